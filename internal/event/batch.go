@@ -1,0 +1,80 @@
+package event
+
+// Batch is an ordered list of events and the memory behind them. Events stay
+// in the list whatever their fate, so that what each output receives does not
+// depend on where batches end. One goroutine uses a batch at a time.
+type Batch struct {
+	Arena Arena
+
+	layout      *Layout
+	pool        []*Event // pool[:used] are in the list
+	used        int
+	first, last *Event
+}
+
+// NewBatch returns an empty batch of events indexed by layout, which it seals.
+func NewBatch(layout *Layout) *Batch {
+	layout.seal()
+	return &Batch{layout: layout}
+}
+
+// Reset empties the batch and takes back its memory.
+func (b *Batch) Reset() {
+	b.used, b.first, b.last = 0, nil, nil
+	b.Arena.Reset()
+}
+
+// First returns the first event, or nil.
+func (b *Batch) First() *Event { return b.first }
+
+// Len returns the number of events.
+func (b *Batch) Len() int { return b.used }
+
+// Add appends an active event with no time. The caller must Load or Fail it.
+func (b *Batch) Add() *Event {
+	e := b.take()
+	*e = Event{values: e.values, added: e.added[:0], batch: b, Time: NoTime}
+	if b.last == nil {
+		b.first = e
+	} else {
+		b.last.next = e
+	}
+	b.last = e
+	return e
+}
+
+// Fork inserts a copy of e right after it and returns the copy.
+func (e *Event) Fork() *Event {
+	b := e.batch
+	twin := b.take()
+	values, added := twin.values, twin.added
+	*twin = *e
+	twin.values, twin.added = append(values[:0], e.values...), append(added[:0], e.added...)
+	e.next = twin
+	if b.last == e {
+		b.last = twin
+	}
+	return twin
+}
+
+func (b *Batch) take() *Event {
+	if b.used == len(b.pool) {
+		b.grow()
+	}
+	b.used++
+	return b.pool[b.used-1]
+}
+
+// grow adds events in slabs, so that neighbours in the list are neighbours in
+// memory and no event ever moves.
+func (b *Batch) grow() {
+	count, slots := min(max(len(b.pool), 4), 256), len(b.layout.names)
+	events := make([]Event, count)
+	values := make([][]byte, count*slots)
+	added := make([]uint16, count*slots)
+	for i := range events {
+		from, to := i*slots, (i+1)*slots
+		events[i].values, events[i].added = values[from:to:to], added[from:from:to]
+		b.pool = append(b.pool, &events[i])
+	}
+}

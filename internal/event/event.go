@@ -1,0 +1,225 @@
+// Package event holds events as bytes: the JSON text as it was read, an index
+// of the fields that the pipeline names, and the edits made since. It also has
+// the vocabulary that every other package shares: paths, keys and times.
+//
+// A value is the JSON text of one value, with no space around it. A nil value
+// is an absent field.
+package event
+
+import (
+	"math"
+	"slices"
+	"strconv"
+)
+
+// Time is an instant in nanoseconds since the Unix epoch. Instants outside the
+// years 1678 to 2262 are held as MinTime or MaxTime.
+type Time int64
+
+// The special times. NoTime sorts before every other.
+const (
+	NoTime  Time = math.MinInt64
+	MinTime Time = math.MinInt64 + 1
+	MaxTime Time = math.MaxInt64
+)
+
+// Place says where a record was read.
+type Place struct {
+	Origin string // a file, a URL or a query's name
+	Line   int64  // the line, or the row's number where there are no lines
+}
+
+func (p Place) String() string { return p.Origin + ":" + strconv.FormatInt(p.Line, 10) }
+
+// Fate says what has become of an event.
+type Fate uint8
+
+// An event is Active until a step, or the end of the chain, decides otherwise.
+const (
+	Active  Fate = iota
+	Held         // needs state: it goes on, in order, at the step that held it
+	Dropped      // leaves by no output
+	Routed       // leaves by the output in Event.Output
+	Failed       // could not be read or evaluated; see Event.Err
+)
+
+// Event is one JSON object on its way through the steps. It belongs to a Batch
+// and, with every value read from it, is valid until that batch is reset.
+type Event struct {
+	raw       []byte   // a valid JSON object, never written to
+	values    [][]byte // the present value of each name in the layout
+	added     []uint16 // slots that follow raw's members, in the order they were set
+	rewritten bool     // a member of raw has been replaced or removed
+
+	Fate   Fate
+	Step   int // the index of the step that held or failed the event
+	Output int
+	Err    error
+
+	Time   Time
+	Input  string // the name of the input or table that it came from
+	Place  Place
+	Record int // its record's index in the chunk that the batch was read from
+
+	// Hidden is a JSON object, or nil, of fields that paths can read but that
+	// are never written out, such as a change record's envelope.
+	Hidden []byte
+
+	batch *Batch
+	next  *Event
+}
+
+// Next returns the event after e in its batch, or nil.
+func (e *Event) Next() *Event { return e.next }
+
+// Arena returns memory that lives as long as the event.
+func (e *Event) Arena() *Arena { return &e.batch.Arena }
+
+// Route sends the event to an output. Later steps do not see it.
+func (e *Event) Route(output int) { e.Fate, e.Output = Routed, output }
+
+// Fail marks the event as bad. Later steps do not see it.
+func (e *Event) Fail(err error) { e.Fate, e.Err = Failed, err }
+
+// Load makes text the event's whole content, in one validating pass. The event
+// keeps text, which must not change while the batch is in use.
+func (e *Event) Load(text []byte) error {
+	clear(e.values)
+	e.added, e.rewritten = e.added[:0], false
+	var err error
+	e.raw, err = e.batch.layout.scan(text, e.values)
+	return err
+}
+
+// Get returns the value at p, or nil.
+func (e *Event) Get(p *Path) []byte {
+	if p.plain {
+		return e.values[p.root]
+	}
+	return e.find(p)
+}
+
+func (e *Event) find(p *Path) []byte {
+	if v := find(e.top(p.root, p.parts[0]), p.parts[1:], p.tails[1:]); v != nil {
+		return v
+	}
+	if len(p.parts) > 1 {
+		if v := e.top(p.whole, p.text); v != nil {
+			return v
+		}
+	}
+	return p.In(e.Hidden)
+}
+
+// top returns a top-level field. Names outside the layout are never edited in
+// place, so raw has their present value.
+func (e *Event) top(slot int, name string) []byte {
+	if slot != noSlot {
+		return e.values[slot]
+	}
+	return Member(e.raw, name)
+}
+
+// Set puts value at p, making objects on the way where they are absent or
+// null. The event keeps value. It is an error if the way leads through
+// anything else.
+func (e *Event) Set(p *Path, value []byte) error {
+	if p.plain {
+		e.setSlot(p.root, value)
+		return nil
+	}
+	return e.edit(p, value)
+}
+
+// Remove deletes the field at p, if there is one.
+func (e *Event) Remove(p *Path) {
+	if e.Get(p) != nil {
+		_ = e.edit(p, nil) // the way to a field that exists cannot be blocked
+	}
+}
+
+func (e *Event) edit(p *Path, value []byte) error {
+	slot, parts, tails := p.root, p.parts, p.tails
+	if len(parts) > 1 && find(e.top(slot, parts[0]), parts[1:], tails[1:]) == nil && e.top(p.whole, p.text) != nil {
+		slot, parts, tails = p.whole, tails[:1], tails[:1]
+	}
+	arena := e.Arena()
+	if slot == noSlot {
+		current := e.JSON()
+		whole, err := appendEdited(arena.Tail(), current, parts, tails, value)
+		if err != nil {
+			return p.blocked(err)
+		}
+		return e.Load(arena.Keep(whole))
+	}
+	if len(parts) > 1 {
+		if value == nil && e.values[slot] == nil {
+			return nil // only Hidden has the field
+		}
+		outer, err := appendEdited(arena.Tail(), e.values[slot], parts[1:], tails[1:], value)
+		if err != nil {
+			return p.blocked(err)
+		}
+		value = arena.Keep(outer)
+	}
+	e.setSlot(slot, value)
+	return nil
+}
+
+func (e *Event) setSlot(slot int, value []byte) {
+	if e.values[slot] == nil {
+		if value != nil {
+			e.added = append(e.added, uint16(slot))
+		}
+	} else if at := slices.Index(e.added, uint16(slot)); at < 0 {
+		e.rewritten = true
+	} else if value == nil {
+		e.added = slices.Delete(e.added, at, at+1)
+	}
+	e.values[slot] = value
+}
+
+// JSON returns the event's text with its edits applied.
+func (e *Event) JSON() []byte {
+	if !e.rewritten && len(e.added) == 0 {
+		return e.raw
+	}
+	arena := e.Arena()
+	return arena.Keep(e.AppendJSON(arena.Tail()))
+}
+
+// AppendJSON appends the event's text with its edits applied. Members that
+// were not edited keep their bytes and their order; new ones follow them.
+func (e *Event) AppendJSON(dst []byte) []byte {
+	layout := e.batch.layout
+	empty := true
+	switch {
+	case e.rewritten:
+		dst = append(dst, '{')
+		for name, value := range Members(e.raw) {
+			if slot := layout.slotOfQuoted(name); slot != noSlot {
+				if value = e.values[slot]; value == nil || slices.Contains(e.added, uint16(slot)) {
+					continue
+				}
+			}
+			if !empty {
+				dst = append(dst, ',')
+			}
+			dst = append(append(append(dst, name...), ':'), value...)
+			empty = false
+		}
+	case len(e.added) == 0:
+		return append(dst, e.raw...)
+	default:
+		dst = append(dst, e.raw[:len(e.raw)-1]...)
+		empty = e.raw[skipSpace(e.raw, 1)] == '}'
+	}
+	for _, slot := range e.added {
+		label := layout.labels[slot]
+		if empty {
+			label, empty = label[1:], false
+		}
+		dst = append(append(dst, label...), e.values[slot]...)
+	}
+	return append(dst, '}')
+}

@@ -1,0 +1,311 @@
+package event
+
+import (
+	"encoding/binary"
+	"fmt"
+	"math/bits"
+	"unicode/utf8"
+)
+
+// This file validates JSON. Each scanning function takes the index at which a
+// thing starts and returns the index after it, or the complement (^i) of the
+// index at which the text went wrong.
+
+// MaxDepth is how deeply arrays and objects may nest.
+const MaxDepth = 1000
+
+const (
+	lowBits     = 0x0101010101010101
+	highBits    = 0x80 * lowBits
+	quotes      = '"' * lowBits
+	backslashes = '\\' * lowBits
+	spaces      = ' ' * lowBits
+)
+
+// SyntaxError says where and why a text is not JSON.
+type SyntaxError struct {
+	Offset int // in bytes, from 0
+	Reason string
+}
+
+func (e *SyntaxError) Error() string {
+	return fmt.Sprintf("invalid JSON: %s at byte %d", e.Reason, e.Offset+1)
+}
+
+// Validate returns a *SyntaxError unless text is one JSON value in UTF-8.
+func Validate(text []byte) error {
+	end := scanValue(text, skipSpace(text, 0), 0)
+	if end >= 0 {
+		if end = skipSpace(text, end); end == len(text) {
+			return nil
+		}
+		end = ^end
+	}
+	return syntaxError(text, ^end)
+}
+
+func syntaxError(text []byte, at int) error {
+	if at >= len(text) {
+		return &SyntaxError{len(text), "the text ends too soon"}
+	}
+	r, size := utf8.DecodeRune(text[at:])
+	switch {
+	case r == utf8.RuneError && size == 1:
+		return &SyntaxError{at, fmt.Sprintf("0x%02X is not UTF-8", text[at])}
+	case (r == '{' || r == '[') && depthAt(text, at) >= MaxDepth:
+		return &SyntaxError{at, fmt.Sprintf("nested more than %d deep", MaxDepth)}
+	}
+	return &SyntaxError{at, fmt.Sprintf("unexpected %q", r)}
+}
+
+// depthAt counts the brackets that are open at the end of a valid prefix.
+func depthAt(text []byte, end int) (depth int) {
+	for i := 0; i >= 0 && i < end; i++ {
+		switch text[i] {
+		case '"':
+			if i, _ = scanString(text, i+1); i < 0 {
+				return 0
+			}
+			i--
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		}
+	}
+	return depth
+}
+
+// scan validates text as one object, stores the value of each member that the
+// layout names, and returns the object without the space around it.
+func (l *Layout) scan(text []byte, values [][]byte) ([]byte, error) {
+	start := skipSpace(text, 0)
+	if start < len(text) && text[start] == '{' {
+		if end := scanObject(text, start, 0, l, values); end >= 0 && skipSpace(text, end) == len(text) {
+			return text[start:end], nil
+		}
+	}
+	if err := Validate(text); err != nil {
+		return nil, err
+	}
+	return nil, fmt.Errorf("a record must be a JSON object, not %s", KindOf(text[start:]))
+}
+
+// scanObject indexes the object's members in values if layout is not nil.
+func scanObject(b []byte, i, depth int, layout *Layout, values [][]byte) int {
+	if depth == MaxDepth {
+		return ^i
+	}
+	if i = skipSpace(b, i+1); i < len(b) && b[i] == '}' {
+		return i + 1
+	}
+	for {
+		if i >= len(b) || b[i] != '"' {
+			return ^i
+		}
+		nameEnd, escaped := scanString(b, i+1)
+		if nameEnd < 0 {
+			return nameEnd
+		}
+		start := skipSpace(b, nameEnd)
+		if start >= len(b) || b[start] != ':' {
+			return ^start
+		}
+		var end int
+		if start = skipSpace(b, start+1); start < len(b) && b[start] == '"' {
+			end, _ = scanString(b, start+1)
+		} else {
+			end = scanValue(b, start, depth+1)
+		}
+		if end < 0 {
+			return end
+		}
+		if layout != nil {
+			slot := layout.slotOf(b[i+1 : nameEnd-1])
+			if escaped {
+				slot = layout.slotOfQuoted(b[i:nameEnd])
+			}
+			if slot != noSlot {
+				values[slot] = b[start:end:end]
+			}
+		}
+		switch i = skipSpace(b, end); {
+		case i >= len(b):
+			return ^i
+		case b[i] == ',':
+			i = skipSpace(b, i+1)
+		case b[i] == '}':
+			return i + 1
+		default:
+			return ^i
+		}
+	}
+}
+
+func scanArray(b []byte, i, depth int) int {
+	if depth == MaxDepth {
+		return ^i
+	}
+	if i = skipSpace(b, i+1); i < len(b) && b[i] == ']' {
+		return i + 1
+	}
+	for {
+		if i = scanValue(b, i, depth+1); i < 0 {
+			return i
+		}
+		switch i = skipSpace(b, i); {
+		case i >= len(b):
+			return ^i
+		case b[i] == ',':
+			i = skipSpace(b, i+1)
+		case b[i] == ']':
+			return i + 1
+		default:
+			return ^i
+		}
+	}
+}
+
+func scanValue(b []byte, i, depth int) int {
+	if i >= len(b) {
+		return ^i
+	}
+	switch b[i] {
+	case '"':
+		end, _ := scanString(b, i+1)
+		return end
+	case '{':
+		return scanObject(b, i, depth, nil, nil)
+	case '[':
+		return scanArray(b, i, depth)
+	case 't':
+		return scanWord(b, i, "true")
+	case 'f':
+		return scanWord(b, i, "false")
+	case 'n':
+		return scanWord(b, i, "null")
+	}
+	return scanNumber(b, i)
+}
+
+func scanWord(b []byte, i int, word string) int {
+	for k := range len(word) {
+		if i+k >= len(b) || b[i+k] != word[k] {
+			return ^(i + k)
+		}
+	}
+	return i + len(word)
+}
+
+func scanNumber(b []byte, i int) int {
+	if b[i] == '-' {
+		i++
+	}
+	if i < len(b) && b[i] == '0' {
+		i++
+	} else if i = scanDigits(b, i); i < 0 {
+		return i
+	}
+	if i < len(b) && b[i] == '.' {
+		if i = scanDigits(b, i+1); i < 0 {
+			return i
+		}
+	}
+	if i < len(b) && b[i]|0x20 == 'e' {
+		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
+			i++
+		}
+		return scanDigits(b, i)
+	}
+	return i
+}
+
+func scanDigits(b []byte, start int) int {
+	i := start
+	for i < len(b) && isDigit(b[i]) {
+		i++
+	}
+	if i == start {
+		return ^i
+	}
+	return i
+}
+
+// scanString starts after the opening quote.
+func scanString(b []byte, i int) (end int, escaped bool) {
+	for {
+		for i+8 <= len(b) {
+			if marks := unusualBytes(binary.LittleEndian.Uint64(b[i : i+8])); marks != 0 {
+				i += bits.TrailingZeros64(marks) / 8
+				break
+			}
+			i += 8
+		}
+		if i >= len(b) {
+			return ^i, escaped
+		}
+		switch c := b[i]; {
+		case c == '"':
+			return i + 1, escaped
+		case c == '\\':
+			if i = scanEscape(b, i+1); i < 0 {
+				return i, true
+			}
+			escaped = true
+		case c < ' ':
+			return ^i, escaped
+		case c < utf8.RuneSelf:
+			i++
+		default:
+			_, size := utf8.DecodeRune(b[i:])
+			if size == 1 {
+				return ^i, escaped
+			}
+			i += size
+		}
+	}
+}
+
+// unusualBytes sets the high bit of the lowest byte that is a quote, a
+// backslash, a control character or not ASCII. Bits above it mean nothing.
+func unusualBytes(word uint64) uint64 {
+	return (((word ^ quotes) - lowBits) | ((word ^ backslashes) - lowBits) | (word - spaces) | word) & highBits
+}
+
+// scanEscape starts after the backslash.
+func scanEscape(b []byte, i int) int {
+	if i >= len(b) {
+		return ^i
+	}
+	switch b[i] {
+	case '"', '\\', '/', 'b', 'f', 'n', 'r', 't':
+		return i + 1
+	case 'u':
+		for k := i + 1; k < i+5; k++ {
+			if k >= len(b) || hexValue(b[k]) < 0 {
+				return ^k
+			}
+		}
+		return i + 5
+	}
+	return ^i
+}
+
+func skipSpace(b []byte, i int) int {
+	for i < len(b) && b[i] <= ' ' && (b[i] == ' ' || b[i] == '\t' || b[i] == '\r' || b[i] == '\n') {
+		i++
+	}
+	return i
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+func hexValue(c byte) rune {
+	switch {
+	case isDigit(c):
+		return rune(c - '0')
+	case c|0x20 >= 'a' && c|0x20 <= 'f':
+		return rune(c|0x20-'a') + 10
+	}
+	return -1
+}

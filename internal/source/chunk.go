@@ -1,0 +1,74 @@
+package source
+
+import "example.com/garnish/internal/event"
+
+// Record is one event or row.
+type Record struct {
+	// JSON is the record as text on one line. It has not been validated. It is
+	// nil if Err is set.
+	JSON []byte
+	// Raw is the record as the source spelt it, for error reports.
+	Raw []byte
+	// Err says why the record could not be read, without naming its place.
+	Err error
+
+	Line    int64 // the line on which it starts, or its number, from 1
+	EndLine int64 // the line on which it ends
+	End     int64 // how far into its origin it ends, in a unit of the source's choosing
+}
+
+// Decoder turns a chunk's Data into Records. It is safe for concurrent use on
+// different chunks, also after the reader that supplied it has been closed.
+type Decoder interface {
+	Decode(c *Chunk)
+}
+
+// Chunk is a run of records from one origin. Its memory is reused from one
+// Read to the next, so a reader keeps no reference to it.
+type Chunk struct {
+	// Size is how many bytes the caller would like. A chunk holds at least one
+	// record, however long. Results never depend on it.
+	Size int
+
+	Start Position // the point before the first record; Origin names it to users
+	// Columns lists the fields of every record in order, where the source fixes
+	// them, as a CSV header does. Such a source delivers at least one chunk,
+	// even if it has no records.
+	Columns []string
+
+	// A reader either sets Data and Decoder, or fills Records itself.
+	Data    []byte
+	Decoder Decoder
+	Records []Record
+	Arena   event.Arena // memory for the records' text
+
+	// Warnings are things that the user should hear, each with its place.
+	Warnings []Warning
+}
+
+// Warning is a doubt about input that was read all the same.
+type Warning struct {
+	Topic   string // only the first warning on a topic is shown
+	Message string
+}
+
+// Reset empties the chunk and keeps its memory and its Size.
+func (c *Chunk) Reset() {
+	c.Arena.Reset()
+	*c = Chunk{Size: c.Size, Data: c.Data[:0], Records: c.Records[:0], Arena: c.Arena, Warnings: c.Warnings[:0]}
+}
+
+// Decode fills Records, unless that has been done.
+func (c *Chunk) Decode() {
+	if decoder := c.Decoder; decoder != nil {
+		c.Decoder = nil
+		decoder.Decode(c)
+	}
+}
+
+// After returns the position that follows Records[i].
+func (c *Chunk) After(i int) Position {
+	p := c.Start
+	p.Offset, p.Line = c.Records[i].End, c.Records[i].EndLine
+	return p
+}
