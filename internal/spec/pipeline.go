@@ -34,6 +34,8 @@ type Source struct {
 	Nulls      []string
 	Delimiter  string
 	Encoding   string
+	Decimal    string
+	HeaderLine int
 }
 
 // SQL is a query on a database.

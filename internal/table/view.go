@@ -1,0 +1,80 @@
+// Package table holds reference data: rows, their versions and their indexes.
+package table
+
+import (
+	"iter"
+
+	"example.com/garnish/internal/event"
+)
+
+// View is a table at one moment. It never changes, and any number of goroutines
+// may read it while the table moves on.
+type View interface {
+	// Lookup answers each query with one row, found through the index with this
+	// number. Asking many at once is faster. Where several rows match equally,
+	// it picks the one whose table key is least. Rows are valid while the view
+	// is reachable and the arena has not been reset.
+	Lookup(index int, queries []Query, arena *event.Arena) error
+
+	// LookupAll appends every row that matches, in order of table key. If there
+	// is none it sets q.Miss.
+	LookupAll(rows [][]byte, index int, q *Query, arena *event.Arena) ([][]byte, error)
+
+	// Changed yields, in no order and perhaps more than once, each key of the
+	// index whose answer may be different from what it was in an earlier view of
+	// the same table. If that cannot be told key by key, as for ranges, known is
+	// false and any answer may be different. cost is about how many rows the
+	// iteration will visit.
+	Changed(index int, since View) (keys iter.Seq[[]byte], cost int64, known bool)
+}
+
+// Query asks for a row, and takes the answer.
+type Query struct {
+	Key []byte     // made by event.AppendKey or AppendKeyPart, with the table's Normalize
+	At  event.Time // the version in force then, that instant included; MaxTime for the latest
+
+	Row   []byte     // the row as a JSON object, or nil
+	Since event.Time // when that version came into force; MinTime if since ever
+	Miss  Reason     // Hit exactly when Row is not nil
+}
+
+// Index is a way to find rows. A table numbers them as its Config lists them.
+type Index struct {
+	Columns []string // dotted paths into the row; none means the table's key
+	Match   Match
+}
+
+// Match is how an index compares a query's key with a row's.
+type Match uint8
+
+// The ways to match. For CIDR and Prefix the longest match wins. For Range the
+// index has two columns, both inclusive, and the narrowest range wins.
+const (
+	Exact Match = iota
+	CIDR
+	Prefix
+	Range
+)
+
+// Reason says why a join found no row.
+type Reason uint8
+
+// The reasons. A view gives UnknownKey, Deleted, NotYetValid and HistoryExpired.
+const (
+	Hit Reason = iota
+	NoKey
+	UnknownKey
+	Deleted
+	NotYetValid
+	TooOld
+	HistoryExpired
+	Superseded
+
+	ReasonCount
+)
+
+var reasonNames = [ReasonCount]string{
+	"hit", "no_key", "unknown_key", "deleted", "not_yet_valid", "too_old", "history_expired", "superseded",
+}
+
+func (r Reason) String() string { return reasonNames[r] }
