@@ -1,0 +1,20 @@
+package garnish.bench;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/**
+ * Runs every job on one record, so that the JVM can archive the classes they load and start them sooner.
+ * Argument: SCRATCH_DIR.
+ */
+public final class Training {
+    private Training() {
+    }
+
+    public static void main(String[] args) throws Exception {
+        String scratch = args[0];
+        String data = Files.writeString(Path.of(scratch, "data"), "{\"id\":1}\n").toString();
+        MapJoin.main(new String[] {scratch, data, data, "id", "row"});
+        KeyedJoin.main(new String[] {scratch, data, data, "id", "row", "events-first", scratch, "256m"});
+    }
+}

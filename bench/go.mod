@@ -1,0 +1,3 @@
+module example.com/garnish/bench
+
+go 1.26.0

@@ -1,0 +1,148 @@
+// Package contest runs engines in alternating turns, checks that their outputs agree, and reports.
+package contest
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"path/filepath"
+
+	"example.com/garnish/bench/internal/checksum"
+)
+
+// Role is what a contestant's figures are for.
+type Role int
+
+// The roles.
+const (
+	Subject Role = iota
+	Peer         // ratios are to the fastest peer
+	Floor        // only copies the output of the turn before
+)
+
+// Contestant is one engine with one configuration.
+type Contestant struct {
+	Name string
+	Role Role
+	Run  func(*Turn) error
+
+	// Sequel, if set, measures something more once the turn's output has been checked.
+	Sequel func(*Turn) error
+}
+
+// Probe is a measurement with no peer, taken once after all turns.
+type Probe struct {
+	Name      string
+	OnRequest bool // runs only when asked for by name
+	Run       func(*Turn) error
+}
+
+// Contest is one form of one workload.
+type Contest struct {
+	Title       string
+	Events      int // the lines that every output must have
+	Contestants []Contestant
+	Probes      []Probe
+}
+
+// Run gives each contestant its turns in dir, and writes the results as Markdown.
+func (c Contest) Run(dir string, runs int, w io.Writer) error {
+	turns := make([][]*Turn, len(c.Contestants))
+	referee := referee{events: c.Events}
+	var previous *Turn
+	for run := range runs {
+		for i, contestant := range c.Contestants {
+			turn, err := c.begin(dir, contestant.Role, previous)
+			if err == nil {
+				err = referee.play(contestant, turn, run == 0)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %s: %w", c.Title, contestant.Name, err)
+			}
+			log.Printf("%s, turn %d: %s took %.2f s, %.2f CPU s, %.0f MiB", c.Title, run+1, contestant.Name,
+				turn.usage.Wall.Seconds(), turn.usage.CPU.Seconds(), turn.usage.PeakMiB)
+			turns[i], previous = append(turns[i], turn), turn
+		}
+	}
+	if _, err := io.WriteString(w, c.report(turns, referee.checked)); err != nil {
+		return err
+	}
+	for _, probe := range c.Probes {
+		turn, err := c.begin(dir, Subject, nil)
+		if err == nil {
+			err = probe.Run(turn)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %s: %w", c.Title, probe.Name, err)
+		}
+		if _, err := io.WriteString(w, notes(probe.Name, []*Turn{turn})); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin clears away earlier turns, except for the output that a floor needs.
+func (c Contest) begin(dir string, role Role, previous *Turn) (*Turn, error) {
+	turn := &Turn{Dir: filepath.Join(dir, "turn"), events: c.Events}
+	kept := filepath.Join(dir, "previous")
+	if err := os.RemoveAll(kept); err != nil {
+		return nil, err
+	}
+	if role == Floor && previous != nil {
+		if err := os.Rename(previous.OutputDir(), kept); err != nil {
+			return nil, err
+		}
+		var err error
+		if turn.Previous, err = filesIn(kept); err != nil {
+			return nil, err
+		}
+	}
+	if err := os.RemoveAll(turn.Dir); err != nil {
+		return nil, err
+	}
+	return turn, os.MkdirAll(turn.OutputDir(), 0o755)
+}
+
+// referee checks the values of each contestant's first output, and the length of the others.
+type referee struct {
+	events  int
+	checked []string
+	want    checksum.Sum // of checked[0]
+}
+
+func (r *referee) play(contestant Contestant, turn *Turn, first bool) error {
+	if err := contestant.Run(turn); err != nil {
+		return err
+	}
+	if contestant.Role == Floor {
+		return nil
+	}
+	check := turn.ExpectLines
+	if first {
+		check = func(lines int) error { return r.compare(contestant.Name, turn, lines) }
+	}
+	if err := check(r.events); err != nil || contestant.Sequel == nil {
+		return err
+	}
+	return contestant.Sequel(turn)
+}
+
+func (r *referee) compare(name string, turn *Turn, lines int) error {
+	files, err := filesIn(turn.OutputDir())
+	if err != nil {
+		return err
+	}
+	sum, err := checksum.Files(files)
+	switch {
+	case err != nil:
+		return err
+	case sum.Lines != lines:
+		return wrongLength(sum.Lines, lines)
+	case len(r.checked) > 0 && sum != r.want:
+		return fmt.Errorf("its output differs from that of %s; -keep leaves it in %s", r.checked[0], turn.OutputDir())
+	}
+	r.checked, r.want = append(r.checked, name), sum
+	return nil
+}

@@ -1,0 +1,46 @@
+package contest
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+func writer(name string, outputs ...string) Contestant {
+	return Contestant{Name: name, Run: func(t *Turn) error {
+		output := outputs[0]
+		outputs = outputs[1:]
+		return os.WriteFile(t.OutputFile(), []byte(output), 0o644)
+	}}
+}
+
+func TestOnlyAgreeingOutputsAreReported(t *testing.T) {
+	for _, c := range []struct{ first, second, want string }{
+		{"2\n1.0\n", "1\n2\n", "Checksums agree: a, b"},
+		{"1\n3\n", "1\n2\n", "differs from that of a"},
+		{"1\n", "1\n2\n", "1 lines instead of 2"},
+		{"1\n2\n", "1\n2\n2\n", "3 lines instead of 2"},
+	} {
+		contest := Contest{Events: 2, Contestants: []Contestant{
+			writer("a", "1\n2\n", "1\n2\n"), writer("b", c.first, c.second),
+		}}
+		var report strings.Builder
+		if err := contest.Run(t.TempDir(), 2, &report); err != nil {
+			report.WriteString(err.Error())
+		}
+		if !strings.Contains(report.String(), c.want) {
+			t.Errorf("%q then %q: want %q in %q", c.first, c.second, c.want, &report)
+		}
+	}
+}
+
+func TestSteadyRateLeavesOutStartAndEnd(t *testing.T) {
+	var samples []sample
+	for second, size := range []int64{0, 0, 0, 25, 50, 75, 100, 100, 100} {
+		samples = append(samples, sample{time.Unix(int64(second), 0), size})
+	}
+	if got := steadyShare(samples); got != 0.25 {
+		t.Errorf("got %v of the output a second, want 0.25", got)
+	}
+}

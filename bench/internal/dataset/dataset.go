@@ -1,0 +1,138 @@
+// Package dataset generates events and tables as JSON Lines. A line depends only on the Spec and
+// its own number, so the files are the same on every machine and are made on all cores.
+package dataset
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+)
+
+// Form is how tidy the data is.
+type Form string
+
+// The forms. Rough data has nested fields and keys, escapes, shuffled field order and Zipf keys.
+const (
+	Plain Form = "plain"
+	Rough Form = "rough"
+)
+
+// EventsFile is the name of the events in a data set's directory.
+const EventsFile = "events.jsonl"
+
+// revision tells kept data from that of another generator. Raise it when any line changes.
+const revision = 1
+
+// Spec describes a data set.
+type Spec struct {
+	Form           Form
+	Events         int
+	Users          int // rows of the largest table
+	Products       int
+	UnknownPercent int  // of the keys into each table
+	UsersOnly      bool // events keep all their keys, but the other tables are not written
+}
+
+// Table describes a generated table. Its key column is always "id".
+type Table struct {
+	Name    string
+	Into    string // the field that receives the row
+	KeyPath string // the dotted path of the key in an event
+	TextKey bool
+}
+
+// File is the name of the table in a data set's directory.
+func (t Table) File() string { return t.Name + ".jsonl" }
+
+// Tables lists the tables, users first.
+func (s Spec) Tables() []Table {
+	tables := []Table{
+		users:     {"users", "user", "user_id", false},
+		products:  {"products", "product", "sku", true},
+		merchants: {"merchants", "merchant", "merchant_id", false},
+		countries: {"countries", "country", "country_code", true},
+		channels:  {"channels", "channel", "channel_id", false},
+	}
+	if s.Form == Rough {
+		tables[users].KeyPath = "buyer.id"
+		tables[products].KeyPath = "order.item.sku"
+	}
+	if s.UsersOnly {
+		return tables[:1]
+	}
+	return tables
+}
+
+// Ensure writes the data set into dir, unless an earlier call left it there intact.
+func (s Spec) Ensure(dir string) error {
+	stampPath := filepath.Join(dir, "stamp")
+	if kept, err := os.ReadFile(stampPath); err == nil && string(kept) == s.stamp(dir) {
+		return nil
+	}
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	if err := writeLines(filepath.Join(dir, EventsFile), s.Events, s.event); err != nil {
+		return err
+	}
+	for i, t := range s.Tables() {
+		row := func(l *line, n int) { s.row(l, table(i), scatter(n, s.rows(table(i)))) }
+		if err := writeLines(filepath.Join(dir, t.File()), s.rows(table(i)), row); err != nil {
+			return err
+		}
+	}
+	return os.WriteFile(stampPath, []byte(s.stamp(dir)), 0o644)
+}
+
+// stamp includes the files' sizes because a workload may append to one and be interrupted.
+func (s Spec) stamp(dir string) string {
+	names := []string{EventsFile}
+	for _, t := range s.Tables() {
+		names = append(names, t.File())
+	}
+	stamp := fmt.Sprintf("%d %+v\n", revision, s)
+	for _, name := range names {
+		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			stamp += fmt.Sprintln(name, info.Size())
+		}
+	}
+	return stamp
+}
+
+// writeLines syncs the file so that its write-back does not run during a measurement.
+func writeLines(path string, count int, build func(l *line, n int)) error {
+	const chunkLines = 8192
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	chunks := make([]*line, runtime.GOMAXPROCS(0))
+	for i := range chunks {
+		chunks[i] = new(line)
+	}
+	for first := 0; first < count; first += len(chunks) * chunkLines {
+		var workers sync.WaitGroup
+		for i, chunk := range chunks {
+			workers.Go(func() {
+				chunk.bytes = chunk.bytes[:0]
+				from := first + i*chunkLines
+				for n := from; n < min(from+chunkLines, count); n++ {
+					build(chunk, n)
+				}
+			})
+		}
+		workers.Wait()
+		for _, chunk := range chunks {
+			if _, err := file.Write(chunk.bytes); err != nil {
+				return err
+			}
+		}
+	}
+	return file.Sync()
+}

@@ -1,0 +1,45 @@
+// Package process runs commands and measures what they use. Only Linux is supported.
+package process
+
+import (
+	"bytes"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// Usage is what a whole process used.
+type Usage struct {
+	Wall, CPU time.Duration
+	PeakMiB   float64
+}
+
+// Then returns the usage of two processes that ran one after the other.
+func (u Usage) Then(next Usage) Usage {
+	return Usage{u.Wall + next.Wall, u.CPU + next.CPU, max(u.PeakMiB, next.PeakMiB)}
+}
+
+// Measure runs the command. If it fails, the error holds its standard error.
+func Measure(cmd *exec.Cmd) (Usage, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	if err := forgetOwnPeak(); err != nil {
+		return Usage{}, fmt.Errorf("measuring memory: %w", err)
+	}
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return Usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, &stderr)
+	}
+	state := cmd.ProcessState
+	return Usage{time.Since(start), state.UserTime() + state.SystemTime(), peakMiB(state)}, nil
+}
+
+// Output runs the command and returns all that it printed, trimmed.
+func Output(cmd *exec.Cmd) (string, error) {
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
+	return string(bytes.TrimSpace(output)), nil
+}

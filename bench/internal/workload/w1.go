@@ -1,0 +1,137 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"example.com/garnish/bench/internal/contest"
+	"example.com/garnish/bench/internal/dataset"
+	"example.com/garnish/bench/internal/process"
+)
+
+// w1 left-joins events to five tables, file to file.
+var w1 = Workload{
+	Data: dataset.Spec{Events: 5_000_000, Users: 1_000_000, Products: 100_000, UnknownPercent: 1},
+	Entries: func(ctx context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
+		contestants := []contest.Contestant{
+			{Name: "garnish", Run: func(t *contest.Turn) error {
+				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()))
+			}},
+			{Name: "garnish-state", Run: func(t *contest.Turn) error {
+				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()), "--state", stateDir(t))
+			}},
+			{Name: "flink", Role: contest.Peer, Run: s.w1Flink},
+			{Name: "duckdb", Role: contest.Peer, Run: s.w1DuckDB},
+			{Name: "cat", Role: contest.Floor, Run: func(t *contest.Turn) error { return cat(ctx, t) }},
+		}
+		return contestants, []contest.Probe{{Name: "tenfold", OnRequest: true, Run: s.w1Tenfold}}
+	},
+}
+
+func w1Pipeline(s Setup, events, output string) string {
+	tables := lines(s.Data.Tables(), func(t dataset.Table) string {
+		return fmt.Sprintf("  %s: {file: %q, key: id}", t.Name, s.file(t))
+	})
+	steps := lines(s.Data.Tables(), func(t dataset.Table) string {
+		return fmt.Sprintf("  - join: {table: %s, key: %s, into: %s}", t.Name, t.KeyPath, t.Into)
+	})
+	return fmt.Sprintf(`reasons: false
+inputs:
+  events: {file: %q}
+tables:
+%ssteps:
+%soutputs:
+  enriched: {file: %q}
+`, events, tables, steps, output)
+}
+
+func (s Setup) w1Flink(t *contest.Turn) error {
+	args := []string{s.events()}
+	for _, table := range s.Data.Tables() {
+		args = append(args, s.file(table), table.KeyPath, table.Into)
+	}
+	return s.timeFlink(t, "MapJoin", args...)
+}
+
+// w1DuckDB parses each event once for its keys and splices raw text, on all threads and in any order.
+func (s Setup) w1DuckDB(t *contest.Turn) error {
+	var loads, paths, fields, joins []string
+	for i, table := range s.Data.Tables() {
+		keyType := "INTEGER"
+		if table.TextKey {
+			keyType = "VARCHAR"
+		}
+		loads = append(loads, fmt.Sprintf("CREATE TABLE %s AS SELECT (line->>'id')::%s AS id, line FROM %s;",
+			table.Name, keyType, rawLines(s.file(table))))
+		paths = append(paths, sqlText("$."+table.KeyPath))
+		fields = append(fields, fmt.Sprintf(`',"%s":', coalesce(%s.line, 'null')`, table.Into, table.Name))
+		joins = append(joins, fmt.Sprintf("LEFT JOIN %[1]s ON %[1]s.id = keys[%d]::%s", table.Name, i+1, keyType))
+	}
+	cmd, err := s.Engines.DuckDB("-c", fmt.Sprintf(`
+SET preserve_insertion_order = false;
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+%s
+COPY (
+  SELECT concat(events.line[:-2], %s, '}')
+  FROM (SELECT line, json_extract_string(line, [%s]) AS keys FROM %s) AS events
+  %s
+) TO %s (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', PER_THREAD_OUTPUT);`,
+		strings.Join(loads, "\n"), strings.Join(fields, ", "), strings.Join(paths, ", "), rawLines(s.events()),
+		strings.Join(joins, "\n  "), sqlText(t.OutputDir())))
+	if err != nil {
+		return err
+	}
+	return t.Time(cmd)
+}
+
+// rawLines reads a file as one text column, which unlike the JSON readers does not parse it.
+func rawLines(path string) string {
+	return fmt.Sprintf("read_csv(%s, columns = {line: 'VARCHAR'}, auto_detect = false, header = false, "+
+		`delim = e'\t', quote = '', escape = '')`, sqlText(path))
+}
+
+func sqlText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
+
+func cat(ctx context.Context, t *contest.Turn) error {
+	if len(t.Previous) == 0 {
+		return errors.New("there is no output to copy; add an engine to -only")
+	}
+	output, err := os.Create(t.OutputFile())
+	if err != nil {
+		return err
+	}
+	defer output.Close()
+	cmd := exec.CommandContext(ctx, "cat", t.Previous...)
+	cmd.Stdout = output
+	return t.Time(cmd)
+}
+
+// w1Tenfold shows whether Garnish's memory grows with the input. The output is discarded.
+func (s Setup) w1Tenfold(t *contest.Turn) error {
+	for i := range 10 {
+		if err := os.Symlink(s.events(), filepath.Join(t.Dir, fmt.Sprintf("events-%d.jsonl", i))); err != nil {
+			return err
+		}
+	}
+	for _, run := range []struct{ label, input string }{
+		{"the events once", "events-0.jsonl"},
+		{"ten times", "events-*.jsonl"},
+	} {
+		cmd, err := s.garnish(t, w1Pipeline(s, run.input, "-"))
+		if err != nil {
+			return err
+		}
+		usage, err := process.Measure(cmd)
+		if err != nil {
+			return err
+		}
+		t.Note(run.label+" in %.2f s", usage.Wall.Seconds())
+		t.Note("peak %.0f MiB", usage.PeakMiB)
+	}
+	return nil
+}

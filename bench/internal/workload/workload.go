@@ -1,0 +1,97 @@
+// Package workload defines the benchmarks. A new one is a file here and a line in All.
+package workload
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"example.com/garnish/bench/internal/contest"
+	"example.com/garnish/bench/internal/dataset"
+	"example.com/garnish/bench/internal/engine"
+)
+
+// Workload is one benchmark.
+type Workload struct {
+	// OnDisk is set where durable state is the subject, so that memory-backed storage would cheat.
+	OnDisk bool
+	// Data describes the data at full size.
+	Data dataset.Spec
+	// Entries lists who takes part.
+	Entries func(context.Context, Setup) ([]contest.Contestant, []contest.Probe)
+}
+
+// All is the workloads by name.
+var All = map[string]Workload{"w1": w1, "w4": w4, "w5": w5}
+
+// Setup is what the contestants of one form share.
+type Setup struct {
+	Data    dataset.Spec
+	DataDir string
+	Engines *engine.Set
+}
+
+func (s Setup) events() string { return filepath.Join(s.DataDir, dataset.EventsFile) }
+
+func (s Setup) file(table dataset.Table) string { return filepath.Join(s.DataDir, table.File()) }
+
+func (s Setup) users() dataset.Table { return s.Data.Tables()[0] }
+
+func stateDir(t *contest.Turn) string { return filepath.Join(t.Dir, "state") }
+
+// garnish returns the command that runs the pipeline, given as text.
+func (s Setup) garnish(t *contest.Turn, pipeline string, flags ...string) (*exec.Cmd, error) {
+	path := filepath.Join(t.Dir, "pipeline.yaml")
+	if err := os.WriteFile(path, []byte(pipeline), 0o644); err != nil {
+		return nil, err
+	}
+	return s.Engines.Garnish(append([]string{"run", path, "--quiet"}, flags...)...)
+}
+
+func (s Setup) timeGarnish(t *contest.Turn, pipeline string, flags ...string) error {
+	cmd, err := s.garnish(t, pipeline, flags...)
+	if err != nil {
+		return err
+	}
+	return t.Time(cmd)
+}
+
+// timeFlink gives the JVM a heap that need not grow for these jobs, but may.
+func (s Setup) timeFlink(t *contest.Turn, job string, args ...string) error {
+	jvm := []string{"-Xms1g", "-Xmx3g", "-Xmn512m", "-Djava.io.tmpdir=" + t.Dir, "garnish.bench." + job, t.OutputDir()}
+	cmd, err := s.Engines.Flink(append(jvm, args...)...)
+	if err != nil {
+		return err
+	}
+	return t.Time(cmd)
+}
+
+// keyedFlink joins the users through RocksDB, which alone gets as much memory as all of Garnish.
+func (s Setup) keyedFlink(order string, memoryMiB int) contest.Contestant {
+	return contest.Contestant{Name: "flink", Role: contest.Peer, Run: func(t *contest.Turn) error {
+		users := s.users()
+		return s.timeFlink(t, "KeyedJoin", s.events(), s.file(users), users.KeyPath, users.Into,
+			order, stateDir(t), fmt.Sprintf("%dm", memoryMiB))
+	}}
+}
+
+// limited returns Garnish's flags for a durable run within the memory.
+func limited(t *contest.Turn, memoryMiB int, more ...string) []string {
+	return append([]string{"--state", stateDir(t), "--memory-limit", fmt.Sprintf("%dMiB", memoryMiB)}, more...)
+}
+
+// lines formats each table as a line.
+func lines(tables []dataset.Table, format func(dataset.Table) string) string {
+	var b strings.Builder
+	for _, table := range tables {
+		b.WriteString(format(table) + "\n")
+	}
+	return b.String()
+}
+
+func openToAppend(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
+}

@@ -1,0 +1,126 @@
+// Command bench measures Garnish beside its peers and prints the results as Markdown:
+//
+//	go run -C bench . WORKLOAD [flags]
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"example.com/garnish/bench/internal/contest"
+	"example.com/garnish/bench/internal/engine"
+	"example.com/garnish/bench/internal/process"
+	"example.com/garnish/bench/internal/workload"
+)
+
+func main() {
+	log.SetFlags(log.Ltime)
+	opts, err := parseOptions(os.Args[1:])
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+	if err := run(opts); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run(opts options) error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	storage, err := checkStorage(opts)
+	if err != nil {
+		return err
+	}
+	binDir, err := os.MkdirTemp("", "garnish-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(binDir)
+	engines, err := engine.NewSet(ctx, binDir)
+	if err != nil {
+		return err
+	}
+	for _, form := range opts.forms {
+		data := opts.workload.Data
+		data.Form = form
+		for _, count := range []*int{&data.Events, &data.Users, &data.Products} {
+			*count = max(1, int(float64(*count)*opts.scale))
+		}
+		if err := runForm(ctx, opts, workload.Setup{Data: data, Engines: engines}); err != nil {
+			return err
+		}
+	}
+	_, err = fmt.Printf("\n%s; files %s. %s.\n", contest.Machine(), storage, strings.Join(engines.Versions, "; "))
+	return err
+}
+
+// checkStorage says where the files are, and refuses memory for a workload about the disk.
+func checkStorage(opts options) (string, error) {
+	if err := os.MkdirAll(opts.dir, 0o755); err != nil {
+		return "", err
+	}
+	switch inMemory, err := process.InMemory(opts.dir); {
+	case err != nil:
+		return "", err
+	case !inMemory:
+		return "on disk", nil
+	case opts.workload.OnDisk:
+		return "", fmt.Errorf("%s is in memory, but %s keeps state on disk; choose another -dir", opts.dir, opts.name)
+	default:
+		return "in memory", nil
+	}
+}
+
+func runForm(ctx context.Context, opts options, setup workload.Setup) (err error) {
+	dir := filepath.Join(opts.dir, fmt.Sprintf("garnish-bench-%s-%s-%g", opts.name, setup.Data.Form, opts.scale))
+	scratch := filepath.Join(dir, "scratch")
+	setup.DataDir = filepath.Join(dir, "data")
+	c := contest.Contest{
+		Title:  fmt.Sprintf("%s, %s", strings.ToUpper(opts.name), setup.Data.Form),
+		Events: setup.Data.Events,
+	}
+	c.Contestants, c.Probes = opts.workload.Entries(ctx, setup)
+	if err := choose(&c, opts.only); err != nil {
+		return err
+	}
+	if !opts.keep {
+		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	}
+	log.Printf("%s: preparing %s", c.Title, setup.DataDir)
+	if err := setup.Data.Ensure(setup.DataDir); err != nil {
+		return err
+	}
+	if err := c.Run(scratch, opts.runs, os.Stdout); err != nil {
+		return err
+	}
+	return os.RemoveAll(scratch)
+}
+
+// choose keeps the named contestants and probes, or the usual ones if there are no names.
+func choose(c *contest.Contest, only []string) error {
+	var known []string
+	skip := func(name string, usual bool) bool {
+		known = append(known, name)
+		if len(only) == 0 {
+			return !usual
+		}
+		return !slices.Contains(only, name)
+	}
+	c.Contestants = slices.DeleteFunc(c.Contestants, func(c contest.Contestant) bool { return skip(c.Name, true) })
+	c.Probes = slices.DeleteFunc(c.Probes, func(p contest.Probe) bool { return skip(p.Name, !p.OnRequest) })
+	for _, name := range only {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("-only: %q is not one of %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
