@@ -1,0 +1,69 @@
+package event
+
+import (
+	"errors"
+	"time"
+)
+
+// epochUnit is what an epoch number counts.
+type epochUnit int
+
+const (
+	unitBySize epochUnit = iota
+	seconds
+	milliseconds
+	microseconds
+	nanoseconds
+)
+
+// mostSecondDigits reaches the year 5138 in seconds. One digit more is March
+// 1973 in milliseconds, and so on for each smaller unit.
+const mostSecondDigits = 11
+
+var (
+	errDateOrEpoch = errors.New("it could be a date or an epoch number; set time_format to a layout such as %Y%m%d or to a unit such as unix")
+	errEpochRange  = errors.New("it is after the year 9999 or before the year 0; check the unit in time_format")
+)
+
+// parseEpoch reads a valid JSON number exactly, down to the nanosecond.
+func parseEpoch(number []byte, unit epochUnit) (time.Time, error) {
+	var scratch [40]byte
+	d := parseDecimal(scratch[:0], number)
+	if unit == unitBySize {
+		if looksLikeDate(number) {
+			return time.Time{}, errDateOrEpoch
+		}
+		unit = min(seconds+epochUnit(max(d.point-mostSecondDigits+2, 0)/3), nanoseconds)
+	}
+	point := d.point - 3*int(unit-seconds)
+	if point > mostSecondDigits+1 {
+		return time.Time{}, errEpochRange
+	}
+	sign := int64(d.sign)
+	second, nano := sign*digitsBetween(d.digits, 0, point), sign*digitsBetween(d.digits, point, point+9)
+	const year0, year10000 = -62167219200, 253402300800
+	if second < year0 || second >= year10000 {
+		return time.Time{}, errEpochRange
+	}
+	return time.Unix(second, nano), nil
+}
+
+// digitsBetween reads digits[from:to], with zeros on either side of digits.
+func digitsBetween(digits []byte, from, to int) (n int64) {
+	for i := from; i < to; i++ {
+		if n *= 10; i >= 0 && i < len(digits) {
+			n += int64(digits[i] - '0')
+		}
+	}
+	return n
+}
+
+// looksLikeDate reports whether number reads as YYYYMMDD, YYYYMMDDhhmm or
+// YYYYMMDDhhmmss in the years 1900 to 2099.
+func looksLikeDate(number []byte) bool {
+	if size := len(number); size != 8 && size != 12 && size != 14 || !allDigits(number) {
+		return false
+	}
+	r := timeReader{rest: number}
+	return r.readBasicDate() && (len(r.rest) == 0 || r.readClock()) && 1900 <= r.year && r.year < 2100 && r.exists()
+}
