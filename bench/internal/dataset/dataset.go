@@ -95,13 +95,13 @@ func (s Spec) stamp(dir string) string {
 	for _, t := range s.Tables() {
 		names = append(names, t.File())
 	}
-	stamp := fmt.Sprintf("%d %+v\n", revision, s)
+	stamp := fmt.Appendf(nil, "%d %+v\n", revision, s)
 	for _, name := range names {
 		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			stamp += fmt.Sprintln(name, info.Size())
+			stamp = fmt.Appendln(stamp, name, info.Size())
 		}
 	}
-	return stamp
+	return string(stamp)
 }
 
 // writeLines syncs the file so that its write-back does not run during a measurement.

@@ -70,8 +70,8 @@ func (l *line) digits(n, width int) *line {
 	return l.number(n)
 }
 
-func (l *line) money(limit int) *line {
-	return l.number(l.below(limit)).text(".").digits(l.below(100), 2)
+func (l *line) money(limit int) {
+	l.number(l.below(limit)).text(".").digits(l.below(100), 2)
 }
 
 func (l *line) oneOf(choices ...string) *line {

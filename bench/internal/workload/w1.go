@@ -60,28 +60,30 @@ func (s Setup) w1Flink(t *contest.Turn) error {
 
 // w1DuckDB parses each event once for its keys and splices raw text, on all threads and in any order.
 func (s Setup) w1DuckDB(t *contest.Turn) error {
-	var loads, paths, fields, joins []string
-	for i, table := range s.Data.Tables() {
+	var loads, shapes, fields, joins []string
+	for _, table := range s.Data.Tables() {
 		keyType := "INTEGER"
 		if table.TextKey {
 			keyType = "VARCHAR"
 		}
 		loads = append(loads, fmt.Sprintf("CREATE TABLE %s AS SELECT (line->>'id')::%s AS id, line FROM %s;",
 			table.Name, keyType, rawLines(s.file(table))))
-		paths = append(paths, sqlText("$."+table.KeyPath))
+		path := `"` + strings.ReplaceAll(table.KeyPath, ".", `"."`) + `"`
+		shapes = append(shapes, fmt.Sprintf("%s:%q%s",
+			strings.ReplaceAll(path, ".", ":{"), keyType, strings.Repeat("}", strings.Count(path, "."))))
 		fields = append(fields, fmt.Sprintf(`',"%s":', coalesce(%s.line, 'null')`, table.Into, table.Name))
-		joins = append(joins, fmt.Sprintf("LEFT JOIN %[1]s ON %[1]s.id = keys[%d]::%s", table.Name, i+1, keyType))
+		joins = append(joins, fmt.Sprintf("LEFT JOIN %[1]s ON %[1]s.id = keys.%s", table.Name, path))
 	}
 	cmd, err := s.Engines.DuckDB("-c", fmt.Sprintf(`
 SET preserve_insertion_order = false;
 SET disabled_optimizers = 'join_order,build_side_probe_side';
 %s
 COPY (
-  SELECT concat(events.line[:-2], %s, '}')
-  FROM (SELECT line, json_extract_string(line, [%s]) AS keys FROM %s) AS events
+  SELECT concat(decode(encode(events.line)[:-2]), %s, '}')
+  FROM (SELECT line, json_transform(line, '{%s}') AS keys FROM %s) AS events
   %s
 ) TO %s (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', PER_THREAD_OUTPUT);`,
-		strings.Join(loads, "\n"), strings.Join(fields, ", "), strings.Join(paths, ", "), rawLines(s.events()),
+		strings.Join(loads, "\n"), strings.Join(fields, ", "), strings.Join(shapes, ", "), rawLines(s.events()),
 		strings.Join(joins, "\n  "), sqlText(t.OutputDir())))
 	if err != nil {
 		return err

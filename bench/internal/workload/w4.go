@@ -21,7 +21,7 @@ var w4 = Workload{
 	Entries: func(_ context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
 		contestants := []contest.Contestant{
 			{Name: "garnish", Run: s.w4Garnish},
-			s.keyedFlink("events-first", w4MemoryMiB),
+			s.keyedFlink("events-first"),
 		}
 		return contestants, []contest.Probe{{Name: "latency", Run: s.w4Latency}}
 	},

@@ -21,7 +21,7 @@ var w5 = Workload{
 	Entries: func(_ context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
 		return []contest.Contestant{
 			{Name: "garnish", Run: s.w5Garnish, Sequel: s.w5Restart},
-			s.keyedFlink("rows-first", w5MemoryMiB),
+			s.keyedFlink("rows-first"),
 		}, nil
 	},
 }

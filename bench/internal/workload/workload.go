@@ -69,12 +69,13 @@ func (s Setup) timeFlink(t *contest.Turn, job string, args ...string) error {
 	return t.Time(cmd)
 }
 
-// keyedFlink joins the users through RocksDB, which alone gets as much memory as all of Garnish.
-func (s Setup) keyedFlink(order string, memoryMiB int) contest.Contestant {
+// keyedFlink joins the users through RocksDB, which is not held to Garnish's memory limit.
+func (s Setup) keyedFlink(order string) contest.Contestant {
+	const rocksDBMemory = "1g"
 	return contest.Contestant{Name: "flink", Role: contest.Peer, Run: func(t *contest.Turn) error {
 		users := s.users()
 		return s.timeFlink(t, "KeyedJoin", s.events(), s.file(users), users.KeyPath, users.Into,
-			order, stateDir(t), fmt.Sprintf("%dm", memoryMiB))
+			order, stateDir(t), rocksDBMemory)
 	}}
 }
 
