@@ -33,7 +33,7 @@ func (b *Batch) Len() int { return b.used }
 // Add appends an active event with no time. The caller must Load or Fail it.
 func (b *Batch) Add() *Event {
 	e := b.take()
-	*e = Event{values: e.values, added: e.added[:0], batch: b, Time: NoTime}
+	*e = Event{values: e.values, added: e.added[:0], batch: b, Time: NoTime, Record: NoRecord}
 	if b.last == nil {
 		b.first = e
 	} else {

@@ -43,6 +43,9 @@ const (
 	Failed       // could not be read or evaluated; see Event.Err
 )
 
+// NoRecord stands in Event.Record for an event that a step made or took from state.
+const NoRecord = -1
+
 // Event is one JSON object on its way through the steps. It belongs to a Batch
 // and, with every value read from it, is valid until that batch is reset.
 type Event struct {
@@ -59,7 +62,7 @@ type Event struct {
 	Time   Time
 	Input  string // the name of the input or table that it came from
 	Place  Place
-	Record int // its record's index in the chunk that the batch was read from
+	Record int // its record's index in the chunk that the batch was read from, or NoRecord
 
 	// Hidden is a JSON object, or nil, of fields that paths can read but that
 	// are never written out, such as a change record's envelope.

@@ -34,12 +34,18 @@ func (l *Layout) Field(parts ...string) *Path { return l.bind(PathOf(parts...)) 
 
 func (l *Layout) bind(p *Path) *Path {
 	p.root, p.whole = l.slot(p.parts[0]), l.slot(p.text)
-	p.plain = len(p.parts) == 1 && p.root != noSlot && !isHiddenName(p.text)
+	p.plain = len(p.parts) == 1 && p.root != noSlot && !IsHiddenName(p.text)
 	return p
 }
 
-// isHiddenName reports whether Event.Hidden may have a field of this name.
-func isHiddenName(name string) bool { return name != "" && name[0] == '_' }
+// IsHiddenName reports whether Event.Hidden may have a field of this name.
+func IsHiddenName(name string) bool {
+	switch name {
+	case "_op", "_before", "_source", "_key", "_headers":
+		return true
+	}
+	return false
+}
 
 func (l *Layout) slot(name string) int {
 	if slot := slices.Index(l.names, name); slot >= 0 {

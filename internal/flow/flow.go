@@ -1,0 +1,121 @@
+// Package flow runs jobs through three stages that overlap: a serial one, a
+// parallel one, and a serial one that sees the jobs in their first order.
+package flow
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+)
+
+// Stages is what happens to each job. Jobs are reused, and a few per worker
+// exist at once, which bounds the memory in flight.
+type Stages[J any] struct {
+	New func() J
+	// Read fills a job, or returns io.EOF. Its context ends when Finish fails.
+	Read func(context.Context, J) error
+	// Work runs on many jobs at once.
+	Work func(J)
+	// Finish takes the jobs one at a time, in the order they were read.
+	Finish func(J) error
+}
+
+// Run returns once Read has returned an error and every job before it has been
+// finished, or once Finish has failed.
+//
+// No goroutine is set aside for a stage. A worker does whatever is most urgent,
+// so a job tends to stay in one core's cache and no core waits for its turn.
+func Run[J any](ctx context.Context, workers int, stages Stages[J]) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	f := &flow[J]{Stages: stages, cancel: cancel, ring: make([]slot[J], 2*workers)}
+	f.changed.L = &f.mu
+	var group sync.WaitGroup
+	for range workers {
+		group.Go(func() { f.work(ctx) })
+	}
+	group.Wait()
+	if f.finishErr != nil {
+		return f.finishErr
+	}
+	if errors.Is(f.readErr, io.EOF) {
+		return nil
+	}
+	return f.readErr
+}
+
+type slot[J any] struct {
+	job    J
+	worked bool
+}
+
+// Jobs numbered from finished up to read are in flight, job n in ring[n%len].
+type flow[J any] struct {
+	Stages[J]
+	cancel context.CancelFunc
+
+	mu                 sync.Mutex
+	changed            sync.Cond
+	ring               []slot[J]
+	idle               []J
+	read, finished     int
+	reading, finishing bool
+	readErr, finishErr error
+}
+
+func (f *flow[J]) work(ctx context.Context) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for f.finishErr == nil && (f.readErr == nil || f.finished < f.read) {
+		switch {
+		case !f.finishing && f.ring[f.finished%len(f.ring)].worked:
+			f.finishOne()
+		case !f.reading && f.readErr == nil && f.read-f.finished < len(f.ring):
+			f.startOne(ctx)
+		default:
+			f.changed.Wait()
+		}
+	}
+	f.changed.Broadcast()
+}
+
+func (f *flow[J]) startOne(ctx context.Context) {
+	var job J
+	if last := len(f.idle) - 1; last >= 0 {
+		job, f.idle = f.idle[last], f.idle[:last]
+	} else {
+		job = f.New()
+	}
+	f.reading = true
+	f.mu.Unlock()
+	err := f.Read(ctx, job)
+	f.mu.Lock()
+	if f.reading, f.readErr = false, err; err != nil {
+		return
+	}
+	place := &f.ring[f.read%len(f.ring)]
+	f.read++
+	f.changed.Signal()
+	f.mu.Unlock()
+	f.Work(job)
+	f.mu.Lock()
+	*place = slot[J]{job: job, worked: true}
+}
+
+func (f *flow[J]) finishOne() {
+	place := &f.ring[f.finished%len(f.ring)]
+	job := place.job
+	f.finishing = true
+	f.mu.Unlock()
+	err := f.Finish(job)
+	f.mu.Lock()
+	if f.finishing, f.finishErr = false, err; err != nil {
+		f.cancel()
+		return
+	}
+	place.worked = false
+	f.finished++
+	f.idle = append(f.idle, job)
+	f.changed.Signal()
+}

@@ -1,0 +1,143 @@
+// Package intake turns a source's records into events or rows: it validates and
+// indexes them, opens change envelopes, and applies where, set and time.
+package intake
+
+import (
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/format/debezium"
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/edit"
+)
+
+// Intake reads the records of one source. It is safe for concurrent use.
+type Intake struct {
+	Name string
+
+	changes *debezium.Decoder // nil unless records are change envelopes
+	where   *expr.Program
+	set     *edit.Set
+	time    *event.Path
+	times   *event.TimeParser
+}
+
+// New compiles a source's settings against the layout of its events.
+func New(name string, src *spec.Source, layout *event.Layout) (in *Intake, err error) {
+	in = &Intake{Name: name}
+	if src.Changelog != "" {
+		in.changes = new(debezium.Decoder)
+	}
+	if src.Where != "" {
+		if in.where, err = expr.Compile(src.Where, layout); err != nil {
+			return nil, err
+		}
+	}
+	if in.set, err = edit.NewSet(src.Set, layout, src.Zone); err != nil {
+		return nil, err
+	}
+	if src.Time != "" {
+		in.time = layout.Path(src.Time)
+		in.times, err = event.NewTimeParser(src.TimeFormat, src.Zone)
+	}
+	return in, err
+}
+
+// Read makes e the record's event: active, dropped or failed.
+func (in *Intake) Read(e *event.Event, record *source.Record, lookup expr.Lookup) {
+	if in.Open(e, record); e.Fate == event.Active && in.where != nil && !in.Keeps(e, lookup) && e.Fate == event.Active {
+		e.Fate = event.Dropped
+	}
+	if e.Fate == event.Active {
+		in.Shape(e, lookup)
+	}
+	if e.Fate == event.Active {
+		in.Stamp(e)
+	}
+}
+
+// Open is the first part of Read. It loads the record, or the row in its envelope.
+func (in *Intake) Open(e *event.Event, record *source.Record) (change debezium.Change) {
+	e.Input = in.Name
+	text, err := record.JSON, record.Err
+	if err == nil && in.changes != nil {
+		var ok bool
+		if change, ok, err = in.changes.Decode(text, e.Arena()); err == nil && !ok {
+			e.Fate = event.Dropped
+			return change
+		}
+		if text, e.Hidden = change.Row, change.Hidden; text == nil {
+			text = []byte("{}")
+		}
+	}
+	if err == nil {
+		err = e.Load(text)
+	}
+	if err != nil {
+		e.Fail(err)
+	}
+	return change
+}
+
+// Keeps is the second part of Read. It reports whether where holds.
+func (in *Intake) Keeps(e *event.Event, lookup expr.Lookup) bool {
+	if in.where == nil {
+		return true
+	}
+	keep, err := in.where.Bool(e, lookup)
+	if err != nil {
+		e.Fail(fmt.Errorf("where: %w", err))
+	}
+	return keep
+}
+
+// Shape is the third part of Read. It applies set.
+func (in *Intake) Shape(e *event.Event, lookup expr.Lookup) {
+	if err := in.set.Assign(e, lookup); err != nil {
+		e.Fail(fmt.Errorf("set %w", err))
+	}
+}
+
+// Stamp is the last part of Read. It gives the event its time.
+func (in *Intake) Stamp(e *event.Event) {
+	if in.time == nil {
+		return
+	}
+	var err error
+	if value := e.Get(in.time); value == nil {
+		fields := new(shape.Shape)
+		fields.Observe(e.JSON())
+		e.Fail(fmt.Errorf("time: %w", fields.Missing(in.time.String(), "this record")))
+	} else if e.Time, err = in.times.Parse(value); err != nil {
+		e.Time = event.NoTime
+		e.Fail(fmt.Errorf("time field %s: %w", in.time, err))
+	}
+}
+
+// FiltersEnvelopes reports whether where looks at a change's envelope, and so
+// picks messages and not rows.
+func (in *Intake) FiltersEnvelopes() bool {
+	if in.where != nil {
+		for _, field := range in.where.Fields() {
+			if event.IsHiddenName(field) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// ShapeOf returns the shape of the events, given the columns that the source
+// fixes for its records. It is open if there are none.
+func (in *Intake) ShapeOf(columns []string) *shape.Shape {
+	if columns == nil || in.changes != nil {
+		return new(shape.Shape)
+	}
+	shapes := &step.Shapes{Events: shape.Of(columns), Certain: true}
+	_ = in.set.Reshape(shapes) // set requires no column
+	return shapes.Events
+}

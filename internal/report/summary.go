@@ -1,0 +1,65 @@
+// Package report holds what a run tells its user: the figures and the warnings.
+package report
+
+// Summary is the figures of one run. Its JSON form is what --report writes.
+type Summary struct {
+	Pipeline string `json:"pipeline"`
+	// Events is how many records were read from the inputs.
+	Events int64 `json:"events"`
+	// Errors is how many events went to on_error.
+	Errors int64 `json:"errors"`
+	// Parked is how many events are waiting in state.
+	Parked int64 `json:"parked"`
+	// Seconds is the length of the run, of which LoadSeconds went on tables.
+	Seconds         float64 `json:"seconds"`
+	LoadSeconds     float64 `json:"load_seconds"`
+	EventsPerSecond float64 `json:"events_per_second"`
+
+	Tables  []Table  `json:"tables"`
+	Joins   []Join   `json:"joins"`
+	Outputs []Output `json:"outputs"`
+}
+
+// Table is the figures of one table.
+type Table struct {
+	Name string `json:"name"`
+	Rows int64  `json:"rows"`
+	// Versions counts every version kept, where the table keeps them.
+	Versions int64 `json:"versions,omitempty"`
+	Bytes    int64 `json:"bytes"`
+	OnDisk   bool  `json:"on_disk"`
+	// Repeats is how many rows of the last snapshot replaced an earlier one.
+	Repeats int64 `json:"repeated_keys"`
+	// Skipped counts rows that had no key, and bad records of a log.
+	Skipped int64 `json:"skipped"`
+	// Reloads counts snapshots taken in after the first; Refused those that were not.
+	Reloads int64 `json:"reloads"`
+	Refused int64 `json:"refused"`
+}
+
+// Join is the figures of one join step. With each, they count elements.
+type Join struct {
+	Step    string  `json:"step"`
+	Table   string  `json:"table"`
+	Hits    int64   `json:"hits"`
+	Misses  int64   `json:"misses"`
+	HitRate float64 `json:"hit_rate"`
+	// Waited is how many events were parked.
+	Waited  int64            `json:"waited"`
+	Reasons map[string]int64 `json:"misses_by_reason"`
+	// MissingKeys are the keys that missed most often, the commonest first.
+	MissingKeys []KeyCount `json:"missing_keys"`
+}
+
+// KeyCount says that a key occurred at least Count times. The count is exact
+// unless there were thousands of different keys.
+type KeyCount struct {
+	Key   string `json:"key"`
+	Count int64  `json:"count"`
+}
+
+// Output is the figures of one output.
+type Output struct {
+	Name   string `json:"name"`
+	Events int64  `json:"events"`
+}

@@ -1,0 +1,94 @@
+// Package step is the contract between a task and the steps that it runs. Steps
+// know no connector and no runner, read no clock and start no goroutine.
+package step
+
+import (
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/state"
+)
+
+// Step is one link of the chain.
+type Step interface {
+	// Apply edits active events and decides their fates. It may Fork them. It is
+	// called on many batches at once, in no order, so it cannot use state: a
+	// Stateful step marks the events that need it as Held, and leaves them be.
+	Apply(tables *Tables, events []*event.Event)
+
+	// Reshape does to the events' shape what Apply does to events. Its error
+	// says that the step names a column that is not there.
+	Reshape(shapes *Shapes) error
+}
+
+// Stateful is a step that remembers things between events.
+type Stateful interface {
+	Step
+	// Open starts the step's part in one task, from the state in ctx.
+	Open(ctx *Context) (Instance, error)
+	// UsesEventTime reports whether the watermark can make work due.
+	UsesEventTime() bool
+}
+
+// Instance is a stateful step within one task. Its methods are called one at a
+// time. Whatever they change is undone if an event fails further down the chain:
+// the store sees to its own content, and Store.OnRollback to anything else.
+type Instance interface {
+	// Process takes the events that Apply held, in their order of arrival. The
+	// event is Active again, and goes on unless it is given another fate; one
+	// that is kept in state is Dropped. More events are emitted with Fork.
+	Process(e *event.Event)
+
+	// Advance does one piece of the work that time or a change in a table has
+	// made due, adds the events that result to out, and reports whether it did
+	// anything. It is called until it has not, before every event if the step
+	// uses event time, so that answer must be cheap. The task may commit between
+	// any two calls. An error stops the run.
+	Advance(out *event.Batch) (worked bool, err error)
+}
+
+// Buffer is an Instance that keeps events back and emits them later.
+type Buffer interface {
+	Instance
+	// Parked returns how many events are kept back.
+	Parked() int64
+	// Full reports that input should pause until time has drained the buffer.
+	Full() bool
+	// Watermark returns a time that is not after that of any event kept back,
+	// or MaxTime. Later steps see no greater watermark.
+	Watermark() event.Time
+}
+
+// Flusher is an Instance that gathers changes in memory of its own.
+type Flusher interface {
+	// Flush writes them to the store. It is called before every commit.
+	Flush()
+}
+
+// Reporter is a Step with figures for the run's summary.
+type Reporter interface {
+	Report(summary *report.Summary)
+}
+
+// Context is what an Instance sees of its task, which keeps it up to date.
+type Context struct {
+	Store *state.Store
+	Space *state.Space // the step's own part of Store
+
+	Tables    *Tables
+	Now       event.Time // the wall clock; it never goes back within a run
+	Watermark event.Time // NoTime until an event has moved it
+	// Final says that input has ended for good, and that the steps before this
+	// one have emitted all they have. Nothing may be kept back any longer.
+	Final bool
+
+	// Hurry asks for a table to be probed sooner than it otherwise would be,
+	// because events are waiting for it. Calling it often is harmless.
+	Hurry func(table int)
+}
+
+// FatalError is a failure that is not the event's fault, such as a table that
+// cannot be read. It stops the run at that event, even where on_error is set.
+type FatalError struct{ Err error }
+
+func (e *FatalError) Error() string { return e.Err.Error() }
+func (e *FatalError) Unwrap() error { return e.Err }

@@ -1,0 +1,86 @@
+// Package edit has the small steps that need no table and no state: set,
+// remove, filter, explode, route and copy.
+package edit
+
+import (
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+// timeField is not a field: setting it changes the event's time.
+const timeField = "_time"
+
+// Set gives fields the values of expressions, in order.
+type Set struct {
+	assignments []assignment
+	times       *event.TimeParser
+}
+
+type assignment struct {
+	field *event.Path
+	value *expr.Program
+}
+
+// NewSet compiles assignments. A time without an offset is taken to be in zone.
+func NewSet(assignments []spec.Assignment, layout *event.Layout, zone string) (*Set, error) {
+	times, err := event.NewTimeParser("", zone)
+	if err != nil {
+		return nil, err
+	}
+	set := &Set{times: times}
+	for _, a := range assignments {
+		value, err := expr.Compile(a.Expression, layout)
+		if err != nil {
+			return nil, err
+		}
+		set.assignments = append(set.assignments, assignment{field: layout.Path(a.Field), value: value})
+	}
+	return set, nil
+}
+
+// Apply implements step.Step.
+func (s *Set) Apply(tables *step.Tables, events []*event.Event) {
+	for _, e := range events {
+		if err := s.Assign(e, tables.Lookup); err != nil {
+			e.Fail(err)
+		}
+	}
+}
+
+// Assign applies the assignments to one event.
+func (s *Set) Assign(e *event.Event, lookup expr.Lookup) error {
+	for _, a := range s.assignments {
+		value, err := a.value.Value(e, lookup)
+		switch {
+		case err != nil:
+		case a.field.String() == timeField:
+			e.Time, err = s.times.Parse(value)
+		default:
+			err = e.Set(a.field, value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", a.field, err)
+		}
+	}
+	return nil
+}
+
+// Reshape implements step.Step.
+func (s *Set) Reshape(shapes *step.Shapes) error {
+	for _, a := range s.assignments {
+		if a.field.String() == timeField {
+			continue
+		}
+		to := shape.Cell()
+		if path, ok := a.value.Path(); ok && shapes.Events.Find(path) != nil {
+			to = shapes.Events.Find(path)
+		}
+		shapes.Events.Put(a.field.String(), to, shapes.Certain)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package join
+
+import (
+	"slices"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// answer is what the table has for one event.
+type answer struct {
+	row      []byte // ready to be placed; nil on a miss
+	key      []byte // the first key that the event had
+	keyParts int
+	reason   table.Reason
+	held     bool
+}
+
+// ask fills s.answers. All events try one probe together, so that the table can
+// overlap their cache misses; those that are left try the next.
+func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patience) error {
+	s.answers, s.keys = slices.Grow(s.answers[:0], len(events))[:len(events)], s.keys[:0]
+	if len(events) == 0 {
+		return nil
+	}
+	for i := range s.answers {
+		s.answers[i] = answer{reason: table.NoKey}
+	}
+	arena := events[0].Arena()
+	for _, probe := range j.probes {
+		j.buildQueries(s, probe.fields, events)
+		if err := j.lookup(s, view, probe.index, arena); err != nil {
+			return &step.FatalError{Err: err}
+		}
+		for i := range s.queries {
+			q, a := &s.queries[i], &s.answers[s.askers[i]]
+			if a.reason == table.NoKey {
+				a.key, a.keyParts, a.reason = q.Key, len(probe.fields), q.Miss
+			} else if q.Row != nil || a.reason == table.UnknownKey {
+				a.reason = q.Miss // any other reason says more
+			}
+			a.row = q.Row
+		}
+	}
+	if p != settleNow {
+		for i := range s.answers {
+			s.answers[i].bear(p)
+		}
+	}
+	return nil
+}
+
+func (a *answer) bear(p patience) {
+	switch {
+	case a.row != nil, a.reason == table.NoKey, a.reason == table.HistoryExpired:
+	case p == holdBack:
+		a.held = true
+	default:
+		a.reason = table.Superseded
+	}
+}
+
+func (j *Join) buildQueries(s *scratch, fields []*event.Path, events []*event.Event) {
+	queries, askers, keys := s.queries[:0], s.askers[:0], s.keys
+	for i, e := range events {
+		if s.answers[i].row != nil {
+			continue
+		}
+		at, timed := j.versionTime(e)
+		start, keyed := len(keys), false
+		if keys, keyed = e.AppendKey(keys, fields, j.table.Normalize); keyed && timed {
+			queries, askers = append(queries, table.Query{Key: keys[start:], At: at}), append(askers, i)
+		}
+	}
+	s.queries, s.askers, s.keys = queries, askers, keys
+}
+
+// versionTime returns the instant whose version the event takes. For an as-of
+// join the time is part of the key, so an event without one has no key.
+func (j *Join) versionTime(e *event.Event) (at event.Time, ok bool) {
+	switch j.asOf {
+	case spec.AtOrBefore:
+		return e.Time, e.Time != event.NoTime
+	case spec.Before:
+		return e.Time.Add(-1), e.Time != event.NoTime
+	}
+	return event.MaxTime, true
+}
+
+func (j *Join) lookup(s *scratch, view table.View, index int, arena *event.Arena) error {
+	if j.many {
+		return j.lookupAll(s, view, index, arena)
+	}
+	if err := view.Lookup(index, s.queries, arena); err != nil {
+		return err
+	}
+	if j.maxAge == 0 && !j.target.projects() {
+		return nil
+	}
+	for i := range s.queries {
+		switch q := &s.queries[i]; {
+		case q.Row == nil:
+		case j.tooOld(q):
+			q.Row, q.Miss = nil, table.TooOld
+		case j.target.projects():
+			q.Row = arena.Keep(j.target.appendRow(arena.Tail(), q.Row))
+		}
+	}
+	return nil
+}
+
+func (j *Join) tooOld(q *table.Query) bool {
+	eventTime := q.At
+	if j.asOf == spec.Before {
+		eventTime = eventTime.Add(1)
+	}
+	return j.maxAge > 0 && q.Since != event.MinTime && q.Since.Add(j.maxAge) < eventTime
+}
+
+func (j *Join) lookupAll(s *scratch, view table.View, index int, arena *event.Arena) (err error) {
+	for i := range s.queries {
+		q := &s.queries[i]
+		if s.rows, err = view.LookupAll(s.rows[:0], index, q, arena); err != nil {
+			return err
+		}
+		if q.Row = nil; len(s.rows) == 0 {
+			continue
+		}
+		array := append(arena.Tail(), '[')
+		for _, row := range s.rows {
+			array = j.target.appendRow(event.AppendComma(array), row)
+		}
+		q.Row, q.Miss = arena.Keep(append(array, ']')), table.Hit
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+// Package join adds a table's rows to events.
+package join
+
+import (
+	"sync"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// Join is the join step. It never waits.
+type Join struct {
+	name   string
+	table  *step.TableUse
+	probes []probe // the key, then its alternates
+	asOf   spec.AsOf
+	maxAge time.Duration
+	many   bool
+	each   *event.Path // nil unless elements are joined
+	target target
+	miss   missPolicy
+
+	tally   tally
+	scratch sync.Pool
+}
+
+// probe is one way to find a row.
+type probe struct {
+	fields  []*event.Path
+	columns []string // nil for the table's key
+	index   int
+}
+
+// scratch is the memory of one call.
+type scratch struct {
+	answers  []answer
+	queries  []table.Query
+	askers   []int // askers[i] is the answer that queries[i] is for
+	keys     []byte
+	rows     [][]byte
+	elements *event.Batch
+	members  []*event.Event
+}
+
+var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "prefix": table.Prefix, "range": table.Range}
+
+// New builds the step. name is what the summary calls it.
+func New(name string, cfg *spec.Join, env *step.Env) step.Step {
+	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
+	j.table.AsOf = j.table.AsOf || cfg.AsOf != spec.Latest
+	if cfg.Each != "" {
+		j.each = env.Layout.Path(cfg.Each)
+	}
+	for _, way := range append([]spec.Alternate{{Key: cfg.Key, Column: cfg.Column}}, cfg.Or...) {
+		j.probes = append(j.probes, probe{
+			fields:  env.Paths(withinElement(way.Key, cfg.Each)),
+			columns: way.Column,
+			index:   j.table.Index(table.Index{Columns: way.Column, Match: matches[cfg.Match]}),
+		})
+	}
+	j.target, j.miss = newTarget(cfg, env), newMissPolicy(cfg, env)
+	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
+	return j
+}
+
+// Apply implements step.Step.
+func (j *Join) Apply(tables *step.Tables, events []*event.Event) {
+	j.join(tables.Views[j.table.Number], events, settleNow)
+}
+
+// patience says what becomes of a miss that a later row could mend.
+type patience uint8
+
+const (
+	settleNow patience = iota // it is a miss
+	holdBack                  // the event is marked Held and is otherwise untouched
+	supersede                 // it is a miss for the reason Superseded
+)
+
+func (j *Join) join(view table.View, events []*event.Event, p patience) {
+	s := j.scratch.Get().(*scratch)
+	defer j.scratch.Put(s)
+	if j.each != nil {
+		for _, e := range events {
+			j.joinElements(s, view, e, p)
+		}
+		return
+	}
+	if err := j.ask(s, view, events, p); err != nil {
+		for _, e := range events {
+			e.Fail(err)
+		}
+		return
+	}
+	for i, e := range events {
+		switch a := &s.answers[i]; {
+		case a.held:
+			e.Fate = event.Held
+		case j.place(e, a):
+			j.decideMiss(e, a)
+		}
+	}
+	j.tally.add(s.answers)
+}
+
+// place writes an answer into an event, and reports whether it was a miss.
+func (j *Join) place(e *event.Event, a *answer) (missed bool) {
+	err := j.target.put(e, a.row)
+	if err == nil {
+		err = j.miss.note(e, a.reason)
+	}
+	if err != nil {
+		e.Fail(err)
+	}
+	return err == nil && a.row == nil
+}
+
+// Reshape implements step.Step.
+func (j *Join) Reshape(shapes *step.Shapes) error {
+	if err := j.checkColumns(shapes); err != nil {
+		return err
+	}
+	if j.each == nil {
+		j.target.reshape(shapes.Events, shapes.Tables[j.table.Number], j.many, shapes.Certain)
+	} else {
+		j.target.reshape(shapes.Events.At(j.each.String()).Element(), shapes.Tables[j.table.Number], j.many, shapes.Certain)
+		j.miss.reshape(shapes.Events.At(j.each.String()).Element())
+	}
+	switch j.miss.action {
+	case keepMiss:
+		j.miss.reshape(shapes.Events)
+	case routeMiss:
+		shapes.Outputs[j.miss.output].Merge(shapes.Events)
+		j.miss.reshape(shapes.Outputs[j.miss.output])
+	}
+	return nil
+}
+
+func (j *Join) checkColumns(shapes *step.Shapes) error {
+	for _, probe := range j.probes {
+		for _, field := range probe.fields {
+			if err := shapes.Events.Require(field.String(), "the events"); err != nil && j.each == nil {
+				return &step.SettingError{Setting: "key", Err: err}
+			}
+		}
+		for _, column := range probe.columns {
+			if err := shapes.RequireColumn(j.table.Number, column); err != nil {
+				return &step.SettingError{Setting: "column", Err: err}
+			}
+		}
+	}
+	for _, field := range j.target.fields {
+		if err := shapes.RequireColumn(j.table.Number, field.column.String()); err != nil {
+			return &step.SettingError{Setting: "fields", Err: err}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,59 @@
+package join
+
+import (
+	"sync"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/table"
+)
+
+const keysReported = 10
+
+// tally counts a join's outcomes over all workers and tasks.
+type tally struct {
+	mu       sync.Mutex
+	outcomes [table.ReasonCount]int64
+	waited   int64
+	missing  report.Frequent
+}
+
+func (t *tally) add(answers []answer) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range answers {
+		a := &answers[i]
+		if a.held {
+			continue
+		}
+		t.outcomes[a.reason]++
+		switch {
+		case a.row != nil, a.reason == table.NoKey:
+		case a.keyParts == 1:
+			t.missing.Add(a.key)
+		default:
+			t.missing.Add([]byte(event.KeyString(a.key, a.keyParts)))
+		}
+	}
+}
+
+// Report implements step.Reporter.
+func (j *Join) Report(summary *report.Summary) {
+	t := &j.tally
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	figures := report.Join{
+		Step: j.name, Table: j.table.Spec.Name, Hits: t.outcomes[table.Hit], Waited: t.waited,
+		Reasons: map[string]int64{}, MissingKeys: t.missing.Top(keysReported),
+	}
+	for reason := table.Hit + 1; reason < table.ReasonCount; reason++ {
+		if count := t.outcomes[reason]; count > 0 {
+			figures.Reasons[reason.String()] = count
+			figures.Misses += count
+		}
+	}
+	if figures.Hits > 0 {
+		figures.HitRate = float64(figures.Hits) / float64(figures.Hits+figures.Misses)
+	}
+	summary.Joins = append(summary.Joins, figures)
+}

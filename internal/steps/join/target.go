@@ -1,0 +1,141 @@
+package join
+
+import (
+	"bytes"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+// mergeInto is the value of into that merges a row's columns into the event.
+const mergeInto = "."
+
+// target is where in an event a row goes, and which of its columns.
+type target struct {
+	into   *event.Path // nil to merge
+	fields []field     // nil for all
+	table  string
+	warner *report.Warner
+}
+
+type field struct {
+	column *event.Path
+	name   string
+	quoted []byte
+	merged *event.Path // where it goes in the event, if rows are merged
+}
+
+func newTarget(cfg *spec.Join, env *step.Env) target {
+	t := target{table: cfg.Table, warner: env.Warner}
+	if cfg.Into != mergeInto {
+		t.into = env.Layout.Path(cfg.Into)
+	}
+	for _, f := range cfg.Fields {
+		picked := field{column: event.ParsePath(f.Column), name: f.Name, quoted: event.AppendString(nil, f.Name)}
+		if t.into == nil {
+			picked.merged = env.Layout.Path(f.Name)
+		}
+		t.fields = append(t.fields, picked)
+	}
+	return t
+}
+
+// projects reports whether rows must pass through appendRow before put.
+func (t *target) projects() bool { return t.into != nil && t.fields != nil }
+
+func (t *target) appendRow(dst, row []byte) []byte {
+	if !t.projects() {
+		return append(dst, row...)
+	}
+	dst = append(dst, '{')
+	for _, f := range t.fields {
+		dst = event.AppendMember(dst, f.quoted, orNull(f.column.In(row)))
+	}
+	return append(dst, '}')
+}
+
+// put places a row, or nil for a miss.
+func (t *target) put(e *event.Event, row []byte) error {
+	switch {
+	case t.into != nil:
+		return e.Set(t.into, orNull(row))
+	case t.fields != nil:
+		for _, f := range t.fields {
+			if err := e.Set(f.merged, orNull(f.column.In(row))); err != nil {
+				return err
+			}
+		}
+	case row != nil:
+		return t.mergeAll(e, row)
+	}
+	return nil
+}
+
+func (t *target) mergeAll(e *event.Event, row []byte) error {
+	type member struct{ name, value []byte }
+	object := e.JSON()
+	own := make([]member, 0, 48)
+	for name, value := range event.Members(object) {
+		own = append(own, member{event.Text(name), value})
+	}
+	merged := append(e.Arena().Tail(), '{')
+	if len(own) > 0 {
+		merged = append(merged, object[1:len(object)-1]...)
+	}
+columns:
+	for quoted, value := range event.Members(row) {
+		name := event.Text(quoted)
+		for _, m := range own {
+			if bytes.Equal(m.name, name) {
+				t.clash(e, name, m.value, value)
+				continue columns
+			}
+		}
+		merged = event.AppendMember(merged, quoted, value)
+	}
+	return e.Load(e.Arena().Keep(append(merged, '}')))
+}
+
+func (t *target) clash(e *event.Event, name, kept, lost []byte) {
+	if !bytes.Equal(event.Text(kept), event.Text(lost)) {
+		t.warner.Warnf("clash "+t.table+" "+string(name),
+			"%s: the event and table %s both have %q; the event's value is kept (name it in fields to take or rename the table's)",
+			e.Place, t.table, name)
+	}
+}
+
+func (t *target) reshape(events, rows *shape.Shape, many, certain bool) {
+	if t.fields != nil {
+		picked := shape.Of(nil)
+		for _, f := range t.fields {
+			column := rows.Find(f.column.String())
+			if column == nil {
+				column = shape.Cell()
+			}
+			if picked.Put(f.name, column, true); t.into == nil {
+				events.Put(f.name, column, certain)
+			}
+		}
+		rows = picked
+	}
+	switch {
+	case many:
+		array := shape.Cell()
+		array.Element().Merge(rows)
+		events.Put(t.into.String(), array, certain)
+	case t.into != nil:
+		events.Put(t.into.String(), rows, certain)
+	case t.fields == nil:
+		events.Merge(rows)
+	}
+}
+
+func orNull(value []byte) []byte {
+	if value == nil {
+		return event.Null
+	}
+	return value
+}

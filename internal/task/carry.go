@@ -1,0 +1,104 @@
+package task
+
+import (
+	"errors"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+)
+
+// finishRecord takes all events that came of the next record out of the task.
+// If that stops the run, j.err is set and the outputs hold none of them.
+func (t *Task) finishRecord(j *Job) {
+	record := j.next.Record
+	for j.next != nil && j.next.Record == record {
+		e := j.next
+		j.next = e.Next()
+		if e.Fate == event.Held {
+			t.shield()
+			t.carry(j, e, e.Step)
+		} else {
+			t.leave(j, e, false)
+		}
+		if j.err != nil {
+			j.restoreOutputs()
+			return
+		}
+	}
+	j.done = record + 1
+}
+
+// shield keeps the changes to state so far, whatever becomes of the next event.
+// That matters only with on_error: otherwise a failure undoes its whole unit.
+func (t *Task) shield() {
+	if t.ErrorOutput >= 0 {
+		t.store.Begin()
+	}
+}
+
+// carry takes one event from a link to the end of the chain. If it is Held, the
+// link's step has already been applied to it.
+func (t *Task) carry(j *Job, e *event.Event, link int) {
+	for end := e.Next(); link < len(t.Links) && (e.Fate == event.Active || e.Fate == event.Held); link++ {
+		if e.Fate == event.Active && t.selects(j, link, e) {
+			j.selected = append(j.selected[:0], e)
+			t.Links[link].Step.Apply(j.Tables, j.selected)
+		}
+		if e.Fate == event.Held {
+			e.Fate = event.Active
+			t.stages[link].instance.Process(e)
+		}
+		if e.Next() != end {
+			t.carryAll(j, e, end, link)
+			return
+		}
+	}
+	t.leave(j, e, true)
+}
+
+// carryAll takes on, one by one, the events from e up to end that a link emitted.
+func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
+	for e != end && j.err == nil {
+		next := e.Next()
+		e.Step = link
+		t.shield()
+		t.carry(j, e, link+1)
+		e = next
+	}
+}
+
+// leave encodes an event for the output that its fate names. undo says that the
+// changes to state since the last shield are this event's.
+func (t *Task) leave(j *Job, e *event.Event, undo bool) {
+	if e.Fate == event.Active {
+		e.Route(t.DefaultOutput)
+	}
+	if e.Fate == event.Routed {
+		if err := t.write(j, e.Output, e); err != nil {
+			e.Step = writingStep
+			e.Fail(err)
+		}
+	}
+	if e.Fate != event.Failed {
+		return
+	}
+	if _, fatal := errors.AsType[*step.FatalError](e.Err); fatal || t.ErrorOutput < 0 {
+		j.err = t.eventError(e)
+		return
+	}
+	if undo {
+		t.store.Rollback()
+	}
+	j.errors++
+	j.err = t.reject(j, e)
+}
+
+func (t *Task) write(j *Job, output int, e *event.Event) error {
+	out := &j.Outputs[output]
+	data, err := t.Encoders[output].Append(out.Data, e)
+	if err == nil {
+		out.Data = data
+		out.Events++
+	}
+	return err
+}

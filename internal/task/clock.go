@@ -1,0 +1,128 @@
+package task
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
+)
+
+const (
+	clockName = "clock"
+	// farAhead is how far past the wall clock a time is taken to be a mistake.
+	farAhead = 24 * time.Hour
+)
+
+// clock works out a task's watermark: the least of its partitions', each of
+// which is the greatest time seen there less the lateness allowed. A partition
+// that has been caught up and silent for its idle time holds nothing back, and
+// when all are so, the watermark moves with the wall clock. It never goes back.
+type clock struct {
+	now       event.Time
+	watermark event.Time
+	moved     bool // since it was saved
+
+	partitions []partitionClock
+	silentFrom event.Time // the watermark when the last event came
+	warner     *report.Warner
+}
+
+type partitionClock struct {
+	name           string
+	lateness, idle time.Duration
+	watermark      event.Time
+	heard          event.Time // the wall time of its last event, or of the start
+	resting        bool       // idle or ended
+}
+
+func newClock(partitions []Partition, warner *report.Warner) clock {
+	c := clock{now: event.NoTime, watermark: event.NoTime, silentFrom: event.NoTime, warner: warner}
+	for _, p := range partitions {
+		c.partitions = append(c.partitions, partitionClock{
+			name: p.Intake.Name, lateness: p.Lateness, idle: p.Idle, watermark: event.NoTime, heard: event.NoTime,
+		})
+	}
+	return c
+}
+
+func (c *clock) observe(partition int, at event.Time, place event.Place) {
+	p := &c.partitions[partition]
+	p.heard, p.resting = c.now, false
+	if at > c.now.Add(farAhead) {
+		c.warner.Warnf("far ahead "+p.name, "%s: the time %s is far ahead of the clock, so it moves no watermark", place, at.AppendRFC3339(nil))
+	} else if mark := at.Add(-p.lateness); mark > p.watermark {
+		p.watermark, c.moved = mark, true
+	}
+	c.raise(c.least())
+	c.silentFrom = c.watermark
+}
+
+// settle takes note of which partitions have nothing to read.
+func (c *clock) settle(status []Status) {
+	lastHeard, greatest, live := event.NoTime, c.silentFrom, false
+	for i := range c.partitions {
+		p := &c.partitions[i]
+		if p.heard == event.NoTime {
+			p.heard = c.now
+		}
+		p.resting = status[i] == Ended || status[i] == CaughtUp && c.now >= p.heard.Add(p.idle)
+		lastHeard, greatest, live = max(lastHeard, p.heard), max(greatest, p.watermark), live || status[i] != Ended
+	}
+	if least := c.least(); least != event.MaxTime {
+		c.raise(least)
+	} else if live {
+		c.raise(greatest.Add(time.Duration(c.now - lastHeard)))
+	}
+}
+
+// least returns MaxTime if every partition is resting.
+func (c *clock) least() event.Time {
+	least := event.MaxTime
+	for i := range c.partitions {
+		if p := &c.partitions[i]; !p.resting {
+			least = min(least, p.watermark)
+		}
+	}
+	return least
+}
+
+func (c *clock) raise(watermark event.Time) {
+	if watermark > c.watermark {
+		c.watermark, c.moved = watermark, true
+	}
+}
+
+// savedClock is stored under the version of the state as a whole.
+type savedClock struct {
+	Watermark  event.Time            `json:"watermark"`
+	Partitions map[string]event.Time `json:"partitions"`
+}
+
+func (c *clock) save() []byte {
+	saved := savedClock{Watermark: c.watermark, Partitions: map[string]event.Time{}}
+	for _, p := range c.partitions {
+		saved.Partitions[p.name] = p.watermark
+	}
+	c.moved = false
+	data, _ := json.Marshal(saved) // numbers and strings always encode
+	return data
+}
+
+func (c *clock) restore(data []byte) error {
+	if data == nil {
+		return nil
+	}
+	var saved savedClock
+	if err := json.Unmarshal(data, &saved); err != nil {
+		return fmt.Errorf("the stored watermark is damaged: %w", err)
+	}
+	c.watermark, c.silentFrom = saved.Watermark, saved.Watermark
+	for i := range c.partitions {
+		if mark, ok := saved.Partitions[c.partitions[i].name]; ok {
+			c.partitions[i].watermark = mark
+		}
+	}
+	return nil
+}

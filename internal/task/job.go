@@ -1,0 +1,110 @@
+package task
+
+import (
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/step"
+)
+
+// Job is one batch on its way through a task. The runner resets it, fills in
+// the first group of fields, and writes out the second. A job with no records
+// lets time pass and table changes take effect.
+type Job struct {
+	Chunk  source.Chunk
+	Runs   []Run // which partition each record is from
+	Tables *step.Tables
+	Status []Status // of each partition, once these records have been read
+	// Final says that no record will ever follow, so nothing may be kept back.
+	Final bool
+
+	Outputs []Output
+
+	batch    *event.Batch
+	origins  []origin // by record
+	selected []*event.Event
+	next     *event.Event // the first event that has not left the task
+	done     int          // how many records have been seen through
+	counted  int          // how many of those the task has accounted for
+	errors   int64
+	saved    []outputMark // the outputs before the present unit of work
+	err      error
+}
+
+// Run says that the records from First on are from one partition and follow Start.
+type Run struct {
+	First     int
+	Partition int
+	Start     source.Position
+}
+
+// Status is how a partition stands.
+type Status uint8
+
+// A partition may have more to read, none just now, or none ever.
+const (
+	Reading Status = iota
+	CaughtUp
+	Ended
+)
+
+// Output is the encoded events that one output is owed.
+type Output struct {
+	Data   []byte
+	Events int64
+}
+
+type outputMark struct {
+	bytes  int
+	events int64
+}
+
+// origin is what the clock needs of a record, whatever steps do to its event.
+type origin struct {
+	run  int
+	time event.Time
+}
+
+// NewJob returns a job that asks its source for chunks of about chunkBytes.
+func (t *Task) NewJob(chunkBytes int) *Job {
+	return &Job{
+		Chunk:   source.Chunk{Size: chunkBytes},
+		Tables:  t.Env.NewTables(),
+		Status:  make([]Status, len(t.partitions)),
+		Outputs: make([]Output, len(t.Encoders)),
+		batch:   event.NewBatch(t.Env.Layout),
+		saved:   make([]outputMark, len(t.Encoders)),
+	}
+}
+
+// Reset makes the job ready to be filled again.
+func (j *Job) Reset() {
+	j.Chunk.Reset()
+	j.batch.Reset()
+	j.ClearOutputs()
+	clear(j.Status)
+	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
+	j.next, j.done, j.counted, j.errors, j.err = nil, 0, 0, 0, nil
+}
+
+// ClearOutputs empties the outputs, once the runner has taken them.
+func (j *Job) ClearOutputs() {
+	for i := range j.Outputs {
+		j.Outputs[i] = Output{Data: j.Outputs[i].Data[:0]}
+	}
+}
+
+// saveOutputs returns how many bytes they hold.
+func (j *Job) saveOutputs() (total int) {
+	for i := range j.Outputs {
+		output := &j.Outputs[i]
+		j.saved[i] = outputMark{bytes: len(output.Data), events: output.Events}
+		total += len(output.Data)
+	}
+	return total
+}
+
+func (j *Job) restoreOutputs() {
+	for i, mark := range j.saved {
+		j.Outputs[i] = Output{Data: j.Outputs[i].Data[:mark.bytes], Events: mark.events}
+	}
+}

@@ -1,0 +1,49 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/step"
+)
+
+// writingStep stands in Event.Step for a failure after the last step.
+const writingStep = -2
+
+func (t *Task) stepName(e *event.Event) string {
+	switch e.Step {
+	case readingStep:
+		return "read"
+	case writingStep:
+		return "write"
+	}
+	return t.Links[e.Step].Name
+}
+
+func (t *Task) eventError(e *event.Event) error {
+	err := e.Err
+	if e.Step >= 0 {
+		err = fmt.Errorf("%s: %w", t.stepName(e), err)
+	}
+	if _, fatal := errors.AsType[*step.FatalError](err); fatal {
+		return fmt.Errorf("%s: %w", e.Place, err)
+	}
+	return fmt.Errorf("%s: %w (set on_error to keep going)", e.Place, err)
+}
+
+// reject turns a failed event into its record in the on_error output.
+func (t *Task) reject(j *Job, e *event.Event) error {
+	var raw []byte
+	if e.Record == event.NoRecord {
+		raw = e.JSON()
+	} else if raw = j.Chunk.Records[e.Record].Raw; raw == nil {
+		raw = j.Chunk.Records[e.Record].JSON
+	}
+	rejection := intake.Rejection{Source: e.Input, Place: e.Place, Step: t.stepName(e), Err: e.Err, Raw: raw}
+	if err := e.Load(rejection.JSON()); err != nil {
+		return err
+	}
+	return t.write(j, t.ErrorOutput, e)
+}

@@ -1,0 +1,154 @@
+// Package task is the core: it runs the chain of steps over batches of events,
+// keeps time, and builds what a runner commits. It starts no goroutine, reads no
+// clock and writes to no output, so every runner and every test drives it alike.
+//
+// A job goes through a task in two parts. Prepare takes each event as far as it
+// can go without state, a whole batch through one step at a time, and runs on
+// many jobs at once. Advance takes the jobs in order and carries each event that
+// is left through the rest of the chain before it starts on the next. That makes
+// the result independent of where batches end, and lets a failure be undone.
+package task
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/step"
+)
+
+// Chain is a compiled pipeline. Any number of tasks can share one.
+type Chain struct {
+	Env           *step.Env
+	Links         []Link
+	Encoders      []Encoder // one for each output
+	DefaultOutput int
+	ErrorOutput   int // or -1, to stop at a bad event
+}
+
+// Link is a step in its place in the chain.
+type Link struct {
+	Step step.Step
+	When *expr.Program // nil for always
+	Name string        // what messages call it
+	ID   string        // what its state is stored under
+}
+
+// Encoder writes events in an output's format. It is safe for concurrent use.
+type Encoder interface {
+	// Append appends one event. On an error the result is ignored.
+	Append(dst []byte, e *event.Event) ([]byte, error)
+}
+
+// Partition is one ordered sequence of records that a task reads.
+type Partition struct {
+	Intake   *intake.Intake
+	Lateness time.Duration
+	Idle     time.Duration
+	Position source.Position // where reading starts
+}
+
+// Config is what a task is made of.
+type Config struct {
+	Chain      *Chain
+	Partitions []Partition
+	Store      *state.Store // may be nil if no step is stateful
+	Hurry      func(table int)
+}
+
+// Task runs a chain over some partitions. Prepare is safe for concurrent use;
+// the other methods are called one at a time.
+type Task struct {
+	*Chain
+	partitions []Partition
+	store      *state.Store
+	stages     []*stage // by link; nil where the step has no state
+	stateful   []*stage
+	timed      bool // some step uses event time
+	clock      clock
+	positions  []source.Position
+	counts     Counts
+}
+
+// stage is a stateful step within this task.
+type stage struct {
+	link     int
+	instance step.Instance
+	buffer   step.Buffer // the instance, if it is one
+	context  step.Context
+	emitted  *event.Batch
+}
+
+// Counts is what a task has done since it was opened.
+type Counts struct {
+	Records int64
+	Errors  int64
+	Parked  int64
+}
+
+// Open starts a task from what is in its store.
+func Open(cfg Config) (*Task, error) {
+	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, stages: make([]*stage, len(cfg.Chain.Links))}
+	for _, p := range cfg.Partitions {
+		t.positions = append(t.positions, p.Position)
+	}
+	for i, link := range t.Links {
+		stateful, ok := link.Step.(step.Stateful)
+		if !ok {
+			continue
+		}
+		s := &stage{link: i, emitted: event.NewBatch(t.Env.Layout)}
+		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Hurry: cfg.Hurry}
+		var err error
+		if s.instance, err = stateful.Open(&s.context); err != nil {
+			return nil, fmt.Errorf("%s: %w", link.Name, err)
+		}
+		s.buffer, _ = s.instance.(step.Buffer)
+		t.stages[i], t.stateful = s, append(t.stateful, s)
+		t.timed = t.timed || stateful.UsesEventTime()
+	}
+	t.clock = newClock(cfg.Partitions, t.Env.Warner)
+	if t.timed {
+		if err := t.clock.restore(cfg.Store.Meta(clockName)); err != nil {
+			return nil, err
+		}
+	}
+	return t, nil
+}
+
+// Positions returns, for each partition, the point up to which the store and
+// the outputs handed over so far account for every record.
+func (t *Task) Positions() []source.Position { return slices.Clone(t.positions) }
+
+// Flush puts all that the task knows into its store, ready for a commit.
+func (t *Task) Flush() {
+	for _, s := range t.stateful {
+		if flusher, ok := s.instance.(step.Flusher); ok {
+			flusher.Flush()
+		}
+	}
+	if t.timed && t.clock.moved {
+		t.store.SetMeta(clockName, t.clock.save())
+	}
+}
+
+// Full reports that the runner should pause the input, and go on sending empty jobs.
+func (t *Task) Full() bool {
+	return slices.ContainsFunc(t.stateful, func(s *stage) bool { return s.buffer != nil && s.buffer.Full() })
+}
+
+// Counts returns the task's figures.
+func (t *Task) Counts() Counts {
+	counts := t.counts
+	for _, s := range t.stateful {
+		if s.buffer != nil {
+			counts.Parked += s.buffer.Parked()
+		}
+	}
+	return counts
+}
