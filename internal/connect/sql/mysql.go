@@ -1,0 +1,193 @@
+package sql
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/go-sql-driver/mysql"
+)
+
+// mysqlServer is MySQL or MariaDB.
+type mysqlServer struct {
+	db          *sql.DB
+	utc         bool // the session shows TIMESTAMP columns in UTC
+	jsonColumns atomic.Pointer[[]string]
+}
+
+func newMySQL(address string) (database, error) {
+	config, err := mysqlConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	db := sql.OpenDB(readOnlyConnector{connector, config})
+	db.SetMaxIdleConns(idleConnections)
+	return &mysqlServer{db: db, utc: config.Params["time_zone"] == mysqlUTC}, nil
+}
+
+// readOnlyConnector makes whole sessions read-only, because a statement such as
+// DROP TABLE would end a read-only transaction and then run.
+type readOnlyConnector struct {
+	driver.Connector
+	config *mysql.Config
+}
+
+func (c readOnlyConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout) // the driver's own covers only the dial
+	defer cancel()
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION READ ONLY", nil); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (m *mysqlServer) query(ctx context.Context, text string, args []string) (cursor, error) {
+	jsonColumns, err := m.mariaJSONColumns(ctx, text)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := m.db.QueryContext(ctx, text, asTexts(args)...) //nolint:rowserrcheck // the cursor does
+	if err != nil {
+		return nil, err
+	}
+	types, err := rows.ColumnTypes()
+	if err != nil {
+		rows.Close()
+		return nil, err
+	}
+	c := &rowsCursor{rows: rows}
+	for _, column := range types {
+		kind := column.DatabaseTypeName()
+		if strings.HasSuffix(kind, "TEXT") && slices.Contains(jsonColumns, strings.ToLower(column.Name())) {
+			kind = "JSON"
+		}
+		encode := m.encoder(kind)
+		c.addColumn(column.Name(), &cell{text: encode, bytes: encode})
+	}
+	return c, nil
+}
+
+// mariaJSONColumns names the JSON columns of the tables that the query mentions.
+// MariaDB sends them as text; only their constraint gives them away.
+func (m *mysqlServer) mariaJSONColumns(ctx context.Context, query string) ([]string, error) {
+	if known := m.jsonColumns.Load(); known != nil {
+		return *known, nil
+	}
+	names, err := m.readJSONConstraints(ctx, query)
+	// MySQL refuses the question, and has no need of it.
+	if refusal, ok := errors.AsType[*mysql.MySQLError](err); err != nil && (!ok || !slices.Contains(noSuchCatalogue, refusal.Number)) {
+		return nil, err
+	}
+	m.jsonColumns.Store(&names)
+	return names, nil
+}
+
+// noSuchCatalogue are the errors for an unknown column or table.
+var noSuchCatalogue = []uint16{1054, 1109, 1146}
+
+func (m *mysqlServer) readJSONConstraints(ctx context.Context, query string) (names []string, err error) {
+	rows, err := m.db.QueryContext(ctx, "SELECT LOWER(table_name), LOWER(constraint_name) FROM information_schema.check_constraints "+
+		"WHERE constraint_schema = DATABASE() AND check_clause LIKE 'json_valid(%'")
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	words := strings.FieldsFunc(strings.ToLower(query), func(r rune) bool { return r < utf8.RuneSelf && !isWordByte(byte(r)) })
+	for rows.Next() {
+		var table, column string
+		if err := rows.Scan(&table, &column); err != nil {
+			return nil, err
+		}
+		if slices.Contains(words, table) {
+			names = append(names, column)
+		}
+	}
+	return names, rows.Err()
+}
+
+func (m *mysqlServer) encoder(kind string) encoder {
+	switch {
+	case kind == "DECIMAL", strings.HasSuffix(kind, "INT"):
+		return appendNumber
+	case kind == "JSON":
+		return appendJSON
+	case kind == "BIT":
+		return appendBits
+	case kind == "DATE", kind == "DATETIME", kind == "TIMESTAMP":
+		utc := m.utc && kind == "TIMESTAMP"
+		return func(dst, value []byte) []byte { return appendMySQLTime(dst, value, utc) }
+	case strings.HasSuffix(kind, "BLOB"), strings.HasSuffix(kind, "BINARY"), kind == "GEOMETRY", kind == "VECTOR":
+		return appendBinary
+	}
+	return appendText
+}
+
+func appendBits(dst, value []byte) []byte {
+	var bits uint64
+	for _, b := range value {
+		bits = bits<<8 | uint64(b)
+	}
+	return strconv.AppendUint(dst, bits, 10)
+}
+
+// appendMySQLTime takes the zero date for null, which is what it stands for.
+func appendMySQLTime(dst, value []byte, utc bool) []byte {
+	if bytes.HasPrefix(value, []byte("0000-00-00")) {
+		return append(dst, "null"...)
+	}
+	if dst = appendTimestamp(dst, value); utc {
+		dst = append(dst[:len(dst)-1], `Z"`...)
+	}
+	return dst
+}
+
+func (*mysqlServer) transient(err error) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return networkFailed(err) || errors.Is(err, mysql.ErrInvalidConn) || errors.Is(err, driver.ErrBadConn)
+	}
+	switch refusal.Number {
+	case 1040, 1135, 1203, 1226, 1461, // too many connections, threads or statements
+		1037, 1038, 1041, // out of memory
+		1047, 1053, 1077, 1079, 1080, 3032, // not ready, shutting down, or offline
+		1152, 1158, 1159, 1160, 1161, 1184, 1927, 2002, 2003, 2006, 2013, 4031, // the connection was lost
+		1205, 1213, 1412, 1615, // a lock timed out, a deadlock, or a table was being altered
+		1317, 1969, 3024: // the query was interrupted or timed out
+		return true
+	}
+	return false
+}
+
+func (*mysqlServer) unfit(err error, args []string) bool {
+	refusal, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok {
+		return false
+	}
+	return slices.ContainsFunc(args, func(arg string) bool {
+		switch refusal.Number {
+		case 1267, 1270, 1271, 3854, 3988: // the column's character set lacks one of its characters
+			return utf8.RuneCountInString(arg) < len(arg)
+		case 1292, 1411, 1525: // it is no date, or no UUID
+			return strings.Contains(refusal.Message, "'"+arg+"'")
+		}
+		return false
+	})
+}
+
+func (m *mysqlServer) close() error { return m.db.Close() }

@@ -1,0 +1,78 @@
+package sql
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"math"
+	"strconv"
+
+	"example.com/garnish/internal/event"
+)
+
+// encoder appends a value, as its database spells it, as JSON. A value that is
+// not what its column promises stays text.
+type encoder func(dst, value []byte) []byte
+
+func appendText(dst, value []byte) []byte { return event.AppendString(dst, value) }
+
+// appendNumber keeps every digit but the padding of a ZEROFILL column.
+func appendNumber(dst, value []byte) []byte {
+	digits := value
+	for len(digits) > 1 && digits[0] == '0' && digits[1] != '.' {
+		digits = digits[1:]
+	}
+	if !event.IsNumber(digits) {
+		return appendText(dst, value)
+	}
+	return append(dst, digits...)
+}
+
+func appendFloat(dst []byte, f float64, bits int) []byte {
+	switch size := math.Abs(f); {
+	case math.IsNaN(f):
+		return append(dst, `"NaN"`...)
+	case math.IsInf(f, 1):
+		return append(dst, `"Infinity"`...)
+	case math.IsInf(f, -1):
+		return append(dst, `"-Infinity"`...)
+	case size != 0 && (size < 1e-6 || size >= 1e21):
+		return strconv.AppendFloat(dst, f, 'e', -1, bits)
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, bits)
+}
+
+func appendJSON(dst, value []byte) []byte {
+	compacted := bytes.NewBuffer(dst)
+	if json.Compact(compacted, value) != nil {
+		return appendText(dst, value)
+	}
+	return compacted.Bytes()
+}
+
+func appendBinary(dst, value []byte) []byte {
+	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), value), '"')
+}
+
+const dateSize = len("2006-01-02")
+
+// appendTimestamp turns SQL's "2024-01-01 10:00:00+02" into RFC 3339. One that
+// has no offset gets none.
+func appendTimestamp(dst, value []byte) []byte {
+	if len(value) < len("2006-01-02 15:04") || value[4] != '-' || value[dateSize] != ' ' || bytes.HasSuffix(value, []byte(" BC")) {
+		return appendText(dst, value)
+	}
+	start := len(dst)
+	dst = appendText(dst, value)
+	if len(dst)-start != len(value)+2 {
+		return dst // it needed escapes, so it is no timestamp
+	}
+	dst[start+1+dateSize] = 'T'
+	switch offset := value[len(value)-3:]; {
+	case string(offset) == "+00":
+		return append(dst[:len(dst)-len(`+00"`)], `Z"`...)
+	case offset[0] == '+' || offset[0] == '-':
+		return append(dst[:len(dst)-1], `:00"`...)
+	}
+	return dst
+}
