@@ -1,0 +1,141 @@
+// Package ondemand is a table that asks its source for one key at a time, and
+// remembers the answers for a while.
+package ondemand
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// What stands in for a setting of zero. A TTL of zero caches nothing.
+const (
+	defaultConcurrency = 8
+	defaultTimeout     = 10 * time.Second
+	defaultMaxBytes    = 64 << 20
+)
+
+// Config describes a table that is asked on demand.
+type Config struct {
+	Name      string // what users call it, as in "table products"
+	Fetcher   source.Fetcher
+	Key       []string // the columns of the key, as they are named after Shape
+	Normalize event.Normalize
+	Settings  spec.OnDemand
+	MaxBytes  int64
+	// Shape, if set, filters and edits each fetched row; nil leaves the row out.
+	// It is called by one goroutine at a time, and may reuse what it returns.
+	Shape func(row []byte) ([]byte, error)
+	Log   *slog.Logger
+}
+
+// Cache is safe for concurrent use. Rows are never written to once fetched, so
+// whoever holds one may keep it after it has been evicted.
+type Cache struct {
+	ctx     context.Context // the pipeline's life; table.View has no other way to be stopped
+	config  Config
+	key     []*event.Path
+	started time.Time
+	slots   chan struct{} // holds a token for each key that is being fetched
+	shaping sync.Mutex
+
+	mu      sync.Mutex
+	answers answers
+	flights map[string]*flight
+	outage  chan struct{} // set while one flight waits out an outage; closed when it has
+}
+
+// flight is the one request for a key that all who want the key wait for.
+type flight struct {
+	key  string
+	done chan struct{} // closed once rows and err are set
+	rows [][]byte
+	err  error
+}
+
+// New returns an empty cache. When ctx ends, so does every request and every
+// lookup that waits for one.
+func New(ctx context.Context, config Config) *Cache {
+	config.Settings.Timeout = cmp.Or(config.Settings.Timeout, defaultTimeout)
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	c := &Cache{
+		ctx:     ctx,
+		config:  config,
+		started: time.Now(),
+		slots:   make(chan struct{}, cmp.Or(config.Settings.Concurrency, defaultConcurrency)),
+		answers: answers{byKey: map[string]*answer{}, maxBytes: cmp.Or(config.MaxBytes, defaultMaxBytes)},
+		flights: map[string]*flight{},
+	}
+	for _, column := range config.Key {
+		c.key = append(c.key, event.ParsePath(column))
+	}
+	return c
+}
+
+// resolve calls deliver with the rows of each of count keys, in no order.
+func (c *Cache) resolve(count int, key func(i int) []byte, deliver func(i int, rows [][]byte)) error {
+	type wait struct {
+		index  int
+		flight *flight
+	}
+	var (
+		waits []wait
+		ours  []*flight
+	)
+	now := time.Now()
+	c.mu.Lock()
+	for i := range count {
+		if rows, ok := c.answers.get(key(i), now); ok {
+			deliver(i, rows)
+			continue
+		}
+		f := c.flights[string(key(i))]
+		if f == nil {
+			f = &flight{key: string(key(i)), done: make(chan struct{})}
+			c.flights[f.key], ours = f, append(ours, f)
+		}
+		waits = append(waits, wait{i, f})
+	}
+	c.mu.Unlock()
+
+	for _, f := range ours {
+		select {
+		case c.slots <- struct{}{}:
+			go func() {
+				rows, err := c.fetch(f.key)
+				c.land(f, rows, err)
+				<-c.slots
+			}()
+		case <-c.ctx.Done():
+			c.land(f, nil, c.ctx.Err())
+		}
+	}
+	for _, w := range waits {
+		if <-w.flight.done; w.flight.err != nil {
+			return w.flight.err
+		}
+		deliver(w.index, w.flight.rows)
+	}
+	return nil
+}
+
+func (c *Cache) land(f *flight, rows [][]byte, err error) {
+	ttl := c.config.Settings.TTL
+	if len(rows) == 0 {
+		ttl = c.config.Settings.MissTTL
+	}
+	c.mu.Lock()
+	if err == nil && ttl > 0 {
+		c.answers.put(f.key, rows, time.Now().Add(ttl))
+	}
+	delete(c.flights, f.key)
+	c.mu.Unlock()
+	f.rows, f.err = rows, err
+	close(f.done)
+}
