@@ -1,0 +1,197 @@
+package expr
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+
+	"github.com/expr-lang/expr/ast"
+
+	"example.com/garnish/internal/event"
+)
+
+// operators are those that always evaluate both sides.
+var operators = map[string]func(r *run, a, b value) value{
+	"==": func(r *run, a, b value) value { return boolean(r.equal(a, b)) },
+	"!=": func(r *run, a, b value) value { return boolean(!r.equal(a, b)) },
+	"<":  ordering(-1, -1),
+	"<=": ordering(-1, 0),
+	">":  ordering(1, 1),
+	">=": ordering(0, 1),
+	"+":  (*run).add,
+	"-":  (*run).subtract,
+	"*":  (*run).multiply,
+	"/":  (*run).divide,
+	"%":  (*run).modulo,
+	"**": (*run).power,
+	"^":  (*run).power,
+	"..": (*run).numbersBetween,
+
+	"startsWith": textTest(bytes.HasPrefix),
+	"endsWith":   textTest(bytes.HasSuffix),
+	"contains": func(r *run, a, b value) value {
+		if a.kind == kindArray {
+			return r.in(b, a)
+		}
+		return boolean(neitherNull(a, b) && bytes.Contains(r.text(a), r.text(b)))
+	},
+}
+
+func neitherNull(a, b value) bool { return a.kind != kindNull && b.kind != kindNull }
+
+func ordering(least, most int) func(r *run, a, b value) value {
+	return func(r *run, a, b value) value {
+		if !neitherNull(a, b) {
+			return boolean(false)
+		}
+		order := r.compare(a, b)
+		return boolean(least <= order && order <= most)
+	}
+}
+
+func textTest(test func(text, part []byte) bool) func(r *run, a, b value) value {
+	return func(r *run, a, b value) value { return boolean(neitherNull(a, b) && test(r.text(a), r.text(b))) }
+}
+
+func (c *compiler) unary(n *ast.UnaryNode) code {
+	operand := c.compile(n.Node).eval
+	switch n.Operator {
+	case "-":
+		return code{eval: func(r *run) value { return r.negate(operand(r)) }}
+	case "+":
+		return code{eval: func(r *run) value { return r.multiply(operand(r), integer(1)) }}
+	}
+	return code{eval: func(r *run) value { return boolean(!r.truth(operand(r))) }}
+}
+
+func (c *compiler) binary(n *ast.BinaryNode) code {
+	if operator, ok := operators[n.Operator]; ok {
+		return c.apply(n.Left, n.Right, operator)
+	}
+	switch n.Operator {
+	case "in":
+		return c.in(n)
+	case "matches":
+		return c.matches(n)
+	}
+	left, right := c.compile(n.Left).eval, c.compile(n.Right).eval
+	switch n.Operator {
+	case "and", "&&":
+		return code{eval: func(r *run) value { return boolean(r.truth(left(r)) && r.truth(right(r))) }}
+	case "or", "||":
+		return code{eval: func(r *run) value { return boolean(r.truth(left(r)) || r.truth(right(r))) }}
+	case "??":
+		return code{eval: func(r *run) value {
+			if v := left(r); v.kind != kindNull {
+				return v
+			}
+			return right(r)
+		}}
+	}
+	return c.fail(n, "%s is not supported", n.Operator)
+}
+
+func (c *compiler) apply(left, right ast.Node, operator func(r *run, a, b value) value) code {
+	return combine(c.compile(left), c.compile(right), operator)
+}
+
+func combine(left, right code, operator func(r *run, a, b value) value) code {
+	if left.path != nil && right.constant != nil {
+		path, b := left.path, *right.constant
+		return code{eval: func(r *run) value { return operator(r, fromJSON(r.event.Get(path)), b) }}
+	}
+	a, b := left.eval, right.eval
+	return code{eval: func(r *run) value { return operator(r, a(r), b(r)) }}
+}
+
+func (c *compiler) in(n *ast.BinaryNode) code {
+	left := c.compile(n.Left)
+	if span, ok := n.Right.(*ast.BinaryNode); ok && span.Operator == ".." {
+		return invoke([]code{left, c.compile(span.Left), c.compile(span.Right)}, func(r *run, args []value) value {
+			x, from, to := args[0], args[1], args[2]
+			return boolean(x.isNumber() && neitherNull(from, to) && r.compare(from, x) <= 0 && r.compare(x, to) <= 0)
+		})
+	}
+	right := c.compile(n.Right)
+	if right.constant == nil || right.constant.kind != kindArray {
+		return combine(left, right, (*run).in)
+	}
+	elements := c.folding.elements(*right.constant)
+	texts, integers := map[string]bool{}, map[int64]bool{}
+	onlyTextsAndIntegers := true
+	for _, element := range elements {
+		switch element.kind {
+		case kindText:
+			texts[c.folding.string(element)] = true
+		case kindInt:
+			integers[element.bits] = true
+		default:
+			onlyTextsAndIntegers = false
+		}
+	}
+	return combine(left, right, func(r *run, x, list value) value {
+		switch {
+		case x.kind == kindText && onlyTextsAndIntegers:
+			return boolean(texts[string(r.text(x))])
+		case x.kind == kindInt && onlyTextsAndIntegers:
+			return boolean(integers[x.bits])
+		}
+		r.spend(len(list.raw))
+		for _, element := range elements {
+			if r.err != nil || r.equal(x, element) {
+				return boolean(true)
+			}
+		}
+		return boolean(false)
+	})
+}
+
+func (r *run) in(x, collection value) value {
+	switch collection.kind {
+	case kindNull:
+	case kindObject:
+		return boolean(x.kind != kindNull && event.Member(collection.raw, r.string(x)) != nil)
+	case kindArray:
+		r.spend(len(collection.raw))
+		for element := range event.Elements(collection.raw) {
+			if r.err != nil || r.equal(x, fromJSON(element)) {
+				return boolean(true)
+			}
+		}
+	default:
+		return r.failf("in needs an array or an object on its right, not %s; to search text, use contains", collection.kind)
+	}
+	return boolean(false)
+}
+
+var patterns = cache[*regexp.Regexp]{build: compilePattern}
+
+func compilePattern(text string) (*regexp.Regexp, error) {
+	const mostPatternBytes = 16 << 10
+	if len(text) > mostPatternBytes {
+		return nil, fmt.Errorf("the pattern is longer than %d KiB", mostPatternBytes>>10)
+	}
+	return regexp.Compile(text)
+}
+
+func (c *compiler) matches(n *ast.BinaryNode) code {
+	left, right := c.compile(n.Left), c.compile(n.Right)
+	var fixed *regexp.Regexp
+	if right.constant != nil {
+		var err error
+		if fixed, err = compilePattern(c.folding.string(*right.constant)); err != nil {
+			return c.fail(n.Right, "%v", err)
+		}
+	}
+	return combine(left, right, func(r *run, text, source value) value {
+		const bytesPerPass = 64 // of pattern; matching takes time in the product of both lengths
+		if !neitherNull(text, source) || !r.spend(len(text.raw)*(1+len(source.raw)/bytesPerPass)) {
+			return boolean(false)
+		}
+		pattern := fixed
+		if pattern == nil {
+			pattern = patterns.get(r, r.text(source))
+		}
+		return boolean(r.err == nil && pattern.Match(r.text(text)))
+	})
+}
