@@ -1,0 +1,186 @@
+package state
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	formatVersion = 1
+	formatLine    = "garnish state %d\n"
+
+	formatFile   = "FORMAT"
+	formatDraft  = "FORMAT.new"
+	lockFile     = "LOCK"
+	pebbleFolder = "pebble"
+)
+
+// A folder is the place of a DB, before Pebble is let into it.
+type folder struct {
+	fs       vfs.FS
+	dir      string
+	scratch  bool
+	readOnly bool
+}
+
+func (f folder) path(name string) string { return f.fs.PathJoin(f.dir, name) }
+
+// claim checks the folder, locks it and marks it as ours. A folder that is
+// refused is left untouched.
+func (f folder) claim() (io.Closer, error) {
+	marked, err := f.inspect()
+	switch {
+	case err != nil:
+		return nil, err
+	case f.readOnly && !marked:
+		return nil, errors.New("there is none; check the folder's name")
+	case f.readOnly:
+		return f.lock()
+	}
+	if err := f.makeDir(f.dir); err != nil {
+		return nil, err
+	}
+	lock, err := f.lock()
+	if err != nil {
+		return nil, err
+	}
+	if err := f.prepare(); err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
+}
+
+func (f folder) prepare() error {
+	marked, err := f.inspect() // again: another run may have come and gone before the lock
+	if err == nil && !marked {
+		err = f.mark()
+	}
+	if err != nil {
+		return err
+	}
+	return f.makeDir(f.path(pebbleFolder))
+}
+
+// inspect reports whether the folder holds state that this version can read,
+// and fails if it holds anything else.
+func (f folder) inspect() (marked bool, err error) {
+	names, err := f.fs.List(f.dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	if slices.Contains(names, formatFile) {
+		return true, f.checkFormat()
+	}
+	slices.Sort(names)
+	for _, name := range names {
+		// A fresh volume is not quite empty.
+		if name != lockFile && name != formatDraft && name != "lost+found" && name != ".DS_Store" {
+			return false, fmt.Errorf("the folder holds %q and no Garnish state; choose an empty or new folder", name)
+		}
+	}
+	return false, nil
+}
+
+func (f folder) checkFormat() error {
+	file, err := f.fs.Open(f.path(formatFile))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, 64))
+	if err != nil {
+		return err
+	}
+	var version int
+	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
+		return fmt.Errorf("its %s file is damaged or not Garnish's; restore the folder, or choose another", formatFile)
+	}
+	if version > formatVersion {
+		return fmt.Errorf("it has format %d and this version of Garnish reads up to %d; upgrade Garnish", version, formatVersion)
+	}
+	return nil
+}
+
+// mark writes the format file, whole or not at all.
+func (f folder) mark() error {
+	file, err := f.fs.Create(f.path(formatDraft), vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(file, formatLine, formatVersion)
+	if err := errors.Join(err, f.syncAndClose(file)); err != nil {
+		return err
+	}
+	if err := f.fs.Rename(f.path(formatDraft), f.path(formatFile)); err != nil {
+		return err
+	}
+	return f.syncDir(f.dir)
+}
+
+// makeDir makes dir and its missing parents, so that they outlast a crash.
+func (f folder) makeDir(dir string) error {
+	if _, err := f.fs.Stat(dir); !errors.Is(err, os.ErrNotExist) {
+		return err
+	}
+	parent := f.fs.PathDir(dir)
+	if parent != dir && parent != "." {
+		if err := f.makeDir(parent); err != nil {
+			return err
+		}
+	}
+	if err := f.fs.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	return f.syncDir(parent)
+}
+
+func (f folder) syncDir(dir string) error {
+	file, err := f.fs.OpenDir(dir)
+	if err != nil {
+		return err
+	}
+	return f.syncAndClose(file)
+}
+
+func (f folder) syncAndClose(file vfs.File) error {
+	if f.scratch {
+		return file.Close()
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+func (f folder) lock() (io.Closer, error) {
+	if f.fs != vfs.Default {
+		lock, err := f.fs.Lock(f.path(lockFile))
+		if errors.Is(err, syscall.EAGAIN) {
+			return nil, ErrLocked
+		}
+		return lock, err
+	}
+	// Pebble's lock would rewrite the file, and would miss a second Open in
+	// this process under another spelling of the path.
+	flags := os.O_RDWR | os.O_CREATE
+	if f.readOnly {
+		flags = os.O_RDONLY
+	}
+	file, err := os.OpenFile(f.path(lockFile), flags, 0o644)
+	if f.readOnly && errors.Is(err, os.ErrNotExist) {
+		return io.NopCloser(nil), nil // a copy, which no writer has opened
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := tryLock(file, f.readOnly); err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return file, nil
+}
