@@ -1,154 +1,65 @@
 // Package spec is the pipeline as plain data: its settings, their defaults and
 // their checks.
+//
+// A setting is defined once, by the tags of its struct field (see setting).
+// The YAML decoder, the defaults, the checks of single values, the JSON Schema
+// and the reference page all read those tags. Checks that relate settings to
+// each other are beside the type that they concern.
 package spec
 
-import "time"
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
 
 // Pipeline is named inputs, named tables, one chain of steps and named outputs.
 type Pipeline struct {
-	Name           string
-	Inputs         []Input
-	Tables         []Table
-	Steps          []Step
-	Outputs        []Output
-	OnError        string
-	OmitReasons    bool // reasons: false
-	CommitInterval time.Duration
-	Runner         string
+	Name           string        `setting:"name" doc:"Names the pipeline and its state. Default: the file's name without its extension."`
+	Inputs         []Input       `setting:"inputs" is:"required" doc:"Where events come from. Several inputs merge by time."`
+	Tables         []Table       `setting:"tables" doc:"Reference data, all loaded before the first event."`
+	Steps          []Step        `setting:"steps" doc:"What happens to each event, in order."`
+	Outputs        []Output      `setting:"outputs" doc:"Where events go. If none is left for the end of the chain, it goes to standard output."`
+	OnError        string        `setting:"on_error" doc:"The output for events that cannot be read or evaluated. Without it, such an event stops the run."`
+	OmitReasons    bool          `setting:"reasons" is:"negated" doc:"Set to false to leave the reasons for misses out of events."`
+	CommitInterval time.Duration `setting:"commit_interval" default:"100ms" doc:"How often outputs, state and positions are committed."`
+	Runner         string        `setting:"runner" default:"local" enum:"local" doc:"What runs the pipeline."`
+
+	origin *origin // nil if the pipeline was built in Go
 }
 
-// Source says where records come from and how they are read.
-type Source struct {
-	File       string
-	Follow     bool
-	SQL        *SQL
-	HTTP       *HTTP
-	Format     string
-	Changelog  string
-	Time       string
-	Zone       string
-	TimeFormat string
-	Where      string
-	Set        []Assignment
-	Types      Types
-	Nulls      []string
-	Delimiter  string
-	Encoding   string
-	Decimal    string
-	HeaderLine int
+// Path returns the file that p was read from, or "" if it was built in Go.
+func Path(p *Pipeline) string {
+	if p.origin == nil {
+		return ""
+	}
+	return p.origin.file
 }
 
-// SQL is a query on a database.
-type SQL struct{ URL, Query string }
+// Dir returns the folder of p's file, or "." if it was built in Go.
+func Dir(p *Pipeline) string { return filepath.Dir(Path(p)) }
 
-// HTTP is a URL that answers with rows.
-type HTTP struct {
-	URL     string
-	Headers map[string]string
-	Rows    string
+// Live reports whether an input of p is followed or is standard input.
+func Live(p *Pipeline) bool {
+	return slices.ContainsFunc(p.Inputs, func(in Input) bool { return in.Follow || in.File == standardStream })
 }
 
-// Types fixes the types of CSV columns: "text", "number" or "boolean".
-type Types struct {
-	All     string
-	Columns map[string]string
-}
-
-// Assignment gives a field the value of an expression.
-type Assignment struct{ Field, Expression string }
-
-// Input is a source of events.
-type Input struct {
-	Name string
-	Source
-	Lateness time.Duration
-	Idle     time.Duration
-}
-
-// Table is reference data.
-type Table struct {
-	Name string
-	Source
-	Key        []string
-	Retain     time.Duration
-	Versioned  bool
-	Delay      time.Duration
-	DeleteWhen string
-	Refresh    time.Duration
-	MaxShrink  *float64 // a share from 0 to 1
-	MaxStale   time.Duration
-	OnDemand   *OnDemand
-	Normalize  []string
-}
-
-// OnDemand makes a table ask its source per key, through a cache.
-type OnDemand struct {
-	TTL, MissTTL time.Duration
-	Concurrency  int
-	Timeout      time.Duration
-}
-
-// Step is one link of the chain. Exactly one of its kinds is set.
-type Step struct {
-	Name string
-	When string
-
-	Join    *Join
-	Set     []Assignment
-	Remove  []string
-	Filter  string
-	Explode string
-	Route   string
-	Copy    string
-}
-
-// Join adds a table's row to an event.
-type Join struct {
-	Table  string
-	Key    []string
-	Into   string
-	Fields []Field
-	Column []string
-	Or     []Alternate
-	Many   bool
-	Each   string
-	Match  string
-	AsOf   AsOf
-	MaxAge time.Duration
-	Wait   *Wait
-	OnMiss string
-}
-
-// Field picks a column of a row and names it.
-type Field struct{ Name, Column string }
-
-// Alternate is a key to try when those before it have missed.
-type Alternate struct{ Key, Column []string }
-
-// AsOf says which version of a row a join takes.
-type AsOf uint8
-
-// The choices of version.
-const (
-	Latest     AsOf = iota
-	AtOrBefore      // as_of: true
-	Before          // as_of: before
-)
-
-// Wait lets a miss wait for its row.
-type Wait struct {
-	For       time.Duration
-	Clock     string
-	MaxBytes  int64
-	MaxPerKey int
-	KeepOrder string
-}
-
-// Output is somewhere that events go.
-type Output struct {
-	Name    string
-	File    string
-	Format  string
-	Columns []string
-	Default bool
+func (c *checker) pipeline() {
+	p := c.p
+	if p.Name == "" {
+		base := filepath.Base(Path(p))
+		p.Name = cmp.Or(strings.Trim(strings.TrimSuffix(base, filepath.Ext(base)), "."), "pipeline")
+	} else if strings.ContainsAny(p.Name, `/\`) || strings.Trim(p.Name, ".") == "" {
+		c.reportf("name", "name is also the name of the state folder, so it cannot be a path")
+	}
+	for i := range p.Inputs {
+		c.input(&p.Inputs[i])
+	}
+	for i := range p.Tables {
+		c.table(&p.Tables[i])
+	}
+	c.steps()
+	c.outputs()
 }

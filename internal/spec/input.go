@@ -1,0 +1,41 @@
+package spec
+
+import "time"
+
+// Input is a source of events.
+type Input struct {
+	Name string
+	Source
+	Lateness time.Duration `setting:"lateness" is:"zeroable" doc:"How far behind the newest event time an event may be before it is late."`
+	Idle     time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
+}
+
+func (c *checker) input(in *Input) {
+	at := child("inputs", in.Name)
+	c.source(at, &in.Source)
+	if formatOf(&in.Source) == "mmdb" {
+		c.reportf(at+".file", "a MaxMind database can be a table, but not an input")
+	}
+	if !c.timed(at, &in.Source) {
+		c.refuse(at, in, "needs event times; set time on this input", "lateness")
+	}
+}
+
+// needEventTimes reports the setting at path if events without a time can
+// reach step, the step that is being checked.
+func (c *checker) needEventTimes(path, what string, step *Step) {
+	if c.retimed || c.isFaulty("inputs") {
+		return
+	}
+	var untimed []string
+	for i, in := range c.p.Inputs {
+		if !c.timed(child("inputs", in.Name), &c.p.Inputs[i].Source) {
+			untimed = append(untimed, in.Name)
+		}
+	}
+	// A condition may keep the events of the untimed inputs away.
+	selective := c.narrowed || step.When != ""
+	if len(untimed) > 0 && (len(untimed) == len(c.p.Inputs) || !selective) {
+		c.reportf(path, "%s needs event times; set time on input %q, or set _time in an earlier step", what, untimed[0])
+	}
+}

@@ -1,0 +1,177 @@
+package spec
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Output is somewhere that events go.
+type Output struct {
+	Name    string
+	File    string   `setting:"file" doc:"The path to write, or \"-\" for standard output. Required."`
+	Format  string   `setting:"format" enum:"jsonl csv tsv" doc:"How events are written. Default: by the extension, else jsonl."`
+	Columns []string `setting:"columns" doc:"CSV: fixes the header. Default: the fields of the input and the tables."`
+	Default bool     `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`
+}
+
+// Extensions that promise a format which no output writes.
+var foreignExtensions = []string{"avro", "mmdb", "parquet", "xls", "xlsx", "xml", "yaml", "yml"}
+
+func (c *checker) outputs() {
+	writers := map[string]string{} // the output that writes each file
+	for i := range c.p.Outputs {
+		out := &c.p.Outputs[i]
+		at := child("outputs", out.Name)
+		c.output(at, out)
+		if out.File == "" || out.File == os.DevNull {
+			continue
+		}
+		file := absolute(out.File)
+		if other, taken := writers[file]; taken {
+			c.reportf(at+".file", "output %q already writes %q; name that output instead, or choose another file", other, out.File)
+		}
+		writers[file] = out.Name
+		if reader := c.readerOf(out.File); reader != "" {
+			c.reportf(at+".file", "output %q would overwrite %s, which is %s; choose another file", out.Name, out.File, reader)
+		}
+	}
+	if c.p.OnError != "" {
+		out := c.useOutput("on_error", c.p.OnError)
+		if out != nil && out.Format != "jsonl" && !c.isFaulty(child("outputs", out.Name)+".format") {
+			c.reportf("on_error", "on_error needs a jsonl output, and %q is %s", out.Name, out.Format)
+		}
+	}
+	c.defaultOutput()
+}
+
+func (c *checker) output(at string, out *Output) {
+	if out.File == "" && !c.hasUnread(at) {
+		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output", out.Name)
+	}
+	if slices.Contains(missActions, out.Name) {
+		c.reportf(at, "an output cannot be named %q, which has its own meaning in on_miss", out.Name)
+	}
+	if out.Format == "" {
+		out.Format = "jsonl"
+		if ext := extension(out.File); ext == "csv" || ext == "tsv" {
+			out.Format = ext
+		} else if slices.Contains(foreignExtensions, ext) {
+			c.reportf(at+".file", "outputs are jsonl, csv or tsv, not %s; change the extension, or set format", ext)
+		}
+	}
+	if out.Format == "jsonl" && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") {
+		c.refuse(at, out, "applies only to CSV; set format: csv, or shape events with remove", "columns")
+	}
+}
+
+// readerOf says what reads file, judging by names alone, or returns "".
+func (c *checker) readerOf(file string) string {
+	if file == standardStream {
+		return ""
+	}
+	file = absolute(file)
+	if Path(c.p) != "" && file == absolute(Path(c.p)) {
+		return "the pipeline file"
+	}
+	for at, s := range sources(c.p) {
+		if reads(s, file) {
+			return "read by " + at
+		}
+	}
+	return ""
+}
+
+func reads(s *Source, absoluteFile string) bool {
+	if s.SQL != nil {
+		file, ok := strings.CutPrefix(s.SQL.URL, sqliteScheme)
+		return ok && absolute(file) == absoluteFile
+	}
+	pattern := filepath.Clean(s.File)
+	if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(escapeGlob(absolute(".")), pattern)
+	}
+	matched, err := filepath.Match(pattern, absoluteFile)
+	return matched && err == nil
+}
+
+// useOutput notes that the setting at path sends events to an output, and
+// returns it, or reports that there is none. The setting also accepts others.
+func (c *checker) useOutput(path, name string, others ...string) *Output {
+	names := slices.Clone(others)
+	for i, out := range c.p.Outputs {
+		if out.Name == name {
+			c.usedOutputs[name] = true
+			return &c.p.Outputs[i]
+		}
+		names = append(names, out.Name)
+	}
+	c.usesUnknownOutput = true
+	if !c.isFaulty("outputs") {
+		c.reportf(path, "there is no output %q%s", name, suggest(name, names))
+	}
+	return nil
+}
+
+// defaultOutput marks the one output that takes the end of the chain.
+func (c *checker) defaultOutput() {
+	var chosen *Output
+	var unused []string
+	for i, out := range c.p.Outputs {
+		switch {
+		case out.Default && chosen != nil:
+			c.reportf(child("outputs", out.Name)+".default", "only one output can be the default, and %q already is", chosen.Name)
+		case out.Default:
+			chosen = &c.p.Outputs[i]
+		case !c.usedOutputs[out.Name]:
+			unused = append(unused, out.Name)
+		}
+	}
+	switch {
+	case chosen != nil || c.outputUseUnknown():
+	case len(unused) == 0:
+		c.defaultToStandardOutput()
+	case len(unused) == 1:
+		c.p.Outputs[c.outputIndex(unused[0])].Default = true
+	default:
+		c.reportf(child("outputs", unused[1])+".default", "nothing names the outputs %s; set default: true on the one that takes the end of the chain", list(unused, "and"))
+	}
+}
+
+// outputUseUnknown reports whether a setting that could not be understood may
+// have been meant to name an output or to choose the default.
+func (c *checker) outputUseUnknown() bool {
+	for path := range c.unread {
+		name := leaf(path)
+		if path == "steps" || strings.HasPrefix(path, "steps[") && strings.Count(path, ".") <= 1 && name != "when" ||
+			name == "on_miss" || name == "on_error" || name == "default" {
+			return true
+		}
+	}
+	return c.usesUnknownOutput
+}
+
+// defaultToStandardOutput shares an output that is already there, since two
+// writers would cut into each other's lines.
+func (c *checker) defaultToStandardOutput() {
+	for i, out := range c.p.Outputs {
+		if out.File != standardStream {
+			continue
+		}
+		if out.Format != "jsonl" {
+			c.reportf(child("outputs", out.Name)+".format", "the end of the chain goes to standard output as jsonl, and would mix with this %s; add an output for it, or set default: true here", out.Format)
+		}
+		c.p.Outputs[i].Default = true
+		return
+	}
+	name := "stdout"
+	for c.outputIndex(name) >= 0 {
+		name += "_"
+	}
+	c.p.Outputs = append(c.p.Outputs, Output{Name: name, File: standardStream, Format: "jsonl", Default: true})
+}
+
+func (c *checker) outputIndex(name string) int {
+	return slices.IndexFunc(c.p.Outputs, func(out Output) bool { return out.Name == name })
+}

@@ -1,0 +1,213 @@
+package spec
+
+import (
+	"maps"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // Zones must work on machines that have no zone database.
+	"unicode/utf8"
+
+	"example.com/garnish/internal/event"
+)
+
+// Source says where records come from and how they are read.
+type Source struct {
+	File       string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. Files ending in .gz or .zst are unpacked."`
+	Follow     bool         `setting:"follow" doc:"Keeps reading the file as it grows, through rotation."`
+	SQL        *SQL         `setting:"sql" doc:"Reads the rows of a query."`
+	HTTP       *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
+	Format     string       `setting:"format" enum:"jsonl json csv tsv yaml text mmdb" doc:"How records are written. Default: by each file's extension, else jsonl."`
+	Changelog  string       `setting:"changelog" enum:"debezium" doc:"Reads each record as a change to a row."`
+	Time       string       `setting:"time" doc:"The field that holds an event's time, or the time from which a table's row is in force."`
+	Zone       string       `setting:"zone" doc:"The zone of times that have no offset, such as Europe/Paris. Default: UTC."`
+	TimeFormat string       `setting:"time_format" doc:"unix, unix_ms, unix_us, unix_ns, day_first, month_first, or a layout such as %d/%m/%Y. Default: RFC 3339 and its relatives, or an epoch number told by its size."`
+	Where      string       `setting:"where" is:"expression" doc:"Keeps only the records for which this is true."`
+	Set        []Assignment `setting:"set" doc:"Sets fields, in order, as records are read."`
+	Types      Types        `setting:"types" enum:"text number boolean" doc:"CSV: one type for all columns, or types by column. Default: judged from the cells."`
+	Nulls      []string     `setting:"nulls" is:"zeroable" doc:"CSV: cells that stand for null."`
+	Delimiter  string       `setting:"delimiter" doc:"CSV: the one character between cells, or tab."`
+	Encoding   string       `setting:"encoding" enum:"utf-8 utf-16le utf-16be windows-1252 latin-1" doc:"The character encoding of the text."`
+	Decimal    string       `setting:"decimal" enum:". ," doc:"CSV: the decimal mark of numbers."`
+	HeaderLine int          `setting:"header_line" doc:"CSV: the line that holds the header, counted from 1. Lines above it are skipped."`
+}
+
+// SQL is a query on a database.
+type SQL struct {
+	URL   string `setting:"url" is:"required" doc:"postgres://..., mysql://... or sqlite:PATH."`
+	Query string `setting:"query" is:"required" doc:"The query. In an on_demand table, :key (or :COLUMN for each part of the key) is bound to the key."`
+}
+
+// HTTP is a URL that answers with rows.
+type HTTP struct {
+	URL     string            `setting:"url" is:"required" doc:"An http:// or https:// URL. In an on_demand table, {key} (or {COLUMN} for each part of the key) is the escaped key."`
+	Headers map[string]string `setting:"headers" doc:"Headers to send with each request."`
+	Rows    string            `setting:"rows" doc:"The path of the array of rows in a JSON reply."`
+}
+
+// Types fixes the types of CSV columns: "text", "number" or "boolean".
+type Types struct {
+	All     string
+	Columns map[string]string
+}
+
+// Assignment gives a field the value of an expression.
+type Assignment struct{ Field, Expression string }
+
+var (
+	csvSettings = []string{"types", "nulls", "delimiter", "decimal", "header_line"}
+	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "day_first", "month_first"}
+	sqlSchemes  = []string{"postgres://", "postgresql://", "mysql://", "mariadb://", sqliteScheme}
+	headerName  = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
+	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
+)
+
+func (c *checker) source(at string, s *Source) {
+	switch kinds := given(s, "file", "sql", "http"); {
+	case len(kinds) == 0:
+		if !c.hasUnread(at) {
+			c.reportf(at, "%s needs a source: one of file, sql or http", at)
+		}
+	case len(kinds) > 1:
+		c.reportf(child(at, kinds[1]), "%s has both %s and %s; keep one source", at, kinds[0], kinds[1])
+	case s.SQL != nil:
+		c.sqlSource(at, s)
+	case s.HTTP != nil:
+		c.httpSource(at, s)
+	default:
+		c.fileSource(at, s)
+	}
+	c.reading(at, s)
+	c.times(at, s)
+}
+
+func (c *checker) fileSource(at string, s *Source) {
+	if s.File == standardStream {
+		if c.stdinReader != "" {
+			c.reportf(at+".file", "standard input can be read only once, and %s reads it", c.stdinReader)
+		}
+		c.stdinReader = at
+		c.refuse(at, s, "does not apply to standard input, which is always read until it ends", "follow")
+		return
+	}
+	if strings.Contains(s.File, "://") {
+		c.reportf(at+".file", "file takes a path; for a URL use http: {url: ...} or sql: {url: ...}")
+	}
+	if isCompressed(s.File) {
+		c.refuse(at, s, "cannot read a compressed file as it grows", "follow")
+	}
+	if format := formatOf(s); format == "json" || format == "yaml" || format == "mmdb" {
+		c.refuse(at, s, "needs a format with a record per line, not "+format+"; if the file has that, set format: jsonl", "follow")
+	}
+}
+
+func (c *checker) sqlSource(at string, s *Source) {
+	c.refuse(at, s, "does not apply to a query", append([]string{"follow", "format", "encoding"}, csvSettings...)...)
+	known := slices.ContainsFunc(sqlSchemes, func(scheme string) bool {
+		return strings.HasPrefix(s.SQL.URL, scheme) && s.SQL.URL != sqliteScheme
+	})
+	if !known {
+		c.reportf(at+".sql.url", "url must be postgres://..., mysql://... or sqlite:PATH")
+	}
+}
+
+func (c *checker) httpSource(at string, s *Source) {
+	c.refuse(at, s, "applies only to files; a table reloads a URL with refresh", "follow")
+	u, err := url.Parse(placeholder.ReplaceAllString(s.HTTP.URL, "x"))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		c.reportf(at+".http.url", "url must be a valid http:// or https:// URL, with special characters percent-encoded")
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.HTTP.Headers)) {
+		path := child(at+".http.headers", name)
+		if !headerName.MatchString(name) {
+			c.reportf(path, "%q is not a valid header name", name)
+		} else if strings.ContainsAny(s.HTTP.Headers[name], "\r\n\x00") {
+			c.reportf(path, "header %s must be a single line", name)
+		}
+	}
+	if s.Format == "mmdb" {
+		c.reportf(at+".format", "a MaxMind database must be a file")
+	} else if s.Format != "" && s.Format != "json" && !c.isFaulty(at+".format") {
+		c.refuse(at+".http", s.HTTP, "applies only to JSON replies, and the format is "+s.Format, "rows")
+	}
+}
+
+// reading checks the settings that say how bytes become records.
+func (c *checker) reading(at string, s *Source) {
+	if !c.isFaulty(at + ".format") {
+		switch format := formatOf(s); format {
+		case "":
+		case "csv", "tsv":
+			c.refuse(at, s, "needs JSON records, not "+format, "changelog")
+		case "text":
+			c.refuse(at, s, "needs JSON records, not text", "changelog")
+			fallthrough
+		default:
+			c.refuse(at, s, "applies only to CSV, and this source is read as "+format+"; remove it or set format: csv", csvSettings...)
+		}
+	}
+	switch d := s.Delimiter; {
+	case d == "" || d == "tab":
+	case utf8.RuneCountInString(d) != 1 || strings.ContainsAny(d, "\"\r\n\x00"):
+		c.reportf(at+".delimiter", "delimiter must be tab, or one character that is not a quote or a line break")
+	}
+}
+
+func (c *checker) times(at string, s *Source) {
+	if _, err := time.LoadLocation(s.Zone); err != nil {
+		c.reportf(at+".zone", "unknown zone %q; use a name such as UTC, Europe/Paris or America/New_York", s.Zone)
+	}
+	switch format := s.TimeFormat; {
+	case format == "":
+	case strings.Contains(format, "%"):
+		if _, err := event.NewTimeParser(format, ""); err != nil {
+			c.reportf(at+".time_format", "%v", err)
+		}
+	case !slices.Contains(timeFormats, format):
+		c.reportf(at+".time_format", "time_format %q is neither a known name nor a layout such as %%d/%%m/%%Y%s", format, suggest(format, timeFormats))
+	}
+	if !c.timed(at, s) {
+		c.refuse(at, s, "needs time, the field that it describes", "time_format")
+	}
+}
+
+// timed reports whether the records of s have times, or were meant to.
+func (c *checker) timed(at string, s *Source) bool {
+	return s.Time != "" || setsTime(s.Set) || c.isFaulty(at+".time") || c.isFaulty(at+".topic")
+}
+
+func setsTime(set []Assignment) bool {
+	return slices.ContainsFunc(set, func(a Assignment) bool { return a.Field == "_time" })
+}
+
+// formatOf returns the format of s, or "" if only reading it can tell.
+func formatOf(s *Source) string {
+	if s.Format != "" {
+		return s.Format
+	}
+	switch ext := extension(s.File); ext {
+	case "jsonl", "json", "csv", "tsv", "yaml", "mmdb":
+		return ext
+	case "ndjson":
+		return "jsonl"
+	case "yml":
+		return "yaml"
+	}
+	return ""
+}
+
+func isCompressed(file string) bool {
+	ext := strings.ToLower(filepath.Ext(file))
+	return ext == ".gz" || ext == ".zst"
+}
+
+// extension returns the extension under any compression, without its dot.
+func extension(file string) string {
+	if isCompressed(file) {
+		file = strings.TrimSuffix(file, filepath.Ext(file))
+	}
+	return strings.ToLower(strings.TrimPrefix(filepath.Ext(file), "."))
+}

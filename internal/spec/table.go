@@ -1,0 +1,115 @@
+package spec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Table is reference data.
+type Table struct {
+	Name string
+	Source
+	Key        []string      `setting:"key" doc:"The field or fields that identify a row. Every table but a MaxMind database needs one."`
+	Retain     time.Duration `setting:"retain" doc:"How much history to keep. Default: all."`
+	Versioned  bool          `setting:"versioned" doc:"Keeps versions of a table that has no time, by when they were loaded."`
+	Delay      time.Duration `setting:"delay" is:"zeroable" doc:"How long a version may take to reach the source. Live as-of joins wait that long for it."`
+	DeleteWhen string        `setting:"delete_when" is:"expression" doc:"Marks a row as a delete of its key."`
+	Refresh    time.Duration `setting:"refresh" doc:"How often a query or URL is reloaded. Files reload when they change."`
+	MaxShrink  *float64      `setting:"max_shrink" default:"50%" doc:"Refuses a reload that removes more than this share of a table of 100 rows or more. 100% allows all."` // from 0 to 1
+	MaxStale   time.Duration `setting:"max_stale" doc:"Pauses input after this long without a good load. Default: serve the last good rows and warn."`
+	OnDemand   *OnDemand     `setting:"on_demand" doc:"Asks the query or URL for each key, through a cache, instead of loading the table."`
+	Normalize  []string      `setting:"normalize" enum:"trim lower nfc" doc:"Cleans the keys of both rows and events before they are compared."`
+}
+
+// OnDemand makes a table ask its source per key, through a cache.
+type OnDemand struct {
+	TTL         time.Duration `setting:"ttl" default:"5m" doc:"How long a row stays in the cache."`
+	MissTTL     time.Duration `setting:"miss_ttl" default:"30s" doc:"How long the absence of a row stays in the cache."`
+	Concurrency int           `setting:"concurrency" default:"8" doc:"The most requests in flight at once."`
+	Timeout     time.Duration `setting:"timeout" default:"10s" doc:"How long a request may take before it is retried."`
+}
+
+func (c *checker) table(t *Table) {
+	at := child("tables", t.Name)
+	c.source(at, &t.Source)
+	if formatOf(&t.Source) == "mmdb" {
+		t.Format = "mmdb"
+		c.refuse(at, t, "does not apply to a MaxMind database, whose rows are found by network",
+			"key", "changelog", "time", "zone", "where", "set", "encoding", "retain", "versioned", "delay", "delete_when", "normalize")
+	} else if len(t.Key) == 0 && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") && !c.isFaulty(at+".topic") {
+		c.reportf(at+".key", "table %q needs key: the field or fields that identify a row", t.Name)
+	}
+	if t.File != "" {
+		c.refuse(at, t, "applies only to sql and http; a file is reloaded when it changes", "refresh")
+		c.refuse(at, t, "applies only to sql and http", "on_demand")
+	}
+	if t.OnDemand != nil {
+		c.onDemand(at, t)
+	} else if t.HTTP != nil && strings.Contains(t.HTTP.URL, "{key}") {
+		c.reportf(at+".on_demand", "the URL has {key}, which needs on_demand")
+	}
+	if t.Time != "" {
+		c.refuse(at, t, "is for tables without time; time already keeps versions", "versioned")
+	}
+	if !c.versioned(t) {
+		c.refuse(at, t, "needs a table with versions; set time, or versioned: true", "retain", "delay")
+	}
+}
+
+func (c *checker) onDemand(at string, t *Table) {
+	c.refuse(at, t, "does not apply to an on_demand table, which holds only a cache of current rows",
+		"refresh", "time", "versioned", "retain", "delay", "changelog", "max_stale")
+	var path string
+	var mark func(name string) string
+	var text string
+	switch {
+	case t.SQL != nil:
+		path, text = at+".sql.query", t.SQL.Query
+		mark = func(name string) string { return ":" + name }
+	case t.HTTP != nil:
+		path, text = at+".http.url", t.HTTP.URL
+		mark = func(name string) string { return "{" + name + "}" }
+	default:
+		return
+	}
+	has := func(name string) bool { return hasPlaceholder(text, mark(name)) }
+	if len(t.Key) == 1 {
+		if !has("key") && !has(t.Key[0]) {
+			c.reportf(path, "on_demand needs %s in the %s, to stand for the key", mark("key"), leaf(path))
+		}
+	} else if i := slices.IndexFunc(t.Key, func(name string) bool { return !has(name) }); i >= 0 {
+		c.reportf(path, "on_demand needs each part of the key in the %s; %s is missing", leaf(path), mark(t.Key[i]))
+	}
+}
+
+// hasPlaceholder does not take a cast (::key) or a longer name (:keys) for :key.
+func hasPlaceholder(text, mark string) bool {
+	if !strings.HasPrefix(mark, ":") {
+		return strings.Contains(text, mark)
+	}
+	found, err := regexp.MatchString(`(^|[^:])`+regexp.QuoteMeta(mark)+`($|\W)`, text)
+	return found && err == nil
+}
+
+// versioned reports whether t keeps versions, or was meant to.
+func (c *checker) versioned(t *Table) bool {
+	at := child("tables", t.Name)
+	return t.Versioned || c.timed(at, &t.Source) || c.isFaulty(at+".versioned")
+}
+
+// tableNamed returns a table, or reports at path that there is no such table.
+func (c *checker) tableNamed(path, name string) *Table {
+	var names []string
+	for i, t := range c.p.Tables {
+		if t.Name == name {
+			return &c.p.Tables[i]
+		}
+		names = append(names, t.Name)
+	}
+	if !c.isFaulty("tables") {
+		c.reportf(path, "there is no table %q%s", name, suggest(name, names))
+	}
+	return nil
+}
