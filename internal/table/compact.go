@@ -1,0 +1,84 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/garnish/internal/event"
+)
+
+// tombstoneLimit is how many deleted keys a table of so many rows is sure to
+// remember. Beyond it, the longest deleted become unknown.
+func tombstoneLimit(rows int64) int64 { return max(rows, 1<<16) }
+
+// wasteful reports whether compacting would pay for itself.
+func (v *view) wasteful() bool {
+	const leastBytes = 64 << 10
+	return v.mark > leastBytes && (v.DeadBytes > v.mark/2 ||
+		v.schema.retain > 0 && v.Versions > v.Keys && v.mark > 2*v.BaseBytes ||
+		!v.schema.versioned && v.Keys-v.Rows > 2*tombstoneLimit(v.Rows))
+}
+
+// compact copies what a view can still answer with into a new generation, and
+// returns that with its view.
+func (t *Table) compact(v *view) (*generation, *view, error) {
+	g, old := t.newGeneration(t.store != nil), v.reader()
+	g.Greatest, g.Expired, g.present = v.Greatest, v.horizon, event.MinTime
+	if wanted := uint64(min(v.Entries, v.Keys*int64(1+len(t.schema.secondary)))) * 2; wanted > g.slots.count && g.err == nil {
+		g.err = g.allocateSlots(wanted*2/3, wanted)
+	}
+	forgetBefore := old.oldestTombstoneKept()
+	var history []int64
+	for head := range old.heads() {
+		if g.err != nil {
+			break
+		}
+		if head.is(isDeleted) && head.offset < forgetBefore {
+			continue
+		}
+		g.arena.Reset()
+		history = old.appendRetained(history[:0], head)
+		for _, offset := range slices.Backward(history) {
+			version := old.read(offset)
+			g.putRow(old.row(&version))
+		}
+		g.putRow(old.row(&head))
+	}
+	g.BaseBytes = g.log.size
+	compacted := g.seal()
+	if err := cmp.Or(old.err, g.err); err != nil {
+		t.discard(g)
+		return nil, nil, err
+	}
+	return g, compacted, nil
+}
+
+func (r *reader) row(version *record) Row {
+	return Row{Key: version.key, JSON: r.body(version), Time: version.time, Deleted: version.is(isDeleted)}
+}
+
+// appendRetained appends the offsets of the versions before this one, back to the
+// last live row at or before the horizon.
+func (r *reader) appendRetained(offsets []int64, version record) []int64 {
+	for version.older != 0 && (version.time > r.horizon || version.is(isDeleted)) {
+		offsets = append(offsets, version.older)
+		version = r.read(version.older)
+	}
+	return offsets
+}
+
+// oldestTombstoneKept returns the offset before which deleted keys are forgotten.
+func (r *reader) oldestTombstoneKept() int64 {
+	excess := r.Keys - r.Rows - tombstoneLimit(r.Rows)
+	if r.schema.versioned || excess <= 0 {
+		return 0
+	}
+	for rec := range r.records(logStart, r.mark) {
+		if rec.is(isDeleted) && r.find(rec.key, 0).offset == rec.offset {
+			if excess--; excess < 0 {
+				return rec.offset
+			}
+		}
+	}
+	return 0
+}

@@ -1,0 +1,108 @@
+package table
+
+import (
+	"errors"
+	"fmt"
+)
+
+// makeRoom makes sure that one more key fits in the slots.
+func (g *generation) makeRoom() {
+	if g.Entries >= g.slots.capacity() && g.err == nil {
+		g.grow()
+	}
+}
+
+// grow replaces the slots by more. Views keep the old ones, which cover their marks.
+func (g *generation) grow() {
+	wanted := g.slots.count * 2
+	if g.slots.file != nil {
+		wanted *= 2 // filling slots on disk is slow, and room there is cheap
+	}
+	// A hint is believed a step at a time, since most of the source may be filtered out.
+	const fairSample, boldestStep, slotsPerKey = 1000, 32, 1.7
+	if g.sizeHint > g.bodyBytes && g.Entries > fairSample {
+		expected := float64(g.Entries) * min(float64(g.sizeHint)/float64(g.bodyBytes+1), boldestStep)
+		wanted = max(wanted, uint64(expected*slotsPerKey))
+	}
+	if g.err = g.allocateSlots(g.slots.count+g.slots.count/8, wanted); g.err == nil {
+		g.replay(logStart)
+	}
+}
+
+// allocateSlots gives the generation empty slots, from least to wanted of them.
+// To keep them in memory it will move the rows to disk.
+func (g *generation) allocateSlots(least, wanted uint64) error {
+	freed := g.slots.heldBytes()
+	g.slots = new(slots)
+	g.budget.release(freed)
+	g.budget.collect(freed)
+	granted := g.budget.take(int64(wanted)*slotBytes, int64(wanted)*slotBytes)
+	if granted == 0 {
+		if err := g.log.spill(); err != nil {
+			return err
+		}
+		granted = g.budget.take(int64(least)*slotBytes, int64(wanted)*slotBytes)
+	}
+	if granted > 0 {
+		g.slots = newMemorySlots(uint64(granted / slotBytes))
+		return nil
+	}
+	scratch, err := g.folder.scratch()
+	if err != nil {
+		return fmt.Errorf("moving the index to disk: %w", err)
+	}
+	if err := scratch.Truncate(int64(wanted) * slotBytes); err != nil {
+		return errors.Join(err, scratch.close())
+	}
+	g.slots = &slots{count: wanted, file: scratch}
+	return nil
+}
+
+// replay enters the records from an offset on into slots that have all before it.
+// A record names the one it displaced, so no keys are compared and the log is
+// only read in order.
+func (g *generation) replay(from int64) {
+	var group replayGroup
+	for rec, err := range g.log.scan(from, g.log.size) {
+		if g.err = err; err == nil && group.add(g.seed.hash(rec.key), rec) == groupSize {
+			g.err = group.enter(g)
+		}
+		if g.err != nil {
+			return
+		}
+	}
+	g.err = group.enter(g)
+}
+
+type replayGroup struct {
+	count    int
+	hashes   [groupSize]uint64
+	values   [groupSize]slot
+	previous [groupSize]int64
+}
+
+func (r *replayGroup) add(hash uint64, rec *record) int {
+	r.hashes[r.count], r.values[r.count], r.previous[r.count] = hash, makeSlot(hash, rec), rec.previous
+	r.count++
+	return r.count
+}
+
+func (r *replayGroup) enter(g *generation) error {
+	g.slots.warm(r.hashes[:r.count])
+	for i, hash := range r.hashes[:r.count] {
+		p := g.slots.probe(hash)
+		s, err := p.slot(g.arena)
+		for s != 0 && s.offset() != r.previous[i] {
+			p.advance()
+			s, err = p.slot(g.arena)
+		}
+		if err != nil {
+			return err
+		}
+		if err := g.slots.store(p.position, r.values[i]); err != nil {
+			return err
+		}
+	}
+	r.count = 0
+	return nil
+}

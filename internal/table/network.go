@@ -1,0 +1,70 @@
+package table
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"unsafe"
+)
+
+// firstShapeV6 follows the shapes of IPv4 networks, which are their lengths.
+const firstShapeV6 = 33
+
+// borrow views text as a string for a parser that keeps no part of it.
+func borrow(text []byte) string { return unsafe.String(unsafe.SliceData(text), len(text)) }
+
+// parseAddress reads an IP address. It ignores a zone, and takes an IPv4-mapped
+// address for the IPv4 one.
+func parseAddress(text []byte) (netip.Addr, bool) {
+	if zone := bytes.IndexByte(text, '%'); zone > 0 && bytes.IndexByte(text[:zone], ':') >= 0 {
+		text = text[:zone]
+	}
+	// The parser allocates its errors, so the common kinds of other text stop here.
+	if bytes.IndexByte(text, ':') < 0 && bytes.Count(text, []byte(".")) != 3 {
+		return netip.Addr{}, false
+	}
+	address, err := netip.ParseAddr(borrow(text))
+	return address.Unmap(), err == nil
+}
+
+// parseNetwork reads a network, or an address as the network of itself alone.
+func parseNetwork(text []byte) (netip.Prefix, error) {
+	if bytes.IndexByte(text, '/') < 0 {
+		if address, ok := parseAddress(text); ok {
+			return netip.PrefixFrom(address, address.BitLen()), nil
+		}
+	}
+	network, err := netip.ParsePrefix(borrow(text))
+	if err != nil {
+		return network, fmt.Errorf("%q is not a network or an IP address; write it like 10.0.0.0/8 or 2001:db8::/32", string(text))
+	}
+	if network = network.Masked(); network.Addr().Is4In6() {
+		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
+	}
+	return network, nil
+}
+
+func shapeOfNetwork(network netip.Prefix) int {
+	if network.Addr().Is4() {
+		return network.Bits()
+	}
+	return firstShapeV6 + network.Bits()
+}
+
+// networkOfShape returns the network of that shape around an address, unless they
+// are of different families.
+func networkOfShape(address netip.Addr, shape int) (netip.Prefix, bool) {
+	if address.Is4() != (shape < firstShapeV6) {
+		return netip.Prefix{}, false
+	}
+	if address.Is6() {
+		shape -= firstShapeV6
+	}
+	return netip.PrefixFrom(address, shape).Masked(), true
+}
+
+func appendNetwork(dst []byte, network netip.Prefix) []byte {
+	address := network.Addr().As16()
+	significant := address[16-network.Addr().BitLen()/8:][:(network.Bits()+7)/8]
+	return append(append(dst, byte(shapeOfNetwork(network))), significant...)
+}

@@ -1,0 +1,124 @@
+package table
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"example.com/garnish/internal/event"
+)
+
+// rangeRun is a set of ranges that never changes once sealed. Its nodes are sorted
+// by lower bound and read as a balanced tree, the middle of any stretch being its
+// root. An index is a few runs, each more than twice the size of the next, so a
+// commit adds ranges without copying those that earlier views share.
+type rangeRun struct {
+	data  []byte // items: the sizes of entry and key, then both
+	nodes []rangeNode
+}
+
+// rangeNode holds offsets into the run's data.
+type rangeNode struct {
+	item      uint32
+	highest   uint32 // the item in this subtree with the greatest upper bound
+	narrowest uint32 // the item in this subtree that would win over the others
+}
+
+const (
+	rangeNodeBytes = 12
+	mostRangeBytes = 1<<32 - 1
+)
+
+// rangeItem is an index entry and the key of the row that had it.
+type rangeItem struct{ entry, key []byte }
+
+func (a rangeItem) beats(b rangeItem, keyParts int) bool {
+	if order := spanOf(a.entry).compareWidth(spanOf(b.entry)); order != 0 {
+		return order < 0
+	}
+	return event.CompareKeys(a.key, b.key, keyParts) < 0
+}
+
+func (r *rangeRun) add(item rangeItem) {
+	r.nodes = append(r.nodes, rangeNode{item: uint32(len(r.data))})
+	r.data = binary.AppendUvarint(binary.AppendUvarint(r.data, uint64(len(item.entry))), uint64(len(item.key)))
+	r.data = append(append(r.data, item.entry...), item.key...)
+}
+
+func (r *rangeRun) item(offset uint32) rangeItem {
+	data := r.data[offset:]
+	entrySize, n := binary.Uvarint(data)
+	keySize, m := binary.Uvarint(data[n:])
+	data = data[n+m:]
+	return rangeItem{data[:entrySize], data[entrySize:][:keySize]}
+}
+
+func (r *rangeRun) span(offset uint32) span { return spanOf(r.item(offset).entry) }
+
+// sealOnto returns runs with r added, leaving the given list as it was.
+func (r *rangeRun) sealOnto(runs []*rangeRun, keyParts int) []*rangeRun {
+	for len(runs) > 0 && len(runs[len(runs)-1].nodes) <= 2*len(r.nodes) {
+		last := runs[len(runs)-1]
+		for _, node := range last.nodes {
+			r.add(last.item(node.item))
+		}
+		runs = runs[:len(runs)-1]
+	}
+	slices.SortFunc(r.nodes, func(a, b rangeNode) int { return r.span(a.item).from.compare(r.span(b.item).from) })
+	r.summarize(r.nodes, keyParts)
+	return append(slices.Clip(runs), r)
+}
+
+// summarize fills in a subtree and returns its root.
+func (r *rangeRun) summarize(nodes []rangeNode, keyParts int) rangeNode {
+	middle := len(nodes) / 2
+	root := &nodes[middle]
+	root.highest, root.narrowest = root.item, root.item
+	for _, side := range [2][]rangeNode{nodes[:middle], nodes[middle+1:]} {
+		if len(side) == 0 {
+			continue
+		}
+		child := r.summarize(side, keyParts)
+		if r.span(child.highest).to.compare(r.span(root.highest).to) > 0 {
+			root.highest = child.highest
+		}
+		if r.item(child.narrowest).beats(r.item(root.narrowest), keyParts) {
+			root.narrowest = child.narrowest
+		}
+	}
+	return *root
+}
+
+func (s *search) visitRanges() {
+	for _, domain := range s.Shapes[s.index.number] {
+		if fitsDomain(s.query.Key, domain) {
+			point := s.arena.Keep(appendBound(s.arena.Tail(), s.query.Key, domain))
+			for _, run := range s.ranges[s.index.number] {
+				s.visitSubtree(run, run.nodes, point)
+			}
+		}
+	}
+}
+
+// visitSubtree tries the ranges that hold point. It goes from the latest start
+// back, since those tend to be narrowest, and skips what cannot beat the best.
+func (s *search) visitSubtree(run *rangeRun, nodes []rangeNode, point bound) {
+	for ; len(nodes) > 0; nodes = nodes[:len(nodes)/2] {
+		root := nodes[len(nodes)/2]
+		item := run.item(root.item)
+		own := spanOf(item.entry)
+		if own.from.compare(point) > 0 {
+			continue
+		}
+		if run.span(root.highest).to.compare(point) < 0 || !s.couldWin(run.item(root.narrowest)) {
+			return
+		}
+		s.visitSubtree(run, nodes[len(nodes)/2+1:], point)
+		if own.to.compare(point) >= 0 && s.couldWin(item) && s.try(item.entry, item.key) {
+			s.bestRange = item
+		}
+	}
+}
+
+func (s *search) couldWin(item rangeItem) bool {
+	return !s.hasBest() || item.beats(s.bestRange, s.schema.keyParts)
+}

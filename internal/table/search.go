@@ -1,0 +1,149 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+
+	"example.com/garnish/internal/event"
+)
+
+// search answers one query through an index other than the table's key. An index
+// only suggests row keys; the version in force of each is then checked against
+// the entry, so an entry that has gone stale never matches.
+type search struct {
+	reader
+	index *index
+	query *Query
+	at    event.Time
+
+	all       *[]match  // every match, or nil if only the best is wanted
+	bestKey   []byte    // the key of the row in query
+	bestRange rangeItem // its range, for a Range index
+}
+
+type match struct {
+	key, row []byte
+	since    event.Time
+}
+
+var matchLists = sync.Pool{New: func() any { return new([]match) }}
+
+func (s *search) run() {
+	q := s.query
+	if s.at = max(q.At, event.MinTime); s.at < s.horizon {
+		// A row that has expired might have been the best match.
+		q.miss(HistoryExpired)
+		return
+	}
+	q.miss(UnknownKey)
+	switch s.index.match {
+	case Exact:
+		s.visitPostings(s.arena.Keep(append(s.index.appendNumber(s.arena.Tail()), q.Key...)))
+	case Prefix:
+		s.visitPrefixes()
+	case CIDR:
+		s.visitNetworks()
+	case Range:
+		s.visitRanges()
+	}
+}
+
+func (s *search) appendAll(rows [][]byte) [][]byte {
+	list := matchLists.Get().(*[]match)
+	s.all = list
+	s.run()
+	parts := s.schema.keyParts
+	slices.SortFunc(*list, func(a, b match) int { return event.CompareKeys(a.key, b.key, parts) })
+	for i, m := range *list {
+		if i == 0 {
+			s.query.Row, s.query.Since = m.row, m.since
+		} else if bytes.Equal(m.key, (*list)[i-1].key) {
+			continue
+		}
+		rows = append(rows, m.row)
+	}
+	clear(*list)
+	*list = (*list)[:0]
+	matchLists.Put(list)
+	return rows
+}
+
+// hasBest reports whether a row is in hand that worse matches need not be tried against.
+func (s *search) hasBest() bool { return s.all == nil && s.query.Miss == Hit }
+
+func (s *search) visitPrefixes() {
+	text := s.query.Key
+	key := s.arena.Keep(append(s.index.appendNumber(s.arena.Tail()), text...))
+	for _, length := range slices.Backward(s.Shapes[s.index.number]) {
+		if length <= len(text) && !s.hasBest() {
+			s.visitPostings(key[:len(key)-len(text)+length])
+		}
+	}
+}
+
+func (s *search) visitNetworks() {
+	address, ok := parseAddress(s.query.Key)
+	if !ok {
+		return
+	}
+	for _, shape := range slices.Backward(s.Shapes[s.index.number]) {
+		if network, ok := networkOfShape(address, shape); ok && !s.hasBest() {
+			s.visitPostings(s.arena.Keep(appendNetwork(s.index.appendNumber(s.arena.Tail()), network)))
+		}
+	}
+}
+
+func (s *search) visitPostings(entry []byte) {
+	posting := s.find(entry, isPosting)
+	if s.all == nil && posting.link != 0 && s.try(entry, s.read(posting.link).body) {
+		return
+	}
+	for ; posting.exists(); posting = s.read(posting.previous) {
+		if s.hasBest() && event.CompareKeys(posting.body, s.bestKey, s.schema.keyParts) >= 0 {
+			continue
+		}
+		if s.try(entry, posting.body) && s.all == nil && posting.link == 0 {
+			return // no earlier posting has a lesser key
+		}
+	}
+}
+
+// try takes a row if its version in force has this entry in the index. If not, it
+// notes the reason.
+func (s *search) try(entry, key []byte) bool {
+	q, head := s.query, s.find(key, 0)
+	version := s.inForce(head, s.at)
+	switch {
+	case version.live():
+		row := s.body(&version)
+		if !s.hasEntry(entry, key, row) {
+			return false
+		}
+		q.Row, q.Since, q.Miss, s.bestKey = row, version.time, Hit, key
+		if s.all != nil {
+			*s.all = append(*s.all, match{key, row, version.time})
+		}
+		return true
+	case q.Miss == Hit || q.Miss == Deleted:
+	case version.exists():
+		if s.hasEntry(entry, key, s.lastBody(version)) {
+			q.Miss = Deleted
+		}
+	default:
+		for ; head.exists() && q.Miss == UnknownKey; head = s.read(head.older) {
+			if s.hasEntry(entry, key, s.body(&head)) {
+				q.Miss = NotYetValid
+			}
+		}
+	}
+	return false
+}
+
+func (s *search) hasEntry(entry, key, row []byte) bool {
+	if s.index.columns == nil {
+		return true // a row's key never changes
+	}
+	actual, _, _ := s.index.appendEntry(s.arena.Tail(), key, row)
+	return bytes.Equal(actual, entry)
+}

@@ -1,0 +1,120 @@
+package table
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"example.com/garnish/internal/event"
+)
+
+// slot leads to the newest record of one key. From the top it holds 16 bits of
+// the key's hash, the record's size in fours (up to 255 of them) and its offset.
+// Zero is empty.
+type slot uint64
+
+const (
+	slotBytes  = 8
+	offsetBits = 8 * offsetBytes
+	offsetMask = 1<<offsetBits - 1
+	tagShift   = offsetBits + 8
+)
+
+func makeSlot(hash uint64, r *record) slot {
+	return slot(hash<<tagShift | uint64(min(r.size/4, 255))<<offsetBits | uint64(r.offset))
+}
+
+func (s slot) offset() int64            { return int64(s & offsetMask) }
+func (s slot) leastSize() int           { return 4 * int(uint8(s>>offsetBits)) }
+func (s slot) mayHold(hash uint64) bool { return uint16(s>>tagShift) == uint16(hash) }
+
+// slots is a hash table with linear probing, in memory or in a scratch file. A
+// slot is never emptied and never changes its key, so readers need no lock against
+// the one writer; only the file has one, since its reads are not atomic.
+type slots struct {
+	count  uint64
+	memory []uint64 // nil if the slots are in the file
+
+	mu   sync.RWMutex
+	file *file
+}
+
+func newMemorySlots(count uint64) *slots {
+	s := &slots{count: count, memory: make([]uint64, count)}
+	adviseHugePages(bytesOf(s.memory))
+	return s
+}
+
+func bytesOf(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(words)*slotBytes)
+}
+
+// capacity is how many keys the slots take before probes grow long.
+func (s *slots) capacity() int64 { return int64(s.count) * 4 / 5 }
+
+func (s *slots) heldBytes() int64 { return int64(len(s.memory)) * slotBytes }
+
+func (s *slots) home(hash uint64) uint64 {
+	position, _ := bits.Mul64(hash, s.count)
+	return position
+}
+
+func (s *slots) store(position uint64, value slot) error {
+	if s.memory != nil {
+		atomic.StoreUint64(&s.memory[position], uint64(value))
+		return nil
+	}
+	var encoded [slotBytes]byte
+	binary.NativeEndian.PutUint64(encoded[:], uint64(value))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	_, err := s.file.WriteAt(encoded[:], int64(position)*slotBytes)
+	return err
+}
+
+// warm starts to fetch the home slots of many hashes, so that the misses overlap.
+func (s *slots) warm(hashes []uint64) {
+	if s.memory != nil {
+		for _, hash := range hashes {
+			atomic.LoadUint64(&s.memory[s.home(hash)])
+		}
+	}
+}
+
+// probe walks the slots from a hash's home.
+type probe struct {
+	slots    *slots
+	position uint64
+	ahead    []byte // what has been read of the file from position on
+}
+
+func (s *slots) probe(hash uint64) probe { return probe{slots: s, position: s.home(hash)} }
+
+func (p *probe) slot(arena *event.Arena) (slot, error) {
+	s := p.slots
+	if s.memory != nil {
+		return slot(atomic.LoadUint64(&s.memory[p.position])), nil
+	}
+	if len(p.ahead) == 0 {
+		const slotsPerRead = 16
+		p.ahead = arena.Alloc(int(min(slotsPerRead, s.count-p.position)) * slotBytes)
+		s.mu.RLock()
+		_, err := s.file.ReadAt(p.ahead, int64(p.position)*slotBytes)
+		s.mu.RUnlock()
+		if err != nil {
+			return 0, err
+		}
+	}
+	return slot(binary.NativeEndian.Uint64(p.ahead)), nil
+}
+
+func (p *probe) advance() {
+	if p.position++; p.position == p.slots.count {
+		p.position = 0
+	}
+	if len(p.ahead) > 0 {
+		p.ahead = p.ahead[slotBytes:]
+	}
+}
