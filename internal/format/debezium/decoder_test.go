@@ -76,7 +76,7 @@ func TestF14LogicalTypes(t *testing.T) {
 }
 
 func TestF15UnavailableColumns(t *testing.T) {
-	spelled := strings.ReplaceAll(fmt.Sprint([]byte(unavailable)), " ", ",")
+	spelled := strings.ReplaceAll(fmt.Sprintf("%d", []byte(unavailable)), " ", ",")
 	text := strconv.Quote(unavailable)
 	for _, form := range []string{text, `"X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ=="`, "[" + text + "]", spelled, "{" + text + ":" + text + "}"} {
 		c := decode(t, `{"op":"u","before":null,"after":{"id":1,"n":2,"bio":`+form+`}}`)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
+	"slices"
 	"strconv"
 
 	"example.com/garnish/internal/event"
@@ -67,12 +68,7 @@ func isPlaceholderText(value []byte) bool {
 	}
 	var scratch [longest]byte
 	text := event.AppendText(scratch[:0], value)
-	for _, placeholder := range placeholderTexts {
-		if string(text) == placeholder {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(placeholderTexts, func(placeholder string) bool { return string(text) == placeholder })
 }
 
 // isPlaceholderArray finds the placeholder as the only element or, in an array
