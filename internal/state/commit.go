@@ -1,11 +1,9 @@
 package state
 
 import (
-	"bytes"
 	"fmt"
 	"iter"
 	"math"
-	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -95,10 +93,6 @@ func (s *Store) Commit(sync bool) error {
 		s.fail(fmt.Errorf("one commit changes %d MiB, which is over the limit of 2 GiB; change less state per event", sizeBytes>>20))
 		return s.err
 	}
-	// Pebble takes sorted keys faster than it sorts them itself.
-	slices.SortFunc(s.dirty, func(a, b entryID) int {
-		return bytes.Compare(s.cache.at(a).key(), s.cache.at(b).key())
-	})
 	if s.fail(s.db.write(int(sizeBytes), sync, s.fill)); s.err != nil {
 		return s.err
 	}
@@ -129,6 +123,11 @@ func (s *Store) fill(batch *pebble.Batch) error {
 
 // settle makes the cache clean after a commit.
 func (s *Store) settle() {
+	for _, r := range s.regions {
+		if r.front != nil && r.order != nil {
+			r.order.clear() // all its timers leave the cache, and this is faster than one by one
+		}
+	}
 	for _, id := range s.dirty {
 		e := s.cache.at(id)
 		if front := e.region.front; front != nil && needsWriting(e) {

@@ -7,6 +7,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -151,15 +152,18 @@ func (db *DB) get(key []byte, found func(value []byte)) error {
 	if db.pebble == nil {
 		return errClosed
 	}
-	value, closer, err := db.pebble.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil
-	}
+	// Pebble's Get skips the Bloom filters of the last level, where most keys are.
+	it, err := db.pebble.NewIter(&pebble.IterOptions{UseL6Filters: true})
 	if err != nil {
 		return err
 	}
-	found(value)
-	return closer.Close()
+	if it.SeekPrefixGE(key) {
+		var value []byte
+		if value, err = it.ValueAndErr(); err == nil {
+			found(value)
+		}
+	}
+	return cmp.Or(it.Close(), err)
 }
 
 // view lends read an iterator over [lower, upper). No iterator outlives the

@@ -37,6 +37,7 @@ func (o *order) key(id entryID) []byte {
 
 func (o *order) insert(id entryID) { o.tree.ReplaceOrInsert(id, struct{}{}) }
 func (o *order) delete(id entryID) { o.tree.Delete(id) }
+func (o *order) clear()            { o.tree.Clear(true) }
 
 // first returns the entry with the least key in [from, limit), or nil.
 func (o *order) first(from, limit []byte) *entry {
