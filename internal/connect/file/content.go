@@ -1,0 +1,128 @@
+package file
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+)
+
+const (
+	gzipMagic      = "\x1F\x8B"
+	zstdMagic      = "\x28\xB5\x2F\xFD"
+	zstdSkipMagic  = "\x50\x2A\x4D\x18" // the frame with which pzstd starts
+	zstdMostWindow = 1 << 27            // what zstd itself unpacks unless it is told otherwise
+)
+
+// progress implements source.Sized.
+type progress struct{ read, total atomic.Int64 }
+
+func (p *progress) Progress() (read, total int64) { return p.read.Load(), p.total.Load() }
+
+// counted adds the bytes that are read to a count.
+type counted struct {
+	r     io.Reader
+	count *atomic.Int64
+}
+
+func (c counted) Read(p []byte) (int, error) {
+	n, err := c.r.Read(p)
+	c.count.Add(int64(n))
+	return n, cause(err)
+}
+
+// content is what a file holds, unpacked if its first bytes say that it is
+// packed. Large reads of a plain file go straight to the caller's memory.
+type content struct {
+	stored  counted
+	closer  io.Closer
+	plain   *bufio.Reader
+	archive io.ReadCloser // nil for a plain file
+}
+
+// unpack returns the content of r, and counts the bytes that it takes from it.
+// It closes r if it fails.
+func unpack(origin string, r io.ReadCloser, count *atomic.Int64) (*content, error) {
+	c := &content{stored: counted{r, count}, closer: r}
+	c.plain = bufio.NewReader(c.stored)
+	var err error
+	switch {
+	case startsWith(c.plain, gzipMagic):
+		c.archive, err = gzip.NewReader(bufio.NewReaderSize(c.plain, 128<<10))
+	case startsWith(c.plain, zstdMagic), startsWith(c.plain, zstdSkipMagic):
+		var decoder *zstd.Decoder
+		if decoder, err = zstd.NewReader(c.plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMostWindow)); err == nil {
+			c.archive = decoder.IOReadCloser()
+		}
+	case isArchiveName(origin):
+		if start, _ := c.plain.Peek(len(zstdMagic)); len(start) > 0 && (strings.HasPrefix(gzipMagic, string(start)) || strings.HasPrefix(zstdMagic, string(start))) {
+			err = io.ErrUnexpectedEOF
+		}
+	}
+	if err != nil {
+		r.Close()
+		return nil, fmt.Errorf("%s: %w", origin, archiveError(err))
+	}
+	return c, nil
+}
+
+func isArchiveName(path string) bool {
+	path = strings.ToLower(path)
+	return strings.HasSuffix(path, ".gz") || strings.HasSuffix(path, ".zst")
+}
+
+// startsWith asks for one byte at a time, so as not to wait for a slow pipe
+// longer than it must.
+func startsWith(r *bufio.Reader, magic string) bool {
+	for size := 1; size <= len(magic); size++ {
+		if start, _ := r.Peek(size); string(start) != magic[:size] {
+			return false
+		}
+	}
+	return true
+}
+
+func archiveError(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the archive is cut short; copy or download it again")
+	}
+	return fmt.Errorf("cannot unpack the archive: %w", err)
+}
+
+func (c *content) Read(p []byte) (int, error) {
+	if c.archive == nil {
+		return c.plain.Read(p)
+	}
+	n, err := c.archive.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = archiveError(err)
+	}
+	return n, err
+}
+
+// Seek moves forward in a plain file.
+func (c *content) Seek(offset int64, whence int) (int64, error) {
+	seeker, ok := c.stored.r.(io.Seeker)
+	if !ok || c.archive != nil || whence != io.SeekCurrent {
+		return 0, errors.ErrUnsupported
+	}
+	offset -= int64(c.plain.Buffered())
+	at, err := seeker.Seek(offset, whence)
+	if err == nil {
+		c.plain.Reset(c.stored)
+		c.stored.count.Add(offset)
+	}
+	return at, err
+}
+
+func (c *content) Close() error {
+	if c.archive != nil {
+		c.archive.Close() // it could only repeat what Read has said
+	}
+	return c.closer.Close()
+}

@@ -1,0 +1,215 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"example.com/garnish/internal/format"
+	"example.com/garnish/internal/source"
+)
+
+// files reads a fixed list of files, one after another, each to its end.
+type files struct {
+	progress
+	source  *Source
+	series  *format.Series
+	paths   []string // those that have not been opened
+	current *format.Reader
+	spools  map[string]*spool // by path
+
+	// verify, if set, has the last word on how reading ended.
+	verify func() error
+}
+
+func (s *Source) openFiles(paths []string, from source.Position) (*files, error) {
+	if s.path == stdinPath {
+		paths = []string{stdinPath}
+	}
+	r := &files{source: s, series: format.NewSeries(s.format), paths: paths, spools: map[string]*spool{}}
+	if err := r.start(from); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *files) start(from source.Position) error {
+	first := 0
+	if from.Origin != "" && len(r.paths) > 0 && !readsOnce(r.paths[0]) {
+		if first = indexOfOrigin(r.paths, from.Origin); first < 0 {
+			return fmt.Errorf("%s: this file was being read, and is no longer among those of %s; put it back, or start afresh with an empty state directory",
+				from.Origin, r.source.path)
+		}
+	} else {
+		from = source.Position{}
+	}
+	for i, path := range r.paths {
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			if r.total.Add(info.Size()); i < first {
+				r.read.Add(info.Size())
+			}
+		}
+	}
+	if from.Offset == 0 {
+		if err := r.survey(); err != nil {
+			return err
+		}
+	}
+	r.paths = r.paths[first:]
+	return r.openNext(from)
+}
+
+// indexOfOrigin finds a file also after its folder was moved, or is named from
+// elsewhere. The position's own checks then say whether it is the same.
+func indexOfOrigin(paths []string, origin string) int {
+	if len(paths) == 1 && filepath.Ext(paths[0]) == filepath.Ext(origin) {
+		return 0
+	}
+	best, longest := -1, 0
+	for i, path := range paths {
+		if path == origin {
+			return i
+		}
+		shared := 0
+		for a, b := path, origin; a != filepath.Dir(a) && filepath.Base(a) == filepath.Base(b); a, b = filepath.Dir(a), filepath.Dir(b) {
+			shared++
+		}
+		if shared > longest {
+			best, longest = i, shared
+		}
+	}
+	return best
+}
+
+func readsOnce(path string) bool { return path == stdinPath || isPipe(path) }
+
+// survey judges CSV types ahead of reading. For that, a table that comes
+// through a pipe is copied to disk; an input's first rows are held instead.
+func (r *files) survey() error {
+	var parts []format.Part
+	for _, path := range r.paths {
+		part := r.part(path, new(atomic.Int64))
+		if r.source.format.FormatOf(part.Origin) != format.CSV {
+			continue
+		}
+		if readsOnce(path) {
+			if !r.source.format.Whole {
+				break
+			}
+			if err := r.spool(path); err != nil {
+				return fmt.Errorf("%s: cannot copy it to a temporary file: %w", part.Origin, err)
+			}
+		}
+		parts = append(parts, part)
+	}
+	return r.series.Survey(parts)
+}
+
+func (r *files) part(path string, count *atomic.Int64) format.Part {
+	origin := originOf(path)
+	return format.Part{Origin: origin, Open: func() (io.ReadCloser, error) {
+		if s := r.spools[path]; s != nil {
+			return unpack(origin, io.NopCloser(io.NewSectionReader(s.file, 0, s.size)), count)
+		}
+		stored, err := r.source.openStored(path)
+		if err != nil {
+			return nil, err
+		}
+		return unpack(origin, stored, count)
+	}}
+}
+
+func originOf(path string) string {
+	if path == stdinPath {
+		return stdinOrigin
+	}
+	return path
+}
+
+func (s *Source) openStored(path string) (io.ReadCloser, error) {
+	if path == stdinPath {
+		return io.NopCloser(s.stdin), nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, describe(path, err)
+	}
+	return f, nil
+}
+
+func (r *files) openNext(from source.Position) (err error) {
+	if len(r.paths) == 0 {
+		return nil
+	}
+	if r.current, err = r.series.Open(r.part(r.paths[0], &r.read), from); err == nil {
+		r.paths = r.paths[1:]
+	}
+	return err
+}
+
+func (r *files) Read(ctx context.Context, c *source.Chunk) error {
+	err := r.next(ctx, c)
+	if err != nil && r.verify != nil && ctx.Err() == nil {
+		if unsettled := r.verify(); unsettled != nil {
+			return unsettled
+		}
+	}
+	return err
+}
+
+func (r *files) next(ctx context.Context, c *source.Chunk) error {
+	c.Reset()
+	for r.current != nil || len(r.paths) > 0 {
+		if r.current == nil {
+			if err := r.openNext(source.Position{}); err != nil {
+				return err
+			}
+		}
+		if err := r.current.Read(ctx, c); !errors.Is(err, io.EOF) {
+			return err
+		}
+		r.current.Close() // nothing is lost if closing fails after reading
+		r.current = nil
+	}
+	return io.EOF
+}
+
+func (r *files) Close() (err error) {
+	if r.current != nil {
+		err = r.current.Close()
+	}
+	for _, s := range r.spools {
+		s.file.Close()
+		os.Remove(s.file.Name())
+	}
+	r.current, r.paths, r.spools = nil, nil, nil
+	return err
+}
+
+// spool is a pipe's bytes in a temporary file.
+type spool struct {
+	file *os.File
+	size int64
+}
+
+func (r *files) spool(path string) error {
+	pipe, err := r.source.openStored(path)
+	if err != nil {
+		return err
+	}
+	defer pipe.Close()
+	s := &spool{}
+	if s.file, err = os.CreateTemp("", "garnish-*.csv"); err != nil {
+		return err
+	}
+	r.spools[path] = s
+	os.Remove(s.file.Name()) // where the system allows it, not even a crash leaves it behind
+	s.size, err = io.Copy(s.file, pipe)
+	r.total.Add(s.size)
+	return err
+}

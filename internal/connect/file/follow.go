@@ -1,0 +1,315 @@
+package file
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/format"
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+)
+
+const (
+	followMarkVersion = 1
+
+	// A file that has been rotated away is watched for stragglers until it has
+	// been quiet for lingerTime; if none takes its place, for abandonTime.
+	lingerTime  = 5 * time.Second
+	abandonTime = time.Minute
+)
+
+// follower is the source.Log of files that grow. It reads its tails in order,
+// each to its end, and a file always comes before the one that replaced it.
+type follower struct {
+	progress
+	source   *Source
+	series   *format.Series
+	tails    []*tail
+	warnings []source.Warning // for the next chunk
+	listed   fs.FileInfo      // the glob's folder, if it was at rest when last listed
+}
+
+// followMark is the Mark of a follower's positions: where it stands in every
+// file. In Tails[Current], the position's own offset and line count instead.
+type followMark struct {
+	Version int        `json:"v"`
+	Tails   []tailMark `json:"tails"`
+	Current int        `json:"current"`
+}
+
+func (s *Source) openFollower(from source.Position) (source.Reader, error) {
+	if name := s.format.FormatOf(s.path); name == format.YAML {
+		return nil, fmt.Errorf("%s: %s cannot be followed; use jsonl, csv or text, or leave follow out", s.path, name)
+	}
+	f := &follower{source: s, series: format.NewSeries(s.format)}
+	err := f.restore(from)
+	if err == nil {
+		err = f.probe()
+	}
+	if err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *follower) restore(from source.Position) error {
+	if from.Mark == "" {
+		return nil
+	}
+	var m followMark
+	if err := json.Unmarshal([]byte(from.Mark), &m); err != nil {
+		return fmt.Errorf("%s: the saved position is damaged: %w", f.source.path, err)
+	}
+	if m.Version > followMarkVersion {
+		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", f.source.path)
+	}
+	if m.Current < 0 || m.Current >= len(m.Tails) { // it was saved without follow
+		m.Tails, m.Current = []tailMark{{Path: from.Origin, At: from}}, 0
+	}
+	m.Tails[m.Current].At.Offset, m.Tails[m.Current].At.Line = from.Offset, from.Line
+	return f.recoverAll(m.Tails)
+}
+
+func (f *follower) Probe(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return f.probe()
+}
+
+// probe costs one stat for each file, and one more for a glob, while nothing
+// is renamed or made.
+func (f *follower) probe() error {
+	for _, t := range slices.Clone(f.tails) {
+		if t.away {
+			continue
+		}
+		if info, err := os.Stat(t.path); err == nil && os.SameFile(info, t.info) {
+			t.update(info)
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return describe(t.path, err)
+		} else {
+			t.away, t.changedAt, f.listed = true, time.Now(), nil
+			if err := f.addSuccessors(t, nameOf(t)); err != nil {
+				return err
+			}
+		}
+	}
+	if err := f.discover(); err != nil {
+		return err
+	}
+	// Old files are measured after new ones, so that all that was written to them
+	// before the change is read first.
+	for _, t := range f.tails {
+		if !t.away {
+			continue
+		}
+		info, err := t.window.file.Stat()
+		if err != nil {
+			return describe(t.path, err)
+		}
+		t.update(info)
+	}
+	f.retire()
+	f.measure()
+	return nil
+}
+
+// discover starts on the files that have appeared.
+func (f *follower) discover() error {
+	if !f.mayHaveNewFiles() {
+		return nil
+	}
+	paths, err := f.source.Paths()
+	if err != nil {
+		return err
+	}
+	followed := make(map[string]bool, len(f.tails))
+	for _, t := range f.tails {
+		followed[t.path] = followed[t.path] || !t.away
+	}
+	for _, path := range paths {
+		if followed[path] {
+			continue
+		}
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if t := f.tailOf(info); t != nil {
+			if t.away { // it was renamed to a name that is followed too
+				t.path, t.away, t.saved, t.window.final = path, false, nil, t.window.packed
+				t.update(info)
+			}
+			continue
+		}
+		if isArchiveName(path) {
+			return fmt.Errorf("%s: a compressed file cannot be followed; leave follow out, or narrow the glob", path)
+		}
+		t, err := openTail(f.series, path, path, source.Position{})
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			f.listed = nil
+			return err
+		}
+		f.tails = append(f.tails, t)
+	}
+	return nil
+}
+
+func (f *follower) mayHaveNewFiles() bool {
+	if slices.ContainsFunc(f.tails, func(t *tail) bool { return !t.away && t.path == f.source.path }) {
+		return false
+	}
+	folder, rest := f.source.split()
+	info, err := os.Stat(folder)
+	if err != nil || !isPattern(rest) || slices.ContainsFunc([]byte(rest), os.IsPathSeparator) {
+		return true
+	}
+	if f.listed != nil && os.SameFile(info, f.listed) && info.ModTime().Equal(f.listed.ModTime()) {
+		return false
+	}
+	if f.listed = nil; time.Since(info.ModTime()) > coarsestTick {
+		f.listed = info
+	}
+	return true
+}
+
+func (f *follower) tailOf(info fs.FileInfo) *tail {
+	for _, t := range f.tails {
+		if os.SameFile(t.info, info) {
+			return t
+		}
+	}
+	return nil
+}
+
+// retire ends the files that were rotated away. A writer keeps to the old file
+// until it is told, so that one is not over before its successor has content.
+func (f *follower) retire() {
+	for i := 0; i < len(f.tails); i++ {
+		t := f.tails[i]
+		if !t.away {
+			continue
+		}
+		succeeded, replaced := false, false
+		for _, later := range f.tails[i+1:] {
+			if later.path == t.path {
+				succeeded, replaced = true, replaced || later.info.Size() > 0
+			}
+		}
+		quiet := time.Since(t.changedAt)
+		if replaced || !succeeded && quiet > abandonTime {
+			if t.finish(); t.idle && quiet > lingerTime {
+				t.reader.Close()
+				f.tails = slices.Delete(f.tails, i, i+1)
+				i--
+			}
+		}
+	}
+}
+
+func (f *follower) measure() {
+	var read, total int64
+	for _, t := range f.tails {
+		read, total = read+t.window.at, total+t.window.end
+	}
+	f.read.Store(read)
+	f.total.Store(total)
+}
+
+func (f *follower) Read(ctx context.Context, c *source.Chunk) error {
+	c.Reset()
+	for i := 0; i < len(f.tails); i++ {
+		t := f.tails[i]
+		if t.idle {
+			continue
+		}
+		if !t.window.isIntact() {
+			if err := f.startOver(i); err != nil {
+				return err
+			}
+			i--
+			continue
+		}
+		err := t.reader.Read(ctx, c)
+		if t.saved = nil; stream.IsEnd(err) {
+			t.idle = true
+			continue
+		} else if err != nil {
+			return err
+		}
+		c.Start.Mark = f.encodeMark(i)
+		c.Warnings, f.warnings = append(c.Warnings, f.warnings...), nil
+		f.measure()
+		return nil
+	}
+	return io.EOF
+}
+
+func (f *follower) encodeMark(current int) string {
+	m := followMark{Version: followMarkVersion, Current: current}
+	for _, t := range f.tails {
+		m.Tails = append(m.Tails, t.mark())
+	}
+	encoded, _ := json.Marshal(m) // it is plain data
+	return string(encoded)
+}
+
+// startOver replaces a tail whose file was truncated: by the copy that was made
+// of it, if there is one, and then the file from its start.
+func (f *follower) startOver(i int) error {
+	old := f.tails[i]
+	old.saved = nil
+	m, rest := old.mark(), slices.Clone(f.tails[i+1:])
+	old.reader.Close()
+	f.tails = f.tails[:i]
+	defer func() { f.tails = append(f.tails, rest...) }()
+
+	copied, _, err := f.find(m, slices.DeleteFunc(candidates(m), func(name string) bool { return name == m.Path }))
+	if err != nil {
+		return err
+	}
+	if copied != nil {
+		f.tails = append(f.tails, copied)
+		copied.finish()
+		f.warn(m, "the file was truncated; its copy is read to the end, and then the file from its start")
+	} else {
+		f.warn(m, "the file was truncated, and is read from its start; anything that was written after this line before that is lost")
+	}
+	if f.listed = nil; old.away {
+		return nil
+	}
+	fresh, err := openTail(f.series, m.Path, m.Path, source.Position{})
+	if err == nil {
+		f.tails = append(f.tails, fresh)
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return nil
+}
+
+func (f *follower) warn(m tailMark, message string) {
+	const mostWarnings = 100
+	if len(f.warnings) < mostWarnings {
+		message = fmt.Sprintf("%s:%d: %s", m.Path, max(m.At.Line, 1), message)
+		f.warnings = append(f.warnings, source.Warning{Topic: message, Message: message})
+	}
+}
+
+func (f *follower) Close() (err error) {
+	for _, t := range f.tails {
+		err = errors.Join(err, t.reader.Close())
+	}
+	f.tails = nil
+	return err
+}

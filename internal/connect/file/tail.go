@@ -1,0 +1,142 @@
+package file
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"example.com/garnish/internal/format"
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+)
+
+// tail is one followed file. It stays with the file, whatever that is called.
+type tail struct {
+	path   string // the followed name under which the file was written
+	id     string
+	info   fs.FileInfo // as of the last probe
+	window *window
+	reader *format.Reader
+
+	idle      bool      // the reader has nothing before the next change
+	away      bool      // path no longer leads to this file
+	changedAt time.Time // when it was last seen to grow or move
+	saved     *tailMark // nil after reading
+}
+
+// tailMark is what is stored about a tail.
+type tailMark struct {
+	Path string          `json:"path"`
+	ID   string          `json:"id"`
+	At   source.Position `json:"at"`
+	// Known is an offset up to which the file was seen to have records.
+	Known int64 `json:"known"`
+	Away  bool  `json:"away,omitempty"`
+}
+
+// openTail opens the file that is called name now as the one written at path.
+func openTail(series *format.Series, path, name string, from source.Position) (*tail, error) {
+	f, err := openShared(name)
+	if err != nil {
+		return nil, describe(name, err)
+	}
+	info, err := f.Stat()
+	if err != nil {
+		f.Close()
+		return nil, describe(name, err)
+	}
+	t := &tail{path: path, info: info, window: &window{file: f, end: info.Size()}, away: name != path, changedAt: time.Now()}
+	t.id, _ = identify(name)
+	t.reader, err = series.Open(format.Part{Origin: path, Open: func() (io.ReadCloser, error) {
+		if isArchiveName(name) {
+			t.window.packed, t.window.final = true, true
+			return unpack(name, t.window, new(atomic.Int64))
+		}
+		return t.window, nil
+	}}, from)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+// update moves the end to where info says it is.
+func (t *tail) update(info fs.FileInfo) {
+	if info.Size() != t.info.Size() || !info.ModTime().Equal(t.info.ModTime()) {
+		t.idle, t.changedAt, t.saved = false, time.Now(), nil
+	}
+	t.info, t.window.end = info, info.Size()
+}
+
+// finish says that no more is coming, so that a last line needs no line end.
+func (t *tail) finish() {
+	if !t.window.final {
+		t.window.final, t.idle = true, false
+	}
+}
+
+func (t *tail) known() int64 {
+	if t.window.at < t.window.end {
+		return math.MaxInt64
+	}
+	return t.reader.Extent()
+}
+
+func (t *tail) mark() tailMark {
+	if t.saved == nil {
+		t.saved = &tailMark{Path: t.path, ID: t.id, At: t.reader.Position(), Known: t.known()}
+	}
+	t.saved.Away = t.away
+	return *t.saved
+}
+
+// window reads a file up to an end that its owner moves.
+type window struct {
+	file    *os.File
+	at, end int64
+	final   bool
+	packed  bool
+	recent  []byte // the last bytes before at
+}
+
+const recentBytes = 512
+
+func (w *window) Read(p []byte) (int, error) {
+	n, err := w.file.ReadAt(p[:max(min(int64(len(p)), w.end-w.at), 0)], w.at)
+	w.at += int64(n)
+	w.recent = append(w.recent, p[max(n-recentBytes, 0):n]...)
+	w.recent = w.recent[:copy(w.recent, w.recent[max(len(w.recent)-recentBytes, 0):])]
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return n, cause(err)
+	case n > 0:
+		return n, nil
+	case w.final:
+		return 0, io.EOF
+	}
+	return 0, stream.ErrPending
+}
+
+// Seek moves forward.
+func (w *window) Seek(offset int64, whence int) (int64, error) {
+	if whence != io.SeekCurrent {
+		return 0, errors.ErrUnsupported
+	}
+	w.at, w.recent = w.at+offset, w.recent[:0]
+	return w.at, nil
+}
+
+func (w *window) Close() error { return w.file.Close() }
+
+// isIntact reports whether the last bytes that were read are still there. A
+// file that was truncated may have grown past them again, so its size cannot tell.
+func (w *window) isIntact() bool {
+	var buffer [recentBytes]byte
+	n, err := w.file.ReadAt(buffer[:len(w.recent)], w.at-int64(len(w.recent)))
+	return w.packed || err != nil && !errors.Is(err, io.EOF) || bytes.Equal(buffer[:n], w.recent)
+}

@@ -1,0 +1,351 @@
+package csv
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// Header is what the start of a file says about its rows. It is stored in
+// positions.
+type Header struct {
+	dialect
+	Names   []string `json:"names"`
+	Unnamed []int    `json:"unnamed,omitempty"` // the columns whose names we made up
+	// A row has from Least to Most cells, for the sake of trailing separators.
+	// Those beyond Names are empty.
+	Least int `json:"least"`
+	Most  int `json:"most"`
+}
+
+const (
+	maxColumns = 100_000
+	sampleRows = 100 // how many rows settle the delimiter and the header's place
+)
+
+// readHeader consumes all up to the first row. It returns io.EOF if there is no
+// header, and consumes nothing if it fails.
+func readHeader(in *stream.Input, settings spec.Source, tabs bool) (*Header, []source.Warning, error) {
+	for size := 256 << 10; ; size *= 4 {
+		text, end := in.Peek(min(size, stream.MaxRecordBytes))
+		if end != nil && (!stream.IsEnd(end) || errors.Is(end, stream.ErrArriving)) {
+			return nil, nil, end
+		}
+		s := sniffer{in: in, settings: settings, text: text, final: errors.Is(end, io.EOF)}
+		best, err := s.choose(tabs)
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case len(best.rows) > 1, len(best.rows) == 1 && (end != nil || size >= stream.MaxRecordBytes):
+			return s.accept(best)
+		case s.final && settings.HeaderLine > 1 && len(bytes.TrimSpace(text)) > 0:
+			return nil, nil, fmt.Errorf("%s: header_line is %d, but there is nothing from that line on", in.Origin, settings.HeaderLine)
+		case end != nil:
+			return nil, nil, end
+		case size >= stream.MaxRecordBytes:
+			return nil, nil, in.Errorf(1, "%w; look for a quote that is not closed", stream.ErrTooLong)
+		}
+	}
+}
+
+// sniffer works out the header from the start of a text.
+type sniffer struct {
+	in       *stream.Input
+	settings spec.Source
+	text     []byte
+	final    bool // text is all there is
+}
+
+// reading is the start of a text as it looks with one delimiter.
+type reading struct {
+	dialect
+	rows     []sampleRow // the header and the rows after it, without blank ones
+	titles   int         // how many rows were passed over to reach the header
+	agreeing int         // how many rows are as wide as the header
+}
+
+type sampleRow struct {
+	cells      []cell
+	start, end int
+	afterBlank bool
+	err        error
+}
+
+func (r reading) width() int {
+	if len(r.rows) == 0 {
+		return 0
+	}
+	return len(r.rows[0].cells)
+}
+
+// choose returns the reading in which most rows agree with the header.
+func (s *sniffer) choose(tabs bool) (reading, error) {
+	start, declared := s.preamble()
+	if s.settings.Delimiter != "" {
+		var err error
+		if declared, err = Delimiter(s.settings.Delimiter); err != nil {
+			return reading{}, err
+		}
+	}
+	if declared != 0 {
+		return s.read(start, declared), nil
+	}
+	candidates := ",;\t|"
+	if tabs {
+		candidates = "\t,;|"
+	} else if s.settings.Decimal == "," {
+		candidates = ";,\t|"
+	}
+	best, tied := s.read(start, candidates[0]), false
+	if tabs && best.width() > 1 {
+		return best, nil
+	}
+	for _, delimiter := range []byte(candidates[1:]) {
+		r := s.read(start, delimiter)
+		if r.width() < 2 {
+			continue
+		}
+		switch order := cmp.Or(r.agreeing-best.agreeing, r.width()-best.width()); {
+		case order > 0 || best.width() < 2:
+			best, tied = r, false
+		case order == 0 && delimiter == ';' && best.Delimiter == ',':
+			tied = true
+		}
+	}
+	if tied {
+		return best, s.in.Errorf(s.lineOf(best.rows[0]), `the cells may be separated by "," or by ";"; set delimiter to say which`)
+	}
+	return best, nil
+}
+
+// Delimiter returns the byte that a delimiter setting names.
+func Delimiter(setting string) (byte, error) {
+	switch {
+	case setting == "tab" || setting == `\t`:
+		return '\t', nil
+	case len(setting) == 1 && !strings.ContainsAny(setting, "\"\r\n\x00"):
+		return setting[0], nil
+	}
+	return 0, fmt.Errorf("delimiter must be tab or one ASCII character other than a quote, not %q", setting)
+}
+
+// preamble passes over Excel's sep= line and the lines before header_line.
+func (s *sniffer) preamble() (start int, delimiter byte) {
+	skipped := s.settings.HeaderLine - 1
+	first, _, _ := bytes.Cut(s.text, []byte{s.in.EOL})
+	if first = bytes.Trim(first, "\"\r"); len(first) == len("sep=;") && bytes.EqualFold(first[:4], []byte("sep=")) {
+		delimiter, skipped = first[4], max(skipped, 1)
+	}
+	for range skipped {
+		end := bytes.IndexByte(s.text[start:], s.in.EOL)
+		if end < 0 {
+			return len(s.text), delimiter
+		}
+		start += end + 1
+	}
+	return start, delimiter
+}
+
+func (s *sniffer) read(start int, delimiter byte) reading {
+	r := reading{dialect: dialect{Delimiter: delimiter, EOL: s.in.EOL, Padded: delimiter != ' '}}
+	r.rows = s.sample(r.dialect, start)
+	if s.settings.HeaderLine == 0 {
+		r.titles = countTitles(r.rows)
+		r.rows = r.rows[r.titles:]
+	}
+	if len(r.rows) > 1 && !s.isPadded(r) {
+		r.Padded = false
+		r.rows = append(r.rows[:1], s.sample(r.dialect, r.rows[0].end)...)
+	} else if len(r.rows) == 1 {
+		r.Padded = s.isPadded(r)
+	}
+	for _, row := range r.rows {
+		if row.err == nil && len(row.cells) >= filledWidth(r.rows[0].cells) && filledWidth(row.cells) <= r.width() {
+			r.agreeing++
+		}
+	}
+	return r
+}
+
+func (s *sniffer) sample(d dialect, start int) (rows []sampleRow) {
+	text := s.text
+	if !s.final {
+		text = text[:start+d.whole(text[start:])]
+	}
+	for afterBlank := false; start < len(text) && len(rows) < sampleRows; {
+		cells, end, err := d.row(nil, text, start)
+		blank := err == nil && isBlank(cells)
+		if !blank {
+			rows = append(rows, sampleRow{cells, start, end, afterBlank, err})
+		}
+		start, afterBlank = end, blank
+	}
+	return rows
+}
+
+// isPadded reports whether the header and the first row both have a space after
+// every separator, or both at their ends.
+func (s *sniffer) isPadded(r reading) bool {
+	after, trailing := r.Padded && r.width() > 1, r.Padded
+	for _, row := range r.rows[:min(len(r.rows), 2)] {
+		line := bytes.TrimRight(s.text[row.start:row.end], "\r\n")
+		after = after && bytes.Count(line, []byte{r.Delimiter, ' '}) >= max(filledWidth(row.cells)-1, 1)
+		trailing = trailing && bytes.HasSuffix(line, []byte(" "))
+	}
+	return after || trailing
+}
+
+// countTitles returns how many rows stand above the header. They must be
+// narrower than a row of names that the next row agrees with, and something
+// must show that this is not a narrow header over bad rows: a blank line
+// before the names, a comment sign, or figures below them.
+func countTitles(rows []sampleRow) int {
+	widest, comments := 0, true
+	for i := 1; i < len(rows) && i <= 20; i++ {
+		above := rows[i-1].cells
+		comment := len(above) > 0 && bytes.HasPrefix(above[0].text, []byte("#"))
+		if comments = comments && comment; !comment || len(above) == len(rows[i].cells) {
+			widest = max(widest, countFilled(above))
+		}
+		names, below := rows[i], rows[min(i+1, len(rows)-1)]
+		if names.err != nil || countFilled(names.cells) <= max(widest, 1) || slices.ContainsFunc(names.cells, isFigure) ||
+			len(below.cells) < filledWidth(names.cells) || filledWidth(below.cells) > len(names.cells) {
+			continue
+		}
+		// An empty first name, as pandas and R write it, does not make a title.
+		titled := len(rows[0].cells) != len(names.cells) || countFilled(rows[0].cells) == filledWidth(rows[0].cells)
+		if titled && (comments || names.afterBlank || widest <= 1 && slices.ContainsFunc(below.cells, isFigure)) {
+			return i
+		}
+		break
+	}
+	return 0
+}
+
+func isFigure(c cell) bool {
+	digits := bytes.TrimPrefix(c.text, []byte("-"))
+	return len(digits) > 0 && isDigit(digits[0])
+}
+
+func countFilled(cells []cell) (count int) {
+	for _, c := range cells {
+		if len(c.text) > 0 {
+			count++
+		}
+	}
+	return count
+}
+
+// filledWidth returns the number of cells without the empty ones at the end.
+func filledWidth(cells []cell) int {
+	width := len(cells)
+	for width > 0 && len(cells[width-1].text) == 0 {
+		width--
+	}
+	return width
+}
+
+func (s *sniffer) lineOf(row sampleRow) int64 {
+	return int64(bytes.Count(s.text[:row.start], []byte{s.in.EOL})) + 1
+}
+
+// accept makes the first row of r the header and consumes it.
+func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
+	names, rows, line := r.rows[0], r.rows[1:], s.lineOf(r.rows[0])
+	if err := cmp.Or(names.err, stream.CheckUTF8(s.text[names.start:names.end])); err != nil {
+		return nil, nil, s.in.Errorf(line, "in the header, %w", err)
+	}
+	if r.width() > maxColumns {
+		return nil, nil, s.in.Errorf(line, "the header has %d columns, and the limit is %d", r.width(), maxColumns)
+	}
+	if s.settings.HeaderLine == 0 && r.width() > 2 && filledWidth(names.cells) == 1 && len(rows) > 0 && countFilled(rows[0].cells) > 2 {
+		return nil, nil, s.in.Errorf(line, "this looks like a title, not a header; set header_line to the line that names the columns")
+	}
+	h := &Header{dialect: r.dialect, Least: max(filledWidth(names.cells), 1), Most: r.width()}
+	// One row with a cell too many may have a stray separator anywhere.
+	if len(rows) > 0 && !slices.ContainsFunc(rows, func(row sampleRow) bool {
+		return len(row.cells) != len(rows[0].cells) || filledWidth(row.cells) > r.width()
+	}) {
+		h.Most = max(h.Most, len(rows[0].cells))
+	}
+	var warnings []source.Warning
+	warn := func(topic, format string, args ...any) {
+		warnings = append(warnings, source.Warning{Topic: topic + " in " + s.in.Origin, Message: s.in.Errorf(line, format, args...).Error()})
+	}
+	if r.titles > 0 {
+		warn("title", "this line is taken as the header, and what is above it as a title; set header_line to say so, or otherwise")
+	}
+	if renamed := h.name(names.cells); len(renamed) > 0 {
+		warn("repeated names", "the header repeats names; the later columns are called %s", strings.Join(renamed, ", "))
+	}
+	s.in.Skip(names.end)
+	return h, warnings, nil
+}
+
+// name gives every column a name of its own, and returns those given to repeats.
+func (h *Header) name(cells []cell) (renamed []string) {
+	first := make(map[string]int, len(cells))
+	h.Names = make([]string, len(cells))
+	for i, c := range slices.Backward(cells) {
+		h.Names[i] = strings.TrimSpace(c.String())
+		first[h.Names[i]] = i
+	}
+	suffixes := map[string]int{}
+	for i, name := range h.Names {
+		if name != "" && first[name] == i {
+			continue
+		}
+		base := cmp.Or(name, "column_"+strconv.Itoa(i+1))
+		unique := base
+		for _, taken := first[unique]; taken; _, taken = first[unique] {
+			suffixes[base]++
+			unique = base + "_" + strconv.Itoa(suffixes[base]+1)
+		}
+		if h.Names[i], first[unique] = unique, i; name == "" {
+			h.Unnamed = append(h.Unnamed, i)
+		} else {
+			renamed = append(renamed, unique)
+		}
+	}
+	return renamed
+}
+
+// fits reports whether a row has the right number of cells.
+func (h *Header) fits(cells []cell) bool {
+	return len(cells) == len(h.Names) || h.Least <= len(cells) && len(cells) <= h.Most && filledWidth(cells) <= len(h.Names)
+}
+
+func (h *Header) widthError(count int) error {
+	fields, advice := "fields", "end the row with a separator for each empty cell"
+	if count == 1 {
+		fields = "field"
+	}
+	switch {
+	case len(h.Names) == 1:
+		advice = "set header_line if the file starts with a title, quote cells that hold " + delimiterName(h.Delimiter)
+	case count > len(h.Names):
+		advice = "quote cells that hold " + delimiterName(h.Delimiter)
+	}
+	return fmt.Errorf("%d %s where the header has %d; %s, or set on_error to keep going", count, fields, len(h.Names), advice)
+}
+
+func delimiterName(delimiter byte) string {
+	switch delimiter {
+	case ',':
+		return "a comma"
+	case ';':
+		return "a semicolon"
+	case '\t':
+		return "a tab"
+	}
+	return strconv.Quote(string(rune(delimiter)))
+}

@@ -1,0 +1,87 @@
+package csv
+
+import (
+	"bytes"
+
+	"example.com/garnish/internal/event"
+)
+
+func isDigit(c byte) bool { return c-'0' <= 9 }
+
+// isMissing reports whether text is one of the usual words for no number.
+func isMissing(text []byte) bool {
+	return string(text) == "NA" || string(text) == "N/A" || string(text) == "NULL"
+}
+
+// appendMarked appends as JSON a number that has the given decimal mark and may
+// have thousands marks, all alike and three digits apart. It appends nothing
+// unless ok.
+func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
+	start := len(dst)
+	if len(text) > 0 && text[0] == '-' {
+		dst, text = append(dst, '-'), text[1:]
+	}
+	lead := countDigits(text)
+	dst, text = append(dst, text[:lead]...), text[lead:]
+	if mark := thousandsMark(text, decimal); mark != nil && 1 <= lead && lead <= 3 {
+		for bytes.HasPrefix(text, mark) && countDigits(text[len(mark):]) == 3 {
+			dst, text = append(dst, text[len(mark):][:3]...), text[len(mark)+3:]
+		}
+	}
+	if len(text) > 0 && text[0] == decimal {
+		dst, text = append(dst, '.'), text[1:]
+	} else if len(text) > 0 && text[0] == '.' {
+		return dst[:start], false
+	}
+	if dst = append(dst, text...); !event.IsNumber(dst[start:]) {
+		return dst[:start], false
+	}
+	return dst, true
+}
+
+var thousandsMarks = [...]string{",", ".", " ", "'", "\u00A0", "\u202F", "\u2019"}
+
+func thousandsMark(text []byte, decimal byte) []byte {
+	for _, mark := range thousandsMarks {
+		if len(text) > len(mark) && mark[0] != decimal && string(text[:len(mark)]) == mark {
+			return text[:len(mark)]
+		}
+	}
+	return nil
+}
+
+func countDigits(text []byte) (count int) {
+	for count < len(text) && isDigit(text[count]) {
+		count++
+	}
+	return count
+}
+
+// appendTidied appends text without what keeps a cell that is declared a number
+// from being a plain one: spaces, a plus sign, leading zeros, a bare mark.
+func appendTidied(dst, text []byte) []byte {
+	text = bytes.TrimSpace(text)
+	if len(text) > 1 && (text[0] == '+' || text[0] == '-') && text[1] != '-' {
+		if text[0] == '-' {
+			dst = append(dst, '-')
+		}
+		text = text[1:]
+	}
+	for len(text) > 1 && text[0] == '0' && isDigit(text[1]) {
+		text = text[1:]
+	}
+	if len(text) > 0 && (text[0] == '.' || text[0] == ',') {
+		dst = append(dst, '0')
+	}
+	return append(dst, text...)
+}
+
+// booleanOf returns the JSON for the usual spellings of a truth value, or "".
+func booleanOf(text []byte) string {
+	for i, word := range [...]string{"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"} {
+		if bytes.EqualFold(bytes.TrimSpace(text), []byte(word)) {
+			return [...]string{"true", "false"}[i%2]
+		}
+	}
+	return ""
+}

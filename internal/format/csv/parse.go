@@ -1,0 +1,130 @@
+// Package csv reads and writes delimited text. Unlike encoding/csv it keeps
+// CRLF within quotes, tells "" from an empty cell, and can cut a text into rows
+// without parsing them, so that the parsing is done on all cores.
+package csv
+
+import (
+	"bytes"
+	"errors"
+)
+
+var (
+	errUnclosed   = errors.New(`a quoted cell is never closed; the file is cut short, or a quote within a cell is not doubled ("")`)
+	errAfterQuote = errors.New(`a quoted cell goes on after its closing quote; double the quotes within a cell (""), or set on_error to keep going`)
+)
+
+// dialect is how a text separates cells and rows. A quote is special only at
+// the start of a cell, so that 5" needs no quoting.
+type dialect struct {
+	Delimiter byte `json:"delimiter"`
+	EOL       byte `json:"eol"`
+	Padded    bool `json:"padded,omitempty"` // spaces around cells mean nothing
+}
+
+// cell is a part of the text, without its quotes.
+type cell struct {
+	text    []byte
+	quoted  bool
+	doubled bool // each quote in text is there twice
+}
+
+func (c cell) String() string {
+	if c.doubled {
+		return string(bytes.ReplaceAll(c.text, []byte(`""`), []byte(`"`)))
+	}
+	return string(c.text)
+}
+
+// whole returns the length of the whole rows at the start of data. It agrees
+// with row, and looks only at quotes.
+func (d dialect) whole(data []byte) (length int) {
+	for i := 0; ; {
+		gap := data[i:]
+		quote := bytes.IndexByte(gap, '"')
+		if quote >= 0 {
+			gap = gap[:quote]
+		}
+		if end := bytes.LastIndexByte(gap, d.EOL); end >= 0 {
+			length = i + end + 1
+		}
+		if quote < 0 {
+			return length
+		}
+		if i += quote + 1; d.startsCell(data, i-1) {
+			if i, _ = closingQuote(data, i); i < 0 {
+				return length
+			}
+			i++
+		}
+	}
+}
+
+func (d dialect) startsCell(data []byte, i int) bool {
+	for d.Padded && i > 0 && data[i-1] == ' ' {
+		i--
+	}
+	return i == 0 || data[i-1] == d.Delimiter || data[i-1] == d.EOL
+}
+
+// closingQuote returns the index of the quote that ends the cell whose content
+// starts at i, or -1.
+func closingQuote(data []byte, i int) (at int, doubled bool) {
+	for {
+		quote := bytes.IndexByte(data[i:], '"')
+		if quote < 0 {
+			return -1, doubled
+		}
+		if i += quote; i+1 == len(data) || data[i+1] != '"' {
+			return i, doubled
+		}
+		i, doubled = i+2, true
+	}
+}
+
+// row appends the cells of the row that starts at i, and returns the index
+// after its line end. A row that is malformed has an end all the same.
+func (d dialect) row(cells []cell, data []byte, i int) (_ []cell, end int, err error) {
+	for {
+		for d.Padded && i < len(data) && data[i] == ' ' {
+			i++
+		}
+		var c cell
+		if c.quoted = i < len(data) && data[i] == '"'; c.quoted {
+			var quote int
+			if quote, c.doubled = closingQuote(data, i+1); quote < 0 {
+				return cells, len(data), errUnclosed
+			}
+			c.text, i = data[i+1:quote], quote+1
+		}
+		start := i
+		for i < len(data) && data[i] != d.Delimiter && data[i] != d.EOL {
+			i++
+		}
+		bare, last := data[start:i], i == len(data) || data[i] == d.EOL
+		for last && len(bare) > 0 && (bare[len(bare)-1] == '\r' || bare[len(bare)-1] == '\n') {
+			bare = bare[:len(bare)-1]
+		}
+		if len(bare) > 0 && (d.Padded || c.quoted) {
+			bare = bytes.TrimRight(bare, " ")
+		}
+		if !c.quoted {
+			c.text = bare
+		} else if len(bare) > 0 {
+			err = errAfterQuote
+		}
+		if cells = append(cells, c); last {
+			return cells, min(i+1, len(data)), err
+		}
+		i++
+	}
+}
+
+// isBlank reports whether a row has nothing but separators and spaces.
+func isBlank(cells []cell) bool {
+	for _, c := range cells {
+		if c.quoted || len(c.text) > 0 && (c.text[0] > ' ' || len(bytes.TrimLeft(c.text, " \t")) > 0) {
+			return false
+		}
+	}
+	return true
+}

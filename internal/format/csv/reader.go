@@ -1,0 +1,107 @@
+package csv
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// Config is what a Cutter needs beside its text.
+type Config struct {
+	Settings spec.Source
+	Whole    bool    // judge on as many rows as can be held, not on 10,000
+	Tabs     bool    // the file's name says that it is separated by tabs
+	Types    *Types  // shared by the files of a source; columns that it lacks are judged and added
+	Header   *Header // of a text that is resumed
+}
+
+// Cutter cuts a text into whole rows.
+type Cutter struct {
+	in        *stream.Input
+	config    Config
+	decoder   *decoder // nil until the types are known
+	warnings  []source.Warning
+	announced bool // a chunk has been delivered, and with it the columns
+}
+
+// New reads the header, unless config has it.
+func New(in *stream.Input, config Config) (*Cutter, error) {
+	r := &Cutter{in: in, config: config}
+	if config.Header != nil {
+		return r, nil
+	}
+	var err error
+	if r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Tabs); err != nil {
+		return nil, err
+	}
+	if len(config.Types.Kinds) == 0 {
+		if err := checkDeclared(config.Settings, r.config.Header.Names); err != nil {
+			return nil, fmt.Errorf("%s: %w", in.Origin, err)
+		}
+	}
+	return r, nil
+}
+
+// Header returns the header.
+func (r *Cutter) Header() *Header { return r.config.Header }
+
+// Cut implements stream.Cutter.
+func (r *Cutter) Cut(c *source.Chunk) error {
+	d, err := r.decoder, error(nil)
+	if d == nil {
+		err = r.judge()
+		if d = newDecoder(r.config); err == nil {
+			r.decoder = d
+		} else if errors.Is(err, stream.ErrArriving) {
+			return err
+		}
+	}
+	if err == nil {
+		err = r.in.Cut(c, r.config.Header.whole)
+	}
+	switch {
+	case err == nil:
+		c.Decoder = d
+	case errors.Is(err, stream.ErrTooLong):
+		return r.in.Errorf(r.in.Position().Line+1, "%w; look for a quote that is not closed", err)
+	case r.announced || !stream.IsEnd(err):
+		return err
+	default:
+		c.Start = r.in.Position()
+	}
+	c.Columns, c.Warnings = d.names, append(c.Warnings, r.warnings...)
+	r.announced, r.warnings = true, nil
+	return nil
+}
+
+// judge settles the types of new columns on the rows ahead, which it leaves
+// unread. A text that grows must have at least one.
+func (r *Cutter) judge() error {
+	h := r.config.Header
+	if r.config.Types.cover(h.Names) {
+		return nil
+	}
+	s := NewSurvey(r.config.Settings, r.config.Whole)
+	columns := s.evidenceFor(h)
+	for size, seen := 256<<10, 0; s.rowsLeft > 0 && size <= stream.MaxRecordBytes; size *= 2 {
+		text, end := r.in.Peek(size)
+		if !errors.Is(end, io.EOF) {
+			text = text[:seen+h.whole(text[seen:])]
+		}
+		s.observe(h, columns, r.in.Origin, text[seen:])
+		if errors.Is(end, stream.ErrArriving) && s.rowsLeft > 0 || stream.IsEnd(end) && len(text) == 0 {
+			return end
+		}
+		if seen = len(text); end != nil {
+			break
+		}
+	}
+	types, warnings := s.judge()
+	r.config.Types.Adopt(types)
+	r.warnings = append(r.warnings, warnings...)
+	return nil
+}

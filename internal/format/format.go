@@ -1,0 +1,180 @@
+// Package format turns bytes into records. It works out how a text was saved,
+// hands it to the package for its format, and gives positions in it that a
+// later run can go on from.
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path"
+	"strings"
+
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// The names of the formats.
+const (
+	JSONL = "jsonl"
+	JSON  = "json"
+	CSV   = "csv"
+	YAML  = "yaml"
+	Text  = "text"
+)
+
+// Options says how to read.
+type Options struct {
+	Source spec.Source
+	// Whole says that the records are a table's, so that CSV types are judged on
+	// all rows instead of the first 10,000.
+	Whole bool
+}
+
+// FormatOf returns the format in which the named origin is read.
+func (o Options) FormatOf(origin string) string {
+	if o.Source.Format == "tsv" {
+		return CSV
+	}
+	return cmp.Or(o.Source.Format, OfName(origin))
+}
+
+func (o Options) hasTabs(origin string) bool {
+	return o.Source.Format == "tsv" || extension(origin) == ".tsv"
+}
+
+// OfName returns the format that a file's name or a URL suggests, by default
+// JSON Lines. It looks past the extensions of compression and rotation.
+func OfName(name string) string {
+	switch extension(name) {
+	case ".json":
+		return JSON
+	case ".csv", ".tsv":
+		return CSV
+	case ".yaml", ".yml":
+		return YAML
+	case ".txt", ".log":
+		return Text
+	}
+	return JSONL
+}
+
+func extension(name string) string {
+	if strings.Contains(name, "://") {
+		name, _, _ = strings.Cut(name, "?")
+	}
+	for name = strings.ToLower(name); ; {
+		ext := path.Ext(name)
+		if ext == "" || ext != ".gz" && ext != ".zst" && strings.Trim(ext, ".0123456789-") != "" {
+			return ext
+		}
+		name = strings.TrimSuffix(name, ext)
+	}
+}
+
+// Open returns a reader of the bytes that open delivers. It calls open twice
+// for a table in CSV, the first time to judge the types.
+func Open(origin string, open func() (io.ReadCloser, error), opts Options) (source.Reader, error) {
+	series, part := NewSeries(opts), Part{origin, open}
+	if opts.Whole {
+		if err := series.Survey([]Part{part}); err != nil {
+			return nil, err
+		}
+	}
+	r, err := series.Open(part, source.Position{})
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+// Part is one text of a source.
+type Part struct {
+	Origin string
+	// Open returns the bytes. Where they may grow, Read returns stream.ErrPending
+	// in place of io.EOF. Where they are an io.Seeker, resuming is quick.
+	Open func() (io.ReadCloser, error)
+}
+
+// Series reads the texts of one source, which share their CSV types. One
+// goroutine uses it and its readers at a time.
+type Series struct {
+	opts     Options
+	types    csv.Types
+	warnings []source.Warning // for the next chunk
+}
+
+// NewSeries returns a series of which nothing is known yet.
+func NewSeries(opts Options) *Series { return &Series{opts: opts} }
+
+// Survey judges CSV types in a pass of its own over the parts, in order.
+// Columns that it has not seen are judged when they turn up, on rows that are
+// held in memory meanwhile.
+func (s *Series) Survey(parts []Part) error {
+	survey, first := csv.NewSurvey(s.opts.Source, s.opts.Whole), ""
+	for _, part := range parts {
+		if s.opts.FormatOf(part.Origin) != CSV || survey.Done() {
+			continue
+		}
+		if err := s.survey(survey, part); err != nil {
+			if s.opts.Whole || first == "" {
+				return err
+			}
+			break // the events before the fault come first
+		}
+		first = cmp.Or(first, part.Origin)
+	}
+	if first == "" {
+		return nil
+	}
+	var err error
+	s.types, s.warnings, err = survey.Verdict(first)
+	return err
+}
+
+func (s *Series) survey(survey *csv.Survey, part Part) error {
+	content, err := part.Open()
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	r := &Reader{series: s, in: stream.NewInput(part.Origin, content), format: CSV}
+	if err := r.recognise(); stream.IsEnd(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return survey.Add(r.in, s.opts.hasTabs(part.Origin))
+}
+
+// Open returns a reader of a part that starts after from. The error wraps
+// stream.ErrChanged if from is not a position in that text.
+func (s *Series) Open(part Part, from source.Position) (*Reader, error) {
+	name := s.opts.FormatOf(part.Origin)
+	switch name {
+	case JSONL, JSON, YAML, Text:
+	case CSV:
+		if err := csv.CheckSettings(s.opts.Source); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, fmt.Errorf("%s: cannot read the format %q; use jsonl, json, csv, yaml or text", part.Origin, name)
+	}
+	content, err := part.Open()
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{series: s, content: content, in: stream.NewInput(part.Origin, content), format: name}
+	if from.Offset > 0 {
+		err = r.resume(from)
+	} else if err = r.begin(); stream.IsEnd(err) {
+		err = nil
+	}
+	if err != nil {
+		content.Close()
+		return nil, err
+	}
+	return r, nil
+}

@@ -1,0 +1,237 @@
+package format
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/format/json"
+	"example.com/garnish/internal/format/jsonl"
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/format/text"
+	"example.com/garnish/internal/format/yaml"
+	"example.com/garnish/internal/source"
+)
+
+const markVersion = 1
+
+// mark is a position's Mark: every decision that was made at the start of the
+// text, so that none comes out otherwise later, and what the text is known by.
+type mark struct {
+	Version  int             `json:"v"`
+	Format   string          `json:"format"`
+	Encoding string          `json:"encoding"`
+	EOL      byte            `json:"eol"`
+	Layout   json.Layout     `json:"layout,omitempty"`
+	Header   *csv.Header     `json:"header,omitempty"`
+	Types    csv.Types       `json:"types,omitzero"`
+	Sum      uint32          `json:"sum,omitempty"` // of a YAML text
+	Samples  []stream.Sample `json:"samples,omitempty"`
+}
+
+// Reader is the source.Reader of one text. Read passes stream.ErrPending on,
+// and may be called again after it.
+type Reader struct {
+	series   *Series
+	content  io.Closer
+	in       *stream.Input
+	format   string
+	mark     mark
+	cutter   stream.Cutter // nil until enough of the text has come
+	warnings []source.Warning
+}
+
+// Read implements source.Reader.
+func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
+	c.Reset()
+	err := ctx.Err()
+	if err == nil && r.cutter == nil {
+		err = r.begin()
+	}
+	if err == nil {
+		err = r.cutter.Cut(c)
+	}
+	if err != nil {
+		c.Reset()
+		return err
+	}
+	c.Start.Mark = r.encodeMark()
+	c.Warnings = append(append(c.Warnings, r.warnings...), r.series.warnings...)
+	r.warnings, r.series.warnings = nil, nil
+	return nil
+}
+
+// Close implements source.Reader.
+func (r *Reader) Close() error { return r.content.Close() }
+
+// Position returns the point after the last chunk of a text that is not YAML.
+func (r *Reader) Position() source.Position {
+	if r.cutter == nil {
+		return source.Position{Origin: r.in.Origin}
+	}
+	p := r.in.Position()
+	p.Line, p.Mark = p.Line+r.mark.openLines(), r.encodeMark()
+	return p
+}
+
+// Extent returns an offset up to which the text is known to have records.
+func (r *Reader) Extent() int64 { return r.in.Extent() }
+
+// openLines returns how many of a position's lines have not ended at its
+// offset: a JSON value ends within its last line.
+func (m *mark) openLines() int64 {
+	if m.Layout == json.Array || m.Layout == json.Sequence {
+		return 1
+	}
+	return 0
+}
+
+func (r *Reader) encodeMark() string {
+	r.mark.Version, r.mark.Format, r.mark.Types, r.mark.Samples = markVersion, r.format, r.series.types, r.in.Samples()
+	encoded, _ := stdjson.Marshal(&r.mark) // it is plain data
+	return string(encoded)
+}
+
+// begin makes the decisions that the start of the text calls for. After
+// stream.ErrPending it goes on from those that it could make.
+func (r *Reader) begin() error {
+	if err := r.recognise(); err != nil {
+		return err
+	}
+	if r.format == JSON || r.format == JSONL {
+		const sampleBytes = 64 << 10
+		sample, end := r.in.Peek(sampleBytes)
+		layout, settled := json.LayoutOfLines(sample)
+		if r.format == JSON {
+			layout = json.LayoutOf(sample)
+		}
+		if !settled && errors.Is(end, stream.ErrPending) {
+			return end
+		}
+		r.mark.Layout = layout
+	}
+	return r.startCutter(false)
+}
+
+func (r *Reader) startCutter(resumed bool) error {
+	switch opts := r.series.opts; {
+	case r.format == CSV:
+		cutter, err := csv.New(r.in, csv.Config{
+			Settings: opts.Source, Whole: opts.Whole, Tabs: opts.hasTabs(r.in.Origin), Types: &r.series.types, Header: r.mark.Header,
+		})
+		if err != nil {
+			return err
+		}
+		r.cutter, r.mark.Header = cutter, cutter.Header()
+	case r.format == YAML:
+		cutter, err := yaml.New(r.in)
+		if err != nil {
+			return err
+		}
+		r.cutter, r.mark.Sum = cutter, cutter.Sum()
+	case r.format == Text:
+		r.cutter = text.New(r.in)
+	case r.mark.Layout == json.Lines:
+		r.cutter = jsonl.New(r.in)
+	default:
+		r.cutter = json.New(r.in, r.mark.Layout, resumed)
+	}
+	return nil
+}
+
+// recognise settles the encoding and the line end. JSON is Unicode by its
+// standard, so no other encoding is ever guessed for it.
+func (r *Reader) recognise() error {
+	isJSON, sampleBytes := r.format == JSON || r.format == JSONL, 1<<20
+	if isJSON {
+		sampleBytes = 64 << 10
+	}
+	if r.mark.Encoding == "" {
+		sample, end := r.in.Peek(sampleBytes)
+		if len(sample) == 0 || errors.Is(end, stream.ErrArriving) || errors.Is(end, stream.ErrPending) && !hasLine(sample) {
+			return end
+		}
+		if what := foreignKind(sample); what != "" {
+			return fmt.Errorf("%s: this is %s, not text; save it as CSV or JSON Lines", r.in.Origin, what)
+		}
+		encoding := cmp.Or(stream.UnicodeEncoding(sample), r.series.opts.Source.Encoding)
+		if encoding == "" && !isJSON && stream.LooksWestern(sample) {
+			encoding = stream.Windows1252
+			r.warnings = append(r.warnings, source.Warning{
+				Topic:   "encoding of " + r.in.Origin,
+				Message: r.in.Origin + ": this is not UTF-8, so it is read as Windows-1252; set encoding to say so, or otherwise",
+			})
+		}
+		r.mark.Encoding = cmp.Or(encoding, stream.UTF8)
+		if err := r.in.SetEncoding(r.mark.Encoding); err != nil {
+			return fmt.Errorf("%s: %w", r.in.Origin, err)
+		}
+	}
+	sample, _ := r.in.Peek(sampleBytes)
+	r.in.EOL = stream.LineEnd(sample, r.format == CSV)
+	r.mark.EOL = r.in.EOL
+	return nil
+}
+
+// hasLine reports whether enough has come to judge a text by.
+func hasLine(sample []byte) bool {
+	return bytes.ContainsAny(sample, "\r\n") && len(sample) > 1 || bytes.HasSuffix(sample, []byte("}"))
+}
+
+// foreignKind names the binary formats that are most often taken for text.
+func foreignKind(sample []byte) string {
+	for _, kind := range [...]struct{ magic, name string }{
+		{"PK\x03\x04", "a ZIP archive or an Excel workbook"},
+		{"\xD0\xCF\x11\xE0", "an Excel workbook"},
+		{"PAR1\x15", "a Parquet file"},
+		{"SQLite format 3\x00", "an SQLite database"},
+	} {
+		if bytes.HasPrefix(sample, []byte(kind.magic)) {
+			return kind.name
+		}
+	}
+	return ""
+}
+
+func (r *Reader) resume(from source.Position) error {
+	if err := r.restore(from); errors.Is(err, stream.ErrChanged) {
+		return fmt.Errorf("%s: %w, so reading cannot go on after line %d; put that file back, or start afresh with an empty state directory",
+			r.in.Origin, err, from.Line)
+	} else if err != nil {
+		return err
+	}
+	r.series.types.Adopt(r.mark.Types)
+	return nil
+}
+
+func (r *Reader) restore(from source.Position) error {
+	if err := stdjson.Unmarshal([]byte(from.Mark), &r.mark); err != nil {
+		return fmt.Errorf("%s: the saved position is damaged: %w", r.in.Origin, err)
+	}
+	if r.mark.Version > markVersion {
+		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", r.in.Origin)
+	}
+	if r.series.opts.Source.Format != "" && r.format != r.mark.Format {
+		return fmt.Errorf("%s: the position was saved with format %s; set that again, or start afresh", r.in.Origin, r.mark.Format)
+	}
+	r.format, r.in.EOL = r.mark.Format, r.mark.EOL
+	if err := r.in.SetEncoding(r.mark.Encoding); err != nil {
+		return err
+	}
+	if sum := r.mark.Sum; r.format == YAML {
+		if err := r.startCutter(true); err != nil {
+			return err
+		}
+		return r.cutter.(*yaml.Cutter).Resume(from, sum)
+	}
+	from.Line -= r.mark.openLines()
+	if err := r.in.Resume(from, r.mark.Samples, r.mark.openLines() == 0); err != nil {
+		return err
+	}
+	return r.startCutter(true)
+}

@@ -1,0 +1,116 @@
+package stream
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"example.com/garnish/internal/source"
+)
+
+// LineEnd returns the byte that ends lines in a sample: '\r' if no line ends in
+// '\n' but perhaps the last. With quoted, what is between quotes does not count.
+func LineEnd(sample []byte, quoted bool) byte {
+	eol, inside := byte('\n'), false
+	for _, c := range bytes.TrimRight(sample, "\r\n") {
+		switch {
+		case c == '"':
+			inside = quoted && !inside
+		case inside:
+		case c == '\n':
+			return c
+		case c == '\r':
+			eol = c
+		}
+	}
+	return eol
+}
+
+// Lines is the Cutter of formats that have a record on each line.
+type Lines struct {
+	in      *Input
+	decoder source.Decoder
+
+	// While a line that is too long is being passed over, overlong is how it
+	// starts and overlongAt where.
+	overlong   []byte
+	overlongAt source.Position
+}
+
+// NewLines returns a Cutter whose chunks are decoded by decoder.
+func NewLines(in *Input, decoder source.Decoder) *Lines { return &Lines{in: in, decoder: decoder} }
+
+// Cut implements Cutter.
+func (l *Lines) Cut(c *source.Chunk) error {
+	const shownBytes = 1 << 10
+	if l.overlong == nil {
+		err := l.in.Cut(c, func(data []byte) int { return bytes.LastIndexByte(data, l.in.EOL) + 1 })
+		if err == nil {
+			c.Decoder = l.decoder
+		}
+		if !errors.Is(err, ErrTooLong) {
+			return err
+		}
+		l.overlong, l.overlongAt = bytes.Clone(l.in.held()[:shownBytes]), l.in.Position()
+	}
+	if err := l.skipLine(); err != nil {
+		return err
+	}
+	c.Start = l.overlongAt
+	line := c.Start.Line + 1
+	c.Records = append(c.Records, source.Record{Raw: l.overlong, Err: ErrTooLong, Line: line, EndLine: line, End: l.in.offset})
+	l.overlong = nil
+	return nil
+}
+
+func (l *Lines) skipLine() error {
+	for {
+		data, err := l.in.Peek(1 << 20)
+		if end := bytes.IndexByte(data, l.in.EOL); end >= 0 {
+			l.in.Skip(end + 1)
+			return nil
+		}
+		if l.in.Skip(len(data)); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+// SplitLines makes a record of each line of c.Data that is not blank. Its JSON
+// is the line, unless that is not UTF-8.
+func SplitLines(c *source.Chunk, eol byte) {
+	data, number, records := c.Data, c.Start.Line, c.Records
+	valid := utf8.Valid(data)
+	for next := 0; next < len(data); {
+		line := data[next:]
+		if end := bytes.IndexByte(line, eol); end >= 0 {
+			line, next = line[:end], next+end+1
+		} else {
+			next = len(data)
+		}
+		number++
+		if len(line) == 0 || line[0] != '{' {
+			// Files that were joined together have byte-order marks within.
+			if line = bytes.TrimPrefix(line, []byte(byteOrderMark)); len(bytes.TrimLeft(line, blanks)) == 0 {
+				continue
+			}
+		}
+		size := len(line)
+		for line[size-1] == '\r' || line[size-1] == '\n' {
+			size--
+		}
+		line = line[:size:size]
+		records = append(records, source.Record{})
+		r := &records[len(records)-1]
+		r.JSON, r.Raw, r.Line, r.EndLine, r.End = line, line, number, number, c.Start.Offset+int64(next)
+		if !valid {
+			if r.Err = CheckUTF8(line); r.Err != nil {
+				r.JSON = nil
+			}
+		}
+	}
+	c.Records = records
+}

@@ -1,0 +1,159 @@
+package yaml
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/stream"
+)
+
+var errExpansion = errors.New("aliases expand to far more than the file holds, or to themselves; write the values out")
+
+// converter writes nodes as JSON, within a budget for the whole text.
+type converter struct {
+	budget int // in bytes of JSON, roughly
+}
+
+func newConverter(textBytes int) converter { return converter{budget: 16<<20 + 100*textBytes} }
+
+func (v *converter) appendRecord(dst []byte, node *yaml.Node) ([]byte, error) {
+	dst, err := v.append(dst, node, 0)
+	if err == nil && dst[0] != '{' {
+		err = fmt.Errorf("a record must be a map, not %s", event.KindOf(dst))
+	}
+	return dst, err
+}
+
+// spend charges for a visit to node, and follows it if it is an alias.
+func (v *converter) spend(node *yaml.Node, depth int) (*yaml.Node, error) {
+	const nodeBytes = 4
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if v.budget -= nodeBytes + len(node.Value); v.budget < 0 || depth > event.MaxDepth {
+		return nil, errExpansion
+	}
+	return node, nil
+}
+
+func (v *converter) append(dst []byte, node *yaml.Node, depth int) ([]byte, error) {
+	node, err := v.spend(node, depth)
+	if err != nil {
+		return nil, err
+	}
+	if len(dst) > stream.MaxRecordBytes {
+		return nil, stream.ErrTooLong
+	}
+	switch node.Kind {
+	case yaml.MappingNode:
+		if dst, err = v.appendMembers(append(dst, '{'), node, map[string]bool{}, depth+1); err != nil {
+			return nil, err
+		}
+		return append(dst, '}'), nil
+	case yaml.SequenceNode:
+		dst = append(dst, '[')
+		for _, element := range node.Content {
+			if dst, err = v.append(event.AppendComma(dst), element, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return append(dst, ']'), nil
+	}
+	return appendScalar(dst, node), nil
+}
+
+// appendMembers appends the members of a map whose keys are not taken. A map's
+// own keys win over those that it merges with <<, and earlier merges over later.
+func (v *converter) appendMembers(dst []byte, node *yaml.Node, taken map[string]bool, depth int) ([]byte, error) {
+	keys := make([]*yaml.Node, len(node.Content)/2)
+	wins := make(map[string]bool, len(keys))
+	for i := range keys {
+		key, err := v.spend(node.Content[2*i], depth)
+		if err != nil {
+			return nil, err
+		}
+		if keys[i] = key; isMerge(key) {
+			continue
+		}
+		if key.Kind != yaml.ScalarNode {
+			return nil, fmt.Errorf("the key on line %d is a list or a map; put it in quotes", key.Line)
+		}
+		if _, twice := wins[key.Value]; twice {
+			return nil, fmt.Errorf("the key %q is there again on line %d; start each record with a dash", key.Value, key.Line)
+		}
+		wins[key.Value], taken[key.Value] = !taken[key.Value], true
+	}
+	for i, key := range keys {
+		var err error
+		if value := node.Content[2*i+1]; isMerge(key) {
+			dst, err = v.appendMerged(dst, value, taken, depth+1)
+		} else if wins[key.Value] {
+			dst, err = v.append(append(event.AppendString(event.AppendComma(dst), key.Value), ':'), value, depth)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return dst, nil
+}
+
+func (v *converter) appendMerged(dst []byte, node *yaml.Node, taken map[string]bool, depth int) ([]byte, error) {
+	node, err := v.spend(node, depth)
+	if err != nil {
+		return nil, err
+	}
+	switch node.Kind {
+	case yaml.MappingNode:
+		return v.appendMembers(dst, node, taken, depth)
+	case yaml.SequenceNode:
+		for _, element := range node.Content {
+			if dst, err = v.appendMerged(dst, element, taken, depth+1); err != nil {
+				return nil, err
+			}
+		}
+		return dst, nil
+	}
+	return nil, fmt.Errorf("<< on line %d must name a map or a list of maps", node.Line)
+}
+
+func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.ShortTag() == "!!merge" }
+
+// appendScalar follows YAML 1.2, in which NO is text, except that digits with a
+// leading zero stay text too, as they do in CSV.
+func appendScalar(dst []byte, node *yaml.Node) []byte {
+	text, tag := node.Value, node.ShortTag()
+	switch {
+	case tag == "!!null":
+		return append(dst, "null"...)
+	case tag == "!!bool" && (strings.EqualFold(text, "true") || strings.EqualFold(text, "false")):
+		return append(dst, strings.ToLower(text)...)
+	case node.Style == 0 && event.IsNumber([]byte(text)):
+		return append(dst, text...) // also where it is too large for the parser to call it a number
+	case tag == "!!int" || tag == "!!float":
+		if number, ok := jsonNumber(text); ok {
+			return append(dst, number...)
+		}
+	}
+	return event.AppendString(dst, text)
+}
+
+// jsonNumber respells numbers such as +1, .5, 1. and 0x1F.
+func jsonNumber(text string) (number string, ok bool) {
+	digits, negative := strings.CutPrefix(strings.TrimPrefix(text, "+"), "-")
+	if strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0o") {
+		value, ok := new(big.Int).SetString(text, 0)
+		return value.String(), ok
+	}
+	if strings.HasPrefix(digits, ".") {
+		digits = "0" + digits
+	}
+	if number = strings.TrimSuffix(digits, "."); negative {
+		number = "-" + number
+	}
+	return number, event.IsNumber([]byte(number))
+}
