@@ -1,0 +1,196 @@
+package http
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"github.com/zeebo/xxh3"
+
+	"example.com/garnish/internal/source"
+)
+
+const mostPages = 1_000_000
+
+// stamp names the content of all pages, and says how to ask whether it has changed.
+type stamp struct{ content, etag, modified string }
+
+const stampFormat = "1 %q %q %q"
+
+func (s stamp) String() string { return fmt.Sprintf(stampFormat, s.content, s.etag, s.modified) }
+
+// parseStamp takes what it cannot read for no stamp, which costs one download.
+func parseStamp(text string) (s stamp) {
+	if _, err := fmt.Sscanf(text, stampFormat, &s.content, &s.etag, &s.modified); err != nil {
+		return stamp{}
+	}
+	return s
+}
+
+func (s stamp) conditions() http.Header {
+	switch {
+	case s.etag != "":
+		return http.Header{"If-None-Match": {s.etag}}
+	case s.modified != "":
+		return http.Header{"If-Modified-Since": {s.modified}}
+	}
+	return nil
+}
+
+// validators returns what vouches for a reply. A time is to the second, so it
+// cannot vouch for content that was served in the second that it was written.
+func validators(header http.Header) (etag, modified string) {
+	written, writtenErr := http.ParseTime(header.Get("Last-Modified"))
+	served, servedErr := http.ParseTime(header.Get("Date"))
+	if writtenErr == nil && servedErr == nil && served.Sub(written) >= time.Second {
+		modified = header.Get("Last-Modified")
+	}
+	return header.Get("ETag"), modified
+}
+
+// download puts every page of an answer in a spool before any is read, so that
+// a failure on the last cannot leave half a table, nor a slow reader time out.
+type download struct {
+	source *Source
+	spool  spool
+	room   int64 // how many bytes the spool may take
+	forKey bool
+
+	size  int64
+	hash  xxh3.Hasher
+	pages []page
+}
+
+// run returns source.ErrUnchanged if the server confirms old.
+func (d *download) run(ctx context.Context, address *url.URL, old stamp) (stamp, error) {
+	var now stamp
+	conditions, seen := old.conditions(), map[xxh3.Uint128]bool{}
+	for {
+		reply, err := d.source.client.get(ctx, address, conditions)
+		if err != nil {
+			return stamp{}, d.onPage(err)
+		}
+		conditions = nil
+		next, paged := nextLink(reply.Header.Values("Link"))
+		if reply.StatusCode == http.StatusNotModified {
+			if reply.Body.Close(); !paged {
+				return stamp{}, source.ErrUnchanged
+			}
+			continue // the first page is as it was, but now there are more
+		}
+		err = d.add(reply)
+		if reply.Body.Close(); err != nil {
+			return stamp{}, d.onPage(err)
+		}
+		if !paged {
+			if len(d.pages) == 1 { // one page's validators say nothing about the others
+				now.etag, now.modified = validators(reply.Header)
+			}
+			now.content = fmt.Sprintf("%x", d.hash.Sum128().Bytes())
+			return now, nil
+		}
+		seen[xxh3.HashString128(address.String())] = true
+		switch address, err = follow(reply.Request.URL, next); {
+		case err != nil:
+			return stamp{}, fmt.Errorf("the link to page %d %w", len(d.pages)+1, err)
+		case seen[xxh3.HashString128(address.String())]:
+			return stamp{}, fmt.Errorf("the pages go round in a loop: page %d links to one that has been read", len(d.pages))
+		case len(d.pages) == mostPages:
+			return stamp{}, fmt.Errorf("there are more than %d pages", mostPages)
+		}
+	}
+}
+
+func (d *download) onPage(err error) error {
+	if len(d.pages) == 0 {
+		return err
+	}
+	return fmt.Errorf("page %d: %w", len(d.pages)+1, err)
+}
+
+func (d *download) add(reply *http.Response) error {
+	body, err := unpack(reply.Body)
+	if err != nil {
+		return err
+	}
+	defer body.Close()
+	size, err := io.Copy(io.MultiWriter(d.spool, &d.hash), io.LimitReader(body, d.room-d.size+1))
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return cutShort(err)
+	} else if err != nil {
+		return err
+	}
+	content := io.NewSectionReader(d.spool, d.size, size)
+	if d.size += size; d.size > d.room {
+		return fmt.Errorf("the answer is larger than %d MiB", d.room>>20)
+	}
+	p, err := d.examine(content, reply)
+	if err == nil {
+		d.pages = append(d.pages, p)
+	}
+	return err
+}
+
+// unpack undoes the compression of a file that is served as it is stored.
+func unpack(body io.Reader) (io.ReadCloser, error) {
+	buffered := bufio.NewReader(body)
+	magic, err := buffered.Peek(4)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
+		return gzip.NewReader(buffered)
+	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
+		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return io.NopCloser(buffered), nil
+}
+
+// nextLink finds the target whose relation is "next" in Link headers (RFC 8288).
+func nextLink(headers []string) (target string, found bool) {
+	for rest := strings.Join(headers, ","); ; {
+		_, link, opened := strings.Cut(rest, "<")
+		target, params, closed := strings.Cut(link, ">")
+		if !opened || !closed {
+			return "", false
+		}
+		params, rest = cutOutsideQuotes(params, ',')
+		for params != "" {
+			var param string
+			param, params = cutOutsideQuotes(params, ';')
+			name, relations, _ := strings.Cut(strings.ToLower(param), "=")
+			for relation := range strings.FieldsSeq(strings.Trim(relations, "\"' \t")) {
+				if relation == "next" && strings.TrimSpace(name) == "rel" {
+					return strings.TrimSpace(target), true
+				}
+			}
+		}
+	}
+}
+
+func cutOutsideQuotes(text string, separator byte) (before, after string) {
+	for i, quoted := 0, false; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '\\' && quoted:
+			i++
+		case c == '"':
+			quoted = !quoted
+		case c == separator && !quoted:
+			return text[:i], text[i+1:]
+		}
+	}
+	return text, ""
+}
