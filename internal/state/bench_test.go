@@ -83,7 +83,7 @@ func BenchmarkPages(b *testing.B) {
 	local := store.Space("s").Local()
 	var piece []byte
 	page := make([]byte, pageBytes)
-	rand.NewChaCha8([32]byte{}).Read(page)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(page) // it never fails
 	b.SetBytes(pageBytes)
 	for n := 1; b.Loop(); n++ {
 		beginEvent(b, store, n)

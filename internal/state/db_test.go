@@ -173,7 +173,7 @@ func commitPages(options Options, pages int, page []byte) (int, error) {
 
 func TestF25FullDiskFailsCleanlyAndResumes(t *testing.T) {
 	page := make([]byte, 100<<10)
-	rand.NewChaCha8([32]byte{}).Read(page)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(page) // it never fails
 	// Every write of opening, then some during flushes and compactions.
 	for writes := int64(0); writes < 1500; writes += 1 + max(writes-50, 0)/3 {
 		disk, pages := vfs.NewMem(), 0
