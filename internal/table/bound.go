@@ -86,12 +86,13 @@ func (b bound) compare(other bound) int {
 
 // appendRange appends a row's two bounds and then the size of the first.
 func (ix *index) appendRange(dst, row []byte) (entry []byte, domain int, err error) {
-	var scratch [2][48]byte
+	base := len(dst) // the texts are built here, and the entry then moves over them
 	var text [2][]byte
 	var given [2]bool
 	for i, column := range ix.columns {
-		value := column.In(row)
-		if text[i], given[i] = event.AppendKey(scratch[i][:0], value, ix.normalize); !given[i] && !event.IsNull(value) {
+		value, at := column.In(row), len(dst)
+		dst, given[i] = event.AppendKey(dst, value, ix.normalize)
+		if text[i] = dst[at:]; !given[i] && !event.IsNull(value) {
 			return nil, 0, fmt.Errorf("%s is %s; a bound of a range is a number, an IP address, text or null", column, event.KindOf(value))
 		}
 	}
@@ -115,7 +116,7 @@ func (ix *index) appendRange(dst, row []byte) (entry []byte, domain int, err err
 		return nil, 0, fmt.Errorf("the range from %q to %q ends before it starts; swap %s and %s",
 			string(text[0]), string(text[1]), ix.columns[0], ix.columns[1])
 	}
-	return binary.LittleEndian.AppendUint32(dst, uint32(ends[0]-start)), domain, nil
+	return binary.LittleEndian.AppendUint32(append(dst[:base], dst[start:]...), uint32(ends[0]-start)), domain, nil
 }
 
 // span is the two bounds of a range.

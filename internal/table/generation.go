@@ -38,6 +38,7 @@ type generation struct {
 
 	newRanges   []rangeRun // by index: added since the last seal
 	pinnedBytes int64
+	sealedPins  int64 // pinnedBytes at the last seal
 
 	sealed    int64      // the log's size at the last seal
 	unsorted  bool       // some record since then is
@@ -242,6 +243,13 @@ func (g *generation) addRange(ix *index, item rangeItem) {
 	g.newRanges[ix.number].add(item)
 }
 
+// dropNewRanges frees the ranges of an aborted writer, which no view has seen.
+func (g *generation) dropNewRanges() {
+	clear(g.newRanges)
+	g.budget.unpin(g.pinnedBytes - g.sealedPins)
+	g.pinnedBytes = g.sealedPins
+}
+
 // seal puts in order all that has been written, and returns the view of it.
 func (g *generation) seal() *view {
 	if g.unsorted {
@@ -255,7 +263,7 @@ func (g *generation) seal() *view {
 			g.ranges[i] = run.sealOnto(g.ranges[i], g.schema.keyParts)
 		}
 	}
-	g.sealed, g.sizeHint = g.log.size, 0
+	g.sealed, g.sealedPins, g.sizeHint = g.log.size, g.pinnedBytes, 0
 	v := g.snapshot()
 	v.horizon = g.Expired
 	if retain := event.Time(g.schema.retain); retain > 0 && g.Greatest > event.MinTime+retain {

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 
 	"example.com/garnish/internal/event"
@@ -77,6 +78,14 @@ func (r *reader) inForce(version record, at event.Time) record {
 			}
 		}
 		version = r.read(version.older)
+	}
+	return version
+}
+
+// earliest returns the first version of a sorted chain.
+func (r *reader) earliest(version record) record {
+	for version.older != 0 {
+		version = r.read(cmp.Or(version.jump, version.older))
 	}
 	return version
 }

@@ -130,11 +130,9 @@ func (s *search) try(entry, key []byte) bool {
 		if s.hasEntry(entry, key, s.lastBody(version)) {
 			q.Miss = Deleted
 		}
-	default:
-		for ; head.exists() && q.Miss == UnknownKey; head = s.read(head.older) {
-			if s.hasEntry(entry, key, s.body(&head)) {
-				q.Miss = NotYetValid
-			}
+	case q.Miss == UnknownKey:
+		if first := s.earliest(head); s.hasEntry(entry, key, s.body(&first)) {
+			q.Miss = NotYetValid
 		}
 	}
 	return false

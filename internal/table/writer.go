@@ -190,6 +190,7 @@ func (w *Writer) Abort() {
 	if w.replace != nil && w.target != w.table.current {
 		w.table.discard(w.target)
 	}
+	w.table.current.dropNewRanges()
 	w.target, w.err, w.table.writer = nil, errEnded, nil
 }
 
