@@ -15,16 +15,39 @@ import (
 // reader reads downloaded pages in turn. A position's Offset counts records
 // across all pages, and its Mark names their content.
 type reader struct {
-	source *Source
 	spool  spool
-	pages  []page
-	whole  bool
+	series *format.Series
 	mark   string
 	skip   int64 // how many records an earlier run has had
 
-	opened  int           // how many pages have been begun
-	current source.Reader // of the last of them, or nil
+	unread  []format.Part
+	current source.Reader // nil between pages
 	records int64
+}
+
+// reader takes over the spool. All pages are read in the first one's format,
+// and share their CSV types.
+func (d *download) reader(whole bool) (*reader, error) {
+	r, options := &reader{spool: d.spool}, format.Options{Source: d.source.settings, Whole: whole}
+	for i, p := range d.pages {
+		if p.rows == nil {
+			continue
+		}
+		origin := d.source.name
+		if len(d.pages) > 1 {
+			origin = fmt.Sprintf("%s, page %d", origin, i+1)
+		}
+		options.Source.Format = cmp.Or(options.Source.Format, p.format)
+		r.unread = append(r.unread, format.Part{Origin: origin, Open: func() (io.ReadCloser, error) {
+			return io.NopCloser(io.NewSectionReader(p.rows, 0, p.rows.Size())), nil
+		}})
+	}
+	r.series = format.NewSeries(options)
+	if err := r.series.Survey(r.unread); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
 }
 
 func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
@@ -41,34 +64,16 @@ func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 			r.current.Close()
 			r.current = nil
 		}
-		if r.opened == len(r.pages) {
+		if len(r.unread) == 0 {
 			c.Reset()
 			return io.EOF
 		}
-		if err := r.openNext(); err != nil {
+		next, err := r.series.Open(r.unread[0], source.Position{})
+		if err != nil {
 			return err
 		}
+		r.current, r.unread = next, r.unread[1:]
 	}
-}
-
-func (r *reader) openNext() error {
-	p := r.pages[r.opened]
-	if r.opened++; p.rows == nil {
-		return nil
-	}
-	origin, settings := r.source.name, r.source.settings
-	if len(r.pages) > 1 {
-		origin = fmt.Sprintf("%s, page %d", origin, r.opened)
-	}
-	if settings.Format = p.format; p.format == "tsv" {
-		settings.Format, settings.Delimiter = "csv", cmp.Or(settings.Delimiter, "\t")
-	}
-	open := func() (io.ReadCloser, error) { return io.NopCloser(io.NewSectionReader(p.rows, 0, p.rows.Size())), nil }
-	current, err := format.Open(origin, open, format.Options{Source: settings, Whole: r.whole})
-	if err == nil {
-		r.current = current
-	}
-	return err
 }
 
 // number gives a page's chunk its place among all pages, and leaves out the

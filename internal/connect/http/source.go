@@ -103,7 +103,12 @@ func (s *Source) load(ctx context.Context, old stamp) (*reader, stamp, error) {
 		file.Close()
 		return nil, stamp{}, err
 	}
-	return &reader{source: s, spool: file, pages: d.pages, whole: s.whole, mark: stamp{content: now.content}.String()}, now, nil
+	r, err := d.reader(s.whole)
+	if err != nil {
+		return nil, stamp{}, err
+	}
+	r.mark = stamp{content: now.content}.String()
+	return r, now, nil
 }
 
 // Fetch asks the URL about one key. Status 204, 404 or 410, null and an empty
@@ -128,7 +133,10 @@ func (s *Source) fetch(ctx context.Context, key []string) ([][]byte, error) {
 		}
 		return nil, err
 	}
-	r := &reader{source: s, spool: d.spool, pages: d.pages, whole: true}
+	r, err := d.reader(true)
+	if err != nil {
+		return nil, err
+	}
 	defer r.Close()
 	var rows [][]byte
 	for chunk := (source.Chunk{Size: 64 << 10}); ; {

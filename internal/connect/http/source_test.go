@@ -78,6 +78,7 @@ func TestFormats(t *testing.T) {
 		{"/", "", "application/vnd.api+json", `[{"a":1},{"a":2}]`},
 		{"/", "", "text/html", ` [{"a":1},{"a":2}]`},
 		{"/x.jsonl", "", "application/json", "{\"a\":1}\n{\"a\":2}\n"},
+		{"/", "", "text/tab-separated-values", "a\n1\n2\n"},
 		{"/x.json", "", "text/csv; charset=utf-8", "a\n1\n2\n"},
 		{"/x.csv.gz?v=1", "", "application/gzip", packed.String()},
 		{"/", "d.0.r.s", "", byteOrderMark + `{"r":1,"d":[{"r.s" : [{"a":1}, {"a":2}] ,"z":{}}],"dd":0}`},
@@ -159,6 +160,15 @@ func TestPagesKeepSecretsAtHomeAndResume(t *testing.T) {
 	last.Store(9)
 	if _, _, err := readAll(t, s, after[0]); err == nil {
 		t.Error("resumed in other content")
+	}
+}
+
+func TestPagesShareTheirCSVTypes(t *testing.T) {
+	s := serve(t, "/1.csv", "", func(w http.ResponseWriter, r *http.Request) {
+		map[string]http.HandlerFunc{"/1.csv": reply(200, "zip\n10001\n", "Link", "<2>; rel=next"), "/2": reply(200, "zip\n02134\n")}[r.URL.Path](w, r)
+	})
+	if got, _, err := readAll(t, s, source.Position{}); err != nil || got != `{"zip":"10001"}{"zip":"02134"}` {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 

@@ -21,7 +21,7 @@ func (c *cell) Scan(value any) error {
 	dst := c.json[:0]
 	switch value := value.(type) {
 	case nil:
-		c.json = append(dst, "null"...)
+		c.json = append(c.json[:0], "null"...)
 	case bool:
 		c.json = strconv.AppendBool(dst, value)
 	case int64:

@@ -17,11 +17,11 @@ import (
 func text(s string) string { return string([]byte{2<<5 | byte(len(s))}) + s }
 func small(n int) string   { return string([]byte{5<<5 | 2, byte(n >> 8), byte(n)}) }
 func object(pairs ...string) string {
-	encoded := string([]byte{7<<5 | byte(len(pairs)/2)})
+	encoded := []byte{7<<5 | byte(len(pairs)/2)}
 	for pair := range slices.Chunk(pairs, 2) {
-		encoded += text(pair[0]) + pair[1]
+		encoded = append(encoded, text(pair[0])+pair[1]...)
 	}
-	return encoded
+	return string(encoded)
 }
 
 // build writes a database with 24-bit records. networks alternates prefixes and values.

@@ -66,7 +66,8 @@ func (r *record) row(network netip.Prefix, arena *event.Arena) []byte {
 		return r.json
 	}
 	const longestMember = len(`,"network":"ffff:ffff:ffff:ffff:ffff:ffff:ffff:ffff/128"`)
-	row := append(arena.Alloc(len(r.json) + longestMember)[:0], r.json[:len(r.json)-1]...)
+	row := arena.Alloc(len(r.json) + longestMember)[:0]
+	row = append(row, r.json[:len(r.json)-1]...)
 	row = append(event.AppendComma(row), `"network":"`...)
 	return append(network.AppendTo(row), `"}`...)
 }
