@@ -216,6 +216,9 @@ func (r *Reader) restore(from source.Position) error {
 	if r.mark.Version > markVersion {
 		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", r.in.Origin)
 	}
+	if r.mark.Format == "" {
+		return fmt.Errorf("%s: the position was saved while the file was followed; set follow again, or start afresh", r.in.Origin)
+	}
 	if r.series.opts.Source.Format != "" && r.format != r.mark.Format {
 		return fmt.Errorf("%s: the position was saved with format %s; set that again, or start afresh", r.in.Origin, r.mark.Format)
 	}

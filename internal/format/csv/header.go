@@ -37,7 +37,7 @@ const (
 func readHeader(in *stream.Input, settings spec.Source, tabs bool) (*Header, []source.Warning, error) {
 	for size := 256 << 10; ; size *= 4 {
 		text, end := in.Peek(min(size, stream.MaxRecordBytes))
-		if end != nil && (!stream.IsEnd(end) || errors.Is(end, stream.ErrArriving)) {
+		if errors.Is(end, stream.ErrArriving) {
 			return nil, nil, end
 		}
 		s := sniffer{in: in, settings: settings, text: text, final: errors.Is(end, io.EOF)}

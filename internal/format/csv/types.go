@@ -59,11 +59,19 @@ func (t *Types) cover(names []string) bool {
 
 // evidence is what the cells of one column have shown.
 type evidence struct {
-	filled, numeric              bool // some cell is not empty; is a number of some style
-	notPlain, notPoint, notComma bool // some cell is not a number of this style
-	hasPoint, hasComma           bool // some number has this mark
-	example, origin              string
+	filled                       bool   // some cell is not empty
+	notPlain, notPoint, notComma bool   // some cell is not a number of this style
+	hasPoint, hasComma           bool   // some number has this mark
+	example, origin              string // the first cell that is not a plain number, and its file
+	numbers, strays              int    // how many cells are numbers of some style, and how many not
 }
+
+// mostStrays is how many words in a column of numbers look like an accident,
+// such as a row of totals or units.
+const mostStrays = 2
+
+// isClosed reports whether further cells have nothing to tell.
+func (e *evidence) isClosed() bool { return e.strays > mostStrays }
 
 func (e *evidence) isText() bool { return e.notPoint && e.notComma }
 
@@ -71,7 +79,6 @@ func (e *evidence) isText() bool { return e.notPoint && e.notComma }
 type Survey struct {
 	settings  spec.Source
 	rowsLeft  int
-	rows      int
 	names     []string
 	columns   map[string]*evidence
 	bareNulls bool
@@ -119,7 +126,7 @@ func (s *Survey) settled(columns []*evidence) bool {
 	if s.rowsLeft <= judgedRows || len(s.settings.Nulls) > 0 && !s.bareNulls {
 		return false
 	}
-	return !slices.ContainsFunc(columns, func(e *evidence) bool { return !e.isText() })
+	return !slices.ContainsFunc(columns, func(e *evidence) bool { return !e.isClosed() })
 }
 
 func (s *Survey) note(names []string) {
@@ -136,8 +143,10 @@ func (s *Survey) evidenceFor(h *Header) []*evidence {
 	columns := make([]*evidence, len(h.Names))
 	for i, name := range h.Names {
 		if s.columns[name] == nil {
-			text := declaredType(s.settings, name) == kindText && !slices.Contains(h.Unnamed, i)
-			s.columns[name] = &evidence{filled: text, notPlain: text, notPoint: text, notComma: text}
+			s.columns[name] = &evidence{}
+			if declaredType(s.settings, name) == kindText && !slices.Contains(h.Unnamed, i) {
+				s.columns[name] = &evidence{filled: true, strays: mostStrays + 1}
+			}
 		}
 		columns[i] = s.columns[name]
 	}
@@ -150,14 +159,13 @@ func (s *Survey) observe(h *Header, columns []*evidence, origin string, data []b
 		if s.cells, i, err = h.row(s.cells[:0], data, i); err != nil || isBlank(s.cells) || !h.fits(s.cells) {
 			continue
 		}
-		s.rows++
 		s.rowsLeft--
 		for k, c := range s.cells[:min(len(s.cells), len(columns))] {
 			switch e := columns[k]; {
 			case len(c.text) == 0:
 			case isAmong(c.text, s.settings.Nulls):
 				s.bareNulls = s.bareNulls || !c.quoted
-			case !e.isText():
+			case !e.isClosed():
 				s.weigh(e, c.text, origin)
 			}
 		}
@@ -180,7 +188,14 @@ func (s *Survey) weigh(e *evidence, text []byte, origin string) {
 	if !plain || hasPoint && !e.notComma {
 		s.scratch, comma = appendMarked(s.scratch[:0], text, ',')
 	}
-	e.numeric = e.numeric || point || comma
+	switch {
+	case point || comma:
+		e.numbers++
+	case countDigits(text) == len(text):
+		e.strays = mostStrays + 1 // a leading zero marks a column of codes
+	default:
+		e.strays++
+	}
 	e.notPoint, e.notComma = e.notPoint || !point, e.notComma || !comma
 	e.hasPoint, e.hasComma = e.hasPoint || hasPoint, e.hasComma || !plain && bytes.IndexByte(text, ',') >= 0
 }
@@ -216,8 +231,12 @@ func (s *Survey) judge() (Types, []source.Warning) {
 		k := e.kind(decimal)
 		types.Kinds[name] = k
 		switch {
+		case declaredType(s.settings, name) == "" && e.strays > 0 && !e.isClosed() && e.numbers > 2*e.strays:
+			warnings = append(warnings, source.Warning{Topic: "type of " + name, Message: fmt.Sprintf(
+				`%s: column %q is mostly numbers, but is read as text because of cells such as %.60q; set types, nulls or header_line to say what it holds`,
+				e.origin, name, e.example)})
 		case s.settings.Decimal != "" || declaredType(s.settings, name) == kindText:
-		case k == kindText && e.numeric && !e.isText():
+		case k == kindText && e.numbers > 0 && !e.isText():
 			warnings = append(warnings, source.Warning{Topic: "marks in " + name, Message: fmt.Sprintf(
 				`%s: column %q is read as text, because %q is not a plain number; set decimal to "." or "," to read it as one, or types to keep it text`,
 				e.origin, name, e.example)})
@@ -249,7 +268,7 @@ func (e *evidence) kind(decimal string) kind {
 	switch {
 	case !e.filled:
 		return kindEmpty
-	case !e.numeric || e.isText():
+	case e.numbers == 0 || e.isText():
 		return kindText
 	case decimal == "," && !e.notComma:
 		return kindComma

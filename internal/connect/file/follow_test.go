@@ -1,0 +1,97 @@
+package file
+
+import (
+	"errors"
+	"os"
+	"strings"
+	"testing"
+
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+func grow(t *testing.T, path, text string) {
+	t.Helper()
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o666)
+	must(t, err)
+	_, err = f.WriteString(text)
+	must(t, errors.Join(err, f.Close()))
+}
+
+func followed(t *testing.T, path string) *Source {
+	t.Helper()
+	t.Chdir(t.TempDir())
+	return NewSource(spec.Source{File: path, Follow: true}, Options{})
+}
+
+func TestFollowWaitsForWholeRecords(t *testing.T) {
+	r := open(t, followed(t, "a.csv"), source.Position{})
+	for _, step := range [][2]string{
+		{"", ""}, {"a,", ""}, {"b\r", ""}, {"\n", ""}, {"007,\"x\n", ""}, {"y\"\r\n2,", `{"a":"007","b":"x\ny"}`}, {"z\r\n", `{"a":"2","b":"z"}`},
+	} {
+		grow(t, "a.csv", step[0])
+		expect(t, r, step[1])
+	}
+}
+
+func TestFollowDrainsARotatedFileFirst(t *testing.T) {
+	r := open(t, followed(t, "a.jsonl"), source.Position{})
+	grow(t, "a.jsonl", "1\n")
+	expect(t, r, "1")
+	must(t, os.Rename("a.jsonl", "a.jsonl.1"))
+	grow(t, "a.jsonl", "")
+	grow(t, "a.jsonl.1", "2\n3")
+	expect(t, r, "2")
+	grow(t, "a.jsonl", "4\n")
+	expect(t, r, "34")
+}
+
+func TestFollowStartsOverAfterTruncation(t *testing.T) {
+	r := open(t, followed(t, "a.jsonl"), source.Position{})
+	grow(t, "a.jsonl", "1\n")
+	expect(t, r, "1")
+	write(t, "a.jsonl", "2\n3\n")
+	if got := expect(t, r, "23"); !strings.Contains(got.warnings, "truncated") {
+		t.Errorf("got warnings %s", got.warnings)
+	}
+	write(t, "a.jsonl.1", "2\n3\n4\n")
+	write(t, "a.jsonl", "5\n")
+	expect(t, r, "45")
+}
+
+func TestFollowFindsWhatWasRotatedWhileStopped(t *testing.T) {
+	s := followed(t, "a.jsonl")
+	grow(t, "a.jsonl.3", "0\n")
+	grow(t, "a.jsonl", "1\n2\n")
+	first := expect(t, open(t, s, source.Position{}), "12")
+
+	grow(t, "a.jsonl.2.gz", gzipped("1\n2\n3\n"))
+	must(t, os.Remove("a.jsonl"))
+	grow(t, "a.jsonl.1", "4\n")
+	grow(t, "a.jsonl", "5\n")
+	second := expect(t, open(t, s, first.after[0]), "2345")
+	for i, from := range second.after {
+		expect(t, open(t, s, from), strings.Join(second.records[i+1:], ""))
+	}
+
+	must(t, os.Remove("a.jsonl.2.gz"))
+	_, err := s.Open(t.Context(), first.after[0])
+	wantError(t, err, "with unread records after line 1")
+	if got := expect(t, open(t, s, first.after[1]), "5"); !strings.Contains(got.warnings, "is gone") {
+		t.Errorf("got warnings %s", got.warnings)
+	}
+}
+
+func TestFollowedGlobKeepsAPlaceInEveryFile(t *testing.T) {
+	s := followed(t, "*.jsonl*")
+	r := open(t, s, source.Position{})
+	grow(t, "b.jsonl", "1\n")
+	expect(t, r, "1")
+	grow(t, "a.jsonl", "3\n")
+	grow(t, "b.jsonl", "2\n")
+	from := expect(t, r, "23").after[0]
+	must(t, os.Rename("b.jsonl", "b.jsonl.1"))
+	grow(t, "b.jsonl", "4\n")
+	expect(t, r, "4")
+	expect(t, open(t, s, from), "34")
+}

@@ -1,0 +1,59 @@
+package file
+
+import (
+	"errors"
+	"io"
+	"os"
+	"testing"
+)
+
+func wantContent(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := os.ReadFile(path); string(got) != want {
+		t.Fatalf("%s holds %q (%v), want %q", path, got, err, want)
+	}
+}
+
+func TestSinkResumesOnlyItsOwnFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s, err := Create("new/out")
+	must(t, err)
+	_, err = io.WriteString(s, "kept\n")
+	mark, syncErr := s.Sync()
+	must(t, errors.Join(err, syncErr))
+	_, err = Create("new/out")
+	wantError(t, err, "another process")
+	wantContent(t, "new/out", "kept\n")
+	must(t, s.Close())
+
+	write(t, "copy", "kept\nuncommitted")
+	s, err = Resume("copy", mark)
+	must(t, err)
+	_, err = io.WriteString(s, "more\n")
+	must(t, errors.Join(err, s.Close()))
+	wantContent(t, "copy", "kept\nmore\n")
+
+	for text, want := range map[string]string{"kep": "fewer than the 5", "other\n": "another file"} {
+		write(t, "new/out", text)
+		_, err = Resume("new/out", mark)
+		wantError(t, err, want)
+		wantContent(t, "new/out", text)
+	}
+	_, err = Resume("missing", mark)
+	wantError(t, err, "is missing")
+	_, err = Resume("copy", Mark{Version: sinkMarkVersion + 1})
+	wantError(t, err, "newer version")
+}
+
+func TestF25AFullDiskCommitsNothing(t *testing.T) {
+	if !isPipe("/dev/full") {
+		t.Skip("this system has no /dev/full")
+	}
+	s, err := Create("/dev/full")
+	must(t, err)
+	defer s.Close()
+	_, err = io.WriteString(s, "x")
+	wantError(t, err, "the disk is full")
+	_, err = s.Sync()
+	wantError(t, err, "the disk is full")
+}

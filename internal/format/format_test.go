@@ -1,0 +1,264 @@
+package format_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf16"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format"
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/testkit"
+)
+
+// result has a line for each record, "LINE JSON" or "LINE ! error", and one
+// for a fault that ended the reading.
+type result struct {
+	lines    []string
+	after    []source.Position
+	warnings string
+}
+
+func opener(text string) func() (io.ReadCloser, error) {
+	return func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil }
+}
+
+func drain(t testing.TB, r source.Reader, size int, err error) (got result) {
+	t.Helper()
+	for c := (source.Chunk{Size: size}); err == nil; {
+		err = r.Read(t.Context(), &c)
+		c.Decode()
+		for i, record := range c.Records {
+			line := fmt.Sprintf("%d %s", record.Line, record.JSON)
+			if record.Err != nil {
+				line += "! " + record.Err.Error()
+			}
+			got.lines, got.after = append(got.lines, line), append(got.after, c.After(i))
+		}
+		for _, w := range c.Warnings {
+			got.warnings += w.Message + "\n"
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		got.lines = append(got.lines, "fault "+err.Error())
+	}
+	return got
+}
+
+func read(t testing.TB, name, text string, opts format.Options, size int) result {
+	t.Helper()
+	r, err := format.Open(name, opener(text), opts)
+	return drain(t, r, size, err)
+}
+
+func resume(t testing.TB, name, text string, opts format.Options, from source.Position) result {
+	t.Helper()
+	r, err := format.NewSeries(opts).Open(format.Part{Origin: name, Open: opener(text)}, from)
+	return drain(t, r, 16, err)
+}
+
+// checkInvariants reads a text in chunks of each size, and again from each
+// position, and expects the same every time.
+func checkInvariants(t *testing.T, name, text string, opts format.Options, sizes ...int) result {
+	t.Helper()
+	want := read(t, name, text, opts, 1<<16)
+	for _, size := range sizes {
+		got := read(t, name, text, opts, size)
+		if !slices.Equal(got.lines, want.lines) {
+			t.Fatalf("in chunks of %d: got %q, want %q", size, got.lines, want.lines)
+		}
+		for i, from := range got.after {
+			if i == len(got.after)-1 && strings.Contains(got.lines[i], "the text ends") {
+				break // nothing follows the end of a text that is cut off
+			}
+			if rest := resume(t, name, text, opts, from).lines; !slices.Equal(rest, want.lines[i+1:]) {
+				t.Fatalf("after record %d in chunks of %d: got %q, want %q", i, size, rest, want.lines[i+1:])
+			}
+		}
+	}
+	return want
+}
+
+func utf16LE(text string) string {
+	var out []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		out = append(out, byte(unit), byte(unit>>8))
+	}
+	return string(out)
+}
+
+var cases = []struct {
+	name, text string
+	settings   spec.Source
+	want       []string // a prefix of each line of the result
+	warning    string
+}{
+	{name: "empty.csv"},
+	{name: "blank lines.jsonl", text: "\uFEFF{\"a\":1}\r\n\n  \n{\"a\": 2}", want: []string{`1 {"a":1}`, `4 {"a": 2}`}},
+	{name: "cr.jsonl", text: "{\"a\":1}\r{\"a\":2}\r", want: []string{`1 {"a":1}`, `2 {"a":2}`}},
+	{name: "stray byte.jsonl", text: "{\"a\":\"\xE9\"}\n{}\n", want: []string{"1 ! byte 0xE9 is not UTF-8; if the file is in another encoding", "2 {}"}},
+	{name: "bad first line.jsonl", text: "{\"a\":\n{\"b\":1}\n", want: []string{`1 {"a":`, `2 {"b":1}`}},
+	{name: "array first.jsonl", text: "[1]\n{}\n", want: []string{`1 [1]`, `2 {}`}},
+	{name: "pretty.jsonl", text: "{\n \"a\": 1\n}\n{\n \"a\": \"x y\"\n}\n", want: []string{`1 {"a":1}`, `4 {"a":"x y"}`}},
+	{name: "array.jsonl", text: "[\n{\"a\":1},\n{\"a\":\"]\"}\n]\n", want: []string{`2 {"a":1}`, `3 {"a":"]"}`}},
+	{name: "joined.json", text: `{"a":1}{"a":1 2}`, want: []string{`1 {"a":1}`, `1 {"a":1 2}`}},
+	{name: "cut record.json", text: "[{\"a\":1},\n{\"a\":", want: []string{`1 {"a":1}`, "2 ! the text ends inside"}},
+	{name: "cut array.json", text: `[{"a":1}`, want: []string{`1 {"a":1}`, "1 ! the text ends before the ]"}},
+	{name: "no records.json", text: "[ ]\n"},
+	{name: "lines.log", text: "a \"b\"\r\n\nc", want: []string{`1 {"line":"a \"b\""}`, `3 {"line":"c"}`}},
+	{name: "list.yaml", text: "# c\n- &x {z: 1.50, a: 007, c: NO}\n- <<: *x\n  a: ~\n---\nb: 0x10\n---\n5\n", want: []string{
+		`2 {"z":1.50,"a":"007","c":"NO"}`, `3 {"z":1.50,"c":"NO","a":null}`, `6 {"b":16}`, "8 ! a record must be a map"}},
+	{name: "syntax.yaml", text: "a: 1\n---\na: [\n", want: []string{`1 {"a":1}`, "fault syntax.yaml:"}},
+
+	{name: "F18.csv", text: "\uFEFF\"id\",b\r\n1,\"x\r\ny\"\r\n2,\"\"\"\"\r\n", want: []string{`2 {"id":1,"b":"x\r\ny"}`, `4 {"id":2,"b":"\""}`}},
+	{name: "F17.csv", text: "a,b\n1,x\n2,\"y\nz", want: []string{`2 {"a":1,"b":"x"}`, "3 ! a quoted cell is never closed"}},
+	{name: "types.csv", text: "n,zip,c,e\n\"1\",007,NA,\nNA,12,\"\",\n", want: []string{
+		`2 {"n":1,"zip":"007","c":"NA","e":null}`, `3 {"n":null,"zip":"12","c":"","e":null}`}},
+	{name: "nulls from R.csv", text: "c\n\"NA\"\nNA\n\"DE\"\n", settings: spec.Source{Nulls: []string{"NA"}},
+		want: []string{`2 {"c":"NA"}`, `3 {"c":null}`, `4 {"c":"DE"}`}},
+	{name: "declared.csv", text: "a,b,c\n007,Yes,1\nx,0,2\n", warning: `declared.csv:3: "x" in column "a"`,
+		settings: spec.Source{Types: spec.Types{All: "text", Columns: map[string]string{"a": "number", "b": "boolean"}}},
+		want:     []string{`2 {"a":7,"b":true,"c":"1"}`, `3 {"a":"x","b":false,"c":"2"}`}},
+	{name: "absent.csv", text: "a,b\n", settings: spec.Source{Types: spec.Types{Columns: map[string]string{"z": "text"}}},
+		want: []string{`fault absent.csv: types names the column "z", but the columns are a, b`}},
+	{name: "names.csv", text: ",a, a ,a_2,\n0,1,2,3,\n", warning: "a_3", want: []string{`2 {"column_1":0,"a":1,"a_3":2,"a_2":3}`}},
+	{name: "widths.csv", text: "a,b\n1,2,3\n4\n5,6\n7,x,\n", want: []string{
+		"2 ! 3 fields where the header has 2; quote cells that hold a comma", "3 ! 1 field where", `4 {"a":5,"b":6}`, "5 ! 3 fields"}},
+	{name: "trailing.csv", text: "a,b\n1,2,\n,,\n3,5\" nail,\n", want: []string{`2 {"a":1,"b":"2"}`, `4 {"a":3,"b":"5\" nail"}`}},
+	{name: "padded.csv", text: "a, b\n1, \"x, y\"\n", want: []string{`2 {"a":1,"b":"x, y"}`}},
+	{name: "mac.csv", text: "a|b\r1|\"x\ny\"\r2|z\r", want: []string{`2 {"a":1,"b":"x\ny"}`, `3 {"a":2,"b":"z"}`}},
+	{name: "european.csv", text: "a;b\nZ\xFCrich;1.234,5\nBern;2\n", warning: "Windows-1252", want: []string{`2 {"a":"Zürich","b":1234.5}`, `3 {"a":"Bern","b":2}`}},
+	{name: "unsettled marks.csv", text: "a\n\"1,234\"\n", warning: "set decimal", want: []string{`2 {"a":"1,234"}`}},
+	{name: "total.csv", text: "a\n1\n2\n3\nTotal\n", warning: `because of cells such as "Total"`, want: []string{`2 {"a":"1"}`, "3", "4", "5"}},
+	{name: "thousands.csv", text: "a\n\"1,234\"\n", settings: spec.Source{Decimal: "."}, want: []string{`2 {"a":1234}`}},
+	{name: "stray byte.csv", text: "a\né\n\xE9\n", want: []string{`2 {"a":"é"}`, "3 ! byte 0xE9"}},
+	{name: "utf-16.csv", text: utf16LE("\uFEFFsep=;\r\na;b\r\n1;😀\r\n2;é\r\n"), want: []string{`3 {"a":1,"b":"😀"}`, `4 {"a":2,"b":"é"}`}},
+	{name: "title.csv", text: "Report,,\n,,\na,b,c\n1,2,3\n", warning: "title.csv:3", want: []string{`4 {"a":1,"b":2,"c":3}`}},
+	{name: "unsettled title.csv", text: "Report,,\na,b,c\nx,y,z\n", want: []string{"fault unsettled title.csv:1: this looks like a title"}},
+	{name: "header_line.csv", text: "a \"title\nx,y\na,b\n1,2\n", settings: spec.Source{HeaderLine: 3}, want: []string{`4 {"a":1,"b":2}`}},
+	{name: "two delimiters.csv", text: "a;b,c\nx;1,5\n", want: []string{"fault two delimiters.csv:1: the cells may be separated"}},
+	{name: "workbook.csv", text: "PK\x03\x04", want: []string{"fault workbook.csv: this is a ZIP"}},
+}
+
+func TestFormats(t *testing.T) {
+	for _, tt := range cases {
+		t.Run(tt.name, func(t *testing.T) {
+			for _, whole := range []bool{false, true} {
+				got := checkInvariants(t, tt.name, tt.text, format.Options{Source: tt.settings, Whole: whole}, 1, 2, 3, 5, 8, 13, 21, 100)
+				if !slices.EqualFunc(got.lines, tt.want, strings.HasPrefix) {
+					t.Errorf("got %q, want %q", got.lines, tt.want)
+				}
+				if !strings.Contains(got.warnings, tt.warning) || tt.warning == "" && got.warnings != "" {
+					t.Errorf("got warnings %q, want %q", got.warnings, tt.warning)
+				}
+			}
+		})
+	}
+}
+
+func FuzzFormats(f *testing.F) {
+	names := []string{"f.csv", "f.json", "f.jsonl", "f.txt", "f.yaml"}
+	for _, tt := range cases {
+		f.Add(tt.text, uint8(max(slices.Index(names, "f"+filepath.Ext(tt.name)), 0)), uint8(3))
+	}
+	f.Fuzz(func(t *testing.T, text string, kind, size uint8) {
+		name := names[int(kind)%len(names)]
+		got := checkInvariants(t, name, text[:min(len(text), 300)], format.Options{}, int(size))
+		for _, line := range got.lines[:len(got.after)] {
+			if _, object, _ := strings.Cut(line, " "); object[0] != '!' && !strings.Contains(name, "json") && event.Validate([]byte(object)) != nil {
+				t.Errorf("invalid JSON: %q", object)
+			}
+		}
+	})
+}
+
+// cellsOf returns the names and texts of the object in a line of a result.
+func cellsOf(line string) (cells []string) {
+	_, object, _ := strings.Cut(line, " ")
+	for name, value := range event.Members([]byte(object)) {
+		cells = append(cells, string(name), event.KindOf(value), string(event.Text(value)))
+	}
+	return cells
+}
+
+func TestCSVSpectrum(t *testing.T) {
+	paths, _ := filepath.Glob(testkit.Outside(t, "csv-spectrum", "*.csv"))
+	if len(paths) == 0 {
+		t.Fatal("no cases")
+	}
+	for _, path := range paths {
+		text, _ := os.ReadFile(path)
+		expected, _ := os.ReadFile(strings.TrimSuffix(path, "csv") + "expected.jsonl")
+		for eol, escaped := range map[string]string{"\n": `\n`, "\r\n": `\r\n`} {
+			opts := format.Options{Source: spec.Source{Types: spec.Types{All: "text"}}}
+			got := checkInvariants(t, path, strings.ReplaceAll(string(text), "\n", eol), opts, 1, 7)
+			want := read(t, "want.json", strings.ReplaceAll(string(expected), `\n`, escaped), format.Options{}, 1<<10)
+			if !slices.EqualFunc(got.lines, want.lines, func(a, b string) bool { return slices.Equal(cellsOf(a), cellsOf(b)) }) {
+				t.Errorf("%s: got %q, want %q", path, got.lines, want.lines)
+			}
+		}
+	}
+}
+
+func TestInputsAreJudgedOnTheirFirstRowsAndTablesOnAll(t *testing.T) {
+	text := "a\n" + strings.Repeat("1\n", 10_000) + "x\n"
+	input, table := read(t, "f.csv", text, format.Options{}, 1<<12), read(t, "f.csv", text, format.Options{Whole: true}, 1<<12)
+	if input.lines[0] != `2 {"a":1}` || input.lines[10_000] != `10002 {"a":"x"}` || !strings.Contains(input.warnings, "f.csv:10002") {
+		t.Errorf("input: %q, %q, %q", input.lines[0], input.lines[10_000], input.warnings)
+	}
+	if table.lines[0] != `2 {"a":"1"}` {
+		t.Errorf("table: %q", table.lines[0])
+	}
+}
+
+func TestF18LongLines(t *testing.T) {
+	long := `{"a":"` + strings.Repeat("x", 1<<20) + `"}`
+	got := read(t, "f.jsonl", long+"\n"+strings.Repeat("y", stream.MaxRecordBytes+1)+"\n{}\n", format.Options{}, 1<<16)
+	if want := []string{"1 " + long, "2 ! " + stream.ErrTooLong.Error(), "3 {}"}; !slices.Equal(got.lines, want) {
+		t.Errorf("got %.80q", got.lines)
+	}
+}
+
+func TestAliasBombsAreRefused(t *testing.T) {
+	bomb := bytes.NewBufferString("a0: &a0 [x, x]\n")
+	for i := range 40 {
+		fmt.Fprintf(bomb, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+	}
+	for _, text := range []string{bomb.String(), "&a {b: *a}"} {
+		if got := read(t, "f.yaml", text, format.Options{}, 1).lines; len(got) != 1 || !strings.Contains(got[0], "aliases expand") {
+			t.Errorf("got %.200q", got)
+		}
+	}
+}
+
+func TestResumeGoesByWhatWasRead(t *testing.T) {
+	from := read(t, "f.jsonl", "{\"a\":1}\nbad\n", format.Options{}, 100).after[0]
+	if got := resume(t, "f.jsonl", "{\"a\":1}\n{\"mended\":1}\n", format.Options{}, from).lines; !slices.Equal(got, []string{`2 {"mended":1}`}) {
+		t.Errorf("a mended file: %q", got)
+	}
+	for _, other := range []string{"{\"a\":2}\nbad\n", "{}"} {
+		if got := resume(t, "f.jsonl", other, format.Options{}, from).lines; len(got) != 1 || !strings.Contains(got[0], "no longer the file") {
+			t.Errorf("%q: %q", other, got)
+		}
+	}
+}
+
+func TestOfName(t *testing.T) {
+	for name, want := range map[string]string{
+		"a.CSV.gz": "csv", "a.tsv": "csv", "a.yml.zst": "yaml", "app.log.1": "text", "a.ndjson": "jsonl",
+		"-": "jsonl", "a.csv/b": "jsonl", "https://example.com/a.json?v=1.csv": "json",
+	} {
+		if got := format.OfName(name); got != want {
+			t.Errorf("%s: got %s, want %s", name, got, want)
+		}
+	}
+}
