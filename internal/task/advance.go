@@ -2,12 +2,17 @@ package task
 
 import (
 	"errors"
+	"fmt"
 
 	"example.com/garnish/internal/event"
 )
 
-// mostOutputBytes is how much output a job gathers before the runner must take it.
-const mostOutputBytes = 2 << 20
+const (
+	// mostOutputBytes is how much output a job gathers before the runner must take it.
+	mostOutputBytes = 2 << 20
+	// defaultMostUnits lets the runner commit, or stop, during a flood that has no output.
+	defaultMostUnits = 1 << 16
+)
 
 // errPause unwinds to Advance when the runner has to make room.
 var errPause = errors.New("pause")
@@ -16,11 +21,13 @@ var errPause = errors.New("pause")
 // the runner then writes and clears the job's outputs, and may commit: they, the
 // store and the positions agree. With more, it must call Advance on the job
 // again, after a commit if the store is full. An error stops the task just
-// before the event that caused it.
+// before the event that caused it. If the store's Err is then not nil, nothing
+// can be committed, and the next run starts from the last commit.
 func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 	for _, warning := range j.Chunk.Warnings {
 		t.Env.Warner.Warnf(warning.Topic, "%s", warning.Message)
 	}
+	j.Chunk.Warnings = j.Chunk.Warnings[:0]
 	if len(t.stateful) == 0 {
 		t.encode(j)
 		more, err = j.next != nil && j.err == nil, j.err
@@ -32,9 +39,12 @@ func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 }
 
 func (t *Task) advanceInOrder(j *Job, now event.Time) error {
-	t.clock.now = max(t.clock.now, now)
+	t.clock.now, t.units = max(t.clock.now, now), 0
 	for _, s := range t.stateful {
 		s.context.Tables, s.context.Now = j.Tables, t.clock.now
+	}
+	if err := t.drainAfter(j, 0); err != nil {
+		return err
 	}
 	if err := t.runDue(j, false); err != nil {
 		return err
@@ -45,14 +55,15 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 		}
 		record, place := j.next.Record, j.next.Place
 		if t.finishRecord(j); j.err != nil {
-			t.store.Rollback()
-			return j.err
+			return t.abandonUnit(j)
 		}
 		if origin := j.origins[record]; t.timed {
 			t.clock.observe(j.Runs[origin.run].Partition, origin.time, place)
-			if err := t.runDue(j, false); err != nil {
-				return err
-			}
+		} else if !t.unit.usedState {
+			continue
+		}
+		if err := t.runDue(j, false); err != nil {
+			return err
 		}
 	}
 	if t.timed {
@@ -61,43 +72,83 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	return t.runDue(j, j.Final)
 }
 
-// beginUnit starts a piece of work that takes effect whole or not at all.
+// unit is a piece of work that takes effect whole or not at all: one record, or
+// one call of an instance's Advance, with all the events that come of it.
+type unit struct {
+	usedState bool
+	shielded  bool // some of its changes to state can no longer be undone
+}
+
 func (t *Task) beginUnit(j *Job) error {
 	if err := t.store.Err(); err != nil {
 		return err
 	}
-	if j.saveOutputs() >= mostOutputBytes || t.store.Full() {
+	if t.units++; j.saveOutputs() >= mostOutputBytes || t.store.Full() || t.units > t.mostUnits {
 		return errPause
 	}
 	t.store.Begin()
+	t.unit = unit{}
 	return nil
 }
 
-// runDue has each stateful step in turn do all the work that is due.
+// abandonUnit undoes the unit that has stopped the run. Where only a return to
+// the last commit can do that, it closes the store so that no other follows.
+func (t *Task) abandonUnit(j *Job) error {
+	j.restoreOutputs()
+	if t.store.Rollback(); t.unit.shielded {
+		t.store.Close()
+	}
+	return j.err
+}
+
+// runDue moves each stateful step in turn to the watermark, and drains it.
 func (t *Task) runDue(j *Job, final bool) error {
 	watermark := t.clock.watermark
 	if final {
 		watermark = event.MaxTime
 	}
-	for _, s := range t.stateful {
-		s.context.Watermark, s.context.Final = max(s.context.Watermark, watermark), final
-		for worked := true; worked; {
-			if err := t.beginUnit(j); err != nil {
-				return err
-			}
-			s.emitted.Reset()
-			worked, j.err = s.instance.Advance(s.emitted)
-			if first := s.emitted.First(); first != nil && j.err == nil {
-				t.carryAll(j, first, nil, s.link)
-			}
-			if j.err != nil {
-				j.restoreOutputs()
-				t.store.Rollback()
-				return j.err
-			}
+	for i, s := range t.stateful {
+		s.context.Watermark, s.context.Final = max(s.context.Watermark, watermark), s.context.Final || final
+		if err := t.drain(j, i); err != nil {
+			return err
 		}
-		if s.buffer != nil && t.timed {
+		if s.buffer != nil && i < t.lastTimed {
 			watermark = min(watermark, s.buffer.Watermark())
+		}
+	}
+	return nil
+}
+
+// drain has one stateful step do all the work that is due.
+func (t *Task) drain(j *Job, stage int) error {
+	for s := t.stateful[stage]; ; {
+		if err := t.beginUnit(j); err != nil {
+			return err
+		}
+		s.emitted.Reset()
+		worked, err := s.instance.Advance(s.emitted)
+		if err != nil {
+			j.err = fmt.Errorf("%s: %w", t.Links[s.link].Name, err)
+		}
+		t.unit.usedState = true
+		if t.carryAll(j, s.emitted.First(), nil, s.link); j.err != nil {
+			return t.abandonUnit(j)
+		}
+		if !worked {
+			return nil
+		}
+		if err := t.drainAfter(j, stage); err != nil {
+			return err
+		}
+	}
+}
+
+// drainAfter drains the steps after one, the last first, because what a step
+// holds is older than anything that it will be sent. Their watermarks stay.
+func (t *Task) drainAfter(j *Job, stage int) error {
+	for later := len(t.stateful) - 1; later > stage; later-- {
+		if err := t.drain(j, later); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -118,5 +169,5 @@ func (t *Task) account(j *Job) {
 	}
 	t.counts.Records += int64(j.done - j.counted)
 	t.counts.Errors += j.errors
-	j.counted, j.errors = j.done, 0
+	j.counted, j.errors, j.savedErrors = j.done, 0, 0
 }

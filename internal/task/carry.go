@@ -33,6 +33,7 @@ func (t *Task) finishRecord(j *Job) {
 func (t *Task) shield() {
 	if t.ErrorOutput >= 0 {
 		t.store.Begin()
+		t.unit.shielded = t.unit.usedState
 	}
 }
 
@@ -45,7 +46,7 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 			t.Links[link].Step.Apply(j.Tables, j.selected)
 		}
 		if e.Fate == event.Held {
-			e.Fate = event.Active
+			e.Fate, t.unit.usedState = event.Active, true
 			t.stages[link].instance.Process(e)
 		}
 		if e.Next() != end {

@@ -27,7 +27,9 @@ type Job struct {
 	counted  int          // how many of those the task has accounted for
 	errors   int64
 	saved    []outputMark // the outputs before the present unit of work
-	err      error
+	// savedErrors is errors before the present unit of work.
+	savedErrors int64
+	err         error
 }
 
 // Run says that the records from First on are from one partition and follow Start.
@@ -95,6 +97,7 @@ func (j *Job) ClearOutputs() {
 
 // saveOutputs returns how many bytes they hold.
 func (j *Job) saveOutputs() (total int) {
+	j.savedErrors = j.errors
 	for i := range j.Outputs {
 		output := &j.Outputs[i]
 		j.saved[i] = outputMark{bytes: len(output.Data), events: output.Events}
@@ -104,6 +107,7 @@ func (j *Job) saveOutputs() (total int) {
 }
 
 func (j *Job) restoreOutputs() {
+	j.errors = j.savedErrors
 	for i, mark := range j.saved {
 		j.Outputs[i] = Output{Data: j.Outputs[i].Data[:mark.bytes], Events: mark.events}
 	}

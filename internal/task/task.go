@@ -70,6 +70,10 @@ type Task struct {
 	stages     []*stage // by link; nil where the step has no state
 	stateful   []*stage
 	timed      bool // some step uses event time
+	lastTimed  int  // the last of stateful that does
+	unit       unit
+	units      int // begun in this call of Advance
+	mostUnits  int
 	clock      clock
 	positions  []source.Position
 	counts     Counts
@@ -94,6 +98,7 @@ type Counts struct {
 // Open starts a task from what is in its store.
 func Open(cfg Config) (*Task, error) {
 	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, stages: make([]*stage, len(cfg.Chain.Links))}
+	t.mostUnits = defaultMostUnits
 	for _, p := range cfg.Partitions {
 		t.positions = append(t.positions, p.Position)
 	}
@@ -110,7 +115,9 @@ func Open(cfg Config) (*Task, error) {
 		}
 		s.buffer, _ = s.instance.(step.Buffer)
 		t.stages[i], t.stateful = s, append(t.stateful, s)
-		t.timed = t.timed || stateful.UsesEventTime()
+		if stateful.UsesEventTime() {
+			t.timed, t.lastTimed = true, len(t.stateful)-1
+		}
 	}
 	t.clock = newClock(cfg.Partitions, t.Env.Warner)
 	if t.timed {

@@ -14,6 +14,7 @@ type answer struct {
 	row      []byte // ready to be placed; nil on a miss
 	key      []byte // the first key that the event had
 	keyParts int
+	way      int // the probe that key is for
 	reason   table.Reason
 	held     bool
 }
@@ -29,7 +30,7 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 		s.answers[i] = answer{reason: table.NoKey}
 	}
 	arena := events[0].Arena()
-	for _, probe := range j.probes {
+	for way, probe := range j.probes {
 		j.buildQueries(s, probe.fields, events)
 		if err := j.lookup(s, view, probe.index, arena); err != nil {
 			return &step.FatalError{Err: err}
@@ -37,7 +38,7 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 		for i := range s.queries {
 			q, a := &s.queries[i], &s.answers[s.askers[i]]
 			if a.reason == table.NoKey {
-				a.key, a.keyParts, a.reason = q.Key, len(probe.fields), q.Miss
+				a.key, a.keyParts, a.way, a.reason = q.Key, len(probe.fields), way, q.Miss
 			} else if q.Row != nil || a.reason == table.UnknownKey {
 				a.reason = q.Miss // any other reason says more
 			}

@@ -11,7 +11,7 @@ import (
 	"example.com/garnish/internal/table"
 )
 
-// Join is the join step. It never waits.
+// Join is the join step where nothing waits.
 type Join struct {
 	name   string
 	table  *step.TableUse
@@ -47,7 +47,8 @@ type scratch struct {
 
 var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "prefix": table.Prefix, "range": table.Range}
 
-// New builds the step. name is what the summary calls it.
+// New builds the step. name is what the summary calls it. The step is Stateful
+// if events can wait in it.
 func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
 	j.table.AsOf = j.table.AsOf || cfg.AsOf != spec.Latest
@@ -63,6 +64,9 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	}
 	j.target, j.miss = newTarget(cfg, env), newMissPolicy(cfg, env)
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
+	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; spec.Live(env.Pipeline) && (cfg.Wait != nil || delayed) {
+		return newWaiting(j, cfg, env)
+	}
 	return j
 }
 
@@ -83,6 +87,10 @@ const (
 func (j *Join) join(view table.View, events []*event.Event, p patience) {
 	s := j.scratch.Get().(*scratch)
 	defer j.scratch.Put(s)
+	j.joinWith(s, view, events, p)
+}
+
+func (j *Join) joinWith(s *scratch, view table.View, events []*event.Event, p patience) {
 	if j.each != nil {
 		for _, e := range events {
 			j.joinElements(s, view, e, p)

@@ -2,6 +2,7 @@ package join
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/report"
@@ -14,7 +15,7 @@ const keysReported = 10
 type tally struct {
 	mu       sync.Mutex
 	outcomes [table.ReasonCount]int64
-	waited   int64
+	waited   atomic.Int64
 	missing  report.Frequent
 }
 
@@ -43,7 +44,7 @@ func (j *Join) Report(summary *report.Summary) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	figures := report.Join{
-		Step: j.name, Table: j.table.Spec.Name, Hits: t.outcomes[table.Hit], Waited: t.waited,
+		Step: j.name, Table: j.table.Spec.Name, Hits: t.outcomes[table.Hit], Waited: t.waited.Load(),
 		Reasons: map[string]int64{}, MissingKeys: t.missing.Top(keysReported),
 	}
 	for reason := table.Hit + 1; reason < table.ReasonCount; reason++ {

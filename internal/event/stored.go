@@ -1,0 +1,83 @@
+package event
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+)
+
+// An event in state is the format's version, its time and its line as 8 bytes
+// each, then its input, origin and hidden fields, each after its length, and
+// last its text.
+const (
+	storedVersion   = 1
+	storedHeadBytes = 1 + 8 + 8
+	// mostStoredNames bounds the names that a Restorer remembers.
+	mostStoredNames = 16
+)
+
+var errStoredDamaged = errors.New("a stored event is damaged; restore the state folder from a copy")
+
+// AppendStored appends what a Restorer needs to make the event again: its text
+// with the edits applied, its time, input and place, and its hidden fields.
+func (e *Event) AppendStored(dst []byte) []byte {
+	dst = append(dst, storedVersion)
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Time))
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Place.Line))
+	return e.AppendJSON(AppendSized(AppendSized(AppendSized(dst, e.Input), e.Place.Origin), e.Hidden))
+}
+
+// Restorer reads stored events. It remembers the names in recent ones, so that
+// it seldom allocates. The zero value is ready for use.
+type Restorer struct {
+	names []string
+}
+
+// Restore makes e the event that AppendStored wrote. It copies stored.
+func (r *Restorer) Restore(e *Event, stored []byte) error {
+	if len(stored) > 0 && stored[0] > storedVersion {
+		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
+	}
+	if len(stored) < storedHeadBytes || stored[0] != storedVersion {
+		return errStoredDamaged
+	}
+	input, rest, inputOK := CutSized(e.Arena().Copy(stored[storedHeadBytes:]))
+	origin, rest, originOK := CutSized(rest)
+	hidden, text, hiddenOK := CutSized(rest)
+	if len(hidden) == 0 {
+		hidden = nil
+	}
+	// Hidden is read unchecked later on, so it is scanned here as well.
+	if !inputOK || !originOK || !hiddenOK || hidden != nil && e.Load(hidden) != nil || e.Load(text) != nil {
+		return errStoredDamaged
+	}
+	e.Time, e.Input, e.Hidden = Time(binary.LittleEndian.Uint64(stored[1:])), r.name(input), hidden
+	e.Place = Place{Origin: r.name(origin), Line: int64(binary.LittleEndian.Uint64(stored[9:]))}
+	return nil
+}
+
+func (r *Restorer) name(text []byte) string {
+	for _, name := range r.names {
+		if name == string(text) {
+			return name
+		}
+	}
+	r.names = slices.Insert(r.names[:min(len(r.names), mostStoredNames-1)], 0, string(text))
+	return r.names[0]
+}
+
+// AppendSized appends a part of a stored value, after its length.
+func AppendSized[T string | []byte](dst []byte, part T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(part))), part...)
+}
+
+// CutSized takes what AppendSized wrote from the start of data.
+func CutSized(data []byte) (part, rest []byte, ok bool) {
+	size, skip := binary.Uvarint(data)
+	if skip <= 0 || size > uint64(len(data)-skip) {
+		return nil, nil, false
+	}
+	end := skip + int(size)
+	return data[skip:end:end], data[end:], true
+}

@@ -1,0 +1,135 @@
+package join
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/park"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// mostChangedKeys is where a set of changed keys stops sparing many lookups.
+const mostChangedKeys = 4 << 20
+
+// Advance implements step.Instance. It looks at one parked event: the oldest
+// that has a reason to leave.
+func (w *waiter) Advance(out *event.Batch) (worked bool, err error) {
+	w.misses.Tidy()
+	w.delayed.Tidy()
+	if err := w.noticeChanges(); err != nil {
+		return false, err
+	}
+	if p, ok := w.misses.Oldest(); ok && (w.ctx.Final || w.expired(p)) {
+		return true, w.release(p, settleNow, out)
+	}
+	if p, ok := w.misses.Woken(); ok {
+		return true, w.release(p, holdBack, out)
+	}
+	if p, ok := w.nextDelayed(); ok {
+		return true, w.resume(p, out)
+	}
+	if w.Parked() > 0 && w.hurriedAt != w.ctx.Now && w.ctx.Hurry != nil {
+		w.hurriedAt = w.ctx.Now
+		w.ctx.Hurry(w.table.Number)
+	}
+	return false, cmp.Or(w.misses.Err(), w.delayed.Err())
+}
+
+// release looks a parked event up again, and emits it unless it is to wait on.
+func (w *waiter) release(p park.Position, patience patience, out *event.Batch) error {
+	e, err := w.fetch(w.misses, p, out)
+	if err != nil {
+		return err
+	}
+	t := &w.ticket
+	counted := len(t.key) > 0 && w.lines.has(t.key, p)
+	switch {
+	case patience == holdBack && len(t.order) > 0 && w.lines.ends(t.order).first != p:
+		e.Fate = event.Held
+	case len(t.key) > 0 && !counted:
+		w.joinOne(e, supersede)
+	default:
+		w.joinOne(e, patience)
+	}
+	if e.Fate == event.Held {
+		e.Fate = event.Dropped
+		w.misses.Lull(p)
+		return nil
+	}
+	w.misses.Remove(p)
+	if counted {
+		w.lines.remove(t.key, p)
+	}
+	if len(t.order) > 0 {
+		if line := w.lines.remove(t.order, p); line.count > 0 {
+			w.misses.Wake(line.first)
+		}
+	}
+	return fatalError(e)
+}
+
+// fatalError returns the failure, if it is not the event's own, for which an
+// event must stay parked.
+func fatalError(e *event.Event) error {
+	if e.Fate == event.Failed {
+		if fatal, ok := errors.AsType[*step.FatalError](e.Err); ok {
+			return fmt.Errorf("%s: %w", e.Place, fatal)
+		}
+	}
+	return nil
+}
+
+// noticeChanges wakes the events for which the table has changed.
+func (w *waiter) noticeChanges() error {
+	view := w.view()
+	if view != w.seen && w.misses.Len() > 0 {
+		if err := w.misses.Recheck(w.changedKeys(view), w.judge); err != nil {
+			return err
+		}
+	}
+	w.seen = view
+	return nil
+}
+
+// changedKeys returns nil if they are not known, or if it is cheaper to look up
+// all that is waited for.
+func (w *waiter) changedKeys(view table.View) *park.Changes {
+	if w.seen == nil {
+		return nil
+	}
+	w.changes.Reset()
+	for way, probe := range w.probes {
+		keys, cost, known := view.Changed(probe.index, w.seen)
+		if !known || cost > min(2*w.misses.Len(), mostChangedKeys) {
+			return nil
+		}
+		for key := range keys {
+			w.changes.Add(way, key)
+		}
+	}
+	return &w.changes
+}
+
+// judge is a park.Judge. A wait is also over when its history has expired.
+func (w *waiter) judge(needs []park.Need, met []bool) error {
+	s := &w.own
+	for way, probe := range w.probes {
+		s.queries, s.askers = s.queries[:0], s.askers[:0]
+		for i, need := range needs {
+			if need.Way == way {
+				s.queries, s.askers = append(s.queries, table.Query{Key: need.Key, At: need.At}), append(s.askers, i)
+			}
+		}
+		w.arena.Reset()
+		if err := w.view().Lookup(probe.index, s.queries, &w.arena); err != nil {
+			return err
+		}
+		for i := range s.queries {
+			met[s.askers[i]] = s.queries[i].Miss == table.Hit || s.queries[i].Miss == table.HistoryExpired
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package join
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+// defaultMostBytes bounds the events that are delayed where no wait sets a bound.
+const defaultMostBytes = 16 << 30
+
+// waiting is a join in which events wait: all of them until the table's delay
+// has passed, and then those that miss until their rows arrive.
+type waiting struct {
+	*Join
+	delay      time.Duration
+	patience   patience // holdBack if a miss waits
+	wait       time.Duration
+	eventClock bool
+	mostBytes  int64
+	mostPerKey uint64
+	order      *event.Path // nil without keep_order
+
+	layout *event.Layout
+	inputs []spec.Input
+	scheme string // all that decides what an event's needs are
+}
+
+func newWaiting(j *Join, cfg *spec.Join, env *step.Env) *waiting {
+	w := &waiting{Join: j, mostBytes: defaultMostBytes, layout: env.Layout, inputs: env.Pipeline.Inputs}
+	w.scheme = fmt.Sprintf("%q %q %d %d", cfg.Key, cfg.Each, cfg.AsOf, j.table.Normalize)
+	for _, alternate := range cfg.Or {
+		w.scheme += fmt.Sprintf(" %q", alternate.Key)
+	}
+	if cfg.AsOf != spec.Latest {
+		w.delay = j.table.Spec.Delay
+	}
+	if wait := cfg.Wait; wait != nil {
+		w.patience, w.wait, w.eventClock = holdBack, wait.For, wait.Clock == "event"
+		w.mostBytes, w.mostPerKey = wait.MaxBytes, uint64(wait.MaxPerKey)
+		if wait.KeepOrder != "" {
+			w.order = env.Layout.Path(wait.KeepOrder)
+		}
+	}
+	return w
+}
+
+// UsesEventTime implements step.Stateful.
+func (w *waiting) UsesEventTime() bool { return w.eventClock }
+
+// Apply implements step.Step. It joins all events but those that may have to wait.
+func (w *waiting) Apply(tables *step.Tables, events []*event.Event) {
+	view, current := tables.Views[w.table.Number], tables.CurrentAsOf[w.table.Number]
+	free := 0 // events[free:i] need no state unless they miss
+	for i, e := range events {
+		if w.delay > 0 && e.Time.Add(w.delay) > current || w.order != nil && !event.IsNull(e.Get(w.order)) {
+			if e.Fate = event.Held; free < i {
+				w.join(view, events[free:i], w.patience)
+			}
+			free = i + 1
+		}
+	}
+	w.join(view, events[free:], w.patience)
+}
