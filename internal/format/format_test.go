@@ -77,9 +77,6 @@ func checkInvariants(t *testing.T, name, text string, opts format.Options, sizes
 			t.Fatalf("in chunks of %d: got %q, want %q", size, got.lines, want.lines)
 		}
 		for i, from := range got.after {
-			if i == len(got.after)-1 && strings.Contains(got.lines[i], "the text ends") {
-				break // nothing follows the end of a text that is cut off
-			}
 			if rest := resume(t, name, text, opts, from).lines; !slices.Equal(rest, want.lines[i+1:]) {
 				t.Fatalf("after record %d in chunks of %d: got %q, want %q", i, size, rest, want.lines[i+1:])
 			}
@@ -113,6 +110,8 @@ var cases = []struct {
 	{name: "joined.json", text: `{"a":1}{"a":1 2}`, want: []string{`1 {"a":1}`, `1 {"a":1 2}`}},
 	{name: "cut record.json", text: "[{\"a\":1},\n{\"a\":", want: []string{`1 {"a":1}`, "2 ! the text ends inside"}},
 	{name: "cut array.json", text: `[{"a":1}`, want: []string{`1 {"a":1}`, "1 ! the text ends before the ]"}},
+	{name: "after the array.json", text: "[]x", want: []string{"1 ! there is more text after"}},
+	{name: "bare words.json", text: "[1,true]", want: []string{"1 1", "1 true"}},
 	{name: "no records.json", text: "[ ]\n"},
 	{name: "lines.log", text: "a \"b\"\r\n\nc", want: []string{`1 {"line":"a \"b\""}`, `3 {"line":"c"}`}},
 	{name: "list.yaml", text: "# c\n- &x {z: 1.50, a: 007, c: NO}\n- <<: *x\n  a: ~\n---\nb: 0x10\n---\n5\n", want: []string{

@@ -27,7 +27,7 @@ type mark struct {
 	Format   string          `json:"format"`
 	Encoding string          `json:"encoding"`
 	EOL      byte            `json:"eol"`
-	Layout   json.Layout     `json:"layout,omitempty"`
+	JSON     json.State      `json:"json,omitzero"`
 	Header   *csv.Header     `json:"header,omitempty"`
 	Types    csv.Types       `json:"types,omitzero"`
 	Sum      uint32          `json:"sum,omitempty"` // of a YAML text
@@ -85,7 +85,7 @@ func (r *Reader) Extent() int64 { return r.in.Extent() }
 // openLines returns how many of a position's lines have not ended at its
 // offset: a JSON value ends within its last line.
 func (m *mark) openLines() int64 {
-	if m.Layout == json.Array || m.Layout == json.Sequence {
+	if m.JSON.Begun {
 		return 1
 	}
 	return 0
@@ -113,12 +113,12 @@ func (r *Reader) begin() error {
 		if !settled && errors.Is(end, stream.ErrPending) {
 			return end
 		}
-		r.mark.Layout = layout
+		r.mark.JSON.Layout = layout
 	}
-	return r.startCutter(false)
+	return r.startCutter()
 }
 
-func (r *Reader) startCutter(resumed bool) error {
+func (r *Reader) startCutter() error {
 	switch opts := r.series.opts; {
 	case r.format == CSV:
 		cutter, err := csv.New(r.in, csv.Config{
@@ -136,10 +136,10 @@ func (r *Reader) startCutter(resumed bool) error {
 		r.cutter, r.mark.Sum = cutter, cutter.Sum()
 	case r.format == Text:
 		r.cutter = text.New(r.in)
-	case r.mark.Layout == json.Lines:
+	case r.mark.JSON.Layout == json.Lines:
 		r.cutter = jsonl.New(r.in)
 	default:
-		r.cutter = json.New(r.in, r.mark.Layout, resumed)
+		r.cutter = json.New(r.in, &r.mark.JSON)
 	}
 	return nil
 }
@@ -227,7 +227,7 @@ func (r *Reader) restore(from source.Position) error {
 		return err
 	}
 	if sum := r.mark.Sum; r.format == YAML {
-		if err := r.startCutter(true); err != nil {
+		if err := r.startCutter(); err != nil {
 			return err
 		}
 		return r.cutter.(*yaml.Cutter).Resume(from, sum)
@@ -236,5 +236,5 @@ func (r *Reader) restore(from source.Position) error {
 	if err := r.in.Resume(from, r.mark.Samples, r.mark.openLines() == 0); err != nil {
 		return err
 	}
-	return r.startCutter(true)
+	return r.startCutter()
 }

@@ -190,7 +190,7 @@ func resolve(path string) string {
 			path = resolved
 			break
 		}
-		folder, name := filepath.Split(strings.TrimRight(path, "/"+string(filepath.Separator)))
+		folder, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 		if target, err := os.Readlink(path); err == nil && links < mostLinks {
 			if path, links = target, links+1; !filepath.IsAbs(target) {
 				path = folder + target

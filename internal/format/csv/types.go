@@ -201,12 +201,7 @@ func (s *Survey) weigh(e *evidence, text []byte, origin string) {
 }
 
 func isAmong(text []byte, words []string) bool {
-	for _, word := range words {
-		if string(text) == word {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(words, func(word string) bool { return string(text) == word })
 }
 
 // Verdict returns the types, or an error if the settings name a column that no

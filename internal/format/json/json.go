@@ -28,30 +28,31 @@ var (
 	errLineBreak  = errors.New(`a string holds a line break; close its quote, or write the break as \n`)
 )
 
-// New returns the Cutter of in. A text that is resumed stands after a record.
-func New(in *stream.Input, layout Layout, resumed bool) stream.Cutter {
-	return &cutter{in: in, walk: walk{array: layout == Array, open: layout == Array && resumed}, begun: resumed}
+// State is where the reading of a text stands after the latest chunk, and so
+// after each of its records. It is stored in positions.
+type State struct {
+	Layout Layout `json:"layout"`
+	Begun  bool   `json:"begun,omitempty"` // a record has been read
+	Open   bool   `json:"open,omitempty"`  // an array awaits its closing bracket
 }
+
+// New returns the Cutter of in, which keeps state up to date.
+func New(in *stream.Input, state *State) stream.Cutter { return cutter{in, state} }
 
 type cutter struct {
 	in    *stream.Input
-	walk  walk // as it stands after all that has been cut
-	begun bool
-	ended bool
+	state *State
 }
 
-func (r *cutter) Cut(c *source.Chunk) error {
-	if r.ended {
-		return io.EOF
-	}
-	before, last := r.walk, true
+func (r cutter) Cut(c *source.Chunk) error {
+	before, open, last := walk{array: r.state.Layout == Array, open: r.state.Open}, false, true
 	err := r.in.Cut(c, func(data []byte) (length int) {
 		for w := before; ; {
 			_, end := w.next(data, length)
 			if end < 0 {
 				return length
 			}
-			length, r.walk, last = end, w, false
+			length, open, last = end, w.open, false
 		}
 	})
 	switch {
@@ -63,11 +64,11 @@ func (r *cutter) Cut(c *source.Chunk) error {
 	case err != nil:
 		return err
 	}
-	if r.begun {
+	if r.state.Begun {
 		c.Start.Line++ // the line on which the record before ends has not been counted
 	}
-	r.begun = true
-	c.Decoder, r.ended = decoder{before, r.in.EOL, last}, last
+	r.state.Begun, r.state.Open = true, open
+	c.Decoder = decoder{before, r.in.EOL, last}
 	return nil
 }
 
@@ -85,6 +86,7 @@ func (d decoder) Decode(c *source.Chunk) {
 		var err error
 		if end < 0 {
 			switch end = len(c.Data); {
+			case start < end && !d.last: // a bare word, and what ends it is in the next chunk
 			case start < end && d.walk.array && !d.walk.open:
 				err = errAfterArray
 			case start < end:
