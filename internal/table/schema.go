@@ -105,7 +105,8 @@ func (ix *index) appendEntry(dst, key, row []byte) (entry []byte, shape int, err
 		return ix.appendRange(dst, row)
 	}
 	dst = ix.appendNumber(dst)
-	start, ok := len(dst), true
+	start := len(dst)
+	var ok bool
 	if ix.columns == nil {
 		dst = append(dst, key...)
 	} else if dst, ok = event.AppendKeyIn(dst, row, ix.columns, ix.normalize); !ok {
