@@ -14,8 +14,9 @@ import (
 // the index, which is a small part of the queue. The last run is in memory only,
 // and is made again from the pages when the queue is opened.
 const (
-	buckets  = 256
-	runBytes = 2 << 20
+	buckets = 256
+	// runBytes makes buckets big enough for the store to keep out of compactions.
+	runBytes = 3 << 20
 	// askedAtOnce lets a table overlap the cache misses of its lookups.
 	askedAtOnce = 256
 )

@@ -92,7 +92,10 @@ func (w *waiter) Flush() {
 
 // Process implements step.Instance.
 func (w *waiter) Process(e *event.Event) {
-	if !w.putOff(e) {
+	if w.delay == 0 && w.order == nil {
+		w.ticket.order, w.ticket.key = w.ticket.order[:0], w.ticket.key[:0]
+		w.park(e) // Apply can only have held it for missing in this very view
+	} else if !w.putOff(e) {
 		w.admit(e)
 	}
 }
@@ -106,7 +109,11 @@ func (w *waiter) admit(e *event.Event) {
 			return
 		}
 	}
-	if err := w.park(e); err != nil {
+	w.park(e)
+}
+
+func (w *waiter) park(e *event.Event) {
+	if err := w.enqueue(e); err != nil {
 		e.Fail(err)
 	} else {
 		e.Fate = event.Dropped
@@ -118,7 +125,8 @@ func (w *waiter) joinOne(e *event.Event, p patience) {
 	w.joinWith(&w.own, w.view(), w.single[:], p)
 }
 
-func (w *waiter) park(e *event.Event) error {
+// enqueue puts an event in misses, and in the lines that its ticket names.
+func (w *waiter) enqueue(e *event.Event) error {
 	if w.eventClock && w.misses.Bytes() >= w.mostBytes && !w.overdue() {
 		return &step.FatalError{Err: fmt.Errorf(
 			"the %d events that wait for table %s fill max_bytes (%d bytes), and with clock: event only more input can end their wait; raise max_bytes, shorten for, or set clock: wall",

@@ -1,0 +1,206 @@
+package park
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/state"
+)
+
+func openStore(tb testing.TB) *state.Store {
+	db, err := state.Open("state", state.Options{FS: vfs.NewMem()})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { db.Close() })
+	store, err := db.Task(0)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return store
+}
+
+func open(tb testing.TB, store *state.Store) *Queue {
+	q, err := Open(store, store.Space("s"), 'q', "scheme")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return q
+}
+
+func commit(tb testing.TB, q *Queue) {
+	if q.Flush(); q.store.Commit(false) != nil || q.Err() != nil {
+		tb.Fatal(q.Err())
+	}
+}
+
+func allMet(_ []Need, met []bool) error {
+	for i := range met {
+		met[i] = true
+	}
+	return nil
+}
+
+type modelItem struct {
+	Item
+	position Position
+	key      []byte
+}
+
+// Keys are long in some histories, so that a few thousand items fill several runs.
+func TestQueueAgainstModel(t *testing.T) {
+	for seed := range uint64(6) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			t.Parallel()
+			rng, store := rand.New(rand.NewPCG(seed, 0)), openStore(t)
+			q, padding := open(t, store), strings.Repeat("k", int(seed%2)*700)
+			newKey := func() []byte { return fmt.Append(nil, padding, rng.IntN(40)) }
+			var model []modelItem
+			for round := range 150 {
+				before := slices.Clone(model)
+				store.Begin()
+				for range rng.IntN(1 << rng.IntN(12)) {
+					item := modelItem{key: newKey(), Item: Item{Time: event.Time(round*100 + rng.IntN(900)), Data: fmt.Append(nil, rng.Int())}}
+					item.position = q.Append(item.Item, []Need{{Way: 1, Key: item.key, At: event.MaxTime}})
+					model = append(model, item)
+				}
+				if share := rng.IntN(400); share <= 100 {
+					model = slices.DeleteFunc(model, func(item modelItem) bool {
+						gone := rng.IntN(100) < share
+						if gone {
+							q.Remove(item.position)
+						}
+						return gone
+					})
+				}
+				switch rng.IntN(6) {
+				case 0:
+					store.Rollback()
+					model = before
+				case 1:
+					commit(t, q)
+				case 2:
+					commit(t, q)
+					q = open(t, store)
+				case 3:
+					q.Tidy()
+				}
+				compare(t, q, model, newKey())
+			}
+			for _, item := range model {
+				q.Remove(item.position)
+			}
+			if commit(t, q); len(store.Spaces()) > 0 || q.Bytes() != 0 {
+				t.Errorf("an empty queue has %d bytes and leaves %q", q.Bytes(), store.Spaces())
+			}
+		})
+	}
+}
+
+func compare(t *testing.T, q *Queue, model []modelItem, changed []byte) {
+	t.Helper()
+	var changes Changes
+	changes.Add(1, changed)
+	if err := q.Recheck(&changes, allMet); err != nil {
+		t.Fatal(err)
+	}
+	least := event.MaxTime
+	for _, want := range model {
+		if least = min(least, want.Time); !bytes.Equal(want.key, changed) {
+			continue
+		}
+		if got := q.Read(want.position); !q.isWoken(want.position) || got.Time != want.Time || !bytes.Equal(got.Data, want.Data) {
+			t.Fatalf("at %d got %v (woken: %t), want %v", want.position, got, q.isWoken(want.position), want.Item)
+		}
+	}
+	for p, ok := q.Woken(); ok; p, ok = q.Woken() {
+		q.Lull(p)
+	}
+	if oldest, ok := q.Oldest(); q.Len() != int64(len(model)) || ok && oldest != model[0].position || q.Watermark() != least {
+		t.Fatalf("got %d items from %d and the watermark %d, want %d and %d", q.Len(), oldest, q.Watermark(), len(model), least)
+	}
+}
+
+func TestLongLivedItemsPinLittle(t *testing.T) {
+	store := openStore(t)
+	q := open(t, store)
+	var positions []Position
+	for i := range 20_000 {
+		positions = append(positions, q.Append(Item{Data: make([]byte, 200)}, []Need{{Key: fmt.Appendf(nil, "%0300d", i)}}))
+		q.Tidy()
+	}
+	for i, p := range positions {
+		if i%100 != 0 {
+			q.Remove(p)
+			q.Tidy()
+		}
+	}
+	commit(t, q)
+	stored := 0
+	for _, value := range q.local.Pieces(nil) {
+		stored += len(value)
+	}
+	if int64(stored) > 10*q.Bytes() {
+		t.Errorf("%d bytes are stored for items of %d", stored, q.Bytes())
+	}
+}
+
+func TestTrickleRewritesNoPage(t *testing.T) {
+	store := openStore(t)
+	q, written := open(t, store), 0
+	for range 500 {
+		q.Append(Item{Data: make([]byte, 200)}, nil)
+		q.Flush()
+		for _, value := range store.Changes() {
+			written += len(value)
+		}
+		commit(t, q)
+	}
+	if int64(written) > 3*q.Bytes() {
+		t.Errorf("%d bytes were written for items of %d", written, q.Bytes())
+	}
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	store := openStore(t)
+	store.Space("s").Local().Set([]byte{'q', kindHeader}, []byte{version + 1})
+	if _, err := Open(store, store.Space("s"), 'q', ""); err == nil || !strings.Contains(err.Error(), "newer build") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// FuzzOpen damages one stored piece. The queue may fail, but not panic or hang.
+func FuzzOpen(f *testing.F) {
+	store := openStore(f)
+	q := open(f, store)
+	for range 3 {
+		q.Append(Item{Data: make([]byte, pageBytes/2)}, []Need{{Key: []byte("key")}})
+	}
+	commit(f, q)
+	var pieces [][]byte
+	for piece, value := range q.local.Pieces(nil) {
+		f.Add(uint8(len(pieces)), bytes.Clone(value[:min(len(value), 200)]))
+		pieces = append(pieces, bytes.Clone(piece))
+	}
+	f.Fuzz(func(t *testing.T, piece uint8, value []byte) {
+		defer store.Rollback()
+		q.local.Set(pieces[int(piece)%len(pieces)], value)
+		q, err := Open(store, store.Space("s"), 'q', "scheme")
+		if err != nil || q.Recheck(nil, allMet) != nil {
+			return
+		}
+		q.Watermark()
+		if p, ok := q.Oldest(); ok != (q.Len() > 0) {
+			t.Errorf("%d items, and the oldest is %d, %t", q.Len(), p, ok)
+		} else if ok {
+			q.Read(p)
+		}
+	})
+}
