@@ -47,9 +47,10 @@ func (b *Batch) Add() *Event {
 func (e *Event) Fork() *Event {
 	b := e.batch
 	twin := b.take()
-	values, added := twin.values, twin.added
+	values, added := twin.values, append(twin.added[:0], e.added...)
+	copy(values, e.values)
 	*twin = *e
-	twin.values, twin.added = append(values[:0], e.values...), append(added[:0], e.added...)
+	twin.values, twin.added = values, added
 	e.next = twin
 	if b.last == e {
 		b.last = twin

@@ -12,6 +12,7 @@ import (
 // Stages is what happens to each job. Jobs are reused, and a few per worker
 // exist at once, which bounds the memory in flight.
 type Stages[J any] struct {
+	// New makes a job. Calls do not overlap.
 	New func() J
 	// Read fills a job, or returns io.EOF. Its context ends when Finish fails.
 	Read func(context.Context, J) error

@@ -10,6 +10,8 @@ type Summary struct {
 	Errors int64 `json:"errors"`
 	// Parked is how many events are waiting in state.
 	Parked int64 `json:"parked"`
+	// Stopped says that the run was told to stop before its inputs ended.
+	Stopped bool `json:"stopped"`
 	// Seconds is the length of the run, of which LoadSeconds went on tables.
 	Seconds         float64 `json:"seconds"`
 	LoadSeconds     float64 `json:"load_seconds"`

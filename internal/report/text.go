@@ -16,7 +16,11 @@ const keysShown = 3
 // Text lays a summary out for a person.
 func Text(s *Summary) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s in %.2fs (%s a second", s.Pipeline, counted(s.Events, "event"), s.Seconds, Number(int64(s.EventsPerSecond)))
+	text.WriteString(s.Pipeline + ": ")
+	if s.Stopped {
+		text.WriteString("stopped after ")
+	}
+	fmt.Fprintf(&text, "%s in %.2fs (%s a second", counted(s.Events, "event"), s.Seconds, Number(int64(s.EventsPerSecond)))
 	if len(s.Tables) > 0 {
 		fmt.Fprintf(&text, " after %.2fs loading tables", s.LoadSeconds)
 	}

@@ -18,6 +18,12 @@ const (
 	reminderInterval  = 30 * time.Second
 )
 
+type neverKey struct{}
+
+// Never returns a context under which Do tries only once, for a check that
+// should report an outage and not sit through it.
+func Never(ctx context.Context) context.Context { return context.WithValue(ctx, neverKey{}, true) }
+
 // Do calls try until it returns anything but a *source.OutageError, and returns
 // that. If ctx ends first it returns ctx's error. The log hears what is being
 // waited for, and why, at once and then twice a minute at most.
@@ -34,6 +40,9 @@ func Do(ctx context.Context, log *slog.Logger, what string, try func() error) er
 		}
 		if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if ctx.Value(neverKey{}) != nil {
+			return err
 		}
 		if began.IsZero() {
 			began = time.Now()

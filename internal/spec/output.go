@@ -53,6 +53,9 @@ func (c *checker) output(at string, out *Output) {
 	if slices.Contains(missActions, out.Name) {
 		c.reportf(at, "an output cannot be named %q, which has its own meaning in on_miss", out.Name)
 	}
+	if isCompressed(out.File) {
+		c.reportf(at+".file", "outputs are not compressed; drop the extension, or write to \"-\" and pipe that to a compressor")
+	}
 	if out.Format == "" {
 		out.Format = "jsonl"
 		if ext := extension(out.File); ext == "csv" || ext == "tsv" {

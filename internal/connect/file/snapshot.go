@@ -34,6 +34,29 @@ func (s *Source) Reopen(ctx context.Context, have string) (source.Reader, string
 	if readsOnce(s.path) {
 		return s.reopenPipe(have)
 	}
+	paths, stamp, err := s.Changed(ctx, have)
+	if err != nil {
+		return nil, "", err
+	}
+	verify := func() error {
+		if later, err := s.look(); err != nil || !s.isUnchanged(context.WithoutCancel(ctx), later, stamp) {
+			return source.ErrUnsettled
+		}
+		return nil
+	}
+	r, err := s.openFiles(paths, source.Position{})
+	if err != nil {
+		if unsettled := verify(); unsettled != nil {
+			err = unsettled
+		}
+		return nil, "", err
+	}
+	r.verify = verify
+	return r, stamp, nil
+}
+
+// Changed is Reopen for those who read the files themselves.
+func (s *Source) Changed(ctx context.Context, have string) (paths []string, stamp string, err error) {
 	now, err := s.look()
 	if err != nil {
 		return nil, "", absence(err, have)
@@ -46,7 +69,7 @@ func (s *Source) Reopen(ctx context.Context, have string) (source.Reader, string
 			return nil, "", source.ErrUnsettled
 		}
 	}
-	stamp := now.digest
+	stamp = now.digest
 	if now.fresh {
 		content, err := digestContent(ctx, now.paths)
 		if err != nil {
@@ -54,21 +77,7 @@ func (s *Source) Reopen(ctx context.Context, have string) (source.Reader, string
 		}
 		stamp += "+" + content
 	}
-	verify := func() error {
-		if later, err := s.look(); err != nil || !s.isUnchanged(context.WithoutCancel(ctx), later, stamp) {
-			return source.ErrUnsettled
-		}
-		return nil
-	}
-	r, err := s.openFiles(now.paths, source.Position{})
-	if err != nil {
-		if unsettled := verify(); unsettled != nil {
-			err = unsettled
-		}
-		return nil, "", err
-	}
-	r.verify = verify
-	return r, stamp, nil
+	return now.paths, stamp, nil
 }
 
 // reopenPipe delivers a pipe's content once in the life of the Source.

@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"bytes"
 	stdcsv "encoding/csv"
 	"errors"
 	"slices"
@@ -72,13 +71,9 @@ func poolKeeps(e *Encoder) bool {
 	return true
 }
 
-func TestHeaderIsReadBack(t *testing.T) {
-	columns := []string{"a;b", "=x", "'=x", "'y", "", " two\nlines\"", strings.Repeat("w", 5000)}
-	header := NewEncoder(columns, ';').AppendHeader(nil)
-	if got, err := ReadHeader(bytes.NewReader(append(header, "1;2\n"...)), ';'); err != nil || !slices.Equal(got, columns) {
-		t.Errorf("got %q, %v", got, err)
-	}
-	if !bytes.HasPrefix(header, []byte(`"a;b";'=x;`)) {
-		t.Errorf("got %.40q", header)
+func TestHeaderIsQuotedAndGuarded(t *testing.T) {
+	header := NewEncoder([]string{"a;b", "=x", "'y"}, ';').AppendHeader(nil)
+	if want := "\"a;b\";'=x;'y\n"; string(header) != want {
+		t.Errorf("got %q, want %q", header, want)
 	}
 }

@@ -2,15 +2,10 @@ package csv
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
-	"io"
 	"strconv"
-	"strings"
 	"sync"
 
 	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/format/stream"
 )
 
 // Encoder writes JSON objects as rows. It is safe for concurrent use.
@@ -74,7 +69,7 @@ func (e *Encoder) AppendHeader(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, e.delimiter)
 		}
-		dst = e.appendCell(dst, []byte(name), isGuardedName(name))
+		dst = e.appendCell(dst, []byte(name), name != "" && startsFormula(name[0]))
 	}
 	return append(dst, '\n')
 }
@@ -193,41 +188,4 @@ func (e *Encoder) appendCell(dst, text []byte, guard bool) []byte {
 
 func startsFormula(c byte) bool {
 	return c == '=' || c == '+' || c == '-' || c == '@' || c == '\t' || c == '\r'
-}
-
-// isGuardedName looks past apostrophes, so that ReadHeader can tell ours from
-// a name's own.
-func isGuardedName(name string) bool {
-	name = strings.TrimLeft(name, "'")
-	return name != "" && startsFormula(name[0])
-}
-
-// ReadHeader returns the columns from which AppendHeader made the start of r,
-// or io.EOF if r is empty.
-func ReadHeader(r io.Reader, delimiter byte) ([]string, error) {
-	if delimiter == 0 {
-		delimiter = ','
-	}
-	in, d := stream.NewInput("the header", r), dialect{Delimiter: delimiter, EOL: '\n'}
-	for size := 4 << 10; size <= stream.MaxRecordBytes; size *= 2 {
-		text, end := in.Peek(size)
-		if end != nil && (len(text) == 0 || !errors.Is(end, io.EOF)) {
-			return nil, end
-		}
-		if end == nil && d.whole(text) == 0 {
-			continue
-		}
-		cells, _, err := d.row(nil, text, 0)
-		if err != nil {
-			return nil, fmt.Errorf("in the header, %w", err)
-		}
-		names := make([]string, len(cells))
-		for i, c := range cells {
-			if names[i] = c.String(); isGuardedName(names[i]) {
-				names[i] = strings.TrimPrefix(names[i], "'")
-			}
-		}
-		return names, nil
-	}
-	return nil, stream.ErrTooLong
 }

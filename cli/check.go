@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"fmt"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+)
+
+func newCheck() *cobra.Command {
+	var (
+		connect bool
+		options engine.Options
+	)
+	command := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a pipeline without running it",
+		Long: `Report everything that is wrong with the pipeline in FILE, each with its line
+and column. No output and no state is changed.`,
+		Example: `  garnish check pipeline.yaml
+  garnish check pipeline.yaml --connect`,
+		Args:              takes("a pipeline FILE"),
+		ValidArgsFunction: completePipeline,
+		RunE: func(command *cobra.Command, args []string) error {
+			pipeline, err := spec.Load(args[0])
+			if err != nil {
+				return err
+			}
+			options.Log = slog.New(newConsole(true))
+			return failed(check(command, pipeline, options, connect))
+		},
+	}
+	command.Flags().BoolVar(&connect, "connect", false, "also load the tables, and show how well a sample of the events matches them")
+	command.Flags().StringVar(&options.StateDir, "state", "", "say what this pipeline would do to the state in `DIR`")
+	must(command.MarkFlagDirname("state"))
+	return command
+}
+
+func check(command *cobra.Command, pipeline *spec.Pipeline, options engine.Options, connect bool) error {
+	out := command.OutOrStdout()
+	e, err := engine.New(pipeline, options)
+	if err != nil {
+		return err
+	}
+	if options.StateDir != "" {
+		findings, err := e.CheckEdit()
+		if err != nil {
+			return err
+		}
+		for _, finding := range findings {
+			fmt.Fprintln(out, finding)
+		}
+	}
+	if connect {
+		if options.MemoryLimit, err = limitMemory(""); err != nil {
+			return err
+		}
+		summary, err := engine.Trial(command.Context(), pipeline, options)
+		if err != nil || summary == nil {
+			return err
+		}
+		fmt.Fprint(out, report.Text(summary))
+	}
+	_, err = fmt.Fprintf(out, "%s: ok\n", spec.Path(pipeline))
+	return err
+}

@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/spec"
+)
+
+func newJoin() *cobra.Command {
+	var (
+		f      runFlags
+		keys   []string
+		fields []string
+		join   spec.Join
+		format string
+	)
+	command := &cobra.Command{
+		Use:   "join EVENTS TABLE --key FIELD[=COLUMN]",
+		Short: "Join one file of events to one table, with no pipeline file",
+		Long: `Add to each event in EVENTS the row of TABLE that has its key, and write the
+events to standard output. Either may be a file, a quoted glob, or - for JSON
+Lines on standard input. An event with no row gets null, and a reason in _miss.`,
+		Example: `  garnish join orders.jsonl customers.csv --key customer_id=id
+  garnish join flights.csv weather.csv --key origin,time_hour --fields temp --into . --format csv
+  garnish join access.jsonl networks.csv --key ip=network --match cidr`,
+		Args: takes("a file of EVENTS", "a TABLE file"),
+		RunE: func(command *cobra.Command, args []string) error {
+			pipeline, err := oneJoin(args[0], args[1], keys, fields, join, format)
+			if err == nil {
+				err = f.run(command, pipeline)
+			}
+			return withoutPlaces(err)
+		},
+	}
+	flags := command.Flags()
+	flags.StringSliceVarP(&keys, "key", "k", nil, "the event's `FIELD[=COLUMN]` in the table; several make a composite key")
+	flags.StringVar(&join.Into, "into", "", "put the row in this `FIELD`, or . to merge it (default: TABLE's name without extensions)")
+	flags.StringSliceVar(&fields, "fields", nil, "take only these `[NAME=]COLUMN`s of the row")
+	flags.StringVar(&join.Match, "match", "", "`HOW` keys are compared: exact, cidr or prefix (default exact)")
+	flags.StringVar(&join.OnMiss, "on-miss", "keep", "`WHAT` to do with an event that has no row: keep, drop or fail")
+	flags.StringVar(&format, "format", "jsonl", "write this `FORMAT`: jsonl, csv or tsv")
+	f.register(command)
+	must(command.MarkFlagRequired("key"))
+	for flag, choices := range map[string][]cobra.Completion{
+		"match": {"exact", "cidr", "prefix"}, "on-miss": {"keep", "drop", "fail"}, "format": {"jsonl", "csv", "tsv"},
+	} {
+		must(command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
+	}
+	return command
+}
+
+func oneJoin(events, tableFile string, keys, fields []string, join spec.Join, format string) (*spec.Pipeline, error) {
+	table := spec.Table{Name: nameOf(tableFile), Source: spec.Source{File: tableFile}}
+	for _, key := range keys {
+		field, column, _ := strings.Cut(key, "=")
+		if field == "" {
+			return nil, fmt.Errorf("--key %s names no field of the events", key)
+		}
+		join.Key, table.Key = append(join.Key, field), append(table.Key, cmp.Or(column, field))
+	}
+	if strings.Contains(tableFile, ".mmdb") {
+		table.Key = nil // a MaxMind database is keyed by address
+	}
+	for _, field := range fields {
+		name, column, _ := strings.Cut(field, "=")
+		join.Fields = append(join.Fields, spec.Field{Name: name, Column: cmp.Or(column, name)})
+	}
+	join.Table = table.Name
+	return spec.Resolve(spec.Pipeline{
+		Name:    "join",
+		Inputs:  []spec.Input{{Name: "events", Source: spec.Source{File: events}}},
+		Tables:  []spec.Table{table},
+		Steps:   []spec.Step{{Join: &join}},
+		Outputs: []spec.Output{{Name: "stdout", File: "-", Format: format}},
+	})
+}
+
+// nameOf returns a file's name without extensions, if it has a name to speak of.
+func nameOf(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	if before, _, glob := strings.Cut(strings.NewReplacer("?", "*", "[", "*").Replace(name), "*"); glob || name == "-" {
+		name = strings.TrimRight(before, "-_")
+	}
+	return cmp.Or(name, "table")
+}
+
+// withoutPlaces drops the places of problems, which are in a pipeline that the
+// user never saw.
+func withoutPlaces(err error) error {
+	problems, ok := errors.AsType[spec.Problems](err)
+	if !ok {
+		return err
+	}
+	messages := make([]error, len(problems))
+	for i, problem := range problems {
+		messages[i] = errors.New(problem.Message)
+	}
+	return errors.Join(messages...)
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+)
+
+// hasRoomForBar reports whether standard error is a terminal that events are
+// not being written to as well.
+func hasRoomForBar(pipeline *spec.Pipeline) bool {
+	printsEvents := slices.ContainsFunc(pipeline.Outputs, func(o spec.Output) bool { return o.File == "-" })
+	return term.IsTerminal(int(os.Stderr.Fd())) && os.Getenv("TERM") != "dumb" &&
+		(!printsEvents || !term.IsTerminal(int(os.Stdout.Fd())) && !isPipe(os.Stdout))
+}
+
+// showProgress draws a bar until the function that it returns is called.
+func (c *console) showProgress(progress func() engine.Progress) (finish func()) {
+	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+	style, meter := mpb.BarStyle().Build(), new(meter)
+	bar, err := display.Add(0,
+		mpb.BarFillerFunc(func(w io.Writer, stats decor.Statistics) error {
+			now := progress()
+			if stats.Current, stats.Total = now.Read, now.Total; now.Total == 0 {
+				return nil
+			}
+			return style.Fill(w, stats)
+		}),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return meter.describe(progress(), time.Now()) })),
+	)
+	must(err) // only a display that has finished refuses a bar
+	c.use(display)
+	return func() {
+		c.use(os.Stderr)
+		bar.Abort(true)
+		display.Wait()
+	}
+}
+
+// meter words a run's progress.
+type meter struct {
+	began time.Time // when the tables were first seen to be ready
+	first engine.Progress
+}
+
+func (m *meter) describe(p engine.Progress, now time.Time) string {
+	if p.Loading {
+		return "loading tables"
+	}
+	text := report.Number(p.Events) + " events"
+	if m.began.IsZero() {
+		m.began, m.first = now, p
+		return text
+	}
+	seconds := now.Sub(m.began).Seconds()
+	text += ", " + report.Number(int64(float64(p.Events-m.first.Events)/seconds)) + " a second"
+	if p.Total == 0 || p.Read <= m.first.Read {
+		return text
+	}
+	left := time.Duration(float64(p.Total-p.Read) / float64(p.Read-m.first.Read) * seconds * float64(time.Second))
+	return fmt.Sprintf("%d%%  %s, %s left", 100*p.Read/p.Total, text, left.Round(time.Second))
+}

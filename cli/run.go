@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/memory"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+)
+
+// runFlags are the flags of every command that runs a pipeline.
+type runFlags struct {
+	options     engine.Options
+	memoryLimit string
+	report      string
+	quiet       bool
+}
+
+func (f *runFlags) register(command *cobra.Command) {
+	flags := command.Flags()
+	flags.IntVar(&f.options.Workers, "workers", 0, "work on `N` batches at once (default: one per core)")
+	flags.StringVar(&f.memoryLimit, "memory-limit", "", "keep to this `SIZE`, such as 512MiB, by using the disk (default: from the container's limit)")
+	flags.StringVar(&f.report, "report", "", "write the summary to this `FILE` as JSON")
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
+}
+
+func newRun() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run FILE",
+		Short: "Run a pipeline",
+		Long: `Run the pipeline in FILE.
+
+A pipeline whose inputs are plain files or queries runs to their end. One that
+follows a file or reads standard input is live: its tables are kept up to date,
+misses can wait for their rows, and Ctrl-C stops it cleanly.`,
+		Example: `  garnish run pipeline.yaml
+  garnish run pipeline.yaml --state /var/lib/garnish --memory-limit 512MiB`,
+		Args:              takes("a pipeline FILE"),
+		ValidArgsFunction: completePipeline,
+		RunE: func(command *cobra.Command, args []string) error {
+			pipeline, err := spec.Load(args[0])
+			if err != nil {
+				return err
+			}
+			return f.run(command, pipeline)
+		},
+	}
+	f.register(command)
+	flags := command.Flags()
+	flags.StringVar(&f.options.StateDir, "state", "", "keep state in `DIR`, so that a stopped run resumes (default when live: .garnish/NAME beside FILE)")
+	flags.BoolVar(&f.options.UntilEnd, "until-end", false, "stop a live pipeline where its inputs end now")
+	flags.StringArrayVar(&f.options.Reset, "reset", nil, "discard the state of the step, table, input or output with this `NAME`, once")
+	must(command.MarkFlagDirname("state"))
+	return command
+}
+
+func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err error) {
+	if command.Flags().Changed("workers") && f.options.Workers < 1 {
+		return errors.New("--workers must be at least 1")
+	}
+	if f.options.MemoryLimit, err = limitMemory(f.memoryLimit); err != nil {
+		return err
+	}
+	console := newConsole(f.quiet)
+	f.options.Log = slog.New(console)
+	e, err := engine.New(pipeline, f.options)
+	if err != nil {
+		return failed(err)
+	}
+	if victim := e.WouldOverwrite(f.report); f.report != "" && victim != "" {
+		return fmt.Errorf("--report would overwrite %s", victim)
+	}
+	summary, err := f.watch(command.Context(), e, console, pipeline)
+	if summary == nil {
+		return failed(err)
+	}
+	if err == nil && !f.quiet {
+		fmt.Fprint(os.Stderr, report.Text(summary))
+	}
+	return failed(errors.Join(err, writeReport(f.report, summary)))
+}
+
+func (f *runFlags) watch(ctx context.Context, e *engine.Engine, console *console, pipeline *spec.Pipeline) (*report.Summary, error) {
+	if !f.quiet && hasRoomForBar(pipeline) {
+		defer console.showProgress(e.Progress)()
+	}
+	return e.Run(ctx)
+}
+
+// limitMemory has the garbage collector keep to the limit too, and returns it.
+func limitMemory(flag string) (limit int64, err error) {
+	if flag == "" {
+		limit = memory.Default()
+	} else if limit, err = spec.ParseSize(flag); err != nil {
+		return 0, fmt.Errorf("--memory-limit: %w", err)
+	}
+	if limit < memory.Least {
+		return 0, fmt.Errorf("--memory-limit must be at least %dMiB", memory.Least/memory.MiB)
+	}
+	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
+	return limit, nil
+}
+
+func writeReport(path string, summary *report.Summary) error {
+	if path == "" {
+		return nil
+	}
+	text, err := json.MarshalIndent(summary, "", "  ")
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, append(text, '\n'), 0o666)
+}

@@ -1,0 +1,87 @@
+// Package garnish adds reference data to events.
+//
+// A pipeline has named inputs, named tables, one chain of steps and named
+// outputs. Get one with [Load], [Parse] or [New], and call [Pipeline.Run]. Every
+// table is loaded before the first event is read, and every miss says why.
+package garnish
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/memory"
+	"example.com/garnish/internal/spec"
+)
+
+// Pipeline is a pipeline that has passed its checks. It can be run any number
+// of times.
+type Pipeline struct{ spec *spec.Pipeline }
+
+// Load reads a pipeline file. If the pipeline is wrong, the error is [Problems].
+func Load(path string) (*Pipeline, error) { return checked(spec.Load(path)) }
+
+// Parse is [Load] for text that has already been read. Errors are said to be in
+// path, and the pipeline's own paths are relative to its folder.
+func Parse(text []byte, path string) (*Pipeline, error) { return checked(spec.Parse(text, path)) }
+
+// New checks a pipeline that was built in Go, and keeps a copy of it. Its paths
+// are relative to the working directory, and ${...} in it is plain text.
+func New(s Spec) (*Pipeline, error) { return checked(spec.Resolve(s)) }
+
+func checked(s *spec.Pipeline, err error) (*Pipeline, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Pipeline{spec: s}, nil
+}
+
+// Options are the choices that belong to one run. The zero value is ready for use.
+type Options struct {
+	// StateDir is where state is kept, so that a stopped run resumes. By default a
+	// finite pipeline keeps none, and a live one uses .garnish/NAME beside its file.
+	StateDir string
+	// UntilEnd stops a live pipeline where its inputs ended when it started.
+	UntilEnd bool
+	// Reset names steps, tables, inputs and outputs whose state is discarded.
+	// Repeating the same names in the next run does nothing.
+	Reset []string
+
+	// Workers is how many batches are worked on at once; by default, one per core.
+	Workers int
+	// MemoryLimit is the bytes beyond which tables and state go to disk; by default
+	// it follows the container's limit. It leaves the garbage collector alone: a
+	// program that must stay near it should also call debug.SetMemoryLimit.
+	MemoryLimit int64
+
+	// Stdin and Stdout are what the file "-" means; by default, the process's own.
+	Stdin  io.Reader
+	Stdout io.Writer
+	// Logger takes warnings and news of tables; by default, slog.Default().
+	Logger *slog.Logger
+}
+
+// Run runs the pipeline until its inputs end or ctx does. The end of ctx is a
+// clean stop, not an error. After a bad event, all before it has been written.
+//
+// The summary is nil if the run ended before its tables were ready. The error
+// wraps [Problems] if the pipeline does not fit its sources or its state.
+func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
+	if options.Workers < 0 {
+		return nil, fmt.Errorf("garnish: Workers is %d", options.Workers)
+	}
+	if options.MemoryLimit != 0 && options.MemoryLimit < memory.Least {
+		return nil, fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.Least)
+	}
+	e, err := engine.New(p.spec, engine.Options{
+		StateDir: options.StateDir, UntilEnd: options.UntilEnd, Reset: options.Reset,
+		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
+		Stdin: options.Stdin, Stdout: options.Stdout, Log: options.Logger,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return e.Run(ctx)
+}

@@ -1,0 +1,103 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/edit"
+	"example.com/garnish/internal/steps/join"
+	"example.com/garnish/internal/task"
+)
+
+// compile builds the chain. Its encoders come later, once the columns are known.
+func (e *Engine) compile() error {
+	p := e.pipeline
+	env := step.NewEnv(p, report.NewWarner(e.options.Log))
+	e.chain = &task.Chain{
+		Env:           env,
+		DefaultOutput: slices.IndexFunc(p.Outputs, func(o spec.Output) bool { return o.Default }),
+		ErrorOutput:   env.Output(p.OnError),
+	}
+	var problems spec.Problems
+	for i := range p.Inputs {
+		input := &p.Inputs[i]
+		reader, err := intake.New(input.Name, &input.Source, env.Layout)
+		if err != nil {
+			problems = append(problems, spec.Problemf(p, "inputs."+input.Name, "%v", err))
+		}
+		e.inputs = append(e.inputs, task.Partition{Intake: reader, Lateness: input.Lateness, Idle: input.Idle})
+	}
+	for i := range p.Steps {
+		link, err := newLink(p, i, env)
+		if err != nil {
+			problems = append(problems, spec.Problemf(p, stepPath(i), "%v", err))
+		}
+		e.chain.Links = append(e.chain.Links, link)
+	}
+	if problems != nil {
+		return problems
+	}
+	return nil
+}
+
+func stepPath(index int) string { return fmt.Sprintf("steps[%d]", index) }
+
+func newLink(p *spec.Pipeline, index int, env *step.Env) (link task.Link, err error) {
+	settings := &p.Steps[index]
+	link = task.Link{Name: stepName(p, index), ID: spec.StepID(*settings)}
+	if settings.When != "" {
+		if link.When, err = env.Compile(settings.When); err != nil {
+			return link, err
+		}
+	}
+	link.Step, err = newStep(link.Name, settings, env)
+	return link, err
+}
+
+func newStep(name string, s *spec.Step, env *step.Env) (step.Step, error) {
+	switch kind := spec.Kind(*s); kind {
+	case "join":
+		return join.New(name, s.Join, env), nil
+	case "set":
+		return edit.NewSet(s.Set, env.Layout, env.Pipeline.Inputs[0].Zone)
+	case "remove":
+		return edit.Remove{Fields: env.Paths(s.Remove)}, nil
+	case "filter":
+		keep, err := env.Compile(s.Filter)
+		return edit.Filter{Keep: keep}, err
+	case "explode":
+		return edit.Explode{Field: env.Layout.Path(s.Explode)}, nil
+	case "route":
+		return edit.Route{Output: env.Output(s.Route)}, nil
+	case "copy":
+		return edit.Route{Output: env.Output(s.Copy), Copy: true}, nil
+	default:
+		return nil, fmt.Errorf("there is no step called %q", kind)
+	}
+}
+
+// stepName is what messages call a step: its name, or what it does, with its
+// number if that alone would not tell it from another.
+func stepName(p *spec.Pipeline, index int) string {
+	name := plainName(p.Steps[index])
+	for other, s := range p.Steps {
+		if other != index && plainName(s) == name {
+			return fmt.Sprintf("%s (step %d)", name, index+1)
+		}
+	}
+	return name
+}
+
+func plainName(s spec.Step) string {
+	switch {
+	case s.Name != "":
+		return s.Name
+	case s.Join != nil:
+		return "join " + s.Join.Table
+	}
+	return spec.Kind(s)
+}

@@ -1,0 +1,221 @@
+// Package engine turns a pipeline's settings into tables, a chain of steps and
+// a runner, and runs them.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/memory"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/runner/local"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task"
+)
+
+const (
+	defaultChunkBytes = 128 << 10
+	// stopGrace is how long lookups that are under way may go on after a stop.
+	stopGrace = 2 * time.Second
+)
+
+// Options are the choices that belong to one run and not to the pipeline. The
+// zero value of each picks its default.
+type Options struct {
+	StateDir    string
+	UntilEnd    bool
+	Workers     int
+	MemoryLimit int64
+	// Reset names steps, tables, inputs and outputs whose state is given up.
+	Reset []string
+
+	Stdin  io.Reader
+	Stdout io.Writer
+	Log    *slog.Logger
+
+	// ChunkBytes is the size of a batch. No result depends on it.
+	ChunkBytes int
+}
+
+// Engine is one run of a pipeline.
+type Engine struct {
+	pipeline *spec.Pipeline
+	options  Options
+	live     bool
+	trial    bool // only a sample is read, and no state is kept
+	redact   func(string) string
+	chain    *task.Chain
+	inputs   []task.Partition
+	shares   memory.Shares
+
+	closers []func() error
+	running atomic.Pointer[running]
+}
+
+// running is what the figures of a run are read from.
+type running struct {
+	runner          *local.Runner
+	tables          feed.Set
+	started, loaded time.Time
+}
+
+// New compiles a resolved pipeline. It reads no source and changes nothing.
+func New(p *spec.Pipeline, options Options) (*Engine, error) {
+	e := &Engine{pipeline: p, options: options, live: spec.Live(p), redact: spec.Redactor(p)}
+	o := &e.options
+	if o.Stdin == nil {
+		o.Stdin = os.Stdin
+	}
+	if o.Stdout == nil {
+		o.Stdout = os.Stdout
+	}
+	o.Log = slog.New(report.Redacting(cmp.Or(o.Log, slog.Default()).Handler(), e.redact))
+	o.ChunkBytes = cmp.Or(o.ChunkBytes, defaultChunkBytes)
+	if err := e.compile(); err != nil {
+		return nil, err
+	}
+	e.shares = memory.Share(cmp.Or(o.MemoryLimit, memory.Default()), e.stateful())
+	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), e.shares.Workers)
+	return e, e.checkOutputs()
+}
+
+func (e *Engine) stateful() bool { return slices.ContainsFunc(e.chain.Links, isStateful) }
+
+func isStateful(link task.Link) bool {
+	_, ok := link.Step.(step.Stateful)
+	return ok
+}
+
+// Run runs the pipeline until its inputs end or ctx does, which is a clean stop
+// and no error. An error that is spec.Problems says that the pipeline is wrong.
+// The summary is nil if the run never got as far as its first event.
+func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
+	err := e.run(ctx)
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	summary := e.Summary()
+	if summary != nil {
+		summary.Stopped = ctx.Err() != nil
+	}
+	return summary, e.hideSecrets(errors.Join(err, e.close()))
+}
+
+func (e *Engine) run(ctx context.Context) error {
+	started := time.Now()
+	lookups, abandon := context.WithCancel(context.WithoutCancel(ctx))
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
+
+	storage, err := e.openStorage()
+	if err != nil {
+		return err
+	}
+	runner, tables, err := e.connect(ctx, lookups, storage)
+	if err != nil {
+		return err
+	}
+	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
+	return runner.Run(ctx, tables, abandon)
+}
+
+// connect opens the inputs, loads the tables, and settles the outputs' columns.
+// The inputs come first: every row written before their ends is then loaded.
+func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local.Runner, feed.Set, error) {
+	inputs, err := e.openInputs()
+	if err != nil {
+		return nil, nil, err
+	}
+	runner, err := local.Open(ctx, local.Config{
+		Chain: e.chain, Inputs: inputs, Outputs: e.outputs(),
+		Store: storage.store, Durable: storage.durable, Reset: storage.reset,
+		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
+		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	e.onClose(runner.Close)
+	tables, err := e.loadTables(ctx, lookups, storage, runner)
+	if err != nil {
+		return nil, nil, err
+	}
+	return runner, tables, e.fitShapes(ctx, runner, tables, storage)
+}
+
+func (e *Engine) onClose(closer func() error) { e.closers = append(e.closers, closer) }
+
+func (e *Engine) close() (err error) {
+	for _, closer := range slices.Backward(e.closers) {
+		err = errors.Join(err, closer())
+	}
+	e.closers = nil
+	return err
+}
+
+// Summary returns the figures so far, or nil while the tables are loading. It
+// may be called from any goroutine while Run runs.
+func (e *Engine) Summary() *report.Summary {
+	run := e.running.Load()
+	if run == nil {
+		return nil
+	}
+	summary := &report.Summary{
+		Pipeline: e.pipeline.Name, Seconds: time.Since(run.started).Seconds(), LoadSeconds: run.loaded.Sub(run.started).Seconds(),
+		Tables: []report.Table{}, Joins: []report.Join{},
+	}
+	run.runner.Report(summary)
+	run.tables.Report(summary)
+	for _, link := range e.chain.Links {
+		if reporter, ok := link.Step.(step.Reporter); ok {
+			reporter.Report(summary)
+		}
+	}
+	summary.EventsPerSecond = float64(summary.Events) / max(summary.Seconds-summary.LoadSeconds, 1e-6)
+	return summary
+}
+
+// Progress is how far a run has come.
+type Progress struct {
+	Loading     bool // the tables are not ready yet
+	Events      int64
+	Read, Total int64 // bytes of input; Total is 0 if it is not known
+}
+
+// Progress may be called from any goroutine while Run runs.
+func (e *Engine) Progress() Progress {
+	run := e.running.Load()
+	if run == nil {
+		return Progress{Loading: true}
+	}
+	var summary report.Summary
+	run.runner.Report(&summary)
+	read, total := run.runner.Progress()
+	return Progress{Events: summary.Events, Read: read, Total: total}
+}
+
+// redactedError is an error whose text has had its secrets removed.
+type redactedError struct {
+	text string
+	err  error
+}
+
+func (e *redactedError) Error() string { return e.text }
+func (e *redactedError) Unwrap() error { return e.err }
+
+func (e *Engine) hideSecrets(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &redactedError{text: e.redact(err.Error()), err: err}
+}

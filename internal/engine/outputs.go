@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+
+	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/runner/local"
+	"example.com/garnish/internal/spec"
+)
+
+func (e *Engine) outputs() []local.Output {
+	outputs := make([]local.Output, len(e.pipeline.Outputs))
+	for i, o := range e.pipeline.Outputs {
+		outputs[i] = local.Output{Name: o.Name, Path: o.File, Identity: e.identityOfPath(o.File)}
+		if o.File == standardStream {
+			outputs[i].Stream = e.options.Stdout
+		}
+	}
+	return outputs
+}
+
+// checkOutputs finds outputs that would overwrite something that the run needs,
+// under whatever name: links and redirections count.
+func (e *Engine) checkOutputs() error {
+	var problems spec.Problems
+	for i, o := range e.pipeline.Outputs {
+		victim := e.readerOf(o.File)
+		for _, earlier := range e.pipeline.Outputs[:i] {
+			if o.File != standardStream && !isDevice(o.File) && file.SameFile(o.File, earlier.File) {
+				victim = "output " + earlier.Name
+			}
+		}
+		if victim != "" {
+			problems = append(problems, spec.Problemf(e.pipeline, "outputs."+o.Name+".file",
+				"output %s would overwrite %s; write it to another file", o.Name, victim))
+		}
+	}
+	if problems != nil {
+		return problems
+	}
+	return nil
+}
+
+// WouldOverwrite names what would be lost if path were written to, or returns "".
+func (e *Engine) WouldOverwrite(path string) string {
+	for _, o := range e.pipeline.Outputs {
+		if o.File != standardStream && !isDevice(path) && file.SameFile(path, o.File) {
+			return "output " + o.Name
+		}
+	}
+	return e.readerOf(path)
+}
+
+func (e *Engine) readerOf(path string) string {
+	if isDevice(path) {
+		return ""
+	}
+	if e.covers(spec.Source{File: spec.Path(e.pipeline)}, path) {
+		return "the pipeline file"
+	}
+	for _, in := range e.pipeline.Inputs {
+		if e.covers(in.Source, path) {
+			return "input " + in.Name
+		}
+	}
+	for _, t := range e.pipeline.Tables {
+		if e.covers(t.Source, path) {
+			return "table " + t.Name
+		}
+	}
+	return ""
+}
+
+func (e *Engine) covers(src spec.Source, path string) bool {
+	if src.SQL != nil {
+		if database, ok := strings.CutPrefix(src.SQL.URL, "sqlite:"); ok {
+			src = spec.Source{File: database}
+		}
+	}
+	if src.File == "" {
+		return false
+	}
+	if path != standardStream && src.File != standardStream {
+		return e.openFile(src, false).Covers(path)
+	}
+	stdin, _ := e.options.Stdin.(*os.File)
+	stdout, _ := e.options.Stdout.(*os.File)
+	written, read := regularFile(path, stdout), []string{src.File}
+	if src.File != standardStream {
+		read, _ = e.openFile(src, false).Paths() // a source that is not there cannot be overwritten
+	}
+	for _, candidate := range read {
+		if info := regularFile(candidate, stdin); written != nil && info != nil && os.SameFile(written, info) {
+			return true
+		}
+	}
+	return false
+}
+
+// regularFile describes the file at path, or behind a standard stream. It
+// returns nil for anything else.
+func regularFile(path string, standard *os.File) fs.FileInfo {
+	var info fs.FileInfo
+	if path != standardStream {
+		info, _ = os.Stat(path)
+	} else if standard != nil {
+		info, _ = standard.Stat()
+	}
+	if info == nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	return info
+}
+
+func isDevice(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode()&fs.ModeDevice != 0
+}
+
+type jsonLinesEncoder struct{}
+
+func (jsonLinesEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	return append(e.AppendJSON(dst), '\n'), nil
+}
+
+// csvEncoder loses no field silently. Where the user has chosen the columns,
+// leaving one out is worth a warning; where we have, it is an error.
+type csvEncoder struct {
+	rows   *csv.Encoder
+	output string
+	chosen bool
+	warner *report.Warner
+}
+
+func (c csvEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	dst, leftOut := c.rows.Append(dst, e.JSON())
+	switch {
+	case leftOut == "":
+	case c.chosen:
+		c.warner.Warnf("left out "+c.output, "output %s leaves out fields that its columns do not list, such as %q", c.output, leftOut)
+	default:
+		return nil, fmt.Errorf("output %s has no column for the field %q, which the first events and the tables did not have; list the output's columns, or write JSON Lines", c.output, leftOut)
+	}
+	return dst, nil
+}

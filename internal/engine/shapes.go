@@ -1,0 +1,116 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/runner/local"
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task"
+)
+
+// eventsSampled is how many events of each input decide a CSV output's columns.
+const eventsSampled = 10_000
+
+// fitShapes follows the events' shape down the chain. That finds the columns
+// that steps name in vain, and gives the encoders theirs.
+func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables feed.Set, storage *storage) error {
+	columns, open := make([][]string, len(e.pipeline.Outputs)), false
+	for i, o := range e.pipeline.Outputs {
+		if columns[i] = o.Columns; o.Columns == nil {
+			columns[i] = runner.Columns(i)
+		}
+		if settled := runner.Columns(i); settled != nil && !slices.Equal(settled, columns[i]) {
+			return spec.Problems{spec.Problemf(e.pipeline, "outputs."+o.Name+".columns",
+				"output %s was started with other columns; give it another file, or start it afresh with --reset %s", o.Name, o.Name)}
+		}
+		open = open || o.Format != "jsonl" && columns[i] == nil
+	}
+	events, rows := 1, int64(1)
+	if open {
+		events, rows = eventsSampled, math.MaxInt64
+	}
+	shapes := &step.Shapes{RequireColumn: func(table int, column string) error { return tables[table].RequireColumn(column) }}
+	var err error
+	if shapes.Events, err = runner.Sample(ctx, tables, events, open || !storage.durable); err != nil {
+		return err
+	}
+	seen := len(shapes.Events.Names()) > 0
+	for _, table := range tables {
+		rowShape, err := table.Shape(rows)
+		if err != nil {
+			return err
+		}
+		shapes.Tables = append(shapes.Tables, rowShape)
+	}
+	if err := e.reshape(shapes); err != nil {
+		return err
+	}
+	for i, o := range e.pipeline.Outputs {
+		if columns[i] == nil && seen {
+			columns[i] = reasonsLast(shapes.Outputs[i].Columns())
+		}
+		e.chain.Encoders = append(e.chain.Encoders, e.newEncoder(runner, i, o, columns[i]))
+	}
+	return nil
+}
+
+// reasonsLast keeps the _miss columns from splitting those of the data.
+func reasonsLast(columns []string) []string {
+	var data, reasons []string
+	for _, column := range columns {
+		if strings.HasPrefix(column, "_miss.") {
+			reasons = append(reasons, column)
+		} else {
+			data = append(data, column)
+		}
+	}
+	return append(data, reasons...)
+}
+
+func (e *Engine) reshape(shapes *step.Shapes) error {
+	for range e.pipeline.Outputs {
+		shapes.Outputs = append(shapes.Outputs, new(shape.Shape))
+	}
+	var problems spec.Problems
+	for i, link := range e.chain.Links {
+		shapes.Certain = link.When == nil
+		err := link.Step.Reshape(shapes)
+		if err == nil {
+			continue
+		}
+		path := stepPath(i) + "." + spec.Kind(e.pipeline.Steps[i])
+		if setting, ok := errors.AsType[*step.SettingError](err); ok {
+			path += "." + setting.Setting
+		}
+		problems = append(problems, spec.Problemf(e.pipeline, path, "%v", err))
+		shapes.Events.Closed = false // what this step would have added is not known
+	}
+	if problems != nil {
+		return problems
+	}
+	shapes.Outputs[e.chain.DefaultOutput].Merge(shapes.Events)
+	return nil
+}
+
+func (e *Engine) newEncoder(runner *local.Runner, index int, o spec.Output, columns []string) task.Encoder {
+	if o.Format == "jsonl" {
+		return jsonLinesEncoder{}
+	}
+	delimiter := byte(',')
+	if o.Format == "tsv" {
+		delimiter = '\t'
+	}
+	rows := csv.NewEncoder(columns, delimiter)
+	if columns != nil {
+		runner.SetHeader(index, columns, rows.AppendHeader(nil))
+	}
+	return csvEncoder{rows: rows, output: o.Name, chosen: o.Columns != nil, warner: e.chain.Env.Warner}
+}

@@ -1,0 +1,231 @@
+// Package feed keeps tables up to date with their sources: it loads them before
+// the first event, and then follows or reloads them beside the events.
+//
+// At wall time w a feed asks its source where it ends. Once it has applied all
+// up to there, the table is current as of w. Readiness, deadlines, delay and
+// max_stale all rest on that one notion.
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// keeper is one kind of table.
+type keeper interface {
+	// refresh applies all that the source holds now. After an error the table
+	// is still whole.
+	refresh(ctx context.Context) error
+	view() table.View
+	// shape covers the first rows of the table, up to a limit.
+	shape(limit int64) (*shape.Shape, error)
+	// hasColumn is false only if it is certain that no row has the column.
+	hasColumn(path string) (bool, error)
+	report(figures *report.Table)
+	close() error
+}
+
+// Cadence says how often a source is probed.
+type Cadence struct {
+	Every time.Duration
+	// Soonest is the least pause between probes that waiting events bring forward.
+	Soonest time.Duration
+	// Costly sources also rest many times as long as the last probe took.
+	Costly bool
+}
+
+// Feed is one table and the work of keeping it current.
+type Feed struct {
+	use     *step.TableUse
+	keeper  keeper
+	cadence Cadence
+	isLog   bool
+	log     *slog.Logger
+
+	currentAsOf atomic.Int64
+	hurry       chan struct{}
+	wanted      atomic.Bool // Hurry has been called
+
+	mu        sync.Mutex
+	attempted event.Time    // when the last finished probe began, good or bad
+	fault     error         // what came of it
+	probed    chan struct{} // closed and replaced after each probe
+}
+
+func newFeed(use *step.TableUse, k keeper, cadence Cadence, log *slog.Logger) *Feed {
+	if stale := use.Spec.MaxStale; stale > 0 {
+		cadence.Every = min(cadence.Every, stale/2)
+	}
+	f := &Feed{use: use, keeper: k, cadence: cadence, log: log, hurry: make(chan struct{}, 1), probed: make(chan struct{})}
+	f.currentAsOf.Store(int64(event.MinTime))
+	return f
+}
+
+func now() event.Time { return event.TimeOf(time.Now()) }
+
+// CurrentAsOf returns a wall time at which the source held nothing that the
+// table lacks.
+func (f *Feed) CurrentAsOf() event.Time { return event.Time(f.currentAsOf.Load()) }
+
+// Shape covers the table's first rows, up to a limit.
+func (f *Feed) Shape(limit int64) (*shape.Shape, error) { return f.keeper.shape(limit) }
+
+// RequireColumn returns an error that lists the columns if no row has this one.
+func (f *Feed) RequireColumn(path string) error {
+	if has, err := f.keeper.hasColumn(path); has || err != nil {
+		return err
+	}
+	columns, err := f.keeper.shape(rowsSampled)
+	if err != nil {
+		return err
+	}
+	return columns.Missing(path, "table "+f.use.Spec.Name)
+}
+
+func (f *Feed) probe(ctx context.Context) error {
+	began := now()
+	err := f.keeper.refresh(ctx)
+	if err == nil {
+		f.currentAsOf.Store(int64(began))
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.attempted, f.fault = began, err
+	close(f.probed)
+	f.probed = make(chan struct{})
+	return err
+}
+
+// load returns once the table is current as of the call, however long its
+// source is down.
+func (f *Feed) load(ctx context.Context) error {
+	err := retry.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
+		err := f.probe(ctx)
+		for errors.Is(err, source.ErrUnsettled) && sleep(ctx, f.cadence.Soonest, nil) {
+			err = f.probe(ctx)
+		}
+		return err
+	})
+	if _, shrunk := errors.AsType[*shrinkError](err); shrunk {
+		f.complain(err) // the rows kept from the last run stand, as they would have without a restart
+		return nil
+	}
+	return err
+}
+
+const (
+	restFactor      = 20
+	retryPause      = 2 * time.Second
+	complaintPeriod = time.Minute
+)
+
+// follow probes until ctx ends. It returns early only if the table can never be
+// current again.
+func (f *Feed) follow(ctx context.Context, changed func()) error {
+	var (
+		took       time.Duration
+		last       error
+		complained time.Time
+	)
+	for f.rest(ctx, took, last != nil) {
+		began, before := time.Now(), f.keeper.view()
+		err := f.probe(ctx)
+		took = time.Since(began)
+		if f.keeper.view() != before {
+			changed()
+		}
+		_, outage := errors.AsType[*source.OutageError](err)
+		switch {
+		case ctx.Err() != nil, errors.Is(err, source.ErrUnsettled):
+			continue
+		case err == nil && last != nil:
+			f.log.Info(fmt.Sprintf("table %s is up to date again", f.use.Spec.Name))
+		case err == nil:
+		case f.isLog && !outage:
+			return err
+		case last == nil || err.Error() != last.Error() || time.Since(complained) > complaintPeriod:
+			f.complain(err)
+			complained = time.Now()
+		}
+		last = err
+	}
+	return nil
+}
+
+func (f *Feed) complain(err error) {
+	f.log.Error(fmt.Sprintf("%v; table %s keeps its last good rows", err, f.use.Spec.Name))
+}
+
+// rest waits until the next probe is due, and reports whether ctx is still live.
+func (f *Feed) rest(ctx context.Context, took time.Duration, failing bool) bool {
+	soonest, every := f.cadence.Soonest, f.cadence.Every
+	if failing {
+		every = min(every, retryPause)
+	}
+	if f.cadence.Costly {
+		soonest = max(soonest, restFactor*took)
+		if failing {
+			every = min(f.cadence.Every, max(every, soonest))
+		}
+	}
+	soonest = min(soonest, every)
+	return sleep(ctx, soonest, nil) && sleep(ctx, every-soonest, f.hurry)
+}
+
+// sleep ends early on wake, and reports whether ctx is still live.
+func sleep(ctx context.Context, pause time.Duration, wake <-chan struct{}) bool {
+	if pause > 0 {
+		timer := time.NewTimer(pause)
+		defer timer.Stop()
+		select {
+		case <-ctx.Done():
+		case <-wake:
+		case <-timer.C:
+		}
+	}
+	return ctx.Err() == nil
+}
+
+// Hurry says that events are waiting, which brings the next probe forward as far
+// as the cadence allows.
+func (f *Feed) Hurry() {
+	f.wanted.Store(true)
+	select {
+	case f.hurry <- struct{}{}:
+	default:
+	}
+}
+
+// await returns once the table is current as of at, or a probe since then has
+// found content that it had to refuse, or ctx has ended.
+func (f *Feed) await(ctx context.Context, at event.Time) error {
+	for f.CurrentAsOf() < at {
+		f.mu.Lock()
+		attempted, fault, probed := f.attempted, f.fault, f.probed
+		f.mu.Unlock()
+		_, outage := errors.AsType[*source.OutageError](fault)
+		if attempted >= at && !outage && !errors.Is(fault, source.ErrUnsettled) {
+			return nil
+		}
+		f.Hurry()
+		select {
+		case <-probed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,168 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/source"
+)
+
+const syncPeriod = time.Second
+
+// Rejecter takes the bad records of log tables to the on_error output.
+type Rejecter interface {
+	// Reject takes the numberth bad record of a log. After a restart it may be
+	// given some again, and knows them by their numbers.
+	Reject(log string, number int64, rejection intake.Rejection) error
+	// Commit makes what Reject has taken durable.
+	Commit() error
+}
+
+// logTable is a table that applies its source's records one after another.
+type logTable struct {
+	*stored
+	rejecter Rejecter
+	reader   source.Reader
+	ready    bool
+	synced   time.Time
+}
+
+// NewLog returns the feed of a table that follows a log. rejecter may be nil.
+func NewLog(cfg Config, rejecter Rejecter) (*Feed, error) {
+	s, err := openStored(cfg)
+	if err != nil {
+		return nil, err
+	}
+	f := newFeed(cfg.Use, &logTable{stored: s, rejecter: rejecter}, cfg.Cadence, cfg.Log)
+	f.isLog = true
+	return f, nil
+}
+
+func (l *logTable) refresh(ctx context.Context) error {
+	if err := l.probe(ctx); err != nil {
+		return err
+	}
+	keys := new(keyCheck)
+	err := l.readAll(ctx, l.reader, func(job *rowJob) error {
+		keys.add(job)
+		return l.apply(job)
+	})
+	if err != nil {
+		return err
+	}
+	if !l.ready {
+		if err := l.finishLoading(keys); err != nil {
+			return err
+		}
+	} else if keys.keyless > 0 {
+		l.warnKeyless(keys.first)
+	}
+	if time.Since(l.synced) < syncPeriod {
+		return nil
+	}
+	l.synced = time.Now()
+	return l.table.Sync()
+}
+
+func (l *logTable) probe(ctx context.Context) (err error) {
+	if l.reader == nil {
+		l.reader, err = l.Source.Open(ctx, l.saved.Position)
+		return err
+	}
+	if log, ok := l.reader.(source.Log); ok {
+		if err = log.Probe(ctx); errors.Is(err, source.ErrEnded) {
+			return nil
+		}
+	}
+	return err
+}
+
+func (l *logTable) finishLoading(keys *keyCheck) error {
+	l.ready = true
+	if l.saved.Loaded {
+		return nil
+	}
+	if err := l.judge(keys); err != nil {
+		return err
+	}
+	l.saved.Loaded = true
+	_, err := l.table.Update().Commit(l.saved.encode())
+	return err
+}
+
+func (l *logTable) apply(job *rowJob) error {
+	if len(job.chunk.Records) == 0 {
+		return nil
+	}
+	next := l.saved
+	next.Position = job.chunk.After(len(job.chunk.Records) - 1)
+	if err := l.reject(job, next.Rejected); err != nil {
+		return err
+	}
+	next.Rejected += int64(len(job.bad))
+	if settings := l.Use.Spec; settings.Versioned && !hasOwnTimes(settings) {
+		l.stampOnArrival(job)
+	}
+	writer := l.table.Update()
+	if err := job.write(writer); err != nil {
+		writer.Abort()
+		return err
+	}
+	if _, err := writer.Commit(next.encode()); err != nil {
+		return err
+	}
+	l.saved = next
+	l.skipped.Add(int64(len(job.bad) + len(job.keyless)))
+	return nil
+}
+
+// reject has the job's bad records committed before the table moves past them,
+// so that a crash cannot lose them.
+func (l *logTable) reject(job *rowJob, earlier int64) error {
+	if len(job.bad) == 0 {
+		return nil
+	}
+	name := l.Use.Spec.Name
+	l.Warner.Warnf("bad record "+name, "%s: %v; such records of table %s are skipped", job.bad[0].Place, job.bad[0].Err, name)
+	if l.rejecter == nil {
+		return nil
+	}
+	for i, e := range job.bad {
+		if err := l.rejecter.Reject(name+" "+l.Storage.Definition, earlier+int64(i)+1, rejectionOf(job, e)); err != nil {
+			return err
+		}
+	}
+	return l.rejecter.Commit()
+}
+
+// stampOnArrival versions rows that have no time of their own. Those of the
+// first load have been in force since ever.
+func (l *logTable) stampOnArrival(job *rowJob) {
+	at := event.MinTime
+	if l.saved.Loaded {
+		at = now()
+	}
+	for i := range job.rows {
+		job.rows[i].Time = at
+	}
+}
+
+// hasColumn gives a log the benefit of the doubt: its next row may have any column.
+func (l *logTable) hasColumn(column string) (bool, error) {
+	has, err := l.stored.hasColumn(column)
+	if header := l.header.Load(); has || err != nil || header != nil && header.Closed {
+		return has, err
+	}
+	l.Warner.Warnf("column "+l.Use.Spec.Name+" "+column, "no row of table %s has a column %q so far", l.Use.Spec.Name, column)
+	return true, nil
+}
+
+func (l *logTable) close() (err error) {
+	if l.reader != nil {
+		err = l.reader.Close()
+	}
+	return errors.Join(err, l.table.Close())
+}

@@ -1,0 +1,277 @@
+package feed
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/flow"
+	"example.com/garnish/internal/format/debezium"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// rowReader turns a table's records into rows.
+type rowReader struct {
+	layout     *event.Layout
+	intake     *intake.Intake
+	key        []*event.Path
+	ranged     bool // the key is a range, of which one end may be open
+	normalize  event.Normalize
+	deleteWhen *expr.Program
+	check      func(table.Row) error // nil if every row suits every index
+	jobs       sync.Pool
+
+	// These are set for a changelog.
+	mirrors    bool // rows that stop meeting where leave the table
+	before     *event.Path
+	changeTime *event.Path
+	millis     *event.TimeParser
+}
+
+// rowJob is one chunk on its way into a table.
+type rowJob struct {
+	chunk source.Chunk
+	batch *event.Batch
+
+	rows []table.Row
+	// special lists, in order, the rows that cannot simply be put.
+	special      []specialRow
+	keyless, bad []*event.Event
+}
+
+type specialRow struct {
+	index int
+	kind  rowKind
+}
+
+type rowKind uint8
+
+const (
+	partialRow  rowKind = iota // takes some values from the row that it replaces
+	leavingRow                 // a delete, if there is a row to delete
+	truncateRow                // deletes all
+)
+
+func hasOwnTimes(settings *spec.Table) bool {
+	return settings.Time != "" || slices.ContainsFunc(settings.Set, func(a spec.Assignment) bool { return a.Field == "_time" })
+}
+
+func newRowReader(use *step.TableUse, t *table.Table) (r *rowReader, err error) {
+	settings := use.Spec
+	r = &rowReader{layout: new(event.Layout), normalize: use.Normalize}
+	if r.intake, err = intake.New(settings.Name, &settings.Source, r.layout); err != nil {
+		return nil, err
+	}
+	for _, column := range settings.Key {
+		r.key = append(r.key, r.layout.Path(column))
+	}
+	if settings.DeleteWhen != "" {
+		if r.deleteWhen, err = expr.Compile(settings.DeleteWhen, r.layout); err != nil {
+			return nil, err
+		}
+	}
+	if slices.ContainsFunc(use.Indexes, func(index table.Index) bool { return index.Match != table.Exact }) {
+		r.check = t.Check
+	}
+	r.ranged = slices.ContainsFunc(use.Indexes, func(index table.Index) bool { return index.Match == table.Range && index.Columns == nil })
+	if settings.Changelog != "" {
+		r.mirrors = !r.intake.FiltersEnvelopes()
+		if len(settings.Set) == 0 {
+			r.before = event.ParsePath("_before")
+		}
+		if hasOwnTimes(settings) {
+			r.changeTime = event.ParsePath("_source.ts_ms")
+		}
+		r.millis, err = event.NewTimeParser("unix_ms", "")
+	}
+	return r, err
+}
+
+// readAll reads to the end on all cores, and hands finish the jobs in order.
+func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(*rowJob) error) error {
+	var taken []*rowJob
+	defer func() {
+		for _, job := range taken {
+			s.rows.jobs.Put(job)
+		}
+	}()
+	return flow.Run(ctx, s.Workers, flow.Stages[*rowJob]{
+		New: func() *rowJob {
+			job, ok := s.rows.jobs.Get().(*rowJob)
+			if !ok {
+				job = &rowJob{chunk: source.Chunk{Size: s.ChunkBytes}, batch: event.NewBatch(s.rows.layout)}
+			}
+			taken = append(taken, job)
+			return job
+		},
+		Read: func(ctx context.Context, job *rowJob) error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return reader.Read(ctx, &job.chunk)
+		},
+		Work: s.rows.convert,
+		Finish: func(job *rowJob) error {
+			if err := s.checkHeader(&job.chunk); err != nil {
+				return err
+			}
+			return finish(job)
+		},
+	})
+}
+
+func (r *rowReader) convert(job *rowJob) {
+	job.chunk.Decode()
+	job.batch.Reset()
+	job.rows, job.special, job.keyless, job.bad = job.rows[:0], job.special[:0], job.keyless[:0], job.bad[:0]
+	for i := range job.chunk.Records {
+		record, e := &job.chunk.Records[i], job.batch.Add()
+		e.Record, e.Place = i, event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
+		if change := r.intake.Open(e, record); e.Fate == event.Active {
+			r.convertRow(job, e, change)
+		}
+		if e.Fate == event.Failed {
+			job.bad = append(job.bad, e)
+		}
+	}
+}
+
+func (r *rowReader) convertRow(job *rowJob, e *event.Event, change debezium.Change) {
+	// A delete may carry nothing but its key, which says nothing about where.
+	kept := r.mirrors && (change.Delete || change.Truncate) || r.intake.Keeps(e, nil)
+	if e.Fate != event.Active || !kept && !r.mirrors {
+		return
+	}
+	if change.Truncate {
+		r.stampChange(e)
+		job.add(table.Row{Time: e.Time}, truncateRow)
+		return
+	}
+	if r.intake.Shape(e, nil); e.Fate != event.Active {
+		return
+	}
+	arena := e.Arena()
+	key, keyed := r.appendKey(arena.Tail(), e)
+	if !keyed {
+		job.keyless = append(job.keyless, e)
+		return
+	}
+	row := table.Row{Key: arena.Keep(key), Deleted: change.Delete || !kept}
+	if r.intake.Stamp(e); e.Fate != event.Active && change.Delete {
+		r.stampChange(e)
+	}
+	if row.Time = e.Time; !r.complete(&row, e) {
+		return
+	}
+	r.deleteOldKey(job, e, row)
+	switch {
+	case !kept:
+		job.add(row, leavingRow)
+	case change.Partial && !row.Deleted:
+		job.add(row, partialRow)
+	default:
+		job.rows = append(job.rows, row)
+	}
+}
+
+func (r *rowReader) appendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
+	if key, ok = e.AppendKey(dst, r.key, r.normalize); ok || !r.ranged {
+		return key, ok
+	}
+	for _, bound := range r.key {
+		var closed bool
+		if dst, closed = event.AppendKeyPart(dst, e.Get(bound), r.normalize); !closed {
+			dst, _ = event.AppendKeyPart(dst, []byte(`""`), 0)
+		}
+		ok = ok || closed
+	}
+	return dst, ok
+}
+
+// complete gives the row its text, unless it is a delete or is bad.
+func (r *rowReader) complete(row *table.Row, e *event.Event) bool {
+	if e.Fate != event.Active || row.Deleted {
+		return e.Fate == event.Active
+	}
+	var err error
+	if r.deleteWhen != nil {
+		if row.Deleted, err = r.deleteWhen.Bool(e, nil); err != nil {
+			err = fmt.Errorf("delete_when: %w", err)
+		}
+	}
+	if err == nil && !row.Deleted {
+		if row.JSON = e.JSON(); r.check != nil {
+			err = r.check(*row)
+		}
+	}
+	if err != nil {
+		e.Fail(err)
+	}
+	return err == nil
+}
+
+// stampChange times a change that has no row by when the database made it.
+func (r *rowReader) stampChange(e *event.Event) {
+	if r.changeTime == nil {
+		return
+	}
+	if at, err := r.millis.Parse(r.changeTime.In(e.Hidden)); err == nil {
+		e.Fate, e.Time = event.Active, at
+	}
+}
+
+// deleteOldKey handles an update that changes the column that is our key.
+func (r *rowReader) deleteOldKey(job *rowJob, e *event.Event, row table.Row) {
+	if r.before == nil {
+		return
+	}
+	arena := e.Arena()
+	if old, keyed := event.AppendKeyIn(arena.Tail(), r.before.In(e.Hidden), r.key, r.normalize); keyed && !bytes.Equal(old, row.Key) {
+		job.add(table.Row{Key: arena.Keep(old), Time: row.Time, Deleted: true}, leavingRow)
+	}
+}
+
+func (job *rowJob) add(row table.Row, kind rowKind) {
+	job.special = append(job.special, specialRow{index: len(job.rows), kind: kind})
+	job.rows = append(job.rows, row)
+}
+
+// write puts the job's rows into a table.
+func (job *rowJob) write(w *table.Writer) error {
+	written := 0
+	for _, special := range job.special {
+		if err := w.Put(job.rows[written:special.index]); err != nil {
+			return err
+		}
+		put, err := job.resolve(w, special)
+		if err != nil {
+			return err
+		}
+		if written = special.index; !put {
+			written++
+		}
+	}
+	return w.Put(job.rows[written:])
+}
+
+// resolve reports whether the row is still to be put.
+func (job *rowJob) resolve(w *table.Writer, special specialRow) (put bool, err error) {
+	row := &job.rows[special.index]
+	if special.kind == truncateRow {
+		return false, w.Truncate(row.Time)
+	}
+	old, err := w.Latest(row.Key, &job.batch.Arena)
+	if special.kind == leavingRow {
+		return old != nil, err
+	}
+	row.JSON = debezium.Complete(row.JSON, old, &job.batch.Arena)
+	return true, err
+}

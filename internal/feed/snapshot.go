@@ -1,0 +1,128 @@
+package feed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/table"
+)
+
+// snapshot is a table that is read whole each time. A reload is built beside
+// the present rows and replaces them at once, or not at all.
+type snapshot struct {
+	*stored
+	// refusal is why the content named by refusedStamp was not taken in.
+	refusal      error
+	refusedStamp string
+}
+
+// shrinkError refuses a reload that looks more like an accident than an update.
+type shrinkError struct{ error }
+
+// NewSnapshot returns the feed of a table that is reloaded whole.
+func NewSnapshot(cfg Config) (*Feed, error) {
+	s, err := openStored(cfg)
+	if err != nil {
+		return nil, err
+	}
+	return newFeed(cfg.Use, &snapshot{stored: s}, cfg.Cadence, cfg.Log), nil
+}
+
+func (s *snapshot) refresh(ctx context.Context) error {
+	reader, stamp, err := s.open(ctx)
+	if errors.Is(err, source.ErrUnchanged) {
+		return s.refusal
+	}
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	s.refusal, s.refusedStamp = nil, ""
+	err = s.replace(ctx, reader, stamp)
+	if _, outage := errors.AsType[*source.OutageError](err); err != nil && !outage && ctx.Err() == nil && !errors.Is(err, source.ErrUnsettled) {
+		s.refusal, s.refusedStamp = err, stamp
+		s.refused.Add(1)
+	}
+	return err
+}
+
+func (s *snapshot) open(ctx context.Context) (reader source.Reader, stamp string, err error) {
+	stamped, ok := s.Source.(source.Snapshot)
+	if !ok {
+		reader, err = s.Source.Open(ctx, source.Position{})
+		return reader, "", err
+	}
+	if s.refusal != nil {
+		return stamped.Reopen(ctx, s.refusedStamp)
+	}
+	return stamped.Reopen(ctx, s.saved.Stamp)
+}
+
+func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp string) error {
+	settings := s.Use.Spec
+	options := table.ReplaceOptions{MaxShrink: *settings.MaxShrink}
+	if settings.Versioned && !hasOwnTimes(settings) {
+		options.Stamp = now()
+	}
+	if sized, ok := reader.(source.Sized); ok {
+		_, options.SizeHint = sized.Progress()
+	}
+	writer := s.table.Replace(options)
+	keys, records, err := s.fill(ctx, reader, writer)
+	if err == nil && records == 0 && options.SizeHint == 0 && settings.File != "" && options.MaxShrink < 1 && s.table.Stats().Rows > 0 {
+		err = &shrinkError{fmt.Errorf("%s is empty; set max_shrink: 100%% if that is meant", settings.File)}
+	}
+	if err != nil {
+		writer.Abort()
+		return err
+	}
+	before, next := s.table.View(), checkpoint{Loaded: true, Stamp: stamp}
+	summary, err := writer.Commit(next.encode())
+	if _, shrunk := errors.AsType[*table.ShrinkError](err); shrunk {
+		return &shrinkError{err}
+	}
+	if err != nil {
+		return err
+	}
+	if s.saved.Loaded && s.table.View() != before {
+		s.reloads.Add(1)
+		s.Log.Info(fmt.Sprintf("reloaded table %s: %d rows, %d new or changed, %d removed", settings.Name, summary.Rows, summary.Changed, summary.Removed))
+	}
+	s.saved = next
+	s.skipped.Store(keys.keyless)
+	s.noteRepeats(summary)
+	return s.table.Sync()
+}
+
+func (s *snapshot) fill(ctx context.Context, reader source.Reader, writer *table.Writer) (keys *keyCheck, records int, err error) {
+	keys = new(keyCheck)
+	err = s.readAll(ctx, reader, func(job *rowJob) error {
+		if len(job.bad) > 0 {
+			return fmt.Errorf("%s: %w", job.bad[0].Place, job.bad[0].Err)
+		}
+		records += len(job.chunk.Records)
+		keys.add(job)
+		return job.write(writer)
+	})
+	if err == nil {
+		err = s.judge(keys)
+	}
+	return keys, records, err
+}
+
+// noteRepeats reports repeated keys, unless repeating them is how the table changes.
+func (s *snapshot) noteRepeats(summary table.Summary) {
+	settings := s.Use.Spec
+	if hasOwnTimes(settings) || settings.Changelog != "" || settings.DeleteWhen != "" {
+		return
+	}
+	if s.repeats.Store(summary.Repeats); summary.Repeats > 0 {
+		s.Warner.Warnf("repeats "+settings.Name, "table %s has repeated keys, such as %q (%d in all); the last row of each wins",
+			settings.Name, event.KeyString(summary.Repeated, len(settings.Key)), summary.Repeats)
+	}
+}
+
+func (s *snapshot) close() error { return s.table.Close() }

@@ -1,0 +1,187 @@
+package feed
+
+import (
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// rowsSampled is how many rows give the list of columns in a message.
+const rowsSampled = 1000
+
+// Config is what a feed that stores its rows is made of.
+type Config struct {
+	Use     *step.TableUse
+	Source  source.Source
+	Cadence Cadence
+	// Storage has the fields that say where rows go: Budget, Dir, Keep, Definition.
+	Storage    table.Config
+	Workers    int
+	ChunkBytes int
+	Log        *slog.Logger
+	Warner     *report.Warner
+}
+
+// stored is what snapshots and logs have in common.
+type stored struct {
+	Config
+	rows   *rowReader
+	table  *table.Table
+	saved  checkpoint
+	header atomic.Pointer[shape.Shape] // the columns, where the source fixes them
+
+	repeats, skipped, reloads, refused atomic.Int64
+}
+
+// checkpoint says how much of its source a table holds. It is stored with the
+// rows, under the version of their format.
+type checkpoint struct {
+	Loaded   bool            `json:"loaded"` // the first load has finished
+	Stamp    string          `json:"stamp,omitempty"`
+	Position source.Position `json:"position,omitzero"`
+	Rejected int64           `json:"rejected,omitempty"`
+}
+
+func (c checkpoint) encode() []byte {
+	data, _ := json.Marshal(c) // numbers and strings always encode
+	return data
+}
+
+func openStored(cfg Config) (*stored, error) {
+	settings, storage := cfg.Use.Spec, cfg.Storage
+	storage.Name, storage.Key, storage.Normalize, storage.Indexes = settings.Name, settings.Key, cfg.Use.Normalize, cfg.Use.Indexes
+	storage.Versioned, storage.Retain = hasOwnTimes(settings) || settings.Versioned, settings.Retain
+	t, err := table.Open(storage)
+	if err != nil {
+		return nil, err
+	}
+	s := &stored{Config: cfg, table: t}
+	if data := t.Checkpoint(); data != nil {
+		if err = json.Unmarshal(data, &s.saved); err != nil {
+			err = fmt.Errorf("the stored position of table %s is damaged: %w", settings.Name, err)
+		}
+	}
+	if err == nil {
+		s.rows, err = newRowReader(cfg.Use, t)
+	}
+	if err != nil {
+		_ = t.Close() // the first error says more
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *stored) view() table.View { return s.table.View() }
+
+func (s *stored) shape(limit int64) (*shape.Shape, error) {
+	columns := new(shape.Shape)
+	if header := s.header.Load(); header != nil {
+		columns = header.Clone()
+	}
+	for row, err := range s.table.Rows() {
+		if err != nil {
+			return nil, err
+		}
+		columns.Observe(row.JSON)
+		if limit--; limit == 0 {
+			break
+		}
+	}
+	return columns, nil
+}
+
+func (s *stored) hasColumn(column string) (bool, error) {
+	if header := s.header.Load(); header != nil && header.Closed {
+		return header.Require(column, "") == nil, nil
+	}
+	path, empty := event.ParsePath(column), true
+	for row, err := range s.table.Rows() {
+		if err != nil || path.In(row.JSON) != nil {
+			return true, err
+		}
+		empty = false
+	}
+	return empty, nil
+}
+
+func (s *stored) report(figures *report.Table) {
+	stats := s.table.Stats()
+	figures.Rows, figures.Bytes, figures.OnDisk = stats.Rows, stats.Bytes, stats.OnDisk
+	if hasOwnTimes(s.Use.Spec) || s.Use.Spec.Versioned {
+		figures.Versions = stats.Versions
+	}
+	figures.Repeats, figures.Skipped = s.repeats.Load(), s.skipped.Load()
+	figures.Reloads, figures.Refused = s.reloads.Load(), s.refused.Load()
+}
+
+// checkHeader fails if the source fixes its columns and the key is not among them.
+func (s *stored) checkHeader(chunk *source.Chunk) error {
+	for _, warning := range chunk.Warnings {
+		s.Warner.Warnf(warning.Topic, "%s", warning.Message)
+	}
+	if chunk.Columns == nil {
+		return nil
+	}
+	header := s.rows.intake.ShapeOf(chunk.Columns)
+	for _, column := range s.Use.Spec.Key {
+		if err := header.Require(column, chunk.Start.Origin); err != nil {
+			return &step.SettingError{Setting: "key", Err: err}
+		}
+	}
+	s.header.Store(header)
+	return nil
+}
+
+// keyCheck tells a key column that is not there from rows that happen to lack a key.
+type keyCheck struct {
+	keyed, keyless int64
+	first          event.Place
+	columns        shape.Shape
+}
+
+func (k *keyCheck) add(job *rowJob) {
+	k.keyed += int64(len(job.rows))
+	for _, e := range job.keyless {
+		if k.keyless++; k.keyless == 1 {
+			k.first = e.Place
+		}
+		if k.keyless <= rowsSampled {
+			k.columns.Observe(e.JSON())
+		}
+	}
+}
+
+func (s *stored) judge(k *keyCheck) error {
+	if k.keyless == 0 {
+		return nil
+	}
+	for _, column := range s.Use.Spec.Key {
+		if k.keyed == 0 && len(k.columns.Names()) > 0 && k.columns.Find(column) == nil {
+			return &step.SettingError{Setting: "key", Err: k.columns.Missing(column, k.first.Origin)}
+		}
+	}
+	s.warnKeyless(k.first)
+	return nil
+}
+
+func (s *stored) warnKeyless(place event.Place) {
+	s.Warner.Warnf("keyless "+s.Use.Spec.Name, "%s: this row of table %s has no key; such rows are skipped", place, s.Use.Spec.Name)
+}
+
+func rejectionOf(job *rowJob, e *event.Event) intake.Rejection {
+	record := &job.chunk.Records[e.Record]
+	raw := record.Raw
+	if raw == nil {
+		raw = record.JSON
+	}
+	return intake.Rejection{Source: e.Input, Place: e.Place, Step: "read", Err: e.Err, Raw: raw}
+}

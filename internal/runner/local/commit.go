@@ -1,0 +1,126 @@
+package local
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/source"
+)
+
+const (
+	checkpointName    = "local"
+	checkpointVersion = 1
+)
+
+// checkpoint is what the runner commits together with the task's state. It keeps
+// the entries of inputs and outputs that an edit has removed, in case they return.
+type checkpoint struct {
+	Version  int                        `json:"version"`
+	Inputs   map[string]source.Position `json:"inputs"`
+	Outputs  map[string]savedOutput     `json:"outputs"`
+	Rejected map[string]int64           `json:"rejected"` // bad records written, by log table
+}
+
+type savedOutput struct {
+	Identity string    `json:"identity"`
+	Mark     file.Mark `json:"mark"`
+	Columns  []string  `json:"columns,omitempty"`
+}
+
+func (r *Runner) restore() error {
+	r.saved = checkpoint{
+		Version: checkpointVersion,
+		Inputs:  map[string]source.Position{}, Outputs: map[string]savedOutput{}, Rejected: map[string]int64{},
+	}
+	if !r.Durable || r.Store.Meta(checkpointName) == nil {
+		return nil
+	}
+	data := r.Store.Meta(checkpointName)
+	var header struct{ Version int }
+	if json.Unmarshal(data, &header) == nil && header.Version > checkpointVersion {
+		return fmt.Errorf("the state's positions are in format %d, and this version of Garnish reads up to %d; upgrade it", header.Version, checkpointVersion)
+	}
+	if err := json.Unmarshal(data, &r.saved); err != nil {
+		return fmt.Errorf("the state's positions are damaged: %w", err)
+	}
+	for _, name := range r.Reset {
+		delete(r.saved.Inputs, name)
+		delete(r.saved.Outputs, name)
+	}
+	return nil
+}
+
+func (r *Runner) commitPeriodically(ctx context.Context) error {
+	if !r.Durable {
+		return nil
+	}
+	timer := time.NewTimer(r.CommitInterval)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-timer.C:
+		}
+		if err := r.Commit(); err != nil {
+			return err
+		}
+		timer.Reset(r.CommitInterval)
+	}
+}
+
+// Commit makes all that has been written so far durable.
+func (r *Runner) Commit() error {
+	if !r.Durable {
+		return nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.commitLocked()
+}
+
+// commitLocked is also how a store that is not durable spills to disk.
+func (r *Runner) commitLocked() error {
+	if r.broken != nil || r.Store == nil {
+		return r.broken
+	}
+	if r.task != nil {
+		r.task.Flush()
+	}
+	if !r.dirty && !r.Store.Dirty() {
+		return nil
+	}
+	if r.Durable {
+		r.broken = r.saveCheckpoint()
+	}
+	if r.broken == nil {
+		r.dirty, r.broken = false, r.Store.Commit(r.Durable)
+	}
+	return r.broken
+}
+
+func (r *Runner) saveCheckpoint() error {
+	for _, o := range r.outputs {
+		if o.sink == nil {
+			continue
+		}
+		mark, err := o.sink.Sync()
+		if err != nil {
+			return err
+		}
+		r.saved.Outputs[o.Name] = savedOutput{Identity: o.Identity, Mark: mark, Columns: o.columns}
+	}
+	if r.task != nil {
+		for i, position := range r.task.Positions() {
+			if in := r.Inputs[i]; !in.Unrepeatable {
+				r.saved.Inputs[in.Intake.Name] = position
+			}
+		}
+	}
+	data, err := json.Marshal(r.saved)
+	r.Store.SetMeta(checkpointName, data)
+	return err
+}

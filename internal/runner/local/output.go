@@ -1,0 +1,110 @@
+package local
+
+import (
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/task"
+)
+
+// Output is a file, or a stream such as standard output.
+type Output struct {
+	Name string
+	Path string
+	// Identity changes when the user points the output at another file, which
+	// is then started afresh.
+	Identity string
+	Stream   io.Writer // used instead of Path if it is not nil
+}
+
+type output struct {
+	Output
+	columns []string
+	header  []byte
+	sink    *file.Sink
+	events  atomic.Int64
+}
+
+// Columns returns the columns that an earlier run settled for an output, or nil.
+func (r *Runner) Columns(output int) []string {
+	if saved := r.saved.Outputs[r.Outputs[output].Name]; saved.Identity == r.Outputs[output].Identity {
+		return saved.Columns
+	}
+	return nil
+}
+
+// SetHeader gives an output its columns, and the bytes that it starts with.
+func (r *Runner) SetHeader(output int, columns []string, header []byte) {
+	r.outputs[output].header, r.outputs[output].columns = header, columns
+}
+
+func (r *Runner) openOutput(o *output) (err error) {
+	saved, known := r.saved.Outputs[o.Name]
+	switch {
+	case o.sink != nil:
+		return nil
+	case o.Stream != nil:
+		o.sink = file.Stream(o.Stream)
+	case known && saved.Identity == o.Identity:
+		if o.sink, err = file.Resume(o.Path, saved.Mark); err != nil {
+			return fmt.Errorf("%w (--reset %s starts this output afresh)", err, o.Name)
+		}
+	default:
+		o.sink, err = file.Create(o.Path)
+	}
+	r.dirty = true
+	return err
+}
+
+func (r *Runner) write(o *output, owed task.Output) error {
+	if len(owed.Data) == 0 {
+		return nil
+	}
+	if err := r.writeHeader(o); err != nil {
+		return err
+	}
+	_, err := o.sink.Write(owed.Data)
+	o.events.Add(owed.Events)
+	r.dirty = true
+	return err
+}
+
+// writeHeader waits for the first event, so that a live run that has seen none
+// does not settle the columns.
+func (r *Runner) writeHeader(o *output) (err error) {
+	if o.sink.Len() == 0 && len(o.header) > 0 {
+		_, err = o.sink.Write(o.header)
+		r.dirty = true
+	}
+	return err
+}
+
+// writeHeaders gives a header even to the outputs that got no event.
+func (r *Runner) writeHeaders() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, o := range r.outputs {
+		if r.broken == nil {
+			r.broken = r.writeHeader(o)
+		}
+	}
+	return r.broken
+}
+
+// Reject implements feed.Rejecter.
+func (r *Runner) Reject(log string, number int64, rejection intake.Rejection) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.broken != nil || number <= r.saved.Rejected[log] {
+		return r.broken
+	}
+	o := r.outputs[r.Chain.ErrorOutput]
+	if r.broken = r.openOutput(o); r.broken == nil {
+		r.broken = r.write(o, task.Output{Data: append(rejection.JSON(), '\n'), Events: 1})
+	}
+	r.saved.Rejected[log] = number
+	return r.broken
+}

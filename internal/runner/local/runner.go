@@ -1,0 +1,234 @@
+// Package local runs a pipeline as one task in this process, and needs nothing
+// installed.
+//
+// A commit syncs the output files and then writes the state, the input positions
+// and the outputs' lengths in one atomic batch. A restart cuts each output back
+// to its committed length and reads on from the committed positions, so every
+// event's effect is there exactly once.
+package local
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/flow"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task"
+)
+
+// Config is what a runner is made of.
+type Config struct {
+	Chain   *task.Chain
+	Inputs  []Input
+	Outputs []Output
+	// Store is nil if nothing needs one. Unless it is Durable, the run cannot be
+	// resumed, and keeps nothing back when it is stopped.
+	Store   *state.Store
+	Durable bool
+	// Reset names inputs and outputs that start afresh.
+	Reset []string
+
+	Live           bool
+	Workers        int
+	ChunkBytes     int
+	CommitInterval time.Duration
+	Log            *slog.Logger
+}
+
+// Runner drives one task.
+type Runner struct {
+	Config
+	inputs   []*input
+	fill     func(context.Context, *task.Job) error
+	wake     chan struct{}
+	full     atomic.Bool
+	inFlight atomic.Int64 // jobs read and not finished
+
+	// These belong to whoever is reading.
+	tables     feed.Set
+	ended      bool
+	awaited    event.Time
+	pause      time.Duration
+	pausedWhy  string
+	complained time.Time
+
+	// mu is held while the task advances, outputs are written or a commit is
+	// made. Whenever it is free, all three agree, unless broken is set.
+	mu      sync.Mutex
+	task    *task.Task
+	outputs []*output
+	saved   checkpoint
+	dirty   bool
+	broken  error
+
+	counts atomic.Pointer[task.Counts]
+}
+
+// Open finds where the last run stopped and opens the inputs there. It touches
+// no output.
+func Open(ctx context.Context, cfg Config) (*Runner, error) {
+	r := &Runner{Config: cfg, wake: make(chan struct{}, 1)}
+	r.counts.Store(new(task.Counts))
+	if err := r.restore(); err != nil {
+		return nil, err
+	}
+	for _, o := range cfg.Outputs {
+		r.outputs = append(r.outputs, &output{Output: o})
+	}
+	for _, source := range cfg.Inputs {
+		in := &input{Input: source, log: cfg.Log}
+		in.Position = r.saved.Inputs[in.Intake.Name]
+		if err := in.open(ctx); err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
+		r.inputs = append(r.inputs, in)
+	}
+	if r.fill = r.fillFromOne; len(r.inputs) > 1 {
+		r.fill = newMerge(r.inputs, cfg.Chain.Env.Layout, cfg.ChunkBytes).fill
+	}
+	return r, nil
+}
+
+// Run processes events until the inputs end, stop ends or something fails. The
+// tables must be loaded. It calls abandon, which must end every call that the
+// steps are blocked in, when it has failed.
+func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
+	r.tables = tables
+	if err := r.start(); err != nil {
+		return err
+	}
+	running, finished := context.WithCancel(context.WithoutCancel(stop))
+	group, running := errgroup.WithContext(running)
+	defer context.AfterFunc(running, abandon)()
+	if r.Live {
+		group.Go(func() error { return tables.Follow(running, r.rouse) })
+	}
+	group.Go(func() error { return r.commitPeriodically(running) })
+	group.Go(func() error {
+		defer finished()
+		return r.process(running, stop)
+	})
+	err := group.Wait()
+	if stop.Err() != nil && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	if err == nil && !r.Live {
+		err = r.writeHeaders()
+	}
+	if commitErr := r.Commit(); err == nil || commitErr != nil && !errors.Is(err, commitErr) {
+		err = errors.Join(err, commitErr)
+	}
+	return err
+}
+
+func (r *Runner) start() (err error) {
+	partitions := make([]task.Partition, len(r.inputs))
+	for i, in := range r.inputs {
+		partitions[i] = in.Partition
+		partitions[i].Position = r.saved.Inputs[in.Intake.Name]
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.task, err = task.Open(task.Config{Chain: r.Chain, Partitions: partitions, Store: r.Store, Hurry: r.hurry})
+	if err != nil {
+		return err
+	}
+	r.publishCounts()
+	for _, o := range r.outputs {
+		if err := r.openOutput(o); err != nil {
+			return err
+		}
+	}
+	return r.commitLocked()
+}
+
+func (r *Runner) process(running, stop context.Context) error {
+	return flow.Run(running, r.Workers, flow.Stages[*task.Job]{
+		New:  func() *task.Job { return r.task.NewJob(r.ChunkBytes) },
+		Read: func(ctx context.Context, job *task.Job) error { return r.read(ctx, stop, job) },
+		Work: r.task.Prepare,
+		Finish: func(job *task.Job) (err error) {
+			defer r.inFlight.Add(-1)
+			for more := true; more && err == nil; {
+				// A flood of released events is long; what is durable can resume it.
+				if more, err = r.advance(job); more && r.Durable && err == nil {
+					err = stop.Err()
+				}
+			}
+			return err
+		},
+	})
+}
+
+func (r *Runner) advance(job *task.Job) (more bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.broken != nil {
+		return false, r.broken
+	}
+	more, err = r.task.Advance(job, event.TimeOf(time.Now()))
+	for i, owed := range job.Outputs {
+		if r.broken = r.write(r.outputs[i], owed); r.broken != nil {
+			return false, r.broken
+		}
+	}
+	job.ClearOutputs()
+	r.dirty = r.dirty || len(job.Runs) > 0
+	r.full.Store(r.task.Full())
+	r.publishCounts()
+	if err == nil && r.Store != nil && r.Store.Full() {
+		err = r.commitLocked()
+	}
+	return more, err
+}
+
+func (r *Runner) publishCounts() {
+	if counts := r.task.Counts(); counts != *r.counts.Load() {
+		r.counts.Store(new(counts))
+	}
+}
+
+// Report adds the runner's figures to a summary. It may be called at any time.
+func (r *Runner) Report(summary *report.Summary) {
+	counts := r.counts.Load()
+	summary.Events, summary.Errors, summary.Parked = counts.Records, counts.Errors, counts.Parked
+	for _, o := range r.outputs {
+		summary.Outputs = append(summary.Outputs, report.Output{Name: o.Name, Events: o.events.Load()})
+	}
+}
+
+// Progress returns the bytes of input read so far, and their total, which is 0
+// if it is not known. It may be called at any time.
+func (r *Runner) Progress() (read, total int64) {
+	for _, in := range r.inputs {
+		sized := in.sized.Load()
+		if sized == nil || r.Live {
+			return 0, 0
+		}
+		done, size := (*sized).Progress()
+		read, total = read+done, total+size
+	}
+	return read, total
+}
+
+// Close lets go of the inputs and outputs.
+func (r *Runner) Close() (err error) {
+	for _, in := range r.inputs {
+		err = errors.Join(err, in.close())
+	}
+	for _, o := range r.outputs {
+		if o.sink != nil {
+			err = errors.Join(err, o.sink.Close())
+		}
+	}
+	return err
+}

@@ -1,0 +1,60 @@
+package garnish
+
+import (
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+)
+
+// The settings of a pipeline, for [New]. Each field is the setting of the same
+// name in a pipeline file, as docs/settings.md describes it, and its zero value
+// is that setting's default. Name the fields in literals: more will be added.
+type (
+	// Spec is a whole pipeline.
+	Spec = spec.Pipeline
+	// Input is a source of events.
+	Input = spec.Input
+	// Table is a source of reference data.
+	Table = spec.Table
+	// Source says where an input's or a table's records come from.
+	Source = spec.Source
+	// SQL is a query on a database.
+	SQL = spec.SQL
+	// HTTP is a URL that answers with rows.
+	HTTP = spec.HTTP
+	// Types fixes the types of CSV columns.
+	Types = spec.Types
+	// OnDemand makes a table ask its source per key.
+	OnDemand = spec.OnDemand
+	// Step is one link of the chain.
+	Step = spec.Step
+	// Assignment gives a field the value of an expression.
+	Assignment = spec.Assignment
+	// Join adds a table's row to an event.
+	Join = spec.Join
+	// Field picks a column of a row and names it.
+	Field = spec.Field
+	// Alternate is a key to try when those before it have missed.
+	Alternate = spec.Alternate
+	// AsOf says which version of a row a join takes.
+	AsOf = spec.AsOf
+	// Wait lets a miss wait for its row.
+	Wait = spec.Wait
+	// Output is somewhere that events go.
+	Output = spec.Output
+)
+
+// The versions that a join can take.
+const (
+	Latest     = spec.Latest
+	AtOrBefore = spec.AtOrBefore // as_of: true
+	Before     = spec.Before     // as_of: before
+)
+
+type (
+	// Problems is the error that lists all that is wrong with a pipeline.
+	Problems = spec.Problems
+	// Problem is one such thing, with its file, line and column.
+	Problem = spec.Problem
+	// Summary is the figures of a run, as docs/commands.md describes them.
+	Summary = report.Summary
+)
