@@ -92,3 +92,15 @@ type FatalError struct{ Err error }
 
 func (e *FatalError) Error() string { return e.Err.Error() }
 func (e *FatalError) Unwrap() error { return e.Err }
+
+// Keyed is a step that must see all events of one key in one task. A runner
+// with several tasks sends each event to the task that owns its key first.
+type Keyed interface {
+	Step
+	// Partitioning returns the fields that make up the key. No fields means one
+	// constant key.
+	Partitioning() (fields []string)
+	// AppendKey appends the event's key, as the step's state spells it. An event
+	// that has none may go to any task.
+	AppendKey(dst []byte, e *event.Event) (key []byte, ok bool)
+}
