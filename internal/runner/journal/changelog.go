@@ -1,0 +1,153 @@
+package journal
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// Format 1. A changelog record's key is the version, a kind, and by its kind:
+//
+//	'm'                a marker, which ends every transaction
+//	'v' key            the value of a key of the store, or a tombstone
+//	'p' index(4) key   a piece of a value too large for one record
+//
+// A large value is written as its pieces, in order, and then a 'v' record that
+// has a header and holds the hash of the whole. Pieces get tombstones when the
+// value shrinks or goes, so compaction leaves only what is live.
+const (
+	formatVersion = 1
+
+	kindMarker = 'm'
+	kindValue  = 'v'
+	kindPiece  = 'p'
+
+	piecesHeader = "pieces"
+
+	// A piece and a key together fit in a message of Kafka's default size.
+	pieceBytes   = 448 << 10
+	mostKeyBytes = 448 << 10
+	// slabBytes and slabRecords are how much memory for records is made at once.
+	slabBytes   = 64 << 10
+	slabRecords = 256
+)
+
+var errDamaged = errors.New("a record that Garnish did not write; keep other producers away from this topic")
+
+func (j *Journal) record(key, value []byte) kgo.Record {
+	return kgo.Record{Topic: j.cfg.Changelog.Name, Partition: j.cfg.Partition, Key: key, Value: value}
+}
+
+func (j *Journal) produceChanges(ctx context.Context) error {
+	var (
+		records []kgo.Record
+		slab    []byte // records are copied, since a failed commit leaves them with the client
+	)
+	for key, value := range j.store.Changes() {
+		if len(key) > mostKeyBytes {
+			return fmt.Errorf("a key of %d bytes, %.64q, is too long to be kept in Kafka; use a shorter key, such as its sha256()", len(key), key)
+		}
+		if size := 2 + len(key) + len(value); size > cap(slab)-len(slab) {
+			slab = make([]byte, 0, max(size, min(4*cap(slab), slabBytes)))
+		}
+		start := len(slab)
+		slab = append(append(slab, formatVersion, kindValue), key...)
+		change := j.record(slab[start:], nil)
+		if value != nil {
+			slab = append(slab, value...)
+			change.Value = slab[len(slab)-len(value):]
+		}
+		if records = j.appendChange(records, change); len(records) >= slabRecords {
+			if err := j.Produce(ctx, records); err != nil {
+				return err
+			}
+			records = make([]kgo.Record, 0, slabRecords)
+		}
+	}
+	if err := j.store.Err(); err != nil {
+		return err
+	}
+	return j.Produce(ctx, records)
+}
+
+// appendChange cuts a large value into pieces, and buries those it no longer has.
+func (j *Journal) appendChange(records []kgo.Record, change kgo.Record) []kgo.Record {
+	key, pieces := change.Key[2:], 0
+	pieceKey := func(index int) []byte {
+		return append(binary.BigEndian.AppendUint32([]byte{formatVersion, kindPiece}, uint32(index)), key...)
+	}
+	if len(change.Value) > pieceBytes {
+		for piece := range slices.Chunk(change.Value, pieceBytes) {
+			records = append(records, j.record(pieceKey(pieces), piece))
+			pieces++
+		}
+		change.Value = binary.BigEndian.AppendUint64(nil, xxhash.Sum64(change.Value))
+		change.Headers = []kgo.RecordHeader{{Key: piecesHeader}}
+	}
+	records = append(records, change)
+	for index, had := pieces, j.mirror.swapPieces(key, pieces); index < had; index++ {
+		records = append(records, j.record(pieceKey(index), nil))
+	}
+	return records
+}
+
+// assembler turns changelog records back into changes.
+type assembler struct {
+	whole  []byte // the pieces read since the last value
+	pieces int
+	// torn holds the keys whose last value lacked pieces. Compaction does that
+	// only to a value that a later record replaces.
+	torn map[string]bool
+}
+
+// change is a key's new value, or nil, and the number of pieces that it came in.
+type change struct {
+	key, value []byte
+	pieces     int
+}
+
+// add returns a change with no key if the record completes none.
+func (a *assembler) add(record *kgo.Record) (change, error) {
+	key := record.Key
+	switch {
+	case len(key) < 2 || key[0] == 0 || key[0] >= ' ':
+		return change{}, errDamaged
+	case key[0] > formatVersion:
+		return change{}, fmt.Errorf("a record in format %d, and this version of Garnish reads up to %d; upgrade it", key[0], formatVersion)
+	case key[1] == kindValue:
+		return a.complete(record), nil
+	case key[1] == kindPiece && len(key) > 6:
+		if binary.BigEndian.Uint32(key[2:]) == 0 {
+			a.whole, a.pieces = a.whole[:0], 0
+		}
+		if record.Value != nil {
+			a.whole, a.pieces = append(a.whole, record.Value...), a.pieces+1
+		}
+		return change{}, nil
+	case key[1] == kindMarker:
+		return change{}, nil
+	}
+	return change{}, errDamaged
+}
+
+func (a *assembler) complete(record *kgo.Record) change {
+	key, whole, pieces := record.Key[2:], a.whole, a.pieces
+	a.whole, a.pieces = whole[:0], 0
+	delete(a.torn, string(key))
+	switch {
+	case !slices.ContainsFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == piecesHeader }):
+		return change{key: key, value: record.Value}
+	case len(record.Value) == 8 && binary.BigEndian.Uint64(record.Value) == xxhash.Sum64(whole):
+		return change{key: key, value: whole, pieces: pieces}
+	}
+	a.torn[string(key)] = true
+	return change{}
+}
+
+// settled reports that no value is half read, so that reading could resume here.
+func (a *assembler) settled() bool { return a.pieces == 0 && len(a.torn) == 0 }

@@ -1,0 +1,231 @@
+// Package journal makes one task's commits durable and atomic in Kafka.
+//
+// A commit is one transaction that holds the task's outputs, the changes to its
+// store and the group's offsets. The runner's positions are among those changes,
+// as Meta values. The changes go to the task's partition of a compacted
+// changelog topic, and reach the store's disk only afterwards. So the changelog
+// is the state, and the disk is a copy of it that may be behind but never ahead.
+package journal
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/state"
+)
+
+const (
+	// leastTimeout is also how long a dead task with no successor holds up readers.
+	leastTimeout = 30 * time.Second
+	abortGrace   = 2 * time.Second
+)
+
+// Config says whose journal it is.
+type Config struct {
+	// Client says how to reach the brokers, and Producer how to write to them.
+	Client, Producer []kgo.Opt
+	// ID is the transactional ID. It stays with the task wherever that runs.
+	ID string
+	// Changelog is made, or given more partitions, if need be.
+	Changelog Topic
+	Partition int32
+	// Placed names other topics whose records say which partition they go to.
+	// All the rest are placed by their keys, as Java's producer would.
+	Placed []string
+	// Group is nil unless a consumer group has assigned the task.
+	Group          *Group
+	CommitInterval time.Duration
+	Log            *slog.Logger
+}
+
+// Journal is one task's way to commit. Its methods are called one at a time.
+// After any error, only Close may be called.
+type Journal struct {
+	cfg    Config
+	store  *state.Store
+	client *kgo.Client
+	mirror mirror
+
+	open        bool // a transaction has begun
+	addsOffsets bool // the brokers add a group to a transaction by themselves
+	restored    int64
+
+	promised sync.WaitGroup
+	promise  func(*kgo.Record, error)
+	failure  atomic.Pointer[error] // of the first record that was not written
+}
+
+// Open fences every earlier journal of the task, and brings the store, which
+// must have no uncommitted changes, up to their last commit. It waits out outages.
+//
+// Fencing favours the last caller, who may be a zombie. So Open commits a marker
+// that the group accepts only from a present member, and restores through that.
+func Open(ctx context.Context, cfg Config, store *state.Store) (j *Journal, err error) {
+	err = retry.Do(ctx, cfg.Log, "Kafka", func() error {
+		if j, err = connect(cfg, store); err != nil {
+			return err
+		}
+		if err = j.takeOver(ctx); err != nil {
+			j.Close()
+		}
+		return outageOf(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func connect(cfg Config, store *state.Store) (j *Journal, err error) {
+	j = &Journal{cfg: cfg, store: store}
+	j.promise = j.settle
+	j.client, err = kgo.NewClient(slices.Concat(cfg.Client, cfg.Producer, []kgo.Opt{
+		kgo.TransactionalID(cfg.ID),
+		kgo.TransactionTimeout(leastTimeout + cfg.CommitInterval),
+		kgo.RecordPartitioner(partitioner{placed: append([]string{cfg.Changelog.Name}, cfg.Placed...)}),
+	})...)
+	return j, err
+}
+
+func (j *Journal) takeOver(ctx context.Context) error {
+	began := time.Now()
+	changelog := j.cfg.Changelog
+	changelog.Partitions = max(changelog.Partitions, j.cfg.Partition+1)
+	found, err := EnsureChangelog(ctx, j.client, changelog)
+	if err != nil {
+		return err
+	}
+	if _, _, err := j.client.ProducerID(ctx); err != nil {
+		return remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
+	}
+	marker, err := j.mark(ctx)
+	if err != nil {
+		return err
+	}
+	if j.cfg.Group != nil {
+		if err := j.proveMembership(ctx); err != nil {
+			return err
+		}
+	}
+	if err := j.end(ctx); err != nil {
+		return err
+	}
+	return j.restore(ctx, found, marker, began)
+}
+
+// Restored returns how many records Open read from the changelog.
+func (j *Journal) Restored() int64 { return j.restored }
+
+// Pending reports whether a commit would have anything to do.
+func (j *Journal) Pending() bool { return j.open || j.store.Dirty() }
+
+// Produce adds records to the next commit, and starts to send them. They and
+// their bytes are the journal's from then on. It blocks while the buffer is full.
+func (j *Journal) Produce(ctx context.Context, records []kgo.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	if !j.open {
+		if err := j.client.BeginTransaction(); err != nil {
+			return remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
+		}
+		j.open = true
+	}
+	j.promised.Add(len(records))
+	for i := range records {
+		j.client.Produce(ctx, &records[i], j.promise)
+	}
+	return j.failed()
+}
+
+func (j *Journal) settle(record *kgo.Record, err error) {
+	if err != nil && j.failure.Load() == nil {
+		j.failure.CompareAndSwap(nil, new(refusal(record, err)))
+	}
+	j.promised.Done()
+}
+
+func (j *Journal) failed() error {
+	if failure := j.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Commit makes the records produced so far, the store's changes and the group's
+// offsets take effect together. With neither records nor changes it does nothing.
+func (j *Journal) Commit(ctx context.Context, offsets []Offset) error {
+	if err := j.store.Err(); err != nil || !j.Pending() {
+		return err
+	}
+	began := time.Now()
+	if err := j.produceChanges(ctx); err != nil {
+		return err
+	}
+	marker, err := j.mark(ctx)
+	if err != nil {
+		return err
+	}
+	// The transactional ID guards these offsets. Checking the generation as well
+	// would fail every task's commit whenever another task moves.
+	if err := j.commitOffsets(ctx, offsets, "", noGeneration); err != nil {
+		return err
+	}
+	if err := j.end(ctx); err != nil {
+		return err
+	}
+	j.mirror.Next, j.mirror.AsOf = marker+1, began
+	return j.mirror.commit(j.store)
+}
+
+// mark writes a transaction's last record and returns its offset, once every
+// record has been accepted. Kafka would commit without one that was refused.
+func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
+	marker := []kgo.Record{j.record([]byte{formatVersion, kindMarker}, []byte{})}
+	if err := j.Produce(ctx, marker); err != nil {
+		return 0, err
+	}
+	if err := j.client.Flush(ctx); err != nil {
+		return 0, err
+	}
+	j.promised.Wait() // Flush does not wait for records that were refused outright
+	return marker[0].Offset, j.failed()
+}
+
+func (j *Journal) end(ctx context.Context) error {
+	j.open = false // whatever comes of it, it cannot be aborted any more
+	if err := j.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return remedy(fmt.Errorf("committing as transactional ID %s: %w", j.cfg.ID, err))
+	}
+	return nil
+}
+
+// Close gives up what was not committed. It leaves the store open.
+func (j *Journal) Close() {
+	if j.open {
+		// Aborting spares readers the wait for a timeout, and nothing rests on it.
+		ctx, cancel := context.WithTimeout(context.Background(), abortGrace)
+		defer cancel()
+		if j.open = false; j.client.AbortBufferedRecords(ctx) == nil {
+			_ = j.client.EndTransaction(ctx, kgo.TryAbort)
+		}
+	}
+	j.client.Close()
+}
+
+type partitioner struct{ placed []string }
+
+func (p partitioner) ForTopic(topic string) kgo.TopicPartitioner {
+	if slices.Contains(p.placed, topic) {
+		return kgo.ManualPartitioner().ForTopic(topic)
+	}
+	return kgo.StickyKeyPartitioner(nil).ForTopic(topic)
+}

@@ -1,0 +1,157 @@
+package journal
+
+import (
+	"context"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// RepartitionMessageBytes is the largest message of a repartition topic that we make.
+const RepartitionMessageBytes = 16 << 20
+
+// Topic is an internal topic.
+type Topic struct {
+	Name        string
+	Partitions  int32 // at least so many
+	Replication int16 // 0 for as many as there are brokers, up to 3
+}
+
+// Changelog is what a copy's soundness depends on.
+type Changelog struct {
+	ID              string
+	DeleteRetention time.Duration
+}
+
+// setting is one that a topic is made with. An existing topic must agree with
+// it only if there is a hazard.
+type setting struct{ name, value, hazard string }
+
+var (
+	changelogSettings = []setting{
+		{"cleanup.policy", "compact", "state would be lost"},
+		{"max.message.bytes", "1048588", ""},
+		// Only closed segments are compacted, and a restore reads all the rest.
+		{"segment.bytes", "67108864", ""},
+		{"segment.ms", "3600000", ""},
+	}
+	repartitionSettings = []setting{
+		{"cleanup.policy", "delete", "events would be lost"},
+		{"retention.ms", "-1", "events could be deleted unread"},
+		{"retention.bytes", "-1", "events could be deleted unread"},
+		{"max.message.bytes", strconv.Itoa(RepartitionMessageBytes), ""},
+		{"segment.bytes", "67108864", ""},
+	}
+)
+
+// EnsureChangelog makes or extends a changelog topic, and checks its settings.
+// An outage is a *source.OutageError.
+func EnsureChangelog(ctx context.Context, client *kgo.Client, topic Topic) (Changelog, error) {
+	found, err := ensure(ctx, client, topic, changelogSettings, true)
+	if err != nil {
+		return Changelog{}, outageOf(err)
+	}
+	retention := 24 * time.Hour
+	if ms, err := strconv.ParseInt(found.settings["delete.retention.ms"], 10, 64); err == nil {
+		retention = time.Duration(min(ms, 1<<42)) * time.Millisecond
+	}
+	return Changelog{ID: found.id, DeleteRetention: retention}, nil
+}
+
+// EnsureRepartition makes a repartition topic, checks its settings, and returns
+// how many partitions it has. It never adds any, since that would move keys.
+// An outage is a *source.OutageError.
+func EnsureRepartition(ctx context.Context, client *kgo.Client, topic Topic) (partitions int32, err error) {
+	found, err := ensure(ctx, client, topic, repartitionSettings, false)
+	return found.partitions, outageOf(err)
+}
+
+type description struct {
+	id         string
+	partitions int32
+	brokers    int
+	settings   map[string]string
+}
+
+func ensure(ctx context.Context, client *kgo.Client, topic Topic, settings []setting, extend bool) (found description, err error) {
+	admin := kadm.NewClient(client)
+	err = persist(ctx, func() (err error) {
+		found, err = describe(ctx, client, topic.Name)
+		switch {
+		case errors.Is(err, kerr.UnknownTopicOrPartition):
+			return seenLater(create(ctx, admin, topic, settings, found.brokers), kerr.TopicAlreadyExists)
+		case err == nil && extend && found.partitions < topic.Partitions:
+			responses, err := admin.UpdatePartitions(ctx, int(topic.Partitions), topic.Name)
+			return seenLater(errors.Join(err, responses.Error()), kerr.InvalidPartitions)
+		case err == nil:
+			found.settings, err = settingsOf(ctx, admin, topic.Name)
+		}
+		return err
+	})
+	if err != nil {
+		return found, remedy(fmt.Errorf("internal topic %s: %w", topic.Name, err))
+	}
+	for _, s := range settings {
+		if have, known := found.settings[s.name]; known && s.hazard != "" && have != s.value {
+			return found, fmt.Errorf("internal topic %s has %s=%s, so %s; set it to %s", topic.Name, s.name, have, s.hazard, s.value)
+		}
+	}
+	return found, nil
+}
+
+// seenLater turns a change to a topic, be it ours or a rival's, into a reason to
+// look again.
+func seenLater(err, rival error) error {
+	if err == nil || errors.Is(err, rival) {
+		return kerr.LeaderNotAvailable
+	}
+	return err
+}
+
+// describe goes past the client's cache of metadata.
+func describe(ctx context.Context, client *kgo.Client, name string) (description, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	response, err := request.RequestWith(ctx, client)
+	if err != nil {
+		return description{}, err
+	}
+	if len(response.Topics) != 1 {
+		return description{}, kerr.UnknownServerError
+	}
+	topic := &response.Topics[0]
+	found := description{id: hex.EncodeToString(topic.TopicID[:]), partitions: int32(len(topic.Partitions)), brokers: len(response.Brokers)}
+	return found, kerr.ErrorForCode(topic.ErrorCode)
+}
+
+func create(ctx context.Context, admin *kadm.Client, topic Topic, settings []setting, brokers int) error {
+	values := map[string]*string{}
+	for _, s := range settings {
+		values[s.name] = &s.value
+	}
+	if topic.Replication == 0 {
+		topic.Replication = int16(min(brokers, 3))
+	}
+	_, err := admin.CreateTopic(ctx, topic.Partitions, topic.Replication, values, topic.Name)
+	return err
+}
+
+func settingsOf(ctx context.Context, admin *kadm.Client, name string) (map[string]string, error) {
+	resources, err := admin.DescribeTopicConfigs(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	resource, err := resources.On(name, nil)
+	settings := map[string]string{}
+	for _, config := range resource.Configs {
+		settings[config.Key] = config.MaybeValue()
+	}
+	return settings, errors.Join(err, resource.Err)
+}
