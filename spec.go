@@ -11,6 +11,14 @@ import (
 type (
 	// Spec is a whole pipeline.
 	Spec = spec.Pipeline
+	// Kafka is the cluster that holds a pipeline's topics.
+	Kafka = spec.Kafka
+	// TLS secures the connections to brokers.
+	TLS = spec.TLS
+	// SASL is a login to the brokers.
+	SASL = spec.SASL
+	// Registry is a Schema Registry.
+	Registry = spec.Registry
 	// Input is a source of events.
 	Input = spec.Input
 	// Table is a source of reference data.

@@ -10,6 +10,13 @@ type Batch struct {
 	pool        []*Event // pool[:used] are in the list
 	used        int
 	first, last *Event
+
+	// derived holds what Get works out, since Get may be called while a value is
+	// being built in Arena.
+	derived Arena
+	// These belong to restored events. Growing them leaves the old elements in place.
+	messages []Message
+	headers  []Header
 }
 
 // NewBatch returns an empty batch of events indexed by layout, which it seals.
@@ -22,6 +29,8 @@ func NewBatch(layout *Layout) *Batch {
 func (b *Batch) Reset() {
 	b.used, b.first, b.last = 0, nil, nil
 	b.Arena.Reset()
+	b.derived.Reset()
+	b.messages, b.headers = b.messages[:0], b.headers[:0]
 }
 
 // First returns the first event, or nil.

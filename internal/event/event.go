@@ -25,8 +25,8 @@ const (
 
 // Place says where a record was read.
 type Place struct {
-	Origin string // a file, a URL or a query's name
-	Line   int64  // the line, or the row's number where there are no lines
+	Origin string // a file, a URL, a query's name or a topic's partition
+	Line   int64  // the line, the offset in a topic, or else the row's number
 }
 
 func (p Place) String() string { return p.Origin + ":" + strconv.FormatInt(p.Line, 10) }
@@ -67,6 +67,8 @@ type Event struct {
 	// Hidden is a JSON object, or nil, of fields that paths can read but that
 	// are never written out, such as a change record's envelope.
 	Hidden []byte
+	// Message is nil unless the event comes from a topic.
+	Message *Message
 
 	batch *Batch
 	next  *Event
@@ -82,7 +84,11 @@ func (e *Event) Arena() *Arena { return &e.batch.Arena }
 func (e *Event) Route(output int) { e.Fate, e.Output = Routed, output }
 
 // Fail marks the event as bad. Later steps do not see it.
-func (e *Event) Fail(err error) { e.Fate, e.Err = Failed, err }
+func (e *Event) Fail(err error) {
+	if e.Fate, e.Err = Failed, err; e.Message != nil {
+		e.Err = e.Place.inTopic(err)
+	}
+}
 
 // Load makes text the event's whole content, in one validating pass. The event
 // keeps text, which must not change while the batch is in use.
@@ -111,7 +117,10 @@ func (e *Event) find(p *Path) []byte {
 			return v
 		}
 	}
-	return p.In(e.Hidden)
+	if v := p.In(e.Hidden); v != nil || e.Message == nil {
+		return v
+	}
+	return e.findInMessage(p)
 }
 
 // top returns a top-level field. Names outside the layout are never edited in
@@ -157,7 +166,7 @@ func (e *Event) edit(p *Path, value []byte) error {
 	}
 	if len(parts) > 1 {
 		if value == nil && e.values[slot] == nil {
-			return nil // only Hidden has the field
+			return nil // only Hidden or Message has the field
 		}
 		outer, err := appendEdited(arena.Tail(), e.values[slot], parts[1:], tails[1:], value)
 		if err != nil {

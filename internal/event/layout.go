@@ -38,7 +38,7 @@ func (l *Layout) bind(p *Path) *Path {
 	return p
 }
 
-// IsHiddenName reports whether Event.Hidden may have a field of this name.
+// IsHiddenName reports whether Event.Hidden or Event.Message may have a field of this name.
 func IsHiddenName(name string) bool {
 	switch name {
 	case "_op", "_before", "_source", "_key", "_headers":

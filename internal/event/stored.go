@@ -9,9 +9,10 @@ import (
 
 // An event in state is the format's version, its time and its line as 8 bytes
 // each, then its input, origin and hidden fields, each after its length, and
-// last its text.
+// last its text. Version 2 is for an event with a message, which precedes the text.
 const (
-	storedVersion   = 1
+	plainVersion    = 1
+	storedVersion   = 2
 	storedHeadBytes = 1 + 8 + 8
 	// mostStoredNames bounds the names that a Restorer remembers.
 	mostStoredNames = 16
@@ -20,12 +21,20 @@ const (
 var errStoredDamaged = errors.New("a stored event is damaged; restore the state folder from a copy")
 
 // AppendStored appends what a Restorer needs to make the event again: its text
-// with the edits applied, its time, input and place, and its hidden fields.
+// with the edits applied, its time, input and place, its hidden fields and its message.
 func (e *Event) AppendStored(dst []byte) []byte {
-	dst = append(dst, storedVersion)
+	version := byte(plainVersion)
+	if e.Message != nil {
+		version = storedVersion
+	}
+	dst = append(dst, version)
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Time))
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Place.Line))
-	return e.AppendJSON(AppendSized(AppendSized(AppendSized(dst, e.Input), e.Place.Origin), e.Hidden))
+	dst = AppendSized(AppendSized(AppendSized(dst, e.Input), e.Place.Origin), e.Hidden)
+	if e.Message != nil {
+		dst = e.Message.appendStored(dst)
+	}
+	return e.AppendJSON(dst)
 }
 
 // Restorer reads stored events. It remembers the names in recent ones, so that
@@ -39,7 +48,7 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) > 0 && stored[0] > storedVersion {
 		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
 	}
-	if len(stored) < storedHeadBytes || stored[0] != storedVersion {
+	if len(stored) < storedHeadBytes || stored[0] < plainVersion {
 		return errStoredDamaged
 	}
 	input, rest, inputOK := CutSized(e.Arena().Copy(stored[storedHeadBytes:]))
@@ -48,8 +57,12 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(hidden) == 0 {
 		hidden = nil
 	}
+	messageOK := true
+	if e.Message = nil; stored[0] == storedVersion {
+		e.Message, text, messageOK = r.cutMessage(e.batch, text)
+	}
 	// Hidden is read unchecked later on, so it is scanned here as well.
-	if !inputOK || !originOK || !hiddenOK || hidden != nil && e.Load(hidden) != nil || e.Load(text) != nil {
+	if !inputOK || !originOK || !hiddenOK || !messageOK || hidden != nil && e.Load(hidden) != nil || e.Load(text) != nil {
 		return errStoredDamaged
 	}
 	e.Time, e.Input, e.Hidden = Time(binary.LittleEndian.Uint64(stored[1:])), r.name(input), hidden

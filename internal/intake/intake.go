@@ -58,11 +58,21 @@ func (in *Intake) Read(e *event.Event, record *source.Record, lookup expr.Lookup
 	if e.Fate == event.Active {
 		in.Stamp(e)
 	}
+	if e.Fate != event.Active && e.Message != nil {
+		e.Time = event.NoTime // its timestamp may not be the time that the input goes by
+	}
 }
 
 // Open is the first part of Read. It loads the record, or the row in its envelope.
 func (in *Intake) Open(e *event.Event, record *source.Record) (change debezium.Change) {
-	e.Input = in.Name
+	e.Input, e.Message = in.Name, record.Message
+	if record.Tombstone && record.Err == nil {
+		e.Fate = event.Dropped
+		return change
+	}
+	if e.Message != nil && in.time == nil {
+		e.Time = e.Message.Timestamp
+	}
 	text, err := record.JSON, record.Err
 	if err == nil && in.changes != nil {
 		var ok bool

@@ -12,7 +12,13 @@ type Record struct {
 	// Err says why the record could not be read, without naming its place.
 	Err error
 
-	Line    int64 // the line on which it starts, or its number, from 1
+	// Message is nil unless the record is from a topic. It points into its chunk.
+	Message *event.Message
+	// Tombstone marks a topic's record that has no value, and so no JSON. One with
+	// no Message stands for offsets that hold no data, and only moves the position.
+	Tombstone bool
+
+	Line    int64 // the line on which it starts or its number, from 1; or its offset in a topic
 	EndLine int64 // the line on which it ends
 	End     int64 // how far into its origin it ends, in a unit of the source's choosing
 }
@@ -36,11 +42,14 @@ type Chunk struct {
 	// even if it has no records.
 	Columns []string
 
-	// A reader either sets Data and Decoder, or fills Records itself.
+	// A reader fills Records itself, or sets a Decoder that does, or that completes them.
 	Data    []byte
 	Decoder Decoder
 	Records []Record
 	Arena   event.Arena // memory for the records' text
+	// Memory for the records' messages, and for the headers of those.
+	Messages []event.Message
+	Headers  []event.Header
 
 	// Warnings are things that the user should hear, each with its place.
 	Warnings []Warning
@@ -55,7 +64,10 @@ type Warning struct {
 // Reset empties the chunk and keeps its memory and its Size.
 func (c *Chunk) Reset() {
 	c.Arena.Reset()
-	*c = Chunk{Size: c.Size, Data: c.Data[:0], Records: c.Records[:0], Arena: c.Arena, Warnings: c.Warnings[:0]}
+	*c = Chunk{
+		Size: c.Size, Data: c.Data[:0], Records: c.Records[:0], Arena: c.Arena,
+		Messages: c.Messages[:0], Headers: c.Headers[:0], Warnings: c.Warnings[:0],
+	}
 }
 
 // Decode fills Records, unless that has been done.

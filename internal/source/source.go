@@ -1,6 +1,6 @@
 // Package source is the contract between the engine and whatever it reads:
-// files, queries and URLs. Reading is serial and cheap; decoding is done later,
-// a chunk at a time, on any goroutine.
+// files, topics, queries and URLs. Reading is serial and cheap; decoding is done
+// later, a chunk at a time, on any goroutine.
 package source
 
 import (
@@ -32,6 +32,19 @@ type Log interface {
 	// ErrEnded says that there will never be more.
 	Probe(ctx context.Context) error
 }
+
+// Waiter is a Log that hears of new records without being probed.
+type Waiter interface {
+	Log
+	// Wait returns nil once Read has something to deliver, moving the end to take
+	// that in. It asks nothing of the source, so it does not show that all has
+	// been read. If ctx ends first it returns ctx's error, and the reader stays usable.
+	Wait(ctx context.Context) error
+}
+
+// ErrReplaced is wrapped by the error of a log that cannot go on from its
+// position, and can only be read afresh.
+var ErrReplaced = errors.New("the source has been replaced")
 
 // ErrEnded is returned by Log.Probe when all of a log that has been closed for
 // good, such as standard input, has been read.

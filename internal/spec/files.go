@@ -43,6 +43,16 @@ func anchorFiles(p *Pipeline) {
 	}
 	for i, out := range p.Outputs {
 		p.Outputs[i].File = anchor(dir, out.File)
+		if !IsSchemaText(out.Schema) {
+			p.Outputs[i].Schema = anchor(dir, out.Schema)
+		}
+	}
+	if p.Kafka != nil && p.Kafka.TLS != nil {
+		for _, file := range []*string{&p.Kafka.TLS.CA, &p.Kafka.TLS.Cert, &p.Kafka.TLS.Key} {
+			if !IsPEM(*file) {
+				*file = anchor(dir, *file)
+			}
+		}
 	}
 }
 

@@ -56,8 +56,8 @@ func formOf(s setting) form {
 		return form{name: "one or a map", schema: anyOf(textSchema(s.enum), mapOf(textSchema(s.enum))), decode: (*decoder).types}
 	case reflect.TypeFor[*Wait]():
 		return form{name: "duration or map", schema: anyOf(durationSchema(), reference(t)), decode: (*decoder).wait}
-	case reflect.TypeFor[*OnDemand]():
-		return form{name: "true or map", schema: anyOf(&schema{Type: "boolean"}, reference(t)), decode: (*decoder).onDemand}
+	case reflect.TypeFor[*OnDemand](), reflect.TypeFor[*TLS]():
+		return form{name: "true or map", schema: anyOf(&schema{Type: "boolean"}, reference(t)), decode: (*decoder).switchable}
 	default:
 		switch {
 		case t.Kind() == reflect.Pointer:
@@ -190,11 +190,12 @@ func (d *decoder) wait(n *yaml.Node, path string, into reflect.Value) {
 	}
 }
 
-func (d *decoder) onDemand(n *yaml.Node, path string, into reflect.Value) {
+// switchable reads a map of settings, or true for their defaults.
+func (d *decoder) switchable(n *yaml.Node, path string, into reflect.Value) {
 	if n.Kind != yaml.ScalarNode || isNull(n) {
 		d.optional(n, path, into)
 	} else if on, ok := parseScalar(d, n, path, parseBool); ok && on {
-		into.Set(reflect.ValueOf(&OnDemand{}))
+		into.Set(reflect.New(into.Type().Elem()))
 	}
 }
 

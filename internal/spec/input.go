@@ -16,9 +16,15 @@ func (c *checker) input(in *Input) {
 	if formatOf(&in.Source) == "mmdb" {
 		c.reportf(at+".file", "a MaxMind database can be a table, but not an input")
 	}
-	if !c.timed(at, &in.Source) {
+	if !c.hasEventTimes(in) {
 		c.refuse(at, in, "needs event times; set time on this input", "lateness")
 	}
+}
+
+// hasEventTimes is timed for an input, where a topic's timestamps count too.
+func (c *checker) hasEventTimes(in *Input) bool {
+	at := child("inputs", in.Name)
+	return in.Topic != "" || c.isFaulty(at+".topic") || c.timed(at, &in.Source)
 }
 
 // needEventTimes reports the setting at path if events without a time can
@@ -29,7 +35,7 @@ func (c *checker) needEventTimes(path, what string, step *Step) {
 	}
 	var untimed []string
 	for i, in := range c.p.Inputs {
-		if !c.timed(child("inputs", in.Name), &c.p.Inputs[i].Source) {
+		if !c.hasEventTimes(&c.p.Inputs[i]) {
 			untimed = append(untimed, in.Name)
 		}
 	}

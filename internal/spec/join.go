@@ -118,6 +118,9 @@ func (c *checker) joinTable(at string, j *Join, t *Table) {
 	case j.AsOf != Latest && !c.versioned(t):
 		c.reportf(at+".as_of", "as_of needs a table with versions; set time or versioned: true on table %q", t.Name)
 	}
+	if t.Sharded {
+		c.shardedJoin(at, j, t)
+	}
 	matchKnown := !c.isFaulty(at + ".match")
 	if matchKnown {
 		c.joinKey(at, j.Match, Alternate{j.Key, j.Column}, t)

@@ -10,8 +10,12 @@ import (
 // Output is somewhere that events go.
 type Output struct {
 	Name    string
-	File    string   `setting:"file" doc:"The path to write, or \"-\" for standard output. Required."`
-	Format  string   `setting:"format" enum:"jsonl csv tsv" doc:"How events are written. Default: by the extension, else jsonl."`
+	File    string   `setting:"file" doc:"The path to write, or \"-\" for standard output."`
+	Topic   string   `setting:"topic" doc:"The Kafka topic to write, in place of a file. Headers and timestamps are kept."`
+	Key     []string `setting:"key" doc:"The field or fields that make the message key. Default: the input's key."`
+	Format  string   `setting:"format" enum:"jsonl csv tsv json avro protobuf" doc:"How events are written: jsonl, csv or tsv to a file; json, avro or protobuf to a topic. Default: by the extension, else JSON."`
+	Schema  string   `setting:"schema" doc:"The path of the schema to register and write with."`
+	Subject string   `setting:"subject" doc:"The registry's subject; without schema, its latest version is written. Default: TOPIC-value."`
 	Columns []string `setting:"columns" doc:"CSV: fixes the header. Default: the fields of the input and the tables."`
 	Default bool     `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`
 }
@@ -47,11 +51,23 @@ func (c *checker) outputs() {
 }
 
 func (c *checker) output(at string, out *Output) {
-	if out.File == "" && !c.hasUnread(at) {
-		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output", out.Name)
-	}
 	if slices.Contains(missActions, out.Name) {
 		c.reportf(at, "an output cannot be named %q, which has its own meaning in on_miss", out.Name)
+	}
+	if out.Topic != "" {
+		c.topicOutput(at, out)
+	} else if !c.isFaulty(at + ".topic") {
+		c.fileOutput(at, out)
+	}
+}
+
+func (c *checker) fileOutput(at string, out *Output) {
+	if out.File == "" && !c.hasUnread(at) {
+		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output; or topic", out.Name)
+	}
+	c.refuse(at, out, "applies only to a topic", "key", "schema", "subject")
+	if out.Format == "json" || needsRegistry(out.Format) {
+		c.reportf(at+".format", "format: %s applies only to a topic; a file is jsonl, csv or tsv", out.Format)
 	}
 	if isCompressed(out.File) {
 		c.reportf(at+".file", "outputs are not compressed; drop the extension, or write to \"-\" and pipe that to a compressor")

@@ -18,6 +18,7 @@ import (
 // Pipeline is named inputs, named tables, one chain of steps and named outputs.
 type Pipeline struct {
 	Name           string        `setting:"name" doc:"Names the pipeline and its state. Default: the file's name without its extension."`
+	Kafka          *Kafka        `setting:"kafka" doc:"The cluster that holds the pipeline's topics."`
 	Inputs         []Input       `setting:"inputs" is:"required" doc:"Where events come from. Several inputs merge by time."`
 	Tables         []Table       `setting:"tables" doc:"Reference data, all loaded before the first event."`
 	Steps          []Step        `setting:"steps" doc:"What happens to each event, in order."`
@@ -25,7 +26,7 @@ type Pipeline struct {
 	OnError        string        `setting:"on_error" doc:"The output for events that cannot be read or evaluated. Without it, such an event stops the run."`
 	OmitReasons    bool          `setting:"reasons" is:"negated" doc:"Set to false to leave the reasons for misses out of events."`
 	CommitInterval time.Duration `setting:"commit_interval" default:"100ms" doc:"How often outputs, state and positions are committed."`
-	Runner         string        `setting:"runner" default:"local" enum:"local" doc:"What runs the pipeline."`
+	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs and outputs are topics, else local."`
 
 	origin *origin // nil if the pipeline was built in Go
 }
@@ -41,9 +42,9 @@ func Path(p *Pipeline) string {
 // Dir returns the folder of p's file, or "." if it was built in Go.
 func Dir(p *Pipeline) string { return filepath.Dir(Path(p)) }
 
-// Live reports whether an input of p is followed or is standard input.
+// Live reports whether an input of p is a topic, is followed or is standard input.
 func Live(p *Pipeline) bool {
-	return slices.ContainsFunc(p.Inputs, func(in Input) bool { return in.Follow || in.File == standardStream })
+	return slices.ContainsFunc(p.Inputs, func(in Input) bool { return in.Topic != "" || in.Follow || in.File == standardStream })
 }
 
 func (c *checker) pipeline() {
@@ -54,6 +55,7 @@ func (c *checker) pipeline() {
 	} else if strings.ContainsAny(p.Name, `/\`) || strings.Trim(p.Name, ".") == "" {
 		c.reportf("name", "name is also the name of the state folder, so it cannot be a path")
 	}
+	c.kafka()
 	for i := range p.Inputs {
 		c.input(&p.Inputs[i])
 	}
@@ -62,4 +64,5 @@ func (c *checker) pipeline() {
 	}
 	c.steps()
 	c.outputs()
+	c.runner()
 }

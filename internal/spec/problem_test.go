@@ -13,6 +13,8 @@ tables:
   asked: {http: {url: "http://api.test/{key}"}, key: id, on_demand: {}}
 `
 
+const cluster = "kafka: {brokers: b}\n"
+
 func withStep(step string) string { return base + "steps:\n- " + step }
 
 func withTable(table string) string { return base + "  t: " + table }
@@ -33,10 +35,19 @@ var wrongPipelines = []struct {
 	{base + "---\nname: b", []string{"7:1: a second YAML document"}},
 	{base + "name: a\nname: b", []string{`7:1: "name" is given twice; the first is on line 6`}},
 	{"input: {a: {file: a}}", []string{`1:1: unknown setting "input"; did you mean "inputs"?`}},
-	{base + "kafka: {}\nrunner: kafka", []string{"kafka is not supported by this version", "runner: kafka is not supported"}},
+	{base + "kafka: {}", []string{"kafka needs brokers"}},
+	{base + cluster + "runner: kafka", []string{`input "orders" is not`}},
+	{base + `kafka: {brokers: "ssl://b:1", tls: {cert: c}, sasl: {user: u}}`, []string{"HOST:PORT", "both cert and key", "needs user and password"}},
+	{base + "kafka: {brokers: b, sasl: {mechanism: OAUTHBEARER, token_url: u}}", []string{"needs token, or token_url with"}},
+	{cluster + "inputs: {a: {topic: a, start: soon, format: avro}}", []string{"start must be", "needs a Schema Registry"}},
+	{cluster + "inputs: {a: {topic: a}}\noutputs: {o: {topic: a, format: csv}}", []string{"which inputs.a reads", "not csv"}},
+	{cluster + "inputs: {a: {file: a, start: latest}}\noutputs: {o: {file: b, key: id}}", []string{"start applies only", "key applies only"}},
+	{cluster + "inputs: {a: {topic: a}}\noutputs: {o: {topic: b}}\ntables: {t: {file: t, key: id, versioned: true}}", []string{"its own history"}},
+	{cluster + withTable("{topic: t, sharded: true}\nsteps: [join: {table: t, key: a, column: b}]"), []string{"only exact joins on its key"}},
+	{cluster + withTable("{topic: t, retain: 1h, refresh: 1h}"), []string{"with versions", "a topic is followed"}},
 	{base + "commit_interval: 0s\nname: a/b", []string{"more than 0", "cannot be a path"}},
 	{`inputs: {a: {file: "-"}, b: {file: "-"}}`, []string{"only once"}},
-	{withTable("{topic: t}"), []string{"topic is not supported"}},
+	{withTable("{topic: t}"), []string{"a topic needs its cluster"}},
 	{withTable("{flie: t.csv, kye: id}"), []string{`did you mean "file"?`, `did you mean "key"?`}},
 	{withTable("{file: t.csv}"), []string{"6:3: table \"t\" needs key"}},
 	{withTable("{key: id}"), []string{"needs a source"}},

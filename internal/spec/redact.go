@@ -35,13 +35,13 @@ var (
 type secret struct{ text, shown string }
 
 // Redactor returns a function that removes the secrets of p from a message:
-// passwords and tokens in URLs, header values, the contents of ${file:...},
+// logins, passwords and tokens in URLs, header values, the contents of ${file:...},
 // and the values of variables that have a secret's name or are part of a URL
 // or a header. The function is safe for concurrent use.
 func Redactor(p *Pipeline) func(string) string {
-	var secrets []secret
+	secrets := kafkaSecrets(p.Kafka)
 	if p.origin != nil {
-		secrets = slices.Clone(p.origin.secrets)
+		secrets = append(secrets, p.origin.secrets...)
 	}
 	for _, s := range sources(p) {
 		if s.SQL != nil {

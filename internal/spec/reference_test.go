@@ -65,7 +65,7 @@ key that is given twice is an error.
 Variables are replaced after the YAML is parsed, so they cannot change its structure. Inside ´{ }´
 or ´[ ]´, put the value in quotes.
 
-Messages show ´***´ for passwords and tokens in URLs, header values, the contents of ´${file:PATH}´,
+Messages show ´***´ for Kafka's and the registry's credentials, passwords and tokens in URLs, header values, the contents of ´${file:PATH}´,
 variables with names such as ´DB_PASSWORD´ or ´API_KEY´, and variables used in a URL or a header.
 Hosts, ports and short ordinary values stay readable. A secret of under 8 bytes is hidden where it
 is a whole word, and one of under 4 bytes only in quotes or in a URL.
@@ -92,13 +92,13 @@ func referenceTitle(t reflect.Type) string {
 func referencePage() string {
 	var page strings.Builder
 	page.WriteString(referenceIntro)
-	source := reflect.TypeFor[Source]()
-	for _, t := range slices.Insert(objectTypes(reflect.TypeFor[Pipeline](), nil), 2, source) {
+	source, types := reflect.TypeFor[Source](), objectTypes(reflect.TypeFor[Pipeline](), nil)
+	for _, t := range slices.Insert(types, slices.Index(types, reflect.TypeFor[Input]())+1, source) {
 		fmt.Fprintf(&page, "\n## %s\n\n", referenceTitle(t))
 		if _, embeds := t.FieldByName(source.Name()); embeds {
 			page.WriteString("Every setting of [a source](#sources), and:\n\n")
 		} else if t == source {
-			page.WriteString("For inputs and tables. A source has exactly one of ´file´, ´sql´ and ´http´.\n\n")
+			page.WriteString("For inputs and tables. A source has exactly one of ´file´, ´topic´, ´sql´ and ´http´.\n\n")
 		} else if t == reflect.TypeFor[Step]() {
 			page.WriteString("Beside ´name´ and ´when´, a step has exactly one of these settings.\n\n")
 		}

@@ -18,9 +18,11 @@ import (
 type Source struct {
 	File       string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. Files ending in .gz or .zst are unpacked."`
 	Follow     bool         `setting:"follow" doc:"Keeps reading the file as it grows, through rotation."`
+	Topic      string       `setting:"topic" doc:"A Kafka topic, read committed."`
+	Start      string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
 	SQL        *SQL         `setting:"sql" doc:"Reads the rows of a query."`
 	HTTP       *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
-	Format     string       `setting:"format" enum:"jsonl json csv tsv yaml text mmdb" doc:"How records are written. Default: by each file's extension, else jsonl."`
+	Format     string       `setting:"format" enum:"jsonl json csv tsv yaml text avro protobuf mmdb" doc:"How records are written. Default: by each file's extension or the registry's framing, else jsonl."`
 	Changelog  string       `setting:"changelog" enum:"debezium" doc:"Reads each record as a change to a row."`
 	Time       string       `setting:"time" doc:"The field that holds an event's time, or the time from which a table's row is in force."`
 	Zone       string       `setting:"zone" doc:"The zone of times that have no offset, such as Europe/Paris. Default: UTC."`
@@ -66,19 +68,27 @@ var (
 )
 
 func (c *checker) source(at string, s *Source) {
-	switch kinds := given(s, "file", "sql", "http"); {
+	switch kinds := given(s, "file", "topic", "sql", "http"); {
 	case len(kinds) == 0:
 		if !c.hasUnread(at) {
-			c.reportf(at, "%s needs a source: one of file, sql or http", at)
+			c.reportf(at, "%s needs a source: one of file, topic, sql or http", at)
 		}
 	case len(kinds) > 1:
 		c.reportf(child(at, kinds[1]), "%s has both %s and %s; keep one source", at, kinds[0], kinds[1])
+	case s.Topic != "":
+		c.topicSource(at, s)
 	case s.SQL != nil:
 		c.sqlSource(at, s)
 	case s.HTTP != nil:
 		c.httpSource(at, s)
 	default:
 		c.fileSource(at, s)
+	}
+	if s.Topic == "" && !c.isFaulty(at+".topic") {
+		c.refuse(at, s, "applies only to a topic", "start")
+		if needsRegistry(s.Format) {
+			c.reportf(at+".format", "format: %s applies only to a topic", s.Format)
+		}
 	}
 	c.reading(at, s)
 	c.times(at, s)
@@ -176,7 +186,7 @@ func (c *checker) times(at string, s *Source) {
 
 // timed reports whether the records of s have times, or were meant to.
 func (c *checker) timed(at string, s *Source) bool {
-	return s.Time != "" || setsTime(s.Set) || c.isFaulty(at+".time") || c.isFaulty(at+".topic")
+	return s.Time != "" || setsTime(s.Set) || c.isFaulty(at+".time")
 }
 
 func setsTime(set []Assignment) bool {

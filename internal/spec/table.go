@@ -11,15 +11,16 @@ import (
 type Table struct {
 	Name string
 	Source
-	Key        []string      `setting:"key" doc:"The field or fields that identify a row. Every table but a MaxMind database needs one."`
+	Key        []string      `setting:"key" doc:"The field or fields that identify a row. Default for a topic: the message key. Every other table but a MaxMind database needs one."`
 	Retain     time.Duration `setting:"retain" doc:"How much history to keep. Default: all."`
-	Versioned  bool          `setting:"versioned" doc:"Keeps versions of a table that has no time, by when they were loaded."`
+	Versioned  bool          `setting:"versioned" doc:"Keeps versions of a table that has no time: a topic's by record timestamp, others by when they were loaded."`
 	Delay      time.Duration `setting:"delay" is:"zeroable" doc:"How long a version may take to reach the source. Live as-of joins wait that long for it."`
 	DeleteWhen string        `setting:"delete_when" is:"expression" doc:"Marks a row as a delete of its key."`
 	Refresh    time.Duration `setting:"refresh" doc:"How often a query or URL is reloaded. Files reload when they change."`
 	MaxShrink  *float64      `setting:"max_shrink" default:"50%" doc:"Refuses a reload that removes more than this share of a table of 100 rows or more. 100% allows all."` // from 0 to 1
 	MaxStale   time.Duration `setting:"max_stale" doc:"Pauses input after this long without a good load. Default: serve the last good rows and warn."`
 	OnDemand   *OnDemand     `setting:"on_demand" doc:"Asks the query or URL for each key, through a cache, instead of loading the table."`
+	Sharded    bool          `setting:"sharded" doc:"Each task of the Kafka runner keeps only its own keys. Allows only exact joins on the key."`
 	Normalize  []string      `setting:"normalize" enum:"trim lower nfc" doc:"Cleans the keys of both rows and events before they are compared."`
 }
 
@@ -37,13 +38,16 @@ func (c *checker) table(t *Table) {
 	if formatOf(&t.Source) == "mmdb" {
 		t.Format = "mmdb"
 		c.refuse(at, t, "does not apply to a MaxMind database, whose rows are found by network",
-			"key", "changelog", "time", "zone", "where", "set", "encoding", "retain", "versioned", "delay", "delete_when", "normalize")
-	} else if len(t.Key) == 0 && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") && !c.isFaulty(at+".topic") {
+			"key", "changelog", "time", "zone", "where", "set", "encoding", "retain", "versioned", "delay", "delete_when", "sharded", "normalize")
+	} else if len(t.Key) == 0 && t.Topic == "" && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") && !c.isFaulty(at+".topic") {
 		c.reportf(at+".key", "table %q needs key: the field or fields that identify a row", t.Name)
 	}
 	if t.File != "" {
 		c.refuse(at, t, "applies only to sql and http; a file is reloaded when it changes", "refresh")
 		c.refuse(at, t, "applies only to sql and http", "on_demand")
+	}
+	if t.Topic != "" {
+		c.refuse(at, t, "applies only to sql and http; a topic is followed", "refresh", "on_demand")
 	}
 	if t.OnDemand != nil {
 		c.onDemand(at, t)
@@ -60,7 +64,7 @@ func (c *checker) table(t *Table) {
 
 func (c *checker) onDemand(at string, t *Table) {
 	c.refuse(at, t, "does not apply to an on_demand table, which holds only a cache of current rows",
-		"refresh", "time", "versioned", "retain", "delay", "changelog", "max_stale")
+		"refresh", "time", "versioned", "retain", "delay", "changelog", "max_stale", "sharded")
 	var path string
 	var mark func(name string) string
 	var text string

@@ -9,12 +9,8 @@ import (
 // unsupported holds, by the type that they would belong to, the settings
 // ("name") and values ("name: value") that are reserved but not built.
 var unsupported = map[reflect.Type][]string{
-	reflect.TypeFor[Pipeline](): {"kafka", "runner: kafka"},
-	reflect.TypeFor[Input]():    {"topic", "start", "format: avro", "format: protobuf"},
-	reflect.TypeFor[Table]():    {"topic", "start", "format: avro", "format: protobuf", "sharded"},
-	reflect.TypeFor[Step]():     {"features", "window", "dedupe", "pair", "process", "rules", "parse", "hold"},
-	reflect.TypeFor[Join]():     {"match: words"},
-	reflect.TypeFor[Output]():   {"topic", "key", "schema", "subject", "format: avro", "format: protobuf"},
+	reflect.TypeFor[Step](): {"features", "window", "dedupe", "pair", "process", "rules", "parse", "hold"},
+	reflect.TypeFor[Join](): {"match: words"},
 }
 
 const notSupported = "%s is not supported by this version"
