@@ -34,7 +34,7 @@ func wrapped(schema, value string) string {
 }
 
 func decimal(scale int) string {
-	return fmt.Sprintf(`"name":%q,"parameters":{"scale":"%d"}`, decimalType, scale)
+	return fmt.Sprintf(`"name":%q,"parameters":{"scale":"%d"}`, DecimalType, scale)
 }
 
 func TestF14LogicalTypes(t *testing.T) {

@@ -35,15 +35,18 @@ func (s *schema) plan() (*plan, error) {
 	if s == nil {
 		return nil, nil
 	}
-	if s.Name == decimalType {
+	if s.Name == DecimalType {
 		scale, err := parseScale(s.Parameters.Scale)
 		if err != nil {
 			return nil, err
 		}
 		return &plan{convert: func(dst, value []byte) ([]byte, error) { return appendDecimal(dst, value, scale) }}, nil
 	}
-	if convert, ok := converters[s.Name]; ok {
-		return &plan{convert: convert}, nil
+	if s.Name == VariableDecimalType {
+		return &plan{convert: appendVariableDecimal}, nil
+	}
+	if t := TimeType(s.Name); t != nil {
+		return &plan{convert: counted(t)}, nil
 	}
 	p := &plan{fields: map[string]*plan{}}
 	for _, field := range s.Fields {

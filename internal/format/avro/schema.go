@@ -1,0 +1,230 @@
+// Package avro turns Avro's binary encoding into JSON and back. A library parses
+// and checks schemas; records are rewritten in one pass, with no value between.
+package avro
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/twmb/avro"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/debezium"
+	"example.com/garnish/internal/format/logical"
+)
+
+// Schema is a compiled schema. It is safe for concurrent use.
+type Schema struct{ root *node }
+
+type kind uint8
+
+// A union tries its branches in this order when it writes, so that a value goes
+// where it loses least.
+const (
+	nullKind kind = iota
+	booleanKind
+	intKind
+	longKind
+	doubleKind
+	floatKind
+	enumKind
+	stringKind
+	fixedKind
+	bytesKind
+	recordKind
+	arrayKind
+	mapKind
+	unionKind
+)
+
+var kinds = map[string]kind{
+	"null": nullKind, "boolean": booleanKind, "int": intKind, "long": longKind, "double": doubleKind, "float": floatKind,
+	"enum": enumKind, "string": stringKind, "fixed": fixedKind, "bytes": bytesKind,
+	"record": recordKind, "error": recordKind, "array": arrayKind, "map": mapKind, "union": unionKind,
+}
+
+// meaning is a logical type other than a time.
+type meaning uint8
+
+const (
+	plain           meaning = iota
+	decimal                 // bytes or fixed, with the schema's scale
+	bigDecimal              // bytes that hold bytes and then a scale
+	variableDecimal         // Debezium's record of a scale and then bytes
+	uuid                    // fixed
+)
+
+var times = map[string]*logical.Time{
+	"date":                   logical.Date(),
+	"time-millis":            logical.Clock(time.Millisecond),
+	"time-micros":            logical.Clock(time.Microsecond),
+	"timestamp-millis":       logical.Instant(time.Millisecond),
+	"timestamp-micros":       logical.Instant(time.Microsecond),
+	"timestamp-nanos":        logical.Instant(time.Nanosecond),
+	"local-timestamp-millis": logical.Local(time.Millisecond),
+	"local-timestamp-micros": logical.Local(time.Microsecond),
+	"local-timestamp-nanos":  logical.Local(time.Nanosecond),
+}
+
+// node is a type. Nodes form a cycle where a record contains itself.
+type node struct {
+	kind kind
+	name string // for messages
+
+	meaning          meaning
+	time             *logical.Time
+	precision, scale int
+
+	size     int            // of a fixed
+	symbols  []string       // of an enum
+	fields   []field        // of a record
+	index    map[string]int // of symbols or fields
+	element  *node          // of an array or a map
+	branches []*node        // of a union
+	trials   []int          // its branches other than null, in the order to try them
+}
+
+type field struct {
+	*node
+	name  string
+	label []byte // the name as JSON, and a colon
+	// fallback gives the encoded default, which readers never need. It is nil
+	// if there is none or it is null.
+	fallback func() ([]byte, error)
+}
+
+// Compile reads a schema, after those that define the names that it refers to.
+func Compile(text string, references []string) (*Schema, error) {
+	var cache avro.SchemaCache
+	var root *node
+	named := compiler{}
+	for _, text := range append(slices.Clip(references), text) {
+		// Registries hold names, such as those with a dash, that the specification forbids.
+		parsed, err := cache.Parse(text, avro.WithLaxNames(nil))
+		if err != nil {
+			return nil, err
+		}
+		if root, err = named.compile(parsed.Root(), ""); err != nil {
+			return nil, err
+		}
+	}
+	return &Schema{root}, nil
+}
+
+// compiler holds the named types so far, by their full names.
+type compiler map[string]*node
+
+func (c compiler) compile(s *avro.SchemaNode, namespace string) (n *node, err error) {
+	k, builtIn := kinds[s.Type]
+	if !builtIn {
+		if n = cmp.Or(c[fullName(namespace, s.Type)], c[strings.TrimPrefix(s.Type, ".")]); n == nil {
+			return nil, fmt.Errorf("unknown type %q", s.Type)
+		}
+		return n, nil
+	}
+	n = &node{kind: k, name: s.Type, size: s.Size, index: map[string]int{}}
+	if k == recordKind || k == enumKind || k == fixedKind {
+		n.name = fullName(s.Namespace, s.Name)
+		c[n.name], namespace = n, n.name[:max(strings.LastIndexByte(n.name, '.'), 0)]
+	}
+	switch k {
+	case enumKind:
+		n.symbols = s.Symbols
+		for i, symbol := range s.Symbols {
+			n.index[symbol] = i
+		}
+	case recordKind:
+		err = c.compileFields(n, s.Fields, namespace)
+	case arrayKind:
+		n.element, err = c.compile(s.Items, namespace)
+	case mapKind:
+		n.element, err = c.compile(s.Values, namespace)
+	case unionKind:
+		err = c.compileBranches(n, s.Branches, namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return n, n.interpret(s)
+}
+
+func fullName(namespace, name string) string {
+	if namespace == "" || strings.Contains(name, ".") {
+		return name
+	}
+	return namespace + "." + name
+}
+
+func (c compiler) compileFields(record *node, fields []avro.SchemaField, namespace string) (err error) {
+	for i, s := range fields {
+		f := field{name: s.Name, label: append(event.AppendString(nil, s.Name), ':')}
+		if f.node, err = c.compile(&s.Type, namespace); err != nil {
+			return logical.In(s.Name, err)
+		}
+		if s.Default != nil {
+			f.fallback = sync.OnceValues(func() ([]byte, error) { return encodeDefault(s) })
+		}
+		record.fields, record.index[s.Name] = append(record.fields, f), i
+	}
+	return nil
+}
+
+func encodeDefault(f avro.SchemaField) ([]byte, error) {
+	schema, err := f.Type.Schema(avro.WithLaxNames(nil))
+	if err != nil {
+		return nil, err
+	}
+	return schema.AppendEncode([]byte{}, f.Default)
+}
+
+func (c compiler) compileBranches(union *node, branches []avro.SchemaNode, namespace string) error {
+	var names []string
+	for i := range branches {
+		branch, err := c.compile(&branches[i], namespace)
+		if err != nil {
+			return err
+		}
+		if union.branches, names = append(union.branches, branch), append(names, branch.name); branch.kind != nullKind {
+			union.trials = append(union.trials, i)
+		}
+	}
+	union.name = strings.Join(names, " or ")
+	slices.SortStableFunc(union.trials, func(a, b int) int { return cmp.Compare(union.branches[a].kind, union.branches[b].kind) })
+	return nil
+}
+
+// interpret finds the logical type: Avro's own, or the one that Kafka Connect names.
+func (n *node) interpret(s *avro.SchemaNode) error {
+	connectName, _ := s.Props["connect.name"].(string)
+	binary := n.kind == bytesKind || n.kind == fixedKind
+	switch {
+	case n.kind == intKind || n.kind == longKind:
+		n.time = cmp.Or(times[s.LogicalType], debezium.TimeType(connectName))
+	case binary && s.LogicalType == "decimal" && connectName != debezium.DecimalType:
+		n.meaning, n.precision, n.scale = decimal, s.Precision, s.Scale
+	case binary && connectName == debezium.DecimalType:
+		n.meaning, n.precision, n.scale = decimal, s.Precision, s.Scale
+		parameters, _ := s.Props["connect.parameters"].(map[string]any)
+		if text, ok := parameters["scale"].(string); ok || s.LogicalType != "decimal" {
+			scale, err := strconv.ParseInt(text, 10, 16)
+			if err != nil {
+				return errors.New("a Kafka Connect decimal needs a scale in connect.parameters")
+			}
+			n.scale = int(scale)
+		}
+	case n.kind == bytesKind && s.LogicalType == "big-decimal":
+		n.meaning = bigDecimal
+	case n.kind == fixedKind && s.LogicalType == "uuid" && n.size == 16:
+		n.meaning = uuid
+	case (connectName == debezium.VariableDecimalType || n.name == debezium.VariableDecimalType) &&
+		len(n.fields) == 2 && n.fields[0].kind == intKind && n.fields[1].kind == bytesKind:
+		n.meaning = variableDecimal
+	}
+	return nil
+}
