@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"time"
 
 	"example.com/garnish/internal/engine"
 	"example.com/garnish/internal/memory"
@@ -48,6 +49,11 @@ type Options struct {
 	// Reset names steps, tables, inputs and outputs whose state is discarded.
 	// Repeating the same names in the next run does nothing.
 	Reset []string
+	// ReplayFrom moves every input topic to its first record at or after a time.
+	// Repeating the same time in the next run does nothing.
+	ReplayFrom time.Time
+	// Skip has the positions of events to leave out, as errors print them.
+	Skip []string
 
 	// Workers is how many batches are worked on at once; by default, one per core.
 	Workers int
@@ -77,6 +83,7 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 	}
 	e, err := engine.New(p.spec, engine.Options{
 		StateDir: options.StateDir, UntilEnd: options.UntilEnd, Reset: options.Reset,
+		ReplayFrom: options.ReplayFrom, Skip: options.Skip,
 		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
 		Stdin: options.Stdin, Stdout: options.Stdout, Log: options.Logger,
 	})

@@ -38,6 +38,10 @@ type Options struct {
 	MemoryLimit int64
 	// Reset names steps, tables, inputs and outputs whose state is given up.
 	Reset []string
+	// ReplayFrom moves every input topic to its first record at or after a time.
+	ReplayFrom time.Time
+	// Skip has the positions of events to leave out, as errors print them.
+	Skip []string
 
 	Stdin  io.Reader
 	Stdout io.Writer

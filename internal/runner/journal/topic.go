@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -21,7 +22,7 @@ const RepartitionMessageBytes = 16 << 20
 type Topic struct {
 	Name        string
 	Partitions  int32 // at least so many
-	Replication int16 // 0 for as many as there are brokers, up to 3
+	Replication int16 // 0 for the cluster's default
 }
 
 // Changelog is what a copy's soundness depends on.
@@ -76,7 +77,6 @@ func EnsureRepartition(ctx context.Context, client *kgo.Client, topic Topic) (pa
 type description struct {
 	id         string
 	partitions int32
-	brokers    int
 	settings   map[string]string
 }
 
@@ -86,7 +86,7 @@ func ensure(ctx context.Context, client *kgo.Client, topic Topic, settings []set
 		found, err = describe(ctx, client, topic.Name)
 		switch {
 		case errors.Is(err, kerr.UnknownTopicOrPartition):
-			return seenLater(create(ctx, admin, topic, settings, found.brokers), kerr.TopicAlreadyExists)
+			return seenLater(create(ctx, admin, topic, settings), kerr.TopicAlreadyExists)
 		case err == nil && extend && found.partitions < topic.Partitions:
 			responses, err := admin.UpdatePartitions(ctx, int(topic.Partitions), topic.Name)
 			return seenLater(errors.Join(err, responses.Error()), kerr.InvalidPartitions)
@@ -127,19 +127,16 @@ func describe(ctx context.Context, client *kgo.Client, name string) (description
 		return description{}, kerr.UnknownServerError
 	}
 	topic := &response.Topics[0]
-	found := description{id: hex.EncodeToString(topic.TopicID[:]), partitions: int32(len(topic.Partitions)), brokers: len(response.Brokers)}
+	found := description{id: hex.EncodeToString(topic.TopicID[:]), partitions: int32(len(topic.Partitions))}
 	return found, kerr.ErrorForCode(topic.ErrorCode)
 }
 
-func create(ctx context.Context, admin *kadm.Client, topic Topic, settings []setting, brokers int) error {
+func create(ctx context.Context, admin *kadm.Client, topic Topic, settings []setting) error {
 	values := map[string]*string{}
 	for _, s := range settings {
 		values[s.name] = &s.value
 	}
-	if topic.Replication == 0 {
-		topic.Replication = int16(min(brokers, 3))
-	}
-	_, err := admin.CreateTopic(ctx, topic.Partitions, topic.Replication, values, topic.Name)
+	_, err := admin.CreateTopic(ctx, topic.Partitions, cmp.Or(topic.Replication, -1), values, topic.Name)
 	return err
 }
 
