@@ -1,0 +1,223 @@
+package kafka
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// Cluster answers questions about topics, and makes clients. It is safe for
+// concurrent use. Its errors have been through Classify.
+type Cluster struct {
+	Config *spec.Kafka
+	// Client is shared, so it must not fetch, produce or join a group.
+	Client *kgo.Client
+	Admin  *kadm.Client
+
+	options []kgo.Opt
+	log     *slog.Logger
+}
+
+// Connect checks the settings. Brokers are contacted when they are first needed.
+func Connect(cfg *spec.Kafka, log *slog.Logger) (*Cluster, error) {
+	options, err := Options(cfg)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{Config: cfg, options: options, log: log}
+	// Callers retry outages themselves, and say so.
+	if c.Client, err = c.NewClient(kgo.RequestRetries(2)); err != nil {
+		return nil, err
+	}
+	c.Admin = kadm.NewClient(c.Client)
+	return c, nil
+}
+
+// NewClient returns another client of the cluster, for the caller to close.
+func (c *Cluster) NewClient(options ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(c.options, options)...)
+}
+
+// Close closes the shared client.
+func (c *Cluster) Close() error {
+	c.Client.Close()
+	return nil
+}
+
+// Metadata is a topic as it stands.
+type Metadata struct {
+	Name       string
+	ID         string // differs once the topic has been deleted and made again
+	Partitions int
+
+	id      [16]byte
+	leaders []int32 // by partition; negative while there is none
+}
+
+// A new topic takes a moment to be known to every broker.
+const (
+	missingTries = 4
+	missingPause = 150 * time.Millisecond
+)
+
+// Describe asks for a topic's metadata. It never creates the topic.
+func (c *Cluster) Describe(ctx context.Context, topic string) (Metadata, error) {
+	for try := 1; ; try++ {
+		metadata, err := c.describe(ctx, topic)
+		if !errors.Is(err, ErrNoTopic) || try == missingTries {
+			return metadata, err
+		}
+		select {
+		case <-ctx.Done():
+			return metadata, ctx.Err()
+		case <-time.After(missingPause):
+		}
+	}
+}
+
+func (c *Cluster) describe(ctx context.Context, topic string) (Metadata, error) {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &topic}}
+	response, err := request.RequestWith(ctx, c.Client)
+	if err == nil && len(response.Topics) != 1 {
+		err = errors.New("the broker's answer leaves the topic out")
+	} else if err == nil {
+		err = kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	}
+	if errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return Metadata{}, finalf("topic %s %w at %s; create it, or check its name", topic, ErrNoTopic, c.address())
+	} else if err != nil {
+		return Metadata{}, c.failure(topic, err)
+	}
+	t := &response.Topics[0]
+	m := Metadata{Name: topic, ID: base64.RawURLEncoding.EncodeToString(t.TopicID[:]), Partitions: len(t.Partitions), id: t.TopicID}
+	m.leaders = slices.Repeat([]int32{-1}, m.Partitions)
+	for _, p := range t.Partitions {
+		if p.Partition >= 0 && int(p.Partition) < m.Partitions {
+			m.leaders[p.Partition] = p.Leader
+		}
+	}
+	return m, nil
+}
+
+func (c *Cluster) address() string { return strings.Join(c.Config.Brokers, ",") }
+
+func (c *Cluster) failure(topic string, err error) error {
+	return fmt.Errorf("topic %s at %s: %w", topic, c.address(), Classify(err))
+}
+
+// What a request for offsets takes in place of a time.
+const (
+	latest   = -1
+	earliest = -2
+)
+
+// HighWatermarks returns where each partition ends, open transactions included.
+func (c *Cluster) HighWatermarks(ctx context.Context, topic Metadata) ([]int64, error) {
+	return c.offsets(ctx, topic.Name, 0, topic.Partitions, latest, readUncommitted)
+}
+
+// LogStarts returns the first offset that each partition still has.
+func (c *Cluster) LogStarts(ctx context.Context, topic Metadata) ([]int64, error) {
+	return c.offsets(ctx, topic.Name, 0, topic.Partitions, earliest, readUncommitted)
+}
+
+// OffsetsAt returns each partition's first offset with a timestamp from at on,
+// or else the end of what can be read committed. It takes event.MinTime and
+// event.MaxTime for the start and that end.
+func (c *Cluster) OffsetsAt(ctx context.Context, topic Metadata, at event.Time) ([]int64, error) {
+	return c.offsetsAt(ctx, topic.Name, 0, topic.Partitions, at)
+}
+
+func (c *Cluster) offsetsAt(ctx context.Context, topic string, first int32, count int, at event.Time) ([]int64, error) {
+	if at <= 0 {
+		return c.offsets(ctx, topic, first, count, earliest, readUncommitted)
+	}
+	// The ends come first, so that a record written in between is not passed over.
+	ends, err := c.offsets(ctx, topic, first, count, latest, readCommitted)
+	if err != nil || at == event.MaxTime {
+		return ends, err
+	}
+	offsets, err := c.offsets(ctx, topic, first, count, at.Add(time.Millisecond-1).Std().UnixMilli(), readCommitted)
+	for i, offset := range offsets {
+		if offset < 0 {
+			offsets[i] = ends[i]
+		}
+	}
+	return offsets, err
+}
+
+// offsets asks about count partitions, from first on.
+func (c *Cluster) offsets(ctx context.Context, topic string, first int32, count int, millis int64, isolation int8) ([]int64, error) {
+	request := kmsg.NewPtrListOffsetsRequest()
+	request.IsolationLevel = isolation
+	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
+	for i := range int32(count) {
+		p := kmsg.NewListOffsetsRequestTopicPartition()
+		p.Partition, p.Timestamp = first+i, millis
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, p)
+	}
+	response, err := request.RequestWith(ctx, c.Client)
+	if err != nil {
+		if refusal, ok := errors.AsType[*kerr.Error](err); ok {
+			err = classifyPartition(refusal.Code)
+		}
+		return nil, c.failure(topic, err)
+	}
+	offsets, answered := make([]int64, count), 0
+	for _, t := range response.Topics {
+		for _, p := range t.Partitions {
+			if p.ErrorCode != 0 {
+				return nil, c.failure(topic, classifyPartition(p.ErrorCode))
+			}
+			if i := int(p.Partition - first); i >= 0 && i < count {
+				offsets[i] = p.Offset
+				answered++
+			}
+		}
+	}
+	if answered < count {
+		return nil, c.failure(topic, &source.OutageError{Err: errors.New("some partitions did not answer")})
+	}
+	return offsets, nil
+}
+
+// MaxRecordBytes returns a topic's max.message.bytes, or Kafka's default if this
+// user may not ask.
+func (c *Cluster) MaxRecordBytes(ctx context.Context, topic string) (int, error) {
+	if _, err := c.Describe(ctx, topic); err != nil {
+		return 0, err
+	}
+	limit, err := c.setting(ctx, topic, "max.message.bytes", DefaultMaxRecordBytes)
+	return int(min(limit, mostBatchBytes)), err
+}
+
+func (c *Cluster) setting(ctx context.Context, topic, name string, fallback int64) (int64, error) {
+	configs, err := c.Admin.DescribeTopicConfigs(ctx, topic)
+	if err != nil && !has[*kadm.AuthError](err) {
+		return 0, c.failure(topic, err)
+	}
+	for _, resource := range configs {
+		for _, config := range resource.Configs {
+			if value, err := strconv.ParseInt(config.MaybeValue(), 10, 64); config.Key == name && err == nil {
+				return value, nil
+			}
+		}
+	}
+	return fallback, nil
+}

@@ -1,0 +1,100 @@
+package kafka
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/step"
+)
+
+// Codec turns what a Schema Registry's serializer wrote into JSON. It is safe for
+// concurrent use. A failure that is not the record's fault is a *step.FatalError.
+type Codec interface {
+	Decode(ctx context.Context, value []byte, headers []event.Header, arena *event.Arena) (json []byte, err error)
+}
+
+// The headers that name a schema in place of a prefix.
+const (
+	keySchemaHeader   = "__key_schema_id"
+	valueSchemaHeader = "__value_schema_id"
+)
+
+var (
+	byteOrderMark = []byte("\uFEFF")
+
+	errNoRegistry = errors.New("the record has a Schema Registry's framing; set registry: {url: ...} inside kafka")
+)
+
+type decoding struct {
+	format string
+	codec  Codec
+}
+
+// decoder gives JSON to the records of a chunk, which have Raw and Message.
+type decoder struct {
+	ctx context.Context //nolint:containedctx // Decode is the deferred part of the Read that was given it.
+	*decoding
+}
+
+func (d decoder) Decode(c *source.Chunk) {
+	for i := range c.Records {
+		r := &c.Records[i]
+		if r.Message != nil && d.codec != nil {
+			r.Err = d.key(r.Message, &c.Arena)
+		}
+		if r.Err == nil && !r.Tombstone {
+			if r.JSON, r.Err = d.value(r.Raw, r.Message.Headers, &c.Arena); r.Err != nil {
+				r.JSON = nil
+			}
+		}
+	}
+}
+
+func (d decoder) value(value []byte, headers []event.Header, arena *event.Arena) ([]byte, error) {
+	switch {
+	case d.format == "text":
+		line := bytes.TrimSuffix(bytes.TrimSuffix(value, []byte("\n")), []byte("\r"))
+		return arena.Keep(append(event.AppendString(append(arena.Tail(), `{"line":`...), line), '}')), nil
+	case !hasPrefix(value) && headerIndex(headers, valueSchemaHeader) < 0:
+		if d.format == "avro" || d.format == "protobuf" {
+			return nil, fmt.Errorf("the record lacks the Schema Registry's framing, which format: %s needs", d.format)
+		}
+		return event.Compact(bytes.TrimPrefix(value, byteOrderMark), arena), nil
+	case d.codec == nil:
+		return nil, errNoRegistry
+	}
+	text, err := d.codec.Decode(d.ctx, value, headers, arena)
+	return event.Compact(text, arena), err
+}
+
+// key decodes a framed key. One that only looks framed, as a binary number may,
+// stays as it is.
+func (d decoder) key(m *event.Message, arena *event.Arena) error {
+	var headers []event.Header
+	if at := headerIndex(m.Headers, keySchemaHeader); at >= 0 && m.Key != nil {
+		headers = []event.Header{{Name: valueSchemaHeader, Value: m.Headers[at].Value}}
+	} else if !hasPrefix(m.Key) || binary.BigEndian.Uint32(m.Key[1:]) == 0 {
+		return nil
+	}
+	text, err := d.codec.Decode(d.ctx, m.Key, headers, arena)
+	if has[*step.FatalError](err) {
+		return fmt.Errorf("the key: %w", err)
+	}
+	if text = bytes.TrimSpace(text); err == nil && event.Validate(text) == nil {
+		m.KeyJSON = event.Compact(text, arena)
+	}
+	return nil
+}
+
+// hasPrefix reports whether data starts with a zero and a schema's 4-byte ID.
+func hasPrefix(data []byte) bool { return len(data) >= 5 && data[0] == 0 }
+
+func headerIndex(headers []event.Header, name string) int {
+	return slices.IndexFunc(headers, func(h event.Header) bool { return h.Name == name })
+}

@@ -1,0 +1,173 @@
+package kafka
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+)
+
+// In a job's output, a record is a head and then its key, value and headers. The
+// head has the timestamp as 8 bytes and, as 4 each, the size of the key (noKey
+// for none), the size of the value and the number of headers. Frames never leave
+// the process.
+const (
+	keySizeAt, valueSizeAt, headerCountAt, headBytes = 8, 12, 16, 20
+
+	noKey = 1<<32 - 1
+	// batchOverhead is the most that a batch adds to its only record's frame.
+	batchOverhead = 96
+	// headerOverhead is the most by which a header is larger in a batch.
+	headerOverhead = 2
+)
+
+// Encoder writes events as the records of a topic. It is safe for concurrent use.
+type Encoder struct {
+	topic     string
+	key       []*event.Path
+	serialize func(dst, json []byte) ([]byte, error)
+	limit     int
+}
+
+// NewEncoder returns the encoder of a topic output. serialize appends a value in
+// the output's format, and is nil for plain JSON. maxRecordBytes is the topic's
+// limit, or 0 for Kafka's default.
+func NewEncoder(out spec.Output, layout *event.Layout, serialize func(dst, json []byte) ([]byte, error), maxRecordBytes int) *Encoder {
+	enc := &Encoder{topic: out.Topic}
+	for _, field := range out.Key {
+		enc.key = append(enc.key, layout.Path(field))
+	}
+	enc.Settle(serialize, maxRecordBytes)
+	return enc
+}
+
+// Settle replaces the two arguments of NewEncoder that take a connection to learn.
+// It must precede the first Append.
+func (enc *Encoder) Settle(serialize func(dst, json []byte) ([]byte, error), maxRecordBytes int) {
+	enc.serialize, enc.limit = serialize, cmp.Or(maxRecordBytes, DefaultMaxRecordBytes)
+}
+
+// Append appends the event's frame. A record that the topic would refuse is an error.
+func (enc *Encoder) Append(dst []byte, e *event.Event) (_ []byte, err error) {
+	message := e.Message
+	if message == nil {
+		message = &noMessage
+	}
+	head := len(dst)
+	dst = append(dst, make([]byte, headBytes)...)
+	dst, keyed := enc.appendKey(dst, e, message)
+	keySize, value := uint32(len(dst)-head-headBytes), len(dst)
+	if !keyed {
+		keySize = noKey
+	}
+	if enc.serialize == nil {
+		dst = e.AppendJSON(dst)
+	} else if dst, err = enc.serialize(dst, e.JSON()); err != nil {
+		return nil, fmt.Errorf("topic %s: %w", enc.topic, err)
+	}
+	valueSize, headers := len(dst)-value, 0
+	for _, header := range message.Headers {
+		// A schema's header goes with the bytes that it describes.
+		if header.Name != valueSchemaHeader && (header.Name != keySchemaHeader || enc.key == nil) {
+			dst = event.AppendNullable(event.AppendSized(dst, header.Name), header.Value)
+			headers++
+		}
+	}
+	if size := len(dst) - head + batchOverhead + headers*headerOverhead; size > enc.limit {
+		return nil, fmt.Errorf("the record is too large for topic %s: %d bytes, where its max.message.bytes is %d; raise that, or remove fields",
+			enc.topic, size, enc.limit)
+	}
+	binary.LittleEndian.PutUint64(dst[head:], uint64(message.Timestamp))
+	binary.LittleEndian.PutUint32(dst[head+keySizeAt:], keySize)
+	binary.LittleEndian.PutUint32(dst[head+valueSizeAt:], uint32(valueSize))
+	binary.LittleEndian.PutUint32(dst[head+headerCountAt:], uint32(headers))
+	return dst, nil
+}
+
+var noMessage = event.Message{Timestamp: event.NoTime}
+
+// appendKey appends one field's text, or several fields as an object, which a
+// table reads back as the same composite key.
+func (enc *Encoder) appendKey(dst []byte, e *event.Event, message *event.Message) (_ []byte, keyed bool) {
+	switch len(enc.key) {
+	case 0:
+		return append(dst, message.Key...), message.Key != nil
+	case 1:
+		value := e.Get(enc.key[0])
+		if event.IsNull(value) {
+			return dst, false
+		}
+		return event.AppendText(dst, value), true
+	}
+	dst = append(dst, '{')
+	for _, field := range enc.key {
+		value := e.Get(field)
+		if value == nil {
+			value = event.Null
+		}
+		dst = append(append(event.AppendString(event.AppendComma(dst), field.String()), ':'), value...)
+	}
+	return append(dst, '}'), true
+}
+
+// Records yields the records that an Encoder framed in data. They share one copy
+// of it and one slab, so data may be reused while a client still holds them.
+func Records(topic string, data []byte) iter.Seq[*kgo.Record] {
+	return func(yield func(*kgo.Record) bool) {
+		var (
+			slab    []kgo.Record
+			headers []kgo.RecordHeader
+			now     time.Time // for events that had no timestamp
+		)
+		for rest := bytes.Clone(data); len(rest) > 0; slab = slab[1:] {
+			head, remaining := rest[:headBytes], len(rest)
+			record := kgo.Record{Topic: topic}
+			if at := event.Time(binary.LittleEndian.Uint64(head)); at != event.NoTime {
+				record.Timestamp = time.Unix(0, int64(at))
+			} else {
+				if now.IsZero() {
+					now = time.Now()
+				}
+				record.Timestamp = now
+			}
+			rest = rest[headBytes:]
+			if size := binary.LittleEndian.Uint32(head[keySizeAt:]); size != noKey {
+				record.Key, rest = rest[:size:size], rest[size:]
+			}
+			size := binary.LittleEndian.Uint32(head[valueSizeAt:])
+			record.Value, rest = rest[:size:size], rest[size:]
+			if count := int(binary.LittleEndian.Uint32(head[headerCountAt:])); count > 0 {
+				if len(headers) < count {
+					headers = make([]kgo.RecordHeader, max(count, headerSlab))
+				}
+				record.Headers, headers = headers[:count:count], headers[count:]
+				rest = cutHeaders(record.Headers, rest)
+			}
+			if len(slab) == 0 { // guess that the records to come are of this one's size
+				slab = make([]kgo.Record, min(remaining/(remaining-len(rest))+1, recordSlab))
+			}
+			if slab[0] = record; !yield(&slab[0]) {
+				return
+			}
+		}
+	}
+}
+
+const recordSlab, headerSlab = 1024, 64
+
+func cutHeaders(headers []kgo.RecordHeader, data []byte) (rest []byte) {
+	for i := range headers {
+		var name []byte
+		name, data, _ = event.CutSized(data)
+		headers[i].Key = string(name)
+		headers[i].Value, data, _ = event.CutNullable(data)
+	}
+	return data
+}

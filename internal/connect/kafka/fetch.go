@@ -1,0 +1,242 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/source"
+)
+
+const (
+	readUncommitted, readCommitted = 0, 1
+
+	// fetchWait is how long a broker holds a fetch that finds nothing. It answers
+	// at once when a record arrives.
+	fetchWait = 5 * time.Second
+	// fetchBytes bounds a fetch, as compressed; a larger batch still comes whole.
+	fetchBytes = 1 << 20
+	// leaderPause spaces out the attempts to find a partition's new leader.
+	leaderPause = 100 * time.Millisecond
+	leaderTries = 10
+)
+
+var (
+	decompressor = sync.OnceValue(func() kgo.Decompressor { return kgo.DefaultDecompressor() })
+
+	errNoLeader = &source.OutageError{Err: errors.New("a partition has no leader")}
+)
+
+// A delivery is what one fetch brought of one partition.
+type delivery struct {
+	partition int32
+	records   []*kgo.Record // committed data only
+	// next is the offset after all that the fetch covered, which may end in
+	// markers, aborted records or batches that compaction has emptied.
+	next int64
+
+	slab []kgo.Record // behind records; their bytes are the collector's
+}
+
+var deliveries = sync.Pool{New: func() any { return new(delivery) }}
+
+// GetRecords and PutRecords let the client parse into the delivery's slab.
+func (d *delivery) GetRecords(count int) []kgo.Record {
+	if cap(d.slab)-len(d.slab) < count {
+		d.slab = make([]kgo.Record, 0, max(count, 2*cap(d.slab)))
+	}
+	first := len(d.slab)
+	d.slab = d.slab[:first+count]
+	return d.slab[first : first+count : first+count]
+}
+
+func (*delivery) PutRecords([]kgo.Record) {}
+
+func (d *delivery) release() {
+	clear(d.slab)
+	*d = delivery{slab: d.slab[:0]}
+	deliveries.Put(d)
+}
+
+// A fetcher reads some partitions of a topic ahead of their reader, by one
+// delivery and one fetch from each leader. It sends its own requests because the
+// client's consumer does not say how far a fetch went that held no record.
+type fetcher struct {
+	cluster *Cluster
+	client  *kgo.Client // its own, since a held fetch blocks the connection
+	topic   Metadata
+	first   int32
+	next    []int64 // where to fetch each partition, from first on
+	// patient waits for a deleted topic to come back, where otherwise that is final.
+	patient bool
+
+	out    chan *delivery
+	err    error // why out was closed
+	cancel context.CancelFunc
+}
+
+func (f *fetcher) start() (err error) {
+	if f.client, err = f.cluster.NewClient(kgo.RequestRetries(2)); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	f.out, f.cancel = make(chan *delivery), cancel
+	go func() {
+		defer close(f.out)
+		f.err = retry.Do(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) })
+	}()
+	return nil
+}
+
+func (f *fetcher) stop() {
+	f.cancel()
+	for range f.out { //nolint:revive // This waits for the goroutine to end.
+	}
+	f.client.Close()
+}
+
+// follow fetches until a fault is final, or has outlasted a change of leader.
+func (f *fetcher) follow(ctx context.Context) error {
+	for failures := 1; ; failures++ {
+		began := time.Now()
+		err := f.fetchFromLeaders(ctx)
+		if time.Since(began) > fetchWait {
+			failures = 0
+		}
+		if !has[*source.OutageError](err) || failures == leaderTries {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(leaderPause):
+		}
+	}
+}
+
+func (f *fetcher) fetchFromLeaders(ctx context.Context) error {
+	now, err := f.cluster.describeAgain(ctx, f.topic, f.patient)
+	if err != nil {
+		return err
+	}
+	led := map[int32][]int32{}
+	for i := range int32(len(f.next)) {
+		p := f.first + i
+		if int(p) >= now.Partitions || now.leaders[p] < 0 {
+			return errNoLeader
+		}
+		led[now.leaders[p]] = append(led[now.leaders[p]], p)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for leader, partitions := range led {
+		group.Go(func() error {
+			for turn := 0; ; turn++ {
+				if err := f.fetch(ctx, leader, partitions, turn); err != nil {
+					return err
+				}
+			}
+		})
+	}
+	return group.Wait()
+}
+
+// describeAgain fails unless the topic is still the one that was described.
+func (c *Cluster) describeAgain(ctx context.Context, topic Metadata, patient bool) (Metadata, error) {
+	now, err := c.Describe(ctx, topic.Name)
+	switch {
+	case patient && errors.Is(err, ErrNoTopic):
+		return now, &source.OutageError{Err: fmt.Errorf("topic %s has been deleted", topic.Name)}
+	case err == nil && now.ID != topic.ID:
+		return now, errRecreated(topic.Name)
+	}
+	return now, err
+}
+
+// replacedError says why a position is of no more use.
+type replacedError struct{ error }
+
+func (replacedError) Is(target error) bool { return target == source.ErrReplaced }
+
+func errRecreated(topic string) error {
+	return &finalError{replacedError{fmt.Errorf("topic %s was deleted and made again, so the saved position means nothing in it", topic)}}
+}
+
+func errLeftLog(topic string, partition int32, offset int64) error {
+	return &finalError{replacedError{fmt.Errorf(
+		"topic %s, partition %d: offset %d is no longer in the log, so records were deleted before they were read", topic, partition, offset)}}
+}
+
+// fetch makes one request. Partitions take turns to come first, since the first
+// may use up the answer's size.
+func (f *fetcher) fetch(ctx context.Context, leader int32, partitions []int32, turn int) error {
+	request := kmsg.NewPtrFetchRequest()
+	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(fetchWait.Milliseconds()), 1, fetchBytes
+	request.IsolationLevel = readCommitted
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: f.topic.Name, TopicID: f.topic.id}}
+	for i := range partitions {
+		p := kmsg.NewFetchRequestTopicPartition()
+		p.Partition = partitions[(turn+i)%len(partitions)]
+		p.FetchOffset, p.PartitionMaxBytes = f.next[p.Partition-f.first], fetchBytes
+		request.Topics[0].Partitions = append(request.Topics[0].Partitions, p)
+	}
+	response, err := request.RequestWith(ctx, f.client.Broker(int(leader)))
+	if err == nil && response.ErrorCode != 0 {
+		err = classifyPartition(response.ErrorCode)
+	}
+	if err != nil {
+		return f.cluster.failure(f.topic.Name, err)
+	}
+	for _, t := range response.Topics {
+		for i := range t.Partitions {
+			if err := f.deliver(ctx, &t.Partitions[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (f *fetcher) deliver(ctx context.Context, answer *kmsg.FetchResponseTopicPartition) error {
+	at := int(answer.Partition - f.first)
+	switch {
+	case at < 0 || at >= len(f.next):
+		return finalf("topic %s: the broker sent partition %d, which was not asked for", f.topic.Name, answer.Partition)
+	case answer.ErrorCode == kerr.OffsetOutOfRange.Code:
+		return errLeftLog(f.topic.Name, answer.Partition, f.next[at])
+	case answer.ErrorCode != 0:
+		return f.cluster.failure(f.topic.Name, classifyPartition(answer.ErrorCode))
+	case len(answer.RecordBatches) == 0:
+		return nil
+	}
+	d := deliveries.Get().(*delivery)
+	parsed, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
+		Topic: f.topic.Name, Partition: answer.Partition, Offset: f.next[at],
+		IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{d},
+	}, answer, decompressor(), nil)
+	if parsed.Err != nil && len(parsed.Records) == 0 {
+		return finalf("topic %s, partition %d: the batch at offset %d cannot be read: %w", f.topic.Name, answer.Partition, f.next[at], parsed.Err)
+	}
+	if parsed.Err != nil { // the next fetch meets the fault again
+		next = parsed.Records[len(parsed.Records)-1].Offset + 1
+	}
+	if next == f.next[at] {
+		d.release()
+		return nil
+	}
+	d.partition, d.records, d.next = answer.Partition, parsed.Records, next
+	select {
+	case f.out <- d:
+		f.next[at] = next
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}

@@ -1,0 +1,136 @@
+// Package kafka connects to a cluster, reads topics as sources, and turns events
+// into records.
+package kafka
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"example.com/garnish/internal/spec"
+)
+
+// Options returns what every client of the cluster needs: brokers, TLS and login.
+func Options(cfg *spec.Kafka) ([]kgo.Opt, error) {
+	options := []kgo.Opt{
+		kgo.SeedBrokers(cfg.Brokers...),
+		kgo.ClientID("garnish"),
+		kgo.DisableClientMetrics(),
+		kgo.MetadataMinAge(250 * time.Millisecond),
+	}
+	if cfg.TLS != nil {
+		secure, err := tlsConfig(cfg.TLS)
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, kgo.DialTLSConfig(secure))
+	}
+	if cfg.SASL != nil {
+		options = append(options, kgo.SASL(mechanism(cfg.SASL)))
+	}
+	return options, nil
+}
+
+func tlsConfig(settings *spec.TLS) (*tls.Config, error) {
+	secure := &tls.Config{MinVersion: tls.VersionTLS12}
+	if settings.CA != "" {
+		authorities, err := readPEM("ca", settings.CA)
+		if err != nil {
+			return nil, err
+		}
+		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, errors.New("kafka.tls.ca holds no PEM certificate; a JKS or PKCS #12 store must be converted first")
+		}
+	}
+	if settings.Cert == "" {
+		return secure, nil
+	}
+	cert, certErr := readPEM("cert", settings.Cert)
+	key, keyErr := readPEM("key", settings.Key)
+	if err := errors.Join(certErr, keyErr); err != nil {
+		return nil, err
+	}
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return nil, fmt.Errorf("kafka.tls.cert and key must be a matching pair in PEM, the key not encrypted: %w", err)
+	}
+	secure.Certificates = []tls.Certificate{pair}
+	return secure, nil
+}
+
+func readPEM(setting, value string) ([]byte, error) {
+	if spec.IsPEM(value) {
+		return []byte(value), nil
+	}
+	data, err := os.ReadFile(value)
+	if err != nil {
+		return nil, fmt.Errorf("kafka.tls.%s: %w", setting, err)
+	}
+	return data, nil
+}
+
+func mechanism(login *spec.SASL) sasl.Mechanism {
+	switch login.Mechanism {
+	case "scram-sha-256":
+		return scram.Auth{User: login.User, Pass: login.Password}.AsSha256Mechanism()
+	case "scram-sha-512":
+		return scram.Auth{User: login.User, Pass: login.Password}.AsSha512Mechanism()
+	case "oauthbearer":
+		return oauth.Oauth((&tokens{login: login, token: login.Token}).get)
+	}
+	return plain.Auth{User: login.User, Pass: login.Password}.AsMechanism()
+}
+
+const (
+	// DefaultMaxRecordBytes is the limit of a topic that nobody has changed.
+	DefaultMaxRecordBytes = 1<<20 + 12
+
+	bufferedBytes   = 16 << 20
+	bufferedRecords = 128 << 10
+	stickyBytes     = 256 << 10
+	linger          = 20 * time.Millisecond // a commit flushes sooner
+	// The client's own bounds on a batch, with room for a request around it.
+	leastBatchBytes, mostBatchBytes = 512, 96 << 20
+)
+
+var compressions = map[string]kgo.CompressionCodec{
+	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
+	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
+}
+
+// ProducerOptions returns what a client that writes needs beside Options. Keys
+// are placed as Java's producer places them. limits holds what MaxRecordBytes
+// returned for each topic; it may be nil, and must not change afterwards.
+func ProducerOptions(cfg *spec.Kafka, limits map[string]int) []kgo.Opt {
+	return []kgo.Opt{
+		kgo.RecordPartitioner(kgo.UniformBytesPartitioner(stickyBytes, false, true, nil)),
+		kgo.ProducerBatchCompression(compressions[cfg.Compression]),
+		kgo.ProducerLinger(linger),
+		kgo.MaxBufferedRecords(bufferedRecords),
+		kgo.MaxBufferedBytes(bufferLimit(limits)),
+		kgo.ProducerBatchMaxBytesFn(func(topic string) int32 {
+			if limit, known := limits[topic]; known {
+				return int32(min(max(limit, leastBatchBytes), mostBatchBytes))
+			}
+			return DefaultMaxRecordBytes
+		}),
+	}
+}
+
+// bufferLimit leaves room for the largest record, which would otherwise be refused.
+func bufferLimit(limits map[string]int) int {
+	most := bufferedBytes
+	for _, limit := range limits {
+		most = max(most, min(limit, mostBatchBytes))
+	}
+	return most
+}

@@ -1,0 +1,109 @@
+package kafka
+
+import (
+	"context"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// Partition is one partition of a topic as a source of events, read committed.
+// A position's Offset is the next offset to read, and its Mark the topic's ID,
+// which is not checked if it is empty.
+//
+// Its reader is a source.Waiter. Read waits out an outage, while Open and Probe
+// return it. The log ends where an open transaction begins, so a writer that is
+// slow to commit does not block Read.
+type Partition struct {
+	Cluster *Cluster
+	// Source gives the topic, its format and its start.
+	Source spec.Source
+	Number int32
+	Codec  Codec // nil if there is no registry
+	// Whole makes the first end the high watermark, so that a run which stops there
+	// has every record that was committed before it began.
+	Whole bool
+}
+
+// Open implements source.Source.
+func (p Partition) Open(ctx context.Context, from source.Position) (source.Reader, error) {
+	c, name := p.Cluster, p.Source.Topic
+	topic, err := c.Describe(ctx, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case from.Mark != "" && from.Mark != topic.ID:
+		return nil, errRecreated(name)
+	case int(p.Number) >= topic.Partitions:
+		return nil, c.failure(name, errNoLeader) // this broker has yet to hear of it
+	}
+	fresh, start := from == source.Position{}, event.MinTime
+	if fresh {
+		if start, err = spec.StartTime(&p.Source); err != nil {
+			return nil, err
+		}
+	}
+	r := &partitionReader{reader: reader{decoding: decoding{p.Source.Format, p.Codec}}, announce: start != event.MinTime}
+	if r.next, err = c.offsetsAt(ctx, name, p.Number, 1, start); err != nil {
+		return nil, err
+	}
+	if !fresh {
+		if from.Offset < r.next[0] {
+			return nil, errLeftLog(name, p.Number, from.Offset)
+		}
+		r.next[0] = from.Offset
+	}
+	isolation := int8(readCommitted)
+	if p.Whole {
+		isolation = readUncommitted
+	}
+	if r.ends, err = c.offsets(ctx, name, p.Number, 1, latest, isolation); err != nil {
+		return nil, err
+	}
+	if err := r.start(&fetcher{cluster: c, topic: topic, first: p.Number}); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+type partitionReader struct {
+	reader
+	// announce is set until the first position has been delivered, where that
+	// depends on when the run began. Otherwise a restart would choose anew.
+	announce bool
+}
+
+func (r *partitionReader) Read(ctx context.Context, c *source.Chunk) error {
+	c.Reset()
+	if r.announce {
+		r.announce = false
+		c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, r.fetcher.first), Offset: r.next[0]}
+		c.Records = append(c.Records, positionOnly(r.next[0]))
+	} else if err := r.await(ctx); err != nil {
+		return err
+	} else {
+		r.fill(ctx, c, r.ends[0])
+	}
+	c.Start.Mark = r.fetcher.topic.ID
+	return nil
+}
+
+func (r *partitionReader) Wait(ctx context.Context) error {
+	if r.announce {
+		return nil
+	}
+	return r.reader.Wait(ctx)
+}
+
+func (r *partitionReader) Probe(ctx context.Context) error {
+	if err := r.poll(); err != nil {
+		return err
+	}
+	f := r.fetcher
+	ends, err := f.cluster.offsets(ctx, f.topic.Name, f.first, 1, latest, readCommitted)
+	if err == nil {
+		r.ends[0] = max(r.ends[0], ends[0])
+	}
+	return err
+}

@@ -1,0 +1,157 @@
+package kafka
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+const (
+	// describePeriod is the least time between looks for added partitions.
+	describePeriod = time.Second
+	// defaultTombstoneLife is Kafka's own delete.retention.ms.
+	defaultTombstoneLife = 24 * time.Hour
+)
+
+// Topic is all partitions of a topic, added ones too, as one source of rows,
+// read committed. It ends at the high watermarks, so Read waits for open
+// transactions: committed rows may lie behind them.
+//
+// Its reader is a source.Waiter. A position from which rows or tombstones may
+// have been missed gives source.ErrReplaced.
+type Topic struct {
+	Cluster *Cluster
+	// Source gives the topic, its format and its start.
+	Source spec.Source
+	Codec  Codec // nil if there is no registry
+}
+
+// topicMark is the Mark of a position, whose Offset is that of Partition.
+type topicMark struct {
+	ID        string  `json:"id"`
+	Partition int32   `json:"partition"`
+	Offsets   []int64 `json:"offsets"`
+	// Current is a time, in Unix milliseconds, by which every tombstone that
+	// matters had been read.
+	Current int64 `json:"current"`
+}
+
+// Open implements source.Source.
+func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, error) {
+	c, began := t.Cluster, time.Now()
+	topic, err := c.Describe(ctx, t.Source.Topic)
+	if err != nil {
+		return nil, err
+	}
+	r := &topicReader{reader: reader{decoding: decoding{t.Source.Format, t.Codec}}, described: began, probed: began, caughtUp: began}
+	if r.ends, err = c.HighWatermarks(ctx, topic); err != nil {
+		return nil, err
+	}
+	if from.Mark != "" {
+		err = r.resume(ctx, c, topic, from)
+	} else if start, startErr := spec.StartTime(&t.Source); startErr != nil {
+		err = startErr
+	} else {
+		r.next, err = c.OffsetsAt(ctx, topic, start)
+	}
+	if err == nil {
+		err = r.start(&fetcher{cluster: c, topic: topic, patient: true})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+type topicReader struct {
+	reader
+	described time.Time
+	probed    time.Time // when the ends were asked for
+	caughtUp  time.Time // when ends were asked for that have since been reached
+}
+
+func (r *topicReader) resume(ctx context.Context, c *Cluster, topic Metadata, from source.Position) error {
+	var mark topicMark
+	if json.Unmarshal([]byte(from.Mark), &mark) != nil || mark.ID != topic.ID || mark.Partition < 0 || int(mark.Partition) >= len(mark.Offsets) {
+		return errRecreated(topic.Name)
+	}
+	if len(mark.Offsets) > topic.Partitions {
+		return c.failure(topic.Name, errNoLeader) // this broker is behind
+	}
+	mark.Offsets[mark.Partition] = from.Offset
+	r.next = append(mark.Offsets, make([]int64, topic.Partitions-len(mark.Offsets))...)
+	if slices.Equal(r.next, r.ends) {
+		return nil
+	}
+	starts, err := c.LogStarts(ctx, topic)
+	if err != nil {
+		return err
+	}
+	for p, next := range r.next {
+		if next < starts[p] || next > r.ends[p] {
+			return errLeftLog(topic.Name, int32(p), next)
+		}
+	}
+	life, err := c.setting(ctx, topic.Name, "delete.retention.ms", defaultTombstoneLife.Milliseconds())
+	if r.caughtUp = time.UnixMilli(mark.Current); err == nil && time.Since(r.caughtUp).Milliseconds() > life {
+		return replacedError{fmt.Errorf("the kept rows of topic %s are older than its delete.retention.ms, so tombstones may be gone", topic.Name)}
+	}
+	return err
+}
+
+func (r *topicReader) Read(ctx context.Context, c *source.Chunk) error {
+	c.Reset()
+	if err := r.await(ctx); err != nil {
+		if r.behind() < 0 {
+			r.caughtUp = r.probed
+		}
+		return err
+	}
+	mark := topicMark{ID: r.fetcher.topic.ID, Partition: r.current.partition, Offsets: r.next, Current: r.caughtUp.UnixMilli()}
+	text, err := json.Marshal(mark)
+	// One partition's records must not block another's, so none stops at its end.
+	r.fill(ctx, c, noLimit)
+	c.Start.Mark = string(text)
+	return err
+}
+
+func (r *topicReader) Probe(ctx context.Context) error {
+	if err := r.poll(); err != nil {
+		return err
+	}
+	began := time.Now()
+	if began.Sub(r.described) >= describePeriod {
+		if err := r.findPartitions(ctx); err != nil {
+			return err
+		}
+		r.described = began
+	}
+	ends, err := r.fetcher.cluster.HighWatermarks(ctx, r.fetcher.topic)
+	if err != nil {
+		r.described = time.Time{}
+		return err
+	}
+	r.ends, r.probed = ends, began
+	return nil
+}
+
+// findPartitions starts a new fetcher if partitions have been added.
+func (r *topicReader) findPartitions(ctx context.Context) error {
+	old := r.fetcher
+	topic, err := old.cluster.describeAgain(ctx, old.topic, true)
+	if err != nil || topic.Partitions <= len(r.next) {
+		return err
+	}
+	added := make([]int64, topic.Partitions-len(r.next))
+	r.next, r.ends, r.current = append(r.next, added...), append(r.ends, added...), nil
+	if err := r.start(&fetcher{cluster: old.cluster, topic: topic, patient: true}); err != nil {
+		return err
+	}
+	old.stop()
+	return nil
+}
