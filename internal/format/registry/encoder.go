@@ -55,22 +55,24 @@ func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *s
 		}
 		return e, nil
 	}
-	files := schemaFiles{kind: schemaTypes[out.Format], folder: filepath.Dir(out.Schema)}
-	root, err := files.read(filepath.Base(out.Schema), nil)
-	if err != nil {
-		return nil, err
+	files, root := schemaFiles{kind: schemaTypes[out.Format]}, document{"the output's schema", out.Schema}
+	if !spec.IsSchemaText(out.Schema) {
+		files.folder = filepath.Dir(out.Schema)
+		if root, err = files.read(filepath.Base(out.Schema), nil); err != nil {
+			return nil, err
+		}
 	}
 	schema, err := compile(files.kind, root.text, files.imported)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", out.Schema, err)
+		return nil, fmt.Errorf("%s: %w", root.name, err)
 	}
 	var id int
 	if register {
 		if id, err = files.register(ctx, c, subject, root); err != nil {
-			return nil, fmt.Errorf("%s could not be registered under the subject %s: %w", out.Schema, subject, err)
+			return nil, fmt.Errorf("%s could not be registered under the subject %s: %w", root.name, subject, err)
 		}
 	}
-	return &Encoder{frame: newFrame(files.kind, id), schema: schema, name: filepath.Base(out.Schema)}, nil
+	return &Encoder{frame: newFrame(files.kind, id), schema: schema, name: root.name}, nil
 }
 
 func (c *client) latest(ctx context.Context, subject, format string) (*Encoder, error) {
