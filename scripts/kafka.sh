@@ -14,7 +14,7 @@
 # (PLAIN, SCRAM and unsigned OAUTHBEARER), with ACLs that deny all but user garnish.
 set -euo pipefail
 
-version=${GARNISH_KAFKA_VERSION:-4.1.1}
+version=${GARNISH_KAFKA_VERSION:-4.1.2}
 home=${GARNISH_KAFKA:-${TMPDIR:-/tmp}/garnish-kafka-$(id -u)}
 base=${GARNISH_KAFKA_PORT:-29092}
 libs=${XDG_CACHE_HOME:-$HOME/.cache}/garnish-kafka/$version
@@ -43,6 +43,7 @@ download() {
 		  <dependencies>
 		    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>$version</version></dependency>
 		    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId><version>$version</version></dependency>
+		    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
 		  </dependencies>
 		</project>
 	END
@@ -126,7 +127,7 @@ is_running() {
 }
 
 launch() {
-	nohup java "${java_options[@]}" -Dlog4j2.level=INFO -cp "$libs/*" kafka.Kafka "$home/$1/server.properties" \
+	nohup java "${java_options[@]}" -cp "$libs/*" kafka.Kafka "$home/$1/server.properties" \
 		</dev/null >"$home/$1/log" 2>&1 &
 	echo $! >"$home/$1/pid"
 }

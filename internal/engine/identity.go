@@ -19,6 +19,7 @@ func (e *Engine) definition(t *spec.Table) string {
 		File, URL, Query, Rows, Format, Changelog string            `json:",omitempty"`
 		Time, Zone, TimeFormat, Where, DeleteWhen string            `json:",omitempty"`
 		Delimiter, Encoding, Decimal              string            `json:",omitempty"`
+		Topic, Start                              string            `json:",omitempty"`
 		Follow                                    bool              `json:",omitempty"`
 		HeaderLine                                int               `json:",omitempty"`
 		Set                                       []spec.Assignment `json:",omitempty"`
@@ -30,6 +31,8 @@ func (e *Engine) definition(t *spec.Table) string {
 		HeaderLine: t.HeaderLine, Set: t.Set, Types: t.Types, Nulls: t.Nulls,
 	}
 	switch {
+	case t.Topic != "":
+		parts.Topic, parts.Start = t.Topic, t.Start
 	case t.SQL != nil:
 		parts.URL, parts.Query = e.identityOfURL(t.SQL.URL), t.SQL.Query
 	case t.HTTP != nil:

@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path/filepath"
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/connect/http"
+	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/connect/sql"
+	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/format/registry"
 	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
@@ -24,8 +29,9 @@ const (
 
 // How often each kind of source is probed while a pipeline is live.
 var (
-	logCadence  = feed.Cadence{Every: 10 * time.Millisecond}
-	fileCadence = feed.Cadence{Every: 200 * time.Millisecond, Soonest: 20 * time.Millisecond}
+	logCadence   = feed.Cadence{Every: 10 * time.Millisecond}
+	fileCadence  = feed.Cadence{Every: 200 * time.Millisecond, Soonest: 20 * time.Millisecond}
+	topicCadence = feed.Cadence{Every: 3 * time.Second, Soonest: 5 * time.Millisecond, Pushed: true}
 )
 
 func remoteCadence(refresh time.Duration) feed.Cadence {
@@ -59,15 +65,75 @@ func (e *Engine) openFile(src spec.Source, whole bool) *file.Source {
 	return file.NewSource(src, file.Options{Whole: whole, Stdin: e.options.Stdin})
 }
 
+// topicSources makes sources that share a connection and a cache of schemas.
+type topicSources struct {
+	engine  *Engine
+	cluster *kafka.Cluster // nil until it is needed
+	codec   kafka.Codec
+}
+
+func (t *topicSources) connect() (err error) {
+	if t.cluster != nil {
+		return nil
+	}
+	cfg, log := t.engine.pipeline.Kafka, t.engine.options.Log
+	if cfg.Registry != nil {
+		if t.codec, err = registry.NewDecoder(cfg.Registry, log); err != nil {
+			return err
+		}
+	}
+	if t.cluster, err = kafka.Connect(cfg, log); err == nil {
+		t.engine.onClose(t.cluster.Close)
+	}
+	return err
+}
+
+// whole returns all partitions of a topic as one source.
+func (t *topicSources) whole(src spec.Source) (source.Source, error) {
+	err := t.connect()
+	return kafka.Topic{Cluster: t.cluster, Source: src, Codec: t.codec}, err
+}
+
+// partitioned returns a topic as the local runner reads it.
+func (t *topicSources) partitioned(src spec.Source) (*local.Topic, error) {
+	start, err := spec.StartTime(&src)
+	if err = errors.Join(err, t.connect()); err != nil {
+		return nil, err
+	}
+	src.Start = "" // the runner locates the start, and reads later partitions whole
+	setsTime := slices.ContainsFunc(src.Set, func(a spec.Assignment) bool { return a.Field == "_time" })
+	return &local.Topic{
+		Name: src.Topic, Start: start, ByTimestamp: src.Time == "" && !setsTime,
+		Partitions: func(ctx context.Context) (int, error) {
+			topic, err := t.cluster.Describe(ctx, src.Topic)
+			return topic.Partitions, err
+		},
+		Locate: func(ctx context.Context, at event.Time) ([]source.Position, error) {
+			return t.cluster.Locate(ctx, src.Topic, at)
+		},
+		Source: func(number int32) source.Source {
+			return kafka.Partition{Cluster: t.cluster, Source: src, Number: number, Codec: t.codec, Whole: t.engine.options.UntilEnd}
+		},
+	}, nil
+}
+
 func (e *Engine) openInputs() ([]local.Input, error) {
-	inputs := make([]local.Input, len(e.inputs))
+	inputs, topics := make([]local.Input, len(e.inputs)), &topicSources{engine: e}
 	for i, settings := range e.pipeline.Inputs {
 		piped := settings.File == standardStream
-		in := local.Input{Partition: e.inputs[i], Bounded: e.options.UntilEnd && !piped, Unrepeatable: piped, Remote: settings.File == ""}
+		in := local.Input{Partition: e.inputs[i], Bounded: e.options.UntilEnd && !piped, Unrepeatable: piped, Remote: settings.SQL != nil || settings.HTTP != nil}
 		var err error
-		if !in.Remote {
+		switch {
+		case in.Remote:
+			in.Source, err = e.openRemote("input "+settings.Name, settings.Source, nil, false)
+		case settings.Topic == "":
 			in.Source = e.openFile(settings.Source, false)
-		} else if in.Source, err = e.openRemote("input "+settings.Name, settings.Source, nil, false); err != nil {
+		case e.trial:
+			in.Source, err = topics.whole(settings.Source)
+		default:
+			in.Topic, err = topics.partitioned(settings.Source)
+		}
+		if err != nil {
 			return nil, spec.Problems{spec.Problemf(e.pipeline, "inputs."+settings.Name, "%v", err)}
 		}
 		if inputs[i] = in; e.trial {
@@ -78,44 +144,98 @@ func (e *Engine) openInputs() ([]local.Input, error) {
 }
 
 // loadTables returns once every table is ready. Those that are asked on demand
-// answer until lookups ends.
+// answer until lookups ends. Those that tasks load in shards are left nil.
 func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, rejecter feed.Rejecter) (feed.Set, error) {
-	if e.chain.ErrorOutput < 0 {
-		rejecter = nil
-	}
-	var tables feed.Set
-	e.onClose(func() error { return tables.Close() })
-	cacheBytes, budget := e.shareTableMemory()
-	for _, use := range e.chain.Env.Tables {
-		var f *feed.Feed
-		src, cadence, err := e.tableSource(use.Spec)
-		if err != nil {
-			return nil, spec.Problems{spec.Problemf(e.pipeline, "tables."+use.Spec.Name, "%v", err)}
+	tables, topics := make(feed.Set, len(e.chain.Env.Tables)), &topicSources{engine: e}
+	cacheBytes, wholeBytes, _ := e.shareTableMemory()
+	budget := table.NewBudget(wholeBytes)
+	defer e.onClose(tables.Close) // last, so that they close before their sources
+	for i, use := range e.chain.Env.Tables {
+		if e.inShards(use.Spec) {
+			continue
 		}
-		cfg := feed.Config{
-			Use: use, Source: src, Cadence: cadence, Storage: e.tableStorage(use, storage, budget),
-			Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes, Log: e.options.Log, Warner: e.chain.Env.Warner,
-		}
+		cfg, err := e.feedConfig(use, topics, storage, budget)
 		switch {
+		case err != nil:
 		case use.Spec.OnDemand != nil:
-			f, err = feed.NewOnDemand(lookups, use, src.(remote), cacheBytes, cfg.Log)
+			tables[i], err = feed.NewOnDemand(lookups, use, cfg.Source.(remote), cacheBytes, cfg.Log)
 		case use.Spec.Format == "mmdb":
-			f = feed.NewMaxMind(use, src.(*file.Source), cadence, cfg.Log)
-		case use.Spec.Follow:
-			f, err = feed.NewLog(cfg, rejecter)
+			tables[i] = feed.NewMaxMind(use, cfg.Source.(*file.Source), cfg.Cadence, cfg.Log)
 		default:
-			f, err = feed.NewSnapshot(cfg)
+			tables[i], err = e.newFeed(cfg, rejecter)
 		}
 		if err != nil {
 			return nil, err
 		}
-		tables = append(tables, f)
 	}
 	return tables, e.locateTableError(tables.Load(ctx))
 }
 
-func (e *Engine) tableSource(t *spec.Table) (source.Source, feed.Cadence, error) {
+func (e *Engine) inShards(t *spec.Table) bool { return t.Sharded && e.pipeline.Runner == "kafka" }
+
+// A shardLoader loads one task's keys of the sharded table with an index. The
+// name, which is unique among tasks, picks the folder for its rows, and must change
+// if the keys that it owns do. The caller follows and closes the feed, as part of a
+// feed.Set. It is safe for concurrent use.
+type shardLoader func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter feed.Rejecter) (*feed.Feed, error)
+
+func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
+	configs, topics := make([]feed.Config, len(e.chain.Env.Tables)), &topicSources{engine: e}
+	_, _, shardBytes := e.shareTableMemory()
+	budget := table.NewBudget(shardBytes)
+	for i, use := range e.chain.Env.Tables {
+		if !e.inShards(use.Spec) {
+			continue
+		}
+		var err error
+		if configs[i], err = e.feedConfig(use, topics, storage, budget); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter feed.Rejecter) (*feed.Feed, error) {
+		cfg := configs[table]
+		if cfg.Use.Spec.File != "" {
+			cfg.Source = e.openFile(cfg.Use.Spec.Source, true)
+		}
+		cfg.Owns, cfg.Storage.Dir = owns, filepath.Join(cfg.Storage.Dir, "shard-"+folderName(name))
+		f, err := e.newFeed(cfg, rejecter)
+		if err != nil {
+			return nil, err
+		}
+		shard := feed.Set{f}
+		if err := shard.Load(ctx); err != nil {
+			return nil, errors.Join(e.locateTableError(err), shard.Close())
+		}
+		return f, nil
+	}, nil
+}
+
+func (e *Engine) newFeed(cfg feed.Config, rejecter feed.Rejecter) (*feed.Feed, error) {
+	if t := cfg.Use.Spec; !t.Follow && t.Topic == "" {
+		return feed.NewSnapshot(cfg)
+	}
+	if e.chain.ErrorOutput < 0 {
+		rejecter = nil
+	}
+	return feed.NewLog(cfg, rejecter)
+}
+
+func (e *Engine) feedConfig(use *step.TableUse, topics *topicSources, storage *storage, budget *table.Budget) (feed.Config, error) {
+	src, cadence, err := e.tableSource(use.Spec, topics)
+	if err != nil {
+		return feed.Config{}, spec.Problems{spec.Problemf(e.pipeline, "tables."+use.Spec.Name, "%v", err)}
+	}
+	return feed.Config{
+		Use: use, Source: src, Cadence: cadence, Storage: e.tableStorage(use, storage, budget),
+		Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes, Log: e.options.Log, Warner: e.chain.Env.Warner,
+	}, nil
+}
+
+func (e *Engine) tableSource(t *spec.Table, topics *topicSources) (source.Source, feed.Cadence, error) {
 	switch {
+	case t.Topic != "":
+		src, err := topics.whole(t.Source)
+		return src, topicCadence, err
 	case t.Follow:
 		return e.openFile(t.Source, true), logCadence, nil
 	case t.File != "":
@@ -129,18 +249,23 @@ func (e *Engine) tableSource(t *spec.Table) (source.Source, feed.Cadence, error)
 	return src, remoteCadence(t.Refresh), err
 }
 
-// shareTableMemory gives a quarter of the tables' memory to caches, if there are any.
-func (e *Engine) shareTableMemory() (perCache int64, stored *table.Budget) {
-	var caches int64
-	for _, t := range e.pipeline.Tables {
+// shareTableMemory gives a quarter of the tables' memory to caches, if there are
+// any, and splits the rest between whole tables and shards by their number.
+func (e *Engine) shareTableMemory() (perCache, whole, shards int64) {
+	var caches, sharded, stored int64
+	for i, t := range e.pipeline.Tables {
 		if t.OnDemand != nil {
 			caches++
+		} else if stored++; e.inShards(&e.pipeline.Tables[i]) {
+			sharded++
 		}
 	}
 	if caches > 0 {
 		perCache = e.shares.Tables / 4 / caches
 	}
-	return perCache, table.NewBudget(e.shares.Tables - perCache*caches)
+	rest := e.shares.Tables - perCache*caches
+	shards = rest / max(stored, 1) * sharded
+	return perCache, rest - shards, shards
 }
 
 func (e *Engine) tableStorage(use *step.TableUse, storage *storage, budget *table.Budget) table.Config {

@@ -45,6 +45,8 @@ type Cadence struct {
 	Soonest time.Duration
 	// Costly sources also rest many times as long as the last probe took.
 	Costly bool
+	// Pushed sources deliver rows between probes, which only prove that none is missing.
+	Pushed bool
 }
 
 // Feed is one table and the work of keeping it current.
@@ -127,9 +129,10 @@ func (f *Feed) load(ctx context.Context) error {
 }
 
 const (
-	restFactor      = 20
-	retryPause      = 2 * time.Second
-	complaintPeriod = time.Minute
+	restFactor       = 20
+	retryPause       = 2 * time.Second
+	pushedRetryPause = 250 * time.Millisecond
+	complaintPeriod  = time.Minute
 )
 
 // follow probes until ctx ends. It returns early only if the table can never be
@@ -140,7 +143,10 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		last       error
 		complained time.Time
 	)
-	for f.rest(ctx, took, last != nil) {
+	for {
+		if live, err := f.pause(ctx, took, last != nil, changed); !live || err != nil {
+			return err
+		}
 		began, before := time.Now(), f.keeper.view()
 		err := f.probe(ctx)
 		took = time.Since(began)
@@ -162,7 +168,6 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		}
 		last = err
 	}
-	return nil
 }
 
 func (f *Feed) complain(err error) {
@@ -174,6 +179,9 @@ func (f *Feed) rest(ctx context.Context, took time.Duration, failing bool) bool 
 	soonest, every := f.cadence.Soonest, f.cadence.Every
 	if failing {
 		every = min(every, retryPause)
+		if f.cadence.Pushed {
+			soonest = max(soonest, pushedRetryPause)
+		}
 	}
 	if f.cadence.Costly {
 		soonest = max(soonest, restFactor*took)

@@ -3,11 +3,14 @@ package feed
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
 )
 
 const syncPeriod = time.Second
@@ -26,6 +29,9 @@ type logTable struct {
 	*stored
 	rejecter Rejecter
 	reader   source.Reader
+	aliases  *aliases
+	// outdated says why the rows must be read afresh, or is nil.
+	outdated error
 	ready    bool
 	synced   time.Time
 }
@@ -36,15 +42,65 @@ func NewLog(cfg Config, rejecter Rejecter) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := newFeed(cfg.Use, &logTable{stored: s, rejecter: rejecter}, cfg.Cadence, cfg.Log)
+	l := &logTable{stored: s, rejecter: rejecter, aliases: newAliases(cfg.Storage, cfg.Use.Spec.Name)}
+	if matches, err := l.aliases.restore(s.saved.Aliases); err != nil {
+		return nil, errors.Join(err, l.close())
+	} else if !matches {
+		l.outdated = errors.New("the last run ended before it had saved its message keys")
+	}
+	f := newFeed(cfg.Use, l, cfg.Cadence, cfg.Log)
 	f.isLog = true
 	return f, nil
 }
 
 func (l *logTable) refresh(ctx context.Context) error {
-	if err := l.probe(ctx); err != nil {
+	if l.outdated == nil {
+		err := l.probe(ctx)
+		if err == nil {
+			err = l.drain(ctx)
+		}
+		if !errors.Is(err, source.ErrReplaced) {
+			return err
+		}
+		l.outdated = err
+	}
+	return l.replace(ctx)
+}
+
+// replace reads the log afresh beside the present rows, which stand until it has ended.
+func (l *logTable) replace(ctx context.Context) (err error) {
+	if l.reader != nil {
+		_ = l.reader.Close() // it has nothing more to say
+	}
+	if l.reader, err = l.Source.Open(ctx, source.Position{}); err != nil {
+		l.reader = nil
 		return err
 	}
+	l.Log.Warn(fmt.Sprintf("reading table %s afresh: %v", l.Use.Spec.Name, l.outdated))
+	if l.aliases.table != nil {
+		if err := l.aliases.forget(); err != nil {
+			return err
+		}
+	}
+	next := checkpoint{Loaded: true, Rejected: l.saved.Rejected, Aliases: l.aliases.commits}
+	writer := l.table.Replace(table.ReplaceOptions{MaxShrink: 1})
+	defer writer.Abort()
+	err = l.readAll(ctx, l.reader, func(job *rowJob) error { return l.write(job, writer, &next) })
+	if errors.Is(err, source.ErrReplaced) {
+		return &source.OutageError{Err: err} // once more, so the next probe starts over
+	} else if err != nil {
+		return err
+	}
+	if _, err := writer.Commit(next.encode()); err != nil {
+		return err
+	}
+	l.saved, l.outdated, l.ready = next, nil, true
+	l.reloads.Add(1)
+	return l.sync()
+}
+
+// drain applies the records up to the reader's end.
+func (l *logTable) drain(ctx context.Context) error {
 	keys := new(keyCheck)
 	err := l.readAll(ctx, l.reader, func(job *rowJob) error {
 		keys.add(job)
@@ -63,8 +119,12 @@ func (l *logTable) refresh(ctx context.Context) error {
 	if time.Since(l.synced) < syncPeriod {
 		return nil
 	}
+	return l.sync()
+}
+
+func (l *logTable) sync() error {
 	l.synced = time.Now()
-	return l.table.Sync()
+	return errors.Join(l.aliases.sync(), l.table.Sync())
 }
 
 func (l *logTable) probe(ctx context.Context) (err error) {
@@ -97,26 +157,42 @@ func (l *logTable) apply(job *rowJob) error {
 	if len(job.chunk.Records) == 0 {
 		return nil
 	}
-	next := l.saved
-	next.Position = job.chunk.After(len(job.chunk.Records) - 1)
-	if err := l.reject(job, next.Rejected); err != nil {
-		return err
-	}
-	next.Rejected += int64(len(job.bad))
-	if settings := l.Use.Spec; settings.Versioned && !hasOwnTimes(settings) {
-		l.stampOnArrival(job)
-	}
-	writer := l.table.Update()
-	if err := job.write(writer); err != nil {
-		writer.Abort()
+	next, writer := l.saved, l.table.Update()
+	defer writer.Abort()
+	if err := l.write(job, writer, &next); err != nil {
 		return err
 	}
 	if _, err := writer.Commit(next.encode()); err != nil {
 		return err
 	}
 	l.saved = next
-	l.skipped.Add(int64(len(job.bad) + len(job.keyless)))
 	return nil
+}
+
+// write puts a job's rows into writer, and moves next past them.
+func (l *logTable) write(job *rowJob, writer *table.Writer, next *checkpoint) error {
+	if len(job.chunk.Records) == 0 {
+		return nil
+	}
+	next.Position = job.chunk.After(len(job.chunk.Records) - 1)
+	if err := l.reject(job, next.Rejected); err != nil {
+		return err
+	}
+	next.Rejected += int64(len(job.bad))
+	if settings := l.Use.Spec; settings.Versioned && !hasOwnTimes(settings) && settings.Topic == "" {
+		l.stampOnArrival(job)
+	}
+	if err := l.aliases.resolve(job); err != nil {
+		return err
+	}
+	next.Aliases = l.aliases.commits
+	if l.Owns != nil {
+		job.keep(l.Owns)
+	} else if l.aliases.table != nil {
+		job.keep(func([]byte) bool { return true }) // drops the tombstones that lost their keys
+	}
+	l.skipped.Add(int64(len(job.bad) + len(job.keyless)))
+	return job.write(writer)
 }
 
 // reject has the job's bad records committed before the table moves past them,
@@ -124,6 +200,11 @@ func (l *logTable) apply(job *rowJob) error {
 func (l *logTable) reject(job *rowJob, earlier int64) error {
 	if len(job.bad) == 0 {
 		return nil
+	}
+	for _, e := range job.bad {
+		if _, fatal := errors.AsType[*step.FatalError](e.Err); fatal {
+			return fmt.Errorf("%s: %w", e.Place, e.Err)
+		}
 	}
 	name := l.Use.Spec.Name
 	l.Warner.Warnf("bad record "+name, "%s: %v; such records of table %s are skipped", job.bad[0].Place, job.bad[0].Err, name)
@@ -164,5 +245,5 @@ func (l *logTable) close() (err error) {
 	if l.reader != nil {
 		err = l.reader.Close()
 	}
-	return errors.Join(err, l.table.Close())
+	return errors.Join(err, l.aliases.close(), l.table.Close())
 }

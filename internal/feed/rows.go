@@ -44,6 +44,7 @@ type rowJob struct {
 	rows []table.Row
 	// special lists, in order, the rows that cannot simply be put.
 	special      []specialRow
+	links        []link // in order; only a topic's rows have them
 	keyless, bad []*event.Event
 }
 
@@ -84,7 +85,7 @@ func newRowReader(use *step.TableUse, t *table.Table) (r *rowReader, err error) 
 	r.ranged = slices.ContainsFunc(use.Indexes, func(index table.Index) bool { return index.Match == table.Range && index.Columns == nil })
 	if settings.Changelog != "" {
 		r.mirrors = !r.intake.FiltersEnvelopes()
-		if len(settings.Set) == 0 {
+		if len(settings.Set) == 0 && len(r.key) > 0 {
 			r.before = event.ParsePath("_before")
 		}
 		if hasOwnTimes(settings) {
@@ -132,11 +133,15 @@ func (r *rowReader) convert(job *rowJob) {
 	job.chunk.Decode()
 	job.batch.Reset()
 	job.rows, job.special, job.keyless, job.bad = job.rows[:0], job.special[:0], job.keyless[:0], job.bad[:0]
+	job.links = job.links[:0]
 	for i := range job.chunk.Records {
 		record, e := &job.chunk.Records[i], job.batch.Add()
 		e.Record, e.Place = i, event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
 		if change := r.intake.Open(e, record); e.Fate == event.Active {
 			r.convertRow(job, e, change)
+		} else if record.Tombstone && e.Fate == event.Dropped && e.Message != nil {
+			e.Time = e.Message.Timestamp
+			r.convertTombstone(job, e)
 		}
 		if e.Fate == event.Failed {
 			job.bad = append(job.bad, e)
@@ -159,12 +164,28 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, change debezium.Chan
 		return
 	}
 	arena := e.Arena()
-	key, keyed := r.appendKey(arena.Tail(), e)
-	if !keyed {
+	var messageKey []byte
+	if e.Message != nil {
+		messageKey = r.messageKey(e.Message, arena)
+	}
+	key, keyed := messageKey, messageKey != nil
+	if len(r.key) > 0 {
+		if key, keyed = r.appendKey(arena.Tail(), e); keyed {
+			key = arena.Keep(key)
+		}
+	}
+	switch {
+	case keyed:
+	case change.Delete && messageKey != nil:
+		r.stampChange(e)
+		job.link(messageKey, true)
+		job.rows = append(job.rows, table.Row{Key: messageKey, Time: e.Time, Deleted: true})
+		return
+	default:
 		job.keyless = append(job.keyless, e)
 		return
 	}
-	row := table.Row{Key: arena.Keep(key), Deleted: change.Delete || !kept}
+	row := table.Row{Key: key, Deleted: change.Delete || !kept}
 	if r.intake.Stamp(e); e.Fate != event.Active && change.Delete {
 		r.stampChange(e)
 	}
@@ -172,6 +193,9 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, change debezium.Chan
 		return
 	}
 	r.deleteOldKey(job, e, row)
+	if messageKey != nil && len(r.key) > 0 {
+		job.link(messageKey, false)
+	}
 	switch {
 	case !kept:
 		job.add(row, leavingRow)

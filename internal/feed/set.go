@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,8 +14,19 @@ import (
 	"example.com/garnish/internal/step"
 )
 
-// Set is the feeds of a pipeline, in the order of its tables.
+// Set is the feeds of a pipeline, in the order of its tables. It has nil for a
+// table that is held elsewhere, such as a sharded one, and passes that over.
 type Set []*Feed
+
+func (s Set) held() iter.Seq2[int, *Feed] {
+	return func(yield func(int, *Feed) bool) {
+		for i, f := range s {
+			if f != nil && !yield(i, f) {
+				return
+			}
+		}
+	}
+}
 
 // TableError says which table could not be loaded.
 type TableError struct {
@@ -38,7 +50,7 @@ func (s Set) Follow(ctx context.Context, changed func()) error {
 
 func (s Set) each(ctx context.Context, do func(*Feed, context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	for _, f := range s {
+	for _, f := range s.held() {
 		group.Go(func() error {
 			if err := do(f, ctx); err != nil {
 				return &TableError{Table: f.use.Spec.Name, Err: err}
@@ -51,24 +63,39 @@ func (s Set) each(ctx context.Context, do func(*Feed, context.Context) error) er
 
 // Pin fills tables with the present views.
 func (s Set) Pin(tables *step.Tables) {
-	for i, f := range s {
+	for i, f := range s.held() {
 		tables.CurrentAsOf[i] = f.CurrentAsOf() // first, so that the view is at least that new
 		tables.Views[i] = f.keeper.view()
 	}
 }
 
-// courtesy is how long events wait for a log that they do not have to wait for.
-const courtesy = 20 * time.Millisecond
+const (
+	// courtesy is how long events wait for a log that they do not have to wait for.
+	courtesy = 20 * time.Millisecond
+	// pushedTrust is how long after a probe a pushed log needs no such courtesy.
+	// It keeps a busy input from probing for every batch.
+	pushedTrust = 100 * time.Millisecond
+)
 
 // AwaitLogs keeps events that were written by wall time at from overtaking rows
 // that were written before them. It waits for a log that is joined as of event
 // time however long that takes, and for any other log only briefly.
 func (s Set) AwaitLogs(ctx context.Context, at event.Time) error {
+	late := false
+	for _, f := range s.held() {
+		if f.trails(at) {
+			f.Hurry() // all at once, so that the probes overlap
+			late = true
+		}
+	}
+	if !late {
+		return ctx.Err()
+	}
 	brief, cancel := context.WithTimeout(ctx, courtesy)
 	defer cancel()
-	for _, f := range s {
+	for _, f := range s.held() {
 		switch {
-		case !f.isLog:
+		case !f.trails(at):
 		case f.use.AsOf:
 			if err := f.await(ctx, at); err != nil {
 				return err
@@ -80,10 +107,18 @@ func (s Set) AwaitLogs(ctx context.Context, at event.Time) error {
 	return ctx.Err()
 }
 
+// trails reports whether events written by wall time at should wait for the table.
+func (f *Feed) trails(at event.Time) bool {
+	if f.cadence.Pushed && !f.use.AsOf {
+		at = at.Add(-pushedTrust)
+	}
+	return f.isLog && f.CurrentAsOf() < at
+}
+
 // CatchUp waits for one more probe of each table that events have waited for.
 func (s Set) CatchUp(ctx context.Context) error {
 	at := now()
-	for _, f := range s {
+	for _, f := range s.held() {
 		if f.wanted.Load() {
 			if err := f.await(ctx, at); err != nil {
 				return err
@@ -95,7 +130,7 @@ func (s Set) CatchUp(ctx context.Context) error {
 
 // Stale returns the name of a table that is past its max_stale, or "".
 func (s Set) Stale() string {
-	for _, f := range s {
+	for _, f := range s.held() {
 		if limit := f.use.Spec.MaxStale; limit > 0 && f.CurrentAsOf().Add(limit) < now() {
 			return f.use.Spec.Name
 		}
@@ -105,7 +140,7 @@ func (s Set) Stale() string {
 
 // Report adds each table's figures to a summary.
 func (s Set) Report(summary *report.Summary) {
-	for _, f := range s {
+	for _, f := range s.held() {
 		figures := report.Table{Name: f.use.Spec.Name}
 		f.keeper.report(&figures)
 		summary.Tables = append(summary.Tables, figures)
@@ -114,7 +149,7 @@ func (s Set) Report(summary *report.Summary) {
 
 // Close lets go of every table. No view may be read afterwards.
 func (s Set) Close() (err error) {
-	for _, f := range s {
+	for _, f := range s.held() {
 		err = errors.Join(err, f.keeper.close())
 	}
 	return err

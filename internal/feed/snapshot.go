@@ -105,6 +105,9 @@ func (s *snapshot) fill(ctx context.Context, reader source.Reader, writer *table
 		}
 		records += len(job.chunk.Records)
 		keys.add(job)
+		if s.Owns != nil {
+			job.keep(s.Owns)
+		}
 		return job.write(writer)
 	})
 	if err == nil {

@@ -24,7 +24,9 @@ type Config struct {
 	Source  source.Source
 	Cadence Cadence
 	// Storage has the fields that say where rows go: Budget, Dir, Keep, Definition.
-	Storage    table.Config
+	Storage table.Config
+	// Owns picks the keys that a task keeps of a sharded table. Nil keeps all.
+	Owns       func(key []byte) bool
 	Workers    int
 	ChunkBytes int
 	Log        *slog.Logger
@@ -49,6 +51,7 @@ type checkpoint struct {
 	Stamp    string          `json:"stamp,omitempty"`
 	Position source.Position `json:"position,omitzero"`
 	Rejected int64           `json:"rejected,omitempty"`
+	Aliases  int64           `json:"aliases,omitempty"` // the commit of the aliases that goes with the rows
 }
 
 func (c checkpoint) encode() []byte {

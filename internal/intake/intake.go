@@ -128,12 +128,15 @@ func (in *Intake) Stamp(e *event.Event) {
 	}
 }
 
+// ReadsChanges reports whether records are change envelopes.
+func (in *Intake) ReadsChanges() bool { return in.changes != nil }
+
 // FiltersEnvelopes reports whether where looks at a change's envelope, and so
 // picks messages and not rows.
 func (in *Intake) FiltersEnvelopes() bool {
 	if in.where != nil {
 		for _, field := range in.where.Fields() {
-			if event.IsHiddenName(field) {
+			if event.IsHiddenName(field) && field != "_key" {
 				return true
 			}
 		}

@@ -38,7 +38,8 @@ type Waiter interface {
 	Log
 	// Wait returns nil once Read has something to deliver, moving the end to take
 	// that in. It asks nothing of the source, so it does not show that all has
-	// been read. If ctx ends first it returns ctx's error, and the reader stays usable.
+	// been read. If ctx ends first it returns ctx's error, and the reader stays
+	// usable. What has already arrived comes before a ctx that has already ended.
 	Wait(ctx context.Context) error
 }
 

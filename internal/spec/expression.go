@@ -25,6 +25,8 @@ func (c *checker) expression(path, text string) {
 	for _, name := range tables {
 		if t := c.tableNamed(path, name); t != nil && t.OnDemand != nil {
 			c.reportf(path, "lookup cannot wait for the on_demand table %q; use a join", name)
+		} else if t != nil && t.Sharded {
+			c.reportf(path, "lookup cannot reach the keys that other tasks hold of the sharded table %q; use a join", name)
 		}
 	}
 	c.inputNames(path, text)

@@ -67,6 +67,20 @@ func (p Partition) Open(ctx context.Context, from source.Position) (source.Reade
 	return r, nil
 }
 
+// Locate returns the position in each partition of what OffsetsAt finds.
+func (c *Cluster) Locate(ctx context.Context, name string, at event.Time) ([]source.Position, error) {
+	topic, err := c.Describe(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	offsets, err := c.OffsetsAt(ctx, topic, at)
+	positions := make([]source.Position, len(offsets))
+	for p, offset := range offsets {
+		positions[p] = source.Position{Origin: event.PartitionOrigin(name, int32(p)), Offset: offset, Mark: topic.ID}
+	}
+	return positions, err
+}
+
 type partitionReader struct {
 	reader
 	// announce is set until the first position has been delivered, where that

@@ -62,8 +62,8 @@ func (r *reader) Wait(ctx context.Context) error {
 
 // receive makes sure of a current delivery, unless timeout fires first.
 func (r *reader) receive(ctx context.Context, timeout <-chan time.Time) error {
-	if r.current != nil {
-		return nil
+	if err := r.poll(); err != nil || r.current != nil {
+		return err
 	}
 	select {
 	case r.current = <-r.fetcher.out:
@@ -77,7 +77,7 @@ func (r *reader) receive(ctx context.Context, timeout <-chan time.Time) error {
 	return nil
 }
 
-// poll returns the error that has ended the fetcher, if there is one.
+// poll takes a delivery that is ready, or the error that has ended the fetcher.
 func (r *reader) poll() error {
 	if r.current != nil {
 		return nil
