@@ -104,7 +104,7 @@ func isStateful(link task.Link) bool {
 // and no error. An error that is spec.Problems says that the pipeline is wrong.
 // The summary is nil if the run never got as far as its first event.
 func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
-	err := e.run(ctx)
+	err := e.runLocally(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -121,7 +121,7 @@ func (e *Engine) run(ctx context.Context) error {
 	defer abandon()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
 
-	storage, err := e.openStorage()
+	storage, err := e.openStorage(ctx)
 	if err != nil {
 		return err
 	}
@@ -140,8 +140,13 @@ func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local
 	if err != nil {
 		return nil, nil, err
 	}
+	committed, err := e.offsetReporter(storage)
+	if err != nil {
+		return nil, nil, err
+	}
 	runner, err := local.Open(ctx, local.Config{
-		Chain: e.chain, Inputs: inputs, Outputs: e.outputs(),
+		Chain: e.chain, Inputs: inputs, Outputs: e.outputs(storage.topics.encoders),
+		Publisher: storage.publisher, Committed: committed, ReplayFrom: e.options.ReplayFrom,
 		Store: storage.store, Durable: storage.durable, Reset: storage.reset,
 		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
 		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,

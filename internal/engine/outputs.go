@@ -12,14 +12,18 @@ import (
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/task"
 )
 
-func (e *Engine) outputs() []local.Output {
+// outputs takes the encoders that openTopicOutputs made.
+func (e *Engine) outputs(topics []task.Encoder) []local.Output {
 	outputs := make([]local.Output, len(e.pipeline.Outputs))
 	for i, o := range e.pipeline.Outputs {
-		outputs[i] = local.Output{Name: o.Name, Path: o.File, Identity: e.identityOfPath(o.File)}
-		if o.File == standardStream {
+		outputs[i] = local.Output{Name: o.Name, Path: o.File, Identity: e.identityOfPath(o.File), Encoder: topics[i]}
+		if o.File == standardStream { // as every output of a trial is
 			outputs[i].Stream = e.options.Stdout
+		} else {
+			outputs[i].Topic = o.Topic
 		}
 	}
 	return outputs
@@ -30,9 +34,12 @@ func (e *Engine) outputs() []local.Output {
 func (e *Engine) checkOutputs() error {
 	var problems spec.Problems
 	for i, o := range e.pipeline.Outputs {
+		if o.Topic != "" {
+			continue
+		}
 		victim := e.readerOf(o.File)
 		for _, earlier := range e.pipeline.Outputs[:i] {
-			if o.File != standardStream && !isDevice(o.File) && file.SameFile(o.File, earlier.File) {
+			if earlier.Topic == "" && o.File != standardStream && !isDevice(o.File) && file.SameFile(o.File, earlier.File) {
 				victim = "output " + earlier.Name
 			}
 		}
@@ -50,7 +57,7 @@ func (e *Engine) checkOutputs() error {
 // WouldOverwrite names what would be lost if path were written to, or returns "".
 func (e *Engine) WouldOverwrite(path string) string {
 	for _, o := range e.pipeline.Outputs {
-		if o.File != standardStream && !isDevice(path) && file.SameFile(path, o.File) {
+		if o.Topic == "" && o.File != standardStream && !isDevice(path) && file.SameFile(path, o.File) {
 			return "output " + o.Name
 		}
 	}

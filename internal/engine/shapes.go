@@ -31,28 +31,22 @@ func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables fee
 			return spec.Problems{spec.Problemf(e.pipeline, "outputs."+o.Name+".columns",
 				"output %s was started with other columns; give it another file, or start it afresh with --reset %s", o.Name, o.Name)}
 		}
-		open = open || o.Format != "jsonl" && columns[i] == nil
+		open = open || o.Topic == "" && o.Format != "jsonl" && columns[i] == nil
 	}
 	events, rows := 1, int64(1)
 	if open {
 		events, rows = eventsSampled, math.MaxInt64
 	}
-	shapes := &step.Shapes{RequireColumn: func(table int, column string) error { return tables[table].RequireColumn(column) }}
-	var err error
-	if shapes.Events, err = runner.Sample(ctx, tables, events, open || !storage.durable); err != nil {
+	sample, err := runner.Sample(ctx, tables, events, open || !storage.durable)
+	if err != nil {
 		return err
 	}
-	seen := len(shapes.Events.Names()) > 0
-	for _, table := range tables {
-		rowShape, err := table.Shape(rows)
-		if err != nil {
-			return err
-		}
-		shapes.Tables = append(shapes.Tables, rowShape)
-	}
-	if err := e.reshape(shapes); err != nil {
+	seen := len(sample.Names()) > 0
+	shapes, err := e.followShape(sample, tables, rows)
+	if err != nil {
 		return err
 	}
+	e.chain.Encoders = nil
 	for i, o := range e.pipeline.Outputs {
 		if columns[i] == nil && seen {
 			columns[i] = reasonsLast(shapes.Outputs[i].Columns())
@@ -60,6 +54,35 @@ func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables fee
 		e.chain.Encoders = append(e.chain.Encoders, e.newEncoder(runner, i, o, columns[i]))
 	}
 	return nil
+}
+
+// checkShapes finds the columns that steps name in vain, with no event to go by.
+func (e *Engine) checkShapes(tables feed.Set) error {
+	_, err := e.followShape(new(shape.Shape), tables, 1)
+	return err
+}
+
+// followShape looks at up to so many rows of each table. One that is nil, because
+// tasks load it in shards, may have any column.
+func (e *Engine) followShape(events *shape.Shape, tables feed.Set, rows int64) (*step.Shapes, error) {
+	shapes := &step.Shapes{Events: events, RequireColumn: func(table int, column string) error {
+		if tables[table] == nil {
+			return nil
+		}
+		return tables[table].RequireColumn(column)
+	}}
+	for _, table := range tables {
+		if table == nil {
+			shapes.Tables = append(shapes.Tables, new(shape.Shape))
+			continue
+		}
+		rowShape, err := table.Shape(rows)
+		if err != nil {
+			return nil, err
+		}
+		shapes.Tables = append(shapes.Tables, rowShape)
+	}
+	return shapes, e.reshape(shapes)
 }
 
 // reasonsLast keeps the _miss columns from splitting those of the data.
@@ -101,6 +124,9 @@ func (e *Engine) reshape(shapes *step.Shapes) error {
 }
 
 func (e *Engine) newEncoder(runner *local.Runner, index int, o spec.Output, columns []string) task.Encoder {
+	if o.Topic != "" {
+		return runner.Outputs[index].Encoder
+	}
 	if o.Format == "jsonl" {
 		return jsonLinesEncoder{}
 	}

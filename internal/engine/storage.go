@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
 )
@@ -28,6 +30,9 @@ type storage struct {
 	durable bool         // else dir is temporary, and may not exist yet
 	store   *state.Store // nil if nothing needs one
 	reset   []string     // the names given to Reset that have yet to act
+
+	topics    topicOutputs
+	publisher local.Publisher // nil unless the local runner writes to topics
 }
 
 func (s *storage) tableDir(name string) string {
@@ -44,19 +49,21 @@ func folderName(name string) string {
 
 // stateDir returns "" if the run keeps no state for the next.
 func (e *Engine) stateDir() string {
-	piped := slices.ContainsFunc(e.pipeline.Inputs, func(in spec.Input) bool { return in.File == standardStream })
-	if e.options.StateDir != "" || !e.live || piped || e.trial {
+	if e.options.StateDir != "" || !e.live || e.piped() || e.trial {
 		return e.options.StateDir
 	}
 	return filepath.Join(spec.Dir(e.pipeline), ".garnish", folderName(e.pipeline.Name))
 }
 
-func (e *Engine) openStorage() (*storage, error) {
+func (e *Engine) openStorage(ctx context.Context) (*storage, error) {
 	s := &storage{dir: e.stateDir()}
 	if s.durable = s.dir != ""; !s.durable {
 		e.makeTemporary(s)
 		if !e.stateful() {
-			return s, e.checkResetNames(nil)
+			if err := e.checkResetNames(nil); err != nil {
+				return nil, err
+			}
+			return s, e.openPublisher(ctx, s)
 		}
 	}
 	db, err := state.Open(s.dir, state.Options{MemoryBytes: e.shares.State, Scratch: !s.durable})
@@ -69,6 +76,9 @@ func (e *Engine) openStorage() (*storage, error) {
 	}
 	if s.durable && e.live {
 		e.options.Log.Info("running on the local runner, with state in " + s.dir)
+	}
+	if err := e.openPublisher(ctx, s); err != nil {
+		return nil, err
 	}
 	if s.reset, err = e.planEdit(s.store); err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -41,7 +42,7 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 	c := clock{now: event.NoTime, watermark: event.NoTime, silentFrom: event.NoTime, warner: warner}
 	for _, p := range partitions {
 		c.partitions = append(c.partitions, partitionClock{
-			name: p.Intake.Name, lateness: p.Lateness, idle: p.Idle, watermark: event.NoTime, heard: event.NoTime,
+			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idle: p.Idle, watermark: event.NoTime, heard: event.NoTime,
 		})
 	}
 	return c

@@ -54,19 +54,12 @@ func NewDecoder(cfg *spec.Registry, log *slog.Logger) (*Decoder, error) {
 	return &Decoder{client: c, fetching: make(chan struct{}, 1)}, nil
 }
 
-// Decode returns a record's value as JSON on one line, which may lie in value
+// Decode returns a record's value as JSON on one line, which may lie in data
 // or in the arena. It waits out an outage of the registry. An error is the
-// record's own, unless it is a *step.FatalError.
-func (d *Decoder) Decode(ctx context.Context, value []byte, headers []event.Header, arena *event.Arena) ([]byte, error) {
-	return d.decode(ctx, value, lastHeader(headers, valueHeader), arena)
-}
-
-// DecodeKey is Decode for a record's key.
-func (d *Decoder) DecodeKey(ctx context.Context, key []byte, headers []event.Header, arena *event.Arena) ([]byte, error) {
-	return d.decode(ctx, key, lastHeader(headers, keyHeader), arena)
-}
-
-func (d *Decoder) decode(ctx context.Context, data, header []byte, arena *event.Arena) ([]byte, error) {
+// record's own, unless it is a *step.FatalError. For a key, the caller passes
+// the key's schema header under the name of the value's.
+func (d *Decoder) Decode(ctx context.Context, data []byte, headers []event.Header, arena *event.Arena) ([]byte, error) {
+	header := frameIn(headers)
 	frame := header
 	if header == nil {
 		frame = data

@@ -36,10 +36,9 @@ func NewEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *s
 	return newEncoder(ctx, cfg, out, log, true)
 }
 
-// Check finds what NewEncoder would stumble on, but registers nothing.
-func Check(ctx context.Context, cfg *spec.Registry, out spec.Output, log *slog.Logger) error {
-	_, err := newEncoder(ctx, cfg, out, log, false)
-	return err
+// NewTrialEncoder registers nothing, so its records only show that events fit.
+func NewTrialEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *slog.Logger) (*Encoder, error) {
+	return newEncoder(ctx, cfg, out, log, false)
 }
 
 func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *slog.Logger, register bool) (*Encoder, error) {

@@ -17,7 +17,6 @@ const (
 	idMarker   = 0
 	guidMarker = 1
 
-	keyHeader   = "__key_schema_id"
 	valueHeader = "__value_schema_id"
 )
 
@@ -41,12 +40,9 @@ func (id schemaID) String() string {
 	return strconv.FormatUint(uint64(id.number), 10)
 }
 
-// IsSchemaHeader reports whether a header names the schema of a record's key or value.
-func IsSchemaHeader(name string) bool { return name == keyHeader || name == valueHeader }
-
-func lastHeader(headers []event.Header, name string) (value []byte) {
+func frameIn(headers []event.Header) (value []byte) {
 	for _, header := range headers {
-		if header.Name == name {
+		if header.Name == valueHeader {
 			value = header.Value
 		}
 	}

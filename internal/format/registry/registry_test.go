@@ -102,12 +102,12 @@ func TestFrames(t *testing.T) {
 
 func TestSchemasNamedInHeaders(t *testing.T) {
 	f, d := newFake(t)
-	key, _ := f.GetSchema("address", 1)
-	value, _ := f.GetSchema("proto", 1)
-	headers := []event.Header{{Name: keyHeader, Value: unhex("01" + key.GUID)}, {Name: valueHeader, Value: unhex("01" + value.GUID + "0202")}}
-	got := outcome(d.DecodeKey(t.Context(), unhex("0261"), headers, new(event.Arena))) + outcome(d.Decode(t.Context(), unhex("0807"), headers, new(event.Arena)))
-	if got != `{"zip":"a"}{"b":7}` {
-		t.Error(got)
+	for _, c := range []struct{ subject, indexes, record, want string }{{"address", "", "0261", `{"zip":"a"}`}, {"proto", "0202", "0807", `{"b":7}`}} {
+		schema, _ := f.GetSchema(c.subject, 1)
+		headers := []event.Header{{Name: valueHeader, Value: unhex("01" + schema.GUID + c.indexes)}}
+		if got := outcome(d.Decode(t.Context(), unhex(c.record), headers, new(event.Arena))); got != c.want {
+			t.Errorf("got %s, want %s", got, c.want)
+		}
 	}
 }
 
@@ -167,8 +167,8 @@ func TestEncoders(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", c.out, got, c.want)
 		}
 	}
-	if err := Check(t.Context(), f.cfg, spec.Output{Topic: "d", Format: "avro", Schema: `"int"`}, quiet); err != nil || f.SubjectExists("d-value") {
-		t.Errorf("a check gave %v, or registered its schema", err)
+	if _, err := NewTrialEncoder(t.Context(), f.cfg, spec.Output{Topic: "d", Format: "avro", Schema: `"int"`}, quiet); err != nil || f.SubjectExists("d-value") {
+		t.Errorf("a trial gave %v, or registered its schema", err)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/state"
 )
 
 const (
@@ -22,6 +23,10 @@ type checkpoint struct {
 	Inputs   map[string]source.Position `json:"inputs"`
 	Outputs  map[string]savedOutput     `json:"outputs"`
 	Rejected map[string]int64           `json:"rejected"` // bad records written, by log table
+
+	Topics   map[string]savedTopic `json:"topics,omitempty"` // by input
+	Replayed time.Time             `json:"replayed,omitzero"`
+	Skipped  []string              `json:"skipped,omitempty"`
 }
 
 type savedOutput struct {
@@ -34,6 +39,7 @@ func (r *Runner) restore() error {
 	r.saved = checkpoint{
 		Version: checkpointVersion,
 		Inputs:  map[string]source.Position{}, Outputs: map[string]savedOutput{}, Rejected: map[string]int64{},
+		Topics: map[string]savedTopic{},
 	}
 	if !r.Durable || r.Store.Meta(checkpointName) == nil {
 		return nil
@@ -48,13 +54,17 @@ func (r *Runner) restore() error {
 	}
 	for _, name := range r.Reset {
 		delete(r.saved.Inputs, name)
+		delete(r.saved.Topics, name)
 		delete(r.saved.Outputs, name)
 	}
 	return nil
 }
 
+// HasCheckpoint reports whether this runner has committed to a store.
+func HasCheckpoint(store *state.Store) bool { return store.Meta(checkpointName) != nil }
+
 func (r *Runner) commitPeriodically(ctx context.Context) error {
-	if !r.Durable {
+	if !r.Durable && r.Publisher == nil {
 		return nil
 	}
 	timer := time.NewTimer(r.CommitInterval)
@@ -74,11 +84,14 @@ func (r *Runner) commitPeriodically(ctx context.Context) error {
 
 // Commit makes all that has been written so far durable.
 func (r *Runner) Commit() error {
-	if !r.Durable {
+	if !r.Durable && r.Publisher == nil {
 		return nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if !r.Durable {
+		return r.publish()
+	}
 	return r.commitLocked()
 }
 
@@ -96,8 +109,15 @@ func (r *Runner) commitLocked() error {
 	if r.Durable {
 		r.broken = r.saveCheckpoint()
 	}
-	if r.broken == nil {
-		r.dirty, r.broken = false, r.Store.Commit(r.Durable)
+	switch r.dirty = false; {
+	case r.broken != nil:
+	case r.Durable && r.Publisher != nil:
+		r.broken = r.publish()
+	default:
+		r.broken = r.Store.Commit(r.Durable)
+	}
+	if r.broken == nil && r.Durable && len(r.topics) > 0 {
+		r.Committed(r.offsets())
 	}
 	return r.broken
 }
@@ -114,13 +134,20 @@ func (r *Runner) saveCheckpoint() error {
 		r.saved.Outputs[o.Name] = savedOutput{Identity: o.Identity, Mark: mark, Columns: o.columns}
 	}
 	if r.task != nil {
-		for i, position := range r.task.Positions() {
-			if in := r.Inputs[i]; !in.Unrepeatable {
-				r.saved.Inputs[in.Intake.Name] = position
-			}
-		}
+		r.notePositions()
 	}
 	data, err := json.Marshal(r.saved)
 	r.Store.SetMeta(checkpointName, data)
 	return err
+}
+
+func (r *Runner) notePositions() {
+	for i, position := range r.task.Positions() {
+		in := r.inputs[i]
+		if in.committed = position; in.Topic != nil {
+			r.savePartition(in)
+		} else if !in.Unrepeatable {
+			r.saved.Inputs[in.Intake.Name] = position
+		}
+	}
 }

@@ -15,10 +15,11 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// Input is a source of events. Each is one partition of the task.
+// Input is a source of events. Each, other than a topic, is one partition of the task.
 type Input struct {
 	task.Partition
 	Source source.Source
+	Topic  *Topic // in place of Source
 	// Remote sources can fail in mid-read, and are then opened again.
 	Remote bool
 	// Bounded stops a log where it ended when it was opened.
@@ -37,6 +38,10 @@ type input struct {
 	probed  event.Time      // a wall time after the last probe of a log
 	peeked  []*source.Chunk // read ahead, and still to be delivered
 	peekErr error           // what reading ahead ended in
+
+	committed source.Position // where the task stood when it was last asked
+	partition int32           // of a topic
+	heard     time.Time       // when that partition's end last moved or was probed
 }
 
 func (in *input) open(ctx context.Context) error {
@@ -78,6 +83,9 @@ func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err e
 }
 
 func (in *input) readSource(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
+	if in.Topic != nil {
+		return in.readPartition(ctx, chunk)
+	}
 	for probed := false; ; probed = true {
 		if err = in.readChunk(ctx, chunk); !errors.Is(err, io.EOF) {
 			in.status = task.Reading

@@ -9,6 +9,9 @@ import (
 	"example.com/garnish/internal/task"
 )
 
+// mostChunksMerged bounds the size of a job.
+const mostChunksMerged = 2
+
 // merge interleaves several inputs by (time, input, position). Records with no
 // time come first. A live input that has nothing to read holds no other back.
 type merge struct {
@@ -25,12 +28,19 @@ type head struct {
 	next  int
 }
 
-func newMerge(inputs []*input, layout *event.Layout, chunkBytes int) *merge {
-	m := &merge{batch: event.NewBatch(layout)}
-	for _, in := range inputs {
-		m.heads = append(m.heads, &head{input: in, chunk: source.Chunk{Size: chunkBytes}})
+// arrangeInputs takes in the inputs that have been opened since the last call.
+func (r *Runner) arrangeInputs() {
+	if len(r.inputs) == 1 {
+		r.fill = r.fillFromOne
+		return
 	}
-	return m
+	if r.merge == nil {
+		r.merge = &merge{batch: event.NewBatch(r.Chain.Env.Layout)}
+	}
+	for _, in := range r.inputs[len(r.merge.heads):] {
+		r.merge.heads = append(r.merge.heads, &head{input: in, chunk: source.Chunk{Size: r.ChunkBytes}})
+	}
+	r.fill = r.merge.fill
 }
 
 // fill ends a job where an input's chunk ends. So an input's end is always seen
@@ -41,7 +51,7 @@ func (m *merge) fill(ctx context.Context, job *task.Job) error {
 			return err
 		}
 	}
-	for previous := -1; ; {
+	for previous, size := -1, 0; ; {
 		least := -1
 		for i, h := range m.heads {
 			if h.next < len(h.times) && (least < 0 || h.times[h.next] < m.heads[least].times[m.heads[least].next]) {
@@ -56,9 +66,13 @@ func (m *merge) fill(ctx context.Context, job *task.Job) error {
 			job.Runs = append(job.Runs, task.Run{First: len(job.Chunk.Records), Partition: least, Start: h.chunk.Start})
 			previous = least
 		}
-		job.Chunk.Records = append(job.Chunk.Records, copyRecord(h.chunk.Records[h.next], &job.Chunk.Arena))
+		job.Chunk.Records = append(job.Chunk.Records, copyRecord(h.chunk.Records[h.next], &job.Chunk))
 		if h.next++; h.next == len(h.times) {
 			return m.refill(ctx, h, job)
+		}
+		// The chunks of many partitions may all end together.
+		if size += len(h.chunk.Records[h.next-1].JSON); size > mostChunksMerged*job.Chunk.Size {
+			return nil
 		}
 	}
 }
@@ -83,6 +97,10 @@ func (m *merge) time(h *head, tables *step.Tables) {
 	h.chunk.Decode()
 	h.times, h.next = h.times[:0], 0
 	for i := range h.chunk.Records {
+		if message := h.chunk.Records[i].Message; message != nil && h.Topic.ByTimestamp {
+			h.times = append(h.times, message.Timestamp)
+			continue
+		}
 		m.batch.Reset()
 		e := m.batch.Add()
 		h.Intake.Read(e, &h.chunk.Records[i], tables.Lookup)
@@ -90,7 +108,11 @@ func (m *merge) time(h *head, tables *step.Tables) {
 	}
 }
 
-func copyRecord(record source.Record, arena *event.Arena) source.Record {
+func copyRecord(record source.Record, to *source.Chunk) source.Record {
+	arena := &to.Arena
+	if record.Message != nil {
+		record.Message = copyMessage(*record.Message, to)
+	}
 	if record.JSON != nil {
 		record.JSON = arena.Copy(record.JSON)
 	}
@@ -98,4 +120,20 @@ func copyRecord(record source.Record, arena *event.Arena) source.Record {
 		record.Raw = arena.Copy(record.Raw)
 	}
 	return record
+}
+
+func copyMessage(message event.Message, to *source.Chunk) *event.Message {
+	keep := func(data []byte) []byte {
+		if len(data) == 0 {
+			return data[:0:0] // empty is not absent
+		}
+		return to.Arena.Copy(data)
+	}
+	first := len(to.Headers)
+	for _, header := range message.Headers {
+		to.Headers = append(to.Headers, event.Header{Name: header.Name, Value: keep(header.Value)})
+	}
+	message.Key, message.KeyJSON, message.Headers = keep(message.Key), keep(message.KeyJSON), to.Headers[first:]
+	to.Messages = append(to.Messages, message)
+	return &to.Messages[len(to.Messages)-1]
 }

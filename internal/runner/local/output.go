@@ -10,7 +10,7 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// Output is a file, or a stream such as standard output.
+// Output is a file, a topic, or a stream such as standard output.
 type Output struct {
 	Name string
 	Path string
@@ -18,6 +18,9 @@ type Output struct {
 	// is then started afresh.
 	Identity string
 	Stream   io.Writer // used instead of Path if it is not nil
+	// Topic is used instead of both if it is not "". Its Encoder makes what the Publisher takes.
+	Topic   string
+	Encoder task.Encoder
 }
 
 type output struct {
@@ -25,6 +28,7 @@ type output struct {
 	columns []string
 	header  []byte
 	sink    *file.Sink
+	held    task.Output // for a topic; see rejectToTopic
 	events  atomic.Int64
 }
 
@@ -44,7 +48,7 @@ func (r *Runner) SetHeader(output int, columns []string, header []byte) {
 func (r *Runner) openOutput(o *output) (err error) {
 	saved, known := r.saved.Outputs[o.Name]
 	switch {
-	case o.sink != nil:
+	case o.sink != nil, o.Topic != "":
 		return nil
 	case o.Stream != nil:
 		o.sink = file.Stream(o.Stream)
@@ -63,19 +67,21 @@ func (r *Runner) write(o *output, owed task.Output) error {
 	if len(owed.Data) == 0 {
 		return nil
 	}
+	o.events.Add(owed.Events)
+	if r.dirty = true; o.Topic != "" {
+		return r.Publisher.Publish(r.publishing, o.Topic, owed)
+	}
 	if err := r.writeHeader(o); err != nil {
 		return err
 	}
 	_, err := o.sink.Write(owed.Data)
-	o.events.Add(owed.Events)
-	r.dirty = true
 	return err
 }
 
 // writeHeader waits for the first event, so that a live run that has seen none
 // does not settle the columns.
 func (r *Runner) writeHeader(o *output) (err error) {
-	if o.sink.Len() == 0 && len(o.header) > 0 {
+	if len(o.header) > 0 && o.sink.Len() == 0 {
 		_, err = o.sink.Write(o.header)
 		r.dirty = true
 	}
@@ -102,6 +108,11 @@ func (r *Runner) Reject(log string, number int64, rejection intake.Rejection) er
 		return r.broken
 	}
 	o := r.outputs[r.Chain.ErrorOutput]
+	if o.Topic != "" {
+		r.saved.Rejected[log] = number
+		r.broken = r.rejectToTopic(o, rejection)
+		return r.broken
+	}
 	if r.broken = r.openOutput(o); r.broken == nil {
 		r.broken = r.write(o, task.Output{Data: append(rejection.JSON(), '\n'), Events: 1})
 	}

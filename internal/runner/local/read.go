@@ -13,17 +13,18 @@ import (
 const idlePause = 10 * time.Millisecond
 
 // read fills a job with records, or with nothing but the news that time has passed.
-func (r *Runner) read(ctx, stop context.Context, job *task.Job) error {
+// Reading ends with either of ctx and stop. A job's chunk may use it after this call.
+func (r *Runner) read(ctx, stop, reading context.Context, job *task.Job) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if r.ended {
+	if r.ended || r.grown() && stop.Err() == nil {
 		return io.EOF
 	}
 	job.Reset()
 	r.tables.Pin(job.Tables)
 	if stop.Err() == nil && !r.paused() {
-		if err := r.readRecords(ctx, stop, job); err != nil && (stop.Err() == nil || len(job.Runs) > 0) {
+		if err := r.readRecords(reading, job); err != nil && (stop.Err() == nil || len(job.Runs) > 0) {
 			return err
 		}
 	}
@@ -50,12 +51,11 @@ func (r *Runner) read(ctx, stop context.Context, job *task.Job) error {
 	return nil
 }
 
-func (r *Runner) readRecords(ctx, stop context.Context, job *task.Job) error {
-	ctx, release := either(ctx, stop)
-	defer release()
+func (r *Runner) readRecords(ctx context.Context, job *task.Job) error {
 	if err := r.fill(ctx, job); err != nil || len(job.Runs) == 0 {
 		return err
 	}
+	r.applySkips(job)
 	probed := r.awaited
 	for _, in := range r.inputs {
 		probed = max(probed, in.probed)

@@ -4,7 +4,8 @@
 // A commit syncs the output files and then writes the state, the input positions
 // and the outputs' lengths in one atomic batch. A restart cuts each output back
 // to its committed length and reads on from the committed positions, so every
-// event's effect is there exactly once.
+// event's effect is there exactly once. With a topic among the outputs, that
+// batch goes first to a changelog, in one Kafka transaction with the topic's records.
 package local
 
 import (
@@ -36,6 +37,14 @@ type Config struct {
 	Durable bool
 	// Reset names inputs and outputs that start afresh.
 	Reset []string
+	// ReplayFrom, unless it is zero, is where input topics start again. Like
+	// the chain's Skip, it does not act again in the next run.
+	ReplayFrom time.Time
+
+	// Publisher is nil if no output is a topic.
+	Publisher Publisher
+	// Committed hears where the input topics stand after each commit. It must not block.
+	Committed func([]Offset)
 
 	Live           bool
 	Workers        int
@@ -48,6 +57,9 @@ type Config struct {
 type Runner struct {
 	Config
 	inputs   []*input
+	topics   []*topic
+	skips    []*skip
+	merge    *merge // nil while there is only one input
 	fill     func(context.Context, *task.Job) error
 	wake     chan struct{}
 	full     atomic.Bool
@@ -69,33 +81,48 @@ type Runner struct {
 	saved   checkpoint
 	dirty   bool
 	broken  error
+	earlier task.Counts // of the tasks before this one
+
+	publishing    context.Context //nolint:containedctx // Commits are made on behalf of no one caller.
+	endPublishing func()
 
 	counts atomic.Pointer[task.Counts]
 }
 
 // Open finds where the last run stopped and opens the inputs there. It touches
-// no output.
+// no output. The end of ctx is the stop that Run will be given.
 func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	r := &Runner{Config: cfg, wake: make(chan struct{}, 1)}
 	r.counts.Store(new(task.Counts))
 	if err := r.restore(); err != nil {
 		return nil, err
 	}
+	r.publishing, r.endPublishing = outlive(ctx)
 	for _, o := range cfg.Outputs {
 		r.outputs = append(r.outputs, &output{Output: o})
 	}
-	for _, source := range cfg.Inputs {
-		in := &input{Input: source, log: cfg.Log}
-		in.Position = r.saved.Inputs[in.Intake.Name]
-		if err := in.open(ctx); err != nil {
+	r.planReplay()
+	for _, settings := range cfg.Inputs {
+		if err := r.openInput(ctx, settings); err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
-		r.inputs = append(r.inputs, in)
 	}
-	if r.fill = r.fillFromOne; len(r.inputs) > 1 {
-		r.fill = newMerge(r.inputs, cfg.Chain.Env.Layout, cfg.ChunkBytes).fill
-	}
+	r.planSkips()
+	r.arrangeInputs()
 	return r, nil
+}
+
+func (r *Runner) openInput(ctx context.Context, settings Input) error {
+	if settings.Topic != nil {
+		return r.openTopic(ctx, settings)
+	}
+	in := &input{Input: settings, log: r.Log}
+	in.Position = r.saved.Inputs[in.Intake.Name]
+	if err := in.open(ctx); err != nil {
+		return err
+	}
+	in.committed, r.inputs = in.Position, append(r.inputs, in)
+	return nil
 }
 
 // Run processes events until the inputs end, stop ends or something fails. The
@@ -112,10 +139,20 @@ func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) erro
 	if r.Live {
 		group.Go(func() error { return tables.Follow(running, r.rouse) })
 	}
+	if len(r.topics) > 0 {
+		group.Go(func() error { return r.watchTopics(running) })
+	}
 	group.Go(func() error { return r.commitPeriodically(running) })
 	group.Go(func() error {
 		defer finished()
-		return r.process(running, stop)
+		for {
+			if err := r.process(running, stop); err != nil || r.ended {
+				return err
+			}
+			if err := r.grow(running, stop); err != nil {
+				return err
+			}
+		}
 	})
 	err := group.Wait()
 	if stop.Err() != nil && errors.Is(err, context.Canceled) {
@@ -130,19 +167,28 @@ func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) erro
 	return err
 }
 
-func (r *Runner) start() (err error) {
+func (r *Runner) openTask() error {
 	partitions := make([]task.Partition, len(r.inputs))
 	for i, in := range r.inputs {
 		partitions[i] = in.Partition
-		partitions[i].Position = r.saved.Inputs[in.Intake.Name]
+		partitions[i].Position = in.committed
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.task, err = task.Open(task.Config{Chain: r.Chain, Partitions: partitions, Store: r.Store, Hurry: r.hurry})
+	opened, err := task.Open(task.Config{Chain: r.Chain, Partitions: partitions, Store: r.Store, Hurry: r.hurry})
 	if err != nil {
 		return err
 	}
+	r.task = opened
 	r.publishCounts()
+	return nil
+}
+
+func (r *Runner) start() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.openTask(); err != nil {
+		return err
+	}
+	r.dirty = true // where the inputs start is settled now
 	for _, o := range r.outputs {
 		if err := r.openOutput(o); err != nil {
 			return err
@@ -152,9 +198,11 @@ func (r *Runner) start() (err error) {
 }
 
 func (r *Runner) process(running, stop context.Context) error {
+	reading, endReading := either(running, stop)
+	defer endReading()
 	return flow.Run(running, r.Workers, flow.Stages[*task.Job]{
 		New:  func() *task.Job { return r.task.NewJob(r.ChunkBytes) },
-		Read: func(ctx context.Context, job *task.Job) error { return r.read(ctx, stop, job) },
+		Read: func(ctx context.Context, job *task.Job) error { return r.read(ctx, stop, reading, job) },
 		Work: r.task.Prepare,
 		Finish: func(job *task.Job) (err error) {
 			defer r.inFlight.Add(-1)
@@ -163,6 +211,9 @@ func (r *Runner) process(running, stop context.Context) error {
 				if more, err = r.advance(job); more && r.Durable && err == nil {
 					err = stop.Err()
 				}
+			}
+			if err != nil {
+				endReading()
 			}
 			return err
 		},
@@ -182,6 +233,7 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 		}
 	}
 	job.ClearOutputs()
+	r.spendSkips(job)
 	r.dirty = r.dirty || len(job.Runs) > 0
 	r.full.Store(r.task.Full())
 	r.publishCounts()
@@ -192,7 +244,9 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 }
 
 func (r *Runner) publishCounts() {
-	if counts := r.task.Counts(); counts != *r.counts.Load() {
+	counts := r.task.Counts()
+	counts.Records, counts.Errors = counts.Records+r.earlier.Records, counts.Errors+r.earlier.Errors
+	if counts != *r.counts.Load() {
 		r.counts.Store(new(counts))
 	}
 }
@@ -209,9 +263,12 @@ func (r *Runner) Report(summary *report.Summary) {
 // Progress returns the bytes of input read so far, and their total, which is 0
 // if it is not known. It may be called at any time.
 func (r *Runner) Progress() (read, total int64) {
+	if r.Live {
+		return 0, 0
+	}
 	for _, in := range r.inputs {
 		sized := in.sized.Load()
-		if sized == nil || r.Live {
+		if sized == nil {
 			return 0, 0
 		}
 		done, size := (*sized).Progress()
@@ -222,6 +279,7 @@ func (r *Runner) Progress() (read, total int64) {
 
 // Close lets go of the inputs and outputs.
 func (r *Runner) Close() (err error) {
+	r.endPublishing()
 	for _, in := range r.inputs {
 		err = errors.Join(err, in.close())
 	}
