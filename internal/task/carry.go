@@ -83,7 +83,11 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate != event.Failed {
 		return
 	}
-	if _, fatal := errors.AsType[*step.FatalError](e.Err); fatal || t.ErrorOutput < 0 {
+	_, fatal := errors.AsType[*step.FatalError](e.Err)
+	if !fatal && t.skips(e) {
+		return // it had been parked or relayed before it was named
+	}
+	if fatal || t.ErrorOutput < 0 {
 		j.err = t.eventError(e)
 		return
 	}

@@ -16,10 +16,13 @@ type Job struct {
 	Status []Status // of each partition, once these records have been read
 	// Final says that no record will ever follow, so nothing may be kept back.
 	Final bool
+	// Watermarks has, for each relayed record, the watermark once it is through.
+	Watermarks []event.Time
 
 	Outputs []Output
 
 	batch    *event.Batch
+	restorer event.Restorer
 	origins  []origin // by record
 	selected []*event.Event
 	next     *event.Event // the first event that has not left the task
@@ -84,6 +87,7 @@ func (j *Job) Reset() {
 	j.batch.Reset()
 	j.ClearOutputs()
 	clear(j.Status)
+	j.Watermarks = j.Watermarks[:0]
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
 	j.next, j.done, j.counted, j.errors, j.err = nil, 0, 0, 0, nil
 }

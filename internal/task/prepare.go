@@ -37,12 +37,20 @@ func (t *Task) read(j *Job) {
 		if r+1 < len(j.Runs) {
 			end = j.Runs[r+1].First
 		}
+		if t.partitions[run.Partition].Relayed {
+			j.receive(r, end)
+			continue
+		}
 		intake := t.partitions[run.Partition].Intake
 		for i := run.First; i < end; i++ {
 			e := j.batch.Add()
 			e.Record, e.Step = i, readingStep
 			e.Place = event.Place{Origin: run.Start.Origin, Line: records[i].Line}
-			intake.Read(e, &records[i], j.Tables.Lookup)
+			if t.skips(e) {
+				e.Fate = event.Dropped
+			} else {
+				intake.Read(e, &records[i], j.Tables.Lookup)
+			}
 			j.origins = append(j.origins, origin{run: r, time: e.Time})
 		}
 	}

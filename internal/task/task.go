@@ -29,6 +29,8 @@ type Chain struct {
 	Encoders      []Encoder // one for each output
 	DefaultOutput int
 	ErrorOutput   int // or -1, to stop at a bad event
+	// Skip has the places of events that the user wants left out.
+	Skip []event.Place
 }
 
 // Link is a step in its place in the chain.
@@ -47,10 +49,15 @@ type Encoder interface {
 
 // Partition is one ordered sequence of records that a task reads.
 type Partition struct {
-	Intake   *intake.Intake
+	Intake *intake.Intake
+	// Name tells partitions of one input apart. The default is the input's name.
+	Name     string
 	Lateness time.Duration
 	Idle     time.Duration
 	Position source.Position // where reading starts
+	// Relayed records are stored events from an earlier stage, and come with
+	// Job.Watermarks. Only the Name of the Intake is used.
+	Relayed bool
 }
 
 // Config is what a task is made of.

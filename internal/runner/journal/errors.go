@@ -48,14 +48,16 @@ var advice = map[*kerr.Error]string{
 	kerr.InvalidTopicException:              "choose another name",
 	kerr.InvalidTransactionTimeout:          "shorten commit_interval, or raise the brokers' transaction.max.timeout.ms",
 	kerr.InvalidReplicationFactor:           "lower kafka.replication",
+	kerr.InvalidSessionTimeout:              "set kafka.session_timeout within the brokers' limits",
+	kerr.InconsistentGroupProtocol:          "another program uses this group; choose another kafka.group",
 	kerr.InvalidConfig:                      "create the topic yourself, as docs/kafka.md describes",
 	kerr.PolicyViolation:                    "create the topic yourself, as docs/kafka.md describes",
 	kerr.UnsupportedVersion:                 "exactly-once needs Kafka 2.5 or later",
 	kerr.UnsupportedForMessageFormat:        "exactly-once needs Kafka 2.5 or later",
 }
 
-// remedy sorts an error of the Kafka client by what can be done about it.
-func remedy(err error) error {
+// Remedy sorts an error of the Kafka client by what can be done about it.
+func Remedy(err error) error {
 	code, _ := errors.AsType[*kerr.Error](err)
 	switch {
 	case err == nil, errors.Is(err, context.Canceled):
@@ -69,12 +71,12 @@ func remedy(err error) error {
 }
 
 func refusal(record *kgo.Record, err error) error {
-	return remedy(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
+	return Remedy(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
 		record.Topic, len(record.Key)+len(record.Value), record.Key, err))
 }
 
-// outageOf has retry.Do repeat what reopening would mend.
-func outageOf(err error) error {
+// AsOutage has retry.Do repeat what reopening would mend.
+func AsOutage(err error) error {
 	if errors.Is(err, ErrReopen) {
 		return &source.OutageError{Err: err}
 	}

@@ -42,7 +42,7 @@ func (j *Journal) proveMembership(ctx context.Context) error {
 	group := j.cfg.Group
 	versions, err := kmsg.NewPtrApiVersionsRequest().RequestWith(ctx, j.client)
 	if err != nil {
-		return remedy(err)
+		return Remedy(err)
 	}
 	j.addsOffsets = slices.ContainsFunc(versions.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
 		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
@@ -52,7 +52,7 @@ func (j *Journal) proveMembership(ctx context.Context) error {
 	}
 	committed, err := kadm.NewClient(j.client).FetchOffsets(ctx, group.Name)
 	if err != nil {
-		return remedy(fmt.Errorf("group %s: %w", group.Name, err))
+		return Remedy(fmt.Errorf("group %s: %w", group.Name, err))
 	}
 	same := Offset{Topic: group.Topic, Partition: group.Partition, Next: noOffset}
 	if offset, ok := committed.Lookup(group.Topic, group.Partition); ok {
@@ -88,7 +88,7 @@ func (j *Journal) commitOffsets(ctx context.Context, offsets []Offset, member st
 		err = persist(ctx, func() error { return j.sendOffsets(ctx, request) })
 	}
 	if err != nil {
-		return remedy(fmt.Errorf("committing the offsets of group %s: %w", request.Group, err))
+		return Remedy(fmt.Errorf("committing the offsets of group %s: %w", request.Group, err))
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func Open(ctx context.Context, cfg Config, store *state.Store) (j *Journal, err 
 		if err = j.takeOver(ctx); err != nil {
 			j.Close()
 		}
-		return outageOf(err)
+		return AsOutage(err)
 	})
 	if err != nil {
 		return nil, err
@@ -104,7 +104,7 @@ func (j *Journal) takeOver(ctx context.Context) error {
 		return err
 	}
 	if _, _, err := j.client.ProducerID(ctx); err != nil {
-		return remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
+		return Remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
 	}
 	marker, err := j.mark(ctx)
 	if err != nil {
@@ -135,7 +135,7 @@ func (j *Journal) Produce(ctx context.Context, records []kgo.Record) error {
 	}
 	if !j.open {
 		if err := j.client.BeginTransaction(); err != nil {
-			return remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
+			return Remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
 		}
 		j.open = true
 	}
@@ -203,7 +203,7 @@ func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
 func (j *Journal) end(ctx context.Context) error {
 	j.open = false // whatever comes of it, it cannot be aborted any more
 	if err := j.client.EndTransaction(ctx, kgo.TryCommit); err != nil {
-		return remedy(fmt.Errorf("committing as transactional ID %s: %w", j.cfg.ID, err))
+		return Remedy(fmt.Errorf("committing as transactional ID %s: %w", j.cfg.ID, err))
 	}
 	return nil
 }

@@ -134,7 +134,7 @@ func (j *Journal) replay(ctx context.Context, from kgo.Offset, marker int64, beg
 		fetches := reader.PollFetches(patience)
 		cancel()
 		if err := fetches.Err(); err != nil {
-			return remedy(fmt.Errorf("restoring from %s: %w", j.place(), err))
+			return Remedy(fmt.Errorf("restoring from %s: %w", j.place(), err))
 		}
 		for record := range fetches.RecordsAll() {
 			if record.Offset > marker && j.mirror.Next > marker {
@@ -147,7 +147,7 @@ func (j *Journal) replay(ctx context.Context, from kgo.Offset, marker int64, beg
 	}
 	if j.mirror.Next != marker+1 {
 		// Compaction drops a marker only for a later one, which is not ours.
-		return remedy(fmt.Errorf("restoring from %s: %w", j.place(), kerr.ProducerFenced))
+		return Remedy(fmt.Errorf("restoring from %s: %w", j.place(), kerr.ProducerFenced))
 	}
 	if len(parts.torn) > 0 {
 		return fmt.Errorf("%s has lost parts of %d large values; it must be compacted and never trimmed", j.place(), len(parts.torn))

@@ -57,7 +57,7 @@ var (
 func EnsureChangelog(ctx context.Context, client *kgo.Client, topic Topic) (Changelog, error) {
 	found, err := ensure(ctx, client, topic, changelogSettings, true)
 	if err != nil {
-		return Changelog{}, outageOf(err)
+		return Changelog{}, AsOutage(err)
 	}
 	retention := 24 * time.Hour
 	if ms, err := strconv.ParseInt(found.settings["delete.retention.ms"], 10, 64); err == nil {
@@ -71,7 +71,7 @@ func EnsureChangelog(ctx context.Context, client *kgo.Client, topic Topic) (Chan
 // An outage is a *source.OutageError.
 func EnsureRepartition(ctx context.Context, client *kgo.Client, topic Topic) (partitions int32, err error) {
 	found, err := ensure(ctx, client, topic, repartitionSettings, false)
-	return found.partitions, outageOf(err)
+	return found.partitions, AsOutage(err)
 }
 
 type description struct {
@@ -96,7 +96,7 @@ func ensure(ctx context.Context, client *kgo.Client, topic Topic, settings []set
 		return err
 	})
 	if err != nil {
-		return found, remedy(fmt.Errorf("internal topic %s: %w", topic.Name, err))
+		return found, Remedy(fmt.Errorf("internal topic %s: %w", topic.Name, err))
 	}
 	for _, s := range settings {
 		if have, known := found.settings[s.name]; known && s.hazard != "" && have != s.value {

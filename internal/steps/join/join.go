@@ -65,9 +65,9 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	j.target, j.miss = newTarget(cfg, env), newMissPolicy(cfg, env)
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
 	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; spec.Live(env.Pipeline) && (cfg.Wait != nil || delayed) {
-		return newWaiting(j, cfg, env)
+		return keyedIfSharded(j, newWaiting(j, cfg, env))
 	}
-	return j
+	return keyedIfSharded(j, nil)
 }
 
 // Apply implements step.Step.

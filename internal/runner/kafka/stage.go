@@ -1,0 +1,133 @@
+package kafka
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task"
+)
+
+// Cut is where a stage after the first begins.
+type Cut struct {
+	// Link is the place in the chain of the step.Keyed that the stage starts with.
+	Link int
+	// When is nil, or a condition without which an event may go to any task. It
+	// gives the same answer wherever it is evaluated.
+	When *expr.Program
+}
+
+// stage is a run of links whose tasks need no exchange of events between them.
+type stage struct {
+	index      int
+	id         string // of its first step; empty for the first stage
+	prefix     string // of its topics and transactional IDs
+	first, end int
+	links      []task.Link
+	cut        Cut
+	topics     []string // that its tasks read
+	tasks      int32    // at the start; only the first stage can gain more
+	previous   *stage
+	next       *stage
+	timed      bool // one of its own steps uses event time
+	marked     bool // a later stage has such a step
+
+	goals atomic.Pointer[goals] // nil while its tasks are to read on and on
+}
+
+// taskID names a task within one run.
+type taskID struct {
+	stage  *stage
+	number int32
+}
+
+func (id taskID) String() string {
+	if id.stage.index == 0 {
+		return fmt.Sprintf("task %d", id.number)
+	}
+	return fmt.Sprintf("task %d of %s", id.number, id.stage.links[0].Name)
+}
+
+// name is also the task's transactional ID.
+func (id taskID) name() string { return fmt.Sprintf("%s-task-%d", id.stage.prefix, id.number) }
+
+// The numbers of the stores in an instance's state. Store 0 is Config.Instance.
+const (
+	ledgerStore    = 1
+	scratchStore   = 2
+	storesPerStage = 1 << 20
+)
+
+func (id taskID) store() int { return (id.stage.index+1)*storesPerStage + int(id.number) }
+
+func changelogTopic(prefix string) string   { return prefix + "-changelog" }
+func repartitionTopic(prefix string) string { return prefix + "-repartition" }
+
+func cutStages(cfg *Config) []*stage {
+	first := &stage{prefix: topicSafe(cfg.Cluster.Config.Group)}
+	for _, in := range cfg.Inputs {
+		if !slices.Contains(first.topics, in.Source.Topic) {
+			first.topics = append(first.topics, in.Source.Topic)
+		}
+	}
+	stages := []*stage{first}
+	for _, cut := range cfg.Cuts {
+		s := &stage{index: len(stages), id: cfg.Chain.Links[cut.Link].ID, first: cut.Link, cut: cut, previous: stages[len(stages)-1]}
+		for slices.ContainsFunc(stages, func(other *stage) bool { return other.id == s.id }) {
+			s.id += "+" // steps without state may share an ID
+		}
+		s.prefix = stagePrefix(cfg.Cluster.Config.Group, s.id)
+		s.topics = []string{repartitionTopic(s.prefix)}
+		s.previous.next, s.previous.end = s, cut.Link
+		stages = append(stages, s)
+	}
+	stages[len(stages)-1].end = len(cfg.Chain.Links)
+	for _, s := range slices.Backward(stages) {
+		s.links = cfg.Chain.Links[s.first:s.end:s.end]
+		s.timed = slices.ContainsFunc(s.links, usesEventTime)
+		s.marked = s.next != nil && (s.next.timed || s.next.marked)
+	}
+	return stages
+}
+
+func stagePrefix(group, id string) string { return topicSafe(group) + "-" + topicSafe(id) }
+
+func usesEventTime(link task.Link) bool {
+	stateful, ok := link.Step.(step.Stateful)
+	return ok && stateful.UsesEventTime()
+}
+
+func (s *stage) statefulIDs() (ids []string) {
+	for _, link := range s.links {
+		if _, ok := link.Step.(step.Stateful); ok {
+			ids = append(ids, link.ID)
+		}
+	}
+	return ids
+}
+
+// ownerOf returns the task that has a key's group. Each has a contiguous range.
+func (s *stage) ownerOf(keyGroup int) int32 { return int32(keyGroup * int(s.tasks) / state.KeyGroups) }
+
+const mostNameBytes = 100
+
+// topicSafe returns a name as it is if a topic's name may hold it, and otherwise
+// something like it that no other name gives.
+func topicSafe(name string) string {
+	safe := strings.Map(func(c rune) rune {
+		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '.' || c == '_' || c == '-' {
+			return c
+		}
+		return '-'
+	}, name)
+	if safe == name && len(name) <= mostNameBytes {
+		return name
+	}
+	return fmt.Sprintf("%.*s-%06x", mostNameBytes, safe, xxhash.Sum64String(name)>>40)
+}

@@ -1,0 +1,90 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	connect "example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/runner/journal"
+)
+
+const (
+	// What a task may have in flight to the brokers.
+	leastBufferBytes, mostBufferBytes = 1 << 20, 16 << 20
+	// bufferedRecordBytes is about what the client needs to keep track of one record.
+	bufferedRecordBytes = 256
+
+	trimTimeout = 5 * time.Second
+)
+
+// ask waits out outages.
+func (r *Runner) ask(ctx context.Context, try func() error) error {
+	return retry.Do(ctx, r.Log, "Kafka", try)
+}
+
+// countPartitions returns how many each input's topic has now.
+func (r *Runner) countPartitions(ctx context.Context) (counts []int32, err error) {
+	for _, in := range r.Inputs {
+		var topic connect.Metadata
+		if err := r.ask(ctx, func() (err error) {
+			topic, err = r.Cluster.Describe(ctx, in.Source.Topic)
+			return err
+		}); err != nil {
+			return nil, fmt.Errorf("input %s: %w", in.Intake.Name, err)
+		}
+		counts = append(counts, int32(topic.Partitions))
+	}
+	return counts, nil
+}
+
+func (r *Runner) internalTopic(name string, partitions int32) journal.Topic {
+	return journal.Topic{Name: name, Partitions: partitions, Replication: int16(r.Cluster.Config.Replication)}
+}
+
+// journalOf returns the settings that all of the runner's journals share.
+func (r *Runner) journalOf(id, changelog string) journal.Config {
+	limits, tasks := map[string]int{}, int64(0)
+	maps.Copy(limits, r.RecordLimits)
+	for _, s := range r.stages {
+		if tasks += int64(s.tasks); s.index > 0 {
+			limits[s.topics[0]] = journal.RepartitionMessageBytes
+		}
+	}
+	buffer := int(min(max(r.BufferBytes/max(tasks, 1), leastBufferBytes), mostBufferBytes))
+	largest := slices.Max(append(slices.Collect(maps.Values(limits)), connect.DefaultMaxRecordBytes))
+	return journal.Config{
+		Client: r.client,
+		Producer: append(connect.ProducerOptions(r.Cluster.Config, limits),
+			kgo.MaxBufferedBytes(max(buffer, largest)), kgo.MaxBufferedRecords(buffer/bufferedRecordBytes)),
+		ID: id, Changelog: r.internalTopic(changelog, 1), CommitInterval: r.CommitInterval, Log: r.Log,
+	}
+}
+
+// records returns what an output's encoder has framed in data, which may be used again.
+func (r *Runner) records(output int, data []byte, count int64) []kgo.Record {
+	records := make([]kgo.Record, 0, count)
+	for record := range connect.Records(r.Chain.Env.Pipeline.Outputs[output].Topic, data) {
+		records = append(records, *record)
+	}
+	return records
+}
+
+// trim deletes the records of a repartition topic that a task has committed.
+func (r *Runner) trim(ctx context.Context, id taskID, next int64) {
+	ctx, cancel := context.WithTimeout(ctx, trimTimeout)
+	defer cancel()
+	topic, before := id.stage.topics[0], kadm.Offsets{}
+	before.AddOffset(topic, id.number, next, -1)
+	responses, err := r.Cluster.Admin.DeleteRecords(ctx, before)
+	if err = errors.Join(err, responses.Error()); err != nil && ctx.Err() == nil {
+		r.Chain.Env.Warner.Warnf("trim "+topic, "topic %s cannot be trimmed, and grows until it can: %v", topic, connect.Classify(err))
+	}
+}

@@ -1,0 +1,34 @@
+package task
+
+import (
+	"slices"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+)
+
+// receive reads a run of relayed records, up to end. One with no Raw has no
+// event, and only moves the watermark and the position.
+func (j *Job) receive(run, end int) {
+	for i := j.Runs[run].First; i < end; i++ {
+		record, e := &j.Chunk.Records[i], j.batch.Add()
+		e.Record, e.Step = i, readingStep
+		e.Place = event.Place{Origin: j.Runs[run].Start.Origin, Line: record.Line}
+		j.origins = append(j.origins, origin{run: run, time: j.Watermarks[i]})
+		if record.Raw == nil {
+			e.Fate = event.Dropped
+		} else if err := j.restorer.Restore(e, record.Raw); err != nil {
+			e.Fail(&step.FatalError{Err: err})
+		} else {
+			record.Raw = e.JSON() // what on_error should show
+		}
+	}
+}
+
+func (t *Task) skips(e *event.Event) bool {
+	return len(t.Skip) > 0 && slices.Contains(t.Skip, e.Place)
+}
+
+// Resting reports that every partition is idle. It is never true of a task in
+// which no step uses event time.
+func (t *Task) Resting() bool { return t.timed && t.clock.least() == event.MaxTime }
