@@ -24,6 +24,8 @@ func FuzzStored(f *testing.F) {
 		f.Fatalf("got %v for a newer format", err)
 	}
 	f.Add(stored)
+	e.Message = &Message{Key: []byte("k"), KeyJSON: []byte("1"), Headers: []Header{{"a", []byte("b")}}}
+	f.Add(e.AppendStored(nil))
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		var restorer Restorer
 		batch.Reset()

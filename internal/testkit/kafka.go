@@ -67,7 +67,11 @@ func (k *Kafka) Topic(prefix string, partitions int32, settings ...string) strin
 	k.t.Helper()
 	name := UniqueName(prefix)
 	k.Create(name, partitions, settings...)
-	k.t.Cleanup(func() { _, _ = k.Admin.DeleteTopic(context.Background(), name) }) // the test may have done so
+	k.t.Cleanup(func() {
+		ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+		defer cancel()
+		_, _ = k.Admin.DeleteTopic(ctx, name) // the test may have done so, or stopped the broker
+	})
 	return name
 }
 
@@ -165,8 +169,10 @@ func (k *Kafka) Committed(topic string, count int) (records []*kgo.Record) {
 	}
 	ends, err := k.Admin.ListCommittedOffsets(ctx, topic)
 	k.Must(err)
+	starts, err := k.Admin.ListStartOffsets(ctx, topic)
+	k.Must(err)
 	for partition, end := range ends[topic] {
-		for next[partition] < end.Offset {
+		for max(next[partition], starts[topic][partition].Offset) < end.Offset {
 			poll()
 		}
 	}

@@ -69,7 +69,8 @@ type Metadata struct {
 	leaders []int32 // by partition; negative while there is none
 }
 
-// A new topic takes a moment to be known to every broker.
+// A new topic takes a moment to be known to every broker, and one that is going
+// down hangs up as if a login were missing. So neither answer is believed at once.
 const (
 	missingTries = 4
 	missingPause = 150 * time.Millisecond
@@ -79,7 +80,11 @@ const (
 func (c *Cluster) Describe(ctx context.Context, topic string) (Metadata, error) {
 	for try := 1; ; try++ {
 		metadata, err := c.describe(ctx, topic)
-		if !errors.Is(err, ErrNoTopic) || try == missingTries {
+		loginMissing := c.Config.SASL == nil && hungUpForLogin(err)
+		if loginMissing && try == missingTries {
+			return metadata, finalf("the brokers at %s hang up on every request, as they do if they need a login; set kafka.sasl", c.address())
+		}
+		if !errors.Is(err, ErrNoTopic) && !loginMissing || try == missingTries {
 			return metadata, err
 		}
 		select {

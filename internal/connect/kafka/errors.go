@@ -76,6 +76,11 @@ func isTLSAlert(err error) bool {
 	return ok && failure.Op == "remote error"
 }
 
+func hungUpForLogin(err error) bool {
+	eof, ok := errors.AsType[*kgo.ErrFirstReadEOF](err)
+	return ok && strings.Contains(eof.Error(), "SASL missing")
+}
+
 func has[E error](err error) bool {
 	_, ok := errors.AsType[E](err)
 	return ok

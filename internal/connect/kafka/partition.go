@@ -44,7 +44,7 @@ func (p Partition) Open(ctx context.Context, from source.Position) (source.Reade
 			return nil, err
 		}
 	}
-	r := &partitionReader{reader: reader{decoding: decoding{p.Source.Format, p.Codec}}, announce: start != event.MinTime}
+	r := &partitionReader{reader: reader{decoding: decoding{p.Source.Format, p.Codec}, announce: start != event.MinTime}}
 	if r.next, err = c.offsetsAt(ctx, name, p.Number, 1, start); err != nil {
 		return nil, err
 	}
@@ -81,19 +81,12 @@ func (c *Cluster) Locate(ctx context.Context, name string, at event.Time) ([]sou
 	return positions, err
 }
 
-type partitionReader struct {
-	reader
-	// announce is set until the first position has been delivered, where that
-	// depends on when the run began. Otherwise a restart would choose anew.
-	announce bool
-}
+type partitionReader struct{ reader }
 
 func (r *partitionReader) Read(ctx context.Context, c *source.Chunk) error {
 	c.Reset()
 	if r.announce {
-		r.announce = false
-		c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, r.fetcher.first), Offset: r.next[0]}
-		c.Records = append(c.Records, positionOnly(r.next[0]))
+		r.fillStart(c)
 	} else if err := r.await(ctx); err != nil {
 		return err
 	} else {
@@ -101,13 +94,6 @@ func (r *partitionReader) Read(ctx context.Context, c *source.Chunk) error {
 	}
 	c.Start.Mark = r.fetcher.topic.ID
 	return nil
-}
-
-func (r *partitionReader) Wait(ctx context.Context) error {
-	if r.announce {
-		return nil
-	}
-	return r.reader.Wait(ctx)
 }
 
 func (r *partitionReader) Probe(ctx context.Context) error {

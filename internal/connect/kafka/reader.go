@@ -24,6 +24,9 @@ type reader struct {
 	next     []int64 // the first offset that Read has not delivered
 	ends     []int64
 	current  *delivery // what is left of it, or nil
+	// announce is set until the first position has been delivered, where that
+	// depends on when the run began. Otherwise a restart would choose anew.
+	announce bool
 }
 
 func (r *reader) start(f *fetcher) error {
@@ -52,6 +55,9 @@ func (r *reader) behind() int {
 
 // Wait implements source.Waiter.
 func (r *reader) Wait(ctx context.Context) error {
+	if r.announce {
+		return nil
+	}
 	if err := r.receive(ctx, nil); err != nil {
 		return err
 	}
@@ -150,6 +156,12 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) {
 	}
 	c.Records[len(c.Records)-1].End = *next
 	c.Decoder = decoder{ctx, &r.decoding}
+}
+
+// fillStart announces the position in the first partition.
+func (r *reader) fillStart(c *source.Chunk) {
+	c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, r.fetcher.first), Offset: r.next[0]}
+	c.Records, r.announce = append(c.Records, positionOnly(r.next[0])), false
 }
 
 func positionOnly(offset int64) source.Record {

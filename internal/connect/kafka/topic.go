@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 )
@@ -57,6 +58,7 @@ func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, e
 	} else if start, startErr := spec.StartTime(&t.Source); startErr != nil {
 		err = startErr
 	} else {
+		r.announce = start != event.MinTime
 		r.next, err = c.OffsetsAt(ctx, topic, start)
 	}
 	if err == nil {
@@ -106,16 +108,24 @@ func (r *topicReader) resume(ctx context.Context, c *Cluster, topic Metadata, fr
 
 func (r *topicReader) Read(ctx context.Context, c *source.Chunk) error {
 	c.Reset()
+	if r.announce {
+		r.fillStart(c)
+		return r.mark(c, 0)
+	}
 	if err := r.await(ctx); err != nil {
 		if r.behind() < 0 {
 			r.caughtUp = r.probed
 		}
 		return err
 	}
-	mark := topicMark{ID: r.fetcher.topic.ID, Partition: r.current.partition, Offsets: r.next, Current: r.caughtUp.UnixMilli()}
-	text, err := json.Marshal(mark)
+	partition := r.current.partition
 	// One partition's records must not block another's, so none stops at its end.
 	r.fill(ctx, c, noLimit)
+	return r.mark(c, partition)
+}
+
+func (r *topicReader) mark(c *source.Chunk, partition int32) error {
+	text, err := json.Marshal(topicMark{ID: r.fetcher.topic.ID, Partition: partition, Offsets: r.next, Current: r.caughtUp.UnixMilli()})
 	c.Start.Mark = string(text)
 	return err
 }
