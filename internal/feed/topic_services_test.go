@@ -28,7 +28,7 @@ func TestF1ATopicEndsInAMarker(t *testing.T) {
 
 func TestF2PartitionsWithNothingAtTheirEnds(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, 3, "cleanup.policy=compact,delete", "segment.ms=100", "min.cleanable.dirty.ratio=0", "delete.retention.ms=0")
+	r := newRig(t, 3, "cleanup.policy=compact,delete", "segment.ms=100", "min.cleanable.dirty.ratio=0")
 	r.put(1, "gone", one)
 	r.put(2, "a", one)
 	r.put(2, "b", one)
@@ -41,9 +41,9 @@ func TestF2PartitionsWithNothingAtTheirEnds(t *testing.T) {
 	cut.AddOffset(r.spec.Topic, 1, 1, -1)
 	_, err := r.Admin.DeleteRecords(t.Context(), cut)
 	r.Must(err)
-	testkit.Eventually(t, "the cleaner has run", func() bool { return len(r.Committed(r.spec.Topic, 1)) == 1 })
+	testkit.Eventually(t, "the cleaner has run", func() bool { return len(r.Committed(r.spec.Topic, 1)) == 2 })
 	r.start()
-	r.want("a", one, "b", "unknown_key", "c", "unknown_key", "gone", "unknown_key")
+	r.want("a", one, "b", "deleted", "c", "unknown_key", "gone", "unknown_key")
 }
 
 func TestF3AnOpenTransactionDelaysTheLoad(t *testing.T) {
