@@ -86,7 +86,7 @@ func (r *topicReader) resume(ctx context.Context, c *Cluster, topic Metadata, fr
 		return c.failure(topic.Name, errNoLeader) // this broker is behind
 	}
 	mark.Offsets[mark.Partition] = from.Offset
-	r.next = append(mark.Offsets, make([]int64, topic.Partitions-len(mark.Offsets))...)
+	r.next = slices.Concat(mark.Offsets, make([]int64, topic.Partitions-len(mark.Offsets)))
 	if slices.Equal(r.next, r.ends) {
 		return nil
 	}
