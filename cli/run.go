@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"runtime/debug"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -41,8 +42,11 @@ func newRun() *cobra.Command {
 		Long: `Run the pipeline in FILE.
 
 A pipeline whose inputs are plain files or queries runs to their end. One that
-follows a file or reads standard input is live: its tables are kept up to date,
-misses can wait for their rows, and Ctrl-C stops it cleanly.`,
+reads a topic or standard input, or follows a file, is live: its tables are kept
+up to date, misses can wait for their rows, and Ctrl-C stops it cleanly.
+
+One that goes from topics to topics is shared between all the instances that run
+it. Give each its own --state.`,
 		Example: `  garnish run pipeline.yaml
   garnish run pipeline.yaml --state /var/lib/garnish --memory-limit 512MiB`,
 		Args:              takes("a pipeline FILE"),
@@ -60,6 +64,11 @@ misses can wait for their rows, and Ctrl-C stops it cleanly.`,
 	flags.StringVar(&f.options.StateDir, "state", "", "keep state in `DIR`, so that a stopped run resumes (default when live: .garnish/NAME beside FILE)")
 	flags.BoolVar(&f.options.UntilEnd, "until-end", false, "stop a live pipeline where its inputs end now")
 	flags.StringArrayVar(&f.options.Reset, "reset", nil, "discard the state of the step, table, input or output with this `NAME`, once")
+	flags.Func("replay-from", "read the input topics again from this `TIME`, once", func(text string) (err error) {
+		f.options.ReplayFrom, err = parseTime(text)
+		return err
+	})
+	flags.StringArrayVar(&f.options.Skip, "skip", nil, "leave out the event at this `POSITION`, as an error prints it")
 	must(command.MarkFlagDirname("state"))
 	return command
 }
@@ -95,6 +104,15 @@ func (f *runFlags) watch(ctx context.Context, e *engine.Engine, console *console
 		defer console.showProgress(e.Progress)()
 	}
 	return e.Run(ctx)
+}
+
+// parseTime reads a time as a source's start does, with no zone meaning UTC.
+func parseTime(text string) (time.Time, error) {
+	at, err := spec.StartTime(&spec.Source{Start: text})
+	if err != nil || text == "" {
+		return time.Time{}, errors.New("give a time such as 2024-05-01T00:00:00Z, or earliest or latest")
+	}
+	return at.Std(), nil
 }
 
 // limitMemory has the garbage collector keep to the limit too, and returns it.

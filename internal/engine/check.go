@@ -21,6 +21,7 @@ import (
 // through the steps. It touches no output and no state, and nothing waits.
 func Trial(ctx context.Context, p *spec.Pipeline, options Options) (*report.Summary, error) {
 	trial := *p
+	trial.Runner = "local"
 	trial.Outputs = slices.Clone(p.Outputs)
 	for i := range trial.Outputs {
 		trial.Outputs[i].File = standardStream
@@ -79,6 +80,9 @@ func (e *Engine) CheckEdit() (findings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if _, err := e.checkRunner(dir, store); err != nil {
+		return nil, err
+	}
 	if _, err := e.planEdit(store); err != nil {
 		return nil, err
 	}
@@ -91,6 +95,9 @@ func (e *Engine) CheckEdit() (findings []string, err error) {
 		if was := store.Meta(tableName(t.Name)); was != nil && string(was) != e.identityOfTable(&t) {
 			findings = append(findings, fmt.Sprintf("table %s has another source or key, and will be loaded afresh", t.Name))
 		}
+	}
+	if e.pipeline.Runner == "kafka" {
+		return append(findings, "the steps' state is in Kafka and was not read; a run checks it as it starts, and exits 2 if any would be orphaned"), nil
 	}
 	return append(findings, "no state is orphaned"), nil
 }

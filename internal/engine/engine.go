@@ -68,9 +68,15 @@ type Engine struct {
 
 // running is what the figures of a run are read from.
 type running struct {
-	runner          *local.Runner
+	runner          figures
 	tables          feed.Set
 	started, loaded time.Time
+}
+
+// figures is what both runners tell of themselves.
+type figures interface {
+	Report(*report.Summary)
+	Progress() (read, total int64)
 }
 
 // New compiles a resolved pipeline. It reads no source and changes nothing.
@@ -88,7 +94,8 @@ func New(p *spec.Pipeline, options Options) (*Engine, error) {
 	if err := e.compile(); err != nil {
 		return nil, err
 	}
-	e.shares = memory.Share(cmp.Or(o.MemoryLimit, memory.Default()), e.stateful())
+	o.MemoryLimit = cmp.Or(o.MemoryLimit, memory.Default())
+	e.shares = memory.Share(o.MemoryLimit, e.stateful())
 	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), e.shares.Workers)
 	return e, e.checkOutputs()
 }
@@ -104,7 +111,11 @@ func isStateful(link task.Link) bool {
 // and no error. An error that is spec.Problems says that the pipeline is wrong.
 // The summary is nil if the run never got as far as its first event.
 func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
-	err := e.runLocally(ctx)
+	run := e.runLocally
+	if e.pipeline.Runner == "kafka" {
+		run = e.runOnKafka
+	}
+	err := run(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = nil
 	}
@@ -117,9 +128,8 @@ func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
 
 func (e *Engine) run(ctx context.Context) error {
 	started := time.Now()
-	lookups, abandon := context.WithCancel(context.WithoutCancel(ctx))
-	defer abandon()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(stopGrace, abandon) })()
+	lookups, abandon, release := lookupsUntil(ctx)
+	defer release()
 
 	storage, err := e.openStorage(ctx)
 	if err != nil {
@@ -131,6 +141,13 @@ func (e *Engine) run(ctx context.Context) error {
 	}
 	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
 	return runner.Run(ctx, tables, abandon)
+}
+
+// lookupsUntil returns the context of lookups, which outlasts a stop by stopGrace.
+func lookupsUntil(stop context.Context) (lookups context.Context, abandon, release func()) {
+	lookups, abandon = context.WithCancel(context.WithoutCancel(stop))
+	forget := context.AfterFunc(stop, func() { time.AfterFunc(stopGrace, abandon) })
+	return lookups, abandon, func() { forget(); abandon() }
 }
 
 // connect opens the inputs, loads the tables, and settles the outputs' columns.
@@ -183,8 +200,8 @@ func (e *Engine) Summary() *report.Summary {
 		Pipeline: e.pipeline.Name, Seconds: time.Since(run.started).Seconds(), LoadSeconds: run.loaded.Sub(run.started).Seconds(),
 		Tables: []report.Table{}, Joins: []report.Join{},
 	}
-	run.runner.Report(summary)
 	run.tables.Report(summary)
+	run.runner.Report(summary)
 	for _, link := range e.chain.Links {
 		if reporter, ok := link.Step.(step.Reporter); ok {
 			reporter.Report(summary)

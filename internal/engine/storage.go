@@ -19,6 +19,7 @@ import (
 
 const (
 	tablesFolder = "tables"
+	runnerFile   = "RUNNER"
 	resetName    = "reset"
 )
 
@@ -27,7 +28,8 @@ func tableName(table string) string { return "table " + table }
 // storage is where a run keeps its state and its tables.
 type storage struct {
 	dir     string
-	durable bool         // else dir is temporary, and may not exist yet
+	durable bool // else dir is temporary, and may not exist yet
+	db      *state.DB
 	store   *state.Store // nil if nothing needs one
 	reset   []string     // the names given to Reset that have yet to act
 
@@ -66,16 +68,9 @@ func (e *Engine) openStorage(ctx context.Context) (*storage, error) {
 			return s, e.openPublisher(ctx, s)
 		}
 	}
-	db, err := state.Open(s.dir, state.Options{MemoryBytes: e.shares.State, Scratch: !s.durable})
+	err := e.openState(s)
 	if err != nil {
 		return nil, err
-	}
-	e.onClose(db.Close)
-	if s.store, err = db.Task(0); err != nil {
-		return nil, err
-	}
-	if s.durable && e.live {
-		e.options.Log.Info("running on the local runner, with state in " + s.dir)
 	}
 	if err := e.openPublisher(ctx, s); err != nil {
 		return nil, err
@@ -86,21 +81,65 @@ func (e *Engine) openStorage(ctx context.Context) (*storage, error) {
 	return s, e.applyEdit(s)
 }
 
+func (e *Engine) openState(s *storage) (err error) {
+	if s.db, err = state.Open(s.dir, state.Options{MemoryBytes: e.shares.State, Scratch: !s.durable}); err != nil {
+		return err
+	}
+	e.onClose(s.db.Close)
+	if s.store, err = s.db.Task(0); err != nil || !s.durable {
+		return err
+	}
+	if claimed, err := e.checkRunner(s.dir, s.store); err != nil {
+		return err
+	} else if !claimed {
+		if err := os.WriteFile(filepath.Join(s.dir, runnerFile), []byte(e.pipeline.Runner+"\n"), 0o666); err != nil {
+			return err
+		}
+	}
+	if e.live {
+		e.options.Log.Info(fmt.Sprintf("running on the %s runner, with state in %s", e.pipeline.Runner, s.dir))
+	}
+	return nil
+}
+
+// checkRunner refuses the other runner's state, and reports whether the folder
+// names this one. The name is kept outside the store, which a journal may wipe.
+func (e *Engine) checkRunner(dir string, store *state.Store) (claimed bool, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, runnerFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return false, err
+	}
+	maker := strings.TrimSpace(string(text))
+	if claimed = maker != ""; !claimed && local.HasCheckpoint(store) {
+		maker = "local"
+	}
+	if maker != "" && maker != e.pipeline.Runner {
+		return false, spec.Problems{spec.Problemf(e.pipeline, "runner",
+			"the state in %s was made by the %s runner, and this pipeline runs on the %s runner; set runner: %[2]s, or start afresh with another --state",
+			dir, maker, e.pipeline.Runner)}
+	}
+	return claimed, nil
+}
+
 func (e *Engine) makeTemporary(s *storage) {
 	s.dir = filepath.Join(os.TempDir(), "garnish-"+rand.Text())
 	e.onClose(func() error { return os.RemoveAll(s.dir) })
 }
 
-// planEdit refuses a pipeline that would orphan state, and returns the names
-// given to Reset that the last run did not already act on. So a supervisor that
-// repeats the command does not repeat the reset.
+func doneResets(store *state.Store) []string {
+	return strings.Split(string(store.Meta(resetName)), "\n")
+}
+
+// pendingResets returns the names given to Reset that the last run did not
+// already act on. So a supervisor that repeats the command does not repeat the reset.
+func (e *Engine) pendingResets(store *state.Store) []string {
+	done := doneResets(store)
+	return slices.DeleteFunc(slices.Clone(e.options.Reset), func(name string) bool { return slices.Contains(done, name) })
+}
+
+// planEdit refuses a pipeline that would orphan state, and returns the pending resets.
 func (e *Engine) planEdit(store *state.Store) (reset []string, err error) {
-	done := strings.Split(string(store.Meta(resetName)), "\n")
-	for _, name := range e.options.Reset {
-		if !slices.Contains(done, name) {
-			reset = append(reset, name)
-		}
-	}
+	reset, done := e.pendingResets(store), doneResets(store)
 	spaces := store.Spaces()
 	if err := e.checkResetNames(slices.Concat(spaces, done)); err != nil {
 		return nil, err

@@ -94,11 +94,11 @@ type Runner struct {
 	tally  tally
 
 	// These are set by Run.
-	tables  feed.Set
-	stop    context.Context //nolint:containedctx // The group's callbacks start tasks under it.
-	fail    func(error)
-	member  *kgo.Client
-	joined  chan struct{} // closed once member is set
+	tables feed.Set
+	stop   context.Context //nolint:containedctx // The group's callbacks start tasks under it.
+	fail   func(error)
+	member *kgo.Client
+	joined chan struct{} // closed once member is set
 
 	mu       sync.Mutex
 	workers  map[taskID]*worker

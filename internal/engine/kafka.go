@@ -1,0 +1,104 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/runner/kafka"
+	"example.com/garnish/internal/spec"
+)
+
+// producerShare is the part of the memory limit for records on their way to the brokers.
+const producerShare = 16
+
+// runOnKafka loads the global tables before it joins the group, so that other
+// instances keep their tasks meanwhile.
+func (e *Engine) runOnKafka(ctx context.Context) error {
+	started := time.Now()
+	lookups, abandon, release := lookupsUntil(ctx)
+	defer release()
+	s := &storage{dir: e.stateDir(), durable: true}
+	if err := e.openState(s); err != nil {
+		return err
+	}
+	s.reset = e.pendingResets(s.store)
+	runner, err := e.openKafkaRunner(ctx, lookups, s)
+	if err != nil {
+		return err
+	}
+	if err := e.applyEdit(s); err != nil {
+		return err
+	}
+	if err := s.store.Commit(true); err != nil {
+		return err
+	}
+	tables, err := e.loadTables(ctx, lookups, s, runner.Rejecter(lookups))
+	if err != nil {
+		return err
+	}
+	if err := e.checkShapes(tables); err != nil {
+		return err
+	}
+	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
+	return runner.Run(ctx, tables, func() { time.AfterFunc(stopGrace, abandon) })
+}
+
+func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runner *kafka.Runner, err error) {
+	outputs, err := e.openTopicOutputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	e.chain.Encoders = outputs.encoders
+	topics := &topicSources{engine: e}
+	if err := topics.connect(); err != nil {
+		return nil, err
+	}
+	inputs := make([]kafka.Input, len(e.inputs))
+	for i, in := range e.pipeline.Inputs {
+		retimed := slices.ContainsFunc(in.Set, func(a spec.Assignment) bool { return a.Field == "_time" })
+		inputs[i] = kafka.Input{Partition: e.inputs[i], Source: in.Source, Codec: topics.codec, ByTimestamp: in.Time == "" && !retimed}
+	}
+	loadShard, err := e.newShardLoader(s)
+	if err != nil {
+		return nil, err
+	}
+	runner, err = kafka.Open(ctx, kafka.Config{
+		Cluster: topics.cluster, Chain: e.chain, Cuts: e.cuts(), Inputs: inputs, RecordLimits: outputs.limits,
+		DB: s.db, Instance: s.store,
+		Orders: kafka.Orders{Reset: e.options.Reset, ReplayFrom: e.options.ReplayFrom}, CheckReset: e.checkResetNames,
+		OpenTask: func(ctx context.Context, task kafka.Opening) (feed.Set, error) {
+			return e.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
+		},
+		UntilEnd: e.options.UntilEnd, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
+		BufferBytes: e.options.MemoryLimit / producerShare, CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,
+	})
+	if err == nil {
+		e.onClose(runner.Close)
+	}
+	return runner, err
+}
+
+// openKafkaTask is what a task needs done before its first event: it loads its
+// own keys of the sharded tables that its steps join.
+func (e *Engine) openKafkaTask(ctx context.Context, task kafka.Opening, loadShard shardLoader, rejecter feed.Rejecter) (feed.Set, error) {
+	shards := make(feed.Set, len(e.pipeline.Tables))
+	for _, settings := range e.pipeline.Steps[task.First:task.End] {
+		if settings.Join == nil {
+			continue
+		}
+		use := e.chain.Env.Table(settings.Join.Table)
+		if !use.Spec.Sharded || shards[use.Number] != nil {
+			continue
+		}
+		shard, err := loadShard(ctx, use.Number, fmt.Sprintf("%s-of-%d", task.Name, task.Tasks), task.Owns, rejecter)
+		if err != nil {
+			return nil, errors.Join(err, shards.Close())
+		}
+		shards[use.Number] = shard
+	}
+	return shards, nil
+}
