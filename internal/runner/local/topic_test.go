@@ -162,8 +162,9 @@ func TestPartitionsMergeByTimeAndReplayOnce(t *testing.T) {
 	r := newRig(t)
 	in := r.Topic("in", 3)
 	r.pipeline(topicToFile, in, "earliest")
-	r.Begin(in, at(0, 0))(false)
 	r.Produce(in, at(0, 2), at(0, 3), at(1, 1), at(1, 4))
+	// It comes last, because a search by time also finds the marker, which is stamped with the present.
+	r.Begin(in, at(0, 0))(false)
 	for range 2 {
 		r.run("--until-end")
 		r.expect("out.jsonl", `{"n":1}`, `{"n":2}`, `{"n":3}`, `{"n":4}`)
