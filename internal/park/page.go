@@ -53,12 +53,12 @@ func (m *image) record(slot int) []byte {
 // scan finds the records in data, and reports whether they are whole.
 func (m *image) scan() bool {
 	m.starts = m.starts[:0]
-	for rest, ok := m.data, true; len(rest) > 0; {
-		start := len(m.data) - len(rest)
-		if _, rest, ok = event.CutSized(rest); !ok || len(m.starts) == pageSlots {
+	for start := 0; start < len(m.data); {
+		_, rest, ok := event.CutSized(m.data[start:])
+		if !ok || len(m.starts) == pageSlots {
 			return false
 		}
-		m.starts = append(m.starts, uint32(start))
+		m.starts, start = append(m.starts, uint32(start)), len(m.data)-len(rest)
 	}
 	return true
 }
