@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -71,6 +73,7 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	if f.options.MemoryLimit, err = limitMemory(f.memoryLimit); err != nil {
 		return err
 	}
+	f.options.Workers = cmp.Or(f.options.Workers, reserveProcessor())
 	console := newConsole(f.quiet)
 	f.options.Log = slog.New(console)
 	e, err := engine.New(pipeline, f.options)
@@ -95,6 +98,15 @@ func (f *runFlags) watch(ctx context.Context, e *engine.Engine, console *console
 		defer console.showProgress(e.Progress)()
 	}
 	return e.Run(ctx)
+}
+
+// reserveProcessor returns the number of cores, and lets the scheduler run one
+// thread more. With none to spare it takes a worker's processor away during
+// every long write, and the switching costs a tenth of the speed.
+func reserveProcessor() (cores int) {
+	cores = runtime.GOMAXPROCS(0)
+	runtime.GOMAXPROCS(cores + 1)
+	return cores
 }
 
 // limitMemory has the garbage collector keep to the limit too, and returns it.

@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	defaultChunkBytes = 128 << 10
+	defaultChunkBytes = 256 << 10
 	// stopGrace is how long lookups that are under way may go on after a stop.
 	stopGrace = 2 * time.Second
 )

@@ -10,6 +10,7 @@ type Batch struct {
 	pool        []*Event // pool[:used] are in the list
 	used        int
 	first, last *Event
+	run         memberRun // the scanner's scratch space
 }
 
 // NewBatch returns an empty batch of events indexed by layout, which it seals.
@@ -33,7 +34,9 @@ func (b *Batch) Len() int { return b.used }
 // Add appends an active event with no time. The caller must Load or Fail it.
 func (b *Batch) Add() *Event {
 	e := b.take()
-	*e = Event{values: e.values, added: e.added[:0], batch: b, Time: NoTime, Record: NoRecord}
+	values, added := e.values, e.added
+	*e = Event{}
+	e.values, e.added, e.batch, e.Time, e.Record = values, added[:0], b, NoTime, NoRecord
 	if b.last == nil {
 		b.first = e
 	} else {

@@ -53,6 +53,9 @@ type Event struct {
 	values    [][]byte // the present value of each name in the layout
 	added     []uint16 // slots that follow raw's members, in the order they were set
 	rewritten bool     // a member of raw has been replaced or removed
+	// verbatim has a bit for each of the first slots whose value is known to be a
+	// string without escapes or a run of digits, and so to spell its own key.
+	verbatim uint64
 
 	Fate   Fate
 	Step   int // the index of the step that held or failed the event
@@ -85,11 +88,20 @@ func (e *Event) Route(output int) { e.Fate, e.Output = Routed, output }
 func (e *Event) Fail(err error) { e.Fate, e.Err = Failed, err }
 
 // Load makes text the event's whole content, in one validating pass. The event
-// keeps text, which must not change while the batch is in use.
+// keeps text, which must not change while the batch is in use. It is faster if
+// text has spare capacity, which is then read, so nobody may be writing there.
 func (e *Event) Load(text []byte) error {
 	clear(e.values)
 	e.added, e.rewritten = e.added[:0], false
+	if hasVectorScan && cap(text)-len(text) >= slack {
+		if e.scanQuickly(text) {
+			e.raw = text[:len(text):len(text)]
+			return nil
+		}
+		clear(e.values)
+	}
 	var err error
+	e.verbatim = 0
 	e.raw, err = e.batch.layout.scan(text, e.values)
 	return err
 }
@@ -132,6 +144,16 @@ func (e *Event) Set(p *Path, value []byte) error {
 		return nil
 	}
 	return e.edit(p, value)
+}
+
+// Put is Set for the commonest case, and small enough to be inlined: it reports
+// false, and does nothing, unless p is a top-level field that is absent.
+func (e *Event) Put(p *Path, value []byte) bool {
+	if !p.plain || e.values[p.root] != nil {
+		return false
+	}
+	e.values[p.root], e.added = value, append(e.added, uint16(p.root))
+	return true
 }
 
 // Remove deletes the field at p, if there is one.
@@ -180,6 +202,7 @@ func (e *Event) setSlot(slot int, value []byte) {
 		e.added = slices.Delete(e.added, at, at+1)
 	}
 	e.values[slot] = value
+	e.verbatim &^= 1 << uint(slot)
 }
 
 // JSON returns the event's text with its edits applied.
@@ -218,11 +241,17 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 		empty = e.raw[skipSpace(e.raw, 1)] == '}'
 	}
 	for _, slot := range e.added {
-		label := layout.labels[slot]
-		if empty {
-			label, empty = label[1:], false
+		switch label, at := layout.labels[slot], len(dst); {
+		case empty:
+			dst, empty = append(dst, label[1:]...), false
+		case len(label) <= labelBytes && cap(dst)-at >= labelBytes:
+			// A copy of a fixed size needs no call; the excess is overwritten.
+			*(*[labelBytes]byte)(dst[at : at+labelBytes]) = [labelBytes]byte(label[:labelBytes])
+			dst = dst[:at+len(label)]
+		default:
+			dst = append(dst, label...)
 		}
-		dst = append(append(dst, label...), e.values[slot]...)
+		dst = append(dst, e.values[slot]...)
 	}
 	return append(dst, '}')
 }

@@ -2,12 +2,17 @@ package event
 
 import (
 	"bytes"
-	"math"
 	"slices"
 	"sync"
 )
 
-const noSlot = -1
+const (
+	noSlot = -1
+	// mostSlots bounds what each event costs. Further names are searched for.
+	mostSlots = 256
+	// labelBytes is the least capacity of a label.
+	labelBytes = 16
+)
 
 // Layout is the set of top-level field names that a pipeline uses. Scanning an
 // event notes where each of them is, so that steps reach it without a search.
@@ -24,6 +29,7 @@ type Layout struct {
 	// slot plus one, or zero for none.
 	buckets    [256]uint16
 	sameBucket []uint16
+	short      shortNames
 }
 
 // Path returns the path written as text, with dots between its parts.
@@ -51,11 +57,11 @@ func (l *Layout) slot(name string) int {
 	if slot := slices.Index(l.names, name); slot >= 0 {
 		return slot
 	}
-	if l.sealed || len(l.names) == math.MaxUint16 {
+	if l.sealed || len(l.names) == mostSlots {
 		return noSlot
 	}
 	l.names = append(l.names, name)
-	l.labels = append(l.labels, append(AppendString([]byte{','}, name), ':'))
+	l.labels = append(l.labels, append(AppendString(append(make([]byte, 0, labelBytes), ','), name), ':'))
 	return len(l.names) - 1
 }
 
@@ -67,6 +73,7 @@ func (l *Layout) seal() {
 			bucket := &l.buckets[bucketOf([]byte(name))]
 			l.sameBucket[slot], *bucket = *bucket, uint16(slot+1)
 		}
+		l.short = newShortNames(l.names)
 	})
 }
 

@@ -100,34 +100,12 @@ func scanObject(b []byte, i, depth int, layout *Layout, values [][]byte) int {
 		return i + 1
 	}
 	for {
-		if i >= len(b) || b[i] != '"' {
-			return ^i
-		}
-		nameEnd, escaped := scanString(b, i+1)
-		if nameEnd < 0 {
-			return nameEnd
-		}
-		start := skipSpace(b, nameEnd)
-		if start >= len(b) || b[start] != ':' {
-			return ^start
-		}
-		var end int
-		if start = skipSpace(b, start+1); start < len(b) && b[start] == '"' {
-			end, _ = scanString(b, start+1)
-		} else {
-			end = scanValue(b, start, depth+1)
-		}
+		slot, start, end := scanMember(b, i, depth, layout)
 		if end < 0 {
 			return end
 		}
-		if layout != nil {
-			slot := layout.slotOf(b[i+1 : nameEnd-1])
-			if escaped {
-				slot = layout.slotOfQuoted(b[i:nameEnd])
-			}
-			if slot != noSlot {
-				values[slot] = b[start:end:end]
-			}
+		if slot != noSlot {
+			values[slot] = b[start:end:end]
 		}
 		switch i = skipSpace(b, end); {
 		case i >= len(b):
@@ -140,6 +118,33 @@ func scanObject(b []byte, i, depth int, layout *Layout, values [][]byte) int {
 			return ^i
 		}
 	}
+}
+
+// scanMember returns the slot of a member's name, if layout is not nil and has
+// one, and where its value starts and ends.
+func scanMember(b []byte, i, depth int, layout *Layout) (slot, start, end int) {
+	if i >= len(b) || b[i] != '"' {
+		return noSlot, 0, ^i
+	}
+	nameEnd, escaped := scanString(b, i+1)
+	if nameEnd < 0 {
+		return noSlot, 0, nameEnd
+	}
+	if start = skipSpace(b, nameEnd); start >= len(b) || b[start] != ':' {
+		return noSlot, 0, ^start
+	}
+	if start = skipSpace(b, start+1); start < len(b) && b[start] == '"' {
+		end, _ = scanString(b, start+1)
+	} else {
+		end = scanValue(b, start, depth+1)
+	}
+	switch {
+	case layout == nil:
+		return noSlot, start, end
+	case escaped:
+		return layout.slotOfQuoted(b[i:nameEnd]), start, end
+	}
+	return layout.slotOf(b[i+1 : nameEnd-1]), start, end
 }
 
 func scanArray(b []byte, i, depth int) int {

@@ -19,6 +19,7 @@ import (
 type Intake struct {
 	Name string
 
+	bare    bool              // there is no where, set or time
 	changes *debezium.Decoder // nil unless records are change envelopes
 	where   *expr.Program
 	set     *edit.Set
@@ -28,7 +29,7 @@ type Intake struct {
 
 // New compiles a source's settings against the layout of its events.
 func New(name string, src *spec.Source, layout *event.Layout) (in *Intake, err error) {
-	in = &Intake{Name: name}
+	in = &Intake{Name: name, bare: src.Where == "" && src.Set == nil && src.Time == ""}
 	if src.Changelog != "" {
 		in.changes = new(debezium.Decoder)
 	}
@@ -49,7 +50,10 @@ func New(name string, src *spec.Source, layout *event.Layout) (in *Intake, err e
 
 // Read makes e the record's event: active, dropped or failed.
 func (in *Intake) Read(e *event.Event, record *source.Record, lookup expr.Lookup) {
-	if in.Open(e, record); e.Fate == event.Active && in.where != nil && !in.Keeps(e, lookup) && e.Fate == event.Active {
+	if in.Open(e, record); in.bare {
+		return
+	}
+	if e.Fate == event.Active && !in.Keeps(e, lookup) && e.Fate == event.Active {
 		e.Fate = event.Dropped
 	}
 	if e.Fate == event.Active {

@@ -21,6 +21,7 @@ type Job struct {
 
 	batch    *event.Batch
 	origins  []origin // by record
+	run      int      // of the last record that was made an event
 	selected []*event.Event
 	next     *event.Event // the first event that has not left the task
 	done     int          // how many records have been seen through
@@ -85,7 +86,7 @@ func (j *Job) Reset() {
 	j.ClearOutputs()
 	clear(j.Status)
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
-	j.next, j.done, j.counted, j.errors, j.err = nil, 0, 0, 0, nil
+	j.run, j.next, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, nil
 }
 
 // ClearOutputs empties the outputs, once the runner has taken them.

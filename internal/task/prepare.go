@@ -9,42 +9,60 @@ import (
 // readingStep stands in Event.Step for a failure before the first step.
 const readingStep = -1
 
+// windowSize is how many events go through a step together: enough for their
+// lookups to overlap, and few enough to stay in the cache from step to step.
+const windowSize = 64
+
 // Prepare does all of a job's work that needs no state.
 func (t *Task) Prepare(j *Job) {
-	t.read(j)
-	for i := range t.Links {
-		j.selected = j.selected[:0]
-		for e := j.batch.First(); e != nil; e = e.Next() {
-			if e.Fate == event.Active && t.selects(j, i, e) {
-				j.selected = append(j.selected, e)
-			}
+	j.Chunk.Decode()
+	for from, count := 0, len(j.Chunk.Records); from < count && j.err == nil; from += t.window {
+		if j.next == nil {
+			j.batch.Reset() // every event so far has left
 		}
-		t.Links[i].Step.Apply(j.Tables, j.selected)
-	}
-	j.next = j.batch.First()
-	// What stateful steps have due goes ahead of these events, so where there
-	// are any, only Advance knows the order of the output.
-	if len(t.stateful) == 0 {
-		t.encode(j)
+		first := t.read(j, from, min(from+t.window, count))
+		t.applyAll(j, first)
+		if j.next != nil {
+			continue
+		}
+		// What stateful steps have due goes ahead of these events, so where there
+		// are any, only Advance knows the order of the output.
+		if j.next = first; len(t.stateful) == 0 {
+			t.encode(j)
+		}
 	}
 }
 
-func (t *Task) read(j *Job) {
-	j.Chunk.Decode()
-	records := j.Chunk.Records
-	for r, run := range j.Runs {
-		end := len(records)
-		if r+1 < len(j.Runs) {
-			end = j.Runs[r+1].First
+// read adds the events of a range of records, and returns the first.
+func (t *Task) read(j *Job, from, to int) (first *event.Event) {
+	for i := from; i < to; i++ {
+		for j.run+1 < len(j.Runs) && j.Runs[j.run+1].First <= i {
+			j.run++
 		}
-		intake := t.partitions[run.Partition].Intake
-		for i := run.First; i < end; i++ {
-			e := j.batch.Add()
-			e.Record, e.Step = i, readingStep
-			e.Place = event.Place{Origin: run.Start.Origin, Line: records[i].Line}
-			intake.Read(e, &records[i], j.Tables.Lookup)
-			j.origins = append(j.origins, origin{run: r, time: e.Time})
+		run, record, e := &j.Runs[j.run], &j.Chunk.Records[i], j.batch.Add()
+		e.Record, e.Step, e.Place.Origin, e.Place.Line = i, readingStep, run.Start.Origin, record.Line
+		t.partitions[run.Partition].Intake.Read(e, record, j.Tables.Lookup)
+		if t.stateful != nil {
+			j.origins = append(j.origins, origin{run: j.run, time: e.Time})
 		}
+		if first == nil {
+			first = e
+		}
+	}
+	return first
+}
+
+// applyAll takes the events from first on through every step.
+func (t *Task) applyAll(j *Job, first *event.Event) {
+	for i := range t.Links {
+		selected, always := j.selected[:0], t.Links[i].When == nil
+		for e := first; e != nil; e = e.Next() {
+			if e.Fate == event.Active && (always || t.selects(j, i, e)) {
+				e.Step, selected = i, append(selected, e)
+			}
+		}
+		j.selected = selected
+		t.Links[i].Step.Apply(j.Tables, selected)
 	}
 }
 

@@ -27,6 +27,7 @@ var w1 = Workload{
 			}},
 			{Name: "flink", Role: contest.Peer, Run: s.w1Flink},
 			{Name: "duckdb", Role: contest.Peer, Run: s.w1DuckDB},
+			{Name: "duckdb-splice", Role: contest.Peer, Run: s.w1DuckDBSplice},
 			{Name: "cat", Role: contest.Floor, Run: func(t *contest.Turn) error { return cat(ctx, t) }},
 		}
 		return contestants, []contest.Probe{{Name: "tenfold", OnRequest: true, Run: s.w1Tenfold}}
@@ -58,8 +59,38 @@ func (s Setup) w1Flink(t *contest.Turn) error {
 	return s.timeFlink(t, "MapJoin", args...)
 }
 
-// w1DuckDB parses each event once for its keys and splices raw text, on all threads and in any order.
+// w1DuckDB is the job as SQL: typed columns, rows nested as structs, JSON out, on all threads and in any order.
 func (s Setup) w1DuckDB(t *contest.Turn) error {
+	var loads, fields, joins []string
+	for _, table := range s.Data.Tables() {
+		loads = append(loads, fmt.Sprintf("CREATE TABLE %s AS FROM %s;", table.Name, typedLines(s.file(table))))
+		fields = append(fields, fmt.Sprintf(`CASE WHEN %[1]s.id IS NOT NULL THEN %[1]s END AS "%[2]s"`, table.Name, table.Into))
+		joins = append(joins, fmt.Sprintf(`LEFT JOIN %[1]s ON %[1]s.id = events."%s"`, table.Name, strings.ReplaceAll(table.KeyPath, ".", `"."`)))
+	}
+	return s.timeDuckDB(t, loads, fmt.Sprintf("SELECT events.*, %s FROM %s AS events %s",
+		strings.Join(fields, ", "), typedLines(s.events()), strings.Join(joins, " ")), "FORMAT json")
+}
+
+// typedLines reads JSON Lines into columns. Times stay text, so that they come out as they went in.
+func typedLines(path string) string {
+	return fmt.Sprintf("read_ndjson(%s, dateformat = 'never %%Y', timestampformat = 'never %%Y')", sqlText(path))
+}
+
+func (s Setup) timeDuckDB(t *contest.Turn, loads []string, query, format string) error {
+	cmd, err := s.Engines.DuckDB("-c", fmt.Sprintf(`
+SET preserve_insertion_order = false;
+SET disabled_optimizers = 'join_order,build_side_probe_side';
+%s
+COPY (%s) TO %s (%s, PER_THREAD_OUTPUT);`, strings.Join(loads, "\n"), query, sqlText(t.OutputDir()), format))
+	if err != nil {
+		return err
+	}
+	return t.Time(cmd)
+}
+
+// w1DuckDBSplice does by hand what Garnish does: it reads lines as text, parses each once for its
+// keys, and glues the rows' text on.
+func (s Setup) w1DuckDBSplice(t *contest.Turn) error {
 	var loads, shapes, fields, joins []string
 	for _, table := range s.Data.Tables() {
 		keyType := "INTEGER"
@@ -74,21 +105,11 @@ func (s Setup) w1DuckDB(t *contest.Turn) error {
 		fields = append(fields, fmt.Sprintf(`',"%s":', coalesce(%s.line, 'null')`, table.Into, table.Name))
 		joins = append(joins, fmt.Sprintf("LEFT JOIN %[1]s ON %[1]s.id = keys.%s", table.Name, path))
 	}
-	cmd, err := s.Engines.DuckDB("-c", fmt.Sprintf(`
-SET preserve_insertion_order = false;
-SET disabled_optimizers = 'join_order,build_side_probe_side';
-%s
-COPY (
+	return s.timeDuckDB(t, loads, fmt.Sprintf(`
   SELECT concat(decode(encode(events.line)[:-2]), %s, '}')
-  FROM (SELECT line, json_transform(line, '{%s}') AS keys FROM %s) AS events
-  %s
-) TO %s (FORMAT csv, HEADER false, QUOTE '', ESCAPE '', PER_THREAD_OUTPUT);`,
-		strings.Join(loads, "\n"), strings.Join(fields, ", "), strings.Join(shapes, ", "), rawLines(s.events()),
-		strings.Join(joins, "\n  "), sqlText(t.OutputDir())))
-	if err != nil {
-		return err
-	}
-	return t.Time(cmd)
+  FROM (SELECT line, json_transform(line, '{%s}') AS keys FROM %s) AS events %s`,
+		strings.Join(fields, ", "), strings.Join(shapes, ", "), rawLines(s.events()), strings.Join(joins, " ")),
+		"FORMAT csv, HEADER false, QUOTE '', ESCAPE ''")
 }
 
 // rawLines reads a file as one text column, which unlike the JSON readers does not parse it.

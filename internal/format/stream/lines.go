@@ -102,7 +102,7 @@ func SplitLines(c *source.Chunk, eol byte) {
 		for line[size-1] == '\r' || line[size-1] == '\n' {
 			size--
 		}
-		line = line[:size:size]
+		line = line[:size] // its spare capacity lets the scanner read whole words
 		records = append(records, source.Record{})
 		r := &records[len(records)-1]
 		r.JSON, r.Raw, r.Line, r.EndLine, r.End = line, line, number, number, c.Start.Offset+int64(next)

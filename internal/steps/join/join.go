@@ -22,6 +22,7 @@ type Join struct {
 	each   *event.Path // nil unless elements are joined
 	target target
 	miss   missPolicy
+	direct bool // placeHits can serve
 
 	tally   tally
 	scratch sync.Pool
@@ -43,6 +44,7 @@ type scratch struct {
 	rows     [][]byte
 	elements *event.Batch
 	members  []*event.Event
+	rest     []*event.Event
 }
 
 var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "prefix": table.Prefix, "range": table.Range}
@@ -63,6 +65,8 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 		})
 	}
 	j.target, j.miss = newTarget(cfg, env), newMissPolicy(cfg, env)
+	j.direct = len(cfg.Key) == 1 && cfg.AsOf == spec.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
+		j.table.Spec.OnDemand == nil
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
 	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; spec.Live(env.Pipeline) && (cfg.Wait != nil || delayed) {
 		return newWaiting(j, cfg, env)
@@ -96,6 +100,9 @@ func (j *Join) joinWith(s *scratch, view table.View, events []*event.Event, p pa
 			j.joinElements(s, view, e, p)
 		}
 		return
+	}
+	if j.direct && len(events) > 1 {
+		events = j.placeHits(s, view, events)
 	}
 	if err := j.ask(s, view, events, p); err != nil {
 		for _, e := range events {

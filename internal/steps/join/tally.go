@@ -13,13 +13,17 @@ const keysReported = 10
 
 // tally counts a join's outcomes over all workers and tasks.
 type tally struct {
-	mu       sync.Mutex
-	outcomes [table.ReasonCount]int64
-	waited   atomic.Int64
-	missing  report.Frequent
+	mu         sync.Mutex
+	outcomes   [table.ReasonCount]int64
+	directHits atomic.Int64
+	waited     atomic.Int64
+	missing    report.Frequent
 }
 
 func (t *tally) add(answers []answer) {
+	if len(answers) == 0 {
+		return
+	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := range answers {
@@ -44,7 +48,7 @@ func (j *Join) Report(summary *report.Summary) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	figures := report.Join{
-		Step: j.name, Table: j.table.Spec.Name, Hits: t.outcomes[table.Hit], Waited: t.waited.Load(),
+		Step: j.name, Table: j.table.Spec.Name, Hits: t.outcomes[table.Hit] + t.directHits.Load(), Waited: t.waited.Load(),
 		Reasons: map[string]int64{}, MissingKeys: t.missing.Top(keysReported),
 	}
 	for reason := table.Hit + 1; reason < table.ReasonCount; reason++ {

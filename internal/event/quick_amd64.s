@@ -1,0 +1,194 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+DATA splats<>+0(SB)/1, $0x22 // quote
+DATA splats<>+1(SB)/1, $0x5c // backslash
+DATA splats<>+2(SB)/1, $0x20 // space
+DATA splats<>+3(SB)/1, $0x46 // moves the digits to the top of the signed bytes
+DATA splats<>+4(SB)/1, $0x76 // where that puts '0'
+GLOBL splats<>(SB), RODATA|NOPTR, $5
+
+// UNUSUAL sets a bit of AX for each of 32 bytes that is a quote, a backslash, a
+// control character or, being negative, not ASCII.
+#define UNUSUAL(at) \
+	VMOVDQU   at, Y0;     \
+	VPCMPEQB  Y0, Y4, Y1; \
+	VPCMPEQB  Y0, Y5, Y2; \
+	VPCMPGTB  Y0, Y6, Y3; \
+	VPOR      Y1, Y2, Y1; \
+	VPOR      Y1, Y3, Y1; \
+	VPMOVMSKB Y1, AX
+
+// SI    text             R8   its closing brace   R9   names
+// DI    the member       R10  the next result     R11  past the last result
+// R12   the name         CX   its length
+// BX    the value        DX   the value's end     R13  whether it is verbatim
+TEXT ·scanPlainMembers(SB), NOSPLIT, $0-48
+	MOVQ text+0(FP), SI
+	MOVQ i+8(FP), DI
+	MOVQ last+16(FP), R8
+	MOVQ names+24(FP), R9
+	MOVQ run+32(FP), R10
+	ADDQ SI, DI
+	ADDQ SI, R8
+	LEAQ memberRun__size(R10), R11
+	ADDQ $memberRun_found, R10
+	VPBROADCASTB splats<>+0(SB), Y4
+	VPBROADCASTB splats<>+1(SB), Y5
+	VPBROADCASTB splats<>+2(SB), Y6
+	VPBROADCASTB splats<>+3(SB), Y7
+	VPBROADCASTB splats<>+4(SB), Y8
+
+member:
+	CMPQ DI, R8
+	JAE  done
+	LEAQ 1(DI), R12
+	CMPB (DI), $'"'
+	JEQ  name
+	CMPW (DI), $0x2220 // one space, then the quote
+	JNE  done
+	INCQ R12
+
+name:
+	UNUSUAL((R12))
+	TZCNTL AX, CX
+	CMPQ   CX, shortNames_longest(R9)
+	JA     done
+	CMPW   (R12)(CX*1), $0x3a22 // quote, colon
+	JNE    done
+	LEAQ   2(R12)(CX*1), BX
+	CMPB   (BX), $' '
+	JNE    value
+	INCQ   BX
+
+value:
+	CMPQ    BX, R8
+	JAE     done
+	MOVL    $1, R13
+	MOVBLZX (BX), R14
+	CMPB    R14, $'"'
+	JNE     unquoted
+
+	// The name's 32 bytes often hold the string's end too.
+	LEAQ  1(BX), DX
+	MOVQ  DX, R14
+	SUBQ  R12, R14
+	SHRXQ R14, AX, AX
+	TESTL AX, AX
+	JNZ   stringEnd
+	LEAQ  32(R12), DX
+
+longString:
+	CMPQ  DX, R8
+	JAE   done
+	UNUSUAL((DX))
+	TESTL AX, AX
+	JNZ   stringEnd
+	ADDQ  $32, DX
+	JMP   longString
+
+stringEnd:
+	TZCNTL AX, AX
+	LEAQ   1(DX)(AX*1), DX
+	CMPB   -1(DX), $'"'
+	JNE    done
+
+separator:
+	CMPQ DX, R8
+	JA   done
+	JEQ  index
+	CMPB (DX), $','
+	JNE  done
+
+index:
+	// The name as two words, padded with zeros, picks its one possible entry.
+	SHLL    $3, CX
+	BZHIQ   CX, (R12), AX
+	XORL    R14, R14
+	SUBL    $64, CX
+	CMOVLLT R14, CX
+	BZHIQ   CX, 8(R12), R12
+	MOVQ    AX, CX
+	IMULQ   shortNames_multiplier(R9), CX
+	ADDQ    R12, CX
+	IMULQ   shortNames_multiplier(R9), CX
+	MOVQ    shortNames_shift(R9), R14
+	SHRXQ   R14, CX, CX
+	IMULQ   $shortName__size, CX
+	ADDQ    shortNames_entries(R9), CX
+	XORQ    shortName_low(CX), AX
+	XORQ    shortName_high(CX), R12
+	CMPQ    R10, R11
+	JAE     done
+	LEAQ    1(DX), DI
+
+	// The result is always written, and kept only if the name matched.
+	SUBQ    SI, BX
+	SUBQ    SI, DX
+	MOVL    shortName_slot(CX), CX
+	MOVL    BX, foundMember_start(R10)
+	MOVL    DX, foundMember_end(R10)
+	MOVL    CX, foundMember_slot(R10)
+	MOVL    R13, foundMember_verbatim(R10)
+	LEAQ    foundMember__size(R10), R14
+	ORQ     R12, AX
+	CMOVQEQ R14, R10
+	JMP     member
+
+unquoted:
+	CMPB R14, $'9'
+	JA   literal
+	MOVQ BX, DX
+	CMPB R14, $'-'
+	JNE  digits
+	INCQ DX
+	XORL R13, R13
+
+digits:
+	VPADDB    (DX), Y7, Y0
+	VPCMPGTB  Y0, Y8, Y0
+	VPMOVMSKB Y0, AX // a bit for each byte that is no digit
+	TZCNTL    AX, R14
+	JLS       done   // no digits, or too many to see their end
+	CMPB      (DX), $'0'
+	JNE       fraction
+	CMPL      R14, $1
+	JNE       done
+
+fraction:
+	ADDQ   R14, DX
+	CMPB   (DX), $'.'
+	JNE    separator
+	INCL   R14
+	SHRXQ  R14, AX, AX
+	TZCNTL AX, AX
+	JLS    done
+	LEAQ   1(DX)(AX*1), DX
+	XORL   R13, R13
+	JMP    separator
+
+literal:
+	XORL R13, R13
+	LEAQ 4(BX), DX
+	CMPL (BX), $0x6c6c756e // null
+	JEQ  separator
+	CMPL (BX), $0x65757274 // true
+	JEQ  separator
+	INCQ DX
+	CMPB R14, $'f'
+	JNE  done
+	CMPL 1(BX), $0x65736c61 // alse
+	JEQ  separator
+
+done:
+	MOVQ run+32(FP), R11
+	LEAQ memberRun_found(R11), AX
+	SUBQ AX, R10
+	SHRQ $4, R10 // results take 16 bytes
+	MOVQ R10, memberRun_count(R11)
+	SUBQ SI, DI
+	MOVQ DI, next+40(FP)
+	VZEROUPPER
+	RET
