@@ -84,7 +84,7 @@ func New(p *spec.Pipeline, options Options) (*Engine, error) {
 	if err := e.compile(); err != nil {
 		return nil, err
 	}
-	e.shares = memory.Share(cmp.Or(o.MemoryLimit, memory.Default()), e.stateful())
+	e.shares = memory.Share(cmp.Or(o.MemoryLimit, memory.Default()), len(p.Tables) > 0, e.stateful())
 	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), e.shares.Workers)
 	return e, e.checkOutputs()
 }
@@ -149,6 +149,9 @@ func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local
 	tables, err := e.loadTables(ctx, lookups, storage, runner)
 	if err != nil {
 		return nil, nil, err
+	}
+	if e.live {
+		e.onClose(runner.Follow(tables))
 	}
 	return runner, tables, e.fitShapes(ctx, runner, tables, storage)
 }

@@ -42,7 +42,8 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) < storedHeadBytes || stored[0] != storedVersion {
 		return errStoredDamaged
 	}
-	input, rest, inputOK := CutSized(e.Arena().Copy(stored[storedHeadBytes:]))
+	body := append(e.Arena().Alloc(len(stored) + slack)[:0], stored[storedHeadBytes:]...)
+	input, rest, inputOK := CutSized(body)
 	origin, rest, originOK := CutSized(rest)
 	hidden, text, hiddenOK := CutSized(rest)
 	if len(hidden) == 0 {

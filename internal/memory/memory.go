@@ -7,8 +7,10 @@ const (
 	// Least is the smallest limit that a run can keep to.
 	Least = 64 * MiB
 
-	unknownLimit = 4096 * MiB
-	jobBytes     = 2 * MiB // a batch in flight, with its index and its output
+	leastStateBytes = 24 * MiB
+	mostStateBytes  = 2048 * MiB
+	unknownLimit    = 4096 * MiB
+	jobBytes        = 2 * MiB // a batch in flight, with its index and its output
 )
 
 // Default returns two thirds of the container's limit, so that a peak of one and
@@ -33,11 +35,19 @@ type Shares struct {
 	Workers int
 }
 
-// Share divides a limit. Tables get more of it where no step keeps state.
-func Share(limit int64, stateful bool) Shares {
-	shares := Shares{Tables: limit / 100 * 65, State: 24 * MiB, Workers: max(1, int(limit/8/(2*jobBytes)))}
-	if stateful {
-		shares.Tables, shares.State = limit/100*40, max(shares.State, min(limit/100*30, 2048*MiB))
+// Share divides a limit between tables and state, where a pipeline has them.
+// Tables come first: a row on disk costs a system call at every lookup.
+func Share(limit int64, tables, state bool) Shares {
+	tablesPercent, statePercent := int64(65), int64(0)
+	switch {
+	case tables && state:
+		tablesPercent, statePercent = 62, 16
+	case state:
+		tablesPercent, statePercent = 0, 55
 	}
-	return shares
+	return Shares{
+		Tables:  limit / 100 * tablesPercent,
+		State:   min(max(limit/100*statePercent, leastStateBytes), mostStateBytes),
+		Workers: max(1, int(limit/8/(2*jobBytes))),
+	}
 }

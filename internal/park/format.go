@@ -12,7 +12,7 @@ import (
 //
 //	header    h                 the version, and what saved.go lists
 //	group     g GROUP           for each page with items: its slots in use, sizes and least time
-//	page      p PAGE            up to 256 records, each after its length
+//	page      p PAGE            an S2 block of up to 256 records, each after its length
 //	fragment  f COUNT           the records that one commit added to the last page
 //	bucket    i POSITION BUCKET entries of the run that starts at that position
 //

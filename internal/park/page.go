@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
+
 	"example.com/garnish/internal/event"
 )
 
@@ -48,6 +50,18 @@ func (m *image) record(slot int) []byte {
 	}
 	record, _, _ := event.CutSized(m.data[m.starts[slot]:])
 	return record
+}
+
+// unpack reads a stored page, which is one S2 block. Packing pages before the
+// store sees them spares its log, and a changelog, two thirds of their bytes.
+func (m *image) unpack(stored []byte) bool {
+	const mostPageBytes = 1 << 30
+	size, err := s2.DecodedLen(stored)
+	if err != nil || size > mostPageBytes {
+		return false
+	}
+	m.data, err = s2.Decode(m.data[:cap(m.data)], stored)
+	return err == nil
 }
 
 // scan finds the records in data, and reports whether they are whole.
@@ -102,7 +116,7 @@ func (q *Queue) image(number uint64) *image {
 		}
 	}
 	m := q.spareImage(number)
-	if m.data = append(m.data, q.local.Get(q.numberedPiece(kindPage, number))...); !m.scan() {
+	if !m.unpack(q.local.Get(q.numberedPiece(kindPage, number))) || !m.scan() {
 		q.fail(errDamaged)
 	}
 	q.remember(m)
@@ -156,7 +170,8 @@ func (q *Queue) storePage(m *image) {
 		m.squeeze(&page.live)
 		page.storedBytes = uint32(len(m.data))
 	}
-	q.local.Set(q.numberedPiece(kindPage, m.number), m.data)
+	q.packed = s2.Encode(q.packed[:cap(q.packed)], m.data)
+	q.local.Set(q.numberedPiece(kindPage, m.number), q.packed)
 }
 
 // shrinkPage keeps a few items that wait long from pinning many that have left.

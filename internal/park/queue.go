@@ -62,6 +62,7 @@ type Queue struct {
 	undoLast func()
 	piece    []byte
 	buffer   []byte
+	packed   []byte
 }
 
 // change is an Append or a Remove.

@@ -27,11 +27,11 @@ func NewBudget(bytes int64) *Budget { return &Budget{limit: min(max(bytes, 0), m
 func (b *Budget) trifle() int64 { return min(b.limit/256, 1<<20) }
 
 // takeForRows grants more bytes to rows that already hold some. Rows leave a
-// quarter of the budget to indexes, which lose more by going to disk.
+// sixteenth of the budget to indexes, which lose more by going to disk.
 func (b *Budget) takeForRows(held, more int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.used+more > b.limit-b.limit/4 && held+more > b.trifle() {
+	if b.used+more > b.limit-b.limit/16 && held+more > b.trifle() {
 		return false
 	}
 	b.used += more

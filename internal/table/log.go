@@ -32,6 +32,7 @@ func (c chunks) from(offset int64) []byte { return c[offset>>chunkShift][offset&
 type recordLog struct {
 	memory atomic.Pointer[chunks] // nil once the records are only in the file
 	file   *appendFile            // set before memory becomes nil
+	front  atomic.Pointer[front]  // what is still in memory after that, or nil
 	kept   bool                   // the file outlives the process, so records carry checksums
 
 	// The rest belongs to the writer.
@@ -40,6 +41,13 @@ type recordLog struct {
 	size    int64
 	held    int64 // bytes taken from the budget
 	encoded []byte
+}
+
+// front is the start of a log that has outgrown memory. With it, a table that is
+// a little too large is only a little slower.
+type front struct {
+	chunks
+	end int64
 }
 
 // append stores a record and sets its offset and size.
@@ -55,7 +63,7 @@ func (l *recordLog) append(r *record) error {
 	if room := l.room(r.offset, r.size); room != nil {
 		encoded = r.appendTo(room[:0])
 	} else {
-		if err := l.spill(); err != nil {
+		if err := l.overflow(); err != nil {
 			return err
 		}
 		l.encoded = r.appendTo(l.encoded[:0])
@@ -100,8 +108,8 @@ func (l *recordLog) room(offset int64, size int) []byte {
 	return grown[number][start : start+size]
 }
 
-// spill leaves the records in the file only.
-func (l *recordLog) spill() error {
+// overflow sends further records to the file only.
+func (l *recordLog) overflow() error {
 	memory := l.memory.Load()
 	if memory == nil {
 		return nil
@@ -111,7 +119,17 @@ func (l *recordLog) spill() error {
 			return fmt.Errorf("moving rows to disk: %w", err)
 		}
 	}
+	l.front.Store(&front{*memory, l.size})
 	l.memory.Store(nil)
+	return nil
+}
+
+// spill leaves all the records in the file only.
+func (l *recordLog) spill() error {
+	if err := l.overflow(); err != nil {
+		return err
+	}
+	l.front.Store(nil)
 	l.budget.release(l.held)
 	l.budget.collect(l.held)
 	l.held = 0
@@ -136,22 +154,20 @@ func (l *recordLog) copyToScratch(memory chunks) error {
 	return nil
 }
 
-// load copies the file's records into memory, unless the budget is too small.
+// load copies the file's records into memory, as far as the budget allows.
 func (l *recordLog) load() error {
-	if !l.budget.takeForRows(0, l.size) {
-		return nil
-	}
-	l.budget.release(l.size)
 	copied := recordLog{budget: l.budget}
 	copied.memory.Store(new(chunks))
 	for r, err := range l.scan(logStart, l.size) {
-		var room []byte
-		if err == nil {
-			room = copied.room(r.offset, r.size)
-		}
-		if room == nil {
+		if err != nil {
 			l.budget.release(copied.held)
 			return err
+		}
+		room := copied.room(r.offset, r.size)
+		if room == nil {
+			l.held = copied.held
+			l.front.Store(&front{*copied.memory.Load(), r.offset})
+			return nil
 		}
 		r.appendTo(room[:0])
 	}
@@ -164,6 +180,10 @@ func (l *recordLog) load() error {
 func (l *recordLog) read(r *record, offset int64, sizeGuess int, arena *event.Arena) error {
 	if memory := l.memory.Load(); memory != nil {
 		r.decode(memory.from(offset), offset)
+		return nil
+	}
+	if front := l.front.Load(); front != nil && offset < front.end {
+		r.decode(front.from(offset), offset)
 		return nil
 	}
 	for size := sizeGuess; ; size = r.size {

@@ -15,6 +15,7 @@ import (
 const (
 	sinkMarkVersion  = 1
 	fingerprintBytes = 4 << 10
+	settleBytes      = 1 << 20 // less than this is not worth a sync of its own
 )
 
 // Mark is how much of an output is committed, and how to know that output
@@ -35,8 +36,9 @@ type Sink struct {
 	closer  io.Closer // nil for a stream that is not ours
 	regular *os.File  // nil unless the output can be synced and read back
 
-	length atomic.Int64
-	fault  atomic.Pointer[error] // once a write or a sync has failed, the file's end is in doubt
+	length  atomic.Int64
+	settled atomic.Int64          // the length at the last Settle
+	fault   atomic.Pointer[error] // once a write or a sync has failed, the file's end is in doubt
 
 	synced     Mark
 	newFolders []string // those that have gained a name since the last Sync
@@ -166,6 +168,17 @@ func (s *Sink) Write(p []byte) (int, error) {
 
 // Len returns the length of the output, committed or not.
 func (s *Sink) Len() int64 { return s.length.Load() }
+
+// Settle sends what has been written to the disk, which leaves less for the next
+// Sync to wait for. It may be called beside any other method but Close. A failure
+// is reported by the next Write or Sync.
+func (s *Sink) Settle() {
+	if length := s.Len(); s.regular != nil && s.settled.Swap(length) < length-settleBytes {
+		if err := s.regular.Sync(); err != nil {
+			_ = s.fail(err)
+		}
+	}
+}
 
 // Sync makes all that has been written durable, and returns its mark.
 func (s *Sink) Sync() (Mark, error) {

@@ -20,6 +20,7 @@ const (
 type checkpoint struct {
 	Version  int                        `json:"version"`
 	Inputs   map[string]source.Position `json:"inputs"`
+	Sources  map[string]string          `json:"sources"` // the Identity of each input
 	Outputs  map[string]savedOutput     `json:"outputs"`
 	Rejected map[string]int64           `json:"rejected"` // bad records written, by log table
 }
@@ -34,6 +35,7 @@ func (r *Runner) restore() error {
 	r.saved = checkpoint{
 		Version: checkpointVersion,
 		Inputs:  map[string]source.Position{}, Outputs: map[string]savedOutput{}, Rejected: map[string]int64{},
+		Sources: map[string]string{},
 	}
 	if !r.Durable || r.Store.Meta(checkpointName) == nil {
 		return nil
@@ -46,9 +48,10 @@ func (r *Runner) restore() error {
 	if err := json.Unmarshal(data, &r.saved); err != nil {
 		return fmt.Errorf("the state's positions are damaged: %w", err)
 	}
+	r.matchInputs()
+	r.matchOutputs()
 	for _, name := range r.Reset {
-		delete(r.saved.Inputs, name)
-		delete(r.saved.Outputs, name)
+		r.forget(name)
 	}
 	return nil
 }
@@ -64,6 +67,9 @@ func (r *Runner) commitPeriodically(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-timer.C:
+		}
+		for _, o := range r.outputs {
+			o.sink.Settle() // with no lock, so that the events go on meanwhile
 		}
 		if err := r.Commit(); err != nil {
 			return err
@@ -116,7 +122,7 @@ func (r *Runner) saveCheckpoint() error {
 	if r.task != nil {
 		for i, position := range r.task.Positions() {
 			if in := r.Inputs[i]; !in.Unrepeatable {
-				r.saved.Inputs[in.Intake.Name] = position
+				r.saved.Inputs[in.Intake.Name], r.saved.Sources[in.Intake.Name] = position, in.Identity
 			}
 		}
 	}
