@@ -143,6 +143,20 @@ func (q *Queue) Read(p Position) Item {
 	return item
 }
 
+// Upcoming appends the first need of each woken item from p to the end of its page,
+// and returns the position after that page. They are valid until the queue is
+// next used.
+func (q *Queue) Upcoming(needs []Need, p Position) (_ []Need, end Position) {
+	woken := &q.page(p.page()).woken
+	for slot := woken.next(p.slot()); slot < pageSlots; slot = woken.next(slot + 1) {
+		_, encoded, _ := cutRecord(q.record(positionOf(p.page(), slot)))
+		if need, _, ok := cutNeed(encoded); ok {
+			needs = append(needs, need)
+		}
+	}
+	return needs, positionOf(p.page()+1, 0)
+}
+
 // Remove takes away the item at p.
 func (q *Queue) Remove(p Position) {
 	record := q.record(p)

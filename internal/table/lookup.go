@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"example.com/garnish/internal/event"
@@ -42,24 +43,39 @@ func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 			s.run()
 			r.err = s.err
 		}
-	case memory != nil && v.slots.memory != nil:
-		for ; len(queries) > 0; queries = queries[min(groupSize, len(queries)):] {
-			r.lookupGroup(*memory, queries[:min(groupSize, len(queries))])
+	case memory != nil && v.slots.memory != nil && len(queries) > 1:
+		for group := range slices.Chunk(queries, groupSize) {
+			r.lookupGroup(*memory, group)
 		}
 	default:
-		var hashes [groupSize]uint64
-		for ; len(queries) > 0; queries = queries[min(groupSize, len(queries)):] {
-			group := queries[:min(groupSize, len(queries))]
-			for i := range group {
-				hashes[i] = v.seed.hash(group[i].Key)
+		for group := range slices.Chunk(queries, groupSize) {
+			if len(group) > 1 {
+				v.Warm(group)
 			}
-			v.slots.warm(hashes[:len(group)])
 			for i := range group {
 				r.lookupOne(&group[i])
 			}
 		}
 	}
 	return r.outcome()
+}
+
+func (v *view) Warm(queries []Query) {
+	var memory chunks
+	var mark int64 // the records before it are in memory
+	if whole := v.log.memory.Load(); whole != nil {
+		memory, mark = *whole, v.mark
+	} else if front := v.log.front.Load(); front != nil {
+		memory, mark = front.chunks, min(v.mark, front.end)
+	}
+	if v.slots.memory == nil {
+		return
+	}
+	var found [groupSize]slot
+	for group := range slices.Chunk(queries, groupSize) {
+		v.findSlots(&found, group)
+		warmRecords(memory, found[:len(group)], mark)
+	}
 }
 
 func (r *reader) outcome() error {
@@ -75,26 +91,9 @@ const cachedBytes = 256 << 10
 // lookupGroup answers by table key from memory. Each pass is a short loop whose
 // loads do not depend on each other, so the processor has many in flight.
 func (r *reader) lookupGroup(memory chunks, queries []Query) {
-	var hashes [groupSize]uint64
 	var found [groupSize]slot
-	table, mark := r.slots.memory, r.mark
-	for i := range queries {
-		hashes[i] = r.seed.hash(queries[i].Key)
-	}
-	if mark > cachedBytes {
-		r.slots.warm(hashes[:len(queries)])
-	}
-	for i, hash := range hashes[:len(queries)] {
-		position := r.slots.home(hash)
-		s := slot(atomic.LoadUint64(&table[position]))
-		for s != 0 && !s.mayHold(hash) {
-			if position++; position == uint64(len(table)) {
-				position = 0
-			}
-			s = slot(atomic.LoadUint64(&table[position]))
-		}
-		found[i] = s
-	}
+	r.findSlots(&found, queries)
+	mark := r.mark
 	if mark > cachedBytes {
 		warmRecords(memory, found[:len(queries)], mark)
 	}
@@ -111,6 +110,29 @@ func (r *reader) lookupGroup(memory chunks, queries []Query) {
 			}
 		}
 		r.lookupOne(q)
+	}
+}
+
+// findSlots finds, for each key, the first slot that may be its own.
+func (v *view) findSlots(found *[groupSize]slot, queries []Query) {
+	var hashes [groupSize]uint64
+	table := v.slots.memory
+	for i := range queries {
+		hashes[i] = v.seed.hash(queries[i].Key)
+	}
+	if v.mark > cachedBytes {
+		v.slots.warm(hashes[:len(queries)])
+	}
+	for i, hash := range hashes[:len(queries)] {
+		position := v.slots.home(hash)
+		s := slot(atomic.LoadUint64(&table[position]))
+		for s != 0 && !s.mayHold(hash) {
+			if position++; position == uint64(len(table)) {
+				position = 0
+			}
+			s = slot(atomic.LoadUint64(&table[position]))
+		}
+		found[i] = s
 	}
 }
 

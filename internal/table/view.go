@@ -28,6 +28,12 @@ type View interface {
 	Changed(index int, since View) (keys iter.Seq[[]byte], cost int64, known bool)
 }
 
+// Warmer is a View that can bring rows into the processor's cache.
+type Warmer interface {
+	// Warm makes later lookups of these table keys faster. It gives no answers.
+	Warm(queries []Query)
+}
+
 // Query asks for a row, and takes the answer.
 type Query struct {
 	Key []byte     // made by event.AppendKey or AppendKeyPart, with the table's Normalize

@@ -26,6 +26,7 @@ func (w *waiter) Advance(out *event.Batch) (worked bool, err error) {
 		return true, w.release(p, settleNow, out)
 	}
 	if p, ok := w.misses.Woken(); ok {
+		w.lookAhead(p)
 		return true, w.release(p, holdBack, out)
 	}
 	if p, ok := w.nextDelayed(); ok {
@@ -36,6 +37,21 @@ func (w *waiter) Advance(out *event.Batch) (worked bool, err error) {
 		w.ctx.Hurry(w.table.Number)
 	}
 	return false, cmp.Or(w.misses.Err(), w.delayed.Err())
+}
+
+// lookAhead asks for a page's rows together, so that their cache misses overlap
+// and the events, which leave one by one, find them at hand.
+func (w *waiter) lookAhead(p park.Position) {
+	warmer, ok := w.view().(table.Warmer)
+	if !ok || w.warmedFrom <= p && p < w.warmedTo {
+		return
+	}
+	w.warmedFrom, w.upcoming = p, w.upcoming[:0]
+	w.needs, w.warmedTo = w.misses.Upcoming(w.needs[:0], p)
+	for _, need := range w.needs {
+		w.upcoming = append(w.upcoming, table.Query{Key: need.Key, At: need.At})
+	}
+	warmer.Warm(w.upcoming)
 }
 
 // release looks a parked event up again, and emits it unless it is to wait on.

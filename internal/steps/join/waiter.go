@@ -35,6 +35,8 @@ type waiter struct {
 	hurriedAt event.Time
 	passed    passedMarks
 	uncount   func()
+	// The rows of the events between these have been fetched ahead.
+	warmedFrom, warmedTo park.Position
 
 	// Memory that is used again and again.
 	restorer event.Restorer
@@ -43,6 +45,7 @@ type waiter struct {
 	arena    event.Arena
 	single   [1]*event.Event
 	needs    []park.Need
+	upcoming []table.Query
 	keys     []byte
 	ticket   ticket
 	data     []byte
