@@ -8,8 +8,11 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -31,7 +34,7 @@ func (f *runFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&f.options.Workers, "workers", 0, "work on `N` batches at once (default: one per core)")
 	flags.StringVar(&f.memoryLimit, "memory-limit", "", "keep to this `SIZE`, such as 512MiB, by using the disk (default: from the container's limit)")
-	flags.StringVar(&f.report, "report", "", "write the summary to this `FILE` as JSON")
+	flags.StringVar(&f.report, "report", "", "write the summary to this `FILE` as JSON (- is standard output)")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
 }
 
@@ -83,7 +86,13 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	if victim := e.WouldOverwrite(f.report); f.report != "" && victim != "" {
 		return fmt.Errorf("--report would overwrite %s", victim)
 	}
+	if err := prepareReport(f.report); err != nil {
+		return fmt.Errorf("--report: %w", err)
+	}
 	summary, err := f.watch(command.Context(), e, console, pipeline)
+	if errors.Is(err, syscall.EPIPE) && slices.ContainsFunc(pipeline.Outputs, func(o spec.Output) bool { return o.File != "-" }) {
+		err = errors.New("an output's reader went away before the end, so the other outputs are incomplete")
+	}
 	if summary == nil {
 		return failed(err)
 	}
@@ -123,6 +132,17 @@ func limitMemory(flag string) (limit int64, err error) {
 	return limit, nil
 }
 
+// prepareReport makes the report's folder, so that a bad path shows before the run.
+func prepareReport(path string) error {
+	if path == "" || path == "-" {
+		return nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name a file", path)
+	}
+	return os.MkdirAll(filepath.Dir(path), 0o777)
+}
+
 func writeReport(path string, summary *report.Summary) error {
 	if path == "" {
 		return nil
@@ -131,5 +151,9 @@ func writeReport(path string, summary *report.Summary) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, append(text, '\n'), 0o666)
+	if text = append(text, '\n'); path == "-" {
+		_, err = os.Stdout.Write(text)
+		return err
+	}
+	return os.WriteFile(path, text, 0o666)
 }

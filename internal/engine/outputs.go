@@ -32,7 +32,7 @@ func (e *Engine) checkOutputs() error {
 	for i, o := range e.pipeline.Outputs {
 		victim := e.readerOf(o.File)
 		for _, earlier := range e.pipeline.Outputs[:i] {
-			if o.File != standardStream && !isDevice(o.File) && file.SameFile(o.File, earlier.File) {
+			if (o.File != standardStream || earlier.File != standardStream) && e.sameOutput(o.File, earlier.File) {
 				victim = "output " + earlier.Name
 			}
 		}
@@ -50,11 +50,20 @@ func (e *Engine) checkOutputs() error {
 // WouldOverwrite names what would be lost if path were written to, or returns "".
 func (e *Engine) WouldOverwrite(path string) string {
 	for _, o := range e.pipeline.Outputs {
-		if o.File != standardStream && !isDevice(path) && file.SameFile(path, o.File) {
+		if e.sameOutput(path, o.File) {
 			return "output " + o.Name
 		}
 	}
 	return e.readerOf(path)
+}
+
+// sameOutput reports whether writing to both paths would mix their content.
+func (e *Engine) sameOutput(a, b string) bool {
+	if a != standardStream && b != standardStream {
+		return !isDevice(a) && file.SameFile(a, b)
+	}
+	stdout, _ := e.options.Stdout.(*os.File)
+	return a == b || os.SameFile(regularFile(a, stdout), regularFile(b, stdout))
 }
 
 func (e *Engine) readerOf(path string) string {

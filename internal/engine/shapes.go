@@ -16,8 +16,12 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// eventsSampled is how many events of each input decide a CSV output's columns.
-const eventsSampled = 10_000
+const (
+	// eventsSampled is how many events of each input decide a CSV output's columns.
+	eventsSampled = 10_000
+	// keysSampled is how many events and rows a finite run searches for its key fields.
+	keysSampled = 1000
+)
 
 // fitShapes follows the events' shape down the chain. That finds the columns
 // that steps name in vain, and gives the encoders theirs.
@@ -36,6 +40,8 @@ func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables fee
 	events, rows := 1, int64(1)
 	if open {
 		events, rows = eventsSampled, math.MaxInt64
+	} else if !e.live {
+		events, rows = keysSampled, keysSampled
 	}
 	shapes := &step.Shapes{RequireColumn: func(table int, column string) error { return tables[table].RequireColumn(column) }}
 	var err error

@@ -137,6 +137,7 @@ func (s *Shape) Put(path string, to *Shape, certain bool) {
 		*field = *to
 	} else {
 		field.Merge(to)
+		field.Closed = field.Closed && s.Closed // an event not yet seen may bring its own
 	}
 }
 

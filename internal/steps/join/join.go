@@ -2,10 +2,12 @@
 package join
 
 import (
+	"strings"
 	"sync"
 	"time"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
@@ -23,6 +25,7 @@ type Join struct {
 	target target
 	miss   missPolicy
 	direct bool // placeHits can serve
+	live   bool
 
 	tally   tally
 	scratch sync.Pool
@@ -53,6 +56,7 @@ var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "
 // if events can wait in it.
 func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
+	j.live = spec.Live(env.Pipeline)
 	j.table.AsOf = j.table.AsOf || cfg.AsOf != spec.Latest
 	if cfg.Each != "" {
 		j.each = env.Layout.Path(cfg.Each)
@@ -68,7 +72,7 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	j.direct = len(cfg.Key) == 1 && cfg.AsOf == spec.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
 		j.table.Spec.OnDemand == nil
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
-	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; spec.Live(env.Pipeline) && (cfg.Wait != nil || delayed) {
+	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; j.live && (cfg.Wait != nil || delayed) {
 		return newWaiting(j, cfg, env)
 	}
 	return j
@@ -138,6 +142,7 @@ func (j *Join) Reshape(shapes *step.Shapes) error {
 	if err := j.checkColumns(shapes); err != nil {
 		return err
 	}
+	j.warnOfAbsentKey(shapes.Events)
 	if j.each == nil {
 		j.target.reshape(shapes.Events, shapes.Tables[j.table.Number], j.many, shapes.Certain)
 	} else {
@@ -173,4 +178,19 @@ func (j *Join) checkColumns(shapes *step.Shapes) error {
 		}
 	}
 	return nil
+}
+
+// warnOfAbsentKey catches a misspelt key where events have no fixed columns. It
+// is no error, since later events may have the field. A live input may have
+// shown too few events to tell.
+func (j *Join) warnOfAbsentKey(events *shape.Shape) {
+	if j.live || j.each != nil || len(j.probes) > 1 || len(events.Names()) == 0 {
+		return
+	}
+	for _, field := range j.probes[0].fields {
+		path := field.String()
+		if first, _, _ := strings.Cut(path, "."); events.Find(path) == nil && events.Find(first) == nil && !event.IsHiddenName(first) {
+			j.target.warner.Warnf("absent key "+j.name, "%s: %v", j.name, events.Missing(path, "the first events"))
+		}
+	}
 }

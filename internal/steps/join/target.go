@@ -129,7 +129,9 @@ func (t *target) reshape(events, rows *shape.Shape, many, certain bool) {
 	case t.into != nil:
 		events.Put(t.into.String(), rows, certain)
 	case t.fields == nil:
+		closed := events.Closed && rows.Closed // also where no event has been seen
 		events.Merge(rows)
+		events.Closed = closed
 	}
 }
 
