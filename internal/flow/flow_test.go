@@ -1,0 +1,60 @@
+package flow_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"example.com/garnish/internal/flow"
+)
+
+// Each case runs in a bubble, which fails if a goroutine is left behind.
+func TestRunKeepsOrderUntilTheEndOrAFailure(t *testing.T) {
+	const jobs = 100
+	broken := errors.New("broken")
+	for name, c := range map[string]struct {
+		end      func(context.Context) error // what Read does after the last job
+		finished int                         // Finish fails on the job after these
+		want     error
+	}{
+		"end of input":               {func(context.Context) error { return io.EOF }, jobs, nil},
+		"Read fails":                 {func(context.Context) error { return broken }, jobs, broken},
+		"Finish fails":               {func(context.Context) error { return io.EOF }, 40, broken},
+		"Finish fails as Read waits": {func(ctx context.Context) error { <-ctx.Done(); return ctx.Err() }, jobs - 1, broken},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, workers := range []int{1, 2, 7} {
+				synctest.Test(t, func(t *testing.T) {
+					var made, read, finished int
+					err := flow.Run(t.Context(), workers, flow.Stages[*int]{
+						New: func() *int { made++; return new(int) },
+						Read: func(ctx context.Context, job *int) error {
+							if read == jobs {
+								return c.end(ctx)
+							}
+							*job, read = read, read+1
+							return nil
+						},
+						Work: func(job *int) { time.Sleep(time.Duration(*job * 37 % 11)) },
+						Finish: func(job *int) error {
+							if *job != finished {
+								t.Errorf("job %d came in place %d", *job, finished)
+							}
+							if finished == c.finished {
+								return broken
+							}
+							finished++
+							return nil
+						},
+					})
+					if !errors.Is(err, c.want) || finished != c.finished || made > 2*workers {
+						t.Errorf("%d workers: got %v after %d jobs, with %d made", workers, err, finished, made)
+					}
+				})
+			}
+		})
+	}
+}
