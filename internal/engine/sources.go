@@ -64,6 +64,7 @@ func (e *Engine) openInputs() ([]local.Input, error) {
 	for i, settings := range e.pipeline.Inputs {
 		piped := settings.File == standardStream
 		in := local.Input{Partition: e.inputs[i], Bounded: e.options.UntilEnd && !piped, Unrepeatable: piped, Remote: settings.File == ""}
+		in.Identity = e.definition(&spec.Table{Source: settings.Source})
 		var err error
 		if !in.Remote {
 			in.Source = e.openFile(settings.Source, false)

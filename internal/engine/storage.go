@@ -89,6 +89,8 @@ func (e *Engine) planEdit(store *state.Store) (reset []string, err error) {
 	for _, name := range e.options.Reset {
 		if !slices.Contains(done, name) {
 			reset = append(reset, name)
+		} else {
+			e.options.Log.Warn(fmt.Sprintf("--reset %s acted in an earlier run and does nothing now; to have it act again, run once without it", name))
 		}
 	}
 	spaces := store.Spaces()

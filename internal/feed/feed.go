@@ -113,8 +113,11 @@ func (f *Feed) probe(ctx context.Context) error {
 // source is down.
 func (f *Feed) load(ctx context.Context) error {
 	err := retry.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
-		err := f.probe(ctx)
-		for errors.Is(err, source.ErrUnsettled) && sleep(ctx, f.cadence.Soonest, nil) {
+		began, err := time.Now(), f.probe(ctx)
+		for errors.Is(err, source.ErrUnsettled) {
+			if time.Since(began) > settlePatience || !sleep(ctx, f.cadence.Soonest, nil) {
+				return &source.OutageError{Err: errNeverSettles}
+			}
 			err = f.probe(ctx)
 		}
 		return err
@@ -130,7 +133,10 @@ const (
 	restFactor      = 20
 	retryPause      = 2 * time.Second
 	complaintPeriod = time.Minute
+	settlePatience  = 3 * time.Second // how long a file may be in flux without a word to the user
 )
+
+var errNeverSettles = errors.New("its file is still being written (if it is a log that grows, set follow: true)")
 
 // follow probes until ctx ends. It returns early only if the table can never be
 // current again.
@@ -139,6 +145,7 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		took       time.Duration
 		last       error
 		complained time.Time
+		settled    = time.Now()
 	)
 	for f.rest(ctx, took, last != nil) {
 		began, before := time.Now(), f.keeper.view()
@@ -146,6 +153,11 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		took = time.Since(began)
 		if f.keeper.view() != before {
 			changed()
+		}
+		if !errors.Is(err, source.ErrUnsettled) {
+			settled = time.Now()
+		} else if time.Since(settled) > settlePatience {
+			err = errNeverSettles
 		}
 		_, outage := errors.AsType[*source.OutageError](err)
 		switch {

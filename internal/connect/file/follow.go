@@ -256,6 +256,22 @@ func (f *follower) Read(ctx context.Context, c *source.Chunk) error {
 	return io.EOF
 }
 
+// Beginning returns the position before the first record, in the files that are
+// there now. It claims no unread records, so a file may still be mended or replaced.
+func (f *follower) Beginning() source.Position {
+	if len(f.tails) == 0 {
+		return source.Position{}
+	}
+	m := followMark{Version: followMarkVersion}
+	for _, t := range f.tails {
+		mark := t.mark()
+		mark.Known = 0
+		m.Tails = append(m.Tails, mark)
+	}
+	encoded, _ := json.Marshal(m) // it is plain data
+	return source.Position{Mark: string(encoded)}
+}
+
 func (f *follower) encodeMark(current int) string {
 	m := followMark{Version: followMarkVersion, Current: current}
 	for _, t := range f.tails {

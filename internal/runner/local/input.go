@@ -19,6 +19,8 @@ import (
 type Input struct {
 	task.Partition
 	Source source.Source
+	// Identity says what is read, so that an input is known again under a new name.
+	Identity string
 	// Remote sources can fail in mid-read, and are then opened again.
 	Remote bool
 	// Bounded stops a log where it ended when it was opened.
@@ -45,6 +47,13 @@ func (in *input) open(ctx context.Context) error {
 		return fmt.Errorf("%w (--reset %s reads this input from its start)", err, in.Intake.Name)
 	}
 	return err
+}
+
+// anchored is a reader whose beginning is more than the zero position.
+type anchored interface {
+	// Beginning names the files that are there now, so that they are found again
+	// if they are rotated away before any of their records has been committed.
+	Beginning() source.Position
 }
 
 func (in *input) connect(ctx context.Context) error {
@@ -80,7 +89,9 @@ func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err e
 func (in *input) readSource(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
 	for probed := false; ; probed = true {
 		if err = in.readChunk(ctx, chunk); !errors.Is(err, io.EOF) {
-			in.status = task.Reading
+			if in.status = task.Reading; in.Unrepeatable {
+				in.probed = event.TimeOf(time.Now()) // a pipe's end moves without a probe
+			}
 			return err == nil, err
 		}
 		log, grows := in.reader.(source.Log)

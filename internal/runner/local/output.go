@@ -30,6 +30,8 @@ type output struct {
 
 // Columns returns the columns that an earlier run settled for an output, or nil.
 func (r *Runner) Columns(output int) []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if saved := r.saved.Outputs[r.Outputs[output].Name]; saved.Identity == r.Outputs[output].Identity {
 		return saved.Columns
 	}
@@ -38,6 +40,8 @@ func (r *Runner) Columns(output int) []string {
 
 // SetHeader gives an output its columns, and the bytes that it starts with.
 func (r *Runner) SetHeader(output int, columns []string, header []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.outputs[output].header, r.outputs[output].columns = header, columns
 }
 

@@ -47,11 +47,12 @@ type Config struct {
 // Runner drives one task.
 type Runner struct {
 	Config
-	inputs   []*input
-	fill     func(context.Context, *task.Job) error
-	wake     chan struct{}
-	full     atomic.Bool
-	inFlight atomic.Int64 // jobs read and not finished
+	inputs     []*input
+	fill       func(context.Context, *task.Job) error
+	wake       chan struct{}
+	tableFault chan error
+	full       atomic.Bool
+	inFlight   atomic.Int64 // jobs read and not finished
 
 	// These belong to whoever is reading.
 	tables     feed.Set
@@ -76,7 +77,7 @@ type Runner struct {
 // Open finds where the last run stopped and opens the inputs there. It touches
 // no output.
 func Open(ctx context.Context, cfg Config) (*Runner, error) {
-	r := &Runner{Config: cfg, wake: make(chan struct{}, 1)}
+	r := &Runner{Config: cfg, wake: make(chan struct{}, 1), tableFault: make(chan error, 1)}
 	r.counts.Store(new(task.Counts))
 	if err := r.restore(); err != nil {
 		return nil, err
@@ -90,6 +91,9 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 		if err := in.open(ctx); err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
+		if reader, ok := in.reader.(anchored); ok && in.Position.Mark == "" && in.Position.Offset == 0 {
+			r.saved.Inputs[in.Intake.Name] = reader.Beginning()
+		}
 		r.inputs = append(r.inputs, in)
 	}
 	if r.fill = r.fillFromOne; len(r.inputs) > 1 {
@@ -99,8 +103,8 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 }
 
 // Run processes events until the inputs end, stop ends or something fails. The
-// tables must be loaded. It calls abandon, which must end every call that the
-// steps are blocked in, when it has failed.
+// tables must be loaded, and followed if the run is live. It calls abandon, which
+// must end every call that the steps are blocked in, when it has failed.
 func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
 	r.tables = tables
 	if err := r.start(); err != nil {
@@ -109,9 +113,7 @@ func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) erro
 	running, finished := context.WithCancel(context.WithoutCancel(stop))
 	group, running := errgroup.WithContext(running)
 	defer context.AfterFunc(running, abandon)()
-	if r.Live {
-		group.Go(func() error { return tables.Follow(running, r.rouse) })
-	}
+	group.Go(func() error { return r.watchTables(running) })
 	group.Go(func() error { return r.commitPeriodically(running) })
 	group.Go(func() error {
 		defer finished()

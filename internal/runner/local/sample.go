@@ -18,8 +18,8 @@ const mostSampleBytes = 16 << 20
 // event, or none can have.
 func (r *Runner) Sample(ctx context.Context, tables feed.Set, limit int, patient bool) (*shape.Shape, error) {
 	views := r.Chain.Env.NewTables()
-	tables.Pin(views)
 	for {
+		tables.Pin(views)
 		events, possible, closed := new(shape.Shape), false, true
 		for _, in := range r.inputs {
 			own, err := in.sample(ctx, event.NewBatch(r.Chain.Env.Layout), views, r.ChunkBytes, limit)
@@ -35,6 +35,9 @@ func (r *Runner) Sample(ctx context.Context, tables feed.Set, limit int, patient
 		}
 		if r.doze(ctx); ctx.Err() != nil {
 			return nil, ctx.Err()
+		}
+		if len(r.tableFault) > 0 {
+			return nil, <-r.tableFault
 		}
 	}
 }
