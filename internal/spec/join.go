@@ -77,9 +77,6 @@ func (c *checker) join(at string, step *Step) {
 	if j.AsOf == Latest && !c.isFaulty(at+".as_of") {
 		c.refuse(at, j, "needs as_of, because age is measured from the event's time", "max_age")
 	}
-	if j.Many && j.AsOf != Latest {
-		c.refuse(at, j, "cannot be combined with many; filter the array by the rows' times in a set step", "max_age")
-	}
 	if j.Wait != nil && j.Wait.Clock == "event" {
 		c.needEventTimes(at+".wait.clock", "clock: event", step)
 	}

@@ -200,7 +200,9 @@ func (q *Query) miss(reason Reason) { q.Row, q.Since, q.Miss = nil, event.MinTim
 func (v *view) LookupAll(rows [][]byte, index int, q *Query, arena *event.Arena) ([][]byte, error) {
 	s := search{reader: reader{view: v, arena: arena}, index: &v.schema.indexes[index], query: q}
 	if s.index.isPrimary() {
-		if s.lookupOne(q); q.Miss == Hit {
+		if s.lookupOne(q); q.Miss == Hit && q.Exceeds(q.Since) {
+			q.miss(TooOld)
+		} else if q.Miss == Hit {
 			rows = append(rows, q.Row)
 		}
 	} else {

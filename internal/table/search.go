@@ -53,6 +53,10 @@ func (s *search) appendAll(rows [][]byte) [][]byte {
 	list := matchLists.Get().(*[]match)
 	s.all = list
 	s.run()
+	*list = slices.DeleteFunc(*list, func(m match) bool { return s.query.Exceeds(m.since) })
+	if len(*list) == 0 && s.query.Miss == Hit {
+		s.query.miss(TooOld)
+	}
 	parts := s.schema.keyParts
 	slices.SortFunc(*list, func(a, b match) int { return event.CompareKeys(a.key, b.key, parts) })
 	for i, m := range *list {

@@ -3,6 +3,7 @@ package table
 
 import (
 	"iter"
+	"time"
 
 	"example.com/garnish/internal/event"
 )
@@ -38,10 +39,17 @@ type Warmer interface {
 type Query struct {
 	Key []byte     // made by event.AppendKey or AppendKeyPart, with the table's Normalize
 	At  event.Time // the version in force then, that instant included; MaxTime for the latest
+	// MaxAge, if it is not 0, makes LookupAll leave out the versions that are older.
+	MaxAge time.Duration
 
 	Row   []byte     // the row as a JSON object, or nil
 	Since event.Time // when that version came into force; MinTime if since ever
 	Miss  Reason     // Hit exactly when Row is not nil
+}
+
+// Exceeds reports whether a version in force since then is older than MaxAge at At.
+func (q *Query) Exceeds(since event.Time) bool {
+	return q.MaxAge != 0 && since != event.MinTime && since.Add(q.MaxAge) < q.At
 }
 
 // Index is a way to find rows. A table numbers them as its Config lists them.
@@ -65,7 +73,7 @@ const (
 // Reason says why a join found no row.
 type Reason uint8
 
-// The reasons. A view gives UnknownKey, Deleted, NotYetValid and HistoryExpired.
+// The reasons. A view gives UnknownKey, Deleted, NotYetValid, TooOld and HistoryExpired.
 const (
 	Hit Reason = iota
 	NoKey

@@ -72,7 +72,7 @@ func (j *Join) buildQueries(s *scratch, fields []*event.Path, events []*event.Ev
 		at, timed := j.versionTime(e)
 		start, keyed := len(keys), false
 		if keys, keyed = e.AppendKey(keys, fields, j.table.Normalize); keyed && timed {
-			queries, askers = append(queries, table.Query{Key: keys[start:], At: at}), append(askers, i)
+			queries, askers = append(queries, table.Query{Key: keys[start:], At: at, MaxAge: j.maxAge}), append(askers, i)
 		}
 	}
 	s.queries, s.askers, s.keys = queries, askers, keys
@@ -103,21 +103,13 @@ func (j *Join) lookup(s *scratch, view table.View, index int, arena *event.Arena
 	for i := range s.queries {
 		switch q := &s.queries[i]; {
 		case q.Row == nil:
-		case j.tooOld(q):
+		case q.Exceeds(q.Since):
 			q.Row, q.Miss = nil, table.TooOld
 		case j.target.projects():
 			q.Row = arena.Keep(j.target.appendRow(arena.Tail(), q.Row))
 		}
 	}
 	return nil
-}
-
-func (j *Join) tooOld(q *table.Query) bool {
-	eventTime := q.At
-	if j.asOf == spec.Before {
-		eventTime = eventTime.Add(1)
-	}
-	return j.maxAge > 0 && q.Since != event.MinTime && q.Since.Add(j.maxAge) < eventTime
 }
 
 func (j *Join) lookupAll(s *scratch, view table.View, index int, arena *event.Arena) (err error) {

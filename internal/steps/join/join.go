@@ -58,6 +58,9 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
 	j.live = spec.Live(env.Pipeline)
 	j.table.AsOf = j.table.AsOf || cfg.AsOf != spec.Latest
+	if cfg.AsOf == spec.Before && j.maxAge > 1 {
+		j.maxAge-- // queries are made a nanosecond before the event
+	}
 	if cfg.Each != "" {
 		j.each = env.Layout.Path(cfg.Each)
 	}
