@@ -56,6 +56,7 @@ type Feed struct {
 	log     *slog.Logger
 
 	currentAsOf atomic.Int64
+	lastGood    atomic.Int64 // when the last good probe ended, however long it took
 	hurry       chan struct{}
 	wanted      atomic.Bool // Hurry has been called
 
@@ -100,6 +101,7 @@ func (f *Feed) probe(ctx context.Context) error {
 	err := f.keeper.refresh(ctx)
 	if err == nil {
 		f.currentAsOf.Store(int64(began))
+		f.lastGood.Store(int64(now()))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -80,11 +80,12 @@ func (s Set) AwaitLogs(ctx context.Context, at event.Time) error {
 	return ctx.Err()
 }
 
-// CatchUp waits for one more probe of each table that events have waited for.
+// CatchUp waits for one more probe of each table, except the costly ones that no
+// event has waited for.
 func (s Set) CatchUp(ctx context.Context) error {
 	at := now()
 	for _, f := range s {
-		if f.wanted.Load() {
+		if f.wanted.Load() || !f.cadence.Costly {
 			if err := f.await(ctx, at); err != nil {
 				return err
 			}
@@ -96,7 +97,7 @@ func (s Set) CatchUp(ctx context.Context) error {
 // Stale returns the name of a table that is past its max_stale, or "".
 func (s Set) Stale() string {
 	for _, f := range s {
-		if limit := f.use.Spec.MaxStale; limit > 0 && f.CurrentAsOf().Add(limit) < now() {
+		if limit := f.use.Spec.MaxStale; limit > 0 && event.Time(f.lastGood.Load()).Add(limit) < now() {
 			return f.use.Spec.Name
 		}
 	}
