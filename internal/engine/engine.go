@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	defaultChunkBytes = 128 << 10
+	defaultChunkBytes = 256 << 10
 	// stopGrace is how long lookups that are under way may go on after a stop.
 	stopGrace = 2 * time.Second
 )
@@ -95,7 +95,7 @@ func New(p *spec.Pipeline, options Options) (*Engine, error) {
 		return nil, err
 	}
 	o.MemoryLimit = cmp.Or(o.MemoryLimit, memory.Default())
-	e.shares = memory.Share(o.MemoryLimit, e.stateful())
+	e.shares = memory.Share(o.MemoryLimit, len(p.Tables) > 0, e.stateful())
 	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), e.shares.Workers)
 	return e, e.checkOutputs()
 }
@@ -175,6 +175,9 @@ func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local
 	tables, err := e.loadTables(ctx, lookups, storage, runner)
 	if err != nil {
 		return nil, nil, err
+	}
+	if e.live {
+		e.onClose(runner.Follow(tables))
 	}
 	return runner, tables, e.fitShapes(ctx, runner, tables, storage)
 }

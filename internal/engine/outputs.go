@@ -39,7 +39,7 @@ func (e *Engine) checkOutputs() error {
 		}
 		victim := e.readerOf(o.File)
 		for _, earlier := range e.pipeline.Outputs[:i] {
-			if earlier.Topic == "" && o.File != standardStream && !isDevice(o.File) && file.SameFile(o.File, earlier.File) {
+			if earlier.Topic == "" && (o.File != standardStream || earlier.File != standardStream) && e.sameOutput(o.File, earlier.File) {
 				victim = "output " + earlier.Name
 			}
 		}
@@ -57,11 +57,20 @@ func (e *Engine) checkOutputs() error {
 // WouldOverwrite names what would be lost if path were written to, or returns "".
 func (e *Engine) WouldOverwrite(path string) string {
 	for _, o := range e.pipeline.Outputs {
-		if o.Topic == "" && o.File != standardStream && !isDevice(path) && file.SameFile(path, o.File) {
+		if o.Topic == "" && e.sameOutput(path, o.File) {
 			return "output " + o.Name
 		}
 	}
 	return e.readerOf(path)
+}
+
+// sameOutput reports whether writing to both paths would mix their content.
+func (e *Engine) sameOutput(a, b string) bool {
+	if a != standardStream && b != standardStream {
+		return !isDevice(a) && file.SameFile(a, b)
+	}
+	stdout, _ := e.options.Stdout.(*os.File)
+	return a == b || os.SameFile(regularFile(a, stdout), regularFile(b, stdout))
 }
 
 func (e *Engine) readerOf(path string) string {

@@ -122,6 +122,7 @@ func (e *Engine) openInputs() ([]local.Input, error) {
 	for i, settings := range e.pipeline.Inputs {
 		piped := settings.File == standardStream
 		in := local.Input{Partition: e.inputs[i], Bounded: e.options.UntilEnd && !piped, Unrepeatable: piped, Remote: settings.SQL != nil || settings.HTTP != nil}
+		in.Identity = e.definition(&spec.Table{Source: settings.Source})
 		var err error
 		switch {
 		case in.Remote:

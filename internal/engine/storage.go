@@ -134,7 +134,12 @@ func doneResets(store *state.Store) []string {
 // already act on. So a supervisor that repeats the command does not repeat the reset.
 func (e *Engine) pendingResets(store *state.Store) []string {
 	done := doneResets(store)
-	return slices.DeleteFunc(slices.Clone(e.options.Reset), func(name string) bool { return slices.Contains(done, name) })
+	return slices.DeleteFunc(slices.Clone(e.options.Reset), func(name string) bool {
+		if slices.Contains(done, name) {
+			e.chain.Env.Warner.Warnf("reset "+name, "--reset %s acted in an earlier run and does nothing now; to have it act again, run once without it", name)
+		}
+		return slices.Contains(done, name)
+	})
 }
 
 // planEdit refuses a pipeline that would orphan state, and returns the pending resets.

@@ -58,6 +58,7 @@ type Feed struct {
 	log     *slog.Logger
 
 	currentAsOf atomic.Int64
+	lastGood    atomic.Int64 // when the last good probe ended, however long it took
 	hurry       chan struct{}
 	wanted      atomic.Bool // Hurry has been called
 
@@ -102,6 +103,7 @@ func (f *Feed) probe(ctx context.Context) error {
 	err := f.keeper.refresh(ctx)
 	if err == nil {
 		f.currentAsOf.Store(int64(began))
+		f.lastGood.Store(int64(now()))
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -115,8 +117,11 @@ func (f *Feed) probe(ctx context.Context) error {
 // source is down.
 func (f *Feed) load(ctx context.Context) error {
 	err := retry.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
-		err := f.probe(ctx)
-		for errors.Is(err, source.ErrUnsettled) && sleep(ctx, f.cadence.Soonest, nil) {
+		began, err := time.Now(), f.probe(ctx)
+		for errors.Is(err, source.ErrUnsettled) {
+			if time.Since(began) > settlePatience || !sleep(ctx, f.cadence.Soonest, nil) {
+				return &source.OutageError{Err: errNeverSettles}
+			}
 			err = f.probe(ctx)
 		}
 		return err
@@ -133,7 +138,10 @@ const (
 	retryPause       = 2 * time.Second
 	pushedRetryPause = 250 * time.Millisecond
 	complaintPeriod  = time.Minute
+	settlePatience   = 3 * time.Second // how long a file may be in flux without a word to the user
 )
+
+var errNeverSettles = errors.New("its file is still being written (if it is a log that grows, set follow: true)")
 
 // follow probes until ctx ends. It returns early only if the table can never be
 // current again.
@@ -142,6 +150,7 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		took       time.Duration
 		last       error
 		complained time.Time
+		settled    = time.Now()
 	)
 	for {
 		if live, err := f.pause(ctx, took, last != nil, changed); !live || err != nil {
@@ -152,6 +161,11 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		took = time.Since(began)
 		if f.keeper.view() != before {
 			changed()
+		}
+		if !errors.Is(err, source.ErrUnsettled) {
+			settled = time.Now()
+		} else if time.Since(settled) > settlePatience {
+			err = errNeverSettles
 		}
 		_, outage := errors.AsType[*source.OutageError](err)
 		switch {

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 
+	"github.com/klauspost/compress/s2"
+
 	"example.com/garnish/internal/event"
 )
 
@@ -50,15 +52,27 @@ func (m *image) record(slot int) []byte {
 	return record
 }
 
+// unpack reads a stored page, which is one S2 block. Packing pages before the
+// store sees them spares its log, and a changelog, two thirds of their bytes.
+func (m *image) unpack(stored []byte) bool {
+	const mostPageBytes = 1 << 30
+	size, err := s2.DecodedLen(stored)
+	if err != nil || size > mostPageBytes {
+		return false
+	}
+	m.data, err = s2.Decode(m.data[:cap(m.data)], stored)
+	return err == nil
+}
+
 // scan finds the records in data, and reports whether they are whole.
 func (m *image) scan() bool {
 	m.starts = m.starts[:0]
-	for rest, ok := m.data, true; len(rest) > 0; {
-		start := len(m.data) - len(rest)
-		if _, rest, ok = event.CutSized(rest); !ok || len(m.starts) == pageSlots {
+	for start := 0; start < len(m.data); {
+		_, rest, ok := event.CutSized(m.data[start:])
+		if !ok || len(m.starts) == pageSlots {
 			return false
 		}
-		m.starts = append(m.starts, uint32(start))
+		m.starts, start = append(m.starts, uint32(start)), len(m.data)-len(rest)
 	}
 	return true
 }
@@ -102,7 +116,7 @@ func (q *Queue) image(number uint64) *image {
 		}
 	}
 	m := q.spareImage(number)
-	if m.data = append(m.data, q.local.Get(q.numberedPiece(kindPage, number))...); !m.scan() {
+	if !m.unpack(q.local.Get(q.numberedPiece(kindPage, number))) || !m.scan() {
 		q.fail(errDamaged)
 	}
 	q.remember(m)
@@ -156,7 +170,8 @@ func (q *Queue) storePage(m *image) {
 		m.squeeze(&page.live)
 		page.storedBytes = uint32(len(m.data))
 	}
-	q.local.Set(q.numberedPiece(kindPage, m.number), m.data)
+	q.packed = s2.Encode(q.packed[:cap(q.packed)], m.data)
+	q.local.Set(q.numberedPiece(kindPage, m.number), q.packed)
 }
 
 // shrinkPage keeps a few items that wait long from pinning many that have left.

@@ -62,6 +62,7 @@ type Queue struct {
 	undoLast func()
 	piece    []byte
 	buffer   []byte
+	packed   []byte
 }
 
 // change is an Append or a Remove.
@@ -140,6 +141,20 @@ func (q *Queue) Read(p Position) Item {
 		q.fail(errDamaged)
 	}
 	return item
+}
+
+// Upcoming appends the first need of each woken item from p to the end of its page,
+// and returns the position after that page. They are valid until the queue is
+// next used.
+func (q *Queue) Upcoming(needs []Need, p Position) (_ []Need, end Position) {
+	woken := &q.page(p.page()).woken
+	for slot := woken.next(p.slot()); slot < pageSlots; slot = woken.next(slot + 1) {
+		_, encoded, _ := cutRecord(q.record(positionOf(p.page(), slot)))
+		if need, _, ok := cutNeed(encoded); ok {
+			needs = append(needs, need)
+		}
+	}
+	return needs, positionOf(p.page()+1, 0)
 }
 
 // Remove takes away the item at p.

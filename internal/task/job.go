@@ -24,6 +24,7 @@ type Job struct {
 	batch    *event.Batch
 	restorer event.Restorer
 	origins  []origin // by record
+	run      int      // of the last record that was made an event
 	selected []*event.Event
 	next     *event.Event // the first event that has not left the task
 	done     int          // how many records have been seen through
@@ -89,7 +90,7 @@ func (j *Job) Reset() {
 	clear(j.Status)
 	j.Watermarks = j.Watermarks[:0]
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
-	j.next, j.done, j.counted, j.errors, j.err = nil, 0, 0, 0, nil
+	j.run, j.next, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, nil
 }
 
 // ClearOutputs empties the outputs, once the runner has taken them.

@@ -4,24 +4,19 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/step"
 )
 
-// receive reads a run of relayed records, up to end. One with no Raw has no
-// event, and only moves the watermark and the position.
-func (j *Job) receive(run, end int) {
-	for i := j.Runs[run].First; i < end; i++ {
-		record, e := &j.Chunk.Records[i], j.batch.Add()
-		e.Record, e.Step = i, readingStep
-		e.Place = event.Place{Origin: j.Runs[run].Start.Origin, Line: record.Line}
-		j.origins = append(j.origins, origin{run: run, time: j.Watermarks[i]})
-		if record.Raw == nil {
-			e.Fate = event.Dropped
-		} else if err := j.restorer.Restore(e, record.Raw); err != nil {
-			e.Fail(&step.FatalError{Err: err})
-		} else {
-			record.Raw = e.JSON() // what on_error should show
-		}
+// receive reads a relayed record. One with no Raw has no event, and only moves
+// the watermark and the position.
+func (j *Job) receive(e *event.Event, record *source.Record) {
+	if record.Raw == nil {
+		e.Fate = event.Dropped
+	} else if err := j.restorer.Restore(e, record.Raw); err != nil {
+		e.Fail(&step.FatalError{Err: err})
+	} else {
+		record.Raw = e.JSON() // what on_error should show
 	}
 }
 

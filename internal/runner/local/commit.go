@@ -21,6 +21,7 @@ const (
 type checkpoint struct {
 	Version  int                        `json:"version"`
 	Inputs   map[string]source.Position `json:"inputs"`
+	Sources  map[string]string          `json:"sources"` // the Identity of each input
 	Outputs  map[string]savedOutput     `json:"outputs"`
 	Rejected map[string]int64           `json:"rejected"` // bad records written, by log table
 
@@ -39,7 +40,8 @@ func (r *Runner) restore() error {
 	r.saved = checkpoint{
 		Version: checkpointVersion,
 		Inputs:  map[string]source.Position{}, Outputs: map[string]savedOutput{}, Rejected: map[string]int64{},
-		Topics: map[string]savedTopic{},
+		Topics:  map[string]savedTopic{},
+		Sources: map[string]string{},
 	}
 	if !r.Durable || r.Store.Meta(checkpointName) == nil {
 		return nil
@@ -52,10 +54,10 @@ func (r *Runner) restore() error {
 	if err := json.Unmarshal(data, &r.saved); err != nil {
 		return fmt.Errorf("the state's positions are damaged: %w", err)
 	}
+	r.matchInputs()
+	r.matchOutputs()
 	for _, name := range r.Reset {
-		delete(r.saved.Inputs, name)
-		delete(r.saved.Topics, name)
-		delete(r.saved.Outputs, name)
+		r.forget(name)
 	}
 	return nil
 }
@@ -74,6 +76,9 @@ func (r *Runner) commitPeriodically(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-timer.C:
+		}
+		for _, o := range r.outputs {
+			o.sink.Settle() // with no lock, so that the events go on meanwhile
 		}
 		if err := r.Commit(); err != nil {
 			return err
@@ -149,5 +154,6 @@ func (r *Runner) notePositions() {
 		} else if !in.Unrepeatable {
 			r.saved.Inputs[in.Intake.Name] = position
 		}
+		r.saved.Sources[in.Intake.Name] = in.Identity
 	}
 }

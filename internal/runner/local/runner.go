@@ -56,14 +56,15 @@ type Config struct {
 // Runner drives one task.
 type Runner struct {
 	Config
-	inputs   []*input
-	topics   []*topic
-	skips    []*skip
-	merge    *merge // nil while there is only one input
-	fill     func(context.Context, *task.Job) error
-	wake     chan struct{}
-	full     atomic.Bool
-	inFlight atomic.Int64 // jobs read and not finished
+	inputs     []*input
+	topics     []*topic
+	skips      []*skip
+	merge      *merge // nil while there is only one input
+	fill       func(context.Context, *task.Job) error
+	wake       chan struct{}
+	full       atomic.Bool
+	inFlight   atomic.Int64 // jobs read and not finished
+	tableFault chan error
 
 	// These belong to whoever is reading.
 	tables     feed.Set
@@ -92,7 +93,7 @@ type Runner struct {
 // Open finds where the last run stopped and opens the inputs there. It touches
 // no output. The end of ctx is the stop that Run will be given.
 func Open(ctx context.Context, cfg Config) (*Runner, error) {
-	r := &Runner{Config: cfg, wake: make(chan struct{}, 1)}
+	r := &Runner{Config: cfg, wake: make(chan struct{}, 1), tableFault: make(chan error, 1)}
 	r.counts.Store(new(task.Counts))
 	if err := r.restore(); err != nil {
 		return nil, err
@@ -121,13 +122,16 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 	if err := in.open(ctx); err != nil {
 		return err
 	}
-	in.committed, r.inputs = in.Position, append(r.inputs, in)
+	if reader, ok := in.reader.(anchored); ok && in.Position.Mark == "" && in.Position.Offset == 0 {
+		r.saved.Inputs[in.Intake.Name] = reader.Beginning()
+	}
+	in.committed, r.inputs = r.saved.Inputs[in.Intake.Name], append(r.inputs, in)
 	return nil
 }
 
 // Run processes events until the inputs end, stop ends or something fails. The
-// tables must be loaded. It calls abandon, which must end every call that the
-// steps are blocked in, when it has failed.
+// tables must be loaded, and followed if the run is live. It calls abandon, which
+// must end every call that the steps are blocked in, when it has failed.
 func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
 	r.tables = tables
 	if err := r.start(); err != nil {
@@ -136,9 +140,7 @@ func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) erro
 	running, finished := context.WithCancel(context.WithoutCancel(stop))
 	group, running := errgroup.WithContext(running)
 	defer context.AfterFunc(running, abandon)()
-	if r.Live {
-		group.Go(func() error { return tables.Follow(running, r.rouse) })
-	}
+	group.Go(func() error { return r.watchTables(running) })
 	if len(r.topics) > 0 {
 		group.Go(func() error { return r.watchTopics(running) })
 	}
