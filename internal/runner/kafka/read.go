@@ -170,7 +170,8 @@ func (r *reader) paused() bool {
 // catchUp gives the tables that events wait for one last look at their sources.
 func (r *reader) catchUp(ctx context.Context) error {
 	// Jobs that are still in flight may yet park events.
-	for r.inFlight.Load() > 0 && sleep(ctx, time.Millisecond) {
+	for r.inFlight.Load() > 0 && ctx.Err() == nil {
+		sleep(ctx, time.Millisecond)
 	}
 	if r.session.parked.Load() == 0 {
 		return nil

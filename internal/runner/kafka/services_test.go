@@ -58,12 +58,12 @@ func TestFiveTopicsExample(t *testing.T) {
 	a := r.start("a").says("running on the kafka runner")
 	r.expect("enriched", "100", "101")
 	r.send("customers", 0, `{"id":3,"name":"Cy"}`)
-	var all string
+	var all []byte
 	for _, record := range r.Committed(r.name("enriched"), 3) {
-		all += string(record.Value)
+		all = append(all, record.Value...)
 	}
 	for _, want := range []string{`"eur":9}`, `"eur":20}`, `"eur":4.5}`, `"Cy"`} {
-		if !strings.Contains(all, want) {
+		if !strings.Contains(string(all), want) {
 			t.Errorf("the output lacks %s: %s", want, all)
 		}
 	}
