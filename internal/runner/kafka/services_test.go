@@ -161,12 +161,12 @@ func TestWatermarkIsTheLeastOfTheSenders(t *testing.T) {
 	r.topics(2, "in", "rows", "out")
 	r.pipeline(strings.Replace(byEventTime, "200ms", "1h", 1))
 	r.send("in", 0, at(1, "10:00"), at(2, "12:00"))
-	r.send("in", 1, at(3, "10:30"))
+	r.send("in", 1, at(3, "10:00"))
 	r.start("a", "--until-end").exits(0)
 	r.expect("out")
 	r.send("in", 1, at(4, "11:15"))
 	r.start("b")
-	r.expect("out", "1")
+	r.expect("out", "1", "3")
 }
 
 // Only the in-process broker can be made slow for one partition.
