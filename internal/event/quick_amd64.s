@@ -21,6 +21,12 @@ GLOBL splats<>(SB), RODATA|NOPTR, $5
 	VPOR      Y1, Y3, Y1; \
 	VPMOVMSKB Y1, AX
 
+// NONDIGITS sets a bit of AX for each of 32 bytes that is no digit.
+#define NONDIGITS(from) \
+	VPADDB    from, Y7, Y1; \
+	VPCMPGTB  Y1, Y8, Y1;   \
+	VPMOVMSKB Y1, AX
+
 // SI    text             R8   its closing brace   R9   names
 // DI    the member       R10  the next result     R11  past the last result
 // R12   the name         CX   its length
@@ -147,15 +153,22 @@ unquoted:
 	XORL R13, R13
 
 digits:
-	VPADDB    (DX), Y7, Y0
-	VPCMPGTB  Y0, Y8, Y0
-	VPMOVMSKB Y0, AX // a bit for each byte that is no digit
-	TZCNTL    AX, R14
-	JLS       done   // no digits, or too many to see their end
-	CMPB      (DX), $'0'
-	JNE       fraction
-	CMPL      R14, $1
-	JNE       done
+	// The name's 32 bytes will do if two bytes in the rest of them are no digits.
+	NONDIGITS(Y0)
+	MOVQ  DX, R14
+	SUBQ  R12, R14
+	SHRXQ R14, AX, AX
+	BLSRL AX, R14
+	JNZ   integer
+	NONDIGITS((DX))
+
+integer:
+	TZCNTL AX, R14
+	JLS    done // no digits, or too many to see their end
+	CMPB   (DX), $'0'
+	JNE    fraction
+	CMPL   R14, $1
+	JNE    done
 
 fraction:
 	ADDQ   R14, DX

@@ -1,7 +1,9 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
+	"hash/maphash"
 	"slices"
 )
 
@@ -11,43 +13,71 @@ const (
 )
 
 // Frequent finds the commonest keys of a stream in bounded memory, by the method
-// of Misra and Gries: when it is full, a new key takes one from every count.
+// of Misra and Gries: when it is full, a new key takes one from every count. It
+// reuses the memory of the keys that it drops, so a long run makes no garbage.
 // The zero value is ready for use.
 type Frequent struct {
-	counts map[string]*frequency
+	entries []frequency
+	index   []uint16 // an open-addressing table of places in entries, plus one
+	seed    maphash.Seed
 }
 
 type frequency struct {
+	key    []byte
+	hash   uint64
 	seen   int64 // since the key was last taken in
 	credit int64
 }
 
 // Add counts one occurrence. Very long keys are not counted.
 func (f *Frequent) Add(key []byte) {
-	switch count := f.counts[string(key)]; {
-	case count != nil:
-		count.seen++
-		count.credit++
-	case len(key) > mostKeyBytes:
-	case len(f.counts) < mostKeys:
-		if f.counts == nil {
-			f.counts = map[string]*frequency{}
-		}
-		f.counts[string(key)] = &frequency{seen: 1, credit: 1}
+	if len(key) > mostKeyBytes {
+		return
+	}
+	if f.index == nil {
+		f.entries, f.index, f.seed = make([]frequency, 0, mostKeys), make([]uint16, 4*mostKeys), maphash.MakeSeed()
+	}
+	hash := maphash.Bytes(f.seed, key)
+	switch slot, count := f.slot(key, hash), len(f.entries); {
+	case *slot != 0:
+		f.entries[*slot-1].seen++
+		f.entries[*slot-1].credit++
+	case count < mostKeys:
+		f.entries, *slot = f.entries[:count+1], uint16(count+1)
+		f.entries[count] = frequency{key: append(f.entries[count].key[:0], key...), hash: hash, seen: 1, credit: 1}
 	default:
-		for other, count := range f.counts {
-			if count.credit--; count.credit == 0 {
-				delete(f.counts, other)
-			}
+		f.decay()
+	}
+}
+
+// slot returns the key's place in the index, or the empty one that it would take.
+func (f *Frequent) slot(key []byte, hash uint64) *uint16 {
+	for probe := hash; ; probe++ {
+		slot := &f.index[probe%(4*mostKeys)]
+		if *slot == 0 || f.entries[*slot-1].hash == hash && bytes.Equal(f.entries[*slot-1].key, key) {
+			return slot
 		}
 	}
 }
 
+func (f *Frequent) decay() {
+	clear(f.index)
+	kept := 0
+	for i := range f.entries {
+		if f.entries[i].credit--; f.entries[i].credit > 0 {
+			f.entries[kept], f.entries[i] = f.entries[i], f.entries[kept]
+			*f.slot(f.entries[kept].key, f.entries[kept].hash) = uint16(kept + 1)
+			kept++
+		}
+	}
+	f.entries = f.entries[:kept]
+}
+
 // Top returns the n commonest keys, the commonest first.
 func (f *Frequent) Top(n int) []KeyCount {
-	top := make([]KeyCount, 0, len(f.counts))
-	for key, count := range f.counts {
-		top = append(top, KeyCount{Key: key, Count: count.seen})
+	top := make([]KeyCount, len(f.entries))
+	for i, entry := range f.entries {
+		top[i] = KeyCount{Key: string(entry.key), Count: entry.seen}
 	}
 	slices.SortFunc(top, func(a, b KeyCount) int {
 		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Key, b.Key))

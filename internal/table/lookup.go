@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
 	"runtime"
 	"slices"
 	"sync/atomic"
@@ -163,7 +164,18 @@ func plainRow(data, key []byte) []byte {
 		size, at = size&0x7f|int(data[3])<<7, 4
 	}
 	start := at + len(key)
-	if !bytes.Equal(data[at:start], key) {
+	stored, same := data[at:start], false
+	// Most keys are so short that a call would cost more than the comparison.
+	switch last := len(key) - 1; {
+	case last < 0 || last >= 8:
+		same = bytes.Equal(stored, key)
+	case last >= 3:
+		same = binary.LittleEndian.Uint32(stored) == binary.LittleEndian.Uint32(key) &&
+			binary.LittleEndian.Uint32(stored[last-3:]) == binary.LittleEndian.Uint32(key[last-3:])
+	default:
+		same = (stored[0]^key[0])|(stored[last/2]^key[last/2])|(stored[last]^key[last]) == 0
+	}
+	if !same {
 		return nil
 	}
 	return data[start : start+size : start+size]
