@@ -15,6 +15,7 @@ import (
 	"strings"
 	"syscall"
 
+	"example.com/garnish/bench/internal/broker"
 	"example.com/garnish/bench/internal/contest"
 	"example.com/garnish/bench/internal/engine"
 	"example.com/garnish/bench/internal/process"
@@ -33,7 +34,7 @@ func main() {
 	}
 }
 
-func run(opts options) error {
+func run(opts options) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	storage, err := checkStorage(opts)
@@ -49,13 +50,21 @@ func run(opts options) error {
 	if err != nil {
 		return err
 	}
+	var kafka *broker.Broker
+	if opts.workload.Publish != nil {
+		if kafka, err = broker.Start(ctx, opts.dir); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, kafka.Stop(ctx)) }()
+		engines.Versions = append(engines.Versions, "one Kafka "+broker.Version+" broker on the same cores")
+	}
 	for _, form := range opts.forms {
 		data := opts.workload.Data
 		data.Form = form
 		for _, count := range []*int{&data.Events, &data.Users, &data.Products} {
 			*count = max(1, int(float64(*count)*opts.scale))
 		}
-		if err := runForm(ctx, opts, workload.Setup{Data: data, Engines: engines}); err != nil {
+		if err := runForm(ctx, opts, workload.Setup{Data: data, Engines: engines, Broker: kafka}); err != nil {
 			return err
 		}
 	}
@@ -85,8 +94,9 @@ func runForm(ctx context.Context, opts options, setup workload.Setup) (err error
 	scratch := filepath.Join(dir, "scratch")
 	setup.DataDir = filepath.Join(dir, "data")
 	c := contest.Contest{
-		Title:  fmt.Sprintf("%s, %s", strings.ToUpper(opts.name), setup.Data.Form),
-		Events: setup.Data.Events,
+		Title:   fmt.Sprintf("%s, %s", strings.ToUpper(opts.name), setup.Data.Form),
+		Events:  setup.Data.Events,
+		Figures: opts.workload.Figures,
 	}
 	c.Contestants, c.Probes = opts.workload.Entries(ctx, setup)
 	if err := choose(&c, opts.only); err != nil {
@@ -95,8 +105,14 @@ func runForm(ctx context.Context, opts options, setup workload.Setup) (err error
 	if !opts.keep {
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	}
-	log.Printf("%s: preparing %s", c.Title, setup.DataDir)
-	if err := setup.Data.Ensure(setup.DataDir); err != nil {
+	if opts.workload.Publish != nil {
+		log.Printf("%s: filling the topics", c.Title)
+		err = opts.workload.Publish(ctx, setup)
+	} else {
+		log.Printf("%s: preparing %s", c.Title, setup.DataDir)
+		err = setup.Data.Ensure(setup.DataDir)
+	}
+	if err != nil {
 		return err
 	}
 	if err := c.Run(scratch, opts.runs, os.Stdout); err != nil {

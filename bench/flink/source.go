@@ -1,4 +1,5 @@
-// Package flink holds the Maven project of the Flink jobs, so that it can be built outside the tree.
+// Package flink holds the Maven project of the Flink jobs and of the Kafka Streams job that shares
+// their code, so that it can be built outside the tree.
 package flink
 
 import "embed"

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"os"
 	"runtime"
 	"sync"
@@ -24,7 +25,8 @@ type Sum struct {
 	Hash  uint64
 }
 
-func (s *Sum) add(other Sum) {
+// Add counts another multiset in.
+func (s *Sum) Add(other Sum) {
 	s.Lines += other.Lines
 	s.Hash += other.Hash
 }
@@ -40,15 +42,18 @@ func Lines(paths []string) (int, error) {
 	return sum.Lines, err
 }
 
-func hashLines(lines []byte) (Sum, error) {
+func hashLines(lines []byte) (Sum, error) { return Values(bytes.Lines(lines)) }
+
+// Values sums JSON values as if each were a line.
+func Values(values iter.Seq[[]byte]) (Sum, error) {
 	var sum Sum
 	var h hasher
-	for line := range bytes.Lines(lines) {
-		hash, ok := h.hash(line)
+	for value := range values {
+		hash, ok := h.hash(value)
 		if !ok {
-			return Sum{}, fmt.Errorf("not one JSON value: %q", line)
+			return Sum{}, fmt.Errorf("not one JSON value: %q", value)
 		}
-		sum.add(Sum{1, mix(hash, 0)})
+		sum.Add(Sum{1, mix(hash, 0)})
 	}
 	return sum, nil
 }
@@ -60,7 +65,7 @@ func sumFiles(paths []string, sumLines func([]byte) (Sum, error)) (Sum, error) {
 		if err != nil {
 			return Sum{}, fmt.Errorf("%s: %w", path, err)
 		}
-		total.add(sum)
+		total.Add(sum)
 	}
 	return total, nil
 }
@@ -83,7 +88,7 @@ func sumFile(path string, sumLines func([]byte) (Sum, error)) (Sum, error) {
 	workers.Wait()
 	var total Sum
 	for _, sum := range sums {
-		total.add(sum)
+		total.Add(sum)
 	}
 	return total, errors.Join(errs...)
 }
@@ -113,7 +118,7 @@ func sumBlocks(file *os.File, taken *atomic.Int64, sumLines func([]byte) (Sum, e
 		if err != nil {
 			return Sum{}, err
 		}
-		total.add(sum)
+		total.Add(sum)
 	}
 }
 

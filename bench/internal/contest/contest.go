@@ -41,7 +41,8 @@ type Probe struct {
 // Contest is one form of one workload.
 type Contest struct {
 	Title       string
-	Events      int // the lines that every output must have
+	Events      int       // the lines that every output must have
+	Figures     []*Figure // if set, the report's columns in place of the usual ones
 	Contestants []Contestant
 	Probes      []Probe
 }
@@ -85,7 +86,7 @@ func (c Contest) Run(dir string, runs int, w io.Writer) error {
 
 // begin clears away earlier turns, except for the output that a floor needs.
 func (c Contest) begin(dir string, role Role, previous *Turn) (*Turn, error) {
-	turn := &Turn{Dir: filepath.Join(dir, "turn"), events: c.Events}
+	turn := &Turn{Dir: filepath.Join(dir, "turn"), events: c.Events, figures: map[*Figure]float64{}}
 	kept := filepath.Join(dir, "previous")
 	if err := os.RemoveAll(kept); err != nil {
 		return nil, err
@@ -113,6 +114,7 @@ type referee struct {
 }
 
 func (r *referee) play(contestant Contestant, turn *Turn, first bool) error {
+	turn.First = first
 	if err := contestant.Run(turn); err != nil {
 		return err
 	}
@@ -130,16 +132,14 @@ func (r *referee) play(contestant Contestant, turn *Turn, first bool) error {
 }
 
 func (r *referee) compare(name string, turn *Turn, lines int) error {
-	files, err := filesIn(turn.OutputDir())
-	if err != nil {
-		return err
-	}
-	sum, err := checksum.Files(files)
+	sum, err := turn.output(checksum.Files)
 	switch {
 	case err != nil:
 		return err
 	case sum.Lines != lines:
 		return wrongLength(sum.Lines, lines)
+	case len(r.checked) > 0 && sum != r.want && turn.sum != nil:
+		return fmt.Errorf("its output differs from that of %s", r.checked[0])
 	case len(r.checked) > 0 && sum != r.want:
 		return fmt.Errorf("its output differs from that of %s; -keep leaves it in %s", r.checked[0], turn.OutputDir())
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/garnish/bench/internal/checksum"
 )
 
 func writer(name string, outputs ...string) Contestant {
@@ -42,5 +44,27 @@ func TestSteadyRateLeavesOutStartAndEnd(t *testing.T) {
 	}
 	if got := steadyShare(samples); got != 0.25 {
 		t.Errorf("got %v of the output a second, want 0.25", got)
+	}
+}
+
+func TestFiguresAreComparedWithTheBetterPeer(t *testing.T) {
+	lower, higher := &Figure{Format: "%.0f", Better: Lower}, &Figure{Format: "%.0f", Better: Higher}
+	entry := func(name string, role Role, value float64) Contestant {
+		return Contestant{Name: name, Role: role, Run: func(t *Turn) error {
+			t.Record(lower, value)
+			t.Record(higher, value)
+			t.Deliver(checksum.Sum{Lines: 1})
+			return nil
+		}}
+	}
+	contest := Contest{Events: 1, Figures: []*Figure{lower, higher}, Contestants: []Contestant{
+		entry("a", Subject, 2), entry("b", Peer, 4), entry("c", Peer, 8),
+	}}
+	var report strings.Builder
+	if err := contest.Run(t.TempDir(), 2, &report); err != nil {
+		t.Fatal(err)
+	}
+	if want := "| a | 2, **2.00x** | 2, **0.25x** |"; !strings.Contains(report.String(), want) {
+		t.Errorf("want %q in %q", want, &report)
 	}
 }

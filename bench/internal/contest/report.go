@@ -17,6 +17,24 @@ func (c Contest) report(turns [][]*Turn, checked []string) string {
 	if len(turns) == 0 {
 		return b.String()
 	}
+	if len(c.Figures) > 0 {
+		b.WriteString(c.figureTable(turns))
+	} else {
+		b.WriteString(c.speedTable(turns))
+	}
+	agreement := "No outputs were compared"
+	if len(checked) > 1 {
+		agreement = "Checksums agree: " + strings.Join(checked, ", ")
+	}
+	fmt.Fprintf(&b, "\n%d events; medians of %d. %s.\n\n", c.Events, len(turns[0]), agreement)
+	for i, contestant := range c.Contestants {
+		b.WriteString(notes(contestant.Name, turns[i]))
+	}
+	return b.String()
+}
+
+func (c Contest) speedTable(turns [][]*Turn) string {
+	var b strings.Builder
 	peerWall := math.Inf(1)
 	for i, contestant := range c.Contestants {
 		if contestant.Role == Peer {
@@ -33,14 +51,6 @@ func (c Contest) report(turns [][]*Turn, checked []string) string {
 			median(turns[i], func(t *Turn) float64 { return t.usage.PeakMiB }),
 			ifKnown("%.0fk", median(turns[i], func(t *Turn) float64 { return t.steady / 1000 })),
 			ifKnown("%.2fx", peerWall/median(turns[i], wall)))
-	}
-	agreement := "No outputs were compared"
-	if len(checked) > 1 {
-		agreement = "Checksums agree: " + strings.Join(checked, ", ")
-	}
-	fmt.Fprintf(&b, "\n%d events; medians of %d. %s.\n\n", c.Events, len(turns[0]), agreement)
-	for i, contestant := range c.Contestants {
-		b.WriteString(notes(contestant.Name, turns[i]))
 	}
 	return b.String()
 }

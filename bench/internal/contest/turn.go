@@ -1,6 +1,7 @@
 package contest
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,11 +17,14 @@ import (
 type Turn struct {
 	Dir      string   // holds only an empty OutputDir at first
 	Previous []string // for a floor, the output files of the turn before
+	First    bool     // the output's values are compared, not only counted
 
-	events int
-	usage  process.Usage
-	steady float64 // events a second, or 0 if the output grew too fast to tell
-	notes  []note
+	events  int
+	sum     *checksum.Sum // of an output that is not in files
+	figures map[*Figure]float64
+	usage   process.Usage
+	steady  float64 // events a second, or 0 if the output grew too fast to tell
+	notes   []note
 }
 
 type note struct {
@@ -48,20 +52,43 @@ func (t *Turn) Time(cmd *exec.Cmd) error {
 	return err
 }
 
+// TimeDuring runs a command that has no end of its own, and kills it once watch returns.
+func (t *Turn) TimeDuring(ctx context.Context, cmd *exec.Cmd, watch func(context.Context) error) (process.Usage, error) {
+	usage, err := process.MeasureDuring(ctx, cmd, os.Kill, watch)
+	t.usage = t.usage.Then(usage)
+	return usage, err
+}
+
+// Record sets one of the contest's figures.
+func (t *Turn) Record(figure *Figure, value float64) { t.figures[figure] = value }
+
+// Deliver stands in for files in OutputDir. Only a first turn needs the sum's hash.
+func (t *Turn) Deliver(sum checksum.Sum) { t.sum = &sum }
+
 // Wall is the time that the commands have taken so far.
 func (t *Turn) Wall() time.Duration { return t.usage.Wall }
 
 // ExpectLines fails unless the output has that many lines.
 func (t *Turn) ExpectLines(want int) error {
-	files, err := filesIn(t.OutputDir())
-	if err != nil {
-		return err
-	}
-	lines, err := checksum.Lines(files)
-	if err == nil && lines != want {
-		return wrongLength(lines, want)
+	sum, err := t.output(func(files []string) (checksum.Sum, error) {
+		lines, err := checksum.Lines(files)
+		return checksum.Sum{Lines: lines}, err
+	})
+	if err == nil && sum.Lines != want {
+		return wrongLength(sum.Lines, want)
 	}
 	return err
+}
+
+func (t *Turn) output(sumFiles func([]string) (checksum.Sum, error)) (checksum.Sum, error) {
+	if t.sum != nil {
+		return *t.sum, nil
+	}
+	files, err := filesIn(t.OutputDir())
+	if err != nil {
+		return checksum.Sum{}, err
+	}
+	return sumFiles(files)
 }
 
 func wrongLength(lines, want int) error {

@@ -24,6 +24,9 @@ type Set struct {
 	DuckDB  Program
 	Flink   Program // its arguments are the JVM's: options, then a job's class and arguments
 
+	FlinkKafka   *Job
+	KafkaStreams *Job
+
 	// Versions names each engine that has been used.
 	Versions []string
 }
@@ -46,6 +49,8 @@ func NewSet(ctx context.Context, binDir string) (*Set, error) {
 	s.Garnish = s.program(ctx, buildGarnish, binDir)
 	s.DuckDB = s.program(ctx, fetchDuckDB, cache)
 	s.Flink = s.program(ctx, buildFlink, cache)
+	s.FlinkKafka = s.job(ctx, cache, "TopicJoin", "Flink", "flink.version")
+	s.KafkaStreams = s.job(ctx, cache, "StreamsJoin", "Kafka Streams", "kafka.version")
 	return s, nil
 }
 

@@ -17,40 +17,70 @@ import (
 	"example.com/garnish/bench/internal/process"
 )
 
-var flinkVersion = regexp.MustCompile(`<flink.version>(.*?)<`)
+// project is the Maven project, built once for each state of its source and each JVM.
+type project struct {
+	dir    string
+	jvm    string
+	source []byte
+}
 
-// buildFlink builds the jobs, and an archive of their classes that shortens the JVM's start, once
-// for each state of their source and each JVM.
-func buildFlink(ctx context.Context, cache string) (installation, error) {
+func buildProject(ctx context.Context, cache string) (project, error) {
 	banner, err := process.Output(exec.CommandContext(ctx, "java", "--version"))
 	if err != nil {
-		return installation{}, fmt.Errorf("the Flink jobs need Java 17 or later: %w", err)
+		return project{}, fmt.Errorf("the Java peers need Java 17 or later: %w", err)
 	}
 	source, err := flinkSource()
 	if err != nil {
-		return installation{}, err
+		return project{}, err
 	}
 	digest := sha256.Sum256(append(source, banner...))
-	dir := filepath.Join(cache, fmt.Sprintf("flink-%x", digest[:6]))
-	archive := filepath.Join(dir, "classes.jsa")
-	java := []string{
-		"java", "-XX:+UseParallelGC", "-XX:+UseTransparentHugePages",
-		"--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED",
-		"-cp", filepath.Join(dir, "target", "jobs.jar") + ":" + filepath.Join(dir, "target", "dependency", "*"),
-	}
-	if _, err := os.Stat(archive); err != nil {
-		log.Print("building the Flink jobs")
-		if err := packageFlink(ctx, dir); err != nil {
-			return installation{}, err
-		}
-		train := slices.Concat(java[1:], []string{"-XX:ArchiveClassesAtExit=" + archive, "garnish.bench.Training", dir})
-		if _, err := process.Output(exec.CommandContext(ctx, java[0], train...)); err != nil {
-			return installation{}, err
-		}
-	}
 	jvm, _, _ := strings.Cut(banner, "\n")
-	version := fmt.Sprintf("Flink %s (%s)", flinkVersion.FindSubmatch(source)[1], jvm)
-	return installation{append(java, "-XX:SharedArchiveFile="+archive), version}, nil
+	p := project{filepath.Join(cache, fmt.Sprintf("flink-%x", digest[:6])), jvm, source}
+	stamp := filepath.Join(p.dir, "built")
+	if exists(stamp) {
+		return p, nil
+	}
+	log.Print("building the Java peers")
+	if err := packageFlink(ctx, p.dir); err != nil {
+		return project{}, err
+	}
+	return p, os.WriteFile(stamp, nil, 0o644)
+}
+
+func (p project) javaOptions() []string {
+	return []string{
+		"-XX:+UseParallelGC", "-XX:+UseTransparentHugePages",
+		"--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED",
+		"-cp", filepath.Join(p.dir, "target", "jobs.jar") + ":" + filepath.Join(p.dir, "target", "dependency", "*"),
+	}
+}
+
+// version names a product whose version is in a property of the project.
+func (p project) version(product, property string) string {
+	number := regexp.MustCompile("<" + property + ">(.*?)<").FindSubmatch(p.source)[1]
+	return fmt.Sprintf("%s %s (%s)", product, number, p.jvm)
+}
+
+// buildFlink builds the jobs, and an archive of their classes that shortens the JVM's start.
+func buildFlink(ctx context.Context, cache string) (installation, error) {
+	p, err := buildProject(ctx, cache)
+	if err != nil {
+		return installation{}, err
+	}
+	archive := filepath.Join(p.dir, "classes.jsa")
+	if !exists(archive) {
+		train := append(p.javaOptions(), "-XX:ArchiveClassesAtExit="+archive, "garnish.bench.Training", p.dir)
+		if _, err := process.Output(exec.CommandContext(ctx, "java", train...)); err != nil {
+			return installation{}, err
+		}
+	}
+	command := slices.Concat([]string{"java", "-XX:SharedArchiveFile=" + archive}, p.javaOptions())
+	return installation{command, p.version("Flink", "flink.version")}, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // flinkSource returns all files of the Maven project, end to end.

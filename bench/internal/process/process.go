@@ -3,9 +3,13 @@ package process
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"time"
 )
 
@@ -33,6 +37,36 @@ func Measure(cmd *exec.Cmd) (Usage, error) {
 	}
 	state := cmd.ProcessState
 	return Usage{time.Since(start), state.UserTime() + state.SystemTime(), peakMiB(state)}, nil
+}
+
+// MeasureDuring runs a command that has no end of its own until watch returns, and then sends it the
+// signal. If the command exits before that, the context of watch ends.
+func MeasureDuring(ctx context.Context, cmd *exec.Cmd, stop os.Signal, watch func(context.Context) error) (Usage, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	if err := forgetOwnPeak(); err != nil {
+		return Usage{}, fmt.Errorf("measuring memory: %w", err)
+	}
+	start := time.Now()
+	if err := cmd.Start(); err != nil {
+		return Usage{}, err
+	}
+	running, exited := context.WithCancelCause(ctx)
+	var waiter sync.WaitGroup
+	waiter.Go(func() {
+		_ = cmd.Wait() // the state says more
+		exited(fmt.Errorf("ended early (%v)", cmd.ProcessState))
+	})
+	err := watch(running)
+	wall := time.Since(start)
+	err = cmp.Or(context.Cause(running), err)
+	_ = cmd.Process.Signal(stop) // fails only if it has exited
+	waiter.Wait()
+	if err != nil {
+		return Usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, &stderr)
+	}
+	state := cmd.ProcessState
+	return Usage{wall, state.UserTime() + state.SystemTime(), peakMiB(state)}, nil
 }
 
 // Output runs the command and returns all that it printed, trimmed.

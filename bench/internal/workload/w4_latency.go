@@ -45,12 +45,15 @@ func (s Setup) w4Latency(t *contest.Turn) error {
 		return err
 	}
 	slices.Sort(latencies)
-	percentile := func(p int) float64 { return latencies[(len(latencies)*p+99)/100-1].Seconds() * 1000 }
 	t.Note("%.0f rows sampled", float64(len(latencies)))
-	t.Note("p50 %.1f ms", percentile(50))
-	t.Note("p99 %.1f ms", percentile(99))
-	t.Note("max %.1f ms", percentile(100))
+	t.Note("p50 %.1f ms", percentileMillis(latencies, 50))
+	t.Note("p99 %.1f ms", percentileMillis(latencies, 99))
+	t.Note("max %.1f ms", percentileMillis(latencies, 100))
 	return nil
+}
+
+func percentileMillis(sorted []time.Duration, p int) float64 {
+	return sorted[(len(sorted)*p+99)/100-1].Seconds() * 1000
 }
 
 func (s Setup) sampleReleases(t *contest.Turn, exited <-chan struct{}) ([]time.Duration, error) {

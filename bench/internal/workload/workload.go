@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"example.com/garnish/bench/internal/broker"
 	"example.com/garnish/bench/internal/contest"
 	"example.com/garnish/bench/internal/dataset"
 	"example.com/garnish/bench/internal/engine"
@@ -20,18 +21,23 @@ type Workload struct {
 	OnDisk bool
 	// Data describes the data at full size.
 	Data dataset.Spec
+	// Publish, if set, puts the data in topics in place of files. Such a workload gets a broker.
+	Publish func(context.Context, Setup) error
+	// Figures, if set, replace the report's usual columns.
+	Figures []*contest.Figure
 	// Entries lists who takes part.
 	Entries func(context.Context, Setup) ([]contest.Contestant, []contest.Probe)
 }
 
 // All is the workloads by name.
-var All = map[string]Workload{"w1": w1, "w4": w4, "w5": w5}
+var All = map[string]Workload{"w1": w1, "w2": w2, "w2-live": w2Live, "w4": w4, "w5": w5}
 
 // Setup is what the contestants of one form share.
 type Setup struct {
 	Data    dataset.Spec
 	DataDir string
 	Engines *engine.Set
+	Broker  *broker.Broker
 }
 
 func (s Setup) events() string { return filepath.Join(s.DataDir, dataset.EventsFile) }
@@ -59,9 +65,13 @@ func (s Setup) timeGarnish(t *contest.Turn, pipeline string, flags ...string) er
 	return t.Time(cmd)
 }
 
-// timeFlink gives the JVM a heap that need not grow for these jobs, but may.
+// jvmOptions gives the JVM a heap that need not grow for these jobs, but may.
+func jvmOptions(t *contest.Turn) []string {
+	return []string{"-Xms1g", "-Xmx3g", "-Xmn512m", "-Djava.io.tmpdir=" + t.Dir}
+}
+
 func (s Setup) timeFlink(t *contest.Turn, job string, args ...string) error {
-	jvm := []string{"-Xms1g", "-Xmx3g", "-Xmn512m", "-Djava.io.tmpdir=" + t.Dir, "garnish.bench." + job, t.OutputDir()}
+	jvm := append(jvmOptions(t), "garnish.bench."+job, t.OutputDir())
 	cmd, err := s.Engines.Flink(append(jvm, args...)...)
 	if err != nil {
 		return err

@@ -15,6 +15,15 @@ final class Cluster {
         return create(new HashMap<>());
     }
 
+    /** Checkpoints exactly once at the interval, which is when a transactional sink commits. */
+    static StreamExecutionEnvironment transactional(File directory, int intervalMillis) {
+        Map<String, String> settings = new HashMap<>();
+        settings.put("execution.checkpointing.interval", intervalMillis + " ms");
+        settings.put("execution.checkpointing.mode", "EXACTLY_ONCE");
+        settings.put("execution.checkpointing.dir", new File(directory, "checkpoints").toURI().toString());
+        return create(settings);
+    }
+
     /** Keeps state on RocksDB, which gets the given memory, and checkpoints it exactly once. */
     static StreamExecutionEnvironment durable(File directory, String memory) {
         Map<String, String> settings = new HashMap<>();

@@ -38,6 +38,12 @@ final class Line {
         return this;
     }
 
+    /** Closes the object with no line break, and returns a copy that a producer may keep. */
+    byte[] toValue() {
+        append(END, 0, 1);
+        return Arrays.copyOf(bytes, length);
+    }
+
     private void append(byte[] source, int start, int count) {
         if (length + count > bytes.length) {
             bytes = Arrays.copyOf(bytes, 2 * (length + count));

@@ -3,7 +3,9 @@ package garnish.bench;
 import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -27,6 +29,21 @@ final class Scanner {
     int end;
 
     private final Field root = new Field();
+    private final Feed feed = new Feed();
+    private JsonParser feedParser;
+
+    /** Messages end to end, which saves making a parser for each. */
+    private static final class Feed extends ByteArrayInputStream {
+        Feed() {
+            super(new byte[0]);
+        }
+
+        void next(byte[] message) {
+            buf = message;
+            pos = 0;
+            count = message.length;
+        }
+    }
 
     private static final class Field {
         final Map<String, Field> children = new HashMap<>();
@@ -58,6 +75,22 @@ final class Scanner {
                 end = lines.position() + (int) parser.currentLocation().getByteOffset();
                 consumer.accept(this);
             }
+        }
+    }
+
+    /** Finds the keys of one message. */
+    void scan(byte[] message) {
+        Arrays.fill(numbers, NO_NUMBER);
+        Arrays.fill(texts, null);
+        feed.next(message);
+        try {
+            if (feedParser == null) {
+                feedParser = JSON.createParser(feed);
+            }
+            feedParser.nextToken();
+            scanObject(feedParser, root);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

@@ -1,0 +1,67 @@
+package workload
+
+import (
+	"context"
+	"time"
+
+	"example.com/garnish/bench/internal/contest"
+)
+
+// w2Commit is longer than Garnish's default, which favours the peers.
+const w2Commit = time.Second
+
+var (
+	w2Wall       = &contest.Figure{Heading: "Wall s", Format: "%.2f", Range: true, Better: contest.Lower}
+	w2CPU        = &contest.Figure{Heading: "Engine CPU s", Format: "%.2f", Range: true}
+	w2Efficiency = &contest.Figure{Heading: "Events per engine CPU s", Format: "%.1fk", Better: contest.Higher}
+	w2Steady     = &contest.Figure{Heading: "Events/s once loaded", Format: "%.0fk"}
+	w2Loaded     = &contest.Figure{Heading: "Tables loaded s", Format: "%.2f", Better: contest.Lower}
+	w2Peak       = &contest.Figure{Heading: "Peak MiB", Format: "%.0f", Better: contest.Lower}
+)
+
+// w2 is w1 from topic to topic, exactly once, with the tables in compacted topics.
+var w2 = Workload{
+	Data:    w1.Data,
+	Figures: []*contest.Figure{w2Wall, w2CPU, w2Efficiency, w2Steady, w2Loaded, w2Peak},
+	Publish: func(ctx context.Context, s Setup) error {
+		if err := publishTables(ctx, s); err != nil {
+			return err
+		}
+		if err := s.Broker.Create(ctx, "delete", s.topic("events")); err != nil {
+			return err
+		}
+		return s.Broker.Produce(ctx, s.topic("events"), s.Data.EventMessages(0, s.Data.Events))
+	},
+	Entries: func(ctx context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
+		return s.topicContestants(ctx, w2Commit, s.w2Turn), nil
+	},
+}
+
+// w2Turn takes the first record written as the sign that the tables are loaded.
+func (s Setup) w2Turn(ctx context.Context, t *contest.Turn, job topicJob, launch launcher) error {
+	job.input = s.topic("events")
+	cmd, err := launch(job)
+	if err != nil {
+		return err
+	}
+	var loaded time.Duration
+	usage, err := t.TimeDuring(ctx, cmd, func(ctx context.Context) error {
+		start := time.Now()
+		if err := s.Broker.AwaitFirst(ctx, job.output()); err != nil {
+			return err
+		}
+		loaded = time.Since(start)
+		return s.Broker.AwaitCommitted(ctx, job.input, job.output())
+	})
+	if err != nil {
+		return err
+	}
+	thousands := float64(s.Data.Events) / 1000
+	t.Record(w2Wall, usage.Wall.Seconds())
+	t.Record(w2CPU, usage.CPU.Seconds())
+	t.Record(w2Efficiency, thousands/usage.CPU.Seconds())
+	t.Record(w2Steady, thousands/(usage.Wall-loaded).Seconds())
+	t.Record(w2Loaded, loaded.Seconds())
+	t.Record(w2Peak, usage.PeakMiB)
+	return nil
+}
