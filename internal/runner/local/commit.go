@@ -78,7 +78,9 @@ func (r *Runner) commitPeriodically(ctx context.Context) error {
 		case <-timer.C:
 		}
 		for _, o := range r.outputs {
-			o.sink.Settle() // with no lock, so that the events go on meanwhile
+			if o.Topic == "" {
+				o.sink.Settle() // with no lock, so that the events go on meanwhile
+			}
 		}
 		if err := r.Commit(); err != nil {
 			return err
