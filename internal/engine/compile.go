@@ -3,10 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/spec"
@@ -41,23 +38,11 @@ func (e *Engine) compile() error {
 		}
 		e.chain.Links = append(e.chain.Links, link)
 	}
-	for _, position := range e.options.Skip {
-		place, ok := parsePlace(position)
-		if !ok {
-			problems = append(problems, spec.Problemf(p, "", "--skip takes a position as errors print it, FILE:LINE or TOPIC[PARTITION]:OFFSET, not %q", position))
-		}
-		e.chain.Skip = append(e.chain.Skip, place)
-	}
+	problems = append(problems, e.compileSkips()...)
 	if problems != nil {
 		return problems
 	}
 	return nil
-}
-
-func parsePlace(text string) (place event.Place, ok bool) {
-	colon := strings.LastIndexByte(text, ':')
-	line, err := strconv.ParseUint(text[colon+1:], 10, 63)
-	return event.Place{Origin: text[:max(colon, 0)], Line: int64(line)}, colon > 0 && err == nil
 }
 
 func stepPath(index int) string { return fmt.Sprintf("steps[%d]", index) }

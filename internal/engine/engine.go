@@ -17,7 +17,6 @@ import (
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/task"
@@ -60,6 +59,7 @@ type Engine struct {
 	redact   func(string) string
 	chain    *task.Chain
 	inputs   []task.Partition
+	skips    []*task.Skip
 	shares   memory.Shares
 
 	closers []func() error
@@ -121,26 +121,10 @@ func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
 	}
 	summary := e.Summary()
 	if summary != nil {
+		e.warnOfIdleSkips()
 		summary.Stopped = ctx.Err() != nil
 	}
 	return summary, e.hideSecrets(errors.Join(err, e.close()))
-}
-
-func (e *Engine) run(ctx context.Context) error {
-	started := time.Now()
-	lookups, abandon, release := lookupsUntil(ctx)
-	defer release()
-
-	storage, err := e.openStorage(ctx)
-	if err != nil {
-		return err
-	}
-	runner, tables, err := e.connect(ctx, lookups, storage)
-	if err != nil {
-		return err
-	}
-	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
-	return runner.Run(ctx, tables, abandon)
 }
 
 // lookupsUntil returns the context of lookups, which outlasts a stop by stopGrace.
@@ -148,38 +132,6 @@ func lookupsUntil(stop context.Context) (lookups context.Context, abandon, relea
 	lookups, abandon = context.WithCancel(context.WithoutCancel(stop))
 	forget := context.AfterFunc(stop, func() { time.AfterFunc(stopGrace, abandon) })
 	return lookups, abandon, func() { forget(); abandon() }
-}
-
-// connect opens the inputs, loads the tables, and settles the outputs' columns.
-// The inputs come first: every row written before their ends is then loaded.
-func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local.Runner, feed.Set, error) {
-	inputs, err := e.openInputs()
-	if err != nil {
-		return nil, nil, err
-	}
-	committed, err := e.offsetReporter(storage)
-	if err != nil {
-		return nil, nil, err
-	}
-	runner, err := local.Open(ctx, local.Config{
-		Chain: e.chain, Inputs: inputs, Outputs: e.outputs(storage.topics.encoders),
-		Publisher: storage.publisher, Committed: committed, ReplayFrom: e.options.ReplayFrom,
-		Store: storage.store, Durable: storage.durable, Reset: storage.reset,
-		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	e.onClose(runner.Close)
-	tables, err := e.loadTables(ctx, lookups, storage, runner)
-	if err != nil {
-		return nil, nil, err
-	}
-	if e.live {
-		e.onClose(runner.Follow(tables))
-	}
-	return runner, tables, e.fitShapes(ctx, runner, tables, storage)
 }
 
 func (e *Engine) onClose(closer func() error) { e.closers = append(e.closers, closer) }

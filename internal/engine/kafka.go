@@ -4,12 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/runner/kafka"
-	"example.com/garnish/internal/spec"
 )
 
 // producerShare is the part of the memory limit for records on their way to the brokers.
@@ -59,8 +57,7 @@ func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runn
 	}
 	inputs := make([]kafka.Input, len(e.inputs))
 	for i, in := range e.pipeline.Inputs {
-		retimed := slices.ContainsFunc(in.Set, func(a spec.Assignment) bool { return a.Field == "_time" })
-		inputs[i] = kafka.Input{Partition: e.inputs[i], Source: in.Source, Codec: topics.codec, ByTimestamp: in.Time == "" && !retimed}
+		inputs[i] = kafka.Input{Partition: e.inputs[i], Source: in.Source, Codec: topics.codec, ByTimestamp: byTimestamp(&in.Source)}
 	}
 	loadShard, err := e.newShardLoader(s)
 	if err != nil {

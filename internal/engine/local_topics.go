@@ -2,40 +2,14 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"time"
 
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/spec"
 )
-
-// reopenPause keeps two copies of a pipeline from fencing each other at full speed.
-const reopenPause = time.Second
-
-// runLocally starts over from the last commit whenever the journal cannot tell
-// whether a commit took place.
-func (e *Engine) runLocally(ctx context.Context) error {
-	for skip := e.chain.Skip; ; e.chain.Skip = skip {
-		err := e.run(ctx)
-		if !errors.Is(err, journal.ErrReopen) || ctx.Err() != nil || e.piped() {
-			return err
-		}
-		e.options.Log.Warn("starting again from the last commit; if this repeats, check that no other copy of the pipeline is running", "cause", err)
-		if err := e.close(); err != nil {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-time.After(reopenPause):
-		}
-	}
-}
 
 func (e *Engine) piped() bool {
 	return slices.ContainsFunc(e.pipeline.Inputs, func(in spec.Input) bool { return in.File == standardStream })
@@ -83,7 +57,7 @@ func (e *Engine) openPublisher(ctx context.Context, s *storage) (err error) {
 		return err
 	}
 	e.onClose(func() error { client.Close(); return nil })
-	s.publisher = local.NewPlainPublisher(client)
+	s.publisher = local.PlainPublisher{Sender: journal.NewSender(client, kafka.Classify, e.options.Log)}
 	return nil
 }
 
@@ -93,7 +67,7 @@ func (e *Engine) openJournal(ctx context.Context, s *storage, known bool) error 
 	if err != nil {
 		return err
 	}
-	id := topicSafe(settings.Group) + "-local"
+	id := journal.TopicSafe(settings.Group) + "-local"
 	changelog := journal.Topic{Name: id + "-changelog", Partitions: 1, Replication: int16(settings.Replication)}
 	j, err := journal.Open(ctx, journal.Config{
 		Client: client, Producer: kafka.ProducerOptions(settings, s.topics.limits),
@@ -109,8 +83,3 @@ func (e *Engine) openJournal(ctx context.Context, s *storage, known bool) error 
 	s.publisher = local.JournalPublisher{Journal: j}
 	return nil
 }
-
-// topicSafe replaces the characters that a topic's name cannot have.
-func topicSafe(name string) string { return unsafeInTopic.ReplaceAllString(name, "_") }
-
-var unsafeInTopic = regexp.MustCompile(`[^A-Za-z0-9._-]`)

@@ -1,42 +1,22 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
-	"time"
 
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/connect/http"
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/connect/sql"
 	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/format/registry"
 	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
-	"example.com/garnish/internal/table"
 )
 
-const (
-	standardStream = "-"
-	defaultRefresh = 5 * time.Minute
-)
-
-// How often each kind of source is probed while a pipeline is live.
-var (
-	logCadence   = feed.Cadence{Every: 10 * time.Millisecond}
-	fileCadence  = feed.Cadence{Every: 200 * time.Millisecond, Soonest: 20 * time.Millisecond}
-	topicCadence = feed.Cadence{Every: 3 * time.Second, Soonest: 5 * time.Millisecond, Pushed: true}
-)
-
-func remoteCadence(refresh time.Duration) feed.Cadence {
-	return feed.Cadence{Every: cmp.Or(refresh, defaultRefresh), Soonest: time.Second, Costly: true}
-}
+const standardStream = "-"
 
 // remote is a source at the other end of a connection.
 type remote interface {
@@ -101,9 +81,8 @@ func (t *topicSources) partitioned(src spec.Source) (*local.Topic, error) {
 		return nil, err
 	}
 	src.Start = "" // the runner locates the start, and reads later partitions whole
-	setsTime := slices.ContainsFunc(src.Set, func(a spec.Assignment) bool { return a.Field == "_time" })
 	return &local.Topic{
-		Name: src.Topic, Start: start, ByTimestamp: src.Time == "" && !setsTime,
+		Name: src.Topic, Start: start, ByTimestamp: byTimestamp(&src),
 		Partitions: func(ctx context.Context) (int, error) {
 			topic, err := t.cluster.Describe(ctx, src.Topic)
 			return topic.Partitions, err
@@ -115,6 +94,11 @@ func (t *topicSources) partitioned(src spec.Source) (*local.Topic, error) {
 			return kafka.Partition{Cluster: t.cluster, Source: src, Number: number, Codec: t.codec, Whole: t.engine.options.UntilEnd}
 		},
 	}, nil
+}
+
+// byTimestamp reports whether the time of a topic's event is its record's timestamp.
+func byTimestamp(src *spec.Source) bool {
+	return src.Time == "" && !slices.ContainsFunc(src.Set, func(a spec.Assignment) bool { return a.Field == "_time" })
 }
 
 func (e *Engine) openInputs() ([]local.Input, error) {
@@ -142,145 +126,4 @@ func (e *Engine) openInputs() ([]local.Input, error) {
 		}
 	}
 	return inputs, nil
-}
-
-// loadTables returns once every table is ready. Those that are asked on demand
-// answer until lookups ends. Those that tasks load in shards are left nil.
-func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, rejecter feed.Rejecter) (feed.Set, error) {
-	tables, topics := make(feed.Set, len(e.chain.Env.Tables)), &topicSources{engine: e}
-	cacheBytes, wholeBytes, _ := e.shareTableMemory()
-	budget := table.NewBudget(wholeBytes)
-	defer e.onClose(tables.Close) // last, so that they close before their sources
-	for i, use := range e.chain.Env.Tables {
-		if e.inShards(use.Spec) {
-			continue
-		}
-		cfg, err := e.feedConfig(use, topics, storage, budget)
-		switch {
-		case err != nil:
-		case use.Spec.OnDemand != nil:
-			tables[i], err = feed.NewOnDemand(lookups, use, cfg.Source.(remote), cacheBytes, cfg.Log)
-		case use.Spec.Format == "mmdb":
-			tables[i] = feed.NewMaxMind(use, cfg.Source.(*file.Source), cfg.Cadence, cfg.Log)
-		default:
-			tables[i], err = e.newFeed(cfg, rejecter)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return tables, e.locateTableError(tables.Load(ctx))
-}
-
-func (e *Engine) inShards(t *spec.Table) bool { return t.Sharded && e.pipeline.Runner == "kafka" }
-
-// A shardLoader loads one task's keys of the sharded table with an index. The
-// name, which is unique among tasks, picks the folder for its rows, and must change
-// if the keys that it owns do. The caller follows and closes the feed, as part of a
-// feed.Set. It is safe for concurrent use.
-type shardLoader func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter feed.Rejecter) (*feed.Feed, error)
-
-func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
-	configs, topics := make([]feed.Config, len(e.chain.Env.Tables)), &topicSources{engine: e}
-	_, _, shardBytes := e.shareTableMemory()
-	budget := table.NewBudget(shardBytes)
-	for i, use := range e.chain.Env.Tables {
-		if !e.inShards(use.Spec) {
-			continue
-		}
-		var err error
-		if configs[i], err = e.feedConfig(use, topics, storage, budget); err != nil {
-			return nil, err
-		}
-	}
-	return func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter feed.Rejecter) (*feed.Feed, error) {
-		cfg := configs[table]
-		if cfg.Use.Spec.File != "" {
-			cfg.Source = e.openFile(cfg.Use.Spec.Source, true)
-		}
-		cfg.Owns, cfg.Storage.Dir = owns, filepath.Join(cfg.Storage.Dir, "shard-"+folderName(name))
-		f, err := e.newFeed(cfg, rejecter)
-		if err != nil {
-			return nil, err
-		}
-		shard := feed.Set{f}
-		if err := shard.Load(ctx); err != nil {
-			return nil, errors.Join(e.locateTableError(err), shard.Close())
-		}
-		return f, nil
-	}, nil
-}
-
-func (e *Engine) newFeed(cfg feed.Config, rejecter feed.Rejecter) (*feed.Feed, error) {
-	if t := cfg.Use.Spec; !t.Follow && t.Topic == "" {
-		return feed.NewSnapshot(cfg)
-	}
-	if e.chain.ErrorOutput < 0 {
-		rejecter = nil
-	}
-	return feed.NewLog(cfg, rejecter)
-}
-
-func (e *Engine) feedConfig(use *step.TableUse, topics *topicSources, storage *storage, budget *table.Budget) (feed.Config, error) {
-	src, cadence, err := e.tableSource(use.Spec, topics)
-	if err != nil {
-		return feed.Config{}, spec.Problems{spec.Problemf(e.pipeline, "tables."+use.Spec.Name, "%v", err)}
-	}
-	return feed.Config{
-		Use: use, Source: src, Cadence: cadence, Storage: e.tableStorage(use, storage, budget),
-		Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes, Log: e.options.Log, Warner: e.chain.Env.Warner,
-	}, nil
-}
-
-func (e *Engine) tableSource(t *spec.Table, topics *topicSources) (source.Source, feed.Cadence, error) {
-	switch {
-	case t.Topic != "":
-		src, err := topics.whole(t.Source)
-		return src, topicCadence, err
-	case t.Follow:
-		return e.openFile(t.Source, true), logCadence, nil
-	case t.File != "":
-		return e.openFile(t.Source, true), fileCadence, nil
-	}
-	var key []string
-	if t.OnDemand != nil {
-		key = t.Key
-	}
-	src, err := e.openRemote("table "+t.Name, t.Source, key, true)
-	return src, remoteCadence(t.Refresh), err
-}
-
-// shareTableMemory gives a quarter of the tables' memory to caches, if there are
-// any, and splits the rest between whole tables and shards by their number.
-func (e *Engine) shareTableMemory() (perCache, whole, shards int64) {
-	var caches, sharded, stored int64
-	for i, t := range e.pipeline.Tables {
-		if t.OnDemand != nil {
-			caches++
-		} else if stored++; e.inShards(&e.pipeline.Tables[i]) {
-			sharded++
-		}
-	}
-	if caches > 0 {
-		perCache = e.shares.Tables / 4 / caches
-	}
-	rest := e.shares.Tables - perCache*caches
-	shards = rest / max(stored, 1) * sharded
-	return perCache, rest - shards, shards
-}
-
-func (e *Engine) tableStorage(use *step.TableUse, storage *storage, budget *table.Budget) table.Config {
-	return table.Config{
-		Budget: budget, Dir: storage.tableDir(use.Spec.Name), Definition: e.definition(use.Spec),
-		Keep: storage.durable && e.live && use.Spec.File != standardStream,
-	}
-}
-
-// locateTableError turns a fault in a table's settings into a problem at them.
-func (e *Engine) locateTableError(err error) error {
-	failed, ok := errors.AsType[*feed.TableError](err)
-	if setting, wrong := errors.AsType[*step.SettingError](err); ok && wrong {
-		return spec.Problems{spec.Problemf(e.pipeline, "tables."+failed.Table+"."+setting.Setting, "%v", setting.Err)}
-	}
-	return err
 }

@@ -47,3 +47,17 @@ func (t *Task) reject(j *Job, e *event.Event) error {
 	}
 	return t.write(j, t.ErrorOutput, e)
 }
+
+// AppendRejection appends the report of a table's bad record, as an output's encoder writes it.
+func (c *Chain) AppendRejection(dst []byte, encoder Encoder, rejection intake.Rejection) ([]byte, error) {
+	e := event.NewBatch(c.Env.Layout).Add()
+	if err := e.Load(rejection.JSON()); err != nil {
+		return nil, err
+	}
+	e.Fail(rejection.Err) // which lets the encoder shorten it
+	dst, err := encoder.Append(dst, e)
+	if err != nil {
+		return nil, fmt.Errorf("%s: output %s cannot take the report of this bad record: %w", rejection.Place, c.Env.Pipeline.OnError, err)
+	}
+	return dst, nil
+}

@@ -1,8 +1,6 @@
 package task
 
 import (
-	"slices"
-
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/step"
@@ -18,10 +16,6 @@ func (j *Job) receive(e *event.Event, record *source.Record) {
 	} else {
 		record.Raw = e.JSON() // what on_error should show
 	}
-}
-
-func (t *Task) skips(e *event.Event) bool {
-	return len(t.Skip) > 0 && slices.Contains(t.Skip, e.Place)
 }
 
 // Resting reports that every partition is idle. It is never true of a task in

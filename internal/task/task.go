@@ -29,8 +29,7 @@ type Chain struct {
 	Encoders      []Encoder // one for each output
 	DefaultOutput int
 	ErrorOutput   int // or -1, to stop at a bad event
-	// Skip has the places of events that the user wants left out.
-	Skip []event.Place
+	Skips         []*Skip
 }
 
 // Link is a step in its place in the chain.

@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/source"
 )
@@ -68,11 +67,6 @@ func Remedy(err error) error {
 		return &remedyError{cause: err, remedy: ErrRejoin}
 	}
 	return &remedyError{cause: err, remedy: ErrReopen}
-}
-
-func refusal(record *kgo.Record, err error) error {
-	return Remedy(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
-		record.Topic, len(record.Key)+len(record.Value), record.Key, err))
 }
 
 // AsOutage has retry.Do repeat what reopening would mend.

@@ -24,8 +24,7 @@ type Group struct {
 	// Topic and Partition are one of the task's inputs.
 	Topic     string
 	Partition int32
-	// Member returns this instance's present place in the group. It is nil if
-	// the group only publishes offsets, and assigns nothing.
+	// Member returns this instance's present place in the group.
 	Member func() (id string, generation int32)
 }
 
@@ -47,9 +46,6 @@ func (j *Journal) proveMembership(ctx context.Context) error {
 	j.addsOffsets = slices.ContainsFunc(versions.FinalizedFeatures, func(f kmsg.ApiVersionsResponseFinalizedFeature) bool {
 		return f.Name == "transaction.version" && f.MaxVersionLevel >= 2
 	})
-	if group.Member == nil {
-		return nil
-	}
 	committed, err := kadm.NewClient(j.client).FetchOffsets(ctx, group.Name)
 	if err != nil {
 		return Remedy(fmt.Errorf("group %s: %w", group.Name, err))

@@ -10,10 +10,9 @@ package journal
 import (
 	"context"
 	"fmt"
+	"iter"
 	"log/slog"
 	"slices"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -52,15 +51,12 @@ type Journal struct {
 	cfg    Config
 	store  *state.Store
 	client *kgo.Client
+	sender *Sender
 	mirror mirror
 
 	open        bool // a transaction has begun
 	addsOffsets bool // the brokers add a group to a transaction by themselves
 	restored    int64
-
-	promised sync.WaitGroup
-	promise  func(*kgo.Record, error)
-	failure  atomic.Pointer[error] // of the first record that was not written
 }
 
 // Open fences every earlier journal of the task, and brings the store, which
@@ -86,12 +82,12 @@ func Open(ctx context.Context, cfg Config, store *state.Store) (j *Journal, err 
 
 func connect(cfg Config, store *state.Store) (j *Journal, err error) {
 	j = &Journal{cfg: cfg, store: store}
-	j.promise = j.settle
 	j.client, err = kgo.NewClient(slices.Concat(cfg.Client, cfg.Producer, []kgo.Opt{
 		kgo.TransactionalID(cfg.ID),
 		kgo.TransactionTimeout(leastTimeout + cfg.CommitInterval),
 		kgo.RecordPartitioner(partitioner{placed: append([]string{cfg.Changelog.Name}, cfg.Placed...)}),
 	})...)
+	j.sender = NewSender(j.client, Remedy, cfg.Log)
 	return j, err
 }
 
@@ -127,37 +123,16 @@ func (j *Journal) Restored() int64 { return j.restored }
 // Pending reports whether a commit would have anything to do.
 func (j *Journal) Pending() bool { return j.open || j.store.Dirty() }
 
-// Produce adds records to the next commit, and starts to send them. They and
-// their bytes are the journal's from then on. It blocks while the buffer is full.
-func (j *Journal) Produce(ctx context.Context, records []kgo.Record) error {
-	if len(records) == 0 {
-		return nil
-	}
+// Produce adds records to the next commit, as Sender.Send does. Even with none,
+// a commit is then pending.
+func (j *Journal) Produce(ctx context.Context, records iter.Seq[*kgo.Record]) error {
 	if !j.open {
 		if err := j.client.BeginTransaction(); err != nil {
 			return Remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
 		}
 		j.open = true
 	}
-	j.promised.Add(len(records))
-	for i := range records {
-		j.client.Produce(ctx, &records[i], j.promise)
-	}
-	return j.failed()
-}
-
-func (j *Journal) settle(record *kgo.Record, err error) {
-	if err != nil && j.failure.Load() == nil {
-		j.failure.CompareAndSwap(nil, new(refusal(record, err)))
-	}
-	j.promised.Done()
-}
-
-func (j *Journal) failed() error {
-	if failure := j.failure.Load(); failure != nil {
-		return *failure
-	}
-	return nil
+	return j.sender.Send(ctx, records)
 }
 
 // Commit makes the records produced so far, the store's changes and the group's
@@ -190,14 +165,13 @@ func (j *Journal) Commit(ctx context.Context, offsets []Offset) error {
 // record has been accepted. Kafka would commit without one that was refused.
 func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
 	marker := []kgo.Record{j.record([]byte{formatVersion, kindMarker}, []byte{})}
-	if err := j.Produce(ctx, marker); err != nil {
+	if err := j.Produce(ctx, Each(marker)); err != nil {
 		return 0, err
 	}
-	if err := j.client.Flush(ctx); err != nil {
+	if err := j.sender.Flush(ctx); err != nil {
 		return 0, err
 	}
-	j.promised.Wait() // Flush does not wait for records that were refused outright
-	return marker[0].Offset, j.failed()
+	return marker[0].Offset, nil
 }
 
 func (j *Journal) end(ctx context.Context) error {

@@ -7,8 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -151,4 +153,21 @@ func settingsOf(ctx context.Context, admin *kadm.Client, name string) (map[strin
 		settings[config.Key] = config.MaybeValue()
 	}
 	return settings, errors.Join(err, resource.Err)
+}
+
+const mostNameBytes = 100
+
+// TopicSafe returns a name as it is if a topic's name may hold it, and otherwise
+// something like it that no other name gives.
+func TopicSafe(name string) string {
+	safe := strings.Map(func(c rune) rune {
+		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '.' || c == '_' || c == '-' {
+			return c
+		}
+		return '-'
+	}, name)
+	if safe == name && len(name) <= mostNameBytes {
+		return name
+	}
+	return fmt.Sprintf("%.*s-%06x", mostNameBytes, safe, xxhash.Sum64String(name)>>40)
 }

@@ -58,14 +58,14 @@ func (s *session) restore(inputs []*input) error {
 		return err
 	}
 	for _, in := range inputs {
-		saved := s.saved.Inputs[in.Intake.Name]
-		if seek := s.plan.Seeks[in.Intake.Name]; !in.Relayed && seek.Number > saved.Seek {
+		saved := s.saved.Inputs[in.key]
+		if seek := s.plan.Seeks[in.key]; !in.Relayed && seek.Number > saved.Seek {
 			saved = savedInput{Seek: seek.Number}
 			if int(s.id.number) < len(seek.Positions) {
 				saved.Position = seek.Positions[s.id.number]
 			}
 		}
-		s.saved.Inputs[in.Intake.Name], in.Position = saved, saved.Position
+		s.saved.Inputs[in.key], in.Position = saved, saved.Position
 	}
 	for id, resets := range s.plan.Resets {
 		if resets > s.saved.Resets[id] {
@@ -138,9 +138,11 @@ func (s *session) transact(last bool) error {
 	busy := s.dirty || s.journal.Pending()
 	if s.id.stage.marked {
 		// A later stage's own timers go on firing while its input is idle.
-		idle := s.task.Resting() && s.parked.Load() == 0 && (s.id.stage.index == 0 || !s.id.stage.timed)
-		if err := s.journal.Produce(s.alive, s.relay.marks(idle, busy || last)); err != nil {
-			return err
+		idle := s.task.Resting() && s.gate.Parked() == 0 && (s.id.stage.index == 0 || !s.id.stage.timed)
+		if marks := s.relay.marks(idle, busy || last); marks != nil {
+			if err := s.journal.Produce(s.alive, journal.Each(marks)); err != nil {
+				return err
+			}
 		}
 	}
 	if !s.dirty && !s.journal.Pending() {
@@ -163,7 +165,7 @@ func (s *session) transact(last bool) error {
 func (s *session) notePositions() (offsets []journal.Offset) {
 	for i, position := range s.task.Positions() {
 		in := s.reader.inputs[i]
-		s.saved.Inputs[in.Intake.Name] = savedInput{Seek: s.saved.Inputs[in.Intake.Name].Seek, Position: position}
+		s.saved.Inputs[in.key] = savedInput{Seek: s.saved.Inputs[in.key].Seek, Position: position}
 		twin := slices.IndexFunc(offsets, func(o journal.Offset) bool { return o.Topic == in.Source.Topic })
 		if twin >= 0 {
 			offsets[twin].Next = min(offsets[twin].Next, position.Offset)

@@ -32,6 +32,7 @@ const (
 // input is one partition that a task reads.
 type input struct {
 	Input
+	key  string // of its seek in the plan, and of its position in a checkpoint
 	id   taskID
 	log  *slog.Logger
 	pace time.Duration
@@ -58,11 +59,11 @@ func (r *Runner) inputsOf(ctx context.Context, id taskID) (inputs []*input, send
 			senders = slices.Max(counts)
 		}
 		relayed := task.Partition{Intake: &intake.Intake{Name: s.topics[0]}, Relayed: true}
-		return []*input{{Input: Input{Partition: relayed, Source: spec.Source{Topic: s.topics[0]}}}}, senders, nil
+		return []*input{{Input: Input{Partition: relayed, Source: spec.Source{Topic: s.topics[0]}}, key: s.topics[0]}}, senders, nil
 	}
 	for i, in := range r.Inputs {
 		if id.number < counts[i] {
-			inputs = append(inputs, &input{Input: in})
+			inputs = append(inputs, &input{Input: in, key: r.seekKeys[i]})
 		}
 	}
 	if inputs == nil { // the broker that answered has yet to hear of the partition

@@ -5,12 +5,12 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"iter"
 	"math/rand/v2"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/runner/journal"
@@ -30,8 +30,8 @@ type ledger struct {
 }
 
 // update commits the changes that change makes to the store, with the records
-// that it returns. It calls change again if another instance came in between.
-func (l *ledger) update(ctx context.Context, change func(*state.Store) ([]kgo.Record, error)) error {
+// that it returns, if any. It calls change again if another instance came in between.
+func (l *ledger) update(ctx context.Context, change func(*state.Store) (iter.Seq[*kgo.Record], error)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
@@ -48,7 +48,7 @@ func (l *ledger) update(ctx context.Context, change func(*state.Store) ([]kgo.Re
 	}
 }
 
-func (l *ledger) try(ctx context.Context, change func(*state.Store) ([]kgo.Record, error)) (err error) {
+func (l *ledger) try(ctx context.Context, change func(*state.Store) (iter.Seq[*kgo.Record], error)) (err error) {
 	if r := l.runner; l.journal == nil {
 		if l.store, err = r.DB.Task(ledgerStore); err != nil {
 			return err
@@ -59,7 +59,7 @@ func (l *ledger) try(ctx context.Context, change func(*state.Store) ([]kgo.Recor
 		}
 	}
 	records, err := change(l.store)
-	if err == nil {
+	if err == nil && records != nil {
 		err = l.journal.Produce(ctx, records)
 	}
 	if err != nil {
@@ -105,13 +105,9 @@ func (r *Runner) Rejecter(ctx context.Context) feed.Rejecter { return &rejecter{
 
 func (r *rejecter) Reject(log string, _ int64, rejection intake.Rejection) error {
 	chain := r.runner.Chain
-	e := event.NewBatch(chain.Env.Layout).Add()
-	if err := e.Load(rejection.JSON()); err != nil {
-		return err
-	}
-	frame, err := chain.Encoders[chain.ErrorOutput].Append(nil, e)
+	frame, err := chain.AppendRejection(nil, chain.Encoders[chain.ErrorOutput], rejection)
 	if err != nil {
-		return fmt.Errorf("%s: on_error cannot take the report of this bad record: %w", rejection.Place, err)
+		return err
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", log, rejection.Place, rejection.Raw))
 	r.mu.Lock()
@@ -124,7 +120,7 @@ func (r *rejecter) Commit() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	output, fresh := r.runner.Chain.ErrorOutput, int64(0)
-	err := r.runner.ledger.update(r.ctx, func(store *state.Store) ([]kgo.Record, error) {
+	err := r.runner.ledger.update(r.ctx, func(store *state.Store) (iter.Seq[*kgo.Record], error) {
 		var frames []byte
 		fresh = 0
 		for _, bad := range r.held {
@@ -133,7 +129,10 @@ func (r *rejecter) Commit() error {
 				frames, fresh = append(frames, bad.frame...), fresh+1
 			}
 		}
-		return r.runner.records(output, frames, fresh), store.Err()
+		if fresh == 0 {
+			return nil, store.Err()
+		}
+		return r.runner.records(output, frames), store.Err()
 	})
 	if err == nil {
 		r.held = nil

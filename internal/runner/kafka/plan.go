@@ -7,15 +7,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/runner/journal"
-	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
 )
@@ -46,16 +45,9 @@ type plan struct {
 	Version int              `json:"version"`
 	Stages  map[string]int32 `json:"stages"` // the number of tasks of each after the first
 	Steps   []string         `json:"steps"`  // all that may have state
-	Seeks   map[string]seek  `json:"seeks"`  // by input
+	Seeks   map[string]seek  `json:"seeks"`  // by a key that an input keeps when it is renamed
 	Resets  map[string]int   `json:"resets"` // by step
 	Orders  Orders           `json:"orders"` // of the last instance that started
-}
-
-// seek is where an input starts. A partition with no position starts at its beginning.
-type seek struct {
-	Number    int               `json:"number"`
-	Topic     string            `json:"topic"`
-	Positions []source.Position `json:"positions,omitempty"`
 }
 
 // settlePlan brings the plan into line with the pipeline and the orders. An order
@@ -67,7 +59,7 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 	}
 	var retired []string
 	defer r.ledger.close()
-	if err := r.ledger.update(ctx, func(store *state.Store) (_ []kgo.Record, err error) {
+	if err := r.ledger.update(ctx, func(store *state.Store) (_ iter.Seq[*kgo.Record], err error) {
 		r.plan = plan{Version: formatVersion, Stages: map[string]int32{}, Seeks: map[string]seek{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
 			return nil, err
@@ -131,8 +123,9 @@ func (r *Runner) revisePlan(ctx context.Context, orders Orders) (retired []strin
 			return nil, err
 		}
 	}
-	for _, in := range r.Inputs {
-		if err := r.planSeek(ctx, in, orders); err != nil {
+	r.seekKeys = p.matchInputs(r.Inputs)
+	for i, in := range r.Inputs {
+		if err := r.planSeek(ctx, in, r.seekKeys[i], orders); err != nil {
 			return nil, fmt.Errorf("input %s: %w", in.Intake.Name, err)
 		}
 	}
@@ -156,31 +149,6 @@ func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
 		r.plan.Stages[s.id] = s.tasks
 	}
 	_, err = journal.EnsureChangelog(ctx, r.Cluster.Client, r.internalTopic(changelogTopic(s.prefix), s.tasks))
-	return err
-}
-
-// planSeek turns an input's start into positions once, for all its partitions.
-func (r *Runner) planSeek(ctx context.Context, in Input, orders Orders) error {
-	name, topic := in.Intake.Name, in.Source.Topic
-	last := r.plan.Seeks[name]
-	if last.Topic == topic && orders.ReplayFrom.IsZero() && !slices.Contains(orders.Reset, name) {
-		return nil
-	}
-	start, err := spec.StartTime(&in.Source)
-	if err != nil {
-		return err
-	}
-	if !r.Orders.ReplayFrom.IsZero() {
-		start = event.TimeOf(r.Orders.ReplayFrom)
-	}
-	next := seek{Number: last.Number + 1, Topic: topic}
-	if start != event.MinTime {
-		err = r.ask(ctx, func() (err error) {
-			next.Positions, err = r.Cluster.Locate(ctx, topic, start)
-			return err
-		})
-	}
-	r.plan.Seeks[name] = next
 	return err
 }
 

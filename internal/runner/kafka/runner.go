@@ -78,20 +78,18 @@ type Opening struct {
 	// first stage, whose tasks have no keys of their own.
 	Owns  func(key []byte) bool
 	Tasks int // in its stage, at the start
-	Store *state.Store
-	// Commit makes the changes to Store durable.
-	Commit func() error
 }
 
 // Runner is one instance of a pipeline.
 type Runner struct {
 	Config
-	group  string
-	client []kgo.Opt
-	ledger *ledger
-	plan   plan
-	stages []*stage
-	tally  tally
+	group    string
+	client   []kgo.Opt
+	ledger   *ledger
+	plan     plan
+	seekKeys []string // by input
+	stages   []*stage
+	tally    tally
 
 	// These are set by Run.
 	tables feed.Set

@@ -269,3 +269,17 @@ func TestUnsafeInternalTopicIsRefused(t *testing.T) {
 	r.pipeline(copying)
 	r.start("a").exits(1).says("cleanup.policy=delete")
 }
+
+func TestRenamedInputsKeepTheirPositions(t *testing.T) {
+	r := newRig(t)
+	r.topics(1, "in", "more", "out")
+	var want []string
+	for id, names := range [][2]string{{"a", "b"}, {"c", "b"}, {"b", "c"}} {
+		r.pipeline(fmt.Sprintf("inputs: {%s: {topic: \"@in\"}, %s: {topic: \"@more\"}}\noutputs: {out: {topic: \"@out\"}}", names[0], names[1]))
+		r.send("in", 0, fmt.Sprintf(`{"id":%d}`, id))
+		r.send("more", 0, fmt.Sprintf(`{"id":%d}`, 10+id))
+		r.start("a", "--until-end").exits(0)
+		want = append(want, fmt.Sprint(id), fmt.Sprint(10+id))
+		r.expect("out", want...)
+	}
+}

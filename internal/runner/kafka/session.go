@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +13,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/flow"
+	"example.com/garnish/internal/runner/gate"
 	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
@@ -30,8 +30,7 @@ type session struct {
 
 	shards feed.Set
 	reader *reader
-	full   atomic.Bool
-	parked atomic.Int64
+	gate   gate.Gate
 
 	// mu is held while the task advances, its outputs are produced or a commit is
 	// made. Whenever it is free, all three agree, unless broken is set.
@@ -74,12 +73,12 @@ func (s *session) open() (err error) {
 	for i, in := range s.reader.inputs {
 		partitions[i] = in.Partition
 	}
-	s.task, err = task.Open(task.Config{Chain: s.chain(), Partitions: partitions, Store: s.store, Hurry: s.reader.hurry})
+	s.task, err = task.Open(task.Config{Chain: s.chain(), Partitions: partitions, Store: s.store, Hurry: s.gate.Hurry})
 	if err != nil {
 		return err
 	}
 	s.written = make([]int64, len(s.Chain.Encoders))
-	s.parked.Store(s.task.Counts().Parked)
+	s.gate.Observe(s.task)
 	s.dirty, s.trimmed = true, time.Now() // the first commit publishes the offsets
 	return s.overtake(s.stop, s.saved.Tables)
 }
@@ -96,10 +95,7 @@ func (s *session) journalConfig(input string) journal.Config {
 
 func (s *session) opening() Opening {
 	stage := s.id.stage
-	opening := Opening{
-		Name: s.id.name(), First: stage.first, End: stage.end, Tasks: int(stage.tasks), Store: s.store,
-		Commit: func() error { return s.journal.Commit(s.alive, nil) },
-	}
+	opening := Opening{Name: s.id.name(), First: stage.first, End: stage.end, Tasks: int(stage.tasks)}
 	if stage.index > 0 {
 		opening.Owns = func(key []byte) bool { return stage.ownerOf(state.KeyGroup(key)) == s.id.number }
 	}
@@ -120,7 +116,7 @@ func (s *session) chain() *task.Chain {
 }
 
 func (s *session) run() error {
-	s.Log.Info(fmt.Sprintf("%s is running", s.id), "restored", s.journal.Restored(), "parked", s.parked.Load())
+	s.Log.Info(fmt.Sprintf("%s is running", s.id), "restored", s.journal.Restored(), "parked", s.gate.Parked())
 	running, finished := context.WithCancel(s.alive)
 	group, running := errgroup.WithContext(running)
 	group.Go(func() error { return follow(running, s.shards) })
@@ -157,7 +153,7 @@ func (s *session) process(running context.Context) error {
 }
 
 func (s *session) finish(j *job) (err error) {
-	defer s.reader.inFlight.Add(-1)
+	defer s.gate.Finished()
 	for more := true; more && err == nil; {
 		// A flood of released events is long, and can be resumed.
 		if more, err = s.advance(j); more && err == nil {
@@ -184,8 +180,8 @@ func (s *session) advance(j *job) (more bool, err error) {
 	}
 	counts := s.task.Counts()
 	s.events += j.countEvents(int(counts.Records - before))
-	s.dirty = s.parked.Swap(counts.Parked) != counts.Parked || s.dirty || len(j.Runs) > 0
-	s.full.Store(s.task.Full())
+	s.dirty = s.gate.Parked() != counts.Parked || s.dirty || len(j.Runs) > 0
+	s.gate.Observe(s.task)
 	if err == nil && s.store.Full() {
 		err = s.commitLocked(false)
 	}
@@ -200,9 +196,9 @@ func (s *session) produce(outputs []task.Output) error {
 		var err error
 		if i < len(s.written) {
 			s.written[i] += owed.Events
-			err = s.journal.Produce(s.alive, s.records(i, owed.Data, owed.Events))
+			err = s.journal.Produce(s.alive, s.records(i, owed.Data))
 		} else {
-			err = s.journal.Produce(s.alive, s.relay.records(owed.Data, owed.Events))
+			err = s.journal.Produce(s.alive, journal.Each(s.relay.records(owed.Data, owed.Events)))
 		}
 		if err != nil {
 			return err

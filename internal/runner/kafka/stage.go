@@ -3,12 +3,10 @@ package kafka
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync/atomic"
 
-	"github.com/cespare/xxhash/v2"
-
 	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/task"
@@ -70,7 +68,7 @@ func changelogTopic(prefix string) string   { return prefix + "-changelog" }
 func repartitionTopic(prefix string) string { return prefix + "-repartition" }
 
 func cutStages(cfg *Config) []*stage {
-	first := &stage{prefix: topicSafe(cfg.Cluster.Config.Group)}
+	first := &stage{prefix: journal.TopicSafe(cfg.Cluster.Config.Group)}
 	for _, in := range cfg.Inputs {
 		if !slices.Contains(first.topics, in.Source.Topic) {
 			first.topics = append(first.topics, in.Source.Topic)
@@ -96,7 +94,9 @@ func cutStages(cfg *Config) []*stage {
 	return stages
 }
 
-func stagePrefix(group, id string) string { return topicSafe(group) + "-" + topicSafe(id) }
+func stagePrefix(group, id string) string {
+	return journal.TopicSafe(group) + "-" + journal.TopicSafe(id)
+}
 
 func usesEventTime(link task.Link) bool {
 	stateful, ok := link.Step.(step.Stateful)
@@ -114,20 +114,3 @@ func (s *stage) statefulIDs() (ids []string) {
 
 // ownerOf returns the task that has a key's group. Each has a contiguous range.
 func (s *stage) ownerOf(keyGroup int) int32 { return int32(keyGroup * int(s.tasks) / state.KeyGroups) }
-
-const mostNameBytes = 100
-
-// topicSafe returns a name as it is if a topic's name may hold it, and otherwise
-// something like it that no other name gives.
-func topicSafe(name string) string {
-	safe := strings.Map(func(c rune) rune {
-		if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '.' || c == '_' || c == '-' {
-			return c
-		}
-		return '-'
-	}, name)
-	if safe == name && len(name) <= mostNameBytes {
-		return name
-	}
-	return fmt.Sprintf("%.*s-%06x", mostNameBytes, safe, xxhash.Sum64String(name)>>40)
-}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -68,13 +69,9 @@ func (r *Runner) journalOf(id, changelog string) journal.Config {
 	}
 }
 
-// records returns what an output's encoder has framed in data, which may be used again.
-func (r *Runner) records(output int, data []byte, count int64) []kgo.Record {
-	records := make([]kgo.Record, 0, count)
-	for record := range connect.Records(r.Chain.Env.Pipeline.Outputs[output].Topic, data) {
-		records = append(records, *record)
-	}
-	return records
+// records yields what an output's encoder has framed in data, which may be used again.
+func (r *Runner) records(output int, data []byte) iter.Seq[*kgo.Record] {
+	return connect.Records(r.Chain.Env.Pipeline.Outputs[output].Topic, data)
 }
 
 // trim deletes the records of a repartition topic that a task has committed.

@@ -29,26 +29,54 @@ func (r *Runner) matchOutputs() {
 }
 
 // matchInputs hands a position on to an input that has only been renamed, which
-// would otherwise deliver every event again.
+// would otherwise deliver every event again. Topics may even have swapped names.
 func (r *Runner) matchInputs() {
+	formerNames, unclaimed := map[string]string{}, maps.Clone(r.saved.Sources)
+	var changed []Input
 	for _, in := range r.Inputs {
-		for _, old := range slices.Sorted(maps.Keys(r.saved.Sources)) {
-			_, known := r.saved.Inputs[in.Intake.Name]
-			_, subscribed := r.saved.Topics[in.Intake.Name]
-			taken := slices.ContainsFunc(r.Inputs, func(other Input) bool { return other.Intake.Name == old })
-			if !known && !subscribed && !taken && r.saved.Sources[old] == in.Identity {
-				rename(r.saved.Inputs, old, in.Intake.Name)
-				rename(r.saved.Topics, old, in.Intake.Name)
-				delete(r.saved.Sources, old)
+		name := in.Intake.Name
+		// An input whose other settings were edited still reads its topic.
+		if unclaimed[name] == in.Identity || in.Topic != nil && r.saved.Topics[name].Name == in.Topic.Name {
+			delete(unclaimed, name)
+		} else {
+			changed = append(changed, in)
+		}
+	}
+	for _, in := range changed {
+		for _, old := range slices.Sorted(maps.Keys(unclaimed)) {
+			if r.succeeds(in, old) {
+				formerNames[in.Intake.Name] = old
+				delete(unclaimed, old)
+				break
 			}
 		}
 	}
+	rename(r.saved.Inputs, formerNames)
+	rename(r.saved.Topics, formerNames)
+	rename(r.saved.Sources, formerNames)
 }
 
-func rename[V any](entries map[string]V, old, name string) {
-	if entry, ok := entries[old]; ok {
-		entries[name] = entry
+// succeeds reports whether an input goes on from where the one with an old name stopped.
+func (r *Runner) succeeds(in Input, old string) bool {
+	if in.Topic != nil {
+		return r.saved.Topics[old].Name == in.Topic.Name
+	}
+	_, known := r.saved.Inputs[in.Intake.Name]
+	taken := slices.ContainsFunc(r.Inputs, func(other Input) bool { return other.Intake.Name == old })
+	return !known && !taken && r.saved.Sources[old] == in.Identity
+}
+
+// rename moves entries from their former names, all at once.
+func rename[V any](entries map[string]V, formerNames map[string]string) {
+	before := maps.Clone(entries)
+	for name, old := range formerNames {
+		delete(entries, name)
 		delete(entries, old)
+	}
+	for name, old := range formerNames {
+		if entry, ok := before[old]; ok {
+			entries[name] = entry
+		}
 	}
 }
 

@@ -3,10 +3,8 @@ package local
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/task"
 )
@@ -53,13 +51,9 @@ func (r *Runner) publish() error {
 // rejectToTopic holds a table's bad record until the next commit. While tables
 // load there is no periodic one, and an open transaction would time out.
 func (r *Runner) rejectToTopic(o *output, rejection intake.Rejection) error {
-	e := event.NewBatch(r.Chain.Env.Layout).Add()
-	if err := e.Load(rejection.JSON()); err != nil {
-		return err
-	}
-	held, err := o.Encoder.Append(o.held.Data, e)
+	held, err := r.Chain.AppendRejection(o.held.Data, o.Encoder, rejection)
 	if err != nil {
-		return fmt.Errorf("%s: output %s cannot take the report of this bad record: %w", rejection.Place, o.Name, err)
+		return err
 	}
 	o.events.Add(1)
 	o.held, r.dirty = task.Output{Data: held, Events: o.held.Events + 1}, true

@@ -2,10 +2,11 @@ package local
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"time"
 
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/runner/merge"
 	"example.com/garnish/internal/task"
 )
 
@@ -22,8 +23,8 @@ func (r *Runner) read(ctx, stop, reading context.Context, job *task.Job) error {
 		return io.EOF
 	}
 	job.Reset()
-	r.tables.Pin(job.Tables)
-	if stop.Err() == nil && !r.paused() {
+	r.gate.Tables.Pin(job.Tables)
+	if stop.Err() == nil && !r.gate.Paused() {
 		if err := r.readRecords(reading, job); err != nil && (stop.Err() == nil || len(job.Runs) > 0) {
 			return err
 		}
@@ -40,57 +41,36 @@ func (r *Runner) read(ctx, stop, reading context.Context, job *task.Job) error {
 		r.ended, job.Final = true, !r.Durable
 	case exhausted:
 		r.ended, job.Final = true, over || !r.Durable
-		if err := r.catchUp(ctx, stop); err != nil && r.Durable {
+		if err := r.gate.CatchUp(reading); err != nil && r.Durable {
 			return err
 		}
 	default:
 		r.doze(stop)
 	}
-	r.tables.Pin(job.Tables)
-	r.inFlight.Add(1)
+	r.gate.Admit(job)
 	return nil
 }
 
 func (r *Runner) readRecords(ctx context.Context, job *task.Job) error {
-	if err := r.fill(ctx, job); err != nil || len(job.Runs) == 0 {
+	if err := r.merge.Fill(ctx, job); err != nil || len(job.Runs) == 0 {
 		return err
 	}
 	r.applySkips(job)
-	probed := r.awaited
+	var probed event.Time
 	for _, in := range r.inputs {
 		probed = max(probed, in.probed)
 	}
-	if probed == r.awaited {
-		return nil
-	}
-	r.awaited = probed
-	if err := r.tables.AwaitLogs(ctx, probed); err != nil && r.Durable {
+	if err := r.gate.AwaitLogs(ctx, probed); err != nil && r.Durable {
 		return err // these records are read again by the next run
 	}
 	return nil
 }
 
-func (r *Runner) fillFromOne(ctx context.Context, job *task.Job) error {
-	got, err := r.inputs[0].read(ctx, &job.Chunk)
-	if got {
-		job.Runs = append(job.Runs, task.Run{Start: job.Chunk.Start})
+// arrangeInputs takes in the inputs that have been opened since the last call.
+func (r *Runner) arrangeInputs() {
+	for _, in := range r.inputs[r.merge.Len():] {
+		r.merge.Add(merge.Partition{Intake: in.Intake, ByTimestamp: in.Topic != nil && in.Topic.ByTimestamp, Read: in.read})
 	}
-	return err
-}
-
-// paused reports whether input must wait, and logs why.
-func (r *Runner) paused() bool {
-	why := ""
-	if r.full.Load() {
-		why = "a wait buffer is full (max_bytes); it drains as rows arrive and deadlines pass"
-	} else if table := r.tables.Stale(); table != "" && r.Live {
-		why = fmt.Sprintf("table %s has had no good load within its max_stale", table)
-	}
-	if why != "" && (why != r.pausedWhy || time.Since(r.complained) > time.Minute) {
-		r.Log.Warn("input is paused: " + why)
-		r.pausedWhy, r.complained = why, time.Now()
-	}
-	return why != ""
 }
 
 // doze backs off from a busy poll, so that a pipe that is merely slow stays fast.
@@ -110,25 +90,6 @@ func (r *Runner) rouse() {
 	case r.wake <- struct{}{}:
 	default:
 	}
-}
-
-func (r *Runner) hurry(table int) { r.tables[table].Hurry() }
-
-// catchUp gives the tables that events wait for one last look at their sources.
-func (r *Runner) catchUp(ctx, stop context.Context) error {
-	if !r.Live {
-		return nil
-	}
-	ctx, release := either(ctx, stop)
-	defer release()
-	// Jobs that are still in flight may yet park events.
-	for r.inFlight.Load() > 0 && ctx.Err() == nil {
-		r.doze(ctx)
-	}
-	if r.counts.Load().Parked == 0 {
-		return nil
-	}
-	return r.tables.CatchUp(ctx)
 }
 
 // either returns a context that ends when one of two does.

@@ -36,11 +36,16 @@ type rig struct {
 	t     *testing.T
 	dir   string
 	group string
+	seed  string // the broker that pipelines name
 }
+
+// logName is the file that has the messages of the runs that start began.
+const logName = "garnish.log"
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
 	r := &rig{Kafka: testkit.RealKafka(t), t: t, dir: t.TempDir(), group: testkit.UniqueName("local")}
+	r.seed = r.Brokers[0]
 	t.Cleanup(func() { _, _ = r.Admin.DeleteTopic(context.Background(), r.changelog()) }) // most runs make none
 	return r
 }
@@ -49,7 +54,7 @@ func (r *rig) changelog() string { return r.group + "-local-changelog" }
 
 // pipeline takes a text that may begin with more settings of kafka.
 func (r *rig) pipeline(format string, values ...any) {
-	r.write("p.yaml", fmt.Sprintf("runner: local\nkafka:\n  brokers: [%q]\n  group: %s", r.Brokers[0], r.group)+fmt.Sprintf(format, values...))
+	r.write("p.yaml", fmt.Sprintf("runner: local\nkafka:\n  brokers: [%q]\n  group: %s", r.seed, r.group)+fmt.Sprintf(format, values...))
 }
 
 func (r *rig) write(name, text string) {
@@ -91,13 +96,15 @@ func (r *rig) fails(want string, args ...string) {
 
 // start returns a function that ends the run with SIGKILL, or with SIGTERM and a clean exit.
 func (r *rig) start(args ...string) (end func(syscall.Signal)) {
-	var output strings.Builder
+	log, err := os.OpenFile(filepath.Join(r.dir, logName), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	r.Must(err)
+	defer log.Close()
 	command := r.command(args...)
-	command.Stderr = &output
+	command.Stderr = log
 	r.Must(command.Start())
 	r.t.Cleanup(func() {
 		if _ = command.Wait(); r.t.Failed() { // the test's context has ended it
-			r.t.Log(output.String())
+			r.t.Log(r.read(logName))
 		}
 	})
 	return func(signal syscall.Signal) {

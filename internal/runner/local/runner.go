@@ -16,12 +16,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/feed"
-	"example.com/garnish/internal/flow"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/runner/gate"
+	"example.com/garnish/internal/runner/merge"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
 )
@@ -38,7 +35,7 @@ type Config struct {
 	// Reset names inputs and outputs that start afresh.
 	Reset []string
 	// ReplayFrom, unless it is zero, is where input topics start again. Like
-	// the chain's Skip, it does not act again in the next run.
+	// the chain's Skips, it does not act again in the next run.
 	ReplayFrom time.Time
 
 	// Publisher is nil if no output is a topic.
@@ -59,20 +56,14 @@ type Runner struct {
 	inputs     []*input
 	topics     []*topic
 	skips      []*skip
-	merge      *merge // nil while there is only one input
-	fill       func(context.Context, *task.Job) error
+	merge      *merge.Merge
+	gate       gate.Gate
 	wake       chan struct{}
-	full       atomic.Bool
-	inFlight   atomic.Int64 // jobs read and not finished
 	tableFault chan error
 
 	// These belong to whoever is reading.
-	tables     feed.Set
-	ended      bool
-	awaited    event.Time
-	pause      time.Duration
-	pausedWhy  string
-	complained time.Time
+	ended bool
+	pause time.Duration
 
 	// mu is held while the task advances, outputs are written or a commit is
 	// made. Whenever it is free, all three agree, unless broken is set.
@@ -94,6 +85,8 @@ type Runner struct {
 // no output. The end of ctx is the stop that Run will be given.
 func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	r := &Runner{Config: cfg, wake: make(chan struct{}, 1), tableFault: make(chan error, 1)}
+	r.merge = merge.New(cfg.Chain.Env.Layout, cfg.ChunkBytes)
+	r.gate = gate.Gate{Live: cfg.Live, Input: "input", Log: cfg.Log}
 	r.counts.Store(new(task.Counts))
 	if err := r.restore(); err != nil {
 		return nil, err
@@ -127,130 +120,6 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 	}
 	in.committed, r.inputs = r.saved.Inputs[in.Intake.Name], append(r.inputs, in)
 	return nil
-}
-
-// Run processes events until the inputs end, stop ends or something fails. The
-// tables must be loaded, and followed if the run is live. It calls abandon, which
-// must end every call that the steps are blocked in, when it has failed.
-func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
-	r.tables = tables
-	if err := r.start(); err != nil {
-		return err
-	}
-	running, finished := context.WithCancel(context.WithoutCancel(stop))
-	group, running := errgroup.WithContext(running)
-	defer context.AfterFunc(running, abandon)()
-	group.Go(func() error { return r.watchTables(running) })
-	if len(r.topics) > 0 {
-		group.Go(func() error { return r.watchTopics(running) })
-	}
-	group.Go(func() error { return r.commitPeriodically(running) })
-	group.Go(func() error {
-		defer finished()
-		for {
-			if err := r.process(running, stop); err != nil || r.ended {
-				return err
-			}
-			if err := r.grow(running, stop); err != nil {
-				return err
-			}
-		}
-	})
-	err := group.Wait()
-	if stop.Err() != nil && errors.Is(err, context.Canceled) {
-		err = nil
-	}
-	if err == nil && !r.Live {
-		err = r.writeHeaders()
-	}
-	if commitErr := r.Commit(); err == nil || commitErr != nil && !errors.Is(err, commitErr) {
-		err = errors.Join(err, commitErr)
-	}
-	return err
-}
-
-func (r *Runner) openTask() error {
-	partitions := make([]task.Partition, len(r.inputs))
-	for i, in := range r.inputs {
-		partitions[i] = in.Partition
-		partitions[i].Position = in.committed
-	}
-	opened, err := task.Open(task.Config{Chain: r.Chain, Partitions: partitions, Store: r.Store, Hurry: r.hurry})
-	if err != nil {
-		return err
-	}
-	r.task = opened
-	r.publishCounts()
-	return nil
-}
-
-func (r *Runner) start() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.openTask(); err != nil {
-		return err
-	}
-	r.dirty = true // where the inputs start is settled now
-	for _, o := range r.outputs {
-		if err := r.openOutput(o); err != nil {
-			return err
-		}
-	}
-	return r.commitLocked()
-}
-
-func (r *Runner) process(running, stop context.Context) error {
-	reading, endReading := either(running, stop)
-	defer endReading()
-	return flow.Run(running, r.Workers, flow.Stages[*task.Job]{
-		New:  func() *task.Job { return r.task.NewJob(r.ChunkBytes) },
-		Read: func(ctx context.Context, job *task.Job) error { return r.read(ctx, stop, reading, job) },
-		Work: r.task.Prepare,
-		Finish: func(job *task.Job) (err error) {
-			defer r.inFlight.Add(-1)
-			for more := true; more && err == nil; {
-				// A flood of released events is long; what is durable can resume it.
-				if more, err = r.advance(job); more && r.Durable && err == nil {
-					err = stop.Err()
-				}
-			}
-			if err != nil {
-				endReading()
-			}
-			return err
-		},
-	})
-}
-
-func (r *Runner) advance(job *task.Job) (more bool, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.broken != nil {
-		return false, r.broken
-	}
-	more, err = r.task.Advance(job, event.TimeOf(time.Now()))
-	for i, owed := range job.Outputs {
-		if r.broken = r.write(r.outputs[i], owed); r.broken != nil {
-			return false, r.broken
-		}
-	}
-	job.ClearOutputs()
-	r.spendSkips(job)
-	r.dirty = r.dirty || len(job.Runs) > 0
-	r.full.Store(r.task.Full())
-	r.publishCounts()
-	if err == nil && r.Store != nil && r.Store.Full() {
-		err = r.commitLocked()
-	}
-	return more, err
-}
-
-func (r *Runner) publishCounts() {
-	counts := r.task.Counts()
-	counts.Records, counts.Errors = counts.Records+r.earlier.Records, counts.Errors+r.earlier.Errors
-	if counts != *r.counts.Load() {
-		r.counts.Store(new(counts))
-	}
 }
 
 // Report adds the runner's figures to a summary. It may be called at any time.

@@ -13,13 +13,13 @@ import (
 // skip is an event that the user wants left out. A place can come round again,
 // as when a followed file is rotated, so a skip is spent with the commit that passes it.
 type skip struct {
-	place event.Place
+	*task.Skip
 
 	// The reader sets these, job last, when it meets the event.
 	partition int
 	after     source.Position
 	job       atomic.Pointer[task.Job]
-	met       bool // the reader's own
+	passed    bool // the reader's own
 }
 
 // planSkips follows the opening of the inputs. The task drops what the chain
@@ -27,31 +27,36 @@ type skip struct {
 // are spent, and those that a followed file has yet to reach.
 func (r *Runner) planSkips() {
 	var spent []string
-	var lasting []event.Place
-	for _, place := range r.Chain.Skip {
+	var lasting []*task.Skip
+	for _, asked := range r.Chain.Skips {
+		place := asked.Place
+		if slices.ContainsFunc(r.topics, func(t *topic) bool { return strings.HasPrefix(place.Origin, t.Topic.Name+"[") }) {
+			lasting = append(lasting, asked) // an offset names the same event for good, in a replay too
+			continue
+		}
 		if slices.Contains(r.saved.Skipped, place.String()) {
 			spent = append(spent, place.String())
 			continue
 		}
-		r.skips = append(r.skips, &skip{place: place})
+		r.skips = append(r.skips, &skip{Skip: asked})
 		if !slices.ContainsFunc(r.inputs, func(in *input) bool { return in.mayRepeat(place) }) {
-			lasting = append(lasting, place)
+			lasting = append(lasting, asked)
 		}
 	}
-	r.saved.Skipped, r.Chain.Skip = spent, lasting
+	r.saved.Skipped, r.Chain.Skips = spent, lasting
 }
 
 func (in *input) mayRepeat(place event.Place) bool {
 	_, grows := in.reader.(source.Log)
 	passed := in.Position.Origin == place.Origin && in.Position.Line >= place.Line
-	return grows && in.Topic == nil && !passed && !strings.HasSuffix(place.Origin, "]")
+	return grows && in.Topic == nil && !passed
 }
 
 // applySkips turns the records that are to be skipped into ones that only move the position.
 func (r *Runner) applySkips(job *task.Job) {
 	for _, s := range r.skips {
 		for n, run := range job.Runs {
-			if s.met || s.place.Origin != run.Start.Origin {
+			if s.passed || s.Place.Origin != run.Start.Origin {
 				continue
 			}
 			job.Chunk.Decode()
@@ -59,12 +64,13 @@ func (r *Runner) applySkips(job *task.Job) {
 			if n+1 < len(job.Runs) {
 				records = records[:job.Runs[n+1].First-run.First]
 			}
-			if i := slices.IndexFunc(records, func(record source.Record) bool { return record.Line == s.place.Line }); i >= 0 {
+			if i := slices.IndexFunc(records, func(record source.Record) bool { return record.Line == s.Place.Line }); i >= 0 {
 				records[i].Tombstone, records[i].Err = true, nil
-				s.met, s.partition, s.after = true, run.Partition, run.Start
+				s.passed, s.partition, s.after = true, run.Partition, run.Start
 				s.after.Offset = records[i].End
+				s.Met.Store(true)
 				s.job.Store(job)
-				r.Log.Info("skipping the event at " + s.place.String())
+				r.Log.Info("skipping the event at " + s.Place.String())
 			}
 		}
 	}
@@ -77,7 +83,7 @@ func (r *Runner) spendSkips(job *task.Job) {
 			continue
 		}
 		if at := r.task.Positions()[s.partition]; at.Origin == s.after.Origin && at.Mark == s.after.Mark && at.Offset >= s.after.Offset {
-			r.saved.Skipped = append(r.saved.Skipped, s.place.String())
+			r.saved.Skipped = append(r.saved.Skipped, s.Place.String())
 			s.job.Store(nil)
 		}
 	}

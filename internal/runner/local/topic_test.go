@@ -204,9 +204,30 @@ func TestSkipInATopic(t *testing.T) {
 	r.pipeline(topicToFile, in, "earliest")
 	r.Produce(in, at(0, 1), testkit.Record(0, "", "{broken"), at(0, 3))
 	r.fails(in+"[0]:1: ", "--until-end")
+	r.fails("--skip "+in+"[1]:1 matched no event", "--until-end", "--skip", in+"[1]:1")
 	for range 2 {
 		r.run("--until-end", "--skip", in+"[0]:1")
 		r.expect("out.jsonl", `{"n":1}`, `{"n":3}`)
+	}
+	output, err := r.command("--until-end", "--skip", in+"[0]:1", "--replay-from", "2020-01-01").CombinedOutput()
+	if err != nil || strings.Contains(string(output), "matched no event") {
+		t.Fatalf("the skip should hold in a replay: %v: %s", err, output)
+	}
+	r.expect("out.jsonl", `{"n":1}`, `{"n":3}`, `{"n":1}`, `{"n":3}`)
+}
+
+func TestRenamedTopicInputsKeepTheirPositions(t *testing.T) {
+	r := newRig(t)
+	in, more := r.Topic("in", 2), r.Topic("more", 1)
+	var want []string
+	for round, names := range [][2]string{{"a", "b"}, {"c", "b"}, {"b", "c"}} {
+		r.pipeline("\ninputs:\n  %s: {topic: %s}\n  %s: {topic: %s}\noutputs:\n  out: {file: out.jsonl}", names[0], in, names[1], more)
+		records := []*kgo.Record{at(0, 3*round), at(1, 3*round+1), at(0, 3*round+2)}
+		r.Produce(in, records[:2]...)
+		r.Produce(more, records[2])
+		r.run("--until-end")
+		want = append(want, values(records)...)
+		r.expect("out.jsonl", want...)
 	}
 }
 
@@ -263,8 +284,8 @@ func TestStateWithNoChangelogIsNotWiped(t *testing.T) {
 
 func TestABadRowIsReportedToATopicOnce(t *testing.T) {
 	r := newRig(t)
-	users, bad := r.Topic("users", 1), r.Topic("bad", 1)
-	r.Produce(users, testkit.Record(0, "0", "{broken"), testkit.Record(0, "1", `{"name":"n1"}`))
+	users, bad := r.Topic("users", 1), r.Topic("bad", 1, "max.message.bytes=2000")
+	r.Produce(users, testkit.Record(0, "0", "{broken"+strings.Repeat(" and long", 500)), testkit.Record(0, "1", `{"name":"n1"}`))
 	r.write("in.jsonl", numbered(1)+"\n")
 	r.pipeline(`
 on_error: bad

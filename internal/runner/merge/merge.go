@@ -57,6 +57,9 @@ func (m *Merge) Len() int { return len(m.heads) }
 // Fill ends a job where a partition's chunk ends. So a partition's end is always seen
 // between the same two records, whatever the size of the chunks.
 func (m *Merge) Fill(ctx context.Context, job *task.Job) error {
+	if len(m.heads) == 1 {
+		return m.heads[0].fillAlone(ctx, job)
+	}
 	for _, h := range m.heads {
 		if err := m.refill(ctx, h, job); err != nil {
 			return err
@@ -86,6 +89,15 @@ func (m *Merge) Fill(ctx context.Context, job *task.Job) error {
 			return nil
 		}
 	}
+}
+
+// fillAlone reads straight into the job, and leaves the decoding to the workers.
+func (h *head) fillAlone(ctx context.Context, job *task.Job) error {
+	got, err := h.Read(ctx, &job.Chunk)
+	if got {
+		job.Runs = append(job.Runs, task.Run{Start: job.Chunk.Start})
+	}
+	return err
 }
 
 // refill reads on if all of a head has been merged.
@@ -124,10 +136,13 @@ func copyRecord(record source.Record, to *source.Chunk) source.Record {
 	if record.Message != nil {
 		record.Message = copyMessage(*record.Message, to)
 	}
+	plain := len(record.JSON) > 0 && len(record.Raw) == len(record.JSON) && &record.Raw[0] == &record.JSON[0]
 	if record.JSON != nil {
 		record.JSON = arena.Copy(record.JSON)
 	}
-	if record.Raw != nil {
+	if plain {
+		record.Raw = record.JSON
+	} else if record.Raw != nil {
 		record.Raw = arena.Copy(record.Raw)
 	}
 	return record

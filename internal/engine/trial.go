@@ -2,11 +2,7 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"example.com/garnish/internal/report"
@@ -14,7 +10,6 @@ import (
 	"example.com/garnish/internal/runner/local"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/state"
 )
 
 // Trial tries the sources once each, and runs the first events of every input
@@ -62,42 +57,4 @@ func (f *firstEvents) Read(ctx context.Context, c *source.Chunk) error {
 	c.Records = c.Records[:min(len(c.Records), f.left)]
 	f.left -= len(c.Records)
 	return err
-}
-
-// CheckEdit says what running the pipeline would do to the state in StateDir,
-// one finding a line, and changes nothing. Its error is the one that Run would give.
-func (e *Engine) CheckEdit() (findings []string, err error) {
-	dir := e.stateDir()
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
-		return []string{fmt.Sprintf("there is no state in %s yet, so a run starts afresh", dir)}, nil
-	}
-	db, err := state.OpenReadOnly(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	store, err := db.Task(0)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := e.checkRunner(dir, store); err != nil {
-		return nil, err
-	}
-	if _, err := e.planEdit(store); err != nil {
-		return nil, err
-	}
-	for _, id := range e.statefulIDs() {
-		if slices.Contains(store.Spaces(), id) {
-			findings = append(findings, fmt.Sprintf("step %s keeps its state", id))
-		}
-	}
-	for _, t := range e.pipeline.Tables {
-		if was := store.Meta(tableName(t.Name)); was != nil && string(was) != e.identityOfTable(&t) {
-			findings = append(findings, fmt.Sprintf("table %s has another source or key, and will be loaded afresh", t.Name))
-		}
-	}
-	if e.pipeline.Runner == "kafka" {
-		return append(findings, "the steps' state is in Kafka and was not read; a run checks it as it starts, and exits 2 if any would be orphaned"), nil
-	}
-	return append(findings, "no state is orphaned"), nil
 }

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/runner/journal"
+	"example.com/garnish/internal/runner/local"
+)
+
+// reopenPause keeps two copies of a pipeline from fencing each other at full speed.
+const reopenPause = time.Second
+
+// runLocally starts over from the last commit whenever the journal cannot tell
+// whether a commit took place.
+func (e *Engine) runLocally(ctx context.Context) error {
+	for {
+		e.chain.Skips = e.skips // a run drops those that are spent
+		err := e.runOnce(ctx)
+		if !errors.Is(err, journal.ErrReopen) || ctx.Err() != nil || e.piped() {
+			return err
+		}
+		e.options.Log.Warn("starting again from the last commit; if this repeats, check that no other copy of the pipeline is running", "cause", err)
+		if err := e.close(); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(reopenPause):
+		}
+	}
+}
+
+func (e *Engine) runOnce(ctx context.Context) error {
+	started := time.Now()
+	lookups, abandon, release := lookupsUntil(ctx)
+	defer release()
+
+	storage, err := e.openStorage(ctx)
+	if err != nil {
+		return err
+	}
+	runner, tables, err := e.connect(ctx, lookups, storage)
+	if err != nil {
+		return err
+	}
+	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
+	return runner.Run(ctx, tables, abandon)
+}
+
+// connect opens the inputs, loads the tables, and settles the outputs' columns.
+// The inputs come first: every row written before their ends is then loaded.
+func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local.Runner, feed.Set, error) {
+	inputs, err := e.openInputs()
+	if err != nil {
+		return nil, nil, err
+	}
+	committed, err := e.offsetReporter(storage)
+	if err != nil {
+		return nil, nil, err
+	}
+	runner, err := local.Open(ctx, local.Config{
+		Chain: e.chain, Inputs: inputs, Outputs: e.outputs(storage.topics.encoders),
+		Publisher: storage.publisher, Committed: committed, ReplayFrom: e.options.ReplayFrom,
+		Store: storage.store, Durable: storage.durable, Reset: storage.reset,
+		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
+		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	e.onClose(runner.Close)
+	tables, err := e.loadTables(ctx, lookups, storage, runner)
+	if err != nil {
+		return nil, nil, err
+	}
+	if e.live {
+		e.onClose(runner.Follow(tables))
+	}
+	return runner, tables, e.fitShapes(ctx, runner, tables, storage)
+}

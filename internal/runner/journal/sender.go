@@ -1,0 +1,85 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+// patience is how long the brokers may keep a sender waiting without a word to the user.
+const patience = 5 * time.Second
+
+// Sender produces records and keeps track of what became of them, which the
+// client leaves to its caller. Its methods are called one at a time.
+type Sender struct {
+	client   *kgo.Client
+	promise  func(*kgo.Record, error)
+	promised sync.WaitGroup
+	failure  atomic.Pointer[error] // of the first record that was not written
+	stalled  *time.Timer           // runs during each call, since the client sits out an outage in silence
+}
+
+// NewSender takes a client that produces, which the caller closes. A record's
+// failure goes through classify.
+func NewSender(client *kgo.Client, classify func(error) error, log *slog.Logger) *Sender {
+	s := &Sender{client: client}
+	s.promise = func(record *kgo.Record, err error) {
+		if err != nil && s.failure.Load() == nil {
+			s.failure.CompareAndSwap(nil, new(classify(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
+				record.Topic, len(record.Key)+len(record.Value), record.Key, err))))
+		}
+		s.promised.Done()
+	}
+	s.stalled = time.AfterFunc(patience, func() {
+		log.Warn("waiting for Kafka to take the records that were written; a broker may be down")
+	})
+	s.stalled.Stop()
+	return s
+}
+
+// Send starts to send records. They and their bytes are the sender's from then
+// on. It blocks while the buffer is full.
+func (s *Sender) Send(ctx context.Context, records iter.Seq[*kgo.Record]) error {
+	s.stalled.Reset(patience)
+	defer s.stalled.Stop()
+	for record := range records {
+		s.promised.Add(1)
+		s.client.Produce(ctx, record, s.promise)
+	}
+	return s.failed()
+}
+
+// Flush returns nil once every record that was sent has been accepted.
+func (s *Sender) Flush(ctx context.Context) error {
+	s.stalled.Reset(patience)
+	defer s.stalled.Stop()
+	if err := s.client.Flush(ctx); err != nil {
+		return err
+	}
+	s.promised.Wait() // the client does not wait for records that were refused outright
+	return s.failed()
+}
+
+func (s *Sender) failed() error {
+	if failure := s.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// Each yields the records of a slice in place.
+func Each(records []kgo.Record) iter.Seq[*kgo.Record] {
+	return func(yield func(*kgo.Record) bool) {
+		for i := range records {
+			if !yield(&records[i]) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/flow"
+	"example.com/garnish/internal/task"
+)
+
+// Run processes events until the inputs end, stop ends or something fails. The
+// tables must be loaded, and followed if the run is live. It calls abandon, which
+// must end every call that the steps are blocked in, when it has failed.
+func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
+	r.gate.Tables = tables
+	if err := r.start(); err != nil {
+		return err
+	}
+	running, finished := context.WithCancel(context.WithoutCancel(stop))
+	group, running := errgroup.WithContext(running)
+	defer context.AfterFunc(running, abandon)()
+	group.Go(func() error { return r.watchTables(running) })
+	if len(r.topics) > 0 {
+		group.Go(func() error { return r.watchTopics(running) })
+	}
+	group.Go(func() error { return r.commitPeriodically(running) })
+	group.Go(func() error {
+		defer finished()
+		for {
+			if err := r.process(running, stop); err != nil || r.ended {
+				return err
+			}
+			if err := r.grow(running, stop); err != nil {
+				return err
+			}
+		}
+	})
+	err := group.Wait()
+	if stop.Err() != nil && errors.Is(err, context.Canceled) {
+		err = nil
+	}
+	if err == nil && !r.Live {
+		err = r.writeHeaders()
+	}
+	if commitErr := r.Commit(); err == nil || commitErr != nil && !errors.Is(err, commitErr) {
+		err = errors.Join(err, commitErr)
+	}
+	return err
+}
+
+func (r *Runner) openTask() error {
+	partitions := make([]task.Partition, len(r.inputs))
+	for i, in := range r.inputs {
+		partitions[i] = in.Partition
+		partitions[i].Position = in.committed
+	}
+	opened, err := task.Open(task.Config{Chain: r.Chain, Partitions: partitions, Store: r.Store, Hurry: r.gate.Hurry})
+	if err != nil {
+		return err
+	}
+	r.task = opened
+	r.observe()
+	return nil
+}
+
+func (r *Runner) start() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.openTask(); err != nil {
+		return err
+	}
+	r.dirty = true // where the inputs start is settled now
+	for _, o := range r.outputs {
+		if err := r.openOutput(o); err != nil {
+			return err
+		}
+	}
+	return r.commitLocked()
+}
+
+func (r *Runner) process(running, stop context.Context) error {
+	reading, endReading := either(running, stop)
+	defer endReading()
+	return flow.Run(running, r.Workers, flow.Stages[*task.Job]{
+		New:  func() *task.Job { return r.task.NewJob(r.ChunkBytes) },
+		Read: func(ctx context.Context, job *task.Job) error { return r.read(ctx, stop, reading, job) },
+		Work: r.task.Prepare,
+		Finish: func(job *task.Job) (err error) {
+			defer r.gate.Finished()
+			for more := true; more && err == nil; {
+				// A flood of released events is long; what is durable can resume it.
+				if more, err = r.advance(job); more && r.Durable && err == nil {
+					err = stop.Err()
+				}
+			}
+			if err != nil {
+				endReading()
+			}
+			return err
+		},
+	})
+}
+
+func (r *Runner) advance(job *task.Job) (more bool, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.broken != nil {
+		return false, r.broken
+	}
+	more, err = r.task.Advance(job, event.TimeOf(time.Now()))
+	for i, owed := range job.Outputs {
+		if r.broken = r.write(r.outputs[i], owed); r.broken != nil {
+			return false, r.broken
+		}
+	}
+	job.ClearOutputs()
+	r.spendSkips(job)
+	r.dirty = r.dirty || len(job.Runs) > 0
+	r.observe()
+	if err == nil && r.Store != nil && r.Store.Full() {
+		err = r.commitLocked()
+	}
+	return more, err
+}
+
+// observe tells the reader, and whoever asks for figures, how the task stands.
+func (r *Runner) observe() {
+	r.gate.Observe(r.task)
+	counts := r.task.Counts()
+	counts.Records, counts.Errors = counts.Records+r.earlier.Records, counts.Errors+r.earlier.Errors
+	if counts != *r.counts.Load() {
+		r.counts.Store(new(counts))
+	}
+}
