@@ -147,6 +147,10 @@ func limitMemory(flag string) (limit int64, err error) {
 		return 0, fmt.Errorf("--memory-limit must be at least %dMiB", memory.Least/memory.MiB)
 	}
 	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
+	// Most of the heap has no pointers, so collecting twice as often costs little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	return limit, nil
 }
 

@@ -99,6 +99,9 @@ func (e *Event) Fail(err error) {
 func (e *Event) Load(text []byte) error {
 	clear(e.values)
 	e.added, e.rewritten = e.added[:0], false
+	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= mostCopied {
+		text = append(e.batch.derived.Alloc(len(text) + slack)[:0], text...)
+	}
 	if hasVectorScan && cap(text)-len(text) >= slack {
 		if e.scanQuickly(text) {
 			e.raw = text[:len(text):len(text)]

@@ -9,6 +9,9 @@ package event
 // there never counts, since a member must end within the record.
 const slack = 40
 
+// mostCopied is the largest record that is copied for the sake of its slack.
+const mostCopied = 8 << 10
+
 // memberRun is the argument and the result of scanPlainMembers.
 type memberRun struct {
 	count int

@@ -44,7 +44,7 @@ func newScanCheckers() (checkers []scanChecker) {
 	return checkers
 }
 
-// check holds both scanners to the standard library, with whatever follows the
+// check holds the scanner to the standard library, with whatever follows the
 // text in memory trying to complete it.
 func (c scanChecker) check(t *testing.T, text []byte) {
 	valid := json.Valid(text) && utf8.Valid(text)
@@ -53,7 +53,7 @@ func (c scanChecker) check(t *testing.T, text []byte) {
 	}
 	var want map[string]json.RawMessage
 	isObject := Validate(text) == nil && json.Unmarshal(text, &want) == nil && want != nil
-	for _, after := range []string{"", `"}`, `1`, `,"a":9}`} {
+	for _, after := range []string{"", " ", `"}`, `1`, `,"a":9}`} {
 		padded := append(bytes.Clone(text), strings.Repeat(after, 64)...)
 		c.batch.Reset()
 		e := c.batch.Add()
@@ -123,13 +123,9 @@ func BenchmarkLoad(b *testing.B) {
 	const record = `{"id":1234,"at":"2026-03-01T10:00:00Z","a":171908,"b":"P052008","count":1,"unit":"kg","weight":411.58,"shelf_number":812,"c":"north","checked":true,"remark":"keep it dry"}`
 	text := append([]byte(record), make([]byte, slack)...)[:len(record)]
 	e := newScanCheckers()[0].batch.Add()
-	for name, text := range map[string][]byte{"vector": text, "portable": text[:len(text):len(text)]} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if err := e.Load(text); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+	for b.Loop() {
+		if err := e.Load(text); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
