@@ -16,7 +16,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 )
@@ -140,31 +139,6 @@ func (c *Cluster) HighWatermarks(ctx context.Context, topic Metadata) ([]int64, 
 // LogStarts returns the first offset that each partition still has.
 func (c *Cluster) LogStarts(ctx context.Context, topic Metadata) ([]int64, error) {
 	return c.offsets(ctx, topic.Name, 0, topic.Partitions, earliest, readUncommitted)
-}
-
-// OffsetsAt returns each partition's first offset with a timestamp from at on,
-// or else the end of what can be read committed. It takes event.MinTime and
-// event.MaxTime for the start and that end.
-func (c *Cluster) OffsetsAt(ctx context.Context, topic Metadata, at event.Time) ([]int64, error) {
-	return c.offsetsAt(ctx, topic.Name, 0, topic.Partitions, at)
-}
-
-func (c *Cluster) offsetsAt(ctx context.Context, topic string, first int32, count int, at event.Time) ([]int64, error) {
-	if at <= 0 {
-		return c.offsets(ctx, topic, first, count, earliest, readUncommitted)
-	}
-	// The ends come first, so that a record written in between is not passed over.
-	ends, err := c.offsets(ctx, topic, first, count, latest, readCommitted)
-	if err != nil || at == event.MaxTime {
-		return ends, err
-	}
-	offsets, err := c.offsets(ctx, topic, first, count, at.Add(time.Millisecond-1).Std().UnixMilli(), readCommitted)
-	for i, offset := range offsets {
-		if offset < 0 {
-			offsets[i] = ends[i]
-		}
-	}
-	return offsets, err
 }
 
 // offsets asks about count partitions, from first on.

@@ -9,7 +9,9 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/debezium"
 	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
 
@@ -32,8 +34,17 @@ var (
 )
 
 type decoding struct {
-	format string
-	codec  Codec
+	format  string
+	codec   Codec
+	changes *debezium.Decoder // nil unless the records are Debezium's
+}
+
+func newDecoding(src *spec.Source, codec Codec) decoding {
+	d := decoding{format: src.Format, codec: codec}
+	if src.Changelog != "" {
+		d.changes = new(debezium.Decoder)
+	}
+	return d
 }
 
 // decoder gives JSON to the records of a chunk, which have Raw and Message.
@@ -45,7 +56,7 @@ type decoder struct {
 func (d decoder) Decode(c *source.Chunk) {
 	for i := range c.Records {
 		r := &c.Records[i]
-		if r.Message != nil && d.codec != nil {
+		if r.Message != nil {
 			r.Err = d.key(r.Message, &c.Arena)
 		}
 		if r.Err == nil && !r.Tombstone {
@@ -73,9 +84,22 @@ func (d decoder) value(value []byte, headers []event.Header, arena *event.Arena)
 	return event.Compact(text, arena), err
 }
 
-// key decodes a framed key. One that only looks framed, as a binary number may,
-// stays as it is.
-func (d decoder) key(m *event.Message, arena *event.Arena) error {
+// key gives a message the JSON of a key that has a schema.
+func (d decoder) key(m *event.Message, arena *event.Arena) (err error) {
+	if d.codec != nil {
+		err = d.framedKey(m, arena)
+	}
+	if d.changes != nil && m.KeyJSON == nil && err == nil {
+		m.KeyJSON, err = d.changes.Key(m.Key, arena)
+	}
+	if err != nil {
+		return fmt.Errorf("the key: %w", err)
+	}
+	return nil
+}
+
+// framedKey leaves a key that only looks framed, as a binary number may, as it is.
+func (d decoder) framedKey(m *event.Message, arena *event.Arena) error {
 	var headers []event.Header
 	if at := headerIndex(m.Headers, keySchemaHeader); at >= 0 && m.Key != nil {
 		headers = []event.Header{{Name: valueSchemaHeader, Value: m.Headers[at].Value}}
@@ -84,7 +108,7 @@ func (d decoder) key(m *event.Message, arena *event.Arena) error {
 	}
 	text, err := d.codec.Decode(d.ctx, m.Key, headers, arena)
 	if has[*step.FatalError](err) {
-		return fmt.Errorf("the key: %w", err)
+		return err
 	}
 	if text = bytes.TrimSpace(text); err == nil && event.Validate(text) == nil {
 		m.KeyJSON = event.Compact(text, arena)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"iter"
 	"time"
@@ -54,8 +55,20 @@ func (enc *Encoder) Settle(serialize func(dst, json []byte) ([]byte, error), max
 	enc.serialize, enc.limit = serialize, cmp.Or(maxRecordBytes, DefaultMaxRecordBytes)
 }
 
-// Append appends the event's frame. A record that the topic would refuse is an error.
-func (enc *Encoder) Append(dst []byte, e *event.Event) (_ []byte, err error) {
+var errTooLarge = errors.New("the record is too large")
+
+// Append appends the event's frame. A record that the topic would refuse is an
+// error. But an event that has failed holds its report for on_error, which has
+// nowhere else to go, and is shortened in place.
+func (enc *Encoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	framed, err := enc.appendWhole(dst, e)
+	if e.Fate == event.Failed && errors.Is(err, errTooLarge) {
+		return enc.appendShortened(dst, e)
+	}
+	return framed, err
+}
+
+func (enc *Encoder) appendWhole(dst []byte, e *event.Event) (_ []byte, err error) {
 	message := e.Message
 	if message == nil {
 		message = &noMessage
@@ -81,8 +94,8 @@ func (enc *Encoder) Append(dst []byte, e *event.Event) (_ []byte, err error) {
 		}
 	}
 	if size := len(dst) - head + batchOverhead + headers*headerOverhead; size > enc.limit {
-		return nil, fmt.Errorf("the record is too large for topic %s: %d bytes, where its max.message.bytes is %d; raise that, or remove fields",
-			enc.topic, size, enc.limit)
+		return nil, fmt.Errorf("%w for topic %s: %d bytes, where its max.message.bytes is %d; raise that, or remove fields",
+			errTooLarge, enc.topic, size, enc.limit)
 	}
 	binary.LittleEndian.PutUint64(dst[head:], uint64(message.Timestamp))
 	binary.LittleEndian.PutUint32(dst[head+keySizeAt:], keySize)

@@ -129,6 +129,33 @@ func checkPositions(t *testing.T, k *testkit.Kafka) {
 	refused(source.Position{}, partition.Source.Topic+" does not exist")
 }
 
+func TestDebeziumKeysHaveTheirLogicalTypes(t *testing.T) {
+	const schema = `{"schema":{"type":"struct","fields":[{"field":"day","name":"io.debezium.time.Date"},` +
+		`{"field":"n","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}}]},"payload":`
+	_, k := fake(t)
+	cluster := connect(t, &spec.Kafka{Brokers: k.Brokers})
+	for key, want := range map[string]string{
+		schema + `{"day":19723,"n":"BNI="}}`:       `{"day":"2024-01-01","n":12.34}`,
+		schema + `{"day":"x"}}`:                    `the key: day: "x" is not the integer`,
+		`{"schema":null,"payload":{"day":19723}}`:  `{"day":19723}`,
+		`{"schema":"public","payload":"a column"}`: `{"schema":"public","payload":"a column"}`,
+		"plain": `"plain"`,
+	} {
+		topic, chunk := k.Topic("changes", 1), source.Chunk{Size: 1}
+		k.Produce(topic, testkit.Record(0, key, ""))
+		reader := open(t, kafka.Topic{Cluster: cluster, Source: spec.Source{Topic: topic, Changelog: "debezium"}}, source.Position{})
+		k.Must(reader.Read(t.Context(), &chunk))
+		chunk.Decode()
+		got := string(chunk.Records[0].Message.KeyValue(&chunk.Arena))
+		if err := chunk.Records[0].Err; err != nil {
+			got = err.Error()
+		}
+		if !strings.HasPrefix(got, want) {
+			t.Errorf("key %s: got %s, want %s", key, got, want)
+		}
+	}
+}
+
 func TestAReaderFollowsTheLeaderAndTellsAnOutage(t *testing.T) {
 	brokers, k := fake(t)
 	topic := k.Topic("events", 1)

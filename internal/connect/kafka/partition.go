@@ -44,8 +44,8 @@ func (p Partition) Open(ctx context.Context, from source.Position) (source.Reade
 			return nil, err
 		}
 	}
-	r := &partitionReader{reader: reader{decoding: decoding{p.Source.Format, p.Codec}, announce: start != event.MinTime}}
-	if r.next, err = c.offsetsAt(ctx, name, p.Number, 1, start); err != nil {
+	r := &partitionReader{reader: reader{decoding: newDecoding(&p.Source, p.Codec), announce: start != event.MinTime}}
+	if r.next, err = c.offsetsAt(ctx, topic, p.Number, 1, start); err != nil {
 		return nil, err
 	}
 	if !fresh {

@@ -49,7 +49,7 @@ func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, e
 	if err != nil {
 		return nil, err
 	}
-	r := &topicReader{reader: reader{decoding: decoding{t.Source.Format, t.Codec}}, described: began, probed: began, caughtUp: began}
+	r := &topicReader{reader: reader{decoding: newDecoding(&t.Source, t.Codec)}, described: began, probed: began, caughtUp: began}
 	if r.ends, err = c.HighWatermarks(ctx, topic); err != nil {
 		return nil, err
 	}

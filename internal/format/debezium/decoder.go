@@ -79,6 +79,27 @@ func (d *Decoder) Decode(message []byte, arena *event.Arena) (c Change, ok bool,
 	return c, true, nil
 }
 
+// Key returns the payload of a message key that carries its schema, with logical
+// types decoded as they are in rows. It returns nil if there are none to decode.
+func (d *Decoder) Key(key []byte, arena *event.Arena) ([]byte, error) {
+	if len(key) == 0 || key[0] != '{' || event.Validate(key) != nil {
+		return nil, nil
+	}
+	m := readEnvelope(event.Compact(key, arena))
+	if m.payload == nil || m.schema == nil || m.schema[0] != '{' {
+		return nil, nil
+	}
+	root, err := d.schemas.get(m.schema)
+	if root == nil {
+		return nil, err
+	}
+	built, err := root.append(arena.Tail(), m.payload)
+	if err != nil {
+		return nil, err
+	}
+	return arena.Keep(built), nil
+}
+
 // envelope holds the members of a change, or of the wrapper around one.
 type envelope struct {
 	schema, payload           []byte
