@@ -72,7 +72,8 @@ const scanRoom = 64
 // capacity. The copy lasts as long as the event.
 func makeScanRoom(e *event.Event, record *source.Record) {
 	if text := record.JSON; record.Message != nil && len(text) > 0 && cap(text)-len(text) < scanRoom {
-		record.JSON = append(e.Arena().Alloc(len(text) + scanRoom)[:0], text...)
+		record.JSON = e.Arena().Alloc(len(text) + scanRoom)[:len(text)]
+		copy(record.JSON, text)
 	}
 }
 

@@ -40,7 +40,7 @@ func TestF23FrozenBeforeItOpensItsProducer(t *testing.T) {
 	owner := r.start("owner")
 	r.send("rows", 0, `{"k":"a","v":"A"}`)
 	r.send("in", 0, `{"id":1,"k":"a"}`, `{"id":2,"k":"b"}`)
-	r.awaitOffset("in", 0, 2)
+	r.awaitOffset(0, 2)
 
 	fencing.Release()
 	zombie.signal(syscall.SIGCONT)

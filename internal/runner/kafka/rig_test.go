@@ -106,12 +106,12 @@ func (r *rig) expect(topic string, want ...string) {
 	}
 }
 
-// awaitOffset waits until the group's offset of a partition is at least next.
-func (r *rig) awaitOffset(topic string, partition int32, next int64) {
+// awaitOffset waits until the group's offset of a partition of the input is at least next.
+func (r *rig) awaitOffset(partition int32, next int64) {
 	r.t.Helper()
 	testkit.Eventually(r.t, "the group's offset moves", func() bool {
 		offsets, _ := r.Admin.FetchOffsets(r.t.Context(), r.prefix)
-		offset, _ := offsets.Lookup(r.name(topic), partition)
+		offset, _ := offsets.Lookup(r.name("in"), partition)
 		return offset.At >= next
 	})
 }

@@ -118,8 +118,8 @@ func TestF23F24FrozenInstance(t *testing.T) {
 	a := r.start("a")
 	r.send("in", 0, `{"id":1,"k":"a"}`)
 	r.send("in", 1, `{"id":2,"k":"a"}`)
-	r.awaitOffset("in", 0, 1)
-	r.awaitOffset("in", 1, 1)
+	r.awaitOffset(0, 1)
+	r.awaitOffset(1, 1)
 	b := r.start("b").says("is running")
 	a.signal(syscall.SIGSTOP)
 	r.send("rows", 0, `{"k":"a","v":"A"}`) // while a's parked event has no owner
@@ -191,7 +191,7 @@ func TestF10SlowPartitionIsNotIdle(t *testing.T) {
 		return nil, nil, false
 	})
 	r.start("a")
-	r.awaitOffset("in", 0, 2)
+	r.awaitOffset(0, 2)
 	time.Sleep(2 * time.Second) // ten times the idle time
 	r.expect("out")
 	close(fast)
