@@ -16,7 +16,8 @@ func TestLateRowExampleMatchesItsReadme(t *testing.T) {
 
 	var got strings.Builder
 	script, garnish := exec.Command("../examples/late-row/run.sh"), s.command()
-	script.Stdout, script.Env = &got, append(garnish.Env, "GARNISH="+garnish.Path)
+	script.Stdout, script.Env = &got, garnish.Env
+	script.Env = append(script.Env, "GARNISH="+garnish.Path)
 	if s.launch(script).Exit(0); got.String() != want {
 		t.Errorf("the example printed\n%s", &got)
 	}

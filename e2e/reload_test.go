@@ -24,7 +24,7 @@ func TestTableFileIsReloaded(t *testing.T) {
 		"replaced":           func(s *site, text string) { s.replace("users.jsonl", text) },
 		"rewritten in place": func(s *site, text string) { s.write("users.jsonl", text) },
 		"swapped behind a link": func(s *site, text string) {
-			dir, err := os.MkdirTemp(s.dir, "version")
+			dir, err := os.MkdirTemp(s.dir, "version") //nolint:usetesting // It goes when the site does.
 			s.check(err)
 			s.check(os.WriteFile(dir+"/users.jsonl", []byte(text), 0o600))
 			s.check(os.Symlink(dir, s.path("next")))

@@ -115,8 +115,8 @@ func waitingHurriesReload(d *database) {
 }
 
 func wrongQuery(d *database) {
-	d.pipeline(followed, d.source("select id, nmae from TABLE_NAME")+", key: id", "")
-	d.start().Exit(1, "nmae", "table users")
+	d.pipeline(followed, d.source("select id, no_such_column from TABLE_NAME")+", key: id", "")
+	d.start().Exit(1, "no_such_column", "table users")
 }
 
 func queryAsInput(d *database) {
