@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
 )
 
 // readingStep stands in Event.Step for a failure before the first step.
@@ -49,7 +48,6 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 		case t.skips(e):
 			e.Fate = event.Dropped
 		default:
-			makeScanRoom(e, record)
 			partition.Intake.Read(e, record, j.Tables.Lookup)
 		}
 		if t.stateful != nil {
@@ -63,18 +61,6 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 		}
 	}
 	return first
-}
-
-// scanRoom is enough spare capacity after a text for Event.Load to scan it quickly.
-const scanRoom = 64
-
-// makeScanRoom copies a message's text, which Kafka's client leaves no spare
-// capacity. The copy lasts as long as the event.
-func makeScanRoom(e *event.Event, record *source.Record) {
-	if text := record.JSON; record.Message != nil && len(text) > 0 && cap(text)-len(text) < scanRoom {
-		record.JSON = e.Arena().Alloc(len(text) + scanRoom)[:len(text)]
-		copy(record.JSON, text)
-	}
 }
 
 // applyAll takes the events from first on through every step.
