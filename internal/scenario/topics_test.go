@@ -18,9 +18,6 @@ import (
 
 func TestKafkaRunner(t *testing.T) {
 	scenario.Run(t, func(t *testing.T) scenario.Backend {
-		if strings.HasSuffix(t.Name(), "/wait-max-bytes") {
-			t.Skip(`the script awaits "input is paused", and this runner logs "the input of task 0 is paused"`)
-		}
 		b := &topics{
 			Kafka: testkit.RealKafka(t), t: t, group: testkit.UniqueName("script"),
 			names: map[string]string{}, outputs: map[string]*output{},

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+
+	"example.com/garnish/internal/format/logical"
 )
 
 // cell is the present value of one column of a database/sql result, as JSON.
@@ -31,9 +33,9 @@ func (c *cell) Scan(value any) error {
 			c.json = strconv.AppendInt(dst, value, 10)
 		}
 	case float32:
-		c.json = appendFloat(dst, float64(value), 32)
+		c.json = logical.AppendFloat(dst, float64(value), 32)
 	case float64:
-		c.json = appendFloat(dst, value, 64)
+		c.json = logical.AppendFloat(dst, value, 64)
 	case string:
 		c.scratch = append(c.scratch[:0], value...)
 		c.json = c.text(dst, c.scratch)

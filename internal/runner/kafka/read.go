@@ -35,7 +35,7 @@ type reader struct {
 }
 
 func (s *session) openReader(inputs []*input) error {
-	s.gate = gate.Gate{Tables: withShards(s.tables, s.shards), Live: true, Input: fmt.Sprint("the input of ", s.id), Log: s.Log}
+	s.gate = gate.Gate{Tables: withShards(s.tables, s.shards), Live: true, Input: fmt.Sprint(s.id, ": input"), Log: s.Log}
 	r := &reader{session: s, gate: &s.gate, merge: merge.New(s.Chain.Env.Layout, s.ChunkBytes), senders: slices.Clone(s.saved.Senders), busy: true}
 	s.reader = r
 	for _, in := range inputs {

@@ -18,22 +18,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/testkit"
+	"example.com/garnish/internal/testkit/product"
 )
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "garnish-test")
-	if err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "garnish")
-	if output, err := exec.Command("go", "build", "-o", binary, "example.com/garnish/cmd/garnish").CombinedOutput(); err != nil {
-		panic(string(output))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
 
 // rig is one pipeline's topics and instances. In its pipelines, @ stands for the
 // prefix that keeps its topics from those of other tests.
@@ -128,7 +116,7 @@ func (r *rig) start(state string, flags ...string) *instance {
 	r.Must(err)
 	defer log.Close()
 	in := &instance{rig: r, logPath: log.Name(), exited: make(chan struct{})}
-	in.command = exec.Command(binary, append([]string{"run", "pipeline.yaml", "--state", state, "--memory-limit", "256MiB"}, flags...)...)
+	in.command = exec.Command(product.Binary(), append([]string{"run", "pipeline.yaml", "--state", state, "--memory-limit", "256MiB"}, flags...)...)
 	in.command.Dir, in.command.Stderr = r.dir, log
 	in.command.Env = append(os.Environ(), "PREFIX="+r.prefix, "BROKERS="+strings.Join(r.Brokers, ","))
 	r.Must(in.command.Start())

@@ -13,22 +13,10 @@ import (
 	"testing"
 
 	"example.com/garnish/internal/testkit"
+	"example.com/garnish/internal/testkit/product"
 )
 
-var binary string
-
-func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "garnish-binary")
-	if err != nil {
-		panic(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary = filepath.Join(dir, "garnish")
-	if output, err := exec.Command("go", "build", "-o", binary, "example.com/garnish/cmd/garnish").CombinedOutput(); err != nil {
-		panic(string(output))
-	}
-	m.Run()
-}
+func TestMain(m *testing.M) { os.Exit(product.Main(m)) }
 
 // rig runs the real binary in a folder of its own, against a real broker.
 type rig struct {
@@ -75,7 +63,7 @@ func (r *rig) read(name string) string {
 }
 
 func (r *rig) command(args ...string) *exec.Cmd {
-	command := exec.CommandContext(r.t.Context(), binary, append([]string{"run", "p.yaml"}, args...)...)
+	command := exec.CommandContext(r.t.Context(), product.Binary(), append([]string{"run", "p.yaml"}, args...)...)
 	command.Dir = r.dir
 	return command
 }

@@ -52,6 +52,9 @@ func Race() bool {
 	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
+// Binary returns the path of garnish.
+func Binary() string { return binary }
+
 // Command returns the command that runs garnish in a folder.
 func Command(dir string, args ...string) *exec.Cmd {
 	command := exec.Command(binary, args...)
