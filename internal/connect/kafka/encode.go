@@ -1,12 +1,12 @@
 package kafka
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"iter"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -130,50 +130,43 @@ func (enc *Encoder) appendKey(dst []byte, e *event.Event, message *event.Message
 	return append(dst, '}'), true
 }
 
-// Records yields the records that an Encoder framed in data. They share one copy
-// of it and one slab, so data may be reused while a client still holds them.
-func Records(topic string, data []byte) iter.Seq[*kgo.Record] {
-	return func(yield func(*kgo.Record) bool) {
-		var (
-			slab    []kgo.Record
-			headers []kgo.RecordHeader
-			now     time.Time // for events that had no timestamp
-		)
-		for rest := bytes.Clone(data); len(rest) > 0; slab = slab[1:] {
-			head, remaining := rest[:headBytes], len(rest)
-			record := kgo.Record{Topic: topic}
-			if at := event.Time(binary.LittleEndian.Uint64(head)); at != event.NoTime {
-				record.Timestamp = time.Unix(0, int64(at))
-			} else {
-				if now.IsZero() {
-					now = time.Now()
-				}
-				record.Timestamp = now
-			}
-			rest = rest[headBytes:]
-			if size := binary.LittleEndian.Uint32(head[keySizeAt:]); size != noKey {
-				record.Key, rest = rest[:size:size], rest[size:]
-			}
-			size := binary.LittleEndian.Uint32(head[valueSizeAt:])
-			record.Value, rest = rest[:size:size], rest[size:]
-			if count := int(binary.LittleEndian.Uint32(head[headerCountAt:])); count > 0 {
-				if len(headers) < count {
-					headers = make([]kgo.RecordHeader, max(count, headerSlab))
-				}
-				record.Headers, headers = headers[:count:count], headers[count:]
-				rest = cutHeaders(record.Headers, rest)
-			}
-			if len(slab) == 0 { // guess that the records to come are of this one's size
-				slab = make([]kgo.Record, min(remaining/(remaining-len(rest))+1, recordSlab))
-			}
-			if slab[0] = record; !yield(&slab[0]) {
-				return
-			}
-		}
-	}
+// parcel is the memory behind the records of one call of Records. It is most of
+// what a busy pipeline would otherwise allocate.
+type parcel struct {
+	data    []byte
+	records []kgo.Record
+	headers []kgo.RecordHeader
 }
 
-const recordSlab, headerSlab = 1024, 64
+var parcels = sync.Pool{New: func() any { return new(parcel) }}
+
+// Records returns the records that an Encoder framed in data, which they copy.
+// Once nothing holds them any more, release lets their memory be used again.
+func Records(topic string, data []byte) (records []kgo.Record, release func()) {
+	p := parcels.Get().(*parcel)
+	p.data, p.records, p.headers = append(p.data[:0], data...), p.records[:0], p.headers[:0]
+	now := time.Now() // for events that had no timestamp
+	for rest := p.data; len(rest) > 0; {
+		p.records = append(p.records, kgo.Record{})
+		record, head := &p.records[len(p.records)-1], rest[:headBytes]
+		record.Topic, record.Timestamp, rest = topic, now, rest[headBytes:]
+		if at := event.Time(binary.LittleEndian.Uint64(head)); at != event.NoTime {
+			record.Timestamp = time.Unix(0, int64(at))
+		}
+		if size := binary.LittleEndian.Uint32(head[keySizeAt:]); size != noKey {
+			record.Key, rest = rest[:size:size], rest[size:]
+		}
+		size := binary.LittleEndian.Uint32(head[valueSizeAt:])
+		record.Value, rest = rest[:size:size], rest[size:]
+		if count := int(binary.LittleEndian.Uint32(head[headerCountAt:])); count > 0 {
+			first := len(p.headers)
+			p.headers = slices.Grow(p.headers, count)[:first+count]
+			record.Headers = slices.Clip(p.headers[first:])
+			rest = cutHeaders(record.Headers, rest)
+		}
+	}
+	return p.records, func() { parcels.Put(p) }
+}
 
 func cutHeaders(headers []kgo.RecordHeader, data []byte) (rest []byte) {
 	for i := range headers {

@@ -189,7 +189,12 @@ func encodeWithin(limit int, out spec.Output, text string, message *event.Messag
 	e.Message = message
 	data, err := encoder.Append(nil, e)
 	defer clear(data) // the records must not share it
-	return slices.Collect(kafka.Records(out.Topic, data)), err
+	unframed, _ := kafka.Records(out.Topic, data)
+	var records []*kgo.Record
+	for i := range unframed {
+		records = append(records, &unframed[i])
+	}
+	return records, err
 }
 
 func TestRecordsKeepWhatTheMessageHad(t *testing.T) {

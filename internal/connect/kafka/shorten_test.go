@@ -5,7 +5,6 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 
@@ -45,7 +44,8 @@ func TestF22AReportIsShortenedToFit(t *testing.T) {
 				Base64             string `json:"raw_base64"`
 				Truncated          bool
 			}
-			record := slices.Collect(kafka.Records("errors", data))[0]
+			records, _ := kafka.Records("errors", data)
+			record := records[0]
 			if err := json.Unmarshal(record.Value, &got); err != nil {
 				t.Fatal(err)
 			}

@@ -63,7 +63,7 @@ func (j *Journal) produceChanges(ctx context.Context) error {
 			change.Value = slab[len(slab)-len(value):]
 		}
 		if records = j.appendChange(records, change); len(records) >= slabRecords {
-			if err := j.Produce(ctx, Each(records)); err != nil {
+			if err := j.Produce(ctx, records, nil); err != nil {
 				return err
 			}
 			records = make([]kgo.Record, 0, slabRecords)
@@ -72,7 +72,7 @@ func (j *Journal) produceChanges(ctx context.Context) error {
 	if err := j.store.Err(); err != nil {
 		return err
 	}
-	return j.Produce(ctx, Each(records))
+	return j.Produce(ctx, records, nil)
 }
 
 // appendChange cuts a large value into pieces, and buries those it no longer has.

@@ -40,7 +40,7 @@ func TestF23AZombieFencesTheOwnerAndWinsNothing(t *testing.T) {
 	}
 	commit := func(j *journal.Journal, store *state.Store, value string) error {
 		store.SetMeta("last", []byte(value))
-		if err := j.Produce(ctx, journal.Each([]kgo.Record{{Topic: out, Value: []byte(value)}})); err != nil {
+		if err := j.Produce(ctx, []kgo.Record{{Topic: out, Value: []byte(value)}}, nil); err != nil {
 			return err
 		}
 		return j.Commit(ctx, nil)

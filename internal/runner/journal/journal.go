@@ -10,7 +10,6 @@ package journal
 import (
 	"context"
 	"fmt"
-	"iter"
 	"log/slog"
 	"slices"
 	"time"
@@ -125,14 +124,14 @@ func (j *Journal) Pending() bool { return j.open || j.store.Dirty() }
 
 // Produce adds records to the next commit, as Sender.Send does. Even with none,
 // a commit is then pending.
-func (j *Journal) Produce(ctx context.Context, records iter.Seq[*kgo.Record]) error {
+func (j *Journal) Produce(ctx context.Context, records []kgo.Record, release func()) error {
 	if !j.open {
 		if err := j.client.BeginTransaction(); err != nil {
 			return Remedy(fmt.Errorf("transactional ID %s: %w", j.cfg.ID, err))
 		}
 		j.open = true
 	}
-	return j.sender.Send(ctx, records)
+	return j.sender.Send(ctx, records, release)
 }
 
 // Commit makes the records produced so far, the store's changes and the group's
@@ -165,7 +164,7 @@ func (j *Journal) Commit(ctx context.Context, offsets []Offset) error {
 // record has been accepted. Kafka would commit without one that was refused.
 func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
 	marker := []kgo.Record{j.record([]byte{formatVersion, kindMarker}, []byte{})}
-	if err := j.Produce(ctx, Each(marker)); err != nil {
+	if err := j.Produce(ctx, marker, nil); err != nil {
 		return 0, err
 	}
 	if err := j.sender.Flush(ctx); err != nil {

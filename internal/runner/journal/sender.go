@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"fmt"
-	"iter"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -19,7 +18,7 @@ const patience = 5 * time.Second
 // client leaves to its caller. Its methods are called one at a time.
 type Sender struct {
 	client   *kgo.Client
-	promise  func(*kgo.Record, error)
+	classify func(error) error
 	promised sync.WaitGroup
 	failure  atomic.Pointer[error] // of the first record that was not written
 	stalled  *time.Timer           // runs during each call, since the client sits out an outage in silence
@@ -28,14 +27,7 @@ type Sender struct {
 // NewSender takes a client that produces, which the caller closes. A record's
 // failure goes through classify.
 func NewSender(client *kgo.Client, classify func(error) error, log *slog.Logger) *Sender {
-	s := &Sender{client: client}
-	s.promise = func(record *kgo.Record, err error) {
-		if err != nil && s.failure.Load() == nil {
-			s.failure.CompareAndSwap(nil, new(classify(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
-				record.Topic, len(record.Key)+len(record.Value), record.Key, err))))
-		}
-		s.promised.Done()
-	}
+	s := &Sender{client: client, classify: classify}
 	s.stalled = time.AfterFunc(patience, func() {
 		log.Warn("waiting for Kafka to take the records that were written; a broker may be down")
 	})
@@ -43,14 +35,33 @@ func NewSender(client *kgo.Client, classify func(error) error, log *slog.Logger)
 	return s
 }
 
-// Send starts to send records. They and their bytes are the sender's from then
-// on. It blocks while the buffer is full.
-func (s *Sender) Send(ctx context.Context, records iter.Seq[*kgo.Record]) error {
+// Send starts to send records. They and their bytes are the sender's until it
+// calls release, which may be nil. It blocks while the buffer is full.
+func (s *Sender) Send(ctx context.Context, records []kgo.Record, release func()) error {
+	if len(records) == 0 {
+		return s.failed()
+	}
 	s.stalled.Reset(patience)
 	defer s.stalled.Stop()
-	for record := range records {
-		s.promised.Add(1)
-		s.client.Produce(ctx, record, s.promise)
+	var pending atomic.Int64
+	pending.Store(int64(len(records)))
+	promise := func(record *kgo.Record, err error) {
+		if err != nil && s.failure.Load() == nil {
+			s.failure.CompareAndSwap(nil, new(s.classify(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
+				record.Topic, len(record.Key)+len(record.Value), record.Key, err))))
+		}
+		if pending.Add(-1) > 0 {
+			return
+		}
+		// A record that failed may still be in a request that is being written.
+		if release != nil && s.failure.Load() == nil {
+			release()
+		}
+		s.promised.Done()
+	}
+	s.promised.Add(1)
+	for i := range records {
+		s.client.Produce(ctx, &records[i], promise)
 	}
 	return s.failed()
 }
@@ -71,15 +82,4 @@ func (s *Sender) failed() error {
 		return *failure
 	}
 	return nil
-}
-
-// Each yields the records of a slice in place.
-func Each(records []kgo.Record) iter.Seq[*kgo.Record] {
-	return func(yield func(*kgo.Record) bool) {
-		for i := range records {
-			if !yield(&records[i]) {
-				return
-			}
-		}
-	}
 }

@@ -140,7 +140,7 @@ func (s *session) transact(last bool) error {
 		// A later stage's own timers go on firing while its input is idle.
 		idle := s.task.Resting() && s.gate.Parked() == 0 && (s.id.stage.index == 0 || !s.id.stage.timed)
 		if marks := s.relay.marks(idle, busy || last); marks != nil {
-			if err := s.journal.Produce(s.alive, journal.Each(marks)); err != nil {
+			if err := s.journal.Produce(s.alive, marks, nil); err != nil {
 				return err
 			}
 		}

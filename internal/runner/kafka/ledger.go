@@ -5,11 +5,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"sync"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/intake"
@@ -30,8 +27,9 @@ type ledger struct {
 }
 
 // update commits the changes that change makes to the store, with the records
-// that it returns, if any. It calls change again if another instance came in between.
-func (l *ledger) update(ctx context.Context, change func(*state.Store) (iter.Seq[*kgo.Record], error)) error {
+// for on_error that it returns, if any. It calls change again if another instance
+// came in between.
+func (l *ledger) update(ctx context.Context, change func(*state.Store) (rejections []byte, err error)) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
@@ -48,7 +46,7 @@ func (l *ledger) update(ctx context.Context, change func(*state.Store) (iter.Seq
 	}
 }
 
-func (l *ledger) try(ctx context.Context, change func(*state.Store) (iter.Seq[*kgo.Record], error)) (err error) {
+func (l *ledger) try(ctx context.Context, change func(*state.Store) (rejections []byte, err error)) (err error) {
 	if r := l.runner; l.journal == nil {
 		if l.store, err = r.DB.Task(ledgerStore); err != nil {
 			return err
@@ -58,9 +56,9 @@ func (l *ledger) try(ctx context.Context, change func(*state.Store) (iter.Seq[*k
 			return err
 		}
 	}
-	records, err := change(l.store)
-	if err == nil && records != nil {
-		err = l.journal.Produce(ctx, records)
+	rejections, err := change(l.store)
+	if err == nil && rejections != nil {
+		err = l.runner.publish(ctx, l.journal, l.runner.Chain.ErrorOutput, rejections)
 	}
 	if err != nil {
 		return err
@@ -120,7 +118,7 @@ func (r *rejecter) Commit() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	output, fresh := r.runner.Chain.ErrorOutput, int64(0)
-	err := r.runner.ledger.update(r.ctx, func(store *state.Store) (iter.Seq[*kgo.Record], error) {
+	err := r.runner.ledger.update(r.ctx, func(store *state.Store) ([]byte, error) {
 		var frames []byte
 		fresh = 0
 		for _, bad := range r.held {
@@ -129,10 +127,7 @@ func (r *rejecter) Commit() error {
 				frames, fresh = append(frames, bad.frame...), fresh+1
 			}
 		}
-		if fresh == 0 {
-			return nil, store.Err()
-		}
-		return r.runner.records(output, frames), store.Err()
+		return frames, store.Err()
 	})
 	if err == nil {
 		r.held = nil

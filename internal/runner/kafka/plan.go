@@ -7,12 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/spec"
@@ -59,7 +56,7 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 	}
 	var retired []string
 	defer r.ledger.close()
-	if err := r.ledger.update(ctx, func(store *state.Store) (_ iter.Seq[*kgo.Record], err error) {
+	if err := r.ledger.update(ctx, func(store *state.Store) (_ []byte, err error) {
 		r.plan = plan{Version: formatVersion, Stages: map[string]int32{}, Seeks: map[string]seek{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
 			return nil, err

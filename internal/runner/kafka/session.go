@@ -196,9 +196,9 @@ func (s *session) produce(outputs []task.Output) error {
 		var err error
 		if i < len(s.written) {
 			s.written[i] += owed.Events
-			err = s.journal.Produce(s.alive, s.records(i, owed.Data))
+			err = s.publish(s.alive, s.journal, i, owed.Data)
 		} else {
-			err = s.journal.Produce(s.alive, journal.Each(s.relay.records(owed.Data, owed.Events)))
+			err = s.journal.Produce(s.alive, s.relay.records(owed.Data, owed.Events), nil)
 		}
 		if err != nil {
 			return err

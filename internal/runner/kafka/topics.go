@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"time"
@@ -19,7 +18,7 @@ import (
 
 const (
 	// What a task may have in flight to the brokers.
-	leastBufferBytes, mostBufferBytes = 1 << 20, 16 << 20
+	leastBufferBytes, mostBufferBytes = 1 << 20, 8 << 20
 	// bufferedRecordBytes is about what the client needs to keep track of one record.
 	bufferedRecordBytes = 256
 
@@ -69,9 +68,10 @@ func (r *Runner) journalOf(id, changelog string) journal.Config {
 	}
 }
 
-// records yields what an output's encoder has framed in data, which may be used again.
-func (r *Runner) records(output int, data []byte) iter.Seq[*kgo.Record] {
-	return connect.Records(r.Chain.Env.Pipeline.Outputs[output].Topic, data)
+// publish produces what an output's encoder has framed in data, which may be used again.
+func (r *Runner) publish(ctx context.Context, to *journal.Journal, output int, data []byte) error {
+	records, release := connect.Records(r.Chain.Env.Pipeline.Outputs[output].Topic, data)
+	return to.Produce(ctx, records, release)
 }
 
 // trim deletes the records of a repartition topic that a task has committed.

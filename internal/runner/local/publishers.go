@@ -13,7 +13,8 @@ type JournalPublisher struct{ Journal *journal.Journal }
 
 // Publish implements Publisher.
 func (p JournalPublisher) Publish(ctx context.Context, topic string, owed task.Output) error {
-	return p.Journal.Produce(ctx, kafka.Records(topic, owed.Data))
+	records, release := kafka.Records(topic, owed.Data)
+	return p.Journal.Produce(ctx, records, release)
 }
 
 // Commit implements Publisher. The group's offsets are left to an OffsetReporter,
@@ -27,7 +28,8 @@ type PlainPublisher struct{ Sender *journal.Sender }
 
 // Publish implements Publisher.
 func (p PlainPublisher) Publish(ctx context.Context, topic string, owed task.Output) error {
-	return p.Sender.Send(ctx, kafka.Records(topic, owed.Data))
+	records, release := kafka.Records(topic, owed.Data)
+	return p.Sender.Send(ctx, records, release)
 }
 
 // Commit implements Publisher.
