@@ -60,9 +60,9 @@ const (
 
 type (
 	// Problems is the error that lists all that is wrong with a pipeline.
-	Problems = spec.Problems
+	Problems = spec.Problems //nolint:errname // It is a list first, and an error second.
 	// Problem is one such thing, with its file, line and column.
-	Problem = spec.Problem
+	Problem = spec.Problem //nolint:errname // It is named after its list.
 	// Summary is the figures of a run, as docs/commands.md describes them.
 	Summary = report.Summary
 )

@@ -59,8 +59,9 @@ func (b *Batch) Add() *Event {
 func (e *Event) Fork() *Event {
 	b := e.batch
 	twin := b.take()
-	values, added := twin.values, append(twin.added[:0], e.added...)
+	values, added := twin.values, twin.added[:len(e.added)]
 	copy(values, e.values)
+	copy(added, e.added)
 	*twin = *e
 	twin.values, twin.added = values, added
 	e.next = twin

@@ -51,7 +51,8 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) < storedHeadBytes || stored[0] < plainVersion {
 		return errStoredDamaged
 	}
-	body := append(e.Arena().Alloc(len(stored) + slack)[:0], stored[storedHeadBytes:]...)
+	body := e.Arena().Alloc(len(stored) + slack)
+	body = body[:copy(body, stored[storedHeadBytes:])]
 	input, rest, inputOK := CutSized(body)
 	origin, rest, originOK := CutSized(rest)
 	hidden, text, hiddenOK := CutSized(rest)

@@ -72,13 +72,14 @@ func joinText(j Join) string {
 		return "no events"
 	}
 	// Rounded down, so that 100% means that nothing missed.
-	text := fmt.Sprintf("%.1f%% hit (%s of %s)", math.Floor(j.HitRate*1000+1e-9)/10, Number(j.Hits), Number(j.Hits+j.Misses))
+	parts := []string{fmt.Sprintf("%.1f%% hit (%s of %s)", math.Floor(j.HitRate*1000+1e-9)/10, Number(j.Hits), Number(j.Hits+j.Misses))}
 	reasons := slices.SortedFunc(maps.Keys(j.Reasons), func(a, b string) int {
 		return cmp.Or(cmp.Compare(j.Reasons[b], j.Reasons[a]), cmp.Compare(a, b))
 	})
 	for _, reason := range reasons {
-		text += ", " + Number(j.Reasons[reason]) + " " + reason
+		parts = append(parts, Number(j.Reasons[reason])+" "+reason)
 	}
+	text := strings.Join(parts, ", ")
 	if j.Waited > 0 {
 		text += "; " + Number(j.Waited) + " waited"
 	}

@@ -48,8 +48,8 @@ func TestOnlyClosedShapesRequireColumns(t *testing.T) {
 			t.Errorf("%s: got %v", path, err)
 		}
 	}
-	const want = `no column "nmae" in users (did you mean "name"?); the columns are: id, name`
-	if err := closed.Require("nmae", "users"); err == nil || err.Error() != want {
+	const want = `no column "namme" in users (did you mean "name"?); the columns are: id, name`
+	if err := closed.Require("namme", "users"); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
 }

@@ -94,6 +94,7 @@ func read(ctx context.Context, topic string, from, to ends, use func(partition i
 	return errors.Join(errs...)
 }
 
+//nolint:unparam // It stands in for the checksum, which can fail.
 func count(values iter.Seq[[]byte]) (checksum.Sum, error) {
 	var sum checksum.Sum
 	for range values {
