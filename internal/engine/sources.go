@@ -42,7 +42,7 @@ func (e *Engine) openRemote(name string, src spec.Source, key []string, whole bo
 
 func (e *Engine) openFile(src spec.Source, whole bool) *file.Source {
 	src.Follow = src.Follow && e.live
-	return file.NewSource(src, file.Options{Whole: whole, Stdin: e.options.Stdin})
+	return file.NewSource(src, file.Options{Whole: whole, Once: e.stateDir() == "", Stdin: e.options.Stdin})
 }
 
 // topicSources makes sources that share a connection and a cache of schemas.

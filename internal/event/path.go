@@ -81,6 +81,8 @@ func element(array []byte, part string) []byte {
 	return nil
 }
 
+var emptyObject = []byte("{}")
+
 // appendEdited appends outer with value put at parts, or that field removed if
 // value is nil. It picks the same field as find does.
 func appendEdited(dst, outer []byte, parts, tails []string, value []byte) ([]byte, error) {
@@ -88,7 +90,7 @@ func appendEdited(dst, outer []byte, parts, tails []string, value []byte) ([]byt
 	case len(parts) == 0:
 		return append(dst, value...), nil
 	case IsNull(outer):
-		return appendEditedObject(dst, []byte("{}"), parts, tails, value)
+		return appendEditedObject(dst, emptyObject, parts, tails, value)
 	case outer[0] == '{':
 		if find(Member(outer, parts[0]), parts[1:], tails[1:]) == nil && Member(outer, tails[0]) != nil {
 			parts, tails = tails[:1], tails[:1]

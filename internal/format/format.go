@@ -31,6 +31,8 @@ type Options struct {
 	// Whole says that the records are a table's, so that CSV types are judged on
 	// all rows instead of the first 10,000.
 	Whole bool
+	// Once says that reading will never be resumed, so chunks need no marks.
+	Once bool
 }
 
 // FormatOf returns the format in which the named origin is read.

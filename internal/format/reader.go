@@ -60,7 +60,9 @@ func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
 		c.Reset()
 		return err
 	}
-	c.Start.Mark = r.encodeMark()
+	if !r.series.opts.Once {
+		c.Start.Mark = r.encodeMark()
+	}
 	c.Warnings = append(append(c.Warnings, r.warnings...), r.series.warnings...)
 	r.warnings, r.series.warnings = nil, nil
 	return nil

@@ -27,6 +27,7 @@ const (
 // Options is what a Source needs beside its settings.
 type Options struct {
 	Whole bool      // the records are a table's
+	Once  bool      // no position will be resumed from
 	Stdin io.Reader // what "-" reads; by default os.Stdin
 }
 
@@ -48,7 +49,7 @@ func NewSource(src spec.Source, opts Options) *Source {
 	if opts.Stdin == nil {
 		opts.Stdin = os.Stdin
 	}
-	return &Source{path: src.File, follow: src.Follow, format: format.Options{Source: src, Whole: opts.Whole}, stdin: opts.Stdin}
+	return &Source{path: src.File, follow: src.Follow, format: format.Options{Source: src, Whole: opts.Whole, Once: opts.Once && !src.Follow}, stdin: opts.Stdin}
 }
 
 // Open implements source.Source. A pipe cannot be read again, so it goes on
