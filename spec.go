@@ -47,6 +47,24 @@ type (
 	AsOf = spec.AsOf
 	// Wait lets a miss wait for its row.
 	Wait = spec.Wait
+	// Keeping is what every step with keyed state takes.
+	Keeping = spec.Keeping
+	// Features adds rolling aggregates of a key's events.
+	Features = spec.Features
+	// Window replaces events by an aggregate for each window.
+	Window = spec.Window
+	// Dedupe drops repeats of a key.
+	Dedupe = spec.Dedupe
+	// Pair joins the events of two inputs.
+	Pair = spec.Pair
+	// Process runs a step that is written in Go.
+	Process = spec.Process
+	// Rules applies the rules in a table.
+	Rules = spec.Rules
+	// Patterns takes a text apart with the patterns in a table.
+	Patterns = spec.Patterns
+	// Hold parks a key's events while a table has a row for it.
+	Hold = spec.Hold
 	// Output is somewhere that events go.
 	Output = spec.Output
 )

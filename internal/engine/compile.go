@@ -8,8 +8,16 @@ import (
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/dedupe"
 	"example.com/garnish/internal/steps/edit"
+	"example.com/garnish/internal/steps/features"
+	"example.com/garnish/internal/steps/hold"
 	"example.com/garnish/internal/steps/join"
+	"example.com/garnish/internal/steps/pair"
+	"example.com/garnish/internal/steps/parse"
+	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/rules"
+	"example.com/garnish/internal/steps/window"
 	"example.com/garnish/internal/task"
 )
 
@@ -29,7 +37,9 @@ func (e *Engine) compile() error {
 		if err != nil {
 			problems = append(problems, spec.Problemf(p, "inputs."+input.Name, "%v", err))
 		}
-		e.inputs = append(e.inputs, task.Partition{Intake: reader, Lateness: input.Lateness, Idle: input.Idle})
+		e.inputs = append(e.inputs, task.Partition{
+			Intake: reader, Lateness: spec.Lateness(p, input), Idle: input.Idle, Untimed: !spec.Timed(p, input),
+		})
 	}
 	for i := range p.Steps {
 		link, err := newLink(p, i, env)
@@ -49,7 +59,7 @@ func stepPath(index int) string { return fmt.Sprintf("steps[%d]", index) }
 
 func newLink(p *spec.Pipeline, index int, env *step.Env) (link task.Link, err error) {
 	settings := &p.Steps[index]
-	link = task.Link{Name: stepName(p, index), ID: spec.StepID(*settings)}
+	link = task.Link{Name: stepName(p, index), ID: spec.StepID(*settings), Retimes: spec.Retimes(*settings)}
 	if settings.When != "" {
 		if link.When, err = env.Compile(settings.When); err != nil {
 			return link, err
@@ -76,6 +86,22 @@ func newStep(name string, s *spec.Step, env *step.Env) (step.Step, error) {
 		return edit.Route{Output: env.Output(s.Route)}, nil
 	case "copy":
 		return edit.Route{Output: env.Output(s.Copy), Copy: true}, nil
+	case "features":
+		return features.New(name, s.Features, env)
+	case "window":
+		return window.New(name, s.Window, env)
+	case "dedupe":
+		return dedupe.New(name, s.Dedupe, env)
+	case "pair":
+		return pair.New(name, s.Pair, env)
+	case "process":
+		return process.New(name, s.Process, env)
+	case "rules":
+		return rules.New(name, s.Rules, env)
+	case "parse":
+		return parse.New(name, s.Parse, env)
+	case "hold":
+		return hold.New(name, s.Hold, env)
 	default:
 		return nil, fmt.Errorf("there is no step called %q", kind)
 	}

@@ -45,7 +45,8 @@ func (b *Batch) Add() *Event {
 	e := b.take()
 	values, added := e.values, e.added
 	*e = Event{}
-	e.values, e.added, e.batch, e.Time, e.Record = values, added[:0], b, NoTime, NoRecord
+	e.values, e.added, e.batch = values, added[:0], b
+	e.Time, e.Watermark, e.Record = NoTime, NoTime, NoRecord
 	if b.last == nil {
 		b.first = e
 	} else {

@@ -62,10 +62,13 @@ type Event struct {
 	Output int
 	Err    error
 
-	Time   Time
-	Input  string // the name of the input or table that it came from
-	Place  Place
-	Record int // its record's index in the chunk that the batch was read from, or NoRecord
+	Time Time
+	// Watermark is that of the event's own partition just before it, or NoTime.
+	// With the task's, it decides whether the event is late.
+	Watermark Time
+	Input     string // the name of the input or table that it came from
+	Place     Place
+	Record    int // its record's index in the chunk that the batch was read from, or NoRecord
 
 	// Hidden is a JSON object, or nil, of fields that paths can read but that
 	// are never written out, such as a change record's envelope.

@@ -10,9 +10,13 @@ import (
 // An event in state is the format's version, its time and its line as 8 bytes
 // each, then its input, origin and hidden fields, each after its length, and
 // last its text. Version 2 is for an event with a message, which precedes the text.
+// Version 3 is for an event with a watermark: that, as 8 bytes, and then the
+// event in version 1 or 2.
 const (
 	plainVersion    = 1
-	storedVersion   = 2
+	messageVersion  = 2
+	storedVersion   = 3
+	watermarkBytes  = 1 + 8
 	storedHeadBytes = 1 + 8 + 8
 	// mostStoredNames bounds the names that a Restorer remembers.
 	mostStoredNames = 16
@@ -21,11 +25,14 @@ const (
 var errStoredDamaged = errors.New("a stored event is damaged; restore the state folder from a copy")
 
 // AppendStored appends what a Restorer needs to make the event again: its text
-// with the edits applied, its time, input and place, its hidden fields and its message.
+// with the edits applied, its time, watermark, input and place, its hidden fields and its message.
 func (e *Event) AppendStored(dst []byte) []byte {
+	if e.Watermark != NoTime {
+		dst = binary.LittleEndian.AppendUint64(append(dst, storedVersion), uint64(e.Watermark))
+	}
 	version := byte(plainVersion)
 	if e.Message != nil {
-		version = storedVersion
+		version = messageVersion
 	}
 	dst = append(dst, version)
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(e.Time))
@@ -48,7 +55,10 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) > 0 && stored[0] > storedVersion {
 		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
 	}
-	if len(stored) < storedHeadBytes || stored[0] < plainVersion {
+	if e.Watermark = NoTime; len(stored) >= watermarkBytes && stored[0] == storedVersion {
+		e.Watermark, stored = Time(binary.LittleEndian.Uint64(stored[1:])), stored[watermarkBytes:]
+	}
+	if len(stored) < storedHeadBytes || stored[0] != plainVersion && stored[0] != messageVersion {
 		return errStoredDamaged
 	}
 	body := e.Arena().Alloc(len(stored) + slack)
@@ -60,7 +70,7 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 		hidden = nil
 	}
 	messageOK := true
-	if e.Message = nil; stored[0] == storedVersion {
+	if e.Message = nil; stored[0] == messageVersion {
 		e.Message, text, messageOK = r.cutMessage(e.batch, text)
 	}
 	// Hidden is read unchecked later on, so it is scanned here as well.

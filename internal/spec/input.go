@@ -1,14 +1,39 @@
 package spec
 
-import "time"
+import (
+	"math"
+	"slices"
+	"time"
+)
 
 // Input is a source of events.
 type Input struct {
 	Name string
 	Source
-	Lateness time.Duration `setting:"lateness" is:"zeroable" doc:"How far behind the newest event time an event may be before it is late."`
+	Lateness time.Duration `setting:"lateness" is:"zeroable" doc:"How far behind the newest event time an event may be before it is late. Default: 0 when live; in a finite run nothing is late."`
 	Idle     time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
 }
+
+// NeverLate is the lateness of an input whose events may come in any order.
+const NeverLate time.Duration = math.MaxInt64
+
+// Lateness returns an input's lateness, which is NeverLate in a finite pipeline
+// that does not set it.
+func Lateness(p *Pipeline, in *Input) time.Duration {
+	written := p.origin != nil && p.origin.spots[child("inputs", in.Name)+".lateness"].key != nil
+	if in.Lateness == 0 && !written && !Live(p) {
+		return NeverLate
+	}
+	return in.Lateness
+}
+
+// Timed reports whether an input's events have a time, or get one in a step.
+func Timed(p *Pipeline, in *Input) bool {
+	return in.Topic != "" || in.Time != "" || setsTime(in.Set) || slices.ContainsFunc(p.Steps, Retimes)
+}
+
+// Retimes reports whether a step sets _time.
+func Retimes(step Step) bool { return setsTime(step.Set) }
 
 func (c *checker) input(in *Input) {
 	at := child("inputs", in.Name)

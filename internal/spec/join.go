@@ -3,6 +3,7 @@ package spec
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -64,8 +65,9 @@ func (c *checker) defaultMatches() {
 	}
 }
 
-func (c *checker) join(at string, step *Step) {
-	j := step.Join
+func (j *Join) identity() []string { return []string{j.Table, strings.Join(j.Key, ",")} }
+
+func (j *Join) check(c *checker, at string, step *Step) {
 	j.Into = cmp.Or(j.Into, j.Table)
 	c.fields(at+".fields", j.Fields)
 	if !slices.Contains(missActions, j.OnMiss) {
@@ -167,9 +169,8 @@ func (c *checker) joinKey(at, match string, key Alternate, t *Table) {
 	}
 }
 
-// parks reports whether j, which may be nil, can hold events in its state.
-func (c *checker) parks(j *Join) bool {
-	return j != nil && (j.Wait != nil || slices.ContainsFunc(c.p.Tables, func(t Table) bool {
+func (j *Join) hasState(c *checker) bool {
+	return j.Wait != nil || slices.ContainsFunc(c.p.Tables, func(t Table) bool {
 		return t.Name == j.Table && (t.OnDemand != nil || t.Delay > 0 && j.AsOf != Latest)
-	}))
+	})
 }

@@ -57,7 +57,6 @@ var wrongPipelines = []struct {
 	{withTable(`{file: "${SPEC_UNSET}", key: id}`), []string{"SPEC_UNSET is not set"}},
 	{withTable(`{sql: {url: "sqlite:a", query: "select a::key"}, key: id, on_demand: true}`), []string{"needs :key"}},
 	{withTable(`{sql: {url: "sqlite:a", query: "select :a"}, key: [a, b], on_demand: true}`), []string{":b is missing"}},
-	{withStep("window: {}"), []string{"window is not supported"}},
 	{withStep("{filter: a, explode: b}"), []string{"both filter and explode"}},
 	{withStep("when: a"), []string{"a step needs one of"}},
 	{withStep("filter: ! active"), []string{"leading !"}},

@@ -80,6 +80,7 @@ var referenceTitles = map[string]string{
 	"Output":    "Outputs",
 	"OnDemand":  "On demand",
 	"Alternate": "Alternate keys",
+	"Patterns":  "Parse",
 }
 
 func referenceTitle(t reflect.Type) string {
@@ -104,7 +105,7 @@ func referencePage() string {
 		}
 		page.WriteString("| Setting | Value | Default | Meaning |\n|---|---|---|---|\n")
 		for _, s := range settingsOf(t) {
-			if len(s.field.Index) == 1 {
+			if t == source || t.Field(s.field.Index[0]).Type != source {
 				page.WriteString(referenceRow(s))
 			}
 		}

@@ -9,7 +9,6 @@ import (
 // unsupported holds, by the type that they would belong to, the settings
 // ("name") and values ("name: value") that are reserved but not built.
 var unsupported = map[reflect.Type][]string{
-	reflect.TypeFor[Step](): {"features", "window", "dedupe", "pair", "process", "rules", "parse", "hold"},
 	reflect.TypeFor[Join](): {"match: words"},
 }
 

@@ -21,6 +21,9 @@ type Step interface {
 }
 
 // Stateful is a step that remembers things between events.
+//
+// When a savepoint is restored into other tasks, keyed state and timers follow
+// their keys, and each task gets a copy of all tasks' local state.
 type Stateful interface {
 	Step
 	// Open starts the step's part in one task, from the state in ctx.
@@ -69,6 +72,12 @@ type Reporter interface {
 	Report(summary *report.Summary)
 }
 
+// Describer is an Instance that can show a key's state to people.
+type Describer interface {
+	// Describe returns JSON, or nil if the key has no state. It changes nothing.
+	Describe(key []byte) []byte
+}
+
 // Context is what an Instance sees of its task, which keeps it up to date.
 type Context struct {
 	Store *state.Store
@@ -77,6 +86,8 @@ type Context struct {
 	Tables    *Tables
 	Now       event.Time // the wall clock; it never goes back within a run
 	Watermark event.Time // NoTime until an event has moved it
+	// CaughtUp is the last wall time at which no partition had a backlog, or NoTime.
+	CaughtUp event.Time
 	// Final says that input has ended for good, and that the steps before this
 	// one have emitted all they have. Nothing may be kept back any longer.
 	Final bool

@@ -3,6 +3,7 @@ package task
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"example.com/garnish/internal/event"
 )
@@ -53,12 +54,17 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 		if err := t.beginUnit(j); err != nil {
 			return err
 		}
-		record, place := j.next.Record, j.next.Place
+		first, place := j.next, j.next.Place
+		origin := j.origins[first.Record]
+		partition := j.Runs[origin.run].Partition
+		if t.timed {
+			t.stampWatermark(first, partition)
+		}
 		if t.finishRecord(j); j.err != nil {
 			return t.abandonUnit(j)
 		}
-		if origin := j.origins[record]; t.timed {
-			t.clock.observe(j.Runs[origin.run].Partition, origin.time, place)
+		if t.timed {
+			t.clock.observe(partition, t.timeOf(first, partition, origin), place)
 		} else if !t.unit.usedState {
 			continue
 		}
@@ -69,7 +75,35 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	if t.timed {
 		t.clock.settle(j.Status)
 	}
+	if slices.Contains(j.Status, CaughtUp) && !slices.Contains(j.Status, Reading) {
+		for _, s := range t.stateful {
+			s.context.CaughtUp = t.clock.now
+		}
+	}
 	return t.runDue(j, j.Final)
+}
+
+// stampWatermark gives the events of one record their partition's watermark.
+// Relayed events bring their own.
+func (t *Task) stampWatermark(first *event.Event, partition int) {
+	if t.partitions[partition].Relayed {
+		return
+	}
+	for e := first; e != nil && e.Record == first.Record; e = e.Next() {
+		e.Watermark = t.clock.partitions[partition].watermark
+	}
+}
+
+// timeOf returns the time by which a finished record moves its partition's
+// watermark. Where a step sets _time, only events that got past it have one.
+func (t *Task) timeOf(first *event.Event, partition int, origin origin) event.Time {
+	switch {
+	case t.retimedAt < 0 || t.partitions[partition].Relayed:
+		return origin.time
+	case first.Step < t.retimedAt || first.Fate == event.Failed:
+		return event.NoTime
+	}
+	return first.Time
 }
 
 // unit is a piece of work that takes effect whole or not at all: one record, or

@@ -8,13 +8,10 @@ import (
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/step"
 )
 
-const (
-	clockName = "clock"
-	// farAhead is how far past the wall clock a time is taken to be a mistake.
-	farAhead = 24 * time.Hour
-)
+const clockName = "clock"
 
 // clock works out a task's watermark: the least of its partitions', each of
 // which is the greatest time seen there less the lateness allowed. A partition
@@ -33,6 +30,7 @@ type clock struct {
 type partitionClock struct {
 	name           string
 	lateness, idle time.Duration
+	untimed        bool
 	watermark      event.Time
 	heard          event.Time // the wall time of its last event, or of the start
 	resting        bool       // idle or ended
@@ -42,7 +40,8 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 	c := clock{now: event.NoTime, watermark: event.NoTime, silentFrom: event.NoTime, warner: warner}
 	for _, p := range partitions {
 		c.partitions = append(c.partitions, partitionClock{
-			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idle: p.Idle, watermark: event.NoTime, heard: event.NoTime,
+			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idle: p.Idle, untimed: p.Untimed,
+			watermark: event.NoTime, heard: event.NoTime,
 		})
 	}
 	return c
@@ -51,9 +50,11 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 func (c *clock) observe(partition int, at event.Time, place event.Place) {
 	p := &c.partitions[partition]
 	p.heard, p.resting = c.now, false
-	if at > c.now.Add(farAhead) {
+	if p.untimed {
+		p.watermark = c.now
+	} else if step.Stray(at, c.now) {
 		c.warner.Warnf("far ahead "+p.name, "%s: the time %s is far ahead of the clock, so it moves no watermark", place, at.AppendRFC3339(nil))
-	} else if mark := at.Add(-p.lateness); mark > p.watermark {
+	} else if mark := step.WatermarkAfter(at, c.now, p.lateness); mark > p.watermark {
 		p.watermark, c.moved = mark, true
 	}
 	c.raise(c.least())
@@ -67,6 +68,9 @@ func (c *clock) settle(status []Status) {
 		p := &c.partitions[i]
 		if p.heard == event.NoTime {
 			p.heard = c.now
+		}
+		if p.untimed {
+			p.watermark, p.heard = c.now, c.now
 		}
 		p.resting = status[i] == Ended || status[i] == CaughtUp && c.now >= p.heard.Add(p.idle)
 		lastHeard, greatest, live = max(lastHeard, p.heard), max(greatest, p.watermark), live || status[i] != Ended

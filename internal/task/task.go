@@ -38,6 +38,8 @@ type Link struct {
 	When *expr.Program // nil for always
 	Name string        // what messages call it
 	ID   string        // what its state is stored under
+	// Retimes says that the step sets _time, and so what the watermark goes by.
+	Retimes bool
 }
 
 // Encoder writes events in an output's format. It is safe for concurrent use.
@@ -54,6 +56,8 @@ type Partition struct {
 	Lateness time.Duration
 	Idle     time.Duration
 	Position source.Position // where reading starts
+	// Untimed events have no time, so the watermark is the wall clock.
+	Untimed bool
 	// Relayed records are stored events from an earlier stage, and come with
 	// Job.Watermarks. Only the Name of the Intake is used.
 	Relayed bool
@@ -77,6 +81,7 @@ type Task struct {
 	stateful   []*stage
 	timed      bool // some step uses event time
 	lastTimed  int  // the last of stateful that does
+	retimedAt  int  // the last link before the first of them that sets _time, or -1
 	unit       unit
 	units      int // begun in this call of Advance
 	mostUnits  int
@@ -105,7 +110,7 @@ type Counts struct {
 // Open starts a task from what is in its store.
 func Open(cfg Config) (*Task, error) {
 	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, stages: make([]*stage, len(cfg.Chain.Links))}
-	t.mostUnits = defaultMostUnits
+	t.mostUnits, t.retimedAt = defaultMostUnits, -1
 	// Tables that are asked on demand fetch a window's keys at once, so theirs are wide.
 	if t.window = windowSize; slices.ContainsFunc(t.Env.Tables, func(use *step.TableUse) bool { return use.Spec.OnDemand != nil }) {
 		t.window *= 16
@@ -114,12 +119,15 @@ func Open(cfg Config) (*Task, error) {
 		t.positions = append(t.positions, p.Position)
 	}
 	for i, link := range t.Links {
+		if link.Retimes && !t.timed {
+			t.retimedAt = i
+		}
 		stateful, ok := link.Step.(step.Stateful)
 		if !ok {
 			continue
 		}
 		s := &stage{link: i, emitted: event.NewBatch(t.Env.Layout)}
-		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Hurry: cfg.Hurry}
+		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
 		var err error
 		if s.instance, err = stateful.Open(&s.context); err != nil {
 			return nil, fmt.Errorf("%s: %w", link.Name, err)

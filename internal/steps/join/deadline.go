@@ -1,24 +1,19 @@
 package join
 
 import (
-	"time"
-
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/park"
+	"example.com/garnish/internal/step"
 )
 
-const (
-	// farAhead is how far past the wall clock a time moves no watermark.
-	farAhead = 24 * time.Hour
-	// mostMarks bounds passedMarks while a table's source is down.
-	mostMarks = 1024
-)
+// mostMarks bounds passedMarks while a table's source is down.
+const mostMarks = 1024
 
 // moment returns the time on both clocks at which an event is parked. The task
 // moves its watermark only after the event, so that move is counted in here.
 func (w *waiter) moment(e *event.Event) park.Moment {
 	moment := park.Moment{Wall: w.ctx.Now, Event: w.ctx.Watermark}
-	if e.Time > w.ctx.Now.Add(farAhead) {
+	if step.Stray(e.Time, w.ctx.Now) {
 		return moment
 	}
 	for i := range w.inputs {

@@ -1,0 +1,169 @@
+package keyed
+
+import (
+	"bytes"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/step"
+)
+
+// Clock keeps event time for one step in one task, so that the step need not
+// know whether its keys share a watermark. All that it knows is in the store:
+// it is rolled back, committed and rescaled with the step's own state.
+//
+// The step calls Enter for each event that has a key, and Next from its Advance.
+type Clock struct {
+	ctx    *step.Context
+	space  *state.Space
+	timers *state.Timers
+	wakes  *state.Timers // nil unless each key has its own watermark
+	ttl    time.Duration
+
+	lateness map[string]time.Duration // by input
+	idle     time.Duration            // the longest of any input
+
+	scratch []byte
+	due     Due // the memory behind the last result of Next
+}
+
+// NewClock returns the clock of the step that ctx is for.
+func NewClock(ctx *step.Context, p *spec.Pipeline, settings spec.Keeping) *Clock {
+	c := &Clock{ctx: ctx, space: ctx.Space, timers: ctx.Space.Timers(timerQueue), ttl: settings.TTL}
+	if !spec.PerKey(settings) {
+		return c
+	}
+	c.wakes, c.lateness = ctx.Space.Timers(wakeQueue), map[string]time.Duration{}
+	for i := range p.Inputs {
+		input := &p.Inputs[i]
+		lateness := spec.Lateness(p, input)
+		// An event that a step made may come from no input.
+		c.lateness[input.Name], c.lateness[""] = lateness, max(c.lateness[""], lateness)
+		c.idle = max(c.idle, input.Idle)
+	}
+	return c
+}
+
+// Visit is how an event stands in time.
+type Visit struct {
+	// Time is the event's, or the wall clock's if it has none.
+	Time event.Time
+	// Watermark is what the event is judged by: it is late if Time is before it.
+	Watermark event.Time
+	// Expired says that the key's state had outlived its ttl. The step emits what
+	// it owes for that state, and calls Clear, before it takes the event.
+	Expired bool
+}
+
+// Enter takes note of an event of a key.
+func (c *Clock) Enter(key []byte, e *event.Event) Visit {
+	visit := Visit{Time: e.Time, Watermark: max(e.Watermark, c.ctx.Watermark)}
+	if e.Time == event.NoTime {
+		visit.Time, visit.Watermark = c.ctx.Now, min(visit.Watermark, c.ctx.Now)
+	}
+	if c.ttl == 0 && c.wakes == nil {
+		return visit
+	}
+	r, _ := c.load(key)
+	was := r.used
+	if !step.Stray(visit.Time, c.ctx.Now) {
+		visit.Expired = c.ttl > 0 && was != event.NoTime && was.Add(c.ttl) <= visit.Time
+		r.used = max(was, visit.Time)
+	} else if was == event.NoTime {
+		r.used = c.ctx.Now
+	}
+	if c.wakes != nil {
+		visit.Watermark, r.heard = max(r.watermark, r.fired), c.ctx.Now
+		r.watermark = max(r.watermark, step.WatermarkAfter(visit.Time, c.ctx.Now, c.lateness[e.Input]))
+		if first, ok := c.firstTimer(key); ok {
+			c.wakeFor(key, &r, first.At)
+		}
+	}
+	c.save(key, r)
+	if c.ttl > 0 && was == event.NoTime {
+		c.Set(r.used.Add(c.ttl), key, expiryTag, nil)
+	}
+	return visit
+}
+
+// Set adds a timer, or replaces its payload. It is due once the key's watermark
+// has reached at.
+func (c *Clock) Set(at event.Time, key, tag, payload []byte) {
+	c.timers.Set(at, key, tag, payload)
+	if c.wakes == nil {
+		return
+	}
+	c.space.Set(key, c.indexPiece(at, tag), payload)
+	if r, _ := c.load(key); c.wakeFor(key, &r, at) {
+		c.save(key, r)
+	}
+}
+
+// Delete removes a timer, if it is there.
+func (c *Clock) Delete(at event.Time, key, tag []byte) {
+	if c.timers.Delete(at, key, tag); c.wakes != nil {
+		c.space.Delete(key, c.indexPiece(at, tag))
+	}
+}
+
+// Clear removes the step's own pieces of a key. Its timers stay.
+func (c *Clock) Clear(key []byte) {
+	for piece := range c.space.Pieces(key, nil) {
+		if len(piece) > 0 && piece[0] == Reserved {
+			return
+		}
+		c.space.Delete(key, piece)
+	}
+}
+
+// Due is a timer whose time has come. Its slices are valid until the next.
+type Due struct {
+	state.Timer
+	// Watermark is the key's.
+	Watermark event.Time
+	// Expired marks the end of the key's ttl, and no timer of the step's. The
+	// step does as for Visit.Expired.
+	Expired bool
+}
+
+// Next does one piece of the work that is due, and reports whether there was
+// any. The result is nil if that work was the clock's own. With a shared
+// watermark, and at the end of input, timers come by time and then by key.
+func (c *Clock) Next() (due *Due, worked bool) {
+	if c.wakes != nil && !c.ctx.Final {
+		due, worked = c.nextOfAKey()
+	} else if timer, ok := c.timers.Pop(c.ctx.Watermark); ok {
+		due, worked = &c.due, true
+		due.Key, due.Tag = append(due.Key[:0], timer.Key...), append(due.Tag[:0], timer.Tag...)
+		due.At, due.Payload, due.Watermark = timer.At, append(due.Payload[:0], timer.Payload...), c.ctx.Watermark
+		if c.wakes != nil {
+			c.space.Delete(due.Key, c.indexPiece(due.At, due.Tag))
+		}
+	}
+	if due == nil {
+		return nil, worked
+	}
+	if due.Expired = bytes.Equal(due.Tag, expiryTag); due.Expired && !c.expire(due) {
+		return nil, true
+	}
+	return due, true
+}
+
+// expire reports whether the key has gone unused. If not, it sets the timer
+// again, which is cheaper than moving it with every event.
+func (c *Clock) expire(due *Due) bool {
+	r, found := c.load(due.Key)
+	if end := r.used.Add(c.ttl); c.ttl > 0 && end > due.At {
+		c.Set(end, due.Key, expiryTag, nil)
+		return false
+	}
+	if _, pending := c.firstTimer(due.Key); pending {
+		r.used = event.NoTime
+		c.save(due.Key, r)
+	} else {
+		c.space.Delete(due.Key, recordPiece)
+	}
+	return found && c.ttl > 0 // an edit may have taken the ttl away
+}

@@ -1,0 +1,83 @@
+package keyed
+
+import (
+	"bytes"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/state"
+)
+
+// firstTimer returns a key's first timer, under per_key. Its slices are in scratch.
+func (c *Clock) firstTimer(key []byte) (first state.Timer, ok bool) {
+	if c.wakes == nil {
+		return first, false
+	}
+	for piece, payload := range c.space.Pieces(key, indexPrefix) {
+		if rest, ok := bytes.CutPrefix(piece, indexPrefix); ok && len(rest) >= timeBytes {
+			c.scratch = append(append(c.scratch[:0], rest[timeBytes:]...), payload...)
+			tag := len(rest) - timeBytes
+			return state.Timer{At: ReadTime(rest), Tag: c.scratch[:tag], Payload: c.scratch[tag:]}, true
+		}
+	}
+	return first, false
+}
+
+// wallTimeOf returns when a timer is due if its key gets no further event: at
+// once, or when the key is idle and the wall clock has carried its watermark there.
+func (c *Clock) wallTimeOf(r *record, at event.Time) event.Time {
+	ahead := time.Duration(at - r.watermark)
+	switch {
+	case at <= max(r.watermark, r.fired):
+		return event.MinTime
+	case r.watermark == event.NoTime || ahead < 0:
+		return event.MaxTime
+	}
+	return r.heard.Add(max(c.idle, ahead))
+}
+
+// wakeFor makes sure that the key is looked at when a timer may be due, and
+// reports whether that changed its record. Too early a wake does no harm.
+func (c *Clock) wakeFor(key []byte, r *record, at event.Time) bool {
+	wake := c.wallTimeOf(r, at)
+	if wake >= r.wake {
+		return false
+	}
+	if r.wake != event.MaxTime {
+		c.wakes.Delete(r.wake, key, nil)
+	}
+	c.wakes.Set(wake, key, nil, nil)
+	r.wake = wake
+	return true
+}
+
+// nextOfAKey wakes one key. Silence counts only up to when the task last had no
+// backlog, since the key's next event may be in it.
+func (c *Clock) nextOfAKey() (due *Due, worked bool) {
+	until := max(c.ctx.CaughtUp, event.MinTime)
+	wake, ok := c.wakes.Pop(until)
+	if !ok {
+		return nil, false
+	}
+	c.due.Key = append(c.due.Key[:0], wake.Key...)
+	key := c.due.Key
+	r, found := c.load(key)
+	if !found {
+		return nil, true
+	}
+	r.wake = event.MaxTime
+	first, ok := c.firstTimer(key)
+	if ok && c.wallTimeOf(&r, first.At) <= until {
+		due = &c.due
+		due.At, due.Tag, due.Payload = first.At, append(due.Tag[:0], first.Tag...), append(due.Payload[:0], first.Payload...)
+		r.fired = max(r.fired, due.At)
+		due.Watermark = max(r.watermark, r.fired)
+		c.Delete(due.At, key, due.Tag)
+		first, ok = c.firstTimer(key)
+	}
+	if ok {
+		c.wakeFor(key, &r, first.At)
+	}
+	c.save(key, r)
+	return due, true
+}
