@@ -19,6 +19,7 @@ type Summary struct {
 
 	Tables  []Table  `json:"tables"`
 	Joins   []Join   `json:"joins"`
+	Steps   []Step   `json:"steps,omitempty"`
 	Outputs []Output `json:"outputs"`
 }
 

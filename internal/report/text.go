@@ -35,6 +35,11 @@ func Text(s *Summary) string {
 			fmt.Fprintf(lines, "  \tmissing most often: %s\n", keysText(join.MissingKeys))
 		}
 	}
+	for _, step := range s.Steps {
+		if figures := stepText(step); figures != "" {
+			fmt.Fprintf(lines, "  %s\t%s\n", step.Step, figures)
+		}
+	}
 	for _, output := range s.Outputs {
 		fmt.Fprintf(lines, "  output %s\t%s\n", output.Name, counted(output.Events, "event"))
 	}
