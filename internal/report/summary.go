@@ -21,6 +21,8 @@ type Summary struct {
 	Joins   []Join   `json:"joins"`
 	Steps   []Step   `json:"steps,omitempty"`
 	Outputs []Output `json:"outputs"`
+
+	RuleSets []RuleSet `json:"rule_sets,omitempty"`
 }
 
 // Table is the figures of one table.

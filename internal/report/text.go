@@ -40,6 +40,9 @@ func Text(s *Summary) string {
 			fmt.Fprintf(lines, "  %s\t%s\n", step.Step, figures)
 		}
 	}
+	for _, set := range s.RuleSets {
+		writeRuleSet(lines, set)
+	}
 	for _, output := range s.Outputs {
 		fmt.Fprintf(lines, "  output %s\t%s\n", output.Name, counted(output.Events, "event"))
 	}
