@@ -1,0 +1,133 @@
+package aggregate
+
+import (
+	"encoding/binary"
+	"math"
+	"strconv"
+
+	"example.com/garnish/internal/event"
+)
+
+// Summary is what a function remembers of some operands, in a size that does not
+// grow with their number. For distinct and list that is only how many they were.
+// The zero value has taken none. A Summary points into the bytes it was given.
+type Summary struct {
+	count        int64
+	sum, squares decimal
+	value        []byte     // the choice of min, max, first or last
+	at           event.Time // of value
+}
+
+// Count returns how many operands were taken.
+func (s *Summary) Count() int64 { return s.count }
+
+// Choice returns the operand that min, max, first or last has chosen, or nil,
+// and its time.
+func (s *Summary) Choice() (operand []byte, at event.Time) { return s.value, s.at }
+
+// Add takes an operand that arrived after all before it. Nil is skipped.
+func (s *Summary) Add(f Function, at event.Time, operand []byte) {
+	if operand == nil {
+		return
+	}
+	switch s.count++; f {
+	case Sum, Mean, Stddev:
+		d, _ := cutDecimal(operand)
+		if s.sum.add(d); f == Stddev {
+			s.squares.add(d.times(d))
+		}
+	case Min, Max, First, Last:
+		s.choose(f, at, operand)
+	case Count, Distinct, List:
+	}
+}
+
+// choose gives a tie of min or max, such as 1 and 1.0, to the earlier.
+func (s *Summary) choose(f Function, at event.Time, value []byte) {
+	if len(value) == 0 {
+		return
+	}
+	better := s.value == nil || (at < s.at) != (f == Last)
+	if s.value != nil && (f == Min || f == Max) {
+		if order := compare(value, s.value); order != 0 {
+			better = (order < 0) == (f == Min)
+		}
+	}
+	if better {
+		s.value, s.at = value, at
+	}
+}
+
+// Merge takes in a stored summary of operands that, where times are equal,
+// arrived after all before them. It returns what follows the summary.
+func (s *Summary) Merge(f Function, stored []byte) (rest []byte) {
+	count, rest := CutUint(stored)
+	if count == 0 {
+		return rest
+	}
+	var d decimal
+	switch s.count += int64(count); f {
+	case Sum, Mean, Stddev:
+		d, rest = cutDecimal(rest)
+		if s.sum.add(d); f == Stddev {
+			d, rest = cutDecimal(rest)
+			s.squares.add(d)
+		}
+	case Min, Max, First, Last:
+		var at int64
+		var value []byte
+		at, rest = CutInt(rest)
+		value, rest = CutField(rest)
+		s.choose(f, event.Time(at), value)
+	case Count, Distinct, List:
+	}
+	return rest
+}
+
+// AppendStored appends the form that Merge reads.
+func (s *Summary) AppendStored(f Function, dst []byte) []byte {
+	if dst = binary.AppendUvarint(dst, uint64(s.count)); s.count == 0 {
+		return dst
+	}
+	switch f {
+	case Sum, Mean:
+		dst = s.sum.appendStored(dst)
+	case Stddev:
+		dst = s.squares.appendStored(s.sum.appendStored(dst))
+	case Min, Max, First, Last:
+		dst = AppendField(binary.AppendVarint(dst, int64(s.at)), s.value)
+	case Count, Distinct, List:
+	}
+	return dst
+}
+
+// AppendJSON appends the result of any function but distinct and list.
+func (s *Summary) AppendJSON(f Function, dst []byte) []byte {
+	count := decimal{small: s.count}
+	switch {
+	case f == Count:
+		return strconv.AppendInt(dst, s.count, 10)
+	case f == Sum:
+		return s.sum.appendJSON(dst)
+	case f == Mean && s.count > 0:
+		return appendFloat(dst, s.sum.over(count))
+	case f == Stddev && s.count > 1:
+		// This formula cancels badly in floats, but here the difference is exact.
+		spread := s.squares.times(count)
+		spread.add(s.sum.times(s.sum).times(decimal{small: -1}))
+		return appendFloat(dst, math.Sqrt(spread.over(count.times(decimal{small: s.count - 1}))))
+	case s.value != nil:
+		return append(dst, s.value...)
+	}
+	return append(dst, event.Null...)
+}
+
+func appendFloat(dst []byte, f float64) []byte {
+	switch size := math.Abs(f); {
+	case math.IsInf(f, 0) || math.IsNaN(f):
+		return append(dst, event.Null...)
+	case size != 0 && (size < 1e-6 || size >= 1e21):
+		return strconv.AppendFloat(dst, f, 'e', -1, 64)
+	}
+	return strconv.AppendFloat(dst, f, 'f', -1, 64)
+}
