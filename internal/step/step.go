@@ -49,16 +49,21 @@ type Instance interface {
 	Advance(out *event.Batch) (worked bool, err error)
 }
 
+// Laggard is an Instance that may emit events whose time its watermark has passed.
+type Laggard interface {
+	Instance
+	// Watermark returns a time that is not after that of any event still to be
+	// emitted, or MaxTime. Later steps see no greater watermark.
+	Watermark() event.Time
+}
+
 // Buffer is an Instance that keeps events back and emits them later.
 type Buffer interface {
-	Instance
+	Laggard
 	// Parked returns how many events are kept back.
 	Parked() int64
 	// Full reports that input should pause until time has drained the buffer.
 	Full() bool
-	// Watermark returns a time that is not after that of any event kept back,
-	// or MaxTime. Later steps see no greater watermark.
-	Watermark() event.Time
 }
 
 // Flusher is an Instance that gathers changes in memory of its own.

@@ -3,7 +3,6 @@ package task
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"example.com/garnish/internal/event"
 )
@@ -54,18 +53,15 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 		if err := t.beginUnit(j); err != nil {
 			return err
 		}
-		first, place := j.next, j.next.Place
-		origin := j.origins[first.Record]
-		partition := j.Runs[origin.run].Partition
 		if t.timed {
-			t.stampWatermark(first, partition)
+			t.finishTimedRecord(j)
+		} else {
+			t.finishRecord(j)
 		}
-		if t.finishRecord(j); j.err != nil {
+		if j.err != nil {
 			return t.abandonUnit(j)
 		}
-		if t.timed {
-			t.clock.observe(partition, t.timeOf(first, partition, origin), place)
-		} else if !t.unit.usedState {
+		if !t.timed && !t.unit.usedState {
 			continue
 		}
 		if err := t.runDue(j, false); err != nil {
@@ -75,35 +71,52 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	if t.timed {
 		t.clock.settle(j.Status)
 	}
-	if slices.Contains(j.Status, CaughtUp) && !slices.Contains(j.Status, Reading) {
-		for _, s := range t.stateful {
-			s.context.CaughtUp = t.clock.now
-		}
+	caughtUp := max(t.clock.caughtUp(j.Status), min(j.CaughtUp, t.clock.now))
+	for _, s := range t.stateful {
+		s.context.CaughtUp = max(s.context.CaughtUp, caughtUp)
 	}
 	return t.runDue(j, j.Final)
 }
 
-// stampWatermark gives the events of one record their partition's watermark.
-// Relayed events bring their own.
-func (t *Task) stampWatermark(first *event.Event, partition int) {
-	if t.partitions[partition].Relayed {
-		return
+// finishTimedRecord is finishRecord, with the clock's part before and after it.
+func (t *Task) finishTimedRecord(j *Job) {
+	first, place := j.next, j.next.Place
+	origin := j.origins[first.Record]
+	partition := j.Runs[origin.run].Partition
+	relayed := t.partitions[partition].Relayed
+	// The task's watermark goes with the events too, because a step's own may be
+	// held back further after a restart than it was before.
+	watermark := t.clock.watermark
+	if !relayed {
+		watermark = max(watermark, t.clock.partitions[partition].watermark)
+	}
+	retimed := t.retimedAt >= 0 && !relayed
+	if retimed {
+		origin.time = event.NoTime
 	}
 	for e := first; e != nil && e.Record == first.Record; e = e.Next() {
-		e.Watermark = t.clock.partitions[partition].watermark
+		if e.Watermark = max(e.Watermark, watermark); retimed {
+			origin.time = max(origin.time, t.newTime(e))
+		}
+	}
+	message := j.Chunk.Records[first.Record].Message
+	if t.finishRecord(j); j.err != nil {
+		return
+	}
+	if retimed && origin.time == event.NoTime {
+		origin.time = t.newTime(first) // an earlier step had held it
+	}
+	if t.clock.observe(partition, origin.time, place); message != nil && !relayed {
+		t.clock.readUpTo(partition, message.Timestamp)
 	}
 }
 
-// timeOf returns the time by which a finished record moves its partition's
-// watermark. Where a step sets _time, only events that got past it have one.
-func (t *Task) timeOf(first *event.Event, partition int, origin origin) event.Time {
-	switch {
-	case t.retimedAt < 0 || t.partitions[partition].Relayed:
-		return origin.time
-	case first.Step < t.retimedAt || first.Fate == event.Failed:
+// newTime returns the time that a step has set, or NoTime if the event has not got past that step.
+func (t *Task) newTime(e *event.Event) event.Time {
+	if e.Step < t.retimedAt || e.Step == t.retimedAt && e.Fate == event.Failed {
 		return event.NoTime
 	}
-	return first.Time
+	return e.Time
 }
 
 // unit is a piece of work that takes effect whole or not at all: one record, or
@@ -146,8 +159,8 @@ func (t *Task) runDue(j *Job, final bool) error {
 		if err := t.drain(j, i); err != nil {
 			return err
 		}
-		if s.buffer != nil && i < t.lastTimed {
-			watermark = min(watermark, s.buffer.Watermark())
+		if s.laggard != nil && i < t.lastTimed {
+			watermark = min(watermark, s.laggard.Watermark())
 		}
 	}
 	return nil

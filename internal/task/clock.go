@@ -33,6 +33,7 @@ type partitionClock struct {
 	untimed        bool
 	watermark      event.Time
 	heard          event.Time // the wall time of its last event, or of the start
+	caughtUp       event.Time // a wall time by which all that it held has been read
 	resting        bool       // idle or ended
 }
 
@@ -41,7 +42,7 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 	for _, p := range partitions {
 		c.partitions = append(c.partitions, partitionClock{
 			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idle: p.Idle, untimed: p.Untimed,
-			watermark: event.NoTime, heard: event.NoTime,
+			watermark: event.NoTime, heard: event.NoTime, caughtUp: event.NoTime,
 		})
 	}
 	return c
@@ -80,6 +81,27 @@ func (c *clock) settle(status []Status) {
 	} else if live {
 		c.raise(greatest.Add(time.Duration(c.now - lastHeard)))
 	}
+}
+
+// readUpTo takes note of when a record was written to a topic. A busy topic is
+// never found to be at its end, so this is all that tells it from a backlog.
+func (c *clock) readUpTo(partition int, written event.Time) {
+	if written <= c.now {
+		c.partitions[partition].caughtUp = written
+	}
+}
+
+// caughtUp returns a wall time by which all that any partition held has been read.
+func (c *clock) caughtUp(status []Status) event.Time {
+	least := c.now
+	for i := range c.partitions {
+		p := &c.partitions[i]
+		if status[i] != Reading {
+			p.caughtUp = c.now
+		}
+		least = min(least, p.caughtUp)
+	}
+	return least
 }
 
 // least returns MaxTime if every partition is resting.

@@ -18,6 +18,8 @@ type Job struct {
 	Final bool
 	// Watermarks has, for each relayed record, the watermark once it is through.
 	Watermarks []event.Time
+	// CaughtUp is, with relayed records, a wall time at which no sender had a backlog.
+	CaughtUp event.Time
 
 	Outputs []Output
 
@@ -88,7 +90,7 @@ func (j *Job) Reset() {
 	j.batch.Reset()
 	j.ClearOutputs()
 	clear(j.Status)
-	j.Watermarks = j.Watermarks[:0]
+	j.Watermarks, j.CaughtUp = j.Watermarks[:0], event.NoTime
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
 	j.run, j.next, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, nil
 }

@@ -95,7 +95,8 @@ type Task struct {
 type stage struct {
 	link     int
 	instance step.Instance
-	buffer   step.Buffer // the instance, if it is one
+	buffer   step.Buffer  // the instance, if it is one
+	laggard  step.Laggard // likewise
 	context  step.Context
 	emitted  *event.Batch
 }
@@ -133,6 +134,7 @@ func Open(cfg Config) (*Task, error) {
 			return nil, fmt.Errorf("%s: %w", link.Name, err)
 		}
 		s.buffer, _ = s.instance.(step.Buffer)
+		s.laggard, _ = s.instance.(step.Laggard)
 		t.stages[i], t.stateful = s, append(t.stateful, s)
 		if stateful.UsesEventTime() {
 			t.timed, t.lastTimed = true, len(t.stateful)-1
