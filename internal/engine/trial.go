@@ -15,6 +15,15 @@ import (
 // Trial tries the sources once each, and runs the first events of every input
 // through the steps. It touches no output and no state, and nothing waits.
 func Trial(ctx context.Context, p *spec.Pipeline, options Options) (*report.Summary, error) {
+	e, err := newTrial(p, options)
+	if err != nil {
+		return nil, err
+	}
+	return e.Run(retry.Never(ctx))
+}
+
+// newTrial compiles a pipeline so that it touches no output and no state.
+func newTrial(p *spec.Pipeline, options Options) (*Engine, error) {
 	trial := *p
 	trial.Runner = "local"
 	trial.Outputs = slices.Clone(p.Outputs)
@@ -27,7 +36,7 @@ func Trial(ctx context.Context, p *spec.Pipeline, options Options) (*report.Summ
 		return nil, err
 	}
 	e.trial = true
-	return e.Run(retry.Never(ctx))
+	return e, nil
 }
 
 // firstEvents is a source cut off after a sample of its records.

@@ -4,37 +4,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"example.com/garnish/internal/testkit/product"
 )
 
 // player is a script being run.
 type player struct {
 	*pipeline
-	t        *testing.T
 	backend  Backend
-	dir      string
-	process  *product.Process
+	host     host
 	expected map[string][]string // by output
 	marked   time.Time
 }
 
-func play(t *testing.T, script string, backend Backend) {
+func play(t *testing.T, script string, placed *pipeline, backend Backend, host host) {
 	settings, commands, _ := strings.Cut(script, "\n---\n")
-	placed, err := place(settings, backend)
-	if err != nil {
-		t.Fatal(err)
-	}
-	p := &player{pipeline: placed, t: t, backend: backend, dir: t.TempDir(), expected: map[string][]string{}}
-	if err := os.WriteFile(filepath.Join(p.dir, "pipeline.yaml"), p.text, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	p := &player{pipeline: placed, backend: backend, host: host, expected: map[string][]string{}}
 	for i, line := range strings.Split(commands, "\n") {
 		if line == "" || line[0] == '#' {
 			continue
@@ -43,9 +30,7 @@ func play(t *testing.T, script string, backend Backend) {
 			t.Fatalf("line %d: %s: %v", strings.Count(settings, "\n")+3+i, line, err)
 		}
 	}
-	if p.process.Running() {
-		p.process.Stop()
-	}
+	host.stop()
 	if err := p.checkOutputs(true); err != nil {
 		t.Fatalf("at the end: %v", err)
 	}
@@ -56,16 +41,15 @@ func (p *player) do(line string) error {
 	name, rest, _ := strings.Cut(arguments, " ")
 	switch command {
 	case "start":
-		p.process = product.Start(p.t, product.Command(p.dir, "run", "pipeline.yaml"))
-		p.process.Await("the first log line", func() bool { return p.process.Log() != "" })
+		p.host.start()
 	case "stop":
-		p.process.Stop()
+		p.host.stop()
 	case "kill":
-		p.process.Kill()
+		p.host.kill()
 	case "fails":
-		p.process.Exit(1, arguments)
+		p.host.fails(arguments)
 	case "logs":
-		p.process.AwaitLog(arguments)
+		p.host.logs(arguments)
 	case "event":
 		return p.backend.Event(name, rest)
 	case "row":
@@ -76,7 +60,7 @@ func (p *player) do(line string) error {
 	case "expect":
 		return p.expect(name, rest)
 	case "mark":
-		p.marked = time.Now()
+		p.marked = p.host.now()
 	case "quiet", "elapsed":
 		return p.checkTime(command, arguments)
 	default:
@@ -91,10 +75,10 @@ func (p *player) checkTime(command, duration string) error {
 	case err != nil:
 		return err
 	case command == "quiet":
-		time.Sleep(length)
+		p.host.sleep(length)
 		return p.checkOutputs(false)
-	case time.Since(p.marked) < length:
-		return fmt.Errorf("only %v has passed", time.Since(p.marked))
+	case p.host.now().Sub(p.marked) < length:
+		return fmt.Errorf("only %v has passed", p.host.now().Sub(p.marked))
 	}
 	return nil
 }
@@ -103,7 +87,7 @@ func (p *player) expect(output, record string) (err error) {
 	p.expected[output] = append(p.expected[output], record)
 	want := p.expected[output]
 	var got []string
-	p.process.Await(record+" in "+output, func() bool {
+	p.host.await(record+" in "+output, func() bool {
 		got, err = p.backend.Read(output)
 		return err != nil || len(got) >= len(want)
 	})

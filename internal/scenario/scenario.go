@@ -1,5 +1,5 @@
 // Package scenario runs scripts that describe a live pipeline against the real
-// binary. A script names no file and no topic, so every Backend runs all of them.
+// binary, and in memory. A script names no file and no topic, so every Backend runs all of them.
 //
 // A script is a pipeline whose inputs, tables and outputs have no place, a line
 // of three dashes, and then commands, one to a line:
@@ -64,6 +64,18 @@ type Table struct {
 // Run runs every script as a parallel subtest, each on a backend of its own.
 // TestMain must call product.Main.
 func Run(t *testing.T, newBackend func(*testing.T) Backend) {
+	eachScript(t, func(t *testing.T, script string) {
+		settings, _, _ := strings.Cut(script, "\n---\n")
+		backend := newBackend(t)
+		placed, err := place(settings, backend)
+		if err != nil {
+			t.Fatal(err)
+		}
+		play(t, script, placed, backend, newBinary(t, placed.text))
+	})
+}
+
+func eachScript(t *testing.T, run func(t *testing.T, script string)) {
 	names, err := fs.Glob(scripts, "scripts/*.txt")
 	if err != nil {
 		t.Fatal(err)
@@ -75,7 +87,7 @@ func Run(t *testing.T, newBackend func(*testing.T) Backend) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			play(t, string(script), newBackend(t))
+			run(t, string(script))
 		})
 	}
 }

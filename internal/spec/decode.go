@@ -11,7 +11,8 @@ import (
 // leaves zero what it could not read.
 type decoder struct {
 	*findings
-	origin *origin
+	origin   *origin
+	detached bool // see LoadDetached
 }
 
 // reject reports a node, and notes that the setting at path was not read.
@@ -130,6 +131,9 @@ func (d *decoder) scalar(n *yaml.Node, path string) (string, bool) {
 		text, err := d.origin.expand(n.Value, path)
 		if err == nil {
 			return text, true
+		}
+		if d.excuses(path) {
+			return n.Value, true
 		}
 		d.reject(n, path, "%v", err)
 	}

@@ -35,8 +35,10 @@ func Load(path string) (*Pipeline, error) {
 }
 
 // Parse is Load for the contents of the file at path. Its error is Problems.
-func Parse(data []byte, path string) (*Pipeline, error) {
-	d := &decoder{findings: newFindings(), origin: &origin{file: path, spots: map[string]spot{}}}
+func Parse(data []byte, path string) (*Pipeline, error) { return parse(data, path, false) }
+
+func parse(data []byte, path string, detached bool) (*Pipeline, error) {
+	d := &decoder{findings: newFindings(), detached: detached, origin: &origin{file: path, spots: map[string]spot{}}}
 	p := &Pipeline{origin: d.origin}
 	root := d.document(data)
 	if root == nil {
@@ -44,6 +46,9 @@ func Parse(data []byte, path string) (*Pipeline, error) {
 	}
 	d.origin.record("", root, root)
 	d.object(root, "", reflect.ValueOf(p).Elem())
+	if detached {
+		fillPlaces(p)
+	}
 	anchorFiles(p)
 	return resolve(p, d.findings)
 }

@@ -1,0 +1,252 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/state"
+)
+
+// Sandbox is a Driver whose tables are in memory too, and whose parts go by name.
+// It starts with its first event, so all rows before that are the first load.
+type Sandbox struct {
+	*Driver
+	pipeline *spec.Pipeline // as it was written
+	tables   []*Log
+	sent     []int64 // by input
+	started  bool
+	refusal  error // of a row of the last Put
+}
+
+// OpenTable returns the feed of a table that follows a log.
+type OpenTable func(table int, log source.Source, rejecter feed.Rejecter) (*feed.Feed, error)
+
+// New makes the tables of cfg, which is p compiled once its tables are topics.
+func New(p *spec.Pipeline, cfg Config, open OpenTable) (*Sandbox, error) {
+	if cfg.Partitions < 0 || cfg.Partitions > MostTasks || cfg.Tasks < 0 || cfg.Tasks > MostTasks {
+		return nil, fmt.Errorf("there can be from 1 to %d partitions, and as many tasks", MostTasks)
+	}
+	cfg.Tables = make(feed.Set, len(p.Tables))
+	s := &Sandbox{Driver: NewDriver(cfg), pipeline: p, sent: make([]int64, len(p.Inputs))}
+	for i := range p.Tables {
+		s.tables = append(s.tables, &Log{Origin: p.Tables[i].Name})
+		var err error
+		if s.Tables[i], err = open(i, s.tables[i], rejecter{s, &p.Tables[i]}); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	if err := s.Tables.Load(context.Background()); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Close frees the tables and the state.
+func (s *Sandbox) Close() error { return errors.Join(s.Crash(), s.Tables.Close()) }
+
+// Record is an event or a row, as its source would give it once decoded.
+type Record struct {
+	JSON []byte // need not be valid; nil for a tombstone
+	// Message has what a topic would add. Without a timestamp, it is the wall time.
+	Message event.Message
+	// Partition counts from 1. By default the message key picks it, and events
+	// without one take turns.
+	Partition int
+	// Place is what errors call the record; by default its source and its number.
+	Place event.Place
+}
+
+func (r Record) source(at event.Time) source.Record {
+	if r.Message.Timestamp == 0 {
+		r.Message.Timestamp = at
+	}
+	text := slices.Clip(r.JSON)
+	return source.Record{JSON: text, Raw: text, Tombstone: text == nil, Message: &r.Message, Line: r.Place.Line}
+}
+
+// Tombstone returns the record that deletes a key, given the text of its parts.
+func Tombstone(key ...string) Record {
+	object := []byte{'{'}
+	for i, part := range key {
+		object = event.AppendMember(object, event.AppendString(nil, strconv.Itoa(i)), event.AppendString(nil, part))
+	}
+	return Record{Message: event.Message{KeyJSON: append(object, '}')}}
+}
+
+// Start starts the pipeline if it never has been.
+func (s *Sandbox) Start() error {
+	if s.started {
+		return nil
+	}
+	s.started = true
+	return s.Run()
+}
+
+// Put writes to a table, all at one moment. A bad record of a log is skipped, and
+// one of any other table is an error as well.
+func (s *Sandbox) Put(name string, rows ...Record) error {
+	table, err := find("table", name, s.pipeline.Tables, func(t spec.Table) string { return t.Name })
+	if err != nil {
+		return err
+	}
+	log, key, at := s.tables[table], s.Chain.Env.Tables[table].Spec.Key, event.MinTime
+	if s.started {
+		at = s.now
+	}
+	for _, row := range rows {
+		if row.JSON == nil {
+			at = s.now // a delete since ever would hide nothing
+		}
+		if len(key) == 0 && row.Message.Key == nil && row.Message.KeyJSON == nil {
+			return fmt.Errorf("table %s goes by the keys of its messages, so each row needs one", name)
+		}
+		if row.Place.Origin != "" {
+			log.Origin = row.Place.Origin
+		}
+		log.Append(row.source(at))
+	}
+	s.refusal = nil
+	if err := s.Tables[table : table+1].Load(context.Background()); err != nil {
+		return err
+	}
+	return errors.Join(s.refusal, s.Settle())
+}
+
+// Delete removes a key from a table at a time, or now if that is 0.
+func (s *Sandbox) Delete(name string, at event.Time, place event.Place, key ...string) error {
+	if use := slices.IndexFunc(s.pipeline.Tables, func(t spec.Table) bool { return t.Name == name }); use >= 0 {
+		if parts := len(s.pipeline.Tables[use].Key); parts != 0 && parts != len(key) {
+			return fmt.Errorf("the key of table %s has %d parts, not %d", name, parts, len(key))
+		}
+	}
+	tombstone := Tombstone(key...)
+	tombstone.Message.Timestamp, tombstone.Place = at, place
+	return s.Put(name, tombstone)
+}
+
+// Send writes events to an input. Its name may be "" if there is only one.
+func (s *Sandbox) Send(name string, events ...Record) error {
+	input, err := FindInput(s.pipeline, name)
+	if err != nil {
+		return err
+	}
+	settings := &s.pipeline.Inputs[input]
+	for _, e := range events {
+		partition, record := e.Partition-1, e.source(s.now)
+		switch {
+		case e.Partition < 0 || e.Partition > s.Partitions:
+			return fmt.Errorf("input %s has no such partition; it has %d", settings.Name, s.Partitions)
+		case e.Partition > 0:
+		case e.Message.Key != nil:
+			partition = state.KeyGroup(e.Message.Key) % s.Partitions
+		default:
+			partition = int(s.sent[input] % int64(s.Partitions))
+		}
+		if s.sent[input]++; e.Place.Origin == "" {
+			e.Place.Origin, record.Line = settings.Name, s.sent[input]
+		}
+		if settings.Topic == "" {
+			if m := e.Message; m.Key != nil || m.Headers != nil || m.Timestamp != 0 {
+				return fmt.Errorf("input %s is not a topic, so its events have no key, headers or timestamp", settings.Name)
+			}
+			record.Message = nil
+		}
+		if err := s.Queue(input, partition, e.Place.Origin, record); err != nil {
+			return err
+		}
+	}
+	return s.Settle()
+}
+
+// Output is Take by name. The name "" stands for the end of the chain.
+func (s *Sandbox) Output(name string) ([][]byte, error) {
+	if name == "" {
+		return s.Take(s.Chain.DefaultOutput), nil
+	}
+	output, err := find("output", name, s.pipeline.Outputs, func(o spec.Output) string { return o.Name })
+	if err != nil {
+		return nil, err
+	}
+	return s.Take(output), nil
+}
+
+// State is Describe for the text of a key's parts.
+func (s *Sandbox) State(step string, parts ...string) ([]byte, error) {
+	link, err := s.findStep(step)
+	if err != nil {
+		return nil, err
+	}
+	var key []byte
+	for _, part := range parts {
+		if len(parts) == 1 {
+			key = []byte(part)
+		} else {
+			key, _ = event.AppendKeyPart(key, event.AppendString(nil, part), 0) // text is always a key
+		}
+	}
+	return s.Describe(link, key)
+}
+
+// findStep takes a step's ID or what messages call it.
+func (s *Sandbox) findStep(name string) (int, error) {
+	var names []string
+	for i, link := range s.Chain.Links {
+		if link.ID == name || link.Name == name {
+			return i, nil
+		}
+		names = append(names, link.Name)
+	}
+	return find("step", name, names, func(name string) string { return name })
+}
+
+// FindInput returns the number of an input. Its name may be "" if there is only one.
+func FindInput(p *spec.Pipeline, name string) (int, error) {
+	if name == "" && len(p.Inputs) == 1 {
+		return 0, nil
+	}
+	return find("input", name, p.Inputs, func(in spec.Input) string { return in.Name })
+}
+
+func find[T any](kind, name string, items []T, nameOf func(T) string) (int, error) {
+	var names []string
+	for i, item := range items {
+		if nameOf(item) == name {
+			return i, nil
+		}
+		names = append(names, nameOf(item))
+	}
+	switch {
+	case names == nil:
+		return 0, fmt.Errorf("there is no %s %q; the pipeline has none", kind, name)
+	case name == "":
+		return 0, fmt.Errorf("say which %s is meant: %s", kind, strings.Join(names, ", "))
+	}
+	return 0, fmt.Errorf("there is no %s %q; the pipeline has %s", kind, name, strings.Join(names, ", "))
+}
+
+// rejecter takes the bad rows of one table.
+type rejecter struct {
+	*Sandbox
+	table *spec.Table
+}
+
+func (r rejecter) Reject(_ string, _ int64, rejection intake.Rejection) error {
+	output := r.Chain.ErrorOutput
+	if !r.table.Follow && r.table.Topic == "" {
+		r.refusal = errors.Join(r.refusal, fmt.Errorf("%s: %w", rejection.Place, rejection.Err))
+	} else if output >= 0 {
+		r.outputs[output] = append(r.outputs[output], rejection.JSON())
+	}
+	return nil
+}
+
+func (rejecter) Commit() error { return nil }
