@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -29,42 +28,7 @@ const (
 	leaderTries = 10
 )
 
-var (
-	decompressor = sync.OnceValue(func() kgo.Decompressor { return kgo.DefaultDecompressor() })
-
-	errNoLeader = &source.OutageError{Err: errors.New("a partition has no leader")}
-)
-
-// A delivery is what one fetch brought of one partition.
-type delivery struct {
-	partition int32
-	records   []*kgo.Record // committed data only
-	// next is the offset after all that the fetch covered, which may end in
-	// markers, aborted records or batches that compaction has emptied.
-	next int64
-
-	slab []kgo.Record // behind records; their bytes are the collector's
-}
-
-var deliveries = sync.Pool{New: func() any { return new(delivery) }}
-
-// GetRecords and PutRecords let the client parse into the delivery's slab.
-func (d *delivery) GetRecords(count int) []kgo.Record {
-	if cap(d.slab)-len(d.slab) < count {
-		d.slab = make([]kgo.Record, 0, max(count, 2*cap(d.slab)))
-	}
-	first := len(d.slab)
-	d.slab = d.slab[:first+count]
-	return d.slab[first : first+count : first+count]
-}
-
-func (*delivery) PutRecords([]kgo.Record) {}
-
-func (d *delivery) release() {
-	clear(d.slab)
-	*d = delivery{slab: d.slab[:0]}
-	deliveries.Put(d)
-}
+var errNoLeader = &source.OutageError{Err: errors.New("a partition has no leader")}
 
 // A fetcher reads some partitions of a topic ahead of their reader, by one
 // delivery and one fetch from each leader. It sends its own requests because the
@@ -213,28 +177,14 @@ func (f *fetcher) deliver(ctx context.Context, answer *kmsg.FetchResponseTopicPa
 		return errLeftLog(f.topic.Name, answer.Partition, f.next[at])
 	case answer.ErrorCode != 0:
 		return f.cluster.failure(f.topic.Name, classifyPartition(answer.ErrorCode))
-	case len(answer.RecordBatches) == 0:
+	}
+	d := newDelivery(f.topic.Name, answer, f.next[at])
+	if d == nil {
 		return nil
 	}
-	d := deliveries.Get().(*delivery)
-	parsed, next := kgo.ProcessFetchPartition(kgo.ProcessFetchPartitionOpts{
-		Topic: f.topic.Name, Partition: answer.Partition, Offset: f.next[at],
-		IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{d},
-	}, answer, decompressor(), nil)
-	if parsed.Err != nil && len(parsed.Records) == 0 {
-		return finalf("topic %s, partition %d: the batch at offset %d cannot be read: %w", f.topic.Name, answer.Partition, f.next[at], parsed.Err)
-	}
-	if parsed.Err != nil { // the next fetch meets the fault again
-		next = parsed.Records[len(parsed.Records)-1].Offset + 1
-	}
-	if next == f.next[at] {
-		d.release()
-		return nil
-	}
-	d.partition, d.records, d.next = answer.Partition, parsed.Records, next
 	select {
 	case f.out <- d:
-		f.next[at] = next
+		f.next[at] = d.end
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()

@@ -102,18 +102,13 @@ const (
 	leastBatchBytes, mostBatchBytes = 512, 96 << 20
 )
 
-var compressions = map[string]kgo.CompressionCodec{
-	"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
-	"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
-}
-
 // ProducerOptions returns what a client that writes needs beside Options. Keys
 // are placed as Java's producer places them. limits holds what MaxRecordBytes
 // returned for each topic; it may be nil, and must not change afterwards.
 func ProducerOptions(cfg *spec.Kafka, limits map[string]int) []kgo.Opt {
 	return []kgo.Opt{
 		kgo.RecordPartitioner(kgo.UniformBytesPartitioner(stickyBytes, false, true, nil)),
-		kgo.ProducerBatchCompression(compressions[cfg.Compression]),
+		compression(cfg.Compression),
 		kgo.ProducerLinger(linger),
 		kgo.MaxBufferedRecords(bufferedRecords),
 		kgo.MaxBufferedBytes(bufferLimit(limits)),

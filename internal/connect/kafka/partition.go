@@ -89,8 +89,8 @@ func (r *partitionReader) Read(ctx context.Context, c *source.Chunk) error {
 		r.fillStart(c)
 	} else if err := r.await(ctx); err != nil {
 		return err
-	} else {
-		r.fill(ctx, c, r.ends[0])
+	} else if err := r.fill(ctx, c, r.ends[0]); err != nil {
+		return err
 	}
 	c.Start.Mark = r.fetcher.topic.ID
 	return nil

@@ -62,7 +62,7 @@ func (r *reader) Wait(ctx context.Context) error {
 		return err
 	}
 	at := r.current.partition - r.fetcher.first
-	r.ends[at] = max(r.ends[at], r.current.next)
+	r.ends[at] = max(r.ends[at], r.current.end)
 	return nil
 }
 
@@ -117,37 +117,43 @@ func (r *reader) await(ctx context.Context) error {
 
 const noLimit = math.MaxInt64
 
-// fill moves records below limit from the current delivery into c. Their bytes
-// are not copied. It sets the origin and offset of c.Start.
-func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) {
+// fill copies records below limit from the current delivery into c. It sets the
+// origin and offset of c.Start.
+func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
 	const recordOverhead = 32 // so that empty records fill a chunk too
 	d := r.current
+	if len(d.records) == 0 && d.next < d.end {
+		if err := d.unpack(); err != nil {
+			return err
+		}
+	}
 	next := &r.next[d.partition-r.fetcher.first]
 	c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, d.partition), Offset: *next}
 
-	count := 0
-	for size := 0; count < len(d.records) && d.records[count].Offset < limit && (size < c.Size || count == 0); count++ {
+	count, size := 0, 0
+	for ; count < len(d.records) && d.records[count].Offset < limit && (size < c.Size || count == 0); count++ {
 		size += len(d.records[count].Value) + len(d.records[count].Key) + recordOverhead
 	}
+	c.Data = slices.Grow(c.Data, size)
 	c.Records, c.Messages = slices.Grow(c.Records, count)[:count], slices.Grow(c.Messages, count)[:count]
 	for i, record := range d.records[:count] {
 		message := &c.Messages[i]
-		*message = event.Message{Key: record.Key, Timestamp: timeOf(record.Timestamp.UnixMilli())}
+		*message = event.Message{Key: keep(record.Key, c), Timestamp: timeOf(record.Timestamp.UnixMilli())}
 		if first := len(c.Headers); len(record.Headers) > 0 {
 			for _, header := range record.Headers {
-				c.Headers = append(c.Headers, event.Header{Name: header.Key, Value: header.Value})
+				c.Headers = append(c.Headers, event.Header{Name: header.Key, Value: keep(header.Value, c)})
 			}
 			message.Headers = slices.Clip(c.Headers[first:])
 		}
 		c.Records[i] = source.Record{
-			Raw: record.Value, Message: message, Tombstone: record.Value == nil, Line: record.Offset, End: record.Offset + 1,
+			Raw: keep(record.Value, c), Message: message, Tombstone: record.Value == nil, Line: record.Offset, End: record.Offset + 1,
 		}
 	}
 
 	// The position passes whatever lies before the next record and is not data.
 	if d.records = d.records[count:]; len(d.records) > 0 {
 		*next = min(limit, d.records[0].Offset)
-	} else if *next = min(limit, d.next); *next == d.next {
+	} else if *next = min(limit, d.next); *next == d.end {
 		d.release()
 		r.current = nil
 	}
@@ -156,6 +162,17 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) {
 	}
 	c.Records[len(c.Records)-1].End = *next
 	c.Decoder = decoder{ctx, &r.decoding}
+	return nil
+}
+
+// keep copies bytes into a chunk. Empty is not the same as absent.
+func keep(data []byte, c *source.Chunk) []byte {
+	if data == nil {
+		return nil
+	}
+	first := len(c.Data)
+	c.Data = append(c.Data, data...)
+	return slices.Clip(c.Data[first:])
 }
 
 // fillStart announces the position in the first partition.

@@ -63,9 +63,14 @@ func seek(ctx context.Context, f *fetcher, millis, end int64) (offset int64, err
 		if d == nil {
 			return 0, f.err
 		}
-		offset = d.next
-		if i := slices.IndexFunc(d.records, func(r *kgo.Record) bool { return r.Timestamp.UnixMilli() >= millis }); i >= 0 {
-			offset, end = d.records[i].Offset, 0
+		for offset < d.end {
+			if err := d.unpack(); err != nil {
+				return 0, err
+			}
+			if i := slices.IndexFunc(d.records, func(r *kgo.Record) bool { return r.Timestamp.UnixMilli() >= millis }); i >= 0 {
+				return d.records[i].Offset, nil
+			}
+			offset = d.next
 		}
 		d.release()
 	}

@@ -120,7 +120,9 @@ func (r *topicReader) Read(ctx context.Context, c *source.Chunk) error {
 	}
 	partition := r.current.partition
 	// One partition's records must not block another's, so none stops at its end.
-	r.fill(ctx, c, noLimit)
+	if err := r.fill(ctx, c, noLimit); err != nil {
+		return err
+	}
 	return r.mark(c, partition)
 }
 
