@@ -167,3 +167,25 @@ func (c *Clock) expire(due *Due) bool {
 	}
 	return found && c.ttl > 0 // an edit may have taken the ttl away
 }
+
+// Watermark returns a key's watermark as it stands between its events.
+func (c *Clock) Watermark(key []byte) event.Time {
+	if c.wakes == nil || c.ctx.Final {
+		return c.ctx.Watermark
+	}
+	r, _ := c.load(key)
+	return max(r.watermark, r.fired)
+}
+
+// Keep starts the ttl of a key whose state was written without an event, if it
+// is not running. Otherwise that state would stay for ever.
+func (c *Clock) Keep(key []byte, at event.Time) {
+	if c.ttl == 0 || c.ctx.Final {
+		return
+	}
+	if r, _ := c.load(key); r.used == event.NoTime {
+		r.used = at
+		c.save(key, r)
+		c.Set(at.Add(c.ttl), key, expiryTag, nil)
+	}
+}

@@ -1,14 +1,139 @@
-// Package process is the step that runs a step that is written in Go.
+// Package process runs steps that are written with the public step package: a
+// user's own, and built-in ones. That package is a typed face for Plan and Call.
 package process
 
 import (
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
 
-// New refuses the step, which is not built.
-func New(string, *spec.Process, *step.Env) (step.Step, error) {
-	return nil, errors.New("process is not supported by this version")
+// Config is how a pipeline uses a definition.
+type Config struct {
+	Name string // what messages call the step
+	Path string // of its settings, such as steps[2].process
+	Key  []string
+	With spec.With
+	spec.Keeping
+	// Input, if it is set, is where the events that the step emits seem to come from.
+	Input string
+}
+
+// Step is a planned step.
+type Step struct{ plan *Plan }
+
+// New returns the process step, which uses one of the definitions.
+func New[D Defined](name, path string, settings *spec.Process, env *step.Env, definitions []D) (step.Step, error) {
+	config := Config{Name: name, Path: path + ".process", Key: settings.Key, With: settings.With, Keeping: settings.Keeping}
+	definition, err := Find(definitions, settings.Use)
+	if err != nil {
+		return nil, spec.Problems{spec.Problemf(env.Pipeline, config.Path+".use", "%v", err)}
+	}
+	return Build(definition, config, env)
+}
+
+// Find returns the definition that has a name.
+func Find[D Defined](definitions []D, name string) (found Definition, err error) {
+	var names []string
+	for _, d := range definitions {
+		d := d.definition()
+		if d.name == name && found.setup != nil {
+			return found, fmt.Errorf("this program has two Go steps called %q; rename one", name)
+		} else if names = append(names, d.name); d.name == name {
+			found = d
+		}
+	}
+	switch {
+	case found.setup != nil:
+		return found, nil
+	case len(names) == 0:
+		return found, fmt.Errorf("there is no Go step %q, since this program has none; build your own that passes its steps to cli.Main", name)
+	}
+	return found, fmt.Errorf("there is no Go step %q; this program has: %s", name, strings.Join(names, ", "))
+}
+
+// Build runs a definition's setup. Its error is spec.Problems.
+func Build(defined Defined, config Config, env *step.Env) (*Step, error) {
+	d, plan := defined.definition(), &Plan{Config: config, env: env}
+	err := guarded(d.setup, plan)
+	if err == nil {
+		err = plan.seal()
+	}
+	if problems, ok := errors.AsType[spec.Problems](err); ok {
+		return nil, problems
+	} else if err != nil {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			problems = append(problems, spec.Problemf(env.Pipeline, config.Path, "%s: %s", d.name, line))
+		}
+		return nil, problems
+	}
+	return &Step{plan}, nil
+}
+
+// Apply implements step.Step.
+func (s *Step) Apply(_ *step.Tables, events []*event.Event) {
+	for _, e := range events {
+		if s.plan.routeOf(e.Input) != nil {
+			e.Fate = event.Held
+		}
+	}
+}
+
+// RequireKeys returns an error if the events cannot have the step's key.
+func (s *Step) RequireKeys(shapes *step.Shapes) error {
+	for _, r := range s.plan.routes {
+		for _, field := range r.key.Fields {
+			if err := shapes.Events.Require(field, "the events"); err != nil {
+				return &step.SettingError{Setting: "key", Err: err}
+			}
+		}
+	}
+	return nil
+}
+
+// Reshape implements step.Step. Go code may write fields that it did not declare.
+func (s *Step) Reshape(shapes *step.Shapes) error {
+	if err := s.RequireKeys(shapes); err != nil {
+		return err
+	}
+	shapes.Events.Closed = false
+	for _, field := range s.plan.written {
+		shapes.Events.Put(field, shape.Cell(), false)
+	}
+	for _, output := range s.plan.outputs {
+		shapes.Outputs[output].Merge(shapes.Events)
+	}
+	return nil
+}
+
+// UsesEventTime implements step.Stateful.
+func (s *Step) UsesEventTime() bool { return true }
+
+// Partitioning implements step.Keyed. Where inputs differ in a field, it has all
+// their names, so that it equals no other step's.
+func (s *Step) Partitioning() []string {
+	routes := s.plan.routes
+	fields := slices.Clone(routes[0].key.Fields)
+	for _, r := range routes[1:] {
+		for i, field := range r.key.Fields {
+			if field != routes[0].key.Fields[i] {
+				fields[i] = field + "=" + fields[i]
+			}
+		}
+	}
+	return fields
+}
+
+// AppendKey implements step.Keyed.
+func (s *Step) AppendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
+	if r := s.plan.routeOf(e.Input); r != nil {
+		return r.key.AppendKey(dst, e)
+	}
+	return dst, false
 }

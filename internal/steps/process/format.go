@@ -1,0 +1,88 @@
+package process
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/keyed"
+)
+
+// A step's part of the state's format 1. The pieces of a key, and of the task, are:
+//
+//	'v' name 00              a single value
+//	kind name 00             the head of a list or a map: its count and next number, 8 bytes each
+//	kind name 00 ':' place   an element; its place is a text, or a number in 8 bytes
+//
+// A value is JSON, after 00 and the time of its expiry if it has one. The task also has:
+//
+//	'L'                      the greatest time of any event
+//
+// A timer's tag is 't' and its name, and its payload a count of overtime and then
+// JSON. The tag 'x' and a piece is for that piece's expiry. Queue 'P' has the
+// timers of the wall clock; the others are the keyed.Clock's.
+const (
+	endOfName   = 0
+	elementMark = ':'
+	expiryMark  = 0
+	numberBytes = 8
+
+	alarmTag  = 't'
+	expiryTag = 'x'
+	wallQueue = 'P'
+)
+
+var latestPiece = []byte{'L'}
+
+// Kind is a kind of state.
+type Kind byte
+
+// The kinds.
+const (
+	Single    Kind = 'v'
+	List      Kind = 'l'
+	TextMap   Kind = 'm'
+	NumberMap Kind = 'n'
+)
+
+// AppendNumber appends bytes that sort as the numbers do.
+func AppendNumber(dst []byte, n int64) []byte { return keyed.AppendTime(dst, event.Time(n)) }
+
+// ReadNumber undoes AppendNumber.
+func ReadNumber(stored []byte) (n int64, ok bool) {
+	if len(stored) != numberBytes {
+		return 0, false
+	}
+	return int64(keyed.ReadTime(stored)), true
+}
+
+// cutExpiry takes a stored value apart. One that never expires has MaxTime.
+func cutExpiry(stored []byte) (expiry event.Time, value []byte) {
+	if len(stored) > numberBytes && stored[0] == expiryMark {
+		return keyed.ReadTime(stored[1:]), stored[1+numberBytes:]
+	}
+	return event.MaxTime, stored
+}
+
+// cutPiece takes a piece apart. What it calls head is all of a single value's piece.
+func cutPiece(piece []byte) (head, place []byte, isElement bool) {
+	end := bytes.IndexByte(piece, endOfName) + 1
+	if end == 0 || end == len(piece) {
+		return piece, nil, false
+	}
+	return piece[:end], piece[end+1:], true
+}
+
+// A head counts the elements of a list or a map. There is none if they are none.
+type head struct{ count, next int64 }
+
+func readHead(stored []byte) head {
+	if len(stored) != 2*numberBytes {
+		return head{}
+	}
+	return head{int64(binary.BigEndian.Uint64(stored)), int64(binary.BigEndian.Uint64(stored[numberBytes:]))}
+}
+
+func (h head) appendTo(dst []byte) []byte {
+	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(h.count)), uint64(h.next))
+}

@@ -1,0 +1,162 @@
+package process
+
+import (
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/step"
+)
+
+// instance is a step within one task. It decides which handler is called next.
+type instance struct {
+	Call
+	wall        *state.Timers
+	savedLatest event.Time
+}
+
+// Open implements step.Stateful.
+func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
+	env := s.plan.env
+	in := &instance{wall: ctx.Space.Timers(wallQueue), Call: Call{
+		plan: s.plan, ctx: ctx, clock: keyed.NewClock(ctx, env.Pipeline, s.plan.Keeping),
+		latest: event.NoTime, paths: map[string]*event.Path{}, probe: event.NewBatch(env.Layout),
+	}}
+	if latest, ok := ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
+		in.latest = event.Time(latest)
+	}
+	in.savedLatest = in.latest
+	return in, nil
+}
+
+// Flush implements step.Flusher. Only timers need to know the latest time.
+func (in *instance) Flush() {
+	if in.latest != in.savedLatest && len(in.plan.alarms) > 0 {
+		in.ctx.Space.Local().Set(latestPiece, AppendNumber(nil, int64(in.latest)))
+		in.savedLatest = in.latest
+	}
+}
+
+// Process implements step.Instance.
+func (in *instance) Process(e *event.Event) {
+	route, end := in.plan.routeOf(e.Input), e.Next()
+	in.Event, in.last, in.err = e, e, nil
+	if in.key, in.hasKey = route.key.AppendKey(in.key[:0], e); in.hasKey {
+		in.enter(e)
+		in.run(route.handle)
+	} else {
+		if in.Time, in.Watermark = e.Time, max(e.Watermark, in.ctx.Watermark); e.Time == event.NoTime {
+			in.Time = in.ctx.Now
+		}
+		in.run(in.plan.OnNoKey)
+	}
+	if in.err != nil {
+		// The task would keep the changes if it found that events had been emitted.
+		in.undo(e.Next(), end)
+		e.Fail(in.err)
+	} else if in.Time > in.latest && !step.Stray(in.Time, in.ctx.Now) {
+		in.latest = in.Time
+	}
+}
+
+// enter gets the state of an event's key ready for it.
+func (in *instance) enter(e *event.Event) {
+	visit := in.clock.Enter(in.key, e)
+	in.Time, in.Watermark = visit.Time, visit.Watermark
+	if visit.Expired {
+		in.run(in.plan.OnExpiry)
+		in.clock.Clear(in.key)
+	}
+	for _, seed := range in.plan.seeds {
+		in.run(seed.fill)
+	}
+}
+
+// undo takes back the call's changes to state, and the events that it emitted.
+func (in *instance) undo(first, end *event.Event) {
+	in.ctx.Store.Rollback()
+	for e := first; e != end; e = e.Next() {
+		e.Fate = event.Dropped
+	}
+}
+
+// Advance implements step.Instance.
+func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
+	in.out = out
+	if due, worked := in.clock.Next(); worked {
+		if due != nil {
+			in.fire(due)
+		}
+		return true, nil
+	}
+	until := in.ctx.Now
+	if in.ctx.Final {
+		until = event.MaxTime
+	}
+	timer, worked := in.wall.Pop(until)
+	if worked {
+		in.begin(timer.Key, true)
+		in.ring(&timer)
+		in.finish("timer", timer.Tag[min(1, len(timer.Tag)):])
+	}
+	return worked, nil
+}
+
+func (in *instance) fire(due *keyed.Due) {
+	in.begin(due.Key, true)
+	in.Time, in.Watermark = due.At, due.Watermark
+	switch {
+	case due.Expired:
+		in.run(in.plan.OnExpiry)
+		in.wrote = false
+		in.finish("expiry", nil)
+		in.clock.Clear(in.key)
+	case len(due.Tag) > 0 && due.Tag[0] == expiryTag:
+		in.expire(due)
+	default:
+		in.ring(&due.Timer)
+		in.finish("timer", due.Tag[min(1, len(due.Tag)):])
+	}
+}
+
+// begin starts a call that is for no event. With on_error, what made it due stays
+// done even if it fails. Without, that is undone too, and the next run tries again.
+func (in *instance) begin(key []byte, hasKey bool) {
+	if in.plan.env.Pipeline.OnError != "" {
+		in.ctx.Store.Begin()
+	}
+	in.key, in.hasKey = append(in.key[:0], key...), hasKey
+	in.Event, in.err, in.wrote, in.overtime = nil, nil, false, 0
+	if in.Watermark = in.ctx.Watermark; hasKey {
+		in.Watermark = in.clock.Watermark(key)
+	}
+	switch {
+	case in.Watermark != event.NoTime && in.Watermark != event.MaxTime:
+		in.Time = in.Watermark
+	case in.latest != event.NoTime:
+		in.Time = in.latest
+	default:
+		in.Time = in.ctx.Now
+	}
+}
+
+// finish ends such a call. If it has failed, a bad event stands in for it.
+func (in *instance) finish(kind string, name []byte) {
+	if in.err == nil {
+		if in.wrote {
+			in.clock.Keep(in.key, in.Time)
+		}
+		return
+	}
+	in.undo(in.out.First(), nil)
+	if len(name) > 0 {
+		kind += " " + string(name)
+	}
+	key := event.KeyString(in.Key())
+	text := event.AppendString(append(event.AppendString([]byte(`{"for":`), kind), `,"key":`...), key)
+	if key != "" {
+		kind += fmt.Sprintf(" of key %q", key)
+	}
+	in.Emit(append(text, '}')).Fail(fmt.Errorf("%s: %w", kind, in.err))
+}

@@ -1,0 +1,164 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+// Definition is a named function that plans a step.
+type Definition struct {
+	name  string
+	setup func(*Plan) error
+}
+
+// Define returns a definition.
+func Define(name string, setup func(*Plan) error) Definition { return Definition{name, setup} }
+
+// Name returns what pipelines call the step.
+func (d Definition) Name() string { return d.name }
+
+func (d Definition) definition() Definition { return d }
+
+// Defined is a type that embeds a Definition. That is how the public package
+// hands one over without showing it.
+type Defined interface{ definition() Definition }
+
+// Handler is a step's own code. Its error, like a panic, fails the call.
+type Handler func(*Call) error
+
+// Plan is all that a step has declared. It does not change once the step's setup
+// has returned, so tasks share it.
+type Plan struct {
+	OnNoKey, OnExpiry Handler
+
+	Config
+	env      *step.Env
+	routes   []route // the one for every other input, if any, is last
+	slots    []*Slot
+	alarms   []*Alarm
+	seeds    []seed
+	outputs  []int
+	written  []string
+	names    []string // of state and timers
+	problems []error
+	sealed   bool
+}
+
+// A route is the handler and the key of one input, or of all others if that is "".
+type route struct {
+	input  string
+	key    keyed.Key
+	handle Handler
+}
+
+// refuse notes a mistake in the declarations.
+func (p *Plan) refuse(format string, args ...any) {
+	p.problems = append(p.problems, fmt.Errorf(format, args...))
+}
+
+// open panics if a handler is declaring something, which fails its call.
+func (p *Plan) open() {
+	if p.sealed {
+		panic("state, timers, tables, outputs and handlers are declared in setup, not in a handler")
+	}
+}
+
+// Decode fills the step's own settings.
+func (p *Plan) Decode(into any) error {
+	return spec.DecodeWith(p.env.Pipeline, p.Path+".with", p.With, into)
+}
+
+// OnEvent sets the handler for inputs that have none of their own.
+func (p *Plan) OnEvent(handle Handler) {
+	p.checkRoute("")
+	p.routes = append(p.routes, route{key: keyed.NewKey(p.env, p.Key), handle: handle})
+}
+
+// OnInput sets the handler for one input, and its key unless that is empty.
+func (p *Plan) OnInput(input string, handle Handler, key []string) {
+	p.checkRoute(input)
+	var names []string
+	for _, in := range p.env.Pipeline.Inputs {
+		names = append(names, in.Name)
+	}
+	if !slices.Contains(names, input) {
+		p.refuse("there is no input %q%s", input, spec.Suggest(input, names))
+	}
+	if len(key) == 0 {
+		key = p.Key
+	}
+	p.routes = slices.Insert(p.routes, 0, route{input, keyed.NewKey(p.env, key), handle})
+}
+
+func (p *Plan) checkRoute(input string) {
+	if p.open(); slices.ContainsFunc(p.routes, func(r route) bool { return r.input == input }) {
+		p.refuse("two handlers are set for the same events")
+	}
+}
+
+// Output returns the number of an output that the step sends events to.
+func (p *Plan) Output(name string) int {
+	p.open()
+	number := p.env.Output(name)
+	if number < 0 {
+		var names []string
+		for _, out := range p.env.Pipeline.Outputs {
+			names = append(names, out.Name)
+		}
+		p.refuse("there is no output %q%s", name, spec.Suggest(name, names))
+	}
+	p.outputs, p.env.NamedOutputs = append(p.outputs, number), append(p.env.NamedOutputs, name)
+	return number
+}
+
+// Writes notes fields that the step gives events.
+func (p *Plan) Writes(fields []string) {
+	p.open()
+	p.env.Paths(fields)
+	p.written = append(p.written, fields...)
+}
+
+// claim takes a name for state or a timer.
+func (p *Plan) claim(name string) {
+	switch p.open(); {
+	case name == "" || strings.ContainsRune(name, endOfName):
+		p.refuse("%q cannot be the name of state or a timer", name)
+	case slices.Contains(p.names, name):
+		p.refuse("the name %q is declared twice", name)
+	}
+	p.names = append(p.names, name)
+}
+
+// seal ends the declarations, and returns what is wrong with them.
+func (p *Plan) seal() error {
+	if p.sealed = true; len(p.routes) == 0 {
+		return errors.Join(append(p.problems, errors.New("it handles no events; call OnEvent or OnInput in its setup"))...)
+	}
+	if slices.ContainsFunc(p.routes, func(r route) bool { return len(r.key.Fields) != p.keyParts() }) {
+		p.refuse("its inputs must have the same number of key fields")
+	}
+	for _, s := range p.seeds {
+		if parts := s.table.keyParts(); parts != p.keyParts() && s.table.use != nil {
+			p.refuse("it is seeded from %s, whose key has %d fields where its own has %d", s.table.Label, parts, p.keyParts())
+		}
+	}
+	return errors.Join(p.problems...)
+}
+
+func (p *Plan) keyParts() int { return len(p.routes[0].key.Fields) }
+
+// routeOf returns nil for an input that skips the step.
+func (p *Plan) routeOf(input string) *route {
+	for i := range p.routes {
+		if r := &p.routes[i]; r.input == input || r.input == "" {
+			return r
+		}
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package process
+
+import "iter"
+
+// A shelf is the pieces of the call's key, or those of its task.
+type shelf struct {
+	call    *Call
+	perTask bool
+}
+
+func (s shelf) get(piece []byte) []byte {
+	switch c := s.call; {
+	case s.perTask:
+		return c.ctx.Space.Local().Get(piece)
+	case c.needKey():
+		return c.ctx.Space.Get(c.key, piece)
+	}
+	return nil
+}
+
+// set deletes the piece if value is nil.
+func (s shelf) set(piece, value []byte) {
+	switch c := s.call; {
+	case s.perTask && value == nil:
+		c.ctx.Space.Local().Delete(piece)
+	case s.perTask:
+		c.ctx.Space.Local().Set(piece, value)
+	case !c.needKey():
+	case value == nil:
+		c.ctx.Space.Delete(c.key, piece)
+	default:
+		c.ctx.Space.Set(c.key, piece, value)
+		c.wrote = true
+	}
+}
+
+func (s shelf) pieces(from []byte) iter.Seq2[[]byte, []byte] {
+	if s.perTask {
+		return s.call.ctx.Space.Local().Pieces(from)
+	}
+	return s.call.ctx.Space.Pieces(s.call.key, from)
+}
+
+// remove deletes a value, and keeps the count of its list or map.
+func (s shelf) remove(piece []byte) {
+	if s.get(piece) == nil {
+		return
+	}
+	s.set(piece, nil)
+	if head, _, isElement := cutPiece(piece); isElement {
+		s.count(head, -1)
+	}
+}
+
+func (s shelf) count(piece []byte, change int64) {
+	h := readHead(s.get(piece))
+	if h.count, h.next = h.count+change, h.next+max(change, 0); h.count <= 0 {
+		s.set(piece, nil)
+		return
+	}
+	s.call.stored = h.appendTo(s.call.stored[:0])
+	s.set(piece, s.call.stored)
+}

@@ -1,0 +1,94 @@
+package process
+
+import (
+	"fmt"
+	"slices"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// Table is a table that a step reads.
+type Table struct {
+	Label string // what messages call it
+	use   *step.TableUse
+	index int
+}
+
+type seed struct {
+	table *Table
+	fill  Handler
+}
+
+// Table declares that the step reads a table.
+func (p *Plan) Table(name string) *Table {
+	p.open()
+	t := &Table{Label: "table " + name}
+	var names []string
+	for _, use := range p.env.Tables {
+		names = append(names, use.Spec.Name)
+	}
+	if !slices.Contains(names, name) {
+		p.refuse("there is no table %q%s", name, spec.Suggest(name, names))
+		return t
+	}
+	if t.use = p.env.Table(name); t.use.Spec.Sharded || t.use.Spec.OnDemand != nil {
+		p.refuse("%s is sharded or on_demand, so only a join can read it; put one before this step", t.Label)
+	}
+	t.index = t.use.Index(table.Index{})
+	return t
+}
+
+// Seed adds a handler that runs before each event's.
+func (p *Plan) Seed(t *Table, fill Handler) {
+	p.open()
+	p.seeds = append(p.seeds, seed{t, fill})
+}
+
+func (t *Table) keyParts() int {
+	if t.use == nil {
+		return 0
+	}
+	return max(len(t.use.Spec.Key), 1)
+}
+
+// Lookup returns the row, or nil, for a key whose parts are JSON values.
+func (t *Table) Lookup(c *Call, at event.Time, parts [][]byte) []byte {
+	if len(parts) != t.keyParts() {
+		c.Fail(fmt.Errorf("the key of %s has %d fields, and %d were given", t.Label, t.keyParts(), len(parts)))
+		return nil
+	}
+	appendPart := event.AppendKeyPart
+	if len(parts) == 1 {
+		appendPart = event.AppendKey
+	}
+	c.piece = c.piece[:0]
+	for _, part := range parts {
+		var ok bool
+		if c.piece, ok = appendPart(c.piece, part, t.use.Normalize); !ok {
+			return nil
+		}
+	}
+	return t.row(c, c.piece, at)
+}
+
+// RowOfKey returns the latest row that has the call's key, or nil.
+func (t *Table) RowOfKey(c *Call) []byte {
+	var parts [][]byte
+	for part := range event.KeyParts(c.Key()) {
+		parts = append(parts, event.AppendString(nil, part))
+	}
+	return t.Lookup(c, event.MaxTime, parts)
+}
+
+// row's result is valid until the next.
+func (t *Table) row(c *Call, key []byte, at event.Time) []byte {
+	c.arena.Reset()
+	query := []table.Query{{Key: key, At: at}}
+	if err := c.ctx.Tables.Views[t.use.Number].Lookup(t.index, query, &c.arena); err != nil {
+		c.Fail(&step.FatalError{Err: err})
+	}
+	return query[0].Row
+}

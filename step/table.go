@@ -1,0 +1,58 @@
+package step
+
+import (
+	"fmt"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/steps/process"
+)
+
+// Table is one of the pipeline's tables, whose rows encoding/json decodes to Row.
+type Table[Row any] struct {
+	plan  *process.Plan
+	table *process.Table
+}
+
+// NewTable declares that the step reads a table. It cannot be sharded or on_demand.
+func NewTable[Row any](s *Setup, name string) Table[Row] {
+	return Table[Row]{s.plan, s.plan.Table(name)}
+}
+
+// Get returns the latest row for a key, given as one value for each of its fields.
+func (t Table[Row]) Get(c Context, key ...any) (row Row, found bool) {
+	return t.lookup(c, event.MaxTime, key)
+}
+
+// AsOf is Get for the version that was in force at a time.
+func (t Table[Row]) AsOf(c Context, at time.Time, key ...any) (row Row, found bool) {
+	return t.lookup(c, event.TimeOf(at), key)
+}
+
+func (t Table[Row]) lookup(c Context, at event.Time, key []any) (row Row, found bool) {
+	parts := make([][]byte, len(key))
+	for i, part := range key {
+		var err error
+		if parts[i], err = marshal(nil, part); err != nil {
+			c.call.Fail(fmt.Errorf("a key for %s: %w", t.table.Label, err))
+			return row, false
+		}
+	}
+	return decode[Row](c, t.table.Label, t.table.Lookup(c.call, at, parts))
+}
+
+// Seed has fill called before an event's handler if the key has nothing in state,
+// because it never had or because that has expired, and the table has a row with
+// the same key.
+func (t Table[Row]) Seed(state State, fill func(c Context, row Row) error) {
+	t.plan.Seed(t.table, func(call *process.Call) error {
+		c := Context{call}
+		if !state.isEmpty(c) {
+			return nil
+		}
+		if row, found := decode[Row](c, t.table.Label, t.table.RowOfKey(call)); found {
+			return fill(c, row)
+		}
+		return nil
+	})
+}

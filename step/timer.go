@@ -1,0 +1,46 @@
+package step
+
+import (
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/steps/process"
+)
+
+// Timer calls a handler for a key at a time, with a payload. Use struct{} for none.
+// A key can have it set for many times at once, and for each of them only once.
+//
+// When input ends, all timers fire, in order. So that this ends too, a chain of
+// timers that set timers is then cut off once it is past the last event by as many
+// links as the step has Timers.
+type Timer[P any] struct{ alarm *process.Alarm }
+
+// NewTimer declares a timer in event time. It fires when the key's watermark has
+// reached its time.
+func NewTimer[P any](s *Setup, name string, fire func(c Context, payload P) error) Timer[P] {
+	return Timer[P]{s.plan.Alarm(name, false, withPayload(name, fire))}
+}
+
+// NewWallTimer declares a timer on the wall clock. One whose time passes while the
+// pipeline is stopped fires when it starts.
+func NewWallTimer[P any](s *Setup, name string, fire func(c Context, payload P) error) Timer[P] {
+	return Timer[P]{s.plan.Alarm(name, true, withPayload(name, fire))}
+}
+
+// Set sets the timer for a time, or replaces the payload that it has for it.
+func (t Timer[P]) Set(c Context, at time.Time, payload P) {
+	t.alarm.Set(c.call, event.TimeOf(at), encode(c, t.alarm.Name, payload))
+}
+
+// Delete undoes Set for a time. It does nothing if the timer is not set for it.
+func (t Timer[P]) Delete(c Context, at time.Time) { t.alarm.Delete(c.call, event.TimeOf(at)) }
+
+func withPayload[P any](name string, handle func(Context, P) error) process.Handler {
+	return func(call *process.Call) error {
+		payload, ok := decode[P](Context{call}, name, call.Payload)
+		if !ok {
+			return nil // decode has failed the call
+		}
+		return handle(Context{call}, payload)
+	}
+}

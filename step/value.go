@@ -1,0 +1,112 @@
+package step
+
+import (
+	"time"
+
+	"example.com/garnish/internal/steps/process"
+)
+
+// State is a [Value], [Reduced], [Aggregate], [List] or [Map].
+//
+// Each has a name, which it is stored under, and is kept for each key. Values are
+// stored as encoding/json encodes them, so only their exported fields are kept,
+// and what is read is a copy.
+type State interface {
+	// Clear removes the key's part of the state.
+	Clear(c Context)
+	isEmpty(c Context) bool
+}
+
+// state is what all kinds of State have.
+type state struct{ slot *process.Slot }
+
+// Clear removes the key's part of the state.
+func (s state) Clear(c Context)        { s.slot.Clear(c.call) }
+func (s state) isEmpty(c Context) bool { return s.slot.IsEmpty(c.call) }
+
+// StateOption changes how state is kept.
+type StateOption struct{ apply func(*process.Slot) }
+
+// TTL has a value, and each element of a list or a map, expire this long after
+// it was last written, in event time. Zero is never. What has expired is not
+// seen, and is removed in the background.
+func TTL(d time.Duration) StateOption {
+	return StateOption{func(slot *process.Slot) { slot.TTL = d }}
+}
+
+// PerTask has all keys of a task share the state. On the local runner there is
+// one task. Such state can have no TTL.
+func PerTask() StateOption { return StateOption{func(slot *process.Slot) { slot.PerTask = true }} }
+
+func (s *Setup) declare(kind process.Kind, name string, options []StateOption) state {
+	slot := &process.Slot{Kind: kind, Name: name}
+	for _, option := range options {
+		option.apply(slot)
+	}
+	s.plan.Declare(slot)
+	return state{slot}
+}
+
+// Value is state that holds one T.
+type Value[T any] struct{ state }
+
+// NewValue declares a Value.
+func NewValue[T any](s *Setup, name string, options ...StateOption) Value[T] {
+	return Value[T]{s.declare(process.Single, name, options)}
+}
+
+// Get returns the value, or zero and false if there is none.
+func (v Value[T]) Get(c Context) (value T, found bool) {
+	return decode[T](c, v.slot.Name, v.slot.Get(c.call, nil))
+}
+
+// Set stores the value.
+func (v Value[T]) Set(c Context, value T) { v.slot.Set(c.call, nil, encode(c, v.slot.Name, value)) }
+
+// Reduced is state that folds values into one of their own type.
+type Reduced[T any] struct {
+	Value[T]
+	reduce func(T, T) T
+}
+
+// NewReduced declares a Reduced. The first value is kept as it is.
+func NewReduced[T any](s *Setup, name string, reduce func(kept, added T) T, options ...StateOption) Reduced[T] {
+	return Reduced[T]{NewValue[T](s, name, options...), reduce}
+}
+
+// Add folds a value in, and returns the result so far.
+func (r Reduced[T]) Add(c Context, value T) T {
+	if kept, found := r.Get(c); found {
+		value = r.reduce(kept, value)
+	}
+	r.Set(c, value)
+	return value
+}
+
+// Aggregate is state that folds values into a Sum, from which it works out a result.
+type Aggregate[In, Sum, Out any] struct {
+	state
+	add    func(Sum, In) Sum
+	result func(Sum) Out
+}
+
+// NewAggregate declares an Aggregate. The sum starts as zero.
+func NewAggregate[In, Sum, Out any](s *Setup, name string, add func(Sum, In) Sum, result func(Sum) Out, options ...StateOption) Aggregate[In, Sum, Out] {
+	return Aggregate[In, Sum, Out]{s.declare(process.Single, name, options), add, result}
+}
+
+// Add folds a value in, and returns the result so far.
+func (a Aggregate[In, Sum, Out]) Add(c Context, value In) Out {
+	sum, _ := Value[Sum]{a.state}.Get(c)
+	sum = a.add(sum, value)
+	Value[Sum]{a.state}.Set(c, sum)
+	return a.result(sum)
+}
+
+// Get returns the result, or zero and false if nothing has been added.
+func (a Aggregate[In, Sum, Out]) Get(c Context) (result Out, found bool) {
+	if sum, found := (Value[Sum]{a.state}).Get(c); found {
+		return a.result(sum), true
+	}
+	return result, false
+}
