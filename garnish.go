@@ -15,6 +15,7 @@ import (
 	"example.com/garnish/internal/engine"
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
 )
 
 // Pipeline is a pipeline that has passed its checks. It can be run any number
@@ -41,6 +42,9 @@ func checked(s *spec.Pipeline, err error) (*Pipeline, error) {
 
 // Options are the choices that belong to one run. The zero value is ready for use.
 type Options struct {
+	// Steps are the Go steps that the pipeline may name with use.
+	Steps []step.Definition
+
 	// StateDir is where state is kept, so that a stopped run resumes. By default a
 	// finite pipeline keeps none, and a live one uses .garnish/NAME beside its file.
 	StateDir string
@@ -83,7 +87,7 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 	}
 	e, err := engine.New(p.spec, engine.Options{
 		StateDir: options.StateDir, UntilEnd: options.UntilEnd, Reset: options.Reset,
-		ReplayFrom: options.ReplayFrom, Skip: options.Skip,
+		ReplayFrom: options.ReplayFrom, Skip: options.Skip, Steps: options.Steps,
 		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
 		Stdin: options.Stdin, Stdout: options.Stdout, Log: options.Logger,
 	})

@@ -59,6 +59,8 @@ type (
 	Pair = spec.Pair
 	// Process runs a step that is written in Go.
 	Process = spec.Process
+	// With is the settings of such a step.
+	With = spec.With
 	// Rules applies the rules in a table.
 	Rules = spec.Rules
 	// Patterns takes a text apart with the patterns in a table.

@@ -9,13 +9,12 @@ import (
 	"example.com/garnish/internal/engine"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
 )
 
-func newCheck() *cobra.Command {
-	var (
-		connect bool
-		options engine.Options
-	)
+func newCheck(steps []step.Definition) *cobra.Command {
+	var connect bool
+	options := engine.Options{Steps: steps}
 	command := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a pipeline without running it",

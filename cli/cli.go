@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
 )
 
 // The exit statuses.
@@ -23,14 +24,14 @@ const (
 
 // Main runs the command in os.Args and returns the process's exit status: 0 if
 // it is done or was stopped cleanly, 1 if it failed while running, and 2 if the
-// command line or the pipeline is wrong.
-func Main() int {
+// command line or the pipeline is wrong. Pipelines may use the given Go steps.
+func Main(steps ...step.Definition) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	signal.Ignore(syscall.SIGPIPE)
 
-	command, err := newRoot().ExecuteContextC(ctx)
+	command, err := newRoot(steps).ExecuteContextC(ctx)
 	if err == nil || errors.Is(err, syscall.EPIPE) && isPipe(os.Stdout) {
 		return statusDone // like any filter, we stop when our reader has
 	}
@@ -62,7 +63,7 @@ func isPipe(file *os.File) bool {
 	return err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
 }
 
-func newRoot() *cobra.Command {
+func newRoot(steps []step.Definition) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "garnish",
 		Short: "Add reference data to events",
@@ -73,7 +74,7 @@ first event is read, and every miss says why it missed.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRun(), newJoin(), newCheck())
+	root.AddCommand(newRun(steps), newJoin(), newCheck(steps))
 	return root
 }
 

@@ -21,6 +21,7 @@ import (
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
 )
 
 // runFlags are the flags of every command that runs a pipeline.
@@ -39,8 +40,8 @@ func (f *runFlags) register(command *cobra.Command) {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
 }
 
-func newRun() *cobra.Command {
-	var f runFlags
+func newRun(steps []step.Definition) *cobra.Command {
+	f := runFlags{options: engine.Options{Steps: steps}}
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a pipeline",

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -25,11 +26,7 @@ import (
 func (e *Engine) compile() error {
 	p := e.pipeline
 	env := step.NewEnv(p, report.NewWarner(e.options.Log))
-	e.chain = &task.Chain{
-		Env:           env,
-		DefaultOutput: slices.IndexFunc(p.Outputs, func(o spec.Output) bool { return o.Default }),
-		ErrorOutput:   env.Output(p.OnError),
-	}
+	e.chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.OnError)}
 	var problems spec.Problems
 	for i := range p.Inputs {
 		input := &p.Inputs[i]
@@ -42,8 +39,10 @@ func (e *Engine) compile() error {
 		})
 	}
 	for i := range p.Steps {
-		link, err := newLink(p, i, env)
-		if err != nil {
+		link, err := e.newLink(i, env)
+		if placed, ok := errors.AsType[spec.Problems](err); ok {
+			problems = append(problems, placed...)
+		} else if err != nil {
 			problems = append(problems, spec.Problemf(p, stepPath(i), "%v", err))
 		}
 		e.chain.Links = append(e.chain.Links, link)
@@ -52,12 +51,15 @@ func (e *Engine) compile() error {
 	if problems != nil {
 		return problems
 	}
-	return nil
+	err := spec.SettleDefaultOutput(p, env.NamedOutputs)
+	e.chain.DefaultOutput = slices.IndexFunc(p.Outputs, func(o spec.Output) bool { return o.Default })
+	return err
 }
 
 func stepPath(index int) string { return fmt.Sprintf("steps[%d]", index) }
 
-func newLink(p *spec.Pipeline, index int, env *step.Env) (link task.Link, err error) {
+func (e *Engine) newLink(index int, env *step.Env) (link task.Link, err error) {
+	p := e.pipeline
 	settings := &p.Steps[index]
 	link = task.Link{Name: stepName(p, index), ID: spec.StepID(*settings), Retimes: spec.Retimes(*settings)}
 	if settings.When != "" {
@@ -65,11 +67,11 @@ func newLink(p *spec.Pipeline, index int, env *step.Env) (link task.Link, err er
 			return link, err
 		}
 	}
-	link.Step, err = newStep(link.Name, settings, env)
+	link.Step, err = e.newStep(link.Name, stepPath(index), settings, env)
 	return link, err
 }
 
-func newStep(name string, s *spec.Step, env *step.Env) (step.Step, error) {
+func (e *Engine) newStep(name, path string, s *spec.Step, env *step.Env) (step.Step, error) {
 	switch kind := spec.Kind(*s); kind {
 	case "join":
 		return join.New(name, s.Join, env), nil
@@ -95,7 +97,7 @@ func newStep(name string, s *spec.Step, env *step.Env) (step.Step, error) {
 	case "pair":
 		return pair.New(name, s.Pair, env)
 	case "process":
-		return process.New(name, s.Process, env)
+		return process.New(name, path, s.Process, env, e.options.Steps)
 	case "rules":
 		return rules.New(name, s.Rules, env)
 	case "parse":

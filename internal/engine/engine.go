@@ -20,6 +20,7 @@ import (
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/task"
+	gostep "example.com/garnish/step"
 )
 
 const (
@@ -41,6 +42,8 @@ type Options struct {
 	ReplayFrom time.Time
 	// Skip has the positions of events to leave out, as errors print them.
 	Skip []string
+	// Steps are the Go steps that the pipeline may use.
+	Steps []gostep.Definition
 
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -81,7 +84,8 @@ type figures interface {
 
 // New compiles a resolved pipeline. It reads no source and changes nothing.
 func New(p *spec.Pipeline, options Options) (*Engine, error) {
-	e := &Engine{pipeline: p, options: options, live: spec.Live(p), redact: spec.Redactor(p)}
+	own := *p // compiling may settle its default output
+	e := &Engine{pipeline: &own, options: options, live: spec.Live(p), redact: spec.Redactor(p)}
 	o := &e.options
 	if o.Stdin == nil {
 		o.Stdin = os.Stdin

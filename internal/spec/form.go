@@ -48,6 +48,8 @@ func formOf(s setting) form {
 		return form{name: "one or a list", schema: oneOrList(textSchema(s.enum)), decode: (*decoder).texts}
 	case reflect.TypeFor[map[string]string]():
 		return form{name: "map of text", schema: mapOf(textSchema(nil)), decode: (*decoder).textMap}
+	case reflect.TypeFor[With]():
+		return form{name: "map", schema: mapOf(&schema{}), decode: (*decoder).with}
 	case reflect.TypeFor[[]Assignment]():
 		return form{name: "map of expressions", schema: mapOf(anyOf(textSchema(nil), &schema{Type: "null"})), decode: (*decoder).assignments}
 	case reflect.TypeFor[[]Field]():

@@ -147,11 +147,21 @@ func (c *checker) defaultOutput() {
 			unused = append(unused, out.Name)
 		}
 	}
-	switch {
+	switch c.p.unnamedOutputs = nil; {
 	case chosen != nil || c.outputUseUnknown():
-	case len(unused) == 0:
+	case len(unused) > 0 && hasGoSteps(c.p):
+		c.p.unnamedOutputs = unused
+	default:
+		c.chooseDefault(unused)
+	}
+}
+
+// chooseDefault takes the outputs that nothing names.
+func (c *checker) chooseDefault(unused []string) {
+	switch len(unused) {
+	case 0:
 		c.defaultToStandardOutput()
-	case len(unused) == 1:
+	case 1:
 		c.p.Outputs[c.outputIndex(unused[0])].Default = true
 	default:
 		c.reportf(child("outputs", unused[1])+".default", "nothing names the outputs %s; set default: true on the one that takes the end of the chain", list(unused, "and"))

@@ -29,6 +29,8 @@ type Pipeline struct {
 	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs and outputs are topics, else local."`
 
 	origin *origin // nil if the pipeline was built in Go
+	// unnamedOutputs are those of which SettleDefaultOutput has yet to choose one.
+	unnamedOutputs []string
 }
 
 // Path returns the file that p was read from, or "" if it was built in Go.

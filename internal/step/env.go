@@ -18,6 +18,8 @@ type Env struct {
 	Layout   *event.Layout
 	Tables   []*TableUse
 	Warner   *report.Warner
+	// NamedOutputs gathers the outputs that Go steps send events to.
+	NamedOutputs []string
 }
 
 // TableUse gathers what the steps need of one table, before it is loaded.

@@ -49,6 +49,7 @@ func (in *instance) Process(e *event.Event) {
 		if in.Time, in.Watermark = e.Time, max(e.Watermark, in.ctx.Watermark); e.Time == event.NoTime {
 			in.Time = in.ctx.Now
 		}
+		in.plan.keyless.Add(1)
 		in.run(in.plan.OnNoKey)
 	}
 	if in.err != nil {
@@ -63,7 +64,9 @@ func (in *instance) Process(e *event.Event) {
 // enter gets the state of an event's key ready for it.
 func (in *instance) enter(e *event.Event) {
 	visit := in.clock.Enter(in.key, e)
-	in.Time, in.Watermark = visit.Time, visit.Watermark
+	if in.Time, in.Watermark = visit.Time, visit.Watermark; in.Time < in.Watermark {
+		in.plan.late.Add(1)
+	}
 	if visit.Expired {
 		in.run(in.plan.OnExpiry)
 		in.clock.Clear(in.key)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"example.com/garnish/internal/keyed"
 	"example.com/garnish/internal/spec"
@@ -48,6 +49,8 @@ type Plan struct {
 	names    []string // of state and timers
 	problems []error
 	sealed   bool
+
+	late, keyless *atomic.Int64
 }
 
 // A route is the handler and the key of one input, or of all others if that is "".

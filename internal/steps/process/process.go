@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
@@ -26,7 +27,10 @@ type Config struct {
 }
 
 // Step is a planned step.
-type Step struct{ plan *Plan }
+type Step struct {
+	*report.Counters
+	plan *Plan
+}
 
 // New returns the process step, which uses one of the definitions.
 func New[D Defined](name, path string, settings *spec.Process, env *step.Env, definitions []D) (step.Step, error) {
@@ -73,7 +77,9 @@ func Build(defined Defined, config Config, env *step.Env) (*Step, error) {
 		}
 		return nil, problems
 	}
-	return &Step{plan}, nil
+	counters := report.NewCounters(config.Name)
+	plan.late, plan.keyless = counters.Counter(report.Late), counters.Counter(report.NoKey)
+	return &Step{counters, plan}, nil
 }
 
 // Apply implements step.Step.

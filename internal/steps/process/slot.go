@@ -45,7 +45,9 @@ func (s *Slot) piece(c *Call, place []byte) []byte {
 func (s *Slot) shelf(c *Call) shelf { return shelf{c, s.PerTask} }
 
 // Get returns a value, or nil.
-func (s *Slot) Get(c *Call, place []byte) []byte { return c.unexpired(s.shelf(c).get(s.piece(c, place))) }
+func (s *Slot) Get(c *Call, place []byte) []byte {
+	return c.unexpired(s.shelf(c).get(s.piece(c, place)))
+}
 
 // Set stores a value.
 func (s *Slot) Set(c *Call, place, value []byte) {
