@@ -4,7 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/runner/kafka"
@@ -28,21 +33,44 @@ func (e *Engine) runOnKafka(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := e.applyEdit(s); err != nil {
-		return err
-	}
-	if err := s.store.Commit(true); err != nil {
-		return err
-	}
-	tables, err := e.loadTables(ctx, lookups, s, runner.Rejecter(lookups))
+	tables, err := e.prepareAndLoad(ctx, lookups, s, runner)
 	if err != nil {
 		return err
 	}
+	e.options.Log.Info("the tables are loaded", "after", time.Since(started).Round(time.Millisecond))
 	if err := e.checkShapes(tables); err != nil {
 		return err
 	}
 	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
 	return runner.Run(ctx, tables, func() { time.AfterFunc(stopGrace, abandon) })
+}
+
+// prepareAndLoad overlaps the two where no rows are kept from an earlier run.
+// Otherwise an edit may discard some, so the runner must first have accepted it.
+func (e *Engine) prepareAndLoad(ctx, lookups context.Context, s *storage, runner *kafka.Runner) (tables feed.Set, err error) {
+	_, err = os.Stat(filepath.Join(s.dir, tablesFolder))
+	overlap := errors.Is(err, fs.ErrNotExist) && len(e.options.Reset) == 0
+	if !overlap {
+		if err := runner.Prepare(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.applyEdit(s); err != nil {
+		return nil, err
+	}
+	if err := s.store.Commit(true); err != nil {
+		return nil, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	if overlap {
+		group.Go(func() error { return runner.Prepare(ctx) })
+	}
+	group.Go(func() (err error) {
+		tables, err = e.loadTables(ctx, lookups, s, runner.Rejecter(lookups))
+		return err
+	})
+	err = group.Wait()
+	return tables, err
 }
 
 func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runner *kafka.Runner, err error) {
@@ -63,7 +91,7 @@ func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runn
 	if err != nil {
 		return nil, err
 	}
-	runner, err = kafka.Open(ctx, kafka.Config{
+	runner, err = kafka.New(kafka.Config{
 		Cluster: topics.cluster, Chain: e.chain, Cuts: e.cuts(), Inputs: inputs, RecordLimits: outputs.limits,
 		DB: s.db, Instance: s.store,
 		Orders: kafka.Orders{Reset: e.options.Reset, ReplayFrom: e.options.ReplayFrom}, CheckReset: e.checkResetNames,

@@ -19,6 +19,7 @@ import (
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
@@ -119,7 +120,7 @@ func (f *Feed) load(ctx context.Context) error {
 	err := retry.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
 		began, err := time.Now(), f.probe(ctx)
 		for errors.Is(err, source.ErrUnsettled) {
-			if time.Since(began) > settlePatience || !sleep(ctx, f.cadence.Soonest, nil) {
+			if time.Since(began) > settlePatience || !sleep.For(ctx, f.cadence.Soonest) {
 				return &source.OutageError{Err: errNeverSettles}
 			}
 			err = f.probe(ctx)
@@ -204,21 +205,7 @@ func (f *Feed) rest(ctx context.Context, took time.Duration, failing bool) bool 
 		}
 	}
 	soonest = min(soonest, every)
-	return sleep(ctx, soonest, nil) && sleep(ctx, every-soonest, f.hurry)
-}
-
-// sleep ends early on wake, and reports whether ctx is still live.
-func sleep(ctx context.Context, pause time.Duration, wake <-chan struct{}) bool {
-	if pause > 0 {
-		timer := time.NewTimer(pause)
-		defer timer.Stop()
-		select {
-		case <-ctx.Done():
-		case <-wake:
-		case <-timer.C:
-		}
-	}
-	return ctx.Err() == nil
+	return sleep.For(ctx, soonest) && sleep.Lightly(ctx, every-soonest, f.hurry)
 }
 
 // Hurry says that events are waiting, which brings the next probe forward as far

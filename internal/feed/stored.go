@@ -186,5 +186,5 @@ func rejectionOf(job *rowJob, e *event.Event) intake.Rejection {
 	if raw == nil {
 		raw = record.JSON
 	}
-	return intake.Rejection{Source: e.Input, Place: e.Place, Step: "read", Err: e.Err, Raw: raw}
+	return intake.Rejection{Source: e.Input, Place: e.Place, Step: "read", Err: e.Err, Raw: raw, TopicID: job.chunk.TopicID}
 }

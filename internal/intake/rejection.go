@@ -15,6 +15,8 @@ type Rejection struct {
 	Step   string
 	Err    error
 	Raw    []byte
+	// TopicID is set for a row from a topic. It is not part of the report.
+	TopicID string
 }
 
 // JSON returns the rejection as one object.

@@ -37,6 +37,8 @@ type Chunk struct {
 	Size int
 
 	Start Position // the point before the first record; Origin names it to users
+	// TopicID tells a topic from earlier ones of its name. It is "" for other sources.
+	TopicID string
 	// Columns lists the fields of every record in order, where the source fixes
 	// them, as a CSV header does. Such a source delivers at least one chunk,
 	// even if it has no records.

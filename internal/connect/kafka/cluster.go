@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 )
@@ -86,10 +87,8 @@ func (c *Cluster) Describe(ctx context.Context, topic string) (Metadata, error) 
 		if !errors.Is(err, ErrNoTopic) && !loginMissing || try == missingTries {
 			return metadata, err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, missingPause) {
 			return metadata, ctx.Err()
-		case <-time.After(missingPause):
 		}
 	}
 }

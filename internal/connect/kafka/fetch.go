@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 )
 
@@ -78,10 +79,8 @@ func (f *fetcher) follow(ctx context.Context) error {
 		if !has[*source.OutageError](err) || failures == leaderTries {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, leaderPause) {
 			return ctx.Err()
-		case <-time.After(leaderPause):
 		}
 	}
 }

@@ -161,7 +161,7 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
 		c.Records = append(c.Records, positionOnly(*next))
 	}
 	c.Records[len(c.Records)-1].End = *next
-	c.Decoder = decoder{ctx, &r.decoding}
+	c.TopicID, c.Decoder = r.fetcher.topic.ID, decoder{ctx, &r.decoding}
 	return nil
 }
 

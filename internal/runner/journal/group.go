@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"example.com/garnish/internal/sleep"
 )
 
 const (
@@ -122,10 +124,8 @@ func persist(ctx context.Context, try func() error) error {
 		if busy := kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions); !busy || tries == mostTries {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, time.Millisecond<<tries) {
 			return ctx.Err()
-		case <-time.After(time.Millisecond << tries):
 		}
 	}
 }

@@ -131,7 +131,7 @@ func (j *Journal) Produce(ctx context.Context, records []kgo.Record, release fun
 		}
 		j.open = true
 	}
-	return j.sender.Send(ctx, records, release)
+	return j.checkTopicOf(ctx, j.sender.Send(ctx, records, release))
 }
 
 // Commit makes the records produced so far, the store's changes and the group's
@@ -168,7 +168,7 @@ func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
 		return 0, err
 	}
 	if err := j.sender.Flush(ctx); err != nil {
-		return 0, err
+		return 0, j.checkTopicOf(ctx, err)
 	}
 	return marker[0].Offset, nil
 }

@@ -24,6 +24,14 @@ type Sender struct {
 	stalled  *time.Timer           // runs during each call, since the client sits out an outage in silence
 }
 
+// recordError says which topic a record failed to reach.
+type recordError struct {
+	topic string
+	error
+}
+
+func (e *recordError) Unwrap() error { return e.error }
+
 // NewSender takes a client that produces, which the caller closes. A record's
 // failure goes through classify.
 func NewSender(client *kgo.Client, classify func(error) error, log *slog.Logger) *Sender {
@@ -47,8 +55,8 @@ func (s *Sender) Send(ctx context.Context, records []kgo.Record, release func())
 	pending.Store(int64(len(records)))
 	promise := func(record *kgo.Record, err error) {
 		if err != nil && s.failure.Load() == nil {
-			s.failure.CompareAndSwap(nil, new(s.classify(fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
-				record.Topic, len(record.Key)+len(record.Value), record.Key, err))))
+			s.failure.CompareAndSwap(nil, new(s.classify(&recordError{record.Topic, fmt.Errorf("topic %s did not take a record of %d bytes with the key %.64q: %w",
+				record.Topic, len(record.Key)+len(record.Value), record.Key, err)})))
 		}
 		if pending.Add(-1) > 0 {
 			return

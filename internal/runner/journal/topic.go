@@ -133,6 +133,25 @@ func describe(ctx context.Context, client *kgo.Client, name string) (description
 	return found, kerr.ErrorForCode(topic.ErrorCode)
 }
 
+// checkTopicOf makes a record's failure final if its topic has been deleted, since
+// opening the journal again brings back only the changelog.
+func (j *Journal) checkTopicOf(ctx context.Context, failure error) error {
+	record, ok := errors.AsType[*recordError](failure)
+	if !ok || record.topic == j.cfg.Changelog.Name ||
+		!errors.Is(failure, kerr.UnknownTopicOrPartition) && !errors.Is(failure, kerr.UnknownTopicID) {
+		return failure
+	}
+	// A broker that is behind says the same, but not for long.
+	err := persist(ctx, func() error {
+		_, err := describe(ctx, j.client, record.topic)
+		return err
+	})
+	if !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return failure
+	}
+	return fmt.Errorf("topic %s has been deleted; create it and run again, which goes on from the last commit", record.topic)
+}
+
 func create(ctx context.Context, admin *kadm.Client, topic Topic, settings []setting) error {
 	values := map[string]*string{}
 	for _, s := range settings {

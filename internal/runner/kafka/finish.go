@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	connect "example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/sleep"
 )
 
 const finishPoll = 25 * time.Millisecond
@@ -61,7 +62,7 @@ func (r *Runner) awaitEnd(ctx context.Context) error {
 			}
 		}
 		for reached := false; !reached; {
-			if !sleep(ctx, finishPoll) {
+			if !sleep.For(ctx, finishPoll) {
 				return ctx.Err()
 			}
 			if err := r.ask(ctx, func() (err error) {

@@ -14,6 +14,7 @@ import (
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/runner/journal"
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/task"
@@ -172,7 +173,7 @@ func (in *input) rest() time.Duration {
 func (in *input) await(ctx context.Context) {
 	if in.exhausted() {
 		<-ctx.Done()
-	} else if rest := in.rest(); (rest <= 0 || sleep(ctx, rest)) && in.reader.Wait(ctx) == nil {
+	} else if rest := in.rest(); (rest <= 0 || sleep.For(ctx, rest)) && in.reader.Wait(ctx) == nil {
 		in.noteMove()
 	}
 }

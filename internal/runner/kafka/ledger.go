@@ -2,15 +2,12 @@ package kafka
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"sync"
 
-	"example.com/garnish/internal/feed"
-	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/runner/journal"
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/state"
 )
 
@@ -40,7 +37,7 @@ func (l *ledger) update(ctx context.Context, change func(*state.Store) (rejectio
 		if !errors.Is(err, journal.ErrReopen) {
 			return err
 		}
-		if !sleep(ctx, rand.N(4*reopenPause)) {
+		if !sleep.For(ctx, rand.N(4*reopenPause)) {
 			return ctx.Err()
 		}
 	}
@@ -80,58 +77,4 @@ func (l *ledger) release() {
 		l.store.Close()
 	}
 	l.journal, l.store = nil, nil
-}
-
-// rejecter reports each bad record of a log table once, although every instance
-// meets it. Instances read partitions in different orders, so a record is known
-// by its place and content and not by its number.
-type rejecter struct {
-	ctx    context.Context //nolint:containedctx // feed.Rejecter's methods take none.
-	runner *Runner
-
-	mu   sync.Mutex
-	held []rejected
-}
-
-type rejected struct {
-	name  string // in the ledger
-	frame []byte
-}
-
-// Rejecter returns the way from the tables to on_error. It works until ctx ends.
-func (r *Runner) Rejecter(ctx context.Context) feed.Rejecter { return &rejecter{ctx: ctx, runner: r} }
-
-func (r *rejecter) Reject(log string, _ int64, rejection intake.Rejection) error {
-	chain := r.runner.Chain
-	frame, err := chain.AppendRejection(nil, chain.Encoders[chain.ErrorOutput], rejection)
-	if err != nil {
-		return err
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00%s\x00%s", log, rejection.Place, rejection.Raw))
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.held = append(r.held, rejected{name: "rejected " + string(sum[:16]), frame: frame})
-	return nil
-}
-
-func (r *rejecter) Commit() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	output, fresh := r.runner.Chain.ErrorOutput, int64(0)
-	err := r.runner.ledger.update(r.ctx, func(store *state.Store) ([]byte, error) {
-		var frames []byte
-		fresh = 0
-		for _, bad := range r.held {
-			if store.Meta(bad.name) == nil {
-				store.SetMeta(bad.name, []byte{1})
-				frames, fresh = append(frames, bad.frame...), fresh+1
-			}
-		}
-		return frames, store.Err()
-	})
-	if err == nil {
-		r.held = nil
-		r.runner.tally.addRejections(output, fresh)
-	}
-	return err
 }

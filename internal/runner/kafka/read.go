@@ -12,6 +12,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/runner/gate"
 	"example.com/garnish/internal/runner/merge"
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/task"
 )
 
@@ -84,7 +85,7 @@ func (r *reader) take(ctx context.Context, j *job) error {
 		for _, in := range r.inputs {
 			in.status = task.Reading // what is not looked at is not known to be idle
 		}
-		sleep(ctx, parkedPause)
+		sleep.For(ctx, parkedPause)
 		return nil
 	}
 	err := r.merge.Fill(ctx, j.Job)

@@ -63,8 +63,10 @@ func (r *rig) send(topic string, partition int32, values ...string) {
 	r.Produce(r.name(topic), records...)
 }
 
-func (r *rig) pipeline(text string) {
-	head := fmt.Sprintf("name: %s\nkafka: {brokers: %q, session_timeout: 3s}\n", r.prefix, strings.Join(r.Brokers, ","))
+func (r *rig) pipeline(text string) { r.pipelineAt(r.Brokers, text) }
+
+func (r *rig) pipelineAt(brokers []string, text string) {
+	head := fmt.Sprintf("name: %s\nkafka: {brokers: %q, session_timeout: 3s}\n", r.prefix, strings.Join(brokers, ","))
 	r.Must(os.WriteFile(filepath.Join(r.dir, "pipeline.yaml"), []byte(head+strings.ReplaceAll(text, "@", r.prefix+".")), 0o666))
 }
 

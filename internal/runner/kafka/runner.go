@@ -13,7 +13,6 @@ package kafka
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -91,6 +90,9 @@ type Runner struct {
 	stages   []*stage
 	tally    tally
 
+	prepared chan struct{} // closed once Prepare has returned
+	refusal  error         // what it returned
+
 	// These are set by Run.
 	tables feed.Set
 	stop   context.Context //nolint:containedctx // The group's callbacks start tasks under it.
@@ -103,20 +105,29 @@ type Runner struct {
 	assigned bool // the group has answered at least once
 }
 
-// Open checks the topics, makes the internal ones and settles the orders. It
-// starts no task.
-func Open(ctx context.Context, cfg Config) (r *Runner, err error) {
-	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, joined: make(chan struct{})}
+// New returns a runner that has yet to be prepared. It contacts no broker.
+func New(cfg Config) (r *Runner, err error) {
+	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, prepared: make(chan struct{}), joined: make(chan struct{})}
 	r.stages = cutStages(&r.Config)
 	r.tally.outputs = make([]int64, len(cfg.Chain.Env.Pipeline.Outputs))
 	if r.client, err = connect.Options(cfg.Cluster.Config); err != nil {
 		return nil, err
 	}
 	r.ledger = &ledger{runner: r}
-	if err := r.prepare(ctx); err != nil {
-		return nil, errors.Join(err, r.Close())
-	}
 	return r, nil
+}
+
+// Prepare checks the topics, makes the internal ones and settles the orders. It
+// starts no task. It is called once, before Run, and tables may load meanwhile.
+func (r *Runner) Prepare(ctx context.Context) error {
+	defer close(r.prepared)
+	r.refusal = r.prepare(ctx)
+	return r.refusal
+}
+
+func (r *Runner) awaitPrepared() error {
+	<-r.prepared
+	return r.refusal
 }
 
 func (r *Runner) prepare(ctx context.Context) error {
@@ -177,15 +188,4 @@ func (r *Runner) watch(ctx context.Context, work func(context.Context) error) {
 func (r *Runner) Close() error {
 	r.ledger.close()
 	return nil
-}
-
-// sleep reports whether ctx is still live.
-func sleep(ctx context.Context, pause time.Duration) bool {
-	timer := time.NewTimer(pause)
-	defer timer.Stop()
-	select {
-	case <-ctx.Done():
-	case <-timer.C:
-	}
-	return ctx.Err() == nil
 }

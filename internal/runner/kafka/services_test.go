@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/internal/runner/proxytest"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -169,32 +169,24 @@ func TestWatermarkIsTheLeastOfTheSenders(t *testing.T) {
 	r.expect("out", "1", "3")
 }
 
-// Only the in-process broker can be made slow for one partition.
 func TestF10SlowPartitionIsNotIdle(t *testing.T) {
-	t.Parallel()
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.GroupMinSessionTimeout(time.Second))
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(cluster.Close)
-	r, fast := rigOn(t, testkit.KafkaAt(t, cluster.ListenAddrs()...)), make(chan struct{})
+	r := newRig(t)
+	proxy := proxytest.Start(t, r.Brokers)
 	r.topics(2, "in", "rows", "out")
-	r.pipeline(byEventTime)
+	r.pipelineAt(proxy.Brokers, byEventTime)
 	r.send("in", 0, at(1, "10:00"), at(2, "12:00"))
 	r.send("in", 1, at(3, "10:00"))
-	slow := cluster.TopicInfo(r.name("in")).TopicID
-	cluster.ControlKey(int16(kmsg.Fetch), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		cluster.KeepControl()
-		if topics := request.(*kmsg.FetchRequest).Topics; len(topics) == 1 && topics[0].TopicID == slow && topics[0].Partitions[0].Partition == 1 {
-			cluster.SleepControl(func() { <-fast })
-		}
-		return nil, nil, false
-	})
+	topics, err := r.Admin.ListTopics(t.Context(), r.name("in"))
+	r.Must(err)
+	// A fetch has the topic's ID, one more than the number of partitions, and then theirs.
+	id := topics[r.name("in")].ID
+	slow := proxy.Hold(kmsg.Fetch, string(id[:])+"\x02\x00\x00\x00\x01")
 	r.start("a")
 	r.awaitOffset(0, 2)
 	time.Sleep(2 * time.Second) // ten times the idle time
 	r.expect("out")
-	close(fast)
+	<-slow.Caught
+	slow.Release()
 	r.expect("out", "1", "3")
 }
 
@@ -260,6 +252,26 @@ func TestBadRowsAreReportedOnceAndIdleTasksWriteNothing(t *testing.T) {
 		return ends() == before
 	})
 	r.expect("bad", "0", "0")
+}
+
+func TestDeletedOutputIsNamedAndLosesNothing(t *testing.T) {
+	r := newRig(t)
+	r.topics(1, "in", "out")
+	r.pipeline(copying)
+	r.send("in", 0, at(1, "10:00"))
+	a := r.start("a")
+	r.expect("out", "1")
+	_, err := r.Admin.DeleteTopic(t.Context(), r.name("out"))
+	r.Must(err)
+	testkit.Eventually(t, "the topic is gone", func() bool {
+		topics, err := r.Admin.ListTopics(t.Context())
+		return err == nil && !topics.Has(r.name("out"))
+	})
+	r.send("in", 0, at(2, "10:00"))
+	a.exits(1).says("topic " + r.name("out") + " has been deleted")
+	r.topics(1, "out")
+	r.start("a")
+	r.expect("out", "2")
 }
 
 func TestUnsafeInternalTopicIsRefused(t *testing.T) {

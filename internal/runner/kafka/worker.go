@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/runner/journal"
+	"example.com/garnish/internal/sleep"
 )
 
 const reopenPause = 200 * time.Millisecond
@@ -63,7 +64,7 @@ func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) erro
 				r.Log.Warn(fmt.Sprintf("%s starts again from its last commit", id), "cause", err)
 			}
 		}
-		if !sleep(stop, reopenPause/2+rand.N(reopenPause)) {
+		if !sleep.For(stop, reopenPause/2+rand.N(reopenPause)) {
 			return stop.Err()
 		}
 	}
