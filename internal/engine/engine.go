@@ -17,6 +17,7 @@ import (
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/task"
@@ -59,6 +60,7 @@ type Engine struct {
 	options  Options
 	live     bool
 	trial    bool // only a sample is read, and no state is kept
+	retry    retry.Policy
 	redact   func(string) string
 	chain    *task.Chain
 	inputs   []task.Partition

@@ -7,7 +7,6 @@ import (
 
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/format/registry"
-	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/task"
@@ -47,7 +46,7 @@ func (e *Engine) openTopicOutputs(ctx context.Context) (topicOutputs, error) {
 }
 
 func (e *Engine) recordLimit(ctx context.Context, cluster *kafka.Cluster, topic string) (limit int, err error) {
-	err = retry.Do(ctx, e.options.Log, "Kafka", func() (err error) {
+	err = e.retry.Do(ctx, e.options.Log, "Kafka", func() (err error) {
 		if _, err = cluster.Describe(ctx, topic); err == nil {
 			limit, err = cluster.MaxRecordBytes(ctx, topic)
 		}
@@ -65,7 +64,7 @@ func (e *Engine) serializer(ctx context.Context, o spec.Output) (func(dst, json 
 	if e.trial {
 		open = registry.NewTrialEncoder
 	}
-	encoder, err := open(ctx, e.pipeline.Kafka.Registry, o, e.options.Log)
+	encoder, err := open(ctx, e.pipeline.Kafka.Registry, o, e.retry, e.options.Log)
 	if err == nil {
 		return encoder.Append, nil
 	}

@@ -58,7 +58,7 @@ func (t *topicSources) connect() (err error) {
 	}
 	cfg, log := t.engine.pipeline.Kafka, t.engine.options.Log
 	if cfg.Registry != nil {
-		if t.codec, err = registry.NewDecoder(cfg.Registry, log); err != nil {
+		if t.codec, err = registry.NewDecoder(cfg.Registry, t.engine.retry, log); err != nil {
 			return err
 		}
 	}
@@ -106,6 +106,7 @@ func (e *Engine) openInputs() ([]local.Input, error) {
 	for i, settings := range e.pipeline.Inputs {
 		piped := settings.File == standardStream
 		in := local.Input{Partition: e.inputs[i], Bounded: e.options.UntilEnd && !piped, Unrepeatable: piped, Remote: settings.SQL != nil || settings.HTTP != nil}
+		in.Retry = e.retry
 		in.Identity = e.definition(&spec.Table{Source: settings.Source})
 		var err error
 		switch {

@@ -43,7 +43,7 @@ func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, reje
 		switch {
 		case err != nil:
 		case use.Spec.OnDemand != nil:
-			tables[i], err = feed.NewOnDemand(lookups, use, cfg.Source.(remote), cacheBytes, cfg.Log)
+			tables[i], err = feed.NewOnDemand(lookups, use, cfg.Source.(remote), cacheBytes, e.retry, cfg.Log)
 		case use.Spec.Format == "mmdb":
 			tables[i] = feed.NewMaxMind(use, cfg.Source.(*file.Source), cfg.Cadence, cfg.Log)
 		default:
@@ -53,7 +53,7 @@ func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, reje
 			return nil, err
 		}
 	}
-	return tables, e.locateTableError(tables.Load(ctx))
+	return tables, e.locateTableError(tables.Load(ctx, e.retry))
 }
 
 func (e *Engine) inShards(t *spec.Table) bool { return t.Sharded && e.pipeline.Runner == "kafka" }
@@ -88,7 +88,7 @@ func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
 			return nil, err
 		}
 		shard := feed.Set{f}
-		if err := shard.Load(ctx); err != nil {
+		if err := shard.Load(ctx, e.retry); err != nil {
 			return nil, errors.Join(e.locateTableError(err), shard.Close())
 		}
 		return f, nil

@@ -19,7 +19,8 @@ func Trial(ctx context.Context, p *spec.Pipeline, options Options) (*report.Summ
 	if err != nil {
 		return nil, err
 	}
-	return e.Run(retry.Never(ctx))
+	e.retry = retry.Never
+	return e.Run(ctx)
 }
 
 // newTrial compiles a pipeline so that it touches no output and no state.

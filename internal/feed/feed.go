@@ -115,9 +115,9 @@ func (f *Feed) probe(ctx context.Context) error {
 }
 
 // load returns once the table is current as of the call, however long its
-// source is down.
-func (f *Feed) load(ctx context.Context) error {
-	err := retry.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
+// source is down if the policy is to wait.
+func (f *Feed) load(ctx context.Context, policy retry.Policy) error {
+	err := policy.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
 		began, err := time.Now(), f.probe(ctx)
 		for errors.Is(err, source.ErrUnsettled) {
 			if time.Since(began) > settlePatience || !sleep.For(ctx, f.cadence.Soonest) {

@@ -7,6 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
@@ -34,7 +35,7 @@ func slowFeed(k *slowKeeper, maxStale time.Duration, cadence Cadence) *Feed {
 func TestStalenessCountsFromTheEndOfALoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tables := Set{slowFeed(&slowKeeper{takes: time.Minute}, time.Second, Cadence{Every: time.Hour})}
-		if err := tables.Load(t.Context()); err != nil || tables.Stale() != "" {
+		if err := tables.Load(t.Context(), retry.Forever); err != nil || tables.Stale() != "" {
 			t.Fatalf("just loaded: stale %q, error %v", tables.Stale(), err)
 		}
 		if time.Sleep(2 * time.Second); tables.Stale() != "slow" {

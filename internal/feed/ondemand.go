@@ -9,6 +9,7 @@ import (
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/ondemand"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/step"
@@ -20,7 +21,7 @@ import (
 type askedTable struct{ cache *ondemand.Cache }
 
 // NewOnDemand returns the feed of a table that is asked per key, until ctx ends.
-func NewOnDemand(ctx context.Context, use *step.TableUse, fetcher source.Fetcher, maxBytes int64, log *slog.Logger) (*Feed, error) {
+func NewOnDemand(ctx context.Context, use *step.TableUse, fetcher source.Fetcher, maxBytes int64, policy retry.Policy, log *slog.Logger) (*Feed, error) {
 	layout := new(event.Layout)
 	rows, err := intake.New(use.Spec.Name, &use.Spec.Source, layout)
 	if err != nil {
@@ -29,7 +30,7 @@ func NewOnDemand(ctx context.Context, use *step.TableUse, fetcher source.Fetcher
 	batch := event.NewBatch(layout)
 	cache := ondemand.New(ctx, ondemand.Config{
 		Name: "table " + use.Spec.Name, Fetcher: fetcher, Key: use.Spec.Key, Normalize: use.Normalize,
-		Settings: *use.Spec.OnDemand, MaxBytes: maxBytes, Log: log,
+		Settings: *use.Spec.OnDemand, MaxBytes: maxBytes, Retry: policy, Log: log,
 		Shape: func(row []byte) ([]byte, error) {
 			batch.Reset()
 			e := batch.Add()

@@ -15,6 +15,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
@@ -81,7 +82,7 @@ func (r *rig) start() {
 		r.Must(r.feeds.Close())
 		r.Must(cluster.Close())
 	})
-	r.Must(r.feeds.Load(ctx))
+	r.Must(r.feeds.Load(ctx, retry.Forever))
 	following.Go(func() {
 		if err := r.feeds.Follow(ctx, func() {}); err != nil {
 			r.tb.Error(err)

@@ -11,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/step"
 )
 
@@ -38,8 +39,8 @@ func (e *TableError) Error() string { return fmt.Sprintf("%v (loading table %s)"
 func (e *TableError) Unwrap() error { return e.Err }
 
 // Load loads all tables at once, and returns when each is current as of the call.
-func (s Set) Load(ctx context.Context) error {
-	return s.each(ctx, (*Feed).load)
+func (s Set) Load(ctx context.Context, policy retry.Policy) error {
+	return s.each(ctx, func(f *Feed, ctx context.Context) error { return f.load(ctx, policy) })
 }
 
 // Follow keeps the tables current until ctx ends, and calls changed whenever one

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 )
@@ -32,6 +33,7 @@ type Config struct {
 	// Shape, if set, filters and edits each fetched row; nil leaves the row out.
 	// It is called by one goroutine at a time, and may reuse what it returns.
 	Shape func(row []byte) ([]byte, error)
+	Retry retry.Policy
 	Log   *slog.Logger
 }
 

@@ -7,7 +7,6 @@ import (
 	"fmt"
 
 	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/source"
 )
 
@@ -57,7 +56,7 @@ func (c *Cache) persist(key []string) ([][]byte, error) {
 
 // outlast retries a request that has just failed with cause.
 func (c *Cache) outlast(key []string, cause error) (rows [][]byte, err error) {
-	err = retry.Do(c.ctx, c.config.Log, c.config.Name, func() (err error) {
+	err = c.config.Retry.Do(c.ctx, c.config.Log, c.config.Name, func() (err error) {
 		if err, cause = cause, nil; err == nil {
 			rows, err = c.ask(key)
 		}

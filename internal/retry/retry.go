@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 )
 
@@ -18,11 +19,23 @@ const (
 	reminderInterval  = 30 * time.Second
 )
 
-type neverKey struct{}
+// Policy says what is done about an outage.
+type Policy uint8
 
-// Never returns a context under which Do tries only once, for a check that
-// should report an outage and not sit through it.
-func Never(ctx context.Context) context.Context { return context.WithValue(ctx, neverKey{}, true) }
+const (
+	// Forever sits through it.
+	Forever Policy = iota
+	// Never reports it, as a check should.
+	Never
+)
+
+// Do is the package's Do, unless the policy is to try only once.
+func (p Policy) Do(ctx context.Context, log *slog.Logger, what string, try func() error) error {
+	if p == Never {
+		return try()
+	}
+	return Do(ctx, log, what, try)
+}
 
 // Do calls try until it returns anything but a *source.OutageError, and returns
 // that. If ctx ends first it returns ctx's error. The log hears what is being
@@ -41,9 +54,6 @@ func Do(ctx context.Context, log *slog.Logger, what string, try func() error) er
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if ctx.Value(neverKey{}) != nil {
-			return err
-		}
 		if began.IsZero() {
 			began = time.Now()
 		}
@@ -53,10 +63,8 @@ func Do(ctx context.Context, log *slog.Logger, what string, try func() error) er
 		}
 		// Jitter keeps those who failed together from coming back together.
 		jittered := pause - rand.N(pause/4)
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, max(jittered, min(outage.RetryAfter, longestRetryAfter))) {
 			return ctx.Err()
-		case <-time.After(max(jittered, min(outage.RetryAfter, longestRetryAfter))):
 		}
 	}
 }

@@ -54,3 +54,14 @@ func TestDo(t *testing.T) {
 		})
 	}
 }
+
+func TestNeverTriesOnce(t *testing.T) {
+	tries, outage := 0, &source.OutageError{Err: errors.New("refused")}
+	err := Never.Do(t.Context(), slog.New(slog.DiscardHandler), "table t", func() error {
+		tries++
+		return outage
+	})
+	if tries != 1 || !errors.Is(err, outage) {
+		t.Errorf("got %v after %d tries", err, tries)
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/intake"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
@@ -44,7 +45,7 @@ func New(p *spec.Pipeline, cfg Config, open OpenTable) (*Sandbox, error) {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
-	if err := s.Tables.Load(context.Background()); err != nil {
+	if err := s.Tables.Load(context.Background(), retry.Forever); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -115,7 +116,7 @@ func (s *Sandbox) Put(name string, rows ...Record) error {
 		log.Append(row.source(at))
 	}
 	s.refusal = nil
-	if err := s.Tables[table : table+1].Load(context.Background()); err != nil {
+	if err := s.Tables[table:table+1].Load(context.Background(), retry.Forever); err != nil {
 		return err
 	}
 	return errors.Join(s.refusal, s.Settle())

@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/testkit"
@@ -82,7 +81,7 @@ func TestLogins(t *testing.T) {
 				}
 				return
 			}
-			_, err := partition.Open(retry.Never(t.Context()), source.Position{})
+			_, err := partition.Open(t.Context(), source.Position{})
 			if err == nil || isOutage(err) || !strings.Contains(err.Error(), a.want) {
 				t.Errorf("got %v (outage: %t), want a final error with %q", err, isOutage(err), a.want)
 			}

@@ -31,14 +31,15 @@ const (
 // client asks a registry until it answers. Whatever is not an answer about the
 // schema itself is a *step.FatalError, since no record is to blame for it.
 type client struct {
-	api  *sr.Client
-	name string // holds no secret
-	user string
-	log  *slog.Logger
+	api   *sr.Client
+	name  string // holds no secret
+	user  string
+	retry retry.Policy
+	log   *slog.Logger
 }
 
-func newClient(cfg *spec.Registry, log *slog.Logger) (*client, error) {
-	c := &client{user: cfg.User, log: log}
+func newClient(cfg *spec.Registry, policy retry.Policy, log *slog.Logger) (*client, error) {
+	c := &client{user: cfg.User, retry: policy, log: log}
 	password := cfg.Password
 	var addresses, hosts []string
 	for text := range strings.SplitSeq(cfg.URL, ",") {
@@ -74,7 +75,7 @@ func isRefusal(err error) bool {
 }
 
 func (c *client) do(ctx context.Context, request func() error) error {
-	err := retry.Do(ctx, c.log, c.name, func() error { return c.classify(request()) })
+	err := c.retry.Do(ctx, c.log, c.name, func() error { return c.classify(request()) })
 	if err == nil || isRefusal(err) {
 		return err
 	}

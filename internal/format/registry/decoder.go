@@ -13,6 +13,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/format/avro"
 	"example.com/garnish/internal/format/protobuf"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
@@ -46,8 +47,8 @@ type entry struct {
 }
 
 // NewDecoder makes no request.
-func NewDecoder(cfg *spec.Registry, log *slog.Logger) (*Decoder, error) {
-	c, err := newClient(cfg, log)
+func NewDecoder(cfg *spec.Registry, policy retry.Policy, log *slog.Logger) (*Decoder, error) {
+	c, err := newClient(cfg, policy, log)
 	if err != nil {
 		return nil, err
 	}

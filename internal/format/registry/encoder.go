@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"example.com/garnish/internal/format/protobuf"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 )
 
@@ -32,17 +33,17 @@ var schemaTypes = map[string]sr.SchemaType{"avro": sr.TypeAvro, "protobuf": sr.T
 
 // NewEncoder registers the output's schema file under its subject or, if it has
 // no file, takes the subject's latest version. It waits out an outage.
-func NewEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *slog.Logger) (*Encoder, error) {
-	return newEncoder(ctx, cfg, out, log, true)
+func NewEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy retry.Policy, log *slog.Logger) (*Encoder, error) {
+	return newEncoder(ctx, cfg, out, policy, log, true)
 }
 
 // NewTrialEncoder registers nothing, so its records only show that events fit.
-func NewTrialEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *slog.Logger) (*Encoder, error) {
-	return newEncoder(ctx, cfg, out, log, false)
+func NewTrialEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy retry.Policy, log *slog.Logger) (*Encoder, error) {
+	return newEncoder(ctx, cfg, out, policy, log, false)
 }
 
-func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, log *slog.Logger, register bool) (*Encoder, error) {
-	c, err := newClient(cfg, log)
+func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy retry.Policy, log *slog.Logger, register bool) (*Encoder, error) {
+	c, err := newClient(cfg, policy, log)
 	if err != nil {
 		return nil, err
 	}

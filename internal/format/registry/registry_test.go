@@ -18,6 +18,7 @@ import (
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/format/debezium"
+	"example.com/garnish/internal/retry"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
@@ -50,7 +51,7 @@ func newFake(t testing.TB) (*fake, *Decoder) {
 	f.SeedSchema("proto", 1, 3, sr.Schema{Type: sr.TypeProtobuf,
 		Schema: `syntax = "proto3"; message A { int32 a = 1; } message B { message C { int32 c = 1; } int32 b = 1; }`})
 	f.SeedSchema("json", 1, 4, sr.Schema{Type: sr.TypeJSON, Schema: `{"properties":{"id":{"type":"integer"}},"additionalProperties":false}`})
-	d, err := NewDecoder(f.cfg, quiet)
+	d, err := NewDecoder(f.cfg, retry.Forever, quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,7 +157,7 @@ func TestEncoders(t *testing.T) {
 		{spec.Output{Format: "avro", Subject: "absent"}, ``, "error: subject absent: the schema registry at"},
 	} {
 		var data []byte
-		e, err := NewEncoder(t.Context(), f.cfg, c.out, quiet)
+		e, err := NewEncoder(t.Context(), f.cfg, c.out, retry.Forever, quiet)
 		if err == nil {
 			data, err = e.Append(nil, []byte(c.json))
 		}
@@ -167,7 +168,7 @@ func TestEncoders(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", c.out, got, c.want)
 		}
 	}
-	if _, err := NewTrialEncoder(t.Context(), f.cfg, spec.Output{Topic: "d", Format: "avro", Schema: `"int"`}, quiet); err != nil || f.SubjectExists("d-value") {
+	if _, err := NewTrialEncoder(t.Context(), f.cfg, spec.Output{Topic: "d", Format: "avro", Schema: `"int"`}, retry.Forever, quiet); err != nil || f.SubjectExists("d-value") {
 		t.Errorf("a trial gave %v, or registered its schema", err)
 	}
 }

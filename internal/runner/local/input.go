@@ -28,6 +28,8 @@ type Input struct {
 	Bounded bool
 	// Unrepeatable sources have no position to resume from.
 	Unrepeatable bool
+	// Retry is for outages of Source.
+	Retry retry.Policy
 }
 
 // input is an Input being read. Its Position is where to open it again.
@@ -47,7 +49,7 @@ type input struct {
 }
 
 func (in *input) open(ctx context.Context) error {
-	err := retry.Do(ctx, in.log, "input "+in.Intake.Name, func() error { return in.connect(ctx) })
+	err := in.Retry.Do(ctx, in.log, "input "+in.Intake.Name, func() error { return in.connect(ctx) })
 	if err != nil && ctx.Err() == nil && in.Position != (source.Position{}) {
 		return fmt.Errorf("%w (--reset %s reads this input from its start)", err, in.Intake.Name)
 	}
@@ -128,7 +130,7 @@ func (in *input) readChunk(ctx context.Context, chunk *source.Chunk) error {
 	if !in.Remote {
 		return in.reader.Read(ctx, chunk)
 	}
-	return retry.Do(ctx, in.log, "input "+in.Intake.Name, func() error {
+	return in.Retry.Do(ctx, in.log, "input "+in.Intake.Name, func() error {
 		if in.reader == nil {
 			if err := in.connect(ctx); err != nil {
 				return err
