@@ -56,3 +56,23 @@ func (t Table[Row]) Seed(state State, fill func(c Context, row Row) error) {
 		return nil
 	})
 }
+
+// OnChange sets the handler for each row that is added, changed or deleted, those
+// of the first load included. One of before and after may be nil. Changes to a row
+// that come close together may be told as one.
+//
+// It is called once in each task, with no key: it can emit, use state that is
+// [PerTask], and start a [Sweep]. Each task keeps a copy of the table in its state.
+func (t Table[Row]) OnChange(handle func(c Context, before, after *Row) error) {
+	t.plan.Watch(t.table, func(call *process.Call) error {
+		var rows [2]*Row
+		for i, text := range [...][]byte{call.Before, call.After} {
+			if row, ok := decode[Row](Context{call}, t.table.Label, text); ok {
+				rows[i] = &row
+			} else if text != nil {
+				return nil // decode has failed the call
+			}
+		}
+		return handle(Context{call}, rows[0], rows[1])
+	})
+}

@@ -2,6 +2,7 @@ package keyed
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/event"
@@ -21,6 +22,8 @@ type Clock struct {
 	timers *state.Timers
 	wakes  *state.Timers // nil unless each key has its own watermark
 	ttl    time.Duration
+	// leftover has the timers from before an edit to the watermark setting.
+	leftover *state.Timers
 
 	lateness map[string]time.Duration // by input
 	idle     time.Duration            // the longest of any input
@@ -31,10 +34,13 @@ type Clock struct {
 
 // NewClock returns the clock of the step that ctx is for.
 func NewClock(ctx *step.Context, p *spec.Pipeline, settings spec.Keeping) *Clock {
-	c := &Clock{ctx: ctx, space: ctx.Space, timers: ctx.Space.Timers(timerQueue), ttl: settings.TTL}
-	if !spec.PerKey(settings) {
+	c := &Clock{ctx: ctx, space: ctx.Space, ttl: settings.TTL}
+	c.timers, c.leftover = ctx.Space.Timers(sharedQueue), ctx.Space.Timers(perKeyQueue)
+	// Events with no time all go by the wall clock, so no key can lag.
+	if !spec.PerKey(settings) || !slices.ContainsFunc(p.Inputs, func(in spec.Input) bool { return spec.Timed(p, &in) }) {
 		return c
 	}
+	c.timers, c.leftover = c.leftover, c.timers
 	c.wakes, c.lateness = ctx.Space.Timers(wakeQueue), map[string]time.Duration{}
 	for i := range p.Inputs {
 		input := &p.Inputs[i]
@@ -68,8 +74,10 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	}
 	r, _ := c.load(key)
 	was := r.used
-	if !step.Stray(visit.Time, c.ctx.Now) {
-		visit.Expired = c.ttl > 0 && was != event.NoTime && was.Add(c.ttl) <= visit.Time
+	if c.ttl == 0 {
+		r.used = event.NoTime // so that it starts a ttl that an edit adds
+	} else if !step.Stray(visit.Time, c.ctx.Now) {
+		visit.Expired = was != event.NoTime && was.Add(c.ttl) <= visit.Time
 		r.used = max(was, visit.Time)
 	} else if was == event.NoTime {
 		r.used = c.ctx.Now
@@ -96,7 +104,11 @@ func (c *Clock) Set(at event.Time, key, tag, payload []byte) {
 		return
 	}
 	c.space.Set(key, c.indexPiece(at, tag), payload)
-	if r, _ := c.load(key); c.wakeFor(key, &r, at) {
+	r, found := c.load(key)
+	if !found {
+		r.watermark = c.ctx.Watermark // no event vouches for the key, and the timer must fire
+	}
+	if c.wakeFor(key, &r, at) {
 		c.save(key, r)
 	}
 }
@@ -132,6 +144,9 @@ type Due struct {
 // any. The result is nil if that work was the clock's own. With a shared
 // watermark, and at the end of input, timers come by time and then by key.
 func (c *Clock) Next() (due *Due, worked bool) {
+	if c.adopt() {
+		return nil, true
+	}
 	if c.wakes != nil && !c.ctx.Final {
 		due, worked = c.nextOfAKey()
 	} else if timer, ok := c.timers.Pop(c.ctx.Watermark); ok {
@@ -151,6 +166,19 @@ func (c *Clock) Next() (due *Due, worked bool) {
 	return due, true
 }
 
+// adopt takes over one leftover timer, and reports whether there was any.
+func (c *Clock) adopt() bool {
+	timer, ok := c.leftover.Pop(event.MaxTime)
+	if !ok {
+		return false
+	}
+	if c.wakes == nil {
+		c.space.Delete(timer.Key, c.indexPiece(timer.At, timer.Tag))
+	}
+	c.Set(timer.At, timer.Key, timer.Tag, timer.Payload)
+	return true
+}
+
 // expire reports whether the key has gone unused. If not, it sets the timer
 // again, which is cheaper than moving it with every event.
 func (c *Clock) expire(due *Due) bool {
@@ -159,33 +187,11 @@ func (c *Clock) expire(due *Due) bool {
 		c.Set(end, due.Key, expiryTag, nil)
 		return false
 	}
-	if _, pending := c.firstTimer(due.Key); pending {
+	if _, pending := c.firstTimer(due.Key); pending || c.wakes != nil && c.ttl == 0 {
 		r.used = event.NoTime
 		c.save(due.Key, r)
 	} else {
 		c.space.Delete(due.Key, recordPiece)
 	}
 	return found && c.ttl > 0 // an edit may have taken the ttl away
-}
-
-// Watermark returns a key's watermark as it stands between its events.
-func (c *Clock) Watermark(key []byte) event.Time {
-	if c.wakes == nil || c.ctx.Final {
-		return c.ctx.Watermark
-	}
-	r, _ := c.load(key)
-	return max(r.watermark, r.fired)
-}
-
-// Keep starts the ttl of a key whose state was written without an event, if it
-// is not running. Otherwise that state would stay for ever.
-func (c *Clock) Keep(key []byte, at event.Time) {
-	if c.ttl == 0 || c.ctx.Final {
-		return
-	}
-	if r, _ := c.load(key); r.used == event.NoTime {
-		r.used = at
-		c.save(key, r)
-		c.Set(at.Add(c.ttl), key, expiryTag, nil)
-	}
 }

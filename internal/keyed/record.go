@@ -13,12 +13,13 @@ import (
 //	FF 't' time(8) tag   under per_key, an entry for each of its timers
 //
 // Queue 'T' has every timer, by event time; the tag FF marks the expiry. Under
-// per_key, queue 'W' has the wall time at which a key may next have one due.
+// per_key that queue is 'K', and 'W' has the wall time at which a key may next have one due.
 const (
 	// Reserved is the byte that no piece or tag of a step's own may start with.
 	Reserved = 0xFF
 
-	timerQueue = 'T'
+	sharedQueue = 'T'
+	perKeyQueue = 'K'
 	wakeQueue  = 'W'
 
 	timeBytes   = 8

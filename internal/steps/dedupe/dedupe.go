@@ -1,14 +1,126 @@
-// Package dedupe is the step that drops repeats of a key.
+// Package dedupe is the step that drops repeats of a key. It is written with the
+// public step package.
 package dedupe
 
 import (
-	"errors"
+	"cmp"
+	"sync/atomic"
+	"time"
 
 	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	core "example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/step"
 )
 
-// New refuses the step, which is not built.
-func New(string, *spec.Dedupe, *step.Env) (step.Step, error) {
-	return nil, errors.New("dedupe is not supported by this version")
+// dedupe keeps a span for each event that passed, until no event that is on time
+// can be near it. Most keys have one, and most events concern the last.
+type dedupe struct {
+	reach   time.Duration // how near a repeat is to a span; 0 for any distance
+	grows   bool          // repeats widen their span
+	repeats *atomic.Int64
+
+	last       step.Value[span]
+	earlier    step.Map[int64, span] // by their ends
+	lastEnds   step.Timer[struct{}]
+	earlierEnd step.Timer[int64]
+}
+
+type builtin struct{ *process.Step }
+
+// Reshape implements step.Step.
+func (b builtin) Reshape(shapes *core.Shapes) error { return b.RequireKeys(shapes) }
+
+// New returns the step whose settings are at path.
+func New(name, path string, settings *spec.Dedupe, env *core.Env) (core.Step, error) {
+	d := &dedupe{reach: cmp.Or(settings.Within, settings.Session), grows: settings.Session > 0}
+	config := process.Config{Name: name, Path: path + ".dedupe", Key: settings.Key, Keeping: settings.Keeping}
+	built, err := process.Build(step.Define("dedupe", d.setup), config, env)
+	if err != nil {
+		return nil, err
+	}
+	d.repeats = built.Counter("repeats")
+	return builtin{built}, nil
+}
+
+func (d *dedupe) setup(s *step.Setup, _ struct{}) error {
+	d.last, d.earlier = step.NewValue[span](s, "seen"), step.NewMap[int64, span](s, "earlier")
+	d.lastEnds = step.NewTimer(s, "forget", d.forgetLast)
+	d.earlierEnd = step.NewTimer(s, "forget earlier", func(c step.Context, end int64) error {
+		d.earlier.Delete(c, end)
+		return nil
+	})
+	s.OnEvent(func(c step.Context, e step.Event) error {
+		if d.isRepeat(c, c.Time()) {
+			d.repeats.Add(1)
+			e.Drop()
+		}
+		return nil
+	})
+	return nil
+}
+
+// isRepeat also takes note of the event.
+func (d *dedupe) isRepeat(c step.Context, at time.Time) bool {
+	last, found := d.last.Get(c)
+	switch {
+	case !found:
+		if d.last.Set(c, span{at, at}); d.reach > 0 {
+			d.lastEnds.Set(c, at.Add(d.reach), struct{}{})
+		}
+		return false
+	case d.reach == 0:
+		return true
+	case last.isNear(at, d.reach):
+		if d.grows && !last.holds(at) {
+			d.last.Set(c, last.with(at))
+		}
+		return true
+	case at.After(last.to):
+		d.keepEarlier(c, last)
+		d.last.Set(c, span{at, at})
+		return false
+	}
+	return d.isEarlierRepeat(c, at)
+}
+
+// isEarlierRepeat is isRepeat for an event well before the last span. Spans may
+// touch, but only the last can overlap another.
+func (d *dedupe) isEarlierRepeat(c step.Context, at time.Time) bool {
+	var nearest *span
+	for _, s := range d.earlier.From(c, nanos(at.Add(-d.reach))) {
+		if s.holds(at) {
+			return true
+		} else if s.isNear(at, d.reach) {
+			nearest = &s
+		} else if s.from.After(at) {
+			break
+		}
+	}
+	if nearest == nil {
+		d.keepEarlier(c, span{at, at})
+	} else if d.grows {
+		d.earlier.Delete(c, nanos(nearest.to))
+		d.earlierEnd.Delete(c, nearest.to.Add(d.reach))
+		d.keepEarlier(c, nearest.with(at))
+	}
+	return nearest != nil
+}
+
+func (d *dedupe) keepEarlier(c step.Context, s span) {
+	d.earlier.Set(c, nanos(s.to), s)
+	d.earlierEnd.Set(c, s.to.Add(d.reach), nanos(s.to))
+}
+
+// forgetLast follows the last span as it moves, which is cheaper than moving the timer.
+func (d *dedupe) forgetLast(c step.Context, _ struct{}) error {
+	last, found := d.last.Get(c)
+	if end := last.to.Add(d.reach); !found || d.reach == 0 {
+		return nil
+	} else if end.After(c.Time()) {
+		d.lastEnds.Set(c, end, struct{}{})
+	} else {
+		d.last.Clear(c)
+	}
+	return nil
 }

@@ -23,6 +23,7 @@ var errNoKey = errors.New("there is no key here, so only state that is PerTask c
 type Call struct {
 	Event           *event.Event // nil unless the call is for one
 	Payload         []byte
+	Before, After []byte // a changed row, or nil
 	Time, Watermark event.Time
 	// Scratch and Place are for the caller to build a value and its place in.
 	Scratch, Place []byte
@@ -35,11 +36,14 @@ type Call struct {
 	hasKey   bool
 	wrote    bool // to the key's state
 	overtime byte // see Alarm.Set
+	sweep *Sweep // the one that the call is for
 	err      error
 
 	out    *event.Batch // takes what is emitted, if there is no Event
 	last   *event.Event // what was last emitted, or Event
 	latest event.Time   // the greatest time of any event in this task
+	// maySweep is false only if no sweep is under way.
+	maySweep bool
 
 	paths         map[string]*event.Path
 	piece, stored []byte

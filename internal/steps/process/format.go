@@ -17,6 +17,8 @@ import (
 // A value is JSON, after 00 and the time of its expiry if it has one. The task also has:
 //
 //	'L'                      the greatest time of any event
+//	'R' table 00 key         a row as the step last saw it
+//	'S' name 00 payload      a sweep: nothing, or ':' and the key that it last visited
 //
 // A timer's tag is 't' and its name, and its payload a count of overtime and then
 // JSON. The tag 'x' and a piece is for that piece's expiry. Queue 'P' has the
@@ -26,6 +28,10 @@ const (
 	elementMark = ':'
 	expiryMark  = 0
 	numberBytes = 8
+
+	rowPiece = 'R'
+	sweepPiece = 'S'
+	cursorMark = ':'
 
 	alarmTag  = 't'
 	expiryTag = 'x'
@@ -44,6 +50,8 @@ const (
 	TextMap   Kind = 'm'
 	NumberMap Kind = 'n'
 )
+
+func pieceOf(kind byte, name string) []byte { return append(append([]byte{kind}, name...), endOfName) }
 
 // AppendNumber appends bytes that sort as the numbers do.
 func AppendNumber(dst []byte, n int64) []byte { return keyed.AppendTime(dst, event.Time(n)) }

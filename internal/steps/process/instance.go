@@ -13,6 +13,7 @@ import (
 type instance struct {
 	Call
 	wall        *state.Timers
+	watchers []*watcher
 	savedLatest event.Time
 }
 
@@ -26,7 +27,10 @@ func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
 	if latest, ok := ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
 		in.latest = event.Time(latest)
 	}
-	in.savedLatest = in.latest
+	in.savedLatest, in.maySweep = in.latest, true
+	for _, w := range s.plan.watches {
+		in.watchers = append(in.watchers, &watcher{watch: w})
+	}
 	return in, nil
 }
 
@@ -84,12 +88,22 @@ func (in *instance) undo(first, end *event.Event) {
 	}
 }
 
-// Advance implements step.Instance.
+// Advance implements step.Instance. Timers come last, so that they see state that
+// agrees with the tables.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.out = out
+	for _, w := range in.watchers {
+		if worked, err := in.tellChange(w); worked || err != nil {
+			return worked, err
+		}
+	}
+	if in.visitKey() {
+		return true, nil
+	}
 	if due, worked := in.clock.Next(); worked {
 		if due != nil {
 			in.fire(due)
+			in.clock.Forget(due.Key)
 		}
 		return true, nil
 	}

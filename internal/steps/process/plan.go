@@ -44,9 +44,11 @@ type Plan struct {
 	slots    []*Slot
 	alarms   []*Alarm
 	seeds    []seed
+	watches []*watch
+	sweeps []*Sweep
 	outputs  []int
 	written  []string
-	names    []string // of state and timers
+	names    []string // of state, timers and sweeps
 	problems []error
 	sealed   bool
 
@@ -86,11 +88,7 @@ func (p *Plan) OnEvent(handle Handler) {
 // OnInput sets the handler for one input, and its key unless that is empty.
 func (p *Plan) OnInput(input string, handle Handler, key []string) {
 	p.checkRoute(input)
-	var names []string
-	for _, in := range p.env.Pipeline.Inputs {
-		names = append(names, in.Name)
-	}
-	if !slices.Contains(names, input) {
+	if names := spec.InputNames(p.env.Pipeline); !slices.Contains(names, input) {
 		p.refuse("there is no input %q%s", input, spec.Suggest(input, names))
 	}
 	if len(key) == 0 {

@@ -29,7 +29,7 @@ func (p *Plan) Declare(s *Slot) {
 	case s.TTL > 0 && s.PerTask:
 		p.refuse("%s is PerTask, so it cannot have a TTL", s.Name)
 	}
-	s.head = append(append([]byte{byte(s.Kind)}, s.Name...), endOfName)
+	s.head = pieceOf(byte(s.Kind), s.Name)
 	p.slots = append(p.slots, s)
 }
 

@@ -38,6 +38,7 @@ func (p *Plan) Table(name string) *Table {
 		p.refuse("%s is sharded or on_demand, so only a join can read it; put one before this step", t.Label)
 	}
 	t.index = t.use.Index(table.Index{})
+	t.use.AsOf = t.use.AsOf || t.use.Spec.Time != "" || t.use.Spec.Versioned
 	return t
 }
 
@@ -71,7 +72,11 @@ func (t *Table) Lookup(c *Call, at event.Time, parts [][]byte) []byte {
 			return nil
 		}
 	}
-	return t.row(c, c.piece, at)
+	row, err := t.row(c, c.piece, at)
+	if err != nil {
+		c.Fail(&step.FatalError{Err: err})
+	}
+	return row
 }
 
 // RowOfKey returns the latest row that has the call's key, or nil.
@@ -84,11 +89,9 @@ func (t *Table) RowOfKey(c *Call) []byte {
 }
 
 // row's result is valid until the next.
-func (t *Table) row(c *Call, key []byte, at event.Time) []byte {
+func (t *Table) row(c *Call, key []byte, at event.Time) ([]byte, error) {
 	c.arena.Reset()
 	query := []table.Query{{Key: key, At: at}}
-	if err := c.ctx.Tables.Views[t.use.Number].Lookup(t.index, query, &c.arena); err != nil {
-		c.Fail(&step.FatalError{Err: err})
-	}
-	return query[0].Row
+	err := c.ctx.Tables.Views[t.use.Number].Lookup(t.index, query, &c.arena)
+	return query[0].Row, err
 }

@@ -1,0 +1,42 @@
+package pair
+
+import (
+	"example.com/garnish/internal/shape"
+	"example.com/garnish/internal/spec"
+	core "example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/step"
+)
+
+type builtin struct {
+	*process.Step
+	settings    *spec.Pair
+	otherInputs bool
+}
+
+// New returns the step whose settings are at path. Its results count as events of
+// the left input, so that another pair can take them.
+func New(name, path string, settings *spec.Pair, env *core.Env) (core.Step, error) {
+	p := &pair{Pair: settings}
+	config := process.Config{Name: name, Path: path + ".pair", Keeping: settings.Keeping, Input: settings.Left.Input}
+	built, err := process.Build(step.Define("pair", p.setup), config, env)
+	if err != nil {
+		return nil, err
+	}
+	p.pairs, p.unmatched = built.Counter("pairs"), built.Counter("unmatched")
+	return builtin{built, settings, len(env.Pipeline.Inputs) > 2}, nil
+}
+
+// Reshape implements step.Step. The shape before it is that of all inputs together.
+func (b builtin) Reshape(shapes *core.Shapes) error {
+	if err := b.RequireKeys(shapes); err != nil {
+		return err
+	}
+	either := shapes.Events.Clone()
+	if shapes.Certain && !b.otherInputs {
+		*shapes.Events = shape.Shape{Closed: true}
+	}
+	shapes.Events.Put(b.settings.Left.Input, either, true)
+	shapes.Events.Put(b.settings.Right.Input, either, true)
+	return nil
+}

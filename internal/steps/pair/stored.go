@@ -1,0 +1,106 @@
+package pair
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/garnish/internal/event"
+)
+
+var errDamaged = errors.New("it is damaged; restore the state from a copy")
+
+// A place is where an event is kept among those of its side and key. It is the
+// event's time and a number that tells it from others of that time, both in a
+// fixed width so that places sort by time: 2024-05-01T10:00:00.000000000Z 00000002.
+type place string
+
+const numberDigits = 8
+
+func firstPlace(at event.Time) place { return place(appendTime(make([]byte, 0, 48), at)) }
+func lastPlace(at event.Time) place  { return firstPlace(at) + "~" }
+
+func placeOf(at event.Time, n int) place {
+	return place(appendDigits(append(appendTime(make([]byte, 0, 48), at), ' '), n, numberDigits))
+}
+
+// appendTime adds the nanoseconds by hand, since a layout that has them is slow.
+func appendTime(dst []byte, at event.Time) []byte {
+	dst = at.Std().AppendFormat(dst, time.RFC3339)
+	dst[len(dst)-1] = '.'
+	return append(appendDigits(dst, at.Std().Nanosecond(), 9), 'Z')
+}
+
+func appendDigits(dst []byte, n, width int) []byte {
+	var room [20]byte
+	digits := strconv.AppendInt(room[:0], int64(n), 10)
+	for range width - len(digits) {
+		dst = append(dst, '0')
+	}
+	return append(dst, digits...)
+}
+
+func (p place) time() (event.Time, error) {
+	text, _, _ := strings.Cut(string(p), " ")
+	at, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return event.NoTime, fmt.Errorf("an event is kept under %q: %w", p, errDamaged)
+	}
+	return event.TimeOf(at), nil
+}
+
+// kept is an event that may yet get partners.
+type kept struct {
+	event  []byte
+	paired bool
+}
+
+const (
+	pairedStart = `{"paired":true,"event":`
+	aloneStart  = `{"paired":false,"event":`
+)
+
+// MarshalJSON implements json.Marshaler.
+func (k kept) MarshalJSON() ([]byte, error) {
+	start := aloneStart
+	if k.paired {
+		start = pairedStart
+	}
+	return append(append(append(make([]byte, 0, len(start)+len(k.event)+1), start...), k.event...), '}'), nil
+}
+
+// UnmarshalJSON reads only what MarshalJSON writes. The event is checked when it is emitted.
+func (k *kept) UnmarshalJSON(text []byte) error {
+	rest, ok := bytes.CutPrefix(text, []byte(pairedStart))
+	if k.paired = ok; !ok {
+		rest, ok = bytes.CutPrefix(text, []byte(aloneStart))
+	}
+	if !ok || len(rest) == 0 {
+		return errDamaged
+	}
+	k.event = bytes.Clone(rest[:len(rest)-1])
+	return nil
+}
+
+// A period is the times from one to another, both included.
+type period [2]event.Time
+
+var always = period{event.MinTime, event.MaxTime}
+
+// MarshalJSON implements json.Marshaler.
+func (p period) MarshalJSON() ([]byte, error) {
+	text := strconv.AppendInt(append(make([]byte, 0, 48), '['), int64(p[0]), 10)
+	return append(strconv.AppendInt(append(text, ','), int64(p[1]), 10), ']'), nil
+}
+
+// UnmarshalJSON reads only what MarshalJSON writes.
+func (p *period) UnmarshalJSON(text []byte) error {
+	first, second, _ := bytes.Cut(bytes.Trim(text, "[]"), []byte(","))
+	from, fromErr := strconv.ParseInt(string(first), 10, 64)
+	to, toErr := strconv.ParseInt(string(second), 10, 64)
+	*p = period{event.Time(from), event.Time(to)}
+	return errors.Join(fromErr, toErr)
+}

@@ -1,0 +1,16 @@
+package table
+
+// Lister is a View that can list its keys.
+type Lister interface {
+	// Keys returns a copy of every table key, some perhaps of deleted rows.
+	Keys() ([]string, error)
+}
+
+// Keys implements Lister.
+func (v *view) Keys() (keys []string, err error) {
+	r := v.reader()
+	for head := range r.heads() {
+		keys = append(keys, string(head.key))
+	}
+	return keys, v.schema.describe(r.err)
+}
