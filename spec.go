@@ -57,6 +57,8 @@ type (
 	Dedupe = spec.Dedupe
 	// Pair joins the events of two inputs.
 	Pair = spec.Pair
+	// Side is one of those inputs.
+	Side = spec.Side
 	// Process runs a step that is written in Go.
 	Process = spec.Process
 	// With is the settings of such a step.

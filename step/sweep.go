@@ -13,4 +13,6 @@ func NewSweep[P any](s *Setup, name string, visit func(c Context, payload P) err
 // Start has the task's keys visited, in no order, before the step takes another
 // event. That may span many commits, and goes on after a restart. Sweeps with equal
 // payloads that start together, as for the rows of one reload, are done as one.
-func (s Sweep[P]) Start(c Context, payload P) { s.sweep.Start(c.call, encode(c, s.sweep.Name, payload)) }
+func (s Sweep[P]) Start(c Context, payload P) {
+	s.sweep.Start(c.call, encode(c, s.sweep.Name, payload))
+}

@@ -93,9 +93,9 @@ func (e *Engine) newStep(name, path string, s *spec.Step, env *step.Env) (step.S
 	case "window":
 		return window.New(name, s.Window, env)
 	case "dedupe":
-		return dedupe.New(name, s.Dedupe, env)
+		return dedupe.New(name, path, s.Dedupe, env)
 	case "pair":
-		return pair.New(name, s.Pair, env)
+		return pair.New(name, path, s.Pair, env)
 	case "process":
 		return process.New(name, path, s.Process, env, e.options.Steps)
 	case "rules":

@@ -27,7 +27,11 @@ func Trial(ctx context.Context, p *spec.Pipeline, options Options) (*report.Summ
 func newTrial(p *spec.Pipeline, options Options) (*Engine, error) {
 	trial := *p
 	trial.Runner = "local"
-	trial.Outputs = slices.Clone(p.Outputs)
+	// The default output may depend on Go steps, and on where the real outputs lead.
+	if err := (&Engine{pipeline: &trial, options: options}).compile(); err != nil {
+		return nil, err
+	}
+	trial.Outputs = slices.Clone(trial.Outputs)
 	for i := range trial.Outputs {
 		trial.Outputs[i].File = standardStream
 	}

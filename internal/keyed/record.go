@@ -20,7 +20,7 @@ const (
 
 	sharedQueue = 'T'
 	perKeyQueue = 'K'
-	wakeQueue  = 'W'
+	wakeQueue   = 'W'
 
 	timeBytes   = 8
 	recordBytes = 5 * timeBytes

@@ -14,7 +14,8 @@ import (
 )
 
 // dedupe keeps a span for each event that passed, until no event that is on time
-// can be near it. Most keys have one, and most events concern the last.
+// can be near it. Spans are at least reach apart. Most keys have one, and most
+// events concern the last.
 type dedupe struct {
 	reach   time.Duration // how near a repeat is to a span; 0 for any distance
 	grows   bool          // repeats widen their span
@@ -72,8 +73,11 @@ func (d *dedupe) isRepeat(c step.Context, at time.Time) bool {
 	case d.reach == 0:
 		return true
 	case last.isNear(at, d.reach):
-		if d.grows && !last.holds(at) {
-			d.last.Set(c, last.with(at))
+		if d.grows && at.After(last.to) {
+			d.last.Set(c, span{last.from, at})
+		} else if d.grows && at.Before(last.from) {
+			before, _ := d.joinEarlier(c, at)
+			d.last.Set(c, span{before.from, last.to})
 		}
 		return true
 	case at.After(last.to):
@@ -81,30 +85,28 @@ func (d *dedupe) isRepeat(c step.Context, at time.Time) bool {
 		d.last.Set(c, span{at, at})
 		return false
 	}
-	return d.isEarlierRepeat(c, at)
+	joined, repeat := d.joinEarlier(c, at)
+	if d.grows || !repeat {
+		d.keepEarlier(c, joined)
+	}
+	return repeat
 }
 
-// isEarlierRepeat is isRepeat for an event well before the last span. Spans may
-// touch, but only the last can overlap another.
-func (d *dedupe) isEarlierRepeat(c step.Context, at time.Time) bool {
-	var nearest *span
-	for _, s := range d.earlier.From(c, nanos(at.Add(-d.reach))) {
-		if s.holds(at) {
-			return true
-		} else if s.isNear(at, d.reach) {
-			nearest = &s
-		} else if s.from.After(at) {
+// joinEarlier reports whether any earlier span is near a time. If spans grow, it
+// takes those out, and returns what they and the time make together.
+func (d *dedupe) joinEarlier(c step.Context, at time.Time) (joined span, found bool) {
+	joined = span{at, at}
+	for end, s := range d.earlier.From(c, nanos(at.Add(1-d.reach))) {
+		if !s.isNear(at, d.reach) {
 			break
 		}
+		if found = true; d.grows {
+			d.earlier.Delete(c, end)
+			d.earlierEnd.Delete(c, s.to.Add(d.reach))
+			joined = joined.with(s.from).with(s.to)
+		}
 	}
-	if nearest == nil {
-		d.keepEarlier(c, span{at, at})
-	} else if d.grows {
-		d.earlier.Delete(c, nanos(nearest.to))
-		d.earlierEnd.Delete(c, nearest.to.Add(d.reach))
-		d.keepEarlier(c, nearest.with(at))
-	}
-	return nearest != nil
+	return joined, found
 }
 
 func (d *dedupe) keepEarlier(c step.Context, s span) {

@@ -12,8 +12,6 @@ import (
 // as one text: a time, or two with a slash between them.
 type span struct{ from, to time.Time }
 
-func (s span) holds(at time.Time) bool { return !at.Before(s.from) && !at.After(s.to) }
-
 func (s span) isNear(at time.Time, reach time.Duration) bool {
 	return at.After(s.from.Add(-reach)) && at.Before(s.to.Add(reach))
 }

@@ -23,7 +23,7 @@ var errNoKey = errors.New("there is no key here, so only state that is PerTask c
 type Call struct {
 	Event           *event.Event // nil unless the call is for one
 	Payload         []byte
-	Before, After []byte // a changed row, or nil
+	Before, After   []byte // a changed row, or nil
 	Time, Watermark event.Time
 	// Scratch and Place are for the caller to build a value and its place in.
 	Scratch, Place []byte
@@ -34,9 +34,9 @@ type Call struct {
 
 	key      []byte
 	hasKey   bool
-	wrote    bool // to the key's state
-	overtime byte // see Alarm.Set
-	sweep *Sweep // the one that the call is for
+	wrote    bool   // to the key's state
+	overtime byte   // see Alarm.Set
+	sweep    *Sweep // the one that the call is for
 	err      error
 
 	out    *event.Batch // takes what is emitted, if there is no Event

@@ -29,7 +29,7 @@ const (
 	expiryMark  = 0
 	numberBytes = 8
 
-	rowPiece = 'R'
+	rowPiece   = 'R'
 	sweepPiece = 'S'
 	cursorMark = ':'
 

@@ -13,7 +13,7 @@ import (
 type instance struct {
 	Call
 	wall        *state.Timers
-	watchers []*watcher
+	watchers    []*watcher
 	savedLatest event.Time
 }
 

@@ -44,8 +44,8 @@ type Plan struct {
 	slots    []*Slot
 	alarms   []*Alarm
 	seeds    []seed
-	watches []*watch
-	sweeps []*Sweep
+	watches  []*watch
+	sweeps   []*Sweep
 	outputs  []int
 	written  []string
 	names    []string // of state, timers and sweeps
