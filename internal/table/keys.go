@@ -2,12 +2,12 @@ package table
 
 // Lister is a View that can list its keys.
 type Lister interface {
-	// Keys returns a copy of every table key, some perhaps of deleted rows.
-	Keys() ([]string, error)
+	// ListKeys returns a copy of every table key, some perhaps of deleted rows.
+	ListKeys() ([]string, error)
 }
 
-// Keys implements Lister.
-func (v *view) Keys() (keys []string, err error) {
+// ListKeys implements Lister.
+func (v *view) ListKeys() (keys []string, err error) {
 	r := v.reader()
 	for head := range r.heads() {
 		keys = append(keys, string(head.key))

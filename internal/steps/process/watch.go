@@ -80,7 +80,7 @@ func (in *instance) suspects(w *watcher, view table.View) (keys []string, err er
 	if !ok {
 		return nil, fmt.Errorf("the rows of %s cannot be listed, so its changes cannot be told", w.table.Label)
 	}
-	if keys, err = lister.Keys(); err != nil {
+	if keys, err = lister.ListKeys(); err != nil {
 		return nil, err
 	}
 	for piece := range in.ctx.Space.Local().Pieces(w.prefix) {
