@@ -21,12 +21,15 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/sandbox"
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
 )
 
 const defaultTasks = 4
 
 // Options say how a pipeline is run. The zero value is ready for use.
 type Options struct {
+	// Steps are the Go steps that the pipeline may name with use.
+	Steps []step.Definition
 	// Partitions is how many each input has; by default 1. One that is silent holds
 	// event time back until the clock has moved by the input's idle time.
 	Partitions int
@@ -71,7 +74,7 @@ func open(t testing.TB, p *spec.Pipeline, err error, options Options) *Tester {
 	tester := &Tester{t: t}
 	tester.must(err)
 	tester.box, err = engine.Sandbox(p,
-		engine.Options{Log: slog.New(slog.NewTextHandler(t.Output(), nil))},
+		engine.Options{Steps: options.Steps, Log: slog.New(slog.NewTextHandler(t.Output(), nil))},
 		sandbox.Layout{Partitions: options.Partitions, Tasks: cmp.Or(options.Tasks, defaultTasks), Start: options.Start})
 	tester.must(err)
 	t.Cleanup(func() { tester.must(tester.box.Close()) })

@@ -128,6 +128,7 @@ func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
 	summary := e.Summary()
 	if summary != nil {
 		e.warnOfIdleSkips()
+		e.addHints(summary)
 		summary.Stopped = ctx.Err() != nil
 	}
 	return summary, e.hideSecrets(errors.Join(err, e.close()))

@@ -19,7 +19,6 @@ func Trial(ctx context.Context, p *spec.Pipeline, options Options) (*report.Summ
 	if err != nil {
 		return nil, err
 	}
-	e.retry = retry.Never
 	return e.Run(ctx)
 }
 
@@ -40,7 +39,7 @@ func newTrial(p *spec.Pipeline, options Options) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.trial = true
+	e.trial, e.retry = true, retry.Never
 	return e, nil
 }
 

@@ -54,6 +54,8 @@ type Join struct {
 	Reasons map[string]int64 `json:"misses_by_reason"`
 	// MissingKeys are the keys that missed most often, the commonest first.
 	MissingKeys []KeyCount `json:"missing_keys"`
+	// Hints are worked out only at the end of a run.
+	Hints []Hint `json:"hints,omitempty"`
 }
 
 // KeyCount says that a key occurred at least Count times. The count is exact

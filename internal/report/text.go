@@ -34,6 +34,9 @@ func Text(s *Summary) string {
 		if len(join.MissingKeys) > 0 {
 			fmt.Fprintf(lines, "  \tmissing most often: %s\n", keysText(join.MissingKeys))
 		}
+		for _, hint := range join.Hints {
+			fmt.Fprintf(lines, "  \thint: %s\n", hint.Text)
+		}
 	}
 	for _, step := range s.Steps {
 		if figures := stepText(step); figures != "" {

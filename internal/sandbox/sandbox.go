@@ -173,7 +173,7 @@ func (s *Sandbox) Output(name string) ([][]byte, error) {
 	if name == "" {
 		return s.Take(s.Chain.DefaultOutput), nil
 	}
-	output, err := find("output", name, s.pipeline.Outputs, func(o spec.Output) string { return o.Name })
+	output, err := find("output", name, s.Chain.Env.Pipeline.Outputs, func(o spec.Output) string { return o.Name })
 	if err != nil {
 		return nil, err
 	}

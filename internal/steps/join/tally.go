@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/near"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/table"
 )
@@ -18,6 +19,7 @@ type tally struct {
 	directHits atomic.Int64
 	waited     atomic.Int64
 	missing    report.Frequent
+	unknown    near.Sample // of the first probe's keys
 }
 
 func (t *tally) add(answers []answer) {
@@ -32,6 +34,9 @@ func (t *tally) add(answers []answer) {
 			continue
 		}
 		t.outcomes[a.reason]++
+		if a.reason == table.UnknownKey && a.way == 0 {
+			t.unknown.Add(a.key)
+		}
 		switch {
 		case a.row != nil, a.reason == table.NoKey:
 		case a.keyParts == 1:

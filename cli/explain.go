@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
+)
+
+func newExplain(steps []step.Definition) *cobra.Command {
+	options := engine.Options{Steps: steps}
+	var (
+		question engine.Question
+		text     string
+		asJSON   bool
+	)
+	command := &cobra.Command{
+		Use:   "explain FILE --event JSON",
+		Short: "Show one event's way through the steps",
+		Long: `Load the tables of the pipeline in FILE and follow one event through its steps:
+each key, row and version, the rules that fired, and why a miss missed. No input
+is read, and no output and no state is changed.`,
+		Example: `  garnish explain pipeline.yaml --event '{"customer_id": "C7"}'
+  head -1 orders.jsonl | garnish explain pipeline.yaml --event - --json`,
+		Args:              takes("a pipeline FILE"),
+		ValidArgsFunction: completePipeline,
+		RunE: func(command *cobra.Command, args []string) error {
+			pipeline, err := spec.Load(args[0])
+			if err != nil {
+				return err
+			}
+			if question.Event = []byte(text); text == "-" {
+				if question.Event, err = io.ReadAll(io.LimitReader(command.InOrStdin(), stream.MaxRecordBytes)); err != nil {
+					return failed(err)
+				}
+			}
+			options.Log = slog.New(newConsole(true))
+			if options.MemoryLimit, err = limitMemory(""); err != nil {
+				return err
+			}
+			explanation, err := engine.Explain(command.Context(), pipeline, options, question)
+			if _, wrong := errors.AsType[*engine.QuestionError](err); wrong {
+				return err
+			} else if err != nil {
+				return failed(err)
+			}
+			return answer(command, explanation, asJSON)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&text, "event", "", "the event as a `JSON` object, or - to read it from standard input")
+	flags.StringVar(&question.Input, "input", "", "the `NAME` of the input that it comes from, if there are several")
+	flags.StringVar(&question.Key, "key", "", "its message `KEY`, if the input is a topic")
+	flags.BoolVar(&asJSON, "json", false, "answer in JSON")
+	must(command.MarkFlagRequired("event"))
+	return command
+}
+
+// answer writes a command's answer for a person or for a program.
+func answer(command *cobra.Command, value interface{ Text() string }, asJSON bool) error {
+	if !asJSON {
+		_, err := io.WriteString(command.OutOrStdout(), value.Text())
+		return failed(err)
+	}
+	encoder := json.NewEncoder(command.OutOrStdout())
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	return failed(encoder.Encode(value))
+}

@@ -1,0 +1,163 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/explain"
+	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/near"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/sandbox"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// The most rows of a table that a search for near keys reads.
+const (
+	runEffort   = 50_000
+	trialEffort = 1_000_000
+)
+
+// Question is an event to explain.
+type Question struct {
+	Input string // may be "" if there is only one
+	Event []byte // a JSON object
+	Key   string // its message key, if the input is a topic; "" for none
+}
+
+// QuestionError says that a Question is wrong.
+type QuestionError struct{ error }
+
+// ErrLoading is returned by what needs the tables while they are not ready.
+var ErrLoading = errors.New("the tables are still loading")
+
+// Explain follows an event through the steps, against the running tables. It
+// touches no state, output or figure, and may be called from any goroutine.
+func (e *Engine) Explain(q Question) (*explain.Explanation, error) {
+	run := e.running.Load()
+	if run == nil {
+		return nil, ErrLoading
+	}
+	twin, err := e.twin()
+	if err != nil {
+		return nil, err
+	}
+	return twin.explain(q, run.tables, runEffort)
+}
+
+// twin compiles the pipeline again, so that its steps count and warn apart.
+func (e *Engine) twin() (*Engine, error) {
+	options := e.options
+	options.Log = slog.New(slog.DiscardHandler)
+	return newTrial(e.pipeline, options)
+}
+
+// Explain is [Engine.Explain] for a pipeline that is not running. It loads the
+// tables, and reads no input.
+func Explain(ctx context.Context, p *spec.Pipeline, options Options, q Question) (_ *explain.Explanation, err error) {
+	e, err := newTrial(p, options)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := e.inputOf(q); err != nil {
+		return nil, err
+	}
+	defer func() { err = e.hideSecrets(errors.Join(err, e.close())) }()
+	tables, err := e.loadTrialTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return e.explain(q, tables, trialEffort)
+}
+
+// loadTrialTables keeps no rows for later, and reports no bad ones to on_error.
+func (e *Engine) loadTrialTables(ctx context.Context) (feed.Set, error) {
+	scratch := new(storage)
+	e.makeTemporary(scratch)
+	tables, err := e.loadTables(ctx, ctx, scratch, nil)
+	if err != nil {
+		return nil, err
+	}
+	twin, err := e.twin() // with no event to go by, its warnings would be wrong
+	if err != nil {
+		return nil, err
+	}
+	return tables, twin.checkShapes(tables)
+}
+
+func (e *Engine) inputOf(q Question) (int, error) {
+	input, err := sandbox.FindInput(e.pipeline, q.Input)
+	if err != nil {
+		return 0, &QuestionError{err}
+	}
+	if err := event.NewBatch(new(event.Layout)).Add().Load(q.Event); err != nil {
+		return 0, &QuestionError{fmt.Errorf("the event is not a JSON object: %w", err)}
+	}
+	if settings := &e.pipeline.Inputs[input]; q.Key != "" && settings.Topic == "" {
+		return 0, &QuestionError{fmt.Errorf("input %s is not a topic, so its events have no message key", settings.Name)}
+	}
+	return input, nil
+}
+
+func (e *Engine) explain(q Question, tables feed.Set, effort int64) (*explain.Explanation, error) {
+	input, err := e.inputOf(q)
+	if err != nil {
+		return nil, err
+	}
+	cfg := explain.Config{Chain: e.chain, Tables: e.chain.Env.NewTables(), Near: e.nearTables(tables, effort), Now: event.TimeOf(time.Now())}
+	tables.Pin(cfg.Tables)
+	for i, view := range cfg.Tables.Views {
+		if cfg.Tables.CurrentAsOf[i] = cfg.Now; view == nil {
+			return nil, fmt.Errorf("table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", e.pipeline.Tables[i].Name)
+		}
+	}
+	record := source.Record{JSON: event.Compact(q.Event[:len(q.Event):len(q.Event)], new(event.Arena))}
+	if e.pipeline.Inputs[input].Topic != "" {
+		if record.Message = (&event.Message{Timestamp: cfg.Now}); q.Key != "" {
+			record.Message.Key = []byte(q.Key)
+		}
+	}
+	explanation, err := explain.Trace(cfg, e.inputs[input].Intake, record)
+	if err != nil {
+		return nil, e.hideSecrets(err)
+	}
+	for i, result := range explanation.Results {
+		explanation.Results[i].Error = e.redact(result.Error)
+	}
+	return explanation, nil
+}
+
+func (e *Engine) nearTables(tables feed.Set, effort int64) []near.Table {
+	pinned, all := e.chain.Env.NewTables(), make([]near.Table, len(tables))
+	tables.Pin(pinned)
+	for i, held := range tables {
+		if all[i] = (near.Table{View: pinned.Views[i], Effort: effort}); held != nil {
+			all[i].Rows, all[i].Count = held.Browse()
+		}
+	}
+	return all
+}
+
+// hinter is a step that can tell the likely causes of its misses.
+type hinter interface {
+	Hint(tables []near.Table, summary *report.Summary)
+}
+
+// addHints is for the end of a run, while the tables are still open.
+func (e *Engine) addHints(summary *report.Summary) {
+	effort := int64(runEffort)
+	if e.trial {
+		effort = trialEffort
+	}
+	tables := e.nearTables(e.running.Load().tables, effort)
+	for _, link := range e.chain.Links {
+		if step, ok := link.Step.(hinter); ok {
+			step.Hint(tables, summary)
+		}
+	}
+}

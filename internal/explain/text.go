@@ -1,0 +1,113 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"example.com/garnish/internal/delta"
+	"example.com/garnish/internal/report"
+)
+
+// Text lays an explanation out for a person.
+func (x *Explanation) Text() string {
+	var text strings.Builder
+	for _, s := range x.Steps {
+		switch {
+		case s.Kind == "input":
+			fmt.Fprintf(&text, "input %s\n", x.Input)
+		case s.Branch > 0:
+			fmt.Fprintf(&text, "%s, event %d\n", s.Step, s.Branch)
+		default:
+			fmt.Fprintln(&text, s.Step)
+		}
+		for _, line := range s.lines() {
+			fmt.Fprintf(&text, "  %s\n", line)
+		}
+	}
+	for _, result := range x.Results {
+		fmt.Fprintln(&text, result.text())
+	}
+	if x.Unfollowed > 0 {
+		fmt.Fprintf(&text, "%d more events came of it, and are not shown\n", x.Unfollowed)
+	}
+	return text.String()
+}
+
+func (s *Step) lines() (lines []string) {
+	if s.Key != nil {
+		lines = append(lines, fmt.Sprintf("key %q", *s.Key))
+	}
+	for _, lookup := range s.Lookups {
+		lines = append(lines, lookupLines(lookup)...)
+	}
+	if s.Skipped {
+		return append(lines, "skipped: its when is not true")
+	}
+	if s.Kind == "rules" && len(s.Rules) == 0 {
+		lines = append(lines, "no rule fired")
+	}
+	for _, rule := range s.Rules {
+		lines = append(lines, "fired "+delta.Name(rule))
+	}
+	lines = append(lines, s.Notes...)
+	if s.Kept {
+		lines = append(lines, "kept back; the rest is what follows if nothing else arrives")
+	}
+	for _, change := range s.Changes {
+		lines = append(lines, change.String())
+	}
+	if s.Time != "" {
+		lines = append(lines, "time "+s.Time)
+	}
+	switch {
+	case s.Emitted > 1:
+		lines = append(lines, fmt.Sprintf("makes %d events", s.Emitted))
+	case lines == nil && s.Emitted == 1:
+		lines = append(lines, "no change")
+	case lines == nil:
+		lines = append(lines, "the event ends here")
+	}
+	return lines
+}
+
+func lookupLines(l report.Lookup) []string {
+	var parts []string
+	for i, value := range l.Key {
+		if parts = append(parts, delta.Show(value)); l.Fields != nil {
+			parts[i] = l.Fields[i] + " = " + parts[i]
+		}
+	}
+	question := "key " + strings.Join(parts, ", ")
+	if l.Fields == nil {
+		question = fmt.Sprintf("lookup(%s, %s)", l.Table, parts[0])
+	}
+	if l.AsOf != "" {
+		question += ", as of " + l.AsOf
+	}
+	lines := []string{question, "row " + delta.Show(l.Row)}
+	if l.Row == nil {
+		lines[1] = "miss: " + l.Reason
+	}
+	if l.Detail != "" {
+		lines[1] += " (" + l.Detail + ")"
+	}
+	if l.Version != "" {
+		lines = append(lines, "version of "+l.Version)
+	}
+	for _, near := range l.Near {
+		lines = append(lines, fmt.Sprintf("near: key %q %s; it would match %s", near.Key, near.Differs, near.Remedy))
+	}
+	return lines
+}
+
+func (r Result) text() string {
+	switch {
+	case r.Fate == dropped:
+		return "dropped by " + r.Step
+	case r.Fate == failed && r.Output == "":
+		return fmt.Sprintf("fails in %s, which stops the run: %s", r.Step, delta.Name(r.Error))
+	case r.Fate == failed:
+		return fmt.Sprintf("fails in %s, and goes to output %s: %s", r.Step, r.Output, delta.Name(r.Error))
+	}
+	return fmt.Sprintf("output %s\n  %s", r.Output, r.Event)
+}

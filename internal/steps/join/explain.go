@@ -1,0 +1,169 @@
+package join
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"example.com/garnish/internal/delta"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/near"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/table"
+)
+
+// mostExplained bounds the elements of one array that are explained.
+const mostExplained = 10
+
+// Hint adds the likely causes of its misses to the join's figures.
+func (j *Join) Hint(tables []near.Table, summary *report.Summary) {
+	j.tally.mu.Lock()
+	defer j.tally.mu.Unlock()
+	if at := slices.IndexFunc(summary.Joins, func(figures report.Join) bool { return figures.Step == j.name }); at >= 0 {
+		summary.Joins[at].Hints = j.search(tables, j.probes[0]).Hints(&j.tally.unknown, summary.Joins[at])
+	}
+}
+
+func (j *Join) search(tables []near.Table, p probe) *near.Search {
+	index := j.table.Indexes[p.index]
+	search := &near.Search{
+		Table: tables[j.table.Number], Index: p.index, Columns: index.Columns, Key: j.table.Spec.Key,
+		Parts: len(p.fields), Normalize: j.table.Normalize,
+	}
+	if index.Match != table.Exact {
+		search.Rows = nil
+	}
+	return search
+}
+
+// Explain returns each lookup that Apply would make for an event. It changes nothing.
+func (j *Join) Explain(tables []near.Table, e *event.Event) (lookups []report.Lookup, err error) {
+	s := j.scratch.Get().(*scratch)
+	defer j.scratch.Put(s)
+	if s.members = append(s.members[:0], e); j.each != nil && j.loadElements(s, e) != nil {
+		return nil, nil // Apply gives the event this error
+	}
+	for _, member := range s.members[:min(len(s.members), mostExplained)] {
+		for _, p := range j.probes {
+			lookup, err := j.explainProbe(j.search(tables, p), p, member)
+			if err != nil {
+				return nil, err
+			}
+			if lookups = append(lookups, lookup); lookup.Row != nil {
+				break
+			}
+		}
+	}
+	return lookups, nil
+}
+
+func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (report.Lookup, error) {
+	lookup := report.Lookup{Table: j.table.Spec.Name, Columns: p.columns}
+	if p.columns == nil {
+		lookup.Columns = j.table.Spec.Key
+	}
+	for _, field := range p.fields {
+		lookup.Fields, lookup.Key = append(lookup.Fields, field.String()), append(lookup.Key, bytes.Clone(orNull(e.Get(field))))
+	}
+	at, timed := j.versionTime(e)
+	key, keyed := e.AppendKey(nil, p.fields, j.table.Normalize)
+	if !keyed || !timed {
+		lookup.Reason, lookup.Detail = table.NoKey.String(), whyNoKey(e, p.fields)
+		return lookup, nil
+	}
+	if j.asOf != spec.Latest {
+		lookup.AsOf = string(e.Time.AppendRFC3339(nil))
+	}
+	q, err := j.askOne(search, table.Query{Key: key, At: at, MaxAge: j.maxAge})
+	if err != nil {
+		return lookup, err
+	}
+	if q.Row != nil && !j.many && q.Since != event.MinTime {
+		lookup.Version = string(q.Since.AppendRFC3339(nil))
+	}
+	if q.Row != nil && !j.many && q.Exceeds(q.Since) {
+		q.Row, q.Miss = nil, table.TooOld
+	}
+	if lookup.Row = q.Row; q.Row == nil {
+		lookup.Reason, lookup.Detail = q.Miss.String(), j.whyMissed(search, q)
+	}
+	if q.Miss == table.UnknownKey {
+		lookup.Near = append(search.Keys(key), j.otherFields(search, e)...)
+	}
+	return lookup, nil
+}
+
+// askOne gives whole rows, whatever fields the join takes of them.
+func (j *Join) askOne(search *near.Search, q table.Query) (table.Query, error) {
+	if !j.many {
+		queries := []table.Query{q}
+		err := search.View.Lookup(search.Index, queries, new(event.Arena))
+		return queries[0], err
+	}
+	rows, err := search.View.LookupAll(nil, search.Index, &q, new(event.Arena))
+	if q.Row = nil; len(rows) > 0 {
+		q.Row, q.Miss = slices.Concat([]byte("["), bytes.Join(rows, []byte(",")), []byte("]")), table.Hit
+	}
+	return q, err
+}
+
+func whyNoKey(e *event.Event, fields []*event.Path) string {
+	for _, field := range fields {
+		value := e.Get(field)
+		if _, ok := event.AppendKey(nil, value, 0); ok {
+			continue
+		}
+		if value != nil {
+			return fmt.Sprintf("%s is %s", field, event.KindOf(value))
+		}
+		var names []string
+		for name := range event.Members(e.JSON()) {
+			names = append(names, string(event.Text(name)))
+		}
+		if meant, ok := spec.Nearest(field.String(), names); ok {
+			return fmt.Sprintf("the event has no field %s, but it has %q", field, meant)
+		}
+		return fmt.Sprintf("the event has no field %s", field)
+	}
+	return "the event has no time"
+}
+
+func (j *Join) whyMissed(search *near.Search, q table.Query) string {
+	switch q.Miss {
+	case table.Deleted:
+		return "the row has been deleted"
+	case table.TooOld:
+		return "the version in force is older than max_age"
+	case table.HistoryExpired:
+		return "the table no longer retains versions of that time"
+	case table.NotYetValid:
+		if latest, err := j.askOne(search, table.Query{Key: q.Key, At: event.MaxTime}); err == nil && latest.Row != nil && !j.many {
+			return fmt.Sprintf("every version is later than the event; the latest is from %s", latest.Since.AppendRFC3339(nil))
+		}
+		return "every version is later than the event"
+	default:
+		if search.Rows != nil && search.Count == 0 {
+			return "the table is empty"
+		}
+		return ""
+	}
+}
+
+// otherFields finds the event's fields that would serve as the key.
+func (j *Join) otherFields(search *near.Search, e *event.Event) (found []report.Near) {
+	if search.Rows == nil || search.Parts > 1 {
+		return nil
+	}
+	for name, value := range event.Members(e.JSON()) {
+		key, keyed := event.AppendKey(nil, value, j.table.Normalize)
+		if !keyed || len(found) == mostExplained {
+			continue
+		}
+		if q, err := j.askOne(search, table.Query{Key: key, At: event.MaxTime}); err == nil && q.Row != nil {
+			field := delta.Name(string(event.Text(name)))
+			found = append(found, report.Near{Kind: "field", Key: string(key), Differs: "is in the event's field " + field, Remedy: "with key: " + field})
+		}
+	}
+	return found
+}
