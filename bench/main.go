@@ -52,11 +52,11 @@ func run(opts options) (err error) {
 	}
 	var kafka *broker.Broker
 	if opts.workload.Publish != nil {
-		if kafka, err = broker.Start(ctx, opts.dir); err != nil {
+		if kafka, err = broker.Start(ctx, opts.dir, opts.codec); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, kafka.Stop(ctx)) }()
-		engines.Versions = append(engines.Versions, "one Kafka "+broker.Version+" broker on the same cores")
+		engines.Versions = append(engines.Versions, "one Kafka "+broker.Version+" broker on the same cores, with "+string(opts.codec))
 	}
 	for _, form := range opts.forms {
 		data := opts.workload.Data

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/bench/internal/broker"
 	"example.com/garnish/bench/internal/dataset"
 	"example.com/garnish/bench/internal/workload"
 )
@@ -23,6 +24,7 @@ type options struct {
 	only     []string
 	dir      string
 	keep     bool
+	codec    broker.Codec
 }
 
 // parseOptions takes flags on either side of the workload's name.
@@ -38,6 +40,7 @@ func parseOptions(args []string) (options, error) {
 	flags.Float64Var(&opts.scale, "scale", 1, "share of the events and of the large tables' rows")
 	flags.StringVar(&opts.dir, "dir", "", "where data, outputs and state go (default /dev/shm, or /var/tmp for state on disk)")
 	flags.BoolVar(&opts.keep, "keep", false, "keep the generated data for later runs, and the files of a failed turn")
+	flags.StringVar((*string)(&opts.codec), "codec", "snappy", "compression of every topic: none, snappy, lz4 or zstd")
 	forms := flags.String("forms", "plain,rough", "forms of the data")
 	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1) runs only if named")
 	if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
@@ -51,6 +54,9 @@ func parseOptions(args []string) (options, error) {
 	}
 	if opts.runs < 1 || opts.scale <= 0 {
 		return opts, errors.New("-runs and -scale must be above zero")
+	}
+	if broker.Codecs[opts.codec] == nil {
+		return opts, fmt.Errorf("-codec: %q is not none, snappy, lz4 or zstd", opts.codec)
 	}
 	for name := range strings.SplitSeq(*forms, ",") {
 		form := dataset.Form(name)

@@ -31,23 +31,25 @@ const (
 
 // Broker is a running broker.
 type Broker struct {
+	Codec Codec // of all that is written to it
+
 	home   string
 	client *kgo.Client
 	admin  *kadm.Client
 }
 
 // Start keeps the broker's data in a new folder of dir. The working directory is that of this module.
-func Start(ctx context.Context, dir string) (*Broker, error) {
+func Start(ctx context.Context, dir string, codec Codec) (*Broker, error) {
 	home, err := os.MkdirTemp(dir, "garnish-bench-kafka-")
 	if err != nil {
 		return nil, err
 	}
-	client, err := newClient(kgo.ProducerBatchCompression(kgo.Lz4Compression()), kgo.ProducerBatchMaxBytes(512<<10),
+	client, err := newClient(Codecs[codec], kgo.ProducerBatchMaxBytes(512<<10),
 		kgo.MaxBufferedRecords(50_000), kgo.UnknownTopicRetries(-1))
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(home))
 	}
-	b := &Broker{home, client, kadm.NewClient(client)}
+	b := &Broker{codec, home, client, kadm.NewClient(client)}
 	log.Print("starting a broker")
 	if err := b.script(ctx, "start"); err != nil {
 		return nil, errors.Join(err, b.Stop(ctx))

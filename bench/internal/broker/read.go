@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"errors"
-	"iter"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -17,13 +16,14 @@ func (b *Broker) Sum(ctx context.Context, topic string, hash bool) (checksum.Sum
 	if err != nil {
 		return checksum.Sum{}, err
 	}
-	summarize := count
-	if hash {
-		summarize = checksum.Values
+	if !hash {
+		if lines, sure, err := b.count(ctx, topic, visible); sure || err != nil {
+			return checksum.Sum{Lines: lines}, err
+		}
 	}
 	var sums [partitions]checksum.Sum
 	err = read(ctx, topic, ends{}, visible, func(partition int, records []*kgo.Record) error {
-		sum, err := summarize(func(yield func([]byte) bool) {
+		sum, err := checksum.Values(func(yield func([]byte) bool) {
 			for _, record := range records {
 				if !yield(record.Value) {
 					return
@@ -92,15 +92,6 @@ func read(ctx context.Context, topic string, from, to ends, use func(partition i
 	}
 	readers.Wait()
 	return errors.Join(errs...)
-}
-
-//nolint:unparam // It stands in for the checksum, which can fail.
-func count(values iter.Seq[[]byte]) (checksum.Sum, error) {
-	var sum checksum.Sum
-	for range values {
-		sum.Lines++
-	}
-	return sum, nil
 }
 
 // Tail is a read-committed consumer of what a topic gains.

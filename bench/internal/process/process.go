@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,10 +41,10 @@ func Measure(cmd *exec.Cmd) (Usage, error) {
 }
 
 // MeasureDuring runs a command that has no end of its own until watch returns, and then sends it the
-// signal. If the command exits before that, the context of watch ends.
+// signal. If the command exits before that, the context of watch ends. A Stderr that is set is written too.
 func MeasureDuring(ctx context.Context, cmd *exec.Cmd, stop os.Signal, watch func(context.Context) error) (Usage, error) {
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd.Stderr = io.MultiWriter(&stderr, cmp.Or(cmd.Stderr, io.Discard))
 	if err := forgetOwnPeak(); err != nil {
 		return Usage{}, fmt.Errorf("measuring memory: %w", err)
 	}

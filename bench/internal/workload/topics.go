@@ -77,7 +77,7 @@ func (s Setup) topicContestants(ctx context.Context, commit time.Duration, play 
 	return []contest.Contestant{
 		{Name: "garnish", Run: func(t *contest.Turn) error {
 			return turn(t, func(job topicJob) (*exec.Cmd, error) {
-				return s.garnish(t, s.topicPipeline(job), "--state", stateDir(t))
+				return s.garnish(t, s.topicPipeline(job), "--state", stateDir(t), "--quiet=false")
 			})
 		}},
 		peer("streams", s.Engines.KafkaStreams),
@@ -118,7 +118,8 @@ func (s Setup) rehearse(ctx context.Context, t *contest.Turn, program *engine.Jo
 }
 
 func (s Setup) peerArguments(t *contest.Turn, job topicJob) []string {
-	args := []string{broker.Address, job.id, job.input, job.output(), strconv.FormatInt(job.commit.Milliseconds(), 10), stateDir(t)}
+	args := []string{broker.Address, job.id, job.input, job.output(), strconv.FormatInt(job.commit.Milliseconds(), 10), stateDir(t),
+		string(s.Broker.Codec)}
 	for i, table := range s.Data.Tables() {
 		args = append(args, s.topic(table.Name), strconv.Itoa(s.Data.RowCount(i)), strconv.FormatBool(table.TextKey),
 			table.KeyPath, table.Into)
@@ -136,12 +137,12 @@ func (s Setup) topicPipeline(job topicJob) string {
 	return fmt.Sprintf(`name: %s
 reasons: false
 commit_interval: %v
-kafka: {brokers: %q, compression: lz4}
+kafka: {brokers: %q, compression: %s}
 inputs:
   events: {topic: %s}
 tables:
 %ssteps:
 %soutputs:
   enriched: {topic: %s}
-`, job.id, job.commit, broker.Address, job.input, tables, steps, job.output())
+`, job.id, job.commit, broker.Address, s.Broker.Codec, job.input, tables, steps, job.output())
 }

@@ -40,7 +40,8 @@ public final class StreamsJoin {
             Runtime.getRuntime().halt(1);
             return null;
         });
-        streams.start();
+        streams.start(); // returns once the global stores are restored
+        TopicJob.announceTables();
     }
 
     private static Properties settings(TopicJob job) {

@@ -8,22 +8,31 @@ import java.util.Properties;
 
 /** What a topic-to-topic job is to do, and the client settings that all such jobs share. */
 record TopicJob(String brokers, String id, String input, String output, int commitMillis, File state,
-        List<Join> joins) implements Serializable {
+        String codec, List<Join> joins) implements Serializable {
 
     /** A left join to a compacted topic, whose message keys are the rows' ids as text. */
     record Join(String topic, int rows, boolean textKey, String keyPath, byte[] label)
             implements Serializable {
     }
 
-    /** Reads BROKERS ID INPUT OUTPUT COMMIT_MS STATE_DIR, then TOPIC ROWS TEXT_KEY KEY_PATH INTO per join. */
+    /**
+     * Reads BROKERS ID INPUT OUTPUT COMMIT_MS STATE_DIR CODEC, and then TOPIC ROWS TEXT_KEY KEY_PATH INTO
+     * per join.
+     */
     static TopicJob parse(String[] args) {
         List<Join> joins = new ArrayList<>();
-        for (int i = 6; i < args.length; i += 5) {
+        for (int i = 7; i < args.length; i += 5) {
             joins.add(new Join(args[i], Integer.parseInt(args[i + 1]), Boolean.parseBoolean(args[i + 2]),
                     args[i + 3], Line.label(args[i + 4])));
         }
         int commitMillis = Integer.parseInt(args[4]);
-        return new TopicJob(args[0], args[1], args[2], args[3], commitMillis, new File(args[5]), joins);
+        return new TopicJob(args[0], args[1], args[2], args[3], commitMillis, new File(args[5]), args[6],
+                joins);
+    }
+
+    /** The harness times this line. */
+    static void announceTables() {
+        System.err.println("the tables are loaded");
     }
 
     Scanner scanner() {
@@ -42,7 +51,7 @@ record TopicJob(String brokers, String id, String input, String output, int comm
 
     Properties producer() {
         Properties settings = client();
-        settings.put("compression.type", "lz4");
+        settings.put("compression.type", codec);
         settings.put("batch.size", Integer.toString(256 << 10));
         settings.put("linger.ms", Integer.toString(commitMillis / 10));
         settings.put("send.buffer.bytes", Integer.toString(1 << 20));

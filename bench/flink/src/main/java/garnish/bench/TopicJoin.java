@@ -1,6 +1,7 @@
 package garnish.bench;
 
 import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichMapFunction;
@@ -29,9 +30,10 @@ public final class TopicJoin {
 
     public static void main(String[] args) throws Exception {
         TopicJob job = TopicJob.parse(args);
-        for (TopicJob.Join join : job.joins()) {
-            Table.load(job, join); // while the cluster starts
-        }
+        // The tables load while the cluster starts.
+        CompletableFuture.allOf(
+                job.joins().stream().map(join -> Table.load(job, join)).toArray(CompletableFuture<?>[]::new))
+                .thenRun(TopicJob::announceTables);
         StreamExecutionEnvironment env = Cluster.transactional(job.state(), job.commitMillis());
         env.fromSource(source(job), WatermarkStrategy.noWatermarks(), job.input())
                 .map(new Enrich(job), TYPE)
