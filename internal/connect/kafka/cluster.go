@@ -191,6 +191,9 @@ func (c *Cluster) setting(ctx context.Context, topic, name string, fallback int6
 		return 0, c.failure(topic, err)
 	}
 	for _, resource := range configs {
+		if kerr.IsRetriable(resource.Err) { // this broker has yet to hear of the topic
+			return 0, c.failure(topic, &source.OutageError{Err: resource.Err})
+		}
 		for _, config := range resource.Configs {
 			if value, err := strconv.ParseInt(config.MaybeValue(), 10, 64); config.Key == name && err == nil {
 				return value, nil

@@ -12,8 +12,10 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/event"
@@ -172,6 +174,22 @@ func TestAReaderFollowsTheLeaderAndTellsAnOutage(t *testing.T) {
 	brokers.Close()
 	if err := reader.Probe(t.Context()); !isOutage(err) {
 		t.Errorf("got %v, want an outage", err)
+	}
+}
+
+func TestALaggingBrokerGivesNoDefaultLimit(t *testing.T) {
+	brokers, k := fake(t)
+	topic := k.Topic("events", 1)
+	brokers.ControlKey(int16(kmsg.DescribeConfigs), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		brokers.KeepControl()
+		response := request.ResponseKind().(*kmsg.DescribeConfigsResponse)
+		response.Resources = []kmsg.DescribeConfigsResponseResource{
+			{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: topic, ErrorCode: kerr.UnknownTopicOrPartition.Code},
+		}
+		return response, nil, true
+	})
+	if limit, err := connect(t, &spec.Kafka{Brokers: k.Brokers}).MaxRecordBytes(t.Context(), topic); !isOutage(err) {
+		t.Errorf("got %d and %v, want an outage", limit, err)
 	}
 }
 

@@ -5,12 +5,15 @@ package registry
 import (
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -31,7 +34,11 @@ const (
 // client asks a registry until it answers. Whatever is not an answer about the
 // schema itself is a *step.FatalError, since no record is to blame for it.
 type client struct {
-	api   *sr.Client
+	// nodes has a client per URL, which starts there and goes on to the others. It
+	// does that only if a node cannot be reached, so any other outage moves turn on.
+	nodes []*sr.Client
+	turn  atomic.Uint32
+
 	name  string // holds no secret
 	user  string
 	retry retry.Policy
@@ -55,14 +62,21 @@ func newClient(cfg *spec.Registry, policy retry.Policy, log *slog.Logger) (*clie
 		addresses, hosts = append(addresses, strings.TrimSuffix(address.String(), "/")), append(hosts, address.Host)
 	}
 	c.name = "the schema registry at " + strings.Join(hosts, ", ")
-	options := []sr.ClientOpt{sr.URLs(addresses...), sr.UserAgent("garnish"), sr.HTTPClient(&http.Client{Timeout: requestTimeout})}
+	options := []sr.ClientOpt{sr.UserAgent("garnish"), sr.HTTPClient(&http.Client{Timeout: requestTimeout})}
 	if c.user != "" {
 		options = append(options, sr.BasicAuth(c.user, password))
 	}
-	var err error
-	c.api, err = sr.NewClient(options...)
-	return c, err
+	for i := range addresses {
+		node, err := sr.NewClient(append(slices.Clip(options), sr.URLs(slices.Concat(addresses[i:], addresses[:i])...))...)
+		if err != nil {
+			return nil, err
+		}
+		c.nodes = append(c.nodes, node)
+	}
+	return c, nil
 }
+
+func (c *client) api() *sr.Client { return c.nodes[c.turn.Load()%uint32(len(c.nodes))] }
 
 // refusal is the registry's answer that a schema is unknown or will not do.
 type refusal struct{ message string }
@@ -75,7 +89,16 @@ func isRefusal(err error) bool {
 }
 
 func (c *client) do(ctx context.Context, request func() error) error {
-	err := c.retry.Do(ctx, c.log, c.name, func() error { return c.classify(request()) })
+	err := c.retry.Do(ctx, c.log, c.name, func() (err error) {
+		for range c.nodes {
+			err = c.classify(request())
+			if _, down := errors.AsType[*source.OutageError](err); !down {
+				break
+			}
+			c.turn.Add(1)
+		}
+		return err
+	})
 	if err == nil || isRefusal(err) {
 		return err
 	}
@@ -90,7 +113,13 @@ func (c *client) classify(err error) error {
 	if !answered {
 		failed, unreached := errors.AsType[*url.Error](err)
 		_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+		_, notJSON := errors.AsType[*json.SyntaxError](err)
+		_, otherJSON := errors.AsType[*json.UnmarshalTypeError](err)
 		switch {
+		case notJSON, otherJSON:
+			return fmt.Errorf("%s answers with something other than a schema; check kafka.registry.url", c.name)
+		case strings.HasPrefix(err.Error(), "invalid path"): // the library sent nothing
+			return &refusal{err.Error()}
 		case unreached && (untrusted || errors.Is(err, http.ErrSchemeMismatch)):
 			return fmt.Errorf("%s: %w", c.name, failed.Err)
 		case unreached:
@@ -130,7 +159,7 @@ func (c *client) references(ctx context.Context, root sr.Schema) (documents []do
 			var found sr.SubjectSchema
 			err := c.do(ctx, func() (err error) {
 				// Old records outlive the soft deletion of their schemas.
-				found, err = c.api.SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), reference.Subject, reference.Version)
+				found, err = c.api().SchemaByVersion(sr.WithParams(ctx, sr.ShowDeleted), reference.Subject, reference.Version)
 				return err
 			})
 			if err != nil {

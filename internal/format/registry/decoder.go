@@ -142,9 +142,9 @@ func (d *Decoder) fetch(ctx context.Context, id schemaID) (e *entry, size int, e
 	var found sr.SubjectSchema
 	err = d.client.do(ctx, func() (err error) {
 		if id.hasGUID() {
-			found, err = d.client.api.SchemaByGUID(ctx, id.String())
+			found, err = d.client.api().SchemaByGUID(ctx, id.String())
 		} else {
-			found.Schema, err = d.client.api.SchemaByID(ctx, int(id.number))
+			found.Schema, err = d.client.api().SchemaByID(ctx, int(id.number))
 		}
 		return err
 	})

@@ -78,7 +78,7 @@ func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy
 func (c *client) latest(ctx context.Context, subject, format string) (*Encoder, error) {
 	var found sr.SubjectSchema
 	err := c.do(ctx, func() (err error) {
-		found, err = c.api.SchemaByVersion(ctx, subject, -1)
+		found, err = c.api().SchemaByVersion(ctx, subject, -1)
 		return err
 	})
 	if err != nil {
@@ -171,7 +171,7 @@ func (f *schemaFiles) register(ctx context.Context, c *client, subject string, r
 			schema.References = append(schema.References, sr.SchemaReference{Name: name, Subject: name, Version: versions[name]})
 		}
 		lookUp := func() (err error) {
-			found, err = c.api.LookupSchema(ctx, subject, schema)
+			found, err = c.api().LookupSchema(ctx, subject, schema)
 			return err
 		}
 		// Looking first lets a login that may only read use a schema that is there.
@@ -179,7 +179,7 @@ func (f *schemaFiles) register(ctx context.Context, c *client, subject string, r
 			return found, err
 		}
 		err = c.do(ctx, func() (err error) {
-			found.ID, err = c.api.RegisterSchema(ctx, subject, schema, -1, -1)
+			found.ID, err = c.api().RegisterSchema(ctx, subject, schema, -1, -1)
 			return err
 		})
 		if err == nil && file != root {
