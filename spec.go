@@ -53,6 +53,10 @@ type (
 	Features = spec.Features
 	// Window replaces events by an aggregate for each window.
 	Window = spec.Window
+	// Slide is the measures of sliding windows.
+	Slide = spec.Slide
+	// Compute is one aggregate of a window or of features.
+	Compute = spec.Compute
 	// Dedupe drops repeats of a key.
 	Dedupe = spec.Dedupe
 	// Pair joins the events of two inputs.

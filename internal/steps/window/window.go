@@ -1,14 +1,141 @@
 // Package window is the step that replaces events by an aggregate for each window.
+//
+// Apply reads each event's key and operands, on any core. Process adds them to
+// the state of the window's kind, which sets timers, and Advance turns timers
+// into results.
 package window
 
 import (
-	"errors"
+	"cmp"
+	"strings"
+	"sync/atomic"
+	"time"
 
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
 
-// New refuses the step, which is not built.
-func New(string, *spec.Window, *step.Env) (step.Step, error) {
-	return nil, errors.New("window is not supported by this version")
+// Window is a compiled window step.
+type Window struct {
+	keyed.Key
+	*report.Counters
+	name       string
+	settings   *spec.Window
+	pipeline   *spec.Pipeline
+	aggregates aggregate.Set
+	zone       *time.Location
+	final      *event.Path
+	keyLabels  [][]byte      // the key's fields that have no dots, as JSON strings
+	wholeNames []*event.Path // each key field as one name, dots and all
+	lateOutput int           // or -1
+
+	late, noKey, notFinal, results *atomic.Int64
+}
+
+// New compiles the step that messages call name.
+func New(name string, settings *spec.Window, env *step.Env) (step.Step, error) {
+	w := &Window{
+		Key: keyed.NewKey(env, settings.Key), Counters: report.NewCounters(name),
+		name: name, settings: settings, pipeline: env.Pipeline,
+		final: env.Layout.Path(spec.WindowFinal), lateOutput: -1,
+	}
+	w.late, w.noKey = w.Counter(report.Late), w.Counter(report.NoKey)
+	w.notFinal, w.results = w.Counter("not_final"), w.Counter("results")
+	if settings.Late != "" {
+		w.lateOutput = env.Output(settings.Late)
+	}
+	for _, field := range w.Fields {
+		if w.wholeNames = append(w.wholeNames, env.Layout.Field(field)); !strings.Contains(field, ".") {
+			w.keyLabels = append(w.keyLabels, event.AppendString(nil, field))
+		}
+	}
+	var err error
+	if w.zone, err = event.LoadZone(settings.Zone); err == nil {
+		w.aggregates, err = aggregate.Compile(settings.Compute, env.Layout)
+	}
+	return w, err
+}
+
+// UsesEventTime implements step.Stateful.
+func (*Window) UsesEventTime() bool { return true }
+
+// marksFinal reports whether a window may have several results.
+func (w *Window) marksFinal() bool { return w.settings.Early > 0 || w.settings.AllowLate > 0 }
+
+// Apply implements step.Step.
+func (w *Window) Apply(_ *step.Tables, events []*event.Event) {
+	for _, e := range events {
+		e.Fate = event.Held
+	}
+}
+
+// prepare returns an event's key and then its operands, or gives it a fate.
+func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
+	if string(e.Get(w.final)) == "false" {
+		e.Fate = event.Dropped // the final result of that window counts in its place
+		w.notFinal.Add(1)
+		return nil
+	}
+	arena := e.Arena()
+	key, ok := w.AppendKey(arena.Tail(), e)
+	if !ok {
+		e.Fate = event.Dropped
+		w.noKey.Add(1)
+		return nil
+	}
+	key = arena.Keep(key)
+	operands, err := w.aggregates.Read(e, lookup)
+	if err != nil {
+		e.Fail(err)
+		return nil
+	}
+	return arena.Keep(append(event.AppendSized(arena.Tail(), key), operands...))
+}
+
+// Reshape implements step.Step.
+func (w *Window) Reshape(shapes *step.Shapes) error {
+	events, result := shapes.Events, &shape.Shape{Closed: true}
+	for _, field := range w.Fields {
+		if err := events.Require(field, "the events"); err != nil {
+			return &step.SettingError{Setting: "key", Err: err}
+		}
+		result.Put(field, shape.Cell(), true)
+	}
+	result.Put(spec.WindowStart, shape.Cell(), true)
+	result.Put(spec.WindowEnd, shape.Cell(), true)
+	for i := range w.aggregates {
+		a := &w.aggregates[i]
+		if a.Of != "" && a.Of != "_time" && a.Of != "_input" {
+			if err := events.Require(a.Of, "the events"); err != nil {
+				return &step.SettingError{Setting: "compute." + a.Name + ".of", Err: err}
+			}
+		}
+		result.Put(a.Name, a.Shape(events), true)
+	}
+	if w.marksFinal() {
+		result.Put(spec.WindowFinal, shape.Cell(), true)
+	}
+	if w.lateOutput >= 0 {
+		shapes.Outputs[w.lateOutput].Merge(events)
+	}
+	if !shapes.Certain {
+		result.Merge(events)
+	}
+	*events = *result
+	return nil
+}
+
+// reach returns how long after an event's time its windows may still be open.
+func (w *Window) reach() time.Duration {
+	length := cmp.Or(w.settings.Tumble, w.settings.Session)
+	if w.settings.Slide != nil {
+		length = w.settings.Slide.Size
+	}
+	return time.Duration(event.Time(length).Add(w.settings.AllowLate))
 }

@@ -1,0 +1,125 @@
+package window
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+// emitter makes events of results.
+type emitter struct {
+	step    *Window
+	task    *step.Context
+	toTopic bool // some output is one, so results need a message
+
+	// Results go into batch if it is set, and else after last.
+	batch *event.Batch
+	last  *event.Event
+
+	text, keyFields []byte
+	bounds          []byte // of boundsOf, as members; many windows in a row share them
+	boundsOf        span
+}
+
+func newEmitter(w *Window, ctx *step.Context) emitter {
+	return emitter{step: w, task: ctx, toTopic: slices.ContainsFunc(w.pipeline.Outputs, func(o spec.Output) bool { return o.Topic != "" })}
+}
+
+func (m *emitter) fill(batch *event.Batch) { m.batch = batch }
+func (m *emitter) follow(e *event.Event)   { m.batch, m.last = nil, e }
+
+// fieldsOf returns an event's key fields as the members of an object, spelled and
+// nested as the event has them. They are valid until the next call.
+func (m *emitter) fieldsOf(e *event.Event) []byte {
+	object := append(m.keyFields[:0], '{')
+	if labels := m.step.keyLabels; len(labels) == len(m.step.Paths) {
+		for i, path := range m.step.Paths {
+			object = event.AppendMember(object, labels[i], e.Get(path))
+		}
+		m.keyFields = object
+		return object[1:]
+	}
+	object = append(object, '}')
+	for i, path := range m.step.Paths {
+		if e.Get(m.step.wholeNames[i]) != nil {
+			path = m.step.wholeNames[i]
+		}
+		// No key is an object, so none of them is in another's way.
+		m.text, _ = path.AppendWith(m.text[:0], object, e.Get(path))
+		object = append(object[:0], m.text...)
+	}
+	m.keyFields = object
+	return object[1 : len(object)-1]
+}
+
+// begin returns a result up to its aggregates, to be given to emit.
+func (m *emitter) begin(fields []byte, w span) []byte {
+	return m.appendBounds(append(append(m.text[:0], '{'), fields...), w)
+}
+
+func (m *emitter) appendBounds(dst []byte, w span) []byte {
+	if m.bounds == nil || w != m.boundsOf {
+		m.bounds = m.appendTime(append(m.bounds[:0], `"`+spec.WindowStart+`":"`...), w.start)
+		m.bounds = m.appendTime(append(m.bounds, `","`+spec.WindowEnd+`":"`...), w.end)
+		m.bounds, m.boundsOf = append(m.bounds, '"'), w
+	}
+	return append(event.AppendComma(dst), m.bounds...)
+}
+
+func (m *emitter) appendTime(dst []byte, at event.Time) []byte {
+	local := at.Std().In(m.step.zone)
+	if _, offset := local.Zone(); offset%60 != 0 { // RFC 3339 has no way to write it
+		local = local.UTC()
+	}
+	return local.AppendFormat(dst, time.RFC3339Nano)
+}
+
+// emit sends a result on. Its time must lie inside its window, so that it falls
+// in any later window that covers this one.
+func (m *emitter) emit(text []byte, at event.Time, final bool) {
+	if m.step.marksFinal() {
+		text = strconv.AppendBool(append(text, `,"`+spec.WindowFinal+`":`...), final)
+	}
+	m.text = append(text, '}')
+	e := m.newEvent()
+	e.Time, e.Place = at, event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
+	// Load is faster with room after the text.
+	if err := e.Load(append(e.Arena().Alloc(len(m.text) + loadSlack)[:0], m.text...)); err != nil {
+		e.Fail(&step.FatalError{Err: err})
+	} else if m.toTopic {
+		// Brokers refuse timestamps far ahead, which an early result's would be.
+		e.Message = &event.Message{Key: m.messageKey(e), Timestamp: min(e.Time, m.task.Now)}
+	}
+}
+
+const loadSlack = 64
+
+func (m *emitter) newEvent() *event.Event {
+	if m.batch != nil {
+		return m.batch.Add()
+	}
+	e := m.last.Fork()
+	e.Fate, e.Watermark, e.Record, e.Input, e.Hidden, e.Message = event.Active, event.NoTime, event.NoRecord, "", nil, nil
+	m.last = e
+	return e
+}
+
+// messageKey returns what a topic output would write if its key were the step's.
+func (m *emitter) messageKey(e *event.Event) []byte {
+	switch paths := m.step.Paths; len(paths) {
+	case 0:
+		return nil
+	case 1:
+		return event.Text(e.Get(paths[0]))
+	default:
+		object := append(e.Arena().Tail(), '{')
+		for _, path := range paths {
+			object = append(append(event.AppendString(event.AppendComma(object), path.String()), ':'), e.Get(path)...)
+		}
+		return e.Arena().Keep(append(object, '}'))
+	}
+}

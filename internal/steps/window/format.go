@@ -1,0 +1,146 @@
+package window
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/spec"
+)
+
+// Format 1. Each of a key's pieces starts with a scheme: the version, and three
+// bytes of a hash of the settings that give the rest its meaning. Then come
+//
+//	'b' time(8)   a bucket: a tumbling window by its start, a session by its ID
+//	'h'           the head: what the kind keeps of the key as a whole
+//	'o' time(8)   a session other than the key's latest, by its end
+//	'e'           which windows have changed since their last early results
+//	'p' 's' 't' 'u'   the panes of sliding windows; see aggregate.Panes
+//
+// Heads and the like are rows of varints. A timer's tag is a letter and times of
+// 8 bytes, and its payload is the key's fields as they are to be written.
+const (
+	formatVersion = 1
+	schemeBytes   = 4
+	timeBytes     = 8
+
+	bucketPiece  = 'b'
+	headPiece    = 'h'
+	olderPiece   = 'o'
+	changedPiece = 'e'
+
+	closeTag   = 'c' // the window is done with
+	endTag     = 'a' // it has ended, and late events are still allowed
+	correctTag = 'b' // a late event has changed a run of sliding windows
+	earlyTag   = 'e'
+
+	// previewQueue has, by the wall clock, the keys that are owed early results.
+	previewQueue = 'E'
+)
+
+func (w *Window) scheme() [schemeBytes]byte {
+	s := w.settings
+	text := fmt.Appendf(nil, "%q %d %d %d %d %q %d %t %t",
+		s.Key, s.Tumble, *cmp.Or(s.Slide, new(spec.Slide)), s.Session, s.Count, w.zone, s.AllowLate, s.Early > 0, spec.PerKey(s.Keeping))
+	for _, c := range s.Compute {
+		text = fmt.Appendf(text, " %s %q %q", c.Fn, c.Of, c.Where)
+	}
+	hash := xxhash.Sum64(text)
+	return [...]byte{formatVersion, byte(hash), byte(hash >> 8), byte(hash >> 16)}
+}
+
+// checkScheme refuses state that this step cannot go on from. One piece tells.
+func (in *instance) checkScheme() error {
+	for key := range in.space.Keys() {
+		for piece := range in.space.Pieces(key, nil) {
+			switch {
+			case bytes.HasPrefix(piece, in.names.scheme[:]):
+				return nil
+			case len(piece) == 0 || piece[0] == keyed.Reserved:
+			case piece[0] > formatVersion && piece[0] < ' ':
+				return fmt.Errorf("its state has format %d, and this version of Garnish reads up to %d; upgrade it", piece[0], formatVersion)
+			default:
+				at := slices.IndexFunc(in.pipeline.Steps, func(s spec.Step) bool { return s.Window == in.settings })
+				return spec.Problems{spec.Problemf(in.pipeline, fmt.Sprintf("steps[%d].window", at),
+					"step %[1]s has open windows that were begun with other settings; put it back as it was, or discard them with --reset %[1]s",
+					spec.StepID(in.pipeline.Steps[at]))}
+			}
+		}
+	}
+	return nil
+}
+
+// names builds pieces and tags. Each is valid until the next of its sort.
+type names struct {
+	scheme                 [schemeBytes]byte
+	bucketName, other, tag []byte
+}
+
+func (n *names) bucket(id event.Time) []byte {
+	n.bucketName = keyed.AppendTime(append(append(n.bucketName[:0], n.scheme[:]...), bucketPiece), id)
+	return n.bucketName
+}
+
+func (n *names) piece(letter byte, times ...event.Time) []byte {
+	n.other = appendTimes(append(append(n.other[:0], n.scheme[:]...), letter), times)
+	return n.other
+}
+
+func (n *names) tagOf(letter byte, times ...event.Time) []byte {
+	n.tag = appendTimes(append(n.tag[:0], letter), times)
+	return n.tag
+}
+
+func appendTimes(dst []byte, times []event.Time) []byte {
+	for _, at := range times {
+		dst = keyed.AppendTime(dst, at)
+	}
+	return dst
+}
+
+// timeIn returns one of the times in a tag.
+func timeIn(tag []byte, index int) event.Time {
+	if from := 1 + index*timeBytes; len(tag) >= from+timeBytes {
+		return keyed.ReadTime(tag[from:])
+	}
+	return event.NoTime
+}
+
+// firstPiece finds a key's first piece with a letter, from a time on.
+func (in *instance) firstPiece(key []byte, letter byte, from event.Time) (at event.Time, value []byte, ok bool) {
+	for piece, value := range in.space.Pieces(key, in.piece(letter, from)) {
+		if rest, ok := bytes.CutPrefix(piece, in.piece(letter)); ok && len(rest) >= timeBytes {
+			return keyed.ReadTime(rest), value, true
+		}
+		break
+	}
+	return 0, nil, false
+}
+
+// appendRow stores each time as its distance from the one before, which is short.
+func appendRow(dst []byte, times ...event.Time) []byte {
+	var before event.Time
+	for _, at := range times {
+		dst, before = binary.AppendVarint(dst, int64(at-before)), at
+	}
+	return dst
+}
+
+// cutRow undoes appendRow.
+func cutRow(stored []byte, times ...*event.Time) (rest []byte) {
+	var before event.Time
+	for _, at := range times {
+		var distance int64
+		distance, stored = aggregate.CutInt(stored)
+		*at = before + event.Time(distance)
+		before = *at
+	}
+	return stored
+}

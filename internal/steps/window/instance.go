@@ -1,0 +1,153 @@
+package window
+
+import (
+	"time"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/step"
+)
+
+// kind is one way to cut a key's events into windows.
+type kind interface {
+	// add takes an event in, unless it is too late.
+	add(a *arrival) (taken bool)
+	// fire handles one of the kind's timers.
+	fire(due *keyed.Due)
+	// preview emits the result so far of the key's first window that has events in
+	// changed and ends after the watermark, and returns that window's end.
+	preview(key, fields []byte, changed span, watermark event.Time) (end event.Time, ok bool)
+	// describe appends what is kept for a key, as objects in an open array.
+	describe(dst, key []byte) []byte
+}
+
+// arrival is an event as a kind sees it.
+type arrival struct {
+	keyed.Visit
+	event         *event.Event
+	key, operands []byte
+}
+
+// instance is the step within one task. All that it remembers is in the store.
+type instance struct {
+	*Window
+	emitter
+	names
+	ctx       *step.Context
+	space     *state.Space
+	clock     *keyed.Clock
+	buckets   *aggregate.Buckets
+	kind      kind
+	previews  *state.Timers // nil without early
+	allowLate time.Duration
+	live      bool
+	// Outside these times, a window's bounds could not be held.
+	earliest, latest event.Time
+
+	arrival arrival
+	stored  []byte
+}
+
+// Open implements step.Stateful.
+func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
+	s, keeping := w.settings, w.settings.Keeping
+	margin := time.Duration(event.Time(w.reach()).Add(3 * day))
+	if keeping.TTL > 0 && s.Count == 0 {
+		keeping.TTL = max(keeping.TTL, margin-2*day) // a key's last window closes first
+	}
+	in := &instance{
+		Window: w, emitter: newEmitter(w, ctx), names: names{scheme: w.scheme()}, ctx: ctx, space: ctx.Space,
+		clock: keyed.NewClock(ctx, w.pipeline, keeping), buckets: aggregate.NewBuckets(w.aggregates, ctx.Space),
+		live: spec.Live(w.pipeline), allowLate: s.AllowLate, earliest: event.MinTime.Add(margin), latest: event.MaxTime.Add(-margin),
+	}
+	if s.Early > 0 {
+		in.previews = ctx.Space.Timers(previewQueue)
+	}
+	switch {
+	case s.Slide != nil:
+		in.kind = newSliding(in)
+	case s.Session > 0:
+		in.kind = &sessions{instance: in, gap: s.Session}
+	case s.Count > 0:
+		in.kind = &counting{instance: in}
+	default:
+		in.kind = &tumbling{instance: in, grid: newGrid(s.Tumble, s.Tumble, w.zone)}
+	}
+	return in, in.checkScheme()
+}
+
+// Process implements step.Instance.
+func (in *instance) Process(e *event.Event) {
+	prepared := in.prepare(e, in.ctx.Tables.Lookup)
+	if prepared == nil {
+		return
+	}
+	a := &in.arrival
+	a.key, a.operands, _ = event.CutSized(prepared)
+	a.event, a.Visit = e, in.clock.Enter(a.key, e)
+	in.follow(e)
+	switch {
+	case in.earliest <= a.Time && a.Time <= in.latest && in.kind.add(a):
+		if e.Fate = event.Dropped; in.previews != nil {
+			in.noteChange(a)
+		}
+		return
+	case in.lateOutput >= 0:
+		e.Route(in.lateOutput)
+	default:
+		e.Fate = event.Dropped
+	}
+	in.late.Add(1)
+}
+
+// Advance implements step.Instance.
+func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
+	in.fill(out)
+	if in.previews != nil && in.previewNext() {
+		return true, nil
+	}
+	due, worked := in.clock.Next()
+	switch {
+	case due == nil:
+	case !due.Expired && due.Tag[0] == earlyTag:
+		in.hastenPreview(due)
+	case !due.Expired || in.settings.Count > 0:
+		in.kind.fire(due)
+	}
+	return worked, nil
+}
+
+// Watermark implements step.Laggard: a final result is as far behind as allow_late.
+func (in *instance) Watermark() event.Time {
+	if in.ctx.Final {
+		return event.MaxTime
+	}
+	return in.ctx.Watermark.Add(-in.allowLate)
+}
+
+// closesAt returns the watermark at which a window is done with.
+func (in *instance) closesAt(w span) event.Time { return w.end.Add(in.allowLate) }
+
+// emitBucket emits the result of a window that is one bucket.
+func (in *instance) emitBucket(key, name, fields []byte, w span, final bool) {
+	in.emit(in.buckets.AppendMembers(in.begin(fields, w), key, name), w.end-1, final)
+}
+
+func (in *instance) describeBucket(dst, key, name []byte, w span) []byte {
+	return append(in.buckets.AppendMembers(in.appendBounds(append(event.AppendComma(dst), '{'), w), key, name), '}')
+}
+
+// Describe implements step.Describer.
+func (in *instance) Describe(key []byte) []byte {
+	opening := `{"windows":[`
+	if in.settings.Slide != nil {
+		opening = `{"panes":[`
+	}
+	if text := in.kind.describe([]byte(opening), key); len(text) > len(opening) {
+		return append(text, "]}"...)
+	}
+	return nil
+}
