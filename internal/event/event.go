@@ -161,16 +161,6 @@ func (e *Event) Set(p *Path, value []byte) error {
 	return e.edit(p, value)
 }
 
-// Put is Set for the commonest case, and small enough to be inlined: it reports
-// false, and does nothing, unless p is a top-level field that is absent.
-func (e *Event) Put(p *Path, value []byte) bool {
-	if !p.plain || e.values[p.root] != nil {
-		return false
-	}
-	e.values[p.root], e.added = value, append(e.added, uint16(p.root))
-	return true
-}
-
 // Remove deletes the field at p, if there is one.
 func (e *Event) Remove(p *Path) {
 	if e.Get(p) != nil {
@@ -252,20 +242,20 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 	case len(e.added) == 0:
 		return append(dst, e.raw...)
 	default:
+		if room := dst[len(dst):cap(dst)]; hasVectorScan && len(room) > 0 && e.raw[1] == '"' {
+			if size := splice(&room[0], len(room), &e.raw, e.added, &layout.labels[0], &e.values[0]); size > 0 {
+				return dst[:len(dst)+size]
+			}
+		}
 		dst = append(dst, e.raw[:len(e.raw)-1]...)
 		empty = e.raw[skipSpace(e.raw, 1)] == '}'
 	}
 	for _, slot := range e.added {
-		switch label, at := layout.labels[slot], len(dst); {
-		case empty:
-			dst, empty = append(dst, label[1:]...), false
-		case len(label) <= labelBytes && cap(dst)-at >= labelBytes:
-			// A copy of a fixed size needs no call; the excess is overwritten.
-			*(*[labelBytes]byte)(dst[at : at+labelBytes]) = [labelBytes]byte(label[:labelBytes])
-			dst = dst[:at+len(label)]
-		default:
-			dst = append(dst, label...)
+		label := layout.labels[slot]
+		if empty {
+			label, empty = label[1:], false
 		}
+		dst = append(dst, label...)
 		dst = append(dst, e.values[slot]...)
 	}
 	return append(dst, '}')

@@ -10,8 +10,6 @@ const (
 	noSlot = -1
 	// mostSlots bounds what each event costs. Further names are searched for.
 	mostSlots = 256
-	// labelBytes is the least capacity of a label.
-	labelBytes = 16
 )
 
 // Layout is the set of top-level field names that a pipeline uses. Scanning an
@@ -61,7 +59,7 @@ func (l *Layout) slot(name string) int {
 		return noSlot
 	}
 	l.names = append(l.names, name)
-	l.labels = append(l.labels, append(AppendString(append(make([]byte, 0, labelBytes), ','), name), ':'))
+	l.labels = append(l.labels, append(AppendString([]byte{','}, name), ':'))
 	return len(l.names) - 1
 }
 

@@ -12,16 +12,44 @@ const slack = 40
 // mostCopied is the largest record that is copied for the sake of its slack.
 const mostCopied = 8 << 10
 
+// mostGuesses is how many members of a record have a guess of their own.
+const mostGuesses = 64
+
 // memberRun is the argument and the result of scanPlainMembers.
 type memberRun struct {
-	count int
-	found [32]foundMember // found[:count] are the members that the layout names
+	guesses [mostGuesses]nameGuess
+	taken   int // the next guess
+	count   int
+	found   [mostGuesses]foundMember // found[:count] are the members that the layout names
+}
+
+// nameGuess is the name that the last record had in one place. Most records have
+// the same, which one comparison then checks and looks up. The zero value leads
+// to no valid value, so it needs no mark.
+type nameGuess struct {
+	text   [32]byte // from after the comma
+	length int      // up to and including the colon
+	step   int      // the size of a result, or 0 if the name has no slot
+	beyond uint32   // a bit for each byte of text past length
+	slot   uint32
+	_      [8]byte
 }
 
 type foundMember struct {
 	start, end uint32 // of the value
 	slot       uint32
 	verbatim   uint32 // 1 if the value spells its own key
+}
+
+// index puts what was found into values, and returns verbatim with their bits.
+func (run *memberRun) index(text []byte, values [][]byte, verbatim uint64) uint64 {
+	for _, found := range run.found[:run.count] {
+		values[found.slot] = text[found.start:found.end:found.end]
+		if found.slot < 64 {
+			verbatim = verbatim&^(1<<found.slot) | uint64(found.verbatim)<<found.slot
+		}
+	}
+	return verbatim
 }
 
 // scanQuickly indexes text and reports whether it is a valid object with no
@@ -32,13 +60,10 @@ func (e *Event) scanQuickly(text []byte) bool {
 		return false
 	}
 	var verbatim uint64
+	run.taken = 0
 	for i := 1; ; i++ {
 		i = scanPlainMembers(&text[0], i, last, &layout.short, run)
-		for k := range run.count {
-			found := &run.found[k]
-			e.values[found.slot] = text[found.start:found.end:found.end]
-			verbatim = verbatim&^(1<<found.slot) | uint64(found.verbatim)<<found.slot
-		}
+		verbatim = run.index(text, e.values, verbatim)
 		if i > last {
 			break
 		}
@@ -46,7 +71,7 @@ func (e *Event) scanQuickly(text []byte) bool {
 		if end < 0 {
 			return false
 		}
-		if slot != noSlot {
+		if run.taken = (run.taken + 1) % mostGuesses; slot != noSlot {
 			e.values[slot] = text[start:end:end]
 			verbatim &^= 1 << uint(slot)
 		}

@@ -8,3 +8,5 @@ func scanPlainMembers(_ *byte, i, _ int, _ *shortNames, run *memberRun) (next in
 	run.count = 0
 	return i
 }
+
+func splice(*byte, int, *[]byte, []uint16, *[]byte, *[]byte) (size int) { return 0 }

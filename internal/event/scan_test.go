@@ -70,6 +70,10 @@ func (c scanChecker) check(t *testing.T, text []byte) {
 			if key, _ := AppendKey(nil, got, 0); e.VerbatimKey(path) != nil && !bytes.Equal(e.VerbatimKey(path), key) {
 				t.Fatalf("the verbatim key %q in %q is %q, want %q", path, text, e.VerbatimKey(path), key)
 			}
+			keys, _ := KeysOf(nil, nil, []*Event{e}, path, 0)
+			if key, _ := AppendKey(nil, got, 0); !bytes.Equal(keys[0], key) {
+				t.Fatalf("the key %q in %q is %q, want %q", path, text, keys[0], key)
+			}
 			var decoded string
 			if json.Unmarshal(got, &decoded) == nil && !IsNull(got) && string(Text(got)) != decoded {
 				t.Fatalf("Text(%q) = %q, want %q", got, Text(got), decoded)
@@ -102,6 +106,14 @@ func TestScanAgreesOnDamagedRecords(t *testing.T) {
 			text = append(append(bytes.Clone(text[:at]), bytes.Repeat([]byte{c}, random.IntN(2)*(1+random.IntN(2)*random.IntN(30)))...), text[end:]...)
 		}
 		checkers[random.IntN(len(checkers))].check(t, text)
+	}
+}
+
+func TestScanAgreesOnEveryEscape(t *testing.T) {
+	checker := newScanCheckers()[0]
+	for c := range 256 {
+		checker.check(t, append(append([]byte(`{"a":"x\`), byte(c)), `y","id":1}`...))
+		checker.check(t, append(append([]byte(`{"a":"x\`), byte(c)), '}'))
 	}
 }
 

@@ -25,7 +25,7 @@ type shortName struct {
 
 const (
 	longestShortName = 15
-	// longestScanned leaves room, in 32 bytes, for the start of the value.
+	// longestScanned leaves room, in a guess, for a space, the quotes and the colon.
 	longestScanned = 28
 )
 

@@ -1,9 +1,6 @@
 package table
 
 import (
-	"bytes"
-	"encoding/binary"
-	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -36,7 +33,6 @@ const groupSize = 64
 func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 	r := reader{view: v, arena: arena}
 	ix := &v.schema.indexes[index]
-	memory := v.log.memory.Load()
 	switch {
 	case !ix.isPrimary():
 		for i := range queries {
@@ -44,9 +40,18 @@ func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 			s.run()
 			r.err = s.err
 		}
-	case memory != nil && v.slots.memory != nil && len(queries) > 1:
+	case len(queries) > 1 && v.inMemory() != nil:
+		var room [groupSize][]byte
 		for group := range slices.Chunk(queries, groupSize) {
-			r.lookupGroup(*memory, group)
+			rows := keysOf(&room, group)
+			found := v.FindRows(rows)
+			for i, row := range rows {
+				if q := &group[i]; found && row != nil {
+					q.Row, q.Since, q.Miss = row, event.MinTime, Hit
+				} else {
+					r.lookupOne(q)
+				}
+			}
 		}
 	default:
 		for group := range slices.Chunk(queries, groupSize) {
@@ -73,10 +78,18 @@ func (v *view) Warm(queries []Query) {
 		return
 	}
 	var found [groupSize]slot
+	var room [groupSize][]byte
 	for group := range slices.Chunk(queries, groupSize) {
-		v.findSlots(&found, group)
+		v.findSlots(&found, keysOf(&room, group))
 		warmRecords(memory, found[:len(group)], mark)
 	}
+}
+
+func keysOf(room *[groupSize][]byte, queries []Query) [][]byte {
+	for i := range queries {
+		room[i] = queries[i].Key
+	}
+	return room[:len(queries)]
 }
 
 func (r *reader) outcome() error {
@@ -84,101 +97,6 @@ func (r *reader) outcome() error {
 		return r.schema.describe(*failure)
 	}
 	return r.schema.describe(r.err)
-}
-
-// cachedBytes is the size of log below which fetching ahead costs more than it saves.
-const cachedBytes = 256 << 10
-
-// lookupGroup answers by table key from memory. Each pass is a short loop whose
-// loads do not depend on each other, so the processor has many in flight.
-func (r *reader) lookupGroup(memory chunks, queries []Query) {
-	var found [groupSize]slot
-	r.findSlots(&found, queries)
-	mark := r.mark
-	if mark > cachedBytes {
-		warmRecords(memory, found[:len(queries)], mark)
-	}
-	for i, s := range found[:len(queries)] {
-		q := &queries[i]
-		if s == 0 {
-			q.miss(UnknownKey)
-			continue
-		}
-		if s.offset() < mark {
-			if row := plainRow(memory.from(s.offset()), q.Key); row != nil {
-				q.Row, q.Since, q.Miss = row, event.MinTime, Hit
-				continue
-			}
-		}
-		r.lookupOne(q)
-	}
-}
-
-// findSlots finds, for each key, the first slot that may be its own.
-func (v *view) findSlots(found *[groupSize]slot, queries []Query) {
-	var hashes [groupSize]uint64
-	table := v.slots.memory
-	for i := range queries {
-		hashes[i] = v.seed.hash(queries[i].Key)
-	}
-	if v.mark > cachedBytes {
-		v.slots.warm(hashes[:len(queries)])
-	}
-	for i, hash := range hashes[:len(queries)] {
-		position := v.slots.home(hash)
-		s := slot(atomic.LoadUint64(&table[position]))
-		for s != 0 && !s.mayHold(hash) {
-			if position++; position == uint64(len(table)) {
-				position = 0
-			}
-			s = slot(atomic.LoadUint64(&table[position]))
-		}
-		found[i] = s
-	}
-}
-
-// warmRecords fetches the first few cache lines of each record, for the
-// comparison of keys and for the caller, who is about to copy the row.
-func warmRecords(memory chunks, found []slot, mark int64) {
-	var sum byte
-	for _, s := range found {
-		if s != 0 && s.offset() < mark {
-			data, last := memory.from(s.offset()), min(max(s.leastSize()-1, 0), 128)
-			sum += data[0] + data[last/2] + data[last]
-		}
-	}
-	runtime.KeepAlive(sum)
-}
-
-// plainRow returns the body of the commonest kind of record, a live row of modest
-// size with no versions, if it has this key. Otherwise it returns nil.
-func plainRow(data, key []byte) []byte {
-	if flags(data[0])&^(hasPrevious|hasChecksum) != 0 || len(key) >= 0x80 || int(data[1]) != len(key) {
-		return nil
-	}
-	size, at := int(data[2]), 3
-	if size >= 0x80 {
-		if data[3] >= 0x80 {
-			return nil
-		}
-		size, at = size&0x7f|int(data[3])<<7, 4
-	}
-	start := at + len(key)
-	stored, same := data[at:start], false
-	// Most keys are so short that a call would cost more than the comparison.
-	switch last := len(key) - 1; {
-	case last < 0 || last >= 8:
-		same = bytes.Equal(stored, key)
-	case last >= 3:
-		same = binary.LittleEndian.Uint32(stored) == binary.LittleEndian.Uint32(key) &&
-			binary.LittleEndian.Uint32(stored[last-3:]) == binary.LittleEndian.Uint32(key[last-3:])
-	default:
-		same = (stored[0]^key[0])|(stored[last/2]^key[last/2])|(stored[last]^key[last]) == 0
-	}
-	if !same {
-		return nil
-	}
-	return data[start : start+size : start+size]
 }
 
 // lookupOne answers by table key. Before the horizon it gives only the version

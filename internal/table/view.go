@@ -35,6 +35,13 @@ type Warmer interface {
 	Warm(queries []Query)
 }
 
+// Finder is a View with a short way to the commonest kind of answer.
+type Finder interface {
+	// FindRows replaces each table key by its latest row, or by nil if only Lookup
+	// can tell. A nil key stays nil. If it reports false, it has changed nothing.
+	FindRows(keys [][]byte) bool
+}
+
 // Query asks for a row, and takes the answer.
 type Query struct {
 	Key []byte     // made by event.AppendKey or AppendKeyPart, with the table's Normalize

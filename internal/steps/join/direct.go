@@ -1,41 +1,30 @@
 package join
 
 import (
-	"slices"
-
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/table"
 )
 
-// placeHits is the short way for the commonest join: one field, the latest
-// version, the whole row. It settles the plain hits and returns the other
-// events, in order, to be asked about in full.
+// placeHits is the short way for the commonest join: one field, the table's key,
+// the latest version, the whole row. It settles the plain hits and returns the
+// other events, in order, to be asked about in full.
 func (j *Join) placeHits(s *scratch, view table.View, events []*event.Event) (rest []*event.Event) {
-	field, normalize := j.probes[0].fields[0], j.table.Normalize
-	queries, keys := slices.Grow(s.queries[:0], len(events))[:len(events)], s.keys[:0]
-	for i, e := range events {
-		key := e.VerbatimKey(field)
-		if key == nil || normalize != 0 {
-			start, keyed := len(keys), false
-			if keys, keyed = event.AppendKey(keys, e.Get(field), normalize); !keyed {
-				return events // they must stay in order, and ask is not much slower
+	finder, ok := view.(table.Finder)
+	if !ok || j.probes[0].index != 0 {
+		return events
+	}
+	s.rows, s.keys = event.KeysOf(s.rows, s.keys[:0], events, j.probes[0].fields[0], j.table.Normalize)
+	if !finder.FindRows(s.rows) {
+		return events
+	}
+	if reasons := j.miss.all; reasons != nil {
+		for i, e := range events {
+			if e.Get(reasons) != nil {
+				s.rows[i] = nil // an earlier reason may have to go
 			}
-			key = keys[start:]
-		}
-		queries[i].Key, queries[i].At = key, event.MaxTime
-	}
-	s.queries, s.keys = queries, keys
-	if view.Lookup(j.probes[0].index, queries, events[0].Arena()) != nil {
-		return events // asking again reports the error
-	}
-	rest = s.rest[:0]
-	into, reasons := j.target.into, j.miss.all
-	for i, e := range events {
-		if row := queries[i].Row; row == nil || reasons != nil && e.Get(reasons) != nil || !e.Put(into, row) {
-			rest = append(rest, e)
 		}
 	}
-	s.rest = rest
-	j.tally.directHits.Add(int64(len(events) - len(rest)))
-	return rest
+	s.rest = event.PutAll(s.rest[:0], events, j.target.into, s.rows)
+	j.tally.directHits.Add(int64(len(events) - len(s.rest)))
+	return s.rest
 }

@@ -1,0 +1,59 @@
+package event
+
+import "slices"
+
+// This file does to one field of many events what Event does for one, in loops
+// small enough to keep what they need in registers.
+
+// KeysOf returns, in the memory of keys, each event's key at p, or nil if it has
+// none. Keys that are not spelt out in the event's text are appended to spelt.
+func KeysOf(keys [][]byte, spelt []byte, events []*Event, p *Path, n Normalize) (_ [][]byte, _ []byte) {
+	keys = slices.Grow(keys[:0], len(events))[:len(events)]
+	if p.plain && n == 0 && verbatimKeys(keys, events, p.root) {
+		return keys, spelt
+	}
+	for i, e := range events {
+		start, keyed := len(spelt), false
+		if spelt, keyed = AppendKey(spelt, e.Get(p), n); keyed {
+			keys[i] = spelt[start:]
+		} else {
+			keys[i] = nil
+		}
+	}
+	return keys, spelt
+}
+
+// verbatimKeys reports false unless every event's value spells its own key.
+func verbatimKeys(keys [][]byte, events []*Event, slot int) bool {
+	keys, bit := keys[:len(events)], uint64(1)<<uint(slot)
+	for i, e := range events {
+		if e.verbatim&bit == 0 {
+			return false
+		}
+		value := e.values[slot]
+		if value[0] == '"' {
+			value = value[1 : len(value)-1]
+		}
+		keys[i] = value
+	}
+	return true
+}
+
+// PutAll sets p of each event to its value, where that is not nil and p is a
+// top-level field that is absent. It appends the other events to rest.
+func PutAll(rest, events []*Event, p *Path, values [][]byte) []*Event {
+	if !p.plain {
+		return append(rest, events...)
+	}
+	slot, values := p.root, values[:len(events)]
+	for i, e := range events {
+		if place := &e.values[slot]; values[i] != nil && *place == nil {
+			*place = values[i]
+			e.added = e.added[:len(e.added)+1] // it has room for every slot
+			e.added[len(e.added)-1] = uint16(slot)
+		} else {
+			rest = append(rest, e)
+		}
+	}
+	return rest
+}
