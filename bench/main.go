@@ -98,6 +98,9 @@ func runForm(ctx context.Context, opts options, setup workload.Setup) (err error
 		Events:  setup.Data.Events,
 		Figures: opts.workload.Figures,
 	}
+	if opts.workload.Results != nil {
+		c.Results = opts.workload.Results(setup.Data)
+	}
 	c.Contestants, c.Probes = opts.workload.Entries(ctx, setup)
 	if err := choose(&c, opts.only); err != nil {
 		return err

@@ -2,6 +2,7 @@
 package contest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"log"
@@ -41,7 +42,8 @@ type Probe struct {
 // Contest is one form of one workload.
 type Contest struct {
 	Title       string
-	Events      int       // the lines that every output must have
+	Events      int
+	Results     int       // the lines that every output must have, if not one for each event
 	Figures     []*Figure // if set, the report's columns in place of the usual ones
 	Contestants []Contestant
 	Probes      []Probe
@@ -50,7 +52,7 @@ type Contest struct {
 // Run gives each contestant its turns in dir, and writes the results as Markdown.
 func (c Contest) Run(dir string, runs int, w io.Writer) error {
 	turns := make([][]*Turn, len(c.Contestants))
-	referee := referee{events: c.Events}
+	referee := referee{events: cmp.Or(c.Results, c.Events)}
 	var previous *Turn
 	for run := range runs {
 		for i, contestant := range c.Contestants {

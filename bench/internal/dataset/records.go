@@ -77,7 +77,7 @@ func (s Spec) event(l *line, n int) {
 	l.begin(eventStream, n)
 	l.field("id").number(n)
 	l.field("ts").text(`"`)
-	l.bytes = firstEvent.Add(time.Duration(n)*7*time.Millisecond).AppendFormat(l.bytes, time.RFC3339Nano)
+	l.bytes = TimeOf(n).AppendFormat(l.bytes, time.RFC3339Nano)
 	l.text(`"`)
 	if s.Form == Rough {
 		l.field("buyer").text(`{"id":`).number(s.key(users, n)).text(`,"tags":["new"]}`)
@@ -139,3 +139,6 @@ func (s Spec) row(l *line, t table, id int) {
 func (l *line) code(prefix string, n, width int) *line {
 	return l.text(`"`).text(prefix).digits(n, width).text(`"`)
 }
+
+// TimeOf returns the time of event n.
+func TimeOf(n int) time.Time { return firstEvent.Add(time.Duration(n) * 7 * time.Millisecond) }

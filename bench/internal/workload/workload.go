@@ -23,6 +23,8 @@ type Workload struct {
 	Data dataset.Spec
 	// Publish, if set, puts the data in topics in place of files. Such a workload gets a broker.
 	Publish func(context.Context, Setup) error
+	// Results, if set, returns how many lines an output must have, in place of one for each event.
+	Results func(dataset.Spec) int
 	// Figures, if set, replace the report's usual columns.
 	Figures []*contest.Figure
 	// Entries lists who takes part.
@@ -30,7 +32,7 @@ type Workload struct {
 }
 
 // All is the workloads by name.
-var All = map[string]Workload{"w1": w1, "w2": w2, "w2-live": w2Live, "w4": w4, "w5": w5}
+var All = map[string]Workload{"windows": windows, "w1": w1, "w2": w2, "w2-live": w2Live, "w4": w4, "w5": w5}
 
 // Setup is what the contestants of one form share.
 type Setup struct {

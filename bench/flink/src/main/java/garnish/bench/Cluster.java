@@ -35,6 +35,7 @@ final class Cluster {
         settings.put("state.backend.rocksdb.compaction.level.use-dynamic-size", "true");
         settings.put("state.backend.rocksdb.writebuffer.count", "4");
         settings.put("state.backend.rocksdb.thread.num", "4");
+        settings.put("state.backend.rocksdb.timer-service.factory", "HEAP");
         // Every checkpoint flushes the memtables, so Garnish's 100 ms would cripple RocksDB.
         settings.put("execution.checkpointing.interval", "10 s");
         settings.put("execution.checkpointing.mode", "EXACTLY_ONCE");

@@ -1,0 +1,128 @@
+package workload
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"example.com/garnish/bench/internal/contest"
+	"example.com/garnish/bench/internal/dataset"
+	"example.com/garnish/bench/internal/process"
+)
+
+const sessionsMemoryMiB = 256
+
+// windows counts each user's events by the hour, over W1's events. Most users have one event in an
+// hour, so this is a test of making and closing windows.
+var windows = Workload{
+	OnDisk:  true,
+	Data:    dataset.Spec{Events: 5_000_000, Users: 1_000_000, Products: 100_000, UnknownPercent: 1, UsersOnly: true},
+	Results: countUserHours,
+	Entries: func(_ context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
+		contestants := []contest.Contestant{
+			{Name: "garnish", Run: s.hourlyGarnish("10s")}, // as often as Flink checkpoints
+			{Name: "garnish-100ms", Run: s.hourlyGarnish("100ms")},
+			{Name: "flink", Role: contest.Peer, Run: func(t *contest.Turn) error {
+				return s.timeFlink(t, "HourlyCount", s.events(), s.users().KeyPath, stateDir(t), "1g")
+			}},
+		}
+		return contestants, []contest.Probe{{Name: "sessions", Run: s.openSessions}, {Name: "delayed", Run: s.delayedKeys}}
+	},
+}
+
+func countUserHours(data dataset.Spec) (count int) {
+	lastHour := map[int]time.Time{}
+	for n := range data.Events {
+		if user, hour := data.UserOf(n), dataset.TimeOf(n).Truncate(time.Hour); !lastHour[user].Equal(hour) {
+			lastHour[user] = hour
+			count++
+		}
+	}
+	return count
+}
+
+func windowPipeline(t *contest.Turn, events, lateness, window string) string {
+	return fmt.Sprintf(`inputs:
+  events: {file: %q, time: ts, lateness: %s}
+steps:
+  - window: {%s, compute: {n: {fn: count}}}
+outputs:
+  counts: {file: %q}
+`, events, lateness, window, t.OutputFile())
+}
+
+func (s Setup) hourlyGarnish(commitInterval string) func(*contest.Turn) error {
+	return func(t *contest.Turn) error {
+		pipeline := windowPipeline(t, s.events(), "0s", "tumble: 1h, key: "+s.users().KeyPath)
+		return s.timeGarnish(t, pipeline+"commit_interval: "+commitInterval, limited(t, 1024)...)
+	}
+}
+
+// openSessions gives each event a session of its own, and none closes before the input ends.
+func (s Setup) openSessions(t *contest.Turn) error {
+	cmd, err := s.garnish(t, windowPipeline(t, s.events(), "0s", "session: 24h, key: id"), limited(t, sessionsMemoryMiB)...)
+	if err != nil {
+		return err
+	}
+	usage, err := process.Measure(cmd)
+	if err != nil {
+		return err
+	}
+	t.Note("%.0f sessions open at once", float64(s.Data.Events))
+	t.Note("opened and closed in %.1f s", usage.Wall.Seconds())
+	t.Note(fmt.Sprintf("peak %%.0f MiB under a limit of %d", sessionsMemoryMiB), usage.PeakMiB)
+	return t.ExpectLines(s.Data.Events)
+}
+
+// delayedKeys counts by the minute, with 10 s of lateness, while half the devices are 5 minutes behind.
+func (s Setup) delayedKeys(t *contest.Turn) error {
+	events := filepath.Join(t.Dir, "devices.jsonl")
+	if err := writeDelayed(events, s.Data.Events); err != nil {
+		return err
+	}
+	for _, watermark := range []string{"shared", "per_key"} {
+		pipeline := windowPipeline(t, events, "10s", "tumble: 1m, key: device, watermark: "+watermark)
+		if err := s.timeGarnish(t, pipeline); err != nil {
+			return err
+		}
+		counted, err := sumCounts(t.OutputFile())
+		if err != nil {
+			return err
+		}
+		t.Note("watermark: "+watermark+" lost %.2f%% of the events", 100-100*float64(counted)/float64(s.Data.Events))
+	}
+	return nil
+}
+
+func writeDelayed(path string, events int) error {
+	const devices, delay = 1000, 5 * time.Minute
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	lines := bufio.NewWriter(file)
+	for n := range events {
+		at := dataset.TimeOf(n).Add(-time.Duration(n%2) * delay)
+		fmt.Fprintf(lines, `{"device":%d,"ts":%d}`+"\n", n%devices, at.UnixMilli())
+	}
+	return errors.Join(lines.Flush(), file.Close())
+}
+
+func sumCounts(path string) (sum int, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	for results := json.NewDecoder(file); results.More() && err == nil; {
+		var result struct{ N int }
+		err = results.Decode(&result)
+		sum += result.N
+	}
+	return sum, err
+}
