@@ -50,6 +50,9 @@ type Options struct {
 	StateDir string
 	// UntilEnd stops a live pipeline where its inputs ended when it started.
 	UntilEnd bool
+	// From is the path of a savepoint to start from. The state must be empty,
+	// unless it was started from that savepoint, and then From does nothing.
+	From string
 	// Reset names steps, tables, inputs and outputs whose state is discarded.
 	// Repeating the same names in the next run does nothing.
 	Reset []string
@@ -86,7 +89,7 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 		return nil, fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.Least)
 	}
 	e, err := engine.New(p.spec, engine.Options{
-		StateDir: options.StateDir, UntilEnd: options.UntilEnd, Reset: options.Reset,
+		StateDir: options.StateDir, From: options.From, UntilEnd: options.UntilEnd, Reset: options.Reset,
 		ReplayFrom: options.ReplayFrom, Skip: options.Skip, Steps: options.Steps,
 		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
 		Stdin: options.Stdin, Stdout: options.Stdout, Log: options.Logger,

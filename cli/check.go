@@ -46,7 +46,7 @@ func check(command *cobra.Command, pipeline *spec.Pipeline, options engine.Optio
 		return err
 	}
 	if options.StateDir != "" {
-		findings, err := e.CheckEdit()
+		findings, err := e.CheckEdit(command.Context())
 		if err != nil {
 			return err
 		}

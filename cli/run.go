@@ -69,6 +69,7 @@ it. Give each its own --state.`,
 	flags := command.Flags()
 	flags.StringVar(&f.options.StateDir, "state", "", "keep state in `DIR`, so that a stopped run resumes (default when live: .garnish/NAME beside FILE)")
 	flags.BoolVar(&f.options.UntilEnd, "until-end", false, "stop a live pipeline where its inputs end now")
+	flags.StringVar(&f.options.From, "from", "", "start empty state from this `SAVEPOINT`, once")
 	flags.StringArrayVar(&f.options.Reset, "reset", nil, "discard the state of the step, table, input or output with this `NAME`, once")
 	flags.Func("replay-from", "read the input topics again from this `TIME`, once", func(text string) (err error) {
 		f.options.ReplayFrom, err = parseTime(text)

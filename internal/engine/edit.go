@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -64,7 +65,7 @@ func (e *Engine) statefulIDs() (ids []string) {
 }
 
 func (e *Engine) checkResetNames(stored []string) error {
-	known := stored
+	known := slices.Concat(stored, e.savedSteps())
 	for _, link := range e.chain.Links {
 		known = append(known, link.ID)
 	}
@@ -106,6 +107,7 @@ func (e *Engine) applyEdit(s *storage) error {
 	for _, t := range e.pipeline.Tables {
 		s.store.SetMeta(tableName(t.Name), []byte(e.identityOfTable(&t)))
 	}
+	e.rememberDescription(s.store)
 	kept, err := os.ReadDir(filepath.Join(s.dir, tablesFolder))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -123,9 +125,20 @@ func (e *Engine) applyEdit(s *storage) error {
 
 // CheckEdit says what running the pipeline would do to the state in StateDir,
 // one finding a line, and changes nothing. Its error is the one that Run would give.
-func (e *Engine) CheckEdit() (findings []string, err error) {
+func (e *Engine) CheckEdit(ctx context.Context) ([]string, error) {
+	findings, err := e.checkFolder()
+	if err != nil || e.pipeline.Runner != "kafka" {
+		return findings, err
+	}
+	more, err := e.checkKafkaState(ctx)
+	return append(findings, more...), err
+}
+
+func (e *Engine) checkFolder() (findings []string, err error) {
 	dir := e.stateDir()
-	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) && e.pipeline.Runner == "kafka" {
+		return nil, nil
+	} else if errors.Is(err, fs.ErrNotExist) {
 		return []string{fmt.Sprintf("there is no state in %s yet, so a run starts afresh", dir)}, nil
 	}
 	db, err := state.OpenReadOnly(dir)
@@ -154,7 +167,7 @@ func (e *Engine) CheckEdit() (findings []string, err error) {
 		}
 	}
 	if e.pipeline.Runner == "kafka" {
-		return append(findings, "the steps' state is in Kafka and was not read; a run checks it as it starts, and exits 2 if any would be orphaned"), nil
+		return findings, nil
 	}
 	return append(findings, "no state is orphaned"), nil
 }

@@ -18,6 +18,7 @@ import (
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/savepoint"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/task"
@@ -37,6 +38,8 @@ type Options struct {
 	UntilEnd    bool
 	Workers     int
 	MemoryLimit int64
+	// From is the path of a savepoint for empty state to start from.
+	From string
 	// Reset names steps, tables, inputs and outputs whose state is given up.
 	Reset []string
 	// ReplayFrom moves every input topic to its first record at or after a time.
@@ -65,6 +68,7 @@ type Engine struct {
 	chain    *task.Chain
 	inputs   []task.Partition
 	skips    []*task.Skip
+	from     *savepoint.Order // nil without Options.From
 	shares   memory.Shares
 
 	closers []func() error
@@ -117,11 +121,16 @@ func isStateful(link task.Link) bool {
 // and no error. An error that is spec.Problems says that the pipeline is wrong.
 // The summary is nil if the run never got as far as its first event.
 func (e *Engine) Run(ctx context.Context) (*report.Summary, error) {
+	release, err := e.openSavepoint()
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	run := e.runLocally
 	if e.pipeline.Runner == "kafka" {
 		run = e.runOnKafka
 	}
-	err := run(ctx)
+	err = run(ctx)
 	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
 		err = nil
 	}

@@ -71,6 +71,9 @@ func (e *Engine) openStorage(ctx context.Context) (*storage, error) {
 	if err := e.openPublisher(ctx, s); err != nil {
 		return nil, err
 	}
+	if err := e.restoreLocally(ctx, s); err != nil {
+		return nil, err
+	}
 	if s.reset, err = e.planEdit(s.store); err != nil {
 		return nil, err
 	}
@@ -117,7 +120,9 @@ func (e *Engine) checkRunner(dir string, store *state.Store) (claimed bool, err 
 	return claimed, nil
 }
 
+func temporaryName() string { return filepath.Join(os.TempDir(), "garnish-"+rand.Text()) }
+
 func (e *Engine) makeTemporary(s *storage) {
-	s.dir = filepath.Join(os.TempDir(), "garnish-"+rand.Text())
+	s.dir = temporaryName()
 	e.onClose(func() error { return os.RemoveAll(s.dir) })
 }

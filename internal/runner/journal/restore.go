@@ -118,23 +118,35 @@ func (j *Journal) place() string {
 	return fmt.Sprintf("topic %s, partition %d", j.cfg.Changelog.Name, j.cfg.Partition)
 }
 
-func (j *Journal) replay(ctx context.Context, from kgo.Offset, marker int64, began time.Time) error {
-	reader, err := kgo.NewClient(slices.Concat(j.cfg.Client, []kgo.Opt{
+func (j *Journal) newReader(from kgo.Offset, more ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(slices.Concat(j.cfg.Client, more, []kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.cfg.Changelog.Name: {j.cfg.Partition: from}}),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(100 * time.Millisecond),
 	})...)
+}
+
+func (j *Journal) poll(ctx context.Context, reader *kgo.Client) (kgo.Fetches, error) {
+	patience, cancel := context.WithTimeout(ctx, stallLimit)
+	defer cancel()
+	fetches := reader.PollFetches(patience)
+	if err := fetches.Err(); err != nil {
+		return nil, Remedy(fmt.Errorf("restoring from %s: %w", j.place(), err))
+	}
+	return fetches, nil
+}
+
+func (j *Journal) replay(ctx context.Context, from kgo.Offset, marker int64, began time.Time) error {
+	reader, err := j.newReader(from)
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	parts := assembler{torn: map[string]bool{}}
 	for j.mirror.Next <= marker {
-		patience, cancel := context.WithTimeout(ctx, stallLimit)
-		fetches := reader.PollFetches(patience)
-		cancel()
-		if err := fetches.Err(); err != nil {
-			return Remedy(fmt.Errorf("restoring from %s: %w", j.place(), err))
+		fetches, err := j.poll(ctx, reader)
+		if err != nil {
+			return err
 		}
 		for record := range fetches.RecordsAll() {
 			if record.Offset > marker && j.mirror.Next > marker {

@@ -51,28 +51,33 @@ func loadMeta[T any](store *state.Store, name string, into *T) error {
 	return nil
 }
 
+// loadCheckpoint reads a task's checkpoint, and carries out the resets ordered since.
+func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
+	saved := checkpoint{Version: formatVersion, Inputs: map[string]savedInput{}, Resets: map[string]int{}, Tables: map[string]event.Time{}}
+	if err := loadMeta(store, checkpointName, &saved); err != nil {
+		return saved, err
+	}
+	for id, resets := range p.Resets {
+		if resets > saved.Resets[id] {
+			if saved.Resets[id] = resets; store.Drop(id) != nil {
+				break
+			}
+		}
+	}
+	return saved, store.Err()
+}
+
 // restore reads the checkpoint, and carries out the orders given since.
-func (s *session) restore(inputs []*input) error {
-	s.saved = checkpoint{Version: formatVersion, Inputs: map[string]savedInput{}, Resets: map[string]int{}, Tables: map[string]event.Time{}}
-	if err := loadMeta(s.store, checkpointName, &s.saved); err != nil {
+func (s *session) restore(inputs []*input) (err error) {
+	if s.saved, err = s.plan.loadCheckpoint(s.store); err != nil {
 		return err
 	}
 	for _, in := range inputs {
 		saved := s.saved.Inputs[in.key]
-		if seek := s.plan.Seeks[in.key]; !in.Relayed && seek.Number > saved.Seek {
-			saved = savedInput{Seek: seek.Number}
-			if int(s.id.number) < len(seek.Positions) {
-				saved.Position = seek.Positions[s.id.number]
-			}
+		if !in.Relayed {
+			saved = s.plan.Seeks[in.key].applyTo(saved, s.id.number)
 		}
 		s.saved.Inputs[in.key], in.Position = saved, saved.Position
-	}
-	for id, resets := range s.plan.Resets {
-		if resets > s.saved.Resets[id] {
-			if s.saved.Resets[id] = resets; s.store.Drop(id) != nil {
-				return s.store.Err()
-			}
-		}
 	}
 	var problems spec.Problems
 	for _, space := range s.store.Spaces() {

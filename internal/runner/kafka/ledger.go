@@ -48,7 +48,7 @@ func (l *ledger) try(ctx context.Context, change func(*state.Store) (rejections 
 		if l.store, err = r.DB.Task(ledgerStore); err != nil {
 			return err
 		}
-		name := r.stages[0].prefix + "-ledger"
+		name := r.ledgerTopic()
 		if l.journal, err = journal.Open(ctx, r.journalOf(name, name), l.store); err != nil {
 			return err
 		}
@@ -62,6 +62,8 @@ func (l *ledger) try(ctx context.Context, change func(*state.Store) (rejections 
 	}
 	return l.journal.Commit(ctx, nil)
 }
+
+func (r *Runner) ledgerTopic() string { return r.stages[0].prefix + "-ledger" }
 
 func (l *ledger) close() {
 	l.mu.Lock()

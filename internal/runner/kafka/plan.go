@@ -45,6 +45,7 @@ type plan struct {
 	Seeks   map[string]seek  `json:"seeks"`  // by a key that an input keeps when it is renamed
 	Resets  map[string]int   `json:"resets"` // by step
 	Orders  Orders           `json:"orders"` // of the last instance that started
+	From    *origin          `json:"from,omitempty"`
 }
 
 // settlePlan brings the plan into line with the pipeline and the orders. An order
@@ -59,6 +60,9 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 	if err := r.ledger.update(ctx, func(store *state.Store) (_ []byte, err error) {
 		r.plan = plan{Version: formatVersion, Stages: map[string]int32{}, Seeks: map[string]seek{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
+			return nil, err
+		}
+		if err := r.planOrigin(store.Meta(planName) == nil); err != nil {
 			return nil, err
 		}
 		if retired, err = r.revisePlan(ctx, r.Orders.without(own).without(r.plan.Orders)); err != nil {

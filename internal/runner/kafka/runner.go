@@ -22,6 +22,7 @@ import (
 
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/savepoint"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
@@ -43,6 +44,7 @@ type Config struct {
 	// Instance is the store, numbered 0, for what is this instance's alone.
 	Instance *state.Store
 	Orders   Orders
+	From     *savepoint.Order // or nil
 	// CheckReset judges the names in Orders, given the steps that may have state.
 	CheckReset func(steps []string) error
 	// OpenTask is called each time that a task has been fenced and restored,
@@ -86,7 +88,8 @@ type Runner struct {
 	client   []kgo.Opt
 	ledger   *ledger
 	plan     plan
-	seekKeys []string // by input
+	imported *savepoint.Progress // where a fresh plan starts, in an edit
+	seekKeys []string            // by input
 	stages   []*stage
 	tally    tally
 

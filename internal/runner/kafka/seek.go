@@ -18,6 +18,17 @@ type seek struct {
 	Positions []source.Position `json:"positions,omitempty"`
 }
 
+// applyTo moves a partition's position, unless it has been moved by this seek before.
+func (s seek) applyTo(saved savedInput, partition int32) savedInput {
+	if s.Number <= saved.Seek {
+		return saved
+	}
+	if saved = (savedInput{Seek: s.Number}); int(partition) < len(s.Positions) {
+		saved.Position = s.Positions[partition]
+	}
+	return saved
+}
+
 // matchInputs returns the key of each input's seek. An input that has only been
 // renamed keeps its key and so its positions, or it would deliver every event again.
 func (p *plan) matchInputs(inputs []Input) []string {

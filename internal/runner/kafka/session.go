@@ -59,6 +59,9 @@ func (s *session) open() (err error) {
 	if s.journal, err = journal.Open(s.stop, s.journalConfig(inputs[0].Source.Topic), s.store); err != nil {
 		return err
 	}
+	if err := s.takeShare(); err != nil {
+		return err
+	}
 	if err := s.restore(inputs); err != nil {
 		return err
 	}

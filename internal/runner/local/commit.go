@@ -28,6 +28,8 @@ type checkpoint struct {
 	Topics   map[string]savedTopic `json:"topics,omitempty"` // by input
 	Replayed time.Time             `json:"replayed,omitzero"`
 	Skipped  []string              `json:"skipped,omitempty"`
+	// Restored says that the outputs have not been opened since a restore.
+	Restored bool `json:"restored,omitempty"`
 }
 
 type savedOutput struct {
@@ -36,23 +38,37 @@ type savedOutput struct {
 	Columns  []string  `json:"columns,omitempty"`
 }
 
-func (r *Runner) restore() error {
-	r.saved = checkpoint{
+func newCheckpoint() checkpoint {
+	return checkpoint{
 		Version: checkpointVersion,
 		Inputs:  map[string]source.Position{}, Outputs: map[string]savedOutput{}, Rejected: map[string]int64{},
 		Topics:  map[string]savedTopic{},
 		Sources: map[string]string{},
 	}
-	if !r.Durable || r.Store.Meta(checkpointName) == nil {
-		return nil
+}
+
+// load leaves c as it is if the store has no checkpoint.
+func (c *checkpoint) load(store *state.Store) error {
+	data := store.Meta(checkpointName)
+	if data == nil {
+		return store.Err()
 	}
-	data := r.Store.Meta(checkpointName)
 	var header struct{ Version int }
 	if json.Unmarshal(data, &header) == nil && header.Version > checkpointVersion {
 		return fmt.Errorf("the state's positions are in format %d, and this version of Garnish reads up to %d; upgrade it", header.Version, checkpointVersion)
 	}
-	if err := json.Unmarshal(data, &r.saved); err != nil {
+	if err := json.Unmarshal(data, c); err != nil {
 		return fmt.Errorf("the state's positions are damaged: %w", err)
+	}
+	return nil
+}
+
+func (r *Runner) restore() error {
+	if r.saved = newCheckpoint(); !r.Durable {
+		return nil
+	}
+	if err := r.saved.load(r.Store); err != nil {
+		return err
 	}
 	r.matchInputs()
 	r.matchOutputs()

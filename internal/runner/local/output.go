@@ -56,6 +56,8 @@ func (r *Runner) openOutput(o *output) (err error) {
 		return nil
 	case o.Stream != nil:
 		o.sink = file.Stream(o.Stream)
+	case r.saved.Restored:
+		err = r.adoptOutput(o)
 	case known && saved.Identity == o.Identity:
 		if o.sink, err = file.Resume(o.Path, saved.Mark); err != nil {
 			return fmt.Errorf("%w (--reset %s starts this output afresh)", err, o.Name)

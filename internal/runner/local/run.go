@@ -80,6 +80,7 @@ func (r *Runner) start() error {
 			return err
 		}
 	}
+	r.saved.Restored = false
 	return r.commitLocked()
 }
 

@@ -103,7 +103,7 @@ func (r *Runner) openPartitions(ctx context.Context, t *topic) error {
 	saved := r.saved.Topics[t.Intake.Name].Partitions
 	for ; t.opened < int(t.found.Load()); t.opened++ {
 		in := &input{Input: t.Input, log: r.Log, partition: int32(t.opened), heard: time.Now()}
-		in.Source, in.Name = t.Topic.Source(in.partition), t.Intake.Name+" "+event.PartitionOrigin(t.Topic.Name, in.partition)
+		in.Source, in.Name = t.Topic.Source(in.partition), partitionName(t.Intake.Name, t.Topic.Name, t.opened)
 		if t.opened < len(saved) {
 			in.Position = saved[t.opened]
 		}

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
+)
+
+// archiveFlags find the state that a command is about: by a pipeline file, by a
+// folder, or by both.
+type archiveFlags struct{ options engine.Options }
+
+func newArchiveFlags(steps []step.Definition) *archiveFlags {
+	return &archiveFlags{options: engine.Options{Steps: steps}}
+}
+
+func (f *archiveFlags) register(command *cobra.Command) {
+	command.PersistentFlags().StringVar(&f.options.StateDir, "state", "", "the `DIR` that the run was given (default: .garnish/NAME beside FILE)")
+	must(command.MarkPersistentFlagDirname("state"))
+}
+
+// open takes the pipeline or the folder from the start of args, and returns the
+// rest, of which there may be most.
+func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (archive *engine.Archive, rest []string, err error) {
+	var pipeline *spec.Pipeline
+	options := f.options
+	options.Log = slog.New(newConsole(false))
+	switch {
+	case options.StateDir != "" && len(args) <= most && (len(args) == 0 || !looksLikePipeline(args[0])):
+	case len(args) == 0:
+		return nil, nil, fmt.Errorf("%s needs a pipeline FILE, or --state DIR", command.CommandPath())
+	case options.StateDir == "" && isFolder(args[0]):
+		options.StateDir, args = args[0], args[1:]
+	default:
+		if pipeline, err = spec.Load(args[0]); err != nil {
+			return nil, nil, err
+		}
+		args = args[1:]
+	}
+	if len(args) > most {
+		return nil, nil, fmt.Errorf("%s does not expect %q", command.CommandPath(), args[most])
+	}
+	archive, err = engine.OpenArchive(pipeline, options)
+	return archive, args, failed(err)
+}
+
+func looksLikePipeline(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// archiveError blames the command line for a step or key that it has misnamed.
+func archiveError(err error) error {
+	if _, misnamed := errors.AsType[engine.NameError](err); misnamed {
+		return err
+	}
+	return failed(err)
+}
+
+// writeTo has write make a whole file or none, or write to standard output.
+func writeTo(command *cobra.Command, path string, replace bool, write func(io.Writer) error) error {
+	if path == "-" {
+		return archiveError(write(command.OutOrStdout()))
+	}
+	exists := fmt.Errorf("%s exists; name a new file, or give --force to replace it", path)
+	switch info, err := os.Stat(path); {
+	case err == nil && !info.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]):
+		return fmt.Errorf("%s is a folder or a device; name a file", path)
+	case err == nil && !replace:
+		return exists
+	}
+	err := file.WriteWhole(path, replace, write)
+	if errors.Is(err, fs.ErrExist) {
+		return exists
+	}
+	return archiveError(err)
+}
+
+// destination returns the one path that was given, as an argument or by a flag.
+func destination(args []string, flag string) (string, error) {
+	paths := slices.DeleteFunc(append(slices.Clone(args), flag), func(path string) bool { return path == "" })
+	if len(paths) > 1 {
+		return "", fmt.Errorf("both %s and %s are named to be written; name one", paths[0], paths[1])
+	}
+	return strings.Join(paths, ""), nil
+}

@@ -1,0 +1,52 @@
+package file
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// WriteWhole makes a file, and its folders, so that a crash leaves all of it or
+// nothing under its name. Unless it may replace one that is there, that is an
+// fs.ErrExist.
+func WriteWhole(path string, replace bool, write func(io.Writer) error) error {
+	folder := filepath.Dir(path)
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return writeError(path, err)
+	}
+	draft, err := os.OpenFile(filepath.Join(folder, ".garnish-"+rand.Text()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return writeError(path, err)
+	}
+	defer os.Remove(draft.Name())
+	if err := write(draft); err != nil {
+		return errors.Join(err, draft.Close())
+	}
+	if err = errors.Join(draft.Sync(), draft.Close()); err == nil {
+		err = publish(draft.Name(), path, replace)
+	}
+	if err == nil {
+		err = syncFolder(folder)
+	}
+	if err != nil {
+		return writeError(path, err)
+	}
+	return nil
+}
+
+// publish prefers a link, which unlike a rename cannot replace a file that has
+// only just appeared. Not every file system has them.
+func publish(draft, path string, replace bool) error {
+	if !replace {
+		if os.Link(draft, path) == nil {
+			return nil
+		}
+		if _, err := os.Lstat(path); err == nil {
+			return fs.ErrExist
+		}
+	}
+	return os.Rename(draft, path)
+}

@@ -1,0 +1,23 @@
+package park
+
+import (
+	"iter"
+
+	"example.com/garnish/internal/state"
+)
+
+// Stored reports whether a space keeps a queue with items under name.
+func Stored(space *state.Space, name byte) bool {
+	return space.Local().Get([]byte{name, kindHeader}) != nil
+}
+
+// Positions yields the position of every item, oldest first.
+func (q *Queue) Positions() iter.Seq[Position] {
+	return func(yield func(Position) bool) {
+		for p, more := q.seek(0, false); more && yield(p); p, more = q.seek(p+1, false) {
+			if q.Err() != nil {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,93 @@
+package local
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/savepoint"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task"
+)
+
+// This file turns a checkpoint into a savepoint's progress, and back.
+
+func partitionName(input, topic string, partition int) string {
+	if topic == "" {
+		return input
+	}
+	return input + " " + event.PartitionOrigin(topic, int32(partition))
+}
+
+// SavedProgress returns how far the runs with a store have come, or nil if there were none.
+func SavedProgress(store *state.Store) (*savepoint.Progress, error) {
+	saved := newCheckpoint()
+	if err := saved.load(store); err != nil || !HasCheckpoint(store) {
+		return nil, err
+	}
+	watermark, partitions, err := task.StoredWatermarks(store)
+	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(watermark), Rejected: saved.Rejected}
+	for _, name := range slices.Sorted(maps.Keys(saved.Inputs)) {
+		only := savepoint.Partition{Position: saved.Inputs[name], Watermark: savepoint.Lookup(partitions, name)}
+		progress.Inputs = append(progress.Inputs, savepoint.Input{Name: name, Identity: saved.Sources[name], Partitions: []savepoint.Partition{only}})
+	}
+	for _, name := range slices.Sorted(maps.Keys(saved.Topics)) {
+		in := savepoint.Input{Name: name, Topic: saved.Topics[name].Name, Identity: saved.Sources[name]}
+		for i, position := range saved.Topics[name].Partitions {
+			in.Partitions = append(in.Partitions, savepoint.Partition{Position: position, Watermark: savepoint.Lookup(partitions, partitionName(name, in.Topic, i))})
+		}
+		progress.Inputs = append(progress.Inputs, in)
+	}
+	for _, name := range slices.Sorted(maps.Keys(saved.Outputs)) {
+		o := saved.Outputs[name]
+		progress.Outputs = append(progress.Outputs, savepoint.Output{Name: name, Identity: o.Identity, Mark: o.Mark, Columns: o.Columns})
+	}
+	return progress, err
+}
+
+// StartFrom has the next run with a store go on from where another pipeline had come.
+func StartFrom(store *state.Store, progress *savepoint.Progress) error {
+	saved, watermarks := newCheckpoint(), map[string]event.Time{}
+	saved.Restored = true
+	maps.Copy(saved.Rejected, progress.Rejected)
+	for _, in := range progress.Inputs {
+		if saved.Sources[in.Name] = in.Identity; in.Topic != "" {
+			saved.Topics[in.Name] = savedTopic{Name: in.Topic, Partitions: in.Positions()}
+		} else if len(in.Partitions) > 0 {
+			saved.Inputs[in.Name] = in.Partitions[0].Position
+		}
+		for i, p := range in.Partitions {
+			watermarks[partitionName(in.Name, in.Topic, i)] = p.Watermark.Value()
+		}
+	}
+	for _, o := range progress.Outputs {
+		saved.Outputs[o.Name] = savedOutput{Identity: o.Identity, Mark: o.Mark, Columns: o.Columns}
+	}
+	task.StoreWatermarks(store, progress.Watermark.Value(), watermarks)
+	data, err := json.Marshal(saved)
+	store.SetMeta(checkpointName, data)
+	return err
+}
+
+// adoptOutput opens a file for the first time since a restore. The pipeline that
+// was saved may have written on, or may have run somewhere else.
+func (r *Runner) adoptOutput(o *output) (err error) {
+	var mark file.Mark
+	if saved := r.saved.Outputs[o.Name]; saved.Identity == o.Identity {
+		mark = saved.Mark
+	}
+	var aside string
+	if o.sink, aside, err = file.Adopt(o.Path, mark); err != nil {
+		return err
+	}
+	if aside != "" {
+		r.Log.Warn(fmt.Sprintf("%s held more than the restored state accounts for, and that has been moved to %s", o.Path, aside))
+	}
+	if o.sink.Len() < mark.Length {
+		r.Log.Warn(fmt.Sprintf("%s lacks the %d bytes that were written before the state was saved, so it gets only what follows them", o.Path, mark.Length))
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package savepoint
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/join"
+)
+
+// Contents is the committed state of all of a pipeline's tasks.
+type Contents struct {
+	Stores   []*state.Store
+	Progress *Progress // nil if the pipeline has never run
+}
+
+// Err returns the first error in reading any store.
+func (c *Contents) Err() (err error) {
+	for _, store := range c.Stores {
+		err = cmp.Or(err, store.Err())
+	}
+	return err
+}
+
+// Steps returns the steps that have state, by ID, as far as known describes them.
+func (c *Contents) Steps(known Steps) (steps Steps) {
+	for _, store := range c.Stores {
+		for _, id := range store.Spaces() {
+			s, found := known.Find(id)
+			if !found && join.IsBuffer(store.Space(id)) {
+				s.Kind = "join"
+			}
+			if _, listed := steps.Find(id); !listed {
+				steps = append(steps, s)
+			}
+		}
+	}
+	slices.SortFunc(steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
+	return steps
+}
+
+// Records returns all that some steps hold.
+func (c *Contents) Records(steps ...Step) Records {
+	var streams []Records
+	for _, s := range steps {
+		if s.Parks() {
+			streams = append(streams, c.parked(s.ID))
+		} else {
+			streams = append(streams, c.entries(s.ID, state.KeyedEntry), c.entries(s.ID, state.TimerEntry), c.entries(s.ID, state.LocalEntry))
+		}
+	}
+	return Concat(streams...)
+}
+
+// entries gives, of the local pieces that several tasks have, the first task's.
+func (c *Contents) entries(step string, kind state.EntryKind) Records {
+	return func(yield func(*Record, error) bool) {
+		record := &Record{Owner: step}
+		given := func(earlier *state.Store) bool { return earlier.Space(step).Local().Get(record.Piece) != nil }
+		for i, store := range c.Stores {
+			for record.Entry = range store.Space(step).Entries(kind) {
+				if (kind != state.LocalEntry || !slices.ContainsFunc(c.Stores[:i], given)) && !yield(record, nil) {
+					return
+				}
+			}
+		}
+		if err := c.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+// parked merges the tasks' events by when they were parked, so that their
+// deadlines are in order in whichever task they come to share.
+func (c *Contents) parked(step string) Records {
+	return func(yield func(*Record, error) bool) {
+		var missing, delayed []iter.Seq2[join.Parked, error]
+		for _, store := range c.Stores {
+			buffer, err := join.OpenBuffer(nil, store, step)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if buffer.Len() > 0 {
+				missing, delayed = append(missing, buffer.Missing()), append(delayed, buffer.Delayed())
+			}
+		}
+		record := &Record{Owner: step, Entry: state.Entry{Kind: ParkedEvent}}
+		for _, events := range append(delayed, oldestFirst(missing)) {
+			for parked, err := range events {
+				if record.Parked = parked; !yield(record, err) || err != nil {
+					return
+				}
+			}
+		}
+		if err := c.Err(); err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+func oldestFirst(queues []iter.Seq2[join.Parked, error]) iter.Seq2[join.Parked, error] {
+	if len(queues) == 1 {
+		return queues[0]
+	}
+	type head struct {
+		parked join.Parked
+		err    error
+		next   func() (join.Parked, error, bool)
+	}
+	return func(yield func(join.Parked, error) bool) {
+		var heads []*head
+		for _, queue := range queues {
+			next, stop := iter.Pull2(queue)
+			defer stop()
+			if parked, err, ok := next(); ok {
+				heads = append(heads, &head{parked, err, next})
+			}
+		}
+		for len(heads) > 0 {
+			oldest := slices.MinFunc(heads, func(a, b *head) int { return cmp.Compare(a.parked.Since.Wall, b.parked.Since.Wall) })
+			if !yield(oldest.parked, oldest.err) {
+				return
+			}
+			var more bool
+			if oldest.parked, oldest.err, more = oldest.next(); !more {
+				heads = slices.DeleteFunc(heads, func(h *head) bool { return h == oldest })
+			}
+		}
+	}
+}
