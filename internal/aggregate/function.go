@@ -8,6 +8,7 @@ package aggregate
 import (
 	"bytes"
 	"fmt"
+	"slices"
 
 	"example.com/garnish/internal/event"
 )
@@ -30,6 +31,9 @@ const (
 )
 
 var names = [...]string{"count", "sum", "mean", "stddev", "min", "max", "first", "last", "distinct", "list"}
+
+// Named returns the function with a name that the settings allow.
+func Named(name string) Function { return Function(slices.Index(names[:], name)) }
 
 func (f Function) String() string { return names[f] }
 

@@ -28,7 +28,7 @@ type Aggregate struct {
 func Compile(computes []spec.Compute, layout *event.Layout) (Set, error) {
 	set := make(Set, len(computes))
 	for i, c := range computes {
-		a := Aggregate{Compute: c, Function: Function(slices.Index(names[:], c.Fn)), Label: event.AppendString(nil, c.Name)}
+		a := Aggregate{Compute: c, Function: Named(c.Fn), Label: event.AppendString(nil, c.Name)}
 		var err error
 		if c.Of == "_time" || c.Of == "_input" {
 			a.special, err = expr.Compile(c.Of, layout)
@@ -96,6 +96,9 @@ func (a *Aggregate) value(e *event.Event, lookup expr.Lookup) ([]byte, error) {
 	}
 	return anyValue, nil
 }
+
+// ReadsField reports whether Of names a field of the events.
+func (a *Aggregate) ReadsField() bool { return a.of != nil }
 
 // Shape returns the shape of the aggregate's result over events of some shape.
 func (a *Aggregate) Shape(events *shape.Shape) *shape.Shape {

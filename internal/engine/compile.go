@@ -67,6 +67,11 @@ func (e *Engine) newLink(index int, env *step.Env) (link task.Link, err error) {
 			return link, err
 		}
 	}
+	if f := settings.Features; f != nil && f.History != nil {
+		if link.History, err = intake.New("history", f.History, env.Layout); err != nil {
+			return link, err
+		}
+	}
 	link.Step, err = e.newStep(link.Name, stepPath(index), settings, env)
 	return link, err
 }

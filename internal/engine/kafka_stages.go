@@ -60,6 +60,12 @@ func mayChange(s *spec.Step, field string) bool {
 		for _, assignment := range s.Set {
 			written = append(written, assignment.Field)
 		}
+	case "features":
+		if written = []string{s.Features.Into}; s.Features.Into == "." {
+			for _, compute := range s.Features.Compute {
+				written = append(written, compute.Name)
+			}
+		}
 	case "join":
 		written = []string{"_miss", s.Join.Each, s.Join.Into}
 		if s.Join.Into == "." && s.Join.Fields == nil {

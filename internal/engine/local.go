@@ -62,8 +62,12 @@ func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local
 	if err != nil {
 		return nil, nil, err
 	}
+	histories, err := e.openHistories()
+	if err != nil {
+		return nil, nil, err
+	}
 	runner, err := local.Open(ctx, local.Config{
-		Chain: e.chain, Inputs: inputs, Outputs: e.outputs(storage.topics.encoders),
+		Chain: e.chain, Histories: histories, Inputs: inputs, Outputs: e.outputs(storage.topics.encoders),
 		Publisher: storage.publisher, Committed: committed, ReplayFrom: e.options.ReplayFrom,
 		Store: storage.store, Durable: storage.durable, Reset: storage.reset,
 		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,

@@ -90,6 +90,11 @@ func (e *Engine) readerOf(path string) string {
 			return "table " + t.Name
 		}
 	}
+	for i, history := range spec.Histories(e.pipeline) {
+		if e.covers(*history, path) {
+			return "the history of " + e.chain.Links[i].Name
+		}
+	}
 	return ""
 }
 

@@ -11,7 +11,7 @@ const (
 	sqliteScheme   = "sqlite:"
 )
 
-// sources yields the source of every input and table, with its path.
+// sources yields the source of every input, table and history, with its path.
 func sources(p *Pipeline) iter.Seq2[string, *Source] {
 	return func(yield func(string, *Source) bool) {
 		for i, in := range p.Inputs {
@@ -21,6 +21,11 @@ func sources(p *Pipeline) iter.Seq2[string, *Source] {
 		}
 		for i, t := range p.Tables {
 			if !yield(child("tables", t.Name), &p.Tables[i].Source) {
+				return
+			}
+		}
+		for i, history := range Histories(p) {
+			if !yield(item("steps", i)+".features.history", history) {
 				return
 			}
 		}

@@ -40,6 +40,8 @@ type Link struct {
 	ID   string        // what its state is stored under
 	// Retimes says that the step sets _time, and so what the watermark goes by.
 	Retimes bool
+	// History reads the rows that the step starts from. It is nil if there are none.
+	History *intake.Intake
 }
 
 // Encoder writes events in an output's format. It is safe for concurrent use.

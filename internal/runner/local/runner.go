@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/garnish/internal/history"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/runner/gate"
 	"example.com/garnish/internal/runner/merge"
@@ -25,9 +26,10 @@ import (
 
 // Config is what a runner is made of.
 type Config struct {
-	Chain   *task.Chain
-	Inputs  []Input
-	Outputs []Output
+	Chain     *task.Chain
+	Histories *history.Loader
+	Inputs    []Input
+	Outputs   []Output
 	// Store is nil if nothing needs one. Unless it is Durable, the run cannot be
 	// resumed, and keeps nothing back when it is stopped.
 	Store   *state.Store

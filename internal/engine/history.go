@@ -1,0 +1,33 @@
+package engine
+
+import (
+	"example.com/garnish/internal/history"
+	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
+)
+
+// openHistories reads nothing: a history is read only by a task that lacks it.
+func (e *Engine) openHistories() (*history.Loader, error) {
+	loader := &history.Loader{Sources: map[string]source.Source{}, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes, Log: e.options.Log}
+	topics := &topicSources{engine: e}
+	for i, settings := range spec.Histories(e.pipeline) {
+		link := &e.chain.Links[i]
+		var src source.Source
+		var err error
+		switch {
+		case settings.Topic != "":
+			src, err = topics.whole(*settings)
+		case settings.File != "":
+			src = e.openFile(*settings, false)
+		default:
+			src, err = e.openRemote("history of "+link.Name, *settings, nil, false)
+		}
+		if err != nil {
+			return nil, spec.Problems{spec.Problemf(e.pipeline, stepPath(i)+".features.history", "%v", err)}
+		}
+		if loader.Sources[link.ID] = src; e.trial {
+			loader.Sources[link.ID] = &firstEvents{Source: src, left: eventsSampled}
+		}
+	}
+	return loader, nil
+}

@@ -1,0 +1,94 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+)
+
+// History is the load of one step's history into a task, before its first job.
+// The driver calls Begin; Prepare and Add for each job, of which it fills only
+// Chunk and Tables; and End. A load that is given up starts again with Begin.
+type History struct {
+	Link *Link
+	// Owns reports whether a key is this task's. By default all are.
+	Owns func(key []byte) bool
+	// Commit is called when the store is full. By default it commits the store.
+	Commit func() error
+
+	task      *Task
+	stage     *stage
+	historian step.Historian
+}
+
+// Histories returns the loads that the task still needs.
+func (t *Task) Histories() (loads []*History) {
+	for _, s := range t.stateful {
+		if historian, ok := s.instance.(step.Historian); ok && historian.NeedsHistory() {
+			loads = append(loads, &History{
+				Link: &t.Links[s.link], Owns: func([]byte) bool { return true }, Commit: func() error { return t.store.Commit(false) },
+				task: t, stage: s, historian: historian,
+			})
+		}
+	}
+	return loads
+}
+
+// Begin starts the load at wall time now.
+func (h *History) Begin(now event.Time) error {
+	h.stage.context.Now = now
+	return h.historian.BeginHistory(h.spill)
+}
+
+// Prepare does the work that needs no state. It is safe for concurrent use.
+func (h *History) Prepare(j *Job) {
+	j.Chunk.Decode()
+	j.selected = j.selected[:0]
+	for i := range j.Chunk.Records {
+		record, row := &j.Chunk.Records[i], j.batch.Add()
+		row.Place = event.Place{Origin: j.Chunk.Start.Origin, Line: record.Line}
+		if h.Link.History.Read(row, record, j.Tables.Lookup); row.Fate == event.Active {
+			j.selected = append(j.selected, row)
+		}
+	}
+	h.Link.Step.Apply(j.Tables, j.selected)
+}
+
+// Add takes the prepared jobs in order. A bad row is an error, unless it is a
+// topic's, where nobody can mend it.
+func (h *History) Add(j *Job) error {
+	warner := h.task.Env.Warner
+	for _, warning := range j.Chunk.Warnings {
+		warner.Warnf(warning.Topic, "%s", warning.Message)
+	}
+	for row := j.batch.First(); row != nil; row = row.Next() {
+		if row.Fate == event.Held {
+			h.historian.Remember(row, h.Owns)
+		} else if row.Fate == event.Failed {
+			if _, fatal := errors.AsType[*step.FatalError](row.Err); fatal || row.Message == nil {
+				return fmt.Errorf("%s: %w", row.Place, row.Err)
+			}
+			warner.Warnf("bad history "+h.Link.ID, "%s: %v; such records of the history of %s are skipped", row.Place, row.Err, h.Link.Name)
+		}
+		if err := h.spill(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// End marks the load as whole, as part of the next commit.
+func (h *History) End() {
+	h.historian.EndHistory()
+	h.task.store.Begin()
+}
+
+func (h *History) spill() error {
+	store := h.task.store
+	if store.Begin(); store.Full() {
+		return h.Commit()
+	}
+	return store.Err()
+}
