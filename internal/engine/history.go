@@ -8,7 +8,10 @@ import (
 
 // openHistories reads nothing: a history is read only by a task that lacks it.
 func (e *Engine) openHistories() (*history.Loader, error) {
-	loader := &history.Loader{Sources: map[string]source.Source{}, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes, Log: e.options.Log}
+	loader := &history.Loader{
+		Sources: map[string]source.Source{}, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
+		Retry: e.retry, Log: e.options.Log,
+	}
 	topics := &topicSources{engine: e}
 	for i, settings := range spec.Histories(e.pipeline) {
 		link := &e.chain.Links[i]

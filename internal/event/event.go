@@ -75,6 +75,8 @@ type Event struct {
 	Hidden []byte
 	// Message is nil unless the event comes from a topic.
 	Message *Message
+	// Note is what a step's Apply has worked out for the Process of an event that it holds.
+	Note []byte
 
 	batch *Batch
 	next  *Event

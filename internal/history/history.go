@@ -21,6 +21,7 @@ type Loader struct {
 	Sources    map[string]source.Source // by the ID of their step
 	Workers    int
 	ChunkBytes int
+	Retry      retry.Policy
 	Log        *slog.Logger
 }
 
@@ -32,7 +33,7 @@ func (l *Loader) Load(ctx context.Context, t *task.Task, tables feed.Set, owns f
 			h.Owns = owns
 		}
 		what := "the history of " + h.Link.Name
-		if err := retry.Do(ctx, l.Log, what, func() error { return l.read(ctx, t, tables, h) }); err != nil {
+		if err := l.Retry.Do(ctx, l.Log, what, func() error { return l.read(ctx, t, tables, h) }); err != nil {
 			return fmt.Errorf("%w (loading %s)", err, what)
 		}
 		h.End()

@@ -1,0 +1,144 @@
+package features
+
+import (
+	"encoding/binary"
+	"time"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+)
+
+// distinct counts a column's different values in a window, whatever the order in
+// which events come. A value counts from when it occurs until the window's length
+// after that. So each event adds at most one stretch in which its value did not
+// count yet, and the answer is the stretches that have opened less those that
+// have closed.
+//
+// To find that stretch takes the value's nearest events on either side. Time is
+// cut into periods of the window's length, and only a value's first and last
+// event in each can be nearest to one that adds anything.
+type distinct struct {
+	column  int
+	over    time.Duration // 0 for all time
+	changes *series
+	fold    fold
+}
+
+var (
+	changeFunctions = []aggregate.Function{aggregate.Count, aggregate.Count}
+	opens           = aggregate.AppendField(aggregate.AppendField(nil, []byte{}), nil)
+	closes          = aggregate.AppendField(aggregate.AppendField(nil, nil), []byte{})
+)
+
+func newDistinct(column int, over time.Duration, pages *pages, number int) *distinct {
+	return &distinct{
+		column: column, over: over, changes: newSeries(pages, number, changeFunctions),
+		fold: fold{functions: changeFunctions, summaries: make([]aggregate.Summary, len(changeFunctions))},
+	}
+}
+
+// occurrences is a value's first and last event in a period.
+type occurrences struct {
+	first place
+	last  event.Time
+}
+
+func (d *distinct) periodOf(at event.Time) int64 {
+	if d.over == 0 {
+		return 0
+	}
+	period := int64(at) / int64(d.over)
+	if int64(at)%int64(d.over) < 0 {
+		period--
+	}
+	return period
+}
+
+func (d *distinct) name(period int64, value []byte) []byte {
+	p := d.changes.pages
+	p.piece = append(binary.BigEndian.AppendUint64(binary.AppendUvarint(p.name(valuePiece), uint64(d.column)), uint64(period)), value...)
+	return p.piece
+}
+
+func (d *distinct) load(period int64, value []byte) (o occurrences, found bool) {
+	stored := d.changes.space.Get(d.changes.key, d.name(period, value))
+	first, rest := cutPlace(stored)
+	last, _ := cutTime(rest)
+	return occurrences{first, last}, stored != nil
+}
+
+// expiry returns the place from which an event of some time no longer counts.
+func (d *distinct) expiry(at event.Time) place {
+	if end := at.Add(d.over); d.over > 0 && end < event.MaxTime {
+		return place{at: end}
+	}
+	return afterAll
+}
+
+// add takes the value of the event that arrived last. newest is as in series.add.
+func (d *distinct) add(p place, value []byte, newest bool) {
+	period := d.periodOf(p.at)
+	same, found := d.load(period, value)
+	if found && same.first.at <= p.at && (p.at <= same.last || d.over == 0) {
+		return
+	}
+	start, end, updated := p, d.expiry(p.at), occurrences{p, p.at}
+	previous, hasPrevious := same, found && same.last < p.at
+	next, hasNext := same, found && !hasPrevious
+	if hasPrevious {
+		updated.first = same.first
+	} else if d.over > 0 {
+		previous, hasPrevious = d.load(period-1, value)
+	}
+	if hasNext {
+		updated.last = same.last
+	} else if d.over > 0 && !newest {
+		next, hasNext = d.load(period+1, value)
+	}
+	var stored [32]byte
+	d.changes.space.Set(d.changes.key, d.name(period, value), appendTime(updated.first.appendTo(stored[:0]), updated.last))
+
+	if hasPrevious && start.before(d.expiry(previous.last)) {
+		start = d.expiry(previous.last)
+	}
+	if hasNext && next.first.before(end) {
+		end = next.first
+	}
+	if start.before(end) {
+		if d.changes.add(start, opens, false); end != afterAll {
+			d.changes.add(end, closes, false)
+		}
+	}
+}
+
+// drop is told of each event of the column that is pruned.
+func (d *distinct) drop(at event.Time, value []byte) {
+	if d.over == 0 {
+		return
+	}
+	period := d.periodOf(at)
+	if o, found := d.load(period, value); found && o.last <= at {
+		d.changes.space.Delete(d.changes.key, d.name(period, value))
+	}
+}
+
+func (d *distinct) prune(horizon event.Time, tail bool) {
+	pruned := false
+	d.changes.prune(horizon, tail, func(p place, columns []byte, _ bool) {
+		if !pruned {
+			d.fold.reset()
+			d.fold.merge(d.changes.base)
+		}
+		pruned = true
+		d.fold.add(p.at, columns)
+	})
+	if arena := &d.changes.arena; pruned {
+		d.changes.base = arena.Keep(d.fold.appendTo(arena.Tail()))
+	}
+}
+
+// count returns the answer for the window that ends at a place.
+func (d *distinct) count(end place) int64 {
+	d.changes.gather(&d.fold, span{beforeAll, end})
+	return d.fold.summaries[0].Count() - d.fold.summaries[1].Count()
+}

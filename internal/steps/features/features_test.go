@@ -1,0 +1,164 @@
+package features_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const (
+	hourly  = "compute: {n: {fn: count, over: 1h}}"
+	minute  = 60
+	history = "history: {file: h.jsonl}, "
+)
+
+// at returns events of a key at some minutes.
+func at(key string, minutes ...int) (rows []row) {
+	for _, m := range minutes {
+		rows = append(rows, row{ID: m, Key: key, Time: m * minute, Amount: json.Number("1")})
+	}
+	return rows
+}
+
+// expect takes each answer as its values, with a ! if it is incomplete.
+func (r *rig) expect(rows []row, want string) {
+	r.t.Helper()
+	short := strings.NewReplacer(`{"n":`, "", `"sum":`, "", `,"_incomplete":true`, "!", "}", "")
+	if got := short.Replace(strings.Join(r.send(rows...), " ")); got != want {
+		r.t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestWindowExcludesItsStart(t *testing.T) {
+	newRig(t, "", hourly).expect(at("a", 0, 59, 60, 60, 120), "1 2 2 3 1")
+}
+
+func TestLateEventIsMarkedOnlyIfSomethingIsGone(t *testing.T) {
+	r := newRig(t, "lateness: 0s", hourly)
+	r.expect(at("a", 0, 10, 5), "1 2 2")
+	r.expect(at("b", 7), "1")
+	r.expect(at("a", 62, 30, 63), "3 3! 5")
+	r.expect(at("c", 500), "1")
+	r.expect(at("a", 64, 501), "1! 1")
+}
+
+func TestF19AStrayTimeExpiresNothing(t *testing.T) {
+	const year2099 = 4_080_000_000 / minute
+	r := newRig(t, "lateness: 0s", hourly+", ttl: 2h")
+	r.expect(at("a", 600, year2099, 601), "1 1 2")
+	if !strings.Contains(r.log.String(), "far ahead") {
+		t.Errorf("the stray is not reported: %s", &r.log)
+	}
+}
+
+func TestTTL(t *testing.T) {
+	r := newRig(t, "lateness: 0s", "compute: {n: {fn: count}}, ttl: 1h")
+	r.expect(at("a", 0, 59, 118, 178), "1 2 3 1")
+	if r.send(at("b", 238)...); r.pieces("a") != 0 {
+		t.Error("the key outlives its ttl")
+	}
+}
+
+func TestSlowKeyLosesNothingWithItsOwnWatermark(t *testing.T) {
+	newRig(t, "lateness: 0s", hourly+", watermark: per_key").expect(slices.Concat(at("a", 0), at("b", 900), at("a", 1)), "1 1 2")
+}
+
+func TestStateStaysBoundedAndExpires(t *testing.T) {
+	r := newRig(t, "lateness: 0s", history+"id: id, compute: {n: {fn: distinct, of: shop, over: 100s}}")
+	rows := make([]row, 6000)
+	for i := range rows {
+		rows[i] = row{ID: i, Key: "a", Time: i, Shop: fmt.Sprint(i)}
+	}
+	r.load(rows[:1000], true)
+	if r.send(rows[1000:]...); r.pieces("a") > 160 {
+		t.Errorf("a window of 100 events takes %d pieces", r.pieces("a"))
+	}
+	if r.send(row{Key: "b", Time: 7000}); r.pieces("a") != 0 {
+		t.Errorf("%d pieces outlive the window", r.pieces("a"))
+	}
+}
+
+// TestDeepTree has more events than the model could check.
+func TestDeepTree(t *testing.T) {
+	const count, over = 20_000, 9000
+	r := newRig(t, "", fmt.Sprintf("compute: {n: {fn: count, over: %ds}}", over))
+	var rows []row
+	for _, second := range rand.New(rand.NewPCG(1, 1)).Perm(count) {
+		rows = append(rows, row{Key: "a", Time: second})
+	}
+	var seen []int
+	for i, got := range r.send(rows...) {
+		end, _ := slices.BinarySearch(seen, rows[i].Time)
+		seen = slices.Insert(seen, end, rows[i].Time)
+		start, _ := slices.BinarySearch(seen, rows[i].Time-over+1)
+		if want := fmt.Sprintf(`{"n":%d}`, end+1-start); got != want {
+			t.Fatalf("event %d: got %s, want %s", i, got, want)
+		}
+	}
+}
+
+func TestGapAfterHistory(t *testing.T) {
+	settings := history + "max_gap: 10m, " + hourly
+	r := newRig(t, "", settings)
+	r.load(at("a", 0, 10), true)
+	r.expect(at("a", 21), "3!")
+	r.commit()
+	if r.open("", settings); !strings.Contains(r.log.String(), "max_gap") {
+		t.Errorf("the gap is not reported: %s", &r.log)
+	}
+	r.expect(at("a", 80, 81), "2! 2")
+
+	r = newRig(t, "", settings)
+	r.load(at("a", 0, 10), true)
+	r.expect(at("a", 20), "3")
+}
+
+func TestAddedFeatureLoadsHistoryAndDisturbsNoOther(t *testing.T) {
+	const both = history + "compute: {n: {fn: count, over: 1h}, sum: {fn: sum, of: amount, over: 1h}}"
+	r := newRig(t, "", history+hourly)
+	r.load(at("a", 0, 10), true)
+	r.expect(at("a", 20, 30), "3 4")
+	r.commit()
+	if r.open("", both); !r.load(at("a", 0, 10), true) {
+		t.Fatal("the history is not loaded again")
+	}
+	r.expect(at("a", 40, 89, 90), "5,3! 3,2! 3,3")
+	r.commit()
+
+	// What is dropped misses events, so it cannot come back.
+	r.open("", history+hourly)
+	r.expect(at("a", 91), "4")
+	r.commit()
+	r.open("", both)
+	r.load(at("a", 0, 10, 20, 30, 40, 89, 90, 91), true)
+	r.expect(at("a", 92), "5,5")
+}
+
+func TestChangedFeatureWithoutHistoryIsIncompleteUntilCovered(t *testing.T) {
+	r := newRig(t, "", "compute: {old: {fn: count, over: 1h}}")
+	r.send(at("a", 0, 10)...)
+	r.commit()
+	r.open("", hourly) // only renamed
+	r.expect(at("a", 20), "3")
+	r.commit()
+	r.open("", "compute: {n: {fn: count, over: 2h}}")
+	r.expect(at("a", 30, 140), "1! 2")
+}
+
+func TestDamagedStateDoesNotPanic(t *testing.T) {
+	settings := "reset_when: reset, compute: {n: {fn: distinct, of: shop, over: 9s}, sum: {fn: stddev, of: amount}}"
+	random := rand.New(rand.NewPCG(2, 2))
+	r, rows := newRig(t, "lateness: 0s", settings), randomRows(random, 200, 3)
+	r.send(rows...)
+	space := r.store.Space("features")
+	head := slices.Clone(space.Get([]byte("a"), []byte("h")))
+	for size := range head {
+		space.Set([]byte("a"), []byte("h"), head[:size])
+		if got := r.send(row{Key: "a", Time: rows[len(rows)-1].Time}); len(got) != 1 || !json.Valid([]byte(got[0])) {
+			t.Fatalf("a head of %d bytes gives %s", size, got)
+		}
+	}
+}

@@ -1,0 +1,136 @@
+package features
+
+import (
+	"encoding/binary"
+	"math"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+)
+
+// Format 1, whose number is in the plan. A time is 8 bytes, little-endian; other
+// numbers are uvarints; a field is as in aggregate.AppendField. A key's pieces are:
+//
+//	'h'                                    its head: latest time, whether it has a
+//	                                       timer, and per cohort its number and a field
+//	'c' cohort 'p' page                    a page of a tree: events, or branches
+//	'c' cohort 'i' id                      the place of a history row that is in a page
+//	'c' cohort 'v' column period(8) value  where a value of distinct first and last occurs
+//
+// A cohort's field is: last rank, last page, newest time, end of history; and its series,
+// that of the events and then one for each distinct. Further:
+//
+//	place   time rank
+//	event   place, and a field of one field per column
+//	branch  first place, last place, page, and a field of one summary field per column
+//	series  gone, base, top, (if there is one:) height and ripe, count, tail
+//
+// The task's own pieces are in plan.go and mark.go.
+const formatVersion = 1
+
+var headPiece = []byte{'h'}
+
+const (
+	cohortPiece = 'c'
+	pagePiece   = 'p'
+	idPiece     = 'i'
+	valuePiece  = 'v'
+)
+
+// place orders a key's events: by time, and then by a rank that counts arrivals from 1.
+type place struct {
+	at   event.Time
+	rank uint64
+}
+
+var (
+	beforeAll = place{at: event.NoTime}
+	afterAll  = endOf(event.MaxTime)
+)
+
+// endOf returns the place that no event of a time comes after.
+func endOf(at event.Time) place { return place{at, math.MaxUint64} }
+
+func (p place) before(other place) bool {
+	return p.at < other.at || p.at == other.at && p.rank < other.rank
+}
+
+// span is the places after one and up to another.
+type span struct{ after, upTo place }
+
+func appendTime(dst []byte, at event.Time) []byte {
+	return binary.LittleEndian.AppendUint64(dst, uint64(at))
+}
+
+func cutTime(stored []byte) (at event.Time, rest []byte) {
+	if len(stored) < 8 {
+		return event.NoTime, nil
+	}
+	return event.Time(binary.LittleEndian.Uint64(stored)), stored[8:]
+}
+
+func (p place) appendTo(dst []byte) []byte {
+	return binary.AppendUvarint(appendTime(dst, p.at), p.rank)
+}
+
+func cutPlace(stored []byte) (p place, rest []byte) {
+	p.at, rest = cutTime(stored)
+	p.rank, rest = aggregate.CutUint(rest)
+	return p, rest
+}
+
+func cutEvent(stored []byte) (p place, columns, rest []byte) {
+	p.at, rest = cutTime(stored)
+	p.rank, rest = aggregate.CutUint(rest)
+	columns, rest = aggregate.CutField(rest)
+	return p, columns, rest
+}
+
+// column returns one of an event's columns.
+func column(columns []byte, number int) (operand []byte) {
+	for range number + 1 {
+		operand, columns = aggregate.CutField(columns)
+	}
+	return operand
+}
+
+// branch stands for a page and all below it.
+type branch struct {
+	first, last place
+	page        uint64
+	summaries   []byte
+}
+
+func (b branch) appendTo(dst []byte) []byte {
+	return aggregate.AppendField(binary.AppendUvarint(b.last.appendTo(b.first.appendTo(dst)), b.page), b.summaries)
+}
+
+func cutBranch(stored []byte) (b branch, rest []byte) {
+	b.first, rest = cutPlace(stored)
+	b.last, rest = cutPlace(rest)
+	b.page, rest = aggregate.CutUint(rest)
+	b.summaries, rest = aggregate.CutField(rest)
+	return b, rest
+}
+
+// cutEntry reads what the events of a page at height 0 and the branches of a
+// higher one have in common.
+func cutEntry(stored []byte, height int) (first, last place, rest []byte) {
+	if height == 0 {
+		first, _, rest = cutEvent(stored)
+		return first, first, rest
+	}
+	b, rest := cutBranch(stored)
+	return b.first, b.last, rest
+}
+
+// skipEntries returns what follows so many entries.
+func skipEntries(entries []byte, height, count int) []byte {
+	for ; count > 0 && len(entries) > 0; count-- {
+		_, _, entries = cutEntry(entries, height)
+	}
+	return entries
+}
+
+// upTo returns the part of some bytes that comes before their rest.
+func upTo(all, rest []byte) []byte { return all[:len(all)-len(rest)] }

@@ -1,0 +1,161 @@
+package features
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+)
+
+// mostErased bounds the pieces that one call of Advance deletes.
+const mostErased = 4096
+
+// head is what the key that is being visited has beside its cohorts.
+type head struct {
+	latest   event.Time // of its events, strays aside; NoTime if it has no state
+	hasTimer bool
+	retired  []uint64 // the cohorts that it has and the plan no longer does
+}
+
+// visit reads a key's head. It changes nothing in the store.
+func (in *instance) visit(key []byte) {
+	in.arena.Reset()
+	in.key = key
+	in.readHead(in.space.Get(key, headPiece))
+}
+
+func (in *instance) readHead(stored []byte) {
+	var hasTimer uint64
+	in.latest, stored = cutTime(stored)
+	hasTimer, stored = aggregate.CutUint(stored)
+	in.hasTimer, in.retired = hasTimer != 0, in.retired[:0]
+	cohorts := in.cohorts // in order of number, as the stored ones are
+	for len(stored) > 0 {
+		number, rest := aggregate.CutUint(stored)
+		var part []byte
+		part, stored = aggregate.CutField(rest)
+		for ; len(cohorts) > 0 && cohorts[0].Number < number; cohorts = cohorts[1:] {
+			cohorts[0].read(nil)
+		}
+		if len(cohorts) == 0 || cohorts[0].Number != number {
+			in.retired = append(in.retired, number)
+			continue
+		}
+		cohorts[0].read(part)
+		cohorts = cohorts[1:]
+	}
+	for _, c := range cohorts {
+		c.read(nil)
+	}
+}
+
+// leave writes the head back.
+func (in *instance) leave() {
+	in.stored = append(appendTime(in.stored[:0], in.latest), 0)
+	if in.hasTimer {
+		in.stored[len(in.stored)-1] = 1
+	}
+	for _, c := range in.cohorts {
+		if c.lastRank > 0 {
+			in.inner = c.appendTo(in.inner[:0])
+			in.stored = aggregate.AppendField(binary.AppendUvarint(in.stored, c.Number), in.inner)
+		}
+	}
+	in.space.Set(in.key, headPiece, in.stored)
+	for _, number := range in.retired {
+		in.erase(cohortPrefix(number), math.MaxInt)
+	}
+}
+
+// erase deletes up to so many of the key's pieces that have a prefix, and reports
+// whether that was all of them.
+func (in *instance) erase(prefix []byte, most int) (done bool) {
+	in.cuts.forget(in.key, allSeries)
+	for piece := range in.space.Pieces(in.key, prefix) {
+		if !bytes.HasPrefix(piece, prefix) {
+			break
+		}
+		if most--; most < 0 {
+			return false
+		}
+		in.space.Delete(in.key, piece)
+	}
+	return true
+}
+
+// eraseAll is erase for all of the key but its head.
+func (in *instance) eraseAll(most int) (done bool) {
+	hasPieces := len(in.retired) > 0
+	for _, c := range in.cohorts {
+		hasPieces = hasPieces || c.hasPieces()
+	}
+	return !hasPieces || in.erase([]byte{cohortPiece}, most)
+}
+
+// restart empties the key, and leaves it its timer.
+func (in *instance) restart() {
+	hasTimer := in.hasTimer
+	in.eraseAll(math.MaxInt)
+	in.readHead(nil)
+	in.hasTimer = hasTimer
+}
+
+func (in *instance) planExpiry() {
+	for _, c := range in.cohorts {
+		if in.reach = max(in.reach, c.reach); c.endless {
+			in.reach = 0
+			break
+		}
+	}
+	if ttl := in.settings.TTL; ttl > 0 && (in.reach == 0 || ttl < in.reach) {
+		in.life = ttl
+	} else {
+		in.life = in.reach
+	}
+}
+
+// touch notes the time of an event. The key's one timer is not moved with every
+// event, but set again when it turns out to be early.
+func (in *instance) touch(at event.Time) {
+	if !step.Stray(at, in.ctx.Now) {
+		in.latest = max(in.latest, at)
+	} else if in.latest == event.NoTime {
+		in.latest = in.ctx.Now
+	}
+	if !in.hasTimer && in.life > 0 {
+		in.clock.Set(in.latest.Add(in.life), in.key, nil, nil)
+		in.hasTimer = true
+	}
+}
+
+// Advance implements step.Instance. It clears the keys that have expired.
+func (in *instance) Advance(*event.Batch) (worked bool, err error) {
+	if in.ctx.Final {
+		return false, nil
+	}
+	if !in.start.isSet() && in.ctx.Watermark != event.NoTime {
+		in.noteStart(in.ctx.Watermark.Add(in.lateness)) // other tasks have had events
+	}
+	due, worked := in.clock.Next()
+	if due == nil {
+		return worked, nil
+	}
+	switch in.visit(due.Key); {
+	case in.latest == event.NoTime:
+	case in.life == 0: // since an edit
+		in.hasTimer = false
+		in.leave()
+	case in.latest.Add(in.life) > due.Watermark:
+		in.clock.Set(in.latest.Add(in.life), in.key, nil, nil)
+	case !in.eraseAll(mostErased):
+		in.clock.Set(due.At, in.key, nil, nil)
+	default:
+		if in.space.Delete(in.key, headPiece); in.life == in.reach {
+			in.forgotten.at = max(in.forgotten.at, in.latest)
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,122 @@
+package features
+
+import (
+	"slices"
+	"strings"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+)
+
+func (c *cohort) needsHistory() bool { return c.History && (!c.loaded.isSet() || c.loading.isSet()) }
+
+// NeedsHistory implements step.Historian.
+func (in *instance) NeedsHistory() bool {
+	return in.settings.History != nil && slices.ContainsFunc(in.cohorts, (*cohort).needsHistory)
+}
+
+// BeginHistory implements step.Historian.
+func (in *instance) BeginHistory(spill func() error) error {
+	in.loadedEnd = event.MinTime
+	for _, c := range in.cohorts {
+		if !c.needsHistory() {
+			continue
+		}
+		if !c.loading.isSet() {
+			c.loading.set(in.ctx.Now)
+			continue
+		}
+		for key := range in.space.Keys() {
+			if in.visit(key); c.lastRank == 0 {
+				continue
+			}
+			for c.hasPieces() && !in.erase(c.prefix, mostErased) {
+				if err := spill(); err != nil {
+					return err
+				}
+			}
+			in.visit(key) // a commit ends the life of what was read
+			c.read(nil)
+			in.leave()
+			if err := spill(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Remember implements step.Historian. A row without a time precedes all events.
+func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
+	n, at := in.readNote(row), max(row.Time, event.MinTime)
+	if !step.Stray(at, in.ctx.Now) {
+		in.loadedEnd = max(in.loadedEnd, at)
+	}
+	if !owns(n.key) {
+		return
+	}
+	in.historyRows.Add(1)
+	if n.id == nil && len(in.id) > 0 {
+		in.env.Warner.Warnf("no id "+in.name, "%s: this row of the history of %s has no id, so an event that repeats it counts twice", row.Place, in.name)
+	}
+	in.visit(n.key)
+	for _, c := range in.cohorts {
+		if c.loading.isSet() {
+			c.historyEnd = max(c.historyEnd, at)
+			c.add(at, in.operands, n.resets, n.id)
+		}
+	}
+	if row.Time == event.NoTime {
+		at = in.ctx.Now
+	}
+	in.touch(at)
+	in.leave()
+}
+
+// EndHistory implements step.Historian.
+func (in *instance) EndHistory() {
+	if in.loadedEnd == event.MinTime && in.historyRows.Load() == 0 {
+		in.env.Warner.Warnf("empty history "+in.name, "the history of %s has no row with the key %s", in.name, strings.Join(in.Fields, ", "))
+	}
+	for _, c := range in.cohorts {
+		if c.loading.isSet() {
+			c.loading.set(event.NoTime)
+			c.loaded.set(in.loadedEnd)
+		}
+	}
+}
+
+// noteStart is told of times at which the stream was under way.
+func (in *instance) noteStart(at event.Time) {
+	if in.start.isSet() {
+		in.start.at = min(in.start.at, at)
+		return
+	}
+	in.start.at = at
+	for _, c := range in.cohorts {
+		if !in.hasGap(c) {
+			continue
+		}
+		end := "has no rows"
+		if c.loaded.at != event.MinTime {
+			end = "ends at " + string(c.loaded.at.AppendRFC3339(nil))
+		}
+		in.env.Warner.Warnf("gap "+in.name, "the history of %s %s and the stream starts at %s, a gap of more than max_gap (%s); features that span it are marked _incomplete",
+			in.name, end, at.AppendRFC3339(nil), in.settings.MaxGap)
+	}
+}
+
+func (in *instance) hasGap(c *cohort) bool {
+	return in.settings.MaxGap > 0 && c.loaded.isSet() && !c.missed.isSet() && in.start.at > c.loaded.at.Add(in.settings.MaxGap)
+}
+
+// unseen returns the span whose events a cohort has from neither history nor stream.
+func (in *instance) unseen(c *cohort) span {
+	switch {
+	case c.missed.isSet():
+		return span{endOf(c.loaded.at), endOf(c.missed.at)}
+	case in.hasGap(c):
+		return span{endOf(c.loaded.at), place{at: in.start.at}}
+	}
+	return span{}
+}

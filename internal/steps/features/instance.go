@@ -1,0 +1,163 @@
+package features
+
+import (
+	"time"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+// instance is the step within one task. All that it knows of a key is read from
+// the store when it visits that key, and written back before it leaves.
+type instance struct {
+	*Step
+	workspace
+	head
+	ctx      *step.Context
+	clock    *keyed.Clock
+	cohorts  []*cohort
+	features []feature
+	perKey   bool
+	// life is how long after its latest event a key's state is of use, or 0 for ever.
+	life, reach time.Duration
+
+	start, latestSeen, forgotten *mark
+	loadedEnd                    event.Time // of the rows so far, during a load
+
+	operands      [][]byte
+	stored, inner []byte
+}
+
+// Open implements step.Stateful.
+func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
+	local := ctx.Space.Local()
+	plan, err := loadPlan(local)
+	if err != nil {
+		return nil, err
+	}
+	in := &instance{
+		Step: s, workspace: workspace{space: ctx.Space, cuts: newCuts(ctx.Store)}, ctx: ctx,
+		// The ttl is kept here, by the timer that each key has anyway.
+		clock: keyed.NewClock(ctx, s.env.Pipeline, spec.Keeping{Watermark: s.settings.Watermark}), perKey: spec.PerKey(s.settings.Keeping),
+		start: loadMark(local, startMark, 0), latestSeen: loadMark(local, latestMark, 0), forgotten: loadMark(local, forgottenMark, 0),
+		operands: make([][]byte, len(s.set)),
+	}
+	added := plan.revise(s.settings, func(c cohortPlan) bool {
+		if s.settings.History != nil {
+			return c.History
+		}
+		return !c.History || loadMark(local, loadedMark, c.Number).isSet()
+	})
+	plan.save(local)
+	series := 0
+	for _, p := range plan.Cohorts {
+		c := newCohort(s, p, &in.workspace, series)
+		c.loading, c.loaded, c.missed = loadMark(local, loadingMark, p.Number), loadMark(local, loadedMark, p.Number), loadMark(local, missedMark, p.Number)
+		if added && p.Number == plan.Last {
+			c.missed.set(in.latestSeen.at)
+		}
+		in.cohorts, series = append(in.cohorts, c), series+1+len(c.distincts)
+	}
+	for i := range s.set {
+		for _, c := range in.cohorts {
+			if f, ok := c.feature(&s.set[i]); ok {
+				in.features = append(in.features, f)
+			}
+		}
+	}
+	in.planExpiry()
+	return in, nil
+}
+
+// Process implements step.Instance.
+func (in *instance) Process(e *event.Event) {
+	n := in.readNote(e)
+	visit := in.clock.Enter(n.key, e)
+	if visit.Time < visit.Watermark {
+		in.late.Add(1)
+	}
+	// The event's own partition may be ahead of others that this key has events in.
+	watermark := in.ctx.Watermark
+	if in.perKey {
+		watermark = visit.Watermark
+	}
+	in.visit(n.key)
+	if !step.Stray(visit.Time, in.ctx.Now) {
+		in.noteStart(visit.Time)
+		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
+		if ttl := in.settings.TTL; ttl > 0 && in.latest != event.NoTime && in.latest.Add(ttl) <= visit.Time {
+			in.restart()
+		}
+	}
+	incomplete, repeat := false, false
+	for _, c := range in.cohorts {
+		if c.lastRank == 0 { // for all that is known, the key had state that has expired
+			c.events.gone = min(in.forgotten.at, watermark.Add(-c.reach))
+		}
+		c.prune(watermark)
+		p, found := c.find(visit.Time, n.id)
+		if !found {
+			p = c.add(visit.Time, in.operands, n.resets, nil)
+		}
+		incomplete, repeat = c.look(p, in.unseen(c)) || incomplete, repeat || found
+	}
+	if incomplete {
+		in.incomplete.Add(1)
+	}
+	if repeat {
+		in.repeats.Add(1)
+	}
+	features := e.Arena().Keep(in.appendFeatures(e.Arena().Tail(), incomplete))
+	in.touch(visit.Time)
+	in.leave()
+	if err := in.put(e, features); err != nil {
+		e.Fail(err)
+	}
+}
+
+// readNote also fills in.operands.
+func (in *instance) readNote(e *event.Event) note {
+	n := noteOf(e)
+	rest := n.operands
+	for i := range in.operands {
+		in.operands[i], rest = aggregate.CutField(rest)
+	}
+	return n
+}
+
+// appendFeatures follows a look of every cohort.
+func (in *instance) appendFeatures(dst []byte, incomplete bool) []byte {
+	dst = append(dst, '{')
+	for i := range in.features {
+		f := &in.features[i]
+		dst = f.appendResult(event.AppendMember(dst, f.Label, nil))
+	}
+	if incomplete {
+		dst = append(dst, `,"`+spec.Incomplete+`":true`...)
+	}
+	return append(dst, '}')
+}
+
+// Flush implements step.Flusher. These marks only ever make features more
+// cautious, so an event that fails may leave its time in them.
+func (in *instance) Flush() {
+	in.start.save()
+	in.latestSeen.save()
+	in.forgotten.save()
+}
+
+// Describe implements step.Describer. It shows the features as of the key's latest event.
+func (in *instance) Describe(key []byte) []byte {
+	if in.visit(key); in.latest == event.NoTime {
+		return nil
+	}
+	incomplete := false
+	for _, c := range in.cohorts {
+		incomplete = c.look(endOf(in.latest), in.unseen(c)) || incomplete
+	}
+	described := in.latest.AppendRFC3339([]byte(`{"as_of":"`))
+	return append(in.appendFeatures(append(described, `","features":`...), incomplete), '}')
+}

@@ -1,0 +1,94 @@
+package features
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/state"
+)
+
+// planPiece is the task's own piece that holds the plan, as JSON.
+var planPiece = []byte{'p'}
+
+// plan says what the stored series hold. Features that were added to the
+// pipeline together are a cohort, and share their series, so an edit disturbs
+// only what it adds. A plan follows from the pipeline's edits alone, so all
+// tasks have the same.
+type plan struct {
+	Version int          `json:"version"`
+	Last    uint64       `json:"last"` // no cohort has had a greater number
+	Cohorts []cohortPlan `json:"cohorts"`
+}
+
+type cohortPlan struct {
+	Number  uint64       `json:"number"`
+	History bool         `json:"history,omitempty"`
+	Columns []columnPlan `json:"columns"`
+}
+
+// columnPlan is a feature, whatever it is called.
+type columnPlan struct {
+	Fn      string        `json:"fn"`
+	Of      string        `json:"of,omitempty"`
+	Where   string        `json:"where,omitempty"`
+	Over    time.Duration `json:"over,omitempty"`
+	Delay   time.Duration `json:"delay,omitempty"`
+	Dropped bool          `json:"dropped,omitempty"` // no longer filled in, and so never of use again
+}
+
+func columnOf(c spec.Compute) columnPlan {
+	return columnPlan{Fn: c.Fn, Of: c.Of, Where: c.Where, Over: c.Over, Delay: c.Delay}
+}
+
+func loadPlan(local *state.Local) (p plan, err error) {
+	stored := local.Get(planPiece)
+	if stored == nil {
+		return plan{Version: formatVersion}, nil
+	}
+	if err = json.Unmarshal(stored, &p); p.Version > formatVersion {
+		return p, fmt.Errorf("its state is in format %d, and this version of Garnish reads up to %d; upgrade it", p.Version, formatVersion)
+	} else if err != nil {
+		return p, fmt.Errorf("its state is damaged; start it afresh with --reset: %w", err)
+	}
+	return p, nil
+}
+
+func (p *plan) save(local *state.Local) {
+	stored, _ := json.Marshal(p) // numbers and strings always encode
+	if !slices.Equal(stored, local.Get(planPiece)) {
+		local.Set(planPiece, stored)
+	}
+}
+
+// revise fits the plan to the settings, keeping what it can of the cohorts that
+// are usable. It reports whether it has added a cohort, which is then the last.
+func (p *plan) revise(settings *spec.Features, usable func(cohortPlan) bool) (added bool) {
+	var missing []columnPlan
+	for _, compute := range settings.Compute {
+		if column := columnOf(compute); !slices.Contains(missing, column) {
+			missing = append(missing, column)
+		}
+	}
+	p.Cohorts = slices.DeleteFunc(p.Cohorts, func(c cohortPlan) bool {
+		if !usable(c) {
+			return true
+		}
+		before := len(missing)
+		for i, column := range c.Columns {
+			if at := slices.Index(missing, column); at >= 0 {
+				missing = slices.Delete(missing, at, at+1)
+			} else {
+				c.Columns[i].Dropped = true
+			}
+		}
+		return len(missing) == before
+	})
+	if len(missing) > 0 {
+		p.Last++
+		p.Cohorts = append(p.Cohorts, cohortPlan{Number: p.Last, History: settings.History != nil, Columns: missing})
+	}
+	return len(missing) > 0
+}

@@ -1,0 +1,165 @@
+package features
+
+import (
+	"encoding/binary"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/state"
+)
+
+const (
+	pageBranches = 16
+	// topBranches is small because the root is written with every event.
+	topBranches = 3
+	mostHeight  = 32
+	// mostPruned bounds the leaves that one event removes, and so its changes.
+	mostPruned = 64
+)
+
+// workspace is what all series of a task share.
+type workspace struct {
+	space *state.Space
+	cuts  *cuts
+	key   []byte      // that is being visited
+	arena event.Arena // lasts for the visit
+	piece []byte
+}
+
+func (w *workspace) join(a, b, c []byte) []byte {
+	return append(append(append(w.arena.Alloc(len(a) + len(b) + len(c))[:0], a...), b...), c...)
+}
+
+// pages is one cohort's pieces of the key that is being visited.
+type pages struct {
+	*workspace
+	prefix   []byte
+	lastPage uint64
+}
+
+// name starts the name of a piece, which is valid until the next.
+func (p *pages) name(kind byte) []byte {
+	p.piece = append(append(p.piece[:0], p.prefix...), kind)
+	return p.piece
+}
+
+func (p *pages) pageName(page uint64) []byte {
+	p.piece = binary.AppendUvarint(p.name(pagePiece), page)
+	return p.piece
+}
+
+func (p *pages) page(page uint64) []byte { return p.space.Get(p.key, p.pageName(page)) }
+
+func (p *pages) newPage() uint64 {
+	p.lastPage++
+	return p.lastPage
+}
+
+// write stores a page and returns its branch.
+func (s *series) write(page uint64, entries []byte, height int) []byte {
+	b := branch{page: page}
+	b.first, _, _ = cutEntry(entries, height)
+	all := fold{functions: s.functions, summaries: s.scratch}
+	all.reset()
+	for rest := entries; len(rest) > 0; {
+		if height == 0 {
+			var columns []byte
+			b.last, columns, rest = cutEvent(rest)
+			all.add(b.last.at, columns)
+		} else {
+			var child branch
+			child, rest = cutBranch(rest)
+			b.last = child.last
+			all.merge(child.summaries)
+		}
+	}
+	b.summaries = s.arena.Keep(all.appendTo(s.arena.Tail()))
+	s.space.Set(s.key, s.pageName(page), entries)
+	return s.arena.Keep(b.appendTo(s.arena.Tail()))
+}
+
+// plant puts an entry into the tree: an event at its place, if level is 0, or
+// the branch of a leaf at the end.
+func (s *series) plant(entry []byte, p place, level int) {
+	s.cuts.forget(s.key, s.number)
+	s.ripe = min(s.ripe, p.at)
+	s.top = s.graft(s.top, s.height, entry, p, level)
+	if len(skipEntries(s.top, s.height, topBranches)) > 0 {
+		s.top = s.write(s.newPage(), s.top, s.height)
+		s.height++
+	}
+}
+
+// graft returns a page's entries once entry is in it or below it.
+func (s *series) graft(entries []byte, height int, entry []byte, p place, level int) []byte {
+	switch {
+	case height == 0:
+		return s.insertEvent(entries, entry, p)
+	case height == level:
+		return s.join(entries, entry, nil)
+	}
+	from := entries
+	child, rest := cutBranch(from)
+	for len(rest) > 0 && !p.before(child.last) {
+		from = rest
+		child, rest = cutBranch(from)
+	}
+	below := s.graft(s.page(child.page), height-1, entry, p, level)
+	most := pageBranches
+	if height == 1 {
+		most = leafEvents + spareEvents
+	}
+	var sibling []byte
+	if excess := skipEntries(below, height-1, most); len(excess) > 0 {
+		if level == 0 { // a page that grows only at its end is left full
+			excess = skipEntries(below, height-1, most/2)
+		}
+		below, sibling = upTo(below, excess), s.write(s.newPage(), excess, height-1)
+	}
+	return s.join(s.join(upTo(entries, from), s.write(child.page, below, height-1), sibling), rest, nil)
+}
+
+func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte, paged bool)) {
+	budget := mostPruned
+	s.ripe = event.MaxTime
+	s.top = s.shed(s.top, s.height, func(leaf branch) bool {
+		if leaf.last.at > horizon || budget == 0 {
+			s.ripe = leaf.last.at
+			return false
+		}
+		for rest := s.page(leaf.page); len(rest) > 0; {
+			p, columns, next := cutEvent(rest)
+			drop(p, columns, true)
+			rest = next
+		}
+		budget, s.gone = budget-1, max(s.gone, leaf.last.at)
+		return true
+	})
+	if budget < mostPruned {
+		s.cuts.forget(s.key, s.number)
+	}
+	if len(s.top) == 0 {
+		s.height = 1
+	}
+}
+
+// shed removes leaves from the front for as long as take takes them. It returns
+// the branches that are left, and the very same slice if none has changed.
+func (s *series) shed(branches []byte, height int, take func(leaf branch) bool) []byte {
+	for len(branches) > 0 {
+		child, rest := cutBranch(branches)
+		if height == 1 && !take(child) {
+			break
+		}
+		if height > 1 {
+			before := s.page(child.page)
+			if left := s.shed(before, height-1, take); len(left) > 0 && &left[0] == &before[0] {
+				break
+			} else if len(left) > 0 {
+				return s.join(s.write(child.page, left, height-1), rest, nil)
+			}
+		}
+		s.space.Delete(s.key, s.pageName(child.page))
+		branches = rest
+	}
+	return branches
+}

@@ -1,0 +1,138 @@
+package features
+
+import (
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/garnish/internal/aggregate"
+	"example.com/garnish/internal/event"
+)
+
+// window is the columns of a cohort that look at the same span of time.
+type window struct {
+	over, delay time.Duration
+	fold        fold
+
+	// These are for the event that is being answered.
+	span    span
+	clipped bool // by a reset
+}
+
+func newFold(functions []aggregate.Function, number int, columns []int) fold {
+	count := slices.Max(columns) + 1
+	f := fold{functions: functions[:count], summaries: make([]aggregate.Summary, count), number: number}
+	if len(columns) < count {
+		for i := range count {
+			f.unwanted = append(f.unwanted, !slices.Contains(columns, i))
+		}
+	}
+	return f
+}
+
+func (c *cohort) planWindows(functions []aggregate.Function) {
+	for _, first := range c.Columns {
+		if first.Dropped || c.windowOf(first) != nil {
+			continue
+		}
+		var columns []int
+		for i, column := range c.Columns {
+			if !column.Dropped && column.Over == first.Over && column.Delay == first.Delay {
+				columns = append(columns, i)
+			}
+		}
+		c.windows = append(c.windows, &window{over: first.Over, delay: first.Delay, fold: newFold(functions, 1+len(c.windows), columns)})
+	}
+}
+
+func (c *cohort) windowOf(column columnPlan) *window {
+	for _, w := range c.windows {
+		if w.over == column.Over && w.delay == column.Delay {
+			return w
+		}
+	}
+	return nil
+}
+
+// look works out every window of the event at a place. It reports whether one
+// lacks events: some that are gone, or those of a span that was never seen.
+func (c *cohort) look(p place, unseen span) (incomplete bool) {
+	reset, wasReset := c.lastReset(p)
+	reset.rank--
+	for _, w := range c.windows {
+		if w.span = (span{beforeAll, p}); w.delay > 0 {
+			w.span.upTo = endOf(p.at.Add(-w.delay))
+		}
+		if start := w.span.upTo.at.Add(-w.over); w.over > 0 && start > event.MinTime {
+			w.span.after = endOf(start)
+		}
+		if w.clipped = wasReset && w.span.after.before(reset); w.clipped {
+			w.span.after = reset
+		}
+		c.events.gather(&w.fold, w.span)
+		if w.span.after == beforeAll && w.over == 0 {
+			incomplete = incomplete || w.span.upTo.before(endOf(c.events.gone)) // the base has later events
+		} else {
+			incomplete = incomplete || w.span.after.at < c.events.gone
+		}
+		incomplete = incomplete || w.span.after.before(unseen.upTo) && unseen.after.before(w.span.upTo) && unseen.after.before(unseen.upTo)
+	}
+	return incomplete
+}
+
+// feature is where the result of one of the step's aggregates comes from.
+type feature struct {
+	*aggregate.Aggregate
+	cohort   *cohort
+	column   int
+	window   *window
+	distinct *distinct
+}
+
+func (c *cohort) feature(a *aggregate.Aggregate) (f feature, ok bool) {
+	f = feature{Aggregate: a, cohort: c, column: slices.Index(c.Columns, columnOf(a.Compute)), window: c.windowOf(columnOf(a.Compute))}
+	for _, d := range c.distincts {
+		if d.column == f.column {
+			f.distinct = d
+		}
+	}
+	return f, f.column >= 0
+}
+
+// appendResult follows the cohort's look.
+func (f *feature) appendResult(dst []byte) []byte {
+	summary := &f.window.fold.summaries[f.column]
+	switch {
+	case f.distinct != nil:
+		return strconv.AppendInt(dst, f.countDistinct(), 10)
+	case f.Function != aggregate.List:
+		return summary.AppendJSON(f.Function, dst)
+	}
+	start := len(dst)
+	f.each(func(value []byte) { dst = append(append(dst, ','), value...) })
+	if len(dst) == start {
+		return append(dst, event.Null...)
+	}
+	dst[start] = '['
+	return append(dst, ']')
+}
+
+// countDistinct goes through the events only where the count of stretches cannot
+// tell: after a reset, and for an event so late that hardly any are left.
+func (f *feature) countDistinct() int64 {
+	w := f.window
+	if !w.clipped && (w.over == 0 || w.span.upTo.at >= f.distinct.changes.gone) {
+		return f.distinct.count(w.span.upTo)
+	}
+	values := map[string]struct{}{}
+	f.each(func(value []byte) { values[string(value)] = struct{}{} })
+	return int64(len(values))
+}
+
+func (f *feature) each(visit func(operand []byte)) {
+	f.cohort.events.each(f.window.span, func(columns []byte) {
+		if operand := column(columns, f.column); operand != nil {
+			visit(operand)
+		}
+	})
+}
