@@ -18,7 +18,7 @@ import (
 // must end every call that the steps are blocked in, when it has failed.
 func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
 	r.gate.Tables = tables
-	if err := r.start(); err != nil {
+	if err := r.start(stop); err != nil {
 		return err
 	}
 	running, finished := context.WithCancel(context.WithoutCancel(stop))
@@ -68,10 +68,13 @@ func (r *Runner) openTask() error {
 	return nil
 }
 
-func (r *Runner) start() error {
+func (r *Runner) start(stop context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.openTask(); err != nil {
+		return err
+	}
+	if err := r.Histories.Load(stop, r.task, r.gate.Tables, nil, r.commitLocked); err != nil {
 		return err
 	}
 	r.dirty = true // where the inputs start is settled now
