@@ -113,6 +113,20 @@ func KeyParts(key []byte, count int) iter.Seq[[]byte] {
 	}
 }
 
+// NormalizeKey returns what a key of count parts would be, had it been made with n.
+func NormalizeKey(key []byte, count int, n Normalize) (normal []byte) {
+	if n == 0 {
+		return key
+	}
+	for part := range KeyParts(key, count) {
+		if part = n.apply(bytes.Clone(part)); count == 1 {
+			return part
+		}
+		normal = AppendSized(normal, part)
+	}
+	return normal
+}
+
 func cutKeyPart(key []byte, count int) (part, rest []byte) {
 	if count == 1 {
 		return key, nil

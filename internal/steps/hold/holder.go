@@ -1,0 +1,163 @@
+package hold
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
+)
+
+// mostFreed is how many keys are lined up for release at a time.
+const mostFreed = 1 << 16
+
+// holder is the step within one task. Only the parked events are stored: which
+// keys are free is worked out again from the table whenever a task opens.
+type holder struct {
+	*Hold
+	ctx           *step.Context
+	parked, bytes int64
+
+	seen     table.View // what freed accounts for; nil if every key must be looked up
+	freed    [][]byte   // keys whose events are to leave
+	restorer event.Restorer
+	arena    event.Arena
+	key      []byte
+	stored   []byte
+}
+
+// Open implements step.Stateful.
+func (h *Hold) Open(ctx *step.Context) (step.Instance, error) {
+	opened := &holder{Hold: h, ctx: ctx}
+	for key := range ctx.Space.Keys() {
+		l, err := loadLine(ctx.Space, key)
+		if err != nil {
+			return nil, err
+		}
+		opened.parked, opened.bytes = opened.parked+l.len(), opened.bytes+int64(l.bytes)
+	}
+	return opened, ctx.Store.Err()
+}
+
+// Process implements step.Instance. It parks the event.
+func (h *holder) Process(e *event.Event) {
+	h.key, _ = h.AppendKey(h.key[:0], e)
+	h.stored = e.AppendStored(h.stored[:0])
+	l, err := loadLine(h.ctx.Space, h.key)
+	if err == nil && h.bytes+int64(len(h.stored)) > h.mostBytes {
+		// Pausing the input would hold every other key too, and perhaps for ever.
+		err = fmt.Errorf("%d held events fill max_bytes; delete rows of table %s or raise max_bytes, and run again", h.parked, h.table.Spec.Name)
+	}
+	if err != nil {
+		e.Fail(&step.FatalError{Err: err})
+		return
+	}
+	h.ctx.Space.Set(h.key, parkedPiece(l.end), h.stored)
+	line{l.first, l.end + 1, l.bytes + uint64(len(h.stored))}.save(h.ctx.Space, h.key)
+	h.count(1, len(h.stored))
+	e.Fate = event.Dropped
+}
+
+func (h *holder) count(events int64, bytes int) {
+	h.parked, h.bytes = h.parked+events, h.bytes+int64(bytes)
+	h.ctx.Store.OnRollback(func() { h.parked, h.bytes = h.parked-events, h.bytes-int64(bytes) })
+}
+
+// Advance implements step.Instance. It releases one event.
+func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
+	view := h.ctx.Tables.Views[h.table.Number]
+	if h.parked == 0 {
+		h.seen, h.freed = view, nil
+		return false, nil
+	}
+	if len(h.freed) == 0 && (view != h.seen || h.ctx.Final) {
+		err = h.findFreed(view)
+	}
+	if err != nil || len(h.freed) == 0 {
+		return false, err
+	}
+	return true, h.release(h.freed[0], out)
+}
+
+// findFreed lines up keys that have parked events and are no longer held. Keys
+// are stored as the events spell them, so a table's own can be used only if it
+// does not normalize.
+func (h *holder) findFreed(view table.View) error {
+	candidates := h.ctx.Space.Keys()
+	if h.seen != nil && h.table.Normalize == 0 && !h.ctx.Final {
+		if changed, cost, known := view.Changed(h.index, h.seen); known && cost <= h.parked {
+			candidates = changed
+		}
+	}
+	h.seen = view
+	for key := range candidates {
+		if h.ctx.Space.Get(key, linePiece) == nil {
+			continue
+		}
+		if held, err := h.isHeld(key); err != nil {
+			return err
+		} else if held && !h.ctx.Final {
+			continue
+		}
+		if h.freed = append(h.freed, bytes.Clone(key)); len(h.freed) == mostFreed {
+			h.seen = nil
+			break
+		}
+	}
+	slices.SortFunc(h.freed, bytes.Compare)
+	return nil
+}
+
+func (h *holder) isHeld(key []byte) (bool, error) {
+	h.arena.Reset()
+	return h.hasRow(h.ctx.Tables, event.NormalizeKey(key, len(h.Fields), h.table.Normalize), &h.arena)
+}
+
+// release emits a key's oldest event, or takes the key off the list if it has none.
+func (h *holder) release(key []byte, out *event.Batch) error {
+	l, err := loadLine(h.ctx.Space, key)
+	if err != nil || l.len() == 0 {
+		h.freed = h.freed[1:]
+		return err
+	}
+	e, piece := out.Add(), parkedPiece(l.first)
+	stored := h.ctx.Space.Get(key, piece)
+	if err := h.restorer.Restore(e, stored); err != nil {
+		e.Fate = event.Dropped
+		return err
+	}
+	h.count(-1, -len(stored))
+	line{l.first + 1, l.end, l.bytes - uint64(len(stored))}.save(h.ctx.Space, key)
+	h.ctx.Space.Delete(key, piece)
+	if !h.ctx.Final {
+		return nil
+	}
+	held, err := h.isHeld(key)
+	if held {
+		h.warner.Warnf("still held "+h.name, `%s: input ended while keys were held; their events leave last, with "_held": true`, h.name)
+		err = e.Set(h.stillHeld, []byte("true"))
+	}
+	return err
+}
+
+// Parked implements step.Buffer.
+func (h *holder) Parked() int64 { return h.parked }
+
+// Full implements step.Buffer.
+func (*holder) Full() bool { return false }
+
+// Watermark implements step.Buffer. A key may be held for days, and time must
+// move on for the others.
+func (*holder) Watermark() event.Time { return event.MaxTime }
+
+// Describe implements step.Describer.
+func (h *holder) Describe(key []byte) []byte {
+	l, err := loadLine(h.ctx.Space, key)
+	if err != nil || l.len() == 0 {
+		return nil
+	}
+	return append(strconv.AppendInt([]byte(`{"held":`), l.len(), 10), '}')
+}
