@@ -16,8 +16,9 @@ const (
 // event notes where each of them is, so that steps reach it without a search.
 //
 // The first batch seals the layout. Paths made after that still work, by
-// searching the event's text.
+// searching the event's text. Any goroutine may make paths and batches.
 type Layout struct {
+	mu     sync.Mutex // guards the layout until it is sealed
 	names  []string
 	labels [][]byte // `,"name":` for each slot
 
@@ -37,6 +38,8 @@ func (l *Layout) Path(text string) *Path { return l.bind(ParsePath(text)) }
 func (l *Layout) Field(parts ...string) *Path { return l.bind(PathOf(parts...)) }
 
 func (l *Layout) bind(p *Path) *Path {
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	p.root, p.whole = l.slot(p.parts[0]), l.slot(p.text)
 	p.plain = len(p.parts) == 1 && p.root != noSlot && !IsHiddenName(p.text)
 	return p
@@ -65,6 +68,8 @@ func (l *Layout) slot(name string) int {
 
 func (l *Layout) seal() {
 	l.sealOnce.Do(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		l.sealed = true
 		l.sameBucket = make([]uint16, len(l.names))
 		for slot, name := range l.names {

@@ -20,6 +20,8 @@ type code struct {
 	eval     func(*run) value
 	constant *value      // its value, if that is the same for every event
 	path     *event.Path // its path, if it only reads one
+	name     string      // tells that path from all others
+	implies  []Guard     // what holds wherever it is true
 }
 
 func constant(v value) code { return code{eval: func(*run) value { return v }, constant: &v} }

@@ -2,8 +2,7 @@ package expr
 
 import (
 	"bytes"
-	"fmt"
-	"regexp"
+	"slices"
 
 	"github.com/expr-lang/expr/ast"
 
@@ -66,7 +65,12 @@ func (c *compiler) unary(n *ast.UnaryNode) code {
 
 func (c *compiler) binary(n *ast.BinaryNode) code {
 	if operator, ok := operators[n.Operator]; ok {
-		return c.apply(n.Left, n.Right, operator)
+		left, right := c.compile(n.Left), c.compile(n.Right)
+		combined := combine(left, right, operator)
+		if n.Operator == "==" {
+			combined.implies = equalityGuards(left, right)
+		}
+		return combined
 	}
 	switch n.Operator {
 	case "in":
@@ -74,12 +78,19 @@ func (c *compiler) binary(n *ast.BinaryNode) code {
 	case "matches":
 		return c.matches(n)
 	}
-	left, right := c.compile(n.Left).eval, c.compile(n.Right).eval
+	a, b := c.compile(n.Left), c.compile(n.Right)
+	left, right := a.eval, b.eval
 	switch n.Operator {
 	case "and", "&&":
-		return code{eval: func(r *run) value { return boolean(r.truth(left(r)) && r.truth(right(r))) }}
+		return code{
+			eval:    func(r *run) value { return boolean(r.truth(left(r)) && r.truth(right(r))) },
+			implies: slices.Concat(a.guards(), b.guards()),
+		}
 	case "or", "||":
-		return code{eval: func(r *run) value { return boolean(r.truth(left(r)) || r.truth(right(r))) }}
+		return code{
+			eval:    func(r *run) value { return boolean(r.truth(left(r)) || r.truth(right(r))) },
+			implies: eitherGuards(a.guards(), b.guards()),
+		}
 	case "??":
 		return code{eval: func(r *run) value {
 			if v := left(r); v.kind != kindNull {
@@ -129,7 +140,7 @@ func (c *compiler) in(n *ast.BinaryNode) code {
 			onlyTextsAndIntegers = false
 		}
 	}
-	return combine(left, right, func(r *run, x, list value) value {
+	among := combine(left, right, func(r *run, x, list value) value {
 		switch {
 		case x.kind == kindText && onlyTextsAndIntegers:
 			return boolean(texts[string(r.text(x))])
@@ -144,6 +155,8 @@ func (c *compiler) in(n *ast.BinaryNode) code {
 		}
 		return boolean(false)
 	})
+	among.implies = left.isAmong(elements...)
+	return among
 }
 
 func (r *run) in(x, collection value) value {
@@ -164,34 +177,30 @@ func (r *run) in(x, collection value) value {
 	return boolean(false)
 }
 
-var patterns = cache[*regexp.Regexp]{build: compilePattern}
-
-func compilePattern(text string) (*regexp.Regexp, error) {
-	const mostPatternBytes = 16 << 10
-	if len(text) > mostPatternBytes {
-		return nil, fmt.Errorf("the pattern is longer than %d KiB", mostPatternBytes>>10)
-	}
-	return regexp.Compile(text)
-}
+var patterns = cache[Pattern]{build: func(text string) (Pattern, error) {
+	pattern, _, err := CompilePattern(text)
+	return pattern, err
+}}
 
 func (c *compiler) matches(n *ast.BinaryNode) code {
 	left, right := c.compile(n.Left), c.compile(n.Right)
-	var fixed *regexp.Regexp
+	var fixed Pattern
 	if right.constant != nil {
 		var err error
-		if fixed, err = compilePattern(c.folding.string(*right.constant)); err != nil {
+		if fixed, err = patterns.build(c.folding.string(*right.constant)); err != nil {
 			return c.fail(n.Right, "%v", err)
 		}
+		c.program.bytes += fixed.Bytes()
 	}
 	return combine(left, right, func(r *run, text, source value) value {
-		const bytesPerPass = 64 // of pattern; matching takes time in the product of both lengths
-		if !neitherNull(text, source) || !r.spend(len(text.raw)*(1+len(source.raw)/bytesPerPass)) {
+		const stepsPerPass = 64 // matching takes time in the product of both sizes
+		if !neitherNull(text, source) {
 			return boolean(false)
 		}
 		pattern := fixed
-		if pattern == nil {
+		if pattern.Regexp == nil {
 			pattern = patterns.get(r, r.text(source))
 		}
-		return boolean(r.err == nil && pattern.Match(r.text(text)))
+		return boolean(r.spend(len(text.raw)*(1+pattern.Steps/stepsPerPass)) && pattern.Match(r.text(text)))
 	})
 }

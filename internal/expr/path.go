@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -49,7 +50,7 @@ func (c *compiler) path(parts []string) code {
 	c.program.fields = appendNew(c.program.fields, parts[0])
 	path := c.layout.Field(parts...)
 	if len(c.scope) == 0 {
-		return code{path: path, eval: func(r *run) value { return fromJSON(r.event.Get(path)) }}
+		return code{path: path, name: fmt.Sprintf("%q", parts), eval: func(r *run) value { return fromJSON(r.event.Get(path)) }}
 	}
 	// In a loop a field may be read any number of times, so each read is paid for.
 	root := c.layout.Field(parts[0])

@@ -34,6 +34,8 @@ type Program struct {
 	variables int
 	fields    []string
 	tables    []string
+	bytes     int64
+	frugal    bool
 }
 
 // Compile compiles text for events that have the layout, which may be sealed.
@@ -48,6 +50,8 @@ func Compile(text string, layout *event.Layout) (*Program, error) {
 	if p.root = c.compile(tree); c.err != nil {
 		return nil, c.err
 	}
+	const nodeBytes = 250 // of tree and closure
+	p.bytes += int64(c.nodes*nodeBytes + 2*c.folding.bytes + len(text))
 	return p, nil
 }
 
@@ -62,7 +66,7 @@ func Check(text string) (tables []string, err error) {
 
 // Bool evaluates a condition. Null is false.
 func (p *Program) Bool(e *event.Event, lookup Lookup) (bool, error) {
-	r := startRun(e, lookup, p.variables)
+	r := p.start(e, lookup)
 	holds := r.truth(p.root.eval(r))
 	err := r.finish()
 	return holds && err == nil, err
@@ -77,7 +81,7 @@ func (p *Program) Value(e *event.Event, lookup Lookup) ([]byte, error) {
 		}
 		return event.Null, nil
 	}
-	r := startRun(e, lookup, p.variables)
+	r := p.start(e, lookup)
 	result := r.json(p.root.eval(r))
 	if err := r.finish(); err != nil {
 		return nil, err
@@ -97,6 +101,31 @@ func (p *Program) Path() (string, bool) {
 // Fields returns the top-level fields that the expression names, in order of
 // first use. _input and _time are not fields.
 func (p *Program) Fields() []string { return slices.Clone(p.fields) }
+
+// Tables returns the tables that the expression looks up.
+func (p *Program) Tables() []string { return slices.Clone(p.tables) }
+
+// Bytes returns about how much memory the program holds.
+func (p *Program) Bytes() int64 { return p.bytes }
+
+// Frugal returns the program with far tighter bounds on one evaluation, in
+// proportion to the event. It is for expressions whose failure does not stop a
+// run, and that could otherwise slow every event to a crawl.
+func (p *Program) Frugal() *Program {
+	frugal := *p
+	frugal.frugal = true
+	return &frugal
+}
+
+// CheckCondition returns the error that Bool would give for every event, if the
+// expression is a constant.
+func (p *Program) CheckCondition() error {
+	var r run
+	if p.root.constant != nil {
+		r.truth(*p.root.constant)
+	}
+	return r.err
+}
 
 func errorAt(offset int, format string, args ...any) *Error {
 	return &Error{Offset: offset, Message: fmt.Sprintf(format, args...)}

@@ -135,10 +135,10 @@ func TestEvaluationErrors(t *testing.T) {
 		`_time - n`:                 "duration",
 		`upper(o)`:                  "upper needs text, not an object",
 		`lookup("down", n)`:         errTableDown.Error(),
-		`1..max`:                    "MiB",
+		`1..max`:                    "too many values",
 		`repeat(s, 999999) + s * 2`: "cannot compute",
 
-		`reduce(1..99, #acc + #acc, s)`:                               "MiB",
+		`reduce(1..99, #acc + #acc, s)`:                               "too many values",
 		`reduce(1..99, #acc * #acc, n)`:                               "digits",
 		`let l = 1..9999; let w = repeat(s, 9999); all(l, w != "no")`: "too much work",
 	} {

@@ -17,12 +17,16 @@ const (
 	nodeWork  = 16       // what it costs to evaluate one node in a loop
 	itemBytes = 48       // what it costs to unpack one element or member
 
+	// A frugal program may handle or build this much, and the event so many times over.
+	frugalWork   = 1 << 20
+	frugalPasses = 64
+
 	replacement = "\uFFFD"
 )
 
 var (
 	errTooMuchWork = errors.New("the expression does too much work on one event; look for loops within loops")
-	errTooLarge    = fmt.Errorf("the expression builds more than %d MiB of values on one event", mostBytes>>20)
+	errTooLarge    = errors.New("the expression builds too many values on one event; look for long ranges and repeats")
 )
 
 // run is the state of one evaluation. It keeps its first error; after that,
@@ -39,10 +43,13 @@ type run struct {
 
 var runs = sync.Pool{New: func() any { return new(run) }}
 
-func startRun(e *event.Event, lookup Lookup, variables int) *run {
+func (p *Program) start(e *event.Event, lookup Lookup) *run {
 	r := runs.Get().(*run)
 	r.event, r.arena, r.lookup = e, e.Arena(), lookup
-	r.reserve(variables)
+	if r.reserve(p.variables); p.frugal {
+		allowed := frugalWork + frugalPasses*e.Size()
+		r.work, r.bytes = max(mostWork-allowed, 0), max(mostBytes-allowed, 0)
+	}
 	return r
 }
 

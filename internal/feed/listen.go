@@ -63,6 +63,8 @@ func (l *logTable) listen(ctx, quiet context.Context) error {
 	err := l.drain(ctx)
 	if errors.Is(err, source.ErrReplaced) {
 		return errProbeNow
+	} else if err != nil {
+		return err
 	}
-	return err
+	return l.settle()
 }

@@ -33,6 +33,7 @@ type logTable struct {
 	// outdated says why the rows must be read afresh, or is nil.
 	outdated error
 	ready    bool
+	serving  bool // events may have seen the table
 	synced   time.Time
 }
 
@@ -47,6 +48,8 @@ func NewLog(cfg Config, rejecter Rejecter) (*Feed, error) {
 		return nil, errors.Join(err, l.close())
 	} else if !matches {
 		l.outdated = errors.New("the last run ended before it had saved its message keys")
+	} else {
+		l.outdated = l.resume()
 	}
 	f := newFeed(cfg.Use, l, cfg.Cadence, cfg.Log)
 	f.isLog = true
@@ -54,6 +57,13 @@ func NewLog(cfg Config, rejecter Rejecter) (*Feed, error) {
 }
 
 func (l *logTable) refresh(ctx context.Context) error {
+	if err := l.catchUp(ctx); err != nil {
+		return err
+	}
+	return l.settle()
+}
+
+func (l *logTable) catchUp(ctx context.Context) error {
 	if l.outdated == nil {
 		err := l.probe(ctx)
 		if err == nil {
@@ -82,7 +92,7 @@ func (l *logTable) replace(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	next := checkpoint{Loaded: true, Rejected: l.saved.Rejected, Aliases: l.aliases.commits}
+	next := checkpoint{Loaded: true, Rejected: l.saved.Rejected, Aliases: l.aliases.commits, Terms: l.compilation.terms()}
 	writer := l.table.Replace(table.ReplaceOptions{MaxShrink: 1})
 	defer writer.Abort()
 	err = l.readAll(ctx, l.reader, func(job *rowJob) error { return l.write(job, writer, &next) })
@@ -207,7 +217,11 @@ func (l *logTable) reject(job *rowJob, earlier int64) error {
 		}
 	}
 	name := l.Use.Spec.Name
-	l.Warner.Warnf("bad record "+name, "%s: %v; such records of table %s are skipped", job.bad[0].Place, job.bad[0].Err, name)
+	if l.Use.Compilers != nil {
+		l.announce(job)
+	} else {
+		l.Warner.Warnf("bad record "+name, "%s: %v; such records of table %s are skipped", job.bad[0].Place, job.bad[0].Err, name)
+	}
 	if l.rejecter == nil {
 		return nil
 	}

@@ -27,6 +27,7 @@ type rowReader struct {
 	normalize  event.Normalize
 	deleteWhen *expr.Program
 	check      func(table.Row) error // nil if every row suits every index
+	compilers  []table.Compiler
 	jobs       sync.Pool
 
 	// These are set for a changelog.
@@ -67,7 +68,7 @@ func hasOwnTimes(settings *spec.Table) bool {
 
 func newRowReader(use *step.TableUse, t *table.Table) (r *rowReader, err error) {
 	settings := use.Spec
-	r = &rowReader{layout: new(event.Layout), normalize: use.Normalize}
+	r = &rowReader{layout: new(event.Layout), normalize: use.Normalize, compilers: use.Compilers}
 	if r.intake, err = intake.New(settings.Name, &settings.Source, r.layout); err != nil {
 		return nil, err
 	}
@@ -234,6 +235,9 @@ func (r *rowReader) complete(row *table.Row, e *event.Event) bool {
 	if err == nil && !row.Deleted {
 		if row.JSON = e.JSON(); r.check != nil {
 			err = r.check(*row)
+		}
+		for i := 0; err == nil && i < len(r.compilers); i++ {
+			err = r.compilers[i].Check(*row)
 		}
 	}
 	if err != nil {

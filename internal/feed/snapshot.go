@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/source"
@@ -28,6 +29,9 @@ func NewSnapshot(cfg Config) (*Feed, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.compilation.update() != nil {
+		s.saved.Stamp = "" // the kept rows do not suit this pipeline, so only the source can tell
+	}
 	return newFeed(cfg.Use, &snapshot{stored: s}, cfg.Cadence, cfg.Log), nil
 }
 
@@ -45,6 +49,7 @@ func (s *snapshot) refresh(ctx context.Context) error {
 	if _, outage := errors.AsType[*source.OutageError](err); err != nil && !outage && ctx.Err() == nil && !errors.Is(err, source.ErrUnsettled) {
 		s.refusal, s.refusedStamp = err, stamp
 		s.refused.Add(1)
+		s.compilation.refused(err)
 	}
 	return err
 }
@@ -70,6 +75,14 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 	if sized, ok := reader.(source.Sized); ok {
 		_, options.SizeHint = sized.Progress()
 	}
+	if !s.compilation.current() {
+		options.MaxShrink = 1 // there are no good rows to fall back on
+	}
+	var vetted []table.Compiled
+	options.Vet = func(rows iter.Seq2[table.Row, error]) (err error) {
+		vetted, err = s.compilation.compile(rows)
+		return err
+	}
 	writer := s.table.Replace(options)
 	keys, records, err := s.fill(ctx, reader, writer)
 	if err == nil && records == 0 && options.SizeHint == 0 && settings.File != "" && options.MaxShrink < 1 && s.table.Stats().Rows > 0 {
@@ -83,6 +96,9 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 	summary, err := writer.Commit(next.encode())
 	if _, shrunk := errors.AsType[*table.ShrinkError](err); shrunk {
 		return &shrinkError{err}
+	}
+	if err == nil {
+		err = s.compilation.commit(vetted)
 	}
 	if err != nil {
 		return err

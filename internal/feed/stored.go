@@ -41,6 +41,8 @@ type stored struct {
 	saved  checkpoint
 	header atomic.Pointer[shape.Shape] // the columns, where the source fixes them
 
+	compilation *compilation
+
 	repeats, skipped, reloads, refused atomic.Int64
 }
 
@@ -52,6 +54,7 @@ type checkpoint struct {
 	Position source.Position `json:"position,omitzero"`
 	Rejected int64           `json:"rejected,omitempty"`
 	Aliases  int64           `json:"aliases,omitempty"` // the commit of the aliases that goes with the rows
+	Terms    string          `json:"terms,omitempty"`   // those on which records were rejected
 }
 
 func (c checkpoint) encode() []byte {
@@ -67,7 +70,7 @@ func openStored(cfg Config) (*stored, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &stored{Config: cfg, table: t}
+	s := &stored{Config: cfg, table: t, compilation: newCompilation(cfg, t)}
 	if data := t.Checkpoint(); data != nil {
 		if err = json.Unmarshal(data, &s.saved); err != nil {
 			err = fmt.Errorf("the stored position of table %s is damaged: %w", settings.Name, err)
@@ -83,7 +86,7 @@ func openStored(cfg Config) (*stored, error) {
 	return s, nil
 }
 
-func (s *stored) view() table.View { return s.table.View() }
+func (s *stored) view() table.View { return s.compilation.view() }
 
 func (s *stored) shape(limit int64) (*shape.Shape, error) {
 	columns := new(shape.Shape)

@@ -17,7 +17,7 @@ type Join struct {
 	Or     []Alternate   `setting:"or" doc:"Other keys to try, in order, after a miss."`
 	Many   bool          `setting:"many" doc:"Gives all matching rows as an array, ordered by the table's key."`
 	Each   string        `setting:"each" doc:"Joins every element of this array field in place."`
-	Match  string        `setting:"match" default:"exact" enum:"exact cidr prefix range" doc:"How keys match. The longest cidr or prefix wins; range needs two columns, both inclusive. A MaxMind database defaults to cidr."`
+	Match  string        `setting:"match" default:"exact" enum:"exact cidr prefix range words" doc:"How keys match. The longest cidr or prefix wins; range needs two columns, both inclusive; words gives an array of the keys found in a text, or with many or fields their rows. A MaxMind database defaults to cidr."`
 	AsOf   AsOf          `setting:"as_of" doc:"Takes the version in force at the event's time: true includes that instant, before excludes it."`
 	MaxAge time.Duration `setting:"max_age" doc:"With as_of, a version older than this is a miss."`
 	Wait   *Wait         `setting:"wait" doc:"Lets a miss wait for its row in a live pipeline."`
@@ -75,6 +75,12 @@ func (j *Join) check(c *checker, at string, step *Step) {
 	}
 	if j.Into == "." {
 		c.refuse(at, j, "gives an array, which cannot be merged into the event; name a field with into", "many")
+	}
+	if j.Match == "words" {
+		c.refuse(at, j, "does not apply to match: words, which searches the words that the table has now", "as_of", "wait")
+		if j.Into == "." {
+			c.reportf(at+".into", "match: words gives an array, which cannot be merged into the event; name a field")
+		}
 	}
 	if j.AsOf == Latest && !c.isFaulty(at+".as_of") {
 		c.refuse(at, j, "needs as_of, because age is measured from the event's time", "max_age")
@@ -162,7 +168,7 @@ func (c *checker) joinKey(at, match string, key Alternate, t *Table) {
 	case len(columns) == 0:
 	case match == "range" && len(columns) != 2:
 		c.reportf(path, "match: range needs two columns, [from, to], as the table's key or as column; here it has %s", list(columns, "and"))
-	case (match == "cidr" || match == "prefix") && len(columns) != 1:
+	case (match == "cidr" || match == "prefix" || match == "words") && len(columns) != 1:
 		c.reportf(path, "match: %s needs one column; here it has %s", match, list(columns, "and"))
 	case match == "exact" && len(key.Key) != len(columns):
 		c.reportf(at+".key", "key needs one field for each column that it matches in table %q (%s), and has %d", t.Name, list(columns, "and"), len(key.Key))

@@ -28,6 +28,7 @@ type TableUse struct {
 	Spec      *spec.Table
 	Normalize event.Normalize
 	Indexes   []table.Index
+	Compilers []table.Compiler
 	AsOf      bool // some step reads it by event time
 }
 

@@ -21,6 +21,8 @@ type view struct {
 	horizon event.Time // versions that ended by then have expired
 	stats   Stats
 
+	compiled []Compiled // see WithCompiled
+
 	// failure is a read error met by Changed, which has no way to return it.
 	failure *atomic.Pointer[error]
 }

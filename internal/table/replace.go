@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 
 	"example.com/garnish/internal/event"
 )
@@ -20,6 +21,10 @@ type ReplaceOptions struct {
 
 	// SizeHint is the size of the source in bytes, or 0.
 	SizeHint int64
+
+	// Vet, if not nil, is shown the rows of a snapshot that would change the
+	// table, as Rows would yield them, and may refuse it.
+	Vet func(rows iter.Seq2[Row, error]) error
 }
 
 // leastGuardedRows is the size of the smallest table that MaxShrink applies to.
@@ -70,13 +75,19 @@ func (w *Writer) commitReplacement(checkpoint []byte) (Summary, error) {
 	case !c.differs:
 		t.publish(t.current, last.view, checkpoint, true)
 		return summary, nil
-	case c.latestOnly:
+	}
+	if vet := w.replace.Vet; vet != nil {
+		if err := vet(c.after.rows()); err != nil {
+			return summary, err
+		}
+	}
+	if c.latestOnly {
 		var err error
 		if g, err = t.writable(); err != nil {
 			return summary, err
 		}
 		c.writeVersions(g, w.replace.Stamp)
-	default:
+	} else {
 		c.writeTombstones(g)
 		g.BaseBytes = g.log.size
 	}

@@ -117,8 +117,9 @@ func (t *Table) Check(row Row) error { return t.schema.check(&row) }
 
 // Rows yields the latest row of each key that is not deleted, in the order that
 // the keys were first written. A row's bytes are valid until the next is yielded.
-func (t *Table) Rows() iter.Seq2[Row, error] {
-	v := t.state.Load().view
+func (t *Table) Rows() iter.Seq2[Row, error] { return t.state.Load().view.rows() }
+
+func (v *view) rows() iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
 		r := v.reader()
 		for head := range r.heads() {

@@ -90,12 +90,13 @@ const (
 	TooOld
 	HistoryExpired
 	Superseded
+	NoPattern
 
 	ReasonCount
 )
 
 var reasonNames = [ReasonCount]string{
-	"hit", "no_key", "unknown_key", "deleted", "not_yet_valid", "too_old", "history_expired", "superseded",
+	"hit", "no_key", "unknown_key", "deleted", "not_yet_valid", "too_old", "history_expired", "superseded", "no_pattern",
 }
 
 func (r Reason) String() string { return reasonNames[r] }

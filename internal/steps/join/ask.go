@@ -32,7 +32,9 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 	arena := events[0].Arena()
 	for way, probe := range j.probes {
 		j.buildQueries(s, probe.fields, events)
-		if err := j.lookup(s, view, probe.index, arena); err != nil {
+		if probe.words != nil {
+			j.findWords(s, probe.words(view), arena)
+		} else if err := j.lookup(s, view, probe.index, arena); err != nil {
 			return &step.FatalError{Err: err}
 		}
 		for i := range s.queries {

@@ -54,7 +54,7 @@ func (j *Join) joinElements(s *scratch, view table.View, e *event.Event, p patie
 		array = member.AppendJSON(event.AppendComma(array))
 	}
 	if err = e.Set(j.each, e.Arena().Keep(append(array, ']'))); err == nil {
-		err = j.miss.note(e, outcome.reason)
+		err = j.miss.Note(e, outcome.reason)
 	}
 	if err != nil {
 		e.Fail(err)

@@ -11,6 +11,7 @@ import (
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/words"
 )
 
 // Join is the join step where nothing waits.
@@ -23,7 +24,7 @@ type Join struct {
 	many   bool
 	each   *event.Path // nil unless elements are joined
 	target target
-	miss   missPolicy
+	miss   step.MissPolicy
 	direct bool // placeHits can serve
 	live   bool
 
@@ -36,6 +37,7 @@ type probe struct {
 	fields  []*event.Path
 	columns []string // nil for the table's key
 	index   int
+	words   func(table.View) *wordList // nil unless it matches words, with no index
 }
 
 // scratch is the memory of one call.
@@ -48,6 +50,7 @@ type scratch struct {
 	elements *event.Batch
 	members  []*event.Event
 	rest     []*event.Event
+	finder   words.Finder
 }
 
 var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "prefix": table.Prefix, "range": table.Range}
@@ -65,15 +68,17 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 		j.each = env.Layout.Path(cfg.Each)
 	}
 	for _, way := range append([]spec.Alternate{{Key: cfg.Key, Column: cfg.Column}}, cfg.Or...) {
-		j.probes = append(j.probes, probe{
-			fields:  env.Paths(withinElement(way.Key, cfg.Each)),
-			columns: way.Column,
-			index:   j.table.Index(table.Index{Columns: way.Column, Match: matches[cfg.Match]}),
-		})
+		p := probe{fields: env.Paths(withinElement(way.Key, cfg.Each)), columns: way.Column}
+		if cfg.Match == "words" {
+			p.words, j.tally.ofTexts = j.compileWords(way.Column), true
+		} else {
+			p.index = j.table.Index(table.Index{Columns: way.Column, Match: matches[cfg.Match]})
+		}
+		j.probes = append(j.probes, p)
 	}
-	j.target, j.miss = newTarget(cfg, env), newMissPolicy(cfg, env)
+	j.target, j.miss = newTarget(cfg, env), env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table)
 	j.direct = len(cfg.Key) == 1 && cfg.AsOf == spec.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
-		j.table.Spec.OnDemand == nil
+		j.table.Spec.OnDemand == nil && j.probes[0].words == nil
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
 	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; j.live && (cfg.Wait != nil || delayed) {
 		return keyedIfSharded(j, newWaiting(j, cfg, env))
@@ -132,7 +137,7 @@ func (j *Join) joinWith(s *scratch, view table.View, events []*event.Event, p pa
 func (j *Join) place(e *event.Event, a *answer) (missed bool) {
 	err := j.target.put(e, a.row)
 	if err == nil {
-		err = j.miss.note(e, a.reason)
+		err = j.miss.Note(e, a.reason)
 	}
 	if err != nil {
 		e.Fail(err)
@@ -146,19 +151,17 @@ func (j *Join) Reshape(shapes *step.Shapes) error {
 		return err
 	}
 	j.warnOfAbsentKey(shapes.Events)
+	rows, array := shapes.Tables[j.table.Number], j.many || j.probes[0].words != nil
+	if array && !j.givesRows() {
+		rows = shape.Cell()
+	}
 	if j.each == nil {
-		j.target.reshape(shapes.Events, shapes.Tables[j.table.Number], j.many, shapes.Certain)
+		j.target.reshape(shapes.Events, rows, array, shapes.Certain)
 	} else {
-		j.target.reshape(shapes.Events.At(j.each.String()).Element(), shapes.Tables[j.table.Number], j.many, shapes.Certain)
-		j.miss.reshape(shapes.Events.At(j.each.String()).Element())
+		j.target.reshape(shapes.Events.At(j.each.String()).Element(), rows, array, shapes.Certain)
+		j.miss.NoteShape(shapes.Events.At(j.each.String()).Element())
 	}
-	switch j.miss.action {
-	case keepMiss:
-		j.miss.reshape(shapes.Events)
-	case routeMiss:
-		shapes.Outputs[j.miss.output].Merge(shapes.Events)
-		j.miss.reshape(shapes.Outputs[j.miss.output])
-	}
+	j.miss.Reshape(shapes)
 	return nil
 }
 

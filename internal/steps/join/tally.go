@@ -20,6 +20,7 @@ type tally struct {
 	waited     atomic.Int64
 	missing    report.Frequent
 	unknown    near.Sample // of the first probe's keys
+	ofTexts    bool        // keys are whole texts, which are not worth listing
 }
 
 func (t *tally) add(answers []answer) {
@@ -34,11 +35,11 @@ func (t *tally) add(answers []answer) {
 			continue
 		}
 		t.outcomes[a.reason]++
-		if a.reason == table.UnknownKey && a.way == 0 {
+		if a.reason == table.UnknownKey && a.way == 0 && !t.ofTexts {
 			t.unknown.Add(a.key)
 		}
 		switch {
-		case a.row != nil, a.reason == table.NoKey:
+		case a.row != nil, a.reason == table.NoKey, t.ofTexts:
 		case a.keyParts == 1:
 			t.missing.Add(a.key)
 		default:

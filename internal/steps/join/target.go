@@ -10,9 +10,6 @@ import (
 	"example.com/garnish/internal/step"
 )
 
-// mergeInto is the value of into that merges a row's columns into the event.
-const mergeInto = "."
-
 // target is where in an event a row goes, and which of its columns.
 type target struct {
 	into   *event.Path // nil to merge
@@ -30,7 +27,7 @@ type field struct {
 
 func newTarget(cfg *spec.Join, env *step.Env) target {
 	t := target{table: cfg.Table, warner: env.Warner}
-	if cfg.Into != mergeInto {
+	if cfg.Into != step.MergeInto {
 		t.into = env.Layout.Path(cfg.Into)
 	}
 	for _, f := range cfg.Fields {

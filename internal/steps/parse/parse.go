@@ -3,12 +3,199 @@ package parse
 
 import (
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
 
+	"example.com/garnish/internal/automaton"
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/table"
 )
 
-// New refuses the step, which is not built.
-func New(string, *spec.Patterns, *step.Env) (step.Step, error) {
-	return nil, errors.New("parse is not supported by this version")
+// mostSteps bounds the worst case of one pattern on one text.
+const mostSteps = 1 << 28
+
+var errTooMuchWork = errors.New("the text is too long for a pattern of this size; shorten one of them")
+
+// Parse is the parse step.
+type Parse struct {
+	name     string
+	settings *spec.Patterns
+	book     *rulebook.Book[pattern, sieve]
+	field    *event.Path
+	into     *event.Path // nil to merge
+	miss     step.MissPolicy
+	live     bool
+	warner   *report.Warner
+	scratch  sync.Pool
 }
+
+// scratch is the memory of one call.
+type scratch struct {
+	search     automaton.Search
+	candidates []int32
+	text       []byte
+	placed     []bool
+}
+
+// match is a pattern and where its groups lie in a text.
+type match struct {
+	*pattern
+	text   []byte
+	bounds []int
+}
+
+// New builds the step. name is what the summary calls it.
+func New(name string, cfg *spec.Patterns, env *step.Env) (step.Step, error) {
+	p := &Parse{
+		name: name, settings: cfg, field: env.Layout.Path(cfg.Field), live: spec.Live(env.Pipeline), warner: env.Warner,
+		miss: env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table),
+	}
+	if cfg.Into != step.MergeInto {
+		p.into = env.Layout.Path(cfg.Into)
+	}
+	p.book = rulebook.New(name, env.Table(cfg.Table), env, rulebook.Kind[pattern, sieve]{
+		Noun: "pattern", Index: newSieve,
+		Compile: func(row *rulebook.Row) (pattern, int64) { return compile(row, cfg.Types) },
+	})
+	p.scratch.New = func() any { return new(scratch) }
+	return p, nil
+}
+
+// Apply implements step.Step.
+func (p *Parse) Apply(tables *step.Tables, events []*event.Event) {
+	s := p.scratch.Get().(*scratch)
+	defer p.scratch.Put(s)
+	edition, matched := p.book.In(tables), 0
+	for _, e := range events {
+		var err error
+		if m, ok := p.find(s, edition, e); ok {
+			matched++
+			err = p.place(s, e, m)
+		} else {
+			err = p.missed(e)
+		}
+		if err != nil {
+			e.Fail(err)
+		}
+	}
+	p.book.Count(len(events), matched)
+}
+
+func (p *Parse) find(s *scratch, edition *rulebook.Edition[pattern, sieve], e *event.Event) (m match, ok bool) {
+	value := e.Get(p.field)
+	if event.IsNull(value) || value[0] == '{' || value[0] == '[' {
+		return m, false
+	}
+	s.text = event.AppendText(s.text[:0], value)
+	s.candidates = edition.Index.appendCandidates(s.candidates[:0], &s.search, s.text)
+	for _, n := range s.candidates {
+		candidate := &edition.Rules[n].Compiled
+		if int64(candidate.Steps)*int64(len(s.text)) > mostSteps {
+			edition.Failed(n, e.Place, errTooMuchWork)
+		} else if bounds := candidate.FindSubmatchIndex(s.text); bounds != nil {
+			edition.Hit(n)
+			return match{pattern: candidate, text: s.text, bounds: bounds}, true
+		}
+	}
+	return m, false
+}
+
+// place writes all groups in one pass, since later patterns may have any names.
+func (p *Parse) place(s *scratch, e *event.Event, m match) (err error) {
+	var own []byte
+	if p.into == nil {
+		own = e.JSON()
+	}
+	s.placed = append(s.placed[:0], make([]bool, len(m.groups))...)
+	object := append(e.Arena().Tail(), '{')
+	for name, value := range event.Members(own) {
+		if at := m.groupNamed(event.Text(name)); at >= 0 {
+			object, s.placed[at] = p.appendGroup(object, e, m, &m.groups[at], value), true
+		} else {
+			object = event.AppendMember(object, name, value)
+		}
+	}
+	for at := range m.groups {
+		if !s.placed[at] {
+			object = p.appendGroup(object, e, m, &m.groups[at], event.Null)
+		}
+	}
+	if object = e.Arena().Keep(append(object, '}')); p.into == nil {
+		err = e.Load(object)
+	} else {
+		err = e.Set(p.into, object)
+	}
+	if err != nil {
+		return err
+	}
+	return p.miss.Note(e, table.Hit)
+}
+
+// appendGroup appends a member, with the fallback if the group took no part in the match.
+func (p *Parse) appendGroup(object []byte, e *event.Event, m match, g *group, fallback []byte) []byte {
+	object = event.AppendMember(object, g.quoted, nil)
+	switch text, took := g.in(m.text, m.bounds); {
+	case !took:
+		return append(object, fallback...)
+	case g.kind == "" || g.kind == "text":
+		return event.AppendString(object, text)
+	case len(text) == 0 || string(text) == "-": // as logs write it
+		return append(object, event.Null...)
+	default:
+		if typed, fits := csv.AppendAs(object, text, g.kind); fits {
+			return typed
+		}
+		p.warner.Warnf("type "+p.name+" "+g.name, "%s: %s: %.60q in %s is not a %s; such values stay text", e.Place, p.name, text, g.name, g.kind)
+		return event.AppendString(object, text)
+	}
+}
+
+func (p *Parse) missed(e *event.Event) error {
+	if p.into != nil {
+		if err := e.Set(p.into, event.Null); err != nil {
+			return err
+		}
+	}
+	if err := p.miss.Note(e, table.NoPattern); err != nil || !p.miss.Decide(e) {
+		return err
+	}
+	return fmt.Errorf("no pattern of table %s matches %s (%s), and on_miss is fail", p.settings.Table, p.field, table.NoPattern)
+}
+
+// Reshape implements step.Step. It goes by the patterns that are there at the start.
+func (p *Parse) Reshape(shapes *step.Shapes) error {
+	if err := shapes.Events.Require(p.field.String(), "the events"); err != nil {
+		return &step.SettingError{Setting: "field", Err: err}
+	}
+	groups := new(shape.Shape)
+	for _, rule := range p.book.Latest().Rules {
+		for _, g := range rule.Compiled.groups {
+			groups.Put(g.name, shape.Cell(), true)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.settings.Types.Columns)) {
+		if groups.Find(name) == nil {
+			p.warner.Warnf("group "+p.name+" "+name, "%s: types names %q, and no pattern has such a group so far", p.name, name)
+		}
+	}
+	if p.into != nil {
+		shapes.Events.Put(p.into.String(), groups, shapes.Certain)
+	} else {
+		closed := shapes.Events.Closed && !p.live // later patterns may have any group
+		shapes.Events.Merge(groups)
+		shapes.Events.Closed = closed
+	}
+	p.miss.Reshape(shapes)
+	return nil
+}
+
+// Report implements step.Reporter.
+func (p *Parse) Report(summary *report.Summary) { p.book.Report(summary) }

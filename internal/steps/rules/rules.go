@@ -2,13 +2,70 @@
 package rules
 
 import (
-	"errors"
+	"sync"
 
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
 
-// New refuses the step, which is not built.
-func New(string, *spec.Rules, *step.Env) (step.Step, error) {
-	return nil, errors.New("rules is not supported by this version")
+// Rules is the rules step.
+type Rules struct {
+	book      *rulebook.Book[rule, index]
+	into      *event.Path
+	firstOnly bool
+	live      bool
+	passes    sync.Pool
 }
+
+// New builds the step. name is what the summary calls it.
+func New(name string, cfg *spec.Rules, env *step.Env) (step.Step, error) {
+	c := &compiler{env: env, into: cfg.Into}
+	r := &Rules{
+		book: rulebook.New(name, env.Table(cfg.Table), env, c.kind()),
+		into: env.Layout.Path(cfg.Into), firstOnly: cfg.Match == "first", live: spec.Live(env.Pipeline),
+	}
+	r.passes.New = func() any { return &pass{step: r} }
+	return r, nil
+}
+
+// Apply implements step.Step.
+func (r *Rules) Apply(tables *step.Tables, events []*event.Event) {
+	p := r.passes.Get().(*pass)
+	defer r.passes.Put(p)
+	p.begin(r.book.In(tables), tables.Lookup)
+	matched := 0
+	for _, e := range events {
+		if err := p.apply(e); err != nil {
+			e.Fail(err)
+		} else if len(p.fired) > 0 {
+			matched++
+		}
+	}
+	r.book.Count(len(events), matched)
+}
+
+// Reshape implements step.Step. It goes by the rules that are there at the start.
+func (r *Rules) Reshape(shapes *step.Shapes) error {
+	rules, routes := r.book.Latest().Rules, map[int]bool{}
+	for _, rule := range rules {
+		for _, a := range rule.Compiled.set {
+			shapes.Events.Put(a.field.String(), shape.Cell(), false)
+		}
+		if rule.Compiled.route != nowhere {
+			routes[rule.Compiled.route] = true
+		}
+	}
+	shapes.Events.Put(r.into.String(), shape.Cell(), shapes.Certain)
+	shapes.Events.Closed = shapes.Events.Closed && !r.live // later rules may set any field
+	for output := range routes {
+		shapes.Outputs[output].Merge(shapes.Events)
+	}
+	return nil
+}
+
+// Report implements step.Reporter.
+func (r *Rules) Report(summary *report.Summary) { r.book.Report(summary) }

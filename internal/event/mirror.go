@@ -1,0 +1,48 @@
+package event
+
+import "slices"
+
+// This file serves expressions that arrive while a pipeline runs, and name fields
+// that its sealed layout lacks. They are compiled for a wider copy of the layout,
+// and read a mirror of each event, which finds all their fields in one pass.
+
+// Sealed reports whether a batch has been made with the layout.
+func (l *Layout) Sealed() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.sealed
+}
+
+// Len returns the number of names in the layout.
+func (l *Layout) Len() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.names)
+}
+
+// Clone returns a copy that is not sealed. The paths of l so far are its paths too.
+func (l *Layout) Clone() *Layout {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return &Layout{names: slices.Clone(l.names), labels: slices.Clone(l.labels)}
+}
+
+// Mirror adds an event that reads as e does now. The batch's layout must have
+// grown from a clone of e's.
+func (b *Batch) Mirror(e *Event) *Event {
+	m := b.Add()
+	_ = m.Load(e.raw) // it has been loaded before
+	copy(m.values, e.values)
+	m.added, m.rewritten, m.verbatim = append(m.added, e.added...), e.rewritten, 0
+	m.Time, m.Input, m.Place, m.Hidden, m.Message = e.Time, e.Input, e.Place, e.Hidden, e.Message
+	return m
+}
+
+// Size returns about how many bytes the event's text has.
+func (e *Event) Size() int {
+	size := len(e.raw)
+	for _, slot := range e.added {
+		size += len(e.values[slot])
+	}
+	return size
+}

@@ -1,0 +1,174 @@
+package rulebook
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/table"
+)
+
+// remarks are the columns that are plainly meant for people.
+var remarks = []string{"name", "title", "description", "comment", "note", "notes", "owner", "author", "created_at", "updated_at"}
+
+// Row is a row that is being compiled. It takes values in whatever form a file or
+// a database gives them, and keeps its first error. Null and empty text stand for
+// a column's default.
+type Row struct {
+	json   []byte
+	table  *spec.Table
+	noun   string
+	warner *report.Warner
+
+	id      string
+	idJSON  []byte
+	asked   []string // the columns that mean something
+	meaning []byte   // all that has been read, in a form that does not depend on the source
+	err     error
+}
+
+func newRow(row table.Row, t *spec.Table, noun string, warner *report.Warner) *Row {
+	r := &Row{json: row.JSON, table: t, noun: noun, warner: warner}
+	written := event.Member(row.JSON, "id")
+	if id, ok := event.AppendKey(nil, written, 0); ok {
+		r.id, r.idJSON = string(id), bytes.Clone(written)
+	} else {
+		r.id = event.KeyString(row.Key, max(len(t.Key), 1))
+		r.idJSON = event.AppendString(nil, r.id)
+	}
+	r.Means("id", r.id)
+	return r
+}
+
+// Failf reports what is wrong with a column.
+func (r *Row) Failf(column, format string, args ...any) {
+	if r.err == nil {
+		r.err = fmt.Errorf("%s: %w", column, fmt.Errorf(format, args...))
+	}
+}
+
+// Warnf logs a warning about the row, unless the table has had one on this topic.
+func (r *Row) Warnf(topic, format string, args ...any) {
+	r.warner.Warnf(r.table.Name+" "+topic, "table %s: %s %q: %s", r.table.Name, r.noun, r.id, fmt.Sprintf(format, args...))
+}
+
+// Means makes something part of the version.
+func (r *Row) Means(name, value string) {
+	r.meaning = strconv.AppendQuote(strconv.AppendQuote(r.meaning, name), value)
+}
+
+// Has reports whether the column is there, even if it is empty.
+func (r *Row) Has(column string) bool { return event.Member(r.json, column) != nil }
+
+// Value returns a column's JSON, or nil if it is empty. What it means is for the
+// caller to say.
+func (r *Row) Value(column string) []byte {
+	r.asked = append(r.asked, column)
+	if value := event.Member(r.json, column); !event.IsNull(value) && len(bytes.TrimSpace(event.Text(value))) > 0 {
+		return value
+	}
+	return nil
+}
+
+// Under yields the columns that are named as fields of another, as CSV has them.
+func (r *Row) Under(column string) iter.Seq2[string, []byte] {
+	return func(yield func(string, []byte) bool) {
+		for quoted := range event.Members(r.json) {
+			name := string(event.Text(quoted))
+			if field, ok := strings.CutPrefix(name, column+"."); ok {
+				if value := r.Value(name); value != nil && !yield(field, value) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Text returns how a single value is written.
+func (r *Row) Text(column string) string {
+	value := r.Value(column)
+	if value != nil && (value[0] == '{' || value[0] == '[') {
+		r.Failf(column, "text is needed, not %s; put it in quotes", event.KindOf(value))
+	}
+	text := string(event.Text(value))
+	r.Means(column, text)
+	return text
+}
+
+// Bool also takes 0 and 1, and the usual words.
+func (r *Row) Bool(column string, fallback bool) bool {
+	if value := r.Value(column); value != nil {
+		truth, ok := csv.AppendAs(nil, event.Text(value), "boolean")
+		if fallback = string(truth) == "true"; !ok {
+			r.Failf(column, "%.40s is neither true nor false", value)
+		}
+	}
+	r.Means(column, strconv.FormatBool(fallback))
+	return fallback
+}
+
+func (r *Row) number(column string) (n float64) {
+	if value := r.Value(column); value != nil {
+		digits, ok := csv.AppendAs(nil, event.Text(value), "number")
+		if n, _ = strconv.ParseFloat(string(digits), 64); !ok {
+			r.Failf(column, "%.40s is not a number", value)
+		}
+	}
+	r.Means(column, fmt.Sprint(n))
+	return n
+}
+
+// Time reads a time with no offset as being in the table's zone.
+func (r *Row) Time(column string, fallback event.Time) event.Time {
+	if value := r.Value(column); value != nil {
+		times, err := event.NewTimeParser("", r.table.Zone)
+		if err == nil {
+			fallback, err = times.Parse(value)
+		}
+		if err != nil {
+			r.Failf(column, "%w", err)
+		}
+	}
+	r.Means(column, fmt.Sprint(int64(fallback)))
+	return fallback
+}
+
+// Unknown returns the columns that have not been asked for so far, and that are
+// neither the table's own nor remarks.
+func (r *Row) Unknown() (columns []string) {
+	for quoted := range event.Members(r.json) {
+		name := string(event.Text(quoted))
+		if name != "id" && name != r.table.Time && !slices.Contains(slices.Concat(r.asked, r.table.Key, remarks), name) {
+			columns = append(columns, name)
+		}
+	}
+	return columns
+}
+
+// finish takes an unknown column for a slip if it is close to one that the row
+// lacks. That explains more than any other error, so it comes first.
+func (r *Row) finish() error {
+	unknown := r.Unknown()
+	if unknown == nil {
+		return r.err
+	}
+	absent := slices.DeleteFunc(slices.Clone(r.asked), r.Has)
+	for _, column := range unknown {
+		if meant, ok := spec.Nearest(column, absent); ok {
+			return fmt.Errorf("unknown column %q; did you mean %q?", column, meant) //nolint:staticcheck // It is a question.
+		}
+	}
+	if r.err == nil {
+		for _, column := range unknown {
+			r.Warnf("column "+column, "the column %q means nothing to a %s, and is ignored", column, r.noun)
+		}
+	}
+	return r.err
+}

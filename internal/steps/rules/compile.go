@@ -1,0 +1,221 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/ruleindex"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/step"
+)
+
+const (
+	mostAssignments = 256
+	nowhere         = -1
+)
+
+// rule is one compiled row.
+type rule struct {
+	when        *expr.Program
+	guards      []expr.Guard
+	from, until event.Time // the end is excluded
+	set         []assignment
+	route       int // an output, or nowhere
+	drop        bool
+}
+
+type assignment struct {
+	field *event.Path
+	value *expr.Program
+}
+
+// index finds the rules that an event can meet.
+type index struct {
+	*ruleindex.Index
+	// layout is nil if the pipeline's own has every field that conditions name.
+	layout *event.Layout
+}
+
+// compiler compiles the rules of one step. Those that are there before the first
+// event add their fields to the pipeline's layout; later ones, to a wider copy.
+type compiler struct {
+	env  *step.Env
+	into string
+
+	wider     *event.Layout // never sealed
+	published *event.Layout // the last copy of wider that an index was given
+}
+
+func (c *compiler) kind() rulebook.Kind[rule, index] {
+	terms := fmt.Sprint(c.into, c.timed())
+	for _, output := range c.env.Pipeline.Outputs {
+		terms += fmt.Sprintf(" %q", output.Name)
+	}
+	for _, use := range c.env.Tables {
+		terms += fmt.Sprintf(" %q %t", use.Spec.Name, isWhole(use.Spec))
+	}
+	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Index: c.index, Terms: terms}
+}
+
+func (c *compiler) timed() bool {
+	p := c.env.Pipeline
+	return slices.ContainsFunc(p.Inputs, func(in spec.Input) bool { return spec.Timed(p, &in) })
+}
+
+func isWhole(t *spec.Table) bool { return t.OnDemand == nil && !t.Sharded }
+
+func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
+	r.set, r.route, r.drop = c.assignments(row), c.route(row), row.Bool("drop", false)
+	if r.drop && r.route != nowhere {
+		row.Failf("drop", "an event cannot be both dropped and routed; keep one")
+	}
+	r.from, r.until = row.Time("valid_from", event.NoTime), row.Time("valid_until", event.MaxTime)
+	switch {
+	case r.from > r.until:
+		row.Failf("valid_until", "it is before valid_from; swap them")
+	case r.from != event.NoTime && !c.timed():
+		row.Failf("valid_from", "it goes by event time, and the events have none; set time on the input")
+	case r.until != event.MaxTime && !c.timed():
+		row.Failf("valid_until", "it goes by event time, and the events have none; set time on the input")
+	}
+	if r.when = c.condition(row); r.when != nil {
+		r.guards, bytes = r.when.Guards(), r.when.Bytes()
+	}
+	for _, a := range r.set {
+		bytes += a.value.Bytes()
+	}
+	return r, bytes
+}
+
+// condition is read last. A rule without one fires for every event, so it must be
+// plain that none was meant.
+func (c *compiler) condition(row *rulebook.Row) *expr.Program {
+	const remedy = "write a condition, or true for every event"
+	text := row.Text("when")
+	if text == "" {
+		if text = "true"; row.Has("when") {
+			row.Failf("when", "it is empty; "+remedy)
+		} else if unknown := row.Unknown(); unknown != nil {
+			row.Failf("when", "it is missing, and the column %q means nothing; "+remedy, unknown[0])
+		}
+	}
+	layout := c.env.Layout
+	if layout.Sealed() {
+		if c.wider == nil {
+			c.wider = layout.Clone()
+		}
+		layout = c.wider
+	}
+	program := c.expression(row, "when", text, layout)
+	if program != nil {
+		if err := program.CheckCondition(); err != nil {
+			row.Failf("when", "%w", err)
+		}
+	}
+	return program
+}
+
+func (c *compiler) expression(row *rulebook.Row, column, text string, layout *event.Layout) *expr.Program {
+	program, err := expr.Compile(text, layout)
+	if located, ok := errors.AsType[*expr.Error](err); ok {
+		row.Failf(fmt.Sprintf("%s, column %d", column, located.Offset+1), "%w", err)
+		return nil
+	}
+	for _, name := range program.Tables() {
+		var names []string
+		for _, use := range c.env.Tables {
+			names = append(names, use.Spec.Name)
+		}
+		if at := slices.Index(names, name); at < 0 {
+			row.Failf(column, "there is no table %q%s", name, spec.Suggest(name, names))
+		} else if !isWhole(c.env.Tables[at].Spec) {
+			row.Failf(column, "lookup cannot reach table %q, which is on_demand or sharded; join it in an earlier step", name)
+		}
+	}
+	return program.Frugal()
+}
+
+func (c *compiler) route(row *rulebook.Row) int {
+	name := row.Text("route")
+	if name == "" {
+		return nowhere
+	}
+	outputs, number := c.env.Pipeline.Outputs, c.env.Output(name)
+	if number < 0 {
+		var names []string
+		for _, output := range outputs {
+			names = append(names, output.Name)
+		}
+		row.Failf("route", "there is no output %q%s", name, spec.Suggest(name, names))
+	} else if outputs[number].Default {
+		row.Warnf("route", "it routes to %s, which also takes the end of the chain; to keep the two apart, set default: true on another output", name)
+	}
+	return number
+}
+
+func (c *compiler) assignments(row *rulebook.Row) (set []assignment) {
+	object := row.Value("set")
+	if object != nil && object[0] == '"' {
+		object = []byte(strings.TrimSpace(string(event.Text(object))))
+		if err := event.Validate(object); err != nil {
+			row.Failf("set", `%w; write {"field": "expression"}`, err)
+			return nil
+		}
+	}
+	if !event.IsNull(object) && object[0] != '{' {
+		row.Failf("set", "a map of fields to expressions is needed, not %s", event.KindOf(object))
+	}
+	for field, value := range event.Members(object) {
+		set = c.appendAssignment(set, row, string(event.Text(field)), value)
+	}
+	for field, value := range row.Under("set") {
+		set = c.appendAssignment(set, row, field, value)
+	}
+	return set
+}
+
+func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, field string, value []byte) []assignment {
+	switch column, text := "set."+field, string(event.Text(value)); {
+	case field == "":
+		row.Failf("set", "a field has an empty name")
+	case field == "_time":
+		row.Failf(column, "a rule cannot re-time an event; use a set step")
+	case overlap(field, c.into):
+		row.Failf(column, "the step puts the ids of the rules in %s; choose another field", c.into)
+	case value[0] == '{' || value[0] == '[':
+		row.Failf(column, "an expression is needed, not %s; put it in quotes", event.KindOf(value))
+	case len(set) == mostAssignments:
+		row.Failf("set", "a rule may set at most %d fields", mostAssignments)
+	default:
+		row.Means(column, text)
+		if program := c.expression(row, column, text, c.env.Layout); program != nil {
+			return append(set, assignment{field: c.env.Layout.Path(field), value: program})
+		}
+	}
+	return set
+}
+
+// overlap reports whether two dotted paths are the same, or one is within the other.
+func overlap(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	return strings.HasPrefix(b, a) && (len(a) == len(b) || b[len(a)] == '.')
+}
+
+func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
+	guards := make([][]expr.Guard, len(rules))
+	for i, r := range rules {
+		guards[i] = r.Compiled.guards
+	}
+	if c.wider != nil && c.wider.Len() > cmp.Or(c.published, c.env.Layout).Len() {
+		c.published = c.wider.Clone()
+	}
+	return index{Index: ruleindex.New(guards), layout: c.published}
+}
