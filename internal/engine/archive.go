@@ -210,11 +210,3 @@ func (a *Archive) taskOf(ctx context.Context, s *storage) savepoint.Task {
 	}
 	return t
 }
-
-func (e *Engine) kafkaInputs(topics *topicSources) []kafka.Input {
-	inputs := make([]kafka.Input, len(e.inputs))
-	for i, in := range e.pipeline.Inputs {
-		inputs[i] = kafka.Input{Partition: e.inputs[i], Source: in.Source, Codec: topics.codec, ByTimestamp: byTimestamp(&in.Source)}
-	}
-	return inputs
-}

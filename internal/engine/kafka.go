@@ -83,17 +83,13 @@ func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runn
 	if err := topics.connect(); err != nil {
 		return nil, err
 	}
-	inputs := make([]kafka.Input, len(e.inputs))
-	for i, in := range e.pipeline.Inputs {
-		inputs[i] = kafka.Input{Partition: e.inputs[i], Source: in.Source, Codec: topics.codec, ByTimestamp: byTimestamp(&in.Source)}
-	}
 	loadShard, err := e.newShardLoader(s)
 	if err != nil {
 		return nil, err
 	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: topics.cluster, Chain: e.chain, Cuts: e.cuts(), Inputs: inputs, RecordLimits: outputs.limits,
-		DB: s.db, Instance: s.store,
+		Cluster: topics.cluster, Chain: e.chain, Cuts: e.cuts(), Inputs: e.kafkaInputs(topics), RecordLimits: outputs.limits,
+		DB: s.db, Instance: s.store, From: e.from,
 		Orders: kafka.Orders{Reset: e.options.Reset, ReplayFrom: e.options.ReplayFrom}, CheckReset: e.checkResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (feed.Set, error) {
 			return e.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
@@ -105,6 +101,14 @@ func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runn
 		e.onClose(runner.Close)
 	}
 	return runner, err
+}
+
+func (e *Engine) kafkaInputs(topics *topicSources) []kafka.Input {
+	inputs := make([]kafka.Input, len(e.inputs))
+	for i, in := range e.pipeline.Inputs {
+		inputs[i] = kafka.Input{Partition: e.inputs[i], Source: in.Source, Codec: topics.codec, ByTimestamp: byTimestamp(&in.Source)}
+	}
+	return inputs
 }
 
 // openKafkaTask is what a task needs done before its first event: it loads its

@@ -29,9 +29,6 @@ func (e *Engine) openSavepoint() (release func(), err error) {
 	if path == "" {
 		return func() {}, nil
 	}
-	if e.pipeline.Runner == "kafka" {
-		return nil, errors.New("--from is not built for the Kafka runner yet")
-	}
 	e.from = &savepoint.Order{Path: path, Admit: e.admitSavepoint, Announce: e.announceRestore}
 	content, err := os.Open(path)
 	if errors.Is(err, fs.ErrNotExist) && e.stateDir() != "" {

@@ -85,6 +85,14 @@ func (o object) json(name string, data []byte) object {
 	return o.base64(name, data)
 }
 
+// value is like json, but gives other printable text as it is.
+func (o object) value(data []byte) object {
+	if data != nil && !json.Valid(data) && bytes.Equal(appendLabel(nil, data), data) {
+		return o.escaped("value_text", data)
+	}
+	return o.json("value", data)
+}
+
 // escaped leaves nil out, and gives other bytes as a label.
 func (o object) escaped(name string, data []byte) object {
 	if data == nil {
@@ -103,7 +111,7 @@ func nilIfEmpty(data []byte) []byte {
 func (o object) entry(s Step, e state.Entry) object {
 	piece, value := append([]byte{}, e.Piece...), append([]byte{}, e.Value...)
 	if e.Kind == state.LocalEntry {
-		return o.escaped("local", piece).json("value", value)
+		return o.escaped("local", piece).value(value)
 	}
 	if key, ok := s.AppendKeyJSON(nil, e.Key); ok {
 		o = append(o.name("key"), key...)
@@ -111,10 +119,10 @@ func (o object) entry(s Step, e state.Entry) object {
 		o = o.base64("key", e.Key)
 	}
 	if e.Kind == state.KeyedEntry {
-		return o.escaped("piece", piece).json("value", value)
+		return o.escaped("piece", piece).value(value)
 	}
 	o = appendTime(o.name("timer"), e.At)
-	return o.escaped("queue", []byte{e.Queue}).escaped("tag", nilIfEmpty(piece)).json("value", nilIfEmpty(value))
+	return o.escaped("queue", []byte{e.Queue}).escaped("tag", nilIfEmpty(piece)).value(nilIfEmpty(value))
 }
 
 func (o object) event(e *event.Event) object {

@@ -36,6 +36,7 @@ type entryLine struct {
 	Tag         label           `json:"tag"`
 	Value       json.RawMessage `json:"value"`
 	ValueBase64 []byte          `json:"value_base64"`
+	ValueText   label           `json:"value_text"`
 }
 
 // parkedLine is a parked event.
@@ -97,6 +98,11 @@ func either(name string, plain json.RawMessage, decoded []byte) ([]byte, error) 
 func (l *entryLine) entry(s Step, isTimer bool) (e state.Entry, err error) {
 	if e.Value, err = either("value", l.Value, l.ValueBase64); err != nil {
 		return e, err
+	}
+	if l.ValueText != nil && e.Value != nil {
+		return e, errors.New("the line has both value_text and another value; remove one")
+	} else if l.ValueText != nil {
+		e.Value = l.ValueText
 	}
 	if e.Key, err = either("key", l.Key, l.KeyBase64); err != nil {
 		return e, err
