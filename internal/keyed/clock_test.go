@@ -1,0 +1,227 @@
+package keyed_test
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"pgregory.net/rapid"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/step"
+)
+
+// The times of these tests are nanoseconds.
+const (
+	lateness, idle = 5, 20
+	stray          = event.Time(48 * time.Hour)
+)
+
+var pipeline = &spec.Pipeline{Inputs: []spec.Input{{Name: "in", Source: spec.Source{Time: "ts"}, Lateness: lateness, Idle: idle}}}
+
+// rig is a clock on a real store.
+type rig struct {
+	*keyed.Clock
+	t        rapid.TB
+	db       *state.DB
+	ctx      step.Context
+	settings spec.Keeping
+}
+
+func newRig(t rapid.TB, settings spec.Keeping) *rig {
+	db, err := state.Open("memory", state.Options{FS: vfs.NewMem()})
+	r := &rig{t: t, db: db, settings: settings, ctx: step.Context{Watermark: event.NoTime, CaughtUp: event.NoTime}}
+	r.must(err)
+	r.restart()
+	return r
+}
+
+func (r *rig) must(err error) {
+	if err != nil {
+		r.t.Fatalf("%v", err)
+	}
+}
+
+func (r *rig) restart() {
+	if r.ctx.Store != nil {
+		r.must(r.ctx.Store.Commit(false))
+		r.ctx.Store.Close()
+	}
+	store, err := r.db.Task(0)
+	r.must(err)
+	r.ctx.Store, r.ctx.Space = store, store.Space("step")
+	r.Clock = keyed.NewClock(&r.ctx, pipeline, r.settings)
+}
+
+func (r *rig) enter(key string, at event.Time) keyed.Visit {
+	return r.Enter([]byte(key), &event.Event{Time: at, Watermark: event.NoTime, Input: "in"})
+}
+
+// A timer with no tag is the expiry.
+type timer struct {
+	key, tag, payload string
+	at                event.Time
+}
+
+func byKeyAndTime(a, b timer) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp.Compare(a.at, b.at)) }
+
+func (r *rig) drain() (fired []timer) {
+	for due, worked := r.Next(); worked; due, worked = r.Next() {
+		if due != nil && due.Expired {
+			fired = append(fired, timer{key: string(due.Key), at: due.At})
+		} else if due != nil {
+			fired = append(fired, timer{string(due.Key), string(due.Tag), string(due.Payload), due.At})
+		}
+	}
+	slices.SortStableFunc(fired, func(a, b timer) int { return cmp.Compare(a.key, b.key) })
+	return fired
+}
+
+// model has one key's timers in a list, and looks at all of them every time.
+type model struct {
+	timers                        []timer
+	used, watermark, fired, heard event.Time
+}
+
+func newModel() *model {
+	return &model{used: event.NoTime, watermark: event.NoTime, fired: event.NoTime}
+}
+
+func (m *model) remove(tag string, at event.Time) {
+	m.timers = slices.DeleteFunc(m.timers, func(t timer) bool { return t.tag == tag && (t.at == at || tag == "") })
+}
+
+func (m *model) drain(r *rig) (fired []timer) {
+	reached := r.ctx.Watermark
+	if spec.PerKey(r.settings) && !r.ctx.Final {
+		if reached = m.watermark; r.ctx.CaughtUp >= m.heard+idle {
+			reached = m.watermark.Add(time.Duration(r.ctx.CaughtUp - m.heard))
+		}
+		reached = max(reached, m.fired)
+	}
+	slices.SortFunc(m.timers, func(a, b timer) int {
+		return cmp.Or(byKeyAndTime(a, b), cmp.Compare(cmp.Or(a.tag, "~"), cmp.Or(b.tag, "~")))
+	})
+	for len(m.timers) > 0 && m.timers[0].at <= reached {
+		first := m.timers[0]
+		fired, m.timers, m.fired = append(fired, first), m.timers[1:], max(m.fired, first.at)
+		if first.tag == "" && len(m.timers) == 0 {
+			*m = *newModel()
+		} else if first.tag == "" {
+			m.used = event.NoTime
+		}
+	}
+	return fired
+}
+
+func TestClockEqualsItsModel(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ttl := rapid.SampledFrom([]time.Duration{0, 30}).Draw(t, "ttl")
+		r := newRig(t, spec.Keeping{TTL: ttl, Watermark: rapid.SampledFrom([]string{"shared", "per_key"}).Draw(t, "watermark")})
+		defer func() { r.must(r.db.Close()) }()
+		models, near := map[string]*model{"": newModel(), "a": newModel(), "b\x00": newModel()}, event.Time(0)
+		keys := slices.Sorted(maps.Keys(models))
+		step := func(most int64) event.Time { return event.Time(rapid.Int64Range(0, most).Draw(t, "step")) }
+		check := func(t *rapid.T) {
+			var want []timer
+			for _, key := range keys {
+				want = append(want, models[key].drain(r)...)
+			}
+			if got := r.drain(); !slices.Equal(got, want) {
+				t.Fatalf("fired %v, want %v", got, want)
+			}
+		}
+		visit := func(t *rapid.T) {
+			near += step(8)
+			key, at := rapid.SampledFrom(keys).Draw(t, "key"), near-step(15)
+			m := models[key]
+			want := keyed.Visit{Time: at, Watermark: r.ctx.Watermark, Expired: ttl > 0 && m.used != event.NoTime && m.used.Add(ttl) <= at}
+			got := r.enter(key, at)
+			if spec.PerKey(r.settings) {
+				if ttl > 0 { // silence may be known to have gone further, by an expiry that was put off
+					m.fired = max(m.fired, min(got.Watermark, m.used.Add(ttl)))
+				}
+				want.Watermark = max(m.watermark, m.fired)
+			}
+			if got != want {
+				t.Fatalf("got %+v, want %+v", got, want)
+			}
+			m.used, m.watermark, m.heard = max(m.used, at), max(m.watermark, at-lateness), r.ctx.Now
+			if m.remove("", 0); ttl > 0 {
+				m.timers = append(m.timers, timer{key: key, at: m.used.Add(ttl)})
+			}
+			for range step(2) {
+				set := timer{key, rapid.SampledFrom([]string{"x", "y"}).Draw(t, "tag"), fmt.Sprint(step(9)), at + step(40)}
+				r.Set(set.at, []byte(key), []byte(set.tag), []byte(set.payload))
+				m.remove(set.tag, set.at)
+				m.timers = append(m.timers, set)
+			}
+			if i := int(step(5)); i < len(m.timers) && m.timers[i].tag != "" {
+				r.Delete(m.timers[i].at, []byte(key), []byte(m.timers[i].tag))
+				m.timers = slices.Delete(m.timers, i, i+1)
+			}
+		}
+		t.Repeat(map[string]func(*rapid.T){
+			"": check, "event": visit, "another": visit,
+			"watermark": func(*rapid.T) { r.ctx.Watermark = max(r.ctx.Watermark, near-step(10)) },
+			"backlog":   func(*rapid.T) { r.ctx.Now += step(30) },
+			"silence":   func(*rapid.T) { r.ctx.Now += step(30); r.ctx.CaughtUp = r.ctx.Now },
+			"restart":   func(*rapid.T) { r.restart() },
+		})
+		r.ctx.Final, r.ctx.Watermark = true, event.MaxTime
+		check(t)
+	})
+}
+
+func TestAStrayTimeExpiresNothing(t *testing.T) {
+	r := newRig(t, spec.Keeping{TTL: 30, Watermark: "per_key"})
+	defer r.db.Close()
+	r.enter("k", 10)
+	if visit := r.enter("k", stray); visit.Expired || r.drain() != nil {
+		t.Errorf("the stray time gave %+v, or made a timer fire", visit)
+	}
+	if visit := r.enter("k", 11); visit.Expired || visit.Watermark != 10-lateness {
+		t.Errorf("the next event gave %+v", visit)
+	}
+}
+
+func TestTimersSurviveAnEditToTheWatermarkSetting(t *testing.T) {
+	for from, to := range map[string]string{"shared": "per_key", "per_key": "shared"} {
+		r := newRig(t, spec.Keeping{Watermark: from})
+		r.enter("k", 10)
+		r.Set(20, []byte("k"), []byte("x"), nil)
+		r.settings.Watermark, r.ctx.Watermark = to, 5
+		if r.restart(); r.drain() != nil {
+			t.Errorf("to %s: the timer fired early", to)
+		}
+		r.ctx.Watermark, r.ctx.Now, r.ctx.CaughtUp = 20, 100, 100
+		if got, want := r.drain(), []timer{{key: "k", tag: "x", at: 20}}; !slices.Equal(got, want) {
+			t.Errorf("to %s: fired %v", to, got)
+		}
+		r.Forget([]byte("k"))
+		if left := r.ctx.Store.Spaces(); len(left) > 0 && to == "per_key" {
+			t.Errorf("to %s: state is left", to)
+		}
+		r.must(r.db.Close())
+	}
+}
+
+func TestAnAddedTTLStartsWithTheNextEvent(t *testing.T) {
+	r := newRig(t, spec.Keeping{Watermark: "per_key"})
+	defer r.db.Close()
+	r.enter("k", 10)
+	r.settings.TTL = 30
+	r.restart()
+	r.enter("k", 11)
+	r.ctx.Now, r.ctx.CaughtUp = 100, 100
+	if got, want := r.drain(), []timer{{key: "k", at: 41}}; !slices.Equal(got, want) {
+		t.Errorf("fired %v", got)
+	}
+}

@@ -1,0 +1,76 @@
+package process_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"example.com/garnish/garnishtest"
+)
+
+var seeds = flag.Uint64("seeds", 3, "how many histories each model is compared on")
+
+func eachSeed(t *testing.T, subjects []subject, run func(*testing.T, subject, *rand.Rand)) {
+	for number, s := range subjects {
+		for seed := range *seeds {
+			s.perKey = seed%3 == 2
+			t.Run(fmt.Sprintf("%s/%d", s.name, seed), func(t *testing.T) { run(t, s, rand.New(rand.NewPCG(seed, uint64(number)))) })
+		}
+	}
+}
+
+// feed sends a history, with crashes.
+func feed(t *testing.T, s subject, random *rand.Rand, history []arrival, options garnishtest.Options) *garnishtest.Tester {
+	options.Steps = goSteps
+	tester := garnishtest.Parse(t, s.pipeline(func(string) string { return "" }), options)
+	for _, a := range history {
+		tester.SendMessages(a.input, a.partition()%options.Partitions, garnishtest.Message{Value: a.json()})
+		if random.IntN(50) == 0 {
+			tester.Crash()
+		}
+	}
+	return tester
+}
+
+func TestOneTaskEqualsTheModelsWithLateEvents(t *testing.T) {
+	subjects := []subject{
+		dedupeOf(3, 0, 0), dedupeOf(20, 0, 0), dedupeOf(0, 4, 0), dedupeOf(0, 15, 0), dedupeOf(0, 0, 15),
+		pairOf("inner", "within", 8), pairOf("full", "within", 8), pairOf("left", "tumble", 20), pairOf("full", "ttl", 15),
+	}
+	eachSeed(t, subjects, func(t *testing.T, s subject, random *rand.Rand) {
+		history := drawHistory(random, 150, 4*lateness, s.inputs)
+		if s.perKey { // which forgets the watermark of a key whose state has gone
+			history = drawHistory(random, 150, lateness, s.inputs)
+		}
+		tester := feed(t, s, random, history, garnishtest.Options{Partitions: 1, Tasks: 1})
+		tester.End()
+		compare(t, tester.Output("out"), s.want(history), "late")
+	})
+}
+
+// unordered are the subjects whose output does not depend on how partitions interleave.
+var unordered = []subject{dedupeOf(3, 0, 0), dedupeOf(0, 8, 0), pairOf("full", "within", 8), pairOf("left", "tumble", 20), sorting}
+
+func TestManyTasksEqualTheModelsAndFreeTheirState(t *testing.T) {
+	eachSeed(t, unordered, func(t *testing.T, s subject, random *rand.Rand) {
+		history := drawHistory(random, 150, lateness, s.inputs)
+		tester := feed(t, s, random, history, garnishtest.Options{Partitions: partitions, Tasks: 3})
+		var ignored []string
+		if s.perKey {
+			ignored = append(ignored, "late") // a slow key's results may be, for a step that shares its watermark
+			tester.End()
+		} else {
+			for _, input := range s.inputs {
+				tester.Send(input, slices.Repeat([]string{closing}, partitions)...)
+			}
+		}
+		compare(t, tester.Output("out"), s.want(history), ignored...)
+		for key := range keys {
+			if state := tester.State("subject", fmt.Sprint(key)); state != "" {
+				t.Errorf("key %d still has %s", key, state)
+			}
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package process_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"example.com/garnish/cli"
+	"example.com/garnish/internal/testkit/product"
+)
+
+// asGarnish makes the test binary a user's own build of garnish.
+const asGarnish = "GARNISH_TEST_AS_PRODUCT"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asGarnish) != "" {
+		os.Exit(cli.Main(goSteps...))
+	}
+	os.Exit(m.Run())
+}
+
+// A stage is where the inputs and outputs of a real run are.
+type stage struct {
+	top   string // settings for the top level
+	place func(name string) string
+	write func(input string, partition int, text string)
+	read  func(atLeast int) []string
+}
+
+func must(t *testing.T, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// runWithKills writes a history in parts, and kills garnish once each has had an effect.
+func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
+	must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(on.top+s.pipeline(on.place)), 0o600))
+	start := func(flags ...string) *product.Process {
+		self, err := os.Executable()
+		must(t, err)
+		command := exec.Command(self, append([]string{"run", "pipeline.yaml"}, flags...)...)
+		command.Dir, command.Env = dir, append(os.Environ(), asGarnish+"=1", "GORACE=atexit_sleep_ms=0")
+		return product.Start(t, command)
+	}
+	history := drawHistory(rand.New(rand.NewPCG(1, 1)), 120*kills, lateness, s.inputs)
+	for part := range slices.Chunk(history, 120) {
+		before, process := len(on.read(0)), start()
+		for i, a := range part {
+			if on.write(a.input, a.partition(), a.json()); i == len(part)/2 {
+				process.Await("more output", func() bool { return len(on.read(0)) > before })
+			}
+		}
+		process.Kill()
+	}
+	for _, input := range s.inputs {
+		for partition := range partitions {
+			on.write(input, partition, closing)
+		}
+	}
+	start("--until-end").Exit(0)
+	want := s.want(history)
+	compare(t, on.read(len(want)), want)
+}
+
+func TestTheLocalRunnerEqualsTheModelsThroughKills(t *testing.T) {
+	for _, s := range unordered {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			appendTo := func(name, text string) {
+				file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+				must(t, err)
+				_, err = file.WriteString(text)
+				must(t, err)
+				must(t, file.Close())
+			}
+			runWithKills(t, s, dir, 3, stage{
+				top: "commit_interval: 5ms\n",
+				place: func(name string) string {
+					if appendTo(name, ""); slices.Contains(s.inputs, name) {
+						return "file: " + name + ", follow: true,"
+					}
+					return "file: " + name
+				},
+				write: func(input string, _ int, text string) { appendTo(input, text+"\n") },
+				read: func(int) []string {
+					text, err := os.ReadFile(filepath.Join(dir, "out"))
+					must(t, err)
+					return slices.Collect(strings.Lines(string(text)))
+				},
+			})
+		})
+	}
+}

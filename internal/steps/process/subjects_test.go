@@ -1,0 +1,226 @@
+package process_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"example.com/garnish/step"
+)
+
+var goSteps = []step.Definition{stamp, sorter}
+
+// stamp shows each event's time, and whether a later step would find it late.
+var stamp = step.Define("stamp", func(s *step.Setup, _ struct{}) error {
+	s.OnEvent(func(c step.Context, e step.Event) error {
+		if e.Set("at", c.Time().Unix()); c.Time().Before(c.Watermark()) {
+			e.Set("late", true)
+		}
+		return nil
+	})
+	return nil
+})
+
+func stamped(text string, at int) string { return fmt.Sprintf(`%s,"at":%d}`, text[:len(text)-1], at) }
+
+func distance(a, b int) int { return max(a-b, b-a) }
+
+// dedupeOf models a step with at most one of its three times.
+func dedupeOf(within, session, ttl int) subject {
+	type run struct{ key, from, to int }
+	reach := max(within, session)
+	model := func(history []arrival, marks *watermarks) (out []string) {
+		var runs []run
+		for _, a := range history {
+			merged, repeat := run{a.key, a.at, a.at}, false
+			runs = slices.DeleteFunc(runs, func(r run) bool {
+				if r.key != a.key || a.key == 0 || reach > 0 && (a.at <= r.from-reach || a.at >= r.to+reach) {
+					return false
+				}
+				if ttl > 0 && a.at >= r.to+ttl {
+					return true
+				}
+				merged, repeat = run{a.key, min(merged.from, r.from), max(merged.to, r.to)}, true
+				return within == 0
+			})
+			if !repeat {
+				out = append(out, stamped(a.json(), a.at))
+			}
+			if !repeat || within == 0 {
+				runs = append(runs, merged)
+			}
+			marks.observe(a)
+			runs = slices.DeleteFunc(runs, func(r run) bool { return reach+ttl > 0 && r.to+reach+ttl <= marks.of(r.key) })
+		}
+		return out
+	}
+	name, seconds := "ttl", ttl
+	if within > 0 {
+		name, seconds = "within", within
+	} else if session > 0 {
+		name, seconds = "session", session
+	}
+	return subject{name: "dedupe " + name, step: fmt.Sprintf("dedupe: {key: k, %s: %ds}", name, seconds), inputs: []string{"a"}, model: model}
+}
+
+// pairOf models a step with the setting within, tumble or ttl.
+func pairOf(kind, setting string, seconds int) subject {
+	type kept struct {
+		arrival
+		paired bool
+	}
+	model := func(history []arrival, marks *watermarks) (out []string) {
+		var all []*kept
+		used := map[int]int{}
+		alone := func(k *kept, at int) {
+			if !k.paired && k.input == "a" && kind != "inner" {
+				out = append(out, fmt.Sprintf(`{"a":%s,"b":null,"at":%d}`, k.json(), at))
+			} else if !k.paired && k.input == "b" && kind == "full" {
+				out = append(out, fmt.Sprintf(`{"a":null,"b":%s,"at":%d}`, k.json(), at))
+			}
+		}
+		expire := func(watermarkOf func(key int) int) {
+			all = slices.DeleteFunc(all, func(k *kept) bool {
+				due, at := used[k.key]+seconds, used[k.key]+seconds
+				switch setting {
+				case "within":
+					due, at = k.at+seconds+1, k.at+seconds
+				case "tumble":
+					due = (k.at/seconds + 1) * seconds
+					at = due - 1
+				}
+				if due <= watermarkOf(k.key) {
+					alone(k, at)
+				}
+				return due <= watermarkOf(k.key)
+			})
+		}
+		for _, a := range history {
+			own := &kept{arrival: a}
+			all = slices.DeleteFunc(all, func(k *kept) bool {
+				outlived := setting == "ttl" && k.key == a.key && used[k.key]+seconds <= a.at
+				if outlived {
+					alone(k, a.at)
+				}
+				return outlived
+			})
+			for _, k := range all {
+				near := setting == "ttl" || setting == "within" && distance(k.at, a.at) <= seconds || setting == "tumble" && k.at/seconds == a.at/seconds
+				if k.key == a.key && k.input != a.input && near {
+					k.paired, own.paired = true, true
+					out = append(out, fmt.Sprintf(`{%q:%s,%q:%s,"at":%d}`, a.input, a.json(), k.input, k.json(), max(a.at, k.at)))
+				}
+			}
+			if a.key == 0 {
+				alone(own, a.at)
+			} else {
+				if !slices.ContainsFunc(all, func(k *kept) bool { return k.key == a.key }) {
+					used[a.key] = a.at
+				}
+				all, used[a.key] = append(all, own), max(used[a.key], a.at)
+			}
+			marks.observe(a)
+			expire(marks.of)
+		}
+		expire(func(int) int { return math.MaxInt })
+		return out
+	}
+	return subject{
+		name:   fmt.Sprintf("pair %s %s", kind, setting),
+		step:   fmt.Sprintf("pair: {left: {input: a, key: k}, right: {input: b, key: ref}, kind: %s, %s: %ds}", kind, setting, seconds),
+		inputs: []string{"a", "b"}, model: model,
+	}
+}
+
+const (
+	recentFor, quietAfter = 10, 15
+	faultyEvery           = 11
+)
+
+type sorted struct {
+	ID     int64   `json:"id"`
+	Total  int64   `json:"total"`
+	Before []int64 `json:"before"`
+	Recent int     `json:"recent"`
+}
+
+// sorter takes each key's events in order of time, with every kind of state and
+// timers that set and delete timers. Some events fail once they have changed both.
+var sorter = step.Define("sorter", func(s *step.Setup, _ struct{}) error {
+	waiting := step.NewMap[int64, []int64](s, "waiting")
+	total := step.NewReduced(s, "total", func(a, b int64) int64 { return a + b })
+	before := step.NewList[int64](s, "before")
+	recent := step.NewMap[int64, struct{}](s, "recent", step.TTL(recentFor*time.Second))
+	deadline := step.NewValue[time.Time](s, "deadline")
+	quiet := step.NewTimer(s, "quiet", func(c step.Context, last int64) error {
+		c.Emit(map[string]int64{"quiet": last})
+		total.Clear(c)
+		before.Clear(c)
+		deadline.Clear(c)
+		return nil
+	})
+	due := step.NewTimer(s, "due", func(c step.Context, at int64) error {
+		ids, _ := waiting.Get(c, at)
+		slices.Sort(ids)
+		for _, id := range ids {
+			c.Emit(sorted{id, total.Add(c, id), slices.Collect(before.All(c)), recent.Len(c)})
+			recent.Set(c, id, struct{}{})
+			before.Append(c, id)
+			before.DropFirst(c, before.Len(c)-2)
+		}
+		waiting.Delete(c, at)
+		if old, found := deadline.Get(c); found {
+			quiet.Delete(c, old)
+		}
+		next := c.Time().Add(quietAfter*time.Second + 1)
+		deadline.Set(c, next)
+		quiet.Set(c, next, ids[len(ids)-1])
+		return nil
+	})
+	take := func(c step.Context, e step.Event) error {
+		at := c.Time().Unix()
+		ids, _ := waiting.Get(c, at)
+		waiting.Set(c, at, append(ids, e.Int("id")))
+		due.Set(c, c.Time().Add(1), at)
+		if e.Drop(); e.Int("id")%faultyEvery == 0 {
+			c.Emit(e)
+			panic("a faulty event")
+		}
+		return nil
+	}
+	s.OnEvent(take)
+	s.OnInput("b", take, "ref")
+	return nil
+})
+
+// sorting is right only where no event is late.
+var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", inputs: []string{"a", "b"}, model: func(history []arrival, _ *watermarks) (out []string) {
+	for key := range keys {
+		own := slices.DeleteFunc(slices.Clone(history), func(a arrival) bool { return a.key != key || key != 0 && a.id%faultyEvery == 0 })
+		slices.SortFunc(own, func(a, b arrival) int { return cmp.Or(a.at-b.at, a.id-b.id) })
+		start := 0 // of the events since the key was last quiet
+		for i, a := range own {
+			if key == 0 {
+				out = append(out, stamped(a.json(), a.at))
+				continue
+			}
+			result := sorted{ID: int64(a.id), Total: int64(a.id)}
+			for j, earlier := range own[start:i] {
+				if result.Total += int64(earlier.id); start+j >= i-2 {
+					result.Before = append(result.Before, int64(earlier.id))
+				}
+				if earlier.at+recentFor > a.at {
+					result.Recent++
+				}
+			}
+			text, _ := json.Marshal(result)
+			if out = append(out, stamped(string(text), a.at)); i+1 == len(own) || own[i+1].at > a.at+quietAfter {
+				out, start = append(out, fmt.Sprintf(`{"quiet":%d,"at":%d}`, a.id, a.at+quietAfter)), i+1
+			}
+		}
+	}
+	return out
+}}
