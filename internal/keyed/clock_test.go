@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
-	"pgregory.net/rapid"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/keyed"
@@ -29,13 +29,13 @@ var pipeline = &spec.Pipeline{Inputs: []spec.Input{{Name: "in", Source: spec.Sou
 // rig is a clock on a real store.
 type rig struct {
 	*keyed.Clock
-	t        rapid.TB
+	t        *testing.T
 	db       *state.DB
 	ctx      step.Context
 	settings spec.Keeping
 }
 
-func newRig(t rapid.TB, settings spec.Keeping) *rig {
+func newRig(t *testing.T, settings spec.Keeping) *rig {
 	db, err := state.Open("memory", state.Options{FS: vfs.NewMem()})
 	r := &rig{t: t, db: db, settings: settings, ctx: step.Context{Watermark: event.NoTime, CaughtUp: event.NoTime}}
 	r.must(err)
@@ -45,7 +45,7 @@ func newRig(t rapid.TB, settings spec.Keeping) *rig {
 
 func (r *rig) must(err error) {
 	if err != nil {
-		r.t.Fatalf("%v", err)
+		r.t.Fatal(err)
 	}
 }
 
@@ -122,62 +122,76 @@ func (m *model) drain(r *rig) (fired []timer) {
 }
 
 func TestClockEqualsItsModel(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		ttl := rapid.SampledFrom([]time.Duration{0, 30}).Draw(t, "ttl")
-		r := newRig(t, spec.Keeping{TTL: ttl, Watermark: rapid.SampledFrom([]string{"shared", "per_key"}).Draw(t, "watermark")})
-		defer func() { r.must(r.db.Close()) }()
-		models, near := map[string]*model{"": newModel(), "a": newModel(), "b\x00": newModel()}, event.Time(0)
-		keys := slices.Sorted(maps.Keys(models))
-		step := func(most int64) event.Time { return event.Time(rapid.Int64Range(0, most).Draw(t, "step")) }
-		check := func(t *rapid.T) {
-			var want []timer
-			for _, key := range keys {
-				want = append(want, models[key].drain(r)...)
-			}
-			if got := r.drain(); !slices.Equal(got, want) {
-				t.Fatalf("fired %v, want %v", got, want)
-			}
+	for seed := range uint64(25) {
+		for _, settings := range []spec.Keeping{{}, {TTL: 30}, {Watermark: "per_key"}, {TTL: 30, Watermark: "per_key"}} {
+			t.Run(fmt.Sprint(settings, seed), func(t *testing.T) { compareWithModel(t, settings, rand.New(rand.NewPCG(seed, 0))) })
 		}
-		visit := func(t *rapid.T) {
-			near += step(8)
-			key, at := rapid.SampledFrom(keys).Draw(t, "key"), near-step(15)
-			m := models[key]
-			want := keyed.Visit{Time: at, Watermark: r.ctx.Watermark, Expired: ttl > 0 && m.used != event.NoTime && m.used.Add(ttl) <= at}
-			got := r.enter(key, at)
-			if spec.PerKey(r.settings) {
-				if ttl > 0 { // silence may be known to have gone further, by an expiry that was put off
-					m.fired = max(m.fired, min(got.Watermark, m.used.Add(ttl)))
-				}
-				want.Watermark = max(m.watermark, m.fired)
-			}
-			if got != want {
-				t.Fatalf("got %+v, want %+v", got, want)
-			}
-			m.used, m.watermark, m.heard = max(m.used, at), max(m.watermark, at-lateness), r.ctx.Now
-			if m.remove("", 0); ttl > 0 {
-				m.timers = append(m.timers, timer{key: key, at: m.used.Add(ttl)})
-			}
-			for range step(2) {
-				set := timer{key, rapid.SampledFrom([]string{"x", "y"}).Draw(t, "tag"), fmt.Sprint(step(9)), at + step(40)}
-				r.Set(set.at, []byte(key), []byte(set.tag), []byte(set.payload))
-				m.remove(set.tag, set.at)
-				m.timers = append(m.timers, set)
-			}
-			if i := int(step(5)); i < len(m.timers) && m.timers[i].tag != "" {
-				r.Delete(m.timers[i].at, []byte(key), []byte(m.timers[i].tag))
-				m.timers = slices.Delete(m.timers, i, i+1)
-			}
+	}
+}
+
+func compareWithModel(t *testing.T, settings spec.Keeping, random *rand.Rand) {
+	r, ttl := newRig(t, settings), settings.TTL
+	defer func() { r.must(r.db.Close()) }()
+	models, near := map[string]*model{"": newModel(), "a": newModel(), "b\x00": newModel()}, event.Time(0)
+	keys := slices.Sorted(maps.Keys(models))
+	step := func(most int64) event.Time { return event.Time(random.Int64N(most + 1)) }
+	check := func() {
+		var want []timer
+		for _, key := range keys {
+			want = append(want, models[key].drain(r)...)
 		}
-		t.Repeat(map[string]func(*rapid.T){
-			"": check, "event": visit, "another": visit,
-			"watermark": func(*rapid.T) { r.ctx.Watermark = max(r.ctx.Watermark, near-step(10)) },
-			"backlog":   func(*rapid.T) { r.ctx.Now += step(30) },
-			"silence":   func(*rapid.T) { r.ctx.Now += step(30); r.ctx.CaughtUp = r.ctx.Now },
-			"restart":   func(*rapid.T) { r.restart() },
-		})
-		r.ctx.Final, r.ctx.Watermark = true, event.MaxTime
-		check(t)
-	})
+		if got := r.drain(); !slices.Equal(got, want) {
+			t.Fatalf("fired %v, want %v", got, want)
+		}
+	}
+	visit := func() {
+		near += step(8)
+		key, at := keys[step(2)], near-step(15)
+		m := models[key]
+		want := keyed.Visit{Time: at, Watermark: r.ctx.Watermark, Expired: ttl > 0 && m.used != event.NoTime && m.used.Add(ttl) <= at}
+		got := r.enter(key, at)
+		if spec.PerKey(r.settings) {
+			if ttl > 0 { // silence may be known to have gone further, by an expiry that was put off
+				m.fired = max(m.fired, min(got.Watermark, m.used.Add(ttl)))
+			}
+			want.Watermark = max(m.watermark, m.fired)
+		}
+		if got != want {
+			t.Fatalf("got %+v, want %+v", got, want)
+		}
+		m.used, m.watermark, m.heard = max(m.used, at), max(m.watermark, at-lateness), r.ctx.Now
+		if m.remove("", 0); ttl > 0 {
+			m.timers = append(m.timers, timer{key: key, at: m.used.Add(ttl)})
+		}
+		for range step(2) {
+			set := timer{key, []string{"x", "y"}[step(1)], fmt.Sprint(step(9)), at + step(40)}
+			r.Set(set.at, []byte(key), []byte(set.tag), []byte(set.payload))
+			m.remove(set.tag, set.at)
+			m.timers = append(m.timers, set)
+		}
+		if i := int(step(5)); i < len(m.timers) && m.timers[i].tag != "" {
+			r.Delete(m.timers[i].at, []byte(key), []byte(m.timers[i].tag))
+			m.timers = slices.Delete(m.timers, i, i+1)
+		}
+	}
+	for range 300 {
+		switch step(11) {
+		case 0, 1:
+			r.ctx.Watermark = max(r.ctx.Watermark, near-step(10))
+		case 2: // with a backlog
+			r.ctx.Now += step(30)
+		case 3:
+			r.ctx.Now += step(30)
+			r.ctx.CaughtUp = r.ctx.Now
+		case 4:
+			r.restart()
+		default:
+			visit()
+		}
+		check()
+	}
+	r.ctx.Final, r.ctx.Watermark = true, event.MaxTime
+	check()
 }
 
 func TestAStrayTimeExpiresNothing(t *testing.T) {

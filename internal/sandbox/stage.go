@@ -110,7 +110,11 @@ func (s *stage) flow(d *Driver) error {
 			if w.task.Full() {
 				return nil
 			}
+			read := w.task.Counts().Records
 			if err := s.run(d, w, &next, false); err != nil {
+				if w.task.Counts().Records > read && w.store.Err() == nil {
+					s.inbox = s.inbox[1:] // it is through, and what it made due has failed
+				}
 				return err
 			}
 		}
