@@ -1,0 +1,35 @@
+package pair
+
+import (
+	"bytes"
+	"cmp"
+	"testing"
+
+	"example.com/garnish/internal/event"
+)
+
+func FuzzStored(f *testing.F) {
+	f.Add([]byte(`{"paired":true,"event":{}}`), int64(-1), int64(event.MaxTime))
+	f.Add([]byte(`[1,2]`), int64(999_999_999), int64(1_000_000_000))
+	f.Fuzz(func(t *testing.T, text []byte, first, second int64) {
+		var k kept
+		_ = k.UnmarshalJSON(text) // it may refuse, but not panic
+		stored, _ := kept{text, first < 0}.MarshalJSON()
+		if err := k.UnmarshalJSON(stored); err != nil || !bytes.Equal(k.event, text) || k.paired != (first < 0) {
+			t.Errorf("%s came back as %v, %v", stored, k, err)
+		}
+
+		want := period{max(event.Time(first), event.MinTime), max(event.Time(second), event.MinTime)}
+		var got period
+		_ = got.UnmarshalJSON(text)
+		stored, _ = want.MarshalJSON()
+		if err := got.UnmarshalJSON(stored); err != nil || got != want {
+			t.Errorf("%s came back as %v, %v", stored, got, err)
+		}
+
+		a, b := placeOf(want[0], 7), placeOf(want[1], 7)
+		if at, err := a.time(); err != nil || at != want[0] || cmp.Compare(a, b) != cmp.Compare(want[0], want[1]) {
+			t.Errorf("the places of %v are %s and %s: %v", want, a, b, err)
+		}
+	})
+}
