@@ -99,6 +99,7 @@ func newRowReader(use *step.TableUse, t *table.Table) (r *rowReader, err error) 
 
 // readAll reads to the end on all cores, and hands finish the jobs in order.
 func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(*rowJob) error) error {
+	s.progress.begin(reader)
 	var taken []*rowJob
 	defer func() {
 		for _, job := range taken {
@@ -125,6 +126,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 			if err := s.checkHeader(&job.chunk); err != nil {
 				return err
 			}
+			s.progress.records.Add(int64(len(job.chunk.Records)))
 			return finish(job)
 		},
 	})

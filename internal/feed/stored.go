@@ -44,6 +44,8 @@ type stored struct {
 	compilation *compilation
 
 	repeats, skipped, reloads, refused atomic.Int64
+
+	progress progress
 }
 
 // checkpoint says how much of its source a table holds. It is stored with the

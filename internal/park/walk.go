@@ -12,9 +12,12 @@ func Stored(space *state.Space, name byte) bool {
 }
 
 // Positions yields the position of every item, oldest first.
-func (q *Queue) Positions() iter.Seq[Position] {
+func (q *Queue) Positions() iter.Seq[Position] { return q.PositionsFrom(0) }
+
+// PositionsFrom is Positions, but for those before from.
+func (q *Queue) PositionsFrom(from Position) iter.Seq[Position] {
 	return func(yield func(Position) bool) {
-		for p, more := q.seek(0, false); more && yield(p); p, more = q.seek(p+1, false) {
+		for p, more := q.seek(from, false); more && yield(p); p, more = q.seek(p+1, false) {
 			if q.Err() != nil {
 				return
 			}

@@ -130,6 +130,7 @@ func (r *Runner) commitLocked() error {
 		return nil
 	}
 	if r.Durable {
+		defer r.Board.NoteCommit(time.Now())
 		r.broken = r.saveCheckpoint()
 	}
 	switch r.dirty = false; {

@@ -10,6 +10,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/flow"
+	"example.com/garnish/internal/runner/board"
 	"example.com/garnish/internal/task"
 )
 
@@ -18,6 +19,8 @@ import (
 // must end every call that the steps are blocked in, when it has failed.
 func (r *Runner) Run(stop context.Context, tables feed.Set, abandon func()) error {
 	r.gate.Tables = tables
+	r.seat = r.Board.Join(board.Occupant{Name: "task 0", End: len(r.Chain.Links)})
+	defer r.seat.Leave()
 	if err := r.start(stop); err != nil {
 		return err
 	}
@@ -135,6 +138,7 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 // observe tells the reader, and whoever asks for figures, how the task stands.
 func (r *Runner) observe() {
 	r.gate.Observe(r.task)
+	r.seat.Attend(r.task)
 	counts := r.task.Counts()
 	counts.Records, counts.Errors = counts.Records+r.earlier.Records, counts.Errors+r.earlier.Errors
 	if counts != *r.counts.Load() {

@@ -18,6 +18,7 @@ import (
 
 	"example.com/garnish/internal/history"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/runner/board"
 	"example.com/garnish/internal/runner/gate"
 	"example.com/garnish/internal/runner/merge"
 	"example.com/garnish/internal/state"
@@ -50,6 +51,7 @@ type Config struct {
 	ChunkBytes     int
 	CommitInterval time.Duration
 	Log            *slog.Logger
+	Board          *board.Board // nil if nobody watches
 }
 
 // Runner drives one task.
@@ -60,6 +62,7 @@ type Runner struct {
 	skips      []*skip
 	merge      *merge.Merge
 	gate       gate.Gate
+	seat       *board.Seat
 	wake       chan struct{}
 	tableFault chan error
 

@@ -1,0 +1,25 @@
+package task
+
+import (
+	"iter"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
+)
+
+// Watermark returns NoTime unless a step uses event time.
+func (t *Task) Watermark() event.Time { return t.clock.watermark }
+
+// Partitions returns what the task reads, in the order of Positions.
+func (t *Task) Partitions() []Partition { return t.partitions }
+
+// Buffers yields the name and the instance of each step that can keep events back.
+func (t *Task) Buffers() iter.Seq2[string, step.Buffer] {
+	return func(yield func(string, step.Buffer) bool) {
+		for _, s := range t.stateful {
+			if s.buffer != nil && !yield(t.Links[s.link].Name, s.buffer) {
+				return
+			}
+		}
+	}
+}
