@@ -74,7 +74,7 @@ first event is read, and every miss says why it missed.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRun(steps), newJoin(), newCheck(steps), newState(steps), newSavepoint(steps), newExplain(steps))
+	root.AddCommand(newRun(steps), newJoin(), newCheck(steps), newState(steps), newSavepoint(steps), newExplain(steps), newTest(steps), newDiff(steps))
 	return root
 }
 

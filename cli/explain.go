@@ -1,21 +1,16 @@
 package cli
 
 import (
-	"encoding/json"
-	"errors"
 	"io"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/engine"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/spec"
 	"example.com/garnish/step"
 )
 
 func newExplain(steps []step.Definition) *cobra.Command {
-	options := engine.Options{Steps: steps}
 	var (
 		question engine.Question
 		text     string
@@ -32,7 +27,7 @@ is read, and no output and no state is changed.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, err := spec.Load(args[0])
+			pipeline, options, err := loadForQuestion(args[0], steps)
 			if err != nil {
 				return err
 			}
@@ -41,17 +36,8 @@ is read, and no output and no state is changed.`,
 					return failed(err)
 				}
 			}
-			options.Log = slog.New(newConsole(true))
-			if options.MemoryLimit, err = limitMemory(""); err != nil {
-				return err
-			}
 			explanation, err := engine.Explain(command.Context(), pipeline, options, question)
-			if _, wrong := errors.AsType[*engine.QuestionError](err); wrong {
-				return err
-			} else if err != nil {
-				return failed(err)
-			}
-			return answer(command, explanation, asJSON)
+			return answer(command, explanation, err, asJSON)
 		},
 	}
 	flags := command.Flags()
@@ -61,16 +47,4 @@ is read, and no output and no state is changed.`,
 	flags.BoolVar(&asJSON, "json", false, "answer in JSON")
 	must(command.MarkFlagRequired("event"))
 	return command
-}
-
-// answer writes a command's answer for a person or for a program.
-func answer(command *cobra.Command, value interface{ Text() string }, asJSON bool) error {
-	if !asJSON {
-		_, err := io.WriteString(command.OutOrStdout(), value.Text())
-		return failed(err)
-	}
-	encoder := json.NewEncoder(command.OutOrStdout())
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return failed(encoder.Encode(value))
 }

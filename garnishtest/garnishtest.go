@@ -101,6 +101,13 @@ func (t *Tester) Delete(table string, key ...string) {
 	t.must(t.box.Delete(table, 0, event.Place{}, key...))
 }
 
+// History adds rows to the history of a step, before all but [Tester.Put]. A step
+// goes by its name or, if no other is of its kind, by that.
+func (t *Tester) History(step string, rows ...string) {
+	t.t.Helper()
+	t.must(t.box.History(step, records(rows)...))
+}
+
 // Send writes events to an input, to each of its partitions in turn.
 func (t *Tester) Send(input string, events ...string) {
 	t.t.Helper()
@@ -167,8 +174,8 @@ func Read[T any](t *Tester, output string) []T {
 	return values
 }
 
-// State returns a key's state in a step as JSON, or "" if it has none. A step goes
-// by its name or, if no other is of its kind, by that. Each part of the key is text.
+// State returns a key's state in a step as JSON, or "" if it has none. The step is
+// named as for [Tester.History]. Each part of the key is text.
 func (t *Tester) State(step string, key ...string) string {
 	t.t.Helper()
 	t.must(t.box.Start())

@@ -119,3 +119,28 @@ func TestABadEventStopsTheRun(t *testing.T) {
 	}
 	expect(t, p.Output(""), `{"n":1}`)
 }
+
+func TestEachTaskLoadsTheHistoryOfItsOwnKeysOnce(t *testing.T) {
+	p := garnishtest.Parse(t, `
+inputs: {in: {time: ts}}
+steps:
+  - features: {key: k, history: {}, compute: {n: {fn: count, over: 1h}}}
+`, garnishtest.Options{Partitions: 2})
+	event := func(key int) string { return fmt.Sprintf(`{"k":%d,"ts":%d}`, key, p.Now().Unix()) }
+	for key := range 20 {
+		p.History("features", event(key))
+	}
+	type counted struct{ Features struct{ N int } }
+	for want := 2; want <= 3; want++ {
+		for key := range 20 {
+			p.Send("in", event(key))
+			if got := garnishtest.Read[counted](p, ""); len(got) != 1 || got[0].Features.N != want {
+				t.Fatalf("key %d has %v, and should have %d", key, got, want)
+			}
+		}
+		p.Crash()
+	}
+	if p.State("features", "7") == "" || p.State("features", "20") != "" {
+		t.Fatalf("key 7 has the state %q, and key 20 %q", p.State("features", "7"), p.State("features", "20"))
+	}
+}

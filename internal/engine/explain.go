@@ -75,19 +75,27 @@ func Explain(ctx context.Context, p *spec.Pipeline, options Options, q Question)
 	return e.explain(q, tables, trialEffort)
 }
 
-// loadTrialTables keeps no rows for later, and reports no bad ones to on_error.
 func (e *Engine) loadTrialTables(ctx context.Context) (feed.Set, error) {
+	tables, err := e.loadScratchTables(ctx, e.inShards)
+	if err != nil {
+		return nil, err
+	}
+	return tables, e.checkTrialShapes(tables)
+}
+
+// loadScratchTables keeps no rows for later, and reports no bad ones to on_error.
+func (e *Engine) loadScratchTables(ctx context.Context, elsewhere func(*spec.Table) bool) (feed.Set, error) {
 	scratch := new(storage)
 	e.makeTemporary(scratch)
-	tables, err := e.loadTables(ctx, ctx, scratch, nil)
-	if err != nil {
-		return nil, err
-	}
+	return e.loadTablesBut(ctx, ctx, scratch, nil, elsewhere)
+}
+
+func (e *Engine) checkTrialShapes(tables feed.Set) error {
 	twin, err := e.twin() // with no event to go by, its warnings would be wrong
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return tables, twin.checkShapes(tables)
+	return twin.checkShapes(tables)
 }
 
 func (e *Engine) inputOf(q Question) (int, error) {

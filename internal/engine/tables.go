@@ -31,12 +31,16 @@ func remoteCadence(refresh time.Duration) feed.Cadence {
 // loadTables returns once every table is ready. Those that are asked on demand
 // answer until lookups ends. Those that tasks load in shards are left nil.
 func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, rejecter feed.Rejecter) (feed.Set, error) {
+	return e.loadTablesBut(ctx, lookups, storage, rejecter, e.inShards)
+}
+
+func (e *Engine) loadTablesBut(ctx, lookups context.Context, storage *storage, rejecter feed.Rejecter, elsewhere func(*spec.Table) bool) (feed.Set, error) {
 	tables, topics := make(feed.Set, len(e.chain.Env.Tables)), &topicSources{engine: e}
 	cacheBytes, wholeBytes, _ := e.shareTableMemory()
 	budget := table.NewBudget(wholeBytes)
 	defer e.onClose(tables.Close) // last, so that they close before their sources
 	for i, use := range e.chain.Env.Tables {
-		if e.inShards(use.Spec) {
+		if elsewhere(use.Spec) {
 			continue
 		}
 		cfg, err := e.feedConfig(use, topics, storage, budget)

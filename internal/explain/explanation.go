@@ -32,7 +32,9 @@ type Step struct {
 	// Key is the event's, in a step that keeps state by key.
 	Key     *string         `json:"key,omitempty"`
 	Lookups []report.Lookup `json:"lookups,omitempty"`
-	// Rules has the IDs of those that fired.
+	// Rules has the IDs of the rules that fired, or of the pattern that matched,
+	// and Version is that of them all.
+	Version string         `json:"version,omitempty"`
 	Rules   []string       `json:"rules,omitempty"`
 	Changes []delta.Change `json:"changes,omitempty"`
 	// Time is the event's, if the step has set it.

@@ -1,9 +1,37 @@
 package explain
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
+	"fmt"
+
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/step"
 )
 
-// FiredRules returns the IDs of the rules that a step has just applied to an event.
-func FiredRules(*spec.Step, *event.Event) []string { return nil }
+// ruleSet returns the figures of a step's rules or patterns, if it has any.
+func ruleSet(s step.Step) (set report.RuleSet) {
+	var summary report.Summary
+	if reporter, ok := s.(step.Reporter); ok {
+		reporter.Report(&summary)
+	}
+	if len(summary.RuleSets) > 0 {
+		set = summary.RuleSets[0]
+	}
+	return set
+}
+
+// noteRules tells from a step's figures what its rules did to one event.
+func (s *Step) noteRules(before, after report.RuleSet) {
+	earlier := map[string]report.Rule{}
+	for _, rule := range before.Rules {
+		earlier[rule.ID] = rule
+	}
+	s.Version = after.Version
+	for _, rule := range after.Rules {
+		if rule.Hits > earlier[rule.ID].Hits {
+			s.Rules = append(s.Rules, rule.ID)
+		}
+		if rule.Errors > earlier[rule.ID].Errors {
+			s.Notes = append(s.Notes, fmt.Sprintf("%q failed, and is passed over: %q", rule.ID, rule.LastError))
+		}
+	}
+}

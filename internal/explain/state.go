@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
@@ -52,14 +54,19 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	}
 	switch {
 	case settings.Join == nil:
-		t.step.Notes = append(t.step.Notes, "shown as for the first event of its key: no stored state is read")
+		t.step.Notes = append(t.step.Notes, "shown as for the first event of its key: no stored state or history is read")
 	case t.step.Kept && settings.Join.Wait != nil:
-		t.step.Notes = append(t.step.Notes, fmt.Sprintf("a miss waits up to %v for its row", settings.Join.Wait.For))
+		t.step.Notes = append(t.step.Notes, fmt.Sprintf("a miss waits up to %s for its row", shortly(settings.Join.Wait.For)))
 	}
 	if len(emitted) == 0 && !t.step.Kept {
 		emitted = append(emitted, e)
 	}
 	return emitted, errors.Join(err, store.Err())
+}
+
+// shortly writes 5m0s as 5m, and 2h0m0s as 2h.
+func shortly(d time.Duration) string {
+	return strings.Replace(strings.Replace(d.String(), "m0s", "m", 1), "h0m", "h", 1)
 }
 
 func isDropped(e *event.Event) bool { return e.Fate == event.Dropped }

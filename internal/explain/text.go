@@ -43,11 +43,18 @@ func (s *Step) lines() (lines []string) {
 	if s.Skipped {
 		return append(lines, "skipped: its when is not true")
 	}
-	if s.Kind == "rules" && len(s.Rules) == 0 {
-		lines = append(lines, "no rule fired")
+	noun, verb := "rule", "fired"
+	if s.Kind == "parse" {
+		noun, verb = "pattern", "matched"
 	}
-	for _, rule := range s.Rules {
-		lines = append(lines, "fired "+delta.Name(rule))
+	if s.Version != "" && s.Rules == nil {
+		lines = append(lines, fmt.Sprintf("no %s %s", noun, verb))
+	}
+	for _, id := range s.Rules {
+		lines = append(lines, fmt.Sprintf("%s %s %s", noun, delta.Name(id), verb))
+	}
+	if s.Version != "" {
+		lines = append(lines, "version "+s.Version)
 	}
 	lines = append(lines, s.Notes...)
 	if s.Kept {

@@ -109,11 +109,12 @@ func (t *tracer) apply(index int, e *event.Event) ([]*event.Event, error) {
 	if err := t.inspect(index, e); err != nil {
 		return nil, err
 	}
+	before := ruleSet(link.Step)
 	link.Step.Apply(t.Tables, []*event.Event{e})
 	if e.Fate == event.Held {
 		return t.process(index, e, end)
 	}
-	t.step.Rules = FiredRules(&t.pipeline.Steps[index], e)
+	t.step.noteRules(before, ruleSet(link.Step))
 	return span(e, end), nil
 }
 
@@ -148,6 +149,9 @@ func showKey(key []byte, parts int) string {
 
 // conclude finishes the step under way, and returns the events that go on.
 func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) (active []*event.Event) {
+	if slices.ContainsFunc(emitted, func(e *event.Event) bool { return !isDropped(e) }) {
+		emitted = slices.DeleteFunc(emitted, isDropped) // the event has given way to others
+	}
 	for _, e := range emitted {
 		result := Result{Step: t.step.Step}
 		switch e.Fate {

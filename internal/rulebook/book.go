@@ -79,7 +79,11 @@ func New[R, I any](name string, use *step.TableUse, env *step.Env, kind Kind[R, 
 
 // In returns the edition that goes with a batch's tables.
 func (b *Book[R, I]) In(tables *step.Tables) *Edition[R, I] {
-	return b.in(tables.Views[b.table.Number])
+	e := b.in(tables.Views[b.table.Number])
+	if e.book != b {
+		return b.borrow(e)
+	}
+	return e
 }
 
 // Latest returns the edition that was last put in force.

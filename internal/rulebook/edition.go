@@ -18,6 +18,7 @@ type Edition[R, I any] struct {
 	Index I
 
 	book    *Book[R, I]
+	lender  *Edition[R, I] // nil unless it is borrowed
 	all     []*Rule[R]
 	byText  map[xxh3.Uint128]*Rule[R]
 	tallies []*tally // of Rules
@@ -76,7 +77,7 @@ func (e *Edition[R, I]) Hit(rule int32) { e.tallies[rule].hits.Add(1) }
 // Failed counts an event on which one of Rules failed, and logs the first.
 func (e *Edition[R, I]) Failed(rule int32, at event.Place, err error) {
 	e.tallies[rule].errors.add(fmt.Errorf("%s: %w", at, err))
-	if b, failed := e.book, e.Rules[rule]; !failed.warned.Swap(true) {
+	if b, failed := e.book, e.Rules[rule]; e.lender == nil && !failed.warned.Swap(true) {
 		b.warner.Warnf(fmt.Sprint(b.step, failed.digest), "%s: %s %q: %v; such events go on without it, and are counted", at, b.kind.Noun, failed.ID, err)
 	}
 }

@@ -48,6 +48,8 @@ type Config struct {
 	Cuts   []Cut
 	// Tables are always taken to be current. The driver does not close them.
 	Tables feed.Set
+	// Histories has a source for the ID of each step that starts from one.
+	Histories map[string]source.Source
 }
 
 // Driver is the tasks of one pipeline. Every call ends with a commit. An error

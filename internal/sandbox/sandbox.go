@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
@@ -37,6 +36,10 @@ func New(p *spec.Pipeline, cfg Config, open OpenTable) (*Sandbox, error) {
 		return nil, fmt.Errorf("there can be from 1 to %d partitions, and as many tasks", MostTasks)
 	}
 	cfg.Tables = make(feed.Set, len(p.Tables))
+	cfg.Histories = map[string]source.Source{}
+	for link := range spec.Histories(p) {
+		cfg.Histories[cfg.Chain.Links[link].ID] = &Log{Origin: "history"}
+	}
 	s := &Sandbox{Driver: NewDriver(cfg), pipeline: p, sent: make([]int64, len(p.Inputs))}
 	for i := range p.Tables {
 		s.tables = append(s.tables, &Log{Origin: p.Tables[i].Name})
@@ -95,7 +98,7 @@ func (s *Sandbox) Start() error {
 // Put writes to a table, all at one moment. A bad record of a log is skipped, and
 // one of any other table is an error as well.
 func (s *Sandbox) Put(name string, rows ...Record) error {
-	table, err := find("table", name, s.pipeline.Tables, func(t spec.Table) string { return t.Name })
+	table, err := FindTable(s.pipeline, name)
 	if err != nil {
 		return err
 	}
@@ -124,8 +127,8 @@ func (s *Sandbox) Put(name string, rows ...Record) error {
 
 // Delete removes a key from a table at a time, or now if that is 0.
 func (s *Sandbox) Delete(name string, at event.Time, place event.Place, key ...string) error {
-	if use := slices.IndexFunc(s.pipeline.Tables, func(t spec.Table) bool { return t.Name == name }); use >= 0 {
-		if parts := len(s.pipeline.Tables[use].Key); parts != 0 && parts != len(key) {
+	if table, err := FindTable(s.pipeline, name); err == nil {
+		if parts := len(s.pipeline.Tables[table].Key); parts != 0 && parts != len(key) {
 			return fmt.Errorf("the key of table %s has %d parts, not %d", name, parts, len(key))
 		}
 	}
@@ -195,43 +198,6 @@ func (s *Sandbox) State(step string, parts ...string) ([]byte, error) {
 		}
 	}
 	return s.Describe(link, key)
-}
-
-// findStep takes a step's ID or what messages call it.
-func (s *Sandbox) findStep(name string) (int, error) {
-	var names []string
-	for i, link := range s.Chain.Links {
-		if link.ID == name || link.Name == name {
-			return i, nil
-		}
-		names = append(names, link.Name)
-	}
-	return find("step", name, names, func(name string) string { return name })
-}
-
-// FindInput returns the number of an input. Its name may be "" if there is only one.
-func FindInput(p *spec.Pipeline, name string) (int, error) {
-	if name == "" && len(p.Inputs) == 1 {
-		return 0, nil
-	}
-	return find("input", name, p.Inputs, func(in spec.Input) string { return in.Name })
-}
-
-func find[T any](kind, name string, items []T, nameOf func(T) string) (int, error) {
-	var names []string
-	for i, item := range items {
-		if nameOf(item) == name {
-			return i, nil
-		}
-		names = append(names, nameOf(item))
-	}
-	switch {
-	case names == nil:
-		return 0, fmt.Errorf("there is no %s %q; the pipeline has none", kind, name)
-	case name == "":
-		return 0, fmt.Errorf("say which %s is meant: %s", kind, strings.Join(names, ", "))
-	}
-	return 0, fmt.Errorf("there is no %s %q; the pipeline has %s", kind, name, strings.Join(names, ", "))
 }
 
 // rejecter takes the bad rows of one table.

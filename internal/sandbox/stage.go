@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"slices"
 
@@ -88,7 +89,13 @@ func (s *stage) open(d *Driver) (err error) {
 		if w.task, err = task.Open(task.Config{Chain: &chain, Partitions: s.partitions, Store: w.store, Hurry: func(int) {}}); err != nil {
 			return err
 		}
-		w.job = w.task.NewJob(0)
+		w.job = w.task.NewJob(chunkBytes)
+		for _, history := range w.task.Histories() {
+			history.Owns = func(key []byte) bool { return s.ownerOf(state.KeyGroup(key)) == number }
+			if err := w.load(d, history); err != nil {
+				return fmt.Errorf("%w (loading the history of %s)", err, history.Link.Name)
+			}
+		}
 		s.workers = append(s.workers, w)
 	}
 	return nil

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 )
 
@@ -43,9 +44,29 @@ func fillPlaces(p *Pipeline) {
 	for i := range p.Tables {
 		fill(child("tables", p.Tables[i].Name), &p.Tables[i].Source)
 	}
+	for _, history := range Histories(p) {
+		if given(history, "file", "topic", "sql", "http") == nil {
+			history.File = "history"
+		}
+	}
 	for i := range p.Outputs {
 		if out := &p.Outputs[i]; out.File == "" && out.Topic == "" {
 			out.File = child("outputs", out.Name)
 		}
 	}
 }
+
+// Redirect returns a source that reads a file once in place of what s reads, and
+// treats its records in the same way. The file's extension tells its format.
+func Redirect(s Source, file string) Source {
+	if formatOf(&Source{File: file}) != "" || needsRegistry(s.Format) || s.File == "" && s.Format == "json" {
+		s.Format = ""
+	} else {
+		s.Format = formatOf(&s)
+	}
+	s.File, s.Follow, s.Topic, s.Start, s.SQL, s.HTTP = file, false, "", "", nil, nil
+	return s
+}
+
+// Beside returns the pattern for a file that is named relative to another.
+func Beside(path, file string) string { return anchor(escapeGlob(filepath.Dir(path)), file) }

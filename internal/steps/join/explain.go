@@ -31,7 +31,7 @@ func (j *Join) search(tables []near.Table, p probe) *near.Search {
 		Table: tables[j.table.Number], Index: p.index, Columns: index.Columns, Key: j.table.Spec.Key,
 		Parts: len(p.fields), Normalize: j.table.Normalize,
 	}
-	if index.Match != table.Exact {
+	if index.Match != table.Exact || p.words != nil {
 		search.Rows = nil
 	}
 	return search
@@ -70,6 +70,14 @@ func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (repor
 	key, keyed := e.AppendKey(nil, p.fields, j.table.Normalize)
 	if !keyed || !timed {
 		lookup.Reason, lookup.Detail = table.NoKey.String(), whyNoKey(e, p.fields)
+		return lookup, nil
+	}
+	if p.words != nil {
+		s := &scratch{queries: []table.Query{{Key: key}}}
+		j.findWords(s, p.words(search.View), new(event.Arena))
+		if lookup.Row = s.queries[0].Row; lookup.Row == nil {
+			lookup.Reason, lookup.Detail = table.UnknownKey.String(), "the text has none of the table's words"
+		}
 		return lookup, nil
 	}
 	if j.asOf != spec.Latest {

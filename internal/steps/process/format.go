@@ -11,8 +11,7 @@ import (
 // A step's part of the state's format 1. The pieces of a key, and of the task, are:
 //
 //	'v' name 00              a single value
-//	kind name 00             the head of a list or a map: its count and next number, 8 bytes each,
-//	                         and while it has only ever had one element, ':' and that one's place
+//	kind name 00             the head of a list or a map: its count and next number, 8 bytes each
 //	kind name 00 ':' place   an element; its place is a text, or a number in 8 bytes
 //
 // A value is JSON, after 00 and the time of its expiry if it has one. The task also has:
@@ -86,18 +85,10 @@ func cutPiece(piece []byte) (head, place []byte, isElement bool) {
 type head struct{ count, next int64 }
 
 func readHead(stored []byte) head {
-	if len(stored) < 2*numberBytes {
+	if len(stored) != 2*numberBytes {
 		return head{}
 	}
 	return head{int64(binary.BigEndian.Uint64(stored)), int64(binary.BigEndian.Uint64(stored[numberBytes:]))}
-}
-
-// solePlace returns the place of the only element, if a stored head has it.
-func solePlace(stored []byte) (place []byte, ok bool) {
-	if len(stored) <= 2*numberBytes {
-		return nil, false
-	}
-	return stored[2*numberBytes+1:], true
 }
 
 func (h head) appendTo(dst []byte) []byte {

@@ -48,19 +48,16 @@ func (s shelf) remove(piece []byte) {
 	}
 	s.set(piece, nil)
 	if head, _, isElement := cutPiece(piece); isElement {
-		s.count(head, nil, -1)
+		s.count(head, -1)
 	}
 }
 
-// count changes a head. added is the piece of a new element, or nil.
-func (s shelf) count(piece, added []byte, change int64) {
+func (s shelf) count(piece []byte, change int64) {
 	h := readHead(s.get(piece))
 	if h.count, h.next = h.count+change, h.next+max(change, 0); h.count <= 0 {
 		s.set(piece, nil)
 		return
 	}
-	if s.call.stored = h.appendTo(s.call.stored[:0]); h.next == 1 && added != nil {
-		s.call.stored = append(s.call.stored, added[len(piece):]...)
-	}
+	s.call.stored = h.appendTo(s.call.stored[:0])
 	s.set(piece, s.call.stored)
 }

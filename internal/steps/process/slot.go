@@ -60,7 +60,7 @@ func (s *Slot) Set(c *Call, place, value []byte) {
 		value = c.expiring(piece, old, value, s.TTL)
 	}
 	if shelf.set(piece, value); old == nil && s.Kind != Single {
-		shelf.count(s.head, piece, +1)
+		shelf.count(s.head, +1)
 	}
 }
 
@@ -76,25 +76,9 @@ func (s *Slot) Delete(c *Call, place []byte) { s.shelf(c).remove(s.piece(c, plac
 // From yields the elements from a place on. Both are valid until the next.
 func (s *Slot) From(c *Call, start []byte) iter.Seq2[[]byte, []byte] {
 	return func(yield func(place, value []byte) bool) {
-		// Most lists and maps have one element or none, and a scan costs many reads.
-		shelf, start := s.shelf(c), start
-		head := shelf.get(s.head)
-		if place, ok := solePlace(head); ok {
-			if bytes.Compare(place, start) < 0 {
-				return
-			}
-			place = append(append(make([]byte, 0, len(place)+1), place...), 0)
-			start, place = place, place[:len(place)-1]
-			if value := s.Get(c, place); value != nil && !yield(place, value) {
-				return
-			}
-			head = shelf.get(s.head) // the loop may have added more
-			if now, ok := solePlace(head); ok && bytes.Compare(now, start) < 0 {
-				return
-			}
-		}
-		if head == nil {
-			return
+		shelf := s.shelf(c)
+		if shelf.get(s.head) == nil {
+			return // which is much cheaper to find out than by a scan
 		}
 		for piece, stored := range shelf.pieces(s.piece(c, start)) {
 			if !bytes.HasPrefix(piece, s.head) {

@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/spec"
+	"example.com/garnish/step"
+)
+
+// loadForQuestion loads a pipeline that is to be asked about and not run.
+func loadForQuestion(path string, steps []step.Definition) (pipeline *spec.Pipeline, options engine.Options, err error) {
+	options = engine.Options{Steps: steps, Log: slog.New(newConsole(true))}
+	if pipeline, err = spec.Load(path); err == nil {
+		options.MemoryLimit, err = limitMemory("")
+	}
+	return pipeline, options, err
+}
+
+// answer writes what the engine has answered, for a person or for a program.
+func answer(command *cobra.Command, value interface{ Text() string }, err error, asJSON bool) error {
+	if _, wrong := errors.AsType[*engine.QuestionError](err); wrong {
+		return err
+	}
+	switch {
+	case err != nil:
+	case asJSON:
+		encoder := json.NewEncoder(command.OutOrStdout())
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		err = encoder.Encode(value)
+	default:
+		_, err = io.WriteString(command.OutOrStdout(), value.Text())
+	}
+	return failed(err)
+}

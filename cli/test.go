@@ -1,0 +1,84 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"example.com/garnish/internal/cases"
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/step"
+)
+
+func newTest(steps []step.Definition) *cobra.Command {
+	var only string
+	command := &cobra.Command{
+		Use:   "test FILE...",
+		Short: "Run your own cases against a pipeline",
+		Long: `Run cases of rows, events, moves of the clock and expected outputs, in memory and
+with no sources. FILE is a pipeline, whose cases are beside it in NAME.test.yaml;
+or a file of cases; or a folder, which stands for all such files under it.`,
+		Example: `  garnish test pipeline.yaml
+  garnish test . --case "late row"`,
+		Args: func(command *cobra.Command, args []string) error {
+			return takes("a pipeline FILE, a file of cases or a folder")(command, args[:min(len(args), 1)])
+		},
+		ValidArgsFunction: completePipeline,
+		RunE: func(command *cobra.Command, args []string) error {
+			suites, err := loadSuites(args)
+			if err != nil {
+				return err
+			}
+			return runSuites(command, suites, only, engine.Options{Steps: steps, Log: slog.New(newConsole(true))})
+		},
+	}
+	command.Flags().StringVar(&only, "case", "", "run only the cases whose names contain `TEXT`")
+	return command
+}
+
+func loadSuites(args []string) (suites []*cases.Suite, faults error) {
+	for _, arg := range args {
+		paths, err := cases.Find(arg)
+		faults = errors.Join(faults, err)
+		for _, path := range paths {
+			suite, err := cases.Load(path)
+			suites, faults = append(suites, suite), errors.Join(faults, err)
+		}
+	}
+	return suites, faults
+}
+
+func runSuites(command *cobra.Command, suites []*cases.Suite, only string, options engine.Options) error {
+	out, ran, broken := command.OutOrStdout(), 0, 0
+	for _, suite := range suites {
+		for i := range suite.Cases {
+			c := &suite.Cases[i]
+			if !strings.Contains(c.Name, only) {
+				continue
+			}
+			failures, err := suite.Run(command.Context(), c, options)
+			if err != nil {
+				return failed(err)
+			}
+			verdict := "ok  "
+			if ran++; failures != nil {
+				verdict, broken = "FAIL", broken+1
+			}
+			fmt.Fprintf(out, "%s  %s: %s\n", verdict, c.Place, c.Name)
+			for _, failure := range failures {
+				fmt.Fprintf(out, "      %s: %s\n", failure.Place, strings.ReplaceAll(failure.Text, "\n", "\n        "))
+			}
+		}
+	}
+	switch {
+	case ran == 0:
+		return fmt.Errorf("no case has %q in its name", only)
+	case broken > 0:
+		return failed(fmt.Errorf("%d of %d cases failed", broken, ran))
+	}
+	_, err := fmt.Fprintf(out, "%d of %[1]d cases passed\n", ran)
+	return failed(err)
+}
