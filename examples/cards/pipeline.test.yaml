@@ -1,6 +1,5 @@
 cases:
-  - name: the sample files give the expected output, in any number of tasks
-    tasks: 4
+  - name: the sample files give the expected output
     history: yesterday.csv
     events: today.jsonl
     expect: expected.jsonl

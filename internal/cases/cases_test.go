@@ -2,6 +2,7 @@ package cases
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -14,10 +15,17 @@ func TestEveryExampleHasCasesThatPass(t *testing.T) {
 		t.Fatalf("found no examples: %v", err)
 	}
 	for _, pipeline := range pipelines {
-		t.Run(filepath.Base(filepath.Dir(pipeline)), func(t *testing.T) {
-			paths, err := Find(filepath.Dir(pipeline))
+		dir := filepath.Dir(pipeline)
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			paths, err := Find(dir)
 			if err != nil {
 				t.Fatal(err)
+			}
+			if _, err := os.Stat(filepath.Join(dir, "main.go")); err == nil { // it has Go steps of its own
+				if output, err := exec.Command("go", "run", "-buildvcs=false", dir, "test", dir).CombinedOutput(); err != nil {
+					t.Fatalf("%v\n%s", err, output)
+				}
+				return
 			}
 			for _, path := range paths {
 				play(t, path)
