@@ -33,6 +33,7 @@ type Spec struct {
 	Products       int
 	UnknownPercent int  // of the keys into each table
 	UsersOnly      bool // events keep all their keys, but the other tables are not written
+	Cards          bool // the events are transactions of Users cards, with a history in place of tables
 }
 
 // Table describes a generated table. Its key column is always "id".
@@ -77,28 +78,39 @@ func (s Spec) Ensure(dir string) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
-	if err := writeLines(filepath.Join(dir, EventsFile), s.Events, s.event); err != nil {
-		return err
-	}
-	for i, t := range s.Tables() {
-		row := func(l *line, n int) { s.row(l, table(i), scatter(n, s.rows(table(i)))) }
-		if err := writeLines(filepath.Join(dir, t.File()), s.rows(table(i)), row); err != nil {
+	for _, file := range s.files() {
+		if err := writeLines(filepath.Join(dir, file.name), file.lines, file.build); err != nil {
 			return err
 		}
 	}
 	return os.WriteFile(stampPath, []byte(s.stamp(dir)), 0o644)
 }
 
+// content is one file of a data set.
+type content struct {
+	name  string
+	lines int
+	build func(l *line, n int)
+}
+
+func (s Spec) files() []content {
+	if s.Cards {
+		return s.cardFiles()
+	}
+	files := []content{{EventsFile, s.Events, s.event}}
+	for i, t := range s.Tables() {
+		rows := s.rows(table(i))
+		files = append(files, content{t.File(), rows, func(l *line, n int) { s.row(l, table(i), scatter(n, rows)) }})
+	}
+	return files
+}
+
 // stamp includes the files' sizes because a workload may append to one and be interrupted.
 func (s Spec) stamp(dir string) string {
-	names := []string{EventsFile}
-	for _, t := range s.Tables() {
-		names = append(names, t.File())
-	}
 	stamp := fmt.Appendf(nil, "%d %+v\n", revision, s)
-	for _, name := range names {
-		if info, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			stamp = fmt.Appendln(stamp, name, info.Size())
+	for _, file := range s.files() {
+		if info, err := os.Stat(filepath.Join(dir, file.name)); err == nil {
+			stamp = fmt.Appendln(stamp, file.name, info.Size())
 		}
 	}
 	return string(stamp)

@@ -32,7 +32,7 @@ type Workload struct {
 }
 
 // All is the workloads by name.
-var All = map[string]Workload{"windows": windows, "w1": w1, "w2": w2, "w2-live": w2Live, "w4": w4, "w5": w5}
+var All = map[string]Workload{"windows": windows, "w1": w1, "w2": w2, "w2-live": w2Live, "w3": w3, "w3-hot": w3Hot, "w4": w4, "w5": w5}
 
 // Setup is what the contestants of one form share.
 type Setup struct {

@@ -26,14 +26,14 @@ const now event.Time = 1_800_000_000e9
 
 // rig is a task with one features step, whose store outlives it.
 type rig struct {
-	t     *testing.T
+	t     testing.TB
 	db    *state.DB
 	store *state.Store
 	task  *task.Task
 	log   strings.Builder
 }
 
-func newRig(t *testing.T, input, settings string) *rig {
+func newRig(t testing.TB, input, settings string) *rig {
 	t.Helper()
 	db, err := state.Open("state", state.Options{FS: vfs.NewMem(), Scratch: true})
 	r := &rig{t: t, db: db}
@@ -112,6 +112,11 @@ func (r *rig) load(rows []row, whole bool) (needed bool) {
 // send returns the features of each event that did not fail.
 func (r *rig) send(rows ...row) []string {
 	j := r.job(rows)
+	r.run(j)
+	return strings.Fields(string(j.Outputs[0].Data))
+}
+
+func (r *rig) run(j *task.Job) {
 	r.task.Prepare(j)
 	for more := true; more; {
 		var err error
@@ -120,7 +125,6 @@ func (r *rig) send(rows ...row) []string {
 		}
 		r.must(err)
 	}
-	return strings.Fields(string(j.Outputs[0].Data))
 }
 
 // pieces counts what the store holds of a key.

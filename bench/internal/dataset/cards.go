@@ -1,0 +1,49 @@
+package dataset
+
+import "time"
+
+// HistoryFile is the name of the transactions that come before the events.
+const HistoryFile = "history.jsonl"
+
+// historyShare makes the history one day long and the events five.
+const historyShare = 5
+
+// CardPath is the dotted path of the card in a transaction.
+func (s Spec) CardPath() string {
+	if s.Form == Rough {
+		return "payer.card"
+	}
+	return "card"
+}
+
+func (s Spec) historyRows() int { return max(1, s.Events/historyShare) }
+
+// cardFiles are in order of time, except that rough transactions are up to two seconds out of it.
+func (s Spec) cardFiles() []content {
+	return []content{
+		{HistoryFile, s.historyRows(), s.transaction},
+		{EventsFile, s.Events, func(l *line, n int) { s.transaction(l, s.historyRows()+n) }},
+	}
+}
+
+func (s Spec) transaction(l *line, n int) {
+	l.begin(eventStream, n)
+	at := firstEvent.Add(24 * time.Hour / time.Duration(s.historyRows()) * time.Duration(n))
+	if s.Form == Rough {
+		at = at.Add(-time.Duration(l.below(2000)) * time.Millisecond)
+	}
+	l.field("id").number(n)
+	l.field("ts").text(`"`)
+	l.bytes = at.AppendFormat(l.bytes, "2006-01-02T15:04:05.000Z")
+	l.text(`"`)
+	if s.Form == Rough {
+		l.field("payer").text(`{"card":`).number(s.key(users, n)).text(`,"tags":["new"]}`)
+	} else {
+		l.field("card").number(s.key(users, n))
+	}
+	l.field("amount").money(1000)
+	l.field("currency").oneOf("EUR", "USD", "GBP", "JPY")
+	l.field("merchant_id").number(s.key(merchants, n))
+	l.field("note").oneOf(words[s.Form]...)
+	l.end(s.Form)
+}
