@@ -116,6 +116,19 @@ func (d *decimal) add(other decimal) {
 	*d = newDecimal(new(big.Int).Add(d.at(scale), other.at(scale)), scale)
 }
 
+// addStored is quickest for what is usual: small numbers of one scale.
+func (d *decimal) addStored(stored []byte) {
+	if len(stored) > 1 && stored[0] < 0x80 && int(stored[0]) == d.scale<<1 && d.large == nil {
+		n, _ := CutInt(stored[1:])
+		if sum := d.small + n; (sum > d.small) == (n > 0) {
+			d.small = sum
+			return
+		}
+	}
+	other, _ := cutDecimal(stored)
+	d.add(other)
+}
+
 func (d decimal) times(other decimal) decimal {
 	if product, ok := multiply(d.small, other.small); ok && d.large == nil && other.large == nil {
 		return decimal{small: product, scale: d.scale + other.scale}

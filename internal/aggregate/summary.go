@@ -31,11 +31,12 @@ func (s *Summary) Add(f Function, at event.Time, operand []byte) {
 		return
 	}
 	switch s.count++; f {
-	case Sum, Mean, Stddev:
+	case Sum, Mean:
+		s.sum.addStored(operand)
+	case Stddev:
 		d, _ := cutDecimal(operand)
-		if s.sum.add(d); f == Stddev {
-			s.squares.add(d.times(d))
-		}
+		s.sum.add(d)
+		s.squares.add(d.times(d))
 	case Min, Max, First, Last:
 		s.choose(f, at, operand)
 	case Count, Distinct, List:

@@ -87,8 +87,16 @@ func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runn
 	if err != nil {
 		return nil, err
 	}
+	histories, err := e.openHistories()
+	if err != nil {
+		return nil, err
+	}
+	cuts := e.cuts()
+	for i := range cuts {
+		cuts[i].Histories = histories
+	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: topics.cluster, Chain: e.chain, Cuts: e.cuts(), Inputs: e.kafkaInputs(topics), RecordLimits: outputs.limits,
+		Cluster: topics.cluster, Chain: e.chain, Cuts: cuts, Inputs: e.kafkaInputs(topics), RecordLimits: outputs.limits,
 		DB: s.db, Instance: s.store, From: e.from,
 		Orders: kafka.Orders{Reset: e.options.Reset, ReplayFrom: e.options.ReplayFrom}, CheckReset: e.checkResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (feed.Set, error) {

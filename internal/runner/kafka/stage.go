@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/history"
 	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
@@ -19,6 +20,8 @@ type Cut struct {
 	// When is nil, or a condition without which an event may go to any task. It
 	// gives the same answer wherever it is evaluated.
 	When *expr.Program
+	// Histories has what the stage's steps start from. Only keyed steps have any.
+	Histories *history.Loader
 }
 
 // stage is a run of links whose tasks need no exchange of events between them.

@@ -52,6 +52,9 @@ func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) erro
 			s := &session{Runner: r, id: id, parallel: parallel, stop: stop, alive: alive}
 			err := s.open()
 			if err == nil {
+				err = s.loadHistories()
+			}
+			if err == nil {
 				err = s.run()
 			}
 			if closeErr := s.close(); closeErr != nil {
@@ -68,4 +71,12 @@ func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) erro
 			return stop.Err()
 		}
 	}
+}
+
+// loadHistories gives the task its own keys of the histories that it lacks.
+func (s *session) loadHistories() error {
+	if s.id.stage.index == 0 {
+		return nil
+	}
+	return s.id.stage.cut.Histories.Load(s.stop, s.task, s.gate.Tables, s.opening().Owns, func() error { return s.commit(false) })
 }
