@@ -35,6 +35,7 @@ type Offset struct {
 	Topic     string
 	Partition int32
 	Next      int64
+	Note      string // kept by the group as the offset's metadata
 }
 
 // proveMembership adds to the transaction an offset commit that changes nothing,
@@ -72,7 +73,7 @@ func (j *Journal) commitOffsets(ctx context.Context, offsets []Offset, member st
 	request.MemberID, request.Generation = member, generation
 	for _, offset := range offsets {
 		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
-		partition.Partition, partition.Offset = offset.Partition, offset.Next
+		partition.Partition, partition.Offset, partition.Metadata = offset.Partition, offset.Next, &offset.Note
 		topic := kmsg.NewTxnOffsetCommitRequestTopic()
 		topic.Topic, topic.Partitions = offset.Topic, append(topic.Partitions, partition)
 		request.Topics = append(request.Topics, topic)

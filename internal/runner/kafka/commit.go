@@ -144,7 +144,7 @@ func (s *session) transact(last bool) error {
 	if s.id.stage.marked {
 		// A later stage's own timers go on firing while its input is idle.
 		idle := s.task.Resting() && s.gate.Parked() == 0 && (s.id.stage.index == 0 || !s.id.stage.timed)
-		if marks := s.relay.marks(idle, busy || last); marks != nil {
+		if marks := append(s.relay.marks(idle, busy || last), s.relay.caughtUpMarks(idle)...); marks != nil {
 			if err := s.journal.Produce(s.alive, marks, nil); err != nil {
 				return err
 			}
@@ -168,6 +168,7 @@ func (s *session) transact(last bool) error {
 }
 
 func (s *session) notePositions() (offsets []journal.Offset) {
+	note := s.noteWatermark()
 	for i, position := range s.task.Positions() {
 		in := s.reader.inputs[i]
 		s.saved.Inputs[in.key] = savedInput{Seek: s.saved.Inputs[in.key].Seek, Position: position}
@@ -175,7 +176,7 @@ func (s *session) notePositions() (offsets []journal.Offset) {
 		if twin >= 0 {
 			offsets[twin].Next = min(offsets[twin].Next, position.Offset)
 		} else if position != (source.Position{}) {
-			offsets = append(offsets, journal.Offset{Topic: in.Source.Topic, Partition: s.id.number, Next: position.Offset})
+			offsets = append(offsets, journal.Offset{Topic: in.Source.Topic, Partition: s.id.number, Next: position.Offset, Note: note})
 		}
 	}
 	return offsets

@@ -81,7 +81,7 @@ func (r *reader) read(ctx context.Context, j *job) error {
 
 func (r *reader) take(ctx context.Context, j *job) error {
 	exhausted := func() bool { return !slices.ContainsFunc(r.inputs, func(in *input) bool { return !in.exhausted() }) }
-	if !exhausted() && r.gate.Paused() {
+	if !exhausted() && (r.gate.Paused() || r.session.ahead(ctx)) {
 		for _, in := range r.inputs {
 			in.status = task.Reading // what is not looked at is not known to be idle
 		}

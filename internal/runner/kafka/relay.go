@@ -18,12 +18,14 @@ import (
 //
 //	version(1) kind(1) sender(4) watermark(8) [stored event]
 //
-// where the watermark is the sending task's, before the event. In a job's output
-// each such value follows its key group(2) and its length(4).
+// where the watermark is the sending task's, before the event. A mark of the kind
+// caught-up has in its place a wall time at which the sender had no backlog. In a
+// job's output each such value follows its key group(2) and its length(4).
 const (
 	kindEvent     = 'e'
 	kindWatermark = 'w'
 	kindIdle      = 'i'
+	kindCaughtUp  = 'c'
 
 	headBytes  = 14
 	frameBytes = 6
@@ -43,9 +45,11 @@ type relay struct {
 	keyed  step.Keyed
 	task   *step.Context // nil unless it is a step
 
-	turn   int32 // the task that got the last event that had no key
-	sent   mark
-	sentAt time.Time
+	turn       int32 // the task that got the last event that had no key
+	sent       mark
+	sentAt     time.Time
+	caughtUp   event.Time // as last sent
+	caughtUpAt time.Time
 }
 
 func newRelay(from taskID) *relay {
@@ -124,6 +128,20 @@ func (r *relay) marks(idle, due bool) []kgo.Record {
 		return nil
 	}
 	r.sent, r.sentAt = m, time.Now()
+	return r.broadcast(m)
+}
+
+// caughtUpMarks lets the next stage tell a silent key from one whose events are
+// still in this task's backlog.
+func (r *relay) caughtUpMarks(idle bool) []kgo.Record {
+	if idle || r.task.CaughtUp < r.caughtUp.Add(quietMarkPeriod) || time.Since(r.caughtUpAt) < quietMarkPeriod {
+		return nil
+	}
+	r.caughtUp, r.caughtUpAt = r.task.CaughtUp, time.Now()
+	return r.broadcast(mark{kind: kindCaughtUp, sender: r.sender, watermark: r.caughtUp})
+}
+
+func (r *relay) broadcast(m mark) []kgo.Record {
 	records, value := make([]kgo.Record, r.to.tasks), appendHead(nil, m)
 	for i := range records {
 		records[i] = kgo.Record{Topic: r.to.topics[0], Partition: int32(i), Value: value}

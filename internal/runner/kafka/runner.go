@@ -92,6 +92,7 @@ type Runner struct {
 	seekKeys []string            // by input
 	stages   []*stage
 	tally    tally
+	field    field
 
 	prepared chan struct{} // closed once Prepare has returned
 	refusal  error         // what it returned

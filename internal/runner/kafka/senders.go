@@ -28,6 +28,7 @@ type senders []sender
 type sender struct {
 	Watermark event.Time `json:"watermark"`
 	Idle      bool       `json:"idle,omitempty"`
+	CaughtUp  event.Time `json:"caught_up,omitempty"`
 }
 
 func (s *senders) expect(count int32) {
@@ -39,9 +40,14 @@ func (s *senders) expect(count int32) {
 // heed reports whether the mark was news.
 func (s *senders) heed(m mark) bool {
 	s.expect(m.sender + 1)
-	was := (*s)[m.sender]
-	(*s)[m.sender] = sender{Watermark: max(was.Watermark, m.watermark), Idle: m.kind == kindIdle}
-	return (*s)[m.sender] != was
+	one := &(*s)[m.sender]
+	was := *one
+	if m.kind == kindCaughtUp {
+		one.CaughtUp = max(was.CaughtUp, m.watermark)
+	} else {
+		one.Watermark, one.Idle = max(was.Watermark, m.watermark), m.kind == kindIdle
+	}
+	return *one != was
 }
 
 // heedBefore heeds the marks before an offset, and returns the rest.
@@ -67,6 +73,21 @@ func (s senders) watermark() (watermark event.Time, idle bool) {
 		return greatest, true
 	}
 	return least, false
+}
+
+// caughtUp returns a wall time at which no sender that is not idle had a backlog.
+// If all are idle it is NoTime, and the receiver's own partition tells.
+func (s senders) caughtUp() event.Time {
+	least := event.MaxTime
+	for _, one := range s {
+		if !one.Idle {
+			least = min(least, one.CaughtUp)
+		}
+	}
+	if least == event.MaxTime {
+		return event.NoTime
+	}
+	return least
 }
 
 // job is a task's job, and the marks in it that changed how a sender stands.
@@ -95,7 +116,7 @@ func (s *senders) receive(j *job) error {
 	if !idle {
 		j.Status[0] = task.Reading
 	}
-	if len(j.Runs) == 0 {
+	if j.CaughtUp = s.caughtUp(); len(j.Runs) == 0 {
 		return nil
 	}
 	chunk := &j.Chunk
@@ -131,7 +152,7 @@ func cutHead(value []byte) (m mark, stored []byte, err error) {
 		case value[0] != formatVersion || m.sender < 0 || m.sender >= mostSenders:
 		case m.kind == kindEvent:
 			return m, value[headBytes:], nil
-		case m.kind == kindWatermark || m.kind == kindIdle:
+		case m.kind == kindWatermark || m.kind == kindIdle || m.kind == kindCaughtUp:
 			return m, nil, nil
 		}
 	}

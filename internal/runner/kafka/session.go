@@ -31,6 +31,7 @@ type session struct {
 	shards feed.Set
 	reader *reader
 	gate   gate.Gate
+	trail  trail
 
 	// mu is held while the task advances, its outputs are produced or a commit is
 	// made. Whenever it is free, all three agree, unless broken is set.
