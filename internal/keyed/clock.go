@@ -21,6 +21,7 @@ type Clock struct {
 	space  *state.Space
 	timers *state.Timers
 	wakes  *state.Timers // nil unless each key has its own watermark
+	held   *state.Timers // nil unless, as well, events may wait for rows
 	ttl    time.Duration
 	// leftover has the timers from before an edit to the watermark setting.
 	leftover *state.Timers
@@ -42,6 +43,9 @@ func NewClock(ctx *step.Context, p *spec.Pipeline, settings spec.Keeping) *Clock
 	}
 	c.timers, c.leftover = c.leftover, c.timers
 	c.wakes, c.lateness = ctx.Space.Timers(wakeQueue), map[string]time.Duration{}
+	if mayWait(p) {
+		c.held = ctx.Space.Timers(heldQueue)
+	}
 	for i := range p.Inputs {
 		input := &p.Inputs[i]
 		lateness := spec.Lateness(p, input)
@@ -83,7 +87,7 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 		r.used = c.ctx.Now
 	}
 	if c.wakes != nil {
-		visit.Watermark, r.heard = max(r.watermark, r.fired), c.ctx.Now
+		visit.Watermark, r.heard = c.watermarkOf(&r), c.ctx.Now
 		r.watermark = max(r.watermark, step.WatermarkAfter(visit.Time, c.ctx.Now, c.lateness[e.Input]))
 		if first, ok := c.firstTimer(key); ok {
 			c.wakeFor(key, &r, first.At)

@@ -2,9 +2,11 @@ package keyed
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
 )
 
@@ -56,6 +58,12 @@ func (c *Clock) wakeFor(key []byte, r *record, at event.Time) bool {
 func (c *Clock) nextOfAKey() (due *Due, worked bool) {
 	until := max(c.ctx.CaughtUp, event.MinTime)
 	wake, ok := c.wakes.Pop(until)
+	if !ok && c.held != nil {
+		if wake, ok = c.held.Pop(c.ctx.Watermark); ok {
+			c.wakeNow(wake.Key)
+			return nil, true
+		}
+	}
 	if !ok {
 		return nil, false
 	}
@@ -67,11 +75,16 @@ func (c *Clock) nextOfAKey() (due *Due, worked bool) {
 	}
 	r.wake = event.MaxTime
 	first, ok := c.firstTimer(key)
-	if ok && c.wallTimeOf(&r, first.At) <= until {
+	switch {
+	case !ok || c.wallTimeOf(&r, first.At) > until:
+	case first.At > max(c.ceiling(), r.fired):
+		c.held.Set(first.At, key, nil, nil)
+		ok = false
+	default:
 		due = &c.due
 		due.At, due.Tag, due.Payload = first.At, append(due.Tag[:0], first.Tag...), append(due.Payload[:0], first.Payload...)
 		r.fired = max(r.fired, due.At)
-		due.Watermark = max(r.watermark, r.fired)
+		due.Watermark = c.watermarkOf(&r)
 		c.Delete(due.At, key, due.Tag)
 		first, ok = c.firstTimer(key)
 	}
@@ -80,4 +93,30 @@ func (c *Clock) nextOfAKey() (due *Due, worked bool) {
 	}
 	c.save(key, r)
 	return due, true
+}
+
+// mayWait reports whether an event can be overtaken while it waits for a row.
+func mayWait(p *spec.Pipeline) bool {
+	waits := slices.ContainsFunc(p.Steps, func(s spec.Step) bool { return s.Join != nil && s.Join.Wait != nil })
+	return spec.Live(p) && (waits || slices.ContainsFunc(p.Tables, func(t spec.Table) bool { return t.Delay > 0 }))
+}
+
+// ceiling returns the greatest watermark that any key may have. Waiting events
+// hold the shared one back, so keys that stay behind it never make them late.
+func (c *Clock) ceiling() event.Time {
+	if c.held == nil {
+		return event.MaxTime
+	}
+	return c.ctx.Watermark
+}
+
+func (c *Clock) watermarkOf(r *record) event.Time {
+	return max(min(r.watermark, c.ceiling()), r.fired)
+}
+
+// wakeNow has a key looked at again, once the ceiling has reached its timer.
+func (c *Clock) wakeNow(key []byte) {
+	if r, found := c.load(key); found && c.wakeFor(key, &r, event.NoTime) {
+		c.save(key, r)
+	}
 }

@@ -14,6 +14,7 @@ import (
 //
 // Queue 'T' has every timer, by event time; the tag FF marks the expiry. Under
 // per_key that queue is 'K', and 'W' has the wall time at which a key may next have one due.
+// 'H' has the keys whose timers wait for the shared watermark too.
 const (
 	// Reserved is the byte that no piece or tag of a step's own may start with.
 	Reserved = 0xFF
@@ -21,6 +22,7 @@ const (
 	sharedQueue = 'T'
 	perKeyQueue = 'K'
 	wakeQueue   = 'W'
+	heldQueue   = 'H'
 
 	timeBytes   = 8
 	recordBytes = 5 * timeBytes
