@@ -52,6 +52,8 @@ func mayChange(s *spec.Step, field string) bool {
 	var written []string
 	switch spec.Kind(*s) {
 	case "filter", "route", "copy":
+	case "window":
+		return !slices.Contains(s.Window.Key, field)
 	case "remove":
 		written = s.Remove
 	case "explode":

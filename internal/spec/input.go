@@ -27,9 +27,11 @@ func Lateness(p *Pipeline, in *Input) time.Duration {
 	return in.Lateness
 }
 
-// Timed reports whether an input's events have a time, or get one in a step.
+// Timed reports whether an input's events have a time, or get one in a step. One
+// that comes after a window times only that window's results.
 func Timed(p *Pipeline, in *Input) bool {
-	return in.Topic != "" || in.Time != "" || setsTime(in.Set) || slices.ContainsFunc(p.Steps, Retimes)
+	first := slices.IndexFunc(p.Steps, func(s Step) bool { return Retimes(s) || s.Window != nil })
+	return in.Topic != "" || in.Time != "" || setsTime(in.Set) || first >= 0 && Retimes(p.Steps[first])
 }
 
 // Retimes reports whether a step sets _time.

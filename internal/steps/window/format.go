@@ -58,6 +58,7 @@ func (w *Window) scheme() [schemeBytes]byte {
 
 // checkScheme refuses state that this step cannot go on from. One piece tells.
 func (in *instance) checkScheme() error {
+	defer in.space.Unorder()
 	for key := range in.space.Keys() {
 		for piece := range in.space.Pieces(key, nil) {
 			switch {

@@ -81,12 +81,8 @@ func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
 
 // Process implements step.Instance.
 func (in *instance) Process(e *event.Event) {
-	prepared := in.prepare(e, in.ctx.Tables.Lookup)
-	if prepared == nil {
-		return
-	}
 	a := &in.arrival
-	a.key, a.operands, _ = event.CutSized(prepared)
+	a.key, a.operands, _ = event.CutSized(e.Note)
 	a.event, a.Visit = e, in.clock.Enter(a.key, e)
 	in.follow(e)
 	switch {

@@ -12,7 +12,9 @@ import (
 // Tests keep time in seconds from origin, which is a multiple of every period they use.
 var origin = time.Unix(1_700_000_000/2520*2520, 0).UTC()
 
-func stamp(seconds int) string { return origin.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339) }
+func stamp(seconds int) string {
+	return origin.Add(time.Duration(seconds) * time.Second).Format(time.RFC3339)
+}
 
 // reading is an event.
 type reading struct {

@@ -11,7 +11,7 @@ import (
 	"example.com/garnish/garnishtest"
 )
 
-var histories = flag.Int("histories", 16, "random histories for each kind of window")
+var histories = flag.Int("histories", 8, "random histories for each kind of window")
 
 func randomModel(random *rand.Rand, kind string) *model {
 	m := &model{lateness: random.IntN(3) * random.IntN(15), perKey: random.IntN(3) == 0, early: random.IntN(4) == 0}

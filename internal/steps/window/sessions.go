@@ -91,10 +91,11 @@ func (s *sessions) add(a *arrival) bool {
 		s.absorb(a.key, &h, one, merged)
 	}
 	s.place(a.key, &h, merged)
-	s.buckets.Add(a.key, s.bucket(merged.id), a.Time, a.operands)
 	if len(touched) == 0 {
+		s.space.Set(a.key, s.bucket(merged.id), nil) // which spares Add a search of the disk
 		s.clock.Set(s.closesAt(merged.span), a.key, s.tagOf(closeTag, merged.id), s.fieldsOf(a.event))
 	}
+	s.buckets.Add(a.key, s.bucket(merged.id), a.Time, a.operands)
 	if s.allowLate > 0 {
 		s.clock.Set(merged.end, a.key, s.tagOf(endTag, merged.id), s.fieldsOf(a.event))
 	}

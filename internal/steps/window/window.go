@@ -69,9 +69,11 @@ func (*Window) UsesEventTime() bool { return true }
 func (w *Window) marksFinal() bool { return w.settings.Early > 0 || w.settings.AllowLate > 0 }
 
 // Apply implements step.Step.
-func (w *Window) Apply(_ *step.Tables, events []*event.Event) {
+func (w *Window) Apply(tables *step.Tables, events []*event.Event) {
 	for _, e := range events {
-		e.Fate = event.Held
+		if e.Note = w.prepare(e, tables.Lookup); e.Note != nil {
+			e.Fate = event.Held
+		}
 	}
 }
 

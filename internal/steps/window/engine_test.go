@@ -1,0 +1,206 @@
+package window_test
+
+import (
+	"bytes"
+	"database/sql"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	_ "modernc.org/sqlite"
+
+	"example.com/garnish"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/testkit"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// folder is where a pipeline runs on the local runner.
+type folder struct {
+	testing.TB
+	dir string
+}
+
+func newFolder(t testing.TB) folder { return folder{t, t.TempDir()} }
+
+func (f folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f folder) write(name, text string) {
+	if err := os.WriteFile(f.path(name), []byte(text), 0o600); err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f folder) lines(name string) []string { return linesOf(string(must(os.ReadFile(f.path(name))))) }
+
+func linesOf(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+}
+
+func (f folder) run(text string, options garnish.Options) (stdout string, summary *garnish.Summary, err error) {
+	pipeline, err := garnish.Parse([]byte(text), f.path("pipeline.yaml"))
+	if err != nil {
+		return "", nil, err
+	}
+	var out bytes.Buffer
+	options.Stdout, options.Logger = &out, slog.New(slog.DiscardHandler)
+	summary, err = pipeline.Run(f.Context(), options)
+	return out.String(), summary, err
+}
+
+func (f folder) mustRun(text string, options garnish.Options) (stdout string, summary *garnish.Summary) {
+	f.Helper()
+	stdout, summary, err := f.run(text, options)
+	if err != nil {
+		f.Fatal(err)
+	}
+	return stdout, summary
+}
+
+func TestFlightsByHourAndDayEqualSQL(t *testing.T) {
+	f, flights := newFolder(t), testkit.Outside(t, "nycflights13", "flights-01.csv")
+	f.mustRun(fmt.Sprintf(`
+inputs: {flights: {file: %q, time: time_hour, zone: America/New_York}}
+steps:
+  - window:
+      key: origin
+      tumble: 1h
+      zone: America/New_York
+      compute:
+        n: {fn: count}
+        flown: {fn: count, of: dep_delay}
+        miles: {fn: sum, of: distance}
+        worst: {fn: max, of: dep_delay}
+        carriers: {fn: distinct, of: carrier}
+  - copy: hours
+  - window: {key: origin, tumble: 1d, zone: America/New_York, compute: {n: {fn: sum, of: n}, miles: {fn: sum, of: miles}, worst: {fn: max, of: worst}}}
+outputs: {hours: {file: hours.csv}, days: {file: days.csv}}`, flights), garnish.Options{})
+
+	db := must(sql.Open("sqlite", ":memory:"))
+	defer db.Close()
+	tx := must(db.Begin())
+	must(tx.Exec("create table flights (origin, hour, delay integer, distance integer, carrier)"))
+	insert := must(tx.Prepare("insert into flights values (?, ?, nullif(?, 'NA'), ?, ?)"))
+	for _, row := range must(csv.NewReader(bytes.NewReader(must(os.ReadFile(flights)))).ReadAll())[1:] {
+		must(insert.Exec(row[12], row[18], row[5], row[15], row[9]))
+	}
+	const format = "%Y-%m-%dT%H:%M:%S-05:00"
+	for file, query := range map[string]string{
+		"hours.csv": `select concat_ws(',', origin, strftime(?1, hour), strftime(?1, hour, '+1 hour'), count(*), count(delay),
+			sum(distance), ifnull(max(delay), ''), count(distinct carrier)) as line from flights group by origin, hour`,
+		"days.csv": `select concat_ws(',', origin, strftime(?1, date(hour)), strftime(?1, date(hour), '+1 day'), count(*),
+			sum(distance), max(delay)) as line from flights group by origin, date(hour)`,
+	} {
+		var want string
+		if err := tx.QueryRow("select group_concat(line, char(10)) from ("+query+")", format).Scan(&want); err != nil {
+			t.Fatal(query, err)
+		}
+		sameLines(t, f.lines(file)[1:], linesOf(want))
+	}
+}
+
+func TestWorkersChangeNothingAndNoStateIsLeft(t *testing.T) {
+	for seed, kind := range []string{"tumble", "slide", "session", "count"} {
+		random, f := rand.New(rand.NewPCG(uint64(seed), 3)), newFolder(t)
+		m := randomModel(random, kind)
+		m.perKey, m.early = false, true
+		var events strings.Builder
+		for _, r := range history(random, 1500) {
+			events.WriteString(r.json(`,"padding":"`+strings.Repeat("x", 500)+`"`) + "\n")
+		}
+		f.write("in.jsonl", events.String())
+		pipeline := "inputs: {in: {file: in.jsonl, time: ts, lateness: 3s}}\nsteps: [{name: w, window: {" + m.settings() + "}}]"
+		one, _ := f.mustRun(pipeline, garnish.Options{Workers: 1})
+		if many, _ := f.mustRun(pipeline, garnish.Options{Workers: 4, StateDir: f.path("state")}); many != one || one == "" {
+			t.Errorf("%s: four workers gave %d bytes, and one %d", kind, len(many), len(one))
+		}
+		db := must(state.OpenReadOnly(f.path("state")))
+		if spaces := must(db.Task(0)).Spaces(); len(spaces) > 0 {
+			t.Errorf("%s: %q is left in the state", kind, spaces)
+		}
+		db.Close()
+	}
+}
+
+func TestKeysComeOutAsTheyWentIn(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.jsonl", `{"ts":"2024-01-01","a":{"b":42,"c":"007","d":1},"e.f":true}
+{"ts":"2024-01-01","a":{"b":"42","c":"007"},"e.f":true}
+{"ts":"2024-01-01","a":{"b":null,"c":"007"},"e.f":true}
+{"ts":"0001-01-01","a":{"b":42,"c":"007"},"e.f":true}
+`)
+	got, summary := f.mustRun("inputs: {in: {file: in.jsonl, time: ts}}\nsteps: [window: {key: [a.b, a.c, e.f], tumble: 1d, "+count+"}]", garnish.Options{})
+	sameLines(t, linesOf(got), []string{`{"a":{"b":42,"c":"007"},"e.f":true,"window_start":"2024-01-01T00:00:00Z","window_end":"2024-01-02T00:00:00Z","n":2}`})
+	if counts := fmt.Sprint(summary.Steps[0].Counts); counts != "map[late:1 no_key:1 not_final:0 results:1]" {
+		t.Errorf("the counts are %s", counts)
+	}
+}
+
+func TestAnEditThatWouldSpoilOpenWindowsIsRefused(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.jsonl", `{"ts":"2024-01-01","v":1}`+"\n")
+	options := garnish.Options{StateDir: f.path("state"), UntilEnd: true}
+	with := func(compute string) string {
+		return "inputs: {in: {file: in.jsonl, follow: true, time: ts}}\nsteps: [window: {tumble: 1d, compute: {" + compute + "}}]"
+	}
+	f.mustRun(with("n: {fn: count}"), options)
+	f.mustRun(with("renamed: {fn: count}"), options)
+	_, _, err := f.run(with("n: {fn: sum, of: v}"), options)
+	if _, wrong := errors.AsType[garnish.Problems](err); !wrong || !strings.Contains(err.Error(), "--reset window:1d") {
+		t.Fatalf("got %v", err)
+	}
+	options.Reset = []string{"window:1d"}
+	f.mustRun(with("n: {fn: sum, of: v}"), options)
+}
+
+func TestWrongSettings(t *testing.T) {
+	f := newFolder(t)
+	f.write("in.csv", "k,v\na,1\n")
+	for settings, want := range map[string]string{
+		"key: k":                                             "needs one of tumble, slide, session or count",
+		"tumble: 1h, count: 2":                               "both tumble and count",
+		"slide: {size: 1m, every: 1h}":                       "every is longer than size",
+		"count: 2, allow_late: 1m":                           "no event is late",
+		"tumble: 1d, zone: Mars":                             "unknown zone",
+		"tumble: 1d, late: nowhere":                          "nowhere",
+		"tumble: 1d, key: k, compute: {k: {fn: count}}":      "has a field k already",
+		"tumble: 1d, compute: {n: {fn: count, over: 1h}}":    "only in features",
+		"tumble: 1d, key: kk":                                `no column "kk"`,
+		"tumble: 1d, compute: {total: {fn: sum, of: value}}": `no column "value"`,
+	} {
+		if _, _, err := f.run("inputs: {in: {file: in.csv}}\nsteps: [window: {"+settings+"}]", garnish.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", settings, err, want)
+		}
+	}
+}
+
+// In the manual, an example is a block of CSV events, a pipeline, and a block of what it writes.
+func TestTheManualsExamples(t *testing.T) {
+	example := regexp.MustCompile("(?s)```csv\n([^`]*)```\\s*```yaml\n([^`]*)```\\s*```(?:csv|json)\n([^`]*)```")
+	for _, page := range []string{"windows.md", "time.md"} {
+		found := example.FindAllStringSubmatch(string(must(os.ReadFile("../../../docs/"+page))), -1)
+		if len(found) == 0 {
+			t.Errorf("%s has no example", page)
+		}
+		for _, parts := range found {
+			f := newFolder(t)
+			f.write("events.csv", parts[1])
+			if got, _ := f.mustRun(parts[2], garnish.Options{}); got != parts[3] {
+				t.Errorf("%s: got\n%swant\n%s", page, got, parts[3])
+			}
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package step_test
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"example.com/garnish/garnishtest"
+	"example.com/garnish/step"
+)
+
+type windowResult struct {
+	Start  int64
+	Values []int64
+	Number int // of the key's results so far, which outlives every window
+}
+
+// windowed runs events, whose time in seconds is also their value, through windows.
+func windowed(t *testing.T, how step.Windowing[int64], seconds ...int) (results string, late int) {
+	definition := step.Define("windowed", func(s *step.Setup, _ struct{}) error {
+		numbers := step.NewReduced(s, "results", func(a, b int) int { return a + b })
+		how.Apply = func(c step.Context, w step.Window, values iter.Seq[int64]) error {
+			all := slices.Collect(values)
+			if len(all) != w.Len || c.Time().Before(w.Start) || !c.Time().Before(w.End) {
+				return fmt.Errorf("%v at %v has %v", w, c.Time(), all)
+			}
+			c.Emit(windowResult{w.Start.Unix(), all, numbers.Add(c, 1)})
+			return nil
+		}
+		windows, err := step.NewWindows(s, "w", how)
+		s.OnEvent(func(c step.Context, e step.Event) error {
+			if windows.Add(c, e.Int("ts")) {
+				e.Drop()
+			}
+			return nil
+		})
+		return err
+	})
+	p := garnishtest.Parse(t, "inputs: {in: {time: ts, time_format: unix, lateness: 10s}}\nsteps: [process: {key: k, use: windowed}]",
+		garnishtest.Options{Steps: []step.Definition{definition}})
+	for i, at := range seconds {
+		if p.Send("in", fmt.Sprintf(`{"k":"a","ts":%d}`, at)); i%3 == 1 {
+			p.Crash()
+		}
+	}
+	p.End()
+	var texts []string
+	for _, r := range garnishtest.Read[windowResult](p, "") {
+		if r.Values == nil {
+			late++
+		} else if texts = append(texts, fmt.Sprint(r.Start, r.Values)); r.Number != len(texts) {
+			t.Errorf("result %d has the number %d", len(texts), r.Number)
+		}
+	}
+	if state := p.State("process", "a"); strings.Contains(state, `"w `) {
+		t.Errorf("the key still has %s", state)
+	}
+	return strings.Join(texts, ", "), late
+}
+
+func TestWindowsOfValues(t *testing.T) {
+	const s = time.Second
+	everySecondValue := func(_ step.Context, w step.Window, _ int64) step.Action {
+		if w.Len == 2 {
+			return step.Fire | step.Purge
+		}
+		return step.Continue
+	}
+	for name, test := range map[string]struct {
+		how  step.Windowing[int64]
+		want string
+	}{
+		"tumbling":            {step.Windowing[int64]{Size: 10 * s}, "0 [1 3 6], 10 [12], 40 [40]"},
+		"sliding":             {step.Windowing[int64]{Size: 10 * s, Every: 5 * s}, "-5 [1 3], 0 [1 3 6], 5 [6 12], 10 [12], 35 [40], 40 [40]"},
+		"sessions":            {step.Windowing[int64]{Gap: 4 * s}, "1 [1 3 6], 12 [12], 40 [40]"},
+		"triggered":           {step.Windowing[int64]{Size: 10 * s, Trigger: everySecondValue}, "0 [1 6], 0 [3], 10 [12], 40 [40]"},
+		"triggered, overlaps": {step.Windowing[int64]{Size: 10 * s, Every: 5 * s, Trigger: everySecondValue}, "0 [1 6], -5 [1 3], 5 [6 12], 0 [3], 10 [12], 35 [40], 40 [40]"},
+	} {
+		if got, late := windowed(t, test.how, 1, 6, 3, 12, 40, 2); got != test.want || late != 1 {
+			t.Errorf("%s: got %s and %d late, want %s and 1", name, got, late, test.want)
+		}
+	}
+}
