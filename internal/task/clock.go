@@ -48,9 +48,6 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 	return c
 }
 
-// Watermark returns that of the task's partitions, which no step has held back.
-func (t *Task) Watermark() event.Time { return t.clock.watermark }
-
 func (c *clock) observe(partition int, at event.Time, place event.Place) {
 	p := &c.partitions[partition]
 	p.heard, p.resting = c.now, false
