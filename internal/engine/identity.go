@@ -25,10 +25,11 @@ func (e *Engine) definition(t *spec.Table) string {
 		Set                                       []spec.Assignment `json:",omitempty"`
 		Types                                     spec.Types        `json:",omitzero"`
 		Nulls                                     []string          `json:",omitempty"`
+		Multiline                                 string            `json:",omitempty"`
 	}{
 		Format: t.Format, Changelog: t.Changelog, Time: t.Time, Zone: t.Zone, TimeFormat: t.TimeFormat, Where: t.Where,
 		DeleteWhen: t.DeleteWhen, Delimiter: t.Delimiter, Encoding: t.Encoding, Decimal: t.Decimal, Follow: t.Follow,
-		HeaderLine: t.HeaderLine, Set: t.Set, Types: t.Types, Nulls: t.Nulls,
+		HeaderLine: t.HeaderLine, Set: t.Set, Types: t.Types, Nulls: t.Nulls, Multiline: t.Multiline,
 	}
 	switch {
 	case t.Topic != "":

@@ -136,6 +136,12 @@ func (r *Reader) startCutter() error {
 			return err
 		}
 		r.cutter, r.mark.Sum = cutter, cutter.Sum()
+	case r.format == Text && opts.Source.Multiline != "":
+		cutter, err := text.NewMultiline(r.in, opts.Source.Multiline)
+		if err != nil {
+			return err
+		}
+		r.cutter = cutter
 	case r.format == Text:
 		r.cutter = text.New(r.in)
 	case r.mark.JSON.Layout == json.Lines:

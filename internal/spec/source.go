@@ -35,6 +35,7 @@ type Source struct {
 	Encoding   string       `setting:"encoding" enum:"utf-8 utf-16le utf-16be windows-1252 latin-1" doc:"The character encoding of the text."`
 	Decimal    string       `setting:"decimal" enum:". ," doc:"CSV: the decimal mark of numbers."`
 	HeaderLine int          `setting:"header_line" doc:"CSV: the line that holds the header, counted from 1. Lines above it are skipped."`
+	Multiline  string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
 }
 
 // SQL is a query on a database.
@@ -68,6 +69,7 @@ var (
 )
 
 func (c *checker) source(at string, s *Source) {
+	c.multiline(at, s)
 	switch kinds := given(s, "file", "topic", "sql", "http"); {
 	case len(kinds) == 0:
 		if !c.hasUnread(at) {

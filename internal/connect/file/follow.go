@@ -13,6 +13,7 @@ import (
 
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 )
 
@@ -44,13 +45,19 @@ type followMark struct {
 	Current int        `json:"current"`
 }
 
-func (s *Source) openFollower(from source.Position) (source.Reader, error) {
+func (s *Source) openFollower(ctx context.Context, from source.Position) (source.Reader, error) {
 	if name := s.format.FormatOf(s.path); name == format.YAML {
 		return nil, fmt.Errorf("%s: %s cannot be followed; use jsonl, csv or text, or leave follow out", s.path, name)
 	}
 	f := &follower{source: s, series: format.NewSeries(s.format)}
 	err := f.restore(from)
 	if err == nil {
+		err = f.probe()
+	}
+	if err == nil && s.format.Source.Multiline != "" && len(f.tails) > 0 {
+		// Only silence ends the last record, which a table's first load and a run
+		// that stops at the end must not go without.
+		sleep.For(ctx, stream.QuietTime)
 		err = f.probe()
 	}
 	if err != nil {

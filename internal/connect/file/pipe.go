@@ -85,6 +85,9 @@ type readAhead struct {
 	patient           bool
 	start             time.Time
 	burstAt, latestAt atomic.Int64
+	// askedAt is when the read of the pipe that is under way began, or 0. Time
+	// that is spent waiting for a free block is no silence of the pipe's.
+	askedAt atomic.Int64
 }
 
 func startReadAhead(open func() (io.ReadCloser, error), patient bool) *readAhead {
@@ -116,7 +119,9 @@ func (r *readAhead) pump(open func() (io.ReadCloser, error)) error {
 		case <-r.stop:
 			return io.EOF
 		}
+		r.askedAt.Store(max(int64(time.Since(r.start)), 1))
 		n, err := pipe.Read(block[:pipeBlockBytes])
+		r.askedAt.Store(0)
 		if now := int64(time.Since(r.start)); now-r.latestAt.Swap(now) > int64(lullTime) {
 			r.burstAt.Store(now)
 		}
@@ -142,6 +147,9 @@ func (r *readAhead) Read(p []byte) (int, error) {
 			now := time.Since(r.start)
 			if r.patient && now-time.Duration(r.latestAt.Load()) < lullTime && now-time.Duration(r.burstAt.Load()) < longestBurst {
 				return 0, stream.ErrArriving
+			}
+			if asked := time.Duration(r.askedAt.Load()); asked > 0 && now-asked >= stream.QuietTime {
+				return 0, stream.ErrQuiet
 			}
 			return 0, stream.ErrPending
 		}

@@ -54,12 +54,12 @@ func NewSource(src spec.Source, opts Options) *Source {
 
 // Open implements source.Source. A pipe cannot be read again, so it goes on
 // with whatever comes next, whatever from says.
-func (s *Source) Open(_ context.Context, from source.Position) (source.Reader, error) {
+func (s *Source) Open(ctx context.Context, from source.Position) (source.Reader, error) {
 	switch {
 	case s.path == stdinPath && !s.format.Whole, s.follow && s.path != stdinPath && isPipe(s.path):
 		return s.openPipe()
 	case s.follow && s.path != stdinPath:
-		return s.openFollower(from)
+		return s.openFollower(ctx, from)
 	}
 	paths, err := s.Paths()
 	if err != nil {

@@ -68,7 +68,9 @@ func openTail(series *format.Series, path, name string, from source.Position) (*
 // update moves the end to where info says it is.
 func (t *tail) update(info fs.FileInfo) {
 	if info.Size() != t.info.Size() || !info.ModTime().Equal(t.info.ModTime()) {
-		t.idle, t.changedAt, t.saved = false, time.Now(), nil
+		t.idle, t.changedAt, t.saved, t.window.quiet = false, time.Now(), nil, false
+	} else if !t.window.quiet && time.Since(t.changedAt) >= stream.QuietTime {
+		t.idle, t.window.quiet = false, true
 	}
 	t.info, t.window.end = info, info.Size()
 }
@@ -100,6 +102,7 @@ type window struct {
 	file    *os.File
 	at, end int64
 	final   bool
+	quiet   bool // end has not moved for stream.QuietTime
 	packed  bool
 	recent  []byte // the last bytes before at
 }
@@ -118,6 +121,8 @@ func (w *window) Read(p []byte) (int, error) {
 		return n, nil
 	case w.final:
 		return 0, io.EOF
+	case w.quiet:
+		return 0, stream.ErrQuiet
 	}
 	return 0, stream.ErrPending
 }

@@ -8,12 +8,16 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	"example.com/garnish/internal/source"
 )
 
 // MaxRecordBytes is the size of the longest record that is read.
 const MaxRecordBytes = 64 << 20
+
+// QuietTime is how long a text must stand still before its reader says ErrQuiet.
+const QuietTime = time.Second
 
 var (
 	// ErrPending is what a reader that may grow returns in place of io.EOF. A
@@ -22,6 +26,9 @@ var (
 	// ErrArriving is ErrPending from a reader that expects more at any moment,
 	// so that it pays to put off decisions that rest on a sample.
 	ErrArriving = fmt.Errorf("%w, but more is on its way", ErrPending)
+	// ErrQuiet is ErrPending from a reader that has had nothing new for QuietTime,
+	// so that a record which only the next one would end is taken to be whole.
+	ErrQuiet = fmt.Errorf("%w, nor has there been for a while", ErrPending)
 	// ErrTooLong says that a record exceeds MaxRecordBytes.
 	ErrTooLong = errors.New("a record is longer than the limit of 64 MiB")
 )

@@ -32,10 +32,7 @@ type Lines struct {
 	in      *Input
 	decoder source.Decoder
 
-	// While a line that is too long is being passed over, overlong is how it
-	// starts and overlongAt where.
-	overlong   []byte
-	overlongAt source.Position
+	overlong *overlong // the line that is being passed over
 }
 
 // NewLines returns a Cutter whose chunks are decoded by decoder.
@@ -43,7 +40,6 @@ func NewLines(in *Input, decoder source.Decoder) *Lines { return &Lines{in: in, 
 
 // Cut implements Cutter.
 func (l *Lines) Cut(c *source.Chunk) error {
-	const shownBytes = 1 << 10
 	if l.overlong == nil {
 		err := l.in.Cut(c, func(data []byte) int { return bytes.LastIndexByte(data, l.in.EOL) + 1 })
 		if err == nil {
@@ -52,14 +48,12 @@ func (l *Lines) Cut(c *source.Chunk) error {
 		if !errors.Is(err, ErrTooLong) {
 			return err
 		}
-		l.overlong, l.overlongAt = bytes.Clone(l.in.held()[:shownBytes]), l.in.Position()
+		l.overlong = l.in.markOverlong()
 	}
 	if err := l.skipLine(); err != nil {
 		return err
 	}
-	c.Start = l.overlongAt
-	line := c.Start.Line + 1
-	c.Records = append(c.Records, source.Record{Raw: l.overlong, Err: ErrTooLong, Line: line, EndLine: line, End: l.in.offset})
+	l.overlong.report(c, l.in, ErrTooLong)
 	l.overlong = nil
 	return nil
 }

@@ -1,4 +1,5 @@
-// Package text reads each line that is not blank as {"line": …}.
+// Package text reads each line that is not blank, or each run of lines that
+// belong together, as {"line": …}.
 package text
 
 import (
@@ -16,8 +17,12 @@ func (d decoder) Decode(c *source.Chunk) {
 	stream.SplitLines(c, d.eol)
 	for i := range c.Records {
 		if r := &c.Records[i]; r.Err == nil {
-			object := event.AppendString(append(c.Arena.Tail(), `{"line":`...), r.Raw)
-			r.JSON = c.Arena.Keep(append(object, '}'))
+			r.JSON = object(c, r.Raw)
 		}
 	}
+}
+
+func object(c *source.Chunk, text []byte) []byte {
+	opened := event.AppendString(append(c.Arena.Tail(), `{"line":`...), text)
+	return c.Arena.Keep(append(opened, '}'))
 }

@@ -1,0 +1,44 @@
+package text
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"unicode/utf8"
+
+	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/source"
+)
+
+// NewMultiline returns the Cutter of a text in which a record starts at each
+// line that matches pattern.
+func NewMultiline(in *stream.Input, pattern string) (stream.Cutter, error) {
+	compiled, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("multiline: %w", err)
+	}
+	opener := stream.Opener{Pattern: compiled}
+	return stream.NewMultiline(in, opener, gatherer{in.EOL, opener}), nil
+}
+
+type gatherer struct {
+	eol    byte
+	opener stream.Opener
+}
+
+func (g gatherer) Decode(c *source.Chunk) {
+	stream.SplitRecords(c, g.eol, g.opener)
+	var joined []byte
+	for i := range c.Records {
+		r := &c.Records[i]
+		if !utf8.Valid(r.Raw) {
+			r.Err = stream.CheckUTF8(r.Raw)
+			continue
+		}
+		joined = joined[:0]
+		for line := range bytes.SplitSeq(r.Raw, []byte{g.eol}) {
+			joined = append(append(joined, bytes.TrimRight(line, "\r")...), '\n')
+		}
+		r.JSON = object(c, joined[:len(joined)-1])
+	}
+}
