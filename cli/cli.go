@@ -71,10 +71,12 @@ func newRoot(steps []step.Definition) *cobra.Command {
 first event is read, and every miss says why it missed.`,
 		Example: `  garnish join orders.jsonl customers.csv --key customer_id=id
   garnish run pipeline.yaml`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddCommand(newRun(steps), newJoin(), newCheck(steps), newState(steps), newSavepoint(steps), newExplain(steps), newTest(steps), newDiff(steps))
+	root.AddCommand(newInit(), newSchema())
 	return root
 }
 
