@@ -178,6 +178,7 @@ func (e *Engine) Summary() *report.Summary {
 			reporter.Report(summary)
 		}
 	}
+	report.RedactRules(summary, e.redact)
 	summary.EventsPerSecond = float64(summary.Events) / max(summary.Seconds-summary.LoadSeconds, 1e-6)
 	return summary
 }

@@ -37,6 +37,19 @@ type Rule struct {
 	LastError string `json:"last_error,omitempty"`
 }
 
+// RedactRules hides the secrets in the errors that rule sets quote.
+func RedactRules(s *Summary, redact func(string) string) {
+	for i := range s.RuleSets {
+		set := &s.RuleSets[i]
+		set.LastRefusal = redact(set.LastRefusal)
+		for j, rule := range set.Rules {
+			if rule.LastError != "" {
+				set.Rules[j].LastError = redact(rule.LastError)
+			}
+		}
+	}
+}
+
 func writeRuleSet(lines io.Writer, set RuleSet) {
 	fmt.Fprintf(lines, "  %s\t%s of %s matched, version %s\n", set.Step, Number(set.Matched), counted(set.Events, "event"), set.Version)
 	if most := mostOf(set.Rules, func(r Rule) int64 { return r.Hits }); most != "" {

@@ -55,10 +55,6 @@ func (d *decoder) setting(n *yaml.Node, path string, s setting, into reflect.Val
 
 func (d *decoder) unknown(e entry, path string, owner reflect.Type) {
 	at := child(path, e.name)
-	if isUnsupported(owner, e.name) {
-		d.reject(e.key, at, notSupported, e.name)
-		return
-	}
 	var names []string
 	for _, s := range settingsOf(owner) {
 		names = append(names, s.name)

@@ -70,7 +70,7 @@ var wrongPipelines = []struct {
 	{withStep("{join: {table: plain, key: a}, wait: 5s}"), []string{"belongs inside join"}},
 	{withStep("join: {table: plain, key: [a, b], or: [{key: [c, d]}]}"), []string{"and has 2", "and has 2"}},
 	{withStep("join: {table: plain, key: a, match: range, max_age: 1h}"), []string{"two columns", "needs as_of"}},
-	{withStep("join: {table: plain, key: [a, b], match: words}"), []string{"match: words is not supported"}},
+	{withStep("join: {table: plain, key: [a, b], match: words}"), []string{"match: words looks up one field"}},
 	{withStep("join: {table: plain, key: a, as_of: true}"), []string{"table with versions"}},
 	{withStep("join: {table: rates, key: a, as_of: true}"), []string{"needs event times"}},
 	{withStep("join: {table: asked, key: a, match: prefix}"), []string{"only match: exact"}},

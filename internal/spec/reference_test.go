@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"reflect"
 	"regexp"
@@ -110,9 +109,6 @@ func referencePage() string {
 			}
 		}
 	}
-	reserved := slices.Concat(slices.Collect(maps.Values(unsupported))...)
-	slices.Sort(reserved)
-	fmt.Fprintf(&page, "\n## Not supported\n\nThis version refuses these names where no table above lists them: ´%s´.\n", strings.Join(slices.Compact(reserved), "´, ´"))
 	return strings.ReplaceAll(page.String(), "´", "`")
 }
 

@@ -160,11 +160,7 @@ func (c *checker) objects(path string, slice reflect.Value) {
 }
 
 func (c *checker) choice(path string, s setting, value string) {
-	switch {
-	case len(s.enum) == 0 || slices.Contains(s.enum, value):
-	case isUnsupported(s.owner, s.name, value):
-		c.reportf(path, notSupported, s.name+": "+value)
-	default:
+	if len(s.enum) > 0 && !slices.Contains(s.enum, value) {
 		c.reportf(path, "%s cannot be %q%s", s.name, value, suggest(value, s.enum))
 	}
 }

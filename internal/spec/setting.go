@@ -20,7 +20,6 @@ import (
 type setting struct {
 	name, doc, fallback string
 	enum, traits        []string
-	owner               reflect.Type
 	field               reflect.StructField
 }
 
@@ -40,7 +39,6 @@ func settingsOf(t reflect.Type) []setting {
 				fallback: f.Tag.Get("default"),
 				enum:     strings.Fields(f.Tag.Get("enum")),
 				traits:   strings.Fields(f.Tag.Get("is")),
-				owner:    t,
 				field:    f,
 			})
 		}

@@ -17,7 +17,7 @@ func (j *Join) placeHits(s *scratch, view table.View, events []*event.Event) (re
 	if !finder.FindRows(s.rows) {
 		return events
 	}
-	if reasons := j.miss.all; reasons != nil {
+	if reasons := j.miss.Reasons; reasons != nil {
 		for i, e := range events {
 			if e.Get(reasons) != nil {
 				s.rows[i] = nil // an earlier reason may have to go

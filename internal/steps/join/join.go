@@ -24,7 +24,7 @@ type Join struct {
 	many   bool
 	each   *event.Path // nil unless elements are joined
 	target target
-	miss   missPolicy
+	miss   step.MissPolicy
 	direct bool // placeHits can serve
 	live   bool
 
@@ -76,7 +76,7 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 		}
 		j.probes = append(j.probes, p)
 	}
-	j.target, j.miss = newTarget(cfg, env), newMissPolicy(env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table))
+	j.target, j.miss = newTarget(cfg, env), env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table)
 	j.direct = len(cfg.Key) == 1 && cfg.AsOf == spec.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
 		j.table.Spec.OnDemand == nil && j.probes[0].words == nil
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }

@@ -4,16 +4,8 @@ import (
 	"fmt"
 
 	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
 )
-
-type missPolicy struct {
-	step.MissPolicy
-	all *event.Path // the field of reasons, or nil
-}
-
-func newMissPolicy(policy step.MissPolicy) missPolicy { return missPolicy{policy, policy.Reasons} }
 
 func (j *Join) decideMiss(e *event.Event, a *answer) {
 	if !j.miss.Decide(e) {
