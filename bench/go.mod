@@ -3,6 +3,7 @@ module example.com/garnish/bench
 go 1.26.0
 
 require (
+	github.com/expr-lang/expr v1.18.1
 	github.com/klauspost/compress v1.20.5
 	github.com/pierrec/lz4/v4 v4.1.34
 	github.com/twmb/franz-go v1.22.4

@@ -101,6 +101,9 @@ func runForm(ctx context.Context, opts options, setup workload.Setup) (err error
 	if opts.workload.Results != nil {
 		c.Results = opts.workload.Results(setup.Data)
 	}
+	if sample := opts.workload.Sample; sample != nil {
+		c.Events = sample(setup.Data)
+	}
 	c.Contestants, c.Probes = opts.workload.Entries(ctx, setup)
 	if err := choose(&c, opts.only); err != nil {
 		return err

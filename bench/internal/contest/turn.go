@@ -68,6 +68,9 @@ func (t *Turn) Deliver(sum checksum.Sum) { t.sum = &sum }
 // Wall is the time that the commands have taken so far.
 func (t *Turn) Wall() time.Duration { return t.usage.Wall }
 
+// Usage is what the commands have used so far.
+func (t *Turn) Usage() process.Usage { return t.usage }
+
 // ExpectLines fails unless the output has that many lines.
 func (t *Turn) ExpectLines(want int) error {
 	sum, err := t.output(func(files []string) (checksum.Sum, error) {

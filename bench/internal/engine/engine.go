@@ -22,6 +22,7 @@ type Program func(args ...string) (*exec.Cmd, error)
 type Set struct {
 	Garnish Program
 	DuckDB  Program
+	Expr    Program
 	Flink   Program // its arguments are the JVM's: options, then a job's class and arguments
 
 	FlinkKafka   *Job
@@ -47,6 +48,7 @@ func NewSet(ctx context.Context, binDir string) (*Set, error) {
 	cache = filepath.Join(cache, "garnish-bench")
 	s := new(Set)
 	s.Garnish = s.program(ctx, buildGarnish, binDir)
+	s.Expr = s.program(ctx, buildExpr, binDir)
 	s.DuckDB = s.program(ctx, fetchDuckDB, cache)
 	s.Flink = s.program(ctx, buildFlink, cache)
 	s.FlinkKafka = s.job(ctx, cache, "TopicJoin", "Flink", "flink.version")
@@ -84,6 +86,15 @@ func buildGarnish(ctx context.Context, dir string) (installation, error) {
 		commit = "of an unknown commit"
 	}
 	return installation{[]string{binary}, fmt.Sprintf("Garnish %s (%s)", commit, runtime.Version())}, nil
+}
+
+func buildExpr(ctx context.Context, dir string) (installation, error) {
+	binary := filepath.Join(dir, "exprpeer")
+	if _, err := process.Output(exec.CommandContext(ctx, "go", "build", "-o", binary, "./exprpeer")); err != nil {
+		return installation{}, err
+	}
+	version, err := process.Output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Version}}", "github.com/expr-lang/expr"))
+	return installation{[]string{binary}, "expr " + version}, err
 }
 
 func fetchDuckDB(ctx context.Context, cache string) (installation, error) {

@@ -25,6 +25,8 @@ type Workload struct {
 	Publish func(context.Context, Setup) error
 	// Results, if set, returns how many lines an output must have, in place of one for each event.
 	Results func(dataset.Spec) int
+	// Sample, if set, says how many events outputs are compared on, where a peer is too slow for all.
+	Sample func(dataset.Spec) int
 	// Figures, if set, replace the report's usual columns.
 	Figures []*contest.Figure
 	// Entries lists who takes part.
@@ -32,7 +34,7 @@ type Workload struct {
 }
 
 // All is the workloads by name.
-var All = map[string]Workload{"windows": windows, "w1": w1, "w2": w2, "w2-live": w2Live, "w3": w3, "w3-hot": w3Hot, "w4": w4, "w5": w5}
+var All = map[string]Workload{"windows": windows, "w1": w1, "w2": w2, "w2-live": w2Live, "w3": w3, "w3-hot": w3Hot, "w4": w4, "w5": w5, "w6": w6}
 
 // Setup is what the contestants of one form share.
 type Setup struct {
