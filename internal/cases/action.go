@@ -150,6 +150,6 @@ func takeMessage(record *sandbox.Record) error {
 			rest = event.AppendMember(rest, name, value)
 		}
 	}
-	record.JSON = append(rest, '}')
+	record.JSON = slices.Concat(rest, []byte("}"))
 	return nil
 }

@@ -38,7 +38,7 @@ func newParser(path string, textBytes int) *parser {
 }
 
 func (p *parser) reject(n *yaml.Node, format string, args ...any) {
-	problem := spec.Problem{Place: spec.Place{File: p.path, Line: n.Line, Column: n.Column}, Message: fmt.Sprintf(format, args...)}
+	problem := spec.Problem{Place: spec.Place{File: p.path, Line: n.Line, Column: max(n.Column, 1)}, Message: fmt.Sprintf(format, args...)}
 	if len(p.problems) < 100 && !slices.Contains(p.problems, problem) {
 		p.problems = append(p.problems, problem)
 	}

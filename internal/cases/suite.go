@@ -120,7 +120,7 @@ func Load(path string) (*Suite, error) {
 	}
 	suite.Pipeline, err = spec.LoadDetached(pipeline)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = spec.Problems{{Place: spec.Place{File: path, Line: 1}, Message: fmt.Sprintf("there is no pipeline %s; name the right one with pipeline", pipeline)}}
+		err = spec.Problems{{Place: spec.Place{File: path, Line: 1, Column: 1}, Message: fmt.Sprintf("there is no pipeline %s; name the right one with pipeline", pipeline)}}
 	}
 	return suite, err
 }
