@@ -153,6 +153,7 @@ func (s *session) transact(last bool) error {
 	if !s.dirty && !s.journal.Pending() {
 		return nil
 	}
+	defer s.Board.NoteCommit(time.Now())
 	s.task.Flush()
 	offsets := s.notePositions()
 	s.noteSnapshots(s.saved.Tables)

@@ -22,6 +22,7 @@ import (
 
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/feed"
+	"example.com/garnish/internal/runner/board"
 	"example.com/garnish/internal/savepoint"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
@@ -58,6 +59,7 @@ type Config struct {
 	BufferBytes    int64 // for records on their way to the brokers
 	CommitInterval time.Duration
 	Log            *slog.Logger
+	Board          *board.Board // nil if nobody watches
 }
 
 // Input is a topic of events.

@@ -13,6 +13,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/flow"
+	"example.com/garnish/internal/runner/board"
 	"example.com/garnish/internal/runner/gate"
 	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/state"
@@ -31,6 +32,7 @@ type session struct {
 	shards feed.Set
 	reader *reader
 	gate   gate.Gate
+	seat   *board.Seat
 	trail  trail
 
 	// mu is held while the task advances, its outputs are produced or a commit is
@@ -121,6 +123,9 @@ func (s *session) chain() *task.Chain {
 
 func (s *session) run() error {
 	s.Log.Info(fmt.Sprintf("%s is running", s.id), "restored", s.journal.Restored(), "parked", s.gate.Parked())
+	opening := s.opening()
+	s.seat = s.Board.Join(board.Occupant{Name: s.id.String(), First: opening.First, End: opening.End, Owns: opening.Owns, Shards: s.shards})
+	defer s.seat.Leave()
 	running, finished := context.WithCancel(s.alive)
 	group, running := errgroup.WithContext(running)
 	group.Go(func() error { return follow(running, s.shards) })
@@ -186,6 +191,7 @@ func (s *session) advance(j *job) (more bool, err error) {
 	s.events += j.countEvents(int(counts.Records - before))
 	s.dirty = s.gate.Parked() != counts.Parked || s.dirty || len(j.Runs) > 0
 	s.gate.Observe(s.task)
+	s.seat.Attend(s.task)
 	if err == nil && s.store.Full() {
 		err = s.commitLocked(false)
 	}
