@@ -28,7 +28,8 @@ type Partition struct {
 // Merge fills jobs from several partitions.
 type Merge struct {
 	heads      []*head
-	batch      *event.Batch
+	layout     *event.Layout
+	batch      *event.Batch // made late, so that rules can add their fields to the layout
 	chunkBytes int
 	err        error // met while records before it were still to be delivered
 }
@@ -43,7 +44,7 @@ type head struct {
 
 // New returns a merge that has no partitions yet.
 func New(layout *event.Layout, chunkBytes int) *Merge {
-	return &Merge{batch: event.NewBatch(layout), chunkBytes: chunkBytes}
+	return &Merge{layout: layout, chunkBytes: chunkBytes}
 }
 
 // Add appends a partition. They are numbered as the task numbers them.
@@ -118,6 +119,9 @@ func (m *Merge) refill(ctx context.Context, h *head, job *task.Job) error {
 
 func (m *Merge) time(h *head, tables *step.Tables) {
 	h.chunk.Decode()
+	if m.batch == nil {
+		m.batch = event.NewBatch(m.layout)
+	}
 	h.times, h.next = h.times[:0], 0
 	for i := range h.chunk.Records {
 		if message := h.chunk.Records[i].Message; message != nil && h.ByTimestamp {
