@@ -26,6 +26,9 @@ import (
 func (e *Engine) compile() error {
 	p := e.pipeline
 	env := step.NewEnv(p, report.NewWarner(e.options.Log))
+	if e.options.layout != nil {
+		env.Layout = e.options.layout
+	}
 	e.chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.OnError)}
 	var problems spec.Problems
 	for i := range p.Inputs {

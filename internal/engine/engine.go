@@ -14,10 +14,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/retry"
+	"example.com/garnish/internal/runner/board"
 	"example.com/garnish/internal/savepoint"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
@@ -55,6 +57,8 @@ type Options struct {
 
 	// ChunkBytes is the size of a batch. No result depends on it.
 	ChunkBytes int
+
+	layout *event.Layout // to start from, or nil
 }
 
 // Engine is one run of a pipeline.
@@ -73,6 +77,9 @@ type Engine struct {
 
 	closers []func() error
 	running atomic.Pointer[running]
+	// These are nil unless the run is watched.
+	monitor *Monitor
+	board   *board.Board
 }
 
 // running is what the figures of a run are read from.
@@ -153,6 +160,7 @@ func lookupsUntil(stop context.Context) (lookups context.Context, abandon, relea
 func (e *Engine) onClose(closer func() error) { e.closers = append(e.closers, closer) }
 
 func (e *Engine) close() (err error) {
+	e.monitor.withdraw()
 	for _, closer := range slices.Backward(e.closers) {
 		err = errors.Join(err, closer())
 	}

@@ -54,6 +54,7 @@ func (e *Engine) Explain(q Question) (*explain.Explanation, error) {
 func (e *Engine) twin() (*Engine, error) {
 	options := e.options
 	options.Log = slog.New(slog.DiscardHandler)
+	options.layout = e.chain.Env.Layout.Clone() // the rules in the tables were compiled for it
 	return newTrial(e.pipeline, options)
 }
 

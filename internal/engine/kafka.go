@@ -103,7 +103,7 @@ func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runn
 			return e.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
 		},
 		UntilEnd: e.options.UntilEnd, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		BufferBytes: e.options.MemoryLimit / producerShare, CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,
+		BufferBytes: e.options.MemoryLimit / producerShare, CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log, Board: e.board,
 	})
 	if err == nil {
 		e.onClose(runner.Close)

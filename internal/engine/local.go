@@ -71,7 +71,7 @@ func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local
 		Publisher: storage.publisher, Committed: committed, ReplayFrom: e.options.ReplayFrom,
 		Store: storage.store, Durable: storage.durable, Reset: storage.reset,
 		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log,
+		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log, Board: e.board,
 	})
 	if err != nil {
 		return nil, nil, err

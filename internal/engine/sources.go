@@ -64,6 +64,7 @@ func (t *topicSources) connect() (err error) {
 	}
 	if t.cluster, err = kafka.Connect(cfg, log); err == nil {
 		t.engine.onClose(t.cluster.Close)
+		t.engine.monitor.showCluster(t.cluster)
 	}
 	return err
 }

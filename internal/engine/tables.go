@@ -57,6 +57,7 @@ func (e *Engine) loadTablesBut(ctx, lookups context.Context, storage *storage, r
 			return nil, err
 		}
 	}
+	e.monitor.showTables(tables)
 	return tables, e.locateTableError(tables.Load(ctx, e.retry))
 }
 
