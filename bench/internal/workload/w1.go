@@ -22,6 +22,9 @@ var w1 = Workload{
 			{Name: "garnish", Run: func(t *contest.Turn) error {
 				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()))
 			}},
+			{Name: "garnish-watched", Run: func(t *contest.Turn) error {
+				return s.timeWatched(ctx, t, w1Pipeline(s, s.events(), t.OutputFile()))
+			}},
 			{Name: "garnish-state", Run: func(t *contest.Turn) error {
 				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()), "--state", stateDir(t))
 			}},
