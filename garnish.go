@@ -14,6 +14,7 @@ import (
 
 	"example.com/garnish/internal/engine"
 	"example.com/garnish/internal/memory"
+	"example.com/garnish/internal/ops"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/step"
 )
@@ -69,6 +70,13 @@ type Options struct {
 	// program that must stay near it should also call debug.SetMemoryLimit.
 	MemoryLimit int64
 
+	// Listen is where to serve the dashboard, metrics, probes and API while the run
+	// lasts: HOST:PORT, or :PORT for loopback. The address is logged.
+	Listen string
+	// Token is asked of every request but the probes. An address that other
+	// machines can reach is refused without one.
+	Token string
+
 	// Stdin and Stdout are what the file "-" means; by default, the process's own.
 	Stdin  io.Reader
 	Stdout io.Writer
@@ -96,6 +104,17 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 	})
 	if err != nil {
 		return nil, err
+	}
+	if options.Listen != "" {
+		endpoint, err := ops.NewEndpoint(options.Listen, options.Token)
+		if err != nil {
+			return nil, fmt.Errorf("garnish: Listen: %w", err)
+		}
+		server, err := ops.Serve(endpoint, e)
+		if err != nil {
+			return nil, fmt.Errorf("garnish: Listen: %w", err)
+		}
+		defer server.Close()
 	}
 	return e.Run(ctx)
 }

@@ -35,14 +35,15 @@ func Main(steps ...step.Definition) int {
 	if err == nil || errors.Is(err, syscall.EPIPE) && isPipe(os.Stdout) {
 		return statusDone // like any filter, we stop when our reader has
 	}
-	fmt.Fprintln(os.Stderr, err)
+	format := logFormatOf(command)
+	format.printError(err.Error())
 	if _, wrong := errors.AsType[spec.Problems](err); wrong {
 		return statusWrong
 	}
 	if _, failed := errors.AsType[*runError](err); failed {
 		return statusFailed
 	}
-	fmt.Fprintf(os.Stderr, "Run '%s --help' for usage.\n", command.CommandPath())
+	format.printError(fmt.Sprintf("Run '%s --help' for usage.", command.CommandPath()))
 	return statusWrong
 }
 
@@ -75,7 +76,7 @@ first event is read, and every miss says why it missed.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newRun(steps), newJoin(), newCheck(steps), newState(steps), newSavepoint(steps), newExplain(steps), newTest(steps), newDiff(steps))
+	root.AddCommand(newRun(steps), newJoin(), newDemo(), newCheck(steps), newState(steps), newSavepoint(steps), newExplain(steps), newTest(steps), newDiff(steps))
 	root.AddCommand(newInit(), newSchema())
 	return root
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -30,6 +29,8 @@ type runFlags struct {
 	memoryLimit string
 	report      string
 	quiet       bool
+	logFormat   logFormat
+	listen      listenFlags
 }
 
 func (f *runFlags) register(command *cobra.Command) {
@@ -38,6 +39,8 @@ func (f *runFlags) register(command *cobra.Command) {
 	flags.StringVar(&f.memoryLimit, "memory-limit", "", "keep to this `SIZE`, such as 512MiB, by using the disk (default: from the container's limit)")
 	flags.StringVar(&f.report, "report", "", "write the summary to this `FILE` as JSON (- is standard output)")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
+	f.logFormat.register(command)
+	f.listen.register(command)
 }
 
 func newRun(steps []step.Definition) *cobra.Command {
@@ -89,7 +92,7 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	}
 	f.options.Workers = cmp.Or(f.options.Workers, reserveProcessor())
 	console := newConsole(f.quiet)
-	f.options.Log = slog.New(console)
+	f.options.Log = f.logFormat.logger(console)
 	e, err := engine.New(pipeline, f.options)
 	if err != nil {
 		return failed(err)
@@ -100,6 +103,11 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	if err := prepareReport(f.report); err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
+	if server, err := f.listen.serve(e); err != nil {
+		return err
+	} else if server != nil {
+		defer server.Close()
+	}
 	summary, err := f.watch(command.Context(), e, console, pipeline)
 	if errors.Is(err, syscall.EPIPE) && slices.ContainsFunc(pipeline.Outputs, func(o spec.Output) bool { return o.File != "-" }) {
 		err = errors.New("an output's reader went away before the end, so the other outputs are incomplete")
@@ -108,13 +116,13 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 		return failed(err)
 	}
 	if err == nil && !f.quiet {
-		fmt.Fprint(os.Stderr, report.Text(summary))
+		f.logFormat.printSummary(summary)
 	}
 	return failed(errors.Join(err, writeReport(f.report, summary)))
 }
 
 func (f *runFlags) watch(ctx context.Context, e *engine.Engine, console *console, pipeline *spec.Pipeline) (*report.Summary, error) {
-	if !f.quiet && hasRoomForBar(pipeline) {
+	if !f.quiet && f.logFormat == textLogs && hasRoomForBar(pipeline) {
 		defer console.showProgress(e.Progress)()
 	}
 	return e.Run(ctx)

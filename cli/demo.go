@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"example.com/garnish/internal/demo"
+	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/memory"
+	"example.com/garnish/internal/ops"
+	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/spec"
+)
+
+const demoPort = "8080"
+
+func newDemo() *cobra.Command {
+	var listen listenFlags
+	command := &cobra.Command{
+		Use:   "demo",
+		Short: "Run a live pipeline and its dashboard, with nothing installed",
+		Long: `Run a live pipeline on a Kafka broker inside this process, and print the address
+of its dashboard: port ` + demoPort + ` on loopback, or any free one if that is taken.
+
+Orders stream in, new customers' rows come late, and the rules are edited now and
+then. Ctrl-C stops it all and removes its files.`,
+		Args: takes(),
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			shop, err := demo.Open(context.WithoutCancel(command.Context()))
+			if err != nil {
+				return failed(err)
+			}
+			defer func() { err = errors.Join(err, failed(shop.Close())) }()
+			return runDemo(command, shop, listen)
+		},
+	}
+	listen.register(command)
+	return command
+}
+
+func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error {
+	pipeline, err := spec.Load(shop.Pipeline())
+	if err != nil {
+		return err
+	}
+	limit, err := limitMemory(fmt.Sprint(2*memory.Least/memory.MiB, "MiB"))
+	if err != nil {
+		return err
+	}
+	// The engine's news would bury the demo's.
+	e, err := engine.New(pipeline, engine.Options{MemoryLimit: limit, Log: slog.New(newConsole(true))})
+	if err != nil {
+		return failed(err)
+	}
+	server, err := serveDemo(e, listen)
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	fmt.Fprintf(command.OutOrStdout(), "Dashboard  %s\nPipeline   %s\nBroker     %s\n\nPress Ctrl-C to stop.\n", server.URL, shop.Pipeline(), shop.Broker())
+
+	group, ctx := errgroup.WithContext(command.Context())
+	group.Go(func() error { return shop.Run(ctx, slog.New(newConsole(false))) })
+	group.Go(func() error {
+		summary, err := e.Run(ctx)
+		if err == nil && summary != nil {
+			command.PrintErr(report.Text(summary))
+		}
+		return err
+	})
+	return failed(group.Wait())
+}
+
+func serveDemo(e *engine.Engine, listen listenFlags) (*ops.Server, error) {
+	if listen.address != "" {
+		return listen.serve(e)
+	}
+	listen.address = demoPort
+	server, err := listen.serve(e)
+	if _, unavailable := errors.AsType[syscall.Errno](err); unavailable {
+		listen.address = "0"
+		return listen.serve(e)
+	}
+	return server, err
+}

@@ -1,0 +1,104 @@
+// All text reaches the page through these, as text nodes and never as markup.
+
+/** @typedef {Node | string | false | undefined} Child */
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {...Child} children
+ * @returns {HTMLElementTagNameMap[Tag]}
+ */
+export function make(tag, className, ...children) {
+  const element = document.createElement(tag);
+  element.className = className;
+  element.append(...nodesOf(children));
+  return element;
+}
+
+/**
+ * @param {Child[]} children
+ * @returns {Node[]}
+ */
+function nodesOf(children) {
+  return children.flatMap((child) => {
+    if (typeof child !== "string") return child ? [child] : [];
+    const text = document.createTextNode("");
+    text.textContent = child;
+    return [text];
+  });
+}
+
+/**
+ * @template {HTMLElement} T
+ * @param {string} id
+ * @param {new () => T} type
+ * @returns {T}
+ */
+export function find(id, type) {
+  const element = document.getElementById(id);
+  if (!(element instanceof type)) throw new Error(`the page has no ${id}`);
+  return element;
+}
+
+/**
+ * Gives an element these children. It changes only what differs, so that focus,
+ * selections and clicks under way survive a refresh.
+ * @param {string} id
+ * @param {...Child} children
+ */
+export function fill(id, ...children) {
+  patch(find(id, HTMLElement), nodesOf(children));
+}
+
+/**
+ * @param {Node} parent
+ * @param {Node[]} wanted
+ */
+function patch(parent, wanted) {
+  const present = [...parent.childNodes];
+  present.slice(wanted.length).forEach((node) => node.remove());
+  wanted.forEach((fresh, i) => {
+    const old = present[i];
+    if (!old) {
+      parent.appendChild(fresh);
+    } else if (old instanceof HTMLElement && fresh instanceof HTMLElement && old.tagName === fresh.tagName) {
+      copyAttributes(fresh, old);
+      patch(old, [...fresh.childNodes]);
+    } else if (!old.isEqualNode(fresh)) {
+      old.replaceWith(fresh);
+    }
+  });
+}
+
+/**
+ * @param {HTMLElement} from
+ * @param {HTMLElement} to
+ */
+function copyAttributes(from, to) {
+  to.getAttributeNames().filter((name) => !from.hasAttribute(name)).forEach((name) => to.removeAttribute(name));
+  for (const { name, value } of from.attributes) {
+    if (name === "style") to.style.cssText = value; // the content policy forbids the attribute
+    else if (to.getAttribute(name) !== value) to.setAttribute(name, value);
+  }
+}
+
+/**
+ * Hears of clicks on the buttons within an element, however often they are redrawn.
+ * @param {string} id
+ * @param {(value: string) => void} act
+ */
+export function onButton(id, act) {
+  find(id, HTMLElement).addEventListener("click", ({ target }) => {
+    if (target instanceof HTMLButtonElement) act(target.value);
+  });
+}
+
+/**
+ * @param {string} label
+ * @param {string} value what onButton hears
+ * @returns {HTMLButtonElement}
+ */
+export function button(label, value) {
+  return Object.assign(make("button", "", label), { type: "button", value });
+}

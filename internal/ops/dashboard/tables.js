@@ -1,0 +1,43 @@
+import * as api from "./api.js";
+import { button, fill, make, onButton } from "./dom.js";
+import { bytes, count, counted, duration, secondsBetween } from "./format.js";
+
+const newsMs = 4000;
+
+/**
+ * What came of pressing Reload, by table.
+ * @type {Map<string, string>}
+ */
+const news = new Map();
+
+onButton("tables", async (table) => {
+  news.set(table, "reloading…");
+  news.set(table, await api.reload(table).then(({ done }) => (done ? "reloaded" : "will reload soon"), api.messageOf));
+  setTimeout(() => news.delete(table), newsMs);
+});
+
+/** @param {Status} status */
+export function drawTables(status) {
+  fill("tables", ...status.tables.map((table) => make("tr", "",
+    make("td", "", make("b", "", table.name), make("span", "quiet minor", table.kind.replace("_", " "))),
+    make("td", "", ...stateOf(table, status)),
+    make("td", "number", count(table.rows)),
+    make("td", "number minor", bytes(table.bytes), table.on_disk && " on disk"),
+    make("td", "number minor", count(table.version)),
+    make("td", table.refused > 0 ? "number minor bad" : "number minor", count(table.refused)),
+    make("td", "", status.live && status.ready && table.kind !== "on_demand" && button("Reload", table.name)))));
+}
+
+/** @type {(table: TableHealth, status: Status) => HTMLElement[]} */
+function stateOf(table, status) {
+  /** @type {(text: string) => HTMLElement} */
+  const detail = (text) => make("span", "detail quiet", news.get(table.name) ?? text);
+  if (!table.loaded) {
+    const bar = make("progress", "");
+    if (table.total_bytes > 0) bar.value = table.read_bytes / table.total_bytes;
+    return [make("span", "pill warn", "loading"), bar, detail(table.fault ?? `${counted(table.read_records, "record")} read`)];
+  }
+  const age = table.current_as_of ? `${duration(secondsBetween(status.time, table.current_as_of))} ago` : "an earlier run";
+  if (table.fault) return [make("span", "pill bad", "stale"), detail(`as of ${age}: ${table.fault}`)];
+  return [make("span", "pill good", status.live ? "current" : "loaded"), detail(`as of ${age}`)];
+}
