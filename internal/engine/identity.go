@@ -18,7 +18,7 @@ func (e *Engine) definition(t *spec.Table) string {
 	parts := struct {
 		File, URL, Query, Rows, Format, Changelog string            `json:",omitempty"`
 		Time, Zone, TimeFormat, Where, DeleteWhen string            `json:",omitempty"`
-		Delimiter, Encoding, Decimal              string            `json:",omitempty"`
+		Delimiter, Encoding, Decimal, Sheet       string            `json:",omitempty"`
 		Topic, Start                              string            `json:",omitempty"`
 		Follow                                    bool              `json:",omitempty"`
 		HeaderLine                                int               `json:",omitempty"`
@@ -29,7 +29,7 @@ func (e *Engine) definition(t *spec.Table) string {
 	}{
 		Format: t.Format, Changelog: t.Changelog, Time: t.Time, Zone: t.Zone, TimeFormat: t.TimeFormat, Where: t.Where,
 		DeleteWhen: t.DeleteWhen, Delimiter: t.Delimiter, Encoding: t.Encoding, Decimal: t.Decimal, Follow: t.Follow,
-		HeaderLine: t.HeaderLine, Set: t.Set, Types: t.Types, Nulls: t.Nulls, Multiline: t.Multiline,
+		Sheet: t.Sheet, HeaderLine: t.HeaderLine, Set: t.Set, Types: t.Types, Nulls: t.Nulls, Multiline: t.Multiline,
 	}
 	switch {
 	case t.Topic != "":

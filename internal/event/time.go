@@ -74,7 +74,7 @@ type TimeParser struct {
 
 // NewTimeParser returns a parser for times that are in zone unless they carry
 // an offset. The format is empty, to tell each time by its shape, or unix,
-// unix_ms, unix_us, unix_ns, day_first, month_first or a strftime layout.
+// unix_ms, unix_us, unix_ns, excel, day_first, month_first or a strftime layout.
 func NewTimeParser(format, zone string) (*TimeParser, error) {
 	location, err := LoadZone(zone)
 	if err != nil {
@@ -91,6 +91,8 @@ func NewTimeParser(format, zone string) (*TimeParser, error) {
 		p.unit = microseconds
 	case "unix_ns":
 		p.unit = nanoseconds
+	case "excel":
+		p.unit = excelDays
 	case "day_first":
 		p.order = dayFirst
 	case "month_first":
@@ -136,6 +138,10 @@ func (p *TimeParser) parseText(text []byte) (time.Time, error) {
 	case p.layout != "":
 		if !r.readLayout(p.layout) {
 			return time.Time{}, fmt.Errorf("it does not fit the time_format %q", p.format)
+		}
+	case p.unit == excelDays && IsNumber(text):
+		if err := r.readSerial(text); err != nil {
+			return time.Time{}, err
 		}
 	case IsNumber(text):
 		return parseEpoch(text, p.unit)

@@ -2,6 +2,8 @@ package event
 
 import (
 	"errors"
+	"math"
+	"strconv"
 	"time"
 )
 
@@ -14,6 +16,7 @@ const (
 	milliseconds
 	microseconds
 	nanoseconds
+	excelDays
 )
 
 // mostSecondDigits reaches the year 5138 in seconds. One digit more is March
@@ -46,6 +49,20 @@ func parseEpoch(number []byte, unit epochUnit) (time.Time, error) {
 		return time.Time{}, errEpochRange
 	}
 	return time.Unix(second, nano), nil
+}
+
+// readSerial reads a spreadsheet's count of days, to the millisecond. It is a
+// local time. Before March 1900, spreadsheets do not agree on it.
+func (r *timeReader) readSerial(number []byte) error {
+	const march1900, year10000, year1970 = 61, 2_958_466, 25_569
+	days, err := strconv.ParseFloat(string(number), 64)
+	if err != nil || days < march1900 || days >= year10000 {
+		return errors.New("the time_format excel needs a count of days, such as 45292 for 2024-01-01")
+	}
+	t := time.UnixMilli(int64(math.Round((days - year1970) * secondsPerDay * 1000))).UTC()
+	r.year, r.month, r.day = t.Year(), int(t.Month()), t.Day()
+	r.hour, r.minute, r.second, r.nano = t.Hour(), t.Minute(), t.Second(), t.Nanosecond()
+	return nil
 }
 
 // digitsBetween reads digits[from:to], with zeros on either side of digits.

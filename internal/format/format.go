@@ -23,6 +23,9 @@ const (
 	CSV   = "csv"
 	YAML  = "yaml"
 	Text  = "text"
+
+	XLSX    = "xlsx"
+	Parquet = "parquet"
 )
 
 // Options says how to read.
@@ -43,8 +46,19 @@ func (o Options) FormatOf(origin string) string {
 	return cmp.Or(o.Source.Format, OfName(origin))
 }
 
-func (o Options) hasTabs(origin string) bool {
-	return o.Source.Format == "tsv" || extension(origin) == ".tsv"
+// HasCells reports whether the origin's types are judged, as those of CSV are.
+func (o Options) HasCells(origin string) bool {
+	return o.FormatOf(origin) == CSV || o.FormatOf(origin) == XLSX
+}
+
+func (o Options) hintOf(origin string) csv.Hint {
+	switch {
+	case o.FormatOf(origin) == XLSX:
+		return csv.Sheet
+	case o.Source.Format == "tsv" || extension(origin) == ".tsv":
+		return csv.Tabs
+	}
+	return csv.NoHint
 }
 
 // OfName returns the format that a file's name or a URL suggests, by default
@@ -59,6 +73,10 @@ func OfName(name string) string {
 		return YAML
 	case ".txt", ".log":
 		return Text
+	case ".xlsx", ".xlsm":
+		return XLSX
+	case ".parquet", ".parq", ".pq":
+		return Parquet
 	}
 	return JSONL
 }
@@ -117,7 +135,7 @@ func NewSeries(opts Options) *Series { return &Series{opts: opts} }
 func (s *Series) Survey(parts []Part) error {
 	survey, first := csv.NewSurvey(s.opts.Source, s.opts.Whole), ""
 	for _, part := range parts {
-		if s.opts.FormatOf(part.Origin) != CSV || survey.Done() {
+		if !s.opts.HasCells(part.Origin) || survey.Done() {
 			continue
 		}
 		if err := s.survey(survey, part); err != nil {
@@ -137,18 +155,32 @@ func (s *Series) Survey(parts []Part) error {
 }
 
 func (s *Series) survey(survey *csv.Survey, part Part) error {
-	content, err := part.Open()
+	r, err := s.newReader(part)
 	if err != nil {
 		return err
 	}
-	defer content.Close()
-	r := &Reader{series: s, in: stream.NewInput(part.Origin, content), format: CSV}
+	defer r.Close()
 	if err := r.recognise(); stream.IsEnd(err) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	return survey.Add(r.in, s.opts.hasTabs(part.Origin))
+	return survey.Add(r.in, s.opts.hintOf(part.Origin))
+}
+
+func (s *Series) newReader(part Part) (*Reader, error) {
+	content, err := part.Open()
+	if err != nil {
+		return nil, err
+	}
+	r := &Reader{series: s, closers: []io.Closer{content}, in: stream.NewInput(part.Origin, content), format: s.opts.FormatOf(part.Origin)}
+	if isBinary(r.format) {
+		if err := r.spell(content); err != nil {
+			r.Close()
+			return nil, err
+		}
+	}
+	return r, nil
 }
 
 // Open returns a reader of a part that starts after from. The error wraps
@@ -156,26 +188,25 @@ func (s *Series) survey(survey *csv.Survey, part Part) error {
 func (s *Series) Open(part Part, from source.Position) (*Reader, error) {
 	name := s.opts.FormatOf(part.Origin)
 	switch name {
-	case JSONL, JSON, YAML, Text:
-	case CSV:
+	case JSONL, JSON, YAML, Text, Parquet:
+	case CSV, XLSX:
 		if err := csv.CheckSettings(s.opts.Source); err != nil {
 			return nil, err
 		}
 	default:
-		return nil, fmt.Errorf("%s: cannot read the format %q; use jsonl, json, csv, yaml or text", part.Origin, name)
+		return nil, fmt.Errorf("%s: cannot read the format %q; use jsonl, json, csv, yaml, text, xlsx or parquet", part.Origin, name)
 	}
-	content, err := part.Open()
+	r, err := s.newReader(part)
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{series: s, content: content, in: stream.NewInput(part.Origin, content), format: name}
 	if from.Offset > 0 {
 		err = r.resume(from)
 	} else if err = r.begin(); stream.IsEnd(err) {
 		err = nil
 	}
 	if err != nil {
-		content.Close()
+		r.Close()
 		return nil, err
 	}
 	return r, nil

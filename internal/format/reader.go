@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/json"
@@ -38,7 +39,8 @@ type mark struct {
 // and may be called again after it.
 type Reader struct {
 	series   *Series
-	content  io.Closer
+	closers  []io.Closer
+	columns  []string // of a Parquet file
 	in       *stream.Input
 	format   string
 	mark     mark
@@ -60,6 +62,9 @@ func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
 		c.Reset()
 		return err
 	}
+	if r.columns != nil {
+		c.Columns = r.columns
+	}
 	if !r.series.opts.Once {
 		c.Start.Mark = r.encodeMark()
 	}
@@ -69,7 +74,12 @@ func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
 }
 
 // Close implements source.Reader.
-func (r *Reader) Close() error { return r.content.Close() }
+func (r *Reader) Close() (err error) {
+	for _, closer := range slices.Backward(r.closers) {
+		err = errors.Join(err, closer.Close())
+	}
+	return err
+}
 
 // Position returns the point after the last chunk of a text that is not YAML.
 func (r *Reader) Position() source.Position {
@@ -122,9 +132,9 @@ func (r *Reader) begin() error {
 
 func (r *Reader) startCutter() error {
 	switch opts := r.series.opts; {
-	case r.format == CSV:
+	case r.format == CSV || r.format == XLSX:
 		cutter, err := csv.New(r.in, csv.Config{
-			Settings: opts.Source, Whole: opts.Whole, Tabs: opts.hasTabs(r.in.Origin), Types: &r.series.types, Header: r.mark.Header,
+			Settings: opts.Source, Whole: opts.Whole, Hint: opts.hintOf(r.in.Origin), Types: &r.series.types, Header: r.mark.Header,
 		})
 		if err != nil {
 			return err
@@ -144,7 +154,7 @@ func (r *Reader) startCutter() error {
 		r.cutter = cutter
 	case r.format == Text:
 		r.cutter = text.New(r.in)
-	case r.mark.JSON.Layout == json.Lines:
+	case r.format == Parquet || r.mark.JSON.Layout == json.Lines:
 		r.cutter = jsonl.New(r.in)
 	default:
 		r.cutter = json.New(r.in, &r.mark.JSON)
@@ -155,6 +165,9 @@ func (r *Reader) startCutter() error {
 // recognise settles the encoding and the line end. JSON is Unicode by its
 // standard, so no other encoding is ever guessed for it.
 func (r *Reader) recognise() error {
+	if isBinary(r.format) {
+		return nil
+	}
 	isJSON, sampleBytes := r.format == JSON || r.format == JSONL, 1<<20
 	if isJSON {
 		sampleBytes = 64 << 10
@@ -164,8 +177,8 @@ func (r *Reader) recognise() error {
 		if len(sample) == 0 || errors.Is(end, stream.ErrArriving) || errors.Is(end, stream.ErrPending) && !hasLine(sample) {
 			return end
 		}
-		if what := foreignKind(sample); what != "" {
-			return fmt.Errorf("%s: this is %s, not text; save it as CSV or JSON Lines", r.in.Origin, what)
+		if err := r.checkKind(sample); err != nil {
+			return err
 		}
 		encoding := cmp.Or(stream.UnicodeEncoding(sample), r.series.opts.Source.Encoding)
 		if encoding == "" && !isJSON && stream.LooksWestern(sample) {
@@ -189,21 +202,6 @@ func (r *Reader) recognise() error {
 // hasLine reports whether enough has come to judge a text by.
 func hasLine(sample []byte) bool {
 	return bytes.ContainsAny(sample, "\r\n") && len(sample) > 1 || bytes.HasSuffix(sample, []byte("}"))
-}
-
-// foreignKind names the binary formats that are most often taken for text.
-func foreignKind(sample []byte) string {
-	for _, kind := range [...]struct{ magic, name string }{
-		{"PK\x03\x04", "a ZIP archive or an Excel workbook"},
-		{"\xD0\xCF\x11\xE0", "an Excel workbook"},
-		{"PAR1\x15", "a Parquet file"},
-		{"SQLite format 3\x00", "an SQLite database"},
-	} {
-		if bytes.HasPrefix(sample, []byte(kind.magic)) {
-			return kind.name
-		}
-	}
-	return ""
 }
 
 func (r *Reader) resume(from source.Position) error {

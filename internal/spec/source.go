@@ -22,20 +22,23 @@ type Source struct {
 	Start      string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
 	SQL        *SQL         `setting:"sql" doc:"Reads the rows of a query."`
 	HTTP       *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
-	Format     string       `setting:"format" enum:"jsonl json csv tsv yaml text avro protobuf mmdb" doc:"How records are written. Default: by each file's extension or the registry's framing, else jsonl."`
+	Format     string       `setting:"format" enum:"jsonl json csv tsv yaml text xlsx parquet avro protobuf mmdb" doc:"How records are written. Default: by each file's extension or the registry's framing, else jsonl."`
 	Changelog  string       `setting:"changelog" enum:"debezium" doc:"Reads each record as a change to a row."`
 	Time       string       `setting:"time" doc:"The field that holds an event's time, or the time from which a table's row is in force."`
 	Zone       string       `setting:"zone" doc:"The zone of times that have no offset, such as Europe/Paris. Default: UTC."`
-	TimeFormat string       `setting:"time_format" doc:"unix, unix_ms, unix_us, unix_ns, day_first, month_first, or a layout such as %d/%m/%Y. Default: RFC 3339 and its relatives, or an epoch number told by its size."`
+	TimeFormat string       `setting:"time_format" doc:"unix, unix_ms, unix_us, unix_ns, excel, day_first, month_first, or a layout such as %d/%m/%Y. Default: RFC 3339 and its relatives, or an epoch number told by its size."`
 	Where      string       `setting:"where" is:"expression" doc:"Keeps only the records for which this is true."`
 	Set        []Assignment `setting:"set" doc:"Sets fields, in order, as records are read."`
-	Types      Types        `setting:"types" enum:"text number boolean" doc:"CSV: one type for all columns, or types by column. Default: judged from the cells."`
-	Nulls      []string     `setting:"nulls" is:"zeroable" doc:"CSV: cells that stand for null."`
+	Types      Types        `setting:"types" enum:"text number boolean" doc:"CSV and Excel: one type for all columns, or types by column. Default: judged from the cells."`
+	Nulls      []string     `setting:"nulls" is:"zeroable" doc:"CSV and Excel: cells that stand for null."`
 	Delimiter  string       `setting:"delimiter" doc:"CSV: the one character between cells, or tab."`
 	Encoding   string       `setting:"encoding" enum:"utf-8 utf-16le utf-16be windows-1252 latin-1" doc:"The character encoding of the text."`
 	Decimal    string       `setting:"decimal" enum:". ," doc:"CSV: the decimal mark of numbers."`
-	HeaderLine int          `setting:"header_line" doc:"CSV: the line that holds the header, counted from 1. Lines above it are skipped."`
+	HeaderLine int          `setting:"header_line" doc:"CSV and Excel: the line that holds the header, counted from 1. Lines above it are skipped."`
 	Multiline  string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
+	Sheet      string       `setting:"sheet" doc:"Excel: the name of the sheet. Default: the only visible one that has data."`
+
+	named []string // see WithNamedColumns
 }
 
 // SQL is a query on a database.
@@ -62,7 +65,7 @@ type Assignment struct{ Field, Expression string }
 
 var (
 	csvSettings = []string{"types", "nulls", "delimiter", "decimal", "header_line"}
-	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "day_first", "month_first"}
+	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "excel", "day_first", "month_first"}
 	sqlSchemes  = []string{"postgres://", "postgresql://", "mysql://", "mariadb://", sqliteScheme}
 	headerName  = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
@@ -111,7 +114,7 @@ func (c *checker) fileSource(at string, s *Source) {
 	if isCompressed(s.File) {
 		c.refuse(at, s, "cannot read a compressed file as it grows", "follow")
 	}
-	if format := formatOf(s); format == "json" || format == "yaml" || format == "mmdb" {
+	if format := formatOf(s); slices.Contains([]string{"json", "yaml", "mmdb", "xlsx", "parquet"}, format) {
 		c.refuse(at, s, "needs a format with a record per line, not "+format+"; if the file has that, set format: jsonl", "follow")
 	}
 }
@@ -150,8 +153,19 @@ func (c *checker) httpSource(at string, s *Source) {
 // reading checks the settings that say how bytes become records.
 func (c *checker) reading(at string, s *Source) {
 	if !c.isFaulty(at + ".format") {
-		switch format := formatOf(s); format {
+		format := formatOf(s)
+		if format != "xlsx" {
+			c.refuse(at, s, "applies only to an Excel workbook; remove it or set format: xlsx", "sheet")
+		}
+		if s.Topic != "" && (format == "xlsx" || format == "parquet") {
+			c.reportf(at+".format", "format: %s applies only to a file or a URL", format)
+		}
+		switch format {
 		case "":
+		case "xlsx":
+			c.refuse(at, s, "does not apply to an Excel workbook", "changelog", "delimiter", "decimal", "encoding")
+		case "parquet":
+			c.refuse(at, s, "does not apply to Parquet, which has its own types", append([]string{"encoding"}, csvSettings...)...)
 		case "csv", "tsv":
 			c.refuse(at, s, "needs JSON records, not "+format, "changelog")
 		case "text":
@@ -201,8 +215,12 @@ func formatOf(s *Source) string {
 		return s.Format
 	}
 	switch ext := extension(s.File); ext {
-	case "jsonl", "json", "csv", "tsv", "yaml", "mmdb":
+	case "jsonl", "json", "csv", "tsv", "yaml", "mmdb", "xlsx", "parquet":
 		return ext
+	case "xlsm":
+		return "xlsx"
+	case "parq", "pq":
+		return "parquet"
 	case "ndjson":
 		return "jsonl"
 	case "yml":

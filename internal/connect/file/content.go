@@ -120,6 +120,30 @@ func (c *content) Seek(offset int64, whence int) (int64, error) {
 	return at, err
 }
 
+// Section implements format.Stored.
+func (c *content) Section() *io.SectionReader {
+	file, size := regularFile(c.stored.r)
+	if size < 0 || c.archive != nil {
+		return nil
+	}
+	return io.NewSectionReader(&countedFile{file: file, left: size - int64(c.plain.Buffered()), count: c.stored.count}, 0, size)
+}
+
+// countedFile counts as counted does, but no further than the file's size,
+// since some parts are read twice.
+type countedFile struct {
+	file  io.ReaderAt
+	left  int64
+	count *atomic.Int64
+}
+
+func (c *countedFile) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := c.file.ReadAt(p, offset)
+	c.count.Add(min(int64(n), c.left))
+	c.left -= min(int64(n), c.left)
+	return n, cause(err)
+}
+
 func (c *content) Close() error {
 	if c.archive != nil {
 		c.archive.Close() // it could only repeat what Read has said

@@ -94,7 +94,7 @@ func (r *files) survey() error {
 	var parts []format.Part
 	for _, path := range r.paths {
 		part := r.part(path, new(atomic.Int64))
-		if r.source.format.FormatOf(part.Origin) != format.CSV {
+		if !r.source.format.HasCells(part.Origin) {
 			continue
 		}
 		if readsOnce(path) {

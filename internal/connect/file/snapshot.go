@@ -14,6 +14,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
 )
 
 const (
@@ -121,6 +122,9 @@ func (s *Source) look() (sighting, error) {
 		return sighting{}, err
 	}
 	seen, hash := sighting{paths: paths}, xxh3.New()
+	if s.format.HasCells(s.path) {
+		fmt.Fprintln(hash, spec.NamedColumns(&s.format.Source)) // they decide how a header is read
+	}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {

@@ -26,6 +26,7 @@ type column struct {
 	label    []byte // ,"name":
 	read     reader
 	decimal  byte // the decimal mark, if numbers may have thousands marks
+	order    kind // of day and month, if the column holds dates that have settled it
 	declared bool // the type was set, not judged
 	spare    bool // it has no name and was empty, so it appears only where it is filled
 }
@@ -46,7 +47,7 @@ func newDecoder(config Config) *decoder {
 		judged, declared := cmp.Or(config.Types.Kinds[name], kindEmpty), declaredType(config.Settings, name)
 		c := column{name: name, label: append(event.AppendString([]byte{','}, name), ':'), declared: declared != ""}
 		switch cmp.Or(declared, judged) {
-		case kindText:
+		case kindText, kindDayFirst, kindMonthFirst:
 			c.read = readText
 		case kindBoolean:
 			c.read = readBoolean
@@ -56,6 +57,8 @@ func newDecoder(config Config) *decoder {
 			c.read = readNumber
 		}
 		switch {
+		case judged == kindDayFirst || judged == kindMonthFirst:
+			c.order = judged
 		case judged == kindComma:
 			c.decimal = ','
 		case judged == kindPoint:
@@ -146,6 +149,8 @@ func (d *decoder) appendValue(dst []byte, col *column, c cell) (_ []byte, fits b
 		return append(dst, "null"...), true
 	case len(c.text) == 0 && !keepsQuoted:
 		return append(dst, "null"...), true
+	case col.order != "":
+		return appendString(dst, yearFirst(c, col.order)), true
 	case col.read == readText || len(c.text) == 0:
 		return appendString(dst, c), true
 	case col.read == readBoolean:

@@ -25,23 +25,26 @@ type Header struct {
 	// Those beyond Names are empty.
 	Least int `json:"least"`
 	Most  int `json:"most"`
+	// Typed says that true and false without quotes are booleans.
+	Typed bool `json:"typed,omitempty"`
 }
 
-const (
-	maxColumns = 100_000
-	sampleRows = 100 // how many rows settle the delimiter and the header's place
-)
+// sampleRows is how many rows settle the delimiter and the header's place.
+const sampleRows = 100
 
 // readHeader consumes all up to the first row. It returns io.EOF if there is no
 // header, and consumes nothing if it fails.
-func readHeader(in *stream.Input, settings spec.Source, tabs bool) (*Header, []source.Warning, error) {
+func readHeader(in *stream.Input, settings spec.Source, hint Hint) (*Header, []source.Warning, error) {
+	if hint == Sheet {
+		settings.Delimiter = ","
+	}
 	for size := 256 << 10; ; size *= 4 {
 		text, end := in.Peek(min(size, stream.MaxRecordBytes))
 		if errors.Is(end, stream.ErrArriving) {
 			return nil, nil, end
 		}
-		s := sniffer{in: in, settings: settings, text: text, final: errors.Is(end, io.EOF)}
-		best, err := s.choose(tabs)
+		s := sniffer{in: in, settings: settings, text: text, typed: hint == Sheet, final: errors.Is(end, io.EOF)}
+		best, err := s.choose(hint == Tabs)
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -63,6 +66,7 @@ type sniffer struct {
 	settings spec.Source
 	text     []byte
 	final    bool // text is all there is
+	typed    bool
 }
 
 // reading is the start of a text as it looks with one delimiter.
@@ -264,13 +268,10 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	if err := cmp.Or(names.err, stream.CheckUTF8(s.text[names.start:names.end])); err != nil {
 		return nil, nil, s.in.Errorf(line, "in the header, %w", err)
 	}
-	if r.width() > maxColumns {
-		return nil, nil, s.in.Errorf(line, "the header has %d columns, and the limit is %d", r.width(), maxColumns)
-	}
 	if s.settings.HeaderLine == 0 && r.width() > 2 && filledWidth(names.cells) == 1 && len(rows) > 0 && countFilled(rows[0].cells) > 2 {
 		return nil, nil, s.in.Errorf(line, "this looks like a title, not a header; set header_line to the line that names the columns")
 	}
-	h := &Header{dialect: r.dialect, Least: max(filledWidth(names.cells), 1), Most: r.width()}
+	h := &Header{dialect: r.dialect, Least: max(filledWidth(names.cells), 1), Most: r.width(), Typed: s.typed}
 	// One row with a cell too many may have a stray separator anywhere.
 	if len(rows) > 0 && !slices.ContainsFunc(rows, func(row sampleRow) bool {
 		return len(row.cells) != len(rows[0].cells) || filledWidth(row.cells) > r.width()
@@ -286,6 +287,11 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	}
 	if renamed := h.name(names.cells); len(renamed) > 0 {
 		warn("repeated names", "the header repeats names; the later columns are called %s", strings.Join(renamed, ", "))
+	}
+	if changes, err := h.respell(s.settings); err != nil {
+		return nil, nil, s.in.Errorf(line, "%w", err)
+	} else if len(changes) > 0 {
+		warn("spelling of names", "columns are called what the pipeline calls them: %s", strings.Join(changes, ", "))
 	}
 	s.in.Skip(names.end)
 	return h, warnings, nil

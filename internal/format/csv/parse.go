@@ -6,6 +6,8 @@ package csv
 import (
 	"bytes"
 	"errors"
+
+	"example.com/garnish/internal/format/stream"
 )
 
 var (
@@ -112,7 +114,12 @@ func (d dialect) row(cells []cell, data []byte, i int) (_ []cell, end int, err e
 		} else if len(bare) > 0 {
 			err = errAfterQuote
 		}
-		if cells = append(cells, c); last {
+		if len(cells) < stream.MaxColumns {
+			cells = append(cells, c)
+		} else {
+			err = stream.ErrTooWide
+		}
+		if last {
 			return cells, min(i+1, len(data)), err
 		}
 		i++

@@ -13,11 +13,21 @@ import (
 // Config is what a Cutter needs beside its text.
 type Config struct {
 	Settings spec.Source
-	Whole    bool    // judge on as many rows as can be held, not on 10,000
-	Tabs     bool    // the file's name says that it is separated by tabs
+	Whole    bool // judge on as many rows as can be held, not on 10,000
+	Hint     Hint
 	Types    *Types  // shared by the files of a source; columns that it lacks are judged and added
 	Header   *Header // of a text that is resumed
 }
+
+// Hint is what is known of a text before it is read.
+type Hint uint8
+
+// The hints.
+const (
+	NoHint Hint = iota
+	Tabs        // its name says that it is separated by tabs
+	Sheet       // it spells a workbook: it has commas, and quotes around all text
+)
 
 // Cutter cuts a text into whole rows.
 type Cutter struct {
@@ -35,7 +45,7 @@ func New(in *stream.Input, config Config) (*Cutter, error) {
 		return r, nil
 	}
 	var err error
-	if r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Tabs); err != nil {
+	if r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Hint); err != nil {
 		return nil, err
 	}
 	if len(config.Types.Kinds) == 0 {
@@ -100,7 +110,10 @@ func (r *Cutter) judge() error {
 			break
 		}
 	}
-	types, warnings := s.judge()
+	types, warnings, err := s.judge()
+	if err != nil {
+		return err
+	}
 	r.config.Types.Adopt(types)
 	r.warnings = append(r.warnings, warnings...)
 	return nil

@@ -30,6 +30,9 @@ const (
 	kindPoint   kind = "point"  // numbers such as 1,234.5
 	kindComma   kind = "comma"  // numbers such as 1.234,5
 	kindEmpty   kind = "empty"  // no cell was filled, so each later one speaks for itself
+
+	kindDayFirst   kind = "day_first" // times such as 31/01/2024
+	kindMonthFirst kind = "month_first"
 )
 
 // Types is what has been judged of the columns of a source, by name. It holds
@@ -59,11 +62,13 @@ func (t *Types) cover(names []string) bool {
 
 // evidence is what the cells of one column have shown.
 type evidence struct {
-	filled                       bool   // some cell is not empty
-	notPlain, notPoint, notComma bool   // some cell is not a number of this style
-	hasPoint, hasComma           bool   // some number has this mark
-	example, origin              string // the first cell that is not a plain number, and its file
-	numbers, strays              int    // how many cells are numbers of some style, and how many not
+	filled                       bool          // some cell is not empty
+	notPlain, notPoint, notComma bool          // some cell is not a number of this style
+	hasPoint, hasComma           bool          // some number has this mark
+	example, origin              string        // the first cell that is not a plain number, and its file
+	numbers, strays              int           // how many cells are numbers of some style, and how many not
+	booleans                     bool          // some cell is a workbook's true or false, which does not count as filled
+	dates                        *dateEvidence // only of a time column with no time_format
 }
 
 // mostStrays is how many words in a column of numbers look like an accident,
@@ -102,8 +107,8 @@ func (s *Survey) Done() bool { return s.rowsLeft == 0 && checkDeclared(s.setting
 
 // Add surveys a file. Faults in its rows are left for its reader to report, in
 // their place.
-func (s *Survey) Add(in *stream.Input, tabs bool) error {
-	h, _, err := readHeader(in, s.settings, tabs)
+func (s *Survey) Add(in *stream.Input, hint Hint) error {
+	h, _, err := readHeader(in, s.settings, hint)
 	if errors.Is(err, io.EOF) {
 		return nil
 	} else if err != nil {
@@ -126,7 +131,7 @@ func (s *Survey) settled(columns []*evidence) bool {
 	if s.rowsLeft <= judgedRows || len(s.settings.Nulls) > 0 && !s.bareNulls {
 		return false
 	}
-	return !slices.ContainsFunc(columns, func(e *evidence) bool { return !e.isClosed() })
+	return !slices.ContainsFunc(columns, func(e *evidence) bool { return !e.isClosed() || e.dates != nil })
 }
 
 func (s *Survey) note(names []string) {
@@ -147,6 +152,9 @@ func (s *Survey) evidenceFor(h *Header) []*evidence {
 			if declaredType(s.settings, name) == kindText && !slices.Contains(h.Unnamed, i) {
 				s.columns[name] = &evidence{filled: true, strays: mostStrays + 1}
 			}
+			if name == s.settings.Time && s.settings.TimeFormat == "" && !slices.ContainsFunc(s.settings.Set, func(a spec.Assignment) bool { return a.Field == name }) {
+				s.columns[name].dates = new(dateEvidence)
+			}
 		}
 		columns[i] = s.columns[name]
 	}
@@ -165,6 +173,11 @@ func (s *Survey) observe(h *Header, columns []*evidence, origin string, data []b
 			case len(c.text) == 0:
 			case isAmong(c.text, s.settings.Nulls):
 				s.bareNulls = s.bareNulls || !c.quoted
+			case h.Typed && !c.quoted && (string(c.text) == "true" || string(c.text) == "false"):
+				e.booleans = true
+			case e.dates != nil:
+				e.dates.weigh(c.text, origin)
+				fallthrough
 			case !e.isClosed():
 				s.weigh(e, c.text, origin)
 			}
@@ -210,11 +223,10 @@ func (s *Survey) Verdict(origin string) (Types, []source.Warning, error) {
 	if err := checkDeclared(s.settings, s.names); err != nil && len(s.names) > 0 {
 		return Types{}, nil, fmt.Errorf("%s: %w", origin, err)
 	}
-	types, warnings := s.judge()
-	return types, warnings, nil
+	return s.judge()
 }
 
-func (s *Survey) judge() (Types, []source.Warning) {
+func (s *Survey) judge() (Types, []source.Warning, error) {
 	types := Types{Kinds: map[string]kind{}, BareNulls: s.bareNulls}
 	var warnings []source.Warning
 	decimal := cmp.Or(s.settings.Decimal, s.evidentDecimal())
@@ -222,6 +234,17 @@ func (s *Survey) judge() (Types, []source.Warning) {
 		e := s.columns[name]
 		if e == nil {
 			continue
+		}
+		if e.dates != nil {
+			if err := e.dates.check(name); err != nil {
+				return Types{}, nil, err
+			}
+			if order, proof := e.dates.order(); order != "" {
+				types.Kinds[name] = order
+				warnings = append(warnings, source.Warning{Topic: "dates in " + name, Message: fmt.Sprintf(
+					"%s: column %q is read as %s, because of %.40q; set time_format to say so, or otherwise", e.dates.origin, name, order, proof)})
+				continue
+			}
 		}
 		k := e.kind(decimal)
 		types.Kinds[name] = k
@@ -241,7 +264,7 @@ func (s *Survey) judge() (Types, []source.Warning) {
 				e.origin, e.example, name)})
 		}
 	}
-	return types, warnings
+	return types, warnings, nil
 }
 
 // evidentDecimal returns "," if the file is separated by semicolons, and some
@@ -261,6 +284,10 @@ func (s *Survey) evidentDecimal() (decimal string) {
 
 func (e *evidence) kind(decimal string) kind {
 	switch {
+	case e.booleans && !e.filled:
+		return kindBoolean
+	case e.booleans:
+		return kindText
 	case !e.filled:
 		return kindEmpty
 	case e.numbers == 0 || e.isText():

@@ -28,6 +28,9 @@ type Cutter struct {
 	err       error // what ended the documents
 }
 
+// mostValues bounds the parser's memory, which is some hundred bytes a value.
+const mostValues = 4_000_000
+
 // New reads all of in.
 func New(in *stream.Input) (*Cutter, error) {
 	text, err := in.Peek(stream.MaxRecordBytes + 1)
@@ -35,6 +38,13 @@ func New(in *stream.Input) (*Cutter, error) {
 		return nil, fmt.Errorf("%s: YAML is limited to 64 MiB; use JSON Lines or CSV for more", in.Origin)
 	} else if !errors.Is(err, io.EOF) {
 		return nil, err
+	}
+	values := 0
+	for _, mark := range [...]string{string(in.EOL), ",", "[", "{", "- -"} {
+		values += bytes.Count(text, []byte(mark))
+	}
+	if values > mostValues {
+		return nil, fmt.Errorf("%s: YAML is limited to 4 million lines, commas and brackets; use JSON Lines or CSV for more", in.Origin)
 	}
 	r := &Cutter{
 		origin:    in.Origin,

@@ -1,0 +1,20 @@
+package cli_test
+
+import (
+	"os"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// TestBinaryScripts runs the scripts that need files which a script cannot hold.
+func TestBinaryScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir: "testdata/binary",
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return os.CopyFS(env.WorkDir, os.DirFS("../internal/format/testdata"))
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "pack": pack},
+	})
+}

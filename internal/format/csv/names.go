@@ -1,0 +1,49 @@
+package csv
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"example.com/garnish/internal/spec"
+)
+
+// folded is a name without its case and what parts its words.
+func folded(name string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) || c == '_' || c == '-' {
+			return -1
+		}
+		return unicode.ToLower(c)
+	}, name)
+}
+
+// respell gives a column the pipeline's spelling of its name, where no column
+// has that spelling and the pipeline does not use the column's own. It describes
+// the changes.
+func (h *Header) respell(settings spec.Source) (changes []string, err error) {
+	wanted := slices.Concat(spec.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
+	slices.Sort(wanted)
+	wanted = slices.Compact(wanted)
+	alike := map[string][]int{}
+	for i, name := range h.Names {
+		if _, named := slices.BinarySearch(wanted, name); !named {
+			alike[folded(name)] = append(alike[folded(name)], i)
+		}
+	}
+	for _, name := range wanted {
+		key := folded(name)
+		switch columns := alike[key]; {
+		case key == "" || len(columns) == 0 || slices.Contains(h.Names, name):
+		case len(columns) > 1:
+			return nil, fmt.Errorf("%q could be the column %q or %q; spell it in the pipeline as the header does", name, h.Names[columns[0]], h.Names[columns[1]])
+		default:
+			changes = append(changes, fmt.Sprintf("%q as %q", h.Names[columns[0]], name))
+			h.Names[columns[0]] = name
+			delete(alike, key)
+		}
+	}
+	return changes, nil
+}

@@ -1,0 +1,42 @@
+package format_test
+
+import (
+	"testing"
+
+	"example.com/garnish/internal/spec"
+)
+
+func TestHeadersTakeThePipelinesSpelling(t *testing.T) {
+	for _, c := range []struct {
+		header string
+		named  []string
+		want   string
+	}{
+		{"Customer_ID ,Name", []string{"customer_id"}, `2 {"customer_id":1,"Name":2}`},
+		{"Customer ID,NAME", []string{"customer_id", "name"}, `2 {"customer_id":1,"name":2}`},
+		{"ID,id", []string{"id"}, `2 {"ID":1,"id":2}`},
+		{"ID,b", []string{"id", "ID"}, `2 {"ID":1,"b":2}`},
+		{"ID,Id", []string{"id"}, `fault f.csv:1: "id" could be the column "ID" or "Id"; spell it in the pipeline as the header does`},
+	} {
+		expectLines(t, checkInvariants(t, "f.csv", c.header+"\n1,2\n", with(spec.WithNamedColumns(spec.Source{}, c.named)), 1), c.want)
+	}
+}
+
+func TestTimeColumns(t *testing.T) {
+	for _, c := range []struct{ format, cells, want string }{
+		{"", "31/01/2024\n1/2/2024 9:30", `{"t":"2024-02-01 9:30"}`},
+		{"", "01-31-2024\n01-02-2024", `{"t":"2024-01-02"}`},
+		{"", "03/04/2024\n01/02/2024", `{"t":"01/02/2024"}`},
+		{"", "31/01/2024\n01/31/2024", `{"t":"01/31/2024"}`},
+		{"day_first", "31/01/2024", `{"t":"31/01/2024"}`},
+		{"", "45292\n45293.5", "set time_format to excel or unix"},
+		{"", "1000\n45292", `{"t":45292}`},
+		{"excel", "45292", `{"t":45292}`},
+	} {
+		for _, whole := range []bool{true, false} {
+			opts := with(spec.Source{Time: "t", TimeFormat: c.format})
+			opts.Whole = whole
+			expectLast(t, read(t, "f.csv", "T\n"+c.cells+"\n", opts, 1), c.want)
+		}
+	}
+}

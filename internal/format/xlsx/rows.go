@@ -1,0 +1,86 @@
+package xlsx
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"example.com/garnish/internal/format/stream"
+)
+
+// EOL ends a row. The line breaks within cells are LF, so that lines are
+// numbered as the sheet's rows are.
+const EOL = '\r'
+
+// measuredRows is how many rows settle which columns a sheet has.
+const measuredRows = 1000
+
+// Rows is a stream.Speller of one sheet.
+type Rows struct {
+	cells   *cells // nil if no sheet has data
+	columns span
+	warn    func(message string)
+	written int   // how many rows
+	end     error // what came in place of the cell that is next
+}
+
+// Open returns the rows of the named sheet, or of the only one that has data.
+// It tells warn of the first cell that holds an error such as #N/A.
+func Open(file *io.SectionReader, name string, warn func(message string)) (*Rows, error) {
+	book, err := openWorkbook(file)
+	if err != nil {
+		return nil, err
+	}
+	chosen, err := book.choose(name)
+	if chosen == nil {
+		return &Rows{end: io.EOF}, err
+	}
+	r := &Rows{warn: warn}
+	if r.columns, err = book.measure(chosen, measuredRows); err != nil {
+		return nil, err
+	}
+	if r.cells, err = book.openCells(chosen); err != nil {
+		return nil, err
+	}
+	r.end = r.cells.next()
+	return r, nil
+}
+
+// AppendRecord implements stream.Speller.
+func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
+	if r.end != nil {
+		return nil, r.end
+	}
+	c, column := r.cells, r.columns.first
+	if r.written++; r.written < c.row {
+		return append(dst, EOL), nil
+	}
+	for ; r.end == nil && c.row == r.written; r.end = c.next() {
+		if c.column < r.columns.first || c.column > r.columns.end {
+			return nil, fmt.Errorf("cell %s lies outside the table; clear it, or give its column a name", c.name())
+		}
+		if c.kind == "e" && r.warn != nil {
+			r.warn(fmt.Sprintf("cell %s holds the error %.20s; such cells are read as null", c.name(), c.content))
+			r.warn = nil
+		}
+		if dst, err = c.appendCSV(append(dst, strings.Repeat(",", c.column-column)...)); err != nil {
+			return nil, err
+		}
+		if column = c.column; len(dst) > stream.MaxRecordBytes {
+			return nil, fmt.Errorf("row %d: %w", c.row, stream.ErrTooLong)
+		}
+	}
+	if r.end != nil && !errors.Is(r.end, io.EOF) {
+		return nil, r.end // the row may not be whole
+	}
+	return append(append(dst, strings.Repeat(",", r.columns.end-column)...), EOL), nil
+}
+
+// Close implements stream.Speller.
+func (r *Rows) Close() error {
+	if r.cells == nil {
+		return nil
+	}
+	return r.cells.Close()
+}
