@@ -98,6 +98,7 @@ type figures interface {
 // New compiles a resolved pipeline. It reads no source and changes nothing.
 func New(p *spec.Pipeline, options Options) (*Engine, error) {
 	own := *p // compiling may settle its default output
+	nameColumns(&own)
 	e := &Engine{pipeline: &own, options: options, live: spec.Live(p), redact: spec.Redactor(p)}
 	o := &e.options
 	if o.Stdin == nil {
