@@ -11,7 +11,7 @@ import (
 func TestExpressionsPastTheLimitsAreRefused(t *testing.T) {
 	for text, want := range map[string]string{
 		`"` + strings.Repeat("a", 256<<10) + `"`:          "256 KiB",
-		"[" + strings.Repeat("a,", 21_000) + "a]":         "too large",
+		"[" + strings.Repeat("a,", 21_000) + "a]":         "maximum allowed nodes",
 		`a matches "` + strings.Repeat("a", 17<<10) + `"`: "16 KiB",
 	} {
 		if _, err := expr.Compile(text, new(event.Layout)); err == nil || !strings.Contains(err.Error(), want) {
