@@ -170,6 +170,9 @@ func (c *Clock) Next() (due *Due, worked bool) {
 	return due, true
 }
 
+// Peek returns the first timer if its time is at most until, and leaves it be.
+func (c *Clock) Peek(until event.Time) (state.Timer, bool) { return c.timers.Peek(until) }
+
 // adopt takes over one leftover timer, and reports whether there was any.
 func (c *Clock) adopt() bool {
 	timer, ok := c.leftover.Pop(event.MaxTime)

@@ -6,6 +6,8 @@ import (
 	"math"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"example.com/garnish/internal/keysort"
 )
 
 const (
@@ -23,8 +25,12 @@ func (s *Store) Dirty() bool { return len(s.dirty) > 0 || len(s.drops) > 0 }
 // Full reports that the uncommitted changes have reached their share of
 // memory. Further changes are taken, but the caller should commit.
 func (s *Store) Full() bool {
-	return s.cache.dirtyBytes+s.undo.sizeBytes() >= min(s.db.share()/2, maxDirtyBytes)
+	return s.cache.dirtyBytes+s.undo.sizeBytes()+s.expectedBytes >= min(s.db.share()/2, maxDirtyBytes)
 }
+
+// Expect has Full count changes that a step has gathered and will make before the
+// next commit. The step takes the bytes back, as a negative number, when it does.
+func (s *Store) Expect(bytes int64) { s.expectedBytes += bytes }
 
 // Changes yields the records of a changelog for the uncommitted changes: each
 // key once, with its value, or nil for a delete. They name no task, must be
@@ -83,35 +89,37 @@ func (s *Store) Commit(sync bool) error {
 		return s.err
 	}
 	s.Begin()
-	sizeBytes := int64(64 + 32*len(s.drops))
+	sizeBytes, written := int64(64+32*len(s.drops)), make([]entryID, 0, len(s.dirty))
 	for _, id := range s.dirty {
 		if e := s.cache.at(id); needsWriting(e) {
-			sizeBytes += int64(len(e.data)) + recordOverheadBytes
+			sizeBytes, written = sizeBytes+int64(len(e.data))+recordOverheadBytes, append(written, id)
 		}
 	}
 	if sizeBytes > maxBatchBytes {
 		s.fail(fmt.Errorf("one commit changes %d MiB, which is over the limit of 2 GiB; change less state per event", sizeBytes>>20))
 		return s.err
 	}
-	if s.fail(s.db.write(int(sizeBytes), sync, s.fill)); s.err != nil {
+	// Pebble takes keys several times faster in order.
+	keysort.Sort(written, func(id entryID) []byte { return s.cache.at(id).key()[taskBytes:] })
+	if s.fail(s.db.write(int(sizeBytes), sync, func(batch *pebble.Batch) error { return s.fill(batch, written) })); s.err != nil {
 		return s.err
 	}
 	s.settle()
 	return nil
 }
 
-func (s *Store) fill(batch *pebble.Batch) error {
+func (s *Store) fill(batch *pebble.Batch, written []entryID) error {
 	for _, id := range s.drops {
 		prefix := s.spacePrefix(id)
 		if err := batch.DeleteRange(prefix, appendLimit(nil, prefix), nil); err != nil {
 			return err
 		}
 	}
-	for _, id := range s.dirty {
+	for _, id := range written {
 		var err error
 		if e := s.cache.at(id); e.now == present {
 			err = batch.Set(e.key(), e.value(), nil)
-		} else if needsWriting(e) {
+		} else {
 			err = batch.Delete(e.key(), nil)
 		}
 		if err != nil {

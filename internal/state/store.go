@@ -29,6 +29,8 @@ type Store struct {
 	dirty []entryID // in order of first change
 	drops []spaceID // not yet committed; they come before all in dirty
 	undo  undoLog
+	// expectedBytes is for changes that steps have yet to make.
+	expectedBytes int64
 
 	epoch     uint64 // changes when what a scan has fetched may be out of date
 	idleScans []*scan
@@ -97,7 +99,7 @@ func (s *Store) Wipe() error {
 func (s *Store) reset() {
 	s.cache, s.dirty, s.drops, s.idleScans = newCache(), nil, nil, nil
 	s.undo = undoLog{point: s.undo.point + 1}
-	s.epoch++
+	s.epoch, s.expectedBytes = s.epoch+1, 0
 	for _, r := range s.regions {
 		r.order = nil
 		r.emptied()

@@ -42,8 +42,17 @@ func (t *Timers) Next() event.Time {
 }
 
 // Pop removes and returns the first timer, if its time is at most until. Its
-// slices are valid until the queue's next Pop.
+// slices are valid until the queue's next Pop or Peek.
 func (t *Timers) Pop(until event.Time) (Timer, bool) {
+	timer, ok := t.Peek(until)
+	if ok {
+		t.region.put(t.stored, absent, nil)
+	}
+	return timer, ok
+}
+
+// Peek is Pop that leaves the timer in the queue.
+func (t *Timers) Peek(until event.Time) (Timer, bool) {
 	if !t.front.stale && t.front.next > until {
 		return Timer{}, false
 	}
@@ -59,7 +68,6 @@ func (t *Timers) Pop(until event.Time) (Timer, bool) {
 		return Timer{}, false
 	}
 	t.key = key
-	t.region.put(t.stored, absent, nil)
 	return Timer{At: at, Key: slices.Clip(key), Tag: slices.Clip(tag), Payload: slices.Clip(t.payload)}, true
 }
 

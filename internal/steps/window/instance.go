@@ -31,7 +31,8 @@ type arrival struct {
 	key, operands []byte
 }
 
-// instance is the step within one task. All that it remembers is in the store.
+// instance is the step within one task. All that it remembers is in the store,
+// or gathered on its way there.
 type instance struct {
 	*Window
 	emitter
@@ -41,6 +42,7 @@ type instance struct {
 	clock     *keyed.Clock
 	buckets   *aggregate.Buckets
 	kind      kind
+	gathering *gathering    // the kind, if it is one
 	previews  *state.Timers // nil without early
 	allowLate time.Duration
 	live      bool
@@ -74,7 +76,11 @@ func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
 	case s.Count > 0:
 		in.kind = &counting{instance: in}
 	default:
-		in.kind = &tumbling{instance: in, grid: newGrid(s.Tumble, s.Tumble, w.zone)}
+		t := &tumbling{instance: in, grid: newGrid(s.Tumble, s.Tumble, w.zone)}
+		if in.kind = t; !w.marksFinal() && !spec.PerKey(keeping) && keeping.TTL == 0 && len(w.aggregates) > 0 && w.aggregates.Small() {
+			in.gathering = newGathering(t)
+			in.kind = in.gathering
+		}
 	}
 	return in, in.checkScheme()
 }
@@ -102,7 +108,7 @@ func (in *instance) Process(e *event.Event) {
 // Advance implements step.Instance.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.fill(out)
-	if in.previews != nil && in.previewNext() {
+	if in.previews != nil && in.previewNext() || in.gathering != nil && in.gathering.closeNext() {
 		return true, nil
 	}
 	due, worked := in.clock.Next()
@@ -114,6 +120,13 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 		in.kind.fire(due)
 	}
 	return worked, nil
+}
+
+// Flush implements step.Flusher.
+func (in *instance) Flush() {
+	if in.gathering != nil {
+		in.gathering.flush()
+	}
 }
 
 // Watermark implements step.Laggard: a final result is as far behind as allow_late.
@@ -138,6 +151,7 @@ func (in *instance) describeBucket(dst, key, name []byte, w span) []byte {
 
 // Describe implements step.Describer.
 func (in *instance) Describe(key []byte) []byte {
+	in.Flush()
 	opening := `{"windows":[`
 	if in.settings.Slide != nil {
 		opening = `{"panes":[`
