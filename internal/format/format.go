@@ -124,6 +124,7 @@ type Series struct {
 	opts     Options
 	types    csv.Types
 	warnings []source.Warning // for the next chunk
+	doubted  bool             // see doubtTimes
 }
 
 // NewSeries returns a series of which nothing is known yet.

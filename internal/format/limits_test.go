@@ -1,12 +1,14 @@
 package format_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"io"
 	"runtime"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	parquet "github.com/parquet-go/parquet-go/format"
 
@@ -14,7 +16,7 @@ import (
 )
 
 // parquetWith returns a file of one row with a schema and one page header.
-func parquetWith(t *testing.T, depth, columns int, unpackedBytes int32) string {
+func parquetWith(t *testing.T, depth, columns int, codec parquet.CompressionCodec, packed []byte, unpackedBytes int32) string {
 	t.Helper()
 	marshal := func(value any) string {
 		data, err := thrift.Marshal(new(thrift.CompactProtocol), value)
@@ -23,9 +25,9 @@ func parquetWith(t *testing.T, depth, columns int, unpackedBytes int32) string {
 		}
 		return string(data)
 	}
-	page := marshal(&parquet.PageHeader{UncompressedPageSize: unpackedBytes})
+	page := marshal(&parquet.PageHeader{UncompressedPageSize: unpackedBytes, CompressedPageSize: int32(len(packed))}) + string(packed)
 	file := parquet.FileMetaData{NumRows: 1, RowGroups: []parquet.RowGroup{{NumRows: 1, Columns: []parquet.ColumnChunk{{
-		MetaData: parquet.ColumnMetaData{Type: parquet.Int32, PathInSchema: []string{"a"}, DataPageOffset: 4, TotalCompressedSize: int64(len(page))},
+		MetaData: parquet.ColumnMetaData{Type: parquet.Int32, Codec: codec, PathInSchema: []string{"a"}, DataPageOffset: 4, TotalCompressedSize: int64(len(page))},
 	}}}}}
 	for range depth {
 		file.Schema = append(file.Schema, parquet.SchemaElement{Name: "a", NumChildren: thrift.New(int32(columns))})
@@ -55,15 +57,17 @@ func TestLimitsAreRefusedInLittleMemory(t *testing.T) {
 		{"understated.xlsx", workbookWith(t, "", 10), "damaged"},
 		{"cell.xlsx", workbookWith(t, "<row><c><v>"+strings.Repeat("1", 5<<20)+"</v></c></row>", 0), "limit of 4 MiB"},
 		{"deep.xlsx", workbookWith(t, strings.Repeat("<a>", 101), 0), "100 levels"},
-		{"page.parquet", parquetWith(t, 1, 1, 2<<30-1), "limit of 1 GiB"},
-		{"deep.parquet", parquetWith(t, 300, 1, 0), "more than 200 deep"},
-		{"wide.parquet", parquetWith(t, 1, 100_001, 0), "limit of 100,000"},
+		{"page.parquet", parquetWith(t, 1, 1, 0, nil, 2<<30-1), "limit of 1 GiB"},
+		{"snappy.parquet", parquetWith(t, 1, 1, parquet.Snappy, binary.AppendUvarint(nil, 1<<31), 10), "more than its header says"},
+		{"zstd.parquet", parquetWith(t, 1, 1, parquet.Zstd, bytes.Repeat(zstd.EncodeTo(nil, make([]byte, 1<<20)), 1000), 10), "more than its header says"},
+		{"deep.parquet", parquetWith(t, 300, 1, 0, nil, 0), "more than 200 deep"},
+		{"wide.parquet", parquetWith(t, 1, 100_001, 0, nil, 0), "limit of 100,000"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			settings := format.Options{}
 			settings.Source.Delimiter = ","
-			if bytes := allocatedBy(func() { expectLast(t, read(t, c.name, c.text, settings, 1<<16), c.want) }); bytes > 256<<20 {
-				t.Errorf("it took %d MiB", bytes>>20)
+			if size := allocatedBy(func() { expectLast(t, read(t, c.name, c.text, settings, 1<<16), c.want) }); size > 256<<20 {
+				t.Errorf("it took %d MiB", size>>20)
 			}
 		})
 	}

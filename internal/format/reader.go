@@ -62,6 +62,7 @@ func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
 		c.Reset()
 		return err
 	}
+	r.series.doubtTimes(c)
 	if r.columns != nil {
 		c.Columns = r.columns
 	}

@@ -1,6 +1,7 @@
 package format_test
 
 import (
+	"strings"
 	"testing"
 
 	"example.com/garnish/internal/spec"
@@ -37,6 +38,15 @@ func TestTimeColumns(t *testing.T) {
 			opts := with(spec.Source{Time: "t", TimeFormat: c.format})
 			opts.Whole = whole
 			expectLast(t, read(t, "f.csv", "T\n"+c.cells+"\n", opts, 1), c.want)
+		}
+	}
+}
+
+func TestTimesLikeDaysGetAWarningInJSON(t *testing.T) {
+	for text, doubted := range map[string]bool{`{"t":45292}`: true, `{"t":1000}` + "\n" + `{"t":45292}`: false, `{"t":1706736600}`: false} {
+		got := read(t, "f.jsonl", text+"\n", with(spec.Source{Time: "t"}), 100)
+		if strings.Contains(got.warnings, "or to excel") != doubted {
+			t.Errorf("%s: got warnings %q", text, got.warnings)
 		}
 	}
 }

@@ -113,8 +113,11 @@ func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 
 // hides reports whether a match is a hidden file that the glob does not ask
 // for. As in a shell, those are left out: they are often half-written copies.
+// So is the file that Excel keeps beside an open workbook.
 func (s *Source) hides(path string) bool {
-	return strings.HasPrefix(filepath.Base(path), ".") && !strings.HasPrefix(filepath.Base(s.path), ".")
+	name := filepath.Base(path)
+	return strings.HasPrefix(name, ".") && !strings.HasPrefix(filepath.Base(s.path), ".") ||
+		strings.HasPrefix(name, "~$") && format.OfName(name) == format.XLSX
 }
 
 // split returns the longest leading folder that exists under its literal name,

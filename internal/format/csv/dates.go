@@ -14,13 +14,18 @@ type dateEvidence struct {
 	dayFirst, monthFirst string // a cell that can only be read so
 }
 
-func (d *dateEvidence) weigh(text []byte, origin string) {
+// CouldBeDays reports whether a time is more likely a spreadsheet's count of days
+// than an epoch number.
+func CouldBeDays(text []byte) bool {
 	// As days these are the years 1990 to 2049, and as seconds a few hours of 1 January 1970.
 	const earliest, latest = 32874, 54789
-	d.origin = origin
-	if !d.other {
-		days, err := strconv.ParseFloat(string(bytes.Replace(text, []byte(","), []byte("."), 1)), 64)
-		d.serial, d.other = string(text), err != nil || !(earliest <= days && days < latest)
+	days, err := strconv.ParseFloat(string(bytes.Replace(text, []byte(","), []byte("."), 1)), 64)
+	return err == nil && earliest <= days && days < latest
+}
+
+func (d *dateEvidence) weigh(text []byte, origin string) {
+	if d.origin = origin; !d.other {
+		d.serial, d.other = string(text), !CouldBeDays(text)
 	}
 	switch first, second, _, ok := cutYearLast(text); {
 	case !ok:

@@ -47,11 +47,12 @@ func readFooter(file *io.SectionReader) (*format.FileMetaData, error) {
 	return footer, nil
 }
 
-// checkPages goes through the headers of a row group's pages.
+// checkPages bounds what reading a row group will take.
 func checkPages(file io.ReaderAt, group *format.RowGroup) error {
 	const valueBytes = 8
 	var total int64
-	buffer := bufio.NewReaderSize(nil, 512)
+	var trial unpacker
+	buffer := bufio.NewReader(nil)
 	for i := range group.Columns {
 		column := &group.Columns[i].MetaData
 		pages := io.NewSectionReader(file, cmp.Or(column.DictionaryPageOffset, column.DataPageOffset), max(column.TotalCompressedSize, 0))
@@ -68,10 +69,14 @@ func checkPages(file io.ReaderAt, group *format.RowGroup) error {
 			}
 			values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues)
 			largest = max(largest, int64(header.CompressedPageSize), int64(header.UncompressedPageSize), valueBytes*int64(values))
+			if total+largest > mostPagesBytes {
+				return errPages
+			}
+			if err := trial.check(column.Codec, &header, buffer); err != nil {
+				return damaged(fmt.Errorf("a page of column %.100q: %s", column.PathInSchema, err.Error()))
+			}
 		}
-		if total += largest; total > mostPagesBytes {
-			return errPages
-		}
+		total += largest
 	}
 	return nil
 }
