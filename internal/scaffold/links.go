@@ -67,7 +67,7 @@ func (l *link) judge() bool {
 	named, own := l.likeness >= similarName, l.from.isOwnID(field)
 	l.score = l.hits + 0.3*l.reach + 0.5*l.likeness - 0.05*float64(l.from.depth)
 	switch {
-	case named && l.likeness >= sameName && l.table.partial && l.hits < 0.2:
+	case l.likeness >= sameName && l.table.partial && l.hits < 0.2 && nearlyAll(key.distinct(), key.filled):
 		l.doubtful = true
 		return true
 	case named:

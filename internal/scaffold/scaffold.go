@@ -65,8 +65,8 @@ func plan(input *sample, tables []*sample) (joins []join, unjoined []*sample) {
 	taken, reached := slices.Clone(input.topLevel), map[*sample]join{}
 	unjoined = slices.Clone(tables)
 	for from := input; ; {
-		for _, table := range unjoined {
-			if from != nil {
+		if from != nil {
+			for _, table := range unjoined {
 				links = append(links, linksOf(from, table, input.time != nil)...)
 			}
 		}
@@ -129,12 +129,14 @@ func rolesOf(best link, links []link) []link {
 	return roles
 }
 
+// rivalOf names a field that fits the same column about as well as the chosen ones.
 func rivalOf(roles, links []link) string {
 	const margin = 0.25
+	best := roles[0]
 	for _, l := range links {
 		chosen := slices.ContainsFunc(roles, func(role link) bool { return slices.Equal(role.fields, l.fields) })
-		if l.table == roles[0].table && !chosen && len(l.fields) == 1 && l.score > roles[0].score-margin {
-			return fmt.Sprintf("%s of %s", scalar(l.fields[0].path), l.from.name)
+		if l.from == best.from && slices.Equal(l.columns, best.columns) && !chosen && l.score > best.score-margin {
+			return list(pathsOf(l.fields))
 		}
 	}
 	return ""
