@@ -42,6 +42,16 @@ func timeFormatOf(c *column) (format string, ok bool) {
 	return "month_first", monthFirst
 }
 
+// undecidedTime returns a column of dates that may have day or month first, or nil.
+func undecidedTime(s *sample) *column {
+	for _, c := range s.columns {
+		if s.time == nil && c.array == "" && c.filled == s.rows && holdsTimes(c, "day_first") && holdsTimes(c, "month_first") {
+			return c
+		}
+	}
+	return nil
+}
+
 // holdsTimes takes numbers for times only if their name and their size agree.
 func holdsTimes(c *column, format string) bool {
 	const firstYear, lastYear = 1990, 2100

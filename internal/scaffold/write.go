@@ -52,6 +52,9 @@ func write(input *sample, joins []join, unjoined []*sample) string {
 
 func (p *page) source(s *sample) {
 	p.linef("  %s:\n    file: %s", scalar(s.name), scalar(s.file.Written))
+	if c := undecidedTime(s); c != nil {
+		p.linef("    # time: %s\n    # time_format: day_first  # or month_first: the sample fits both", scalar(c.path))
+	}
 }
 
 func (p *page) time(t *timeField, comment string) {
