@@ -136,11 +136,12 @@ func (l *lister) named(t *types.Named) {
 
 func (l *lister) fields(owner string, s *types.Struct) {
 	for field := range s.Fields() {
-		if field.Exported() && field.Embedded() {
+		switch {
+		case field.Exported() && field.Embedded():
 			l.addf("%s.%s embedded %s", owner, field.Name(), l.spell(field.Type()))
-		} else if field.Exported() {
+		case field.Exported():
 			l.addf("%s.%s field %s", owner, field.Name(), l.spell(field.Type()))
-		} else if field.Embedded() {
+		case field.Embedded():
 			l.addf("%s embeds %s", owner, l.spell(field.Type()))
 		}
 	}
