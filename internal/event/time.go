@@ -107,6 +107,11 @@ func NewTimeParser(format, zone string) (*TimeParser, error) {
 
 // Parse returns the time that a value holds. Null and absent are errors.
 func (p *TimeParser) Parse(value []byte) (Time, error) {
+	if p.format == "" {
+		if t, ok := parseUTC(value); ok {
+			return t, nil
+		}
+	}
 	t, err := p.ParseStd(value)
 	if err != nil {
 		return NoTime, err

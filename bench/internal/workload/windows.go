@@ -59,7 +59,7 @@ outputs:
 func (s Setup) hourlyGarnish(commitInterval string) func(*contest.Turn) error {
 	return func(t *contest.Turn) error {
 		pipeline := windowPipeline(t, s.events(), "0s", "tumble: 1h, key: "+s.users().KeyPath)
-		return s.timeGarnish(t, pipeline+"commit_interval: "+commitInterval, limited(t, 1024)...)
+		return s.timeGarnish(t, pipeline+"commit_interval: "+commitInterval, limited(t, 2048)...)
 	}
 }
 

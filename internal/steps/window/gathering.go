@@ -22,6 +22,7 @@ const mostSheets = 1 << 10
 type gathering struct {
 	*tumbling
 	sheets []*sheet // by time
+	added  uint
 
 	// undone is a stack with a change for each event of the present unit of work.
 	undone   []change
@@ -62,6 +63,9 @@ func (g *gathering) add(a *arrival) bool {
 	s := g.sheetFor(w)
 	if s == nil {
 		return g.tumbling.add(a)
+	}
+	if g.added++; g.added%warmed == 0 {
+		s.warm(a.event.Next())
 	}
 	size, before := s.storedBytes(), change{sheet: s, partial: len(g.partials)}
 	if place, slot, hash := s.find(a.key); place == 0 {

@@ -32,8 +32,12 @@ type sheet struct {
 
 type row struct{ key, fields, partial, room []byte }
 
-// spareRoom lets a partial grow a little without moving its row.
-const spareRoom = 3
+const (
+	// spareRoom lets a partial grow a little without moving its row.
+	spareRoom = 3
+	// warmed is how many rows are fetched together, so that their cache misses overlap.
+	warmed = 16
+)
 
 func newSheet(w span) *sheet {
 	return &sheet{span: w, seed: maphash.MakeSeed(), slots: make([]uint64, 8), rows: []byte{0}} // no row is at place 0
@@ -70,6 +74,29 @@ func (s *sheet) find(key []byte) (place uint32, slot *uint64, hash uint32) {
 			return uint32(*slot), slot, hash
 		}
 	}
+}
+
+// warm fetches the slots and rows for the held events from e on, whose notes start
+// with their keys.
+func (s *sheet) warm(e *event.Event) {
+	var room [warmed]uint32
+	hashes, mask := room[:0], uint32(len(s.slots)-1)
+	for tried := 0; e != nil && tried < warmed; e, tried = e.Next(), tried+1 {
+		key, _, _ := event.CutSized(e.Note)
+		hashes = append(hashes, uint32(maphash.Bytes(s.seed, key)))
+	}
+	for i, hash := range hashes {
+		hashes[i] = uint32(s.slots[hash&mask])
+	}
+	s.touch(hashes)
+}
+
+func (s *sheet) touch(places []uint32) {
+	var sum byte
+	for _, place := range places {
+		sum += s.rows[place]
+	}
+	runtime.KeepAlive(sum)
 }
 
 // add appends a row and points a slot from find at it. That slot is then stale.
@@ -127,16 +154,10 @@ func (s *sheet) close() {
 	keysort.Sort(s.order, s.key)
 }
 
-// first returns the first row in order. Now and then it fetches the next few
-// together, so that their cache misses overlap.
+// first returns the first row in order.
 func (s *sheet) first() row {
-	const group = 16
-	if len(s.order)%group == 0 {
-		var sum byte
-		for _, place := range s.order[:group] {
-			sum += s.rows[place]
-		}
-		runtime.KeepAlive(sum)
+	if len(s.order)%warmed == 0 {
+		s.touch(s.order[:warmed])
 	}
 	return s.row(s.order[0])
 }
