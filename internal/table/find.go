@@ -19,27 +19,32 @@ func (v *view) inMemory() chunks {
 	return nil
 }
 
-// FindRows works in passes. Each is a short loop whose loads do not depend on
-// each other, so the processor has many in flight.
 func (v *view) FindRows(keys [][]byte) bool {
-	memory, mark := v.inMemory(), v.mark
+	memory := v.inMemory()
 	if memory == nil || v.failure.Load() != nil {
 		return false
 	}
-	var found [groupSize]slot
 	for group := range slices.Chunk(keys, groupSize) {
-		if v.findSlots(&found, group); mark > cachedBytes {
-			warmRecords(memory, found[:len(group)], mark)
-		}
-		for i, s := range found[:len(group)] {
-			if s != 0 && s.offset() < mark && group[i] != nil {
-				group[i] = plainRow(memory.from(s.offset()), group[i])
-			} else {
-				group[i] = nil
-			}
-		}
+		v.findGroup(memory, group)
 	}
 	return true
+}
+
+// findGroup works in passes. Each is a short loop whose loads do not depend on
+// each other, so the processor has many in flight.
+func (v *view) findGroup(memory chunks, keys [][]byte) {
+	var found [groupSize]slot
+	mark := v.mark
+	if v.findSlots(&found, keys); mark > cachedBytes {
+		warmRecords(memory, found[:len(keys)], mark)
+	}
+	for i, s := range found[:len(keys)] {
+		if s != 0 && s.offset() < mark && keys[i] != nil {
+			keys[i] = plainRow(memory.from(s.offset()), keys[i])
+		} else {
+			keys[i] = nil
+		}
+	}
 }
 
 // findSlots finds, for each key, the first slot that may be its own.

@@ -34,7 +34,7 @@ const groupSize = 64
 
 func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 	r := reader{view: v, arena: arena}
-	ix := &v.schema.indexes[index]
+	ix, memory := &v.schema.indexes[index], v.inMemory()
 	switch {
 	case !ix.isPrimary():
 		for i := range queries {
@@ -42,18 +42,9 @@ func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 			s.run()
 			r.err = s.err
 		}
-	case len(queries) > 1 && v.inMemory() != nil:
-		var room [groupSize][]byte
+	case len(queries) > 1 && memory != nil:
 		for group := range slices.Chunk(queries, groupSize) {
-			rows := keysOf(&room, group)
-			found := v.FindRows(rows)
-			for i, row := range rows {
-				if q := &group[i]; found && row != nil {
-					q.Row, q.Since, q.Miss = row, event.MinTime, Hit
-				} else {
-					r.lookupOne(q)
-				}
-			}
+			r.lookupGroup(memory, group)
 		}
 	default:
 		for group := range slices.Chunk(queries, groupSize) {
@@ -66,6 +57,19 @@ func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 		}
 	}
 	return r.outcome()
+}
+
+func (r *reader) lookupGroup(memory chunks, queries []Query) {
+	var room [groupSize][]byte
+	rows := keysOf(&room, queries)
+	r.findGroup(memory, rows)
+	for i, row := range rows {
+		if q := &queries[i]; row != nil {
+			q.Row, q.Since, q.Miss = row, event.MinTime, Hit
+		} else {
+			r.lookupOne(q)
+		}
+	}
 }
 
 func (v *view) Warm(queries []Query) {
