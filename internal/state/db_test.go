@@ -218,6 +218,17 @@ func TestF25FailingTablesStopCommits(t *testing.T) {
 	}
 }
 
+func TestF25ABlobFileThatCannotBeFinishedStopsCommits(t *testing.T) {
+	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".blob") {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))
+	_, err := commitPages(Options{FS: disk}, 0, make([]byte, 1<<20))
+	checkFails(t, err, "free some space")
+}
+
 func TestReadErrorSticks(t *testing.T) {
 	broken := &errorfs.Toggle{Injector: errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpFileReadAt {

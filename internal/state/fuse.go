@@ -72,12 +72,12 @@ func (f *fuse) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (
 }
 
 func (f *fuse) create(name string, category vfs.DiskWriteCategory, onDisk func() (vfs.File, error)) (vfs.File, error) {
-	table := strings.HasSuffix(name, ".sst") || strings.HasSuffix(name, ".blob")
+	table := strings.HasSuffix(name, ".sst")
 	var file vfs.File
 	if f.attempt(func() (err error) { file, err = onDisk(); return err }) {
 		return &fusedFile{File: file, fuse: f, table: table}, nil
 	}
-	if table && category != flushCategory {
+	if (table || strings.HasSuffix(name, ".blob")) && category != flushCategory {
 		return nil, f.failure()
 	}
 	return f.memory.Create(f.PathBase(name), category)
@@ -130,8 +130,11 @@ func (f *fuse) Unwrap() vfs.FS { return f.FS }
 // A fusedFile is a file or folder on disk that is open for writing.
 type fusedFile struct {
 	vfs.File
-	fuse  *fuse
-	table bool // it will be read back, so a write must not be discarded in silence
+	fuse *fuse
+	// A table will be read back, so a write must not be discarded in silence. So
+	// will a blob file, but Pebble panics if finishing one fails; the table that
+	// refers to it is finished after it, and fails in its place.
+	table bool
 }
 
 func (f *fusedFile) attempt(change func() error) error {
