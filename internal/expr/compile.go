@@ -22,6 +22,7 @@ type code struct {
 	path     *event.Path // its path, if it only reads one
 	name     string      // tells that path from all others
 	implies  []Guard     // what holds wherever it is true
+	chain    []link      // the comparisons that it begins with, if any
 }
 
 func constant(v value) code { return code{eval: func(*run) value { return v }, constant: &v} }

@@ -67,6 +67,7 @@ func (c *compiler) binary(n *ast.BinaryNode) code {
 	if operator, ok := operators[n.Operator]; ok {
 		left, right := c.compile(n.Left), c.compile(n.Right)
 		combined := combine(left, right, operator)
+		combined.chain = comparisonLinks(n.Operator, left, right)
 		if n.Operator == "==" {
 			combined.implies = equalityGuards(left, right)
 		}
@@ -85,6 +86,7 @@ func (c *compiler) binary(n *ast.BinaryNode) code {
 		return code{
 			eval:    func(r *run) value { return boolean(r.truth(left(r)) && r.truth(right(r))) },
 			implies: slices.Concat(a.guards(), b.guards()),
+			chain:   joinLinks(a.links(), b.links()),
 		}
 	case "or", "||":
 		return code{

@@ -29,6 +29,7 @@ func (e *Error) Error() string { return e.Message }
 
 // Program is a compiled expression. It is safe for concurrent use.
 type Program struct {
+	written   []byte // the result, if that is the same for every event
 	tree      ast.Node
 	root      code
 	variables int
@@ -50,8 +51,11 @@ func Compile(text string, layout *event.Layout) (*Program, error) {
 	if p.root = c.compile(tree); c.err != nil {
 		return nil, c.err
 	}
+	if p.root.constant != nil {
+		p.written = slices.Clip(p.root.constant.appendJSON(nil))
+	}
 	const nodeBytes = 250 // of tree and closure
-	p.bytes += int64(c.nodes*nodeBytes + 2*c.folding.bytes + len(text))
+	p.bytes += int64(c.nodes*nodeBytes + 2*c.folding.bytes + len(text) + len(p.written))
 	return p, nil
 }
 
@@ -75,6 +79,9 @@ func (p *Program) Bool(e *event.Event, lookup Lookup) (bool, error) {
 // Value returns the result as a JSON value, never nil, that lasts as long as
 // the event and must not be written to. What is only passed along keeps its bytes.
 func (p *Program) Value(e *event.Event, lookup Lookup) ([]byte, error) {
+	if p.written != nil {
+		return p.written, nil
+	}
 	if p.root.path != nil {
 		if found := e.Get(p.root.path); found != nil {
 			return found, nil

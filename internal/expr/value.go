@@ -119,7 +119,35 @@ func parseNumber(raw []byte) value {
 	return value{kind: kindInt, raw: raw, bits: sign * n}
 }
 
+// shortNumber reads a JSON value if it is a number of at most 15 digits and no
+// exponent. One division rounds those rightly, and no two share a float.
+func shortNumber(raw []byte) (f float64, ok bool) {
+	const longest = 15
+	digits, scale := raw, 1.0
+	if raw[0] == '-' {
+		digits, scale = raw[1:], -1
+	}
+	if len(digits) > longest {
+		return 0, false
+	}
+	var n int64
+	for i, c := range digits {
+		switch {
+		case c-'0' <= 9:
+			n = n*10 + int64(c-'0')
+		case c == '.':
+			scale *= math.Pow10(len(digits) - 1 - i)
+		default:
+			return 0, false
+		}
+	}
+	return float64(n) / scale, true
+}
+
 func parseFloat(number []byte) float64 {
+	if f, ok := shortNumber(number); ok {
+		return f
+	}
 	f, _ := strconv.ParseFloat(string(number), 64) // out of range is infinity, which orders rightly
 	return f
 }

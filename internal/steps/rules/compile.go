@@ -38,6 +38,7 @@ type assignment struct {
 // index finds the rules that an event can meet.
 type index struct {
 	*ruleindex.Index
+	conditions *expr.Conditions
 	// layout is nil if the pipeline's own has every field that conditions name.
 	layout *event.Layout
 }
@@ -210,12 +211,12 @@ func overlap(a, b string) bool {
 }
 
 func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
-	guards := make([][]expr.Guard, len(rules))
+	guards, conditions := make([][]expr.Guard, len(rules)), make([]*expr.Program, len(rules))
 	for i, r := range rules {
-		guards[i] = r.Compiled.guards
+		guards[i], conditions[i] = r.Compiled.guards, r.Compiled.when
 	}
 	if c.wider != nil && c.wider.Len() > cmp.Or(c.published, c.env.Layout).Len() {
 		c.published = c.wider.Clone()
 	}
-	return index{Index: ruleindex.New(guards), layout: c.published}
+	return index{Index: ruleindex.New(guards), conditions: expr.NewConditions(conditions), layout: c.published}
 }

@@ -67,6 +67,9 @@ func (p *pass) apply(e *event.Event) error {
 // holds counts a failure only on an event that passes all the rule's guards, so
 // the counts do not depend on which of them the index has chosen.
 func (p *pass) holds(n int32, e *event.Event) bool {
+	if holds, sure := p.edition.Index.conditions.Decide(n, e); sure {
+		return holds && p.edition.Rules[n].Compiled.validAt(e.Time)
+	}
 	r := &p.edition.Rules[n].Compiled
 	if !r.validAt(e.Time) {
 		return false

@@ -1,0 +1,121 @@
+package expr
+
+import (
+	"bytes"
+	"math"
+
+	"example.com/garnish/internal/event"
+)
+
+// Conditions is a shortcut through many conditions, for those that begin by
+// comparing fields with constants. It keeps these comparisons side by side, since
+// the closures of a thousand programs do not stay in the processor's cache.
+// It never changes.
+type Conditions struct {
+	bounds      []int32 // condition n is comparisons[bounds[n]:bounds[n+1]]
+	comparisons []comparison
+}
+
+// comparison is one link in a chain of and. With no path, it stands for a link
+// that only its program can evaluate.
+type comparison struct {
+	path      *event.Path
+	text      *value  // a text without escapes that the field must equal, or nil
+	low, high float64 // else the field must be a number in this range, ends included
+	negated   bool
+}
+
+// link is a comparison with the name that tells its path from all others.
+type link struct {
+	comparison
+	name string
+}
+
+// NewConditions numbers the programs from 0.
+func NewConditions(programs []*Program) *Conditions {
+	c, paths := &Conditions{bounds: make([]int32, 1, len(programs)+1)}, map[string]*event.Path{}
+	for _, p := range programs {
+		for _, l := range p.root.links() {
+			if paths[l.name] == nil {
+				paths[l.name] = l.path
+			}
+			l.path = paths[l.name]
+			c.comparisons = append(c.comparisons, l.comparison)
+		}
+		c.bounds = append(c.bounds, int32(len(c.comparisons)))
+	}
+	return c
+}
+
+// Decide returns what Bool of program n would, if it is sure that Bool would not fail.
+func (c *Conditions) Decide(n int32, e *event.Event) (holds, sure bool) {
+	for i := c.bounds[n]; i < c.bounds[n+1]; i++ {
+		if holds, sure = c.comparisons[i].decide(e); !holds || !sure {
+			break
+		}
+	}
+	return holds, sure
+}
+
+func (c *comparison) decide(e *event.Event) (holds, sure bool) {
+	if c.path == nil {
+		return false, false
+	}
+	switch found := e.Get(c.path); {
+	case event.IsNull(found):
+		return c.negated, true
+	case c.text != nil:
+		same := bytes.Equal(found, c.text.raw)
+		return same != c.negated, same || !hasEscape(found)
+	default:
+		n, short := shortNumber(found)
+		return (c.low <= n && n <= c.high) != c.negated, short
+	}
+}
+
+func (c code) links() []link {
+	if c.chain == nil {
+		return []link{{}}
+	}
+	return c.chain
+}
+
+// joinLinks returns the chain of left and right. What follows a link with no path
+// would never be reached.
+func joinLinks(left, right []link) []link {
+	if left[len(left)-1].path == nil {
+		return left
+	}
+	return append(left, right...)
+}
+
+// comparisonLinks returns the chain of an operator, or nil if there is no shortcut for it.
+func comparisonLinks(operator string, left, right code) []link {
+	if left.path == nil || right.constant == nil {
+		return nil
+	}
+	c, equality := comparison{path: left.path, negated: operator == "!="}, operator == "==" || operator == "!="
+	if right.constant.kind == kindText && equality && !hasEscape(right.constant.raw) {
+		c.text = right.constant
+		return []link{{c, left.name}}
+	}
+	n, short := shortNumber(right.constant.appendJSON(nil))
+	below, above := math.Inf(-1), math.Inf(1)
+	switch {
+	case !short:
+		return nil
+	case equality:
+		c.low, c.high = n, n
+	case operator == "<":
+		c.low, c.high = below, math.Nextafter(n, below)
+	case operator == "<=":
+		c.low, c.high = below, n
+	case operator == ">":
+		c.low, c.high = math.Nextafter(n, above), above
+	case operator == ">=":
+		c.low, c.high = n, above
+	default:
+		return nil
+	}
+	return []link{{c, left.name}}
+}
