@@ -3,7 +3,7 @@
 //
 // The libraries that do this step through bytes, and so wander over megabytes of
 // states for a large list. Here a symbol may be the hash of a whole word, and a
-// step that leads nowhere, as most do, reads one byte of a small table.
+// step that leads nowhere, as most do, reads only two small filters.
 package automaton
 
 import (
@@ -23,6 +23,8 @@ const BytesPerSymbol = 64
 const (
 	root = 0
 	none = -1
+	// shallow stands for the root or a child of it: wherever the last symbol alone leads.
+	shallow = -2
 )
 
 // Automaton is a trie in an open-addressing table: a state is the slot that its
@@ -32,6 +34,9 @@ type Automaton struct {
 	states []state
 	// after[n] is the next sequence that ends wherever sequence n does, or none.
 	after []int32
+	// singles has the sequences of one symbol, and pairs the first two symbols of
+	// the others. While neither admits what a stream brings, the trie is not read.
+	singles, pairs filter
 }
 
 type state struct {
@@ -62,8 +67,14 @@ func (b *Builder) Build() *Automaton {
 	a := &Automaton{tags: make([]uint8, slots), states: make([]state, slots), after: make([]int32, len(b.ends))}
 	a.tags[root], a.states[root].ending = 1, none
 	var births []birth
+	var singles, pairs []uint64
 	start := 0
 	for n, end := range b.ends {
+		if first := edgeOf(root, b.symbols[start]); end == start+1 {
+			singles = append(singles, first)
+		} else {
+			pairs = append(pairs, pairOf(first, edgeOf(root, b.symbols[start+1])))
+		}
 		at := int32(root)
 		for i := start; i < end; i++ {
 			edge := edgeOf(at, b.symbols[i])
@@ -76,6 +87,7 @@ func (b *Builder) Build() *Automaton {
 		}
 		a.after[n], a.states[at].ending, start = a.states[at].ending, int32(n), end
 	}
+	a.singles, a.pairs = newFilter(singles), newFilter(pairs)
 	slices.SortFunc(births, func(x, y birth) int { return cmp.Compare(x.depth, y.depth) })
 	for _, born := range births {
 		if born.parent != root {
@@ -146,6 +158,7 @@ type Search struct {
 
 	automaton *Automaton
 	at        int32
+	last      uint64   // the edge of the last symbol from the root
 	seen      []uint64 // a bit for each of Found
 }
 
@@ -162,11 +175,23 @@ func (s *Search) Begin(a *Automaton) {
 
 // Step takes the next symbol, and the place in the stream at which it ends.
 func (s *Search) Step(symbol Symbol, end int) {
-	a := s.automaton
+	a, last, edge := s.automaton, s.last, edgeOf(root, symbol)
+	if s.last = edge; s.at == shallow {
+		if !a.singles.admits(edge) && !a.pairs.admits(pairOf(last, edge)) {
+			return
+		}
+		s.at = root
+		if child, exists := a.find(last); exists {
+			s.at = child
+		}
+	}
 	s.at = a.next(s.at, symbol)
 	// Whatever follows a sequence that has been seen was seen with it.
 	for n := a.states[s.at].ending; n != none && s.seen[n/64]>>(n%64)&1 == 0; n = a.after[n] {
 		s.seen[n/64] |= 1 << (n % 64)
 		s.Found = append(s.Found, Find{Sequence: int(n), End: end})
+	}
+	if s.at == root || a.states[s.at].edge == edge {
+		s.at = shallow
 	}
 }
