@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ const (
 // w6Words searches texts with a short list and with a long one. Each text has one word from
 // anywhere in its list, among others that follow Zipf's law. Rough texts are Chinese, with no spaces.
 func (s Setup) w6Words(t *contest.Turn) error {
-	events, sizes := max(s.Data.Events/2, 1), []int{w6FewWords, w6ManyWords}
+	events, sizes := max(s.Data.Events/5, 1), []int{w6FewWords, w6ManyWords}
 	vocabulary, space := inventWords(s.Data.Form, w6OtherWords+w6ManyWords), " "
 	if s.Data.Form == dataset.Rough {
 		space = ""
@@ -47,30 +48,45 @@ func (s Setup) w6Words(t *contest.Turn) error {
 			return err
 		}
 	}
-	walls := map[int][]time.Duration{}
-	for _, size := range slices.Repeat(sizes, w6WordTurns) {
+	if err := writeLines(filepath.Join(t.Dir, "texts-0.jsonl"), 0, nil); err != nil {
+		return err
+	}
+	return s.w6TimeWords(t, events)
+}
+
+// w6TimeWords takes the time of a run with no texts from that of a whole run, which leaves the search.
+func (s Setup) w6TimeWords(t *contest.Turn, events int) error {
+	type trial struct{ texts, words int }
+	trials := []trial{{0, w6FewWords}, {w6FewWords, w6FewWords}, {0, w6ManyWords}, {w6ManyWords, w6ManyWords}}
+	walls := map[trial][]time.Duration{}
+	for _, each := range slices.Repeat(trials, w6WordTurns) {
 		usage, err := s.measureGarnish(t, fmt.Sprintf(`inputs:
   texts: {file: texts-%d.jsonl}
 tables:
-  words: {file: words-%[1]d.jsonl, key: word}
+  words: {file: words-%d.jsonl, key: word}
 steps:
   - join: {table: words, key: text, match: words, on_miss: fail}
 outputs:
   enriched: {file: %q}
-`, size, t.OutputFile()))
+`, each.texts, each.words, t.OutputFile()))
+		if err == nil {
+			err = os.Remove(t.OutputFile()) // or the next run would pay for that
+		}
 		if err != nil {
 			return err
 		}
-		walls[size] = append(walls[size], usage.Wall)
+		walls[each] = append(walls[each], usage.Wall)
 	}
-	rate := func(size int) float64 {
-		slices.Sort(walls[size])
-		return float64(events) / walls[size][w6WordTurns/2].Seconds()
+	median := func(of trial) time.Duration { return slices.Sorted(slices.Values(walls[of]))[w6WordTurns/2] }
+	rate := func(words int) float64 {
+		return float64(events) / (median(trial{words, words}) - median(trial{0, words})).Seconds()
 	}
 	t.Note("%.0f texts", float64(events))
 	t.Note("%.0f a second with 100 words", rate(w6FewWords))
-	t.Note("%.0f with 100,000 (loading included)", rate(w6ManyWords))
+	t.Note("%.0f with 100,000", rate(w6ManyWords))
 	t.Note("**%.2fx**", rate(w6ManyWords)/rate(w6FewWords))
+	t.Note("after starts of %.0f ms", median(trial{0, w6FewWords}).Seconds()*1000)
+	t.Note("and %.0f ms", median(trial{0, w6ManyWords}).Seconds()*1000)
 	return nil
 }
 
