@@ -44,11 +44,7 @@ func Diff(ctx context.Context, p *spec.Pipeline, options Options, proposal Propo
 	if err != nil {
 		return nil, err
 	}
-	after, err := newTrial(proposed, options)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = before.hideSecrets(errors.Join(err, after.close(), before.close())) }()
+	defer func() { err = before.hideSecrets(errors.Join(err, before.close())) }()
 	events, err := before.openSamples(ctx, proposal)
 	if err != nil {
 		return nil, err
@@ -57,6 +53,12 @@ func Diff(ctx context.Context, p *spec.Pipeline, options Options, proposal Propo
 	if err != nil {
 		return nil, err
 	}
+	options.layout = before.chain.Env.Layout.Clone() // the rules that both share were compiled for it
+	after, err := newTrial(proposed, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, after.close()) }()
 	candidates, sizes, err := after.loadCandidates(ctx, tables, proposal.Candidates)
 	if err != nil {
 		return nil, err
