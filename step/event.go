@@ -88,6 +88,25 @@ func (e Event) Remove(field string) { e.event.Remove(e.call.Path(field)) }
 // watermark, so an earlier time may make the event late.
 func (e Event) SetTime(at time.Time) { e.event.Time = event.TimeOf(at) }
 
+// MessageKey returns a copy of the key of the topic record that the event came from, or nil.
+func (e Event) MessageKey() []byte {
+	if e.event.Message == nil {
+		return nil
+	}
+	return bytes.Clone(e.event.Message.Key)
+}
+
+// SetMessageKey sets the key that a topic output with no key setting writes. An
+// event that a timer emits has none until then.
+func (e Event) SetMessageKey(key []byte) {
+	message := event.Message{Timestamp: event.NoTime}
+	if e.event.Message != nil {
+		message = *e.event.Message
+	}
+	message.Key, message.KeyJSON = bytes.Clone(key), nil
+	e.event.Message = &message
+}
+
 // Drop has the event go no further.
 func (e Event) Drop() { e.event.Fate = event.Dropped }
 

@@ -88,6 +88,10 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	}
 	if c.wakes != nil {
 		visit.Watermark, r.heard = c.watermarkOf(&r), c.ctx.Now
+		if e.Input == "" {
+			// The step that made this may wait out idle before it makes the next.
+			r.heard = r.heard.Add(c.idle)
+		}
 		r.watermark = max(r.watermark, step.WatermarkAfter(visit.Time, c.ctx.Now, c.lateness[e.Input]))
 		if first, ok := c.firstTimer(key); ok {
 			c.wakeFor(key, &r, first.At)

@@ -39,7 +39,7 @@ type record struct {
 	used      event.Time // of its latest event
 	watermark event.Time // what its events vouch for
 	fired     event.Time // of its last timer; silence may have carried it past the watermark
-	heard     event.Time // the wall time of its last event
+	heard     event.Time // the wall time from which it counts as silent
 	wake      event.Time // its place in the wake queue, or MaxTime
 }
 

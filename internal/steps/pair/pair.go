@@ -47,7 +47,9 @@ func (p *pair) setup(s *step.Setup, _ struct{}) error {
 		if e.Drop(); e.Input() != own.Input {
 			own = own.other
 		}
-		p.leaveAlone(c, own, e.JSON(), c.Time())
+		if p.unmatched.Add(1); own.outer {
+			p.emit(c, own, e.JSON(), event.Null, c.Time())
+		}
 		return nil
 	})
 	s.OnExpiry(func(c step.Context) error {
@@ -87,8 +89,11 @@ func (p *pair) take(c step.Context, own *side, e step.Event) error {
 		p.emit(c, own, arrival.event, partner.event, max(at, then).Std())
 		p.pairs.Add(1)
 		if arrival.paired = true; !partner.paired {
-			own.other.kept.Set(c, where, kept{partner.event, true})
+			own.other.kept.Set(c, where, kept{event: partner.event, paired: true})
 		}
+	}
+	if own.outer && !arrival.paired {
+		arrival.messageKey = e.MessageKey()
 	}
 	own.keep(c, at, arrival)
 	if p.Within > 0 {
@@ -116,19 +121,16 @@ func (p *pair) release(c step.Context, own *side, over period, at time.Time) {
 		if where > last {
 			return
 		}
-		if own.kept.Delete(c, where); !k.paired {
-			p.leaveAlone(c, own, k.event, at)
+		if own.kept.Delete(c, where); k.paired {
+			continue
+		}
+		if p.unmatched.Add(1); own.outer {
+			p.emit(c, own, k.event, event.Null, at).SetMessageKey(k.messageKey)
 		}
 	}
 }
 
-func (p *pair) leaveAlone(c step.Context, own *side, text []byte, at time.Time) {
-	if p.unmatched.Add(1); own.outer {
-		p.emit(c, own, text, event.Null, at)
-	}
-}
-
-func (p *pair) emit(c step.Context, own *side, mine, theirs []byte, at time.Time) {
+func (p *pair) emit(c step.Context, own *side, mine, theirs []byte, at time.Time) step.Event {
 	if own == &p.right {
 		mine, theirs = theirs, mine
 	}
@@ -136,5 +138,7 @@ func (p *pair) emit(c step.Context, own *side, mine, theirs []byte, at time.Time
 	text := make(json.RawMessage, 0, len(p.Left.Input)+len(mine)+len(p.Right.Input)+len(theirs)+punctuation)
 	text = append(append(event.AppendString(append(text, '{'), p.Left.Input), ':'), mine...)
 	text = append(append(event.AppendString(append(text, ','), p.Right.Input), ':'), theirs...)
-	c.Emit(append(text, '}')).SetTime(at)
+	result := c.Emit(append(text, '}'))
+	result.SetTime(at)
+	return result
 }

@@ -2,6 +2,7 @@ package pair
 
 import (
 	"bytes"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strconv"
@@ -54,13 +55,16 @@ func (p place) time() (event.Time, error) {
 
 // kept is an event that may yet get partners.
 type kept struct {
-	event  []byte
-	paired bool
+	event      []byte
+	paired     bool
+	messageKey []byte // only of one that may leave alone
 }
 
 const (
-	pairedStart = `{"paired":true,"event":`
-	aloneStart  = `{"paired":false,"event":`
+	keyStart    = `"message_key":"`
+	keyEnd      = `",`
+	pairedStart = `"paired":true,"event":`
+	aloneStart  = `"paired":false,"event":`
 )
 
 // MarshalJSON implements json.Marshaler.
@@ -69,16 +73,25 @@ func (k kept) MarshalJSON() ([]byte, error) {
 	if k.paired {
 		start = pairedStart
 	}
-	return append(append(append(make([]byte, 0, len(start)+len(k.event)+1), start...), k.event...), '}'), nil
+	text := append(make([]byte, 0, len(keyStart)+2*len(k.messageKey)+len(keyEnd)+len(start)+len(k.event)+len("{}")), '{')
+	if k.messageKey != nil {
+		text = append(hex.AppendEncode(append(text, keyStart...), k.messageKey), keyEnd...)
+	}
+	return append(append(append(text, start...), k.event...), '}'), nil
 }
 
 // UnmarshalJSON reads only what MarshalJSON writes. The event is checked when it is emitted.
-func (k *kept) UnmarshalJSON(text []byte) error {
+func (k *kept) UnmarshalJSON(text []byte) (err error) {
+	text, k.messageKey = bytes.TrimPrefix(text, []byte("{")), nil
+	if digits, keyed := bytes.CutPrefix(text, []byte(keyStart)); keyed {
+		digits, text, _ = bytes.Cut(digits, []byte(keyEnd))
+		k.messageKey, err = hex.AppendDecode([]byte{}, digits)
+	}
 	rest, ok := bytes.CutPrefix(text, []byte(pairedStart))
 	if k.paired = ok; !ok {
 		rest, ok = bytes.CutPrefix(text, []byte(aloneStart))
 	}
-	if !ok || len(rest) == 0 {
+	if err != nil || !ok || len(rest) == 0 {
 		return errDamaged
 	}
 	k.event = bytes.Clone(rest[:len(rest)-1])

@@ -118,6 +118,29 @@ func TestASlowKeyLosesNothingUnderPerKey(t *testing.T) {
 	expect(t, p, "", "slow@10:00:00=2")
 }
 
+const minutesThenHours = "window: {key: k, tumble: 1m, watermark: per_key, " + count + "}, " +
+	"window: {key: k, tumble: 1h, watermark: per_key, compute: {n: {fn: sum, of: n}}}"
+
+func TestAKeysHourWaitsForItsLastMinute(t *testing.T) {
+	p := start(t, "time: ts", minutesThenHours, "")
+	send(p, "a@10:58:00 a@10:59:00")
+	for second := range 120 {
+		if p.Advance(time.Second); second == 55 {
+			send(p, "a@10:59:56") // the minute now closes once the key is idle
+		}
+	}
+	p.End()
+	expect(t, p, "", "a@10:00:00=3")
+}
+
+func TestALeapOfTheWallClockClosesMinutesBeforeHours(t *testing.T) {
+	p := start(t, "time: ts", minutesThenHours, "")
+	send(p, "a@10:58:00 b@10:58:00 a@10:59:00 b@10:59:00")
+	p.Advance(time.Hour)
+	p.End()
+	expect(t, p, "", "a@10:00:00=2 b@10:00:00=2")
+}
+
 func TestWaitingMakesNoEventLate(t *testing.T) {
 	for _, watermark := range []string{"shared", "per_key"} {
 		p := start(t, "time: ts, idle: 1h", "join: {table: t, key: row, wait: 1h}, window: {key: k, tumble: 1m, watermark: "+watermark+", "+count+"}", "tables: {t: {key: id}}")

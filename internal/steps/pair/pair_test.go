@@ -1,0 +1,27 @@
+package pair_test
+
+import (
+	"slices"
+	"testing"
+
+	"example.com/garnish/garnishtest"
+)
+
+func TestAnEventThatLeavesAloneKeepsItsMessageKey(t *testing.T) {
+	for _, reach := range []string{"within: 1m", "ttl: 1m"} {
+		p := garnishtest.Parse(t, `kafka: {brokers: [unused]}
+inputs: {l: {topic: l, time: ts}, r: {topic: r, time: ts}}
+steps:
+  - pair: {left: {input: l, key: id}, right: {input: r, key: id}, kind: full, `+reach+`}
+  - set: {key: _key}
+  - remove: [l, r]`, garnishtest.Options{})
+		p.SendMessages("l", 0, garnishtest.Message{Key: "first", Value: `{"id":1,"ts":"2024-01-01T10:00:00Z"}`})
+		p.Crash()
+		p.SendMessages("r", 0, garnishtest.Message{Value: `{"id":2,"ts":"2024-01-01T10:00:10Z"}`})
+		p.SendMessages("r", 0, garnishtest.Message{Key: "third", Value: `{"id":1,"ts":"2024-01-01T11:00:00Z"}`})
+		p.End()
+		if got, want := p.Output(""), []string{`{"key":"first"}`, `{"key":null}`, `{"key":"third"}`}; !slices.Equal(got, want) {
+			t.Errorf("%s: got %s, want %s", reach, got, want)
+		}
+	}
+}
