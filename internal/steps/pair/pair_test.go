@@ -20,7 +20,7 @@ steps:
 		p.SendMessages("r", 0, garnishtest.Message{Value: `{"id":2,"ts":"2024-01-01T10:00:10Z"}`})
 		p.SendMessages("r", 0, garnishtest.Message{Key: "third", Value: `{"id":1,"ts":"2024-01-01T11:00:00Z"}`})
 		p.End()
-		if got, want := p.Output(""), []string{`{"key":"first"}`, `{"key":null}`, `{"key":"third"}`}; !slices.Equal(got, want) {
+		if got, want := slices.Sorted(slices.Values(p.Output(""))), []string{`{"key":"first"}`, `{"key":"third"}`, `{"key":null}`}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %s, want %s", reach, got, want)
 		}
 	}

@@ -80,7 +80,9 @@ func TestBothRunnersEqualTheModelsThroughKills(t *testing.T) {
 					process.Kill()
 				}
 			}
-			defer c.start().Stop()
+			last := c.start()
+			last.AwaitLog("running on") // from then on, a signal stops it cleanly
+			defer last.Stop()
 			var got []string
 			for _, record := range c.Committed(c.out, len(want)) {
 				if got = append(got, string(record.Value)); !strings.HasPrefix(string(record.Value), fmt.Sprintf(`{"k":%q`, record.Key)) || record.Timestamp.Year() != origin.Year() {
