@@ -136,7 +136,7 @@ func TestAKeysHourWaitsForItsLastMinute(t *testing.T) {
 func TestALeapOfTheWallClockClosesMinutesBeforeHours(t *testing.T) {
 	p := start(t, "time: ts", minutesThenHours, "")
 	send(p, "a@10:58:00 b@10:58:00 a@10:59:00 b@10:59:00")
-	p.Advance(time.Hour)
+	p.Advance(1000 * time.Hour) // so long that each tick of it is a leap
 	p.End()
 	expect(t, p, "", "a@10:00:00=2 b@10:00:00=2")
 }
