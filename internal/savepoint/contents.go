@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/join"
+	"example.com/garnish/internal/steps/process"
 )
 
 // Contents is the committed state of all of a pipeline's tasks.
@@ -47,19 +48,23 @@ func (c *Contents) Records(steps ...Step) Records {
 		if s.Parks() {
 			streams = append(streams, c.parked(s.ID))
 		} else {
-			streams = append(streams, c.entries(s.ID, state.KeyedEntry), c.entries(s.ID, state.TimerEntry), c.entries(s.ID, state.LocalEntry))
+			streams = append(streams, c.entries(s, state.KeyedEntry), c.entries(s, state.TimerEntry), c.entries(s, state.LocalEntry))
 		}
 	}
 	return Concat(streams...)
 }
 
-// entries gives, of the local pieces that several tasks have, the first task's.
-func (c *Contents) entries(step string, kind state.EntryKind) Records {
+// entries gives, of the local pieces that several tasks have, the first task's. A
+// Go step's list or map comes whole from one task, or its count would be wrong.
+func (c *Contents) entries(s Step, kind state.EntryKind) Records {
 	return func(yield func(*Record, error) bool) {
-		record := &Record{Owner: step}
-		given := func(earlier *state.Store) bool { return earlier.Space(step).Local().Get(record.Piece) != nil }
+		record := &Record{Owner: s.ID}
+		given := func(earlier *state.Store) bool {
+			local := earlier.Space(s.ID).Local()
+			return local.Get(record.Piece) != nil || s.Kind == "process" && local.Get(process.Whole(record.Piece)) != nil
+		}
 		for i, store := range c.Stores {
-			for record.Entry = range store.Space(step).Entries(kind) {
+			for record.Entry = range store.Space(s.ID).Entries(kind) {
 				if (kind != state.LocalEntry || !slices.ContainsFunc(c.Stores[:i], given)) && !yield(record, nil) {
 					return
 				}

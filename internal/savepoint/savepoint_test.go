@@ -158,6 +158,28 @@ func TestStateSurvivesASavepointIntoAnyNumberOfTasks(t *testing.T) {
 	})
 }
 
+func TestAMapOfTheTaskComesWholeFromOneTask(t *testing.T) {
+	db, contents := scratch(t), new(Contents)
+	for number, pieces := range [][]string{{"mseen\x00", "mseen\x00:a"}, {"mseen\x00", "mseen\x00:b", "lown\x00", "lown\x00:c"}} {
+		store, err := db.Task(number)
+		check(t, err)
+		defer store.Close()
+		for _, piece := range pieces {
+			store.Space("one").Local().Set([]byte(piece), []byte("1"))
+		}
+		check(t, store.Commit(false))
+		contents.Stores = append(contents.Stores, store)
+	}
+	var got []string
+	for record, err := range contents.Records(steps[0]) {
+		check(t, err)
+		got = append(got, string(record.Piece))
+	}
+	if want := []string{"mseen\x00", "mseen\x00:a", "lown\x00", "lown\x00:c"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAnExportImportsToTheSameState(t *testing.T) {
 	db, staging := scratch(t), scratch(t)
 	rapid.Check(t, func(t *rapid.T) {

@@ -81,6 +81,17 @@ func cutPiece(piece []byte) (head, place []byte, isElement bool) {
 	return piece[:end], piece[end+1:], true
 }
 
+// Whole returns the piece that stands for all of the list or map that a piece is
+// an element of. Any other piece stands for itself.
+func Whole(piece []byte) []byte {
+	if head, place, isElement := cutPiece(piece); isElement && piece[len(piece)-len(place)-1] == elementMark {
+		if kind := Kind(head[0]); kind == List || kind == TextMap || kind == NumberMap {
+			return head
+		}
+	}
+	return piece
+}
+
 // A head counts the elements of a list or a map. There is none if they are none.
 type head struct{ count, next int64 }
 
