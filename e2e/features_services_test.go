@@ -66,6 +66,36 @@ func TestFeaturesFromPostgreSQLAndKafkaEqualSQL(t *testing.T) {
 	s.featuresOnKafka(fmt.Sprintf(`sql: {url: %q, query: "select * from %s order by id"}`, url, table), payments, 9000)
 }
 
+// TestGapIsJudgedByTheWholeStream gives most tasks their first event long after the
+// history ends. Its two steps share a stage.
+func TestGapIsJudgedByTheWholeStream(t *testing.T) {
+	const cards, start, hour = 12, 1_700_000_000, 3600
+	s := newKafkaSite(t)
+	s.create(1, "payments", "out")
+	s.write("past.jsonl", payment{Time: start, Card: "0"}.line())
+	s.write("pipeline.yaml", fmt.Sprintf(`name: %s
+kafka: {brokers: %q, tasks: 4}
+inputs: {payments: {topic: %[1]s.payments, time: ts, idle: 1h}}
+outputs: {out: {topic: %[1]s.out}}
+steps:
+  - name: near
+    features: {key: card, into: near, history: {file: past.jsonl}, max_gap: 90m, compute: {n: {fn: count, over: 24h}}}
+  - name: far
+    features: {key: card, into: far, history: {file: past.jsonl}, max_gap: 30m, compute: {n: {fn: count, over: 24h}}}
+`, s.group, strings.Join(s.Brokers, ",")))
+	var records []*kgo.Record
+	for i := range int64(cards) {
+		records = append(records, testkit.Record(0, "", payment{Time: start + hour*(1+i), Card: fmt.Sprint(1 + i)}.line()))
+	}
+	s.Produce(s.topic("payments"), records...)
+	s.start("--until-end").Exit(0)
+	for _, record := range s.Committed(s.topic("out"), cards) {
+		if !strings.Contains(string(record.Value), `"near":{"n":1},"far":{"n":1,"_incomplete":true}`) {
+			t.Errorf("only far has a gap, but got %s", record.Value)
+		}
+	}
+}
+
 func TestFeaturesFromATopicEqualSQL(t *testing.T) {
 	s, payments := newKafkaSite(t), randomPayments(3000)
 	s.create(paymentPartitions, "past")

@@ -4,6 +4,12 @@ cases:
     events: today.jsonl
     expect: expected.jsonl
 
+  - name: and so they do when the cards are spread over tasks
+    tasks: 4
+    history: yesterday.csv
+    events: today.jsonl
+    expect: expected.jsonl
+
   - name: the first event counts its history, and a crash loses nothing
     partial: true
     history:

@@ -52,12 +52,12 @@ func (r *relay) watermark() event.Time {
 // send delivers what Append has put in data, and then news of how its task stands.
 func (r *relay) send(from *worker, data []byte) {
 	for data = bytes.Clone(data); len(data) > 0; {
-		r.sent = mark{watermark: event.Time(binary.BigEndian.Uint64(data[1:]))}
+		r.sent = mark{watermark: event.Time(binary.BigEndian.Uint64(data[1:])), start: r.task.Start}
 		stored, rest, _ := event.CutSized(data[9:])
 		r.to.inbox = append(r.to.inbox, delivery{task: int(data[0]), record: source.Record{Raw: stored}, sender: from.number, mark: r.sent})
 		data = rest
 	}
-	if now := (mark{r.watermark(), from.task.Resting() && from.task.Counts().Parked == 0}); now != r.sent {
+	if now := (mark{r.watermark(), r.task.Start, from.task.Resting() && from.task.Counts().Parked == 0}); now != r.sent {
 		r.sent, r.to.inbox = now, append(r.to.inbox, delivery{sender: from.number, mark: now})
 	}
 }

@@ -26,6 +26,7 @@ type stage struct {
 	inbox     []delivery
 	senders   []mark
 	watermark event.Time // the last that the tasks were told
+	start     event.Time // the earliest of the senders'
 	workers   []*worker
 }
 
@@ -41,8 +42,8 @@ type delivery struct {
 
 // mark is how a task of the stage before stands.
 type mark struct {
-	watermark event.Time
-	idle      bool
+	watermark, start event.Time
+	idle             bool
 }
 
 // worker is a running task.
@@ -55,13 +56,13 @@ type worker struct {
 }
 
 func cutStages(cfg *Config) []*stage {
-	stages := []*stage{{partitions: cfg.Inputs, tasks: cfg.Partitions}}
+	stages := []*stage{{partitions: cfg.Inputs, tasks: cfg.Partitions, start: event.MaxTime}}
 	// Senders move their watermarks themselves, so a relayed partition is never idle.
 	relayed := []task.Partition{{Intake: &intake.Intake{Name: "exchange"}, Relayed: true, Idle: math.MaxInt64}}
 	for _, cut := range cfg.Cuts {
 		previous := stages[len(stages)-1]
 		previous.end, previous.next = cut.Link, &stage{
-			first: cut.Link, cut: cut, partitions: relayed, tasks: cfg.Tasks,
+			first: cut.Link, cut: cut, partitions: relayed, tasks: cfg.Tasks, start: event.MaxTime,
 			senders: slices.Repeat([]mark{{watermark: event.NoTime}}, previous.tasks),
 		}
 		stages = append(stages, previous.next)
@@ -136,7 +137,8 @@ func (s *stage) heed(d *Driver, from delivery) error {
 	if s.senders == nil {
 		return nil
 	}
-	s.senders[from.sender] = mark{max(s.senders[from.sender].watermark, from.mark.watermark), from.mark.idle}
+	s.senders[from.sender] = mark{watermark: max(s.senders[from.sender].watermark, from.mark.watermark), idle: from.mark.idle}
+	s.start = min(s.start, from.mark.start)
 	least, greatest := event.MaxTime, event.NoTime
 	for _, sender := range s.senders {
 		if greatest = max(greatest, sender.watermark); !sender.idle {
@@ -179,7 +181,7 @@ func (s *stage) run(d *Driver, w *worker, from *delivery, final bool) (err error
 			j.Status[i] = task.CaughtUp
 		}
 	}
-	if j.Final = final; from != nil {
+	if j.Final, j.Start = final, s.start; from != nil {
 		j.Runs = append(j.Runs, task.Run{Partition: from.input, Start: source.Position{Origin: from.origin}})
 		j.Chunk.Records, j.Watermarks = append(j.Chunk.Records, from.record), append(j.Watermarks, s.watermark)
 	}

@@ -91,6 +91,9 @@ type Context struct {
 	Tables    *Tables
 	Now       event.Time // the wall clock; it never goes back within a run
 	Watermark event.Time // NoTime until an event has moved it
+	// Start is the earliest time of an event that this run is known to have read, in
+	// any task, or MaxTime. A step that needs it after a restart must store it.
+	Start event.Time
 	// CaughtUp is the last wall time at which no partition had a backlog, or NoTime.
 	CaughtUp event.Time
 	// Final says that input has ended for good, and that the steps before this

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/step"
 )
 
 const (
@@ -43,6 +44,7 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	for _, s := range t.stateful {
 		s.context.Tables, s.context.Now = j.Tables, t.clock.now
 	}
+	t.noteStart(j.Start)
 	if err := t.drainAfter(j, 0); err != nil {
 		return err
 	}
@@ -106,8 +108,17 @@ func (t *Task) finishTimedRecord(j *Job) {
 	if retimed && origin.time == event.NoTime {
 		origin.time = t.newTime(first) // an earlier step had held it
 	}
+	if !relayed && origin.time != event.NoTime && !step.Stray(origin.time, t.clock.now) {
+		t.noteStart(origin.time)
+	}
 	if t.clock.observe(partition, origin.time, place); message != nil && !relayed {
 		t.clock.readUpTo(partition, message.Timestamp)
+	}
+}
+
+func (t *Task) noteStart(at event.Time) {
+	for _, s := range t.stateful {
+		s.context.Start = min(s.context.Start, at)
 	}
 }
 

@@ -20,6 +20,8 @@ type Job struct {
 	Watermarks []event.Time
 	// CaughtUp is, with relayed records, a wall time at which no sender had a backlog.
 	CaughtUp event.Time
+	// Start is, with relayed records, the earliest event time that a sender has told of.
+	Start event.Time
 
 	Outputs []Output
 
@@ -77,6 +79,7 @@ func (t *Task) NewJob(chunkBytes int) *Job {
 	return &Job{
 		Chunk:   source.Chunk{Size: chunkBytes},
 		Tables:  t.Env.NewTables(),
+		Start:   event.MaxTime,
 		Status:  make([]Status, len(t.partitions)),
 		Outputs: make([]Output, len(t.Encoders)),
 		batch:   event.NewBatch(t.Env.Layout),
@@ -90,7 +93,7 @@ func (j *Job) Reset() {
 	j.batch.Reset()
 	j.ClearOutputs()
 	clear(j.Status)
-	j.Watermarks, j.CaughtUp = j.Watermarks[:0], event.NoTime
+	j.Watermarks, j.CaughtUp, j.Start = j.Watermarks[:0], event.NoTime, event.MaxTime
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
 	j.run, j.next, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, nil
 }

@@ -130,7 +130,7 @@ func Open(cfg Config) (*Task, error) {
 			continue
 		}
 		s := &stage{link: i, emitted: event.NewBatch(t.Env.Layout)}
-		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
+		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Start: event.MaxTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
 		var err error
 		if s.instance, err = stateful.Open(&s.context); err != nil {
 			return nil, fmt.Errorf("%s: %w", link.Name, err)

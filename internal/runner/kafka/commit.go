@@ -144,7 +144,7 @@ func (s *session) transact(last bool) error {
 	if s.id.stage.marked {
 		// A later stage's own timers go on firing while its input is idle.
 		idle := s.task.Resting() && s.gate.Parked() == 0 && (s.id.stage.index == 0 || !s.id.stage.timed)
-		if marks := append(s.relay.marks(idle, busy || last), s.relay.caughtUpMarks(idle)...); marks != nil {
+		if marks := slices.Concat(s.relay.startMarks(), s.relay.marks(idle, busy || last), s.relay.caughtUpMarks(idle)); len(marks) > 0 {
 			if err := s.journal.Produce(s.alive, marks, nil); err != nil {
 				return err
 			}

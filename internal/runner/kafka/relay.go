@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -19,13 +20,15 @@ import (
 //	version(1) kind(1) sender(4) watermark(8) [stored event]
 //
 // where the watermark is the sending task's, before the event. A mark of the kind
-// caught-up has in its place a wall time at which the sender had no backlog. In a
-// job's output each such value follows its key group(2) and its length(4).
+// caught-up has in its place a wall time at which the sender had no backlog, and
+// one of the kind start the earliest event time that it knows of. In a job's
+// output each such value follows its key group(2) and its length(4).
 const (
 	kindEvent     = 'e'
 	kindWatermark = 'w'
 	kindIdle      = 'i'
 	kindCaughtUp  = 'c'
+	kindStart     = 's'
 
 	headBytes  = 14
 	frameBytes = 6
@@ -50,11 +53,12 @@ type relay struct {
 	sentAt     time.Time
 	caughtUp   event.Time // as last sent
 	caughtUpAt time.Time
+	start      event.Time // as last sent
 }
 
 func newRelay(from taskID) *relay {
 	to := from.stage.next
-	return &relay{sender: from.number, to: to, keyed: to.links[0].Step.(step.Keyed)}
+	return &relay{sender: from.number, to: to, keyed: to.links[0].Step.(step.Keyed), start: event.MaxTime}
 }
 
 // Append implements task.Encoder.
@@ -101,15 +105,15 @@ func (r *relay) records(data []byte, count int64) []kgo.Record {
 	if r.sent.kind == kindIdle {
 		r.sent.kind = kindEvent // which ends idleness for those who get one
 	}
-	records, now := make([]kgo.Record, count), time.Now()
-	for i := range records {
+	records, now := slices.Grow(r.startMarks(), int(count)), time.Now()
+	for range count {
 		group, end := int(binary.BigEndian.Uint16(data)), frameBytes+int(binary.BigEndian.Uint32(data[2:]))
 		owner := r.to.ownerOf(group)
 		if group == anyGroup {
 			r.turn = (r.turn + 1) % r.to.tasks
 			owner = r.turn
 		}
-		records[i] = kgo.Record{Topic: r.to.topics[0], Partition: owner, Value: data[frameBytes:end], Timestamp: now}
+		records = append(records, kgo.Record{Topic: r.to.topics[0], Partition: owner, Value: data[frameBytes:end], Timestamp: now})
 		data = data[end:]
 	}
 	return records
@@ -139,6 +143,16 @@ func (r *relay) caughtUpMarks(idle bool) []kgo.Record {
 	}
 	r.caughtUp, r.caughtUpAt = r.task.CaughtUp, time.Now()
 	return r.broadcast(mark{kind: kindCaughtUp, sender: r.sender, watermark: r.caughtUp})
+}
+
+// startMarks goes ahead of any event, so that a task whose own first event comes
+// late does not take that for the start of the stream.
+func (r *relay) startMarks() []kgo.Record {
+	if r.task == nil || r.task.Start >= r.start {
+		return nil
+	}
+	r.start = r.task.Start
+	return r.broadcast(mark{kind: kindStart, sender: r.sender, watermark: r.start})
 }
 
 func (r *relay) broadcast(m mark) []kgo.Record {

@@ -130,7 +130,9 @@ func (s *senders) receive(j *job) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", event.Place{Origin: chunk.Start.Origin, Line: record.Line}, err)
 			}
-			if record.Raw, m.offset = stored, record.Line; s.heed(m) {
+			if record.Raw, m.offset = stored, record.Line; m.kind == kindStart {
+				j.Start = min(j.Start, m.watermark)
+			} else if s.heed(m) {
 				j.marks = append(j.marks, m)
 				watermark, _ = s.watermark()
 			}
@@ -152,7 +154,7 @@ func cutHead(value []byte) (m mark, stored []byte, err error) {
 		case value[0] != formatVersion || m.sender < 0 || m.sender >= mostSenders:
 		case m.kind == kindEvent:
 			return m, value[headBytes:], nil
-		case m.kind == kindWatermark || m.kind == kindIdle || m.kind == kindCaughtUp:
+		case m.kind == kindWatermark || m.kind == kindIdle || m.kind == kindCaughtUp || m.kind == kindStart:
 			return m, nil, nil
 		}
 	}
