@@ -106,6 +106,9 @@ func multiply(a, b int64) (product int64, ok bool) {
 func magnitude(n int64) uint64 { return uint64(max(n, -n)) }
 
 func (d *decimal) add(other decimal) {
+	if d.scale == other.scale && d.large == nil && other.large == nil && d.addSmall(other.small) {
+		return
+	}
 	scale := max(d.scale, other.scale)
 	a, aFits := d.smallAt(scale)
 	b, bFits := other.smallAt(scale)
@@ -118,15 +121,30 @@ func (d *decimal) add(other decimal) {
 
 // addStored is quickest for what is usual: small numbers of one scale.
 func (d *decimal) addStored(stored []byte) {
-	if len(stored) > 1 && stored[0] < 0x80 && int(stored[0]) == d.scale<<1 && d.large == nil {
-		n, _ := CutInt(stored[1:])
-		if sum := d.small + n; (sum > d.small) == (n > 0) {
-			d.small = sum
+	if d.matches(stored) {
+		if n, _ := CutInt(stored[1:]); d.addSmall(n) {
 			return
 		}
 	}
-	other, _ := cutDecimal(stored)
-	d.add(other)
+	if other, _ := cutDecimal(stored); *d == (decimal{}) {
+		*d = other
+	} else {
+		d.add(other)
+	}
+}
+
+// matches reports that d and a stored number are both small, and of one scale.
+func (d *decimal) matches(stored []byte) bool {
+	return len(stored) > 1 && stored[0] < 0x80 && int(stored[0]) == d.scale<<1 && d.large == nil
+}
+
+// addSmall adds to the coefficient, unless that would overflow.
+func (d *decimal) addSmall(n int64) (ok bool) {
+	sum := d.small + n
+	if ok = (sum > d.small) == (n > 0); ok {
+		d.small = sum
+	}
+	return ok
 }
 
 func (d decimal) times(other decimal) decimal {

@@ -43,6 +43,29 @@ func (s *Summary) Add(f Function, at event.Time, operand []byte) {
 	}
 }
 
+// AddFields gives each summary its operand from a run of fields, as Add would.
+// It makes no call for a count, nor for a sum of small numbers of one scale.
+func AddFields(summaries []Summary, functions []Function, at event.Time, fields []byte) {
+	for i, f := range functions {
+		var operand []byte
+		if operand, fields = CutField(fields); operand == nil {
+			continue
+		}
+		s := &summaries[i]
+		if f == Count {
+			s.count++
+			continue
+		}
+		if (f == Sum || f == Mean) && s.sum.matches(operand) {
+			if n, _ := CutInt(operand[1:]); s.sum.addSmall(n) {
+				s.count++
+				continue
+			}
+		}
+		s.Add(f, at, operand)
+	}
+}
+
 // choose gives a tie of min or max, such as 1 and 1.0, to the earlier.
 func (s *Summary) choose(f Function, at event.Time, value []byte) {
 	if len(value) == 0 {

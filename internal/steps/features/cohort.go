@@ -10,8 +10,8 @@ import (
 	"example.com/garnish/internal/event"
 )
 
-// idSlack is how much newer than its key's last history row an event may be, and
-// still be looked for among those rows. Databases round times, or add their own.
+// idSlack is how much newer than its key's last history row an event is always
+// looked for among those rows. Databases round times, or add their own.
 const idSlack = 24 * time.Hour
 
 // cohort is the features that share a series of events. After their columns,
@@ -122,6 +122,7 @@ func (c *cohort) add(at event.Time, operands [][]byte, resets bool, id []byte) p
 	for _, d := range c.distincts {
 		if i := c.operands[d.column]; i >= 0 && operands[i] != nil {
 			d.add(p, operands[i], newest)
+			c.tallies.add(c.key, d, p, operands[i])
 		}
 	}
 	return p
@@ -147,9 +148,10 @@ func (c *cohort) indexIDs(events []byte) {
 	}
 }
 
-// find returns the place of the history row that an event repeats.
+// find returns the place of the history row that an event repeats. It need not
+// look if no window can hold both the event and a row.
 func (c *cohort) find(at event.Time, id []byte) (p place, found bool) {
-	if id == nil || at > c.historyEnd.Add(idSlack) && c.historyEnd != event.MinTime {
+	if id == nil || !c.endless && at > c.historyEnd.Add(max(idSlack, c.reach)) && c.historyEnd != event.MinTime {
 		return p, false
 	}
 	for rest := c.events.tail; len(rest) > 0; {
@@ -163,7 +165,7 @@ func (c *cohort) find(at event.Time, id []byte) (p place, found bool) {
 			}
 		}
 	}
-	if c.lastPage == 0 {
+	if c.lastPage == 0 || c.historyEnd == event.NoTime {
 		return p, false
 	}
 	stored := c.space.Get(c.key, c.idName(id))

@@ -9,7 +9,6 @@ package features
 import (
 	"fmt"
 	"sync/atomic"
-	"time"
 
 	"example.com/garnish/internal/aggregate"
 	"example.com/garnish/internal/event"
@@ -33,7 +32,6 @@ type Step struct {
 	reset    *expr.Program
 
 	mayBeLate bool
-	lateness  time.Duration // the greatest of any input that has one
 
 	into   *event.Path   // nil if each feature has a field of its own
 	fields []*event.Path // then those fields, and last that of the mark
@@ -54,9 +52,7 @@ func New(name string, settings *spec.Features, env *step.Env) (step.Step, error)
 		s.repeats = new(atomic.Int64) // the state may have rows from before an edit
 	}
 	for i := range env.Pipeline.Inputs {
-		if lateness := spec.Lateness(env.Pipeline, &env.Pipeline.Inputs[i]); lateness != spec.NeverLate {
-			s.mayBeLate, s.lateness = true, max(s.lateness, lateness)
-		}
+		s.mayBeLate = s.mayBeLate || spec.Lateness(env.Pipeline, &env.Pipeline.Inputs[i]) != spec.NeverLate
 	}
 	if settings.Into != "." {
 		s.into = env.Layout.Path(settings.Into)

@@ -116,6 +116,31 @@ func TestGapAfterHistory(t *testing.T) {
 	r.expect(at("a", 20), "3")
 }
 
+func TestRepeatWithAMuchLaterTimeCountsOnce(t *testing.T) {
+	for _, compute := range []string{"{fn: count}", "{fn: count, over: 7d}"} {
+		r := newRig(t, "", history+"id: id, compute: {n: "+compute+"}")
+		r.load(at("a", 0, 10), true)
+		repeat := at("a", 3*24*60)
+		repeat[0].ID = 10
+		r.expect(append(repeat, at("a", 4*24*60)...), "2 3")
+	}
+}
+
+// TestDistinctSinceAReset has more events than could each go through all the others.
+func TestDistinctSinceAReset(t *testing.T) {
+	const count = 30_000
+	r := newRig(t, "", "reset_when: reset, compute: {n: {fn: distinct, of: shop}}")
+	rows := []row{{Key: "a", Shop: "before"}}
+	for i := range count {
+		rows = append(rows, row{Key: "a", Time: 1 + i, Shop: fmt.Sprint(i / 2), Reset: i == 0})
+	}
+	for i, got := range r.send(rows...)[1:] {
+		if want := fmt.Sprintf(`{"n":%d}`, 1+i/2); got != want {
+			t.Fatalf("event %d: got %s, want %s", i, got, want)
+		}
+	}
+}
+
 func TestAddedFeatureLoadsHistoryAndDisturbsNoOther(t *testing.T) {
 	const both = history + "compute: {n: {fn: count, over: 1h}, sum: {fn: sum, of: amount, over: 1h}}"
 	r := newRig(t, "", history+hourly)

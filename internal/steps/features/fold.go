@@ -10,7 +10,6 @@ import (
 // fold gathers the summaries of some of a series' columns.
 type fold struct {
 	functions []aggregate.Function // by column, as far as the last that is wanted
-	unwanted  []bool               // nil if there is none
 	summaries []aggregate.Summary
 	number    int // among those of its series
 }
@@ -18,20 +17,14 @@ type fold struct {
 func (f *fold) reset() { clear(f.summaries) }
 
 func (f *fold) add(at event.Time, columns []byte) {
-	for i, function := range f.functions {
-		var operand []byte
-		if operand, columns = aggregate.CutField(columns); f.unwanted == nil || !f.unwanted[i] {
-			f.summaries[i].Add(function, at, operand)
-		}
-	}
+	aggregate.AddFields(f.summaries, f.functions, at, columns)
 }
 
 func (f *fold) merge(summaries []byte) {
 	for i, function := range f.functions {
 		var summary []byte
-		if summary, summaries = aggregate.CutField(summaries); f.unwanted == nil || !f.unwanted[i] {
-			f.summaries[i].Merge(function, summary)
-		}
+		summary, summaries = aggregate.CutField(summaries)
+		f.summaries[i].Merge(function, summary)
 	}
 }
 
@@ -47,14 +40,23 @@ func (f *fold) appendTo(dst []byte) []byte {
 	return dst
 }
 
+// addWithin is the step's inner loop, so it decodes a rank only where times tie.
 func (f *fold) addWithin(events []byte, in span) {
-	for len(events) > 0 {
-		p, columns, rest := cutEvent(events)
+	for len(events) > timeBytes {
+		at, _ := cutTime(events)
+		p, last := place{at: at}, timeBytes
+		if at == in.after.at || at == in.upTo.at {
+			p, _ = cutPlace(events)
+		}
 		if in.upTo.before(p) {
 			return
 		}
-		if events = rest; in.after.before(p) {
-			f.add(p.at, columns)
+		for last+1 < len(events) && events[last] >= 0x80 {
+			last++
+		}
+		var columns []byte
+		if columns, events = aggregate.CutField(events[last+1:]); in.after.before(p) {
+			f.add(at, columns)
 		}
 	}
 }

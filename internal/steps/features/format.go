@@ -28,6 +28,8 @@ import (
 // The task's own pieces are in plan.go and mark.go.
 const formatVersion = 1
 
+const timeBytes = 8
+
 var headPiece = []byte{'h'}
 
 const (
@@ -63,10 +65,10 @@ func appendTime(dst []byte, at event.Time) []byte {
 }
 
 func cutTime(stored []byte) (at event.Time, rest []byte) {
-	if len(stored) < 8 {
+	if len(stored) < timeBytes {
 		return event.NoTime, nil
 	}
-	return event.Time(binary.LittleEndian.Uint64(stored)), stored[8:]
+	return event.Time(binary.LittleEndian.Uint64(stored)), stored[timeBytes:]
 }
 
 func (p place) appendTo(dst []byte) []byte {

@@ -74,6 +74,7 @@ func (in *instance) leave() {
 // whether that was all of them.
 func (in *instance) erase(prefix []byte, most int) (done bool) {
 	in.cuts.forget(in.key, allSeries)
+	in.tallies.forget(in.key)
 	for piece := range in.space.Pieces(in.key, prefix) {
 		if !bytes.HasPrefix(piece, prefix) {
 			break
@@ -136,8 +137,8 @@ func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 	if in.ctx.Final {
 		return false, nil
 	}
-	if !in.start.isSet() && in.ctx.Watermark != event.NoTime {
-		in.noteStart(in.ctx.Watermark.Add(in.lateness)) // other tasks have had events
+	if in.ctx.Start != event.MaxTime {
+		in.noteStart(in.ctx.Start)
 	}
 	due, worked := in.clock.Next()
 	if due == nil {

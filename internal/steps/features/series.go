@@ -121,12 +121,12 @@ func (s *series) prune(horizon event.Time, tail bool, drop func(p place, columns
 }
 
 // each shows the events in a span to visit, in order.
-func (s *series) each(in span, visit func(columns []byte)) {
+func (s *series) each(in span, visit func(p place, columns []byte)) {
 	s.walk(s.top, s.height, in, visit)
 	s.walk(s.tail, 0, in, visit)
 }
 
-func (s *series) walk(entries []byte, height int, in span, visit func(columns []byte)) {
+func (s *series) walk(entries []byte, height int, in span, visit func(p place, columns []byte)) {
 	for len(entries) > 0 {
 		if height > 0 {
 			var b branch
@@ -137,7 +137,7 @@ func (s *series) walk(entries []byte, height int, in span, visit func(columns []
 		}
 		p, columns, rest := cutEvent(entries)
 		if entries = rest; in.after.before(p) && !in.upTo.before(p) {
-			visit(columns)
+			visit(p, columns)
 		}
 	}
 }

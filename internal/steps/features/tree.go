@@ -18,11 +18,12 @@ const (
 
 // workspace is what all series of a task share.
 type workspace struct {
-	space *state.Space
-	cuts  *cuts
-	key   []byte      // that is being visited
-	arena event.Arena // lasts for the visit
-	piece []byte
+	space   *state.Space
+	cuts    *cuts
+	tallies *tallies
+	key     []byte      // that is being visited
+	arena   event.Arena // lasts for the visit
+	piece   []byte
 }
 
 func (w *workspace) join(a, b, c []byte) []byte {

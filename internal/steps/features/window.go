@@ -19,13 +19,12 @@ type window struct {
 	clipped bool // by a reset
 }
 
+// newFold only counts the columns that are not asked for, which costs next to nothing.
 func newFold(functions []aggregate.Function, number int, columns []int) fold {
 	count := slices.Max(columns) + 1
-	f := fold{functions: functions[:count], summaries: make([]aggregate.Summary, count), number: number}
-	if len(columns) < count {
-		for i := range count {
-			f.unwanted = append(f.unwanted, !slices.Contains(columns, i))
-		}
+	f := fold{functions: slices.Repeat([]aggregate.Function{aggregate.Count}, count), summaries: make([]aggregate.Summary, count), number: number}
+	for _, i := range columns {
+		f.functions[i] = functions[i]
 	}
 	return f
 }
@@ -109,7 +108,7 @@ func (f *feature) appendResult(dst []byte) []byte {
 		return summary.AppendJSON(f.Function, dst)
 	}
 	start := len(dst)
-	f.each(func(value []byte) { dst = append(append(dst, ','), value...) })
+	f.each(f.window.span, func(_ place, value []byte) { dst = append(append(dst, ','), value...) })
 	if len(dst) == start {
 		return append(dst, event.Null...)
 	}
@@ -124,15 +123,18 @@ func (f *feature) countDistinct() int64 {
 	if !w.clipped && (w.over == 0 || w.span.upTo.at >= f.distinct.changes.gone) {
 		return f.distinct.count(w.span.upTo)
 	}
-	values := map[string]struct{}{}
-	f.each(func(value []byte) { values[string(value)] = struct{}{} })
-	return int64(len(values))
+	if events := f.cohort.events; w.clipped && len(events.top) > 0 && w.span.after.at > events.gone {
+		return int64(events.tallies.count(events.key, f))
+	}
+	t := newTally(w.span.after)
+	t.extend(f, w.span.upTo)
+	return int64(t.count(w.span.upTo))
 }
 
-func (f *feature) each(visit func(operand []byte)) {
-	f.cohort.events.each(f.window.span, func(columns []byte) {
+func (f *feature) each(in span, visit func(p place, operand []byte)) {
+	f.cohort.events.each(in, func(p place, columns []byte) {
 		if operand := column(columns, f.column); operand != nil {
-			visit(operand)
+			visit(p, operand)
 		}
 	})
 }
