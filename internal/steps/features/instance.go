@@ -27,6 +27,7 @@ type instance struct {
 	start, latestSeen, forgotten *mark
 	loadedEnd                    event.Time // of the rows so far, during a load
 
+	warmed        int // how many more events have had their heads fetched
 	operands      [][]byte
 	stored, inner []byte
 }
@@ -74,6 +75,7 @@ func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
 
 // Process implements step.Instance.
 func (in *instance) Process(e *event.Event) {
+	in.warm(e)
 	n := in.readNote(e)
 	visit := in.clock.Enter(n.key, e)
 	if visit.Time < visit.Watermark {
