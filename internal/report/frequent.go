@@ -73,14 +73,29 @@ func (f *Frequent) decay() {
 	f.entries = f.entries[:kept]
 }
 
-// Top returns the n commonest keys, the commonest first.
+// Top returns the n commonest keys, the commonest first. Events wait while a
+// dashboard asks for them, so it makes one pass and copies only those keys.
 func (f *Frequent) Top(n int) []KeyCount {
-	top := make([]KeyCount, len(f.entries))
-	for i, entry := range f.entries {
+	leaders := make([]*frequency, 0, n+1)
+	for i := range f.entries {
+		entry := &f.entries[i]
+		if len(leaders) == n && (n == 0 || byRank(leaders[n-1], entry) < 0) {
+			continue
+		}
+		place, _ := slices.BinarySearchFunc(leaders, entry, byRank)
+		leaders = slices.Insert(leaders, place, entry)
+		leaders = leaders[:min(n, len(leaders))]
+	}
+	top := make([]KeyCount, len(leaders))
+	for i, entry := range leaders {
 		top[i] = KeyCount{Key: string(entry.key), Count: entry.seen}
 	}
-	slices.SortFunc(top, func(a, b KeyCount) int {
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Key, b.Key))
-	})
-	return top[:min(n, len(top))]
+	return top
+}
+
+func byRank(a, b *frequency) int {
+	if a.seen != b.seen {
+		return cmp.Compare(b.seen, a.seen)
+	}
+	return bytes.Compare(a.key, b.key)
 }

@@ -1,10 +1,15 @@
 package report_test
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"example.com/garnish/internal/report"
 )
@@ -18,6 +23,36 @@ func TestFrequentKeysSurviveAFloodOfRareOnes(t *testing.T) {
 	}
 	if top := keys.Top(1); top[0] != (report.KeyCount{Key: "common", Count: 500}) {
 		t.Errorf("got %v", top)
+	}
+}
+
+func TestTopIsTheStartOfTheWholeRanking(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var keys report.Frequent
+		counts := map[string]int64{}
+		for _, key := range rapid.SliceOf(rapid.StringMatching("[a-d]{0,2}")).Draw(t, "keys") {
+			keys.Add([]byte(key))
+			counts[key]++
+		}
+		var want []report.KeyCount
+		for _, key := range slices.Sorted(maps.Keys(counts)) {
+			want = append(want, report.KeyCount{Key: key, Count: counts[key]})
+		}
+		slices.SortStableFunc(want, func(a, b report.KeyCount) int { return cmp.Compare(b.Count, a.Count) })
+		n := rapid.IntRange(0, 6).Draw(t, "n")
+		if got := keys.Top(n); !slices.Equal(got, want[:min(n, len(want))]) {
+			t.Fatalf("got %v of %v", got, want)
+		}
+	})
+}
+
+func TestTopCopiesOnlyWhatItReturns(t *testing.T) {
+	var keys report.Frequent
+	for i := range 4000 {
+		keys.Add(fmt.Append(nil, i))
+	}
+	if allocations := testing.AllocsPerRun(1, func() { keys.Top(10) }); allocations > 20 {
+		t.Errorf("made %v allocations", allocations)
 	}
 }
 
