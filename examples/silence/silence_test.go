@@ -1,13 +1,24 @@
 package main
 
 import (
+	"os"
 	"slices"
 	"testing"
 	"time"
 
+	"example.com/garnish/cli"
 	"example.com/garnish/garnishtest"
 	"example.com/garnish/step"
 )
+
+func TestTheCommandPlaysTheCasesWithItsStep(t *testing.T) {
+	args := os.Args
+	t.Cleanup(func() { os.Args = args })
+	os.Args = []string{"silence", "test", "pipeline.yaml"}
+	if status := cli.Main(silence); status != 0 {
+		t.Errorf("the exit status is %d", status)
+	}
+}
 
 func TestASilentDeviceRaisesOneAlert(t *testing.T) {
 	p := garnishtest.Load(t, "pipeline.yaml", garnishtest.Options{Steps: []step.Definition{silence}})

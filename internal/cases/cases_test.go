@@ -2,7 +2,6 @@ package cases
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -21,11 +20,8 @@ func TestEveryExampleHasCasesThatPass(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if _, err := os.Stat(filepath.Join(dir, "main.go")); err == nil { // it has Go steps of its own
-				if output, err := exec.Command("go", "run", "-buildvcs=false", dir, "test", dir).CombinedOutput(); err != nil {
-					t.Fatalf("%v\n%s", err, output)
-				}
-				return
+			if _, err := os.Stat(filepath.Join(dir, "main.go")); err == nil {
+				return // only its own tests have its Go steps to play them with
 			}
 			for _, path := range paths {
 				play(t, path)
