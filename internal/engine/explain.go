@@ -122,7 +122,7 @@ func (e *Engine) explain(q Question, tables feed.Set, effort int64) (*explain.Ex
 	tables.Pin(cfg.Tables)
 	for i, view := range cfg.Tables.Views {
 		if cfg.Tables.CurrentAsOf[i] = cfg.Now; view == nil {
-			return nil, fmt.Errorf("table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", e.pipeline.Tables[i].Name)
+			return nil, errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", e.pipeline.Tables[i].Name)
 		}
 	}
 	record := source.Record{JSON: event.Compact(q.Event[:len(q.Event):len(q.Event)], new(event.Arena))}
