@@ -27,12 +27,22 @@ type api struct{ *engine.Monitor }
 
 func apiHandler(monitor *engine.Monitor) http.Handler {
 	a, mux := api{monitor}, http.NewServeMux()
-	mux.Handle("GET /api/status", answering(a.Redact, a.status))
-	mux.Handle("GET /api/tables/{table}/row", answering(a.Redact, a.row))
-	mux.Handle("POST /api/tables/{table}/reload", answering(a.Redact, a.reload))
-	mux.Handle("GET /api/steps/{step}/state", answering(a.Redact, a.state))
-	mux.Handle("GET /api/parked", answering(a.Redact, a.parked))
-	mux.Handle("POST /api/explain", answering(a.Redact, a.explain))
+	route := func(method, path string, handler http.Handler) {
+		mux.Handle(method+" "+path, handler)
+		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", method)
+			refuse(w, http.StatusMethodNotAllowed, "ask for this with "+method)
+		})
+	}
+	route(http.MethodGet, "/api/status", answering(a.Redact, a.status))
+	route(http.MethodGet, "/api/tables/{table}/row", answering(a.Redact, a.row))
+	route(http.MethodPost, "/api/tables/{table}/reload", answering(a.Redact, a.reload))
+	route(http.MethodGet, "/api/steps/{step}/state", answering(a.Redact, a.state))
+	route(http.MethodGet, "/api/parked", answering(a.Redact, a.parked))
+	route(http.MethodPost, "/api/explain", answering(a.Redact, a.explain))
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, http.StatusNotFound, "under /api/ are status, tables/NAME/row, tables/NAME/reload, steps/NAME/state, parked and explain")
+	})
 	return mux
 }
 
