@@ -10,6 +10,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
 )
@@ -47,12 +48,15 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	due, err := t.drain(ctx, instance)
 	emitted = append(slices.DeleteFunc(span(e, end), isDropped), due...)
 	if len(emitted) == 0 && err == nil {
-		ctx.Watermark, ctx.Final = event.MaxTime, true
+		// No time frees a held event, and a live input need never end.
+		ctx.Watermark, ctx.Final = event.MaxTime, settings.Hold == nil || !spec.Live(t.pipeline)
 		emitted, err = t.drain(ctx, instance)
 		buffer, buffers := instance.(step.Buffer)
 		t.step.Kept = len(emitted) > 0 || buffers && buffer.Parked() > 0
 	}
 	switch {
+	case settings.Hold != nil:
+		t.step.Notes = append(t.step.Notes, fmt.Sprintf("held while table %s has a row for this key", settings.Hold.Table))
 	case settings.Join == nil:
 		t.step.Notes = append(t.step.Notes, "shown as for the first event of its key: no stored state or history is read")
 	case t.step.Kept && settings.Join.Wait != nil:
