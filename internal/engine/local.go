@@ -47,11 +47,16 @@ func (e *Engine) runOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
+	// The run is ready from here, though settling its columns may wait for a first event.
+	earlier := e.running.Swap(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
+	if err := e.fitShapes(ctx, runner, tables, storage); err != nil {
+		e.running.Store(earlier) // it never began, so it has no summary
+		return err
+	}
 	return runner.Run(ctx, tables, abandon)
 }
 
-// connect opens the inputs, loads the tables, and settles the outputs' columns.
+// connect opens the inputs and loads the tables.
 // The inputs come first: every row written before their ends is then loaded.
 func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local.Runner, feed.Set, error) {
 	inputs, err := e.openInputs()
@@ -84,5 +89,5 @@ func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local
 	if e.live {
 		e.onClose(runner.Follow(tables))
 	}
-	return runner, tables, e.fitShapes(ctx, runner, tables, storage)
+	return runner, tables, nil
 }
