@@ -73,10 +73,7 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	if t.timed {
 		t.clock.settle(j.Status)
 	}
-	caughtUp := max(t.clock.caughtUp(j.Status), min(j.CaughtUp, t.clock.now))
-	for _, s := range t.stateful {
-		s.context.CaughtUp = max(s.context.CaughtUp, caughtUp)
-	}
+	t.caughtUp = max(t.caughtUp, t.clock.caughtUp(j.Status), min(j.CaughtUp, t.clock.now))
 	return t.runDue(j, j.Final)
 }
 
@@ -159,7 +156,8 @@ func (t *Task) abandonUnit(j *Job) error {
 	return j.err
 }
 
-// runDue moves each stateful step in turn to the watermark, and drains it.
+// runDue moves each stateful step in turn to the watermark, and drains it. A key
+// is not silent while an earlier step owes it an event, so CaughtUp moves in turn too.
 func (t *Task) runDue(j *Job, final bool) error {
 	watermark := t.clock.watermark
 	if final {
@@ -167,6 +165,7 @@ func (t *Task) runDue(j *Job, final bool) error {
 	}
 	for i, s := range t.stateful {
 		s.context.Watermark, s.context.Final = max(s.context.Watermark, watermark), s.context.Final || final
+		s.context.CaughtUp = t.caughtUp
 		if err := t.drain(j, i); err != nil {
 			return err
 		}

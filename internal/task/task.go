@@ -10,6 +10,7 @@
 package task
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"example.com/garnish/internal/expr"
 	"example.com/garnish/internal/intake"
 	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
 )
@@ -88,6 +90,7 @@ type Task struct {
 	units      int // begun in this call of Advance
 	mostUnits  int
 	clock      clock
+	caughtUp   event.Time // see step.Context
 	positions  []source.Position
 	window     int
 	counts     Counts
@@ -113,7 +116,7 @@ type Counts struct {
 // Open starts a task from what is in its store.
 func Open(cfg Config) (*Task, error) {
 	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, stages: make([]*stage, len(cfg.Chain.Links))}
-	t.mostUnits, t.retimedAt = defaultMostUnits, -1
+	t.mostUnits, t.retimedAt, t.caughtUp = defaultMostUnits, -1, event.NoTime
 	// Tables that are asked on demand fetch a window's keys at once, so theirs are wide.
 	if t.window = windowSize; slices.ContainsFunc(t.Env.Tables, func(use *step.TableUse) bool { return use.Spec.OnDemand != nil }) {
 		t.window *= 16
@@ -132,7 +135,10 @@ func Open(cfg Config) (*Task, error) {
 		s := &stage{link: i, emitted: event.NewBatch(t.Env.Layout)}
 		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Start: event.MaxTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
 		var err error
-		if s.instance, err = stateful.Open(&s.context); err != nil {
+		s.instance, err = stateful.Open(&s.context)
+		if _, placed := errors.AsType[spec.Problems](err); placed {
+			return nil, err
+		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", link.Name, err)
 		}
 		s.buffer, _ = s.instance.(step.Buffer)

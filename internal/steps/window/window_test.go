@@ -134,7 +134,7 @@ func TestAKeysHourWaitsForItsLastMinute(t *testing.T) {
 }
 
 func TestALeapOfTheWallClockClosesMinutesBeforeHours(t *testing.T) {
-	p := start(t, "time: ts", minutesThenHours, "")
+	p := garnishtest.Parse(t, "inputs: {in: {time: ts}}\nsteps: ["+minutesThenHours+"]", garnishtest.Options{Tasks: 1})
 	send(p, "a@10:58:00 b@10:58:00 a@10:59:00 b@10:59:00")
 	p.Advance(1000 * time.Hour) // so long that each tick of it is a leap
 	p.End()
