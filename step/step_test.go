@@ -33,9 +33,9 @@ func expect(t *testing.T, got []string, want ...string) {
 	}
 }
 
-func expectState(t *testing.T, tester *garnishtest.Tester, key, want string) {
+func expectStateOfA(t *testing.T, tester *garnishtest.Tester, want string) {
 	t.Helper()
-	expect(t, []string{tester.State("it", key)}, want)
+	expect(t, []string{tester.State("it", "a")}, want)
 }
 
 func expectFailures(t *testing.T, tester *garnishtest.Tester, want ...string) {
@@ -72,7 +72,8 @@ func TestEventsAreReadEditedAndEmitted(t *testing.T) {
 }
 
 func TestAFailureLeavesNoTrace(t *testing.T) {
-	faults := map[string]func(step.Context, step.Event) error{
+	//nolint:unparam // Most faults are not returned errors.
+	faults := map[string]step.Handler{
 		"refused":                      func(step.Context, step.Event) error { return errors.New("refused") },
 		"panic at ":                    func(step.Context, step.Event) error { panic("oh") },
 		`k is "a", not a whole number`: func(_ step.Context, e step.Event) error { e.Int("k"); return nil },
@@ -96,7 +97,7 @@ func TestAFailureLeavesNoTrace(t *testing.T) {
 		tester.Send("in", fmt.Sprintf(`{"k":"a","ts":1,"fault":%q}`, fault))
 		expectFailures(t, tester, fault)
 	}
-	expectState(t, tester, "a", "")
+	expectStateOfA(t, tester, "")
 	tester.End()
 	expect(t, tester.Output("out"))
 }
@@ -122,7 +123,7 @@ func TestAFailedTimerIsABadEvent(t *testing.T) {
 	send(tester, "a", 1)
 	tester.Crash()
 	expectFailures(t, tester, `timer close of key "a": refused`)
-	expectState(t, tester, "a", "")
+	expectStateOfA(t, tester, "")
 	expect(t, tester.Output("out"))
 
 	tester = start(t, "", "", setup)
@@ -168,10 +169,10 @@ func TestEveryKindOfStateIsShownAndCleared(t *testing.T) {
 	send(tester, "a", 2, 10, 3)
 	send(tester, "b", 1)
 	tester.Crash()
-	expectState(t, tester, "a", `{"last":"1970-01-01T00:00:03Z","list":[2,10,3],"numbers":{"-10":true,"-3":true,"-2":true},"texts":{"":3},"most":10,"mean":{"Sum":15,"N":3}}`)
+	expectStateOfA(t, tester, `{"last":"1970-01-01T00:00:03Z","list":[2,10,3],"numbers":{"-10":true,"-3":true,"-2":true},"texts":{"":3},"most":10,"mean":{"Sum":15,"N":3}}`)
 	send(tester, "a", 0)
 	expect(t, tester.Output(""), `{"all":4,"from":[-3,-2],"lens":[3,3,1],"mean":5}`)
-	expectState(t, tester, "a", "")
+	expectStateOfA(t, tester, "")
 }
 
 func TestAKeyHoldsAHundredThousandEntries(t *testing.T) {
@@ -216,10 +217,10 @@ func TestStateExpiresAndIsCleanedUp(t *testing.T) {
 	send(tester, "a", 0, 9, 10, 20)
 	expect(t, tester.Output(""), `{"len":1,"n":0}`, `{"len":2,"n":1}`, `{"len":2,"n":2}`, `{"len":1,"n":0}`)
 	send(tester, "b", 30)
-	expectState(t, tester, "a", `{"plain":true}`)
+	expectStateOfA(t, tester, `{"plain":true}`)
 	send(tester, "b", 120)
 	expect(t, tester.Output(""), `{"expired":"a","found":true}`)
-	expectState(t, tester, "a", "")
+	expectStateOfA(t, tester, "")
 }
 
 func TestStateThatATimerWritesExpiresToo(t *testing.T) {
@@ -230,9 +231,9 @@ func TestStateThatATimerWritesExpiresToo(t *testing.T) {
 	})
 	send(tester, "a", 0)
 	send(tester, "b", 60)
-	expectState(t, tester, "a", `{"value":7}`)
+	expectStateOfA(t, tester, `{"value":7}`)
 	send(tester, "b", 70)
-	expectState(t, tester, "a", "")
+	expectStateOfA(t, tester, "")
 }
 
 func TestWallTimersFireWithoutTrafficAndCanBeDeleted(t *testing.T) {

@@ -52,12 +52,13 @@ func (b *Buckets) Add(key, name []byte, at event.Time, operands []byte) {
 
 func (b *Buckets) add(key, name []byte, i int, at event.Time, operand []byte) {
 	f, summary := b.set[i].Function, &b.summaries[i]
-	if f == Distinct {
+	switch f {
+	case Distinct:
 		if b.piece = append(appendPrefix(b.piece[:0], name, i), operand...); b.space.Get(key, b.piece) != nil {
 			return
 		}
 		b.space.Set(key, b.piece, nil)
-	} else if f == List {
+	case List:
 		b.piece = binary.BigEndian.AppendUint64(keyed.AppendTime(appendPrefix(b.piece[:0], name, i), at), uint64(summary.count))
 		b.space.Set(key, b.piece, operand)
 	}

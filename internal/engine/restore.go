@@ -31,11 +31,12 @@ func (e *Engine) openSavepoint() (release func(), err error) {
 	}
 	e.from = &savepoint.Order{Path: path, Admit: e.admitSavepoint, Announce: e.announceRestore}
 	content, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) && e.stateDir() != "" {
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && e.stateDir() != "":
 		return func() {}, nil // it may have acted, and been cleared away
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.Is(err, fs.ErrNotExist):
 		return nil, e.admitSavepoint(true)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	if e.from.File, err = checkSavepoint(content); err != nil {

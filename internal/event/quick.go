@@ -17,8 +17,8 @@ const mostGuesses = 64
 
 // memberRun is the argument and the result of scanPlainMembers.
 type memberRun struct {
-	guesses [mostGuesses]nameGuess
-	taken   int // the next guess
+	guesses [mostGuesses]nameGuess //nolint:unused // The assembly uses it.
+	taken   int                    // the next guess
 	count   int
 	found   [mostGuesses]foundMember // found[:count] are the members that the layout names
 }
@@ -26,6 +26,8 @@ type memberRun struct {
 // nameGuess is the name that the last record had in one place. Most records have
 // the same, which one comparison then checks and looks up. The zero value leads
 // to no valid value, so it needs no mark.
+//
+//nolint:unused // The assembly uses it.
 type nameGuess struct {
 	text   [32]byte // from after the comma
 	length int      // up to and including the colon

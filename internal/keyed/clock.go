@@ -78,12 +78,13 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	}
 	r, _ := c.load(key)
 	was := r.used
-	if c.ttl == 0 {
+	switch {
+	case c.ttl == 0:
 		r.used = event.NoTime // so that it starts a ttl that an edit adds
-	} else if !step.Stray(visit.Time, c.ctx.Now) {
+	case !step.Stray(visit.Time, c.ctx.Now):
 		visit.Expired = was != event.NoTime && was.Add(c.ttl) <= visit.Time
 		r.used = max(was, visit.Time)
-	} else if was == event.NoTime {
+	case was == event.NoTime:
 		r.used = c.ctx.Now
 	}
 	if c.wakes != nil {

@@ -63,7 +63,7 @@ func (a api) row(r *http.Request) (row engine.Row, status int, err error) {
 	var at time.Time
 	if text := r.FormValue("at"); text != "" {
 		if at, err = time.Parse(time.RFC3339, text); err != nil {
-			return row, 0, badRequest("at must be a time such as 2024-05-01T00:00:00Z")
+			return row, 0, requestError("at must be a time such as 2024-05-01T00:00:00Z")
 		}
 	}
 	row, err = a.Row(r.Context(), r.PathValue("table"), r.URL.Query()["key"], at)
@@ -100,12 +100,12 @@ type parkedReply struct {
 func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) {
 	limit, err := strconv.Atoi(cmp.Or(r.FormValue("limit"), strconv.Itoa(defaultPage)))
 	if err != nil || limit < 1 || limit > mostPage {
-		return reply, 0, badRequest(fmt.Sprintf("limit must be from 1 to %d", mostPage))
+		return reply, 0, requestError(fmt.Sprintf("limit must be from 1 to %d", mostPage))
 	}
 	var cursor engine.Cursor
 	if after := r.FormValue("after"); after != "" {
 		if text, err := base64.RawURLEncoding.DecodeString(after); err != nil || json.Unmarshal(text, &cursor) != nil {
-			return reply, 0, badRequest("after must be the next of an earlier reply")
+			return reply, 0, requestError("after must be the next of an earlier reply")
 		}
 	}
 	if reply.Events, cursor, err = a.Parked(r.Context(), r.FormValue("step"), cursor, limit); cursor != nil {

@@ -15,10 +15,10 @@ type failure struct {
 	Error string `json:"error"`
 }
 
-// badRequest is a fault in a request's parameters or body.
-type badRequest string
+// requestError is a fault in a request's parameters or body.
+type requestError string
 
-func (e badRequest) Error() string { return string(e) }
+func (e requestError) Error() string { return string(e) }
 
 // refuse takes a message that holds no secret.
 func refuse(w http.ResponseWriter, status int, message string) {
@@ -53,7 +53,7 @@ func answering[T any](redact func(string) string, answer func(*http.Request) (re
 }
 
 func statusOf(err error) int {
-	_, bad := errors.AsType[badRequest](err)
+	_, bad := errors.AsType[requestError](err)
 	_, wrong := errors.AsType[*engine.QuestionError](err)
 	_, large := errors.AsType[*http.MaxBytesError](err)
 	switch {

@@ -162,7 +162,7 @@ func (r *Row) finish() error {
 	absent := slices.DeleteFunc(slices.Clone(r.asked), r.Has)
 	for _, column := range unknown {
 		if meant, ok := spec.Nearest(column, absent); ok {
-			return fmt.Errorf("unknown column %q; did you mean %q?", column, meant) //nolint:staticcheck // It is a question.
+			return fmt.Errorf("unknown column %q; did you mean %q?", column, meant)
 		}
 	}
 	if r.err == nil {

@@ -49,11 +49,12 @@ func (s Step) ParseKey(value []byte) (key []byte, err error) {
 	if len(s.Key) > 0 && len(parts) != len(s.Key) {
 		return nil, fmt.Errorf("the key of step %s is %s, and this has %d values; give one for each field", s.ID, strings.Join(s.Key, ", "), len(parts))
 	}
-	appendPart, ok := event.AppendKeyPart, true
+	appendPart := event.AppendKeyPart
 	if len(parts) == 1 {
 		appendPart = event.AppendKey
 	}
 	for _, part := range parts {
+		var ok bool
 		if key, ok = appendPart(key, part, 0); !ok {
 			return nil, fmt.Errorf("%.40s is no key; give a text, a number, or a list of them", part)
 		}

@@ -1,6 +1,14 @@
 package spec
 
-import "time"
+import (
+	"regexp"
+	"time"
+
+	"example.com/garnish/internal/expr"
+)
+
+// arithmetic finds what no name of a field is likely to hold.
+var arithmetic = regexp.MustCompile(`\*| [-+/?] |^\w+\(`)
 
 // Compute is one named aggregate of a features or window step.
 type Compute struct {
@@ -16,6 +24,9 @@ type Compute struct {
 func (c *checker) computes(path string, computes []Compute, rolling bool) {
 	for i := range computes {
 		compute, at := &computes[i], child(path, computes[i].Name)
+		if _, err := expr.Check(compute.Of); err == nil && arithmetic.MatchString(compute.Of) {
+			c.reportf(at+".of", "of names a field; work %s out in a set step before this one", compute.Of)
+		}
 		if compute.Of == "" && compute.Fn != "count" && !c.isFaulty(at+".fn") && !c.hasUnread(at) {
 			c.reportf(at+".of", "fn: %s needs of, the field to aggregate", compute.Fn)
 		}

@@ -58,6 +58,7 @@ var wrongPipelines = []struct {
 	{withTable(`{sql: {url: "sqlite:a", query: "select a::key"}, key: id, on_demand: true}`), []string{"needs :key"}},
 	{withTable(`{sql: {url: "sqlite:a", query: "select :a"}, key: [a, b], on_demand: true}`), []string{":b is missing"}},
 	{withStep("{filter: a, explode: b}"), []string{"both filter and explode"}},
+	{withStep("window: {count: 2, compute: {n: {fn: sum, of: v*2}}}"), []string{"of names a field"}},
 	{withStep("when: a"), []string{"a step needs one of"}},
 	{withStep("filter: ! active"), []string{"leading !"}},
 	{withStep("filter: !active"), []string{"leading !"}},

@@ -64,9 +64,10 @@ func (h *History) Add(j *Job) error {
 		warner.Warnf(warning.Topic, "%s", warning.Message)
 	}
 	for row := j.batch.First(); row != nil; row = row.Next() {
-		if row.Fate == event.Held {
+		switch row.Fate {
+		case event.Held:
 			h.historian.Remember(row, h.Owns)
-		} else if row.Fate == event.Failed {
+		case event.Failed:
 			if _, fatal := errors.AsType[*step.FatalError](row.Err); fatal || row.Message == nil {
 				return fmt.Errorf("%s: %w", row.Place, row.Err)
 			}

@@ -57,7 +57,7 @@ func TestF19AStrayTimeExpiresNothing(t *testing.T) {
 func TestTTL(t *testing.T) {
 	r := newRig(t, "lateness: 0s", "compute: {n: {fn: count}}, ttl: 1h")
 	r.expect(at("a", 0, 59, 118, 178), "1 2 3 1")
-	if r.send(at("b", 238)...); r.pieces("a") != 0 {
+	if r.send(at("b", 238)...); r.piecesOfA() != 0 {
 		t.Error("the key outlives its ttl")
 	}
 }
@@ -73,11 +73,11 @@ func TestStateStaysBoundedAndExpires(t *testing.T) {
 		rows[i] = row{ID: i, Key: "a", Time: i, Shop: fmt.Sprint(i)}
 	}
 	r.load(rows[:1000], true)
-	if r.send(rows[1000:]...); r.pieces("a") > 160 {
-		t.Errorf("a window of 100 events takes %d pieces", r.pieces("a"))
+	if r.send(rows[1000:]...); r.piecesOfA() > 160 {
+		t.Errorf("a window of 100 events takes %d pieces", r.piecesOfA())
 	}
-	if r.send(row{Key: "b", Time: 7000}); r.pieces("a") != 0 {
-		t.Errorf("%d pieces outlive the window", r.pieces("a"))
+	if r.send(row{Key: "b", Time: 7000}); r.piecesOfA() != 0 {
+		t.Errorf("%d pieces outlive the window", r.piecesOfA())
 	}
 }
 

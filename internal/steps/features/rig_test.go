@@ -127,9 +127,9 @@ func (r *rig) run(j *task.Job) {
 	}
 }
 
-// pieces counts what the store holds of a key.
-func (r *rig) pieces(key string) (count int) {
-	for range r.store.Space("features").Pieces([]byte(key), nil) {
+// piecesOfA counts what the store holds of the key "a".
+func (r *rig) piecesOfA() (count int) {
+	for range r.store.Space("features").Pieces([]byte("a"), nil) {
 		count++
 	}
 	return count

@@ -92,10 +92,10 @@ func (s *series) plant(entry []byte, p place, level int) {
 
 // graft returns a page's entries once entry is in it or below it.
 func (s *series) graft(entries []byte, height int, entry []byte, p place, level int) []byte {
-	switch {
-	case height == 0:
+	switch height {
+	case 0:
 		return s.insertEvent(entries, entry, p)
-	case height == level:
+	case level:
 		return s.join(entries, entry, nil)
 	}
 	from := entries

@@ -62,15 +62,15 @@ type subject struct {
 
 // pipeline takes the settings of a source or an output from place.
 func (s subject) pipeline(place func(name string) string) string {
-	text := "inputs:\n"
+	text := []byte("inputs:\n")
 	for _, name := range s.inputs {
-		text += fmt.Sprintf("  %s: {%s time: ts, lateness: %ds, idle: 1h}\n", name, place(name), lateness)
+		text = fmt.Appendf(text, "  %s: {%s time: ts, lateness: %ds, idle: 1h}\n", name, place(name), lateness)
 	}
 	settings := strings.TrimSuffix(s.step, "}")
 	if s.perKey {
 		settings += ", watermark: per_key"
 	}
-	return text + fmt.Sprintf(`steps:
+	return string(text) + fmt.Sprintf(`steps:
   - filter: id != null
   - {name: subject, %s}}
   - process: {use: stamp}

@@ -54,14 +54,14 @@ type compiler struct {
 }
 
 func (c *compiler) kind() rulebook.Kind[rule, index] {
-	terms := fmt.Sprint(c.into, c.timed())
+	terms := fmt.Append(nil, c.into, c.timed())
 	for _, output := range c.env.Pipeline.Outputs {
-		terms += fmt.Sprintf(" %q", output.Name)
+		terms = fmt.Appendf(terms, " %q", output.Name)
 	}
 	for _, use := range c.env.Tables {
-		terms += fmt.Sprintf(" %q %t", use.Spec.Name, isWhole(use.Spec))
+		terms = fmt.Appendf(terms, " %q %t", use.Spec.Name, isWhole(use.Spec))
 	}
-	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Index: c.index, Terms: terms}
+	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Index: c.index, Terms: string(terms)}
 }
 
 func (c *compiler) timed() bool {

@@ -225,7 +225,7 @@ func TestBrokenRulesAreNamed(t *testing.T) {
 		`"when":"amount >> 5"`:                      "when, column 9: ",
 		`"when":""`:                                 "when: it is empty",
 		`"when":5`:                                  "when: a condition must be true or false",
-		`"wehn":"a"`:                                `unknown column "wehn"; did you mean "when"?`,
+		`"whem":"a"`:                                `unknown column "whem"; did you mean "when"?`,
 		`"condition":"a"`:                           `when: it is missing, and the column "condition"`,
 		`"when":"a","enable":false`:                 `unknown column "enable"; did you mean "enabled"?`,
 		`"when":"lookup('rule', a).b"`:              `when: there is no table "rule"; did you mean "rules"?`,

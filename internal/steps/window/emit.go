@@ -35,7 +35,8 @@ func (m *emitter) follow(e *event.Event)   { m.batch, m.last = nil, e }
 // fieldsOf returns an event's key fields as the members of an object, spelled and
 // nested as the event has them. They are valid until the next call.
 func (m *emitter) fieldsOf(e *event.Event) []byte {
-	object := append(m.keyFields[:0], '{')
+	object := m.keyFields[:0]
+	object = append(object, '{')
 	if labels := m.step.keyLabels; len(labels) == len(m.step.Paths) {
 		for i, path := range m.step.Paths {
 			object = event.AppendMember(object, labels[i], e.Get(path))
@@ -84,7 +85,8 @@ func (m *emitter) emit(text []byte, at event.Time, final bool) {
 	if m.step.marksFinal() {
 		text = strconv.AppendBool(append(text, `,"`+spec.WindowFinal+`":`...), final)
 	}
-	m.text = append(text, '}')
+	text = append(text, '}')
+	m.text = text
 	e := m.newEvent()
 	e.Time, e.Place = at, event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
 	// Load is faster with room after the text.

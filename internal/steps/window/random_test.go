@@ -64,7 +64,7 @@ func compareWithModel(t *testing.T, random *rand.Rand, m *model) {
 		got, want := p.Output("out"), m.take()
 		if m.early {
 			// An early result is any open window as it stands.
-			possible := append(earlier, m.resultsSoFar()...)
+			possible := slices.Concat(earlier, m.resultsSoFar())
 			got = slices.DeleteFunc(got, func(result string) bool { return slices.Contains(possible, result) && !slices.Contains(want, result) })
 			got = slices.Compact(slices.Sorted(slices.Values(got)))
 		}
