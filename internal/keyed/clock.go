@@ -23,7 +23,8 @@ type Clock struct {
 	wakes  *state.Timers // nil unless each key has its own watermark
 	held   *state.Timers // nil unless, as well, events may wait for rows
 	ttl    time.Duration
-	// leftover has the timers from before an edit to the watermark setting.
+	// leftover has the timers from before an edit to the watermark setting, and is
+	// nil once there are none.
 	leftover *state.Timers
 
 	lateness map[string]time.Duration // by input
@@ -153,7 +154,7 @@ type Due struct {
 // any. The result is nil if that work was the clock's own. With a shared
 // watermark, and at the end of input, timers come by time and then by key.
 func (c *Clock) Next() (due *Due, worked bool) {
-	if c.adopt() {
+	if c.leftover != nil && c.adopt() {
 		return nil, true
 	}
 	if c.wakes != nil && !c.ctx.Final {
@@ -182,6 +183,7 @@ func (c *Clock) Peek(until event.Time) (state.Timer, bool) { return c.timers.Pee
 func (c *Clock) adopt() bool {
 	timer, ok := c.leftover.Pop(event.MaxTime)
 	if !ok {
+		c.leftover = nil
 		return false
 	}
 	if c.wakes == nil {

@@ -150,7 +150,11 @@ func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 		in.hasTimer = false
 		in.leave()
 	case in.latest.Add(in.life) > due.Watermark:
-		in.clock.Set(in.latest.Add(in.life), in.key, nil, nil)
+		next := in.latest.Add(in.life)
+		if in.life == in.reach { // only memory is at stake, and a key that came back will again
+			next = next.Add(in.life)
+		}
+		in.clock.Set(next, in.key, nil, nil)
 	case !in.eraseAll(mostErased):
 		in.clock.Set(due.At, in.key, nil, nil)
 	default:

@@ -59,6 +59,7 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 	if n.id == nil && len(in.id) > 0 {
 		in.env.Warner.Warnf("no id "+in.name, "%s: this row of the history of %s has no id, so an event that repeats it counts twice", row.Place, in.name)
 	}
+	in.warm(row)
 	in.visit(n.key)
 	for _, c := range in.cohorts {
 		if c.loading.isSet() {
