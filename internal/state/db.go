@@ -51,6 +51,10 @@ type DB struct {
 	lock       io.Closer
 	disk       *fuse
 
+	// outgrown says that the last level's filters would not stay in Pebble's cache.
+	// Reading a whole filter for one key costs far more than the search it spares.
+	outgrown atomic.Bool
+
 	storeCount atomic.Int64
 	openTasks  sync.Map // the IDs of the open stores
 
@@ -153,7 +157,7 @@ func (db *DB) get(key []byte, found func(value []byte)) error {
 		return errClosed
 	}
 	// Pebble's Get skips the Bloom filters of the last level, where most keys are.
-	it, err := db.pebble.NewIter(&pebble.IterOptions{UseL6Filters: true})
+	it, err := db.pebble.NewIter(&pebble.IterOptions{UseL6Filters: !db.outgrown.Load()})
 	if err != nil {
 		return err
 	}
@@ -190,9 +194,12 @@ func (db *DB) write(sizeBytes int, durable bool, fill func(*pebble.Batch) error)
 		return errClosed
 	}
 	// Pebble's own stall on level 0 could not be ended after a failure.
-	for db.disk.failure() == nil && db.pebble.Metrics().Levels[0].Sublevels >= maxSublevels {
+	metrics := db.pebble.Metrics()
+	for ; db.disk.failure() == nil && metrics.Levels[0].Sublevels >= maxSublevels; metrics = db.pebble.Metrics() {
 		time.Sleep(5 * time.Millisecond)
 	}
+	// Filters take up to a sixteenth of tables of small entries, and may have an eighth of the cache.
+	db.outgrown.Store(metrics.Levels[len(metrics.Levels)-1].TablesSize/16 > db.cacheBytes/8)
 	if err := db.disk.failure(); err != nil {
 		return err
 	}

@@ -49,7 +49,10 @@ func pebbleOptions(disk *fuse, memoryBytes int64) *pebble.Options {
 	// What is flushed is soon rewritten or, if it is big, was packed by its step.
 	options.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	options.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
-	options.TargetFileSizes[0] = 8 << 20
+	// A table's filter is one block, which must stay small beside the cache.
+	for level := range options.TargetFileSizes {
+		options.TargetFileSizes[level] = 4 << 20
+	}
 	options.Experimental.ValueSeparationPolicy = func() pebble.ValueSeparationPolicy {
 		return pebble.ValueSeparationPolicy{
 			Enabled:               true,
