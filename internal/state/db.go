@@ -100,7 +100,14 @@ func open(dir string, options Options, readOnly bool) (*DB, error) {
 	if err != nil {
 		return nil, db.describe(errors.Join(err, db.lock.Close()))
 	}
+	db.weighFilters(db.pebble.Metrics())
 	return db, nil
+}
+
+// weighFilters sets outgrown. Filters take up to a sixteenth of tables of small
+// entries, and may have an eighth of Pebble's cache, which is as large as ours.
+func (db *DB) weighFilters(metrics *pebble.Metrics) {
+	db.outgrown.Store(metrics.Levels[len(metrics.Levels)-1].TablesSize/16 > db.cacheBytes/8)
 }
 
 // Close releases the folder. Changes that were not committed are lost. It
@@ -198,8 +205,7 @@ func (db *DB) write(sizeBytes int, durable bool, fill func(*pebble.Batch) error)
 	for ; db.disk.failure() == nil && metrics.Levels[0].Sublevels >= maxSublevels; metrics = db.pebble.Metrics() {
 		time.Sleep(5 * time.Millisecond)
 	}
-	// Filters take up to a sixteenth of tables of small entries, and may have an eighth of the cache.
-	db.outgrown.Store(metrics.Levels[len(metrics.Levels)-1].TablesSize/16 > db.cacheBytes/8)
+	db.weighFilters(metrics)
 	if err := db.disk.failure(); err != nil {
 		return err
 	}
