@@ -154,15 +154,19 @@ func hangUp(conn *pgconn.PgConn) {
 	_ = conn.Close(ctx) // the socket is closed whether or not the server hears goodbye
 }
 
+// wrongRole says that no server is what target_session_attrs asks for, as during a failover.
+var wrongRole = []error{pgconn.ErrReadOnlyConnection, pgconn.ErrReadWriteConnection, pgconn.ErrPrimaryConnection, pgconn.ErrStandbyConnection}
+
 func (*postgres) transient(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {
-		return networkFailed(err) || pgconn.Timeout(err) || errors.Is(err, pgconn.ErrConnClosed)
+		return networkFailed(err) || pgconn.Timeout(err) || errors.Is(err, pgconn.ErrConnClosed) ||
+			slices.ContainsFunc(wrongRole, func(role error) bool { return errors.Is(err, role) })
 	}
 	switch refusal.Code {
 	case "08P01": // a protocol violation: a stray $1 if an error, a pooler with no server if fatal
 		return refusal.Severity == "FATAL"
-	case "55P03", "25P03": // a lock, or an idle transaction, timed out
+	case "55P03", "25P03", "25P04": // a lock or a transaction timed out
 		return true
 	}
 	// Connection, rollback, resources, operator's intervention and system.
@@ -173,8 +177,16 @@ func (*postgres) transient(err error) bool {
 // argument's number or its text, from bad data in the table.
 func (*postgres) unfit(err error, args []string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && hasClass(refusal, "22", "23") && (strings.Contains(refusal.Where, " $") && !strings.Contains(refusal.Where, "\n") ||
+	return ok && hasClass(refusal, "22", "23") && (blamesArgument(refusal.Where) ||
 		slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(refusal.Message, `"`+arg+`"`) }))
+}
+
+// blamesArgument reads an error's context, which may be in any language. One
+// argument is "portal parameter $1". With log_parameter_max_length_on_error set,
+// every other error lists them all, as "portal with parameters: $1 = …".
+func blamesArgument(where string) bool {
+	before, _, found := strings.Cut(where, " $")
+	return found && !strings.HasSuffix(before, ":") && !strings.Contains(where, "\n")
 }
 
 func hasClass(refusal *pgconn.PgError, classes ...string) bool {

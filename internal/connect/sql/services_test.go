@@ -73,6 +73,7 @@ func TestPostgresTypes(t *testing.T) {
 		wantRows(t, address, "select "+value+" as v", `{"v":`+want+"}")
 	}
 	wantRows(t, strings.Replace(address, "UTC", "Europe/Paris", 1), "select timestamptz '2024-01-01 10:00Z' as v", `{"v":"2024-01-01T11:00:00+01:00"}`)
+	wantRows(t, strings.Replace(address, "UTC", "Europe/Paris", 1), "select timestamptz '1900-01-01 00:00:00.5Z' as v", `{"v":"1900-01-01T00:00:00.5Z"}`)
 }
 
 func TestMySQLTypes(t *testing.T) {
@@ -95,8 +96,12 @@ func TestKeysOfAnotherTypeAreUnknown(t *testing.T) {
 		}
 	}
 	wantFetched(t, newSource(t, address, "select id from t where id = :key"), `{"id":42}`, "42")
-	if _, err := newSource(t, address, "select s::int from t where id = :key").Fetch(t.Context(), []string{"42"}); err == nil {
-		t.Error("bad data in the table passed for an unknown key")
+	for _, address := range []string{address, address + "&log_parameter_max_length_on_error=64"} {
+		s := newSource(t, address, "select s::int from t where id = :key")
+		if _, err := s.Fetch(t.Context(), []string{"42"}); err == nil {
+			t.Error("bad data in the table passed for an unknown key")
+		}
+		wantFetched(t, s, "", "\xff")
 	}
 	address = mysqlWith(t, "create table connect_t (s varchar(9) character set latin1)", "insert into connect_t values ('?')")
 	wantFetched(t, newSource(t, address, "select s from connect_t where s = :key"), "", "😀")
@@ -112,6 +117,12 @@ func TestMistakesAreFinal(t *testing.T) {
 		wantRows(t, address, "select a from connect_t")
 	}
 	wantFailure(t, mysqlWith(t)+"?ssl-mode=required", "select 1", false, "TLS")
+}
+
+func TestServerInAnotherRoleIsAnOutage(t *testing.T) {
+	address := postgresWith(t, "")
+	wantFailure(t, address+"&target_session_attrs=standby", "select 1", true, "standby")
+	wantFailure(t, address+"&target_session_attrs=read-write&default_transaction_read_only=on", "select 1", true, "read only")
 }
 
 // cutAfter relays to a database, and hangs up once it has sent so many bytes.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
+	"time"
 
 	"example.com/garnish/internal/event"
 )
@@ -45,6 +46,12 @@ const dateSize = len("2006-01-02")
 func appendTimestamp(dst, value []byte) []byte {
 	if len(value) < len("2006-01-02 15:04") || value[4] != '-' || value[dateSize] != ' ' || bytes.HasSuffix(value, []byte(" BC")) {
 		return appendText(dst, value)
+	}
+	// Before standard time a zone's offset has seconds, which RFC 3339 cannot say.
+	if sign := value[len(value)-len("+00:09:21")]; len(value) > len(time.DateTime) && (sign == '+' || sign == '-') {
+		if at, err := time.Parse("2006-01-02 15:04:05-07:00:00", string(value)); err == nil {
+			return append(at.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
+		}
 	}
 	start := len(dst)
 	dst = appendText(dst, value)
