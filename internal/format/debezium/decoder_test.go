@@ -2,12 +2,15 @@ package debezium
 
 import (
 	"bytes"
+	"encoding/base64"
+	"encoding/binary"
 	"encoding/csv"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/testkit"
@@ -95,6 +98,32 @@ func TestF15UnavailableColumns(t *testing.T) {
 	}
 	if c := decode(t, `{"op":"t"}`); !c.Truncate || c.Delete {
 		t.Errorf("truncate: got %+v", c)
+	}
+}
+
+func TestUnavailableArraysOfNumbersAndTimes(t *testing.T) {
+	spell := func(element func(b byte) string) string {
+		var elements []string
+		for _, b := range []byte(unavailable) {
+			elements = append(elements, element(b))
+		}
+		return "[" + strings.Join(elements, ",") + "]"
+	}
+	cents := func(b byte) string {
+		return strconv.Quote(base64.StdEncoding.EncodeToString(binary.BigEndian.AppendUint16(nil, uint16(b)*100)))
+	}
+	for _, c := range []struct {
+		items, value string
+		partial      bool
+	}{
+		{`"type":"double"`, spell(func(b byte) string { return fmt.Sprint(b, ".0") }), true},
+		{`"type":"double"`, spell(func(b byte) string { return fmt.Sprint(b, ".5") }), false},
+		{decimal(2), spell(cents), true},
+		{`"type":"string"`, spell(func(b byte) string { return time.Unix(0, 0).UTC().AddDate(0, 0, int(b)).Format(`"2006-01-02"`) }), true},
+	} {
+		if change := decode(t, wrapped(`"items":{`+c.items+`}`, c.value)); change.Partial != c.partial {
+			t.Errorf("%s: partial is %v", change.Row, change.Partial)
+		}
 	}
 }
 

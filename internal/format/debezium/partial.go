@@ -71,9 +71,26 @@ func isPlaceholderText(value []byte) bool {
 	return slices.ContainsFunc(placeholderTexts, func(placeholder string) bool { return string(text) == placeholder })
 }
 
+// placeholderTimes are its bytes as an array of each kind of time, as Avro's
+// reader has spelt them by the time that they get here.
+var placeholderTimes = func() map[string]bool {
+	arrays := map[string]bool{}
+	for _, t := range times {
+		array := []byte{'['}
+		for _, b := range []byte(unavailable) {
+			array = t.Append(event.AppendComma(array), int64(b))
+		}
+		arrays[string(array)+"]"] = true
+	}
+	return arrays
+}()
+
 // isPlaceholderArray finds the placeholder as the only element or, in an array
-// of integers, spelled out as its bytes.
+// of numbers or times, spelled out as its bytes.
 func isPlaceholderArray(array []byte) bool {
+	if placeholderTimes[string(array)] {
+		return true
+	}
 	count, text := 0, false
 	for element := range event.Elements(array) {
 		switch {
@@ -87,7 +104,9 @@ func isPlaceholderArray(array []byte) bool {
 	return text || count == len(unavailable)
 }
 
+// isNumeral allows for the zeros that a float or a decimal has after its point.
 func isNumeral(value []byte, n byte) bool {
 	var scratch [3]byte
-	return bytes.Equal(value, strconv.AppendUint(scratch[:0], uint64(n), 10))
+	whole, fraction, _ := bytes.Cut(value, []byte("."))
+	return bytes.Equal(whole, strconv.AppendUint(scratch[:0], uint64(n), 10)) && len(bytes.TrimLeft(fraction, "0")) == 0
 }
