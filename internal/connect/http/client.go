@@ -80,13 +80,16 @@ func (c *client) get(ctx context.Context, address *url.URL, conditions http.Head
 			}
 		case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther, http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 			discard(reply)
+			if code != http.StatusMovedPermanently && code != http.StatusPermanentRedirect {
+				conditions = nil // they may be of another resource, to which it led last time
+			}
 			if address, err = follow(address, reply.Header.Get("Location")); err != nil {
 				return nil, fmt.Errorf("a redirect %w", err)
 			}
 			continue
 		}
 		discard(reply)
-		return nil, refusal(reply)
+		return nil, c.refusal(reply)
 	}
 	return nil, fmt.Errorf("more than %d redirects", mostRedirects)
 }
@@ -177,22 +180,44 @@ func discard(reply *http.Response) {
 }
 
 // statusError shows nothing of the reply, which may echo the request.
-type statusError struct{ code int }
+type statusError struct {
+	code   int
+	abroad string // the origin that answered, if it is not the user's
+}
 
 func (e *statusError) Error() string {
 	text := fmt.Sprintf("the server answered %d %s", e.code, http.StatusText(e.code))
-	if e.code == http.StatusUnauthorized || e.code == http.StatusForbidden {
-		text += "; check the credentials in http.url and http.headers"
+	switch {
+	case e.code != http.StatusUnauthorized && e.code != http.StatusForbidden:
+		return text
+	case e.abroad != "":
+		return fmt.Sprintf("%s at %s, where a redirect or link led and no credentials are sent; if it needs them, put it in http.url", text, e.abroad)
 	}
-	return text
+	return text + "; check the credentials in http.url and http.headers"
 }
 
-func refusal(reply *http.Response) error {
-	err := &statusError{reply.StatusCode}
-	if err.code == http.StatusRequestTimeout || err.code == http.StatusTooManyRequests || err.code >= http.StatusInternalServerError {
-		return &source.OutageError{Err: err, RetryAfter: retryAfter(reply.Header.Get("Retry-After"))}
+func (c *client) refusal(reply *http.Response) error {
+	err := &statusError{code: reply.StatusCode}
+	if answered := origin(reply.Request.URL); answered != c.home {
+		err.abroad = answered
+	}
+	wait := reply.Header.Get("Retry-After")
+	// Some say "not yet" with 202, and "too often" with 403.
+	later := wait != "" && (err.code == http.StatusAccepted || err.code == http.StatusForbidden)
+	if later || err.code == http.StatusRequestTimeout || err.code == http.StatusTooManyRequests || err.code >= http.StatusInternalServerError {
+		return &source.OutageError{Err: err, RetryAfter: retryAfter(wait)}
 	}
 	return err
+}
+
+// throttled reports whether the server asks for a pause, and for how long if it says.
+func throttled(err error) (pause time.Duration, ok bool) {
+	outage, down := errors.AsType[*source.OutageError](err)
+	status, answered := errors.AsType[*statusError](err)
+	if !down || !answered {
+		return 0, false
+	}
+	return outage.RetryAfter, outage.RetryAfter > 0 || status.code == http.StatusTooManyRequests
 }
 
 func retryAfter(header string) time.Duration {

@@ -16,10 +16,15 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/zeebo/xxh3"
 
+	"example.com/garnish/internal/sleep"
 	"example.com/garnish/internal/source"
 )
 
-const mostPages = 1_000_000
+const (
+	mostPages = 1_000_000
+	// How long a page after the first waits for a rate limit to pass.
+	leastPagePause, mostPageWait = 100 * time.Millisecond, 5 * time.Minute
+)
 
 // stamp names the content of all pages, and says how to ask whether it has changed.
 type stamp struct{ content, etag, modified string }
@@ -75,7 +80,7 @@ func (d *download) run(ctx context.Context, address *url.URL, old stamp) (stamp,
 	var now stamp
 	conditions, seen := old.conditions(), map[xxh3.Uint128]bool{}
 	for {
-		reply, err := d.source.client.get(ctx, address, conditions)
+		reply, err := d.get(ctx, address, conditions)
 		if err != nil {
 			return stamp{}, d.onPage(err)
 		}
@@ -106,6 +111,19 @@ func (d *download) run(ctx context.Context, address *url.URL, old stamp) (stamp,
 			return stamp{}, fmt.Errorf("the pages go round in a loop: page %d links to one that has been read", len(d.pages))
 		case len(d.pages) == mostPages:
 			return stamp{}, fmt.Errorf("there are more than %d pages", mostPages)
+		}
+	}
+}
+
+// get sits out a rate limit between pages. An outage starts the download again,
+// so one with more pages than the limit allows would otherwise never end.
+func (d *download) get(ctx context.Context, address *url.URL, conditions http.Header) (*http.Response, error) {
+	for waited := time.Duration(0); ; {
+		reply, err := d.source.client.get(ctx, address, conditions)
+		asked, ok := throttled(err)
+		pause := max(asked, waited, leastPagePause)
+		if waited += pause; !ok || len(d.pages) == 0 || waited > mostPageWait || !sleep.For(ctx, pause) {
+			return reply, err
 		}
 	}
 }

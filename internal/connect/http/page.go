@@ -12,12 +12,15 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/encoding/htmlindex"
 )
 
 // page is the part of one reply that holds rows.
 type page struct {
-	rows   *io.SectionReader // nil if there are none
-	format string
+	rows     *io.SectionReader // nil if there are none
+	format   string
+	encoding string // empty if it is left to the reader to recognise
 }
 
 const byteOrderMark = "\xef\xbb\xbf"
@@ -29,17 +32,18 @@ func (d *download) examine(content *io.SectionReader, reply *http.Response) (pag
 	if _, err := io.ReadFull(io.NewSectionReader(content, 0, content.Size()), head); err != nil {
 		return page{}, err
 	}
-	if bytes.HasPrefix(head, []byte(byteOrderMark)) && d.source.settings.HTTP.Rows != "" {
+	marked := bytes.HasPrefix(head, []byte(byteOrderMark))
+	if marked && d.source.settings.HTTP.Rows != "" {
 		content = io.NewSectionReader(content, int64(len(byteOrderMark)), content.Size()-int64(len(byteOrderMark)))
 	}
 	head = bytes.TrimSpace(bytes.TrimPrefix(head, []byte(byteOrderMark)))
-	media, _, _ := mime.ParseMediaType(reply.Header.Get("Content-Type")) // one that is malformed says nothing
+	media, params, _ := mime.ParseMediaType(reply.Header.Get("Content-Type")) // one that is malformed says nothing
 	if bytes.HasPrefix(head, []byte("<")) && (strings.Contains(media, "html") || strings.Contains(http.DetectContentType(head), "html")) {
 		return page{}, errors.New("the reply is a web page, not rows; check the URL, and whether it needs a login")
 	}
 	if rows := d.source.settings.HTTP.Rows; rows != "" {
 		found, err := findRows(content, rows, d.forKey)
-		return page{found, "json"}, err
+		return page{rows: found, format: "json"}, err
 	}
 	named := cmp.Or(d.source.settings.Format, formatOf(media, d.source.template.home.Path), formatOf("", reply.Request.URL.Path))
 	switch {
@@ -50,7 +54,25 @@ func (d *download) examine(content *io.SectionReader, reply *http.Response) (pag
 	case named == "" && (d.forKey || bytes.HasPrefix(head, []byte("["))):
 		named = "json"
 	}
-	return page{content, cmp.Or(named, "jsonl")}, nil
+	p := page{rows: content, format: cmp.Or(named, "jsonl")}
+	if !marked && (named == "csv" || named == "tsv" || named == "text") {
+		p.encoding = encodingOf(params["charset"])
+	}
+	return p, nil
+}
+
+// encodingOf passes over the character sets that the reader recognises by itself,
+// since servers name those by default, whatever the content.
+func encodingOf(charset string) string {
+	encoding, err := htmlindex.Get(charset)
+	if err != nil {
+		return ""
+	}
+	name, _ := htmlindex.Name(encoding) // it came from the index
+	if name == "windows-1252" || strings.HasPrefix(name, "utf-") {
+		return ""
+	}
+	return name
 }
 
 // formatOf goes by the media type and then by the extension. Servers call JSON
@@ -58,8 +80,12 @@ func (d *download) examine(content *io.SectionReader, reply *http.Response) (pag
 func formatOf(media, urlPath string) string {
 	var byExtension string
 	switch extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(urlPath), ".gz"), ".zst")); extension {
-	case ".json", ".jsonl", ".csv", ".tsv", ".yaml":
+	case ".json", ".jsonl", ".csv", ".tsv", ".yaml", ".xlsx", ".parquet":
 		byExtension = extension[1:]
+	case ".xlsm":
+		byExtension = "xlsx"
+	case ".parq", ".pq":
+		byExtension = "parquet"
 	case ".ndjson":
 		byExtension = "jsonl"
 	case ".yml":
@@ -78,6 +104,10 @@ func formatOf(media, urlPath string) string {
 		return "tsv"
 	case "yaml":
 		return "yaml"
+	case "vnd.openxmlformats-officedocument.spreadsheetml.sheet":
+		return "xlsx"
+	case "vnd.apache.parquet", "parquet":
+		return "parquet"
 	}
 	return byExtension
 }

@@ -25,8 +25,8 @@ type reader struct {
 	records int64
 }
 
-// reader takes over the spool. All pages are read in the first one's format,
-// and share their CSV types.
+// reader takes over the spool. All pages are read in the first one's format and
+// encoding, and share their CSV types.
 func (d *download) reader(whole bool) (*reader, error) {
 	r, options := &reader{spool: d.spool}, format.Options{Source: d.source.settings, Whole: whole}
 	for i, p := range d.pages {
@@ -38,6 +38,7 @@ func (d *download) reader(whole bool) (*reader, error) {
 			origin = fmt.Sprintf("%s, page %d", origin, i+1)
 		}
 		options.Source.Format = cmp.Or(options.Source.Format, p.format)
+		options.Source.Encoding = cmp.Or(options.Source.Encoding, p.encoding)
 		r.unread = append(r.unread, format.Part{Origin: origin, Open: func() (io.ReadCloser, error) {
 			return io.NopCloser(io.NewSectionReader(p.rows, 0, p.rows.Size())), nil
 		}})

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -90,6 +91,35 @@ func TestFormats(t *testing.T) {
 	}
 }
 
+func TestBinaryFormats(t *testing.T) {
+	for file, media := range map[string]string{
+		"customers.xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet", "gzip.parquet": "application/vnd.apache.parquet",
+	} {
+		content, err := os.ReadFile("../../format/testdata/" + file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for path, media := range map[string]string{"/" + file: "application/octet-stream", "/export": media} {
+			s := serve(t, path, "", reply(200, string(content), "Content-Type", media))
+			s.settings.Sheet = "Customers"
+			if _, rows, err := readAll(t, s, source.Position{}); err != nil || len(rows) == 0 {
+				t.Errorf("%s as %s: got %d rows, %v", path, media, len(rows), err)
+			}
+		}
+	}
+}
+
+func TestCharset(t *testing.T) {
+	for charset, body := range map[string]string{
+		"windows-1251": "a\n\xcc\xe8\xf0\n", "KOI8-R": byteOrderMark + "a\nМир\n", "ISO-8859-1": "a\nМир\n", "binary": "a\nМир\n",
+	} {
+		got, _, err := readAll(t, serve(t, "/", "", reply(200, body, "Content-Type", "text/csv; charset="+charset)), source.Position{})
+		if err != nil || got != `{"a":"Мир"}` {
+			t.Errorf("%s: got %s, %v", charset, got, err)
+		}
+	}
+}
+
 func TestFailures(t *testing.T) {
 	for _, c := range []struct {
 		words   string
@@ -97,6 +127,10 @@ func TestFailures(t *testing.T) {
 		handler http.HandlerFunc
 	}{
 		{"401", false, reply(401, "secret")},
+		{"403", false, reply(403, "")},
+		{"403", true, reply(403, "", "Retry-After", "60")},
+		{"202", true, reply(202, "", "Retry-After", "60")},
+		{"no credentials are sent", false, reply(302, "", "Location", listen(t, reply(401, ""))+"/secret")},
 		{"404", false, reply(404, "")},
 		{"206", false, reply(206, `{"rows":[]}`)},
 		{"408", true, reply(408, "")},
@@ -169,6 +203,45 @@ func TestPagesShareTheirCSVTypes(t *testing.T) {
 	})
 	if got, _, err := readAll(t, s, source.Position{}); err != nil || got != `{"zip":"10001"}{"zip":"02134"}` {
 		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestRateLimitBetweenPagesKeepsThoseRead(t *testing.T) {
+	var requests atomic.Int32
+	s := serve(t, "/1", "", func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case requests.Add(1)%2 == 0:
+			w.WriteHeader(http.StatusTooManyRequests)
+		case r.URL.Path == "/1":
+			reply(200, `[{"a":1}]`, "Link", "<2>; rel=next")(w, r)
+		default:
+			fmt.Fprint(w, `[{"a":2}]`)
+		}
+	})
+	if got, _, err := readAll(t, s, source.Position{}); err != nil || got != `{"a":1}{"a":2}` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestRedirectToAnOlderFileIsAChange(t *testing.T) {
+	var year atomic.Int32
+	s := serve(t, "/latest", "", func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/latest" {
+			http.Redirect(w, r, fmt.Sprint("/", year.Load()), http.StatusFound)
+			return
+		}
+		written := time.Date(int(year.Load()), 1, 1, 0, 0, 0, 0, time.UTC)
+		http.ServeContent(w, r, "", written, strings.NewReader(fmt.Sprintf(`[{"a":%d}]`, year.Load())))
+	})
+	var have string
+	for _, latest := range []int32{2020, 2019} {
+		year.Store(latest)
+		r, stamp, err := s.Reopen(t.Context(), have)
+		if err != nil {
+			t.Fatalf("%d: %v", latest, err)
+		}
+		have = stamp
+		r.Close()
 	}
 }
 
