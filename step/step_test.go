@@ -72,7 +72,6 @@ func TestEventsAreReadEditedAndEmitted(t *testing.T) {
 }
 
 func TestAFailureLeavesNoTrace(t *testing.T) {
-	//nolint:unparam // Most faults are not returned errors.
 	faults := map[string]step.Handler{
 		"refused":                      func(step.Context, step.Event) error { return errors.New("refused") },
 		"panic at ":                    func(step.Context, step.Event) error { panic("oh") },
