@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish"
 	"example.com/garnish/garnishtest"
 )
 
@@ -142,5 +143,18 @@ steps:
 	}
 	if p.State("features", "7") == "" || p.State("features", "20") != "" {
 		t.Fatalf("key 7 has the state %q, and key 20 %q", p.State("features", "7"), p.State("features", "20"))
+	}
+}
+
+func TestAPipelineBuiltInGo(t *testing.T) {
+	p := garnishtest.New(t, garnish.Spec{
+		Inputs: []garnish.Input{{Name: "orders", Source: garnish.Source{File: "orders.jsonl", Time: "ts"}}},
+		Tables: []garnish.Table{{Name: "rates", Source: garnish.Source{File: "rates.csv", Time: "ts"}, Key: []string{"id"}}},
+		Steps:  []garnish.Step{{Join: &garnish.Join{Table: "rates", Key: []string{"id"}, AsOf: garnish.Before, OnMiss: "drop"}}},
+	}, garnishtest.Options{})
+	p.Put("rates", `{"id":1,"ts":10}`, `{"id":1,"ts":20}`)
+	p.Send("orders", `{"id":1,"ts":10}`, `{"id":1,"ts":20}`)
+	if got, want := p.Output(""), `{"id":1,"ts":20,"rates":{"id":1,"ts":10}}`; len(got) != 1 || got[0] != want {
+		t.Errorf("got %q, want %s", got, want)
 	}
 }

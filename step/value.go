@@ -65,13 +65,13 @@ func (v Value[T]) Set(c Context, value T) { v.slot.Set(c.call, nil, encode(c, v.
 
 // Reduced is state that folds values into one of their own type.
 type Reduced[T any] struct {
-	Value[T]
+	state
 	reduce func(T, T) T
 }
 
 // NewReduced declares a Reduced. The first value is kept as it is.
 func NewReduced[T any](s *Setup, name string, reduce func(kept, added T) T, options ...StateOption) Reduced[T] {
-	return Reduced[T]{NewValue[T](s, name, options...), reduce}
+	return Reduced[T]{s.declare(process.Single, name, options), reduce}
 }
 
 // Add folds a value in, and returns the result so far.
@@ -79,9 +79,15 @@ func (r Reduced[T]) Add(c Context, value T) T {
 	if kept, found := r.Get(c); found {
 		value = r.reduce(kept, value)
 	}
-	r.Set(c, value)
+	Value[T]{r.state}.Set(c, value)
 	return value
 }
+
+// Get returns the result, or zero and false if nothing has been added.
+func (r Reduced[T]) Get(c Context) (result T, found bool) { return Value[T]{r.state}.Get(c) }
+
+// Set replaces the result so far, as when it is seeded from a table.
+func (r Reduced[T]) Set(c Context, result T) { Value[T]{r.state}.Set(c, result) }
 
 // Aggregate is state that folds values into a Sum, from which it works out a result.
 type Aggregate[In, Sum, Out any] struct {

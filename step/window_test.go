@@ -84,3 +84,31 @@ func TestWindowsOfValues(t *testing.T) {
 		}
 	}
 }
+
+func TestATimerOfTheStepsOwnActsOnAWindow(t *testing.T) {
+	tester := start(t, "", "", func(s *step.Setup) {
+		windows, err := step.NewWindows(s, "w", step.Windowing[int64]{Size: time.Minute, Apply: func(c step.Context, _ step.Window, values iter.Seq[int64]) error {
+			c.Emit(map[string][]int64{"values": slices.Collect(values)})
+			return nil
+		}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		flush := step.NewWallTimer(s, "flush", func(c step.Context, at time.Time) error {
+			windows.Act(c, at, step.Fire|step.Purge)
+			return nil
+		})
+		s.OnEvent(func(c step.Context, e step.Event) error {
+			windows.Add(c, e.Int("ts"))
+			flush.Set(c, c.Now().Add(time.Second), c.Time())
+			e.Drop()
+			return nil
+		})
+	})
+	send(tester, "a", 1, 2)
+	tester.Advance(time.Second)
+	expect(t, tester.Output(""), `{"values":[1,2]}`)
+	send(tester, "a", 3)
+	tester.End()
+	expect(t, tester.Output(""), `{"values":[3]}`)
+}

@@ -21,9 +21,6 @@ type Definition struct {
 // Define returns a definition.
 func Define(name string, setup func(*Plan) error) Definition { return Definition{name, setup} }
 
-// Name returns what pipelines call the step.
-func (d Definition) Name() string { return d.name }
-
 func (d Definition) definition() Definition { return d }
 
 // Defined is a type that embeds a Definition. That is how the public package

@@ -37,15 +37,19 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func startGarnish(t *testing.T, dir string, args ...string) *product.Process {
+	self, err := os.Executable()
+	must(t, err)
+	command := exec.Command(self, args...)
+	command.Dir, command.Env = dir, append(os.Environ(), asGarnish+"=1", "GORACE=atexit_sleep_ms=0")
+	return product.Start(t, command)
+}
+
 // runWithKills writes a history in parts, and kills garnish once each has had an effect.
 func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
 	must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(on.top+s.pipeline(on.place)), 0o600))
 	start := func(flags ...string) *product.Process {
-		self, err := os.Executable()
-		must(t, err)
-		command := exec.Command(self, append([]string{"run", "pipeline.yaml"}, flags...)...)
-		command.Dir, command.Env = dir, append(os.Environ(), asGarnish+"=1", "GORACE=atexit_sleep_ms=0")
-		return product.Start(t, command)
+		return startGarnish(t, dir, append([]string{"run", "pipeline.yaml"}, flags...)...)
 	}
 	history := drawHistory(rand.New(rand.NewPCG(1, 1)), 120*kills, lateness, s.inputs)
 	for part := range slices.Chunk(history, 120) {
@@ -67,33 +71,64 @@ func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
 	compare(t, on.read(len(want)), want)
 }
 
+// inFiles is a stage of followed files.
+func inFiles(t *testing.T, s subject, dir string) stage {
+	appendTo := func(name, text string) {
+		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		must(t, err)
+		_, err = file.WriteString(text)
+		must(t, err)
+		must(t, file.Close())
+	}
+	return stage{
+		top: "commit_interval: 5ms\n",
+		place: func(name string) string {
+			if appendTo(name, ""); slices.Contains(s.inputs, name) {
+				return "file: " + name + ", follow: true,"
+			}
+			return "file: " + name
+		},
+		write: func(input string, _ int, text string) { appendTo(input, text+"\n") },
+		read: func(int) []string {
+			text, err := os.ReadFile(filepath.Join(dir, "out"))
+			must(t, err)
+			return slices.Collect(strings.Lines(string(text)))
+		},
+	}
+}
+
 func TestTheLocalRunnerEqualsTheModelsThroughKills(t *testing.T) {
 	for _, s := range unordered {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()
-			appendTo := func(name, text string) {
-				file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-				must(t, err)
-				_, err = file.WriteString(text)
-				must(t, err)
-				must(t, file.Close())
+			runWithKills(t, s, dir, 3, inFiles(t, s, dir))
+		})
+	}
+}
+
+func TestTheModelsHoldThroughASavepoint(t *testing.T) {
+	for _, s := range unordered {
+		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			on, history := inFiles(t, s, dir), drawHistory(rand.New(rand.NewPCG(2, 2)), 240, lateness, s.inputs)
+			must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(s.pipeline(on.place)), 0o600))
+			for i, a := range history {
+				if on.write(a.input, 0, a.json()); i == len(history)/2 {
+					startGarnish(t, dir, "run", "pipeline.yaml", "--until-end").Exit(0)
+					startGarnish(t, dir, "savepoint", "pipeline.yaml", "half.savepoint").Exit(0)
+				}
 			}
-			runWithKills(t, s, dir, 3, stage{
-				top: "commit_interval: 5ms\n",
-				place: func(name string) string {
-					if appendTo(name, ""); slices.Contains(s.inputs, name) {
-						return "file: " + name + ", follow: true,"
-					}
-					return "file: " + name
-				},
-				write: func(input string, _ int, text string) { appendTo(input, text+"\n") },
-				read: func(int) []string {
-					text, err := os.ReadFile(filepath.Join(dir, "out"))
-					must(t, err)
-					return slices.Collect(strings.Lines(string(text)))
-				},
-			})
+			for _, input := range s.inputs {
+				on.write(input, 0, closing)
+			}
+			before := len(on.read(0))
+			startGarnish(t, dir, "run", "pipeline.yaml", "--until-end", "--state", "new", "--from", "half.savepoint").Exit(0)
+			if before == 0 {
+				t.Error("nothing came out before the savepoint")
+			}
+			compare(t, on.read(0), s.want(history))
 		})
 	}
 }
