@@ -221,12 +221,19 @@ func (f *Feed) Hurry() {
 // await returns once the table is current as of at, or a probe since then has
 // found content that it had to refuse, or ctx has ended.
 func (f *Feed) await(ctx context.Context, at event.Time) error {
-	for f.CurrentAsOf() < at {
+	return f.hurryUntil(ctx, func(attempted event.Time, fault error) bool {
+		_, outage := errors.AsType[*source.OutageError](fault)
+		return f.CurrentAsOf() >= at || attempted >= at && !outage && !errors.Is(fault, source.ErrUnsettled)
+	})
+}
+
+// hurryUntil brings probes forward until done accepts the latest, or ctx has ended.
+func (f *Feed) hurryUntil(ctx context.Context, done func(attempted event.Time, fault error) bool) error {
+	for {
 		f.mu.Lock()
 		attempted, fault, probed := f.attempted, f.fault, f.probed
 		f.mu.Unlock()
-		_, outage := errors.AsType[*source.OutageError](fault)
-		if attempted >= at && !outage && !errors.Is(fault, source.ErrUnsettled) {
+		if done(attempted, fault) {
 			return nil
 		}
 		f.Hurry()
@@ -236,5 +243,4 @@ func (f *Feed) await(ctx context.Context, at event.Time) error {
 			return ctx.Err()
 		}
 	}
-	return nil
 }

@@ -67,18 +67,13 @@ func (f *Feed) View() table.View { return f.keeper.view() }
 // Reload brings the next probe forward as far as the cadence allows, and returns
 // what came of it, or ctx's error. The table must be followed.
 func (f *Feed) Reload(ctx context.Context) error {
-	for asked := now(); ; {
-		f.mu.Lock()
-		attempted, fault, probed := f.attempted, f.fault, f.probed
-		f.mu.Unlock()
-		if attempted >= asked && !errors.Is(fault, source.ErrUnsettled) {
-			return fault
-		}
-		f.Hurry()
-		select {
-		case <-probed:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	var outcome error
+	asked := now()
+	if err := f.hurryUntil(ctx, func(attempted event.Time, fault error) bool {
+		outcome = fault
+		return attempted >= asked && !errors.Is(fault, source.ErrUnsettled)
+	}); err != nil {
+		return err
 	}
+	return outcome
 }
