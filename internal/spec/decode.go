@@ -63,7 +63,7 @@ func (d *decoder) unknown(e entry, path string, owner reflect.Type) {
 		d.reject(e.key, at, "unknown setting %q here; it belongs %s", e.name, home)
 		return
 	}
-	d.reject(e.key, at, "unknown setting %q%s", e.name, suggest(e.name, names))
+	d.reject(e.key, at, "unknown setting %q%s", e.name, Suggest(e.name, names))
 	if meant, ok := Nearest(e.name, names); ok {
 		d.markUnread(child(path, meant))
 	}

@@ -7,7 +7,7 @@ import (
 
 // Dedupe drops repeats of a key.
 type Dedupe struct {
-	Key     []string      `setting:"key" is:"required" doc:"The field or fields that repeats have in common. An event without them passes."`
+	Key     []string      `setting:"key" is:"required key" doc:"The field or fields that repeats have in common. An event without them passes."`
 	Within  time.Duration `setting:"within" doc:"Drops events that are less than this far, in event time, from one that passed. Default: for ever, or until ttl."`
 	Session time.Duration `setting:"session" doc:"In place of within: drops events that are less than this far from any other, also from one that was dropped."`
 	Keeping

@@ -54,7 +54,7 @@ func (c *checker) inputNames(path, text string) {
 		start, end := max(m[2], m[4]), max(m[3], m[5])
 		if name := text[start:end]; len(names) > 0 && !slices.Contains(names, name) {
 			at := locateWithin(c.p, path, text, utf8.RuneCountInString(text[:start]))
-			c.add(at, "there is no input %q%s", name, suggest(name, names))
+			c.add(at, "there is no input %q%s", name, Suggest(name, names))
 		}
 	}
 }

@@ -10,12 +10,12 @@ import (
 
 // Features adds rolling aggregates of a key's events.
 type Features struct {
-	Key       []string      `setting:"key" is:"required" doc:"The field or fields that group events. An event without them skips the step."`
+	Key       []string      `setting:"key" is:"required key" doc:"The field or fields that group events. An event without them skips the step."`
 	Into      string        `setting:"into" default:"features" doc:"The field that gets the features, or \".\" to put each in a field of its own."`
 	Compute   []Compute     `setting:"compute" is:"required" doc:"The features, by name."`
 	ResetWhen string        `setting:"reset_when" is:"expression" doc:"An event for which this is true starts its key afresh: no window reaches back past it."`
 	History   *Source       `setting:"history" doc:"Earlier events, loaded before the first event and not output. Its time and zone default to the input's."`
-	ID        []string      `setting:"id" doc:"The field or fields that tell events apart. An event that is also in the history counts once."`
+	ID        []string      `setting:"id" is:"key" doc:"The field or fields that tell events apart. An event that is also in the history counts once."`
 	MaxGap    time.Duration `setting:"max_gap" doc:"If the stream starts longer than this after the history ends, that is reported, and features that span the gap are incomplete."`
 	Keeping
 }

@@ -96,7 +96,7 @@ func parseAsOf(text string) (AsOf, error) {
 	case text == "before":
 		return Before, nil
 	case err != nil:
-		return Latest, fmt.Errorf("%q is not a choice of version%s", text, suggest(text, []string{"true", "false", "before"}))
+		return Latest, fmt.Errorf("%q is not a choice of version%s", text, Suggest(text, []string{"true", "false", "before"}))
 	case on:
 		return AtOrBefore, nil
 	}

@@ -4,7 +4,7 @@ import "strings"
 
 // Hold parks a key's events while a table has a row for it.
 type Hold struct {
-	Key      []string `setting:"key" is:"required" doc:"The event's field or fields to look up. An event without them passes."`
+	Key      []string `setting:"key" is:"required key" doc:"The event's field or fields to look up. An event without them passes."`
 	Table    string   `setting:"table" is:"required" doc:"The table whose rows say which keys are held."`
 	MaxBytes int64    `setting:"max_bytes" default:"16GiB" doc:"The most that may be parked on disk. Past it the run stops, and nothing is dropped."`
 }

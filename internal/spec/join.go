@@ -10,7 +10,7 @@ import (
 // Join adds a table's row to an event.
 type Join struct {
 	Table  string        `setting:"table" is:"required" doc:"The table to look in."`
-	Key    []string      `setting:"key" is:"required" doc:"The event's field or fields to look up."`
+	Key    []string      `setting:"key" is:"required key" doc:"The event's field or fields to look up."`
 	Into   string        `setting:"into" doc:"The field that gets the row, or \".\" to merge the row into the event. Default: the table's name."`
 	Fields []Field       `setting:"fields" doc:"The columns to take. Default: all."`
 	Column []string      `setting:"column" doc:"The table's column or columns to match. Default: its key."`
@@ -29,7 +29,7 @@ type Field struct{ Name, Column string }
 
 // Alternate is a key to try when those before it have missed.
 type Alternate struct {
-	Key    []string `setting:"key" doc:"The event's field or fields. Default: the join's key."`
+	Key    []string `setting:"key" is:"key" doc:"The event's field or fields. Default: the join's key."`
 	Column []string `setting:"column" doc:"The table's column or columns. Default: its key."`
 }
 
@@ -49,7 +49,7 @@ type Wait struct {
 	Clock     string        `setting:"clock" default:"wall" enum:"wall event" doc:"The clock that measures the wait."`
 	MaxBytes  int64         `setting:"max_bytes" default:"16GiB" doc:"The most that may be parked on disk. A full buffer drops nothing."`
 	MaxPerKey int           `setting:"max_per_key" doc:"The most events parked for one key; past it the oldest leaves as superseded. Default: no limit."`
-	KeepOrder string        `setting:"keep_order" doc:"Parks later events with the same value of this field behind a parked one."`
+	KeepOrder string        `setting:"keep_order" is:"key" doc:"Parks later events with the same value of this field behind a parked one."`
 }
 
 var missActions = []string{"keep", "drop", "fail"}

@@ -63,9 +63,9 @@ func editDistance(a, b []rune) int {
 	return last[len(b)]
 }
 
-// suggest ends a message about a wrong name with the nearest right one, or
+// Suggest ends a message about a wrong name with the nearest right one, or
 // with all of them.
-func suggest(name string, candidates []string) string {
+func Suggest(name string, candidates []string) string {
 	if nearest, ok := Nearest(name, candidates); ok {
 		return fmt.Sprintf("; did you mean %q?", nearest)
 	}

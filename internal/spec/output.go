@@ -12,7 +12,7 @@ type Output struct {
 	Name    string
 	File    string   `setting:"file" doc:"The path to write, or \"-\" for standard output."`
 	Topic   string   `setting:"topic" doc:"The Kafka topic to write, in place of a file. Headers and timestamps are kept."`
-	Key     []string `setting:"key" doc:"The field or fields that make the message key. Default: the input's key."`
+	Key     []string `setting:"key" is:"key" doc:"The field or fields that make the message key. Default: the input's key."`
 	Format  string   `setting:"format" enum:"jsonl csv tsv json avro protobuf" doc:"How events are written: jsonl, csv or tsv to a file; json, avro or protobuf to a topic. Default: by the extension, else JSON."`
 	Schema  string   `setting:"schema" doc:"The path of the schema to register and write with."`
 	Subject string   `setting:"subject" doc:"The registry's subject; without schema, its latest version is written. Default: TOPIC-value."`
@@ -128,79 +128,7 @@ func (c *checker) useOutput(path, name string, others ...string) *Output {
 	}
 	c.usesUnknownOutput = true
 	if !c.isFaulty("outputs") {
-		c.reportf(path, "there is no output %q%s", name, suggest(name, names))
+		c.reportf(path, "there is no output %q%s", name, Suggest(name, names))
 	}
 	return nil
-}
-
-// defaultOutput marks the one output that takes the end of the chain.
-func (c *checker) defaultOutput() {
-	var chosen *Output
-	var unused []string
-	for i, out := range c.p.Outputs {
-		switch {
-		case out.Default && chosen != nil:
-			c.reportf(child("outputs", out.Name)+".default", "only one output can be the default, and %q already is", chosen.Name)
-		case out.Default:
-			chosen = &c.p.Outputs[i]
-		case !c.usedOutputs[out.Name]:
-			unused = append(unused, out.Name)
-		}
-	}
-	switch c.p.unnamedOutputs = nil; {
-	case chosen != nil || c.outputUseUnknown():
-	case len(unused) > 0 && hasGoSteps(c.p):
-		c.p.unnamedOutputs = unused
-	default:
-		c.chooseDefault(unused)
-	}
-}
-
-// chooseDefault takes the outputs that nothing names.
-func (c *checker) chooseDefault(unused []string) {
-	switch len(unused) {
-	case 0:
-		c.defaultToStandardOutput()
-	case 1:
-		c.p.Outputs[c.outputIndex(unused[0])].Default = true
-	default:
-		c.reportf(child("outputs", unused[1])+".default", "nothing names the outputs %s; set default: true on the one that takes the end of the chain", list(unused, "and"))
-	}
-}
-
-// outputUseUnknown reports whether a setting that could not be understood may
-// have been meant to name an output or to choose the default.
-func (c *checker) outputUseUnknown() bool {
-	for path := range c.unread {
-		name := leaf(path)
-		if path == "steps" || strings.HasPrefix(path, "steps[") && strings.Count(path, ".") <= 1 && name != "when" ||
-			name == "on_miss" || name == "on_error" || name == "default" {
-			return true
-		}
-	}
-	return c.usesUnknownOutput
-}
-
-// defaultToStandardOutput shares an output that is already there, since two
-// writers would cut into each other's lines.
-func (c *checker) defaultToStandardOutput() {
-	for i, out := range c.p.Outputs {
-		if out.File != standardStream {
-			continue
-		}
-		if out.Format != "jsonl" {
-			c.reportf(child("outputs", out.Name)+".format", "the end of the chain goes to standard output as jsonl, and would mix with this %s; add an output for it, or set default: true here", out.Format)
-		}
-		c.p.Outputs[i].Default = true
-		return
-	}
-	name := "stdout"
-	for c.outputIndex(name) >= 0 {
-		name += "_"
-	}
-	c.p.Outputs = append(c.p.Outputs, Output{Name: name, File: standardStream, Format: "jsonl", Default: true})
-}
-
-func (c *checker) outputIndex(name string) int {
-	return slices.IndexFunc(c.p.Outputs, func(out Output) bool { return out.Name == name })
 }

@@ -19,7 +19,7 @@ type Pair struct {
 // Side is one of the two inputs of a pair.
 type Side struct {
 	Input string   `setting:"input" is:"required" doc:"The input, which also names its events in the result."`
-	Key   []string `setting:"key" is:"required" doc:"The field or fields that must equal the other side's."`
+	Key   []string `setting:"key" is:"required key" doc:"The field or fields that must equal the other side's."`
 }
 
 func (p *Pair) identity() (parts []string) {
@@ -54,7 +54,7 @@ func (p *Pair) check(c *checker, at string, _ *Step) {
 
 func (c *checker) side(at string, side *Side) {
 	if names := InputNames(c.p); side != nil && !slices.Contains(names, side.Input) && !c.isFaulty("inputs") {
-		c.reportf(at+".input", "there is no input %q%s", side.Input, suggest(side.Input, names))
+		c.reportf(at+".input", "there is no input %q%s", side.Input, Suggest(side.Input, names))
 	}
 }
 

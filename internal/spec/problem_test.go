@@ -57,6 +57,9 @@ var wrongPipelines = []struct {
 	{withTable(`{file: "${SPEC_UNSET}", key: id}`), []string{"SPEC_UNSET is not set"}},
 	{withTable(`{sql: {url: "sqlite:a", query: "select a::key"}, key: id, on_demand: true}`), []string{"needs :key"}},
 	{withTable(`{sql: {url: "sqlite:a", query: "select :a"}, key: [a, b], on_demand: true}`), []string{":b is missing"}},
+	{withStep("dedupe: {key: [_input, _time]}"), []string{"set: {input: _input}"}}, // the events may have a field _time
+	{"inputs: {a: {file: a, time: ts}}\nsteps: [dedupe: {key: [id, _time]}]", []string{"2:28: _time is known only to expressions"}},
+	{withTable("{file: t.csv, key: id, encoding: ansi}"), []string{`unknown encoding "ansi"`}},
 	{withStep("{filter: a, explode: b}"), []string{"both filter and explode"}},
 	{withStep("window: {count: 2, compute: {n: {fn: sum, of: v*2}}}"), []string{"of names a field"}},
 	{withStep("when: a"), []string{"a step needs one of"}},

@@ -46,7 +46,7 @@ outputs:
 | size | ´256MiB´, ´2GB´, or a number of bytes. ´KB´ is 1000; ´KiB´ and ´K´ are 1024 |
 | one or a list | ´key: id´ or ´key: [region, id]´ |
 | path | Relative to the pipeline file, also in ´sqlite:PATH´ and ´${file:PATH}´ |
-| field | A name or a dotted path |
+| field | A name or a dotted path. A key may also be ´_key´ or ´_headers.NAME´; copy ´_input´ and ´_time´ to a field with ´set´ |
 | expression | [expr](https://expr-lang.org). Put it in quotes if it starts with ´!´, ´[´, ´{´ or a quote, or holds a colon and a space. Text needs its own quotes: ´status: "'new'"´ |
 
 The file is UTF-8, or UTF-16 with a byte-order mark. Anchors and merge keys (´<<: *name´) work. A
@@ -64,8 +64,9 @@ key that is given twice is an error.
 Variables are replaced after the YAML is parsed, so they cannot change its structure. Inside ´{ }´
 or ´[ ]´, put the value in quotes.
 
-Messages show ´***´ for Kafka's and the registry's credentials, passwords and tokens in URLs, header values, the contents of ´${file:PATH}´,
-variables with names such as ´DB_PASSWORD´ or ´API_KEY´, and variables used in a URL or a header.
+Messages show ´***´ for Kafka's and the registry's credentials, passwords and tokens in URLs, header
+values, the contents of ´${file:PATH}´, variables with names such as ´DB_PASSWORD´ or ´API_KEY´, and
+variables used in a URL or a header.
 Hosts, ports and short ordinary values stay readable. A secret of under 8 bytes is hidden where it
 is a whole word, and one of under 4 bytes only in quotes or in a URL.
 `
@@ -93,12 +94,13 @@ func referencePage() string {
 	var page strings.Builder
 	page.WriteString(referenceIntro)
 	source, types := reflect.TypeFor[Source](), objectTypes(reflect.TypeFor[Pipeline](), nil)
+	types = slices.DeleteFunc(types, func(t reflect.Type) bool { return t == source }) // it follows the inputs
 	for _, t := range slices.Insert(types, slices.Index(types, reflect.TypeFor[Input]())+1, source) {
 		fmt.Fprintf(&page, "\n## %s\n\n", referenceTitle(t))
 		if _, embeds := t.FieldByName(source.Name()); embeds {
 			page.WriteString("Every setting of [a source](#sources), and:\n\n")
 		} else if t == source {
-			page.WriteString("For inputs and tables. A source has exactly one of ´file´, ´topic´, ´sql´ and ´http´.\n\n")
+			page.WriteString("For inputs, tables and history. A source has exactly one of ´file´, ´topic´, ´sql´ and ´http´.\n\n")
 		} else if t == reflect.TypeFor[Step]() {
 			page.WriteString("Beside ´name´ and ´when´, a step has exactly one of these settings.\n\n")
 		}

@@ -110,6 +110,7 @@ func (c *checker) value(path string, s setting, field reflect.Value) {
 		if s.is("expression") {
 			c.expression(path, v)
 		}
+		c.keyField(path, s, v)
 	case []string:
 		c.names(path, s, v)
 	case []Assignment:
@@ -161,7 +162,7 @@ func (c *checker) objects(path string, slice reflect.Value) {
 
 func (c *checker) choice(path string, s setting, value string) {
 	if len(s.enum) > 0 && !slices.Contains(s.enum, value) {
-		c.reportf(path, "%s cannot be %q%s", s.name, value, suggest(value, s.enum))
+		c.reportf(path, "%s cannot be %q%s", s.name, value, Suggest(value, s.enum))
 	}
 }
 
@@ -170,12 +171,22 @@ func (c *checker) names(path string, s setting, names []string) {
 	for i, name := range names {
 		at := item(path, i)
 		c.choice(at, s, name)
+		c.keyField(at, s, name)
 		if name == "" && !s.is("zeroable") {
 			c.reportf(at, "%s has an empty name", s.name)
 		} else if seen[name] && s.name != "key" { // One field may match two columns.
 			c.reportf(at, "%s has %q twice", s.name, name)
 		}
 		seen[name] = true
+	}
+}
+
+// keyField refuses the names that only expressions know, with which no event would
+// have a key. An input may have a field called _time all the same.
+func (c *checker) keyField(path string, s setting, name string) {
+	mayHaveTimeField := func(in Input) bool { return in.Time == "_time" || !Timed(c.p, &in) }
+	if s.is("key") && (name == "_input" || name == "_time" && !slices.ContainsFunc(c.p.Inputs, mayHaveTimeField)) {
+		c.reportf(path, "%s is known only to expressions; copy it to a field first, as in set: {%s: %[1]s}, and use that", name, name[1:])
 	}
 }
 

@@ -13,8 +13,9 @@ import (
 //	doc      what it means
 //	default  its value when it is zero, as it would be written in the file
 //	enum     the values that it allows, separated by spaces
-//	is       any of: required; expression; kind (of step); negated (the field
-//	         holds the opposite); zeroable (zero or "" may be written)
+//	is       any of: required; expression; key (fields of an event); kind (of
+//	         step); negated (the field holds the opposite); zeroable (zero or ""
+//	         may be written)
 //
 // The field's type picks its form: see formOf.
 type setting struct {

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format/stream"
 )
 
 // Source says where records come from and how they are read.
@@ -32,7 +33,7 @@ type Source struct {
 	Types      Types        `setting:"types" enum:"text number boolean" doc:"CSV and Excel: one type for all columns, or types by column. Default: judged from the cells."`
 	Nulls      []string     `setting:"nulls" is:"zeroable" doc:"CSV and Excel: cells that stand for null."`
 	Delimiter  string       `setting:"delimiter" doc:"CSV: the one character between cells, or tab."`
-	Encoding   string       `setting:"encoding" enum:"utf-8 utf-16le utf-16be windows-1252 latin-1" doc:"The character encoding of the text."`
+	Encoding   string       `setting:"encoding" doc:"The character encoding of the text, such as utf-16le, windows-1250 or shift_jis. Default: told from its bytes."`
 	Decimal    string       `setting:"decimal" enum:". ," doc:"CSV: the decimal mark of numbers."`
 	HeaderLine int          `setting:"header_line" doc:"CSV and Excel: the line that holds the header, counted from 1. Lines above it are skipped."`
 	Multiline  string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
@@ -175,6 +176,11 @@ func (c *checker) reading(at string, s *Source) {
 			c.refuse(at, s, "applies only to CSV, and this source is read as "+format+"; remove it or set format: csv", csvSettings...)
 		}
 	}
+	if s.Encoding != "" {
+		if err := stream.NewInput(at, strings.NewReader("")).SetEncoding(s.Encoding); err != nil {
+			c.reportf(at+".encoding", "%v", err)
+		}
+	}
 	switch d := s.Delimiter; {
 	case d == "" || d == "tab":
 	case utf8.RuneCountInString(d) != 1 || strings.ContainsAny(d, "\"\r\n\x00"):
@@ -193,7 +199,7 @@ func (c *checker) times(at string, s *Source) {
 			c.reportf(at+".time_format", "%v", err)
 		}
 	case !slices.Contains(timeFormats, format):
-		c.reportf(at+".time_format", "time_format %q is neither a known name nor a layout such as %%d/%%m/%%Y%s", format, suggest(format, timeFormats))
+		c.reportf(at+".time_format", "time_format %q is neither a known name nor a layout such as %%d/%%m/%%Y%s", format, Suggest(format, timeFormats))
 	}
 	if !c.timed(at, s) {
 		c.refuse(at, s, "needs time, the field that it describes", "time_format")

@@ -18,7 +18,7 @@ const (
 
 // Window replaces events by an aggregate for each window.
 type Window struct {
-	Key       []string      `setting:"key" doc:"The field or fields whose every value has windows of its own. Default: all events share them."`
+	Key       []string      `setting:"key" is:"key" doc:"The field or fields whose every value has windows of its own. Default: all events share them."`
 	Tumble    time.Duration `setting:"tumble" doc:"Windows of this length, one after another."`
 	Slide     *Slide        `setting:"slide" doc:"Windows that overlap."`
 	Session   time.Duration `setting:"session" doc:"Windows that end after a gap of this length between events."`

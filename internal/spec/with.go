@@ -148,7 +148,7 @@ func (c *checker) fillStruct(path string, values map[string]any, into reflect.Va
 		if c.p.origin != nil && c.p.origin.spots[child(path, name)].key != nil {
 			at = c.p.origin.placeOf(c.p.origin.spots[child(path, name)].key)
 		}
-		c.add(at, "unknown setting %q%s", name, suggest(name, names))
+		c.add(at, "unknown setting %q%s", name, Suggest(name, names))
 	}
 }
 
