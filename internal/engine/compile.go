@@ -91,7 +91,7 @@ func (e *Engine) newStep(name, path string, s *spec.Step, env *step.Env) (step.S
 		keep, err := env.Compile(s.Filter)
 		return edit.Filter{Keep: keep}, err
 	case "explode":
-		return edit.Explode{Field: env.Layout.Path(s.Explode)}, nil
+		return edit.NewExplode(name, env.Layout.Path(s.Explode)), nil
 	case "route":
 		return edit.Route{Output: env.Output(s.Route)}, nil
 	case "copy":

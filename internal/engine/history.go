@@ -10,7 +10,7 @@ import (
 func (e *Engine) openHistories() (*history.Loader, error) {
 	loader := &history.Loader{
 		Sources: map[string]source.Source{}, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		Retry: e.retry, Log: e.options.Log,
+		Retry: e.retry, Log: e.options.Log, Loaded: func() { e.awaitsHistory.Store(false) },
 	}
 	topics := &topicSources{engine: e}
 	for i, settings := range spec.Histories(e.pipeline) {

@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/feed"
 	"example.com/garnish/internal/runner/journal"
 	"example.com/garnish/internal/runner/local"
+	"example.com/garnish/internal/sleep"
 )
 
 // reopenPause keeps two copies of a pipeline from fencing each other at full speed.
@@ -26,10 +27,8 @@ func (e *Engine) runLocally(ctx context.Context) error {
 		if err := e.close(); err != nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.For(ctx, reopenPause) {
 			return nil
-		case <-time.After(reopenPause):
 		}
 	}
 }
@@ -47,7 +46,8 @@ func (e *Engine) runOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// The run is ready from here, though settling its columns may wait for a first event.
+	e.awaitsHistory.Store(len(runner.Histories.Sources) > 0)
+	// The run has begun from here, though settling its columns may wait for a first event.
 	earlier := e.running.Swap(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
 	if err := e.fitShapes(ctx, runner, tables, storage); err != nil {
 		e.running.Store(earlier) // it never began, so it has no summary

@@ -85,11 +85,12 @@ func (m *Monitor) change(do func()) {
 	}
 }
 
-// Ready reports whether the tables are loaded and the run has not ended.
+// Ready reports whether the tables are loaded, on the local runner the histories
+// too, and the run has not ended.
 func (m *Monitor) Ready() bool {
 	m.open.RLock()
 	defer m.open.RUnlock()
-	return m.ready()
+	return m.ready() && !m.engine.awaitsHistory.Load()
 }
 
 func (m *Monitor) ready() bool { return m.tables != nil && m.engine.running.Load() != m.earlier }

@@ -43,7 +43,11 @@ func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables fee
 	} else if !e.live {
 		events, rows = keysSampled, keysSampled
 	}
-	sample, err := runner.Sample(ctx, tables, events, open || !storage.durable)
+	patient := open || !storage.durable
+	if patient && e.live {
+		e.awaitsHistory.Store(false) // whoever writes the first event may be waiting for readiness
+	}
+	sample, err := runner.Sample(ctx, tables, events, patient)
 	if err != nil {
 		return err
 	}

@@ -23,6 +23,8 @@ type Loader struct {
 	ChunkBytes int
 	Retry      retry.Policy
 	Log        *slog.Logger
+	// Loaded is called whenever a task has come to have all its histories.
+	Loaded func()
 }
 
 // Load gives a task the histories that it lacks, and waits out their outages. A
@@ -38,6 +40,7 @@ func (l *Loader) Load(ctx context.Context, t *task.Task, tables feed.Set, owns f
 		}
 		h.End()
 	}
+	l.Loaded()
 	return nil
 }
 

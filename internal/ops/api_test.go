@@ -46,6 +46,16 @@ func TestServesWhileTablesLoad(t *testing.T) {
 	r.expect("GET api/status", "", 200, `"ready":false`)
 }
 
+func TestReadinessWaitsForHistory(t *testing.T) {
+	r := newRig(t)
+	history, release := heldTable(t)
+	r.launch(strings.Replace(shop, "dedupe: {key: order}", "features: {key: buyer, compute: {n: {fn: count}}, history: {"+history+", set: {ts: 1}}}", 1))
+	r.comesToHave("GET api/status", `"ready":true`) // the tables
+	r.expect("GET readyz", "", 503, "not ready")
+	release()
+	r.comesToHave("GET readyz", "ok")
+}
+
 func TestAnswers(t *testing.T) {
 	r := newRig(t).start(shop)
 	r.order("ann", "ann")
@@ -132,7 +142,7 @@ func TestMetricsAreThoseOfTheManual(t *testing.T) {
 			t.Errorf("the manual lacks %s", name[1])
 		}
 	}
-	for _, zero := range []string{"garnish_commit_seconds_count 0\n", `garnish_parked_oldest_seconds{step="buyer",task="task 0"} 0` + "\n"} {
+	for _, zero := range []string{"no_pattern", "garnish_commit_seconds_count 0\n", `garnish_parked_oldest_seconds{step="buyer",task="task 0"} 0` + "\n"} {
 		if strings.Contains(metrics, zero) {
 			t.Errorf("the metrics have %s", zero)
 		}

@@ -80,6 +80,9 @@ func (s scrape) summary(summary *report.Summary) {
 		s.counter("join_hits_total", "Lookups that found a row.", join.Hits)
 		s.counter("join_waited_total", "Events that were parked.", join.Waited)
 		for reason := table.Hit + 1; reason < table.ReasonCount; reason++ {
+			if reason == table.NoPattern {
+				continue // only parse has it
+			}
 			s.with("reason", reason.String()).counter("join_misses_total", "Lookups that found no row.", join.Reasons[reason.String()])
 		}
 	}

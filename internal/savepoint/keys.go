@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/hold"
 	"example.com/garnish/internal/steps/join"
 )
 
@@ -29,6 +30,13 @@ func (c *Contents) Count(s Step) (Census, error) {
 			}
 			census.Parked += buffer.Len()
 			continue
+		}
+		if s.Kind == "hold" {
+			held, _, err := hold.Parked(store.Space(s.ID))
+			if err != nil {
+				return census, err
+			}
+			census.Parked += held
 		}
 		for range store.Space(s.ID).Entries(state.TimerEntry) {
 			census.Timers++

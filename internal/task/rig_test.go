@@ -112,7 +112,7 @@ steps: [%s]
 		if cfg.Join != nil {
 			link.Step = join.New(link.Name, cfg.Join, env)
 		} else {
-			link.Step = edit.Explode{Field: env.Layout.Path(cfg.Explode)}
+			link.Step = edit.NewExplode(link.Name, env.Layout.Path(cfg.Explode))
 		}
 		if cfg.When != "" {
 			link.When = must(env.Compile(cfg.When))

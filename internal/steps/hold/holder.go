@@ -31,15 +31,11 @@ type holder struct {
 
 // Open implements step.Stateful.
 func (h *Hold) Open(ctx *step.Context) (step.Instance, error) {
-	opened := &holder{Hold: h, ctx: ctx}
-	for key := range ctx.Space.Keys() {
-		l, err := loadLine(ctx.Space, key)
-		if err != nil {
-			return nil, err
-		}
-		opened.parked, opened.bytes = opened.parked+l.len(), opened.bytes+int64(l.bytes)
+	parked, size, err := Parked(ctx.Space)
+	if err != nil {
+		return nil, err
 	}
-	return opened, ctx.Store.Err()
+	return &holder{Hold: h, ctx: ctx, parked: parked, bytes: size}, ctx.Store.Err()
 }
 
 // Process implements step.Instance. It parks the event.

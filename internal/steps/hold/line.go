@@ -53,3 +53,15 @@ func (l line) save(space *state.Space, key []byte) {
 func parkedPiece(number uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte{parkedPrefix}, number)
 }
+
+// Parked counts the events that a hold step has in its state, and their bytes.
+func Parked(space *state.Space) (events, bytes int64, err error) {
+	for key := range space.Keys() {
+		l, err := loadLine(space, key)
+		if err != nil {
+			return 0, 0, err
+		}
+		events, bytes = events+l.len(), bytes+int64(l.bytes)
+	}
+	return events, bytes, nil
+}
