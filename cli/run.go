@@ -3,13 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime"
-	"runtime/debug"
 	"slices"
 	"syscall"
 	"time"
@@ -17,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/step"
@@ -135,57 +129,4 @@ func parseTime(text string) (time.Time, error) {
 		return time.Time{}, errors.New("give a time such as 2024-05-01T00:00:00Z, or earliest or latest")
 	}
 	return at.Std(), nil
-}
-
-// reserveProcessor returns the number of cores, and lets the scheduler run one
-// thread more. With none to spare it takes a worker's processor away during
-// every long write, and the switching costs a tenth of the speed.
-func reserveProcessor() (cores int) {
-	cores = runtime.GOMAXPROCS(0)
-	runtime.GOMAXPROCS(cores + 1)
-	return cores
-}
-
-// limitMemory has the garbage collector keep to the limit too, and returns it.
-func limitMemory(flag string) (limit int64, err error) {
-	if flag == "" {
-		limit = memory.Default()
-	} else if limit, err = spec.ParseSize(flag); err != nil {
-		return 0, fmt.Errorf("--memory-limit: %w", err)
-	}
-	if limit < memory.Least {
-		return 0, fmt.Errorf("--memory-limit must be at least %dMiB", memory.Least/memory.MiB)
-	}
-	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
-	// Most of the heap has no pointers, so collecting twice as often costs little.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
-	}
-	return limit, nil
-}
-
-// prepareReport makes the report's folder, so that a bad path shows before the run.
-func prepareReport(path string) error {
-	if path == "" || path == "-" {
-		return nil
-	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		return fmt.Errorf("%s is a folder; name a file", path)
-	}
-	return os.MkdirAll(filepath.Dir(path), 0o777)
-}
-
-func writeReport(path string, summary *report.Summary) error {
-	if path == "" {
-		return nil
-	}
-	text, err := json.MarshalIndent(summary, "", "  ")
-	if err != nil {
-		return err
-	}
-	if text = append(text, '\n'); path == "-" {
-		_, err = os.Stdout.Write(text)
-		return err
-	}
-	return os.WriteFile(path, text, 0o666)
 }

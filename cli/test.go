@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/cases"
 	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/spec"
 	"example.com/garnish/step"
 )
 
@@ -20,7 +22,8 @@ func newTest(steps []step.Definition) *cobra.Command {
 		Short: "Run your own cases against a pipeline",
 		Long: `Run cases of rows, events, moves of the clock and expected outputs, in memory and
 with no sources. FILE is a pipeline, whose cases are beside it in NAME.test.yaml;
-or a file of cases; or a folder, which stands for all such files under it.`,
+or a file of cases; or a folder, which stands for all such files under it.
+A pipeline in a folder is skipped if it uses Go steps and this program has none.`,
 		Example: `  garnish test pipeline.yaml
   garnish test . --case "late row"`,
 		Args: func(command *cobra.Command, args []string) error {
@@ -28,7 +31,7 @@ or a file of cases; or a folder, which stands for all such files under it.`,
 		},
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			suites, err := loadSuites(args)
+			suites, err := loadSuites(command.OutOrStdout(), args, len(steps) > 0)
 			if err != nil {
 				return err
 			}
@@ -39,14 +42,22 @@ or a file of cases; or a folder, which stands for all such files under it.`,
 	return command
 }
 
-func loadSuites(args []string) (suites []*cases.Suite, faults error) {
+// loadSuites passes over what a folder holds for other programs, and says so.
+func loadSuites(out io.Writer, args []string, hasGoSteps bool) (suites []*cases.Suite, faults error) {
 	for _, arg := range args {
 		paths, err := cases.Find(arg)
 		faults = errors.Join(faults, err)
 		for _, path := range paths {
 			suite, err := cases.Load(path)
+			if err == nil && !hasGoSteps && isFolder(arg) && spec.UsesGoSteps(suite.Pipeline) {
+				fmt.Fprintf(out, "skip  %s: its pipeline uses Go steps; test it with the program that has them\n", path)
+				continue
+			}
 			suites, faults = append(suites, suite), errors.Join(faults, err)
 		}
+	}
+	if suites == nil && faults == nil {
+		faults = errors.New("no cases are left that this program can run")
 	}
 	return suites, faults
 }

@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
@@ -107,6 +109,28 @@ func TestF21OnDemandOutageIsNoMiss(t *testing.T) {
 		}
 	})
 	s.keepsSecret(token)
+}
+
+func TestOnDemandAsksForAsManyKeysAtOnceAsConcurrencySays(t *testing.T) {
+	const concurrency = 11 // more than the default
+	var asking atomic.Int64
+	all := make(chan struct{})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if asking.Add(1) == concurrency {
+			close(all)
+		}
+		select {
+		case <-all:
+			fmt.Fprint(w, row(r.URL.Path[1:], "Ann"))
+		case <-r.Context().Done():
+			asking.Add(-1)
+		}
+	}))
+	t.Cleanup(server.Close)
+	s := newSite(t)
+	s.pipeline(followed, fmt.Sprintf(`http: {url: "%s/{key}"}, format: jsonl, key: id, on_demand: {concurrency: %d}`, server.URL, concurrency), "")
+	s.send(strings.Split("abcdefghijk", "")...)
+	s.start().expect(slices.Repeat([]string{"Ann"}, concurrency)...)
 }
 
 func TestOnDemandWithWait(t *testing.T) {

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"example.com/garnish/internal/report"
+)
+
+// prepareReport makes the report's folder, so that a bad path shows before the run.
+func prepareReport(path string) error {
+	if path == "" || path == "-" {
+		return nil
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return fmt.Errorf("%s is a folder; name a file", path)
+	}
+	return os.MkdirAll(filepath.Dir(path), 0o777)
+}
+
+func writeReport(path string, summary *report.Summary) error {
+	if path == "" {
+		return nil
+	}
+	text, err := json.MarshalIndent(summary, "", "  ")
+	if err != nil {
+		return err
+	}
+	if text = append(text, '\n'); path == "-" {
+		_, err = os.Stdout.Write(text)
+		return err
+	}
+	return os.WriteFile(path, text, 0o666)
+}
