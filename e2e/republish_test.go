@@ -7,9 +7,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +64,7 @@ func TestRepublishingCausesNoMissAndNoGrowth(t *testing.T) {
 	for round := 1; round <= rounds; round++ {
 		s.publish(round)
 		s.awaitVersion(round)
-		resident, stored = append(resident, s.peakResidentMiB()), append(stored, s.tableFilesMiB())
+		resident, stored = append(resident, s.peakResidentMiB()), append(stored, s.folderMiB("state/tables"))
 	}
 	s.Stop()
 
@@ -185,13 +183,4 @@ func (s *shop) peakResidentMiB() float64 {
 	_, err = fmt.Sscan(figure, &kibibytes)
 	s.check(err)
 	return kibibytes / 1024
-}
-
-func (s *shop) tableFilesMiB() float64 {
-	var bytes int64
-	s.check(fs.WalkDir(os.DirFS(s.dir), "state/tables", func(path string, _ fs.DirEntry, err error) error {
-		bytes += s.size(filepath.FromSlash(path))
-		return err
-	}))
-	return float64(bytes) / (1 << 20)
 }
