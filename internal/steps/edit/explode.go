@@ -9,6 +9,9 @@ import (
 	"example.com/garnish/internal/step"
 )
 
+// longArrayBytes is the size from which cutOut pays.
+const longArrayBytes = 512
+
 // Explode replaces an event by one for each element of an array, with that
 // element in the array's place. An empty, null or absent array gives none.
 type Explode struct {
@@ -31,6 +34,12 @@ func (x Explode) Apply(_ *step.Tables, events []*event.Event) {
 			e.Fail(fmt.Errorf("%s is %s, not an array", x.field, event.KindOf(array)))
 			continue
 		}
+		if len(array) > longArrayBytes {
+			if err := x.cutOut(e); err != nil {
+				e.Fail(err)
+				continue
+			}
+		}
 		first := e
 		for element := range event.Elements(array) {
 			next := e.Fork()
@@ -43,6 +52,15 @@ func (x Explode) Apply(_ *step.Tables, events []*event.Event) {
 			x.empty.Add(1)
 		}
 	}
+}
+
+// cutOut takes the array out of the event's text, which each copy goes through
+// when it is written.
+func (x Explode) cutOut(e *event.Event) error {
+	if err := e.Set(x.field, event.Null); err != nil {
+		return err
+	}
+	return e.Load(e.JSON())
 }
 
 // Reshape implements step.Step.

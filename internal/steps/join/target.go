@@ -72,28 +72,54 @@ func (t *target) put(e *event.Event, row []byte) error {
 }
 
 func (t *target) mergeAll(e *event.Event, row []byte) error {
-	type member struct{ name, value []byte }
 	object := e.JSON()
-	own := make([]member, 0, 48)
-	for name, value := range event.Members(object) {
-		own = append(own, member{event.Text(name), value})
-	}
+	var own members
+	own.read(object)
 	merged := append(e.Arena().Tail(), '{')
-	if len(own) > 0 {
+	if own.count > 0 {
 		merged = append(merged, object[1:len(object)-1]...)
 	}
-columns:
 	for quoted, value := range event.Members(row) {
 		name := event.Text(quoted)
-		for _, m := range own {
-			if bytes.Equal(m.name, name) {
-				t.clash(e, name, m.value, value)
-				continue columns
-			}
+		if kept := own.find(name); kept != nil {
+			t.clash(e, name, kept, value)
+		} else {
+			merged = event.AppendMember(merged, quoted, value)
 		}
-		merged = event.AppendMember(merged, quoted, value)
 	}
 	return e.Load(e.Arena().Keep(append(merged, '}')))
+}
+
+// members finds an object's values by name: the first few in a list, which costs
+// no allocation, and the rest in a map, which keeps wide objects linear.
+type members struct {
+	first [48]struct{ name, value []byte }
+	count int
+	rest  map[string][]byte
+}
+
+func (m *members) read(object []byte) {
+	for quoted, value := range event.Members(object) {
+		name := event.Text(quoted)
+		if m.count < len(m.first) {
+			m.first[m.count].name, m.first[m.count].value = name, value
+			m.count++
+			continue
+		}
+		if m.rest == nil {
+			m.rest = map[string][]byte{}
+		}
+		m.rest[string(name)] = value
+	}
+}
+
+func (m *members) find(name []byte) []byte {
+	for i := range m.first[:m.count] {
+		if bytes.Equal(m.first[i].name, name) {
+			return m.first[i].value
+		}
+	}
+	return m.rest[string(name)]
 }
 
 func (t *target) clash(e *event.Event, name, kept, lost []byte) {
