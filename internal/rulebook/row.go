@@ -134,6 +134,8 @@ func (r *Row) Time(column string, fallback event.Time) event.Time {
 		}
 		if err != nil {
 			r.Failf(column, "%w", err)
+		} else if csv.CouldBeDays(event.Text(value)) {
+			r.Failf(column, "%.40s could be a spreadsheet's days or seconds since 1970; write it as a date, such as 2024-01-31", value)
 		}
 	}
 	r.Means(column, fmt.Sprint(int64(fallback)))

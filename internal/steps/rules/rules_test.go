@@ -239,6 +239,7 @@ func TestBrokenRulesAreNamed(t *testing.T) {
 		`"set":{"a":{"b":1}}`:                       "set.a: an expression is needed",
 		`"set":{"_time":"ts"}`:                      "set._time: ",
 		`"set.rules":"1"`:                           "set.rules: ",
+		`"valid_until":45306`:                       "valid_until: 45306 could be a spreadsheet's days",
 		`"valid_from":"soon"`:                       "valid_from: ",
 		`"valid_from":2000000000,"valid_until":1e9`: "valid_until: it is before",
 		`"when":"a matches '(x{1000}y{1000}){50}'"`: "when, column 11: ",
