@@ -11,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/sleep"
@@ -35,6 +36,7 @@ type follower struct {
 	tails    []*tail
 	warnings []source.Warning // for the next chunk
 	listed   fs.FileInfo      // the glob's folder, if it was at rest when last listed
+	mark     []byte           // scratch
 }
 
 // followMark is the Mark of a follower's positions: where it stands in every
@@ -104,7 +106,7 @@ func (f *follower) probe() error {
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return describe(t.path, err)
 		} else {
-			t.away, t.changedAt, f.listed = true, time.Now(), nil
+			t.away, t.changedAt, t.saved, f.listed = true, time.Now(), nil, nil
 			if err := f.addSuccessors(t, nameOf(t)); err != nil {
 				return err
 			}
@@ -279,26 +281,27 @@ func (f *follower) Beginning() source.Position {
 	return source.Position{Mark: string(encoded)}
 }
 
+// encodeMark spells a followMark. Of many files few change from one chunk to the
+// next, so each keeps its own part.
 func (f *follower) encodeMark(current int) string {
-	m := followMark{Version: followMarkVersion, Current: current}
+	f.mark = fmt.Appendf(f.mark[:0], `{"v":%d,"current":%d,"tails":[`, followMarkVersion, current)
 	for _, t := range f.tails {
-		m.Tails = append(m.Tails, t.mark())
+		f.mark = append(event.AppendComma(f.mark), t.encodedMark()...)
 	}
-	encoded, _ := json.Marshal(m) // it is plain data
-	return string(encoded)
+	f.mark = append(f.mark, "]}"...)
+	return string(f.mark)
 }
 
 // startOver replaces a tail whose file was truncated: by the copy that was made
 // of it, if there is one, and then the file from its start.
 func (f *follower) startOver(i int) error {
 	old := f.tails[i]
-	old.saved = nil
 	m, rest := old.mark(), slices.Clone(f.tails[i+1:])
 	old.reader.Close()
 	f.tails = f.tails[:i]
 	defer func() { f.tails = append(f.tails, rest...) }()
 
-	copied, _, err := f.find(m, slices.DeleteFunc(candidates(m), func(name string) bool { return name == m.Path }))
+	copied, _, err := f.find(m, slices.Values(slices.DeleteFunc(lookalikes(m), func(name string) bool { return name == m.Path })))
 	if err != nil {
 		return err
 	}

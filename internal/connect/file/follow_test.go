@@ -2,6 +2,7 @@ package file
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -94,4 +95,16 @@ func TestFollowedGlobKeepsAPlaceInEveryFile(t *testing.T) {
 	grow(t, "b.jsonl", "4\n")
 	expect(t, r, "4")
 	expect(t, open(t, s, from), "34")
+}
+
+func TestResumingAGlobLooksAtEachFileOnce(t *testing.T) {
+	const files = 100
+	s := followed(t, "*.jsonl")
+	for i := range files {
+		grow(t, fmt.Sprint(i, ".jsonl"), "1\n")
+	}
+	from := expect(t, open(t, s, source.Position{}), strings.Repeat("1", files)).after[files-1]
+	if each := testing.AllocsPerRun(1, func() { expect(t, open(t, s, from), "") }) / files; each > 3*files {
+		t.Errorf("each of %d files took %.0f allocations", files, each)
+	}
 }

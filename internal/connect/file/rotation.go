@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -79,10 +80,21 @@ func siblings(path string) (names []string) {
 
 // candidates lists where a file may be now, the likeliest first: under any name
 // with its identity, under its own, or as a copy whose name starts like that.
-func candidates(m tailMark) []string {
-	if id, _ := identify(m.Path); id == m.ID && m.At.Offset == 0 {
-		return []string{m.Path}
+func candidates(m tailMark) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		// Most files are where they were, and listing a folder for each would be slow.
+		if id, _ := identify(m.Path); id == m.ID && (!yield(m.Path) || m.At.Offset == 0) {
+			return
+		}
+		for _, name := range lookalikes(m) {
+			if !yield(name) {
+				return
+			}
+		}
 	}
+}
+
+func lookalikes(m tailMark) []string {
 	var same, alike []string
 	stem := strings.TrimSuffix(filepath.Base(m.Path), filepath.Ext(m.Path))
 	for _, name := range append([]string{m.Path}, siblings(m.Path)...) {
@@ -99,8 +111,8 @@ func candidates(m tailMark) []string {
 }
 
 // find opens the first of the named files whose content agrees with m.
-func (f *follower) find(m tailMark, names []string) (*tail, string, error) {
-	for _, name := range names {
+func (f *follower) find(m tailMark, names iter.Seq[string]) (*tail, string, error) {
+	for name := range names {
 		if info, err := os.Stat(name); err != nil || f.tailOf(info) != nil {
 			continue
 		}

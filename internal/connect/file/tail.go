@@ -2,6 +2,7 @@ package file
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -26,7 +27,7 @@ type tail struct {
 	idle      bool      // the reader has nothing before the next change
 	away      bool      // path no longer leads to this file
 	changedAt time.Time // when it was last seen to grow or move
-	saved     *tailMark // nil after reading
+	saved     []byte    // its mark as JSON, or nil if that may have changed
 }
 
 // tailMark is what is stored about a tail.
@@ -90,11 +91,14 @@ func (t *tail) known() int64 {
 }
 
 func (t *tail) mark() tailMark {
+	return tailMark{Path: t.path, ID: t.id, At: t.reader.Position(), Known: t.known(), Away: t.away}
+}
+
+func (t *tail) encodedMark() []byte {
 	if t.saved == nil {
-		t.saved = &tailMark{Path: t.path, ID: t.id, At: t.reader.Position(), Known: t.known()}
+		t.saved, _ = json.Marshal(t.mark()) // it is plain data
 	}
-	t.saved.Away = t.away
-	return *t.saved
+	return t.saved
 }
 
 // window reads a file up to an end that its owner moves.
