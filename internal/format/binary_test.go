@@ -60,22 +60,34 @@ func TestWorkbooks(t *testing.T) {
 	}
 }
 
-// workbookWith returns a workbook whose sheet has these rows under the header a.
-// Its style 1 is a date. The sheet claims to unpack to a size, unless that is 0.
-func workbookWith(t testing.TB, rows string, claimedBytes uint64) string {
+// workbookParts are those of a workbook whose sheet has these rows under the
+// header a. Its style 1 is a date.
+func workbookParts(rows string) map[string]string {
+	return map[string]string{
+		"_rels/.rels": `<R><Relationship Type="x/officeDocument" Target="/b.xml"/></R>`,
+		"b.xml":       `<b><workbookPr date1904="0"/><sheets><sheet name="S" id="1"/></sheets></b>`,
+		"_rels/b.xml.rels": `<R><Relationship Id="1" Type="x/worksheet" Target="s.xml"/>` +
+			`<Relationship Type="x/styles" Target="f.xml"/><Relationship Type="x/sharedStrings" Target="t.xml"/></R>`,
+		"f.xml": `<f><numFmts><numFmt numFmtId="164" formatCode="[h]:mm"/></numFmts><cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="164"/></cellXfs></f>`,
+		"t.xml": `<sst><si><r><t>x_x000D_</t></r></si></sst>`,
+		"s.xml": `<w><sheetData><row><c t="str"><v>a</v></c></row>` + rows + `</sheetData></w>`,
+	}
+}
+
+func workbookWith(t testing.TB, rows string) string {
+	t.Helper()
+	return zipped(t, workbookParts(rows), nil)
+}
+
+// zipped returns an archive, in which some parts may claim to unpack to another size.
+func zipped(t testing.TB, parts map[string]string, claimedBytes map[string]uint64) string {
 	t.Helper()
 	var file bytes.Buffer
 	archive := zip.NewWriter(&file)
-	for name, text := range map[string]string{
-		"_rels/.rels":      `<R><Relationship Type="x/officeDocument" Target="/b.xml"/></R>`,
-		"b.xml":            `<b><sheets><sheet name="S" id="1"/></sheets></b>`,
-		"_rels/b.xml.rels": `<R><Relationship Id="1" Type="x/worksheet" Target="s.xml"/><Relationship Type="x/styles" Target="f.xml"/></R>`,
-		"f.xml":            `<f><cellXfs><xf/><xf numFmtId="14"/></cellXfs></f>`,
-		"s.xml":            `<w><sheetData><row><c t="str"><v>a</v></c></row>` + rows + `</sheetData></w>`,
-	} {
+	for name, text := range parts {
 		create, header := archive.CreateHeader, &zip.FileHeader{Name: name}
-		if name == "s.xml" && claimedBytes > 0 {
-			create, header.UncompressedSize64, header.CompressedSize64 = archive.CreateRaw, claimedBytes, uint64(len(text))
+		if claimedBytes[name] > 0 {
+			create, header.UncompressedSize64, header.CompressedSize64 = archive.CreateRaw, claimedBytes[name], uint64(len(text))
 		}
 		part, err := create(header)
 		if err == nil {
@@ -106,10 +118,10 @@ var sheetCases = map[string]string{
 
 func TestCells(t *testing.T) {
 	for rows, want := range sheetCases {
-		expectLast(t, read(t, "f.xlsx", workbookWith(t, rows, 0), with(spec.Source{}), 1), want)
+		expectLast(t, read(t, "f.xlsx", workbookWith(t, rows), with(spec.Source{}), 1), want)
 	}
 	stray := strings.Repeat(`<row><c><v>1</v></c></row>`, 1000) + `<row><c r="AB1002"><v>1</v></c></row>`
-	expectLast(t, read(t, "f.xlsx", workbookWith(t, stray, 0), with(spec.Source{}), 1<<16), "cell AB1002 lies outside")
+	expectLast(t, read(t, "f.xlsx", workbookWith(t, stray), with(spec.Source{}), 1<<16), "cell AB1002 lies outside")
 }
 
 func TestParquet(t *testing.T) {
@@ -155,7 +167,11 @@ func TestOtherKindsOfFileSayWhatToDo(t *testing.T) {
 
 func checkValid(t *testing.T, name, text string) {
 	t.Helper()
-	got := read(t, name, text, format.Options{Once: true}, 1<<12)
+	expectValid(t, read(t, name, text, format.Options{Once: true}, 1<<12))
+}
+
+func expectValid(t *testing.T, got result) {
+	t.Helper()
 	for _, line := range got.lines[:len(got.after)] {
 		if _, object, _ := strings.Cut(line, " "); object[0] != '!' && event.Validate([]byte(object)) != nil {
 			t.Errorf("invalid JSON: %q", object)
@@ -167,7 +183,7 @@ func FuzzSheet(f *testing.F) {
 	for rows := range sheetCases {
 		f.Add(rows)
 	}
-	f.Fuzz(func(t *testing.T, rows string) { checkValid(t, "f.xlsx", workbookWith(t, rows, 0)) })
+	f.Fuzz(func(t *testing.T, rows string) { checkValid(t, "f.xlsx", workbookWith(t, rows)) })
 }
 
 func FuzzBinaryFiles(f *testing.F) {

@@ -2,37 +2,37 @@ package format
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/spec"
 )
 
-// doubtTimes warns if the first times of a series look like a spreadsheet's
-// days. CSV refuses those, but elsewhere small numbers are often meant as seconds.
-func (s *Series) doubtTimes(c *source.Chunk) {
-	const sampled = 100
+// checkFirstTime refuses a series that starts with what looks like a spreadsheet's
+// count of days, which would be read as seconds. Cells are judged with their types.
+func (s *Series) checkFirstTime(c *source.Chunk) error {
 	settings := &s.opts.Source
-	if s.doubted || settings.Time == "" || settings.TimeFormat != "" || s.opts.HasCells(c.Start.Origin) {
-		return
+	if s.timed || settings.Time == "" || settings.TimeFormat != "" || s.opts.HasCells(c.Start.Origin) ||
+		slices.ContainsFunc(settings.Set, func(a spec.Assignment) bool { return a.Field == settings.Time }) {
+		return nil
 	}
-	s.doubted = true
 	c.Decode()
+	s.timed = len(c.Records) > 0
 	path := event.ParsePath(settings.Time)
-	var example []byte
-	for _, record := range c.Records[:min(len(c.Records), sampled)] {
+	for _, record := range c.Records {
 		if record.Err != nil || event.Validate(record.JSON) != nil {
 			continue
 		}
-		if value := path.In(record.JSON); !event.IsNull(value) {
-			if example = event.Text(value); !csv.CouldBeDays(example) {
-				return
-			}
+		switch value := path.In(record.JSON); {
+		case event.IsNull(value):
+		case csv.CouldBeDays(event.Text(value)):
+			return fmt.Errorf("%s: the time %.40s could be a spreadsheet's days or seconds since 1970; set time_format to excel or unix",
+				event.Place{Origin: c.Start.Origin, Line: record.Line}, value)
+		default:
+			return nil
 		}
 	}
-	if example != nil {
-		c.Warnings = append(c.Warnings, source.Warning{Topic: "times in " + c.Start.Origin, Message: fmt.Sprintf(
-			"%s: times such as %.40s are read as seconds since 1970; set time_format to unix to say so, or to excel if they are a spreadsheet's days",
-			c.Start.Origin, example)})
-	}
+	return nil
 }

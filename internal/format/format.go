@@ -124,7 +124,7 @@ type Series struct {
 	opts     Options
 	types    csv.Types
 	warnings []source.Warning // for the next chunk
-	doubted  bool             // see doubtTimes
+	timed    bool             // its first time has been checked, by this run or an earlier one
 }
 
 // NewSeries returns a series of which nothing is known yet.
@@ -202,7 +202,7 @@ func (s *Series) Open(part Part, from source.Position) (*Reader, error) {
 		return nil, err
 	}
 	if from.Offset > 0 {
-		err = r.resume(from)
+		s.timed, err = true, r.resume(from)
 	} else if err = r.begin(); stream.IsEnd(err) {
 		err = nil
 	}

@@ -138,6 +138,8 @@ var cases = []struct {
 	{name: "european.csv", text: "a;b\nZ\xFCrich;1.234,5\nBern;2\n", warning: "Windows-1252", want: []string{`2 {"a":"Zürich","b":1234.5}`, `3 {"a":"Bern","b":2}`}},
 	{name: "unsettled marks.csv", text: "a\n\"1,234\"\n", warning: "set decimal", want: []string{`2 {"a":"1,234"}`}},
 	{name: "total.csv", text: "a\n1\n2\n3\nTotal\n", warning: `because of cells such as "Total"`, want: []string{`2 {"a":"1"}`, "3", "4", "5"}},
+	{name: "few rows.csv", text: "a\nabout 1\n2\n3\n", warning: `such as "about 1"`, want: []string{"2", `3 {"a":"2"}`, "4"}},
+	{name: "gaps.csv", text: "a\n#N/A\nn/a\nNaN\n2\n", warning: `such as "#N/A"; set types, nulls`, want: []string{"2", "3", "4", `5 {"a":"2"}`}},
 	{name: "thousands.csv", text: "a\n\"1,234\"\n", settings: spec.Source{Decimal: "."}, want: []string{`2 {"a":1234}`}},
 	{name: "stray byte.csv", text: "a\né\n\xE9\n", want: []string{`2 {"a":"é"}`, "3 ! byte 0xE9"}},
 	{name: "utf-16.csv", text: utf16LE("\uFEFFsep=;\r\na;b\r\n1;😀\r\n2;é\r\n"), want: []string{`3 {"a":1,"b":"😀"}`, `4 {"a":2,"b":"é"}`}},

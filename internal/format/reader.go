@@ -58,11 +58,13 @@ func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
 	if err == nil {
 		err = r.cutter.Cut(c)
 	}
+	if err == nil {
+		err = r.series.checkFirstTime(c)
+	}
 	if err != nil {
 		c.Reset()
 		return err
 	}
-	r.series.doubtTimes(c)
 	if r.columns != nil {
 		c.Columns = r.columns
 	}

@@ -1,7 +1,6 @@
 package format_test
 
 import (
-	"strings"
 	"testing"
 
 	"example.com/garnish/internal/spec"
@@ -42,11 +41,17 @@ func TestTimeColumns(t *testing.T) {
 	}
 }
 
-func TestTimesLikeDaysGetAWarningInJSON(t *testing.T) {
-	for text, doubted := range map[string]bool{`{"t":45292}`: true, `{"t":1000}` + "\n" + `{"t":45292}`: false, `{"t":1706736600}`: false} {
-		got := read(t, "f.jsonl", text+"\n", with(spec.Source{Time: "t"}), 100)
-		if strings.Contains(got.warnings, "or to excel") != doubted {
-			t.Errorf("%s: got warnings %q", text, got.warnings)
-		}
+func TestTimesLikeDaysAreRefusedInJSON(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"t":45292}`:                       "f.jsonl:1: the time 45292 could be a spreadsheet's days",
+		`{"t":1000}` + "\n" + `{"t":45292}`: `2 {"t":45292}`,
+		`{"t":1706736600}`:                  `1 {"t":1706736600}`,
+	} {
+		expectLast(t, checkInvariants(t, "f.jsonl", text+"\n", with(spec.Source{Time: "t"}), 1), want)
 	}
+	expectLines(t, read(t, "f.jsonl", `{"t":45292}`, with(spec.Source{Time: "t", TimeFormat: "unix"}), 1), `1 {"t":45292}`)
+}
+
+func TestANoBreakSpaceInYAMLIsNamed(t *testing.T) {
+	expectLast(t, read(t, "f.yaml", "- a:\u00A01\n  b: 2\n", with(spec.Source{}), 1), "line 1 has a no-break space")
 }

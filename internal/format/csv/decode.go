@@ -19,6 +19,9 @@ type decoder struct {
 	names     []string // of the columns that are not spare
 	nulls     []string
 	bareNulls bool
+	// bulk is by how much chunks must shrink, since every record repeats the names.
+	// It is 1 unless those are far longer than a row may be.
+	bulk int
 }
 
 type column struct {
@@ -43,6 +46,7 @@ const (
 
 func newDecoder(config Config) *decoder {
 	d := &decoder{Header: config.Header, nulls: config.Settings.Nulls, bareNulls: config.Types.BareNulls}
+	labelBytes := 0
 	for i, name := range d.Names {
 		judged, declared := cmp.Or(config.Types.Kinds[name], kindEmpty), declaredType(config.Settings, name)
 		c := column{name: name, label: append(event.AppendString([]byte{','}, name), ':'), declared: declared != ""}
@@ -71,8 +75,10 @@ func newDecoder(config Config) *decoder {
 		} else {
 			d.names = append(d.names, name)
 		}
-		d.columns = append(d.columns, c)
+		d.columns, labelBytes = append(d.columns, c), labelBytes+len(c.label)
 	}
+	const mostGrowth = 64
+	d.bulk = 1 + labelBytes/max(d.Least, 1)/mostGrowth
 	return d
 }
 
@@ -94,6 +100,9 @@ func (d *decoder) Decode(c *source.Chunk) {
 		}
 		if err == nil && !valid {
 			err = stream.CheckUTF8(r.Raw)
+		}
+		if err == nil {
+			err = stream.CheckEscaped(r.Raw)
 		}
 		if err == nil && !d.fits(cells) {
 			err = d.widthError(len(cells))

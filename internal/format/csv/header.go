@@ -186,6 +186,10 @@ func (s *sniffer) sample(d dialect, start int) (rows []sampleRow) {
 		text = text[:start+d.whole(text[start:])]
 	}
 	for afterBlank := false; start < len(text) && len(rows) < sampleRows; {
+		if text[start] == d.EOL {
+			start, afterBlank = start+1, true
+			continue
+		}
 		cells, end, err := d.row(nil, text, start)
 		blank := err == nil && isBlank(cells)
 		if !blank {

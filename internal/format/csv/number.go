@@ -2,6 +2,8 @@ package csv
 
 import (
 	"bytes"
+	"slices"
+	"strings"
 
 	"example.com/garnish/internal/event"
 )
@@ -12,6 +14,14 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 func isMissing(text []byte) bool {
 	return string(text) == "NA" || string(text) == "N/A" || string(text) == "NULL"
 }
+
+// isGap reports whether text is another of the words that programs and people put
+// for no number. However often they occur, they do not show that a column is text.
+func isGap(text []byte) bool {
+	return slices.ContainsFunc(gaps, func(gap string) bool { return len(gap) == len(text) && strings.EqualFold(gap, string(text)) })
+}
+
+var gaps = strings.Fields(`- -- ? . na n/a n.a. nan null none nil inf -inf \N #N/A #DIV/0! #VALUE! #REF! #NUM! #NAME?`)
 
 // appendMarked appends as JSON a number that has the given decimal mark and may
 // have thousands marks, all alike and three digits apart. It appends nothing

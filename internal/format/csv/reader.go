@@ -71,7 +71,9 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 		}
 	}
 	if err == nil {
-		err = r.in.Cut(c, r.config.Header.whole)
+		wanted := c.Size
+		c.Size /= d.bulk
+		err, c.Size = r.in.Cut(c, r.config.Header.whole), wanted
 	}
 	switch {
 	case err == nil:

@@ -66,7 +66,8 @@ type evidence struct {
 	notPlain, notPoint, notComma bool          // some cell is not a number of this style
 	hasPoint, hasComma           bool          // some number has this mark
 	example, origin              string        // the first cell that is not a plain number, and its file
-	numbers, strays              int           // how many cells are numbers of some style, and how many not
+	numbers, strays              int           // how many cells are numbers of some style, and how many other words
+	gaps                         bool          // some cell is a word for no number that is not taken for null, such as #N/A
 	booleans                     bool          // some cell is a workbook's true or false, which does not count as filled
 	dates                        *dateEvidence // only of a time column with no time_format
 }
@@ -206,6 +207,8 @@ func (s *Survey) weigh(e *evidence, text []byte, origin string) {
 		e.numbers++
 	case countDigits(text) == len(text):
 		e.strays = mostStrays + 1 // a leading zero marks a column of codes
+	case isGap(text):
+		e.gaps = true
 	default:
 		e.strays++
 	}
@@ -249,9 +252,9 @@ func (s *Survey) judge() (Types, []source.Warning, error) {
 		k := e.kind(decimal)
 		types.Kinds[name] = k
 		switch {
-		case declaredType(s.settings, name) == "" && e.strays > 0 && !e.isClosed() && e.numbers > 2*e.strays:
+		case declaredType(s.settings, name) == "" && (e.strays > 0 || e.gaps) && !e.isClosed() && e.numbers > e.strays:
 			warnings = append(warnings, source.Warning{Topic: "type of " + name, Message: fmt.Sprintf(
-				`%s: column %q is mostly numbers, but is read as text because of cells such as %.60q; set types, nulls or header_line to say what it holds`,
+				`%s: column %q has numbers, but is read as text because of cells such as %.60q; set types, nulls or header_line to say what it holds`,
 				e.origin, name, e.example)})
 		case s.settings.Decimal != "" || declaredType(s.settings, name) == kindText:
 		case k == kindText && e.numbers > 0 && !e.isText():

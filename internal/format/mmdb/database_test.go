@@ -133,3 +133,19 @@ func TestRecordCacheIsBounded(t *testing.T) {
 		t.Errorf("holds %d bytes", got)
 	}
 }
+
+func FuzzDatabase(f *testing.F) {
+	f.Add(sample)
+	f.Add(build(4, "1.0.0.0/8", object("a", small(1))))
+	f.Fuzz(func(t *testing.T, content []byte) {
+		d, err := open(t, content)
+		if err != nil {
+			return
+		}
+		for _, key := range []string{"1.2.3.4", "2001:db8::1"} {
+			if rows, _ := d.LookupAll(nil, 0, &table.Query{Key: []byte(key)}, new(event.Arena)); len(rows) > 0 && event.Validate(rows[0]) != nil {
+				t.Fatalf("invalid JSON: %q", rows[0])
+			}
+		}
+	})
+}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
+
+	"example.com/garnish/internal/format/stream"
 )
 
 // The library takes whatever memory a file asks for, so these are checked first.
@@ -35,6 +37,9 @@ func readFooter(file *io.SectionReader) (*format.FileMetaData, error) {
 	}
 	if size > mostFooterBytes {
 		return nil, fmt.Errorf("the footer is larger than the limit of %d MiB; write several files, or larger row groups", mostFooterBytes>>20)
+	}
+	if err := stream.CheckRoom("the footer", size); err != nil {
+		return nil, err
 	}
 	text, footer := make([]byte, size), new(format.FileMetaData)
 	_, err := file.ReadAt(text, at-size)
@@ -71,6 +76,9 @@ func checkPages(file io.ReaderAt, group *format.RowGroup) error {
 			largest = max(largest, int64(header.CompressedPageSize), int64(header.UncompressedPageSize), valueBytes*int64(values))
 			if total+largest > mostPagesBytes {
 				return errPages
+			}
+			if err := stream.CheckRoom("the pages of a row group", total+largest); err != nil {
+				return err
 			}
 			if err := trial.check(column.Codec, &header, buffer); err != nil {
 				return damaged(fmt.Errorf("a page of column %.100q: %s", column.PathInSchema, err.Error()))

@@ -39,6 +39,6 @@ func (g gatherer) Decode(c *source.Chunk) {
 		for line := range bytes.SplitSeq(r.Raw, []byte{g.eol}) {
 			joined = append(append(joined, bytes.TrimRight(line, "\r")...), '\n')
 		}
-		r.JSON = object(c, joined[:len(joined)-1])
+		r.JSON, r.Err = object(c, joined[:len(joined)-1])
 	}
 }

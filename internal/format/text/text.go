@@ -17,12 +17,15 @@ func (d decoder) Decode(c *source.Chunk) {
 	stream.SplitLines(c, d.eol)
 	for i := range c.Records {
 		if r := &c.Records[i]; r.Err == nil {
-			r.JSON = object(c, r.Raw)
+			r.JSON, r.Err = object(c, r.Raw)
 		}
 	}
 }
 
-func object(c *source.Chunk, text []byte) []byte {
+func object(c *source.Chunk, text []byte) ([]byte, error) {
+	if err := stream.CheckEscaped(text); err != nil {
+		return nil, err
+	}
 	opened := event.AppendString(append(c.Arena.Tail(), `{"line":`...), text)
-	return c.Arena.Keep(append(opened, '}'))
+	return c.Arena.Keep(append(opened, '}')), nil
 }

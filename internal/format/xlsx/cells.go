@@ -29,7 +29,7 @@ type cells struct {
 }
 
 func (w *workbook) openCells(s *sheet) (*cells, error) {
-	content, err := w.open(s.part, mostSheetBytes)
+	content, err := w.open(s.part, mostSheetBytes, sheetCost)
 	if err != nil {
 		return nil, err
 	}

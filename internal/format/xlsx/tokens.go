@@ -114,7 +114,7 @@ type sharedStrings struct {
 }
 
 func (w *workbook) loadStrings(part string) error {
-	content, err := w.open(part, mostStringBytes)
+	content, err := w.open(part, mostStringBytes, stringCost)
 	if err != nil {
 		return err
 	}

@@ -12,6 +12,8 @@ import (
 	"io"
 	"path"
 	"strings"
+
+	"example.com/garnish/internal/format/stream"
 )
 
 // The bounds on what is unpacked. The ZIP reader holds each part to its stated size.
@@ -19,6 +21,9 @@ const (
 	mostSheetBytes  = 4 << 30
 	mostStringBytes = 512 << 20 // the strings that cells share, which are held in memory
 	mostIndexBytes  = 64 << 20  // each of the other parts
+
+	// How many bytes of memory each byte of a part may take while it is read.
+	sheetCost, stringCost, indexCost = 0, 1, 4
 )
 
 var errNoWorkbook = errors.New("this is a ZIP archive, but not an .xlsx workbook; save it as .xlsx or CSV")
@@ -127,13 +132,16 @@ func (w *workbook) load(part string) error {
 	return err
 }
 
-func (w *workbook) open(name string, mostBytes uint64) (io.ReadCloser, error) {
+func (w *workbook) open(name string, mostBytes uint64, cost int64) (io.ReadCloser, error) {
 	part := w.parts[strings.ToLower(name)]
 	if part == nil {
 		return nil, damaged(fmt.Errorf("%.100q is missing", name))
 	}
 	if part.UncompressedSize64 > mostBytes {
 		return nil, fmt.Errorf("%.100q in the workbook unpacks to more than the limit of %d MiB; save the sheet as CSV", name, mostBytes>>20)
+	}
+	if err := stream.CheckRoom(fmt.Sprintf("%.100q in the workbook", name), cost*int64(part.UncompressedSize64)); err != nil {
+		return nil, err
 	}
 	content, err := part.Open()
 	if err != nil {
@@ -143,7 +151,7 @@ func (w *workbook) open(name string, mostBytes uint64) (io.ReadCloser, error) {
 }
 
 func (w *workbook) decode(name string, into any) error {
-	content, err := w.open(name, mostIndexBytes)
+	content, err := w.open(name, mostIndexBytes, indexCost)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,10 @@ import (
 	"example.com/garnish/internal/format/stream"
 )
 
-var errExpansion = errors.New("aliases expand to far more than the file holds, or to themselves; write the values out")
+var (
+	errExpansion = errors.New("aliases expand to far more than the file holds; write the values out")
+	errDepth     = fmt.Errorf("values are nested more than %d deep, or aliases expand to themselves", event.MaxDepth)
+)
 
 // converter writes nodes as JSON, within a budget for the whole text.
 type converter struct {
@@ -35,8 +38,11 @@ func (v *converter) spend(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if v.budget -= nodeBytes + len(node.Value); v.budget < 0 || depth > event.MaxDepth {
+	if v.budget -= nodeBytes + len(node.Value); v.budget < 0 {
 		return nil, errExpansion
+	}
+	if depth > event.MaxDepth {
+		return nil, errDepth
 	}
 	return node, nil
 }
@@ -144,8 +150,9 @@ func appendScalar(dst []byte, node *yaml.Node) []byte {
 
 // jsonNumber respells numbers such as +1, .5, 1. and 0x1F.
 func jsonNumber(text string) (number string, ok bool) {
+	const mostDigits = 1000 // changing the base takes quadratic time
 	digits, negative := strings.CutPrefix(strings.TrimPrefix(text, "+"), "-")
-	if strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0o") {
+	if len(digits) <= mostDigits && (strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0o")) {
 		value, ok := new(big.Int).SetString(text, 0)
 		return value.String(), ok
 	}

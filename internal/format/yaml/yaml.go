@@ -28,9 +28,6 @@ type Cutter struct {
 	err       error // what ended the documents
 }
 
-// mostValues bounds the parser's memory, which is some hundred bytes a value.
-const mostValues = 4_000_000
-
 // New reads all of in.
 func New(in *stream.Input) (*Cutter, error) {
 	text, err := in.Peek(stream.MaxRecordBytes + 1)
@@ -39,12 +36,8 @@ func New(in *stream.Input) (*Cutter, error) {
 	} else if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	values := 0
-	for _, mark := range [...]string{string(in.EOL), ",", "[", "{", "- -"} {
-		values += bytes.Count(text, []byte(mark))
-	}
-	if values > mostValues {
-		return nil, fmt.Errorf("%s: YAML is limited to 4 million lines, commas and brackets; use JSON Lines or CSV for more", in.Origin)
+	if err := checkSize(text, in.EOL); err != nil {
+		return nil, fmt.Errorf("%s: %w", in.Origin, err)
 	}
 	r := &Cutter{
 		origin:    in.Origin,
@@ -147,9 +140,19 @@ func (r *Cutter) explain(err error) error {
 		return io.EOF
 	}
 	if load, ok := errors.AsType[*yaml.LoadError](err); ok && load.Mark.Line > 0 {
-		return fmt.Errorf("%s:%d:%d: invalid YAML: %s", r.origin, load.Mark.Line, load.Mark.Column, load.Message)
+		return fmt.Errorf("%s:%d:%d: invalid YAML: %s%s", r.origin, load.Mark.Line, load.Mark.Column, load.Message, r.adviceAt(load.Mark.Line))
 	}
 	return fmt.Errorf("%s: invalid YAML: %w", r.origin, err)
+}
+
+// adviceAt names a cause that cannot be seen, and that the parser may meet a line late.
+func (r *Cutter) adviceAt(line int) string {
+	for n := max(line-1, 1); n <= min(line, len(r.lines)); n++ {
+		if bytes.Contains(r.lines[n-1], []byte(":\u00A0")) {
+			return fmt.Sprintf("; line %d has a no-break space after a colon, so type a plain one", n)
+		}
+	}
+	return ""
 }
 
 // lastLine returns the line of a node's last value.
