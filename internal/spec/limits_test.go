@@ -16,3 +16,15 @@ func TestADataFileIsNotTakenForAPipeline(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestPipelinesPastTheLimitsAreRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"a: [" + strings.Repeat("1,", maxNodes) + "]":                             "too large or too deep",
+		"a: " + strings.Repeat("[", maxDepth+1) + strings.Repeat("]", maxDepth+1): "too large or too deep",
+		"commit_interval: " + strings.Repeat("1", 1000) + "s":                     "is not a duration",
+	} {
+		if _, err := Parse([]byte(text), "p.yaml"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20s: got %.200v, want %q", text, err, want)
+		}
+	}
+}

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	quantity = regexp.MustCompile(`^([0-9]+(?:\.[0-9]+)?|\.[0-9]+) *([a-zA-Zµ]*) *`)
+	quantity = regexp.MustCompile(`^([0-9]{1,40}(?:\.[0-9]{1,40})?|\.[0-9]{1,40}) *([a-zA-Zµ]*) *`)
 
 	durationUnits = map[string]time.Duration{
 		"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
