@@ -6,20 +6,26 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 	"unicode/utf8"
 
 	"github.com/go-sql-driver/mysql"
 )
+
+// limitMargin lets the caller's deadline come before the server's.
+const limitMargin = 250 * time.Millisecond
 
 // mysqlServer is MySQL or MariaDB.
 type mysqlServer struct {
 	db          *sql.DB
 	utc         bool // the session shows TIMESTAMP columns in UTC
 	jsonColumns atomic.Pointer[[]string]
+	connector   *sessionConnector
 }
 
 func newMySQL(address string) (database, error) {
@@ -31,33 +37,55 @@ func newMySQL(address string) (database, error) {
 	if err != nil {
 		return nil, err
 	}
-	db := sql.OpenDB(readOnlyConnector{connector, config})
+	sessions := &sessionConnector{Connector: connector, config: config}
+	db := sql.OpenDB(sessions)
 	db.SetMaxIdleConns(idleConnections)
-	return &mysqlServer{db: db, utc: config.Params["time_zone"] == mysqlUTC}, nil
+	return &mysqlServer{db: db, utc: config.Params["time_zone"] == mysqlUTC, connector: sessions}, nil
 }
 
-// readOnlyConnector makes whole sessions read-only, because a statement such as
+// sessionConnector makes whole sessions read-only, because a statement such as
 // DROP TABLE would end a read-only transaction and then run.
-type readOnlyConnector struct {
+type sessionConnector struct {
 	driver.Connector
 	config *mysql.Config
+	// limitMillis, unless 0, is how long the server lets a query run. The driver gives
+	// up on one only by hanging up, which the server does not notice, so each
+	// retry of a slow query would run beside the ones before it.
+	limitMillis atomic.Int64
 }
 
-func (c readOnlyConnector) Connect(ctx context.Context) (driver.Conn, error) {
+func (c *sessionConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.config.Timeout) // the driver's own covers only the dial
 	defer cancel()
 	conn, err := c.Connector.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := conn.(driver.ExecerContext).ExecContext(ctx, "SET SESSION TRANSACTION READ ONLY", nil); err != nil {
+	if err := c.prepare(ctx, conn.(driver.ExecerContext)); err != nil {
 		conn.Close()
 		return nil, err
 	}
 	return conn, nil
 }
 
+func (c *sessionConnector) prepare(ctx context.Context, conn driver.ExecerContext) error {
+	_, err := conn.ExecContext(ctx, "SET SESSION TRANSACTION READ ONLY", nil)
+	millis := c.limitMillis.Load()
+	if err != nil || millis == 0 {
+		return err
+	}
+	// MariaDB runs only the first comment, and MySQL only the second.
+	_, err = conn.ExecContext(ctx, fmt.Sprintf("SET SESSION /*M! max_statement_time = %d / 1000 */ /*!50708 max_execution_time = %[1]d */", millis), nil)
+	if _, refused := errors.AsType[*mysql.MySQLError](err); refused {
+		return nil // other servers speak this protocol too, and have neither setting
+	}
+	return err
+}
+
 func (m *mysqlServer) query(ctx context.Context, text string, args []string) (cursor, error) {
+	if deadline, ok := ctx.Deadline(); ok { // all of a source's queries have the same time
+		m.connector.limitMillis.Store(max(time.Until(deadline)+limitMargin, limitMargin).Milliseconds())
+	}
 	jsonColumns, err := m.mariaJSONColumns(ctx, text)
 	if err != nil {
 		return nil, err

@@ -174,6 +174,18 @@ func TestStopEndsAQuery(t *testing.T) {
 	}
 }
 
+func TestServerEndsAQueryThatTimedOut(t *testing.T) {
+	// The lock is the session's, so it is free again once the query has ended.
+	address := mysqlWith(t)
+	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+	defer cancel()
+	slow := newSource(t, address, "select get_lock(:key, 0), benchmark(5000000000, md5(rand()))")
+	if _, err := slow.Fetch(ctx, []string{"connect"}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v", err)
+	}
+	wantRows(t, address, "select get_lock('connect', 20) as free", `{"free":1}`)
+}
+
 func TestCloseAbandonsALongResult(t *testing.T) {
 	for address, query := range map[string]string{
 		postgresWith(t, ""): "select generate_series(1, 1000000000000) as a",
