@@ -179,7 +179,7 @@ func TestServerEndsAQueryThatTimedOut(t *testing.T) {
 	address := mysqlWith(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
 	defer cancel()
-	slow := newSource(t, address, "select get_lock(:key, 0), benchmark(5000000000, md5(rand()))")
+	slow := newSource(t, address, "select get_lock(:key, 0), benchmark(5000000000, sha2(rand(), 256))")
 	if _, err := slow.Fetch(ctx, []string{"connect"}); !errors.Is(err, context.DeadlineExceeded) {
 		t.Fatalf("got %v", err)
 	}
