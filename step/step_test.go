@@ -193,6 +193,23 @@ func TestAKeyHoldsAHundredThousandEntries(t *testing.T) {
 	expect(t, tester.Output(""), `{"square":49}`)
 }
 
+func TestAMapIsWalkedInOrderOfItsKeys(t *testing.T) {
+	tester := start(t, "", "", func(s *step.Setup) {
+		seen := step.NewMap[int64, struct{}](s, "seen")
+		s.OnEvent(func(c step.Context, e step.Event) error {
+			seen.Set(c, e.Int("ts")-10, struct{}{})
+			var keys []int64
+			for key := range seen.All(c) {
+				keys = append(keys, key)
+			}
+			e.Set("keys", keys)
+			return nil
+		})
+	})
+	send(tester, "a", 20, 5, 12)
+	expect(t, tester.Output("")[2:], `{"k":"a","ts":12,"keys":[-5,2,10]}`)
+}
+
 func TestStateExpiresAndIsCleanedUp(t *testing.T) {
 	tester := start(t, "ttl: 100s", "", func(s *step.Setup) {
 		value, list := step.NewValue[int](s, "value", step.TTL(10*time.Second)), step.NewList[int64](s, "list", step.TTL(10*time.Second))
