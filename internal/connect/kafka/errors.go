@@ -76,6 +76,11 @@ func isTLSAlert(err error) bool {
 	return ok && failure.Op == "remote error"
 }
 
+func timedOut(err error) bool {
+	failure, ok := errors.AsType[net.Error](err)
+	return ok && failure.Timeout()
+}
+
 func hungUpForLogin(err error) bool {
 	eof, ok := errors.AsType[*kgo.ErrFirstReadEOF](err)
 	return ok && strings.Contains(eof.Error(), "SASL missing")

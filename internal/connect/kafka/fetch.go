@@ -68,7 +68,8 @@ func (f *fetcher) stop() {
 	f.client.Close()
 }
 
-// follow fetches until a fault is final, or has outlasted a change of leader.
+// follow fetches until a fault is final, or has outlasted a change of leader. A
+// timeout has: it takes so long that it would pass for a spell of healthy fetches.
 func (f *fetcher) follow(ctx context.Context) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
@@ -76,7 +77,7 @@ func (f *fetcher) follow(ctx context.Context) error {
 		if time.Since(began) > fetchWait {
 			failures = 0
 		}
-		if !has[*source.OutageError](err) || failures == leaderTries {
+		if !has[*source.OutageError](err) || timedOut(err) || failures == leaderTries {
 			return err
 		}
 		if !sleep.For(ctx, leaderPause) {
