@@ -27,7 +27,7 @@ import (
 )
 
 const (
-	defaultChunkBytes = 256 << 10
+	defaultChunkBytes = 128 << 10
 	// stopGrace is how long lookups that are under way may go on after a stop.
 	stopGrace = 2 * time.Second
 )

@@ -109,7 +109,6 @@ func (e *Event) Load(text []byte) error {
 	}
 	if hasVectorScan && cap(text)-len(text) >= slack {
 		if e.scanQuickly(text) {
-			e.raw = text[:len(text):len(text)]
 			return nil
 		}
 		clear(e.values)

@@ -15,12 +15,13 @@ const mostCopied = 8 << 10
 // mostGuesses is how many members of a record have a guess of their own.
 const mostGuesses = 64
 
-// memberRun is the argument and the result of scanPlainMembers.
+// steadyRun is how many values in a row must have one size before it is guessed.
+const steadyRun = 64 //nolint:unused // The assembly uses it.
+
+// memberRun is what scanPlainMembers keeps from one call to the next.
 type memberRun struct {
 	guesses [mostGuesses]nameGuess //nolint:unused // The assembly uses it.
 	taken   int                    // the next guess
-	count   int
-	found   [mostGuesses]foundMember // found[:count] are the members that the layout names
 }
 
 // nameGuess is the name that the last record had in one place. Most records have
@@ -31,43 +32,27 @@ type memberRun struct {
 type nameGuess struct {
 	text   [32]byte // from after the comma
 	length int      // up to and including the colon
-	step   int      // the size of a result, or 0 if the name has no slot
+	place  int      // the offset of the name's slot in Event.values, negative if it has none
+	bit    uint64   // the slot's in Event.verbatim, or 0
 	beyond uint32   // a bit for each byte of text past length
-	slot   uint32
-	_      [8]byte
-}
 
-type foundMember struct {
-	start, end uint32 // of the value
-	slot       uint32
-	verbatim   uint32 // 1 if the value spells its own key
-}
-
-// index puts what was found into values, and returns verbatim with their bits.
-func (run *memberRun) index(text []byte, values [][]byte, verbatim uint64) uint64 {
-	for _, found := range run.found[:run.count] {
-		values[found.slot] = text[found.start:found.end:found.end]
-		if found.slot < 64 {
-			verbatim = verbatim&^(1<<found.slot) | uint64(found.verbatim)<<found.slot
-		}
-	}
-	return verbatim
+	// Where values have long had one size, the scan goes on to the next member as if
+	// this one had it too, and does not wait to find its end.
+	size  uint16 // of the last value, but for its high bits
+	doubt uint16 // how many more must have that size first
 }
 
 // scanQuickly indexes text and reports whether it is a valid object with no
 // space around it. At least slack bytes must be readable after it.
 func (e *Event) scanQuickly(text []byte) bool {
 	layout, run, last := e.batch.layout, &e.batch.run, len(text)-1
-	if last < 1 || last >= 1<<31 || text[0] != '{' || text[last] != '}' {
+	if last < 1 || text[0] != '{' || text[last] != '}' {
 		return false
 	}
-	var verbatim uint64
-	run.taken = 0
+	e.raw, e.verbatim, run.taken = text[:last+1:last+1], 0, 0
 	for i := 1; ; i++ {
-		i = scanPlainMembers(&text[0], i, last, &layout.short, run)
-		verbatim = run.index(text, e.values, verbatim)
-		if i > last {
-			break
+		if i = scanPlainMembers(e, i, &layout.short, run); i > last {
+			return true
 		}
 		slot, start, end := scanMember(text, skipSpace(text, i), 0, layout)
 		if end < 0 {
@@ -75,14 +60,10 @@ func (e *Event) scanQuickly(text []byte) bool {
 		}
 		if run.taken = (run.taken + 1) % mostGuesses; slot != noSlot {
 			e.values[slot] = text[start:end:end]
-			verbatim &^= 1 << uint(slot)
+			e.verbatim &^= 1 << uint(slot)
 		}
-		if i = skipSpace(text, end); i == last {
-			break
-		} else if i > last || text[i] != ',' {
-			return false
+		if i = skipSpace(text, end); i >= last || text[i] != ',' {
+			return i == last
 		}
 	}
-	e.verbatim = verbatim
-	return true
 }

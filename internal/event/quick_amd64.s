@@ -27,20 +27,21 @@ GLOBL splats<>(SB), RODATA|NOPTR, $5
 	VPCMPGTB  Y1, Y8, Y1;   \
 	VPMOVMSKB Y1, AX
 
-// SI    text             R8   its closing brace   R9   the guess for this member
-// DI    the member       R10  the next result     R11  past the last guess
-// BX    the value        DX   the value's end     R13  whether it is verbatim
-TEXT ·scanPlainMembers(SB), NOSPLIT, $0-48
-	MOVQ text+0(FP), SI
-	MOVQ i+8(FP), DI
-	MOVQ last+16(FP), R8
-	MOVQ run+32(FP), R10
-	ADDQ SI, DI
-	ADDQ SI, R8
-	IMUL3Q $nameGuess__size, memberRun_taken(R10), R9
-	LEAQ memberRun_guesses(R10)(R9*1), R9
-	LEAQ (memberRun_guesses+const_mostGuesses*nameGuess__size)(R10), R11
-	ADDQ $memberRun_found, R10
+// SI    e.verbatim       R8   the closing brace   R9   the guess for this member
+// DI    the member       R10  e.values            R11  past the last guess
+// BX    the value        DX   the value's end     R13  all ones if it is verbatim
+TEXT ·scanPlainMembers(SB), NOSPLIT, $0-40
+	MOVQ e+0(FP), AX
+	MOVQ Event_raw(AX), DI
+	MOVQ (Event_raw+8)(AX), R8
+	LEAQ -1(DI)(R8*1), R8
+	ADDQ i+8(FP), DI
+	MOVQ Event_values(AX), R10
+	MOVQ Event_verbatim(AX), SI
+	MOVQ run+24(FP), R11
+	IMUL3Q $nameGuess__size, memberRun_taken(R11), R9
+	LEAQ memberRun_guesses(R11)(R9*1), R9
+	ADDQ $(memberRun_guesses+const_mostGuesses*nameGuess__size), R11
 	VPBROADCASTB splats<>+0(SB), Y4
 	VPBROADCASTB splats<>+1(SB), Y5
 	VPBROADCASTB splats<>+2(SB), Y6
@@ -63,7 +64,7 @@ learn:
 	INCQ R12
 
 name:
-	MOVQ    names+24(FP), R13
+	MOVQ    names+16(FP), R13
 	UNUSUAL((R12))
 	TZCNTL  AX, CX
 	CMPQ    CX, shortNames_longest(R13)
@@ -97,11 +98,15 @@ name:
 	XORQ    shortName_low(CX), AX
 	XORQ    shortName_high(CX), R12
 	MOVL    shortName_slot(CX), CX
-	MOVL    CX, nameGuess_slot(R9)
-	MOVL    $foundMember__size, DX
 	ORQ     R12, AX
-	CMOVQNE R14, DX
-	MOVQ    DX, nameGuess_step(R9)
+	MOVQ    $-1, DX
+	CMOVQNE DX, CX
+	IMUL3Q  $24, CX, DX // a slice takes 24 bytes
+	MOVQ    DX, nameGuess_place(R9)
+	CMPQ    CX, $64
+	SETCS   R14B
+	SHLXQ   CX, R14, R14
+	MOVQ    R14, nameGuess_bit(R9)
 	JMP     value
 
 member:
@@ -119,7 +124,7 @@ member:
 value:
 	CMPQ    BX, R8
 	JAE     done
-	MOVL    $1, R13
+	MOVQ    $-1, R13
 	MOVBLZX (BX), R14
 	CMPB    R14, $'"'
 	JNE     unquoted
@@ -133,7 +138,6 @@ string:
 	CMPB   -1(DX), $'"'
 	JNE    escape
 
-// The result is always written, and kept only if the layout has the name.
 separator:
 	CMPQ DX, R8
 	JA   done
@@ -142,19 +146,40 @@ separator:
 	JNE  done
 
 record:
-	LEAQ 1(DX), DI
-	SUBQ SI, BX
-	SUBQ SI, DX
-	MOVL nameGuess_slot(R9), CX
-	MOVL BX, foundMember_start(R10)
-	MOVL DX, foundMember_end(R10)
-	MOVL CX, foundMember_slot(R10)
-	MOVL R13, foundMember_verbatim(R10)
-	ADDQ nameGuess_step(R9), R10
+	MOVWLZX nameGuess_size(R9), AX
+	MOVWLZX nameGuess_doubt(R9), CX
+	LEAQ    1(DX), DI
+	SUBQ    BX, DX
+	DECL    CX
+	JNS     unsteady
+	CMPQ    DX, AX
+	JNE     unsteady
+	LEAQ    1(BX)(AX*1), DI // the same again, but it does not depend on the search
+
+note:
+	MOVQ  nameGuess_place(R9), CX
+	TESTQ CX, CX
+	JS    taken
+	MOVQ  BX, (R10)(CX*1)
+	MOVQ  DX, 8(R10)(CX*1)
+	MOVQ  DX, 16(R10)(CX*1)
+	XORQ  SI, R13
+	ANDQ  nameGuess_bit(R9), R13
+	XORQ  R13, SI
+
+taken:
 	ADDQ $nameGuess__size, R9
 	CMPQ DI, R8
 	JB   member
 	JMP  done
+
+unsteady:
+	MOVL    $const_steadyRun, R14
+	CMPQ    DX, AX
+	CMOVLNE R14, CX
+	MOVW    DX, nameGuess_size(R9)
+	MOVW    CX, nameGuess_doubt(R9)
+	JMP     note
 
 // Of escapes, those of one character are taken: " / \ b f n r t.
 escape:
@@ -231,16 +256,14 @@ literal:
 	JEQ  separator
 
 done:
-	MOVQ run+32(FP), R11
-	LEAQ memberRun_found(R11), AX
-	SUBQ AX, R10
-	SHRQ $4, R10 // results take 16 bytes
-	MOVQ R10, memberRun_count(R11)
+	MOVQ run+24(FP), R11
 	LEAQ memberRun_guesses(R11), AX
 	SUBQ AX, R9
 	SHRQ $6, R9 // guesses take 64 bytes
 	MOVQ R9, memberRun_taken(R11)
-	SUBQ SI, DI
-	MOVQ DI, next+40(FP)
+	MOVQ e+0(FP), AX
+	MOVQ SI, Event_verbatim(AX)
+	SUBQ Event_raw(AX), DI
+	MOVQ DI, next+32(FP)
 	VZEROUPPER
 	RET

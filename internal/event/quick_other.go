@@ -4,9 +4,6 @@ package event
 
 const hasVectorScan = false
 
-func scanPlainMembers(_ *byte, i, _ int, _ *shortNames, run *memberRun) (next int) {
-	run.count = 0
-	return i
-}
+func scanPlainMembers(_ *Event, i int, _ *shortNames, _ *memberRun) (next int) { return i }
 
 func splice(*byte, int, *[]byte, []uint16, *[]byte, *[]byte) (size int) { return 0 }

@@ -52,10 +52,17 @@ TEXT ·splice(SB), NOSPLIT, $0-72
 	MOVQ slots_len+32(FP), R10
 	MOVQ labels+48(FP), R11
 	MOVQ values+56(FP), R12
+
+	// The processor does not fetch ahead of stores by itself.
+	PREFETCHT0 1024(DI)
+	PREFETCHT0 1088(DI)
+	PREFETCHT0 1152(DI)
+	PREFETCHT0 1216(DI)
 	PART(BX, rawLong, rawLoop, rawBytes, rawEnd)
 	DECQ DI // the closing brace
 
 member:
+	PREFETCHT0 1088(DI)
 	MOVWLZX (R9), DX
 	LEAQ    (DX)(DX*2), DX
 	LEAQ    (R11)(DX*8), BX

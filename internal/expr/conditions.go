@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"math"
+	"runtime"
 
 	"example.com/garnish/internal/event"
 )
@@ -47,30 +48,41 @@ func NewConditions(programs []*Program) *Conditions {
 	return c
 }
 
-// Decide returns what Bool of program n would, if it is sure that Bool would not fail.
-func (c *Conditions) Decide(n int32, e *event.Event) (holds, sure bool) {
-	for i := c.bounds[n]; i < c.bounds[n+1]; i++ {
-		if holds, sure = c.comparisons[i].decide(e); !holds || !sure {
-			break
+// Warm starts to fetch the first condition of each list into the processor's cache.
+func (c *Conditions) Warm(lists [][]int32) {
+	var sum float64
+	for _, list := range lists {
+		if len(list) > 0 {
+			from, last := c.bounds[list[0]], c.bounds[list[0]+1]-1
+			sum += c.comparisons[from].low + c.comparisons[(from+last)/2].high + c.comparisons[last].high
 		}
 	}
-	return holds, sure
+	runtime.KeepAlive(sum)
 }
 
-func (c *comparison) decide(e *event.Event) (holds, sure bool) {
-	if c.path == nil {
-		return false, false
+// Decide returns what Bool of program n would, if it is sure that Bool would not fail.
+func (c *Conditions) Decide(n int32, e *event.Event) (holds, sure bool) {
+	for i, chain := 0, c.comparisons[c.bounds[n]:c.bounds[n+1]]; i < len(chain); i++ {
+		link := &chain[i]
+		if link.path == nil {
+			return false, false
+		}
+		switch found := e.Get(link.path); {
+		case event.IsNull(found):
+			holds, sure = false, true
+		case link.text != nil:
+			holds = bytes.Equal(found, link.text.raw)
+			sure = holds || !hasEscape(found)
+		default:
+			var number float64
+			number, sure = shortNumber(found)
+			holds = link.low <= number && number <= link.high
+		}
+		if holds == link.negated || !sure {
+			return false, sure
+		}
 	}
-	switch found := e.Get(c.path); {
-	case event.IsNull(found):
-		return c.negated, true
-	case c.text != nil:
-		same := bytes.Equal(found, c.text.raw)
-		return same != c.negated, same || !hasEscape(found)
-	default:
-		n, short := shortNumber(found)
-		return (c.low <= n && n <= c.high) != c.negated, short
-	}
+	return true, true
 }
 
 func (c code) links() []link {

@@ -26,7 +26,14 @@ type Token uint64
 var tokenSeed = maphash.MakeSeed()
 
 // TokenOf returns the token of a JSON value, or of nil for an absent one.
-func TokenOf(json []byte) Token { return fromJSON(json).token() }
+func TokenOf(json []byte) Token {
+	if len(json) > 0 && json[0]-'1' < 9 {
+		if f, short := shortNumber(json); short {
+			return Token(math.Float64bits(f))
+		}
+	}
+	return fromJSON(json).token()
+}
 
 func (v value) token() Token {
 	switch {

@@ -96,6 +96,9 @@ func (p *Program) Value(e *event.Event, lookup Lookup) ([]byte, error) {
 	return result, nil
 }
 
+// Constant returns what Value would, if that is the same for every event, or else nil.
+func (p *Program) Constant() []byte { return p.written }
+
 // Path returns the dotted path that the expression is, if it is nothing more.
 func (p *Program) Path() (string, bool) {
 	parts := new(compiler).pathParts(p.tree)

@@ -122,27 +122,34 @@ func parseNumber(raw []byte) value {
 // shortNumber reads a JSON value if it is a number of at most 15 digits and no
 // exponent. One division rounds those rightly, and no two share a float.
 func shortNumber(raw []byte) (f float64, ok bool) {
-	const longest = 15
-	digits, scale := raw, 1.0
-	if raw[0] == '-' {
-		digits, scale = raw[1:], -1
+	digits, negative := raw, raw[0] == '-'
+	if negative {
+		digits = raw[1:]
 	}
-	if len(digits) > longest {
+	if len(digits) > len(powersOfTen) {
 		return 0, false
 	}
-	var n int64
+	n, places := int64(0), 0
 	for i, c := range digits {
 		switch {
 		case c-'0' <= 9:
 			n = n*10 + int64(c-'0')
 		case c == '.':
-			scale *= math.Pow10(len(digits) - 1 - i)
+			places = len(digits) - 1 - i
 		default:
 			return 0, false
 		}
 	}
-	return float64(n) / scale, true
+	if f = float64(n); places > 0 {
+		f /= powersOfTen[places]
+	}
+	if negative {
+		f = -f
+	}
+	return f, true
 }
+
+var powersOfTen = [15]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
 
 func parseFloat(number []byte) float64 {
 	if f, ok := shortNumber(number); ok {

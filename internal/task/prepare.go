@@ -2,6 +2,7 @@ package task
 
 import (
 	"fmt"
+	"slices"
 
 	"example.com/garnish/internal/event"
 )
@@ -66,15 +67,21 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 // applyAll takes the events from first on through every step.
 func (t *Task) applyAll(j *Job, first *event.Event) {
 	for i := range t.Links {
-		selected, always := j.selected[:0], t.Links[i].When == nil
-		for e := first; e != nil; e = e.Next() {
-			if e.Fate == event.Active && (always || t.selects(j, i, e)) {
-				e.Step, selected = i, append(selected, e)
-			}
+		if j.selected = activeAt(j.selected[:0], first, i); t.Links[i].When != nil {
+			j.selected = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.selects(j, i, e) })
 		}
-		j.selected = selected
-		t.Links[i].Step.Apply(j.Tables, selected)
+		t.Links[i].Step.Apply(j.Tables, j.selected)
 	}
+}
+
+// activeAt brings the active events from e on to a link, and appends them to selected.
+func activeAt(selected []*event.Event, e *event.Event, link int) []*event.Event {
+	for ; e != nil; e = e.Next() {
+		if e.Fate == event.Active {
+			e.Step, selected = link, append(selected, e)
+		}
+	}
+	return selected
 }
 
 // selects brings an event to a link, and reports whether its step applies.
@@ -93,7 +100,33 @@ func (t *Task) selects(j *Job, link int, e *event.Event) bool {
 
 // encode sees records through while their outputs are of a modest size.
 func (t *Task) encode(j *Job) {
-	for j.next != nil && j.err == nil && j.saveOutputs() < mostOutputBytes {
-		t.finishRecord(j)
+	for j.next != nil && j.err == nil {
+		room := mostOutputBytes - j.saveOutputs()
+		if room <= 0 {
+			return
+		}
+		if !t.encodeOrdinary(j, room) {
+			t.finishRecord(j)
+		}
 	}
+}
+
+// encodeOrdinary is finishRecord for a run of records that are each one event at the
+// end of the chain. It stops once it has used up room, and reports whether there were any.
+func (t *Task) encodeOrdinary(j *Job, room int) (found bool) {
+	out, encoder := &j.Outputs[t.DefaultOutput], t.Encoders[t.DefaultOutput]
+	e, data, count := j.next, out.Data, int64(0)
+	for limit := len(data) + room; e != nil && e.Fate == event.Active && len(data) < limit; count++ {
+		next := e.Next()
+		if next != nil && next.Record == e.Record {
+			break
+		}
+		longer, err := encoder.Append(data, e)
+		if err != nil {
+			break // finishRecord will meet it again
+		}
+		j.done, e, data = e.Record+1, next, longer
+	}
+	j.next, out.Data, out.Events = e, data, out.Events+count
+	return count > 0
 }

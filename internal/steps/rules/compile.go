@@ -1,7 +1,6 @@
 package rules
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/expr"
 	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/ruleindex"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 )
@@ -22,25 +20,23 @@ const (
 
 // rule is one compiled row.
 type rule struct {
-	when        *expr.Program
-	guards      []expr.Guard
+	effect
+	when   *expr.Program
+	guards []expr.Guard
+}
+
+// effect is what a rule does where its condition holds.
+type effect struct {
 	from, until event.Time // the end is excluded
 	set         []assignment
-	route       int // an output, or nowhere
+	route       int32 // an output, or nowhere
 	drop        bool
 }
 
 type assignment struct {
-	field *event.Path
-	value *expr.Program
-}
-
-// index finds the rules that an event can meet.
-type index struct {
-	*ruleindex.Index
-	conditions *expr.Conditions
-	// layout is nil if the pipeline's own has every field that conditions name.
-	layout *event.Layout
+	field    *event.Path
+	constant []byte // value's result, if that is always the same
+	value    *expr.Program
 }
 
 // compiler compiles the rules of one step. Those that are there before the first
@@ -72,7 +68,7 @@ func (c *compiler) timed() bool {
 func isWhole(t *spec.Table) bool { return t.OnDemand == nil && !t.Sharded }
 
 func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
-	r.set, r.route, r.drop = c.assignments(row), c.route(row), row.Bool("drop", false)
+	r.set, r.route, r.drop = c.assignments(row), int32(c.route(row)), row.Bool("drop", false)
 	if r.drop && r.route != nowhere {
 		row.Failf("drop", "an event cannot be both dropped and routed; keep one")
 	}
@@ -196,7 +192,7 @@ func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, field s
 	default:
 		row.Means(column, text)
 		if program := c.expression(row, column, text, c.env.Layout); program != nil {
-			return append(set, assignment{field: c.env.Layout.Path(field), value: program})
+			return append(set, assignment{field: c.env.Layout.Path(field), constant: program.Constant(), value: program})
 		}
 	}
 	return set
@@ -208,15 +204,4 @@ func overlap(a, b string) bool {
 		a, b = b, a
 	}
 	return strings.HasPrefix(b, a) && (len(a) == len(b) || b[len(a)] == '.')
-}
-
-func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
-	guards, conditions := make([][]expr.Guard, len(rules)), make([]*expr.Program, len(rules))
-	for i, r := range rules {
-		guards[i], conditions[i] = r.Compiled.guards, r.Compiled.when
-	}
-	if c.wider != nil && c.wider.Len() > cmp.Or(c.published, c.env.Layout).Len() {
-		c.published = c.wider.Clone()
-	}
-	return index{Index: ruleindex.New(guards), conditions: expr.NewConditions(conditions), layout: c.published}
 }

@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/expr"
 	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/ruleindex"
 	"example.com/garnish/internal/step"
 )
 
@@ -22,9 +23,12 @@ type pass struct {
 	layout  *event.Layout
 	mirrors *event.Batch // of layout; nil if conditions read the events themselves
 
-	candidates, holding, fired []int32
-	taken                      []string // the fields that rules have set in this event
-	fatal                      error    // a failure that is no rule's fault
+	mirrored []*event.Event
+	search   ruleindex.Search
+
+	holding, fired []int32
+	taken          []string // the fields that rules have set in this event
+	fatal          error    // a failure that is no rule's fault
 }
 
 func (p *pass) begin(edition *rulebook.Edition[rule, index], lookup expr.Lookup) {
@@ -36,16 +40,44 @@ func (p *pass) begin(edition *rulebook.Edition[rule, index], lookup expr.Lookup)
 	}
 }
 
+// groupSize is how many events are looked up in the index together.
+const groupSize = 64
+
+// applyAll returns for how many of the events a rule fired.
+func (p *pass) applyAll(events []*event.Event) (matched int) {
+	for group := range slices.Chunk(events, groupSize) {
+		seen := p.mirror(group)
+		p.search.Run(p.edition.Index.Index, seen)
+		p.edition.Index.conditions.Warm(p.search.Found())
+		for i, e := range group {
+			if err := p.apply(e, seen[i], p.search.Candidates(i)); err != nil {
+				e.Fail(err)
+			} else if len(p.fired) > 0 {
+				matched++
+			}
+		}
+	}
+	return matched
+}
+
+// mirror returns the events as conditions see them.
+func (p *pass) mirror(events []*event.Event) []*event.Event {
+	if p.mirrors == nil {
+		return events
+	}
+	p.mirrors.Reset()
+	p.mirrored = p.mirrored[:0]
+	for _, e := range events {
+		p.mirrored = append(p.mirrored, p.mirrors.Mirror(e))
+	}
+	return p.mirrored
+}
+
 // apply leaves the rules that fired in p.fired. Every condition is evaluated
 // before any rule leaves a mark on the event.
-func (p *pass) apply(e *event.Event) error {
+func (p *pass) apply(e, seen *event.Event, candidates []int32) error {
 	p.holding, p.fired, p.taken, p.fatal = p.holding[:0], p.fired[:0], p.taken[:0], nil
-	seen := e
-	if p.mirrors != nil {
-		p.mirrors.Reset()
-		seen = p.mirrors.Mirror(e)
-	}
-	for _, n := range p.edition.Index.Candidates(seen, &p.candidates) {
+	for _, n := range candidates {
 		if !p.holds(n, seen) {
 			continue
 		}
@@ -68,7 +100,7 @@ func (p *pass) apply(e *event.Event) error {
 // the counts do not depend on which of them the index has chosen.
 func (p *pass) holds(n int32, e *event.Event) bool {
 	if holds, sure := p.edition.Index.conditions.Decide(n, e); sure {
-		return holds && p.edition.Rules[n].Compiled.validAt(e.Time)
+		return holds && p.edition.Index.actions[n].validAt(e.Time)
 	}
 	r := &p.edition.Rules[n].Compiled
 	if !r.validAt(e.Time) {
@@ -82,7 +114,7 @@ func (p *pass) holds(n int32, e *event.Event) bool {
 }
 
 // validAt is false for an event with no time, unless the rule has no bounds.
-func (r *rule) validAt(at event.Time) bool {
+func (r *effect) validAt(at event.Time) bool {
 	return r.from <= at && (r.until == event.MaxTime || at < r.until && at != event.NoTime)
 }
 
@@ -96,21 +128,18 @@ func (p *pass) fail(n int32, e *event.Event, err error) {
 
 // fire sets the fields that no earlier rule has set: all of them, or none.
 func (p *pass) fire(n int32, e *event.Event) bool {
-	set, earlier := p.edition.Rules[n].Compiled.set, p.taken
+	set, earlier := p.edition.Index.actions[n].set, p.taken
 	var before []byte
 	if len(set) > 1 {
 		before = e.JSON()
 	}
-	for _, a := range set {
+	for i := range set {
+		a := &set[i]
 		field := a.field.String()
 		if slices.ContainsFunc(earlier, func(taken string) bool { return overlap(taken, field) }) {
 			continue
 		}
-		value, err := a.value.Value(e, p.lookup)
-		if err == nil {
-			err = e.Set(a.field, value)
-		}
-		if err != nil {
+		if err := a.assign(e, p.lookup); err != nil {
 			if len(p.taken) > len(earlier) {
 				_ = e.Load(before) // it is the event's own text
 			}
@@ -124,23 +153,42 @@ func (p *pass) fire(n int32, e *event.Event) bool {
 	return true
 }
 
+func (a *assignment) assign(e *event.Event, lookup expr.Lookup) (err error) {
+	value := a.constant
+	if value == nil {
+		if value, err = a.value.Value(e, lookup); err != nil {
+			return err
+		}
+	}
+	return e.Set(a.field, value)
+}
+
 // conclude lists the rules that fired. The first that drops or routes decides the
 // event's fate.
 func (p *pass) conclude(e *event.Event) error {
-	if len(p.fired) == 0 {
-		return e.Set(p.step.into, noIDs)
-	}
-	ids := append(e.Arena().Tail(), '[')
-	for _, n := range p.fired {
+	ids := noIDs
+	for i, n := range p.fired {
 		p.edition.Hit(n)
-		r := p.edition.Rules[n]
-		switch ids = append(event.AppendComma(ids), r.JSON...); {
+		a := &p.edition.Index.actions[n]
+		switch i {
+		case 0:
+			ids = a.listed
+		case 1:
+			ids = append(e.Arena().Tail(), ids...)
+			fallthrough
+		default:
+			ids = append(append(ids[:len(ids)-1], ','), a.listed[1:]...)
+		}
+		switch {
 		case e.Fate != event.Active:
-		case r.Compiled.drop:
+		case a.drop:
 			e.Fate = event.Dropped
-		case r.Compiled.route != nowhere:
-			e.Route(r.Compiled.route)
+		case a.route != nowhere:
+			e.Route(int(a.route))
 		}
 	}
-	return e.Set(p.step.into, e.Arena().Keep(append(ids, ']')))
+	if len(p.fired) > 1 {
+		ids = e.Arena().Keep(ids)
+	}
+	return e.Set(p.step.into, ids)
 }

@@ -37,15 +37,7 @@ func (r *Rules) Apply(tables *step.Tables, events []*event.Event) {
 	p := r.passes.Get().(*pass)
 	defer r.passes.Put(p)
 	p.begin(r.book.In(tables), tables.Lookup)
-	matched := 0
-	for _, e := range events {
-		if err := p.apply(e); err != nil {
-			e.Fail(err)
-		} else if len(p.fired) > 0 {
-			matched++
-		}
-	}
-	r.book.Count(len(events), matched)
+	r.book.Count(len(events), p.applyAll(events))
 }
 
 // Reshape implements step.Step. It goes by the rules that are there at the start.
@@ -56,7 +48,7 @@ func (r *Rules) Reshape(shapes *step.Shapes) error {
 			shapes.Events.Put(a.field.String(), shape.Cell(), false)
 		}
 		if rule.Compiled.route != nowhere {
-			routes[rule.Compiled.route] = true
+			routes[int(rule.Compiled.route)] = true
 		}
 	}
 	shapes.Events.Put(r.into.String(), shape.Cell(), shapes.Certain)

@@ -15,6 +15,7 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/expr"
 	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/ruleindex"
 	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
@@ -174,7 +175,9 @@ func TestAnEventMeetsOnlyTheRulesOfItsRarestValue(t *testing.T) {
 	}
 	must(t, r.load(math.MaxInt64, rows...))
 	e := eventOf(t, r.env.Layout, `{"currency":"EUR","shop":7}`)
-	if got := r.book.Latest().Index.Candidates(e, new([]int32)); !slices.Equal(got, []int32{7}) {
+	var search ruleindex.Search
+	search.Run(r.book.Latest().Index.Index, []*event.Event{e})
+	if got := search.Candidates(0); !slices.Equal(got, []int32{7}) {
 		t.Errorf("got %v", got)
 	}
 }

@@ -1,0 +1,60 @@
+package rules
+
+import (
+	"cmp"
+
+	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/ruleindex"
+)
+
+// index finds the rules that an event can meet. It has its own copy, in a few
+// arrays, of all that the commonest rules need: compiled one by one, they lie all
+// over the heap, and each pointer that an event follows is a cache miss.
+type index struct {
+	*ruleindex.Index
+	conditions *expr.Conditions
+	actions    []action // by rule
+	// layout is nil if the pipeline's own has every field that conditions name.
+	layout *event.Layout
+}
+
+type action struct {
+	effect
+	listed []byte // the rule's id, alone in a JSON array
+}
+
+func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
+	guards, conditions := make([][]expr.Guard, len(rules)), make([]*expr.Program, len(rules))
+	for i, r := range rules {
+		guards[i], conditions[i] = r.Compiled.guards, r.Compiled.when
+	}
+	if c.wider != nil && c.wider.Len() > cmp.Or(c.published, c.env.Layout).Len() {
+		c.published = c.wider.Clone()
+	}
+	return index{Index: ruleindex.New(guards), conditions: expr.NewConditions(conditions), actions: packActions(rules), layout: c.published}
+}
+
+func packActions(rules []*rulebook.Rule[rule]) []action {
+	const mostCopiedBytes = 64
+	count := 0
+	for _, r := range rules {
+		count += len(r.Compiled.set)
+	}
+	actions, assignments := make([]action, len(rules)), make([]assignment, 0, count)
+	fields, texts := map[string]*event.Path{}, new(event.Arena)
+	for i, r := range rules {
+		actions[i] = action{r.Compiled.effect, texts.Keep(append(append(append(texts.Tail(), '['), r.JSON...), ']'))}
+		first := len(assignments)
+		for _, a := range r.Compiled.set {
+			a.field = cmp.Or(fields[a.field.String()], a.field)
+			if fields[a.field.String()] = a.field; a.constant != nil && len(a.constant) <= mostCopiedBytes {
+				a.constant = texts.Copy(a.constant)
+			}
+			assignments = append(assignments, a)
+		}
+		actions[i].set = assignments[first:]
+	}
+	return actions
+}
