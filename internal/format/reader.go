@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/json"
@@ -219,10 +220,10 @@ func (r *Reader) resume(from source.Position) error {
 }
 
 func (r *Reader) restore(from source.Position) error {
-	if err := stdjson.Unmarshal([]byte(from.Mark), &r.mark); err != nil {
+	if err := stdjson.NewDecoder(strings.NewReader(from.Mark)).Decode(&r.mark); err != nil {
 		return fmt.Errorf("%s: the saved position is damaged: %w", r.in.Origin, err)
 	}
-	if r.mark.Version > markVersion {
+	if r.mark.Version > markVersion && r.mark.Format != "" {
 		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", r.in.Origin)
 	}
 	if r.mark.Format == "" {

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/sleep"
@@ -19,8 +18,6 @@ import (
 )
 
 const (
-	followMarkVersion = 1
-
 	// A file that has been rotated away is watched for stragglers until it has
 	// been quiet for lingerTime; if none takes its place, for abandonTime.
 	lingerTime  = 5 * time.Second
@@ -36,15 +33,7 @@ type follower struct {
 	tails    []*tail
 	warnings []source.Warning // for the next chunk
 	listed   fs.FileInfo      // the glob's folder, if it was at rest when last listed
-	mark     []byte           // scratch
-}
-
-// followMark is the Mark of a follower's positions: where it stands in every
-// file. In Tails[Current], the position's own offset and line count instead.
-type followMark struct {
-	Version int        `json:"v"`
-	Tails   []tailMark `json:"tails"`
-	Current int        `json:"current"`
+	marker   marker
 }
 
 func (s *Source) openFollower(ctx context.Context, from source.Position) (source.Reader, error) {
@@ -73,11 +62,11 @@ func (f *follower) restore(from source.Position) error {
 	if from.Mark == "" {
 		return nil
 	}
-	var m followMark
-	if err := json.Unmarshal([]byte(from.Mark), &m); err != nil {
+	m, err := decodeMark(from.Mark)
+	if err != nil {
 		return fmt.Errorf("%s: the saved position is damaged: %w", f.source.path, err)
 	}
-	if m.Version > followMarkVersion {
+	if m.Version > changingMarkVersion {
 		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", f.source.path)
 	}
 	if m.Current < 0 || m.Current >= len(m.Tails) { // it was saved without follow
@@ -106,7 +95,7 @@ func (f *follower) probe() error {
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return describe(t.path, err)
 		} else {
-			t.away, t.changedAt, t.saved, f.listed = true, time.Now(), nil, nil
+			t.away, t.changedAt, t.marked, f.listed = true, time.Now(), false, nil
 			if err := f.addSuccessors(t, nameOf(t)); err != nil {
 				return err
 			}
@@ -155,7 +144,7 @@ func (f *follower) discover() error {
 		}
 		if t := f.tailOf(info); t != nil {
 			if t.away { // it was renamed to a name that is followed too
-				t.path, t.away, t.saved, t.window.final = path, false, nil, t.window.packed
+				t.path, t.away, t.marked, t.window.final = path, false, false, t.window.packed
 				t.update(info)
 			}
 			continue
@@ -251,13 +240,13 @@ func (f *follower) Read(ctx context.Context, c *source.Chunk) error {
 			continue
 		}
 		err := t.reader.Read(ctx, c)
-		if t.saved = nil; stream.IsEnd(err) {
+		if t.marked = false; stream.IsEnd(err) {
 			t.idle = true
 			continue
 		} else if err != nil {
 			return err
 		}
-		c.Start.Mark = f.encodeMark(i)
+		c.Start.Mark = f.marker.encode(f.tails, i)
 		c.Warnings, f.warnings = append(c.Warnings, f.warnings...), nil
 		f.measure()
 		return nil
@@ -271,7 +260,7 @@ func (f *follower) Beginning() source.Position {
 	if len(f.tails) == 0 {
 		return source.Position{}
 	}
-	m := followMark{Version: followMarkVersion}
+	m := followMark{Version: wholeMarkVersion}
 	for _, t := range f.tails {
 		mark := t.mark()
 		mark.Known = 0
@@ -279,17 +268,6 @@ func (f *follower) Beginning() source.Position {
 	}
 	encoded, _ := json.Marshal(m) // it is plain data
 	return source.Position{Mark: string(encoded)}
-}
-
-// encodeMark spells a followMark. Of many files few change from one chunk to the
-// next, so each keeps its own part.
-func (f *follower) encodeMark(current int) string {
-	f.mark = fmt.Appendf(f.mark[:0], `{"v":%d,"current":%d,"tails":[`, followMarkVersion, current)
-	for _, t := range f.tails {
-		f.mark = append(event.AppendComma(f.mark), t.encodedMark()...)
-	}
-	f.mark = append(f.mark, "]}"...)
-	return string(f.mark)
 }
 
 // startOver replaces a tail whose file was truncated: by the copy that was made

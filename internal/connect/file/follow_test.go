@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -107,4 +108,38 @@ func TestResumingAGlobLooksAtEachFileOnce(t *testing.T) {
 	if each := testing.AllocsPerRun(1, func() { expect(t, open(t, s, from), "") }) / files; each > 3*files {
 		t.Errorf("each of %d files took %.0f allocations", files, each)
 	}
+}
+
+func TestManyFollowedFilesResumeAnywhere(t *testing.T) {
+	s, want := followed(t, "*.jsonl"), ""
+	for i := range mostWholeTails + 4 {
+		grow(t, fmt.Sprintf("%02d.jsonl", i), fmt.Sprintln(i))
+		want += fmt.Sprint(i)
+	}
+	r := open(t, s, source.Position{})
+	all := expect(t, r, want)
+	for i, from := range all.after {
+		expect(t, open(t, s, from), strings.Join(all.records[i+1:], ""))
+	}
+	if !strings.HasPrefix(all.after[1].Mark, all.after[0].Mark) {
+		t.Error("the second chunk's mark was spelt afresh")
+	}
+	grow(t, "03.jsonl", "a\n")
+	grow(t, "07.jsonl", "b\n")
+	from := expect(t, r, "ab").after[0]
+	expect(t, open(t, s, from), "b")
+	_, err := NewSource(spec.Source{File: "*.jsonl"}, Options{}).Open(t.Context(), from)
+	wantError(t, err, "set follow again")
+}
+
+func FuzzFollowMark(f *testing.F) {
+	f.Add(`{"v":2,"tails":[{"path":"a"}],"current":0}{"tails":{"0":{"path":"a","at":{"offset":2}}},"current":0}`)
+	path := filepath.Join(f.TempDir(), "a.jsonl")
+	f.Fuzz(func(t *testing.T, mark string) {
+		write(t, path, "1\n2\n")
+		if r, err := NewSource(spec.Source{File: path, Follow: true}, Options{}).Open(t.Context(), source.Position{Mark: mark}); err == nil {
+			drain(t, r)
+			must(t, r.Close())
+		}
+	})
 }

@@ -2,7 +2,6 @@ package file
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"io/fs"
@@ -27,17 +26,7 @@ type tail struct {
 	idle      bool      // the reader has nothing before the next change
 	away      bool      // path no longer leads to this file
 	changedAt time.Time // when it was last seen to grow or move
-	saved     []byte    // its mark as JSON, or nil if that may have changed
-}
-
-// tailMark is what is stored about a tail.
-type tailMark struct {
-	Path string          `json:"path"`
-	ID   string          `json:"id"`
-	At   source.Position `json:"at"`
-	// Known is an offset up to which the file was seen to have records.
-	Known int64 `json:"known"`
-	Away  bool  `json:"away,omitempty"`
+	marked    bool      // its mark has not changed since the marker took it
 }
 
 // openTail opens the file that is called name now as the one written at path.
@@ -69,7 +58,7 @@ func openTail(series *format.Series, path, name string, from source.Position) (*
 // update moves the end to where info says it is.
 func (t *tail) update(info fs.FileInfo) {
 	if info.Size() != t.info.Size() || !info.ModTime().Equal(t.info.ModTime()) {
-		t.idle, t.changedAt, t.saved, t.window.quiet = false, time.Now(), nil, false
+		t.idle, t.changedAt, t.marked, t.window.quiet = false, time.Now(), false, false
 	} else if !t.window.quiet && time.Since(t.changedAt) >= stream.QuietTime {
 		t.idle, t.window.quiet = false, true
 	}
@@ -92,13 +81,6 @@ func (t *tail) known() int64 {
 
 func (t *tail) mark() tailMark {
 	return tailMark{Path: t.path, ID: t.id, At: t.reader.Position(), Known: t.known(), Away: t.away}
-}
-
-func (t *tail) encodedMark() []byte {
-	if t.saved == nil {
-		t.saved, _ = json.Marshal(t.mark()) // it is plain data
-	}
-	return t.saved
 }
 
 // window reads a file up to an end that its owner moves.
