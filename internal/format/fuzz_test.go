@@ -34,7 +34,8 @@ func FuzzCSVOutputReadsBack(f *testing.F) {
 	f.Fuzz(func(t *testing.T, a, b string) {
 		object := []byte{'{'}
 		for i, text := range []string{a, b} {
-			text = strings.TrimLeft(strings.ToValidUTF8(text, ""), "=+-@\t\r") // those gain an apostrophe
+			text = strings.ReplaceAll(strings.ToValidUTF8(text, ""), "\x00", "") // many zeros mean UTF-16
+			text = strings.TrimLeft(text, "=+-@\t\r")                            // these gain an apostrophe
 			object = event.AppendMember(object, event.AppendString(nil, "ab"[i:i+1]), event.AppendString(nil, text))
 		}
 		object = append(object, '}')
