@@ -50,7 +50,7 @@ func (r *Reader) checkKind(sample []byte) error {
 
 // spell puts the text of a binary file's records in the place of its bytes.
 func (r *Reader) spell(content io.Reader) error {
-	file, err := r.sectionOf(content)
+	file, err := r.sectionOf(content, mostCopiedBytes)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.in.Origin, err)
 	}
@@ -87,7 +87,7 @@ func (r *Reader) openSpeller(file *io.SectionReader) (_ stream.Speller, eol byte
 
 // sectionOf returns content in a form that can be read in any order, since both
 // binary formats have their index at the end.
-func (r *Reader) sectionOf(content io.Reader) (*io.SectionReader, error) {
+func (r *Reader) sectionOf(content io.Reader, mostBytes int64) (*io.SectionReader, error) {
 	if stored, ok := content.(Stored); ok {
 		if file := stored.Section(); file != nil {
 			return file, nil
@@ -99,12 +99,12 @@ func (r *Reader) sectionOf(content io.Reader) (*io.SectionReader, error) {
 	}
 	r.closers = append(r.closers, temporary{file})
 	os.Remove(file.Name()) // where the system allows it, not even a crash leaves it behind
-	size, err := io.Copy(file, io.LimitReader(content, mostCopiedBytes+1))
+	size, err := io.Copy(file, io.LimitReader(content, mostBytes+1))
 	switch {
 	case errors.Is(err, stream.ErrPending):
 		return nil, fmt.Errorf("%s cannot be read as it arrives; save it to a file", r.format)
-	case size > mostCopiedBytes:
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB; save it as a plain file", mostCopiedBytes>>30)
+	case size > mostBytes:
+		return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB; save it as a plain file", mostBytes>>30)
 	}
 	return io.NewSectionReader(file, 0, size), err
 }

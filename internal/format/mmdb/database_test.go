@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"example.com/garnish/internal/event"
@@ -74,6 +75,9 @@ func TestLookup(t *testing.T) {
 	w := gzip.NewWriter(&packed)
 	if _, err := w.Write(sample); err != nil || w.Close() != nil {
 		t.Fatal(err)
+	}
+	if _, err := unpack(packed.Bytes(), 100); err == nil || !strings.Contains(err.Error(), "GiB or more") {
+		t.Errorf("unpacking past a limit gave %v", err)
 	}
 	const row = `{"asn":7,"country":{"iso_code":"A&B"},"network":"1.2.3.0/24"}`
 	for _, content := range [][]byte{sample, packed.Bytes()} {

@@ -27,7 +27,7 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, source.ErrUnsettled)
 	}
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		if data, err = unpack(data); err != nil {
+		if data, err = unpack(data, mostUnpackedBytes); err != nil {
 			return nil, fmt.Errorf("%s: cannot be unpacked (%w); download it again", path, err)
 		}
 	}
@@ -39,17 +39,17 @@ func readFile(path string) ([]byte, error) {
 }
 
 // unpack measures first, so that it never holds more than the result.
-func unpack(packed []byte) ([]byte, error) {
+func unpack(packed []byte, mostBytes int64) ([]byte, error) {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	size, err := io.Copy(io.Discard, io.LimitReader(reader, mostUnpackedBytes))
+	size, err := io.Copy(io.Discard, io.LimitReader(reader, mostBytes))
 	if err != nil {
 		return nil, err
 	}
-	if size == mostUnpackedBytes {
-		return nil, fmt.Errorf("it holds %d GiB or more", mostUnpackedBytes>>30)
+	if size == mostBytes {
+		return nil, fmt.Errorf("it holds %d GiB or more", mostBytes>>30)
 	}
 	if err := reader.Reset(bytes.NewReader(packed)); err != nil {
 		return nil, err
