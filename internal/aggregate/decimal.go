@@ -109,6 +109,10 @@ func (d *decimal) add(other decimal) {
 	if d.scale == other.scale && d.large == nil && other.large == nil && d.addSmall(other.small) {
 		return
 	}
+	if *d == (decimal{}) {
+		*d = other
+		return
+	}
 	scale := max(d.scale, other.scale)
 	a, aFits := d.smallAt(scale)
 	b, bFits := other.smallAt(scale)
@@ -117,25 +121,6 @@ func (d *decimal) add(other decimal) {
 		return
 	}
 	*d = newDecimal(new(big.Int).Add(d.at(scale), other.at(scale)), scale)
-}
-
-// addStored is quickest for what is usual: small numbers of one scale.
-func (d *decimal) addStored(stored []byte) {
-	if d.matches(stored) {
-		if n, _ := CutInt(stored[1:]); d.addSmall(n) {
-			return
-		}
-	}
-	if other, _ := cutDecimal(stored); *d == (decimal{}) {
-		*d = other
-	} else {
-		d.add(other)
-	}
-}
-
-// matches reports that d and a stored number are both small, and of one scale.
-func (d *decimal) matches(stored []byte) bool {
-	return len(stored) > 1 && stored[0] < 0x80 && int(stored[0]) == d.scale<<1 && d.large == nil
 }
 
 // addSmall adds to the coefficient, unless that would overflow.

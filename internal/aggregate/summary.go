@@ -32,7 +32,8 @@ func (s *Summary) Add(f Function, at event.Time, operand []byte) {
 	}
 	switch s.count++; f {
 	case Sum, Mean:
-		s.sum.addStored(operand)
+		d, _ := cutDecimal(operand)
+		s.sum.add(d)
 	case Stddev:
 		d, _ := cutDecimal(operand)
 		s.sum.add(d)
@@ -40,29 +41,6 @@ func (s *Summary) Add(f Function, at event.Time, operand []byte) {
 	case Min, Max, First, Last:
 		s.choose(f, at, operand)
 	case Count, Distinct, List:
-	}
-}
-
-// AddFields gives each summary its operand from a run of fields, as Add would.
-// It makes no call for a count, nor for a sum of small numbers of one scale.
-func AddFields(summaries []Summary, functions []Function, at event.Time, fields []byte) {
-	for i, f := range functions {
-		var operand []byte
-		if operand, fields = CutField(fields); operand == nil {
-			continue
-		}
-		s := &summaries[i]
-		if f == Count {
-			s.count++
-			continue
-		}
-		if (f == Sum || f == Mean) && s.sum.matches(operand) {
-			if n, _ := CutInt(operand[1:]); s.sum.addSmall(n) {
-				s.count++
-				continue
-			}
-		}
-		s.Add(f, at, operand)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 const (
 	slabEntries = 256
 	// entryOverheadBytes covers an entry, its slot and its place in the lists.
-	entryOverheadBytes = 112
+	entryOverheadBytes = 120
 	// spareBytes is the largest buffer that a free entry keeps for its next use.
 	spareBytes = 64
 )
@@ -40,7 +40,8 @@ type entry struct {
 	now     presence // with the uncommitted changes; unknown only on the way in or out
 	stored  presence // in Pebble
 	dirty   bool
-	used    bool // since the clock hand last passed
+	used    bool     // since the clock hand last passed
+	_       [12]byte // fills a line of the processor's cache, so that no entry lies across two
 }
 
 func (e *entry) key() []byte { return e.data[:e.keyLen:e.keyLen] }
@@ -58,12 +59,13 @@ func (e *entry) sizeBytes() int64 { return int64(cap(e.data)) + entryOverheadByt
 // A cache finds entries by key. Entries live in slabs and never move; the hash
 // table has no pointers and probes linearly.
 type cache struct {
-	seed  maphash.Seed
 	slots []uint64 // hash<<32 | entryID, or 0; at most half are taken
 	slabs []*[slabEntries]entry
 	free  []entryID
 	end   entryID // above every ID handed out
 	hand  entryID // where eviction goes on
+
+	warming warming
 
 	sizeBytes  int64
 	dirtyBytes int64 // the part of sizeBytes that cannot be evicted
@@ -71,7 +73,6 @@ type cache struct {
 
 func newCache() cache {
 	return cache{
-		seed:  maphash.MakeSeed(),
 		slots: make([]uint64, 64),
 		slabs: []*[slabEntries]entry{{}},
 		end:   noEntry + 1,
@@ -80,16 +81,35 @@ func newCache() cache {
 
 func (c *cache) at(id entryID) *entry { return &c.slabs[id/slabEntries][id%slabEntries] }
 
-func (c *cache) hash(key []byte) uint32 { return uint32(maphash.Bytes(c.seed, key)) }
+// seed is shared by all caches, so that a Locator holds for any.
+var seed = maphash.MakeSeed()
+
+// hashOf hashes what follows a key's stem.
+func hashOf(rest []byte) uint32 { return uint32(maphash.Bytes(seed, rest)) }
+
+func hashKey(key []byte) uint32 { return (*stem)(key).mix(hashOf(key[stemBytes:])) }
 
 func (c *cache) find(key []byte) entryID {
-	hash, mask := c.hash(key), uint32(len(c.slots)-1)
+	return c.findHashed((*stem)(key), key[stemBytes:], hashKey(key))
+}
+
+func (c *cache) findHashed(start *stem, rest []byte, hash uint32) entryID {
+	mask := uint32(len(c.slots) - 1)
 	for i := hash & mask; c.slots[i] != 0; i = (i + 1) & mask {
-		if slot := c.slots[i]; uint32(slot>>32) == hash && bytes.Equal(c.at(entryID(slot)).key(), key) {
-			return entryID(slot)
+		if slot := c.slots[i]; uint32(slot>>32) == hash {
+			if key := c.at(entryID(slot)).key(); stem(key) == *start && bytes.Equal(key[stemBytes:], rest) {
+				return entryID(slot)
+			}
 		}
 	}
 	return noEntry
+}
+
+// use returns an entry's value, and puts off its eviction.
+func (c *cache) use(id entryID) []byte {
+	e := c.at(id)
+	e.used = true
+	return e.value()
 }
 
 // add makes a clean entry for a key that has none, with room for a value.
@@ -97,7 +117,7 @@ func (c *cache) add(r *region, key []byte, valueBytes int) entryID {
 	id := c.allocate()
 	e := c.at(id)
 	data := append(slices.Grow(e.data[:0], len(key)+valueBytes), key...)
-	*e = entry{data: data, region: r, keyLen: uint32(len(key)), hash: c.hash(key)}
+	*e = entry{data: data, region: r, keyLen: uint32(len(key)), hash: hashKey(key)}
 	c.place(uint64(e.hash)<<32 | uint64(id))
 	c.sizeBytes += e.sizeBytes()
 	return id

@@ -35,9 +35,16 @@ const (
 
 	taskBytes  = 4
 	spaceBytes = 4
+	stemBytes  = taskBytes + spaceBytes + 1
 	groupBytes = 2
 	timeBytes  = 8
 )
+
+// A stem is the start of a stored key: its task, space and kind.
+type stem [stemBytes]byte
+
+// mix makes the hash of a key from that of its rest. A space's ID is itself a hash.
+func (s *stem) mix(hash uint32) uint32 { return hash ^ uint32(readSpaceID(s[taskBytes:])) }
 
 // KeyGroups is the number of key groups, the units in which state is rescaled.
 const KeyGroups = 1024

@@ -66,9 +66,7 @@ func (r *region) get(key []byte) []byte {
 		return nil
 	}
 	if id := s.cache.find(key); id != noEntry {
-		e := s.cache.at(id)
-		e.used = true
-		return e.value()
+		return s.cache.use(id)
 	}
 	if r.complete {
 		return nil
@@ -130,6 +128,12 @@ func (r *region) put(key []byte, now presence, value []byte) {
 		id = s.cache.add(r, key, len(value))
 		s.cache.at(id).stored = stored
 	}
+	r.change(id, now, value)
+}
+
+// change is put for a key that is cached.
+func (r *region) change(id entryID, now presence, value []byte) {
+	s := r.store
 	e := s.cache.at(id)
 	if now == absent && e.now == absent {
 		return

@@ -1,40 +1,44 @@
 package state
 
-import "runtime"
+import "unsafe"
 
 const (
-	// WarmKeys is how many keys Warm takes.
-	WarmKeys = 32
+	// warmLag is how many calls of Warm pass while one fetch from memory is under way.
+	warmLag = 2
+	// WarmAhead is how many calls before its use a value should be given to Warm.
+	WarmAhead = 3 * warmLag
 	// warmBytes is as much of an entry as is worth fetching ahead.
 	warmBytes = 512
-	lineBytes = 64
+	// growthBytes allows for a value that is written back a little longer.
+	growthBytes = 16
 )
 
-// Warm brings one piece of each of some keys into the processor's cache, if the
-// store has it in memory. It goes in passes, so that the misses overlap.
-func (sp *Space) Warm(keys [][]byte, piece []byte) {
+// warming is the values that are on their way into the processor's cache. Each
+// takes three fetches, one after the other: its slot, its entry and its data.
+type warming struct {
+	hashes  [warmLag]uint32
+	entries [warmLag]entryID
+	turn    uint
+}
+
+// Warm announces a value that will soon be read. It waits for no memory, but takes
+// this value and some earlier ones each a step further.
+func (sp *Space) Warm(l Locator) {
 	c := &sp.store.cache
-	var hashes [WarmKeys]uint32
-	var values [WarmKeys][]byte
-	var sum uint64
-	keys, mask := keys[:min(len(keys), WarmKeys)], uint32(len(c.slots)-1)
-	for i, key := range keys {
-		hashes[i] = c.hash(sp.storedKey(key, piece))
+	w, mask := &c.warming, uint32(len(c.slots)-1)
+	w.turn++
+	hash, id := &w.hashes[w.turn%warmLag], &w.entries[w.turn%warmLag]
+
+	data := c.at(*id).data
+	prefetch(unsafe.Pointer(unsafe.SliceData(data)), min(len(data)+growthBytes, warmBytes))
+
+	at := *hash & mask
+	for c.slots[at] != 0 && uint32(c.slots[at]>>32) != *hash {
+		at = (at + 1) & mask
 	}
-	for _, hash := range hashes[:len(keys)] {
-		sum += c.slots[hash&mask]
-	}
-	for i, hash := range hashes[:len(keys)] {
-		at := hash & mask
-		for c.slots[at] != 0 && uint32(c.slots[at]>>32) != hash {
-			at = (at + 1) & mask
-		}
-		values[i] = c.at(entryID(c.slots[at])).data
-	}
-	for _, value := range values[:len(keys)] {
-		for at := 0; at < min(len(value), warmBytes); at += lineBytes {
-			sum += uint64(value[at])
-		}
-	}
-	runtime.KeepAlive(sum)
+	*id = entryID(c.slots[at])
+	prefetch(unsafe.Pointer(c.at(*id)), 1)
+
+	*hash = sp.hash(l)
+	prefetch(unsafe.Pointer(&c.slots[*hash&mask]), 1)
 }

@@ -17,6 +17,7 @@ import (
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/shape"
 	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
 )
 
@@ -74,6 +75,7 @@ func (*Step) UsesEventTime() bool { return true }
 
 // note is what Apply works out for an event, on any core.
 type note struct {
+	head     state.Locator
 	key, id  []byte
 	resets   bool
 	operands []byte
@@ -84,13 +86,14 @@ func (n note) appendTo(dst []byte) []byte {
 	if n.resets {
 		resets = []byte{}
 	}
-	dst = aggregate.AppendField(aggregate.AppendField(dst, n.key), n.id)
+	dst = aggregate.AppendField(aggregate.AppendField(aggregate.AppendField(dst, n.head), n.key), n.id)
 	return append(aggregate.AppendField(dst, resets), n.operands...)
 }
 
 func noteOf(e *event.Event) (n note) {
 	var resets []byte
-	n.key, n.operands = aggregate.CutField(e.Note)
+	n.head, n.operands = aggregate.CutField(e.Note)
+	n.key, n.operands = aggregate.CutField(n.operands)
 	n.id, n.operands = aggregate.CutField(n.operands)
 	resets, n.operands = aggregate.CutField(n.operands)
 	n.resets = resets != nil
@@ -114,7 +117,9 @@ func (s *Step) hold(e *event.Event, lookup expr.Lookup) (err error) {
 		s.keyless.Add(1)
 		return nil
 	}
-	if n.key = arena.Keep(key); len(s.id) > 0 {
+	n.key = arena.Keep(key)
+	n.head = arena.Keep(state.AppendLocator(arena.Tail(), n.key, headPiece))
+	if len(s.id) > 0 {
 		if id, ok := e.AppendKey(arena.Tail(), s.id, 0); ok {
 			n.id = arena.Keep(id)
 		}

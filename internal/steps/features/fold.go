@@ -1,6 +1,7 @@
 package features
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"example.com/garnish/internal/aggregate"
@@ -17,7 +18,11 @@ type fold struct {
 func (f *fold) reset() { clear(f.summaries) }
 
 func (f *fold) add(at event.Time, columns []byte) {
-	aggregate.AddFields(f.summaries, f.functions, at, columns)
+	for i, function := range f.functions {
+		var operand []byte
+		operand, columns = aggregate.CutField(columns)
+		f.summaries[i].Add(function, at, operand)
+	}
 }
 
 func (f *fold) merge(summaries []byte) {
@@ -40,25 +45,50 @@ func (f *fold) appendTo(dst []byte) []byte {
 	return dst
 }
 
-// addWithin is the step's inner loop, so it decodes a rank only where times tie.
-func (f *fold) addWithin(events []byte, in span) {
-	for len(events) > timeBytes {
-		at, _ := cutTime(events)
-		p, last := place{at: at}, timeBytes
-		if at == in.after.at || at == in.upTo.at {
-			p, _ = cutPlace(events)
-		}
-		if in.upTo.before(p) {
-			return
-		}
-		for last+1 < len(events) && events[last] >= 0x80 {
-			last++
-		}
-		var columns []byte
-		if columns, events = aggregate.CutField(events[last+1:]); in.after.before(p) {
-			f.add(at, columns)
+// addWithin gives f those of some events that are in a span, a column at a time.
+func (w *workspace) addWithin(f *fold, events []byte, in span) {
+	for from := 0; from < len(events); {
+		var count int
+		count, from = findRows(&w.rows, events, from, in)
+		for i, function := range f.functions {
+			f.summaries[i].AddColumn(function, events, w.rows[:count])
 		}
 	}
+}
+
+// findRows fills rows with the events in a span, starting at an offset, and says
+// where to go on. It is the step's inner loop, so it decodes a rank only where
+// times tie.
+func findRows(rows *[aggregate.MostRows]aggregate.Row, events []byte, from int, in span) (count, next int) {
+	for next = from; count < len(rows); {
+		start := next
+		for next += timeBytes; next < len(events) && events[next] >= 0x80; {
+			next++
+		}
+		if next++; next >= len(events) {
+			return count, len(events)
+		}
+		row := aggregate.Row{At: event.Time(binary.LittleEndian.Uint64(events[start : start+timeBytes]))}
+		if size := int(events[next]); size > 0 && size < 0x80 && next+size <= len(events) {
+			row.From, row.To = next+1, next+size
+		} else {
+			columns, rest := aggregate.CutField(events[next:])
+			row.From, row.To = len(events)-len(rest)-len(columns), len(events)-len(rest)
+		}
+		if next = row.To; row.At < in.after.at {
+			continue
+		}
+		if row.At == in.after.at || row.At >= in.upTo.at {
+			if p, _ := cutPlace(events[start:]); in.upTo.before(p) {
+				return count, len(events)
+			} else if !in.after.before(p) {
+				continue
+			}
+		}
+		rows[count] = row
+		count++
+	}
+	return count, next
 }
 
 // gather gives f the events in a span, and the base if the span has no start.
@@ -71,11 +101,11 @@ func (s *series) gather(f *fold, in span) {
 		f.merge(s.base)
 	}
 	if c != nil {
-		f.addWithin(c.left, in)
+		s.addWithin(f, c.left, in)
 		f.merge(c.middle)
-		f.addWithin(c.right, in)
+		s.addWithin(f, c.right, in)
 	}
-	f.addWithin(s.tail, in)
+	s.addWithin(f, s.tail, in)
 }
 
 // cut is a span's way through a tree: the leaves that its ends fall in, and the

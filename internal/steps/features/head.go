@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/aggregate"
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
 )
 
@@ -15,6 +16,7 @@ const mostErased = 4096
 
 // head is what the key that is being visited has beside its cohorts.
 type head struct {
+	locator  state.Locator
 	latest   event.Time // of its events, strays aside; NoTime if it has no state
 	hasTimer bool
 	retired  []uint64 // the cohorts that it has and the plan no longer does
@@ -22,9 +24,15 @@ type head struct {
 
 // visit reads a key's head. It changes nothing in the store.
 func (in *instance) visit(key []byte) {
+	in.spelt = state.AppendLocator(in.spelt[:0], key, headPiece)
+	in.visitAt(key, in.spelt)
+}
+
+// visitAt is visit for a key whose head has been located.
+func (in *instance) visitAt(key []byte, head state.Locator) {
 	in.arena.Reset()
-	in.key = key
-	in.readHead(in.space.Get(key, headPiece))
+	in.key, in.locator = key, head
+	in.readHead(in.space.GetAt(head))
 }
 
 func (in *instance) readHead(stored []byte) {
@@ -64,7 +72,7 @@ func (in *instance) leave() {
 			in.stored = aggregate.AppendField(binary.AppendUvarint(in.stored, c.Number), in.inner)
 		}
 	}
-	in.space.Set(in.key, headPiece, in.stored)
+	in.space.SetAt(in.locator, in.stored)
 	for _, number := range in.retired {
 		in.erase(cohortPrefix(number), math.MaxInt)
 	}

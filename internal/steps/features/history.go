@@ -60,7 +60,7 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 		in.env.Warner.Warnf("no id "+in.name, "%s: this row of the history of %s has no id, so an event that repeats it counts twice", row.Place, in.name)
 	}
 	in.warm(row)
-	in.visit(n.key)
+	in.visitAt(n.key, n.head)
 	for _, c := range in.cohorts {
 		if c.loading.isSet() {
 			c.historyEnd = max(c.historyEnd, at)

@@ -27,9 +27,8 @@ type instance struct {
 	start, latestSeen, forgotten *mark
 	loadedEnd                    event.Time // of the rows so far, during a load
 
-	warmed        int // how many more events have had their heads fetched
-	operands      [][]byte
-	stored, inner []byte
+	operands             [][]byte
+	stored, inner, spelt []byte
 }
 
 // Open implements step.Stateful.
@@ -86,7 +85,7 @@ func (in *instance) Process(e *event.Event) {
 	if in.perKey {
 		watermark = visit.Watermark
 	}
-	in.visit(n.key)
+	in.visitAt(n.key, n.head)
 	if !step.Stray(visit.Time, in.ctx.Now) {
 		in.noteStart(visit.Time)
 		in.latestSeen.at = max(in.latestSeen.at, visit.Time)

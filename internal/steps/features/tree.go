@@ -3,6 +3,7 @@ package features
 import (
 	"encoding/binary"
 
+	"example.com/garnish/internal/aggregate"
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/state"
 )
@@ -24,6 +25,7 @@ type workspace struct {
 	key     []byte      // that is being visited
 	arena   event.Arena // lasts for the visit
 	piece   []byte
+	rows    [aggregate.MostRows]aggregate.Row
 }
 
 func (w *workspace) join(a, b, c []byte) []byte {
@@ -61,11 +63,12 @@ func (s *series) write(page uint64, entries []byte, height int) []byte {
 	b.first, _, _ = cutEntry(entries, height)
 	all := fold{functions: s.functions, summaries: s.scratch}
 	all.reset()
+	if height == 0 {
+		s.addWithin(&all, entries, span{beforeAll, afterAll})
+	}
 	for rest := entries; len(rest) > 0; {
 		if height == 0 {
-			var columns []byte
-			b.last, columns, rest = cutEvent(rest)
-			all.add(b.last.at, columns)
+			b.last, _, rest = cutEvent(rest)
 		} else {
 			var child branch
 			child, rest = cutBranch(rest)

@@ -6,19 +6,16 @@ import (
 	"example.com/garnish/internal/state"
 )
 
-// warm fetches, every so many events, the heads that the next ones will need.
+// warm announces the head that an event a little after this one will need.
 func (in *instance) warm(e *event.Event) {
-	if in.warmed--; in.warmed > 0 {
-		return
-	}
-	in.warmed = state.WarmKeys
-	var room [state.WarmKeys][]byte
-	keys := room[:0]
-	for next, left := e.Next(), len(room); next != nil && left > 0; next, left = next.Next(), left-1 {
-		if next.Fate == event.Held && next.Step == e.Step {
-			key, _ := aggregate.CutField(next.Note)
-			keys = append(keys, key)
+	ahead := e
+	for range state.WarmAhead {
+		if ahead = ahead.Next(); ahead == nil {
+			return
 		}
 	}
-	in.space.Warm(keys, headPiece)
+	if ahead.Fate == event.Held && ahead.Step == e.Step {
+		head, _ := aggregate.CutField(ahead.Note)
+		in.space.Warm(head)
+	}
 }
