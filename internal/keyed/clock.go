@@ -159,6 +159,8 @@ func (c *Clock) Next() (due *Due, worked bool) {
 	}
 	if c.wakes != nil && !c.ctx.Final {
 		due, worked = c.nextOfAKey()
+	} else if c.timers.Next() > c.ctx.Watermark { // the answer for most events, and cheaper than Pop's
+		return nil, false
 	} else if timer, ok := c.timers.Pop(c.ctx.Watermark); ok {
 		due, worked = &c.due, true
 		due.Key, due.Tag = append(due.Key[:0], timer.Key...), append(due.Tag[:0], timer.Tag...)

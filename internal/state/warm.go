@@ -1,6 +1,6 @@
 package state
 
-import "unsafe"
+import "example.com/garnish/internal/prefetch"
 
 const (
 	// warmLag is how many calls of Warm pass while one fetch from memory is under way.
@@ -30,15 +30,15 @@ func (sp *Space) Warm(l Locator) {
 	hash, id := &w.hashes[w.turn%warmLag], &w.entries[w.turn%warmLag]
 
 	data := c.at(*id).data
-	prefetch(unsafe.Pointer(unsafe.SliceData(data)), min(len(data)+growthBytes, warmBytes))
+	prefetch.Slice(data[:min(len(data)+growthBytes, cap(data), warmBytes)])
 
 	at := *hash & mask
 	for c.slots[at] != 0 && uint32(c.slots[at]>>32) != *hash {
 		at = (at + 1) & mask
 	}
 	*id = entryID(c.slots[at])
-	prefetch(unsafe.Pointer(c.at(*id)), 1)
+	prefetch.Value(c.at(*id))
 
 	*hash = sp.hash(l)
-	prefetch(unsafe.Pointer(&c.slots[*hash&mask]), 1)
+	prefetch.Value(&c.slots[*hash&mask])
 }

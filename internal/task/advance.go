@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/step"
 )
 
@@ -13,6 +14,8 @@ const (
 	mostOutputBytes = 2 << 20
 	// defaultMostUnits lets the runner commit, or stop, during a flood that has no output.
 	defaultMostUnits = 1 << 16
+	// warmAhead has an event fetched before a step looks ahead to it, to warm its state.
+	warmAhead = state.WarmAhead + 2
 )
 
 // errPause unwinds to Advance when the runner has to make room.
@@ -54,6 +57,9 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	for j.next != nil {
 		if err := t.beginUnit(j); err != nil {
 			return err
+		}
+		if ahead := j.next.Ahead(warmAhead); ahead != nil {
+			ahead.Warm()
 		}
 		if t.timed {
 			t.finishTimedRecord(j)
@@ -98,7 +104,6 @@ func (t *Task) finishTimedRecord(j *Job) {
 			origin.time = max(origin.time, t.newTime(e))
 		}
 	}
-	message := j.Chunk.Records[first.Record].Message
 	if t.finishRecord(j); j.err != nil {
 		return
 	}
@@ -108,8 +113,8 @@ func (t *Task) finishTimedRecord(j *Job) {
 	if !relayed && origin.time != event.NoTime && !step.Stray(origin.time, t.clock.now) {
 		t.noteStart(origin.time)
 	}
-	if t.clock.observe(partition, origin.time, place); message != nil && !relayed {
-		t.clock.readUpTo(partition, message.Timestamp)
+	if t.clock.observe(partition, origin.time, place); origin.message != nil && !relayed {
+		t.clock.readUpTo(partition, origin.message.Timestamp)
 	}
 }
 

@@ -70,8 +70,9 @@ type outputMark struct {
 
 // origin is what the clock needs of a record, whatever steps do to its event.
 type origin struct {
-	run  int
-	time event.Time
+	run     int
+	time    event.Time
+	message *event.Message
 }
 
 // NewJob returns a job that asks its source for chunks of about chunkBytes.

@@ -52,7 +52,7 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 			partition.Intake.Read(e, record, j.Tables.Lookup)
 		}
 		if t.stateful != nil {
-			j.origins = append(j.origins, origin{run: j.run, time: e.Time})
+			j.origins = append(j.origins, origin{run: j.run, time: e.Time, message: record.Message})
 			if partition.Relayed {
 				j.origins[i].time = j.Watermarks[i]
 			}

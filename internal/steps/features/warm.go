@@ -8,13 +8,7 @@ import (
 
 // warm announces the head that an event a little after this one will need.
 func (in *instance) warm(e *event.Event) {
-	ahead := e
-	for range state.WarmAhead {
-		if ahead = ahead.Next(); ahead == nil {
-			return
-		}
-	}
-	if ahead.Fate == event.Held && ahead.Step == e.Step {
+	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step {
 		head, _ := aggregate.CutField(ahead.Note)
 		in.space.Warm(head)
 	}

@@ -2,8 +2,8 @@
 
 #include "textflag.h"
 
-// func prefetch(start unsafe.Pointer, sizeBytes int)
-TEXT ·prefetch(SB), NOSPLIT, $0-16
+// func lines(start unsafe.Pointer, sizeBytes uintptr)
+TEXT ·lines(SB), NOSPLIT, $0-16
 	MOVQ start+0(FP), AX
 	MOVQ sizeBytes+8(FP), BX
 	ADDQ AX, BX
