@@ -100,6 +100,26 @@ func TestDeepTree(t *testing.T) {
 	}
 }
 
+// TestTallTreeSlides has a window that needs three heights of pages, and sheds them.
+func TestTallTreeSlides(t *testing.T) {
+	const count, over = 12_000, 3000
+	r := newRig(t, "lateness: 0s", fmt.Sprintf("compute: {sum: {fn: sum, of: amount, over: %ds}}", over))
+	rows := make([]row, count)
+	for i := range rows {
+		rows[i] = row{Key: "a", Time: i, Amount: i}
+	}
+	sum := 0
+	for i, got := range r.send(rows...) {
+		sum += i - max(i-over, 0)
+		if want := fmt.Sprintf(`{"sum":%d}`, sum); got != want {
+			t.Fatalf("event %d: got %s, want %s", i, got, want)
+		}
+	}
+	if pieces := r.piecesOfA(); pieces > over/20+20 {
+		t.Errorf("a window of %d events takes %d pieces", over, pieces)
+	}
+}
+
 func TestGapAfterHistory(t *testing.T) {
 	settings := history + "max_gap: 10m, " + hourly
 	r := newRig(t, "", settings)

@@ -76,8 +76,24 @@ func (s *series) write(page uint64, entries []byte, height int) []byte {
 			all.merge(child.summaries)
 		}
 	}
+	return s.store(b, &all, entries)
+}
+
+// extend is write for a page that has only gained a leaf at its end, so that its
+// other entries need not be read.
+func (s *series) extend(b branch, entries, leaf []byte) []byte {
+	added, _ := cutBranch(leaf)
+	all := fold{functions: s.functions, summaries: s.scratch}
+	all.reset()
+	all.merge(b.summaries)
+	all.merge(added.summaries)
+	b.last = added.last
+	return s.store(b, &all, entries)
+}
+
+func (s *series) store(b branch, all *fold, entries []byte) []byte {
 	b.summaries = s.arena.Keep(all.appendTo(s.arena.Tail()))
-	s.space.Set(s.key, s.pageName(page), entries)
+	s.space.Set(s.key, s.pageName(b.page), entries)
 	return s.arena.Keep(b.appendTo(s.arena.Tail()))
 }
 
@@ -113,11 +129,14 @@ func (s *series) graft(entries []byte, height int, entry []byte, p place, level 
 		most = leafEvents + spareEvents
 	}
 	var sibling []byte
-	if excess := skipEntries(below, height-1, most); len(excess) > 0 {
+	switch excess := skipEntries(below, height-1, most); {
+	case len(excess) > 0:
 		if level == 0 { // a page that grows only at its end is left full
 			excess = skipEntries(below, height-1, most/2)
 		}
 		below, sibling = upTo(below, excess), s.write(s.newPage(), excess, height-1)
+	case level == 1:
+		return s.join(upTo(entries, from), s.extend(child, below, entry), nil)
 	}
 	return s.join(s.join(upTo(entries, from), s.write(child.page, below, height-1), sibling), rest, nil)
 }
@@ -125,7 +144,7 @@ func (s *series) graft(entries []byte, height int, entry []byte, p place, level 
 func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte, paged bool)) {
 	budget := mostPruned
 	s.ripe = event.MaxTime
-	s.top = s.shed(s.top, s.height, func(leaf branch) bool {
+	s.top = s.shed(s.top, s.height, horizon, func(leaf branch) bool {
 		if leaf.last.at > horizon || budget == 0 {
 			s.ripe = leaf.last.at
 			return false
@@ -148,15 +167,21 @@ func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte
 
 // shed removes leaves from the front for as long as take takes them. It returns
 // the branches that are left, and the very same slice if none has changed.
-func (s *series) shed(branches []byte, height int, take func(leaf branch) bool) []byte {
+// A tall tree waits until a whole page of leaves is behind the horizon, since each
+// removal rewrites a page at every height.
+func (s *series) shed(branches []byte, height int, horizon event.Time, take func(leaf branch) bool) []byte {
 	for len(branches) > 0 {
 		child, rest := cutBranch(branches)
 		if height == 1 && !take(child) {
 			break
 		}
+		if height == 2 && s.height > 2 && child.last.at > horizon {
+			s.ripe = child.last.at
+			break
+		}
 		if height > 1 {
 			before := s.page(child.page)
-			if left := s.shed(before, height-1, take); len(left) > 0 && &left[0] == &before[0] {
+			if left := s.shed(before, height-1, horizon, take); len(left) > 0 && &left[0] == &before[0] {
 				break
 			} else if len(left) > 0 {
 				return s.join(s.write(child.page, left, height-1), rest, nil)
