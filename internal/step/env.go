@@ -37,7 +37,7 @@ func NewEnv(p *spec.Pipeline, warner *report.Warner) *Env {
 	env := &Env{Pipeline: p, Layout: new(event.Layout), Warner: warner}
 	byName := map[string]event.Normalize{"trim": event.Trim, "lower": event.Lower, "nfc": event.NFC}
 	for i := range p.Tables {
-		use := &TableUse{Number: i, Spec: &p.Tables[i], Indexes: []table.Index{keyIndex: {}}}
+		use := &TableUse{Number: i, Spec: &p.Tables[i], Indexes: []table.Index{KeyIndex: {}}}
 		for _, name := range use.Spec.Normalize {
 			use.Normalize |= byName[name]
 		}
@@ -46,8 +46,8 @@ func NewEnv(p *spec.Pipeline, warner *report.Warner) *Env {
 	return env
 }
 
-// keyIndex is the number of every table's exact index on its key.
-const keyIndex = 0
+// KeyIndex is the number of every table's exact index on its key.
+const KeyIndex = 0
 
 // Table returns the named table.
 func (env *Env) Table(name string) *TableUse {

@@ -39,7 +39,7 @@ func (t *Tables) lookup(e *event.Event, name string, value []byte) ([]byte, erro
 		return nil, err
 	}
 	query := []table.Query{{Key: arena.Keep(key), At: event.MaxTime}}
-	if err := t.Views[use.Number].Lookup(keyIndex, query, arena); err != nil {
+	if err := t.Views[use.Number].Lookup(KeyIndex, query, arena); err != nil {
 		return nil, &FatalError{Err: err}
 	}
 	return query[0].Row, nil
