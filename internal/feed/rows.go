@@ -189,7 +189,8 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, change debezium.Chan
 		return
 	}
 	row := table.Row{Key: key, Deleted: change.Delete || !kept}
-	if r.intake.Stamp(e); e.Fate != event.Active && change.Delete {
+	// A database that logs only a deleted row's key leaves out the other columns, or gives them zeros.
+	if r.intake.Stamp(e); change.Delete && (e.Fate != event.Active || e.Time == 0) {
 		r.stampChange(e)
 	}
 	if row.Time = e.Time; !r.complete(&row, e) {
