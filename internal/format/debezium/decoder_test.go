@@ -54,6 +54,8 @@ func TestF14LogicalTypes(t *testing.T) {
 		{decimal(2), `null`, `null`},
 		{named("data.VariableScaleDecimal"), `{"scale":3,"value":"BNI="}`, `1.234`},
 		{date, `19723`, `"2024-01-01"`},
+		{date, `-2147472692`, `"infinity"`},
+		{date, `-2147472691`, `"-infinity"`},
 		{date, `-1`, `"1969-12-31"`},
 		{named("time.Time"), `3723500`, `"01:02:03.5"`},
 		{named("time.MicroTime"), `-3020399000000`, `"-838:59:59"`},

@@ -26,6 +26,9 @@ const (
 
 const secondsPerDay = 24 * 60 * 60
 
+// Debezium sends PostgreSQL's infinite dates as these counts, which have overflowed 32 bits.
+const lastDate, firstDate = -2147472692, -2147472691
+
 // Date counts days since 1970.
 func Date() *Time { return &Time{kind: date} }
 
@@ -43,14 +46,14 @@ func (t *Time) Append(dst []byte, count int64) []byte {
 	// PostgreSQL's driver stands for the infinities with counts this near the limits.
 	const infinite = math.MaxInt64 - secondsPerDay*1000
 	switch dst = append(dst, '"'); {
-	case t.kind == date:
-		dst = time.Unix(count*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly)
 	case t.kind == clock:
 		dst = t.appendClock(dst, count)
-	case count > infinite:
+	case count > infinite, t.kind == date && count == lastDate:
 		dst = append(dst, "infinity"...)
-	case count < -infinite:
+	case count < -infinite, t.kind == date && count == firstDate:
 		dst = append(dst, "-infinity"...)
+	case t.kind == date:
+		dst = time.Unix(count*secondsPerDay, 0).UTC().AppendFormat(dst, time.DateOnly)
 	default:
 		perSecond := int64(time.Second / t.unit)
 		dst = time.Unix(count/perSecond, count%perSecond*int64(t.unit)).UTC().AppendFormat(dst, time.RFC3339Nano)
@@ -85,9 +88,13 @@ func (t *Time) Parse(value []byte) (int64, error) {
 		return ParseInt(value, 64)
 	case t.kind == clock:
 		return t.parseClock(value)
-	case t.kind != date && string(value) == `"infinity"`:
+	case t.kind == date && string(value) == `"infinity"`:
+		return lastDate, nil
+	case t.kind == date && string(value) == `"-infinity"`:
+		return firstDate, nil
+	case string(value) == `"infinity"`:
 		return math.MaxInt64, nil
-	case t.kind != date && string(value) == `"-infinity"`:
+	case string(value) == `"-infinity"`:
 		return math.MinInt64, nil
 	}
 	at, err := everydayTimes.ParseStd(value)
