@@ -5,9 +5,11 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/testkit"
 	"example.com/garnish/internal/testkit/product"
 )
@@ -106,6 +108,10 @@ func TestStateInKafkaIsExportedEditedAndImported(t *testing.T) {
 
 	s.write("edited.yaml", strings.Replace(s.read("old.yaml"), "dedupe: {key: id", "dedupe: {key: at", 1))
 	s.garnish("check", "edited.yaml", "--state", "absent").Exit(2, "step dedupe:id has state")
+	inUse, err := state.Open(filepath.Join(s.dir, "busy"), state.Options{})
+	s.check(err)
+	s.garnish("check", "edited.yaml", "--state", "busy").Exit(2, "step dedupe:id has state")
+	s.check(inUse.Close())
 
 	topics, err := s.Admin.ListTopics(t.Context())
 	s.check(err)

@@ -142,7 +142,9 @@ func (e *Engine) checkFolder() (findings []string, err error) {
 		return []string{fmt.Sprintf("there is no state in %s yet, so a run starts afresh", dir)}, nil
 	}
 	db, err := state.OpenReadOnly(dir)
-	if err != nil {
+	if errors.Is(err, state.ErrLocked) && e.pipeline.Runner == "kafka" {
+		return nil, nil // it is a running instance's copy of the changelogs
+	} else if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
