@@ -70,19 +70,6 @@ func (e *Event) AppendKey(dst []byte, paths []*Path, n Normalize) (key []byte, o
 	return appendComposite(dst, paths, n, e.Get)
 }
 
-// VerbatimKey returns the event's key at p without copying it, or nil if it
-// cannot tell cheaply that AppendKey, with no normalisation, would give that.
-func (e *Event) VerbatimKey(p *Path) []byte {
-	if !p.plain || e.verbatim>>uint(p.root)&1 == 0 {
-		return nil
-	}
-	value := e.values[p.root]
-	if value[0] == '"' {
-		return value[1 : len(value)-1]
-	}
-	return value
-}
-
 // AppendKeyIn appends the key that a valid JSON object has at one or more paths.
 func AppendKeyIn(dst, object []byte, paths []*Path, n Normalize) (key []byte, ok bool) {
 	if len(paths) == 1 {

@@ -67,9 +67,6 @@ func (c scanChecker) check(t *testing.T, text []byte) {
 			if !bytes.Equal(got, want[path.String()]) || !bytes.Equal(got, Member(e.JSON(), path.String())) {
 				t.Fatalf("%q in %q is %q, want %q", path, text, got, want[path.String()])
 			}
-			if key, _ := AppendKey(nil, got, 0); e.VerbatimKey(path) != nil && !bytes.Equal(e.VerbatimKey(path), key) {
-				t.Fatalf("the verbatim key %q in %q is %q, want %q", path, text, e.VerbatimKey(path), key)
-			}
 			keys, _ := KeysOf(nil, nil, []*Event{e}, path, 0)
 			if key, _ := AppendKey(nil, got, 0); !bytes.Equal(keys[0], key) {
 				t.Fatalf("the key %q in %q is %q, want %q", path, text, keys[0], key)

@@ -94,22 +94,6 @@ func extension(name string) string {
 	}
 }
 
-// Open returns a reader of the bytes that open delivers. It calls open twice
-// for a table in CSV, the first time to judge the types.
-func Open(origin string, open func() (io.ReadCloser, error), opts Options) (source.Reader, error) {
-	series, part := NewSeries(opts), Part{origin, open}
-	if opts.Whole {
-		if err := series.Survey([]Part{part}); err != nil {
-			return nil, err
-		}
-	}
-	r, err := series.Open(part, source.Position{})
-	if err != nil {
-		return nil, err
-	}
-	return r, nil
-}
-
 // Part is one text of a source.
 type Part struct {
 	Origin string

@@ -56,7 +56,7 @@ func drain(t testing.TB, r source.Reader, size int, err error) (got result) {
 
 func read(t testing.TB, name, text string, opts format.Options, size int) result {
 	t.Helper()
-	r, err := format.Open(name, opener(text), opts)
+	r, err := openText(name, opener(text), opts)
 	return drain(t, r, size, err)
 }
 
@@ -262,4 +262,15 @@ func TestOfName(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}
+}
+
+// openText reads one text as a source of its own.
+func openText(origin string, open func() (io.ReadCloser, error), opts format.Options) (source.Reader, error) {
+	series, part := format.NewSeries(opts), format.Part{Origin: origin, Open: open}
+	if opts.Whole {
+		if err := series.Survey([]format.Part{part}); err != nil {
+			return nil, err
+		}
+	}
+	return series.Open(part, source.Position{})
 }

@@ -97,13 +97,13 @@ func TestWhatIsHeldWholeMustFitTheMemoryLimit(t *testing.T) {
 	} {
 		expectLast(t, read(t, name, text, format.Options{}, 1), "the limit is 64 MiB; save the data as CSV or JSON Lines, or raise --memory-limit")
 	}
-	if _, err := format.Open("f.yaml", opener(strings.Repeat("---\na: 1\n", rows)), format.Options{}); err != nil {
+	if _, err := openText("f.yaml", opener(strings.Repeat("---\na: 1\n", rows)), format.Options{}); err != nil {
 		t.Errorf("documents are parsed one at a time, but got %v", err)
 	}
 }
 
 func TestLongNamesDoNotMultiplyAChunk(t *testing.T) {
-	r, err := format.Open("f.csv", opener("a,"+strings.Repeat("n", 100_000)+"\n"+strings.Repeat("1,1\n", 1000)), format.Options{})
+	r, err := openText("f.csv", opener("a,"+strings.Repeat("n", 100_000)+"\n"+strings.Repeat("1,1\n", 1000)), format.Options{})
 	c := source.Chunk{Size: 1 << 16}
 	if err == nil {
 		err = r.Read(t.Context(), &c)
@@ -133,7 +133,7 @@ func (s sparse) ReadAt(p []byte, offset int64) (int, error) {
 
 func TestAHugeFooterIsNotRead(t *testing.T) {
 	file := sparse{io.NopCloser(nil), "PAR1", string(binary.LittleEndian.AppendUint32(nil, 257<<20)) + "PAR1", 1 << 30}
-	r, err := format.Open("f.parquet", func() (io.ReadCloser, error) { return file, nil }, format.Options{})
+	r, err := openText("f.parquet", func() (io.ReadCloser, error) { return file, nil }, format.Options{})
 	expectLast(t, drain(t, r, 1, err), "limit of 256 MiB")
 }
 
@@ -150,7 +150,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestAnEndlessTextIsRefusedAtTheLimit(t *testing.T) {
 	read := 0
-	r, err := format.Open("f.yaml", func() (io.ReadCloser, error) { return io.NopCloser(endless{&read}), nil }, format.Options{})
+	r, err := openText("f.yaml", func() (io.ReadCloser, error) { return io.NopCloser(endless{&read}), nil }, format.Options{})
 	if expectLast(t, drain(t, r, 1, err), "limited to 64 MiB"); read > 65<<20 {
 		t.Errorf("%d MiB were read", read>>20)
 	}

@@ -46,7 +46,7 @@ func New(name string, settings *spec.Features, env *step.Env) (step.Step, error)
 		Key: keyed.NewKey(env, settings.Key), Counters: report.NewCounters(name),
 		name: name, settings: settings, env: env, id: env.Paths(settings.ID),
 	}
-	s.keyless, s.late, s.incomplete = s.Counter("without_key"), s.Counter("late"), s.Counter("incomplete")
+	s.keyless, s.late, s.incomplete = s.Counter("no_key"), s.Counter("late"), s.Counter("incomplete")
 	if settings.History != nil {
 		s.historyRows, s.repeats = s.Counter("history_rows"), s.Counter("also_in_history")
 	} else {
