@@ -27,7 +27,8 @@ import org.apache.flink.util.Collector;
  * of state. Cards that fall silent are never cleared, which spares Flink the timers that Garnish keeps.
  */
 public final class CardFeatures {
-    private static final TypeInformation<long[]> LONGS = PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO;
+    private static final TypeInformation<long[]> LONGS =
+            PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO;
     private static final byte[] NO_BYTES = new byte[0];
 
     private CardFeatures() {
@@ -101,7 +102,8 @@ public final class CardFeatures {
         }
     }
 
-    private static final class Roll extends KeyedProcessFunction<Long, Tuple4<Long, Long, Long, byte[]>, Line> {
+    private static final class Roll
+            extends KeyedProcessFunction<Long, Tuple4<Long, Long, Long, byte[]>, Line> {
         private static final long serialVersionUID = 1;
         private static final byte[] LABEL = Line.label("features");
 
@@ -119,11 +121,12 @@ public final class CardFeatures {
         }
 
         @Override
-        public void processElement(Tuple4<Long, Long, Long, byte[]> record, Context context, Collector<Line> out)
-                throws Exception {
+        public void processElement(Tuple4<Long, Long, Long, byte[]> record, Context context,
+                Collector<Line> out) throws Exception {
             head.update(ledger.add(head.value(), record.f1, record.f2));
             if (record.f3.length > 0) {
-                out.collect(line.open(record.f3, 0, record.f3.length).field(LABEL, ledger.features()).close());
+                out.collect(line.open(record.f3, 0, record.f3.length)
+                        .field(LABEL, ledger.features()).close());
             }
         }
     }

@@ -65,7 +65,8 @@ public final class HourlyCount {
 
         @Override
         public void flatMap(Long block, Collector<Tuple2<Long, Long>> out) throws IOException {
-            scanner.scan(events, block, record -> out.collect(Tuple2.of(record.numbers[0], millis(record.texts[1]))));
+            scanner.scan(events, block,
+                    record -> out.collect(Tuple2.of(record.numbers[0], millis(record.texts[1]))));
         }
 
         /** Parses each second once, and drops its fraction, which moves no event to another hour. */

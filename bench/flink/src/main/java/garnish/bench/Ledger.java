@@ -14,7 +14,7 @@ final class Ledger {
     private static final long LATENESS = 2000;
     private static final int PAGE = 32;
 
-    /** The header has the numbers of the first pair that is kept and of the head's first, and the kept sum. */
+    /** The header has the numbers of the first kept pair and of the head's first, and the kept sum. */
     private static final int FIRST = 0;
     private static final int PAGED = 1;
     private static final int SUM = 2;
@@ -63,12 +63,16 @@ final class Ledger {
             }
             cents -= pairs[at + 1];
             if (pairs[at] <= until - LATENESS) {
-                head[FIRST]++;
-                head[SUM] -= pairs[at + 1];
-                if (paged && head[FIRST] % PAGE == 0) {
-                    pages.remove(number / PAGE);
-                }
+                letGoOfFirst(head, pairs[at + 1]);
             }
+        }
+    }
+
+    private void letGoOfFirst(long[] head, long amount) throws Exception {
+        long number = head[FIRST]++;
+        head[SUM] -= amount;
+        if (number < head[PAGED] && head[FIRST] % PAGE == 0) {
+            pages.remove(number / PAGE);
         }
     }
 

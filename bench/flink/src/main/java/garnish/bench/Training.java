@@ -19,7 +19,8 @@ public final class Training {
         String cards = Files.writeString(Path.of(scratch, "cards"),
                 "{\"card\":1,\"ts\":\"2026-01-01T00:00:00.000Z\",\"amount\":1.00}\n").toString();
         CardFeatures.main(new String[] {scratch, cards, cards, "card", "heap", scratch});
-        String timed = Files.writeString(Path.of(scratch, "timed"), "{\"id\":1,\"ts\":\"2026-01-01T00:00:00Z\"}\n")
+        String timed = Files.writeString(Path.of(scratch, "timed"),
+                "{\"id\":1,\"ts\":\"2026-01-01T00:00:00Z\"}\n")
                 .toString();
         HourlyCount.main(new String[] {scratch, timed, "id", scratch, "256m"});
     }
