@@ -1,6 +1,7 @@
 package file
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -142,4 +143,17 @@ func FuzzFollowMark(f *testing.F) {
 			must(t, r.Close())
 		}
 	})
+}
+
+func TestStoredPositionInManyFilesStillOpens(t *testing.T) {
+	const files = 17
+	stored, err := os.ReadFile("testdata/followed_glob_v2.json") // after the first line of each, on another disk
+	must(t, err)
+	var from source.Position
+	must(t, json.Unmarshal(stored, &from))
+	s := followed(t, "*.jsonl")
+	for i := range files {
+		grow(t, fmt.Sprint(i, ".jsonl"), "1\n2\n")
+	}
+	expect(t, open(t, s, from), strings.Repeat("2", files))
 }
