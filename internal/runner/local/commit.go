@@ -14,6 +14,9 @@ import (
 const (
 	checkpointName    = "local"
 	checkpointVersion = 1
+
+	// settleInterval keeps the disk writing between commits that are far apart.
+	settleInterval = 250 * time.Millisecond
 )
 
 // checkpoint is what the runner commits together with the task's state. It keeps
@@ -87,21 +90,31 @@ func (r *Runner) commitPeriodically(ctx context.Context) error {
 	}
 	timer := time.NewTimer(r.CommitInterval)
 	defer timer.Stop()
+	settling := time.NewTicker(settleInterval)
+	defer settling.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
+		case <-settling.C:
+			r.settleOutputs()
+			continue
 		case <-timer.C:
 		}
-		for _, o := range r.outputs {
-			if o.Topic == "" {
-				o.sink.Settle() // with no lock, so that the events go on meanwhile
-			}
-		}
+		r.settleOutputs()
 		if err := r.Commit(); err != nil {
 			return err
 		}
 		timer.Reset(r.CommitInterval)
+	}
+}
+
+// settleOutputs takes no lock, so that the events go on meanwhile.
+func (r *Runner) settleOutputs() {
+	for _, o := range r.outputs {
+		if o.Topic == "" {
+			o.sink.Settle()
+		}
 	}
 }
 
