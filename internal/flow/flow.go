@@ -1,5 +1,5 @@
-// Package flow runs jobs through three stages that overlap: a serial one, a
-// parallel one, and a serial one that sees the jobs in their first order.
+// Package flow runs jobs through stages that overlap: a serial one, a parallel
+// one, and one or two serial ones that see the jobs in their first order.
 package flow
 
 import (
@@ -14,16 +14,19 @@ import (
 type Stages[J any] struct {
 	// New makes a job. Calls do not overlap.
 	New func() J
-	// Read fills a job, or returns io.EOF. Its context ends when Finish fails.
+	// Read fills a job, or returns io.EOF. Its context ends when a later stage fails.
 	Read func(context.Context, J) error
 	// Work runs on many jobs at once.
 	Work func(J)
 	// Finish takes the jobs one at a time, in the order they were read.
 	Finish func(J) error
+	// Deliver, if not nil, takes the finished jobs in the same way, while Finish
+	// goes on with later ones. Once either has failed, neither is called again.
+	Deliver func(J) error
 }
 
 // Run returns once Read has returned an error and every job before it has been
-// finished, or once Finish has failed.
+// finished and delivered, or once a later stage has failed.
 //
 // No goroutine is set aside for a stage. A worker does whatever is most urgent,
 // so a job tends to stay in one core's cache and no core waits for its turn.
@@ -51,28 +54,30 @@ type slot[J any] struct {
 	worked bool
 }
 
-// Jobs numbered from finished up to read are in flight, job n in ring[n%len].
+// Jobs numbered from delivered up to read are in flight, job n in ring[n%len].
 type flow[J any] struct {
 	Stages[J]
 	cancel context.CancelFunc
 
-	mu                 sync.Mutex
-	changed            sync.Cond
-	ring               []slot[J]
-	idle               []J
-	read, finished     int
-	reading, finishing bool
-	readErr, finishErr error
+	mu                             sync.Mutex
+	changed                        sync.Cond
+	ring                           []slot[J]
+	idle                           []J
+	read, finished, delivered      int
+	reading, finishing, delivering bool
+	readErr, finishErr             error
 }
 
 func (f *flow[J]) work(ctx context.Context) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for f.finishErr == nil && (f.readErr == nil || f.finished < f.read) {
+	for f.finishErr == nil && (f.readErr == nil || f.delivered < f.read) {
 		switch {
 		case !f.finishing && f.ring[f.finished%len(f.ring)].worked:
 			f.finishOne()
-		case !f.reading && f.readErr == nil && f.read-f.finished < len(f.ring):
+		case !f.delivering && f.delivered < f.finished:
+			f.deliverOne()
+		case !f.reading && f.readErr == nil && f.read-f.delivered < len(f.ring):
 			f.startOne(ctx)
 		default:
 			f.changed.Wait()
@@ -106,17 +111,31 @@ func (f *flow[J]) startOne(ctx context.Context) {
 
 func (f *flow[J]) finishOne() {
 	place := &f.ring[f.finished%len(f.ring)]
-	job := place.job
-	f.finishing = true
-	f.mu.Unlock()
-	err := f.Finish(job)
-	f.mu.Lock()
-	if f.finishing, f.finishErr = false, err; err != nil {
-		f.cancel()
-		return
+	if f.call(f.Finish, place.job, &f.finishing) {
+		place.worked = false
+		f.finished++
+		f.changed.Signal()
 	}
-	place.worked = false
-	f.finished++
-	f.idle = append(f.idle, job)
-	f.changed.Signal()
+}
+
+func (f *flow[J]) deliverOne() {
+	job := f.ring[f.delivered%len(f.ring)].job
+	if f.Deliver == nil || f.call(f.Deliver, job, &f.delivering) {
+		f.delivered++
+		f.idle = append(f.idle, job)
+		f.changed.Signal()
+	}
+}
+
+// call runs a serial stage without the lock, and reports whether it succeeded.
+func (f *flow[J]) call(stage func(J) error, job J, busy *bool) bool {
+	*busy = true
+	f.mu.Unlock()
+	err := stage(job)
+	f.mu.Lock()
+	if *busy = false; err != nil && f.finishErr == nil {
+		f.finishErr = err
+		f.cancel()
+	}
+	return err == nil
 }

@@ -58,3 +58,31 @@ func TestRunKeepsOrderUntilTheEndOrAFailure(t *testing.T) {
 		})
 	}
 }
+
+func TestDeliverOverlapsFinishAndKeepsItsJob(t *testing.T) {
+	const failing = 50
+	broken := errors.New("broken")
+	synctest.Test(t, func(t *testing.T) {
+		var read, delivered int
+		began := time.Now()
+		err := flow.Run(t.Context(), 3, flow.Stages[*int]{
+			New:    func() *int { return new(int) },
+			Read:   func(_ context.Context, job *int) error { *job, read = read, read+1; return nil },
+			Work:   func(*int) {},
+			Finish: func(*int) error { time.Sleep(time.Second); return nil },
+			Deliver: func(job *int) error {
+				if time.Sleep(time.Second); *job != delivered {
+					t.Errorf("job %d was delivered in place %d", *job, delivered)
+				}
+				if delivered++; delivered == failing {
+					return broken
+				}
+				return nil
+			},
+		})
+		// The bubble's clock moves only while every goroutine sleeps.
+		if took := time.Since(began); !errors.Is(err, broken) || delivered != failing || took > (failing+2)*time.Second {
+			t.Errorf("got %v after %d jobs and %v", err, delivered, took)
+		}
+	})
+}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
@@ -14,6 +15,7 @@ import (
 
 const (
 	sinkMarkVersion  = 1
+	mostQueued       = 64
 	fingerprintBytes = 4 << 10
 	settleBytes      = 1 << 20 // less than this is not worth a sync of its own
 )
@@ -29,14 +31,17 @@ type Mark struct {
 	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
-// Sink is an output. One goroutine may write while another calls Len and Sync.
+// Sink is an output. One goroutine may write or queue while others call Len, Flush and Sync.
 type Sink struct {
 	name    string
 	w       io.Writer
 	closer  io.Closer // nil for a stream that is not ours
 	regular *os.File  // nil unless the output can be synced and read back
 
-	length  atomic.Int64
+	queue    chan []byte
+	flushing sync.Mutex // keeps what is taken from the queue in order
+
+	length  atomic.Int64          // the queue included
 	settled atomic.Int64          // the length at the last Settle
 	fault   atomic.Pointer[error] // once a write or a sync has failed, the file's end is in doubt
 
@@ -46,7 +51,11 @@ type Sink struct {
 
 // Stream returns a sink that writes to standard output, given as w, and does
 // not close it.
-func Stream(w io.Writer) *Sink { return &Sink{name: "standard output", w: w} }
+func Stream(w io.Writer) *Sink { return newSink("standard output", w) }
+
+func newSink(name string, w io.Writer) *Sink {
+	return &Sink{name: name, w: w, queue: make(chan []byte, mostQueued)}
+}
 
 // Create returns a sink that writes path from its start, making the file and
 // its folders if need be.
@@ -120,7 +129,8 @@ func openDevice(path string, length int64) (*Sink, error) {
 	if err != nil {
 		return nil, writeError(path, err)
 	}
-	s := &Sink{name: path, w: f, closer: f}
+	s := newSink(path, f)
+	s.closer = f
 	s.length.Store(length)
 	return s, nil
 }
@@ -134,7 +144,8 @@ func openLocked(path string, flag int) (*Sink, error) {
 		f.Close()
 		return nil, fmt.Errorf("%s: another process or output is writing this file; stop it, or name another file", path)
 	}
-	s := &Sink{name: path, w: f, closer: f, regular: f}
+	s := newSink(path, f)
+	s.closer, s.regular = f, f
 	s.synced.Identity, _ = identify(path)
 	return s, nil
 }
@@ -153,17 +164,40 @@ func (s *Sink) cutTo(length int64) (*Sink, error) {
 }
 
 // Write hands p to the system at once. After it has failed, so does every later
-// Write and Sync, so that half a record is never committed.
+// Write, Flush and Sync, so that half a record is never committed.
 func (s *Sink) Write(p []byte) (int, error) {
+	s.Queue(p)
+	if err := s.Flush(); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+// Queue leaves p to be written by the next Write, Flush or Sync, until the end of
+// which it must not change.
+func (s *Sink) Queue(p []byte) {
+	if len(s.queue) == cap(s.queue) {
+		_ = s.Flush() // the next call fails too
+	}
+	s.queue <- p
+	s.length.Add(int64(len(p)))
+}
+
+// Flush hands the system all that was queued before the call.
+func (s *Sink) Flush() error {
+	s.flushing.Lock()
+	defer s.flushing.Unlock()
+	for range len(s.queue) {
+		if p := <-s.queue; s.fault.Load() == nil {
+			if _, err := s.w.Write(p); err != nil {
+				_ = s.fail(err)
+			}
+		}
+	}
 	if fault := s.fault.Load(); fault != nil {
-		return 0, *fault
+		return *fault
 	}
-	n, err := s.w.Write(p)
-	if err != nil {
-		return n, s.fail(err)
-	}
-	s.length.Add(int64(n))
-	return n, nil
+	return nil
 }
 
 // Len returns the length of the output, committed or not.
@@ -180,12 +214,12 @@ func (s *Sink) Settle() {
 	}
 }
 
-// Sync makes all that has been written durable, and returns its mark.
+// Sync makes all that has been written or queued durable, and returns its mark.
 func (s *Sink) Sync() (Mark, error) {
-	if fault := s.fault.Load(); fault != nil {
-		return Mark{}, *fault
-	}
 	length := s.Len()
+	if err := s.Flush(); err != nil {
+		return Mark{}, err
+	}
 	if s.regular == nil {
 		return Mark{Version: sinkMarkVersion, Length: length}, nil
 	}

@@ -57,3 +57,20 @@ func TestF25AFullDiskCommitsNothing(t *testing.T) {
 	_, err = s.Sync()
 	wantError(t, err, "the disk is full")
 }
+
+func TestSyncCoversWhatIsQueued(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s, err := Create("out")
+	must(t, err)
+	defer s.Close()
+	var want []byte
+	for i := range 3 * mostQueued {
+		s.Queue([]byte{byte(i)})
+		want = append(want, byte(i))
+	}
+	mark, err := s.Sync()
+	must(t, err)
+	if wantContent(t, "out", string(want)); mark.Length != int64(len(want)) {
+		t.Errorf("the mark is at %d of %d bytes", mark.Length, len(want))
+	}
+}

@@ -69,6 +69,7 @@ func (r *Runner) openOutput(o *output) (err error) {
 	return err
 }
 
+// write only queues what is for a file or a stream, which must not change before a flush.
 func (r *Runner) write(o *output, owed task.Output) error {
 	if len(owed.Data) == 0 {
 		return nil
@@ -80,8 +81,21 @@ func (r *Runner) write(o *output, owed task.Output) error {
 	if err := r.writeHeader(o); err != nil {
 		return err
 	}
-	_, err := o.sink.Write(owed.Data)
-	return err
+	o.sink.Queue(owed.Data)
+	return nil
+}
+
+// flush needs no lock, so that the next job's steps can run meanwhile.
+func (r *Runner) flush() error {
+	for _, o := range r.outputs {
+		if o.sink == nil {
+			continue
+		}
+		if err := o.sink.Flush(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeHeader waits for the first event, so that a live run that has seen none
@@ -121,6 +135,9 @@ func (r *Runner) Reject(log string, number int64, rejection intake.Rejection) er
 	}
 	if r.broken = r.openOutput(o); r.broken == nil {
 		r.broken = r.write(o, task.Output{Data: append(rejection.JSON(), '\n'), Events: 1})
+	}
+	if r.broken == nil {
+		r.broken = o.sink.Flush()
 	}
 	r.saved.Rejected[log] = number
 	return r.broken

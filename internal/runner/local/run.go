@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -93,7 +94,7 @@ func (r *Runner) start(stop context.Context) error {
 func (r *Runner) process(running, stop context.Context) error {
 	reading, endReading := either(running, stop)
 	defer endReading()
-	return flow.Run(running, r.Workers, flow.Stages[*task.Job]{
+	err := flow.Run(running, r.Workers, flow.Stages[*task.Job]{
 		New:  func() *task.Job { return r.task.NewJob(r.ChunkBytes) },
 		Read: func(ctx context.Context, job *task.Job) error { return r.read(ctx, stop, reading, job) },
 		Work: r.task.Prepare,
@@ -110,7 +111,14 @@ func (r *Runner) process(running, stop context.Context) error {
 			}
 			return err
 		},
+		Deliver: func(*task.Job) (err error) {
+			if err = r.flush(); err != nil {
+				endReading()
+			}
+			return err
+		},
 	})
+	return cmp.Or(err, r.flush()) // a failure leaves the jobs before it undelivered
 }
 
 func (r *Runner) advance(job *task.Job) (more bool, err error) {
@@ -122,6 +130,11 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 	more, err = r.task.Advance(job, event.TimeOf(time.Now()))
 	for i, owed := range job.Outputs {
 		if r.broken = r.write(r.outputs[i], owed); r.broken != nil {
+			return false, r.broken
+		}
+	}
+	if more { // the job is filled again before it is delivered
+		if r.broken = r.flush(); r.broken != nil {
 			return false, r.broken
 		}
 	}
