@@ -30,9 +30,17 @@ func limitMemory(flag string) (limit int64, err error) {
 		return 0, fmt.Errorf("--memory-limit must be at least %dMiB", memory.Least/memory.MiB)
 	}
 	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
-	// Most of the heap has no pointers, so collecting twice as often costs little.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		paceCollector()
 	}
 	return limit, nil
+}
+
+// paceCollector puts the first collection off until the heap has about 64 MiB, which
+// spares the loading of tables half a dozen. After that, collecting twice as often as
+// usual costs little, since most of the heap has no pointers.
+func paceCollector() {
+	const firstPercent, laterPercent = 1600, 50 // the first goal is this share of 4 MiB
+	debug.SetGCPercent(firstPercent)
+	runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, laterPercent)
 }
