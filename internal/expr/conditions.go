@@ -48,7 +48,7 @@ func NewConditions(programs []*Program) *Conditions {
 	return c
 }
 
-// Warm starts to fetch the first condition of each list into the processor's cache.
+// Warm reads the first condition of each list, in a loop so short that the cache misses overlap.
 func (c *Conditions) Warm(lists [][]int32) {
 	var sum float64
 	for _, list := range lists {

@@ -85,9 +85,9 @@ func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 		r.guards, bytes = r.when.Guards(), r.when.Bytes()
 	}
 	for _, a := range r.set {
-		bytes += a.value.Bytes()
+		bytes += a.value.Bytes() + packedBytes
 	}
-	return r, bytes
+	return r, bytes + packedBytes
 }
 
 // condition is read last. A rule without one fires for every event, so it must be

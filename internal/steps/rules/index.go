@@ -20,6 +20,9 @@ type index struct {
 	layout *event.Layout
 }
 
+// packedBytes is about what the index takes for its copy of an action, or of an assignment.
+const packedBytes = 128
+
 type action struct {
 	effect
 	listed []byte // the rule's id, alone in a JSON array
