@@ -42,7 +42,7 @@ type Sink struct {
 	flushing sync.Mutex // keeps what is taken from the queue in order
 
 	length  atomic.Int64          // the queue included
-	settled atomic.Int64          // the length at the last Settle
+	settled atomic.Int64          // the length when it last went to the disk
 	fault   atomic.Pointer[error] // once a write or a sync has failed, the file's end is in doubt
 
 	synced     Mark
@@ -207,7 +207,8 @@ func (s *Sink) Len() int64 { return s.length.Load() }
 // Sync to wait for. It may be called beside any other method but Close. A failure
 // is reported by the next Write or Sync.
 func (s *Sink) Settle() {
-	if length := s.Len(); s.regular != nil && s.settled.Swap(length) < length-settleBytes {
+	if length := s.Len(); s.regular != nil && s.settled.Load() < length-settleBytes {
+		s.settled.Store(length)
 		if err := s.regular.Sync(); err != nil {
 			_ = s.fail(err)
 		}
@@ -229,6 +230,7 @@ func (s *Sink) Sync() (Mark, error) {
 	if err := s.regular.Sync(); err != nil {
 		return Mark{}, s.fail(err)
 	}
+	s.settled.Store(length)
 	for _, folder := range s.newFolders {
 		if err := syncFolder(folder); err != nil {
 			return Mark{}, s.fail(err)

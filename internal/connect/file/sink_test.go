@@ -74,3 +74,17 @@ func TestSyncCoversWhatIsQueued(t *testing.T) {
 		t.Errorf("the mark is at %d of %d bytes", mark.Length, len(want))
 	}
 }
+
+func TestSmallWritesAddUpToASettle(t *testing.T) {
+	t.Chdir(t.TempDir())
+	s, err := Create("out")
+	must(t, err)
+	defer s.Close()
+	for _, want := range []int64{0, 0, 3 * settleBytes / 2} {
+		_, err := s.Write(make([]byte, settleBytes/2))
+		must(t, err)
+		if s.Settle(); s.settled.Load() != want {
+			t.Errorf("of %d bytes, %d are settled, want %d", s.Len(), s.settled.Load(), want)
+		}
+	}
+}

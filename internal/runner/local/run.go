@@ -112,13 +112,13 @@ func (r *Runner) process(running, stop context.Context) error {
 			return err
 		},
 		Deliver: func(*task.Job) (err error) {
-			if err = r.flush(); err != nil {
+			if err = r.deliver(); err != nil {
 				endReading()
 			}
 			return err
 		},
 	})
-	return cmp.Or(err, r.flush()) // a failure leaves the jobs before it undelivered
+	return cmp.Or(r.deliver(), err) // a failure leaves the jobs before it undelivered
 }
 
 func (r *Runner) advance(job *task.Job) (more bool, err error) {
@@ -146,6 +146,17 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 		err = r.commitLocked()
 	}
 	return more, err
+}
+
+// deliver flushes the outputs. If that fails, nothing more is committed.
+func (r *Runner) deliver() error {
+	err := r.flush()
+	if err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.broken = cmp.Or(r.broken, err)
+	}
+	return err
 }
 
 // observe tells the reader, and whoever asks for figures, how the task stands.
