@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/htmlindex"
+
+	"example.com/garnish/internal/format"
 )
 
 // page is the part of one reply that holds rows.
@@ -80,16 +82,16 @@ func encodingOf(charset string) string {
 func formatOf(media, urlPath string) string {
 	var byExtension string
 	switch extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(urlPath), ".gz"), ".zst")); extension {
-	case ".json", ".jsonl", ".csv", ".tsv", ".yaml", ".xlsx", ".parquet":
+	case ".json", ".jsonl", ".csv", ".tsv", ".yaml":
 		byExtension = extension[1:]
-	case ".xlsm":
-		byExtension = "xlsx"
-	case ".parq", ".pq":
-		byExtension = "parquet"
 	case ".ndjson":
 		byExtension = "jsonl"
 	case ".yml":
 		byExtension = "yaml"
+	default:
+		if named := format.OfName(extension); named == format.XLSX || named == format.Parquet {
+			byExtension = named
+		}
 	}
 	switch _, subtype, _ := strings.Cut(media, "/"); strings.TrimPrefix(subtype[strings.LastIndex(subtype, "+")+1:], "x-") {
 	case "json":
@@ -105,9 +107,9 @@ func formatOf(media, urlPath string) string {
 	case "yaml":
 		return "yaml"
 	case "vnd.openxmlformats-officedocument.spreadsheetml.sheet":
-		return "xlsx"
+		return format.XLSX
 	case "vnd.apache.parquet", "parquet":
-		return "parquet"
+		return format.Parquet
 	}
 	return byExtension
 }
