@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // Patience is how long a test waits for a real service to do something.
@@ -75,7 +77,8 @@ func (k *Kafka) Topic(prefix string, partitions int32, settings ...string) strin
 	return name
 }
 
-// Create makes a topic, and returns once its partitions have leaders.
+// Create makes a topic, and returns once every broker knows it and its partitions
+// have leaders.
 func (k *Kafka) Create(name string, partitions int32, settings ...string) {
 	k.t.Helper()
 	configs := map[string]*string{}
@@ -83,25 +86,45 @@ func (k *Kafka) Create(name string, partitions int32, settings ...string) {
 		key, value, _ := strings.Cut(setting, "=")
 		configs[key] = &value
 	}
+	var id kadm.TopicID
 	Eventually(k.t, "topic "+name+" is made", func() bool {
-		_, err := k.Admin.CreateTopic(k.t.Context(), partitions, -1, configs, name)
+		made, err := k.Admin.CreateTopic(k.t.Context(), partitions, -1, configs, name)
+		id = made.ID
 		if !errors.Is(err, kerr.TopicAlreadyExists) { // an earlier one is being deleted
 			k.Must(err)
 		}
 		return err == nil
 	})
+	k.awaitBrokers(name, id)
 	Eventually(k.t, "topic "+name+" has leaders", func() bool {
 		ends, err := k.Admin.ListEndOffsets(k.t.Context(), name)
 		return err == nil && ends.Error() == nil && len(ends[name]) == int(partitions)
 	})
 }
 
-// Delete deletes a topic.
+// Delete deletes a topic, and returns once every broker knows.
 func (k *Kafka) Delete(name string) {
 	k.t.Helper()
 	_, err := k.Admin.DeleteTopic(k.t.Context(), name)
 	k.Must(err)
+	k.awaitBrokers(name, kadm.TopicID{})
 	k.client.PurgeTopicsFromClient(name)
+}
+
+// awaitBrokers returns once every broker has this ID for a topic, or has no such
+// topic if the ID is zero. The controller answers a change before brokers apply it.
+func (k *Kafka) awaitBrokers(name string, id kadm.TopicID) {
+	k.t.Helper()
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{{Topic: &name}}
+	lags := func(broker kmsg.MetadataResponseBroker) bool {
+		view, err := request.RequestWith(k.t.Context(), k.client.Broker(int(broker.NodeID)))
+		return err != nil || view.Topics[0].TopicID != id
+	}
+	Eventually(k.t, "every broker has heard of the change to topic "+name, func() bool {
+		cluster, err := request.RequestWith(k.t.Context(), k.client)
+		return err == nil && !slices.ContainsFunc(cluster.Brokers, lags)
+	})
 }
 
 // Record returns a record for a partition. An empty key is none, and an empty
