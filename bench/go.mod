@@ -10,3 +10,5 @@ require (
 	github.com/twmb/franz-go/pkg/kadm v1.20.1
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
 )
+
+require golang.org/x/sys v0.51.0

@@ -44,6 +44,11 @@ func (t *Turn) Note(format string, value float64) { t.notes = append(t.notes, no
 // Time runs the command and adds what it used to the turn's figures. The steady rate is that of the
 // last command.
 func (t *Turn) Time(cmd *exec.Cmd) error {
+	release, err := process.WarmMemory()
+	if err != nil {
+		return err
+	}
+	defer release()
 	stop, growth := make(chan struct{}), make(chan []sample)
 	go func() { growth <- watch(t.OutputDir(), stop) }()
 	usage, err := process.Measure(cmd)
@@ -54,6 +59,11 @@ func (t *Turn) Time(cmd *exec.Cmd) error {
 
 // TimeDuring runs a command that has no end of its own, and kills it once watch returns.
 func (t *Turn) TimeDuring(ctx context.Context, cmd *exec.Cmd, watch func(context.Context) error) (process.Usage, error) {
+	release, err := process.WarmMemory()
+	if err != nil {
+		return process.Usage{}, err
+	}
+	defer release()
 	usage, err := process.MeasureDuring(ctx, cmd, os.Kill, watch)
 	t.usage = t.usage.Then(usage)
 	return usage, err

@@ -1,0 +1,72 @@
+package process
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// smallPagesBytes covers the largest output that is written in one go.
+	smallPagesBytes = 4 << 30
+	hugePagesBytes  = 512 << 20
+	// pinSpacing is well below the 2 MiB blocks in which Linux reports free memory.
+	pinSpacing = 256 << 10
+)
+
+// WarmMemory makes the next command's memory cost what it does on a real machine.
+//
+// A virtual machine may hand free memory back to its host, and then pays many times
+// the usual price to use it again. Which engine pays would depend on who ran just
+// before. So memory is touched and freed here, and one page in each stretch is kept
+// until release is called, which leaves the rest in pieces too small to hand back.
+func WarmMemory() (release func(), err error) {
+	var system unix.Sysinfo_t
+	if err := unix.Sysinfo(&system); err != nil {
+		return nil, fmt.Errorf("warming memory: %w", err)
+	}
+	spare := int64(system.Freeram) * int64(system.Unit) / 2 //nolint:unconvert // The types vary by platform.
+	pins, err := touchSmallPages(min(smallPagesBytes, spare))
+	if err != nil {
+		return nil, fmt.Errorf("warming memory: %w", err)
+	}
+	release = func() { pins.Close() }
+	if err := touchHugePages(int(min(hugePagesBytes, spare))); err != nil {
+		release()
+		return nil, fmt.Errorf("warming memory: %w", err)
+	}
+	return release, nil
+}
+
+// touchSmallPages keeps its pins in a file, where they do not count as any process's memory.
+func touchSmallPages(size int64) (pins *os.File, err error) {
+	fd, err := unix.MemfdCreate("pins", unix.MFD_CLOEXEC)
+	if err != nil {
+		return nil, err
+	}
+	pins = os.NewFile(uintptr(fd), "pins")
+	stretch, page := make([]byte, pinSpacing), int64(os.Getpagesize())
+	for at := int64(0); at < size && err == nil; at += pinSpacing {
+		_, err = pins.Write(stretch)
+	}
+	for at := int64(0); at < size && err == nil; at += pinSpacing {
+		err = unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, at+page, pinSpacing-page)
+	}
+	if err != nil {
+		pins.Close()
+		return nil, err
+	}
+	return pins, nil
+}
+
+// touchHugePages can pin nothing, so it helps only with what is taken in the first seconds.
+func touchHugePages(size int) error {
+	memory, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
+	if err != nil {
+		return err
+	}
+	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // a kernel without them has none to warm
+	clear(memory)
+	return unix.Munmap(memory)
+}
