@@ -6,3 +6,6 @@ import "unsafe"
 
 //go:noescape
 func lines(start unsafe.Pointer, sizeBytes uintptr)
+
+//go:noescape
+func each(places []*byte)

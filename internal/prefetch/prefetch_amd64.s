@@ -15,3 +15,20 @@ line:
 	CMPQ       AX, BX
 	JCS        line
 	RET
+
+// func each(places []*byte)
+TEXT ·each(SB), NOSPLIT, $0-24
+	MOVQ places_base+0(FP), AX
+	MOVQ places_len+8(FP), BX
+	LEAQ (AX)(BX*8), BX
+	JMP  more
+
+place:
+	MOVQ       (AX), CX
+	PREFETCHT0 (CX)
+	ADDQ       $8, AX
+
+more:
+	CMPQ AX, BX
+	JCS  place
+	RET

@@ -3,9 +3,9 @@ package table
 import (
 	"bytes"
 	"encoding/binary"
-	"runtime"
 	"slices"
-	"sync/atomic"
+
+	"example.com/garnish/internal/prefetch"
 )
 
 // cachedBytes is the size of log below which fetching ahead costs more than it saves.
@@ -30,86 +30,76 @@ func (v *view) FindRows(keys [][]byte) bool {
 	return true
 }
 
-// findGroup works in passes. Each is a short loop whose loads do not depend on
-// each other, so the processor has many in flight.
+// findGroup works in passes, each a short loop that starts the next one's fetches.
 func (v *view) findGroup(memory chunks, keys [][]byte) {
-	var found [groupSize]slot
-	mark := v.mark
-	if v.findSlots(&found, keys); mark > cachedBytes {
-		warmRecords(memory, found[:len(keys)], mark)
+	var room [groupSize]slot
+	found := room[:len(keys)]
+	if v.findSlots(found, keys); v.mark > cachedBytes {
+		warmRecords(memory, found, v.mark)
 	}
-	for i, s := range found[:len(keys)] {
-		if s != 0 && s.offset() < mark && keys[i] != nil {
-			keys[i] = plainRow(memory.from(s.offset()), keys[i])
-		} else {
-			keys[i] = nil
-		}
-	}
+	takePlainRows(keys, memory, found, v.mark)
 }
 
 // findSlots finds, for each key, the first slot that may be its own.
-func (v *view) findSlots(found *[groupSize]slot, keys [][]byte) {
+func (v *view) findSlots(found []slot, keys [][]byte) {
 	var room [groupSize]uint64
-	hashes, table := room[:len(keys)], v.slots.memory
-	for i, key := range keys {
-		hashes[i] = v.seed.hash(key)
-	}
-	if v.mark > cachedBytes {
+	hashes := room[:len(keys)]
+	if v.seed.hashAll(hashes, keys); v.mark > cachedBytes {
 		v.slots.warm(hashes)
 	}
-	for i, hash := range hashes {
-		position := v.slots.home(hash)
-		s := slot(atomic.LoadUint64(&table[position]))
-		for !s.mayHold(hash) && s != 0 {
-			if position++; position == uint64(len(table)) {
-				position = 0
-			}
-			s = slot(atomic.LoadUint64(&table[position]))
-		}
-		found[i] = s
-	}
+	v.slots.candidates(found, hashes)
 }
 
-// warmRecords fetches the first few cache lines of each record, for the
+// warmRecords starts to fetch the first few cache lines of each record, for the
 // comparison of keys and for the caller, who is about to copy the row.
 func warmRecords(memory chunks, found []slot, mark int64) {
-	var sum byte
+	var places [3 * groupSize]*byte
+	count := 0
 	for _, s := range found {
 		if s != 0 && s.offset() < mark {
-			data, last := memory.from(s.offset()), min(max(s.leastSize()-1, 0), 128)
-			sum += data[0] + data[last/2] + data[last]
+			data, last := memory.from(s.offset()), uint(min(max(s.leastSize(), 1)-1, 128))
+			places[count], places[count+1], places[count+2] = &data[0], &data[last/2], &data[last]
+			count += 3
 		}
 	}
-	runtime.KeepAlive(sum)
+	prefetch.Each(places[:count])
 }
 
-// plainRow returns the body of the commonest kind of record, a live row of modest
-// size with no versions, if it has this key. Otherwise it returns nil.
-func plainRow(data, key []byte) []byte {
-	if flags(data[0])&^(hasPrevious|hasChecksum) != 0 || len(key) >= 0x80 || int(data[1]) != len(key) {
-		return nil
-	}
-	size, at := int(data[2]), 3
-	if size >= 0x80 {
-		if data[3] >= 0x80 {
-			return nil
+// takePlainRows replaces each key by the body of the record in its slot, if that has
+// the key and is of the commonest kind: a live row of modest size with no versions.
+// It replaces the other keys by nil.
+func takePlainRows(keys [][]byte, memory chunks, found []slot, mark int64) {
+	keys = keys[:len(found)]
+	for i, s := range found {
+		key := keys[i]
+		if keys[i] = nil; s == 0 || s.offset() >= mark || key == nil {
+			continue
 		}
-		size, at = size&0x7f|int(data[3])<<7, 4
+		data := memory.from(s.offset())
+		if flags(data[0])&^(hasPrevious|hasChecksum) != 0 || len(key) >= 0x80 || int(data[1]) != len(key) {
+			continue
+		}
+		size, at := int(data[2]), 3
+		if size >= 0x80 {
+			if data[3] >= 0x80 {
+				continue
+			}
+			size, at = size&0x7f|int(data[3])<<7, 4
+		}
+		start := at + len(key)
+		stored, same := data[at:start], false
+		// Most keys are so short that a call would cost more than the comparison.
+		switch last := len(key) - 1; {
+		case last < 0 || last >= 8:
+			same = bytes.Equal(stored, key)
+		case last >= 3:
+			same = binary.LittleEndian.Uint32(stored) == binary.LittleEndian.Uint32(key) &&
+				binary.LittleEndian.Uint32(stored[last-3:]) == binary.LittleEndian.Uint32(key[last-3:])
+		default:
+			same = (stored[0]^key[0])|(stored[last/2]^key[last/2])|(stored[last]^key[last]) == 0
+		}
+		if same {
+			keys[i] = data[start : start+size : start+size]
+		}
 	}
-	start := at + len(key)
-	stored, same := data[at:start], false
-	// Most keys are so short that a call would cost more than the comparison.
-	switch last := len(key) - 1; {
-	case last < 0 || last >= 8:
-		same = bytes.Equal(stored, key)
-	case last >= 3:
-		same = binary.LittleEndian.Uint32(stored) == binary.LittleEndian.Uint32(key) &&
-			binary.LittleEndian.Uint32(stored[last-3:]) == binary.LittleEndian.Uint32(key[last-3:])
-	default:
-		same = (stored[0]^key[0])|(stored[last/2]^key[last/2])|(stored[last]^key[last]) == 0
-	}
-	if !same {
-		return nil
-	}
-	return data[start : start+size : start+size]
 }

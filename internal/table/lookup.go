@@ -86,7 +86,7 @@ func (v *view) Warm(queries []Query) {
 	var found [groupSize]slot
 	var room [groupSize][]byte
 	for group := range slices.Chunk(queries, groupSize) {
-		v.findSlots(&found, keysOf(&room, group))
+		v.findSlots(found[:len(group)], keysOf(&room, group))
 		warmRecords(memory, found[:len(group)], mark)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/prefetch"
 )
 
 // slot leads to the newest record of one key. From the top it holds 16 bits of
@@ -79,14 +80,59 @@ func (s *slots) store(position uint64, value slot) error {
 	return err
 }
 
-// warm starts to fetch the home slots of many hashes, so that the misses overlap.
+// glance is how many slots from its home on are looked at together for a key.
+// All but a few keys in a hundred are that near.
+const glance = 4
+
+// warm starts to fetch the slots near the homes of a group of hashes.
 func (s *slots) warm(hashes []uint64) {
-	if s.memory != nil {
-		for _, hash := range hashes {
-			atomic.LoadUint64(&s.memory[s.home(hash)])
+	if s.memory == nil {
+		return
+	}
+	var places [2 * groupSize]*uint64
+	for i, hash := range hashes {
+		home := s.home(hash)
+		places[2*i], places[2*i+1] = &s.memory[home], &s.memory[min(home+glance, s.count)-1]
+	}
+	prefetch.Each(places[:2*len(hashes)])
+}
+
+// candidates finds, for each hash, the first slot in memory that may be its own, or 0.
+// How far that is from home cannot be predicted, so a glance takes no branch.
+func (s *slots) candidates(found []slot, hashes []uint64) {
+	found = found[:len(hashes)]
+	for i, hash := range hashes {
+		if near := s.memory[s.home(hash):]; len(near) >= glance {
+			first, second, third, pick := slotAt(&near[0]), slotAt(&near[1]), slotAt(&near[2]), slotAt(&near[3])
+			if third.mayHold(hash) {
+				pick = third
+			}
+			if second.mayHold(hash) {
+				pick = second
+			}
+			if first.mayHold(hash) {
+				pick = first
+			}
+			if found[i] = pick; pick.mayHold(hash) {
+				continue
+			}
+		}
+		found[i] = s.candidate(hash)
+	}
+}
+
+func (s *slots) candidate(hash uint64) slot {
+	for position := s.home(hash); ; position++ {
+		if position == s.count {
+			position = 0
+		}
+		if found := slotAt(&s.memory[position]); found == 0 || found.mayHold(hash) {
+			return found
 		}
 	}
 }
+
+func slotAt(place *uint64) slot { return slot(atomic.LoadUint64(place)) }
 
 // probe walks the slots from a hash's home.
 type probe struct {
@@ -100,7 +146,7 @@ func (s *slots) probe(hash uint64) probe { return probe{slots: s, position: s.ho
 func (p *probe) slot(arena *event.Arena) (slot, error) {
 	s := p.slots
 	if s.memory != nil {
-		return slot(atomic.LoadUint64(&s.memory[p.position])), nil
+		return slotAt(&s.memory[p.position]), nil
 	}
 	if len(p.ahead) == 0 {
 		const slotsPerRead = 16
