@@ -130,9 +130,9 @@ func (f *follower) discover() error {
 	if err != nil {
 		return err
 	}
-	followed := make(map[string]bool, len(f.tails))
+	followed, newest := make(map[string]bool, len(f.tails)), make(map[string]*tail, len(f.tails))
 	for _, t := range f.tails {
-		followed[t.path] = followed[t.path] || !t.away
+		followed[t.path], newest[t.path] = followed[t.path] || !t.away, t
 	}
 	for _, path := range paths {
 		if followed[path] {
@@ -159,7 +159,9 @@ func (f *follower) discover() error {
 			f.listed = nil
 			return err
 		}
-		f.tails = append(f.tails, t)
+		if err := f.addAfter(newest[path], t); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -49,6 +49,25 @@ func TestFollowDrainsARotatedFileFirst(t *testing.T) {
 	expect(t, r, "34")
 }
 
+func TestFollowFindsAFileThatCameAndWentAfterAGap(t *testing.T) {
+	s := followed(t, "a.jsonl")
+	r := open(t, s, source.Position{})
+	grow(t, "a.jsonl", "1\n")
+	expect(t, r, "1")
+	grow(t, "a.jsonl", "2\n")
+	must(t, os.Rename("a.jsonl", "a.jsonl.1"))
+	gap := expect(t, r, "2").after[0] // no file has the name
+
+	grow(t, "a.jsonl", "3\n")
+	must(t, errors.Join(os.Rename("a.jsonl.1", "a.jsonl.2"), os.Rename("a.jsonl", "a.jsonl.1")))
+	grow(t, "a.jsonl", "4\n")
+	for _, r := range []source.Reader{r, open(t, s, gap)} {
+		rest := expect(t, r, "34")
+		expect(t, open(t, s, rest.after[0]), "4")
+		expect(t, open(t, s, rest.after[1]), "")
+	}
+}
+
 func TestFollowStartsOverAfterTruncation(t *testing.T) {
 	r := open(t, followed(t, "a.jsonl"), source.Position{})
 	grow(t, "a.jsonl", "1\n")

@@ -170,6 +170,18 @@ func compareAge(a, b rotatedName) int {
 	return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), byName)
 }
 
+// addAfter adds t, which has the name that old had, behind the files that had it in
+// between: those may have come and gone since old was seen to leave. old may be nil.
+func (f *follower) addAfter(old, t *tail) error {
+	at := len(f.tails)
+	if f.tails = append(f.tails, t); old == nil {
+		return nil
+	}
+	err := f.addSuccessors(old, nameOf(old)) // which passes over t, should that be rotated meanwhile
+	f.tails = append(slices.Delete(f.tails, at, at+1), t)
+	return err
+}
+
 // addSuccessors adds the files that took the place of t, which is now called
 // name, and were rotated away in their turn: those named like it and newer.
 func (f *follower) addSuccessors(t *tail, name string) error {
