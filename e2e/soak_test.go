@@ -27,9 +27,11 @@ const (
 	soakTick       = 100 * time.Millisecond
 	soakPartitions = 2
 	ticksPerSample = 5
+	restingSamples = 5
 	tickEvents     = 100 // they share a gate, whose row comes gateLagTicks later
 	gateLagTicks   = 10
 	soakCards      = 500
+	shareOfTasks   = 3 // one of each stage
 )
 
 // soakPipeline parks events in its first stage. The second has keys that expire,
@@ -84,6 +86,11 @@ func TestSoak(t *testing.T) {
 		{name: "open files", slack: 10, read: func() float64 { return s.metric("process_open_fds") }},
 	}
 	ticks := int(*soakFor / soakTick)
+	sample := func(tick int) {
+		for _, g := range gauges {
+			g.samples[3*tick/ticks] = append(g.samples[3*tick/ticks], g.read())
+		}
+	}
 	roundTicks, kills, began := min(ticks/3, 300), 0, time.Now()
 	for tick := range ticks {
 		time.Sleep(time.Until(began.Add(time.Duration(tick) * soakTick)))
@@ -95,6 +102,14 @@ func TestSoak(t *testing.T) {
 		case roundTicks / 4:
 			s.change()
 		case roundTicks / 2:
+			// However slowly the victim starts, each round has these samples.
+			paused := time.Now()
+			s.victim.Await("its share of the tasks", s.balanced)
+			for range restingSamples {
+				time.Sleep(soakTick)
+				sample(tick)
+			}
+			began = began.Add(time.Since(paused))
 			s.killVictim()
 			kills++
 		}
@@ -102,10 +117,8 @@ func TestSoak(t *testing.T) {
 		if !s.victim.Running() && tick%roundTicks == roundTicks/2+kills%2*roundTicks/4 {
 			s.startVictim()
 		}
-		if s.receive(); tick%ticksPerSample == 0 {
-			for _, g := range gauges {
-				g.samples = append(g.samples, g.read())
-			}
+		if s.receive(); tick%ticksPerSample == 0 && s.balanced() {
+			sample(tick)
 		}
 	}
 	for gate := ticks - gateLagTicks; gate < ticks; gate++ {
@@ -134,6 +147,12 @@ func openSoak(t *testing.T) *soak {
 }
 
 func (s *soak) startVictim() { s.victim.start("--state", "victim", "--memory-limit", "256MiB") }
+
+// balanced reports that the survivor has its own share of the tasks, and is not
+// opening or closing the victim's. Only then can its gauges be compared.
+func (s *soak) balanced() bool {
+	return strings.Count(s.victim.Log(), "is running") >= shareOfTasks && s.metric("garnish_tasks") == shareOfTasks
+}
 
 func (s *soak) killVictim() {
 	if !s.victim.Running() {
@@ -244,19 +263,18 @@ type gauge struct {
 	name    string
 	slack   float64 // what it may gain while caches and logs fill
 	read    func() float64
-	samples []float64
+	samples [3][]float64 // by third of the soak
 }
 
-// judge compares medians, which the moments with the victim's tasks do not move.
-// The first third is for warming up.
+// judge compares medians. The first third is for warming up.
 func (g *gauge) judge(t *testing.T) {
 	const allowance = 1.1
 	var medians [3]float64
-	for i := range medians {
-		third := slices.Sorted(slices.Values(g.samples[i*len(g.samples)/3 : (i+1)*len(g.samples)/3]))
+	for i, third := range g.samples {
+		slices.Sort(third)
 		medians[i] = third[len(third)/2]
 	}
-	t.Logf("%s: %.1f by thirds, and %.1f at the most", g.name, medians, slices.Max(g.samples))
+	t.Logf("%s: %.1f by thirds, and %.1f at the most", g.name, medians, slices.Max(slices.Concat(g.samples[:]...)))
 	if medians[2] > medians[1]*allowance+g.slack {
 		t.Errorf("%s grew from %.1f to %.1f", g.name, medians[1], medians[2])
 	}
