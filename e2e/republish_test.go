@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,7 +51,7 @@ type shop struct {
 }
 
 // Odd rows change in every round, and even rows never do. A table is rebuilt when
-// half of it is dead, and the old file stays a moment, so sizes rise and fall.
+// half of it is dead, so sizes rise and fall.
 func TestRepublishingCausesNoMissAndNoGrowth(t *testing.T) {
 	const allowance = 1.3 // the collector's timing moves the peak
 	s, rounds := openShop(t), *republishings
@@ -64,6 +65,7 @@ func TestRepublishingCausesNoMissAndNoGrowth(t *testing.T) {
 	for round := 1; round <= rounds; round++ {
 		s.publish(round)
 		s.awaitVersion(round)
+		s.awaitOldFilesGone()
 		resident, stored = append(resident, s.peakResidentMiB()), append(stored, s.folderMiB("state/tables"))
 	}
 	s.Stop()
@@ -134,6 +136,22 @@ func (s *shop) awaitVersion(round int) {
 		s.order(last, other)
 		s.drain()
 		return s.versions[last] == round && s.versions[other] == round
+	})
+}
+
+// awaitOldFilesGone returns once each table has one file of rows. A file that a
+// rebuild has replaced stays until the table is next synced, so how many are there
+// before that depends on the speed of the rounds.
+func (s *shop) awaitOldFilesGone() {
+	s.Await("the tables' old files to go", func() bool {
+		s.order(0) // which has the tables probed
+		s.drain()
+		files, err := filepath.Glob(s.path("state/tables/*/*.rows"))
+		s.check(err)
+		for i, file := range files {
+			files[i] = filepath.Dir(file)
+		}
+		return len(files) >= len(shopRows) && len(slices.Compact(files)) == len(files)
 	})
 }
 
