@@ -75,6 +75,7 @@ func TestASavepointResumesAtAnotherScaleAndOnTheOtherRunner(t *testing.T) {
 	doomed.Kill()
 	one, other := s.runRides("seven", "--from", "four.savepoint"), s.garnish("run", "seven.yaml", "--from", "four.savepoint", "--state", "other")
 	one.Exit(0)
+	other.AwaitLog("is running") // it may have joined the group only now
 	s.garnish("savepoint", "seven.yaml", "never").Exit(1, "the pipeline is running")
 	other.Stop()
 	s.continues("seven", "four")
