@@ -41,6 +41,13 @@ func TestF23FrozenBeforeItOpensItsProducer(t *testing.T) {
 	r.send("rows", 0, `{"k":"a","v":"A"}`)
 	r.send("in", 0, `{"id":1,"k":"a"}`, `{"id":2,"k":"b"}`)
 	r.awaitOffset(0, 2)
+	r.expect("out", "1=A")
+	// While a commit's markers are being written, the request is refused and fences nobody.
+	testkit.Eventually(t, "the owner's transaction is complete", func() bool {
+		id := r.prefix + "-task-0"
+		described, err := r.Admin.DescribeTransactions(t.Context(), id)
+		return err == nil && described[id].State == "CompleteCommit"
+	})
 
 	fencing.Release()
 	zombie.signal(syscall.SIGCONT)
