@@ -143,6 +143,7 @@ func (in *instance) kill() {
 
 func (in *instance) stop() {
 	in.t.Helper()
+	in.says("running on") // from then on, a signal stops it cleanly
 	in.signal(syscall.SIGTERM)
 	in.exits(0)
 }
