@@ -52,14 +52,18 @@ func TestF3AnOpenTransactionDelaysTheLoad(t *testing.T) {
 	r.put(1, "k", one)
 	end := r.Begin(r.spec.Topic, testkit.Record(1, "other", one))
 	r.Begin(r.spec.Topic, testkit.Record(1, "k", two))(true)
+	ended := make(chan struct{})
 	go func() {
+		defer close(ended)
 		for t.Context().Err() == nil && !r.log.has("partition 1") {
 			time.Sleep(20 * time.Millisecond)
 		}
 		end(false)
 	}()
 	r.start()
-	r.want("k", two, "other", "unknown_key")
+	if r.want("k", two, "other", "unknown_key"); !t.Failed() {
+		<-ended // the reader may hear of the abort before the writer does
+	}
 }
 
 func (r *rig) publish(count int, partitions int32) {

@@ -321,6 +321,7 @@ func TestF7OutsideClientsSeeWhatTheyWouldHaveWritten(t *testing.T) {
 	java(input.String(), "org.apache.kafka.tools.ConsoleProducer", "--topic", in, "--property", "parse.key=true", "--property", "parse.headers=true")
 	r.pipeline("\ninputs:\n  events: {topic: %s}\noutputs:\n  out: {topic: %s}", in, out)
 	r.run("--until-end")
+	r.Committed(out, count) // the commit's marker may follow the exit, and kcat -e would not wait for it
 
 	sorted := func(text string) []string { return slices.Sorted(strings.Lines(text)) }
 	kcat := func(topic string) []string {
