@@ -58,9 +58,9 @@ func unpackAll(data []byte, from int64) (offsets []int64, end int64, err error) 
 }
 
 func TestDeliveryYieldsTheRecordsOfWholeBatches(t *testing.T) {
-	codecs := []kgo.Compressor{lz4Frames{}}
-	for _, name := range []string{"none", "gzip", "snappy", "zstd"} {
-		codec, err := kgo.DefaultCompressor(compressions[name])
+	codecs := []kgo.Compressor{lz4Frames{}, snappyBlocks{}}
+	for _, kind := range []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.ZstdCompression()} {
+		codec, err := kgo.DefaultCompressor(kind)
 		if err != nil {
 			t.Fatal(err)
 		}
