@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"unicode/utf8"
+	"sync"
 
 	"example.com/garnish/internal/source"
 )
@@ -73,18 +73,19 @@ func (l *Lines) skipLine() error {
 	}
 }
 
+var spareEnds = sync.Pool{New: func() any { return new([]int) }}
+
 // SplitLines makes a record of each line of c.Data that is not blank. Its JSON
 // is the line, unless that is not UTF-8.
 func SplitLines(c *source.Chunk, eol byte) {
-	data, number, records := c.Data, c.Start.Line, c.Records
-	valid := utf8.Valid(data)
-	for next := 0; next < len(data); {
-		line := data[next:]
-		if end := bytes.IndexByte(line, eol); end >= 0 {
-			line, next = line[:end], next+end+1
-		} else {
-			next = len(data)
-		}
+	scratch := spareEnds.Get().(*[]int)
+	defer spareEnds.Put(scratch)
+	data, number, records, next := c.Data, c.Start.Line, c.Records, 0
+	ends, valid := findLineEnds((*scratch)[:0], data, eol)
+	*scratch = append(ends, len(data)) // the last line may have no end, or be empty
+	for _, end := range *scratch {
+		line := data[next:end]
+		next = min(end+1, len(data))
 		number++
 		if len(line) == 0 || line[0] != '{' {
 			// Files that were joined together have byte-order marks within.
