@@ -10,9 +10,9 @@ import (
 
 // Step is one link of the chain.
 type Step interface {
-	// Apply edits active events and decides their fates. It may Fork them. It is
-	// called on many batches at once, in no order, so it cannot use state: a
-	// Stateful step marks the events that need it as Held, and leaves them be.
+	// Apply edits active events and decides their fates. It may Fork them, but not
+	// write to the slice. It is called on many batches at once, in no order, so it cannot
+	// use state: a Stateful step marks the events that need it as Held, and leaves them be.
 	Apply(tables *Tables, events []*event.Event)
 
 	// Reshape does to the events' shape what Apply does to events. Its error

@@ -66,12 +66,29 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 
 // applyAll takes the events from first on through every step.
 func (t *Task) applyAll(j *Job, first *event.Event) {
+	listed := -1 // the batch's length when selected last had all its active events
 	for i := range t.Links {
-		if j.selected = activeAt(j.selected[:0], first, i); t.Links[i].When != nil {
-			j.selected = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.selects(j, i, e) })
+		if listed == j.batch.Len() {
+			j.selected = stillActive(j.selected, i)
+		} else {
+			j.selected, listed = activeAt(j.selected[:0], first, i), j.batch.Len()
+		}
+		if t.Links[i].When != nil {
+			j.selected, listed = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.selects(j, i, e) }), -1
 		}
 		t.Links[i].Step.Apply(j.Tables, j.selected)
 	}
+}
+
+// stillActive is activeAt for events that are at hand, which spares it the walk.
+func stillActive(events []*event.Event, link int) []*event.Event {
+	for i, e := range events {
+		if e.Fate != event.Active {
+			return activeAt(events[:i], e, link)
+		}
+		e.Step = link
+	}
+	return events
 }
 
 // activeAt brings the active events from e on to a link, and appends them to selected.
