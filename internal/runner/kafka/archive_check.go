@@ -1,6 +1,8 @@
 package kafka
 
 import (
+	"context"
+	"fmt"
 	"slices"
 
 	"example.com/garnish/internal/spec"
@@ -18,4 +20,23 @@ func (a *Archive) Orphans() (problems spec.Problems) {
 		}
 	}
 	return problems
+}
+
+// requireDrained fails if a later stage has an event still to read.
+func (a *Archive) requireDrained(ctx context.Context, stages []*stage) error {
+	for _, c := range a.copies {
+		if !slices.Contains(stages, c.stage) {
+			continue
+		}
+		topic := repartitionTopic(c.stage.prefix)
+		unread, err := a.runner.hasEvents(ctx, topic, c.number, c.saved.Inputs[topic].Position)
+		if err != nil {
+			return err
+		}
+		if unread {
+			return fmt.Errorf("events are on their way to step %s, in topic %s; drain them with garnish run %s --until-end, and try again",
+				c.stage.id, topic, spec.Path(a.runner.Chain.Env.Pipeline))
+		}
+	}
+	return nil
 }

@@ -156,10 +156,7 @@ func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
 // checkRetired refuses to drop a stage whose tasks have state that was not reset,
 // or events still to read unless those are to be discarded.
 func (r *Runner) checkRetired(ctx context.Context, gone *stage, discard bool) error {
-	gone.topics = []string{repartitionTopic(gone.prefix)}
-	if err := r.setGoals(ctx, gone); err != nil && !discard {
-		return err
-	}
+	topic := repartitionTopic(gone.prefix)
 	for number := range gone.tasks {
 		spaces, saved, err := r.inspect(ctx, taskID{stage: gone, number: number})
 		if err != nil {
@@ -170,9 +167,19 @@ func (r *Runner) checkRetired(ctx context.Context, gone *stage, discard bool) er
 				return spec.Problems{r.orphans(space)}
 			}
 		}
-		if topic := gone.topics[0]; !discard && saved.Inputs[topic].Position.Offset < gone.goals.Load().of(topic, number) {
+		if discard {
+			continue
+		}
+		var unread bool
+		if err := r.ask(ctx, func() (err error) {
+			unread, err = r.hasEvents(ctx, topic, number, saved.Inputs[topic].Position)
+			return err
+		}); err != nil {
+			return err
+		}
+		if unread {
 			return spec.Problems{spec.Problemf(r.Chain.Env.Pipeline, "steps",
-				"events may be on their way to step %s, in topic %s, and this edit would orphan them; run the pipeline as it was with --until-end first, or discard them with --reset %[1]s",
+				"events are on their way to step %s, in topic %s, and this edit would orphan them; run the pipeline as it was with --until-end first, or discard them with --reset %[1]s",
 				gone.id, topic)}
 		}
 	}

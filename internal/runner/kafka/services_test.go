@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -272,6 +273,31 @@ func TestDeletedOutputIsNamedAndLosesNothing(t *testing.T) {
 	r.topics(1, "out")
 	r.start("a")
 	r.expect("out", "2")
+}
+
+func TestAStageCanBeRemovedOnceItsEventsAreThrough(t *testing.T) {
+	for name, c := range map[string]struct {
+		kind   string
+		status int
+	}{"a watermark is unread": {"w", 0}, "an event is unread": {"e", 2}} {
+		t.Run(name, func(t *testing.T) {
+			r, joining := newRig(t), strings.Replace(waiting, ", wait: 1h", "", 1)
+			r.topics(1, "in", "out", "rows")
+			r.pipeline(sharded(joining))
+			r.send("in", 0, `{"id":1,"k":1}`)
+			r.start("a", "--until-end").exits(0)
+			topics, err := r.Admin.ListTopics(t.Context())
+			r.Must(err)
+			names := topics.Names()
+			r.Produce(names[slices.IndexFunc(names, func(name string) bool {
+				return strings.HasPrefix(name, r.prefix) && strings.HasSuffix(name, "-repartition")
+			})], testkit.Record(0, "", "\x01"+c.kind+strings.Repeat("\x00", 12)))
+			r.pipeline(joining)
+			if edited := r.start("a", "--until-end").exits(c.status); c.status != 0 {
+				edited.says("events are on their way to step join:rows:k")
+			}
+		})
+	}
 }
 
 func TestUnsafeInternalTopicIsRefused(t *testing.T) {
