@@ -3,9 +3,9 @@ package expr
 import (
 	"bytes"
 	"math"
-	"runtime"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/prefetch"
 )
 
 // Conditions is a shortcut through many conditions, for those that begin by
@@ -48,21 +48,18 @@ func NewConditions(programs []*Program) *Conditions {
 	return c
 }
 
-// Warm reads the first condition of each list, in a loop so short that the cache misses overlap.
-func (c *Conditions) Warm(lists [][]int32) {
-	var sum float64
-	for _, list := range lists {
-		if len(list) > 0 {
-			from, last := c.bounds[list[0]], c.bounds[list[0]+1]-1
-			sum += c.comparisons[from].low + c.comparisons[(from+last)/2].high + c.comparisons[last].high
-		}
-	}
-	runtime.KeepAlive(sum)
+// Warm starts to fetch what Decide reads of program n.
+func (c *Conditions) Warm(n int32) {
+	const mostWarmed = 4
+	chain := c.chain(n)
+	prefetch.Slice(chain[:min(len(chain), mostWarmed)])
 }
+
+func (c *Conditions) chain(n int32) []comparison { return c.comparisons[c.bounds[n]:c.bounds[n+1]] }
 
 // Decide returns what Bool of program n would, if it is sure that Bool would not fail.
 func (c *Conditions) Decide(n int32, e *event.Event) (holds, sure bool) {
-	for i, chain := 0, c.comparisons[c.bounds[n]:c.bounds[n+1]]; i < len(chain); i++ {
+	for i, chain := 0, c.chain(n); i < len(chain); i++ {
 		link := &chain[i]
 		if link.path == nil {
 			return false, false

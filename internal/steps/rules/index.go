@@ -5,6 +5,7 @@ import (
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/expr"
+	"example.com/garnish/internal/prefetch"
 	"example.com/garnish/internal/rulebook"
 	"example.com/garnish/internal/ruleindex"
 )
@@ -37,6 +38,16 @@ func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
 		c.published = c.wider.Clone()
 	}
 	return index{Index: ruleindex.New(guards), conditions: expr.NewConditions(conditions), actions: packActions(rules), layout: c.published}
+}
+
+// warm starts to fetch what the first rule of each list needs.
+func (x *index) warm(lists [][]int32) {
+	for _, list := range lists {
+		if len(list) > 0 {
+			x.conditions.Warm(list[0])
+			prefetch.Value(&x.actions[list[0]])
+		}
+	}
 }
 
 func packActions(rules []*rulebook.Rule[rule]) []action {

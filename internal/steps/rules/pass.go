@@ -48,7 +48,7 @@ func (p *pass) applyAll(events []*event.Event) (matched int) {
 	for group := range slices.Chunk(events, groupSize) {
 		seen := p.mirror(group)
 		p.search.Run(p.edition.Index.Index, seen)
-		p.edition.Index.conditions.Warm(p.search.Found())
+		p.edition.Index.warm(p.search.Found())
 		for i, e := range group {
 			if err := p.apply(e, seen[i], p.search.Candidates(i)); err != nil {
 				e.Fail(err)
