@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"example.com/garnish/bench/internal/contest"
 	"example.com/garnish/bench/internal/dataset"
-	"example.com/garnish/bench/internal/process"
 )
 
 // w1 left-joins events to five tables, file to file.
@@ -33,7 +31,9 @@ var w1 = Workload{
 			{Name: "duckdb-splice", Role: contest.Peer, Run: s.w1DuckDBSplice},
 			{Name: "cat", Role: contest.Floor, Run: func(t *contest.Turn) error { return cat(ctx, t) }},
 		}
-		return contestants, []contest.Probe{{Name: "tenfold", OnRequest: true, Run: s.w1Tenfold}}
+		return contestants, []contest.Probe{s.tenfold(func(_ *contest.Turn, events string) (string, error) {
+			return w1Pipeline(s, events, "-"), nil
+		})}
 	},
 }
 
@@ -135,29 +135,4 @@ func cat(ctx context.Context, t *contest.Turn) error {
 	cmd := exec.CommandContext(ctx, "cat", t.Previous...)
 	cmd.Stdout = output
 	return t.Time(cmd)
-}
-
-// w1Tenfold shows whether Garnish's memory grows with the input. The output is discarded.
-func (s Setup) w1Tenfold(t *contest.Turn) error {
-	for i := range 10 {
-		if err := os.Symlink(s.events(), filepath.Join(t.Dir, fmt.Sprintf("events-%d.jsonl", i))); err != nil {
-			return err
-		}
-	}
-	for _, run := range []struct{ label, input string }{
-		{"the events once", "events-0.jsonl"},
-		{"ten times", "events-*.jsonl"},
-	} {
-		cmd, err := s.garnish(t, w1Pipeline(s, run.input, "-"))
-		if err != nil {
-			return err
-		}
-		usage, err := process.Measure(cmd)
-		if err != nil {
-			return err
-		}
-		t.Note(run.label+" in %.2f s", usage.Wall.Seconds())
-		t.Note("peak %.0f MiB", usage.PeakMiB)
-	}
-	return nil
 }

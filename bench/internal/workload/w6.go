@@ -10,7 +10,6 @@ import (
 
 	"example.com/garnish/bench/internal/contest"
 	"example.com/garnish/bench/internal/dataset"
-	"example.com/garnish/bench/internal/process"
 )
 
 const (
@@ -35,6 +34,9 @@ var w6 = Workload{
 		return contestants, []contest.Probe{
 			{Name: "changes", Run: func(t *contest.Turn) error { return s.w6Changes(ctx, t) }},
 			{Name: "words", Run: s.w6Words},
+			s.tenfold(func(t *contest.Turn, events string) (string, error) {
+				return w6Pipeline(events, "", "-"), s.w6Prepare(t)
+			}),
 		}
 	},
 }
@@ -80,15 +82,6 @@ steps:
 outputs:
   enriched: {file: %q}
 `, events, table, output)
-}
-
-// measureGarnish is for a run that is no part of the turn's own figures.
-func (s Setup) measureGarnish(t *contest.Turn, pipeline string) (process.Usage, error) {
-	cmd, err := s.garnish(t, pipeline)
-	if err != nil {
-		return process.Usage{}, err
-	}
-	return process.Measure(cmd)
 }
 
 func (s Setup) w6Garnish(t *contest.Turn) error {

@@ -13,6 +13,7 @@ import (
 	"example.com/garnish/bench/internal/contest"
 	"example.com/garnish/bench/internal/dataset"
 	"example.com/garnish/bench/internal/engine"
+	"example.com/garnish/bench/internal/process"
 )
 
 // Workload is one benchmark.
@@ -67,6 +68,15 @@ func (s Setup) timeGarnish(t *contest.Turn, pipeline string, flags ...string) er
 		return err
 	}
 	return t.Time(cmd)
+}
+
+// measureGarnish is for a run that is no part of the turn's own figures.
+func (s Setup) measureGarnish(t *contest.Turn, pipeline string) (process.Usage, error) {
+	cmd, err := s.garnish(t, pipeline)
+	if err != nil {
+		return process.Usage{}, err
+	}
+	return process.Measure(cmd)
 }
 
 // jvmOptions gives the JVM a heap that need not grow for these jobs, but may.
