@@ -8,7 +8,7 @@ const (
 	Least = 64 * MiB
 
 	leastStateBytes = 24 * MiB
-	mostStateBytes  = 2048 * MiB
+	mostStateBytes  = 8192 * MiB
 	unknownLimit    = 4096 * MiB
 	jobBytes        = 2 * MiB // a batch in flight, with its index and its output
 )

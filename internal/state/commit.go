@@ -11,8 +11,9 @@ import (
 )
 
 const (
-	// maxDirtyBytes keeps commits short however much memory there is.
-	maxDirtyBytes = 256 << 20
+	// maxDirtyBytes leaves one event room under maxBatchBytes. It is no lower since, once
+	// the keys in use pass it, a key is stored again nearly every time that it changes.
+	maxDirtyBytes = 1 << 30
 	// maxBatchBytes is well under the size at which Pebble panics.
 	maxBatchBytes = math.MaxInt32
 	// recordOverheadBytes covers a record's kind and lengths in a batch.
@@ -25,8 +26,11 @@ func (s *Store) Dirty() bool { return len(s.dirty) > 0 || len(s.drops) > 0 }
 // Full reports that the uncommitted changes have reached their share of
 // memory. Further changes are taken, but the caller should commit.
 func (s *Store) Full() bool {
-	return s.cache.dirtyBytes+s.undo.sizeBytes()+s.expectedBytes >= min(s.db.share()/2, maxDirtyBytes)
+	return s.cache.dirtyBytes+s.undo.sizeBytes()+s.expectedBytes >= min(s.db.share()/2, s.fullBytes)
 }
+
+// KeepCommitsNear has Full report no later than at this many bytes of changes.
+func (s *Store) KeepCommitsNear(bytes int64) { s.fullBytes = min(s.fullBytes, bytes) }
 
 // Expect has Full count changes that a step has gathered and will make before the
 // next commit. The step takes the bytes back, as a negative number, when it does.

@@ -277,3 +277,23 @@ func TestTasksShareADB(t *testing.T) {
 	_, err := db.Task(0)
 	checkFails(t, err, "already open")
 }
+
+func TestUncommittedChangesMayGrowWithMemory(t *testing.T) {
+	const mib = 1 << 20
+	for _, c := range []struct{ cache, near, full int64 }{
+		{cache: 64 * mib, near: 256 * mib, full: 32 * mib},
+		{cache: 1024 * mib, near: 256 * mib, full: 256 * mib},
+		{cache: 1024 * mib, near: 4096 * mib, full: 512 * mib},
+		{cache: 8192 * mib, near: 4096 * mib, full: 1024 * mib},
+	} {
+		db := openDB(t, "state", Options{FS: vfs.NewMem(), Scratch: true})
+		db.cacheBytes = c.cache
+		store := openTask(t, db, 0)
+		store.KeepCommitsNear(c.near)
+		store.Expect(c.full - mib)
+		early := store.Full()
+		if store.Expect(mib); early || !store.Full() {
+			t.Errorf("%+v: full just before: %t, and then: %t", c, early, store.Full())
+		}
+	}
+}

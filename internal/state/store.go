@@ -31,6 +31,7 @@ type Store struct {
 	undo  undoLog
 	// expectedBytes is for changes that steps have yet to make.
 	expectedBytes int64
+	fullBytes     int64 // the most changes that Full allows, however much memory there is
 
 	epoch     uint64 // changes when what a scan has fetched may be out of date
 	idleScans []*scan
@@ -44,6 +45,8 @@ func newStore(db *DB, task int) *Store {
 		spaces:  map[spaceID]*Space{},
 		regions: map[regionID]*region{},
 		cache:   newCache(),
+
+		fullBytes: maxDirtyBytes,
 	}
 	s.meta = s.region(regionID{space: ownSpace, kind: kindMeta})
 	s.names = s.region(regionID{space: ownSpace, kind: kindName})

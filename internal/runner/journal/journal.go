@@ -24,6 +24,8 @@ const (
 	// leastTimeout is also how long a dead task with no successor holds up readers.
 	leastTimeout = 30 * time.Second
 	abortGrace   = 2 * time.Second
+	// commitBytes is as much changed state as a modest cluster takes within leastTimeout.
+	commitBytes = 256 << 20
 )
 
 // Config says whose journal it is.
@@ -64,6 +66,7 @@ type Journal struct {
 // Fencing favours the last caller, who may be a zombie. So Open commits a marker
 // that the group accepts only from a present member, and restores through that.
 func Open(ctx context.Context, cfg Config, store *state.Store) (j *Journal, err error) {
+	store.KeepCommitsNear(commitBytes)
 	err = retry.Do(ctx, cfg.Log, "Kafka", func() error {
 		if j, err = connect(cfg, store); err != nil {
 			return err
