@@ -15,9 +15,9 @@ import (
 // watermark. In a job's output an event is its task(1), the watermark(8) and
 // its stored form, after a length.
 type relay struct {
+	step.Onlooker
 	to    *stage
 	keyed step.Keyed
-	task  *step.Context
 
 	turn int // the task that got the last event that had no key
 	sent mark
@@ -43,34 +43,21 @@ func (r *relay) taskOf(e *event.Event) int {
 
 // watermark leaves it to the driver to tell the next stage that input has ended.
 func (r *relay) watermark() event.Time {
-	if r.task.Watermark == event.MaxTime {
+	if r.Task.Watermark == event.MaxTime {
 		return event.NoTime
 	}
-	return r.task.Watermark
+	return r.Task.Watermark
 }
 
 // send delivers what Append has put in data, and then news of how its task stands.
 func (r *relay) send(from *worker, data []byte) {
 	for data = bytes.Clone(data); len(data) > 0; {
-		r.sent = mark{watermark: event.Time(binary.BigEndian.Uint64(data[1:])), start: r.task.Start}
+		r.sent = mark{watermark: event.Time(binary.BigEndian.Uint64(data[1:])), start: r.Task.Start}
 		stored, rest, _ := event.CutSized(data[9:])
 		r.to.inbox = append(r.to.inbox, delivery{task: int(data[0]), record: source.Record{Raw: stored}, sender: from.number, mark: r.sent})
 		data = rest
 	}
-	if now := (mark{r.watermark(), r.task.Start, from.task.Resting() && from.task.Counts().Parked == 0}); now != r.sent {
+	if now := (mark{r.watermark(), r.Task.Start, from.task.Resting() && from.task.Counts().Parked == 0}); now != r.sent {
 		r.sent, r.to.inbox = now, append(r.to.inbox, delivery{sender: from.number, mark: now})
 	}
-}
-
-// As a step, a relay does nothing but keep its task's context.
-
-func (*relay) Apply(*step.Tables, []*event.Event) {}
-func (*relay) Reshape(*step.Shapes) error         { return nil }
-func (*relay) UsesEventTime() bool                { return true }
-func (*relay) Process(*event.Event)               {}
-func (*relay) Advance(*event.Batch) (bool, error) { return false, nil }
-
-func (r *relay) Open(ctx *step.Context) (step.Instance, error) {
-	r.task = ctx
-	return r, nil
 }

@@ -43,10 +43,10 @@ const (
 // the task's encoder for that. If the watermark is to be sent too, it is also
 // the task's last step, since that is how it learns it.
 type relay struct {
+	step.Onlooker
 	sender int32
 	to     *stage
 	keyed  step.Keyed
-	task   *step.Context // nil unless it is a step
 
 	turn       int32 // the task that got the last event that had no key
 	sent       mark
@@ -88,10 +88,10 @@ func (r *relay) needsOwner(e *event.Event) bool {
 }
 
 func (r *relay) watermark() event.Time {
-	if r.task == nil {
+	if r.Task == nil {
 		return event.NoTime
 	}
-	return r.task.Watermark
+	return r.Task.Watermark
 }
 
 func appendHead(dst []byte, m mark) []byte {
@@ -138,20 +138,20 @@ func (r *relay) marks(idle, due bool) []kgo.Record {
 // caughtUpMarks lets the next stage tell a silent key from one whose events are
 // still in this task's backlog.
 func (r *relay) caughtUpMarks(idle bool) []kgo.Record {
-	if idle || r.task.CaughtUp < r.caughtUp.Add(quietMarkPeriod) || time.Since(r.caughtUpAt) < quietMarkPeriod {
+	if idle || r.Task.CaughtUp < r.caughtUp.Add(quietMarkPeriod) || time.Since(r.caughtUpAt) < quietMarkPeriod {
 		return nil
 	}
-	r.caughtUp, r.caughtUpAt = r.task.CaughtUp, time.Now()
+	r.caughtUp, r.caughtUpAt = r.Task.CaughtUp, time.Now()
 	return r.broadcast(mark{kind: kindCaughtUp, sender: r.sender, watermark: r.caughtUp})
 }
 
 // startMarks goes ahead of any event, so that a task whose own first event comes
 // late does not take that for the start of the stream.
 func (r *relay) startMarks() []kgo.Record {
-	if r.task == nil || r.task.Start >= r.start {
+	if r.Task == nil || r.Task.Start >= r.start {
 		return nil
 	}
-	r.start = r.task.Start
+	r.start = r.Task.Start
 	return r.broadcast(mark{kind: kindStart, sender: r.sender, watermark: r.start})
 }
 
@@ -161,17 +161,4 @@ func (r *relay) broadcast(m mark) []kgo.Record {
 		records[i] = kgo.Record{Topic: r.to.topics[0], Partition: int32(i), Value: value}
 	}
 	return records
-}
-
-// As a step, a relay does nothing but keep its task's context.
-
-func (*relay) Apply(*step.Tables, []*event.Event) {}
-func (*relay) Reshape(*step.Shapes) error         { return nil }
-func (*relay) UsesEventTime() bool                { return true }
-func (*relay) Process(*event.Event)               {}
-func (*relay) Advance(*event.Batch) (bool, error) { return false, nil }
-
-func (r *relay) Open(ctx *step.Context) (step.Instance, error) {
-	r.task = ctx
-	return r, nil
 }
