@@ -37,7 +37,7 @@ inputs:
 tables:
   users: {file: %q, follow: true, key: id}
 steps:
-  - join: {table: users, key: %s, into: %s, wait: 1h}
+  - join: {table: users, key: %s, into: %s, wait: {for: 1h, max_bytes: 64GiB}}
 outputs:
   enriched: {file: %q}
 `, s.events(), w4Table(t), s.users().KeyPath, s.users().Into, t.OutputFile())
