@@ -9,7 +9,7 @@ import "slices"
 // none. Keys that are not spelt out in the event's text are appended to spelt.
 func KeysOf(keys [][]byte, spelt []byte, events []*Event, p *Path, n Normalize) (_ [][]byte, _ []byte) {
 	keys = slices.Grow(keys[:0], len(events))[:len(events)]
-	if p.plain && n == 0 && verbatimKeys(keys, events, p.root) {
+	if n == 0 && verbatimKeys(keys, events, p) {
 		return keys, spelt
 	}
 	for i, e := range events {
@@ -24,10 +24,16 @@ func KeysOf(keys [][]byte, spelt []byte, events []*Event, p *Path, n Normalize) 
 }
 
 // verbatimKeys reports false unless every event's value spells its own key.
-func verbatimKeys(keys [][]byte, events []*Event, slot int) bool {
+func verbatimKeys(keys [][]byte, events []*Event, p *Path) bool {
+	slot, stale := p.root, uint64(0)
+	if p.nested != nil {
+		slot, stale = p.nested[0], sharedBit(p.root)
+	} else if !p.plain {
+		return false
+	}
 	keys, bit := keys[:len(events)], uint64(1)<<uint(slot)
 	for i, e := range events {
-		if e.verbatim&bit == 0 {
+		if e.verbatim&bit == 0 || e.replaced&stale != 0 {
 			return false
 		}
 		value := e.values[slot]

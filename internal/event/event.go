@@ -49,10 +49,13 @@ const NoRecord = -1
 // Event is one JSON object on its way through the steps. It belongs to a Batch
 // and, with every value read from it, is valid until that batch is reset.
 type Event struct {
-	raw       []byte   // a valid JSON object, never written to
-	values    [][]byte // the present value of each name in the layout
-	added     []uint16 // slots that follow raw's members, in the order they were set
-	rewritten bool     // a member of raw has been replaced or removed
+	raw []byte // a valid JSON object, never written to
+	// values has the present value of each top-level name in the layout, and the
+	// value in raw of each nested one. Edits leave the nested slots as they are.
+	values [][]byte
+	added  []uint16 // slots that follow raw's members, in the order they were set
+	// replaced has the sharedBit of each member of raw that has been replaced or removed.
+	replaced uint64
 	// verbatim has a bit for each of the first slots whose value is known to be a
 	// string without escapes or a run of digits, and so to spell its own key.
 	verbatim uint64
@@ -103,7 +106,7 @@ func (e *Event) Fail(err error) {
 // text has spare capacity, which is then read, so nobody may be writing there.
 func (e *Event) Load(text []byte) error {
 	clear(e.values)
-	e.added, e.rewritten = e.added[:0], false
+	e.added, e.replaced, e.verbatim = e.added[:0], 0, 0
 	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= mostCopied {
 		text = append(e.batch.derived.Alloc(len(text) + slack)[:0], text...)
 	}
@@ -112,10 +115,10 @@ func (e *Event) Load(text []byte) error {
 			return nil
 		}
 		clear(e.values)
+		e.verbatim = 0
 	}
 	var err error
-	e.verbatim = 0
-	e.raw, err = e.batch.layout.scan(text, e.values)
+	e.raw, err = e.scan(text)
 	return err
 }
 
@@ -128,7 +131,7 @@ func (e *Event) Get(p *Path) []byte {
 }
 
 func (e *Event) find(p *Path) []byte {
-	if v := find(e.top(p.root, p.parts[0]), p.parts[1:], p.tails[1:]); v != nil {
+	if v := e.underRoot(p); v != nil {
 		return v
 	}
 	if len(p.parts) > 1 {
@@ -141,6 +144,24 @@ func (e *Event) find(p *Path) []byte {
 	}
 	return e.findInMessage(p)
 }
+
+// underRoot returns the value at p within the top-level field that p starts with.
+func (e *Event) underRoot(p *Path) []byte {
+	if p.nested != nil && e.replaced&sharedBit(p.root) == 0 {
+		for _, slot := range p.nested {
+			if v := e.values[slot]; v != nil {
+				return v
+			}
+		}
+		if !slices.Contains(e.added, uint16(p.root)) {
+			return nil
+		}
+	}
+	return find(e.top(p.root, p.parts[0]), p.parts[1:], p.tails[1:])
+}
+
+// sharedBit returns a bit for any slot. Slots that are 64 apart have the same.
+func sharedBit(slot int) uint64 { return 1 << (uint(slot) % 64) }
 
 // top returns a top-level field. Names outside the layout are never edited in
 // place, so raw has their present value.
@@ -171,7 +192,7 @@ func (e *Event) Remove(p *Path) {
 
 func (e *Event) edit(p *Path, value []byte) error {
 	slot, parts, tails := p.root, p.parts, p.tails
-	if len(parts) > 1 && find(e.top(slot, parts[0]), parts[1:], tails[1:]) == nil && e.top(p.whole, p.text) != nil {
+	if len(parts) > 1 && e.underRoot(p) == nil && e.top(p.whole, p.text) != nil {
 		slot, parts, tails = p.whole, tails[:1], tails[:1]
 	}
 	arena := e.Arena()
@@ -203,7 +224,7 @@ func (e *Event) setSlot(slot int, value []byte) {
 			e.added = append(e.added, uint16(slot))
 		}
 	} else if at := slices.Index(e.added, uint16(slot)); at < 0 {
-		e.rewritten = true
+		e.replaced |= sharedBit(slot)
 	} else if value == nil {
 		e.added = slices.Delete(e.added, at, at+1)
 	}
@@ -213,7 +234,7 @@ func (e *Event) setSlot(slot int, value []byte) {
 
 // JSON returns the event's text with its edits applied.
 func (e *Event) JSON() []byte {
-	if !e.rewritten && len(e.added) == 0 {
+	if e.replaced == 0 && len(e.added) == 0 {
 		return e.raw
 	}
 	arena := e.Arena()
@@ -226,10 +247,10 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 	layout := e.batch.layout
 	empty := true
 	switch {
-	case e.rewritten:
+	case e.replaced != 0:
 		dst = append(dst, '{')
 		for name, value := range Members(e.raw) {
-			if slot := layout.slotOfQuoted(name); slot != noSlot {
+			if slot := layout.slotOfQuoted(outermost, name); slot != noSlot {
 				if value = e.values[slot]; value == nil || slices.Contains(e.added, uint16(slot)) {
 					continue
 				}

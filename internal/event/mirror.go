@@ -24,7 +24,7 @@ func (l *Layout) Len() int {
 func (l *Layout) Clone() *Layout {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return &Layout{names: slices.Clone(l.names), labels: slices.Clone(l.labels)}
+	return &Layout{names: slices.Clone(l.names), labels: slices.Clone(l.labels), nested: l.nested}
 }
 
 // Mirror adds an event that reads as e does now. The batch's layout must have
@@ -33,7 +33,7 @@ func (b *Batch) Mirror(e *Event) *Event {
 	m := b.Add()
 	_ = m.Load(e.raw) // it has been loaded before
 	copy(m.values, e.values)
-	m.added, m.rewritten, m.verbatim = append(m.added, e.added...), e.rewritten, 0
+	m.added, m.replaced, m.verbatim = append(m.added, e.added...), e.replaced, 0
 	m.Time, m.Input, m.Place, m.Hidden, m.Message = e.Time, e.Input, e.Place, e.Hidden, e.Message
 	return m
 }

@@ -14,8 +14,9 @@ type Path struct {
 	parts []string
 	tails []string // tails[i] is parts[i:] joined by dots
 
-	root, whole int  // the slots of parts[0] and of text
-	plain       bool // Event.values[root] is all there is to it
+	root, whole int   // the slots of parts[0] and of text
+	plain       bool  // Event.values[root] is all there is to it
+	nested      []int // see Layout.nestedSlots
 }
 
 // ParsePath returns the path written as text. It belongs to no layout: use it
@@ -64,8 +65,10 @@ func find(value []byte, parts, tails []string) []byte {
 	return nil
 }
 
+func mayBeIndex(part string) bool { return part != "" && isDigit(part[0]) }
+
 func element(array []byte, part string) []byte {
-	if part == "" || !isDigit(part[0]) {
+	if !mayBeIndex(part) {
 		return nil
 	}
 	index, err := strconv.Atoi(part)

@@ -4,6 +4,6 @@ package event
 
 const hasVectorScan = false
 
-func scanPlainMembers(_ *Event, i int, _ *shortNames, _ *memberRun) (next int) { return i }
+func scanMembers(_ *Event, i int, _ *shortNames, _ *memberRun) (next int) { return i }
 
 func splice(*byte, int, *[]byte, []uint16, *[]byte, *[]byte) (size int) { return 0 }

@@ -76,12 +76,12 @@ func depthAt(text []byte, end int) (depth int) {
 	return depth
 }
 
-// scan validates text as one object, stores the value of each member that the
+// scan validates text as one object, notes the value of each member that the
 // layout names, and returns the object without the space around it.
-func (l *Layout) scan(text []byte, values [][]byte) ([]byte, error) {
+func (e *Event) scan(text []byte) ([]byte, error) {
 	start := skipSpace(text, 0)
 	if start < len(text) && text[start] == '{' {
-		if end := scanObject(text, start, 0, l, values); end >= 0 && skipSpace(text, end) == len(text) {
+		if end := scanObject(text, start, 0, e, outermost); end >= 0 && skipSpace(text, end) == len(text) {
 			return text[start:end], nil
 		}
 	}
@@ -91,8 +91,8 @@ func (l *Layout) scan(text []byte, values [][]byte) ([]byte, error) {
 	return nil, fmt.Errorf("a record must be a JSON object, not %s", KindOf(text[start:]))
 }
 
-// scanObject indexes the object's members in values if layout is not nil.
-func scanObject(b []byte, i, depth int, layout *Layout, values [][]byte) int {
+// scanObject notes, if e is not nil, the members that have slots in scope.
+func scanObject(b []byte, i, depth int, e *Event, scope int) int {
 	if depth == MaxDepth {
 		return ^i
 	}
@@ -100,14 +100,10 @@ func scanObject(b []byte, i, depth int, layout *Layout, values [][]byte) int {
 		return i + 1
 	}
 	for {
-		slot, start, end := scanMember(b, i, depth, layout)
-		if end < 0 {
-			return end
+		if i = scanMember(b, i, depth, e, scope); i < 0 {
+			return i
 		}
-		if slot != noSlot {
-			values[slot] = b[start:end:end]
-		}
-		switch i = skipSpace(b, end); {
+		switch i = skipSpace(b, i); {
 		case i >= len(b):
 			return ^i
 		case b[i] == ',':
@@ -120,31 +116,54 @@ func scanObject(b []byte, i, depth int, layout *Layout, values [][]byte) int {
 	}
 }
 
-// scanMember returns the slot of a member's name, if layout is not nil and has
-// one, and where its value starts and ends.
-func scanMember(b []byte, i, depth int, layout *Layout) (slot, start, end int) {
+func scanMember(b []byte, i, depth int, e *Event, scope int) int {
 	if i >= len(b) || b[i] != '"' {
-		return noSlot, 0, ^i
+		return ^i
 	}
 	nameEnd, escaped := scanString(b, i+1)
 	if nameEnd < 0 {
-		return noSlot, 0, nameEnd
+		return nameEnd
 	}
-	if start = skipSpace(b, nameEnd); start >= len(b) || b[start] != ':' {
-		return noSlot, 0, ^start
+	start := skipSpace(b, nameEnd)
+	if start >= len(b) || b[start] != ':' {
+		return ^start
 	}
-	if start = skipSpace(b, start+1); start < len(b) && b[start] == '"' {
+	start = skipSpace(b, start+1)
+
+	slot := noSlot
+	if e != nil && escaped {
+		slot = e.batch.layout.slotOfQuoted(scope, b[i:nameEnd])
+	} else if e != nil {
+		slot = e.batch.layout.slotOf(scope, b[i+1:nameEnd-1])
+	}
+	if slot != noSlot && e.values[slot] != nil {
+		e.forget(slot) // of several members with one name, the last counts
+	}
+
+	var end int
+	switch {
+	case start >= len(b):
+		return ^start
+	case b[start] == '"':
 		end, _ = scanString(b, start+1)
-	} else {
+	case b[start] == '{' && slot != noSlot && e.batch.layout.members[slot] != nil:
+		end = scanObject(b, start, depth+1, e, slot)
+	default:
 		end = scanValue(b, start, depth+1)
 	}
-	switch {
-	case layout == nil:
-		return noSlot, start, end
-	case escaped:
-		return layout.slotOfQuoted(b[i:nameEnd]), start, end
+	if slot != noSlot && end >= 0 {
+		e.values[slot] = b[start:end:end]
 	}
-	return layout.slotOf(b[i+1 : nameEnd-1]), start, end
+	return end
+}
+
+// forget empties a slot and all that are nested in it.
+func (e *Event) forget(slot int) {
+	e.values[slot] = nil
+	e.verbatim &^= 1 << uint(slot)
+	for _, member := range e.batch.layout.members[slot] {
+		e.forget(member)
+	}
 }
 
 func scanArray(b []byte, i, depth int) int {
@@ -180,7 +199,7 @@ func scanValue(b []byte, i, depth int) int {
 		end, _ := scanString(b, i+1)
 		return end
 	case '{':
-		return scanObject(b, i, depth, nil, nil)
+		return scanObject(b, i, depth, nil, noSlot)
 	case '[':
 		return scanArray(b, i, depth)
 	case 't':

@@ -8,28 +8,25 @@ import (
 	"strings"
 )
 
-// shortNames is a layout's names of under 16 bytes as the vector scan looks them
-// up: each is two words, in the one entry that the multiplier sends it to.
+// longestShortName leaves room in a vector for a scope, or for a space, the
+// quotes and the colon.
+const longestShortName = 28
+
+// shortNames is a layout's names as the vector scan looks them up: each is one
+// vector, in the one entry that its hash sends it to.
 type shortNames struct {
 	entries    []shortName
-	multiplier uint64
-	shift      uint64
-	// longest is the length up to which a name that is not here has no slot.
-	longest int
+	weights    [16]int16
+	multiplier uint32
+	shift      uint32
 }
 
 type shortName struct {
-	low, high uint64
-	slot      uint32
+	key  [32]byte // the name, padded with zeros, and in the last 4 bytes its scope
+	slot int32    // noSlot if the entry is vacant
 }
 
-const (
-	longestShortName = 15
-	// longestScanned leaves room, in a guess, for a space, the quotes and the colon.
-	longestScanned = 28
-)
-
-func newShortNames(names []string) shortNames {
+func newShortNames(names []scopedName) shortNames {
 	for attempt := 0; ; attempt++ {
 		if short, ok := placeNames(names, bits.Len(uint(len(names)))+1+attempt/32); ok {
 			return short
@@ -38,28 +35,34 @@ func newShortNames(names []string) shortNames {
 }
 
 // placeNames tries a random hash, and reports whether no two names collided.
-func placeNames(names []string, sizeBits int) (short shortNames, ok bool) {
-	vacant := shortName{low: '"'} // no name that the vector scan takes has a quote
-	short = shortNames{
-		entries: slices.Repeat([]shortName{vacant}, 1<<sizeBits), longest: longestScanned,
-		multiplier: rand.Uint64() | 1, shift: uint64(64 - sizeBits),
+func placeNames(names []scopedName, sizeBits int) (short shortNames, ok bool) {
+	short.entries, short.shift = slices.Repeat([]shortName{{slot: noSlot}}, 1<<sizeBits), uint32(32-sizeBits)
+	short.multiplier = rand.Uint32() | 1
+	for i := range short.weights {
+		short.weights[i] = int16(rand.Uint32())
 	}
 	for slot, name := range names {
-		if len(name) > longestShortName {
-			short.longest = longestShortName
-			continue
+		if len(name.text) > longestShortName || strings.Contains(name.text, "\x00") {
+			continue // the vector scan declines these
 		}
-		if strings.ContainsAny(name, "\x00\"") {
-			continue // these can only be written with escapes
-		}
-		var padded [16]byte
-		copy(padded[:], name)
-		low, high := binary.LittleEndian.Uint64(padded[:]), binary.LittleEndian.Uint64(padded[8:])
-		entry := &short.entries[(low*short.multiplier+high)*short.multiplier>>short.shift]
-		if *entry != vacant {
+		var key [32]byte
+		copy(key[:], name.text)
+		binary.LittleEndian.PutUint32(key[longestShortName:], uint32(name.scope))
+		entry := &short.entries[short.hash(&key)]
+		if entry.slot != noSlot {
 			return short, false
 		}
-		*entry = shortName{low, high, uint32(slot)}
+		*entry = shortName{key, int32(slot)}
 	}
 	return short, true
+}
+
+// hash weighs 16 bits at a time, so that no product overflows and loses what tells
+// two names apart.
+func (s *shortNames) hash(key *[32]byte) uint32 {
+	var sum int32
+	for i, weight := range s.weights {
+		sum += int32(int16(binary.LittleEndian.Uint16(key[2*i:]))) * int32(weight)
+	}
+	return uint32(sum) * s.multiplier >> s.shift
 }
