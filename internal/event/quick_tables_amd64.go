@@ -5,6 +5,8 @@ package event
 // This file has the tables by which scanMembers checks strings.
 
 // What a byte can be in an escape.
+//
+//nolint:unused // The assembly uses them.
 const (
 	wholeEscape = 1 << iota // all that follows the backslash
 	hexDigit
@@ -23,6 +25,8 @@ var escapeClasses = func() (classes [256]byte) {
 
 // twoTrailers is the fault of two continuation bytes in a row. It is the one
 // fault that is due, after the start of a character of three or four bytes.
+//
+//nolint:unused // The assembly uses it.
 const twoTrailers = 0x80
 
 // utf8Faults has a bit for each way in which two bytes in a row can fail to be

@@ -82,8 +82,9 @@ func SplitLines(c *source.Chunk, eol byte) {
 	defer spareEnds.Put(scratch)
 	data, number, records, next := c.Data, c.Start.Line, c.Records, 0
 	ends, valid := findLineEnds((*scratch)[:0], data, eol)
-	*scratch = append(ends, len(data)) // the last line may have no end, or be empty
-	for _, end := range *scratch {
+	ends = append(ends, len(data)) // the last line may have no end, or be empty
+	*scratch = ends
+	for _, end := range ends {
 		line := data[next:end]
 		next = min(end+1, len(data))
 		number++
