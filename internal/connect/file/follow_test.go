@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
@@ -65,6 +66,33 @@ func TestFollowFindsAFileThatCameAndWentAfterAGap(t *testing.T) {
 		rest := expect(t, r, "34")
 		expect(t, open(t, s, rest.after[0]), "4")
 		expect(t, open(t, s, rest.after[1]), "")
+	}
+}
+
+func TestFollowIsNotMisledByWhenAFileWasPacked(t *testing.T) {
+	type file struct{ name, text string }
+	for name, c := range map[string]struct {
+		written []file // in this order
+		want    string
+	}{
+		"an older one":            {[]file{{"a.jsonl.1", "1\n2\n"}, {"a.jsonl.2.gz", gzipped("0\n")}}, "29"},
+		"an older one, half":      {[]file{{"a.jsonl.2", "0\n"}, {"a.jsonl.1", "1\n2\n"}, {"a.jsonl.2.gz", gzipped("0\n")[:5]}}, "29"},
+		"an older date":           {[]file{{"a.jsonl-20240102", "1\n2\n"}, {"a.jsonl-20240101.gz", gzipped("0\n")}}, "29"},
+		"the one being read":      {[]file{{"a.jsonl.1", "3\n"}, {"a.jsonl.2.gz", gzipped("1\n2\n")}}, "239"},
+		"a newer one":             {[]file{{"a.jsonl.3.gz", gzipped("1\n2\n")}, {"a.jsonl.1", "4\n"}, {"a.jsonl.2.gz", gzipped("3\n")}}, "2349"},
+		"counters that grow anew": {[]file{{"a.jsonl.1.gz", gzipped("1\n2\n")}, {"a.jsonl.2.gz", gzipped("3\n")}, {"a.jsonl.3", "4\n"}}, "2349"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := followed(t, "a.jsonl")
+			grow(t, "a.jsonl", "1\n")
+			stopped := expect(t, open(t, s, source.Position{}), "1").after[0]
+			must(t, os.Remove("a.jsonl"))
+			for i, f := range append(c.written, file{"a.jsonl", "9\n"}) {
+				grow(t, f.name, f.text)
+				must(t, os.Chtimes(f.name, time.Time{}, time.Now().Add(time.Duration(i-10)*time.Minute)))
+			}
+			expect(t, open(t, s, stopped), c.want)
+		})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -144,6 +145,7 @@ type rotatedName struct {
 	name    string
 	shape   string // the name without its numbers and its compression
 	numbers string
+	packed  bool
 	info    fs.FileInfo
 }
 
@@ -155,19 +157,48 @@ func parseRotated(path, name string) rotatedName {
 	if !related {
 		return rotatedName{}
 	}
-	rest = strings.TrimSuffix(strings.TrimSuffix(rest, ".gz"), ".zst")
-	return rotatedName{name: name, shape: digitRuns.ReplaceAllString(rest, "0"), numbers: strings.Join(digitRuns.FindAllString(rest, -1), "")}
+	plain := strings.TrimSuffix(strings.TrimSuffix(rest, ".gz"), ".zst")
+	return rotatedName{
+		name:    name,
+		shape:   digitRuns.ReplaceAllString(plain, "0"),
+		numbers: strings.Join(digitRuns.FindAllString(plain, -1), ""),
+		packed:  plain != rest,
+	}
 }
 
-// compareAge orders files from old to new by their times, and within one tick
-// by their names: counters grow with age, and dates with youth.
-func compareAge(a, b rotatedName) int {
+// compareNames orders files from old to new as most tools name them: counters
+// grow with age, and dates with youth.
+func compareNames(a, b rotatedName) int {
 	const longestCounter = 4
-	byName := cmp.Or(len(a.numbers)-len(b.numbers), strings.Compare(a.numbers, b.numbers))
+	order := cmp.Or(len(a.numbers)-len(b.numbers), strings.Compare(a.numbers, b.numbers))
 	if len(a.numbers) <= longestCounter {
-		byName = -byName
+		return -order
 	}
-	return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), byName)
+	return order
+}
+
+// compareAge orders files from old to new. Files are packed oldest first, and a
+// packed file's time may be that of its packing, so only like is compared with like.
+func compareAge(a, b rotatedName) int {
+	switch {
+	case a.packed == b.packed:
+		return cmp.Or(a.info.ModTime().Compare(b.info.ModTime()), compareNames(a, b))
+	case a.packed:
+		return -1
+	}
+	return 1
+}
+
+// succeeds reports whether r was written after old.
+func (r rotatedName) succeeds(old rotatedName) bool {
+	byName, byTime := compareNames(r, old), r.info.ModTime().Compare(old.info.ModTime())
+	switch {
+	case r.packed == old.packed:
+		return compareAge(old, r) < 0
+	case r.packed:
+		return byName > 0 && byTime >= 0
+	}
+	return byName > 0 || byTime > 0
 }
 
 // addAfter adds t, which has the name that old had, behind the files that had it in
@@ -193,19 +224,21 @@ func (f *follower) addSuccessors(t *tail, name string) error {
 	if old.info, err = t.window.file.Stat(); err != nil {
 		return describe(name, err)
 	}
-	var newer []rotatedName
+	generations := map[string]rotatedName{}
 	for _, sibling := range siblings(t.path) {
 		r := parseRotated(t.path, sibling)
-		if r.shape != old.shape || r.numbers == old.numbers {
+		_, twice := generations[r.numbers] // while it is being packed, and then only the plain one is whole
+		if r.shape != old.shape || r.numbers == old.numbers || twice && r.packed {
 			continue
 		}
-		if r.info, err = os.Stat(sibling); err == nil && f.tailOf(r.info) == nil && compareAge(old, r) < 0 {
-			newer = append(newer, r)
+		if r.info, err = os.Stat(sibling); err == nil {
+			generations[r.numbers] = r
 		}
 	}
-	slices.SortStableFunc(newer, compareAge)
-	// While a file is being compressed, it is there twice.
-	for _, r := range slices.CompactFunc(newer, func(a, b rotatedName) bool { return a.numbers == b.numbers }) {
+	for _, r := range slices.SortedFunc(maps.Values(generations), compareAge) {
+		if !r.succeeds(old) || f.tailOf(r.info) != nil {
+			continue
+		}
 		successor, err := openTail(f.series, t.path, r.name, source.Position{})
 		if err != nil {
 			return err
