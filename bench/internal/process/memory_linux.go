@@ -10,7 +10,8 @@ import (
 const (
 	// smallPagesBytes covers the largest output that is written in one go.
 	smallPagesBytes = 4 << 30
-	hugePagesBytes  = 512 << 20
+	// hugePagesBytes covers the largest heap that a peer asks huge pages for.
+	hugePagesBytes = 2 << 30
 	// pinSpacing is well below the 2 MiB blocks in which Linux reports free memory.
 	pinSpacing = 256 << 10
 )
