@@ -27,7 +27,7 @@ func WarmMemory() (release func(), err error) {
 	if err := unix.Sysinfo(&system); err != nil {
 		return nil, fmt.Errorf("warming memory: %w", err)
 	}
-	spare := int64(system.Freeram) * int64(system.Unit) / 2 //nolint:unconvert // The types vary by platform.
+	spare := int64(system.Freeram) * int64(system.Unit) / 2
 	pins, err := touchSmallPages(min(smallPagesBytes, spare))
 	if err != nil {
 		return nil, fmt.Errorf("warming memory: %w", err)
