@@ -8,4 +8,4 @@ import "unsafe"
 func lines(start unsafe.Pointer, sizeBytes uintptr)
 
 //go:noescape
-func each(places []*byte)
+func hintEach(places []*byte)

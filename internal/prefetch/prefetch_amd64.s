@@ -16,8 +16,8 @@ line:
 	JCS        line
 	RET
 
-// func each(places []*byte)
-TEXT ·each(SB), NOSPLIT, $0-24
+// func hintEach(places []*byte)
+TEXT ·hintEach(SB), NOSPLIT, $0-24
 	MOVQ places_base+0(FP), AX
 	MOVQ places_len+8(FP), BX
 	LEAQ (AX)(BX*8), BX
