@@ -63,6 +63,7 @@ type Book[R, I any] struct {
 	latest          atomic.Pointer[Edition[R, I]]
 	events, matched atomic.Int64
 	refusals        faults
+	counting        sync.Mutex // guards the hits of every edition
 
 	mu           sync.Mutex // guards what follows, and calls of Kind's functions
 	checked      map[xxh3.Uint128]*Rule[R]

@@ -29,7 +29,7 @@ type Edition[R, I any] struct {
 
 // tally counts what became of the rules that have had one id.
 type tally struct {
-	hits   atomic.Int64
+	hits   int64 // guarded by the book's counting
 	errors faults
 }
 
@@ -71,8 +71,22 @@ func (e *Edition[R, I]) Bytes() int64 { return e.bytes }
 // Adopt implements table.Compiled.
 func (e *Edition[R, I]) Adopt() { e.book.latest.Store(e) }
 
-// Hit counts an event for which one of Rules fired.
-func (e *Edition[R, I]) Hit(rule int32) { e.tallies[rule].hits.Add(1) }
+// CountHits counts one hit for each mention of one of Rules. It takes many at once since
+// all cores write the same tallies: plain additions wait for them together, atomic ones in turn.
+func (e *Edition[R, I]) CountHits(rules []int32) {
+	e.book.counting.Lock()
+	defer e.book.counting.Unlock()
+	for _, rule := range rules {
+		e.tallies[rule].hits++
+	}
+}
+
+func (e *Edition[R, I]) hitsOf(id string) int64 {
+	counts := e.byID[id]
+	e.book.counting.Lock()
+	defer e.book.counting.Unlock()
+	return counts.hits
+}
 
 // Failed counts an event on which one of Rules failed, and logs the first.
 func (e *Edition[R, I]) Failed(rule int32, at event.Place, err error) {
@@ -99,7 +113,7 @@ func (b *Book[R, I]) Report(summary *report.Summary) {
 	reported := make(map[string]bool, len(e.byID))
 	for _, rule := range e.all {
 		if !reported[rule.ID] {
-			figures := report.Rule{ID: rule.ID, Hits: e.byID[rule.ID].hits.Load()}
+			figures := report.Rule{ID: rule.ID, Hits: e.hitsOf(rule.ID)}
 			figures.Errors, figures.LastError = e.byID[rule.ID].errors.read()
 			set.Rules, reported[rule.ID] = append(set.Rules, figures), true
 		}

@@ -39,6 +39,7 @@ type Parse struct {
 
 // scratch is the memory of one call.
 type scratch struct {
+	hits       []int32 // the pattern of each event that matched
 	search     automaton.Search
 	candidates []int32
 	text       []byte
@@ -73,11 +74,11 @@ func New(name string, cfg *spec.Patterns, env *step.Env) (step.Step, error) {
 func (p *Parse) Apply(tables *step.Tables, events []*event.Event) {
 	s := p.scratch.Get().(*scratch)
 	defer p.scratch.Put(s)
-	edition, matched := p.book.In(tables), 0
+	edition := p.book.In(tables)
+	s.hits = s.hits[:0]
 	for _, e := range events {
 		var err error
 		if m, ok := p.find(s, edition, e); ok {
-			matched++
 			err = p.place(s, e, m)
 		} else {
 			err = p.missed(e)
@@ -86,7 +87,8 @@ func (p *Parse) Apply(tables *step.Tables, events []*event.Event) {
 			e.Fail(err)
 		}
 	}
-	p.book.Count(len(events), matched)
+	edition.CountHits(s.hits)
+	p.book.Count(len(events), len(s.hits))
 }
 
 func (p *Parse) find(s *scratch, edition *rulebook.Edition[pattern, sieve], e *event.Event) (m match, ok bool) {
@@ -101,7 +103,7 @@ func (p *Parse) find(s *scratch, edition *rulebook.Edition[pattern, sieve], e *e
 		if int64(candidate.Steps)*int64(len(s.text)) > mostSteps {
 			edition.Failed(n, e.Place, errTooMuchWork)
 		} else if bounds := candidate.FindSubmatchIndex(s.text); bounds != nil {
-			edition.Hit(n)
+			s.hits = append(s.hits, n)
 			return match{pattern: candidate, text: s.text, bounds: bounds}, true
 		}
 	}

@@ -27,6 +27,7 @@ type pass struct {
 	search   ruleindex.Search
 
 	holding, fired []int32
+	hits           []int32  // those of earlier events too, until they are counted
 	taken          []string // the fields that rules have set in this event
 	fatal          error    // a failure that is no rule's fault
 }
@@ -40,8 +41,12 @@ func (p *pass) begin(edition *rulebook.Edition[rule, index], lookup expr.Lookup)
 	}
 }
 
-// groupSize is how many events are looked up in the index together.
-const groupSize = 64
+const (
+	// groupSize is how many events are looked up in the index together.
+	groupSize = 64
+	// enoughHits are counted without waiting for the end of the batch.
+	enoughHits = 1024
+)
 
 // applyAll returns for how many of the events a rule fired.
 func (p *pass) applyAll(events []*event.Event) (matched int) {
@@ -55,9 +60,18 @@ func (p *pass) applyAll(events []*event.Event) (matched int) {
 			} else if len(p.fired) > 0 {
 				matched++
 			}
+			if len(p.hits) >= enoughHits {
+				p.countHits()
+			}
 		}
 	}
+	p.countHits()
 	return matched
+}
+
+func (p *pass) countHits() {
+	p.edition.CountHits(p.hits)
+	p.hits = p.hits[:0]
 }
 
 // mirror returns the events as conditions see them.
@@ -166,9 +180,9 @@ func (a *assignment) assign(e *event.Event, lookup expr.Lookup) (err error) {
 // conclude lists the rules that fired. The first that drops or routes decides the
 // event's fate.
 func (p *pass) conclude(e *event.Event) error {
+	p.hits = append(p.hits, p.fired...)
 	ids := noIDs
 	for i, n := range p.fired {
-		p.edition.Hit(n)
 		a := &p.edition.Index.actions[n]
 		switch i {
 		case 0:

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -191,6 +192,26 @@ func TestAChangeCompilesOneRuleAndKeepsTheCounts(t *testing.T) {
 	after, figures := r.book.Latest().Rules, r.figures()
 	if before[0] != after[0] || before[1] == after[1] || figures.Version == version || figures.Rules[1].Hits != 1 {
 		t.Errorf("got %+v", figures)
+	}
+}
+
+func TestHitsOfLargeBatchesAtOnceAreEachCountedOnce(t *testing.T) {
+	const workers, batchSize = 4, enoughHits + 7
+	r := newRig(t, "all")
+	must(t, r.load(math.MaxInt64, `{"id":1}`, `{"id":2,"when":"a == 1"}`, `{"id":3,"when":"a == 2"}`))
+	batches := make([][]*event.Event, workers)
+	for i := range workers * batchSize {
+		batches[i%workers] = append(batches[i%workers], eventOf(t, r.env.Layout, fmt.Sprintf(`{"a":%d}`, i%2)))
+	}
+	var group sync.WaitGroup
+	for _, batch := range batches {
+		group.Go(func() { r.Apply(r.tables, batch) })
+	}
+	group.Wait()
+	for i, want := range []int64{workers * batchSize, workers * batchSize / 2, 0} {
+		if got := r.figures().Rules[i]; got.Hits != want {
+			t.Errorf("rule %s has %d hits, want %d", got.ID, got.Hits, want)
+		}
 	}
 }
 
