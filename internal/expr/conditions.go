@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/prefetch"
@@ -36,7 +37,7 @@ type link struct {
 func NewConditions(programs []*Program) *Conditions {
 	c, paths := &Conditions{bounds: make([]int32, 1, len(programs)+1)}, map[string]*event.Path{}
 	for _, p := range programs {
-		for _, l := range p.root.links() {
+		for _, l := range equalityLast(p.root.links()) {
 			if paths[l.name] == nil {
 				paths[l.name] = l.path
 			}
@@ -46,6 +47,17 @@ func NewConditions(programs []*Program) *Conditions {
 		c.bounds = append(c.bounds, int32(len(c.comparisons)))
 	}
 	return c
+}
+
+// equalityLast moves a leading equality to the end of a chain that can be decided whole.
+// A condition is mostly asked about because an index has matched that equality, so the
+// other links are likelier to settle it. An equality cannot fail, so no error is hidden.
+func equalityLast(chain []link) []link {
+	first, whole := chain[0], chain[len(chain)-1].path != nil
+	if !whole || first.negated || first.text == nil && first.low != first.high {
+		return chain
+	}
+	return slices.Concat(chain[1:], chain[:1])
 }
 
 // Warm starts to fetch what Decide reads of program n.
