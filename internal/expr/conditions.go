@@ -3,7 +3,6 @@ package expr
 import (
 	"bytes"
 	"math"
-	"slices"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/prefetch"
@@ -35,29 +34,35 @@ type link struct {
 
 // NewConditions numbers the programs from 0.
 func NewConditions(programs []*Program) *Conditions {
-	c, paths := &Conditions{bounds: make([]int32, 1, len(programs)+1)}, map[string]*event.Path{}
+	count, paths := 0, map[string]*event.Path{}
 	for _, p := range programs {
-		for _, l := range equalityLast(p.root.links()) {
-			if paths[l.name] == nil {
+		count += len(p.root.links())
+	}
+	c := &Conditions{bounds: make([]int32, 1, len(programs)+1), comparisons: make([]comparison, 0, count)}
+	for n, p := range programs {
+		for _, l := range p.root.links() {
+			if shared := paths[l.name]; shared != nil {
+				l.path = shared
+			} else {
 				paths[l.name] = l.path
 			}
-			l.path = paths[l.name]
 			c.comparisons = append(c.comparisons, l.comparison)
 		}
 		c.bounds = append(c.bounds, int32(len(c.comparisons)))
+		moveEqualityLast(c.chain(int32(n)))
 	}
 	return c
 }
 
-// equalityLast moves a leading equality to the end of a chain that can be decided whole.
+// moveEqualityLast moves a leading equality to the end of a chain that can be decided whole.
 // A condition is mostly asked about because an index has matched that equality, so the
 // other links are likelier to settle it. An equality cannot fail, so no error is hidden.
-func equalityLast(chain []link) []link {
-	first, whole := chain[0], chain[len(chain)-1].path != nil
-	if !whole || first.negated || first.text == nil && first.low != first.high {
-		return chain
+func moveEqualityLast(chain []comparison) {
+	first, last := chain[0], len(chain)-1
+	if chain[last].path != nil && !first.negated && (first.text != nil || first.low == first.high) {
+		copy(chain, chain[1:])
+		chain[last] = first
 	}
-	return slices.Concat(chain[1:], chain[:1])
 }
 
 // Warm starts to fetch what Decide reads of program n.
