@@ -50,7 +50,7 @@ func (v *view) findSlots(found []slot, keys [][]byte) {
 	v.slots.candidates(found, hashes)
 }
 
-// warmRecords starts to fetch the first few cache lines of each record, for the
+// warmRecords fetches the first few cache lines of each record, for the
 // comparison of keys and for the caller, who is about to copy the row.
 func warmRecords(memory chunks, found []slot, mark int64) {
 	var places [3 * groupSize]*byte

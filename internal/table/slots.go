@@ -84,7 +84,7 @@ func (s *slots) store(position uint64, value slot) error {
 // All but a few keys in a hundred are that near.
 const glance = 4
 
-// warm starts to fetch the slots near the homes of a group of hashes.
+// warm fetches the slots near the homes of a group of hashes.
 func (s *slots) warm(hashes []uint64) {
 	if s.memory == nil {
 		return
