@@ -26,35 +26,47 @@ type shortName struct {
 	slot int32    // noSlot if the entry is vacant
 }
 
-func newShortNames(names []scopedName) shortNames {
-	for attempt := 0; ; attempt++ {
-		if short, ok := placeNames(names, bits.Len(uint(len(names)))+1+attempt/32); ok {
+func newShortNames(names []scopedName) (short shortNames) {
+	wanted := make([]shortName, 0, len(names))
+	for slot, name := range names {
+		if len(name.text) > longestShortName || strings.Contains(name.text, "\x00") {
+			continue // the vector scan declines these
+		}
+		entry := shortName{slot: int32(slot)}
+		copy(entry.key[:], name.text)
+		binary.LittleEndian.PutUint32(entry.key[longestShortName:], uint32(name.scope))
+		wanted = append(wanted, entry)
+	}
+	for sizeBits := bits.Len(uint(len(names))) + 1; ; sizeBits++ {
+		if short.chooseHash(wanted, sizeBits) {
+			short.entries = slices.Repeat([]shortName{{slot: noSlot}}, 1<<sizeBits)
+			for _, entry := range wanted {
+				short.entries[short.hash(&entry.key)] = entry
+			}
 			return short
 		}
 	}
 }
 
-// placeNames tries a random hash, and reports whether no two names collided.
-func placeNames(names []scopedName, sizeBits int) (short shortNames, ok bool) {
-	short.entries, short.shift = slices.Repeat([]shortName{{slot: noSlot}}, 1<<sizeBits), uint32(32-sizeBits)
-	short.multiplier = rand.Uint32() | 1
-	for i := range short.weights {
-		short.weights[i] = int16(rand.Uint32())
+// chooseHash tries some random hashes, and reports whether one keeps all names apart.
+func (s *shortNames) chooseHash(names []shortName, sizeBits int) bool {
+	const attempts = 32
+	taken := make([]bool, 1<<sizeBits)
+	collides := func(name shortName) (collided bool) {
+		at := s.hash(&name.key)
+		collided, taken[at] = taken[at], true
+		return collided
 	}
-	for slot, name := range names {
-		if len(name.text) > longestShortName || strings.Contains(name.text, "\x00") {
-			continue // the vector scan declines these
+	for range attempts {
+		s.shift, s.multiplier = uint32(32-sizeBits), rand.Uint32()|1
+		for i := range s.weights {
+			s.weights[i] = int16(rand.Uint32())
 		}
-		var key [32]byte
-		copy(key[:], name.text)
-		binary.LittleEndian.PutUint32(key[longestShortName:], uint32(name.scope))
-		entry := &short.entries[short.hash(&key)]
-		if entry.slot != noSlot {
-			return short, false
+		if clear(taken); !slices.ContainsFunc(names, collides) {
+			return true
 		}
-		*entry = shortName{key, int32(slot)}
 	}
-	return short, true
+	return false
 }
 
 // hash weighs 16 bits at a time, so that no product overflows and loses what tells

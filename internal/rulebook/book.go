@@ -5,7 +5,6 @@ package rulebook
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,7 +13,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/table"
@@ -46,13 +44,14 @@ type Rule[R any] struct {
 	key      []byte
 	priority float64
 	enabled  bool
+	text     xxh3.Uint128 // of the row as it is written
 	digest   xxh3.Uint128 // of what the row means
 	warned   atomic.Bool
 	bytes    int64
 }
 
-// Book is the table.Compiler of one step. A change compiles only the rows that
-// are new; what is built anew is their order and the index.
+// Book is the table.Compiler of one step. A change compiles and sorts only the
+// rows that are new; the index is built anew.
 type Book[R, I any] struct {
 	kind   Kind[R, I]
 	step   string
@@ -95,8 +94,11 @@ func (b *Book[R, I]) Check(row table.Row) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	text := digestOf(row)
-	rule, err := b.rule(text, row)
-	if err == nil && b.checkedBytes < mostCheckedBytes && b.Latest().byText[text] == nil {
+	if _, known := b.Latest().byText[text]; known {
+		return nil
+	}
+	rule, err := b.newRule(text, row)
+	if err == nil && b.checkedBytes < mostCheckedBytes {
 		b.checked[text] = rule
 		b.checkedBytes += rule.bytes
 	}
@@ -105,12 +107,13 @@ func (b *Book[R, I]) Check(row table.Row) error {
 
 func digestOf(row table.Row) xxh3.Uint128 { return xxh3.Hash128Seed(row.JSON, xxh3.Hash(row.Key)) }
 
-func (b *Book[R, I]) rule(text xxh3.Uint128, row table.Row) (*Rule[R], error) {
-	if known := cmp.Or(b.Latest().byText[text], b.checked[text]); known != nil {
-		return known, nil
+// newRule compiles a row that the latest edition lacks, unless Check has done so.
+func (b *Book[R, I]) newRule(text xxh3.Uint128, row table.Row) (*Rule[R], error) {
+	if checked := b.checked[text]; checked != nil {
+		return checked, nil
 	}
 	r := newRow(row, b.table.Spec, b.kind.Noun, b.warner)
-	rule := &Rule[R]{ID: r.id, JSON: r.idJSON, key: bytes.Clone(row.Key)}
+	rule := &Rule[R]{ID: r.id, JSON: r.idJSON, key: bytes.Clone(row.Key), text: text}
 	rule.priority, rule.enabled = r.number("priority"), r.Bool("enabled", true)
 	rule.Compiled, rule.bytes = b.kind.Compile(r)
 	if err := r.finish(); err != nil {
@@ -125,27 +128,27 @@ func (b *Book[R, I]) Compile(rows iter.Seq[table.Row], room int64) (table.Compil
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	defer func() { b.checked, b.checkedBytes = map[xxh3.Uint128]*Rule[R]{}, 0 }()
-	last := b.Latest()
-	e := &Edition[R, I]{book: b, byText: make(map[xxh3.Uint128]*Rule[R], len(last.byText))}
+	last, held := b.Latest(), int64(0)
+	kept := make([]entry[R], len(last.all))
+	var added []*Rule[R]
 	for row := range rows {
 		text := digestOf(row)
-		rule, err := b.rule(text, row)
-		if err != nil {
-			return nil, err
+		if at, known := last.byText[text]; known {
+			kept[at] = last.all[at]
+			held += kept[at].bytes
+		} else {
+			rule, err := b.newRule(text, row)
+			if err != nil {
+				return nil, err
+			}
+			added, held = append(added, rule), held+rule.bytes
 		}
-		if e.bytes += rule.bytes; e.bytes > room {
+		if held > room {
 			return nil, &table.RoomError{Room: room}
 		}
-		e.byText[text], e.all = rule, append(e.all, rule)
 	}
-	slices.SortFunc(e.all, func(x, y *Rule[R]) int {
-		if x.priority != y.priority {
-			return cmp.Compare(y.priority, x.priority)
-		}
-		return cmp.Or(event.CompareKeys([]byte(x.ID), []byte(y.ID), 1), bytes.Compare(x.key, y.key))
-	})
-	e.finish(last)
-	return e, nil
+	kept = slices.DeleteFunc(kept, func(e entry[R]) bool { return e.Rule == nil })
+	return newEdition(b, mergeInOrder(kept, last.entriesOf(added)), held), nil
 }
 
 // Refused implements table.Compiler.

@@ -6,13 +6,16 @@ func (b *Book[R, I]) borrow(lender *Edition[R, I]) *Edition[R, I] {
 	if latest := b.Latest(); latest.lender == lender {
 		return latest
 	}
-	e := *lender
-	e.book, e.lender, e.tallies, e.byID = b, lender, nil, make(map[string]*tally, len(lender.byID))
-	for id := range lender.byID {
-		e.byID[id] = new(tally)
+	e, own := *lender, make(map[*tally]*tally, len(lender.all))
+	e.book, e.lender, e.all, e.tallies = b, lender, nil, nil
+	for _, each := range lender.all {
+		if own[each.counts] == nil {
+			own[each.counts] = new(tally)
+		}
+		e.all = append(e.all, entry[R]{each.Rule, own[each.counts]})
 	}
-	for _, rule := range e.Rules {
-		e.tallies = append(e.tallies, e.byID[rule.ID])
+	for _, counts := range lender.tallies {
+		e.tallies = append(e.tallies, own[counts])
 	}
 	e.Adopt()
 	return &e

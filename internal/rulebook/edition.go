@@ -1,7 +1,6 @@
 package rulebook
 
 import (
-	"cmp"
 	"fmt"
 	"sync/atomic"
 
@@ -19,10 +18,9 @@ type Edition[R, I any] struct {
 
 	book    *Book[R, I]
 	lender  *Edition[R, I] // nil unless it is borrowed
-	all     []*Rule[R]
-	byText  map[xxh3.Uint128]*Rule[R]
-	tallies []*tally // of Rules
-	byID    map[string]*tally
+	all     []entry[R]
+	byText  map[xxh3.Uint128]int32 // places in all
+	tallies []*tally               // of Rules
 	version string
 	bytes   int64
 }
@@ -50,19 +48,40 @@ func (f *faults) read() (count int64, last string) {
 	return count, last
 }
 
-// finish takes over the tallies of the last edition.
-func (e *Edition[R, I]) finish(last *Edition[R, I]) {
+// newEdition takes all the rules, in order.
+func newEdition[R, I any](b *Book[R, I], all []entry[R], bytes int64) *Edition[R, I] {
+	e := &Edition[R, I]{
+		book: b, all: all, bytes: bytes, byText: make(map[xxh3.Uint128]int32, len(all)),
+		Rules: make([]*Rule[R], 0, len(all)), tallies: make([]*tally, 0, len(all)),
+	}
 	version := xxh3.New()
-	e.byID = make(map[string]*tally, len(e.all))
-	for _, rule := range e.all {
-		digest := rule.digest.Bytes()
+	for at, each := range all {
+		digest := each.digest.Bytes()
 		_, _ = version.Write(digest[:]) // a hash does not fail
-		counts := cmp.Or(e.byID[rule.ID], last.byID[rule.ID], new(tally))
-		if e.byID[rule.ID] = counts; rule.enabled {
-			e.Rules, e.tallies = append(e.Rules, rule), append(e.tallies, counts)
+		if e.byText[each.text] = int32(at); each.enabled {
+			e.Rules, e.tallies = append(e.Rules, each.Rule), append(e.tallies, each.counts)
 		}
 	}
-	e.version, e.Index = fmt.Sprintf("%016x", version.Sum64()), e.book.kind.Index(e.Rules)
+	e.version, e.Index = fmt.Sprintf("%016x", version.Sum64()), b.kind.Index(e.Rules)
+	return e
+}
+
+// entriesOf gives new rules the tallies that their ids have in e, or else fresh ones.
+func (e *Edition[R, I]) entriesOf(rules []*Rule[R]) []entry[R] {
+	byID := make(map[string]*tally, len(rules))
+	for _, rule := range rules {
+		byID[rule.ID] = new(tally)
+	}
+	for _, each := range e.all {
+		if byID[each.ID] != nil {
+			byID[each.ID] = each.counts
+		}
+	}
+	entries := make([]entry[R], len(rules))
+	for i, rule := range rules {
+		entries[i] = entry[R]{rule, byID[rule.ID]}
+	}
+	return entries
 }
 
 // Bytes implements table.Compiled.
@@ -81,10 +100,9 @@ func (e *Edition[R, I]) CountHits(rules []int32) {
 	}
 }
 
-func (e *Edition[R, I]) hitsOf(id string) int64 {
-	counts := e.byID[id]
-	e.book.counting.Lock()
-	defer e.book.counting.Unlock()
+func (b *Book[R, I]) hitsOf(counts *tally) int64 {
+	b.counting.Lock()
+	defer b.counting.Unlock()
 	return counts.hits
 }
 
@@ -107,15 +125,15 @@ func (b *Book[R, I]) Report(summary *report.Summary) {
 	e := b.Latest()
 	set := report.RuleSet{
 		Step: b.step, Table: b.table.Spec.Name, Version: e.version, Matched: b.matched.Load(), Events: b.events.Load(),
-		Rules: make([]report.Rule, 0, len(e.byID)),
+		Rules: make([]report.Rule, 0, len(e.all)),
 	}
 	set.Refused, set.LastRefusal = b.refusals.read()
-	reported := make(map[string]bool, len(e.byID))
-	for _, rule := range e.all {
-		if !reported[rule.ID] {
-			figures := report.Rule{ID: rule.ID, Hits: e.hitsOf(rule.ID)}
-			figures.Errors, figures.LastError = e.byID[rule.ID].errors.read()
-			set.Rules, reported[rule.ID] = append(set.Rules, figures), true
+	reported := make(map[*tally]bool, len(e.all))
+	for _, each := range e.all {
+		if !reported[each.counts] {
+			figures := report.Rule{ID: each.ID, Hits: b.hitsOf(each.counts)}
+			figures.Errors, figures.LastError = each.counts.errors.read()
+			set.Rules, reported[each.counts] = append(set.Rules, figures), true
 		}
 	}
 	summary.RuleSets = append(summary.RuleSets, set)

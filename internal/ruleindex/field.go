@@ -1,7 +1,9 @@
 package ruleindex
 
 import (
+	"cmp"
 	"math/bits"
+	"slices"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/expr"
@@ -21,12 +23,31 @@ type bucket struct {
 	from, to int32
 }
 
-func newField(path *event.Path, rules map[expr.Token][]int32) field {
-	f := field{path: path, buckets: make([]bucket, 1<<bits.Len(uint(3*len(rules))))}
-	for token, filed := range rules {
-		from := len(f.rules)
-		f.rules = append(f.rules, filed...)
-		*f.bucket(token) = bucket{token, int32(from), int32(len(f.rules))}
+// filing puts a condition under a token.
+type filing struct {
+	token expr.Token
+	rule  int32
+}
+
+// newField takes filings in any order and with repeats, and may change them.
+func newField(path *event.Path, filings []filing) field {
+	slices.SortFunc(filings, func(a, b filing) int {
+		return cmp.Or(cmp.Compare(a.token, b.token), cmp.Compare(a.rule, b.rule))
+	})
+	filings = slices.Compact(filings)
+	tokens := 0
+	for i := range filings {
+		if i == 0 || filings[i].token != filings[i-1].token {
+			tokens++
+		}
+	}
+	f := field{path: path, buckets: make([]bucket, 1<<bits.Len(uint(3*tokens))), rules: make([]int32, len(filings))}
+	for i, each := range filings {
+		b := f.bucket(each.token)
+		if b.to == 0 {
+			b.token, b.from = each.token, int32(i)
+		}
+		f.rules[i], b.to = each.rule, int32(i+1)
 	}
 	return f
 }

@@ -2,8 +2,11 @@
 package ruleindex
 
 import (
+	"maps"
 	"math"
+	"slices"
 
+	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/expr"
 )
 
@@ -15,57 +18,65 @@ type Index struct {
 
 // New indexes conditions, given the guards of each. They are numbered from 0.
 func New(conditions [][]expr.Guard) *Index {
-	index, spread := new(Index), spreadOf(conditions)
-	var paths []expr.Term
-	byPath := map[string]map[expr.Token][]int32{}
+	index, drafts := new(Index), draftsOf(conditions)
 	for i, guards := range conditions {
 		rule := int32(i)
 		if len(guards) == 0 {
 			index.unguarded = append(index.unguarded, rule)
 		}
-		for _, term := range spread.rarest(guards) {
-			rules := byPath[term.Name]
-			if rules == nil {
-				rules = map[expr.Token][]int32{}
-				byPath[term.Name], paths = rules, append(paths, term)
-			}
-			if filed := rules[term.Token]; len(filed) == 0 || filed[len(filed)-1] != rule {
-				rules[term.Token] = append(filed, rule)
-			}
+		for _, term := range drafts.rarest(guards) {
+			d := drafts[term.Name]
+			d.filings = append(d.filings, filing{term.Token, rule})
 		}
 	}
-	for _, term := range paths {
-		index.fields = append(index.fields, newField(term.Path, byPath[term.Name]))
+	for _, name := range slices.Sorted(maps.Keys(drafts)) {
+		if d := drafts[name]; d.filings != nil {
+			index.fields = append(index.fields, newField(d.path, d.filings))
+		}
 	}
 	return index
 }
 
-// spread has the values that conditions name for each path. With no events to go
-// by, they are taken to be all the values there are, and equally likely.
-type spread map[string]map[expr.Token]bool
+// draft gathers what one path's field is made of.
+type draft struct {
+	path *event.Path
+	// values are those that conditions name. With no events to go by, they are
+	// taken to be all the values there are, and equally likely.
+	values  []expr.Token
+	filings []filing
+}
 
-func spreadOf(conditions [][]expr.Guard) spread {
-	s := spread{}
+// drafts has a draft for each path that a guard names.
+type drafts map[string]*draft
+
+func draftsOf(conditions [][]expr.Guard) drafts {
+	all := drafts{}
 	for _, guards := range conditions {
 		for _, guard := range guards {
 			for _, term := range guard {
-				if s[term.Name] == nil {
-					s[term.Name] = map[expr.Token]bool{}
+				d := all[term.Name]
+				if d == nil {
+					d = &draft{path: term.Path}
+					all[term.Name] = d
 				}
-				s[term.Name][term.Token] = true
+				d.values = append(d.values, term.Token)
 			}
 		}
 	}
-	return s
+	for _, d := range all {
+		slices.Sort(d.values)
+		d.values = slices.Compact(d.values)
+	}
+	return all
 }
 
 // rarest returns the guard that is likely to admit the fewest events.
-func (s spread) rarest(guards []expr.Guard) (best expr.Guard) {
+func (all drafts) rarest(guards []expr.Guard) (best expr.Guard) {
 	least := math.Inf(1)
 	for _, guard := range guards {
 		var share float64
 		for _, term := range guard {
-			share += 1 / float64(len(s[term.Name]))
+			share += 1 / float64(len(all[term.Name].values))
 		}
 		if share < least {
 			best, least = guard, share

@@ -195,6 +195,36 @@ func TestAChangeCompilesOneRuleAndKeepsTheCounts(t *testing.T) {
 	}
 }
 
+func TestOrderAndVersionDoNotDependOnEarlierRules(t *testing.T) {
+	ids := rapid.SampledFrom([]string{"2", "10", "1.5", `"a"`, `"a10"`, `"a2"`, `"b"`, `"é"`})
+	rapid.Check(t, func(t *rapid.T) {
+		changed, hits := newRig(t, "all"), map[string]int64{}
+		for range 6 {
+			var rows []string
+			for _, id := range rapid.SliceOfDistinct(ids, rapid.ID).Draw(t, "ids") {
+				rows = append(rows, fmt.Sprintf(`{"id":%s,"priority":%d,"enabled":%t}`,
+					id, rapid.IntRange(0, 2).Draw(t, "priority"), rapid.Bool().Draw(t, "enabled")))
+			}
+			fresh := newRig(t, "all")
+			must(t, errors.Join(changed.load(math.MaxInt64, rows...), fresh.load(math.MaxInt64, rows...)))
+			got, want := changed.apply(eventOf(t, changed.env.Layout, `{}`)), fresh.apply(eventOf(t, fresh.env.Layout, `{}`))
+			if got != want || changed.figures().Version != fresh.figures().Version {
+				t.Fatalf("got %s and %+v, want %s and %+v", got, changed.figures(), want, fresh.figures())
+			}
+			// Hits last as long as their id does.
+			wanted, earlier := fresh.figures().Rules, hits
+			hits = map[string]int64{}
+			for i := range wanted {
+				wanted[i].Hits += earlier[wanted[i].ID]
+				hits[wanted[i].ID] = wanted[i].Hits
+			}
+			if counted := changed.figures().Rules; !slices.Equal(counted, wanted) {
+				t.Fatalf("counted %+v, want %+v", counted, wanted)
+			}
+		}
+	})
+}
+
 func TestHitsOfLargeBatchesAtOnceAreEachCountedOnce(t *testing.T) {
 	const workers, batchSize = 4, enoughHits + 7
 	r := newRig(t, "all")
