@@ -68,9 +68,10 @@ type flow[J any] struct {
 	readErr, finishErr             error
 }
 
+// work does not defer its unlock: stages run without the lock, so that would
+// bury a stage's panic under a fatal error.
 func (f *flow[J]) work(ctx context.Context) {
 	f.mu.Lock()
-	defer f.mu.Unlock()
 	for f.finishErr == nil && (f.readErr == nil || f.delivered < f.read) {
 		switch {
 		case !f.finishing && f.ring[f.finished%len(f.ring)].worked:
@@ -84,6 +85,7 @@ func (f *flow[J]) work(ctx context.Context) {
 		}
 	}
 	f.changed.Broadcast()
+	f.mu.Unlock()
 }
 
 func (f *flow[J]) startOne(ctx context.Context) {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"os/exec"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -85,4 +88,20 @@ func TestDeliverOverlapsFinishAndKeepsItsJob(t *testing.T) {
 			t.Errorf("got %v after %d jobs and %v", err, delivered, took)
 		}
 	})
+}
+
+func TestAStagesPanicIsAllThatIsReported(t *testing.T) {
+	const inChild = "FLOW_TEST_PANIC"
+	if os.Getenv(inChild) != "" {
+		t.Fatal(flow.Run(t.Context(), 1, flow.Stages[*int]{
+			New:  func() *int { return new(int) },
+			Read: func(context.Context, *int) error { return nil },
+			Work: func(*int) { panic(errors.New("the cause")) },
+		}))
+	}
+	child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	child.Env = append(os.Environ(), inChild+"=1")
+	if output, _ := child.CombinedOutput(); !strings.HasPrefix(string(output), "panic: the cause") || strings.Contains(string(output), "fatal error") {
+		t.Errorf("got %s", output)
+	}
 }
