@@ -43,10 +43,7 @@ func (b *Batch) Len() int { return b.used }
 // Add appends an active event with no time. The caller must Load or Fail it.
 func (b *Batch) Add() *Event {
 	e := b.take()
-	values, added := e.values, e.added
-	*e = Event{}
-	e.values, e.added, e.batch = values, added[:0], b
-	e.Time, e.Watermark, e.Record = NoTime, NoTime, NoRecord
+	b.blank(e)
 	if b.last == nil {
 		b.first = e
 	} else {
@@ -54,6 +51,19 @@ func (b *Batch) Add() *Event {
 	}
 	b.last = e
 	return e
+}
+
+// Replace is Add in place of the last event. Values that were read from that stay valid.
+func (b *Batch) Replace() *Event {
+	b.blank(b.last)
+	return b.last
+}
+
+func (b *Batch) blank(e *Event) {
+	values, added := e.values, e.added
+	*e = Event{}
+	e.values, e.added, e.batch = values, added[:0], b
+	e.Time, e.Watermark, e.Record = NoTime, NoTime, NoRecord
 }
 
 // Fork inserts a copy of e right after it and returns the copy.

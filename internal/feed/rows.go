@@ -138,8 +138,9 @@ func (r *rowReader) convert(job *rowJob) {
 	job.batch.Reset()
 	job.rows, job.special, job.keyless, job.bad = job.rows[:0], job.special[:0], job.keyless[:0], job.bad[:0]
 	job.links = job.links[:0]
+	e := job.batch.Add()
 	for i := range job.chunk.Records {
-		record, e := &job.chunk.Records[i], job.batch.Add()
+		record, aside := &job.chunk.Records[i], len(job.keyless)+len(job.bad)
 		e.Record, e.Place = i, event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
 		if change := r.intake.Open(e, record); e.Fate == event.Active {
 			r.convertRow(job, e, change)
@@ -149,6 +150,12 @@ func (r *rowReader) convert(job *rowJob) {
 		}
 		if e.Fate == event.Failed {
 			job.bad = append(job.bad, e)
+		}
+		// Only the events that are set aside are kept, so the others share one, which stays in the cache.
+		if len(job.keyless)+len(job.bad) > aside {
+			e = job.batch.Add()
+		} else {
+			e = job.batch.Replace()
 		}
 	}
 }
