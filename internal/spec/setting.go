@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 // A setting is a struct field with these tags:
@@ -29,8 +30,14 @@ func (s setting) is(trait string) bool { return slices.Contains(s.traits, trait)
 // in returns the setting's field of a struct.
 func (s setting) in(owner reflect.Value) reflect.Value { return owner.FieldByIndex(s.field.Index) }
 
-// settingsOf returns the settings of a struct, with those that it embeds.
+// settingsByType keeps what settingsOf has found, since every check asks again.
+var settingsByType sync.Map
+
+// settingsOf returns the settings of a struct, with those that it embeds. They must not be changed.
 func settingsOf(t reflect.Type) []setting {
+	if known, ok := settingsByType.Load(t); ok {
+		return known.([]setting)
+	}
 	var settings []setting
 	for _, f := range reflect.VisibleFields(t) {
 		if name, ok := f.Tag.Lookup("setting"); ok {
@@ -44,6 +51,7 @@ func settingsOf(t reflect.Type) []setting {
 			})
 		}
 	}
+	settingsByType.Store(t, settings)
 	return settings
 }
 
