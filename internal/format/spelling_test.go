@@ -52,6 +52,23 @@ func TestTimesLikeDaysAreRefusedInJSON(t *testing.T) {
 	expectLines(t, read(t, "f.jsonl", `{"t":45292}`, with(spec.Source{Time: "t", TimeFormat: "unix"}), 1), `1 {"t":45292}`)
 }
 
+func TestYAMLThatWouldLosePartOfAValueIsRefused(t *testing.T) {
+	for text, want := range map[string]string{
+		"- when: !blocked && n > 1":       "leading ! as a tag; put the value on line 1 in quotes",
+		"- when: !blocked":                "leading !",
+		"- when: ! blocked":               "leading !",
+		"- when: ! (n > 1)":               "leading !",
+		"- when: !!blocked":               "leading !",
+		"- a:\n  - x\n  - !y":             "on line 3",
+		"- {when: n > 1,000, drop: true}": `leaves "000" on line 1 alone`,
+		"- {name: Zoë, née Öz}":           `leaves "née Öz"`,
+	} {
+		expectLast(t, read(t, "f.yaml", text, with(spec.Source{}), 1), want)
+	}
+	expectLines(t, read(t, "f.yaml", `- {a: "!x", b: !!str 1, c: , d: x != y, e: '1,000', f: }`, with(spec.Source{}), 1),
+		`1 {"a":"!x","b":"1","c":null,"d":"x != y","e":"1,000","f":null}`)
+}
+
 func TestANoBreakSpaceInYAMLIsNamed(t *testing.T) {
 	expectLast(t, read(t, "f.yaml", "- a:\u00A01\n  b: 2\n", with(spec.Source{}), 1), "line 1 has a no-break space")
 }

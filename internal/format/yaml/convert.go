@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 
@@ -16,6 +18,10 @@ var (
 	errExpansion = errors.New("aliases expand to far more than the file holds; write the values out")
 	errDepth     = fmt.Errorf("values are nested more than %d deep, or aliases expand to themselves", event.MaxDepth)
 )
+
+// scalarTags are YAML's own. Any other is likely the start of a value, such as a negated
+// condition, which the parser has taken off.
+var scalarTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!binary", "!!merge"}
 
 // converter writes nodes as JSON, within a budget for the whole text.
 type converter struct {
@@ -70,6 +76,9 @@ func (v *converter) append(dst []byte, node *yaml.Node, depth int) ([]byte, erro
 		}
 		return append(dst, ']'), nil
 	}
+	if !slices.Contains(scalarTags, node.ShortTag()) || node.Tag == "!" {
+		return nil, fmt.Errorf("YAML reads a leading ! as a tag; put the value on line %d in quotes", node.Line)
+	}
 	return appendScalar(dst, node), nil
 }
 
@@ -88,6 +97,9 @@ func (v *converter) appendMembers(dst []byte, node *yaml.Node, taken map[string]
 		}
 		if key.Kind != yaml.ScalarNode {
 			return nil, fmt.Errorf("the key on line %d is a list or a map; put it in quotes", key.Line)
+		}
+		if i > 0 && node.Style&yaml.FlowStyle != 0 && hasNoColon(key, node.Content[2*i+1]) {
+			return nil, fmt.Errorf("inside { } a comma ends a value, which leaves %q on line %d alone; put the value in quotes", key.Value, key.Line)
 		}
 		if _, twice := wins[key.Value]; twice {
 			return nil, fmt.Errorf("the key %q is there again on line %d; start each record with a dash", key.Value, key.Line)
@@ -125,6 +137,11 @@ func (v *converter) appendMerged(dst []byte, node *yaml.Node, taken map[string]b
 		return dst, nil
 	}
 	return nil, fmt.Errorf("<< on line %d must name a map or a list of maps", node.Line)
+}
+
+// hasNoColon reports whether a key's empty value starts where the key ends.
+func hasNoColon(key, value *yaml.Node) bool {
+	return key.Style == 0 && value.Line == key.Line && value.Column == key.Column+utf8.RuneCountInString(key.Value)
 }
 
 func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.ShortTag() == "!!merge" }
