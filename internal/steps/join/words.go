@@ -56,7 +56,11 @@ func (c *wordCompiler) Compile(rows iter.Seq[table.Row], room int64) (table.Comp
 		} else {
 			written = c.column.In(row.JSON)
 		}
-		if word, _ = event.AppendKey(word[:0], written, c.join.table.Normalize); len(word) == 0 {
+		spelt := written
+		if event.IsNumber(written) { // as a key, 1.10 would be 1.1
+			spelt = event.AppendString(nil, written)
+		}
+		if word, _ = event.AppendKey(word[:0], spelt, c.join.table.Normalize); len(word) == 0 {
 			continue
 		}
 		builder.Add(word)
