@@ -106,10 +106,9 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	if errors.Is(err, syscall.EPIPE) && slices.ContainsFunc(pipeline.Outputs, func(o spec.Output) bool { return o.File != "-" }) {
 		err = errors.New("an output's reader went away before the end, so the other outputs are incomplete")
 	}
-	if summary == nil {
-		return failed(err)
-	}
-	if err == nil && !f.quiet {
+	if summary == nil { // an earlier run's report must not pass for this one's
+		summary = &report.Summary{Pipeline: pipeline.Name, Tables: []report.Table{}, Joins: []report.Join{}, Outputs: []report.Output{}}
+	} else if err == nil && !f.quiet {
 		f.logFormat.printSummary(summary)
 	}
 	return failed(errors.Join(err, writeReport(f.report, summary)))
