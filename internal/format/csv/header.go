@@ -345,7 +345,7 @@ func (h *Header) widthError(count int) error {
 	case count > len(h.Names):
 		advice = "quote cells that hold " + delimiterName(h.Delimiter)
 	}
-	return fmt.Errorf("%d %s where the header has %d; %s, or set on_error to keep going", count, fields, len(h.Names), advice)
+	return fmt.Errorf("%d %s where the header has %d; %s", count, fields, len(h.Names), advice)
 }
 
 func delimiterName(delimiter byte) string {

@@ -12,7 +12,7 @@ import (
 
 var (
 	errUnclosed   = errors.New(`a quoted cell is never closed; the file is cut short, or a quote within a cell is not doubled ("")`)
-	errAfterQuote = errors.New(`a quoted cell goes on after its closing quote; double the quotes within a cell (""), or set on_error to keep going`)
+	errAfterQuote = errors.New(`a quoted cell goes on after its closing quote; double the quotes within a cell ("")`)
 )
 
 // dialect is how a text separates cells and rows. A quote is special only at
