@@ -62,7 +62,8 @@ func (s *shortNames) chooseHash(names []shortName, sizeBits int) bool {
 		for i := range s.weights {
 			s.weights[i] = int16(rand.Uint32())
 		}
-		if clear(taken); !slices.ContainsFunc(names, collides) {
+		clear(taken)
+		if !slices.ContainsFunc(names, collides) {
 			return true
 		}
 	}

@@ -221,15 +221,18 @@ func (s *Study) rule(id ruleID) *Rule {
 
 // listRules leaves out the rules that are the same and fire on the same events.
 func (s *Study) listRules() {
-	for _, id := range slices.Concat(s.before.rules(), s.after.rules()) {
-		s.rule(id)
+	before, after := s.before.meanings(), s.after.meanings()
+	for _, side := range []map[ruleID]string{before, after} {
+		for id := range side {
+			s.rule(id)
+		}
 	}
 	for id, rule := range s.rules {
-		switch before, after := s.before.row(id), s.after.row(id); {
-		case delta.Equal(before, after):
-		case before == nil:
+		switch {
+		case before[id] == after[id]:
+		case before[id] == "":
 			rule.Edit = "added"
-		case after == nil:
+		case after[id] == "":
 			rule.Edit = "removed"
 		default:
 			rule.Edit = "edited"

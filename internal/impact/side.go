@@ -6,12 +6,13 @@ import (
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/sandbox"
 	"example.com/garnish/internal/step"
-	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/steps/rules"
 )
 
 // side is the pipeline with the present tables, or with the candidates.
 type side struct {
 	*sandbox.Driver
+	rules []watchedRules
 	fired map[ruleID]bool // since the last outcome
 }
 
@@ -30,8 +31,9 @@ func newSide(cfg sandbox.Config) *side {
 	s, chain := &side{fired: map[ruleID]bool{}}, *cfg.Chain
 	chain.Links = slices.Clone(chain.Links)
 	for i := range chain.Links {
-		if settings := &chain.Env.Pipeline.Steps[i]; settings.Rules != nil {
-			chain.Links[i].Step = watchedRules{chain.Links[i].Step, event.ParsePath(settings.Rules.Into), i, s}
+		if step, ok := chain.Links[i].Step.(*rules.Rules); ok {
+			watched := watchedRules{step, event.ParsePath(chain.Env.Pipeline.Steps[i].Rules.Into), i, s}
+			chain.Links[i].Step, s.rules = watched, append(s.rules, watched)
 		}
 	}
 	cfg.Chain = &chain
@@ -41,14 +43,14 @@ func newSide(cfg sandbox.Config) *side {
 
 // watchedRules notes which rules fire, also on the events that they drop.
 type watchedRules struct {
-	step.Step
+	*rules.Rules
 	into *event.Path
 	link int
 	side *side
 }
 
 func (w watchedRules) Apply(tables *step.Tables, events []*event.Event) {
-	w.Step.Apply(tables, events)
+	w.Rules.Apply(tables, events)
 	for _, e := range events {
 		if e.Fate == event.Failed {
 			continue
@@ -70,30 +72,13 @@ func (s *side) outcome() (results []result, fired map[ruleID]bool) {
 	return results, fired
 }
 
-// row returns a rule as its table has it, or nil.
-func (s *side) row(rule ruleID) []byte {
-	env := s.Chain.Env
-	use, tables := env.Table(env.Pipeline.Steps[rule.link].Rules.Table), env.NewTables()
+// meanings returns a digest of what each rule in the tables means.
+func (s *side) meanings() map[ruleID]string {
+	all, tables := map[ruleID]string{}, s.Chain.Env.NewTables()
 	s.Tables.Pin(tables)
-	key, _ := event.AppendKey(nil, event.AppendString(nil, rule.id), use.Normalize) // text is always a key
-	query := []table.Query{{Key: key, At: event.MaxTime}}
-	_ = tables.Views[use.Number].Lookup(0, query, new(event.Arena)) // without its row, a rule is only not labelled
-	return query[0].Row
-}
-
-// rules returns those that the tables have.
-func (s *side) rules() (all []ruleID) {
-	env := s.Chain.Env
-	for link, settings := range env.Pipeline.Steps {
-		if settings.Rules == nil {
-			continue
-		}
-		if rows, _ := s.Tables[env.Table(settings.Rules.Table).Number].Browse(); rows != nil {
-			for row, err := range rows {
-				if id := event.Member(row.JSON, "id"); err == nil && id != nil {
-					all = append(all, ruleID{link, string(event.Text(id))})
-				}
-			}
+	for _, w := range s.rules {
+		for id, meaning := range w.Meanings(tables) {
+			all[ruleID{w.link, id}] = meaning
 		}
 	}
 	return all

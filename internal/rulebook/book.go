@@ -53,11 +53,12 @@ type Rule[R any] struct {
 // Book is the table.Compiler of one step. A change compiles and sorts only the
 // rows that are new; the index is built anew.
 type Book[R, I any] struct {
-	kind   Kind[R, I]
-	step   string
-	table  *step.TableUse
-	warner *report.Warner
-	in     func(table.View) *Edition[R, I]
+	kind    Kind[R, I]
+	step    string
+	table   *step.TableUse
+	passive []string // see passiveColumns
+	warner  *report.Warner
+	in      func(table.View) *Edition[R, I]
 
 	latest          atomic.Pointer[Edition[R, I]]
 	events, matched atomic.Int64
@@ -71,7 +72,8 @@ type Book[R, I any] struct {
 
 // New returns the book of a step, and has the table keep it up to date.
 func New[R, I any](name string, use *step.TableUse, env *step.Env, kind Kind[R, I]) *Book[R, I] {
-	b := &Book[R, I]{kind: kind, step: name, table: use, warner: env.Warner, checked: map[xxh3.Uint128]*Rule[R]{}}
+	b := &Book[R, I]{kind: kind, step: name, table: use, passive: passiveColumns(use.Spec), warner: env.Warner}
+	b.checked = map[xxh3.Uint128]*Rule[R]{}
 	b.in = step.Compile[*Edition[R, I]](use, b)
 	b.latest.Store(&Edition[R, I]{book: b})
 	return b
@@ -112,7 +114,7 @@ func (b *Book[R, I]) newRule(text xxh3.Uint128, row table.Row) (*Rule[R], error)
 	if checked := b.checked[text]; checked != nil {
 		return checked, nil
 	}
-	r := newRow(row, b.table.Spec, b.kind.Noun, b.warner)
+	r := b.newRow(row)
 	rule := &Rule[R]{ID: r.id, JSON: r.idJSON, key: bytes.Clone(row.Key), text: text}
 	rule.priority, rule.enabled = r.number("priority"), r.Bool("enabled", true)
 	rule.Compiled, rule.bytes = b.kind.Compile(r)

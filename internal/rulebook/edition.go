@@ -58,7 +58,8 @@ func newEdition[R, I any](b *Book[R, I], all []entry[R], bytes int64) *Edition[R
 	for at, each := range all {
 		digest := each.digest.Bytes()
 		_, _ = version.Write(digest[:]) // a hash does not fail
-		if e.byText[each.text] = int32(at); each.enabled {
+		e.byText[each.text] = int32(at)
+		if each.enabled {
 			e.Rules, e.tallies = append(e.Rules, each.Rule), append(e.tallies, each.counts)
 		}
 	}
@@ -82,6 +83,16 @@ func (e *Edition[R, I]) entriesOf(rules []*Rule[R]) []entry[R] {
 		entries[i] = entry[R]{rule, byID[rule.ID]}
 	}
 	return entries
+}
+
+// Meanings returns, by each id as it is written, a digest of what its rules mean.
+func (e *Edition[R, I]) Meanings() map[string]string {
+	meanings := make(map[string]string, len(e.all))
+	for _, each := range e.all {
+		digest := each.digest.Bytes()
+		meanings[string(event.Text(each.JSON))] += string(digest[:])
+	}
+	return meanings
 }
 
 // Bytes implements table.Compiled.

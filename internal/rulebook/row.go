@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/expr"
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/spec"
@@ -18,14 +19,27 @@ import (
 // remarks are the columns that are plainly meant for people.
 var remarks = []string{"name", "title", "description", "comment", "note", "notes", "owner", "author", "created_at", "updated_at"}
 
+// passiveColumns returns those that a rule does not read and that are no slip: remarks,
+// and the columns that the table itself goes by.
+func passiveColumns(t *spec.Table) []string {
+	columns := slices.Concat([]string{"id", t.Time}, t.Key, remarks)
+	for _, condition := range []string{t.Where, t.DeleteWhen} {
+		if program, err := expr.Compile(condition, new(event.Layout)); err == nil {
+			columns = append(columns, program.Fields()...)
+		}
+	}
+	return columns
+}
+
 // Row is a row that is being compiled. It takes values in whatever form a file or
 // a database gives them, and keeps its first error. Null and empty text stand for
 // a column's default.
 type Row struct {
-	json   []byte
-	table  *spec.Table
-	noun   string
-	warner *report.Warner
+	json    []byte
+	table   *spec.Table
+	passive []string
+	noun    string
+	warner  *report.Warner
 
 	id      string
 	idJSON  []byte
@@ -34,13 +48,13 @@ type Row struct {
 	err     error
 }
 
-func newRow(row table.Row, t *spec.Table, noun string, warner *report.Warner) *Row {
-	r := &Row{json: row.JSON, table: t, noun: noun, warner: warner}
+func (b *Book[R, I]) newRow(row table.Row) *Row {
+	r := &Row{json: row.JSON, table: b.table.Spec, passive: b.passive, noun: b.kind.Noun, warner: b.warner}
 	written := event.Member(row.JSON, "id")
 	if id, ok := event.AppendKey(nil, written, 0); ok {
 		r.id, r.idJSON = string(id), bytes.Clone(written)
 	} else {
-		r.id = event.KeyString(row.Key, max(len(t.Key), 1))
+		r.id = event.KeyString(row.Key, max(len(r.table.Key), 1))
 		r.idJSON = event.AppendString(nil, r.id)
 	}
 	r.Means("id", r.id)
@@ -133,7 +147,8 @@ func (r *Row) Time(column string, fallback event.Time) event.Time {
 			fallback, err = times.Parse(value)
 		}
 		if err != nil {
-			r.Failf(column, "%w", err)
+			// The parser's own advice is to set time_format, which is not for these columns.
+			r.Failf(column, "%.40s is no certain time; write it as 2024-01-31 or 2024-01-31T09:30:00Z", value)
 		} else if csv.CouldBeDays(event.Text(value)) {
 			r.Failf(column, "%.40s could be a spreadsheet's days or seconds since 1970; write it as a date, such as 2024-01-31", value)
 		}
@@ -142,12 +157,11 @@ func (r *Row) Time(column string, fallback event.Time) event.Time {
 	return fallback
 }
 
-// Unknown returns the columns that have not been asked for so far, and that are
-// neither the table's own nor remarks.
+// Unknown returns the columns that have not been asked for so far, and that are not passive.
 func (r *Row) Unknown() (columns []string) {
 	for quoted := range event.Members(r.json) {
 		name := string(event.Text(quoted))
-		if name != "id" && name != r.table.Time && !slices.Contains(slices.Concat(r.asked, r.table.Key, remarks), name) {
+		if !slices.Contains(r.asked, name) && !slices.Contains(r.passive, name) {
 			columns = append(columns, name)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"regexp/syntax"
 	"slices"
 	"strings"
@@ -31,10 +32,17 @@ type group struct {
 	kind     string // "number", "boolean", or else it is text
 }
 
+// grokField would compile, as plain text, and never match.
+var grokField = regexp.MustCompile(`%\{[A-Z][A-Z0-9_]*(:[^}]*)?\}`)
+
 func compile(row *rulebook.Row, types spec.Types) (p pattern, bytes int64) {
 	text := row.Text("pattern")
 	if text == "" {
 		row.Failf("pattern", "it is missing or empty; write one such as (?P<level>\\w+): (?P<message>.*)")
+		return p, 0
+	}
+	if grok := grokField.FindString(text); grok != "" {
+		row.Failf("pattern", `%s is Grok, and patterns are RE2; write a named group such as (?P<level>\w+), or \{ for a brace`, grok)
 		return p, 0
 	}
 	compiled, tree, err := expr.CompilePattern(text)

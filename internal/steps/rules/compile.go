@@ -81,7 +81,7 @@ func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 	case r.until != event.MaxTime && !c.timed():
 		row.Failf("valid_until", "it goes by event time, and the events have none; set time on the input")
 	}
-	if r.when = c.condition(row); r.when != nil {
+	if r.when = c.condition(row, r.set); r.when != nil {
 		r.guards, bytes = r.when.Guards(), r.when.Bytes()
 	}
 	for _, a := range r.set {
@@ -92,7 +92,7 @@ func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 
 // condition is read last. A rule without one fires for every event, so it must be
 // plain that none was meant.
-func (c *compiler) condition(row *rulebook.Row) *expr.Program {
+func (c *compiler) condition(row *rulebook.Row, set []assignment) *expr.Program {
 	const remedy = "write a condition, or true for every event"
 	text := row.Text("when")
 	if text == "" {
@@ -100,6 +100,8 @@ func (c *compiler) condition(row *rulebook.Row) *expr.Program {
 			row.Failf("when", "it is empty; "+remedy)
 		} else if unknown := row.Unknown(); unknown != nil {
 			row.Failf("when", "it is missing, and the column %q means nothing; "+remedy, unknown[0])
+		} else if slices.ContainsFunc(set, func(a assignment) bool { return a.field.String() == "when" }) {
+			row.Failf("when", "it is inside set; move it out, or write true for every event")
 		}
 	}
 	layout := c.env.Layout

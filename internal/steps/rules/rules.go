@@ -59,5 +59,8 @@ func (r *Rules) Reshape(shapes *step.Shapes) error {
 	return nil
 }
 
+// Meanings returns a digest of what each rule in the tables means, by its id.
+func (r *Rules) Meanings(tables *step.Tables) map[string]string { return r.book.In(tables).Meanings() }
+
 // Report implements step.Reporter.
 func (r *Rules) Report(summary *report.Summary) { r.book.Report(summary) }

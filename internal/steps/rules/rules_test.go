@@ -22,7 +22,7 @@ import (
 	"example.com/garnish/internal/table"
 )
 
-// rig is a rules step whose table is given as JSON.
+// rig is a rules step whose table is given as JSON. A row's key is its name, or else its id.
 type rig struct {
 	*Rules
 	env    *step.Env
@@ -57,7 +57,11 @@ func must(t rapid.TB, err error) {
 func (r *rig) load(room int64, rules ...string) error {
 	var rows []table.Row
 	for _, rule := range rules {
-		rows = append(rows, table.Row{Key: event.Text(event.Member([]byte(rule), "id")), JSON: []byte(rule)})
+		key := event.Member([]byte(rule), "name")
+		if key == nil {
+			key = event.Member([]byte(rule), "id")
+		}
+		rows = append(rows, table.Row{Key: event.Text(key), JSON: []byte(rule)})
 	}
 	compiled, err := r.book.Compile(slices.Values(rows), room)
 	if err == nil {
@@ -201,9 +205,9 @@ func TestOrderAndVersionDoNotDependOnEarlierRules(t *testing.T) {
 		changed, hits := newRig(t, "all"), map[string]int64{}
 		for range 6 {
 			var rows []string
-			for _, id := range rapid.SliceOfDistinct(ids, rapid.ID).Draw(t, "ids") {
-				rows = append(rows, fmt.Sprintf(`{"id":%s,"priority":%d,"enabled":%t}`,
-					id, rapid.IntRange(0, 2).Draw(t, "priority"), rapid.Bool().Draw(t, "enabled")))
+			for _, key := range rapid.SliceOfDistinct(rapid.IntRange(0, 9), rapid.ID).Draw(t, "keys") {
+				rows = append(rows, fmt.Sprintf(`{"name":%d,"id":%s,"set":{"k":%[1]d},"priority":%[3]d,"enabled":%t}`,
+					key, ids.Draw(t, "id"), rapid.IntRange(0, 2).Draw(t, "priority"), rapid.Bool().Draw(t, "enabled")))
 			}
 			fresh := newRig(t, "all")
 			must(t, errors.Join(changed.load(math.MaxInt64, rows...), fresh.load(math.MaxInt64, rows...)))
@@ -281,6 +285,8 @@ func TestBrokenRulesAreNamed(t *testing.T) {
 		`"when":5`:                                  "when: a condition must be true or false",
 		`"whem":"a"`:                                `unknown column "whem"; did you mean "when"?`,
 		`"condition":"a"`:                           `when: it is missing, and the column "condition"`,
+		`"set":{"a":1,"when":"b"}`:                  "when: it is inside set",
+		`"valid_until":20250101`:                    "valid_until: 20250101 is no certain time; write it as",
 		`"when":"a","enable":false`:                 `unknown column "enable"; did you mean "enabled"?`,
 		`"when":"lookup('rule', a).b"`:              `when: there is no table "rule"; did you mean "rules"?`,
 		`"route":"reviews"`:                         `route: there is no output "reviews"; did you mean "review"?`,
