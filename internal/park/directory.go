@@ -190,8 +190,7 @@ func (d *directory) Oldest() (Position, bool) {
 	return d.liveFrom, true
 }
 
-// Woken returns the position of the oldest item that is woken.
-func (d *directory) Woken() (Position, bool) {
+func (d *directory) oldestWoken() (Position, bool) {
 	if d.woken == 0 {
 		return 0, false
 	}

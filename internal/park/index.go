@@ -2,7 +2,6 @@ package park
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -17,8 +16,6 @@ const (
 	buckets = 256
 	// runBytes makes buckets big enough for the store to keep out of compactions.
 	runBytes = 3 << 20
-	// askedAtOnce lets a table overlap the cache misses of its lookups.
-	askedAtOnce = 256
 )
 
 type index struct {
@@ -30,10 +27,6 @@ type index struct {
 	openCount int64
 	// Items before foreignTo have needs made under another scheme.
 	foreignTo Position
-
-	needs     []Need
-	positions []Position // of the needs' items
-	met       [askedAtOnce]bool
 }
 
 // run is the stored index of the items from one position to before another.
@@ -50,10 +43,6 @@ func hashKey(way int, key []byte) (bucket uint8, tag uint16) {
 	return uint8(hash), uint16(hash >> 8)
 }
 
-func (x *index) clear() {
-	*x = index{needs: x.needs, positions: x.positions}
-}
-
 func (x *index) add(p Position, need Need, encoded []byte) {
 	bucket, tag := hashKey(need.Way, need.Key)
 	before := len(x.open[bucket])
@@ -67,11 +56,19 @@ func (x *index) count(p Position, delta int64) {
 		x.openCount += delta
 		return
 	}
-	at, _ := slices.BinarySearchFunc(x.runs, p+1, func(r run, end Position) int { return cmp.Compare(r.to, end) })
-	if at < len(x.runs) {
-		x.runs[at].count += delta
-		x.thinned = x.thinned || x.runs[at].thin()
+	if r := x.runFrom(p); r != nil {
+		r.count += delta
+		x.thinned = x.thinned || r.thin()
 	}
+}
+
+// runFrom returns the first stored run that ends after p, or nil.
+func (x *index) runFrom(p Position) *run {
+	at, _ := slices.BinarySearchFunc(x.runs, p+1, func(r run, end Position) int { return cmp.Compare(r.to, end) })
+	if at == len(x.runs) {
+		return nil
+	}
+	return &x.runs[at]
 }
 
 func (q *Queue) tidyIndex() {
@@ -113,7 +110,7 @@ func (q *Queue) sealRun() {
 // pruneRun writes a run again without the items that have left. Like a page, it
 // is left alone while it may be about to lose the rest.
 func (q *Queue) pruneRun(r *run) {
-	if p, ok := q.Woken(); ok && p < r.to && r.count > 0 {
+	if p, ok := q.oldestWoken(); ok && p < r.to && r.count > 0 {
 		return
 	}
 	for b := range buckets {
@@ -143,90 +140,4 @@ func (q *Queue) appendLive(dst, entries []byte) []byte {
 		entries = rest
 	}
 	return dst
-}
-
-// Changes is a set of keys, which may be taken to hold a few more than were
-// added. Its memory is bounded. The zero value is empty.
-type Changes struct {
-	tags [buckets]*tagSet
-	used [buckets]bool
-}
-
-type tagSet [1 << 16 / 64]uint64
-
-func (s *tagSet) has(tag uint16) bool { return s[tag/64]&(1<<(tag%64)) != 0 }
-
-// Add adds the key of a way.
-func (c *Changes) Add(way int, key []byte) {
-	bucket, tag := hashKey(way, key)
-	if c.tags[bucket] == nil {
-		c.tags[bucket] = new(tagSet)
-	}
-	if !c.used[bucket] {
-		c.used[bucket] = true
-		clear(c.tags[bucket][:])
-	}
-	c.tags[bucket][tag/64] |= 1 << (tag % 64)
-}
-
-// Reset empties the set.
-func (c *Changes) Reset() { clear(c.used[:]) }
-
-// Judge sets met[i] to whether needs[i] is reason to wake its item.
-type Judge func(needs []Need, met []bool) error
-
-// Recheck wakes each item that has a need which is among the changes and is
-// met. Nil changes stand for every key. It reads no page.
-func (q *Queue) Recheck(changes *Changes, judge Judge) error {
-	x := &q.index
-	for p, ok := q.seek(0, false); ok && p < x.foreignTo; p, ok = q.seek(p+1, false) {
-		q.wake(p)
-	}
-	x.needs, x.positions = x.needs[:0], x.positions[:0]
-	for i := range len(x.runs) + 1 {
-		for b := range buckets {
-			var tags *tagSet
-			if changes != nil {
-				if tags = changes.tags[b]; !changes.used[b] {
-					continue
-				}
-			}
-			entries := x.open[b]
-			if i < len(x.runs) {
-				entries = q.local.Get(q.bucketPiece(&x.runs[i], b))
-			}
-			if err := q.recheckBucket(entries, tags, judge); err != nil {
-				return err
-			}
-		}
-	}
-	return q.Err()
-}
-
-func (q *Queue) recheckBucket(entries []byte, tags *tagSet, judge Judge) error {
-	x := &q.index
-	for len(entries) > 0 {
-		p, encoded, rest, ok := cutEntry(entries)
-		if ok && (tags == nil || tags.has(binary.LittleEndian.Uint16(entries))) && q.isAsleep(p) {
-			var need Need
-			need, _, ok = cutNeed(encoded)
-			x.needs, x.positions = append(x.needs, need), append(x.positions, p)
-		}
-		if !ok {
-			q.fail(errDamaged)
-			return q.Err()
-		}
-		if entries = rest; len(x.needs) == askedAtOnce || len(x.needs) > 0 && len(entries) == 0 {
-			if err := judge(x.needs, x.met[:len(x.needs)]); err != nil {
-				return err
-			}
-			for i, p := range x.positions {
-				if x.met[i] {
-					q.wake(p)
-				}
-			}
-			x.needs, x.positions = x.needs[:0], x.positions[:0]
-		}
-	}
-	return nil
 }

@@ -4,7 +4,7 @@
 // it, so items are stored many to a page, in order of arrival (page.go). Which
 // of them are still there is a bit each, held in memory (directory.go). An
 // index of what they wait for finds those that a change concerns without
-// reading any page (index.go). The stored format is laid out in format.go.
+// reading any page (index.go, recheck.go). The stored format is laid out in format.go.
 package park
 
 import (
@@ -51,6 +51,7 @@ type Queue struct {
 
 	directory
 	index   index
+	recheck recheck
 	unsaved []*image // the pages that are not yet stored whole; the last is the tail
 	saved   savedTail
 	cache   []*image   // stored pages, the last used first
@@ -88,8 +89,7 @@ func Open(store *state.Store, space *state.Space, name byte, scheme string) (*Qu
 }
 
 func (q *Queue) clear() {
-	q.directory, q.saved = directory{}, savedTail{}
-	q.index.clear()
+	q.directory, q.index, q.saved, q.recheck.pending = directory{}, index{}, savedTail{}, false
 	q.unsaved, q.cache, q.nudged = []*image{{}}, nil, nil
 }
 

@@ -108,23 +108,86 @@ func compare(t *testing.T, q *Queue, model []modelItem, changed []byte) {
 	t.Helper()
 	var changes Changes
 	changes.Add(1, changed)
-	if err := q.Recheck(&changes, allMet); err != nil {
-		t.Fatal(err)
+	q.Recheck(&changes, allMet)
+	woken := takeWoken(t, q)
+	if !slices.IsSorted(woken) {
+		t.Fatalf("items were woken out of order: %v", woken)
 	}
 	least := event.MaxTime
 	for _, want := range model {
 		if least = min(least, want.Time); !bytes.Equal(want.key, changed) {
 			continue
 		}
-		if got := q.Read(want.position); !q.isWoken(want.position) || got.Time != want.Time || !bytes.Equal(got.Data, want.Data) {
-			t.Fatalf("at %d got %v (woken: %t), want %v", want.position, got, q.isWoken(want.position), want.Item)
+		_, isWoken := slices.BinarySearch(woken, want.position)
+		if got := q.Read(want.position); !isWoken || got.Time != want.Time || !bytes.Equal(got.Data, want.Data) {
+			t.Fatalf("at %d got %v (woken: %t), want %v", want.position, got, isWoken, want.Item)
 		}
-	}
-	for p, ok := q.Woken(); ok; p, ok = q.Woken() {
-		q.Lull(p)
 	}
 	if oldest, ok := q.Oldest(); q.Len() != int64(len(model)) || ok && oldest != model[0].position || q.Watermark() != least {
 		t.Fatalf("got %d items from %d and the watermark %d, want %d and %d", q.Len(), oldest, q.Watermark(), len(model), least)
+	}
+}
+
+func takeWoken(t *testing.T, q *Queue) (woken []Position) {
+	t.Helper()
+	for {
+		p, ok, err := q.NextWoken()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !ok {
+			return woken
+		}
+		q.Lull(p)
+		woken = append(woken, p)
+	}
+}
+
+// manyRuns parks items that wait for the keys 0, 1, 0, 1 and so on.
+func manyRuns(t *testing.T) (q *Queue, positions []Position) {
+	q = open(t, openStore(t))
+	for i := 0; len(q.index.runs) < 5; i++ {
+		positions = append(positions, q.Append(Item{}, []Need{{Key: longKey(i % 2)}}))
+		q.Tidy()
+	}
+	return q, positions
+}
+
+func longKey(n int) []byte { return fmt.Appendf(nil, "%01000d", n) }
+
+func TestBacklogLeavesBeforeItsEndIsJudged(t *testing.T) {
+	q, positions := manyRuns(t)
+	q.Wake(positions[len(positions)-1]) // it must still wait for its turn
+	judged := 0
+	q.Recheck(nil, func(needs []Need, met []bool) error {
+		judged += len(needs)
+		return allMet(needs, met)
+	})
+	for i, want := range positions {
+		if p, ok, err := q.NextWoken(); p != want || !ok || err != nil {
+			t.Fatalf("got %d, %t, %v; want %d", p, ok, err, want)
+		}
+		if judged > i+len(positions)/4 {
+			t.Fatalf("%d of %d items were judged before number %d could leave", judged, len(positions), i)
+		}
+		q.Remove(want)
+		q.Tidy() // drops the runs behind the search
+	}
+}
+
+func TestUnfinishedRecheckIsNotLost(t *testing.T) {
+	q, positions := manyRuns(t)
+	var changes Changes
+	for key := range 2 {
+		changes.Reset()
+		changes.Add(0, longKey(key))
+		q.Recheck(&changes, allMet)
+		if _, _, err := q.NextWoken(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if woken := takeWoken(t, q); !slices.Equal(woken, positions) {
+		t.Errorf("%d of %d items were woken", len(woken), len(positions))
 	}
 }
 
@@ -193,7 +256,14 @@ func FuzzOpen(f *testing.F) {
 		defer store.Rollback()
 		q.local.Set(pieces[int(piece)%len(pieces)], value)
 		q, err := Open(store, store.Space("s"), 'q', "scheme")
-		if err != nil || q.Recheck(nil, allMet) != nil {
+		if err != nil {
+			return
+		}
+		q.Recheck(nil, allMet)
+		for p, ok, _ := q.NextWoken(); ok; p, ok, _ = q.NextWoken() {
+			q.Lull(p)
+		}
+		if q.Err() != nil {
 			return
 		}
 		q.Watermark()

@@ -91,6 +91,30 @@ func (v *view) Warm(queries []Query) {
 	}
 }
 
+// Guess goes by the slots alone where every key that has one has a live row.
+func (v *view) Guess(index int, queries []Query, arena *event.Arena) error {
+	if !v.schema.indexes[index].isPrimary() || v.schema.versioned || v.Rows != v.Keys || v.slots.memory == nil {
+		return v.Lookup(index, queries, arena)
+	}
+	r := reader{view: v, arena: arena}
+	var found [groupSize]slot
+	var room [groupSize][]byte
+	for group := range slices.Chunk(queries, groupSize) {
+		v.findSlots(found[:len(group)], keysOf(&room, group))
+		for i, s := range found[:len(group)] {
+			switch q := &group[i]; {
+			case s == 0:
+				q.miss(UnknownKey)
+			case s.offset() < v.mark:
+				q.Miss = Hit
+			default:
+				r.lookupOne(q)
+			}
+		}
+	}
+	return r.outcome()
+}
+
 func keysOf(room *[groupSize][]byte, queries []Query) [][]byte {
 	for i := range queries {
 		room[i] = queries[i].Key

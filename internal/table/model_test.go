@@ -188,10 +188,14 @@ func (m model) agree(view View, random *rand.Rand, indexes int, now event.Time) 
 				queries[i].At = event.Time(random.Int64N(int64(now) + 20))
 			}
 		}
-		if err := view.Lookup(index, queries, &arena); err != nil {
+		guesses := slices.Clone(queries)
+		if err := errors.Join(view.Lookup(index, queries, &arena), view.(Guesser).Guess(index, guesses, &arena)); err != nil {
 			return err
 		}
-		for _, q := range queries {
+		for i, q := range queries {
+			if guess := guesses[i].Miss; guess != q.Miss && (guess != Hit || q.Miss != UnknownKey) {
+				return fmt.Errorf("index %d, %q at %d: the guess is %v and the answer %v", index, q.Key, q.At, guess, q.Miss)
+			}
 			if index == 0 {
 				key, _ := strconv.Atoi(string(q.Key))
 				if row, reason := m.byKey(key, q.At); reason != q.Miss || reason == Hit && (row.json != string(q.Row) || row.time != q.Since) {

@@ -35,6 +35,13 @@ type Warmer interface {
 	Warm(queries []Query)
 }
 
+// Guesser is a View that can say whether it has rows without reading them.
+type Guesser interface {
+	// Guess is Lookup for a caller that wants only Miss, and can bear a rare Hit
+	// for a key that has no row. A key that has one is never missed.
+	Guess(index int, queries []Query, arena *event.Arena) error
+}
+
 // Finder is a View with a short way to the commonest kind of answer.
 type Finder interface {
 	// FindRows replaces each table key by its latest row, or by nil if only Lookup

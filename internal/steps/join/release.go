@@ -19,13 +19,13 @@ const mostChangedKeys = 4 << 20
 func (w *waiter) Advance(out *event.Batch) (worked bool, err error) {
 	w.misses.Tidy()
 	w.delayed.Tidy()
-	if err := w.noticeChanges(); err != nil {
-		return false, err
-	}
+	w.noticeChanges()
 	if p, ok := w.misses.Oldest(); ok && (w.ctx.Final || w.expired(p)) {
 		return true, w.release(p, settleNow, out)
 	}
-	if p, ok := w.misses.Woken(); ok {
+	if p, ok, err := w.misses.NextWoken(); err != nil {
+		return false, err
+	} else if ok {
 		w.lookAhead(p)
 		return true, w.release(p, holdBack, out)
 	}
@@ -99,15 +99,12 @@ func fatalError(e *event.Event) error {
 }
 
 // noticeChanges wakes the events for which the table has changed.
-func (w *waiter) noticeChanges() error {
+func (w *waiter) noticeChanges() {
 	view := w.view()
 	if view != w.seen && w.misses.Len() > 0 {
-		if err := w.misses.Recheck(w.changedKeys(view), w.judge); err != nil {
-			return err
-		}
+		w.misses.Recheck(w.changedKeys(view), w.judge)
 	}
 	w.seen = view
-	return nil
 }
 
 // changedKeys returns nil if they are not known, or if it is cheaper to look up
@@ -129,9 +126,13 @@ func (w *waiter) changedKeys(view table.View) *park.Changes {
 	return &w.changes
 }
 
-// judge is a park.Judge. A wait is also over when its history has expired.
+// judge is a park.Judge. A wait is also over when its history has expired. A wrong
+// guess costs only time, since a woken event is looked up before it leaves.
 func (w *waiter) judge(needs []park.Need, met []bool) error {
-	s := &w.own
+	s, ask := &w.own, w.view().Lookup
+	if guesser, ok := w.view().(table.Guesser); ok {
+		ask = guesser.Guess
+	}
 	for way, probe := range w.probes {
 		s.queries, s.askers = s.queries[:0], s.askers[:0]
 		for i, need := range needs {
@@ -140,7 +141,7 @@ func (w *waiter) judge(needs []park.Need, met []bool) error {
 			}
 		}
 		w.arena.Reset()
-		if err := w.view().Lookup(probe.index, s.queries, &w.arena); err != nil {
+		if err := ask(probe.index, s.queries, &w.arena); err != nil {
 			return err
 		}
 		for i := range s.queries {
