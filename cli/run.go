@@ -84,6 +84,7 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	if f.options.MemoryLimit, err = limitMemory(f.memoryLimit); err != nil {
 		return err
 	}
+	defer keepHeadroom(f.options.MemoryLimit)()
 	f.options.Workers = cmp.Or(f.options.Workers, reserveProcessor())
 	console := newConsole(f.quiet)
 	f.options.Log = f.logFormat.logger(console)

@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/spec"
@@ -34,6 +36,19 @@ func limitMemory(flag string) (limit int64, err error) {
 		paceCollector()
 	}
 	return limit, nil
+}
+
+// keepHeadroom leaves alone a lower limit that the collector was given by GOMEMLIMIT.
+func keepHeadroom(limit int64) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var keeping sync.WaitGroup
+	if debug.SetMemoryLimit(-1) == limit {
+		keeping.Go(func() { memory.KeepHeadroom(ctx, limit) })
+	}
+	return func() {
+		cancel()
+		keeping.Wait()
+	}
 }
 
 // paceCollector puts the first collection off until the heap has about 64 MiB, which
