@@ -118,6 +118,7 @@ func (r *Runner) process(running, stop context.Context) error {
 			return err
 		},
 	})
+	_ = r.behind.Wait()             // a sink that has failed fails again
 	return cmp.Or(r.deliver(), err) // a failure leaves the jobs before it undelivered
 }
 
@@ -128,15 +129,16 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 		return false, r.broken
 	}
 	more, err = r.task.Advance(job, event.TimeOf(time.Now()))
+	if r.broken = r.behind.Wait(); r.broken != nil {
+		return false, r.broken
+	}
 	for i, owed := range job.Outputs {
 		if r.broken = r.write(r.outputs[i], owed); r.broken != nil {
 			return false, r.broken
 		}
 	}
-	if more { // the job is filled again before it is delivered
-		if r.broken = r.flush(); r.broken != nil {
-			return false, r.broken
-		}
+	if more {
+		r.flushBehind(job)
 	}
 	job.ClearOutputs()
 	r.spendSkips(job)
@@ -146,6 +148,16 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 		err = r.commitLocked()
 	}
 	return more, err
+}
+
+// flushBehind writes a job's outputs while the job, with other buffers, is filled
+// again. The last such write must have ended.
+func (r *Runner) flushBehind(job *task.Job) {
+	if r.flushing == nil {
+		r.flushing = make([]task.Output, len(job.Outputs))
+	}
+	job.Outputs, r.flushing = r.flushing, job.Outputs
+	r.behind.Go(r.flush)
 }
 
 // deliver flushes the outputs. If that fails, nothing more is committed.

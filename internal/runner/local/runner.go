@@ -16,6 +16,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"example.com/garnish/internal/history"
 	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/runner/board"
@@ -69,6 +71,10 @@ type Runner struct {
 	// These belong to whoever is reading.
 	ended bool
 	pause time.Duration
+
+	// These belong to whoever is finishing a job.
+	behind   errgroup.Group
+	flushing []task.Output // what behind may be writing
 
 	// mu is held while the task advances, outputs are written or a commit is
 	// made. Whenever it is free, all three agree, unless broken is set.
