@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	pageBytes = 32 << 10
+	// pageBytes leaves a page, once packed, big enough for the store to keep out of compactions.
+	pageBytes = 64 << 10
 	// leastShrunkBytes is the size below which a page is not worth rewriting.
 	leastShrunkBytes = 2 << 10
 	cachedPages      = 32

@@ -87,6 +87,10 @@ func (f *fuse) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 	if file, err := f.memory.Open(f.PathBase(name)); err == nil {
 		return file, nil
 	}
+	if strings.HasSuffix(name, ".blob") {
+		// Pebble's options turn off the system's read-ahead, and a backlog is read in order.
+		return f.FS.Open(name)
+	}
 	return f.FS.Open(name, options...)
 }
 
