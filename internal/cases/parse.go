@@ -33,8 +33,8 @@ type parser struct {
 	problems spec.Problems
 }
 
-func newParser(path string, textBytes int) *parser {
-	return &parser{path: path, json: records.Values(textBytes)}
+func newParser(path string, text []byte) *parser {
+	return &parser{path: path, json: records.Values(text)}
 }
 
 func (p *parser) reject(n *yaml.Node, format string, args ...any) {

@@ -127,7 +127,7 @@ func Load(path string) (*Suite, error) {
 
 // parse also returns the path of the pipeline.
 func parse(data []byte, path string) (suite *Suite, pipeline string, err error) {
-	p := newParser(path, len(data))
+	p := newParser(path, data)
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(data))
 	if err = documents.Decode(&root); err == nil {

@@ -61,12 +61,14 @@ func TestYAMLThatWouldLosePartOfAValueIsRefused(t *testing.T) {
 		"- when: !!blocked":               "leading !",
 		"- a:\n  - x\n  - !y":             "on line 3",
 		"- {when: n > 1,000, drop: true}": `leaves "000" on line 1 alone`,
+		"- { when: n > 1,000 }":           `leaves "000"`,
+		"- { when: n > 1,000\n  }":        `leaves "000"`,
 		"- {name: Zoë, née Öz}":           `leaves "née Öz"`,
 	} {
 		expectLast(t, read(t, "f.yaml", text, with(spec.Source{}), 1), want)
 	}
-	expectLines(t, read(t, "f.yaml", `- {a: "!x", b: !!str 1, c: , d: x != y, e: '1,000', f: }`, with(spec.Source{}), 1),
-		`1 {"a":"!x","b":"1","c":null,"d":"x != y","e":"1,000","f":null}`)
+	expectLines(t, read(t, "f.yaml", `- {a: "!x", b: !!str 1, c: , d: x != y, e: '1,000', f: , g : }`, with(spec.Source{}), 1),
+		`1 {"a":"!x","b":"1","c":null,"d":"x != y","e":"1,000","f":null,"g":null}`)
 }
 
 func TestANoBreakSpaceInYAMLIsNamed(t *testing.T) {

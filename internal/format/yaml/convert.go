@@ -1,12 +1,13 @@
 package yaml
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/big"
 	"slices"
 	"strings"
-	"unicode/utf8"
+	"unicode"
 
 	"go.yaml.in/yaml/v4"
 
@@ -26,9 +27,16 @@ var scalarTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!ti
 // converter writes nodes as JSON, within a budget for the whole text.
 type converter struct {
 	budget int // in bytes of JSON, roughly
+	lines  [][]byte
+
+	// The line last looked at, by column. One line may hold a whole file.
+	line       []rune
+	lineNumber int
 }
 
-func newConverter(textBytes int) converter { return converter{budget: 16<<20 + 100*textBytes} }
+func newConverter(text []byte, eol byte) converter {
+	return converter{budget: 16<<20 + 100*len(text), lines: bytes.Split(text, []byte{eol})}
+}
 
 func (v *converter) appendRecord(dst []byte, node *yaml.Node) ([]byte, error) {
 	dst, err := v.append(dst, node, 0)
@@ -98,7 +106,7 @@ func (v *converter) appendMembers(dst []byte, node *yaml.Node, taken map[string]
 		if key.Kind != yaml.ScalarNode {
 			return nil, fmt.Errorf("the key on line %d is a list or a map; put it in quotes", key.Line)
 		}
-		if i > 0 && node.Style&yaml.FlowStyle != 0 && hasNoColon(key, node.Content[2*i+1]) {
+		if i > 0 && node.Style&yaml.FlowStyle != 0 && v.hasNoColon(key, node.Content[2*i+1]) {
 			return nil, fmt.Errorf("inside { } a comma ends a value, which leaves %q on line %d alone; put the value in quotes", key.Value, key.Line)
 		}
 		if _, twice := wins[key.Value]; twice {
@@ -139,9 +147,21 @@ func (v *converter) appendMerged(dst []byte, node *yaml.Node, taken map[string]b
 	return nil, fmt.Errorf("<< on line %d must name a map or a list of maps", node.Line)
 }
 
-// hasNoColon reports whether a key's empty value starts where the key ends.
-func hasNoColon(key, value *yaml.Node) bool {
-	return key.Style == 0 && value.Line == key.Line && value.Column == key.Column+utf8.RuneCountInString(key.Value)
+// hasNoColon goes by the text, since {a } and {a: } give the same nodes.
+func (v *converter) hasNoColon(key, value *yaml.Node) bool {
+	if key.Style != 0 || value.Kind != yaml.ScalarNode || value.Style != 0 || value.Value != "" || key.Line > len(v.lines) {
+		return false
+	}
+	if v.lineNumber != key.Line {
+		v.line, v.lineNumber = bytes.Runes(v.lines[key.Line-1]), key.Line
+	}
+	rest, name := v.line[min(key.Column-1, len(v.line)):], []rune(key.Value)
+	if len(rest) < len(name) || !slices.Equal(rest[:len(name)], name) {
+		return false // it spans lines, or has an anchor
+	}
+	rest = rest[len(name):]
+	next := slices.IndexFunc(rest, func(r rune) bool { return !unicode.IsSpace(r) })
+	return next < 0 || rest[next] != ':'
 }
 
 func isMerge(key *yaml.Node) bool { return key.Value == "<<" && key.ShortTag() == "!!merge" }

@@ -19,7 +19,6 @@ import (
 // may refer to anything before it. Its offsets count records.
 type Cutter struct {
 	origin    string
-	lines     [][]byte
 	sum       uint32
 	documents *yaml.Decoder
 	queue     []*yaml.Node // what is left of the present document
@@ -41,13 +40,12 @@ func New(in *stream.Input) (*Cutter, error) {
 	}
 	r := &Cutter{
 		origin:    in.Origin,
-		lines:     bytes.Split(text, []byte{in.EOL}),
 		sum:       crc32.ChecksumIEEE(text),
 		documents: yaml.NewDecoder(bytes.NewReader(text)),
-		converter: newConverter(len(text)),
+		converter: newConverter(text, in.EOL),
 		at:        source.Position{Origin: in.Origin},
 	}
-	for i, line := range r.lines {
+	for i, line := range r.converter.lines {
 		if err := stream.CheckUTF8(line); err != nil {
 			return nil, in.Errorf(int64(i+1), "%w", err)
 		}
@@ -106,8 +104,8 @@ func (r *Cutter) spelling(node *yaml.Node, json []byte) []byte {
 	if node.Style&yaml.FlowStyle != 0 && json != nil {
 		return json
 	}
-	to := min(lastLine(node), len(r.lines))
-	lines := r.lines[min(max(node.Line-1, 0), to):to]
+	to := min(lastLine(node), len(r.converter.lines))
+	lines := r.converter.lines[min(max(node.Line-1, 0), to):to]
 	if len(lines) == 1 {
 		return bytes.TrimRight(lines[0], "\r")
 	}
@@ -147,8 +145,8 @@ func (r *Cutter) explain(err error) error {
 
 // adviceAt names a cause that cannot be seen, and that the parser may meet a line late.
 func (r *Cutter) adviceAt(line int) string {
-	for n := max(line-1, 1); n <= min(line, len(r.lines)); n++ {
-		if bytes.Contains(r.lines[n-1], []byte(":\u00A0")) {
+	for n := max(line-1, 1); n <= min(line, len(r.converter.lines)); n++ {
+		if bytes.Contains(r.converter.lines[n-1], []byte(":\u00A0")) {
 			return fmt.Sprintf("; line %d has a no-break space after a colon, so type a plain one", n)
 		}
 	}
