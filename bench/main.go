@@ -64,7 +64,7 @@ func run(opts options) (err error) {
 		for _, count := range []*int{&data.Events, &data.Users, &data.Products} {
 			*count = max(1, int(float64(*count)*opts.scale))
 		}
-		if err := runForm(ctx, opts, workload.Setup{Data: data, Engines: engines, Broker: kafka}); err != nil {
+		if err := runForm(ctx, opts, workload.Setup{Data: data, Engines: engines, Broker: kafka, MemoryScale: opts.memory}); err != nil {
 			return err
 		}
 	}

@@ -20,6 +20,7 @@ type options struct {
 	workload workload.Workload
 	runs     int
 	scale    float64
+	memory   float64
 	forms    []dataset.Form
 	only     []string
 	dir      string
@@ -38,6 +39,7 @@ func parseOptions(args []string) (options, error) {
 	}
 	flags.IntVar(&opts.runs, "runs", 3, "turns of each engine")
 	flags.Float64Var(&opts.scale, "scale", 1, "share of the events and of the large tables' rows")
+	flags.Float64Var(&opts.memory, "memory", 1, "multiple of Garnish's memory limit (w4, w5, windows)")
 	flags.StringVar(&opts.dir, "dir", "", "where data, outputs and state go (default /dev/shm, or /var/tmp for state on disk)")
 	flags.BoolVar(&opts.keep, "keep", false, "keep the generated data for later runs, and the files of a failed turn")
 	flags.StringVar((*string)(&opts.codec), "codec", "snappy", "compression of every topic: none, snappy, lz4 or zstd")
@@ -52,8 +54,8 @@ func parseOptions(args []string) (options, error) {
 	if err := flags.Parse(flags.Args()[1:]); err != nil || !known || flags.NArg() > 0 {
 		return opts, errors.New(usage)
 	}
-	if opts.runs < 1 || opts.scale <= 0 {
-		return opts, errors.New("-runs and -scale must be above zero")
+	if opts.runs < 1 || opts.scale <= 0 || opts.memory <= 0 {
+		return opts, errors.New("-runs, -scale and -memory must be above zero")
 	}
 	if broker.Codecs[opts.codec] == nil {
 		return opts, fmt.Errorf("-codec: %q is not none, snappy, lz4 or zstd", opts.codec)

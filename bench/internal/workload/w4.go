@@ -65,7 +65,7 @@ func (s Setup) w4Park(t *contest.Turn) error {
 
 func (s Setup) w4Phase(t *contest.Turn, name string) error {
 	before := t.Wall()
-	err := s.timeGarnish(t, w4Pipeline(s, t), limited(t, w4MemoryMiB, "--until-end")...)
+	err := s.timeGarnish(t, w4Pipeline(s, t), s.limited(t, w4MemoryMiB, "--until-end")...)
 	t.Note(name+" took %.2f s", (t.Wall() - before).Seconds())
 	return err
 }

@@ -24,7 +24,7 @@ func (s Setup) w4Latency(t *contest.Turn) error {
 	if err := s.w4Park(t); err != nil {
 		return err
 	}
-	cmd, err := s.garnish(t, w4Pipeline(s, t), limited(t, w4MemoryMiB)...)
+	cmd, err := s.garnish(t, w4Pipeline(s, t), s.limited(t, w4MemoryMiB)...)
 	if err != nil {
 		return err
 	}

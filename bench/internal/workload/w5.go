@@ -37,7 +37,7 @@ steps:
 outputs:
   enriched: {file: %q}
 `, s.events(), s.file(s.users()), s.users().KeyPath, s.users().Into, t.OutputFile())
-	return s.garnish(t, pipeline, limited(t, w5MemoryMiB, "--until-end")...)
+	return s.garnish(t, pipeline, s.limited(t, w5MemoryMiB, "--until-end")...)
 }
 
 func (s Setup) w5Garnish(t *contest.Turn) error {

@@ -59,13 +59,13 @@ outputs:
 func (s Setup) hourlyGarnish(commitInterval string) func(*contest.Turn) error {
 	return func(t *contest.Turn) error {
 		pipeline := windowPipeline(t, s.events(), "0s", "tumble: 1h, key: "+s.users().KeyPath)
-		return s.timeGarnish(t, pipeline+"commit_interval: "+commitInterval, limited(t, 2048)...)
+		return s.timeGarnish(t, pipeline+"commit_interval: "+commitInterval, s.limited(t, 2048)...)
 	}
 }
 
 // openSessions gives each event a session of its own, and none closes before the input ends.
 func (s Setup) openSessions(t *contest.Turn) error {
-	cmd, err := s.garnish(t, windowPipeline(t, s.events(), "0s", "session: 24h, key: id"), limited(t, sessionsMemoryMiB)...)
+	cmd, err := s.garnish(t, windowPipeline(t, s.events(), "0s", "session: 24h, key: id"), s.limited(t, sessionsMemoryMiB)...)
 	if err != nil {
 		return err
 	}
@@ -75,7 +75,7 @@ func (s Setup) openSessions(t *contest.Turn) error {
 	}
 	t.Note("%.0f sessions open at once", float64(s.Data.Events))
 	t.Note("opened and closed in %.1f s", usage.Wall.Seconds())
-	t.Note(fmt.Sprintf("peak %%.0f MiB under a limit of %d", sessionsMemoryMiB), usage.PeakMiB)
+	t.Note(fmt.Sprintf("peak %%.0f MiB under a limit of %d", s.scaled(sessionsMemoryMiB)), usage.PeakMiB)
 	return t.ExpectLines(s.Data.Events)
 }
 

@@ -43,6 +43,8 @@ type Setup struct {
 	DataDir string
 	Engines *engine.Set
 	Broker  *broker.Broker
+	// MemoryScale multiplies Garnish's memory limit, where a workload sets one.
+	MemoryScale float64
 }
 
 func (s Setup) events() string { return filepath.Join(s.DataDir, dataset.EventsFile) }
@@ -104,9 +106,11 @@ func (s Setup) keyedFlink(order string) contest.Contestant {
 }
 
 // limited returns Garnish's flags for a durable run within the memory.
-func limited(t *contest.Turn, memoryMiB int, more ...string) []string {
-	return append([]string{"--state", stateDir(t), "--memory-limit", fmt.Sprintf("%dMiB", memoryMiB)}, more...)
+func (s Setup) limited(t *contest.Turn, memoryMiB int, more ...string) []string {
+	return append([]string{"--state", stateDir(t), "--memory-limit", fmt.Sprintf("%dMiB", s.scaled(memoryMiB))}, more...)
 }
+
+func (s Setup) scaled(memoryMiB int) int { return int(float64(memoryMiB) * s.MemoryScale) }
 
 // lines formats each table as a line.
 func lines(tables []dataset.Table, format func(dataset.Table) string) string {
