@@ -54,10 +54,12 @@ type Queue struct {
 	recheck recheck
 	unsaved []*image // the pages that are not yet stored whole; the last is the tail
 	saved   savedTail
-	cache   []*image   // stored pages, the last used first
-	thinned []uint64   // pages that have lost most or all of their items
-	nudged  []Position // woken by Wake, which is not forgotten at a restart
-	changed bool       // since the last Flush
+	cache   []*image // stored pages, the last used first
+	thinned []uint64 // pages that have lost most or all of their items
+	changed bool     // since the last Flush
+
+	nudged     []Position // woken by Wake, which is not forgotten at a restart
+	nudgesKept int        // how many of them forgetNudges last left
 
 	undo     []change // since the last Tidy
 	undoLast func()
@@ -90,7 +92,7 @@ func Open(store *state.Store, space *state.Space, name byte, scheme string) (*Qu
 
 func (q *Queue) clear() {
 	q.directory, q.index, q.saved, q.recheck.pending = directory{}, index{}, savedTail{}, false
-	q.unsaved, q.cache, q.nudged = []*image{{}}, nil, nil
+	q.unsaved, q.cache, q.nudged, q.nudgesKept = []*image{{}}, nil, nil, 0
 }
 
 // Err returns the first error of the store or the queue.
@@ -229,7 +231,7 @@ func (q *Queue) Tidy() {
 	}
 	q.thinned = q.thinned[:0]
 	q.tidyIndex()
-	if len(q.nudged) > 0 {
+	if len(q.nudged) > 2*q.nudgesKept { // no sooner, since millions may be woken at once
 		q.forgetNudges()
 	}
 	q.store.Begin()
@@ -237,6 +239,7 @@ func (q *Queue) Tidy() {
 
 func (q *Queue) forgetNudges() {
 	q.nudged = slices.DeleteFunc(q.nudged, func(p Position) bool { return !q.isWoken(p) })
+	q.nudgesKept = len(q.nudged)
 }
 
 // Flush puts all of the queue in the store. An empty queue leaves nothing there.

@@ -191,6 +191,32 @@ func TestUnfinishedRecheckIsNotLost(t *testing.T) {
 	}
 }
 
+func TestNudgesAreSiftedRarelyAndStoredExactly(t *testing.T) {
+	const count = 1000
+	store := openStore(t)
+	q := open(t, store)
+	var positions []Position
+	for range 2 * count {
+		positions = append(positions, q.Append(Item{}, nil))
+	}
+	for _, p := range positions {
+		q.Wake(p)
+	}
+	q.Tidy()
+	for _, p := range positions[:count] {
+		q.Remove(p)
+		q.Tidy()
+	}
+	if len(q.nudged) != 2*count {
+		t.Errorf("the list was gone through as items left, and now has %d", len(q.nudged))
+	}
+	q.Lull(positions[count])
+	commit(t, q)
+	if woken := takeWoken(t, open(t, store)); !slices.Equal(woken, positions[count+1:]) {
+		t.Errorf("%d items are woken after a restart, want %d", len(woken), count-1)
+	}
+}
+
 func TestLongLivedItemsPinLittle(t *testing.T) {
 	store := openStore(t)
 	q := open(t, store)
