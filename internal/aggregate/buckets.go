@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"slices"
@@ -136,11 +135,11 @@ func (b *Buckets) countUnion(key []byte, names [][]byte, i int) (count int64) {
 		var values []string
 		for _, name := range names {
 			prefix, limit := appendPrefix(nil, name, i), len(values)+roundValues
-			for piece := range b.space.Pieces(key, append(prefix, from...)) {
-				if !bytes.HasPrefix(piece, prefix) || len(values) == limit {
+			for value := range b.space.PiecesWithin(key, append(prefix, from...), len(prefix)) {
+				if len(values) == limit {
 					break
 				}
-				values = append(values, string(piece[len(prefix):]))
+				values = append(values, string(value))
 			}
 			if len(values) > 2*roundValues {
 				values = least(values, roundValues)
@@ -180,14 +179,8 @@ func (b *Buckets) save(key, name []byte) {
 
 // pieces yields an aggregate's pieces in a bucket, less their common prefix.
 func (b *Buckets) pieces(key, name []byte, i int) iter.Seq2[[]byte, []byte] {
-	return func(yield func(rest, value []byte) bool) {
-		prefix := appendPrefix(nil, name, i)
-		for piece, value := range b.space.Pieces(key, prefix) {
-			if rest, ok := bytes.CutPrefix(piece, prefix); !ok || !yield(rest, value) {
-				return
-			}
-		}
-	}
+	prefix := appendPrefix(nil, name, i)
+	return b.space.PiecesWithin(key, prefix, len(prefix))
 }
 
 func appendPrefix(dst, name []byte, aggregate int) []byte {

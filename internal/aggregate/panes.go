@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"slices"
@@ -59,12 +58,10 @@ func (p *Panes) First(key []byte, from event.Time) (pane event.Time, ok bool) {
 // first finds the first piece from one that ends in a time, among those that
 // differ from it only in that time.
 func (p *Panes) first(key, from []byte) (at event.Time, value []byte, ok bool) {
-	common := from[:len(from)-timeBytes]
-	for piece, value := range p.space.Pieces(key, from) {
-		if rest, ok := bytes.CutPrefix(piece, common); ok && len(rest) >= timeBytes {
+	for rest, value := range p.space.PiecesWithin(key, from, len(from)-timeBytes) {
+		if len(rest) >= timeBytes {
 			return keyed.ReadTime(rest), value, true
 		}
-		break
 	}
 	return 0, nil, false
 }

@@ -1,7 +1,6 @@
 package keyed
 
 import (
-	"bytes"
 	"slices"
 	"time"
 
@@ -15,8 +14,8 @@ func (c *Clock) firstTimer(key []byte) (first state.Timer, ok bool) {
 	if c.wakes == nil {
 		return first, false
 	}
-	for piece, payload := range c.space.Pieces(key, indexPrefix) {
-		if rest, ok := bytes.CutPrefix(piece, indexPrefix); ok && len(rest) >= timeBytes {
+	for rest, payload := range c.space.PiecesWithin(key, indexPrefix, len(indexPrefix)) {
+		if len(rest) >= timeBytes {
 			c.scratch = append(append(c.scratch[:0], rest[timeBytes:]...), payload...)
 			tag := len(rest) - timeBytes
 			return state.Timer{At: ReadTime(rest), Tag: c.scratch[:tag], Payload: c.scratch[tag:]}, true

@@ -61,9 +61,15 @@ func (sp *Space) Delete(key, piece []byte) {
 // longer than one from Get. The loop may change the store, and sees the changes
 // that lie ahead of it.
 func (sp *Space) Pieces(key, from []byte) iter.Seq2[[]byte, []byte] {
-	return func(yield func(piece, value []byte) bool) {
+	return sp.PiecesWithin(key, from, 0)
+}
+
+// PiecesWithin is Pieces for those that share their first commonBytes with from, and
+// yields only what follows these. It does not step over deleted pieces beyond them.
+func (sp *Space) PiecesWithin(key, from []byte, commonBytes int) iter.Seq2[[]byte, []byte] {
+	return func(yield func(rest, value []byte) bool) {
 		start := sp.storedKey(key, from)
-		sp.keyed.pieces(start, len(start)-len(from), yield)
+		sp.keyed.pieces(start, len(start)-len(from)+commonBytes, yield)
 	}
 }
 

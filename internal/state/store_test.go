@@ -41,6 +41,23 @@ func TestStoredFormatIsStable(t *testing.T) {
 	}
 }
 
+func TestPiecesWithinKeepToTheirPrefix(t *testing.T) {
+	store := memoryStore(t)
+	space, key := store.Space("s"), []byte("k")
+	for i, piece := range []string{"a9", "b1", "b2", "b3", "c0", "b4"} {
+		if space.Set(key, []byte(piece), nil); i == 4 {
+			check(t, store.Commit(false))
+		}
+	}
+	var got []string
+	for rest := range space.PiecesWithin(key, []byte("b2"), 1) {
+		got = append(got, string(rest))
+	}
+	if want := []string{"2", "3", "4"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestCollidingNamesAreRefused(t *testing.T) {
 	var first, second string
 	for seen := map[spaceID]string{}; first == ""; seen[spaceIDOf(second)] = second {

@@ -116,11 +116,11 @@ func timeIn(tag []byte, index int) event.Time {
 
 // firstPiece finds a key's first piece with a letter, from a time on.
 func (in *instance) firstPiece(key []byte, letter byte, from event.Time) (at event.Time, value []byte, ok bool) {
-	for piece, value := range in.space.Pieces(key, in.piece(letter, from)) {
-		if rest, ok := bytes.CutPrefix(piece, in.piece(letter)); ok && len(rest) >= timeBytes {
+	start := in.piece(letter, from)
+	for rest, value := range in.space.PiecesWithin(key, start, len(start)-timeBytes) {
+		if len(rest) >= timeBytes {
 			return keyed.ReadTime(rest), value, true
 		}
-		break
 	}
 	return 0, nil, false
 }
