@@ -146,6 +146,25 @@ func TestRepeatWithAMuchLaterTimeCountsOnce(t *testing.T) {
 	}
 }
 
+// TestFailedEventsCostNoTally has more failures than could each have all events read again.
+func TestFailedEventsCostNoTally(t *testing.T) {
+	const count = 60_000
+	r := newRig(t, "", "reset_when: reset, compute: {n: {fn: distinct, of: shop}}")
+	var rows []row
+	for i := range count {
+		rows = append(rows, row{Key: "a", Time: 1 + i, Shop: fmt.Sprint(i), Reset: i == 0, Poison: i%2 == 1})
+	}
+	answers := r.send(rows...)
+	for i, got := range answers {
+		if want := fmt.Sprintf(`{"n":%d}`, i+1); got != want {
+			t.Fatalf("answer %d is %s, want %s", i, got, want)
+		}
+	}
+	if len(answers) != count/2 {
+		t.Errorf("got %d answers", len(answers))
+	}
+}
+
 // TestDistinctSinceAReset has more events than could each go through all the others.
 func TestDistinctSinceAReset(t *testing.T) {
 	const count = 30_000

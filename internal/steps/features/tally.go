@@ -21,35 +21,45 @@ type tally struct {
 	sizeBytes int
 }
 
-func newTally(after place) *tally {
-	return &tally{span: span{after, after}, firsts: map[string]place{}}
+// readTally reads the events in a feature's window.
+func readTally(f *feature) *tally {
+	t := &tally{span: f.window.span, firsts: map[string]place{}}
+	if t.after.before(t.upTo) {
+		f.each(t.span, func(p place, value []byte) { t.add(p, value) })
+	} else {
+		t.upTo = t.after
+	}
+	return t
 }
 
-func (t *tally) add(p place, value []byte) {
-	first, known := t.firsts[string(value)]
-	switch {
-	case !known:
-		t.sizeBytes += len(value) + tallyOverheadBytes
-	case p.before(first):
-		i := t.count(first) - 1
-		t.order = slices.Delete(t.order, i, i+1)
-	default:
-		return
+// add reports where the value first occurred before, if it changes that.
+func (t *tally) add(p place, value []byte) (former place, changed bool) {
+	former, known := t.firsts[string(value)]
+	if !known {
+		former = afterAll
 	}
-	t.firsts[string(value)], t.order = p, slices.Insert(t.order, t.count(p), p)
+	if changed = p.before(former); changed {
+		t.move(string(value), former, p)
+	}
+	return former, changed
+}
+
+// move changes where a value first occurs. afterAll stands for nowhere.
+func (t *tally) move(value string, from, to place) {
+	if from != afterAll {
+		i := t.count(from) - 1
+		t.order, t.sizeBytes = slices.Delete(t.order, i, i+1), t.sizeBytes-len(value)-tallyOverheadBytes
+		delete(t.firsts, value)
+	}
+	if to != afterAll {
+		t.order, t.sizeBytes = slices.Insert(t.order, t.count(to), to), t.sizeBytes+len(value)+tallyOverheadBytes
+		t.firsts[value] = to
+	}
 }
 
 // count returns how many values have occurred up to a place in the span.
 func (t *tally) count(upTo place) int {
 	return sort.Search(len(t.order), func(i int) bool { return upTo.before(t.order[i]) })
-}
-
-// extend reads the events between the span's end and a new one.
-func (t *tally) extend(f *feature, upTo place) {
-	if t.upTo.before(upTo) {
-		f.each(span{t.upTo, upTo}, t.add)
-		t.upTo = upTo
-	}
 }
 
 // tallies keeps the last tally of each distinct of the keys that have trees. As
@@ -58,33 +68,47 @@ type tallies struct {
 	store     *state.Store
 	byKey     map[string]map[*distinct]*tally
 	sizeBytes int // too high, if anything
-	clear     func()
 }
 
 func newTallies(store *state.Store) *tallies {
-	ts := &tallies{store: store}
-	ts.clear = func() { ts.byKey, ts.sizeBytes = map[string]map[*distinct]*tally{}, 0 }
-	ts.clear()
-	return ts
+	return &tallies{store: store, byKey: map[string]map[*distinct]*tally{}}
 }
 
 // count returns the answer for a feature's window.
 func (ts *tallies) count(key []byte, f *feature) int {
-	ts.store.OnRollback(ts.clear)
 	in := f.window.span
 	t := ts.byKey[string(key)][f.distinct]
 	if t == nil || t.after != in.after {
-		t = newTally(in.after)
-		ts.keep(key, f.distinct, t)
+		t = ts.read(key, f)
+	} else if former := t.upTo; former.before(in.upTo) {
+		f.each(span{former, in.upTo}, func(p place, value []byte) { ts.amend(t, p, value) })
+		t.upTo = in.upTo
+		ts.store.OnRollback(func() { t.upTo = former })
 	}
-	before := t.sizeBytes
-	t.extend(f, in.upTo)
 	// The one in use stays whatever its size, or each event would work it out again.
-	if ts.sizeBytes += t.sizeBytes - before; ts.sizeBytes-t.sizeBytes > mostTallyBytes {
-		ts.clear()
+	if ts.sizeBytes-t.sizeBytes > mostTallyBytes {
+		ts.byKey, ts.sizeBytes = map[string]map[*distinct]*tally{}, 0
 		ts.keep(key, f.distinct, t)
 	}
 	return t.count(in.upTo)
+}
+
+func (ts *tallies) read(key []byte, f *feature) *tally {
+	t := readTally(f)
+	ts.keep(key, f.distinct, t)
+	name, d := string(key), f.distinct
+	ts.store.OnRollback(func() { delete(ts.byKey[name], d) })
+	return t
+}
+
+// amend can be undone, so that an event which fails costs no tally.
+func (ts *tallies) amend(t *tally, p place, value []byte) {
+	before := t.sizeBytes
+	if former, changed := t.add(p, value); changed {
+		text := string(value)
+		ts.store.OnRollback(func() { t.move(text, p, former) })
+		ts.sizeBytes += t.sizeBytes - before
+	}
 }
 
 func (ts *tallies) keep(key []byte, d *distinct, t *tally) {
@@ -98,10 +122,7 @@ func (ts *tallies) keep(key []byte, d *distinct, t *tally) {
 // add is told of every event, since one may fall into a span that has been read.
 func (ts *tallies) add(key []byte, d *distinct, p place, value []byte) {
 	if t := ts.byKey[string(key)][d]; t != nil && t.after.before(p) && !t.upTo.before(p) {
-		ts.store.OnRollback(ts.clear)
-		before := t.sizeBytes
-		t.add(p, value)
-		ts.sizeBytes += t.sizeBytes - before
+		ts.amend(t, p, value)
 	}
 }
 

@@ -126,9 +126,7 @@ func (f *feature) countDistinct() int64 {
 	if events := f.cohort.events; w.clipped && len(events.top) > 0 && w.span.after.at > events.gone {
 		return int64(events.tallies.count(events.key, f))
 	}
-	t := newTally(w.span.after)
-	t.extend(f, w.span.upTo)
-	return int64(t.count(w.span.upTo))
+	return int64(readTally(f).count(w.span.upTo))
 }
 
 func (f *feature) each(in span, visit func(p place, operand []byte)) {
