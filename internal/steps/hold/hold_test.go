@@ -87,3 +87,22 @@ func TestAFullHoldStopsTheRun(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
+
+func TestEverySpellingOfAKeyLeavesWithItsRow(t *testing.T) {
+	for _, padding := range []int{0, 1 << 20} { // the second has more spellings than are remembered
+		p, name := start(t, ", normalize: [lower]", ""), strings.Repeat("x", padding)
+		payment := func(card string) string { return fmt.Sprintf(`{"card":%q}`, card+name) }
+		for _, card := range []string{"ab", "cd", "ef"} {
+			p.Put("frozen", payment(card))
+		}
+		p.Send("payments", payment("Ab"), payment("Cd"), payment("Ef"))
+		p.Crash()
+		p.Send("payments", payment("ab"), payment("aB"), payment("CD"), payment("EF"), payment("aB"))
+		for card, want := range map[string]int{"ab": 4, "cd": 2, "ef": 2} {
+			p.Delete("frozen", card+name)
+			if got := p.Output(""); len(got) != want || slices.ContainsFunc(got, func(e string) bool { return strings.ToLower(e) != payment(card) }) {
+				t.Errorf("with %d bytes more in each key, deleting %s freed %.14q", padding, card, got)
+			}
+		}
+	}
+}

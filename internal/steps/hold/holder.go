@@ -3,6 +3,7 @@ package hold
 import (
 	"bytes"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -23,6 +24,7 @@ type holder struct {
 
 	seen     table.View // what freed accounts for; nil if every key must be looked up
 	freed    [][]byte   // keys whose events are to leave
+	spelt    spellings  // of all parked keys, unless seen is nil
 	restorer event.Restorer
 	arena    event.Arena
 	key      []byte
@@ -54,6 +56,7 @@ func (h *holder) Process(e *event.Event) {
 	h.ctx.Space.Set(h.key, parkedPiece(l.end), h.stored)
 	line{l.first, l.end + 1, l.bytes + uint64(len(h.stored))}.save(h.ctx.Space, h.key)
 	h.count(1, len(h.stored))
+	h.spelt.add(h.key, h.normalize(h.key))
 	e.Fate = event.Dropped
 }
 
@@ -66,7 +69,7 @@ func (h *holder) count(events int64, bytes int) {
 func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
 	view := h.ctx.Tables.Views[h.table.Number]
 	if h.parked == 0 {
-		h.seen, h.freed = view, nil
+		h.seen, h.freed, h.spelt = view, nil, spellings{}
 		return false, nil
 	}
 	if len(h.freed) == 0 && (view != h.seen || h.ctx.Final) {
@@ -78,16 +81,9 @@ func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
 	return true, h.release(h.freed[0], out)
 }
 
-// findFreed lines up keys that have parked events and are no longer held. Keys
-// are stored as the events spell them, so a table's own can be used only if it
-// does not normalize.
+// findFreed lines up keys that have parked events and are no longer held.
 func (h *holder) findFreed(view table.View) error {
-	candidates := h.ctx.Space.Keys()
-	if h.seen != nil && h.table.Normalize == 0 && !h.ctx.Final {
-		if changed, cost, known := view.Changed(h.index, h.seen); known && cost <= h.parked {
-			candidates = changed
-		}
-	}
+	candidates := h.candidates(view)
 	h.seen = view
 	for key := range candidates {
 		if h.ctx.Space.Get(key, linePiece) == nil {
@@ -107,9 +103,30 @@ func (h *holder) findFreed(view table.View) error {
 	return nil
 }
 
+// candidates yields the keys that may have been freed since the last view.
+func (h *holder) candidates(view table.View) iter.Seq[[]byte] {
+	if h.seen != nil && h.spelt.whole() && !h.ctx.Final {
+		if changed, cost, known := view.Changed(h.index, h.seen); known && cost <= h.parked {
+			return h.spelt.of(changed)
+		}
+	}
+	return func(yield func([]byte) bool) {
+		h.spelt = spellings{}
+		for key := range h.ctx.Space.Keys() {
+			if h.spelt.add(key, h.normalize(key)); !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+func (h *holder) normalize(key []byte) []byte {
+	return event.NormalizeKey(key, len(h.Fields), h.table.Normalize)
+}
+
 func (h *holder) isHeld(key []byte) (bool, error) {
 	h.arena.Reset()
-	return h.hasRow(h.ctx.Tables, event.NormalizeKey(key, len(h.Fields), h.table.Normalize), &h.arena)
+	return h.hasRow(h.ctx.Tables, h.normalize(key), &h.arena)
 }
 
 // release emits a key's oldest event, or takes the key off the list if it has none.
