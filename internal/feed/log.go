@@ -202,6 +202,7 @@ func (l *logTable) write(job *rowJob, writer *table.Writer, next *checkpoint) er
 		job.keep(func([]byte) bool { return true }) // drops the tombstones that lost their keys
 	}
 	l.skipped.Add(int64(len(job.bad) + len(job.keyless)))
+	writer.Expect(job.chunk.Ahead * int64(len(job.rows)) / int64(len(job.chunk.Records)))
 	return job.write(writer)
 }
 

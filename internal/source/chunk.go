@@ -39,6 +39,8 @@ type Chunk struct {
 	Start Position // the point before the first record; Origin names it to users
 	// TopicID tells a topic from earlier ones of its name. It is "" for other sources.
 	TopicID string
+	// Ahead estimates how many records follow before the reader's end, or is 0.
+	Ahead int64
 	// Columns lists the fields of every record in order, where the source fixes
 	// them, as a CSV header does. Such a source delivers at least one chunk,
 	// even if it has no records.

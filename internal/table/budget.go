@@ -26,6 +26,12 @@ func NewBudget(bytes int64) *Budget { return &Budget{limit: min(max(bytes, 0), m
 // budget is spent, so that a large table does not push small ones to disk.
 func (b *Budget) trifle() int64 { return min(b.limit/256, 1<<20) }
 
+func (b *Budget) spare() int64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return max(b.limit-b.used, 0)
+}
+
 // takeForRows grants more bytes to rows that already hold some. Rows leave a
 // sixteenth of the budget to indexes, which lose more by going to disk.
 func (b *Budget) takeForRows(held, more int64) bool {

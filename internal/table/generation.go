@@ -46,6 +46,7 @@ type generation struct {
 	summary   Summary    // of the writer at work
 	sizeHint  int64      // how many bytes of rows are expected in all, or 0
 	bodyBytes int64      // how many have come
+	rowsAhead int64      // how many more rows the writer at work expects, or 0
 
 	entry, oldEntry []byte
 }
@@ -84,7 +85,7 @@ func (t *Table) newGeneration(kept bool) *generation {
 // begin readies the generation for a writer.
 func (g *generation) begin() {
 	const clockSkew = time.Minute
-	g.summary = Summary{}
+	g.summary, g.rowsAhead = Summary{}, 0
 	if g.schema.versioned {
 		g.present = event.Time(time.Now().Add(clockSkew).UnixNano())
 	}

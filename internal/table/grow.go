@@ -18,15 +18,31 @@ func (g *generation) grow() {
 	if g.slots.file != nil {
 		wanted *= 2 // filling slots on disk is slow, and room there is cheap
 	}
-	// A hint is believed a step at a time, since most of the source may be filtered out.
-	const fairSample, boldestStep, slotsPerKey = 1000, 32, 1.7
-	if g.sizeHint > g.bodyBytes && g.Entries > fairSample {
-		expected := float64(g.Entries) * min(float64(g.sizeHint)/float64(g.bodyBytes+1), boldestStep)
-		wanted = max(wanted, uint64(expected*slotsPerKey))
-	}
+	wanted = max(wanted, g.hintedSlots())
 	if g.err = g.allocateSlots(g.slots.count+g.slots.count/8, wanted); g.err == nil {
 		g.replay(logStart)
 	}
+}
+
+// hintedSlots is how many slots the rest of the source seems to need, or 0. A hint
+// is believed a step at a time, since most of the source may be filtered out.
+func (g *generation) hintedSlots() uint64 {
+	const fairSample, boldestStep, slotsPerKey = 1000, 32, 1.7
+	slotsAt := func(growth float64) uint64 {
+		return uint64(float64(g.Entries) * min(growth, boldestStep) * slotsPerKey)
+	}
+	switch {
+	case g.Entries <= fairSample:
+		return 0
+	case g.sizeHint > g.bodyBytes:
+		return slotsAt(float64(g.sizeHint) / float64(g.bodyBytes+1))
+	case g.rowsAhead > 0:
+		// A log's rows may all repeat earlier keys, so only memory that will hardly
+		// be missed is staked on them.
+		stake := min(g.budget.spare()/16, 32<<20)
+		return min(slotsAt(1+float64(g.rowsAhead)/float64(g.Keys)), uint64(stake/slotBytes))
+	}
+	return 0
 }
 
 // allocateSlots gives the generation empty slots, from least to wanted of them.

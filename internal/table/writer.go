@@ -94,6 +94,14 @@ func (w *Writer) failure() error {
 // stamped reports whether the rows' own times are to be ignored.
 func (w *Writer) stamped() bool { return w.replace != nil && w.replace.Stamp != 0 }
 
+// Expect says that about so many rows are on their way, to this writer or to later
+// ones. It only saves time, and may be wrong.
+func (w *Writer) Expect(rows int64) {
+	if w.target != nil {
+		w.target.rowsAhead = rows
+	}
+}
+
 // Put adds rows, in order. Adding many at once is faster.
 func (w *Writer) Put(rows []Row) error {
 	var hashes [groupSize]uint64

@@ -131,6 +131,19 @@ func checkPositions(t *testing.T, k *testkit.Kafka) {
 	refused(source.Position{}, partition.Source.Topic+" does not exist")
 }
 
+func TestATopicSaysHowManyRecordsAreAhead(t *testing.T) {
+	_, k := fake(t)
+	topic := k.Topic("rows", 2)
+	k.Produce(topic, testkit.Record(0, "a", "1"), testkit.Record(0, "b", "2"), testkit.Record(1, "c", "3"))
+	reader := open(t, kafka.Topic{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: topic}}, source.Position{})
+	for _, want := range []int64{2, 1, 0} {
+		chunk := source.Chunk{Size: 1}
+		if k.Must(reader.Read(t.Context(), &chunk)); chunk.Ahead != want {
+			t.Errorf("got %d ahead, want %d", chunk.Ahead, want)
+		}
+	}
+}
+
 func TestDebeziumKeysHaveTheirLogicalTypes(t *testing.T) {
 	const schema = `{"schema":{"type":"struct","fields":[{"field":"day","name":"io.debezium.time.Date"},` +
 		`{"field":"n","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}}]},"payload":`

@@ -123,7 +123,19 @@ func (r *topicReader) Read(ctx context.Context, c *source.Chunk) error {
 	if err := r.fill(ctx, c, noLimit); err != nil {
 		return err
 	}
+	c.Ahead = r.ahead(c)
 	return r.mark(c, partition)
+}
+
+// ahead estimates the records before the ends. It takes the offsets that are left
+// to have as many gaps, from compaction or transactions, as those of c.
+func (r *topicReader) ahead(c *source.Chunk) int64 {
+	var left int64
+	for i, next := range r.next {
+		left += max(r.ends[i]-next, 0)
+	}
+	passed := max(c.Records[len(c.Records)-1].End-c.Start.Offset, 1)
+	return int64(float64(left) * float64(len(c.Records)) / float64(passed))
 }
 
 func (r *topicReader) mark(c *source.Chunk, partition int32) error {
