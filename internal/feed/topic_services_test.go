@@ -242,6 +242,21 @@ func TestRepublishingDoesNotGrowATable(t *testing.T) {
 	}
 }
 
+func TestATopicOfRepeatedKeysLeavesNoLargeIndex(t *testing.T) {
+	t.Parallel()
+	load := func(rounds int) report.Table {
+		r := newRig(t, 1)
+		for range rounds {
+			r.publish(10_000, 1)
+		}
+		r.start()
+		return r.figures()
+	}
+	if once, repeated := load(1), load(12); repeated.Rows != once.Rows || repeated.Bytes > once.Bytes*3/2 {
+		t.Errorf("published once, the table is %+v; twelve times, %+v", once, repeated)
+	}
+}
+
 func BenchmarkLoadAMillionRows(b *testing.B) {
 	r := newRig(b, 4)
 	r.spec.Key = []string{"id"}

@@ -26,10 +26,13 @@ func NewBudget(bytes int64) *Budget { return &Budget{limit: min(max(bytes, 0), m
 // budget is spent, so that a large table does not push small ones to disk.
 func (b *Budget) trifle() int64 { return min(b.limit/256, 1<<20) }
 
-func (b *Budget) spare() int64 {
+// stake is how much may be taken on a guess. It is what is left of the budget's
+// first eighth, so that all guesses together take no more.
+func (b *Budget) stake() int64 {
+	const mostBytes = 32 << 20
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return max(b.limit-b.used, 0)
+	return min(max(b.limit/8-b.used, 0), mostBytes)
 }
 
 // takeForRows grants more bytes to rows that already hold some. Rows leave a

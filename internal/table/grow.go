@@ -36,13 +36,23 @@ func (g *generation) hintedSlots() uint64 {
 		return 0
 	case g.sizeHint > g.bodyBytes:
 		return slotsAt(float64(g.sizeHint) / float64(g.bodyBytes+1))
-	case g.rowsAhead > 0:
-		// A log's rows may all repeat earlier keys, so only memory that will hardly
-		// be missed is staked on them.
-		stake := min(g.budget.spare()/16, 32<<20)
-		return min(slotsAt(1+float64(g.rowsAhead)/float64(g.Keys)), uint64(stake/slotBytes))
+	case g.rowsAhead > 0: // they may all repeat earlier keys
+		return min(slotsAt(1+float64(g.rowsAhead)/float64(g.Keys)), uint64(g.budget.stake()/slotBytes))
 	}
 	return 0
+}
+
+// trim gives back the memory that a wrong hint took, once no more rows are
+// expected, and reports whether it did. Doubling never leaves so many slots.
+func (g *generation) trim() bool {
+	if g.rowsAhead > 0 || g.err != nil || int64(len(g.slots.memory)) <= 3*g.Entries+2*sparseSlots {
+		return false
+	}
+	wanted := uint64(2*g.Entries + sparseSlots)
+	if g.err = g.allocateSlots(wanted*2/3, wanted); g.err == nil {
+		g.replay(logStart)
+	}
+	return true
 }
 
 // allocateSlots gives the generation empty slots, from least to wanted of them.

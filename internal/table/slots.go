@@ -52,11 +52,12 @@ func bytesOf(words []uint64) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), len(words)*slotBytes)
 }
 
-// capacity is how many keys the slots take before probes grow long. While they are
-// few enough to stay in the cache they are kept sparse, since a second probe then
-// costs more, as a mispredicted branch, than all the rest of a lookup.
+// sparseSlots are few enough to stay in the cache. They are kept sparse, since a
+// second probe then costs more, as a mispredicted branch, than all the rest of a lookup.
+const sparseSlots = 16 << 10
+
+// capacity is how many keys the slots take before probes grow long.
 func (s *slots) capacity() int64 {
-	const sparseSlots = 16 << 10
 	return max(int64(s.count)/4, (int64(s.count)-sparseSlots)*4/5)
 }
 

@@ -134,34 +134,6 @@ func TestChurnStaysBounded(t *testing.T) {
 	expect(t, table, strconv.Itoa(batch*rounds-60_000), 0, "deleted")
 }
 
-func TestExpectedRowsSpareTheIndexItsGrowth(t *testing.T) {
-	const keys, batch = 100_000, 500
-	// load returns how often the slots were replaced after the first batches.
-	load := func(table *Table, ahead func(loaded int) int64) (growths int) {
-		for loaded := 0; loaded < keys; loaded += batch {
-			before, w := table.current.slots, table.Update()
-			w.Expect(ahead(loaded + batch))
-			if commit(t, w, numbered(loaded, loaded+batch)...); table.current.slots != before && loaded >= 1000 {
-				growths++
-			}
-		}
-		expect(t, table, "0", 0, `{"id":0}`)
-		expect(t, table, "99999", 0, `{"id":99999}`)
-		return growths
-	}
-	blind := load(mustOpen(t, Config{}), func(int) int64 { return 0 })
-	if told := load(mustOpen(t, Config{}), func(loaded int) int64 { return int64(keys - loaded) }); told > 2 || told >= blind {
-		t.Errorf("the slots grew %d times with a true estimate, and %d times with none", told, blind)
-	}
-
-	const budget = 8 << 20
-	misled := mustOpen(t, Config{Budget: NewBudget(budget)})
-	load(misled, func(int) int64 { return 1 << 50 })
-	if held := misled.current.slots.heldBytes(); misled.Stats().OnDisk || held > budget/4 {
-		t.Errorf("a false estimate left %d bytes of slots, and %+v", held, misled.Stats())
-	}
-}
-
 func TestLongHistoryInAnyOrder(t *testing.T) {
 	const count = 30_000
 	shuffled := rand.New(rand.NewPCG(1, 1)).Perm(count)

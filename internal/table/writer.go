@@ -205,7 +205,7 @@ func (w *Writer) Abort() {
 // commit publishes a generation as it stands, or a compacted copy of it.
 func (t *Table) commit(g *generation, checkpoint []byte) error {
 	v := t.state.Load().view
-	if g != t.current || g.log.size != v.mark {
+	if g.trim() || g != t.current || g.log.size != v.mark {
 		v = g.seal()
 	}
 	if g.err != nil {

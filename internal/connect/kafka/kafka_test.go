@@ -142,6 +142,17 @@ func TestATopicSaysHowManyRecordsAreAhead(t *testing.T) {
 			t.Errorf("got %d ahead, want %d", chunk.Ahead, want)
 		}
 	}
+
+	// Every other offset is a transaction's marker.
+	topic = k.Topic("gaps", 1)
+	for range 4 {
+		k.Begin(topic, testkit.Record(0, "a", "1"))(true)
+	}
+	reader = open(t, kafka.Topic{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: topic}}, source.Position{})
+	chunk := source.Chunk{Size: 1}
+	if k.Must(reader.Read(t.Context(), &chunk)); chunk.Ahead != 3 {
+		t.Errorf("got %d ahead among markers, want 3", chunk.Ahead)
+	}
 }
 
 func TestDebeziumKeysHaveTheirLogicalTypes(t *testing.T) {
