@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/report"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -247,7 +248,7 @@ func TestATopicOfRepeatedKeysLeavesNoLargeIndex(t *testing.T) {
 	load := func(rounds int) report.Table {
 		r := newRig(t, 1)
 		for range rounds {
-			r.publish(10_000, 1)
+			r.publish(40_000, 1)
 		}
 		r.start()
 		return r.figures()
