@@ -18,10 +18,7 @@ func (g *generation) grow() {
 	if g.slots.file != nil {
 		wanted *= 2 // filling slots on disk is slow, and room there is cheap
 	}
-	wanted = max(wanted, g.hintedSlots())
-	if g.err = g.allocateSlots(g.slots.count+g.slots.count/8, wanted); g.err == nil {
-		g.replay(logStart)
-	}
+	g.rebuildSlots(g.slots.count+g.slots.count/8, max(wanted, g.hintedSlots()))
 }
 
 // hintedSlots is how many slots the rest of the source seems to need, or 0. A hint
@@ -49,10 +46,15 @@ func (g *generation) trim() bool {
 		return false
 	}
 	wanted := uint64(2*g.Entries + sparseSlots)
-	if g.err = g.allocateSlots(wanted*2/3, wanted); g.err == nil {
+	g.rebuildSlots(wanted*2/3, wanted)
+	return true
+}
+
+// rebuildSlots enters the whole log into new slots, from least to wanted of them.
+func (g *generation) rebuildSlots(least, wanted uint64) {
+	if g.err = g.allocateSlots(least, wanted); g.err == nil {
 		g.replay(logStart)
 	}
-	return true
 }
 
 // allocateSlots gives the generation empty slots, from least to wanted of them.

@@ -173,9 +173,7 @@ func (s *store) restoreSlots(g *generation) {
 		return
 	}
 	least := uint64(g.Entries)*4/3 + 16
-	if g.err = g.allocateSlots(least, least+least/4); g.err == nil {
-		g.replay(logStart)
-	}
+	g.rebuildSlots(least, least+least/4)
 }
 
 func (s *store) loadSlots(g *generation) (mark int64, ok bool) {
