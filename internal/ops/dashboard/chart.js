@@ -1,14 +1,27 @@
 import { find } from "./dom.js";
 
 const height = 140;
-const mostPoints = 600;
+const mostPoints = 300;
 const leastSeconds = 30;
 const colours = 6;
 const font = "11px system-ui, sans-serif";
 const clock = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 
+const darkTheme = matchMedia("(prefers-color-scheme: dark)");
+
+/**
+ * The theme's colours by name. Asking the browser makes it restyle the page in the middle of a refresh.
+ * @type {Map<string, string>}
+ */
+const palette = new Map();
+darkTheme.addEventListener("change", () => palette.clear());
+
 /** @type {(name: string) => string} */
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+function colour(name) {
+  const value = palette.get(name) ?? getComputedStyle(document.documentElement).getPropertyValue(name).trim();
+  palette.set(name, value);
+  return value;
+}
 
 /** @type {(hex: string) => string} */
 const faint = (hex) => `${hex}1f`;
@@ -35,7 +48,7 @@ export class Chart {
   constructor(id) {
     this.#box = find(id, HTMLElement);
     new ResizeObserver(() => this.#plot?.setSize({ width: this.#box.clientWidth, height })).observe(this.#box);
-    matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#plot?.redraw());
+    darkTheme.addEventListener("change", () => this.#plot?.redraw());
   }
 
   /**

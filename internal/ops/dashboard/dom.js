@@ -78,8 +78,9 @@ function patch(parent, wanted) {
 function copyAttributes(from, to) {
   to.getAttributeNames().filter((name) => !from.hasAttribute(name)).forEach((name) => to.removeAttribute(name));
   for (const { name, value } of from.attributes) {
+    if (to.getAttribute(name) === value) continue;
     if (name === "style") to.style.cssText = value; // the content policy forbids the attribute
-    else if (to.getAttribute(name) !== value) to.setAttribute(name, value);
+    else to.setAttribute(name, value);
   }
 }
 

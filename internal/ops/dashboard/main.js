@@ -8,7 +8,8 @@ import { Rates } from "./rates.js";
 import { drawTables } from "./tables.js";
 import { drawTrends } from "./trends.js";
 
-const refreshMs = 1000;
+/** The browser may share its cores with the pipeline, and most of what a refresh costs is painting. */
+const refreshMs = 2000;
 const parkedSample = 250;
 
 const rates = new Rates();

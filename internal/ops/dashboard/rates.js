@@ -1,7 +1,7 @@
 import { secondsBetween, sum } from "./format.js";
 
 /** How far back rates look, in statuses. Counts move in steps, at each commit. */
-const span = 3;
+const span = 2;
 
 /** Works out what has happened lately from the totals in successive statuses. */
 export class Rates {

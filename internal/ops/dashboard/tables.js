@@ -10,14 +10,24 @@ const newsMs = 4000;
  */
 const news = new Map();
 
+/** @type {Status | undefined} */
+let shown;
+
 onButton("tables", async (table) => {
-  news.set(table, "reloading…");
-  news.set(table, await api.reload(table).then(({ done }) => (done ? "reloaded" : "will reload soon"), api.messageOf));
+  announce(table, "reloading…");
+  announce(table, await api.reload(table).then(({ done }) => (done ? "reloaded" : "will reload soon"), api.messageOf));
   setTimeout(() => news.delete(table), newsMs);
 });
 
+/** @type {(table: string, text: string) => void} */
+function announce(table, text) {
+  news.set(table, text);
+  if (shown) drawTables(shown);
+}
+
 /** @param {Status} status */
 export function drawTables(status) {
+  shown = status;
   fill("tables", ...status.tables.map((table) => make("tr", "",
     make("td", "", make("b", "", table.name), make("span", "quiet minor", table.kind.replace("_", " "))),
     make("td", "", ...stateOf(table, status)),
