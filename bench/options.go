@@ -44,7 +44,7 @@ func parseOptions(args []string) (options, error) {
 	flags.BoolVar(&opts.keep, "keep", false, "keep the generated data for later runs, and the files of a failed turn")
 	flags.StringVar((*string)(&opts.codec), "codec", "snappy", "compression of every topic: none, snappy, lz4 or zstd")
 	forms := flags.String("forms", "plain,rough", "forms of the data")
-	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1, w6) runs only if named")
+	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1, w6) and watched (w1) run only if named")
 	if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
 		return opts, errors.New(usage)
 	}

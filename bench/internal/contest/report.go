@@ -86,8 +86,7 @@ func sorted(turns []*Turn, figure func(*Turn) float64) []float64 {
 }
 
 func median(turns []*Turn, figure func(*Turn) float64) float64 {
-	values := sorted(turns, figure)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+	return Sample(sorted(turns, figure)).Median()
 }
 
 // Machine describes the hardware and the system, leaving out what the kernel does not tell.

@@ -5,6 +5,7 @@ package process
 import (
 	"errors"
 	"os"
+	"os/exec"
 )
 
 var errNotLinux = errors.New("the benchmarks run only on Linux")
@@ -18,3 +19,18 @@ func WarmMemory() (release func(), err error) { return nil, errNotLinux }
 
 // InMemory reports whether the directory is on tmpfs.
 func InMemory(string) (bool, error) { return false, errNotLinux }
+
+// Group is a process and all that it starts.
+type Group struct{}
+
+// StartGroup starts the command.
+func StartGroup(*exec.Cmd) (Group, error) { return Group{}, errNotLinux }
+
+// Suspend keeps the group off the cores until Resume.
+func (Group) Suspend() error { return errNotLinux }
+
+// Resume undoes Suspend.
+func (Group) Resume() error { return errNotLinux }
+
+// Kill ends the group.
+func (Group) Kill() {}

@@ -20,9 +20,6 @@ var w1 = Workload{
 			{Name: "garnish", Run: func(t *contest.Turn) error {
 				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()))
 			}},
-			{Name: "garnish-watched", Run: func(t *contest.Turn) error {
-				return s.timeWatched(ctx, t, w1Pipeline(s, s.events(), t.OutputFile()))
-			}},
 			{Name: "garnish-state", Run: func(t *contest.Turn) error {
 				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()), "--state", stateDir(t))
 			}},
@@ -31,7 +28,7 @@ var w1 = Workload{
 			{Name: "duckdb-splice", Role: contest.Peer, Run: s.w1DuckDBSplice},
 			{Name: "cat", Role: contest.Floor, Run: func(t *contest.Turn) error { return cat(ctx, t) }},
 		}
-		return contestants, []contest.Probe{s.tenfold(func(_ *contest.Turn, events string) (string, error) {
+		return contestants, []contest.Probe{s.watched(ctx), s.tenfold(func(_ *contest.Turn, events string) (string, error) {
 			return w1Pipeline(s, events, "-"), nil
 		})}
 	},
