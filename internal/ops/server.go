@@ -75,11 +75,13 @@ func Serve(endpoint Endpoint, e *engine.Engine) (*Server, error) {
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
 	}
+	unused := newSpares()
 	s := &Server{URL: "http://" + bound.String() + "/", served: make(chan struct{}), server: &http.Server{
 		Handler:     routes(monitor, endpoint.token),
 		ReadTimeout: transferLimit, WriteTimeout: transferLimit, IdleTimeout: idleLimit, MaxHeaderBytes: mostHeadBytes,
-		ErrorLog: slog.NewLogLogger(monitor.Log().Handler(), slog.LevelWarn),
+		ErrorLog: slog.NewLogLogger(monitor.Log().Handler(), slog.LevelWarn), ConnState: unused.track,
 	}}
+	s.server.RegisterOnShutdown(unused.close)
 	go func() {
 		defer close(s.served)
 		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
