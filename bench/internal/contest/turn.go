@@ -41,6 +41,14 @@ func (t *Turn) OutputFile() string { return filepath.Join(t.OutputDir(), "enrich
 // Note adds a figure to the report, where its median over the turns fills the format.
 func (t *Turn) Note(format string, value float64) { t.notes = append(t.notes, note{format, value}) }
 
+// NoteMedian adds a sample of ratios to the report.
+func (t *Turn) NoteMedian(name string, ratios Sample) {
+	low, high := ratios.Interval()
+	t.Note(name+" %.3fx at the median", ratios.Median())
+	t.Note("with 95%% confidence above %.3f", low)
+	t.Note("below %.3f", high)
+}
+
 // Time runs the command and adds what it used to the turn's figures. The steady rate is that of the
 // last command.
 func (t *Turn) Time(cmd *exec.Cmd) error {

@@ -1,7 +1,9 @@
 package process
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -40,6 +42,19 @@ func WarmMemory() (release func(), err error) {
 	return release, nil
 }
 
+// RemoveWarm removes a file that is in memory, and keeps its pages warm as WarmMemory does.
+func RemoveWarm(path string) (release func(), err error) {
+	pins, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(os.Remove(path), keepOnlyPins(pins)); err != nil {
+		pins.Close()
+		return nil, fmt.Errorf("warming memory: %w", err)
+	}
+	return func() { pins.Close() }, nil
+}
+
 // touchSmallPages keeps its pins in a file, where they do not count as any process's memory.
 func touchSmallPages(size int64) (pins *os.File, err error) {
 	fd, err := unix.MemfdCreate("pins", unix.MFD_CLOEXEC)
@@ -47,18 +62,27 @@ func touchSmallPages(size int64) (pins *os.File, err error) {
 		return nil, err
 	}
 	pins = os.NewFile(uintptr(fd), "pins")
-	stretch, page := make([]byte, pinSpacing), int64(os.Getpagesize())
+	stretch := make([]byte, pinSpacing)
 	for at := int64(0); at < size && err == nil; at += pinSpacing {
 		_, err = pins.Write(stretch)
 	}
-	for at := int64(0); at < size && err == nil; at += pinSpacing {
-		err = unix.Fallocate(fd, unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, at+page, pinSpacing-page)
+	if err == nil {
+		err = keepOnlyPins(pins)
 	}
 	if err != nil {
 		pins.Close()
 		return nil, err
 	}
 	return pins, nil
+}
+
+// keepOnlyPins frees all but the first page of each stretch of the file.
+func keepOnlyPins(file *os.File) error {
+	size, err := file.Seek(0, io.SeekEnd)
+	for at, page := int64(0), int64(os.Getpagesize()); at < size && err == nil; at += pinSpacing {
+		err = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, at+page, pinSpacing-page)
+	}
+	return err
 }
 
 // touchHugePages can pin nothing, so it helps only with what is taken in the first seconds.

@@ -17,6 +17,9 @@ func peakMiB(*os.ProcessState) float64 { return 0 }
 // WarmMemory makes the next command's memory cost what it does on a real machine.
 func WarmMemory() (release func(), err error) { return nil, errNotLinux }
 
+// RemoveWarm removes a file that is in memory, and keeps its pages warm as WarmMemory does.
+func RemoveWarm(string) (release func(), err error) { return nil, errNotLinux }
+
 // InMemory reports whether the directory is on tmpfs.
 func InMemory(string) (bool, error) { return false, errNotLinux }
 

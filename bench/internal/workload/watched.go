@@ -19,7 +19,6 @@ import (
 )
 
 const (
-	// watchedPairs is enough to tell a few percent apart where single runs differ by a tenth.
 	watchedPairs = 100
 	// browserStartUp outlasts the work that Chromium does after it starts, whatever page it has.
 	browserStartUp = 45 * time.Second
@@ -37,30 +36,11 @@ func (s Setup) watched(ctx context.Context) contest.Probe {
 		if err != nil {
 			return err
 		}
-		defer w.browser.Kill()
-		var ratios contest.Sample
-		for pair := range watchedPairs {
-			var walls [2]time.Duration
-			runs := [2]func() (time.Duration, error){w.alone, func() (time.Duration, error) { return w.watched(ctx, pair) }}
-			for _, i := range [2]int{pair % 2, 1 - pair%2} {
-				if walls[i], err = runs[i](); err != nil {
-					return err
-				}
-			}
-			log.Printf("pair %d: %.3f s alone, %.3f s watched", pair+1, walls[0].Seconds(), walls[1].Seconds())
-			ratios = append(ratios, walls[1].Seconds()/walls[0].Seconds())
+		defer w.close()
+		if _, err := w.alone(ctx, 0); err != nil { // only to leave warm memory
+			return err
 		}
-		if w.drawn == 0 || w.scrapes == 0 {
-			return errors.New("the browser or the scraper never reached a run")
-		}
-		low, high := ratios.Interval()
-		t.Note("%.3f times as long at the median", ratios.Median())
-		t.Note("from %.3f", low)
-		t.Note("to %.3f with 95%% confidence", high)
-		t.Note("over %.0f pairs", watchedPairs)
-		t.Note("of which the page drew %.0f", float64(w.drawn))
-		t.Note("with %.0f scrapes", float64(w.scrapes))
-		return nil
+		return w.compare(ctx)
 	}}
 }
 
@@ -70,6 +50,7 @@ type watcher struct {
 	turn    *contest.Turn
 	address string
 	browser *browser.Browser
+	release func() // the memory that the last run left warm
 
 	drawn, scrapes int
 }
@@ -87,7 +68,7 @@ func (s Setup) startWatching(ctx context.Context, t *contest.Turn) (*watcher, er
 	if _, err := cmd.StdinPipe(); err != nil {
 		return nil, err
 	}
-	w := &watcher{setup: s, turn: t, address: address}
+	w := &watcher{setup: s, turn: t, address: address, release: func() {}}
 	_, err = process.MeasureDuring(ctx, cmd, os.Kill, func(running context.Context) (err error) {
 		if !w.await(running, "/readyz") {
 			return running.Err()
@@ -104,19 +85,59 @@ func (s Setup) startWatching(ctx context.Context, t *contest.Turn) (*watcher, er
 	return w, err
 }
 
-func (w *watcher) alone() (time.Duration, error) {
-	if err := w.browser.Suspend(); err != nil {
-		return 0, err
+func (w *watcher) close() {
+	w.browser.Kill()
+	w.release()
+}
+
+// compare notes two ratios of watched to alone. The host's speed changes from run to run, which moves
+// wall and CPU time alike. So wall time per CPU second is far steadier than wall time, and shows how long
+// a run waited for a core, but not what it spent on answering.
+func (w *watcher) compare(ctx context.Context) (err error) {
+	var walls, wallsPerCPU contest.Sample
+	runs := [2]func(context.Context, int) (process.Usage, error){w.alone, w.watched}
+	for pair := range watchedPairs {
+		var used [2]process.Usage
+		for _, i := range [2]int{pair % 2, 1 - pair%2} {
+			if used[i], err = runs[i](ctx, pair); err != nil {
+				return err
+			}
+		}
+		alone, watched := used[0], used[1]
+		log.Printf("pair %d: %.3f s and %.3f CPU s alone, %.3f and %.3f watched", pair+1,
+			alone.Wall.Seconds(), alone.CPU.Seconds(), watched.Wall.Seconds(), watched.CPU.Seconds())
+		wall, cpu := watched.Wall.Seconds()/alone.Wall.Seconds(), watched.CPU.Seconds()/alone.CPU.Seconds()
+		walls, wallsPerCPU = append(walls, wall), append(wallsPerCPU, wall/cpu)
 	}
+	if w.drawn == 0 || w.scrapes == 0 {
+		return errors.New("the browser or the scraper never reached a run")
+	}
+	w.turn.Note("%.0f pairs", watchedPairs)
+	w.turn.Note("%.0f drawn by the page", float64(w.drawn))
+	w.turn.Note("%.0f scrapes", float64(w.scrapes))
+	w.turn.NoteMedian("wall time", walls)
+	w.turn.NoteMedian("wall time per CPU second", wallsPerCPU)
+	return nil
+}
+
+// restBefore lets the browser wake, and over all pairs starts runs at every moment between two refreshes.
+func restBefore(pair int) time.Duration {
+	return refreshPause/4 + refreshPause*time.Duration(pair)/watchedPairs
+}
+
+func (w *watcher) alone(ctx context.Context, pair int) (process.Usage, error) {
+	if err := w.browser.Suspend(); err != nil {
+		return process.Usage{}, err
+	}
+	pause(ctx, restBefore(pair))
 	return w.run("alone")
 }
 
-func (w *watcher) watched(ctx context.Context, pair int) (time.Duration, error) {
+func (w *watcher) watched(ctx context.Context, pair int) (process.Usage, error) {
 	if err := w.browser.Resume(); err != nil {
-		return 0, err
+		return process.Usage{}, err
 	}
-	// Over all pairs, runs start at every moment between two refreshes.
-	pause(ctx, refreshPause*time.Duration(pair)/watchedPairs)
+	pause(ctx, restBefore(pair))
 	scraping, stop := context.WithCancel(ctx)
 	var scraper sync.WaitGroup
 	scraper.Go(func() {
@@ -126,28 +147,32 @@ func (w *watcher) watched(ctx context.Context, pair int) (time.Duration, error) 
 		}
 	})
 	name := fmt.Sprint("pair-", pair)
-	wall, err := w.run(name, "--listen", w.address)
+	usage, err := w.run(name, "--listen", w.address)
 	stop()
 	if scraper.Wait(); err != nil {
-		return 0, err
+		return process.Usage{}, err
 	}
 	drawn, err := w.browser.Shows(ctx, name)
 	if drawn {
 		w.drawn++
 	}
-	return wall, err
+	return usage, err
 }
 
-// run leaves no output behind, so that the next need not pay to truncate it.
-func (w *watcher) run(name string, flags ...string) (time.Duration, error) {
-	s, t, before := w.setup, w.turn, w.turn.Wall()
-	if err := s.timeGarnish(t, "name: "+name+"\n"+w1Pipeline(s, s.events(), t.OutputFile()), flags...); err != nil {
-		return 0, err
+// run leaves its output's memory to the next, which is far quicker than warming memory afresh.
+func (w *watcher) run(name string, flags ...string) (process.Usage, error) {
+	s, output := w.setup, w.turn.OutputFile()
+	usage, err := s.measureGarnish(w.turn, "name: "+name+"\n"+w1Pipeline(s, s.events(), output), flags...)
+	if err != nil {
+		return process.Usage{}, err
 	}
-	if err := t.ExpectLines(s.Data.Events); err != nil {
-		return 0, err
+	release, err := process.RemoveWarm(output)
+	if err != nil {
+		return process.Usage{}, err
 	}
-	return t.Wall() - before, os.Remove(t.OutputFile())
+	w.release()
+	w.release = release
+	return usage, nil
 }
 
 // await asks for the path until it is answered, or the context ends.

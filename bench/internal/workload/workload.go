@@ -73,8 +73,8 @@ func (s Setup) timeGarnish(t *contest.Turn, pipeline string, flags ...string) er
 }
 
 // measureGarnish is for a run that is no part of the turn's own figures.
-func (s Setup) measureGarnish(t *contest.Turn, pipeline string) (process.Usage, error) {
-	cmd, err := s.garnish(t, pipeline)
+func (s Setup) measureGarnish(t *contest.Turn, pipeline string, flags ...string) (process.Usage, error) {
+	cmd, err := s.garnish(t, pipeline, flags...)
 	if err != nil {
 		return process.Usage{}, err
 	}
