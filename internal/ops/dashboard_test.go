@@ -134,4 +134,11 @@ func TestDashboard(t *testing.T) {
 	if page.holds(`document.getElementById("injected")`) {
 		t.Error("a key became markup")
 	}
+
+	// A reload's news comes and goes with no refresh to draw it.
+	page.holds(`window.fetch = () => Promise.reject(new Error("no answer"))`)
+	page.shows("state", "not reachable")
+	page.click(`#tables button[value="rates"]`)
+	page.shows("tables", "no answer")
+	page.comesTo(`!document.getElementById("tables").textContent.includes("no answer")`)
 }

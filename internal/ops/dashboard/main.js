@@ -8,7 +8,7 @@ import { Rates } from "./rates.js";
 import { drawTables } from "./tables.js";
 import { drawTrends } from "./trends.js";
 
-/** The browser may share its cores with the pipeline, and most of what a refresh costs is painting. */
+/** The browser may share its cores with the pipeline, and a refresh costs it tens of milliseconds. */
 const refreshMs = 2000;
 const parkedSample = 250;
 

@@ -6,7 +6,7 @@ const newsMs = 4000;
 
 /**
  * What came of pressing Reload, by table.
- * @type {Map<string, string>}
+ * @type {Map<string, {text: string}>}
  */
 const news = new Map();
 
@@ -15,13 +15,26 @@ let shown;
 
 onButton("tables", async (table) => {
   announce(table, "reloading…");
-  announce(table, await api.reload(table).then(({ done }) => (done ? "reloaded" : "will reload soon"), api.messageOf));
-  setTimeout(() => news.delete(table), newsMs);
+  const outcome = await api.reload(table).then(({ done }) => (done ? "reloaded" : "will reload soon"), api.messageOf);
+  setTimeout(announce(table, outcome), newsMs);
 });
 
-/** @type {(table: string, text: string) => void} */
+/**
+ * @param {string} table
+ * @param {string} text
+ * @returns {() => void} what takes the text down, unless other news has replaced it
+ */
 function announce(table, text) {
-  news.set(table, text);
+  const item = { text };
+  news.set(table, item);
+  redraw();
+  return () => {
+    if (news.get(table) === item) news.delete(table);
+    redraw();
+  };
+}
+
+function redraw() {
   if (shown) drawTables(shown);
 }
 
@@ -41,7 +54,7 @@ export function drawTables(status) {
 /** @type {(table: TableHealth, status: Status) => HTMLElement[]} */
 function stateOf(table, status) {
   /** @type {(text: string) => HTMLElement} */
-  const detail = (text) => make("span", "detail quiet", news.get(table.name) ?? text);
+  const detail = (text) => make("span", "detail quiet", news.get(table.name)?.text ?? text);
   if (!table.loaded) {
     const bar = make("progress", "");
     if (table.total_bytes > 0) bar.value = table.read_bytes / table.total_bytes;
