@@ -1,8 +1,8 @@
 package workload
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -20,6 +20,8 @@ import (
 
 const (
 	watchedPairs = 100
+	// leastDrawn allows for runs that fit between two refreshes.
+	leastDrawn = watchedPairs * 3 / 4
 	// browserStartUp outlasts the work that Chromium does after it starts, whatever page it has.
 	browserStartUp = 45 * time.Second
 	// refreshPause is the dashboard's.
@@ -53,6 +55,7 @@ type watcher struct {
 	release func() // the memory that the last run left warm
 
 	drawn, scrapes int
+	outputBytes    int64 // of the first run
 }
 
 // startWatching loads the page from a run that waits for input.
@@ -90,11 +93,14 @@ func (w *watcher) close() {
 	w.release()
 }
 
-// compare notes two ratios of watched to alone. The host's speed changes from run to run, which moves
-// wall and CPU time alike. So wall time per CPU second is far steadier than wall time, and shows how long
-// a run waited for a core, but not what it spent on answering.
+// compare notes ratios of watched to alone. The host's speed changes from run to run, which moves wall
+// and CPU time alike. So wall time per CPU second is far steadier than either, but it shows only how long
+// a run waited: not what it spent on answering, or lost by sharing caches. Totals count rare stalls too.
 func (w *watcher) compare(ctx context.Context) (err error) {
-	var walls, wallsPerCPU contest.Sample
+	var (
+		walls, cpus, wallsPerCPU contest.Sample
+		allAlone, allWatched     time.Duration
+	)
 	runs := [2]func(context.Context, int) (process.Usage, error){w.alone, w.watched}
 	for pair := range watchedPairs {
 		var used [2]process.Usage
@@ -107,15 +113,18 @@ func (w *watcher) compare(ctx context.Context) (err error) {
 		log.Printf("pair %d: %.3f s and %.3f CPU s alone, %.3f and %.3f watched", pair+1,
 			alone.Wall.Seconds(), alone.CPU.Seconds(), watched.Wall.Seconds(), watched.CPU.Seconds())
 		wall, cpu := watched.Wall.Seconds()/alone.Wall.Seconds(), watched.CPU.Seconds()/alone.CPU.Seconds()
-		walls, wallsPerCPU = append(walls, wall), append(wallsPerCPU, wall/cpu)
+		walls, cpus, wallsPerCPU = append(walls, wall), append(cpus, cpu), append(wallsPerCPU, wall/cpu)
+		allAlone, allWatched = allAlone+alone.Wall, allWatched+watched.Wall
 	}
-	if w.drawn == 0 || w.scrapes == 0 {
-		return errors.New("the browser or the scraper never reached a run")
+	if w.drawn < leastDrawn || w.scrapes < watchedPairs {
+		return fmt.Errorf("the page reached only %d of %d runs, and the scraper got %d answers", w.drawn, watchedPairs, w.scrapes)
 	}
 	w.turn.Note("%.0f pairs", watchedPairs)
 	w.turn.Note("%.0f drawn by the page", float64(w.drawn))
 	w.turn.Note("%.0f scrapes", float64(w.scrapes))
+	w.turn.Note("total wall time %.3fx", allWatched.Seconds()/allAlone.Seconds())
 	w.turn.NoteMedian("wall time", walls)
+	w.turn.NoteMedian("CPU time", cpus)
 	w.turn.NoteMedian("wall time per CPU second", wallsPerCPU)
 	return nil
 }
@@ -165,6 +174,13 @@ func (w *watcher) run(name string, flags ...string) (process.Usage, error) {
 	usage, err := s.measureGarnish(w.turn, "name: "+name+"\n"+w1Pipeline(s, s.events(), output), flags...)
 	if err != nil {
 		return process.Usage{}, err
+	}
+	written, err := os.Stat(output)
+	if err != nil {
+		return process.Usage{}, err
+	}
+	if w.outputBytes = cmp.Or(w.outputBytes, written.Size()); written.Size() != w.outputBytes {
+		return process.Usage{}, fmt.Errorf("%s wrote %d bytes, and the first run %d", name, written.Size(), w.outputBytes)
 	}
 	release, err := process.RemoveWarm(output)
 	if err != nil {
