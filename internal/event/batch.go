@@ -74,7 +74,7 @@ func (e *Event) Fork() *Event {
 	copy(values, e.values)
 	copy(added, e.added)
 	*twin = *e
-	twin.values, twin.added = values, added
+	twin.values, twin.added, twin.draft = values, added, e.draft.clone()
 	e.next = twin
 	if b.last == e {
 		b.last = twin

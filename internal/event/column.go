@@ -53,7 +53,7 @@ func PutAll(rest, events []*Event, p *Path, values [][]byte) []*Event {
 	}
 	slot, values := p.root, values[:len(events)]
 	for i, e := range events {
-		if place := &e.values[slot]; values[i] != nil && *place == nil {
+		if place := &e.values[slot]; values[i] != nil && *place == nil && e.draft == nil {
 			*place = values[i]
 			e.added = e.added[:len(e.added)+1] // it has room for every slot
 			e.added[len(e.added)-1] = uint16(slot)

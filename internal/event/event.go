@@ -46,10 +46,16 @@ const (
 // NoRecord stands in Event.Record for an event that a step made or took from state.
 const NoRecord = -1
 
+// mostSearches is how often an event's text is searched before it is taken apart
+// instead. That costs a few searches, and keeps the use of many fields linear.
+const mostSearches = 32
+
 // Event is one JSON object on its way through the steps. It belongs to a Batch
 // and, with every value read from it, is valid until that batch is reset.
 type Event struct {
 	raw []byte // a valid JSON object, never written to
+	// draft, if not nil, is the whole content, and the fields down to verbatim are stale.
+	draft *draft
 	// values has the present value of each top-level name in the layout, and the
 	// value in raw of each nested one. Edits leave the nested slots as they are.
 	values [][]byte
@@ -59,6 +65,8 @@ type Event struct {
 	// verbatim has a bit for each of the first slots whose value is known to be a
 	// string without escapes or a run of digits, and so to spell its own key.
 	verbatim uint64
+	// searches counts the times that text was searched since Load, up to about mostSearches.
+	searches uint8
 
 	Fate   Fate
 	Step   int // the index of the step that held or failed the event
@@ -106,7 +114,7 @@ func (e *Event) Fail(err error) {
 // text has spare capacity, which is then read, so nobody may be writing there.
 func (e *Event) Load(text []byte) error {
 	clear(e.values)
-	e.added, e.replaced, e.verbatim = e.added[:0], 0, 0
+	e.draft, e.added, e.replaced, e.verbatim, e.searches = nil, e.added[:0], 0, 0, 0
 	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= mostCopied {
 		text = append(e.batch.derived.Alloc(len(text) + slack)[:0], text...)
 	}
@@ -124,17 +132,20 @@ func (e *Event) Load(text []byte) error {
 
 // Get returns the value at p, or nil.
 func (e *Event) Get(p *Path) []byte {
-	if p.plain {
+	if p.plain && e.draft == nil {
 		return e.values[p.root]
 	}
 	return e.find(p)
 }
 
 func (e *Event) find(p *Path) []byte {
-	if v := e.underRoot(p); v != nil {
+	if e.searches >= mostSearches {
+		if v := e.drafted().find(p.parts, p.tails); v != nil || p.plain {
+			return v
+		}
+	} else if v := e.underRoot(p); v != nil {
 		return v
-	}
-	if len(p.parts) > 1 {
+	} else if len(p.parts) > 1 {
 		if v := e.top(p.whole, p.text); v != nil {
 			return v
 		}
@@ -157,18 +168,43 @@ func (e *Event) underRoot(p *Path) []byte {
 			return nil
 		}
 	}
-	return find(e.top(p.root, p.parts[0]), p.parts[1:], p.tails[1:])
+	root := e.top(p.root, p.parts[0])
+	if root == nil || len(p.parts) == 1 {
+		return root
+	}
+	e.searches++
+	return find(root, p.parts[1:], p.tails[1:])
+}
+
+// drafted returns the event's draft, which it makes if there is none.
+func (e *Event) drafted() *draft {
+	if e.draft != nil {
+		return e.draft
+	}
+	var d *draft
+	if e.replaced != 0 {
+		d = newDraft(e.batch.derived.Keep(e.AppendJSON(e.batch.derived.Tail())))
+	} else {
+		d = newDraft(e.raw)
+		for _, slot := range e.added {
+			label := e.batch.layout.labels[slot]
+			d.add(label[1:len(label)-1], e.values[slot])
+		}
+	}
+	e.draft, e.verbatim, e.searches = d, 0, mostSearches
+	return d
 }
 
 // sharedBit returns a bit for any slot. Slots that are 64 apart have the same.
 func sharedBit(slot int) uint64 { return 1 << (uint(slot) % 64) }
 
-// top returns a top-level field. Names outside the layout are never edited in
-// place, so raw has their present value.
+// top returns a top-level field. Names outside the layout are edited only in a
+// draft, so raw has their present value.
 func (e *Event) top(slot int, name string) []byte {
 	if slot != noSlot {
 		return e.values[slot]
 	}
+	e.searches++
 	return Member(e.raw, name)
 }
 
@@ -176,7 +212,7 @@ func (e *Event) top(slot int, name string) []byte {
 // null. The event keeps value. It is an error if the way leads through
 // anything else.
 func (e *Event) Set(p *Path, value []byte) error {
-	if p.plain {
+	if p.plain && e.draft == nil {
 		e.setSlot(p.root, value)
 		return nil
 	}
@@ -191,23 +227,21 @@ func (e *Event) Remove(p *Path) {
 }
 
 func (e *Event) edit(p *Path, value []byte) error {
+	if e.searches >= mostSearches {
+		return e.editDraft(p, value)
+	}
 	slot, parts, tails := p.root, p.parts, p.tails
 	if len(parts) > 1 && e.underRoot(p) == nil && e.top(p.whole, p.text) != nil {
 		slot, parts, tails = p.whole, tails[:1], tails[:1]
 	}
-	arena := e.Arena()
 	if slot == noSlot {
-		current := e.JSON()
-		whole, err := appendEdited(arena.Tail(), current, parts, tails, value)
-		if err != nil {
-			return p.blocked(err)
-		}
-		return e.Load(arena.Keep(whole))
+		return e.editDraft(p, value)
 	}
 	if len(parts) > 1 {
 		if value == nil && e.values[slot] == nil {
 			return nil // only Hidden or Message has the field
 		}
+		arena := e.Arena()
 		outer, err := appendEdited(arena.Tail(), e.values[slot], parts[1:], tails[1:], value)
 		if err != nil {
 			return p.blocked(err)
@@ -215,6 +249,17 @@ func (e *Event) edit(p *Path, value []byte) error {
 		value = arena.Keep(outer)
 	}
 	e.setSlot(slot, value)
+	return nil
+}
+
+func (e *Event) editDraft(p *Path, value []byte) error {
+	d := e.drafted()
+	if value == nil && d.find(p.parts, p.tails) == nil {
+		return nil // only Hidden or Message has the field
+	}
+	if err := d.edit(p.parts, p.tails, value); err != nil {
+		return p.blocked(err)
+	}
 	return nil
 }
 
@@ -234,7 +279,7 @@ func (e *Event) setSlot(slot int, value []byte) {
 
 // JSON returns the event's text with its edits applied.
 func (e *Event) JSON() []byte {
-	if e.replaced == 0 && len(e.added) == 0 {
+	if e.replaced == 0 && len(e.added) == 0 && e.draft == nil {
 		return e.raw
 	}
 	arena := e.Arena()
@@ -247,6 +292,8 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 	layout := e.batch.layout
 	empty := true
 	switch {
+	case e.draft != nil:
+		return e.draft.appendTo(dst)
 	case e.replaced != 0:
 		dst = append(dst, '{')
 		for name, value := range Members(e.raw) {

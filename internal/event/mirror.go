@@ -34,12 +34,16 @@ func (b *Batch) Mirror(e *Event) *Event {
 	_ = m.Load(e.raw) // it has been loaded before
 	copy(m.values, e.values)
 	m.added, m.replaced, m.verbatim = append(m.added, e.added...), e.replaced, 0
+	m.draft, m.searches = e.draft.clone(), e.searches
 	m.Time, m.Input, m.Place, m.Hidden, m.Message = e.Time, e.Input, e.Place, e.Hidden, e.Message
 	return m
 }
 
 // Size returns about how many bytes the event's text has.
 func (e *Event) Size() int {
+	if e.draft != nil {
+		return e.draft.size()
+	}
 	size := len(e.raw)
 	for _, slot := range e.added {
 		size += len(e.values[slot])

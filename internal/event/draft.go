@@ -1,0 +1,197 @@
+package event
+
+import (
+	"hash/maphash"
+	"math/bits"
+	"slices"
+)
+
+// draft is a JSON object taken apart, so that reading or editing a member costs
+// the same however many there are. Its find and edit pick the same field as the
+// functions that search text.
+type draft struct {
+	// text spells the first inText members. It is nil once one of them has changed.
+	text   []byte
+	inText int
+
+	members []draftMember
+	// index is a hash table of positions in members, plus one. It is at most half full.
+	index []int32
+}
+
+// draftMember has been removed if it has neither a value nor an inner draft.
+type draftMember struct {
+	name  []byte // in its quotes
+	value []byte // nil if inner has been edited since it was last spelt out
+	inner *draft // the value, if it is an object that a path has led into
+}
+
+var draftSeed = maphash.MakeSeed()
+
+func newDraft(object []byte) *draft {
+	const usualMembers = 16
+	d := &draft{text: object, members: make([]draftMember, 0, usualMembers)}
+	for name, value := range Members(object) {
+		d.members = append(d.members, draftMember{name: name, value: value})
+	}
+	d.inText = len(d.members)
+	d.reindex()
+	return d
+}
+
+// reindex also removes all but the last of several members with one name.
+func (d *draft) reindex() {
+	d.index = make([]int32, 2<<bits.Len(uint(len(d.members))))
+	for i := range d.members {
+		entry := d.entry(string(Text(d.members[i].name)))
+		if *entry != 0 {
+			d.members[*entry-1].put(nil)
+		}
+		*entry = int32(i + 1)
+	}
+}
+
+// entry returns the place of name in the index, which holds zero if it is new.
+func (d *draft) entry(name string) *int32 {
+	for at := maphash.String(draftSeed, name); ; at++ {
+		entry := &d.index[at&uint64(len(d.index)-1)]
+		if *entry == 0 || NameIs(d.members[*entry-1].name, name) {
+			return entry
+		}
+	}
+}
+
+// position returns where the named member is in members, or -1.
+func (d *draft) position(name string) int {
+	if at := int(*d.entry(name)) - 1; at >= 0 && d.members[at].exists() {
+		return at
+	}
+	return -1
+}
+
+func (d *draft) add(name, value []byte) {
+	d.members = append(d.members, draftMember{name: name, value: value})
+	if 2*len(d.members) > len(d.index) {
+		d.reindex()
+	} else {
+		*d.entry(string(Text(name))) = int32(len(d.members))
+	}
+}
+
+func (d *draft) find(parts, tails []string) []byte {
+	if found := d.findUnder(parts, tails); found != nil || len(parts) == 1 {
+		return found
+	}
+	return d.findUnder(tails[:1], tails[:1])
+}
+
+// findUnder looks only within the member that parts starts with.
+func (d *draft) findUnder(parts, tails []string) []byte {
+	at := d.position(parts[0])
+	if at < 0 {
+		return nil
+	}
+	m := &d.members[at]
+	if len(parts) > 1 && m.open() {
+		return m.inner.find(parts[1:], tails[1:])
+	}
+	if m.value == nil {
+		m.value = m.inner.appendTo(nil)
+	}
+	return find(m.value, parts[1:], tails[1:])
+}
+
+// edit puts value at parts. If value is nil it removes that field, which must exist.
+func (d *draft) edit(parts, tails []string, value []byte) error {
+	if len(parts) > 1 && d.position(tails[0]) >= 0 && d.findUnder(parts, tails) == nil {
+		parts, tails = tails[:1], tails[:1]
+	}
+	at := d.position(parts[0])
+	if at < 0 {
+		var added draftMember
+		_ = added.edit(parts[1:], tails[1:], value) // nothing is in the way
+		d.add(AppendString(nil, parts[0]), added.value)
+		return nil
+	}
+	err := d.members[at].edit(parts[1:], tails[1:], value)
+	if err == nil && at < d.inText {
+		d.text = nil
+	}
+	return err
+}
+
+func (d *draft) appendTo(dst []byte) []byte {
+	rest := d.members
+	if d.text == nil {
+		dst = append(dst, '{')
+	} else {
+		dst, rest = append(dst, d.text[:len(d.text)-1]...), rest[d.inText:]
+	}
+	empty := len(rest) == len(d.members)
+	for i := range rest {
+		m := &rest[i]
+		if !m.exists() {
+			continue
+		}
+		if !empty {
+			dst = append(dst, ',')
+		}
+		if dst, empty = append(append(append(dst, m.name...), ':'), m.value...), false; m.value == nil {
+			dst = m.inner.appendTo(dst)
+		}
+	}
+	return append(dst, '}')
+}
+
+// size returns about how many bytes appendTo appends.
+func (d *draft) size() (size int) {
+	for i := range d.members {
+		m := &d.members[i]
+		if size += len(m.name) + len(m.value); m.value == nil && m.inner != nil {
+			size += m.inner.size()
+		}
+	}
+	return size
+}
+
+// clone returns a copy that can be edited by itself, or nil for nil.
+func (d *draft) clone() *draft {
+	if d == nil {
+		return nil
+	}
+	twin := &draft{text: d.text, inText: d.inText, members: slices.Clone(d.members), index: slices.Clone(d.index)}
+	for i := range twin.members {
+		twin.members[i].inner = twin.members[i].inner.clone()
+	}
+	return twin
+}
+
+func (m *draftMember) exists() bool { return m.value != nil || m.inner != nil }
+
+func (m *draftMember) put(value []byte) { m.value, m.inner = value, nil }
+
+// open takes the value apart, and reports false if it is not an object.
+func (m *draftMember) open() bool {
+	if m.inner == nil && m.value != nil && m.value[0] == '{' {
+		m.inner = newDraft(m.value)
+		m.inner.text = nil // as in appendEdited, an edit leaves no space between members
+	}
+	return m.inner != nil
+}
+
+// edit puts value at parts within the member. It changes nothing if it fails.
+func (m *draftMember) edit(parts, tails []string, value []byte) (err error) {
+	switch {
+	case len(parts) == 0:
+		m.put(value)
+	case m.open():
+		if err = m.inner.edit(parts, tails, value); err == nil {
+			m.value = nil
+		}
+	default:
+		if value, err = appendEdited(nil, m.value, parts, tails, value); err == nil {
+			m.put(value)
+		}
+	}
+	return err
+}
