@@ -12,8 +12,9 @@ import (
 
 // target is where in an event a row goes, and which of its columns.
 type target struct {
-	into   *event.Path // nil to merge
-	fields []field     // nil for all
+	into   *event.Path   // nil to merge
+	fields []field       // nil for all
+	picker *event.Picker // of the fields' columns
 	table  string
 	warner *report.Warner
 }
@@ -30,13 +31,15 @@ func newTarget(cfg *spec.Join, env *step.Env) target {
 	if cfg.Into != step.MergeInto {
 		t.into = env.Layout.Path(cfg.Into)
 	}
+	var columns []*event.Path
 	for _, f := range cfg.Fields {
 		picked := field{column: event.ParsePath(f.Column), name: f.Name, quoted: event.AppendString(nil, f.Name)}
 		if t.into == nil {
 			picked.merged = env.Layout.Path(f.Name)
 		}
-		t.fields = append(t.fields, picked)
+		t.fields, columns = append(t.fields, picked), append(columns, picked.column)
 	}
+	t.picker = event.NewPicker(columns)
 	return t
 }
 
@@ -48,8 +51,8 @@ func (t *target) appendRow(dst, row []byte) []byte {
 		return append(dst, row...)
 	}
 	dst = append(dst, '{')
-	for _, f := range t.fields {
-		dst = event.AppendMember(dst, f.quoted, orNull(f.column.In(row)))
+	for i, value := range t.picker.In(row) {
+		dst = event.AppendMember(dst, t.fields[i].quoted, orNull(value))
 	}
 	return append(dst, '}')
 }
@@ -60,8 +63,8 @@ func (t *target) put(e *event.Event, row []byte) error {
 	case t.into != nil:
 		return e.Set(t.into, orNull(row))
 	case t.fields != nil:
-		for _, f := range t.fields {
-			if err := e.Set(f.merged, orNull(f.column.In(row))); err != nil {
+		for i, value := range t.picker.In(row) {
+			if err := e.Set(t.fields[i].merged, orNull(value)); err != nil {
 				return err
 			}
 		}
