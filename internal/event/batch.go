@@ -68,13 +68,19 @@ func (b *Batch) blank(e *Event) {
 
 // Fork inserts a copy of e right after it and returns the copy.
 func (e *Event) Fork() *Event {
+	if e.draft != nil { // copies can share text
+		e.reload(e.derivedJSON())
+	}
 	b := e.batch
 	twin := b.take()
 	values, added := twin.values, twin.added[:len(e.added)]
 	copy(values, e.values)
 	copy(added, e.added)
 	*twin = *e
-	twin.values, twin.added, twin.draft = values, added, e.draft.clone()
+	twin.values, twin.added = values, added
+	if e.draft != nil {
+		twin.makeDraft()
+	}
 	e.next = twin
 	if b.last == e {
 		b.last = twin

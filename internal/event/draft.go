@@ -3,7 +3,6 @@ package event
 import (
 	"hash/maphash"
 	"math/bits"
-	"slices"
 )
 
 // draft is a JSON object taken apart, so that reading or editing a member costs
@@ -13,6 +12,8 @@ type draft struct {
 	// text spells the first inText members. It is nil once one of them has changed.
 	text   []byte
 	inText int
+	// sizeBytes is Event.Size, for an event's own draft.
+	sizeBytes int
 
 	members []draftMember
 	// index is a hash table of positions in members, plus one. It is at most half full.
@@ -24,6 +25,8 @@ type draftMember struct {
 	name  []byte // in its quotes
 	value []byte // nil if inner has been edited since it was last spelt out
 	inner *draft // the value, if it is an object that a path has led into
+	// namesake is the position, plus one, of the last earlier member with this name.
+	namesake int32
 }
 
 var draftSeed = maphash.MakeSeed()
@@ -39,16 +42,20 @@ func newDraft(object []byte) *draft {
 	return d
 }
 
-// reindex also removes all but the last of several members with one name.
 func (d *draft) reindex() {
 	d.index = make([]int32, 2<<bits.Len(uint(len(d.members))))
 	for i := range d.members {
-		entry := d.entry(string(Text(d.members[i].name)))
-		if *entry != 0 {
-			d.members[*entry-1].put(nil)
-		}
-		*entry = int32(i + 1)
+		d.enter(i)
 	}
+}
+
+func (d *draft) enter(at int) {
+	m := &d.members[at]
+	entry := d.entry(string(Text(m.name)))
+	if *entry != 0 && d.members[*entry-1].exists() {
+		m.namesake = *entry
+	}
+	*entry = int32(at + 1)
 }
 
 // entry returns the place of name in the index, which holds zero if it is new.
@@ -74,7 +81,7 @@ func (d *draft) add(name, value []byte) {
 	if 2*len(d.members) > len(d.index) {
 		d.reindex()
 	} else {
-		*d.entry(string(Text(name))) = int32(len(d.members))
+		d.enter(len(d.members) - 1)
 	}
 }
 
@@ -113,11 +120,17 @@ func (d *draft) edit(parts, tails []string, value []byte) error {
 		d.add(AppendString(nil, parts[0]), added.value)
 		return nil
 	}
-	err := d.members[at].edit(parts[1:], tails[1:], value)
-	if err == nil && at < d.inText {
+	m := &d.members[at]
+	if err := m.edit(parts[1:], tails[1:], value); err != nil {
+		return err
+	}
+	for ; m.namesake != 0; m.namesake = d.members[m.namesake-1].namesake {
+		d.members[m.namesake-1].put(nil)
+	}
+	if at < d.inText {
 		d.text = nil
 	}
-	return err
+	return nil
 }
 
 func (d *draft) appendTo(dst []byte) []byte {
@@ -141,29 +154,6 @@ func (d *draft) appendTo(dst []byte) []byte {
 		}
 	}
 	return append(dst, '}')
-}
-
-// size returns about how many bytes appendTo appends.
-func (d *draft) size() (size int) {
-	for i := range d.members {
-		m := &d.members[i]
-		if size += len(m.name) + len(m.value); m.value == nil && m.inner != nil {
-			size += m.inner.size()
-		}
-	}
-	return size
-}
-
-// clone returns a copy that can be edited by itself, or nil for nil.
-func (d *draft) clone() *draft {
-	if d == nil {
-		return nil
-	}
-	twin := &draft{text: d.text, inText: d.inText, members: slices.Clone(d.members), index: slices.Clone(d.index)}
-	for i := range twin.members {
-		twin.members[i].inner = twin.members[i].inner.clone()
-	}
-	return twin
 }
 
 func (m *draftMember) exists() bool { return m.value != nil || m.inner != nil }

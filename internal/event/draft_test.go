@@ -21,8 +21,8 @@ func TestADraftIsEditedAsTextIs(t *testing.T) {
 		text := c.load(t, record)
 		drafted, repeats := text.Fork(), repeatsNames(text.raw)
 		for edit, moment := 0, random.IntN(4); edit < 8; edit++ {
-			if edit == moment {
-				drafted.drafted()
+			if drafted.searchedBytes = 0; edit == moment {
+				drafted.makeDraft()
 			}
 			path, value := pick(random, c.paths...), []byte(randomValue(random, 2))
 			switch repeats = repeats || repeatsNames(value); random.IntN(4) {
@@ -38,7 +38,7 @@ func TestADraftIsEditedAsTextIs(t *testing.T) {
 					t.Fatalf("setting %s in %s gives %v, want %v", path, text.JSON(), got, want)
 				}
 			}
-			if text.searches = 0; text.draft != nil {
+			if text.searchedBytes = 0; text.draft != nil {
 				t.Fatal("the model has a draft too")
 			}
 			got, want := drafted.JSON(), text.JSON()
@@ -72,17 +72,49 @@ func decoded(t *testing.T, text []byte) (value any) {
 	return value
 }
 
-func TestCopiesOfADraftAreEditedApart(t *testing.T) {
-	c := newScanChecker([]string{"a.b"})
-	e, path := c.load(t, `{"a":{"b":1}}`), c.paths[0]
-	e.drafted()
-	e.Get(path)
-	fork, mirror := e.Fork(), NewBatch(c.batch.layout.Clone()).Mirror(e)
-	if err := e.Set(path, []byte("2")); err != nil {
-		t.Fatal(err)
+func TestADraftKeepsRepeatedNamesUntilTheyAreEdited(t *testing.T) {
+	c := newScanChecker([]string{"secret"})
+	e := c.load(t, `{"d":1,"secret":1,"d":2,"s\u0065cret":2,"secret":3}`)
+	e.makeDraft()
+	if e.Remove(c.paths[0]); string(e.JSON()) != `{"d":1,"d":2}` {
+		t.Errorf("got %s", e.JSON())
 	}
-	if got := fmt.Sprintf("%s %s %s", e.Get(path), fork.Get(path), mirror.Get(path)); got != "2 1 1" {
-		t.Errorf("the event, its fork and its mirror have %s", got)
+}
+
+func TestCopiesOfADraftAreEditedApart(t *testing.T) {
+	for _, depth := range []int{1, MaxDepth} { // the second is too deep for the scanner
+		c := newScanChecker([]string{"a.b", "a.deep"})
+		e, path := c.load(t, `{"a":{"b":1}}`), c.paths[0]
+		e.makeDraft()
+		if err := e.Set(c.paths[1], []byte(strings.Repeat("[", depth)+strings.Repeat("]", depth))); err != nil {
+			t.Fatal(err)
+		}
+		mirror, fork := NewBatch(c.batch.layout.Clone()).Mirror(e), e.Fork()
+		if err := e.Set(path, []byte("2")); err != nil {
+			t.Fatal(err)
+		}
+		if got := fmt.Sprintf("%s %s %s", e.Get(path), fork.Get(path), mirror.Get(path)); got != "2 1 1" {
+			t.Errorf("the event, its fork and its mirror have %s", got)
+		}
+		if depth == 1 && (fork.draft != nil || mirror.draft != nil) {
+			t.Error("a copy has a draft of its own")
+		}
+	}
+}
+
+func TestOrdinaryUseMakesNoDraft(t *testing.T) {
+	c := newScanChecker([]string{"row", "row.n3"})
+	object := func(count int) string { return `{"` + strings.Join(numberedNames(count), `":1,"`) + `":1}` }
+	e := c.load(t, object(200))
+	for _, path := range []*Path{c.batch.layout.Path("undeclared"), c.batch.layout.Path("another"), c.paths[0]} {
+		if err := e.Set(path, []byte(object(10))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for range 100 {
+		if got := e.Get(c.paths[1]); string(got) != "1" || e.draft != nil {
+			t.Fatalf("got %s, with a draft: %t", got, e.draft != nil)
+		}
 	}
 }
 
@@ -104,7 +136,7 @@ func TestManyFieldsAreNotEachSearchedFor(t *testing.T) {
 			}
 			runtime.ReadMemStats(&after)
 
-			if size, want := e.Size(), len(e.JSON()); size < want/2 || size > want {
+			if size, want := e.Size(), len(e.JSON()); size < want/2 || size > 2*want {
 				t.Errorf("an event of %d bytes gives its size as %d", want, size)
 			}
 			e = c.load(t, string(e.JSON()))

@@ -46,10 +46,6 @@ const (
 // NoRecord stands in Event.Record for an event that a step made or took from state.
 const NoRecord = -1
 
-// mostSearches is how often an event's text is searched before it is taken apart
-// instead. That costs a few searches, and keeps the use of many fields linear.
-const mostSearches = 32
-
 // Event is one JSON object on its way through the steps. It belongs to a Batch
 // and, with every value read from it, is valid until that batch is reset.
 type Event struct {
@@ -65,8 +61,8 @@ type Event struct {
 	// verbatim has a bit for each of the first slots whose value is known to be a
 	// string without escapes or a run of digits, and so to spell its own key.
 	verbatim uint64
-	// searches counts the times that text was searched since Load, up to about mostSearches.
-	searches uint8
+	// searchedBytes is what searches and rewrites have cost since Load; see charge.
+	searchedBytes int
 
 	Fate   Fate
 	Step   int // the index of the step that held or failed the event
@@ -114,7 +110,7 @@ func (e *Event) Fail(err error) {
 // text has spare capacity, which is then read, so nobody may be writing there.
 func (e *Event) Load(text []byte) error {
 	clear(e.values)
-	e.draft, e.added, e.replaced, e.verbatim, e.searches = nil, e.added[:0], 0, 0, 0
+	e.draft, e.added, e.replaced, e.verbatim, e.searchedBytes = nil, e.added[:0], 0, 0, 0
 	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= mostCopied {
 		text = append(e.batch.derived.Alloc(len(text) + slack)[:0], text...)
 	}
@@ -139,8 +135,8 @@ func (e *Event) Get(p *Path) []byte {
 }
 
 func (e *Event) find(p *Path) []byte {
-	if e.searches >= mostSearches {
-		if v := e.drafted().find(p.parts, p.tails); v != nil || p.plain {
+	if e.draft != nil {
+		if v := e.draft.find(p.parts, p.tails); v != nil || p.plain {
 			return v
 		}
 	} else if v := e.underRoot(p); v != nil {
@@ -172,109 +168,21 @@ func (e *Event) underRoot(p *Path) []byte {
 	if root == nil || len(p.parts) == 1 {
 		return root
 	}
-	e.searches++
+	e.charge(root, 1)
 	return find(root, p.parts[1:], p.tails[1:])
-}
-
-// drafted returns the event's draft, which it makes if there is none.
-func (e *Event) drafted() *draft {
-	if e.draft != nil {
-		return e.draft
-	}
-	var d *draft
-	if e.replaced != 0 {
-		d = newDraft(e.batch.derived.Keep(e.AppendJSON(e.batch.derived.Tail())))
-	} else {
-		d = newDraft(e.raw)
-		for _, slot := range e.added {
-			label := e.batch.layout.labels[slot]
-			d.add(label[1:len(label)-1], e.values[slot])
-		}
-	}
-	e.draft, e.verbatim, e.searches = d, 0, mostSearches
-	return d
 }
 
 // sharedBit returns a bit for any slot. Slots that are 64 apart have the same.
 func sharedBit(slot int) uint64 { return 1 << (uint(slot) % 64) }
 
-// top returns a top-level field. Names outside the layout are edited only in a
-// draft, so raw has their present value.
+// top returns a top-level field. Names outside the layout are never edited in
+// place, so raw has their present value.
 func (e *Event) top(slot int, name string) []byte {
 	if slot != noSlot {
 		return e.values[slot]
 	}
-	e.searches++
+	e.charge(e.raw, 1)
 	return Member(e.raw, name)
-}
-
-// Set puts value at p, making objects on the way where they are absent or
-// null. The event keeps value. It is an error if the way leads through
-// anything else.
-func (e *Event) Set(p *Path, value []byte) error {
-	if p.plain && e.draft == nil {
-		e.setSlot(p.root, value)
-		return nil
-	}
-	return e.edit(p, value)
-}
-
-// Remove deletes the field at p, if there is one.
-func (e *Event) Remove(p *Path) {
-	if e.Get(p) != nil {
-		_ = e.edit(p, nil) // the way to a field that exists cannot be blocked
-	}
-}
-
-func (e *Event) edit(p *Path, value []byte) error {
-	if e.searches >= mostSearches {
-		return e.editDraft(p, value)
-	}
-	slot, parts, tails := p.root, p.parts, p.tails
-	if len(parts) > 1 && e.underRoot(p) == nil && e.top(p.whole, p.text) != nil {
-		slot, parts, tails = p.whole, tails[:1], tails[:1]
-	}
-	if slot == noSlot {
-		return e.editDraft(p, value)
-	}
-	if len(parts) > 1 {
-		if value == nil && e.values[slot] == nil {
-			return nil // only Hidden or Message has the field
-		}
-		arena := e.Arena()
-		outer, err := appendEdited(arena.Tail(), e.values[slot], parts[1:], tails[1:], value)
-		if err != nil {
-			return p.blocked(err)
-		}
-		value = arena.Keep(outer)
-	}
-	e.setSlot(slot, value)
-	return nil
-}
-
-func (e *Event) editDraft(p *Path, value []byte) error {
-	d := e.drafted()
-	if value == nil && d.find(p.parts, p.tails) == nil {
-		return nil // only Hidden or Message has the field
-	}
-	if err := d.edit(p.parts, p.tails, value); err != nil {
-		return p.blocked(err)
-	}
-	return nil
-}
-
-func (e *Event) setSlot(slot int, value []byte) {
-	if e.values[slot] == nil {
-		if value != nil {
-			e.added = append(e.added, uint16(slot))
-		}
-	} else if at := slices.Index(e.added, uint16(slot)); at < 0 {
-		e.replaced |= sharedBit(slot)
-	} else if value == nil {
-		e.added = slices.Delete(e.added, at, at+1)
-	}
-	e.values[slot] = value
-	e.verbatim &^= 1 << uint(slot)
 }
 
 // JSON returns the event's text with its edits applied.

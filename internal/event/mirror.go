@@ -31,10 +31,13 @@ func (l *Layout) Clone() *Layout {
 // grown from a clone of e's.
 func (b *Batch) Mirror(e *Event) *Event {
 	m := b.Add()
-	_ = m.Load(e.raw) // it has been loaded before
-	copy(m.values, e.values)
-	m.added, m.replaced, m.verbatim = append(m.added, e.added...), e.replaced, 0
-	m.draft, m.searches = e.draft.clone(), e.searches
+	if e.draft != nil {
+		m.reload(e.derivedJSON())
+	} else {
+		_ = m.Load(e.raw) // it has been loaded before
+		copy(m.values, e.values)
+		m.added, m.replaced, m.verbatim = append(m.added, e.added...), e.replaced, 0
+	}
 	m.Time, m.Input, m.Place, m.Hidden, m.Message = e.Time, e.Input, e.Place, e.Hidden, e.Message
 	return m
 }
@@ -42,7 +45,7 @@ func (b *Batch) Mirror(e *Event) *Event {
 // Size returns about how many bytes the event's text has.
 func (e *Event) Size() int {
 	if e.draft != nil {
-		return e.draft.size()
+		return e.draft.sizeBytes
 	}
 	size := len(e.raw)
 	for _, slot := range e.added {

@@ -37,7 +37,7 @@ func (k *Picker) In(object []byte) iter.Seq2[int, []byte] {
 			yield(0, k.picks[0].In(object))
 			return
 		}
-		var few [16][]byte
+		var few [64][]byte
 		members := few[:]
 		if len(k.names) > len(few) {
 			members = make([][]byte, len(k.names))

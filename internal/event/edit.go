@@ -1,0 +1,86 @@
+package event
+
+import "slices"
+
+// Set puts value at p, making objects on the way where they are absent or
+// null. The event keeps value. It is an error if the way leads through
+// anything else.
+func (e *Event) Set(p *Path, value []byte) error {
+	if p.plain && e.draft == nil {
+		e.setSlot(p.root, value)
+		return nil
+	}
+	return e.edit(p, value)
+}
+
+// Remove deletes the field at p, if there is one.
+func (e *Event) Remove(p *Path) {
+	if e.Get(p) != nil {
+		_ = e.edit(p, nil) // the way to a field that exists cannot be blocked
+	}
+}
+
+func (e *Event) edit(p *Path, value []byte) error {
+	slot, parts, tails := p.root, p.parts, p.tails
+	if e.draft == nil && len(parts) > 1 && e.underRoot(p) == nil && e.top(p.whole, p.text) != nil {
+		slot, parts, tails = p.whole, tails[:1], tails[:1]
+	}
+	var err error
+	switch {
+	case e.draft != nil: // perhaps since those searches
+		if value != nil || e.draft.find(parts, tails) != nil { // or only Hidden or Message has the field
+			err = e.draft.edit(parts, tails, value)
+			e.draft.sizeBytes += len(p.text) + len(value)
+		}
+	case slot == noSlot:
+		err = e.rewrite(parts, tails, value)
+	case len(parts) > 1:
+		err = e.rewriteSlot(slot, parts[1:], tails[1:], value)
+	default:
+		e.setSlot(slot, value)
+	}
+	if err != nil {
+		return p.blocked(err)
+	}
+	return nil
+}
+
+func (e *Event) rewrite(parts, tails []string, value []byte) error {
+	current, arena, searchedBytes := e.JSON(), e.Arena(), e.searchedBytes
+	whole, err := appendEdited(arena.Tail(), current, parts, tails, value)
+	if err != nil {
+		return err
+	}
+	e.reload(arena.Keep(whole))
+	e.searchedBytes = searchedBytes
+	e.charge(whole, rewriteSearches)
+	return nil
+}
+
+func (e *Event) rewriteSlot(slot int, parts, tails []string, value []byte) error {
+	if value == nil && e.values[slot] == nil {
+		return nil // only Hidden or Message has the field
+	}
+	arena := e.Arena()
+	outer, err := appendEdited(arena.Tail(), e.values[slot], parts, tails, value)
+	if err != nil {
+		return err
+	}
+	e.setSlot(slot, arena.Keep(outer))
+	e.charge(outer, rewriteSearches)
+	return nil
+}
+
+func (e *Event) setSlot(slot int, value []byte) {
+	if e.values[slot] == nil {
+		if value != nil {
+			e.added = append(e.added, uint16(slot))
+		}
+	} else if at := slices.Index(e.added, uint16(slot)); at < 0 {
+		e.replaced |= sharedBit(slot)
+	} else if value == nil {
+		e.added = slices.Delete(e.added, at, at+1)
+	}
+	e.values[slot] = value
+	e.verbatim &^= 1 << uint(slot)
+}
