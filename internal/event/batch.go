@@ -78,7 +78,7 @@ func (e *Event) Fork() *Event {
 	copy(added, e.added)
 	*twin = *e
 	twin.values, twin.added = values, added
-	if e.draft != nil {
+	if e.draft != nil { // it was too deep to reload
 		twin.makeDraft()
 	}
 	e.next = twin

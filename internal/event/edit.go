@@ -51,7 +51,9 @@ func (e *Event) rewrite(parts, tails []string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	e.reload(arena.Keep(whole))
+	if err := e.Load(arena.Keep(whole)); err != nil {
+		return err
+	}
 	e.searchedBytes = searchedBytes
 	e.charge(whole, rewriteSearches)
 	return nil

@@ -53,6 +53,13 @@ func edited(t *testing.T, in, edits string, sealed bool) string {
 	return string(e.JSON())
 }
 
+func TestARewriteRefusesWhatItCannotReadBack(t *testing.T) {
+	deep := strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth)
+	if got := edited(t, `{}`, "a="+deep, true); !strings.Contains(got, "nested more than") {
+		t.Errorf("got %.40s", got)
+	}
+}
+
 func TestKeys(t *testing.T) {
 	for value, want := range map[string]string{
 		`42`: "42", `42.0`: "42", `4.2e1`: "42", `"42"`: "42", `"4\u0032"`: "42", `"007"`: "007", `"42.0"`: "42.0",
