@@ -9,7 +9,17 @@ import (
 	"testing"
 )
 
-// The race detector multiplies memory, so this test is built without it.
+// The race detector multiplies memory, so these tests are built without it.
+
+func (s *site) peakKiB() (peak int) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.ID()))
+	s.check(err)
+	_, figure, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(figure, &peak)
+	s.check(err)
+	return peak
+}
+
 func TestTableLargerThanMemory(t *testing.T) {
 	const batches, batch, mostKiB = 400, 1000, 192 << 10
 	s := newSite(t)
@@ -30,15 +40,49 @@ func TestTableLargerThanMemory(t *testing.T) {
 	s.AwaitLog("reloaded table users")
 	s.expect(append(want, "Lee")...)
 
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.ID()))
-	s.check(err)
-	_, figure, _ := strings.Cut(string(status), "VmHWM:")
-	var peakKiB int
-	_, err = fmt.Sscan(figure, &peakKiB)
-	s.check(err)
+	peakKiB := s.peakKiB()
 	s.Stop()
 	t.Logf("a table of %d MiB, loaded twice, took %d MiB at the peak", s.size("users.jsonl")>>20, peakKiB>>10)
 	if peakKiB > mostKiB || !s.summary().Tables[0].OnDisk {
 		t.Errorf("the peak was %d MiB, with the table %+v", peakKiB>>10, s.summary().Tables[0])
+	}
+}
+
+func TestStepsThatMakeEventsFarLargerKeepToTheMemoryLimit(t *testing.T) {
+	const (
+		count, mostKiB = 2000, 96 << 10
+		join           = "{join: {table: users, key: user, into: ., fields: [name, items, notes]}}, "
+		copied         = join + `{set: {notes: "notes + 'x'"}}, `
+		exploded       = join + "{remove: [notes]}, {explode: items}, {filter: items == 7}, "
+		stateful       = "{dedupe: {key: n}}, "
+	)
+	wide := "{set: {" + lines(500, func(i int) string { return fmt.Sprintf("f%d: n, ", i) }) + "}}, "
+	for name, steps := range map[string]string{
+		"large outputs":            copied + "{copy: large}, ",
+		"large before state":       copied + stateful,
+		"large after state":        stateful + copied,
+		"many events before state": exploded + stateful,
+		"many events after state":  stateful + exploded,
+		"many fields before state": join + "{remove: [notes]}, " + wide + stateful,
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.write("pipeline.yaml", fmt.Sprintf(`inputs: {events: {%s}}
+tables: {users: {%s}}
+steps: [%s {set: {name: name + string(n)}}, {remove: [notes, items]}]
+outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, userFile, steps, os.DevNull))
+			items := lines(500, func(i int) string { return fmt.Sprint(i, ",") })
+			s.write("users.jsonl", fmt.Sprintf(`{"id":"a","name":"u","items":[%s0],"notes":%q}`, items, strings.Repeat("x", 100_000)))
+			var want []string
+			s.write("events.jsonl", lines(count, func(i int) string {
+				want = append(want, fmt.Sprint("u", i))
+				return fmt.Sprintf("{\"n\":%d,\"user\":\"a\"}\n", i)
+			}))
+			s.start("--memory-limit", "64MiB").expect(want...)
+			if peak := s.peakKiB(); peak > mostKiB {
+				t.Errorf("the peak was %d MiB", peak>>10)
+			}
+			s.Stop()
+		})
 	}
 }

@@ -4,6 +4,8 @@ package event
 // never moves. The zero value is ready for use.
 type Arena struct {
 	block []byte // block[:len] is taken
+	// elsewhereBytes is what has been taken outside block since Reset.
+	elsewhereBytes int
 }
 
 const (
@@ -25,6 +27,7 @@ func (a *Arena) Keep(built []byte) []byte {
 	if len(built) <= cap(a.block)-taken {
 		a.block = a.block[:taken+len(built)]
 	} else {
+		a.elsewhereBytes += cap(built)
 		a.reserve(len(built)) // append has moved built; spare the next one that
 	}
 	return built[:len(built):len(built)]
@@ -41,8 +44,11 @@ func (a *Arena) Alloc(size int) []byte {
 // Copy returns a copy of data that lasts until Reset.
 func (a *Arena) Copy(data []byte) []byte { return append(a.Alloc(len(data))[:0], data...) }
 
+func (a *Arena) takenBytes() int { return a.elsewhereBytes + len(a.block) }
+
 // Reset takes back everything.
 func (a *Arena) Reset() {
+	a.elsewhereBytes = 0
 	if a.block = a.block[:0]; cap(a.block) > largestBlockBytes {
 		a.block = nil
 	}
@@ -51,6 +57,7 @@ func (a *Arena) Reset() {
 // reserve leaves a full block to those who still point into it.
 func (a *Arena) reserve(size int) {
 	if cap(a.block)-len(a.block) < size {
+		a.elsewhereBytes += len(a.block)
 		a.block = make([]byte, 0, max(size, firstBlockBytes, min(2*cap(a.block), largestBlockBytes)))
 	}
 }

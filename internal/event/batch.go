@@ -1,5 +1,7 @@
 package event
 
+import "unsafe"
+
 // Batch is an ordered list of events and the memory behind them. Events stay
 // in the list whatever their fate, so that what each output receives does not
 // depend on where batches end. One goroutine uses a batch at a time.
@@ -7,10 +9,12 @@ type Batch struct {
 	Arena Arena
 
 	layout      *Layout
-	pool        []*Event // pool[:used] are in the list
+	pool        []*Event // pool[:used] are in the list, or spare
 	used        int
+	spare       []*Event
 	first, last *Event
 	run         memberRun // the scanner's scratch space
+	draftBytes  int       // about what drafts have taken since Reset
 
 	// derived holds what Get works out, since Get may be called while a value is
 	// being built in Arena.
@@ -28,7 +32,7 @@ func NewBatch(layout *Layout) *Batch {
 
 // Reset empties the batch and takes back its memory.
 func (b *Batch) Reset() {
-	b.used, b.first, b.last = 0, nil, nil
+	b.used, b.spare, b.first, b.last, b.draftBytes = 0, b.spare[:0], nil, nil, 0
 	b.Arena.Reset()
 	b.derived.Reset()
 	b.messages, b.headers = b.messages[:0], b.headers[:0]
@@ -38,7 +42,29 @@ func (b *Batch) Reset() {
 func (b *Batch) First() *Event { return b.first }
 
 // Len returns the number of events.
-func (b *Batch) Len() int { return b.used }
+func (b *Batch) Len() int { return b.used - len(b.spare) }
+
+// TakenBytes returns about how much memory the batch has taken since Reset. Text
+// that its events only point to, such as records and rows, does not count.
+func (b *Batch) TakenBytes() int {
+	const slotBytes = int(unsafe.Sizeof([]byte{}) + unsafe.Sizeof(uint16(0)))
+	eventBytes := int(unsafe.Sizeof(Event{})) + len(b.layout.names)*slotBytes
+	return b.used*eventBytes + b.Arena.takenBytes() + b.derived.takenBytes() + b.draftBytes
+}
+
+// DropBefore takes the events before e, or all if it is nil, out of the list. They
+// may be used again, and the memory that only they pointed to can be collected.
+func (b *Batch) DropBefore(e *Event) {
+	for b.first != e {
+		dropped := b.first
+		b.first, b.spare = dropped.next, append(b.spare, dropped)
+		clear(dropped.values)
+		b.blank(dropped)
+	}
+	if e == nil {
+		b.last = nil
+	}
+}
 
 // Add appends an active event with no time. The caller must Load or Fail it.
 func (b *Batch) Add() *Event {
@@ -89,6 +115,11 @@ func (e *Event) Fork() *Event {
 }
 
 func (b *Batch) take() *Event {
+	if last := len(b.spare) - 1; last >= 0 {
+		e := b.spare[last]
+		b.spare = b.spare[:last]
+		return e
+	}
 	if b.used == len(b.pool) {
 		b.grow()
 	}

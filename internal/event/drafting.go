@@ -10,6 +10,8 @@ const (
 	leastEventBytes = 2 << 10
 	// rewriteSearches is what an edit that writes an object again counts as.
 	rewriteSearches = 6
+	// draftMemberBytes is about what a member takes, with its share of the index and of spare room.
+	draftMemberBytes = 130
 )
 
 // charge counts searches of text, which is the event's or one of its values. When
@@ -34,6 +36,7 @@ func (e *Event) makeDraft() {
 	}
 	d.sizeBytes = e.Size()
 	e.draft, e.verbatim = d, 0
+	e.batch.draftBytes += len(d.members)*draftMemberBytes + d.sizeBytes // inner drafts follow the size
 }
 
 // derivedJSON is JSON for when a value may be being built in the arena.

@@ -31,6 +31,7 @@ func (e *Event) edit(p *Path, value []byte) error {
 		if value != nil || e.draft.find(parts, tails) != nil { // or only Hidden or Message has the field
 			err = e.draft.edit(parts, tails, value)
 			e.draft.sizeBytes += len(p.text) + len(value)
+			e.batch.draftBytes += draftMemberBytes
 		}
 	case slot == noSlot:
 		err = e.rewrite(parts, tails, value)

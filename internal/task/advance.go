@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// mostOutputBytes is how much output a job gathers before the runner must take it.
-	mostOutputBytes = 2 << 20
 	// defaultMostUnits lets the runner commit, or stop, during a flood that has no output.
 	defaultMostUnits = 1 << 16
 	// warmAhead has an event fetched before a step looks ahead to it, to warm its state.
@@ -34,7 +32,8 @@ func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 	j.Chunk.Warnings = j.Chunk.Warnings[:0]
 	if len(t.stateful) == 0 {
 		t.encode(j)
-		more, err = j.next != nil && j.err == nil, j.err
+		more = t.prepareMore(j) && j.err == nil
+		err = j.err
 	} else if err = t.advanceInOrder(j, now); errors.Is(err, errPause) {
 		more, err = true, nil
 	}
@@ -54,7 +53,7 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 	if err := t.runDue(j, false); err != nil {
 		return err
 	}
-	for j.next != nil {
+	for j.next != nil || t.prepareMore(j) {
 		if err := t.beginUnit(j); err != nil {
 			return err
 		}
@@ -68,6 +67,9 @@ func (t *Task) advanceInOrder(j *Job, now event.Time) error {
 		}
 		if j.err != nil {
 			return t.abandonUnit(j)
+		}
+		if j.batchIsFull() { // the steps after a stateful one add to it
+			j.batch.DropBefore(j.next)
 		}
 		if !t.timed && !t.unit.usedState {
 			continue

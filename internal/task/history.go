@@ -42,42 +42,57 @@ func (h *History) Begin(now event.Time) error {
 	return h.historian.BeginHistory(h.spill)
 }
 
-// Prepare does the work that needs no state. It is safe for concurrent use.
+// Prepare does the work that needs no state, as far as that fits in the job's share
+// of memory. It is safe for concurrent use.
 func (h *History) Prepare(j *Job) {
 	j.Chunk.Decode()
-	j.selected = j.selected[:0]
-	for i := range j.Chunk.Records {
-		record, row := &j.Chunk.Records[i], j.batch.Add()
-		row.Place = event.Place{Origin: j.Chunk.Start.Origin, Line: record.Line}
-		if h.Link.History.Read(row, record, j.Tables.Lookup); row.Fate == event.Active {
-			j.selected = append(j.selected, row)
-		}
-	}
-	h.Link.Step.Apply(j.Tables, j.selected)
+	h.fillBatch(j)
+	j.fitChunk()
 }
 
-// Add takes the prepared jobs in order. A bad row is an error, unless it is a
-// topic's, where nobody can mend it.
-func (h *History) Add(j *Job) error {
-	warner := h.task.Env.Warner
-	for _, warning := range j.Chunk.Warnings {
-		warner.Warnf(warning.Topic, "%s", warning.Message)
-	}
-	for row := j.batch.First(); row != nil; row = row.Next() {
-		switch row.Fate {
-		case event.Held:
-			h.historian.Remember(row, h.Owns)
-		case event.Failed:
-			if _, fatal := errors.AsType[*step.FatalError](row.Err); fatal || row.Message == nil {
-				return fmt.Errorf("%s: %w", row.Place, row.Err)
+func (h *History) fillBatch(j *Job) {
+	for j.batch.Reset(); j.read < len(j.Chunk.Records) && !j.batchIsFull(); {
+		from, to := j.beginWindow()
+		j.selected = j.selected[:0]
+		for i := from; i < to; i++ {
+			record, row := &j.Chunk.Records[i], j.batch.Add()
+			row.Place = event.Place{Origin: j.Chunk.Start.Origin, Line: record.Line}
+			if h.Link.History.Read(row, record, j.Tables.Lookup); row.Fate == event.Active {
+				j.selected = append(j.selected, row)
 			}
-			warner.Warnf("bad history "+h.Link.ID, "%s: %v; such records of the history of %s are skipped", row.Place, row.Err, h.Link.Name)
 		}
-		if err := h.spill(); err != nil {
-			return err
+		h.Link.Step.Apply(j.Tables, j.selected)
+		j.endWindow(to)
+	}
+}
+
+// Add takes the prepared jobs in order.
+func (h *History) Add(j *Job) error {
+	for _, warning := range j.Chunk.Warnings {
+		h.task.Env.Warner.Warnf(warning.Topic, "%s", warning.Message)
+	}
+	for ; j.batch.Len() > 0; h.fillBatch(j) {
+		for row := j.batch.First(); row != nil; row = row.Next() {
+			if err := h.addRow(row); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// addRow fails on a bad row, unless it is a topic's, where nobody can mend it.
+func (h *History) addRow(row *event.Event) error {
+	switch row.Fate {
+	case event.Held:
+		h.historian.Remember(row, h.Owns)
+	case event.Failed:
+		if _, fatal := errors.AsType[*step.FatalError](row.Err); fatal || row.Message == nil {
+			return fmt.Errorf("%s: %w", row.Place, row.Err)
+		}
+		h.task.Env.Warner.Warnf("bad history "+h.Link.ID, "%s: %v; such records of the history of %s are skipped", row.Place, row.Err, h.Link.Name)
+	}
+	return h.spill()
 }
 
 // End marks the load as whole, as part of the next commit.

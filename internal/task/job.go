@@ -25,12 +25,14 @@ type Job struct {
 
 	Outputs []Output
 
+	pace     pace
 	batch    *event.Batch
 	restorer event.Restorer
 	origins  []origin // by record
 	run      int      // of the last record that was made an event
 	selected []*event.Event
 	next     *event.Event // the first event that has not left the task
+	read     int          // how many records have been made events
 	done     int          // how many records have been seen through
 	counted  int          // how many of those the task has accounted for
 	errors   int64
@@ -75,14 +77,14 @@ type origin struct {
 	message *event.Message
 }
 
-// NewJob returns a job that asks its source for chunks of about chunkBytes.
+// NewJob returns a job that, once Reset, asks its source for chunks of up to about chunkBytes.
 func (t *Task) NewJob(chunkBytes int) *Job {
 	return &Job{
-		Chunk:   source.Chunk{Size: chunkBytes},
 		Tables:  t.Env.NewTables(),
 		Start:   event.MaxTime,
 		Status:  make([]Status, len(t.partitions)),
 		Outputs: make([]Output, len(t.Encoders)),
+		pace:    t.newPace(chunkBytes),
 		batch:   event.NewBatch(t.Env.Layout),
 		saved:   make([]outputMark, len(t.Encoders)),
 	}
@@ -91,12 +93,13 @@ func (t *Task) NewJob(chunkBytes int) *Job {
 // Reset makes the job ready to be filled again.
 func (j *Job) Reset() {
 	j.Chunk.Reset()
+	j.Chunk.Size = j.pace.chunkBytes
 	j.batch.Reset()
 	j.ClearOutputs()
 	clear(j.Status)
 	j.Watermarks, j.CaughtUp, j.Start = j.Watermarks[:0], event.NoTime, event.MaxTime
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
-	j.run, j.next, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, nil
+	j.run, j.next, j.read, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, 0, nil
 }
 
 // ClearOutputs empties the outputs, once the runner has taken them.

@@ -10,20 +10,26 @@ import (
 // readingStep stands in Event.Step for a failure before the first step.
 const readingStep = -1
 
-// windowSize is how many events go through a step together: enough for their
-// lookups to overlap, and few enough to stay in the cache from step to step.
-const windowSize = 64
-
-// Prepare does all of a job's work that needs no state.
+// Prepare does a job's work that needs no state, as far as that fits in the job's
+// share of memory. Advance does the rest.
 func (t *Task) Prepare(j *Job) {
 	j.Chunk.Decode()
-	for from, count := 0, len(j.Chunk.Records); from < count && j.err == nil; from += t.window {
+	t.prepareMore(j)
+	j.fitChunk()
+}
+
+// prepareMore reports whether the job then has events that have not left.
+func (t *Task) prepareMore(j *Job) bool {
+	for j.read < len(j.Chunk.Records) && j.err == nil {
 		if j.next == nil {
 			j.batch.Reset() // every event so far has left
+		} else if len(t.stateful) == 0 || j.batchIsFull() {
+			break // with no stateful step, events are left only by full outputs
 		}
-		first := t.read(j, from, min(from+t.window, count))
+		from, to := j.beginWindow()
+		first := t.read(j, from, to)
 		t.applyAll(j, first)
-		if j.next != nil {
+		if j.endWindow(to); j.next != nil {
 			continue
 		}
 		// What stateful steps have due goes ahead of these events, so where there
@@ -32,6 +38,7 @@ func (t *Task) Prepare(j *Job) {
 			t.encode(j)
 		}
 	}
+	return j.next != nil
 }
 
 // read adds the events of a range of records, and returns the first.

@@ -92,7 +92,6 @@ type Task struct {
 	clock      clock
 	caughtUp   event.Time // see step.Context
 	positions  []source.Position
-	window     int
 	counts     Counts
 }
 
@@ -117,10 +116,6 @@ type Counts struct {
 func Open(cfg Config) (*Task, error) {
 	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, stages: make([]*stage, len(cfg.Chain.Links))}
 	t.mostUnits, t.retimedAt, t.caughtUp = defaultMostUnits, -1, event.NoTime
-	// Tables that are asked on demand fetch a window's keys at once, so theirs are wide.
-	if t.window = windowSize; slices.ContainsFunc(t.Env.Tables, func(use *step.TableUse) bool { return use.Spec.OnDemand != nil }) {
-		t.window *= 16
-	}
 	for _, p := range cfg.Partitions {
 		t.positions = append(t.positions, p.Position)
 	}

@@ -1,0 +1,74 @@
+package task
+
+import (
+	"cmp"
+	"slices"
+
+	"example.com/garnish/internal/step"
+)
+
+// This file keeps a job within its share of memory. The size of its chunk does not,
+// since steps can make a record many thousand times larger.
+
+const (
+	// mostOutputBytes is how much output a job gathers before the runner must take it.
+	mostOutputBytes = 2 << 20
+	// mostBatchBytes is how much a job's events take before some must leave.
+	mostBatchBytes = 2 << 20
+
+	// usualWindow is how many records go through a step together: enough for their
+	// lookups to overlap, and few enough to stay in the cache from step to step.
+	usualWindow = 64
+	// onDemandWindow is wide because a window's keys are fetched at once.
+	onDemandWindow = 16 * usualWindow
+
+	// Windows and chunks start small, and grow by at most this factor at a time.
+	growth          = 4
+	firstChunkBytes = 2 << 10
+)
+
+// pace is what a job has learnt about how much to take on. No result depends on it.
+type pace struct {
+	window, widestWindow          int
+	bytesBeforeWindow             int
+	chunkBytes, largestChunkBytes int
+}
+
+func (t *Task) newPace(chunkBytes int) pace {
+	p := pace{window: 1, widestWindow: usualWindow, chunkBytes: min(firstChunkBytes, chunkBytes), largestChunkBytes: chunkBytes}
+	if slices.ContainsFunc(t.Env.Tables, func(use *step.TableUse) bool { return use.Spec.OnDemand != nil }) {
+		p.window, p.widestWindow, p.chunkBytes = onDemandWindow, onDemandWindow, chunkBytes // a small start would cost round trips
+	}
+	return p
+}
+
+func (j *Job) batchIsFull() bool { return j.batch.TakenBytes() >= mostBatchBytes }
+
+// beginWindow returns the range of records to prepare next.
+func (j *Job) beginWindow() (from, to int) {
+	j.pace.bytesBeforeWindow = j.batch.TakenBytes()
+	return j.read, min(j.read+j.pace.window, len(j.Chunk.Records))
+}
+
+// endWindow makes the next window as wide as fits in a batch, if its records grow as these did.
+func (j *Job) endWindow(to int) {
+	p := &j.pace
+	recordBytes := (j.batch.TakenBytes() - p.bytesBeforeWindow) / (to - j.read)
+	p.window, j.read = max(1, min(mostBatchBytes/recordBytes, growth*p.window, p.widestWindow)), to
+}
+
+// fitChunk sizes the job's next chunk to half of its share, going by the records that
+// Prepare has got through. What that leaves to Advance is done on one core only.
+func (j *Job) fitChunk() {
+	if j.read == 0 {
+		return
+	}
+	readBytes := 0
+	for i := range j.Chunk.Records[:j.read] {
+		record := &j.Chunk.Records[i]
+		readBytes += cmp.Or(len(record.Raw), len(record.JSON), 1)
+	}
+	used := max(float64(j.batch.TakenBytes())/mostBatchBytes, float64(j.saveOutputs())/mostOutputBytes)
+	p := &j.pace
+	p.chunkBytes = int(max(1, min(float64(readBytes)/(2*used), float64(min(growth*p.chunkBytes, p.largestChunkBytes)))))
+}
