@@ -104,9 +104,6 @@ func (e *Event) Fork() *Event {
 	copy(added, e.added)
 	*twin = *e
 	twin.values, twin.added = values, added
-	if e.draft != nil { // it was too deep to reload
-		twin.makeDraft()
-	}
 	e.next = twin
 	if b.last == e {
 		b.last = twin

@@ -45,16 +45,16 @@ func verbatimKeys(keys [][]byte, events []*Event, p *Path) bool {
 	return true
 }
 
-// PutAll sets p of each event to its value, where that is not nil and p is a
-// top-level field that is absent. It appends the other events to rest.
+// PutAll sets p of each event to its value, where that is not nil or too deep and p
+// is a top-level field that is absent. It appends the other events to rest.
 func PutAll(rest, events []*Event, p *Path, values [][]byte) []*Event {
 	if !p.plain {
 		return append(rest, events...)
 	}
 	slot, values := p.root, values[:len(events)]
 	for i, e := range events {
-		if place := &e.values[slot]; values[i] != nil && *place == nil && e.draft == nil {
-			*place = values[i]
+		if place, value := &e.values[slot], values[i]; value != nil && *place == nil && e.draft == nil && (len(value) < shallowBytes || fitsAtDepth(value, 1)) {
+			*place = value
 			e.added = e.added[:len(e.added)+1] // it has room for every slot
 			e.added[len(e.added)-1] = uint16(slot)
 		} else {

@@ -82,23 +82,18 @@ func TestADraftKeepsRepeatedNamesUntilTheyAreEdited(t *testing.T) {
 }
 
 func TestCopiesOfADraftAreEditedApart(t *testing.T) {
-	for _, depth := range []int{1, MaxDepth} { // the second is too deep for the scanner
-		c := newScanChecker([]string{"a.b", "a.deep"})
-		e, path := c.load(t, `{"a":{"b":1}}`), c.paths[0]
-		e.makeDraft()
-		if err := e.Set(c.paths[1], []byte(strings.Repeat("[", depth)+strings.Repeat("]", depth))); err != nil {
-			t.Fatal(err)
-		}
-		mirror, fork := NewBatch(c.batch.layout.Clone()).Mirror(e), e.Fork()
-		if err := e.Set(path, []byte("2")); err != nil {
-			t.Fatal(err)
-		}
-		if got := fmt.Sprintf("%s %s %s", e.Get(path), fork.Get(path), mirror.Get(path)); got != "2 1 1" {
-			t.Errorf("the event, its fork and its mirror have %s", got)
-		}
-		if depth == 1 && (fork.draft != nil || mirror.draft != nil) {
-			t.Error("a copy has a draft of its own")
-		}
+	c := newScanChecker([]string{"a.b"})
+	e, path := c.load(t, `{"a":{"b":1}}`), c.paths[0]
+	e.makeDraft()
+	mirror, fork := NewBatch(c.batch.layout.Clone()).Mirror(e), e.Fork()
+	if err := e.Set(path, []byte("2")); err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprintf("%s %s %s", e.Get(path), fork.Get(path), mirror.Get(path)); got != "2 1 1" {
+		t.Errorf("the event, its fork and its mirror have %s", got)
+	}
+	if fork.draft != nil || mirror.draft != nil {
+		t.Error("a copy has a draft of its own")
 	}
 }
 

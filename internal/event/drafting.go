@@ -44,11 +44,5 @@ func (e *Event) derivedJSON() []byte {
 	return e.batch.derived.Keep(e.AppendJSON(e.batch.derived.Tail()))
 }
 
-// reload is Load for a valid object. If edits have nested it more deeply than the
-// scanner goes, it becomes a draft.
-func (e *Event) reload(object []byte) {
-	if e.Load(object) != nil {
-		e.raw = object
-		e.makeDraft()
-	}
-}
+// reload is Load for what an event has spelt out, which Set keeps valid and within MaxDepth.
+func (e *Event) reload(object []byte) { _ = e.Load(object) }

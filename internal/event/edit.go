@@ -1,16 +1,36 @@
 package event
 
-import "slices"
+import (
+	"bytes"
+	"fmt"
+	"slices"
+)
+
+// shallowBytes is a size below which a value cannot nest too deeply for a top-level field.
+const shallowBytes = 2 * MaxDepth
+
+var errTooDeep = fmt.Errorf("the event would be nested more than %d deep", MaxDepth)
 
 // Set puts value at p, making objects on the way where they are absent or
 // null. The event keeps value. It is an error if the way leads through
-// anything else.
+// anything else, or if the event would nest more deeply than Load allows.
 func (e *Event) Set(p *Path, value []byte) error {
-	if p.plain && e.draft == nil {
+	if p.plain && e.draft == nil && len(value) < shallowBytes {
 		e.setSlot(p.root, value)
 		return nil
 	}
+	if !fitsAtDepth(value, len(p.parts)) {
+		return p.blocked(errTooDeep)
+	}
 	return e.edit(p, value)
+}
+
+// fitsAtDepth reports whether a valid value may lie within so many objects. It
+// scans only a value that has enough brackets to leave a doubt.
+func fitsAtDepth(value []byte, depth int) bool {
+	room := MaxDepth - depth
+	return len(value)/2 <= room || bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= room ||
+		room > 0 && scanValue(value, 0, depth) >= 0
 }
 
 // Remove deletes the field at p, if there is one.
@@ -52,9 +72,7 @@ func (e *Event) rewrite(parts, tails []string, value []byte) error {
 	if err != nil {
 		return err
 	}
-	if err := e.Load(arena.Keep(whole)); err != nil {
-		return err
-	}
+	e.reload(arena.Keep(whole))
 	e.searchedBytes = searchedBytes
 	e.charge(whole, rewriteSearches)
 	return nil

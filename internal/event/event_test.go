@@ -1,6 +1,7 @@
 package event
 
 import (
+	"errors"
 	"strings"
 	"testing"
 )
@@ -53,10 +54,39 @@ func edited(t *testing.T, in, edits string, sealed bool) string {
 	return string(e.JSON())
 }
 
-func TestARewriteRefusesWhatItCannotReadBack(t *testing.T) {
-	deep := strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth)
-	if got := edited(t, `{}`, "a="+deep, true); !strings.Contains(got, "nested more than") {
-		t.Errorf("got %.40s", got)
+func TestNoEditNestsAnEventTooDeeplyToBeRestored(t *testing.T) {
+	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
+	for _, way := range []string{"slot", "rewrite", "draft", "column"} {
+		for path, room := range map[string]int{"a": MaxDepth - 1, "a.b.c": MaxDepth - 3, strings.Repeat("a.", MaxDepth-1) + "a": 0} {
+			for depth := max(room, 1); depth <= room+1; depth++ {
+				layout := new(Layout)
+				if way != "rewrite" {
+					layout.Path(path)
+				}
+				batch := NewBatch(layout)
+				e, p := batch.Add(), layout.Path(path)
+				if err := e.Load([]byte(`{"n":1}`)); err != nil {
+					t.Fatal(err)
+				}
+				if way == "draft" {
+					e.makeDraft()
+				}
+				var err error
+				if way != "column" || len(PutAll(nil, []*Event{e}, p, [][]byte{nested(depth)})) > 0 {
+					err = e.Set(p, nested(depth))
+				}
+				if errors.Is(err, errTooDeep) != (depth > room) || (e.Get(p) == nil) != (depth > room) {
+					t.Errorf("%s, %d deep at %.10s: got %v", way, depth, path, err)
+				}
+				if err := new(Restorer).Restore(batch.Add(), e.AppendStored(nil)); err != nil {
+					t.Errorf("%s, %d deep at %.10s: %v", way, depth, path, err)
+				}
+			}
+		}
+	}
+	brackets := `[` + strings.Repeat(`{"a":"[["},`, MaxDepth) + `0]`
+	if got := edited(t, `{}`, "a="+brackets, false); got != `{"a":`+brackets+`}` {
+		t.Errorf("a wide value gave %.80s", got)
 	}
 }
 

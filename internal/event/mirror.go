@@ -34,7 +34,7 @@ func (b *Batch) Mirror(e *Event) *Event {
 	if e.draft != nil {
 		m.reload(e.derivedJSON())
 	} else {
-		_ = m.Load(e.raw) // it has been loaded before
+		m.reload(e.raw)
 		copy(m.values, e.values)
 		m.added, m.replaced, m.verbatim = append(m.added, e.added...), e.replaced, 0
 	}
