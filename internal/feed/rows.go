@@ -198,7 +198,7 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, change debezium.Chan
 	}
 	row := table.Row{Key: key, Deleted: change.Delete || !kept}
 	// A database that logs only a deleted row's key leaves out the other columns, or gives them zeros.
-	if r.intake.Stamp(e); change.Delete && (e.Fate != event.Active || isZeroSomewhere(e.Time)) {
+	if r.intake.Stamp(e, &job.chunk.Records[e.Record]); change.Delete && (e.Fate != event.Active || isZeroSomewhere(e.Time)) {
 		r.stampChange(e)
 	}
 	if row.Time = e.Time; !r.complete(&row, e) {

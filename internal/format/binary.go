@@ -10,7 +10,6 @@ import (
 	"example.com/garnish/internal/format/parquet"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/format/xlsx"
-	"example.com/garnish/internal/source"
 )
 
 // mostCopiedBytes bounds the temporary copy of a binary file that is packed or piped.
@@ -73,9 +72,7 @@ func (r *Reader) spell(content io.Reader) error {
 
 func (r *Reader) openSpeller(file *io.SectionReader) (_ stream.Speller, eol byte, err error) {
 	if r.format == XLSX {
-		rows, err := xlsx.Open(file, r.series.opts.Source.Sheet, func(message string) {
-			r.warnings = append(r.warnings, source.Warning{Topic: "errors in " + r.in.Origin, Message: r.in.Origin + ": " + message})
-		})
+		rows, err := xlsx.Open(file, r.series.opts.Source.Sheet, func(message string) { r.warn("errors", message) })
 		return rows, xlsx.EOL, err
 	}
 	rows, err := parquet.Open(file)

@@ -97,8 +97,8 @@ func extension(name string) string {
 // Part is one text of a source.
 type Part struct {
 	Origin string
-	// Open returns the bytes. Where they may grow, Read returns stream.ErrPending
-	// in place of io.EOF. Where they are an io.Seeker, resuming is quick.
+	// Open returns the bytes, from their start at each call. Where they may grow, Read returns
+	// stream.ErrPending in place of io.EOF. Where they are an io.Seeker, resuming is quick.
 	Open func() (io.ReadCloser, error)
 }
 
@@ -107,6 +107,7 @@ type Part struct {
 type Series struct {
 	opts     Options
 	types    csv.Types
+	header   *csv.Header      // the first that was read
 	warnings []source.Warning // for the next chunk
 	timed    bool             // its first time has been checked, by this run or an earlier one
 }
@@ -181,16 +182,24 @@ func (s *Series) Open(part Part, from source.Position) (*Reader, error) {
 	default:
 		return nil, fmt.Errorf("%s: cannot read the format %q; use jsonl, json, csv, yaml, text, xlsx or parquet", part.Origin, name)
 	}
+	if from.Offset > 0 {
+		s.timed = true
+		return s.resume(part, from)
+	}
+	return s.open(part, func(r *Reader) error {
+		if err := r.begin(); !stream.IsEnd(err) {
+			return err
+		}
+		return nil
+	})
+}
+
+func (s *Series) open(part Part, start func(*Reader) error) (*Reader, error) {
 	r, err := s.newReader(part)
 	if err != nil {
 		return nil, err
 	}
-	if from.Offset > 0 {
-		s.timed, err = true, r.resume(from)
-	} else if err = r.begin(); stream.IsEnd(err) {
-		err = nil
-	}
-	if err != nil {
+	if err := start(r); err != nil {
 		r.Close()
 		return nil, err
 	}

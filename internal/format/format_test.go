@@ -26,6 +26,14 @@ type result struct {
 	lines    []string
 	after    []source.Position
 	warnings string
+	dates    source.DateOrder // of the last record
+}
+
+func expectWarning(t *testing.T, got result, want string) {
+	t.Helper()
+	if !strings.Contains(got.warnings, want) || want == "" && got.warnings != "" {
+		t.Errorf("got warnings %q, want %q, with %q", got.warnings, want, got.lines)
+	}
 }
 
 func opener(text string) func() (io.ReadCloser, error) {
@@ -42,7 +50,7 @@ func drain(t testing.TB, r source.Reader, size int, err error) (got result) {
 			if record.Err != nil {
 				line += "! " + record.Err.Error()
 			}
-			got.lines, got.after = append(got.lines, line), append(got.after, c.After(i))
+			got.lines, got.after, got.dates = append(got.lines, line), append(got.after, c.After(i)), record.Dates
 		}
 		for _, w := range c.Warnings {
 			got.warnings += w.Message + "\n"
@@ -141,6 +149,30 @@ var cases = []struct {
 	{name: "few rows.csv", text: "a\nabout 1\n2\n3\n", warning: `such as "about 1"`, want: []string{"2", `3 {"a":"2"}`, "4"}},
 	{name: "gaps.csv", text: "a\n#N/A\nn/a\nNaN\n2\n", warning: `such as "#N/A"; set types, nulls`, want: []string{"2", "3", "4", `5 {"a":"2"}`}},
 	{name: "thousands.csv", text: "a\n\"1,234\"\n", settings: spec.Source{Decimal: "."}, want: []string{`2 {"a":1234}`}},
+	{name: "points.csv", text: "a;b\nx;1.200\ny;950\n", warning: `"1.200" in column "b" are read with a decimal point, but`, want: []string{`2 {"a":"x","b":1.200}`, "3"}},
+	{name: "sure points.csv", text: "a;b\n0.5;1.200\n", want: []string{`2 {"a":0.5,"b":1.200}`}},
+	{name: "plain points.csv", text: "a,b\nx,1.200\n", want: []string{`2 {"a":"x","b":1.200}`}},
+	{name: "both marks.tsv", text: "a\tb\n1.200\t1.001,5\n", warning: "decimal comma", want: []string{`2 {"a":1200,"b":1001.5}`}},
+	{name: "mixed marks.csv", text: "a;b\nx;1.5\ny;2,5\n", warning: "another decimal mark", want: []string{`2 {"a":"x","b":"1.5"}`, "3"}},
+	{name: "lakhs.csv", text: "a\n\"12,34,567.50\"\n\"1,234\"\n", want: []string{`2 {"a":1234567.50}`, `3 {"a":1234}`}},
+	{name: "no lakhs.csv", text: "a\n\"1,23,456,789\"\n\"1,23,45\"\n", settings: spec.Source{Decimal: "."}, want: []string{`2 {"a":"1,23,456,789"}`, "3"}},
+	{name: "signs.csv", text: "a\n(5)\n(6)\n(7)\n(8)\n", warning: `"(5)" is not a plain number; set types to number`, want: []string{`2 {"a":"(5)"}`, "3", "4", "5"}},
+	{name: "telephones.csv", text: "a\n+4930\n+4940\n+4950\n", want: []string{`2 {"a":"+4930"}`, "3", "4"}},
+	{name: "declared signs.csv", text: "a;b\n1.234,5-;(1,5)\n\u22122; +,5 \n", settings: spec.Source{Types: spec.Types{All: "number"}},
+		warning: "decimal comma", want: []string{`2 {"a":-1234.5,"b":-1.5}`, `3 {"a":-2,"b":0.5}`}},
+	{name: "stray quotes.tsv", text: "a\tb\n1\t\"big\n2\tnail 5\"\n", warning: "stray quotes.tsv:2: a quoted cell runs on to line 3", want: []string{`2 {"a":1,"b":"big\n2\tnail 5"}`}},
+	{name: "row names.csv", text: "\"a\",\"b\"\n\"1\",\"x\",5\n\"2\",\"y\",6\n", want: []string{`2 {"column_1":1,"a":"x","b":5}`, "3"}},
+	{name: "footer.csv", text: "a|b\n1|2\n(1 row)\n", want: []string{"2", "3 ! 1 field where the header has 2; remove the line if it is a footer"}},
+	{name: "no header.csv", text: "1,x\n2,y\n", warning: "looks like values", want: []string{`2 {"1":2,"x":"y"}`}},
+	{name: "years.csv", text: "a,2024\nx,1\n", want: []string{`2 {"a":"x","2024":1}`}},
+	{name: "unknown.dat", text: "a,b\n", warning: "set format", want: []string{"1 a,b"}},
+	{name: "labels.csv", text: "Report:,Users\nMade:,2024-01-01\n\na,b\n1,x\n", warning: "labels.csv:4", want: []string{`5 {"a":1,"b":"x"}`}},
+	{name: "named.csv", text: "Users,,2024\n\nID,b,c\nx,y,z\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"id"}),
+		warning: "named.csv:3", want: []string{`4 {"id":"x","b":"y","c":"z"}`}},
+	{name: "summary.csv", text: "a,b\n1,2\n3,4\n\nfrom,in,to\n0,6,6\n", want: []string{"fault summary.csv:5: this could be the header under a title, or that of a summary"}},
+	{name: "named summary.csv", text: "a,b\n1,2\n\nfrom,in,to\n0,6,6\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"b"}),
+		want: []string{`2 {"a":1,"b":2}`, "4 ! 3 fields", "5 ! 3 fields"}},
+	{name: "statement.csv", text: "Bank,Some\nAccount,12\nFrom,2024\n\na,b,c\n1,2,3\n4,5,6\n7,8,9\n", warning: "statement.csv:5", want: []string{`6 {"a":1`, "7", "8"}},
 	{name: "stray byte.csv", text: "a\né\n\xE9\n", want: []string{`2 {"a":"é"}`, "3 ! byte 0xE9"}},
 	{name: "utf-16.csv", text: utf16LE("\uFEFFsep=;\r\na;b\r\n1;😀\r\n2;é\r\n"), want: []string{`3 {"a":1,"b":"😀"}`, `4 {"a":2,"b":"é"}`}},
 	{name: "title.csv", text: "Report,,\n,,\na,b,c\n1,2,3\n", warning: "title.csv:3", want: []string{`4 {"a":1,"b":2,"c":3}`}},
@@ -158,9 +190,7 @@ func TestFormats(t *testing.T) {
 				if !slices.EqualFunc(got.lines, tt.want, strings.HasPrefix) {
 					t.Errorf("got %q, want %q", got.lines, tt.want)
 				}
-				if !strings.Contains(got.warnings, tt.warning) || tt.warning == "" && got.warnings != "" {
-					t.Errorf("got warnings %q, want %q", got.warnings, tt.warning)
-				}
+				expectWarning(t, got, tt.warning)
 			}
 		})
 	}

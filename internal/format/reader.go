@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	stdjson "encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -20,22 +19,6 @@ import (
 	"example.com/garnish/internal/source"
 )
 
-const markVersion = 1
-
-// mark is a position's Mark: every decision that was made at the start of the
-// text, so that none comes out otherwise later, and what the text is known by.
-type mark struct {
-	Version  int             `json:"v"`
-	Format   string          `json:"format"`
-	Encoding string          `json:"encoding"`
-	EOL      byte            `json:"eol"`
-	JSON     json.State      `json:"json,omitzero"`
-	Header   *csv.Header     `json:"header,omitempty"`
-	Types    csv.Types       `json:"types,omitzero"`
-	Sum      uint32          `json:"sum,omitempty"` // of a YAML text
-	Samples  []stream.Sample `json:"samples,omitempty"`
-}
-
 // Reader is the source.Reader of one text. Read passes stream.ErrPending on,
 // and may be called again after it.
 type Reader struct {
@@ -47,12 +30,13 @@ type Reader struct {
 	mark     mark
 	cutter   stream.Cutter // nil until enough of the text has come
 	warnings []source.Warning
+	outdated string // a setting that has changed since an earlier run began the text
 }
 
 // Read implements source.Reader.
 func (r *Reader) Read(ctx context.Context, c *source.Chunk) error {
 	c.Reset()
-	err := ctx.Err()
+	err := cmp.Or(ctx.Err(), r.checkOutdated())
 	if err == nil && r.cutter == nil {
 		err = r.begin()
 	}
@@ -98,19 +82,8 @@ func (r *Reader) Position() source.Position {
 // Extent returns an offset up to which the text is known to have records.
 func (r *Reader) Extent() int64 { return r.in.Extent() }
 
-// openLines returns how many of a position's lines have not ended at its
-// offset: a JSON value ends within its last line.
-func (m *mark) openLines() int64 {
-	if m.JSON.Begun {
-		return 1
-	}
-	return 0
-}
-
-func (r *Reader) encodeMark() string {
-	r.mark.Version, r.mark.Format, r.mark.Types, r.mark.Samples = markVersion, r.format, r.series.types, r.in.Samples()
-	encoded, _ := stdjson.Marshal(&r.mark) // it is plain data
-	return string(encoded)
+func (r *Reader) warn(topic, message string) {
+	r.warnings = append(r.warnings, source.Warning{Topic: topic + " of " + r.in.Origin, Message: r.in.Origin + ": " + message})
 }
 
 // begin makes the decisions that the start of the text calls for. After
@@ -130,6 +103,9 @@ func (r *Reader) begin() error {
 			return end
 		}
 		r.mark.JSON.Layout = layout
+		if r.series.opts.Source.Format == "" && !strings.Contains(extension(r.in.Origin), "json") && len(bytes.TrimSpace(sample)) > 0 && !bytes.ContainsAny(sample, "{[") {
+			r.warn("format", "this is read as JSON Lines, which it does not look like; set format, as in format: csv")
+		}
 	}
 	return r.startCutter()
 }
@@ -143,7 +119,11 @@ func (r *Reader) startCutter() error {
 		if err != nil {
 			return err
 		}
-		r.cutter, r.mark.Header = cutter, cutter.Header()
+		resumed, header := r.mark.Header != nil, cutter.Header()
+		if r.series.header = cmp.Or(r.series.header, header); !resumed && !header.SharesName(r.series.header) {
+			r.warn("header", "its header has no name in common with the first file's; if that line is a row, put a line of names above it")
+		}
+		r.cutter, r.mark.Header = cutter, header
 	case r.format == YAML:
 		cutter, err := yaml.New(r.in)
 		if err != nil {
@@ -187,10 +167,7 @@ func (r *Reader) recognise() error {
 		encoding := cmp.Or(stream.UnicodeEncoding(sample), r.series.opts.Source.Encoding)
 		if encoding == "" && !isJSON && stream.LooksWestern(sample) {
 			encoding = stream.Windows1252
-			r.warnings = append(r.warnings, source.Warning{
-				Topic:   "encoding of " + r.in.Origin,
-				Message: r.in.Origin + ": this is not UTF-8, so it is read as Windows-1252; set encoding to say so, or otherwise",
-			})
+			r.warn("encoding", "this is not UTF-8, so it is read as Windows-1252; set encoding to say so, or otherwise")
 		}
 		r.mark.Encoding = cmp.Or(encoding, stream.UTF8)
 		if err := r.in.SetEncoding(r.mark.Encoding); err != nil {
@@ -206,45 +183,4 @@ func (r *Reader) recognise() error {
 // hasLine reports whether enough has come to judge a text by.
 func hasLine(sample []byte) bool {
 	return bytes.ContainsAny(sample, "\r\n") && len(sample) > 1 || bytes.HasSuffix(sample, []byte("}"))
-}
-
-func (r *Reader) resume(from source.Position) error {
-	if err := r.restore(from); errors.Is(err, stream.ErrChanged) {
-		return fmt.Errorf("%s: %w, so reading cannot go on after line %d; put that file back, or start afresh with an empty state directory",
-			r.in.Origin, err, from.Line)
-	} else if err != nil {
-		return err
-	}
-	r.series.types.Adopt(r.mark.Types)
-	return nil
-}
-
-func (r *Reader) restore(from source.Position) error {
-	if err := stdjson.NewDecoder(strings.NewReader(from.Mark)).Decode(&r.mark); err != nil {
-		return fmt.Errorf("%s: the saved position is damaged: %w", r.in.Origin, err)
-	}
-	if r.mark.Version > markVersion && r.mark.Format != "" {
-		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", r.in.Origin)
-	}
-	if r.mark.Format == "" {
-		return fmt.Errorf("%s: the position was saved while the file was followed; set follow again, or start afresh", r.in.Origin)
-	}
-	if r.series.opts.Source.Format != "" && r.format != r.mark.Format {
-		return fmt.Errorf("%s: the position was saved with format %s; set that again, or start afresh", r.in.Origin, r.mark.Format)
-	}
-	r.format, r.in.EOL = r.mark.Format, r.mark.EOL
-	if err := r.in.SetEncoding(r.mark.Encoding); err != nil {
-		return err
-	}
-	if sum := r.mark.Sum; r.format == YAML {
-		if err := r.startCutter(); err != nil {
-			return err
-		}
-		return r.cutter.(*yaml.Cutter).Resume(from, sum)
-	}
-	from.Line -= r.mark.openLines()
-	if err := r.in.Resume(from, r.mark.Samples, r.mark.openLines() == 0); err != nil {
-		return err
-	}
-	return r.startCutter()
 }

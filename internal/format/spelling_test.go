@@ -3,6 +3,7 @@ package format_test
 import (
 	"testing"
 
+	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
 )
 
@@ -23,20 +24,30 @@ func TestHeadersTakeThePipelinesSpelling(t *testing.T) {
 }
 
 func TestTimeColumns(t *testing.T) {
-	for _, c := range []struct{ format, cells, want string }{
-		{"", "31/01/2024\n1/2/2024 9:30", `{"t":"2024-02-01 9:30"}`},
-		{"", "01-31-2024\n01-02-2024", `{"t":"2024-01-02"}`},
-		{"", "03/04/2024\n01/02/2024", `{"t":"01/02/2024"}`},
-		{"", "31/01/2024\n01/31/2024", `{"t":"01/31/2024"}`},
-		{"day_first", "31/01/2024", `{"t":"31/01/2024"}`},
-		{"", "45292\n45293.5", "set time_format to excel or unix"},
-		{"", "1000\n45292", `{"t":45292}`},
-		{"excel", "45292", `{"t":45292}`},
+	for _, c := range []struct {
+		format, cells, want, warning string
+		dates                        source.DateOrder
+	}{
+		{"", "31/01/2024\n1/2/2024 9:30", `{"t":"1/2/2024 9:30"}`, `day_first, because of "31/01/2024"`, source.DayFirst},
+		{"", "01-31-2024\n01-02-2024", `{"t":"01-02-2024"}`, "month_first", source.MonthFirst},
+		{cells: "03/04/2024\n01/02/2024", want: `{"t":"01/02/2024"}`},
+		{cells: "31/01/2024\n01/31/2024", want: `{"t":"01/31/2024"}`},
+		{format: "day_first", cells: "31/01/2024", want: `{"t":"31/01/2024"}`},
+		{cells: "45292\n45293.5", want: "set time_format to excel or unix"},
+		{cells: "1000\n45292", want: `{"t":45292}`},
+		{format: "excel", cells: "45292", want: `{"t":45292}`},
+		{cells: "240131\n240201", want: `{"t":240201}`, warning: "could be dates; set time_format"},
+		{cells: "31012024", want: `{"t":31012024}`, warning: "could be dates"},
+		{cells: "240131\n999999", want: `{"t":999999}`},
 	} {
 		for _, whole := range []bool{true, false} {
 			opts := with(spec.Source{Time: "t", TimeFormat: c.format})
 			opts.Whole = whole
-			expectLast(t, read(t, "f.csv", "T\n"+c.cells+"\n", opts, 1), c.want)
+			got := read(t, "f.csv", "t\n"+c.cells+"\n", opts, 1)
+			expectLast(t, got, c.want)
+			if expectWarning(t, got, c.warning); got.dates != c.dates {
+				t.Errorf("%q: got the order %d, want %d", c.cells, got.dates, c.dates)
+			}
 		}
 	}
 }

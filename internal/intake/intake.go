@@ -3,6 +3,7 @@
 package intake
 
 import (
+	"cmp"
 	"fmt"
 
 	"example.com/garnish/internal/event"
@@ -24,8 +25,10 @@ type Intake struct {
 	where   *expr.Program
 	set     *edit.Set
 	time    *event.Path
-	times   *event.TimeParser
+	times   [len(datedFormats)]*event.TimeParser // by what a record says of its dates
 }
+
+var datedFormats = [...]string{source.UnknownOrder: "", source.DayFirst: "day_first", source.MonthFirst: "month_first"}
 
 // New compiles a source's settings against the layout of its events.
 func New(name string, src *spec.Source, layout *event.Layout) (in *Intake, err error) {
@@ -43,9 +46,13 @@ func New(name string, src *spec.Source, layout *event.Layout) (in *Intake, err e
 	}
 	if src.Time != "" {
 		in.time = layout.Path(src.Time)
-		in.times, err = event.NewTimeParser(src.TimeFormat, src.Zone)
+		for order, format := range datedFormats {
+			if in.times[order], err = event.NewTimeParser(cmp.Or(src.TimeFormat, format), src.Zone); err != nil {
+				return nil, err
+			}
+		}
 	}
-	return in, err
+	return in, nil
 }
 
 // Read makes e the record's event: active, dropped or failed.
@@ -60,7 +67,7 @@ func (in *Intake) Read(e *event.Event, record *source.Record, lookup expr.Lookup
 		in.Shape(e, lookup)
 	}
 	if e.Fate == event.Active {
-		in.Stamp(e)
+		in.Stamp(e, record)
 	}
 	if e.Fate != event.Active && e.Message != nil {
 		e.Time = event.NoTime // its timestamp may not be the time that the input goes by
@@ -117,7 +124,7 @@ func (in *Intake) Shape(e *event.Event, lookup expr.Lookup) {
 }
 
 // Stamp is the last part of Read. It gives the event its time.
-func (in *Intake) Stamp(e *event.Event) {
+func (in *Intake) Stamp(e *event.Event, record *source.Record) {
 	if in.time == nil {
 		return
 	}
@@ -126,7 +133,7 @@ func (in *Intake) Stamp(e *event.Event) {
 		fields := new(shape.Shape)
 		fields.Observe(e.JSON())
 		e.Fail(fmt.Errorf("time: %w", fields.Missing(in.time.String(), "this record")))
-	} else if e.Time, err = in.times.Parse(value); err != nil {
+	} else if e.Time, err = in.times[record.Dates].Parse(value); err != nil {
 		e.Time = event.NoTime
 		e.Fail(fmt.Errorf("time field %s: %w", in.time, err))
 	}

@@ -17,11 +17,23 @@ type Record struct {
 	// Tombstone marks a topic's record that has no value, and so no JSON. One with
 	// no Message stands for offsets that hold no data, and only moves the position.
 	Tombstone bool
+	// Dates is the order that the source's times have shown. time_format comes before it.
+	Dates DateOrder
 
 	Line    int64 // the line on which it starts or its number, from 1; or its offset in a topic
 	EndLine int64 // the line on which it ends
 	End     int64 // how far into its origin it ends, in a unit of the source's choosing
 }
+
+// DateOrder says how to read a date such as 01/02/2024.
+type DateOrder uint8
+
+// The orders.
+const (
+	UnknownOrder DateOrder = iota
+	DayFirst
+	MonthFirst
+)
 
 // Decoder turns a chunk's Data into Records. It is safe for concurrent use on
 // different chunks, also after the reader that supplied it has been closed.

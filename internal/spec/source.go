@@ -34,7 +34,7 @@ type Source struct {
 	Nulls      []string     `setting:"nulls" is:"zeroable" doc:"CSV and Excel: cells that stand for null."`
 	Delimiter  string       `setting:"delimiter" doc:"CSV: the one character between cells, or tab."`
 	Encoding   string       `setting:"encoding" doc:"The character encoding of the text, such as utf-16le, windows-1250 or shift_jis. Default: told from its bytes."`
-	Decimal    string       `setting:"decimal" enum:". ," doc:"CSV: the decimal mark of numbers."`
+	Decimal    string       `setting:"decimal" enum:". ," doc:"CSV, and a workbook's text: the decimal mark of numbers."`
 	HeaderLine int          `setting:"header_line" doc:"CSV and Excel: the line that holds the header, counted from 1. Lines above it are skipped."`
 	Multiline  string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
 	Sheet      string       `setting:"sheet" doc:"Excel: the name of the sheet. Default: the only visible one that has data."`
@@ -164,7 +164,7 @@ func (c *checker) reading(at string, s *Source) {
 		switch format {
 		case "":
 		case "xlsx":
-			c.refuse(at, s, "does not apply to an Excel workbook", "changelog", "delimiter", "decimal", "encoding")
+			c.refuse(at, s, "does not apply to an Excel workbook", "changelog", "delimiter", "encoding")
 		case "parquet":
 			c.refuse(at, s, "does not apply to Parquet, which has its own types", append([]string{"encoding"}, csvSettings...)...)
 		case "csv", "tsv":

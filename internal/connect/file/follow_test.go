@@ -204,3 +204,14 @@ func TestStoredPositionInManyFilesStillOpens(t *testing.T) {
 	}
 	expect(t, open(t, s, from), strings.Repeat("2", files))
 }
+
+func TestFollowDoesNotTakeAnotherEncodingForAnotherFile(t *testing.T) {
+	s := followed(t, "a.csv")
+	grow(t, "a.csv", "a\n\xE8\n")
+	from := expect(t, open(t, s, source.Position{}), `{"a":"è"}`).after[0]
+	r := open(t, NewSource(spec.Source{File: "a.csv", Follow: true, Encoding: "windows-1250"}, Options{}), from)
+	expect(t, r, "")
+	grow(t, "a.csv", "x\n")
+	must(t, r.(source.Log).Probe(t.Context()))
+	wantError(t, r.Read(t.Context(), new(source.Chunk)), "encoding has been changed")
+}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -113,12 +114,15 @@ func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 
 // hides reports whether a match is a hidden file that the glob does not ask
 // for. As in a shell, those are left out: they are often half-written copies.
-// So is the file that Excel keeps beside an open workbook.
+// So are the file that Excel keeps beside an open workbook, and Spark's markers.
 func (s *Source) hides(path string) bool {
 	name := filepath.Base(path)
 	return strings.HasPrefix(name, ".") && !strings.HasPrefix(filepath.Base(s.path), ".") ||
-		strings.HasPrefix(name, "~$") && format.OfName(name) == format.XLSX
+		strings.HasPrefix(name, "~$") && format.OfName(name) == format.XLSX ||
+		sparkMarker.MatchString(name) && !strings.HasPrefix(filepath.Base(s.path), "_")
 }
+
+var sparkMarker = regexp.MustCompile(`^_(SUCCESS|(common_)?metadata|(started|committed)_\w+)$`)
 
 // split returns the longest leading folder that exists under its literal name,
 // and the rest of the path.

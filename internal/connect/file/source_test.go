@@ -209,3 +209,11 @@ func TestStandardInput(t *testing.T) {
 	table := NewSource(spec.Source{File: "-", Format: "csv"}, Options{Whole: true, Stdin: strings.NewReader(gzipped("a\n1\nx\n"))})
 	expect(t, open(t, table, source.Position{}), `{"a":"1"}{"a":"x"}`)
 }
+
+func TestGlobLeavesOutSparksMarkers(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{"_SUCCESS": "1\n", "_committed_42": "2\n", "_own": "3\n", "part-0": "4\n"} {
+		write(t, name, text)
+	}
+	expect(t, open(t, NewSource(spec.Source{File: "*"}, Options{}), source.Position{}), "34")
+}

@@ -30,29 +30,31 @@ type tail struct {
 }
 
 // openTail opens the file that is called name now as the one written at path.
-func openTail(series *format.Series, path, name string, from source.Position) (*tail, error) {
-	f, err := openShared(name)
-	if err != nil {
-		return nil, describe(name, err)
-	}
-	info, err := f.Stat()
-	if err != nil {
-		f.Close()
-		return nil, describe(name, err)
-	}
-	t := &tail{path: path, info: info, window: &window{file: f, end: info.Size()}, away: name != path, changedAt: time.Now()}
-	t.id, _ = identify(name)
-	t.reader, err = series.Open(format.Part{Origin: path, Open: func() (io.ReadCloser, error) {
-		if isArchiveName(name) {
-			t.window.packed, t.window.final = true, true
-			return unpack(name, t.window, new(atomic.Int64))
-		}
-		return t.window, nil
-	}}, from)
+func openTail(series *format.Series, path, name string, from source.Position) (t *tail, err error) {
+	t = &tail{path: path, away: name != path, changedAt: time.Now()}
+	t.reader, err = series.Open(format.Part{Origin: path, Open: func() (io.ReadCloser, error) { return t.open(name) }}, from)
 	if err != nil {
 		return nil, err
 	}
 	return t, nil
+}
+
+func (t *tail) open(name string) (io.ReadCloser, error) {
+	f, err := openShared(name)
+	if err != nil {
+		return nil, describe(name, err)
+	}
+	if t.info, err = f.Stat(); err != nil {
+		f.Close()
+		return nil, describe(name, err)
+	}
+	t.id, _ = identify(name)
+	t.window = &window{file: f, end: t.info.Size()}
+	if !isArchiveName(name) {
+		return t.window, nil
+	}
+	t.window.packed, t.window.final = true, true
+	return unpack(name, t.window, new(atomic.Int64))
 }
 
 // update moves the end to where info says it is.

@@ -3,7 +3,11 @@ package csv
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strconv"
+	"time"
+
+	"example.com/garnish/internal/source"
 )
 
 // dateEvidence is what the cells of a time column with no time_format have shown.
@@ -11,6 +15,8 @@ type dateEvidence struct {
 	origin               string
 	serial               string // a cell that could be a spreadsheet's count of days
 	other                bool   // some cell could not
+	compact              string // a cell that could be a date without separators
+	notCompact           bool   // some cell could not
 	dayFirst, monthFirst string // a cell that can only be read so
 }
 
@@ -23,11 +29,22 @@ func CouldBeDays(text []byte) bool {
 	return err == nil && earliest <= days && days < latest
 }
 
+// isCompactDate reports whether a time could be a date such as 240131. As an epoch number it is before 1974.
+func isCompactDate(text []byte) bool {
+	return slices.ContainsFunc([]string{"060102", "020106", "010206", "200601", "02012006", "01022006"}, func(layout string) bool {
+		date, err := time.Parse(layout, string(text))
+		return err == nil && date.Year() >= 1950 && date.Year() < 2100
+	})
+}
+
 func (d *dateEvidence) weigh(text []byte, origin string) {
 	if d.origin = origin; !d.other {
 		d.serial, d.other = string(text), !CouldBeDays(text)
 	}
-	switch first, second, _, ok := cutYearLast(text); {
+	if !d.notCompact {
+		d.compact, d.notCompact = string(text), !isCompactDate(text)
+	}
+	switch first, second, ok := cutYearLast(text); {
 	case !ok:
 	case first > 12 && d.dayFirst == "":
 		d.dayFirst = string(text)
@@ -36,49 +53,40 @@ func (d *dateEvidence) weigh(text []byte, origin string) {
 	}
 }
 
-func (d *dateEvidence) check(column string) error {
-	if d.serial == "" || d.other {
-		return nil
-	}
-	return fmt.Errorf("%s: times such as %.40s in column %q could be a spreadsheet's days or seconds since 1970; set time_format to excel or unix",
-		d.origin, d.serial, column)
-}
+var dateOrders = map[kind]source.DateOrder{kindDayFirst: source.DayFirst, kindMonthFirst: source.MonthFirst}
 
-// order returns the kind that the dates settle and a date that shows it, or "".
-func (d *dateEvidence) order() (k kind, proof string) {
+// judge returns the kind that the dates settle, or else k. The warning may be the zero one.
+func (d *dateEvidence) judge(column string, k kind) (_ kind, warning source.Warning, _ error) {
+	warn := func(format string, args ...any) {
+		warning = source.Warning{Topic: "dates in " + d.origin, Message: d.origin + ": " + fmt.Sprintf(format, args...)}
+	}
 	switch {
-	case d.dayFirst != "" && d.monthFirst == "":
-		return kindDayFirst, d.dayFirst
-	case d.monthFirst != "" && d.dayFirst == "":
-		return kindMonthFirst, d.monthFirst
+	case d.serial != "" && !d.other:
+		return k, warning, fmt.Errorf("%s: times such as %.40s in column %q could be a spreadsheet's days or seconds since 1970; set time_format to excel or unix",
+			d.origin, d.serial, column)
+	case d.compact != "" && !d.notCompact:
+		warn("times such as %s in column %q are read as seconds since 1970, but could be dates; set time_format to unix, or to a layout such as %%y%%m%%d", d.compact, column)
+	case (d.dayFirst == "") != (d.monthFirst == ""):
+		if k = kindDayFirst; d.dayFirst == "" {
+			k = kindMonthFirst
+		}
+		warn("column %q is read as %s, because of %.40q; set time_format to say so, or otherwise", column, k, d.dayFirst+d.monthFirst)
 	}
-	return "", ""
+	return k, warning, nil
 }
 
-// cutYearLast takes apart a date such as 1/2/2024 or 01-02-2024. The rest starts with the year.
-func cutYearLast(text []byte) (first, second int, rest []byte, ok bool) {
+// cutYearLast returns the first two numbers of a date such as 1/2/2024 or 01-02-2024.
+func cutYearLast(text []byte) (first, second int, ok bool) {
 	var numbers [2]int
 	var marks [2]byte
-	rest = bytes.TrimLeft(text, " ")
+	rest := bytes.TrimLeft(text, " ")
 	for i := range numbers {
 		size := countDigits(rest)
 		if size < 1 || size > 2 || size == len(rest) {
-			return 0, 0, nil, false
+			return 0, 0, false
 		}
 		numbers[i], _ = strconv.Atoi(string(rest[:size])) // they are digits
 		marks[i], rest = rest[size], rest[size+1:]
 	}
-	return numbers[0], numbers[1], rest, marks[0] == marks[1] && (marks[0] == '/' || marks[0] == '-') && countDigits(rest) == 4
-}
-
-// yearFirst returns a cell with its date as 2024-01-31, which needs no order.
-func yearFirst(c cell, order kind) cell {
-	day, month, rest, ok := cutYearLast(c.text)
-	if order == kindMonthFirst {
-		day, month = month, day
-	}
-	if ok {
-		c.text = fmt.Appendf(nil, "%s-%02d-%02d%s", rest[:4], month, day, rest[4:])
-	}
-	return c
+	return numbers[0], numbers[1], marks[0] == marks[1] && (marks[0] == '/' || marks[0] == '-') && countDigits(rest) == 4
 }

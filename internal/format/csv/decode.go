@@ -19,6 +19,7 @@ type decoder struct {
 	names     []string // of the columns that are not spare
 	nulls     []string
 	bareNulls bool
+	dates     source.DateOrder
 	// bulk is by how much chunks must shrink, since every record repeats the names.
 	// It is 1 unless those are far longer than a row may be.
 	bulk int
@@ -29,7 +30,6 @@ type column struct {
 	label    []byte // ,"name":
 	read     reader
 	decimal  byte // the decimal mark, if numbers may have thousands marks
-	order    kind // of day and month, if the column holds dates that have settled it
 	declared bool // the type was set, not judged
 	spare    bool // it has no name and was empty, so it appears only where it is filled
 }
@@ -46,12 +46,13 @@ const (
 
 func newDecoder(config Config) *decoder {
 	d := &decoder{Header: config.Header, nulls: config.Settings.Nulls, bareNulls: config.Types.BareNulls}
-	labelBytes := 0
+	family, labelBytes := config.Types.Families[d.family()], 0
+	d.dates = dateOrders[family.Kinds[config.Settings.Time]]
 	for i, name := range d.Names {
-		judged, declared := cmp.Or(config.Types.Kinds[name], kindEmpty), declaredType(config.Settings, name)
+		judged, declared := cmp.Or(family.Kinds[name], kindEmpty), declaredType(config.Settings, name)
 		c := column{name: name, label: append(event.AppendString([]byte{','}, name), ':'), declared: declared != ""}
 		switch cmp.Or(declared, judged) {
-		case kindText, kindDayFirst, kindMonthFirst:
+		case kindText, kindMarked, kindDayFirst, kindMonthFirst:
 			c.read = readText
 		case kindBoolean:
 			c.read = readBoolean
@@ -60,15 +61,13 @@ func newDecoder(config Config) *decoder {
 		default:
 			c.read = readNumber
 		}
-		switch {
-		case judged == kindDayFirst || judged == kindMonthFirst:
-			c.order = judged
+		switch decimal := family.decimal(config.Settings.Decimal); {
 		case judged == kindComma:
 			c.decimal = ','
 		case judged == kindPoint:
 			c.decimal = '.'
-		case judged != kindNumber && config.Settings.Decimal != "":
-			c.decimal = config.Settings.Decimal[0]
+		case judged != kindNumber && decimal != "":
+			c.decimal = decimal[0]
 		}
 		if _, unnamed := slices.BinarySearch(d.Unnamed, i); unnamed && judged == kindEmpty {
 			c.spare = true
@@ -91,7 +90,7 @@ func (d *decoder) Decode(c *source.Chunk) {
 		var err error
 		cells, end, err = d.row(cells[:0], data, start)
 		line++
-		r := source.Record{Raw: trimLineEnd(data[start:end], d.EOL), Line: line, End: c.Start.Offset + int64(end)}
+		r := source.Record{Raw: trimLineEnd(data[start:end], d.EOL), Dates: d.dates, Line: line, End: c.Start.Offset + int64(end)}
 		if multiline {
 			line += int64(bytes.Count(r.Raw, []byte{d.EOL}))
 		}
@@ -109,9 +108,24 @@ func (d *decoder) Decode(c *source.Chunk) {
 		}
 		if r.EndLine, r.Err = line, err; err == nil {
 			r.JSON = d.object(c, cells, r.Line, warned)
+			if r.EndLine > r.Line && d.looksLikeRows(r.Raw) {
+				c.Warnings = append(c.Warnings, source.Warning{Topic: "quotes in " + c.Start.Origin, Message: fmt.Sprintf(
+					`%s:%d: a quoted cell runs on to line %d, though each line looks like a row; if its first quote is text, put the cell in quotes and double that one ("")`,
+					c.Start.Origin, r.Line, r.EndLine)})
+			}
 		}
 		c.Records = append(c.Records, r)
 	}
+}
+
+// looksLikeRows reports whether each line of a record has a row's number of separators.
+func (d *decoder) looksLikeRows(record []byte) bool {
+	for line := range bytes.SplitSeq(record, []byte{d.EOL}) {
+		if bytes.Count(line, []byte{d.Delimiter}) != len(d.Names)-1 {
+			return false
+		}
+	}
+	return len(d.Names) > 1
 }
 
 func trimLineEnd(row []byte, eol byte) []byte {
@@ -158,14 +172,14 @@ func (d *decoder) appendValue(dst []byte, col *column, c cell) (_ []byte, fits b
 		return append(dst, "null"...), true
 	case len(c.text) == 0 && !keepsQuoted:
 		return append(dst, "null"...), true
-	case col.order != "":
-		return appendString(dst, yearFirst(c, col.order)), true
 	case col.read == readText || len(c.text) == 0:
 		return appendString(dst, c), true
 	case col.read == readBoolean:
 		if value := booleanOf(c.text); value != "" {
 			return append(dst, value...), true
 		}
+	case d.isStoredNumber(c):
+		return append(dst, c.text...), true
 	default:
 		if number, ok := col.appendNumber(dst, c.text); ok {
 			return number, true

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
+	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/spec"
@@ -27,6 +29,8 @@ type Header struct {
 	Most  int `json:"most"`
 	// Typed says that true and false without quotes are booleans.
 	Typed bool `json:"typed,omitempty"`
+	// Line is header_line, or else where the header was found. Positions of version 1 lack it.
+	Line int64 `json:"line,omitempty"`
 }
 
 // sampleRows is how many rows settle the delimiter and the header's place.
@@ -38,12 +42,16 @@ func readHeader(in *stream.Input, settings spec.Source, hint Hint) (*Header, []s
 	if hint == Sheet {
 		settings.Delimiter = ","
 	}
+	wanted := map[string]bool{}
+	for _, name := range wantedNames(settings) {
+		wanted[folded(name)] = folded(name) != ""
+	}
 	for size := 256 << 10; ; size *= 4 {
 		text, end := in.Peek(min(size, stream.MaxRecordBytes))
 		if errors.Is(end, stream.ErrArriving) {
 			return nil, nil, end
 		}
-		s := sniffer{in: in, settings: settings, text: text, typed: hint == Sheet, final: errors.Is(end, io.EOF)}
+		s := sniffer{in: in, settings: settings, wanted: wanted, text: text, typed: hint == Sheet, final: errors.Is(end, io.EOF)}
 		best, err := s.choose(hint == Tabs)
 		switch {
 		case err != nil:
@@ -64,6 +72,7 @@ func readHeader(in *stream.Input, settings spec.Source, hint Hint) (*Header, []s
 type sniffer struct {
 	in       *stream.Input
 	settings spec.Source
+	wanted   map[string]bool // the folded names that the pipeline uses
 	text     []byte
 	final    bool // text is all there is
 	typed    bool
@@ -74,6 +83,7 @@ type reading struct {
 	dialect
 	rows     []sampleRow // the header and the rows after it, without blank ones
 	titles   int         // how many rows were passed over to reach the header
+	doubtful bool        // those could as well be the table
 	agreeing int         // how many rows are as wide as the header
 }
 
@@ -163,7 +173,7 @@ func (s *sniffer) read(start int, delimiter byte) reading {
 	r := reading{dialect: dialect{Delimiter: delimiter, EOL: s.in.EOL, Padded: delimiter != ' '}}
 	r.rows = s.sample(r.dialect, start)
 	if s.settings.HeaderLine == 0 {
-		r.titles = countTitles(r.rows)
+		r.titles, r.doubtful = s.findHeader(r.rows)
 		r.rows = r.rows[r.titles:]
 	}
 	if len(r.rows) > 1 && !s.isPadded(r) {
@@ -212,33 +222,6 @@ func (s *sniffer) isPadded(r reading) bool {
 	return after || trailing
 }
 
-// countTitles returns how many rows stand above the header. They must be
-// narrower than a row of names that the next row agrees with, and something
-// must show that this is not a narrow header over bad rows: a blank line
-// before the names, a comment sign, or figures below them.
-func countTitles(rows []sampleRow) int {
-	widest, comments := 0, true
-	for i := 1; i < len(rows) && i <= 20; i++ {
-		above := rows[i-1].cells
-		comment := len(above) > 0 && bytes.HasPrefix(above[0].text, []byte("#"))
-		if comments = comments && comment; !comment || len(above) == len(rows[i].cells) {
-			widest = max(widest, countFilled(above))
-		}
-		names, below := rows[i], rows[min(i+1, len(rows)-1)]
-		if names.err != nil || countFilled(names.cells) <= max(widest, 1) || slices.ContainsFunc(names.cells, isFigure) ||
-			len(below.cells) < filledWidth(names.cells) || filledWidth(below.cells) > len(names.cells) {
-			continue
-		}
-		// An empty first name, as pandas and R write it, does not make a title.
-		titled := len(rows[0].cells) != len(names.cells) || countFilled(rows[0].cells) == filledWidth(rows[0].cells)
-		if titled && (comments || names.afterBlank || widest <= 1 && slices.ContainsFunc(below.cells, isFigure)) {
-			return i
-		}
-		break
-	}
-	return 0
-}
-
 func isFigure(c cell) bool {
 	digits := bytes.TrimPrefix(c.text, []byte("-"))
 	return len(digits) > 0 && isDigit(digits[0])
@@ -275,10 +258,19 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	if s.settings.HeaderLine == 0 && r.width() > 2 && filledWidth(names.cells) == 1 && len(rows) > 0 && countFilled(rows[0].cells) > 2 {
 		return nil, nil, s.in.Errorf(line, "this looks like a title, not a header; set header_line to the line that names the columns")
 	}
-	h := &Header{dialect: r.dialect, Least: max(filledWidth(names.cells), 1), Most: r.width(), Typed: s.typed}
+	if r.doubtful {
+		return nil, nil, s.in.Errorf(line, "this could be the header under a title, or that of a summary under the rows; set header_line to the line that names the columns")
+	}
+	if hasRowNames(names, rows) {
+		names.cells = slices.Insert(names.cells, 0, cell{})
+	}
+	h := &Header{
+		dialect: r.dialect, Least: max(filledWidth(names.cells), 1), Most: len(names.cells), Typed: s.typed,
+		Line: cmp.Or(int64(s.settings.HeaderLine), line),
+	}
 	// One row with a cell too many may have a stray separator anywhere.
 	if len(rows) > 0 && !slices.ContainsFunc(rows, func(row sampleRow) bool {
-		return len(row.cells) != len(rows[0].cells) || filledWidth(row.cells) > r.width()
+		return len(row.cells) != len(rows[0].cells) || filledWidth(row.cells) > len(names.cells)
 	}) {
 		h.Most = max(h.Most, len(rows[0].cells))
 	}
@@ -288,6 +280,9 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	}
 	if r.titles > 0 {
 		warn("title", "this line is taken as the header, and what is above it as a title; set header_line to say so, or otherwise")
+	}
+	if s.settings.HeaderLine == 0 && looksLikeValues(names.cells) {
+		warn("no header", "this line is taken as the header, but looks like values; put a line of names above it, or set header_line to say that it is one")
 	}
 	if renamed := h.name(names.cells); len(renamed) > 0 {
 		warn("repeated names", "the header repeats names; the later columns are called %s", strings.Join(renamed, ", "))
@@ -299,6 +294,34 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	}
 	s.in.Skip(names.end)
 	return h, warnings, nil
+}
+
+// hasRowNames reports whether each row starts with a name of its own that the
+// header leaves out, as R's write.table has it.
+func hasRowNames(names sampleRow, rows []sampleRow) bool {
+	return len(rows) > 1 && !slices.ContainsFunc(names.cells, func(c cell) bool { return !c.quoted }) &&
+		!slices.ContainsFunc(rows, func(row sampleRow) bool {
+			return row.err != nil || len(row.cells) != len(names.cells)+1 || filledWidth(row.cells) != len(row.cells) || !row.cells[0].quoted
+		})
+}
+
+// looksLikeValues allows for the years or counts that head the columns of a wide table.
+func looksLikeValues(cells []cell) bool {
+	return isFigure(cells[0]) && !bytes.ContainsFunc(cells[0].text, unicode.IsLetter) ||
+		slices.ContainsFunc(cells, func(c cell) bool { return event.IsNumber(c.text) && bytes.Contains(c.text, []byte(".")) })
+}
+
+// Contradicts returns the setting that has been edited to say that the header, which
+// an earlier run read, is another. It returns "" if there is none.
+func (h *Header) Contradicts(settings spec.Source) string {
+	delimiter, err := Delimiter(settings.Delimiter)
+	switch {
+	case err == nil && !h.Typed && delimiter != h.Delimiter:
+		return "delimiter"
+	case settings.HeaderLine != 0 && h.Line != 0 && int64(settings.HeaderLine) != h.Line:
+		return "header_line"
+	}
+	return ""
 }
 
 // name gives every column a name of its own, and returns those given to repeats.
@@ -344,6 +367,8 @@ func (h *Header) widthError(count int) error {
 		advice = "set header_line if the file starts with a title, quote cells that hold " + delimiterName(h.Delimiter)
 	case count > len(h.Names):
 		advice = "quote cells that hold " + delimiterName(h.Delimiter)
+	case count == 1:
+		advice = "remove the line if it is a footer, or " + advice
 	}
 	return fmt.Errorf("%d %s where the header has %d; %s", count, fields, len(h.Names), advice)
 }

@@ -20,14 +20,27 @@ func folded(name string) string {
 	}, name)
 }
 
+// wantedNames returns, in order, the columns that the pipeline names.
+func wantedNames(settings spec.Source) []string {
+	wanted := slices.Concat(spec.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
+	slices.Sort(wanted)
+	return slices.Compact(wanted)
+}
+
+// SharesName reports whether two headers have a name in common, however it is spelt.
+func (h *Header) SharesName(other *Header) bool {
+	names := make(map[string]bool, len(h.Names))
+	for _, name := range h.Names {
+		names[folded(name)] = true
+	}
+	return slices.ContainsFunc(other.Names, func(name string) bool { return names[folded(name)] })
+}
+
 // respell gives a column the pipeline's spelling of its name, where no column
 // has that spelling and the pipeline does not use the column's own. It describes
 // the changes.
 func (h *Header) respell(settings spec.Source) (changes []string, err error) {
-	wanted := slices.Concat(spec.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
-	slices.Sort(wanted)
-	wanted = slices.Compact(wanted)
-	alike := map[string][]int{}
+	wanted, alike := wantedNames(settings), map[string][]int{}
 	for i, name := range h.Names {
 		if _, named := slices.BinarySearch(wanted, name); !named {
 			alike[folded(name)] = append(alike[folded(name)], i)

@@ -24,8 +24,8 @@ func isGap(text []byte) bool {
 var gaps = strings.Fields(`- -- ? . na n/a n.a. nan null none nil inf -inf \N #N/A #DIV/0! #VALUE! #REF! #NUM! #NAME?`)
 
 // appendMarked appends as JSON a number that has the given decimal mark and may
-// have thousands marks, all alike and three digits apart. It appends nothing
-// unless ok.
+// have thousands marks, all alike and three digits apart, or two as in India. It
+// appends nothing unless ok.
 func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
 	start := len(dst)
 	if len(text) > 0 && text[0] == '-' {
@@ -34,6 +34,9 @@ func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
 	lead := countDigits(text)
 	dst, text = append(dst, text[:lead]...), text[lead:]
 	if mark := thousandsMark(text, decimal); mark != nil && 1 <= lead && lead <= 3 {
+		if lead <= 2 && mark[0] == ',' {
+			dst, text = appendPairs(dst, text)
+		}
 		for bytes.HasPrefix(text, mark) && countDigits(text[len(mark):]) == 3 {
 			dst, text = append(dst, text[len(mark):][:3]...), text[len(mark)+3:]
 		}
@@ -47,6 +50,21 @@ func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
 		return dst[:start], false
 	}
 	return dst, true
+}
+
+// appendPairs takes the ,23 of 1,23,456: groups of two digits before a last one of three.
+func appendPairs(dst, text []byte) (_, rest []byte) {
+	isGroup := func(text []byte, digits int) bool {
+		return len(text) > 0 && text[0] == ',' && countDigits(text[1:]) == digits
+	}
+	longer, rest := dst, text
+	for ; isGroup(rest, 2); rest = rest[3:] {
+		longer = append(longer, rest[1:3]...)
+	}
+	if isGroup(rest, 3) && !isGroup(rest[4:], 3) {
+		return longer, rest
+	}
+	return dst, text
 }
 
 var thousandsMarks = [...]string{",", ".", " ", "'", "\u00A0", "\u202F", "\u2019"}
@@ -68,14 +86,11 @@ func countDigits(text []byte) (count int) {
 }
 
 // appendTidied appends text without what keeps a cell that is declared a number
-// from being a plain one: spaces, a plus sign, leading zeros, a bare mark.
+// from being a plain one: spaces, an unusual sign, leading zeros, a bare mark.
 func appendTidied(dst, text []byte) []byte {
-	text = bytes.TrimSpace(text)
-	if len(text) > 1 && (text[0] == '+' || text[0] == '-') && text[1] != '-' {
-		if text[0] == '-' {
-			dst = append(dst, '-')
-		}
-		text = text[1:]
+	text, negative := cutSign(bytes.TrimSpace(text))
+	if negative {
+		dst = append(dst, '-')
 	}
 	for len(text) > 1 && text[0] == '0' && isDigit(text[1]) {
 		text = text[1:]
@@ -84,6 +99,19 @@ func appendTidied(dst, text []byte) []byte {
 		dst = append(dst, '0')
 	}
 	return append(dst, text...)
+}
+
+// signs has the ways in which ledgers and typesetters write a sign.
+var signs = [...]struct{ before, after string }{{"+", ""}, {"-", ""}, {"\u2212", ""}, {"", "-"}, {"(", ")"}}
+
+func cutSign(text []byte) (unsigned []byte, negative bool) {
+	for _, sign := range signs {
+		rest, opens := bytes.CutPrefix(text, []byte(sign.before))
+		if rest, closes := bytes.CutSuffix(rest, []byte(sign.after)); opens && closes && len(rest) > 0 && rest[0] != '-' {
+			return rest, sign.before != "+"
+		}
+	}
+	return text, false
 }
 
 // booleanOf returns the JSON for the usual spellings of a truth value, or "".

@@ -48,7 +48,7 @@ func New(in *stream.Input, config Config) (*Cutter, error) {
 	if r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Hint); err != nil {
 		return nil, err
 	}
-	if len(config.Types.Kinds) == 0 {
+	if len(config.Types.Families) == 0 {
 		if err := checkDeclared(config.Settings, r.config.Header.Names); err != nil {
 			return nil, fmt.Errorf("%s: %w", in.Origin, err)
 		}
@@ -94,7 +94,7 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 // unread. A text that grows must have at least one.
 func (r *Cutter) judge() error {
 	h := r.config.Header
-	if r.config.Types.cover(h.Names) {
+	if r.config.Types.cover(h) {
 		return nil
 	}
 	s := NewSurvey(r.config.Settings, r.config.Whole)
@@ -112,11 +112,7 @@ func (r *Cutter) judge() error {
 			break
 		}
 	}
-	types, warnings, err := s.judge()
-	if err != nil {
-		return err
-	}
-	r.config.Types.Adopt(types)
+	warnings, err := s.judge(r.config.Types)
 	r.warnings = append(r.warnings, warnings...)
-	return nil
+	return err
 }

@@ -35,6 +35,9 @@ var byteOrderMarks = []struct{ mark, encoding string }{
 	{"\xFE\xFF", utf16BE},
 }
 
+// ProofBytes is as much as UnicodeEncoding looks at.
+const ProofBytes = 64
+
 // UnicodeEncoding returns the encoding that the first bytes of a text prove, by
 // a byte-order mark or by the zeros of UTF-16, or "".
 func UnicodeEncoding(start []byte) string {
@@ -43,7 +46,7 @@ func UnicodeEncoding(start []byte) string {
 			return m.encoding
 		}
 	}
-	start = start[:min(len(start), 64)]
+	start = start[:min(len(start), ProofBytes)]
 	var zeros [2]int
 	for i, c := range start {
 		if c == 0 {

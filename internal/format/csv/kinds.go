@@ -1,0 +1,152 @@
+package csv
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"example.com/garnish/internal/spec"
+)
+
+// kind is how the cells of a column are read. Kinds are stored in positions.
+type kind string
+
+const (
+	kindText    kind = "text"
+	kindBoolean kind = "boolean"
+	kindNumber  kind = "number" // plain numbers
+	kindPoint   kind = "point"  // numbers such as 1,234.5
+	kindComma   kind = "comma"  // numbers such as 1.234,5
+	kindMarked  kind = "marked" // text such as 1,234, which decimal would make numbers
+	kindEmpty   kind = "empty"  // no cell was filled, so each later one speaks for itself
+
+	kindDayFirst   kind = "day_first" // times such as 31/01/2024
+	kindMonthFirst kind = "month_first"
+)
+
+func (k kind) isNumeric() bool { return k == kindNumber || k == kindPoint || k == kindComma }
+
+// Types is what has been judged of the columns of a source, by name. It only ever
+// gains columns. Whether a column is text holds for all of the source's files. How
+// numbers and dates are written holds only within a family; see Header.family.
+type Types struct {
+	Families map[string]judgement `json:"families,omitempty"`
+	// Decimal is the setting under which they were judged.
+	Decimal string `json:"decimal,omitempty"`
+	// BareNulls says that the source writes its nulls without quotes, so that
+	// the same word in quotes is text.
+	BareNulls bool `json:"bare_nulls,omitempty"`
+
+	// Shared stands in place of Families in a position of version 1.
+	Shared map[string]kind `json:"kinds,omitempty"`
+}
+
+// judgement is about the files of one family.
+type judgement struct {
+	Kinds map[string]kind `json:"kinds"`
+	// Comma says that their data has settled on the decimal comma.
+	Comma bool `json:"comma,omitempty"`
+}
+
+// family is the same for files that one program may have written. Those that are
+// separated differently are likely to differ in their decimal mark too.
+func (h *Header) family() string {
+	if h.Typed {
+		return "sheet"
+	}
+	return string(rune(h.Delimiter))
+}
+
+// Resume takes over the types that were saved in a text with the header h, which is nil
+// if it has none. It fits both to settings that may have been edited since.
+func (t *Types) Resume(saved Types, h *Header, settings spec.Source) error {
+	if saved.Shared != nil && h != nil {
+		saved.Families, saved.Decimal = map[string]judgement{h.family(): {Kinds: saved.Shared}}, settings.Decimal
+	}
+	if saved.Decimal != settings.Decimal {
+		for _, judged := range saved.Families {
+			maps.DeleteFunc(judged.Kinds, func(_ string, k kind) bool { return k.isNumeric() || k == kindMarked })
+		}
+	}
+	if h != nil {
+		before := slices.Clone(h.Names)
+		if _, err := h.respell(settings); err != nil {
+			return err
+		}
+		kinds := saved.Families[h.family()].Kinds
+		for i, name := range before {
+			if k := kinds[name]; k != "" {
+				kinds[h.Names[i]] = k
+			}
+		}
+	}
+	saved.Decimal = settings.Decimal
+	t.adopt(saved)
+	return nil
+}
+
+// adopt takes over the judgements of columns that t does not know.
+func (t *Types) adopt(other Types) {
+	if len(other.Families) == 0 {
+		return
+	}
+	if t.Families == nil {
+		t.Families, t.Decimal, t.BareNulls = map[string]judgement{}, other.Decimal, other.BareNulls
+	}
+	for family, theirs := range other.Families {
+		ours, known := t.Families[family]
+		if !known {
+			ours = judgement{Kinds: map[string]kind{}, Comma: theirs.Comma}
+			t.Families[family] = ours
+		}
+		for name, k := range theirs.Kinds {
+			ours.Kinds[name] = cmp.Or(ours.Kinds[name], k)
+		}
+	}
+}
+
+func (t *Types) cover(h *Header) bool {
+	kinds := t.Families[h.family()].Kinds
+	return !slices.ContainsFunc(h.Names, func(name string) bool { return kinds[name] == "" })
+}
+
+// across returns kindText or kindNumber if some family has a column as that, and else "".
+func (t *Types) across(name string) (common kind) {
+	for _, judged := range t.Families {
+		switch k := judged.Kinds[name]; {
+		case k == kindText:
+			return kindText
+		case k.isNumeric():
+			common = kindNumber
+		}
+	}
+	return common
+}
+
+func declaredType(settings spec.Source, name string) kind {
+	return kind(cmp.Or(settings.Types.Columns[name], settings.Types.All))
+}
+
+func checkDeclared(settings spec.Source, names []string) error {
+	for _, name := range slices.Sorted(maps.Keys(settings.Types.Columns)) {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("types names the column %q, but the columns are %s", name, strings.Join(names, ", "))
+		}
+	}
+	return nil
+}
+
+// CheckSettings refuses settings that mean nothing.
+func CheckSettings(settings spec.Source) error {
+	if d := settings.Decimal; d != "" && d != "." && d != "," {
+		return fmt.Errorf(`decimal must be "." or ",", not %q`, d)
+	}
+	for _, name := range append(slices.Sorted(maps.Values(settings.Types.Columns)), settings.Types.All) {
+		if k := kind(name); k != "" && k != kindText && k != kindNumber && k != kindBoolean {
+			return fmt.Errorf("a type must be text, number or boolean, not %q", name)
+		}
+	}
+	return nil
+}
