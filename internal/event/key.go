@@ -146,6 +146,9 @@ func CompareKeys(a, b []byte, count int) int {
 }
 
 func compareKeyParts(x, y []byte) int {
+	if isCount(x) && isCount(y) {
+		return cmp.Or(cmp.Compare(len(x), len(y)), bytes.Compare(x, y))
+	}
 	switch xNumber, yNumber := IsNumber(x), IsNumber(y); {
 	case xNumber && yNumber:
 		return cmp.Or(CompareNumbers(x, y), bytes.Compare(x, y))
@@ -155,6 +158,11 @@ func compareKeyParts(x, y []byte) int {
 		return 1
 	}
 	return bytes.Compare(x, y)
+}
+
+// isCount reports whether text is a whole number above zero, as most keys are.
+func isCount(text []byte) bool {
+	return len(text) > 0 && text[0] != '0' && scanDigits(text, 0) == len(text)
 }
 
 func (n Normalize) apply(text []byte) []byte {

@@ -143,8 +143,8 @@ func (s *search) try(entry, key []byte) bool {
 }
 
 func (s *search) hasEntry(entry, key, row []byte) bool {
-	if s.index.columns == nil {
-		return true // a row's key never changes
+	if s.index.columns == nil || !s.Rewritten {
+		return true // a row's key never changes, and nor has any row yet
 	}
 	actual, _, _ := s.index.appendEntry(s.arena.Tail(), key, row)
 	return bytes.Equal(actual, entry)
