@@ -121,7 +121,7 @@ func (d *decoder) scalar(n *yaml.Node, path string) (string, bool) {
 		d.reject(n, path, "%s takes a single value, not a list or a map; put text that starts with [ or { in quotes", leaf(path))
 	case d.isTagged(n):
 		d.reject(n, path, "YAML reads a leading ! as a tag; put the value of %s in quotes", leaf(path))
-	case isNull(n) && n.Value == "":
+	case isUnwritten(n):
 		d.reject(n, path, "%s has no value", leaf(path))
 	default:
 		text, err := d.origin.expand(n.Value, path)
@@ -182,6 +182,9 @@ func (d *decoder) flatten(n *yaml.Node, path string) []entry {
 		return nil
 	}
 	own := d.ownEntries(n)
+	if n.Style&yaml.FlowStyle != 0 {
+		own = d.withoutFragments(own, path)
+	}
 	taken := map[string]bool{}
 	for _, e := range own {
 		taken[e.name] = true
@@ -222,6 +225,24 @@ func (d *decoder) ownEntries(n *yaml.Node) []entry {
 	return entries
 }
 
+// withoutFragments rejects what commas have cut off unquoted values between
+// braces: YAML reads {x: 1,5} as {x: 1, 5: null}.
+func (d *decoder) withoutFragments(entries []entry, path string) []entry {
+	var kept []entry
+	for len(entries) > 0 {
+		e, end := entries[0], 1
+		for isUnquoted(e.value) && end < len(entries) && isUnwritten(entries[end].value) {
+			end++
+		}
+		if end > 1 {
+			d.reject(entries[1].key, child(path, e.name),
+				"%q has no value; if the comma before it belongs to the value of %s, put that value in quotes", entries[1].name, e.name)
+		}
+		kept, entries = append(kept, e), entries[end:]
+	}
+	return kept
+}
+
 func dealias(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
@@ -230,6 +251,11 @@ func dealias(n *yaml.Node) *yaml.Node {
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+// isUnwritten tells a value that was left out from one written as null.
+func isUnwritten(n *yaml.Node) bool { return isNull(n) && n.Value == "" }
+
+func isUnquoted(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.Style == 0 && !isNull(n) }
 
 func describe(path string) string {
 	if path == "" {

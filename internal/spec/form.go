@@ -137,7 +137,7 @@ func (d *decoder) assignments(n *yaml.Node, path string, into reflect.Value) {
 	var set []Assignment
 	for _, e := range d.entries(n, path) {
 		text := "nil"
-		if !isNull(e.value) || d.isTagged(e.value) {
+		if !isNull(e.value) || isUnwritten(e.value) || d.isTagged(e.value) {
 			text, _ = d.scalar(e.value, child(path, e.name))
 		}
 		switch e.value.ShortTag() {
