@@ -3,6 +3,7 @@ package spec
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -114,6 +115,8 @@ func (d *decoder) sequence(n *yaml.Node, path string, into reflect.Value) {
 	}
 }
 
+var blockMarks = map[yaml.Style]string{yaml.LiteralStyle: "|", yaml.FoldedStyle: ">"}
+
 // scalar returns the text of a single value, with its variables replaced.
 func (d *decoder) scalar(n *yaml.Node, path string) (string, bool) {
 	switch {
@@ -123,6 +126,8 @@ func (d *decoder) scalar(n *yaml.Node, path string) (string, bool) {
 		d.reject(n, path, "YAML reads a leading ! as a tag; put the value of %s in quotes", leaf(path))
 	case isUnwritten(n):
 		d.reject(n, path, "%s has no value", leaf(path))
+	case blockMarks[n.Style] != "" && strings.TrimSpace(n.Value) == "":
+		d.reject(n, path, "%s has no value, since YAML reads %s as the start of indented text; for the character, write %[2]q in quotes", leaf(path), blockMarks[n.Style])
 	default:
 		text, err := d.origin.expand(n.Value, path)
 		if err == nil {

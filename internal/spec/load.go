@@ -133,6 +133,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`: -\s*($|[,}#])`), `write "-" in quotes`},
 	{regexp.MustCompile(`[{\[][^"']*\$\{`), "inside { } or [ ], put a value that has ${...} in quotes"},
 	{regexp.MustCompile(`: [%*@!]`), "put a value that starts with %, *, @ or ! in quotes"},
+	{regexp.MustCompile(`: ([|>]\s*[,}]|,\s*($|#))`), "put a lone |, > or comma in quotes"},
 	{regexp.MustCompile(`: .* \? .* : `), `put an expression that holds ": " in quotes`},
 }
 

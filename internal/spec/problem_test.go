@@ -29,6 +29,10 @@ var wrongPipelines = []struct {
 	{"inputs:\n\ta: b", []string{"indent with spaces"}},
 	{"inputs:\n  a:\n    file: -\n", []string{`write "-" in quotes`}},
 	{"inputs: {a: {file: ${X}}}", []string{"has ${...} in quotes"}},
+	{"inputs:\n  a:\n    file: a.csv\n    delimiter: |\n", []string{`4:16: delimiter has no value, since YAML reads | as the start of indented text; for the character, write "|" in quotes`}},
+	{"inputs:\n  a:\n    delimiter: >\n\n    file: a.csv\n", []string{`write ">" in quotes`}},
+	{"inputs: {a: {file: a.csv, delimiter: |}}", []string{"put a lone |, > or comma in quotes"}},
+	{"inputs:\n  a:\n    decimal: ,\n", []string{"put a lone |, > or comma in quotes"}},
 	{"a: &a [*a]", []string{"too large or too deep"}},
 	{"a: &a [1,1,1,1,1,1,1,1]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a]\nc: &c [*b,*b,*b,*b,*b,*b,*b,*b]\n" +
 		"d: &d [*c,*c,*c,*c,*c,*c,*c,*c]\ne: &e [*d,*d,*d,*d,*d,*d,*d,*d]\nf: [*e,*e,*e,*e,*e,*e,*e,*e]", []string{"too large"}},
