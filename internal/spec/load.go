@@ -24,6 +24,8 @@ const (
 	maxDepth     = 64
 )
 
+const notUTF8 = "this is not UTF-8 text; save the file as UTF-8"
+
 // Load reads, resolves and checks a pipeline file. If the file can be read but
 // is wrong, the error is Problems.
 func Load(path string) (*Pipeline, error) {
@@ -78,12 +80,42 @@ func (d *decoder) document(data []byte) *yaml.Node {
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
 	for line := range bytes.Lines(data) {
 		d.origin.lines = append(d.origin.lines, bytes.Runes(line))
-		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
+		if bytes.IndexByte(line, 0) >= 0 {
 			start.Line = len(d.origin.lines)
-			d.add(start, "this line is not UTF-8 text; save the file as UTF-8")
+			d.add(start, notUTF8)
 			return nil
 		}
 	}
+	if utf8.Valid(data) {
+		return d.root(data, start)
+	}
+	// Comments mean nothing in any encoding. Elsewhere a wrong guess would change results.
+	root := d.root([]byte(string(bytes.Runes(data))), start)
+	if root == nil {
+		return nil
+	}
+	if n := firstGarbled(root); n != nil {
+		d.add(d.origin.placeOf(n), notUTF8)
+		return nil
+	}
+	return root
+}
+
+// firstGarbled returns the first name or value that holds a replacement character, or nil.
+func firstGarbled(n *yaml.Node) *yaml.Node {
+	if strings.ContainsRune(n.Value, utf8.RuneError) {
+		return n
+	}
+	for _, inner := range n.Content {
+		if garbled := firstGarbled(inner); garbled != nil {
+			return garbled
+		}
+	}
+	return nil
+}
+
+// root is document for text that is UTF-8.
+func (d *decoder) root(data []byte, start Place) *yaml.Node {
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node

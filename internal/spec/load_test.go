@@ -88,9 +88,10 @@ func TestEncodingsReadAlike(t *testing.T) {
 	want := mustParse(t, everything, "p.yaml")
 	want.origin = nil
 	windows := strings.ReplaceAll(everything, "\n", "\r\n")
+	western := "# Gr\xf6\xdfe" + strings.Replace(windows, "reasons: false", "reasons: false # \x93no\x94", 1)
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(windows)
-	for _, text := range []string{"\ufeff" + windows, little, big} {
+	for _, text := range []string{"\ufeff" + windows, little, big, western} {
 		got := mustParse(t, text, "p.yaml")
 		got.origin = nil
 		equal(t, got, want)

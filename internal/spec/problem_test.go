@@ -33,6 +33,9 @@ var wrongPipelines = []struct {
 	{"inputs:\n  a:\n    delimiter: >\n\n    file: a.csv\n", []string{`write ">" in quotes`}},
 	{"inputs: {a: {file: a.csv, delimiter: |}}", []string{"put a lone |, > or comma in quotes"}},
 	{"inputs:\n  a:\n    decimal: ,\n", []string{"put a lone |, > or comma in quotes"}},
+	{"# \xf6\n" + withStep("filter: size == 'gro\xdf'"), []string{"8:11: this is not UTF-8 text"}},
+	{withStep("set: {gr\xf6sse: 1}"), []string{"7:9: this is not UTF-8 text"}},
+	{"i\x00n\x00", []string{"1:1: this is not UTF-8 text"}},
 	{"a: &a [*a]", []string{"too large or too deep"}},
 	{"a: &a [1,1,1,1,1,1,1,1]\nb: &b [*a,*a,*a,*a,*a,*a,*a,*a]\nc: &c [*b,*b,*b,*b,*b,*b,*b,*b]\n" +
 		"d: &d [*c,*c,*c,*c,*c,*c,*c,*c]\ne: &e [*d,*d,*d,*d,*d,*d,*d,*d]\nf: [*e,*e,*e,*e,*e,*e,*e,*e]", []string{"too large"}},

@@ -49,8 +49,8 @@ outputs:
 | field | A name or a dotted path. A key may also be ´_key´ or ´_headers.NAME´; copy ´_input´ and ´_time´ to a field with ´set´ |
 | expression | [expr](https://expr-lang.org). Put it in quotes if it starts with ´!´, ´[´, ´{´ or a quote, or holds a colon and a space or, inside ´{ }´, a comma. Null is written ´null´. Text needs its own quotes: ´status: "'new'"´ |
 
-The file is UTF-8, or UTF-16 with a byte-order mark. Anchors and merge keys (´<<: *name´) work. A
-key that is given twice is an error.
+The file is UTF-8, or UTF-16 with a byte-order mark. Windows-1252 and the like are read if only
+comments go beyond ASCII. Anchors and merge keys (´<<: *name´) work. A key that is given twice is an error.
 
 ## Variables and secrets
 
