@@ -125,7 +125,7 @@ func (d *decoder) scalar(n *yaml.Node, path string) (string, bool) {
 	case d.isTagged(n):
 		d.reject(n, path, "YAML reads a leading ! as a tag; put the value of %s in quotes", leaf(path))
 	case isUnwritten(n):
-		d.reject(n, path, "%s has no value", leaf(path))
+		d.reject(n, path, "%s has no value; remove it or give it one, in quotes if that starts with #", leaf(path))
 	case blockMarks[n.Style] != "" && strings.TrimSpace(n.Value) == "":
 		d.reject(n, path, "%s has no value, since YAML reads %s as the start of indented text; for the character, write %[2]q in quotes", leaf(path), blockMarks[n.Style])
 	default:

@@ -72,7 +72,7 @@ var wrongPipelines = []struct {
 	{withStep("set: {x: a * 1,5}"), []string{`7:18: "5" has no value; if the comma before it belongs to the value of x, put that value in quotes`}},
 	{withStep("set: {x: max(a, b, c), y: 1}"), []string{`"b" has no value; if the comma`}},
 	{withStep("set: {x: 1, y: null, z}"), []string{"z has no value"}},
-	{withStep("set:\n    colour: #fff"), []string{"8:12: colour has no value"}},
+	{withStep("set:\n    colour: #fff"), []string{"8:12: colour has no value; remove it or give it one, in quotes"}},
 	{withStep("{filter: a > 1,5}"), []string{"the value of filter, put that value in quotes"}},
 	{withStep("process: {key: k, use: u, with: {rate: 1,5}}"), []string{"the value of rate, put that value in quotes"}},
 	{withStep("when: a"), []string{"a step needs one of"}},
