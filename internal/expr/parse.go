@@ -1,7 +1,9 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -20,7 +22,11 @@ func parse(text string) (ast.Node, error) {
 	case len(text) > mostSourceBytes:
 		return nil, errorAt(0, "the expression is longer than %d KiB; put long lists in a table", mostSourceBytes>>10)
 	}
-	tree, err := parser.Parse(disguiseLongIntegers(text))
+	tokens, _ := lexer.Lex(file.NewSource(text)) // the parser reports the same error
+	if err := refuseLeadingZeros(tokens); err != nil {
+		return nil, err
+	}
+	tree, err := parser.Parse(disguiseLongIntegers(text, tokens))
 	if err == nil {
 		return tree.Node, nil
 	}
@@ -38,14 +44,24 @@ func parse(text string) (ast.Node, error) {
 	return nil, errorAt(located.From, "%s", message)
 }
 
+var zeroLedInteger = regexp.MustCompile(`^0[0-9_]+$`)
+
+// refuseLeadingZeros fails on an integer such as 007, which is far more often a
+// code that must keep its zeros than a number.
+func refuseLeadingZeros(tokens []lexer.Token) error {
+	for i, token := range tokens {
+		if token.Kind == lexer.Number && zeroLedInteger.MatchString(token.Value) && !isMapKey(tokens, i) {
+			return errorAt(token.From, `%s starts with a zero; for text write '%[1]s' (in YAML, "'%[1]s'"), and for the number write %s`,
+				token.Value, cmp.Or(strings.TrimLeft(token.Value, "0_"), "0"))
+		}
+	}
+	return nil
+}
+
 // disguiseLongIntegers turns integers beyond 64 bits, which the parser refuses,
 // into fractions of the same length. The compiler reads their digits from the
 // original text.
-func disguiseLongIntegers(text string) string {
-	tokens, err := lexer.Lex(file.NewSource(text))
-	if err != nil {
-		return text // the parser reports it
-	}
+func disguiseLongIntegers(text string, tokens []lexer.Token) string {
 	source := []rune(text)
 	for i, token := range tokens {
 		if token.Kind != lexer.Number || token.Value[0] == '0' || isMapKey(tokens, i) {

@@ -107,6 +107,10 @@ func TestCompileErrors(t *testing.T) {
 		offset int
 		want   string
 	}{
+		{`007`, 0, `007 starts with a zero; for text write '007' (in YAML, "'007'"), and for the number write 7`},
+		{`zip in [10115, 01067]`, 15, "for the number write 1067"},
+		{`x == -00`, 6, "for the number write 0"},
+		{`089`, 0, "for the number write 89"},
 		{``, 0, "empty"},
 		{`"é" + uper(s)`, 6, "did you mean upper?"},
 		{`n = 1`, 2, "=="},
@@ -122,6 +126,14 @@ func TestCompileErrors(t *testing.T) {
 		_, err := Check(c.text)
 		if got, ok := errors.AsType[*Error](err); !ok || got.Offset != c.offset || !strings.Contains(got.Message, c.want) {
 			t.Errorf("%.40s: got %#v, want %q at %d", c.text, err, c.want, c.offset)
+		}
+	}
+}
+
+func TestZerosThatStartNoCode(t *testing.T) {
+	for _, text := range []string{`0`, `0.07`, `0x0F`, `0o17`, `0e3`, `100`, `"007"`, `a007`, `{007: 1}`} {
+		if _, err := Check(text); err != nil {
+			t.Errorf("%s: %v", text, err)
 		}
 	}
 }
