@@ -76,10 +76,8 @@ func (r *timeReader) readDirective(directive byte) bool {
 	switch directive {
 	case 'Y':
 		return r.readNumber(&r.year, 4, 4)
-	case 'y': // 1969 to 2068, as in POSIX
-		ok := r.readNumber(&r.year, 2, 2)
-		r.year = 1969 + (r.year+31)%100
-		return ok
+	case 'y':
+		return r.readShortYear()
 	case 'm':
 		return r.readNumber(&r.month, 1, 2)
 	case 'b', 'B', 'h':

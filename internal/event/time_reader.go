@@ -93,6 +93,13 @@ func (r *timeReader) readNumber(into *int, leastDigits, mostDigits int) bool {
 	return true
 }
 
+// readShortYear reads two digits as a year from 1969 to 2068, as POSIX does.
+func (r *timeReader) readShortYear() bool {
+	ok := r.readNumber(&r.year, 2, 2)
+	r.year = 1969 + (r.year+31)%100
+	return ok
+}
+
 // readName returns the position, from 1, of the name whose first three or more
 // letters come next, or 0.
 func (r *timeReader) readName(names []string) int {

@@ -84,13 +84,13 @@ func (r *timeReader) readYearLast(order dateOrder) error {
 	separator := r.dateSeparator()
 	r.skipSpaces()
 	if r.readMonthName() {
-		if r.skipGap(); !r.readNumber(&r.year, 4, 4) {
+		if r.skipGap(); !r.readClosingYear(order) {
 			return errShape
 		}
 		return nil
 	}
 	switch {
-	case separator == 0 || !r.readNumber(&r.month, 1, 2) || !r.skip(separator) || !r.readNumber(&r.year, 4, 4):
+	case separator == 0 || !r.readNumber(&r.month, 1, 2) || !r.skip(separator) || !r.readClosingYear(order):
 		return errShape
 	case order == monthFirst:
 		r.day, r.month = r.month, r.day
@@ -98,6 +98,15 @@ func (r *timeReader) readYearLast(order dateOrder) error {
 		return errDateOrder
 	}
 	return nil
+}
+
+// readClosingYear takes two digits only where the order is given, since
+// otherwise the year could be the first number. Before a colon they are an hour.
+func (r *timeReader) readClosingYear(order dateOrder) bool {
+	if order != orderUnknown && r.digits() == 2 {
+		return r.readShortYear() && !r.skip(':')
+	}
+	return r.readNumber(&r.year, 4, 4)
 }
 
 // readMonthNameFirst reads Jan 31, 2024 9:30 AM or Jan 31 09:30:00 UTC 2024.

@@ -50,6 +50,10 @@ func TestTimeFormatsAndZones(t *testing.T) {
 		{"unix", "", `20240131`, "1970-08-23T06:15:31Z"},
 		{"day_first", "", `"01/02/2024"`, "2024-02-01T00:00:00Z"},
 		{"month_first", "", `"1/2/2024 1:05 PM"`, "2024-01-02T13:05:00Z"},
+		{"day_first", "", `"31/01/24"`, "2024-01-31T00:00:00Z"},
+		{"day_first", "", `"31.01.69 9:30"`, "1969-01-31T09:30:00Z"},
+		{"day_first", "", `"31-Jan-24"`, "2024-01-31T00:00:00Z"},
+		{"month_first", "", `"1/31/68"`, "2068-01-31T00:00:00Z"},
 		{"%Y%m%d", "+05:30", `20240131`, "2024-01-30T18:30:00Z"},
 		{"%d/%m/%y %p %I.%M", "", `"31/01/99 PM 12.05"`, "1999-01-31T12:05:00Z"},
 		{"%F %T.%f %z", "", `"2024-01-31 10:00:00.25 +01:00"`, "2024-01-31T09:00:00.25Z"},
@@ -71,6 +75,9 @@ func TestTimeFormatsAndZones(t *testing.T) {
 func TestBadTimes(t *testing.T) {
 	for _, c := range []struct{ format, zone, value, want string }{
 		{"", "", `"01/02/2024"`, "day_first or month_first"},
+		{"", "", `"31.01.24"`, "time_format"},
+		{"day_first", "", `"31/01/202"`, "time_format"},
+		{"day_first", "", `"31 Jan 09:30"`, "time_format"},
 		{"", "", `20240131`, "time_format"},
 		{"", "", `"20240131213000"`, "time_format"},
 		{"", "", `"2023-02-29"`, "no such date"},

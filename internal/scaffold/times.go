@@ -52,7 +52,10 @@ func undecidedTime(s *sample) *column {
 	return nil
 }
 
-// holdsTimes takes numbers for times only if their name and their size agree.
+var fullYear = regexp.MustCompile(`\d{4}`)
+
+// holdsTimes takes numbers for times only if their name and their size agree, and
+// text only with a full year: 24-01-15 may start with its year, or be a version.
 func holdsTimes(c *column, format string) bool {
 	const firstYear, lastYear = 1990, 2100
 	parser, err := event.NewTimeParser(format, "")
@@ -62,7 +65,7 @@ func holdsTimes(c *column, format string) bool {
 	named := timeName.MatchString(c.path)
 	for cell := range c.values {
 		t, err := parser.ParseStd(event.AppendString(nil, cell))
-		if err != nil || event.IsNumber([]byte(cell)) && (!named || t.Year() < firstYear || t.Year() > lastYear) {
+		if err != nil || !fullYear.MatchString(cell) || event.IsNumber([]byte(cell)) && (!named || t.Year() < firstYear || t.Year() > lastYear) {
 			return false
 		}
 	}

@@ -27,7 +27,7 @@ type Source struct {
 	Changelog  string       `setting:"changelog" enum:"debezium" doc:"Reads each record as a change to a row."`
 	Time       string       `setting:"time" doc:"The field that holds an event's time, or the time from which a table's row is in force."`
 	Zone       string       `setting:"zone" doc:"The zone of times that have no offset, such as Europe/Paris. Default: UTC."`
-	TimeFormat string       `setting:"time_format" doc:"unix, unix_ms, unix_us, unix_ns, excel, day_first, month_first, or a layout such as %d/%m/%Y. Default: RFC 3339 and its relatives, or an epoch number told by its size."`
+	TimeFormat string       `setting:"time_format" doc:"unix, unix_ms, unix_us, unix_ns, excel, day_first, month_first, or a layout such as %d/%m/%Y. day_first, month_first and %y read a year of two digits as 1969 to 2068. Default: RFC 3339 and its relatives, or an epoch number told by its size."`
 	Where      string       `setting:"where" is:"expression" doc:"Keeps only the records for which this is true."`
 	Set        []Assignment `setting:"set" doc:"Sets fields, in order, as records are read."`
 	Types      Types        `setting:"types" enum:"text number boolean" doc:"CSV and Excel: one type for all columns, or types by column. Default: judged from the cells."`
