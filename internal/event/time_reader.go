@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unicode"
 )
 
 var (
@@ -40,9 +41,10 @@ func (r *timeReader) skip(c byte) bool {
 	return true
 }
 
+// skipSpaces also skips no-break spaces, which Java and browsers put before AM and PM.
 func (r *timeReader) skipSpaces() bool {
 	before := len(r.rest)
-	r.rest = r.rest[skipSpace(r.rest, 0):]
+	r.rest = bytes.TrimLeftFunc(r.rest, unicode.IsSpace)
 	return len(r.rest) < before
 }
 
