@@ -63,6 +63,8 @@ func check(command *cobra.Command, pipeline *spec.Pipeline, options engine.Optio
 			return err
 		}
 		fmt.Fprint(out, report.Text(summary))
+	} else {
+		e.WarnOfAbsentFiles()
 	}
 	_, err = fmt.Fprintf(out, "%s: ok\n", spec.Path(pipeline))
 	return err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strings"
 
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/event"
@@ -99,12 +98,7 @@ func (e *Engine) readerOf(path string) string {
 }
 
 func (e *Engine) covers(src spec.Source, path string) bool {
-	if src.SQL != nil {
-		if database, ok := strings.CutPrefix(src.SQL.URL, "sqlite:"); ok {
-			src = spec.Source{File: database}
-		}
-	}
-	if src.File == "" {
+	if src = onDisk(src); src.File == "" {
 		return false
 	}
 	if path != standardStream && src.File != standardStream {

@@ -11,8 +11,8 @@ const (
 	sqliteScheme   = "sqlite:"
 )
 
-// sources yields the source of every input, table and history, with its path.
-func sources(p *Pipeline) iter.Seq2[string, *Source] {
+// Sources yields the source of every input, table and history, with its path.
+func Sources(p *Pipeline) iter.Seq2[string, *Source] {
 	return func(yield func(string, *Source) bool) {
 		for i, in := range p.Inputs {
 			if !yield(child("inputs", in.Name), &p.Inputs[i].Source) {
@@ -37,7 +37,7 @@ func sources(p *Pipeline) iter.Seq2[string, *Source] {
 // escaped; outputs and SQLite databases are plain paths.
 func anchorFiles(p *Pipeline) {
 	dir := Dir(p)
-	for _, s := range sources(p) {
+	for _, s := range Sources(p) {
 		s.File = anchor(escapeGlob(dir), s.File)
 		if s.SQL == nil {
 			continue

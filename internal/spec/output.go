@@ -94,7 +94,7 @@ func (c *checker) readerOf(file string) string {
 	if Path(c.p) != "" && file == absolute(Path(c.p)) {
 		return "the pipeline file"
 	}
-	for at, s := range sources(c.p) {
+	for at, s := range Sources(c.p) {
 		if reads(s, file) {
 			return "read by " + at
 		}

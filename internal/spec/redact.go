@@ -43,7 +43,7 @@ func Redactor(p *Pipeline) func(string) string {
 	if p.origin != nil {
 		secrets = append(secrets, p.origin.secrets...)
 	}
-	for _, s := range sources(p) {
+	for _, s := range Sources(p) {
 		if s.SQL != nil {
 			secrets = append(secrets, urlSecrets(s.SQL.URL)...)
 		}

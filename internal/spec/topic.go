@@ -86,7 +86,7 @@ func (c *checker) topicOutput(at string, out *Output) {
 	if Framed(out) {
 		c.needRegistry(at+".topic", "a schema")
 	}
-	for reader, s := range sources(c.p) {
+	for reader, s := range Sources(c.p) {
 		if s.Topic == out.Topic {
 			c.reportf(at+".topic", "output %q would write topic %s, which %s reads; choose another topic", out.Name, out.Topic, reader)
 		}
