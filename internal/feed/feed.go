@@ -96,7 +96,7 @@ func (f *Feed) RequireColumn(path string) error {
 	if err != nil {
 		return err
 	}
-	return columns.Missing(path, "table "+f.use.Spec.Name)
+	return columns.MissingIn(&f.use.Spec.Source, path, "table "+f.use.Spec.Name)
 }
 
 func (f *Feed) probe(ctx context.Context) error {

@@ -174,7 +174,7 @@ func (s *stored) judge(k *keyCheck) error {
 	}
 	for _, column := range s.Use.Spec.Key {
 		if k.keyed == 0 && len(k.columns.Names()) > 0 && k.columns.Find(column) == nil {
-			return &step.SettingError{Setting: "key", Err: k.columns.Missing(column, k.first.Origin)}
+			return &step.SettingError{Setting: "key", Err: k.columns.MissingIn(&s.Use.Spec.Source, column, k.first.Origin)}
 		}
 	}
 	s.warnKeyless(k.first)

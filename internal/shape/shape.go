@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/spec"
 )
 
@@ -178,6 +179,16 @@ func (s *Shape) Missing(path, owner string) error {
 		columns = append(columns[:mostListed], fmt.Sprintf("and %d more", len(columns)-mostListed))
 	}
 	return fmt.Errorf("no column %q in %s%s; the columns are: %s", path, owner, hint, strings.Join(columns, ", "))
+}
+
+// MissingIn is Missing for the records of src. It also says so if they are lines
+// of text for no better reason than the name of their file.
+func (s *Shape) MissingIn(src *spec.Source, path, owner string) error {
+	err := s.Missing(path, owner)
+	if src.Format != "" || format.OfName(src.File) != format.Text || !slices.Equal(s.names, []string{"line"}) {
+		return err
+	}
+	return fmt.Errorf("%w; %s is read as lines of text because of its name, so if it has columns, set format: csv or rename it to end in .csv", err, src.File)
 }
 
 // Columns returns the dotted path of every field that takes a column.

@@ -27,6 +27,7 @@ type Join struct {
 	miss   step.MissPolicy
 	direct bool // placeHits can serve
 	live   bool
+	input  *spec.Source // the first, for advice on its format
 
 	tally   tally
 	scratch sync.Pool
@@ -59,7 +60,7 @@ var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "
 // if events can wait in it.
 func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
-	j.live = spec.Live(env.Pipeline)
+	j.live, j.input = spec.Live(env.Pipeline), &env.Pipeline.Inputs[0].Source
 	j.table.AsOf = j.table.AsOf || cfg.AsOf != spec.Latest
 	if cfg.AsOf == spec.Before && j.maxAge > 1 {
 		j.maxAge-- // queries are made a nanosecond before the event
@@ -196,7 +197,7 @@ func (j *Join) warnOfAbsentKey(events *shape.Shape) {
 	for _, field := range j.probes[0].fields {
 		path := field.String()
 		if first, _, _ := strings.Cut(path, "."); events.Find(path) == nil && events.Find(first) == nil && !event.IsHiddenName(first) {
-			j.target.warner.Warnf("absent key "+j.name, "%s: %v", j.name, events.Missing(path, "the first events"))
+			j.target.warner.Warnf("absent key "+j.name, "%s: %v", j.name, events.MissingIn(j.input, path, "the first events"))
 		}
 	}
 }
