@@ -97,7 +97,9 @@ func (r *reads) assign(set []spec.Assignment) {
 
 func (r *reads) compute(all []spec.Compute) {
 	for _, c := range all {
-		r.evaluate(c.Of)
+		if c.Of != "_time" && c.Of != "_input" {
+			r.read(c.Of)
+		}
 		r.evaluate(c.Where)
 	}
 }
