@@ -9,12 +9,16 @@ import (
 // openHistories reads nothing: a history is read only by a task that lacks it.
 func (e *Engine) openHistories() (*history.Loader, error) {
 	loader := &history.Loader{
-		Sources: map[string]source.Source{}, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
+		Sources: map[string]source.Source{}, Fields: map[string][]string{},
+		Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
 		Retry: e.retry, Log: e.options.Log, Loaded: func() { e.awaitsHistory.Store(false) },
 	}
 	topics := &topicSources{engine: e}
 	for i, settings := range spec.Histories(e.pipeline) {
 		link := &e.chain.Links[i]
+		var r reads
+		r.features(e.pipeline.Steps[i].Features)
+		loader.Fields[link.ID] = r.names
 		var src source.Source
 		var err error
 		switch {

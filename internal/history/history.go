@@ -19,6 +19,7 @@ import (
 // Loader has a pipeline's histories. It is safe for concurrent use.
 type Loader struct {
 	Sources    map[string]source.Source // by the ID of their step
+	Fields     map[string][]string      // those that each of these steps reads
 	Workers    int
 	ChunkBytes int
 	Retry      retry.Policy
@@ -53,7 +54,8 @@ func (l *Loader) read(ctx context.Context, t *task.Task, tables feed.Set, h *tas
 	if err := h.Begin(event.TimeOf(time.Now())); err != nil {
 		return err
 	}
-	return flow.Run(ctx, l.Workers, flow.Stages[*task.Job]{
+	check := &fieldCheck{link: h.Link, fields: l.Fields[h.Link.ID], warner: t.Env.Warner, batch: event.NewBatch(t.Env.Layout)}
+	err = flow.Run(ctx, l.Workers, flow.Stages[*task.Job]{
 		New: func() *task.Job { return t.NewJob(l.ChunkBytes) },
 		Read: func(ctx context.Context, job *task.Job) error {
 			if err := ctx.Err(); err != nil {
@@ -63,7 +65,14 @@ func (l *Loader) read(ctx context.Context, t *task.Task, tables feed.Set, h *tas
 			tables.Pin(job.Tables)
 			return reader.Read(ctx, &job.Chunk)
 		},
-		Work:   h.Prepare,
-		Finish: h.Add,
+		Work: h.Prepare,
+		Finish: func(job *task.Job) error {
+			check.add(job)
+			return h.Add(job)
+		},
 	})
+	if err == nil {
+		check.end()
+	}
+	return err
 }
