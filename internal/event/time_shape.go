@@ -15,7 +15,7 @@ const (
 
 var (
 	errShape     = errors.New("write it as 2024-01-31T09:30:00Z, or set time_format to its layout, such as %d/%m/%y %H:%M")
-	errDateOrder = errors.New("the day or the month could come first; set time_format to day_first or month_first")
+	errDateOrder = errors.New("the day or the month could come first; set time_format to day_first or month_first, or in an expression write date(x, 'day_first')")
 )
 
 func (r *timeReader) readAnyShape(order dateOrder) error {

@@ -113,7 +113,7 @@ func (r *Reader) restore(from source.Position, encoding string) error {
 		return fmt.Errorf("%s: %w", r.in.Origin, err)
 	}
 	if r.mark.Header != nil {
-		r.outdated = r.mark.Header.Contradicts(settings)
+		r.outdated = r.mark.Header.Refit(settings)
 	}
 	return r.startCutter()
 }

@@ -36,12 +36,14 @@ func TestFilesShareTypesButOnlyAlikeOnesMarks(t *testing.T) {
 	sheet := func(cell string) string { return workbookWith(t, `<row>`+cell+`</row>`) }
 	for _, c := range []struct{ decimal, first, second, want, warning string }{
 		{"", european, "k;a\nx;1.234\n", `"a":1234}`, "decimal comma"},
-		{"", european, "k,a\nx,1.234\n", `"a":1.234}`, "decimal comma"},
+		{"", european, "k,a\nx,1.234\n", `"a":1.234}`, "b.csv: numbers such as \"1.234\" in column \"a\" are read with a decimal point, but"},
+		{"", european, "k\ta\nx\t2,5\n", `"a":2.5}`, "decimal comma"},
+		{"", "k,a\nx,\"1,234\"\n", "k;a\nx;5\n", `"a":"5"}`, "set decimal"},
 		{"", european, "k,a\nx,NA\n", `"a":null}`, "decimal comma"},
 		{"", european, sheet(`<c><v>12.125</v></c>`), `"a":12.125}`, "decimal comma"},
 		{",", european, sheet(`<c><v>12.125</v></c>`), `"a":12.125}`, ""},
 		{",", european, sheet(`<c t="inlineStr"><is><t>12.125,5</t></is></c>`), `"a":12125.5}`, ""},
-		{"", "k,a\nx,\"1,234.5\"\n", "k;a\nx;2,500\n", `"a":"2,500"}`, `b.csv: column "a" is read as text`},
+		{"", "k,a\nx,\"1,234.5\"\n", "k;a\nx;2,500\n", `"a":"2,500"}`, `set decimal to "." or ","`},
 		{"", "k,a\nx,007\n", "k;a\nx;12\n", `"a":"12"}`, ""},
 		{"", "k,a\nx,1\n", "y,z\nx,1\n", `"z":1}`, "b.csv: its header has no name in common"},
 	} {
@@ -69,6 +71,9 @@ func TestSettingsEditedBeforeResumingApplyOrAreRefused(t *testing.T) {
 	}{
 		{"a;b\n007;5\n", "12;1.234\n", spec.Source{Decimal: ","}, `3 {"a":"12","b":1234}`},
 		{"a;b\nx;1,234\n", "y;2,345\n", spec.Source{Decimal: "."}, `3 {"a":"y","b":2345}`},
+		{"a\n5\n", "007\n6\n", spec.Source{Decimal: "."}, `4 {"a":6}`},
+		{"a\n5\n", "2,5\n", spec.Source{Decimal: ",", Delimiter: ";"}, `3 {"a":2.5}`},
+		{"a:b\nx:y\n", "1:2\n", spec.Source{Delimiter: ":"}, "delimiter has been changed"},
 		{"Zip Code\n007\n", "12\n", spec.WithNamedColumns(spec.Source{}, []string{"zip_code"}), `3 {"zip_code":"12"}`},
 		{"a\nx\n", "\xE8\n", spec.Source{Encoding: "windows-1250"}, `3 {"a":"č"}`},
 		{"a\n\xE8\n", "\xE8\n", spec.Source{Encoding: "windows-1250"}, "encoding has been changed since this file was begun"},
@@ -88,4 +93,5 @@ func TestAPositionOfVersion1KeepsItsTypes(t *testing.T) {
 	from := source.Position{Origin: "f.csv", Offset: 12, Line: 2, Mark: `{"v":1,"format":"csv","encoding":"utf-8","eol":10,` +
 		`"header":{"delimiter":59,"eol":10,"names":["a","b"],"least":2,"most":2},"types":{"kinds":{"a":"text","b":"comma"}}}`}
 	expectLines(t, resume(t, "f.csv", "a;b\n007;1,5\n12;1.234\n", with(spec.Source{HeaderLine: 1}), from), `3 {"a":"12","b":1234}`)
+	expectLines(t, resume(t, "f.csv", "a;b\n007;1,5\n12;1.234\n", with(spec.Source{Decimal: "."}), from), `3 {"a":"12","b":1.234}`)
 }

@@ -144,7 +144,7 @@ func (s *search) try(entry, key []byte) bool {
 
 func (s *search) hasEntry(entry, key, row []byte) bool {
 	if s.index.columns == nil || !s.Rewritten {
-		return true // a row's key never changes, and nor has any row yet
+		return true // an entry goes stale only when its row's columns change
 	}
 	actual, _, _ := s.index.appendEntry(s.arena.Tail(), key, row)
 	return bytes.Equal(actual, entry)

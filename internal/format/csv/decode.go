@@ -119,13 +119,14 @@ func (d *decoder) Decode(c *source.Chunk) {
 }
 
 // looksLikeRows reports whether each line of a record has a row's number of separators.
+// One comma in each is common in an address.
 func (d *decoder) looksLikeRows(record []byte) bool {
 	for line := range bytes.SplitSeq(record, []byte{d.EOL}) {
 		if bytes.Count(line, []byte{d.Delimiter}) != len(d.Names)-1 {
 			return false
 		}
 	}
-	return len(d.Names) > 1
+	return len(d.Names) > 2 || len(d.Names) == 2 && d.Delimiter != ','
 }
 
 func trimLineEnd(row []byte, eol byte) []byte {
@@ -232,6 +233,9 @@ func (col *column) misfit(at event.Place, c cell) source.Warning {
 		problem = "is not a number, and the column was empty where types were judged"
 	case col.declared:
 		problem, advice = "is not a number", "set decimal if it has marks, or list it in nulls if it means nothing"
+	}
+	if col.read != readBoolean && col.decimal == 0 && hasMarks(c.text) {
+		advice = `set decimal to "." or "," to read it as one`
 	}
 	return source.Warning{
 		Topic:   "type of " + col.name,

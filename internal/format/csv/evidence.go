@@ -66,7 +66,7 @@ func (e *evidence) weigh(text []byte, origin string) {
 		e.strays = mostStrays + 1 // a leading zero marks a column of codes
 	case isGap(bytes.TrimSpace(text)):
 		e.gaps = true
-	case e.isUntidy(text):
+	case isUntidy(text):
 		e.numbers++
 		e.untidy.keepFirst(text, origin)
 	default:
@@ -88,16 +88,14 @@ func (e *evidence) fits(text []byte, decimal byte) (ok bool) {
 }
 
 // isUntidy leaves out what is more likely a code or a telephone number.
-func (e *evidence) isUntidy(text []byte) bool {
+func isUntidy(text []byte) bool {
 	if text[0] == '0' || text[0] == '+' && !bytes.ContainsAny(text, ".,") {
 		return false
 	}
 	var room [64]byte
-	tidied := appendTidied(room[:0], text)
-	return e.fits(tidied, '.') || e.fits(tidied, ',')
+	return hasMarks(appendTidied(room[:0], text))
 }
 
-// kind returns "" for a column that has only words for no number.
 func (e *evidence) kind(decimal string) kind {
 	switch {
 	case e.booleans && !e.filled:
@@ -107,7 +105,7 @@ func (e *evidence) kind(decimal string) kind {
 	case !e.filled:
 		return kindEmpty
 	case e.numbers == 0:
-		return ""
+		return kindMissing
 	case decimal == "," && !e.notComma:
 		return kindComma
 	case decimal == "." && !e.notPoint:

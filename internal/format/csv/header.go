@@ -261,7 +261,8 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	if r.doubtful {
 		return nil, nil, s.in.Errorf(line, "this could be the header under a title, or that of a summary under the rows; set header_line to the line that names the columns")
 	}
-	if hasRowNames(names, rows) {
+	rowNames := hasRowNames(names, rows)
+	if rowNames {
 		names.cells = slices.Insert(names.cells, 0, cell{})
 	}
 	h := &Header{
@@ -280,6 +281,9 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	}
 	if r.titles > 0 {
 		warn("title", "this line is taken as the header, and what is above it as a title; set header_line to say so, or otherwise")
+	}
+	if rowNames {
+		warn("row names", "the rows have one cell more than this header, so their first is taken as a row name and called column_1; add the missing name to say otherwise")
 	}
 	if s.settings.HeaderLine == 0 && looksLikeValues(names.cells) {
 		warn("no header", "this line is taken as the header, but looks like values; put a line of names above it, or set header_line to say that it is one")
@@ -305,20 +309,22 @@ func hasRowNames(names sampleRow, rows []sampleRow) bool {
 		})
 }
 
-// looksLikeValues allows for the years or counts that head the columns of a wide table.
+// looksLikeValues allows for whole numbers after the first name, such as the years of a wide table.
 func looksLikeValues(cells []cell) bool {
 	return isFigure(cells[0]) && !bytes.ContainsFunc(cells[0].text, unicode.IsLetter) ||
 		slices.ContainsFunc(cells, func(c cell) bool { return event.IsNumber(c.text) && bytes.Contains(c.text, []byte(".")) })
 }
 
-// Contradicts returns the setting that has been edited to say that the header, which
-// an earlier run read, is another. It returns "" if there is none.
-func (h *Header) Contradicts(settings spec.Source) string {
-	delimiter, err := Delimiter(settings.Delimiter)
-	switch {
-	case err == nil && !h.Typed && delimiter != h.Delimiter:
-		return "delimiter"
-	case settings.HeaderLine != 0 && h.Line != 0 && int64(settings.HeaderLine) != h.Line:
+// Refit fits a header that an earlier run read to settings that may have been edited
+// since. It returns the one that would have made it another header, or "".
+func (h *Header) Refit(settings spec.Source) (outdated string) {
+	if delimiter, err := Delimiter(settings.Delimiter); err == nil && !h.Typed && delimiter != h.Delimiter {
+		if len(h.Names) != 1 || strings.IndexByte(h.Names[0], delimiter) >= 0 {
+			return "delimiter"
+		}
+		h.Delimiter = delimiter // one column has shown none
+	}
+	if settings.HeaderLine != 0 && h.Line != 0 && int64(settings.HeaderLine) != h.Line {
 		return "header_line"
 	}
 	return ""

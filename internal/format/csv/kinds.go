@@ -16,11 +16,12 @@ type kind string
 const (
 	kindText    kind = "text"
 	kindBoolean kind = "boolean"
-	kindNumber  kind = "number" // plain numbers
-	kindPoint   kind = "point"  // numbers such as 1,234.5
-	kindComma   kind = "comma"  // numbers such as 1.234,5
-	kindMarked  kind = "marked" // text such as 1,234, which decimal would make numbers
-	kindEmpty   kind = "empty"  // no cell was filled, so each later one speaks for itself
+	kindNumber  kind = "number"  // plain numbers
+	kindPoint   kind = "point"   // numbers such as 1,234.5
+	kindComma   kind = "comma"   // numbers such as 1.234,5
+	kindMarked  kind = "marked"  // text such as 1,234, which decimal would make numbers
+	kindEmpty   kind = "empty"   // no cell was filled, so each later one speaks for itself
+	kindMissing kind = "missing" // only words such as NA, which become text unless another family has numbers
 
 	kindDayFirst   kind = "day_first" // times such as 31/01/2024
 	kindMonthFirst kind = "month_first"
@@ -63,12 +64,7 @@ func (h *Header) family() string {
 // if it has none. It fits both to settings that may have been edited since.
 func (t *Types) Resume(saved Types, h *Header, settings spec.Source) error {
 	if saved.Shared != nil && h != nil {
-		saved.Families, saved.Decimal = map[string]judgement{h.family(): {Kinds: saved.Shared}}, settings.Decimal
-	}
-	if saved.Decimal != settings.Decimal {
-		for _, judged := range saved.Families {
-			maps.DeleteFunc(judged.Kinds, func(_ string, k kind) bool { return k.isNumeric() || k == kindMarked })
-		}
+		saved.Families = map[string]judgement{h.family(): {Kinds: saved.Shared}}
 	}
 	if h != nil {
 		before := slices.Clone(h.Names)
@@ -82,9 +78,27 @@ func (t *Types) Resume(saved Types, h *Header, settings spec.Source) error {
 			}
 		}
 	}
+	if saved.Decimal != settings.Decimal && saved.Families != nil {
+		saved.forgetMarks()
+	}
 	saved.Decimal = settings.Decimal
 	t.adopt(saved)
 	return nil
+}
+
+// forgetMarks has the columns with numbers judged again. Those that were read as
+// numbers go to a family that no file has, so that they do not become text.
+func (t *Types) forgetMarks() {
+	numbers := map[string]kind{}
+	for _, judged := range t.Families {
+		for name, k := range judged.Kinds {
+			if k.isNumeric() {
+				numbers[name] = kindNumber
+			}
+		}
+		maps.DeleteFunc(judged.Kinds, func(_ string, k kind) bool { return k.isNumeric() || k == kindMarked })
+	}
+	t.Families["earlier"] = judgement{Kinds: numbers}
 }
 
 // adopt takes over the judgements of columns that t does not know.
@@ -112,14 +126,17 @@ func (t *Types) cover(h *Header) bool {
 	return !slices.ContainsFunc(h.Names, func(name string) bool { return kinds[name] == "" })
 }
 
-// across returns kindText or kindNumber if some family has a column as that, and else "".
+// across returns the first of kindText, kindMarked and kindNumber that some family
+// has a column as, or "".
 func (t *Types) across(name string) (common kind) {
 	for _, judged := range t.Families {
 		switch k := judged.Kinds[name]; {
 		case k == kindText:
-			return kindText
+			return k
+		case k == kindMarked:
+			common = k
 		case k.isNumeric():
-			common = kindNumber
+			common = cmp.Or(common, kindNumber)
 		}
 	}
 	return common

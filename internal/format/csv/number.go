@@ -52,6 +52,14 @@ func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
 	return dst, true
 }
 
+// hasMarks reports whether text is a number with one decimal mark or the other.
+func hasMarks(text []byte) bool {
+	var room [64]byte
+	_, point := appendMarked(room[:0], text, '.')
+	_, comma := appendMarked(room[:0], text, ',')
+	return point || comma
+}
+
 // appendPairs takes the ,23 of 1,23,456: groups of two digits before a last one of three.
 func appendPairs(dst, text []byte) (_, rest []byte) {
 	isGroup := func(text []byte, digits int) bool {

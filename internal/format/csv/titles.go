@@ -10,31 +10,42 @@ import (
 const mostTitles = 20
 
 // findHeader returns how many rows stand above the header, or doubtful if those
-// could as well be the table, and the rest a summary under it. Where the shape of
-// the rows does not tell, the names that the pipeline uses do.
+// could as well be the table, and the rest a summary under it.
 func (s *sniffer) findHeader(rows []sampleRow) (titles int, doubtful bool) {
-	if len(rows) == 0 {
+	if titles = countTitles(rows); titles == 0 {
+		return s.countWideTitles(rows), false
+	}
+	if !isTable(rows[:titles]) {
+		return titles, false
+	}
+	above, below := s.countNamed(rows[0]), s.countNamed(rows[titles])
+	if above > below {
 		return 0, false
 	}
-	titles, namedAtTop := countTitles(rows), s.countNamed(rows[0])
-	if titles > 0 {
-		if named := s.countNamed(rows[titles]); named != namedAtTop {
-			if named < namedAtTop && isTable(rows[:titles]) {
-				return 0, false
-			}
-			return titles, false
-		}
-		return titles, isTable(rows[:titles]) && titles >= max(len(rows)-titles, 3)
+	return titles, above == below && titles >= max(len(rows)-titles, 3)
+}
+
+// countWideTitles finds titles that are no narrower than the header, which follows
+// the first blank line. They must be labels, or else have gaps and lack every name
+// that the pipeline uses, where the header has one.
+func (s *sniffer) countWideTitles(rows []sampleRow) int {
+	if len(rows) < 2 {
+		return 0
 	}
-	for i, row := range rows[:min(len(rows), mostTitles+1)] {
-		if i > 0 && row.afterBlank { // only the first such row can end a title
-			if namedAtTop == 0 && areNames(row) && (s.countNamed(row) > 0 || areLabels(rows[:i])) {
-				return i, false
-			}
-			break
-		}
+	i := 1 + slices.IndexFunc(rows[1:min(len(rows), mostTitles+1)], func(row sampleRow) bool { return row.afterBlank })
+	if i == 0 || !areNames(rows[i]) || s.countNamed(rows[0]) > 0 {
+		return 0
 	}
-	return 0, false
+	isFull := func(row sampleRow) bool { return countFilled(row.cells) >= countFilled(rows[i].cells) }
+	if i > 1 && areLabels(rows[:i]) || s.countNamed(rows[i]) > 0 && hasGap(rows[0]) && !slices.ContainsFunc(rows[:i], isFull) {
+		return i
+	}
+	return 0
+}
+
+// hasGap does not count an empty first name, as pandas and R write it.
+func hasGap(row sampleRow) bool {
+	return row.err == nil && len(row.cells[0].text) > 0 && countFilled(row.cells) < filledWidth(row.cells)
 }
 
 func (s *sniffer) countNamed(row sampleRow) (count int) {
@@ -53,15 +64,18 @@ func areNames(row sampleRow) bool {
 // areLabels reports whether each row is a label such as "Created:" and its value.
 func areLabels(rows []sampleRow) bool {
 	return !slices.ContainsFunc(rows, func(row sampleRow) bool {
-		return row.err != nil || countFilled(row.cells) > 2 || !bytes.HasSuffix(row.cells[0].text, []byte(":")) || len(row.cells) > 1 && bytes.HasSuffix(row.cells[1].text, []byte(":"))
+		return row.err != nil || countFilled(row.cells) > 2 || !bytes.HasSuffix(row.cells[0].text, []byte(":"))
 	})
 }
 
-// isTable reports whether rows are names, and under them rows that are as wide.
+// isTable reports whether rows are three or more names, and under them rows that are as
+// wide and have figures. Two columns are more often a title's labels and values.
 func isTable(rows []sampleRow) bool {
-	return areNames(rows[0]) && !areLabels(rows) && !slices.ContainsFunc(rows[1:], func(row sampleRow) bool {
-		return row.err != nil || len(row.cells) < filledWidth(rows[0].cells) || filledWidth(row.cells) > len(rows[0].cells)
-	})
+	names := rows[0].cells
+	return len(rows) > 1 && areNames(rows[0]) && countFilled(names) > 2 && !bytes.HasPrefix(names[0].text, []byte("#")) &&
+		!slices.ContainsFunc(rows[1:], func(row sampleRow) bool {
+			return row.err != nil || len(row.cells) < filledWidth(names) || filledWidth(row.cells) > len(names) || !slices.ContainsFunc(row.cells, isFigure)
+		})
 }
 
 // countTitles returns how many rows stand above the header. They must be

@@ -17,25 +17,36 @@ type marks struct {
 	doubtful bool // it is not settled, and may well be a comma
 }
 
-// A comma between digits may also part a list, so it takes semicolons between the
-// cells, or thousands marks, to make it a decimal one.
-func marksOf(family string, columns map[string]*evidence) marks {
-	point, comma, european := false, false, family == ";"
+// A comma between digits may also part a list. To make it a decimal one, it takes
+// semicolons between the cells, thousands marks, or a neighbour: another family that
+// has settled on it. Where commas part the cells, none of these is enough.
+func marksOf(family string, columns map[string]*evidence, neighbour bool) marks {
+	point, comma, european := false, false, family == ";" || neighbour
 	for _, e := range columns {
 		point, comma = point || e.needsPoint(), comma || e.needsComma()
 		european = european || e.needsComma() && e.hasPoint
 	}
-	settled := comma && european && !point
+	settled := comma && european && !point && family != ","
 	return marks{comma: settled, doubtful: !settled && (comma || european && !point)}
+}
+
+// hasDecimalComma reports whether some family has settled on it by itself.
+func (s *Survey) hasDecimalComma(known *Types) bool {
+	for family, columns := range s.families {
+		if marksOf(family, columns, false).comma {
+			return true
+		}
+	}
+	return slices.ContainsFunc(slices.Collect(maps.Values(known.Families)), func(j judgement) bool { return j.Comma })
 }
 
 // judge adds the columns that known lacks. They agree with its other families, and
 // else with each other, on whether they are text.
 func (s *Survey) judge(known *Types) (warnings []source.Warning, err error) {
 	alone := Types{Families: map[string]judgement{}, Decimal: s.settings.Decimal, BareNulls: s.bareNulls}
-	doubtful := map[string]bool{}
+	doubtful, neighbour := map[string]bool{}, s.hasDecimalComma(known)
 	for family, columns := range s.families {
-		m := marksOf(family, columns)
+		m := marksOf(family, columns, neighbour)
 		judged := judgement{Kinds: map[string]kind{}, Comma: m.comma || known.Families[family].Comma}
 		for name, e := range columns {
 			judged.Kinds[name] = e.kind(judged.decimal(s.settings.Decimal))
@@ -76,9 +87,11 @@ func (j judgement) decimal(setting string) string {
 // agreeing returns a column's kind in one family, given what it is across all.
 func (k kind) agreeing(common kind, decimal string) kind {
 	switch {
-	case common == kindText, common == "" && k == "":
+	case common == kindText, k == kindText && common == kindMarked, k == kindMissing && common == "":
 		return kindText
-	case common == "" || k.isNumeric() || k == kindMarked:
+	case common == kindMarked:
+		return kindMarked
+	case common == "" || k.isNumeric():
 		return k
 	case decimal == ",":
 		return kindComma
@@ -102,7 +115,7 @@ func (s *Survey) doubt(name string, e *evidence, k kind, marksDoubtful bool) sou
 	case mostlyNumbers && e.isText():
 		return warn("marks in "+name, e.example, `column %q is read as text, because numbers such as %.60q have another decimal mark than the rest; mend them, or set types to keep it text`)
 	case s.settings.Decimal != "" || e.declared == kindText:
-	case k == kindMarked:
+	case k == kindMarked && e.notPlain:
 		return warn("marks in "+name, e.example, `column %q is read as text, because %q is not a plain number; set decimal to "." or "," to read it as one, or types to keep it text`)
 	case k == kindComma && e.notPlain:
 		return warn("decimal commas in "+e.example.origin, e.example, `numbers such as %[2]q in column %[1]q are read with a decimal comma; set decimal to say so, or otherwise`)
