@@ -14,10 +14,10 @@ import (
 )
 
 // loadForQuestion loads a pipeline that is to be asked about and not run.
-func loadForQuestion(path string, steps []step.Definition) (pipeline *spec.Pipeline, options engine.Options, err error) {
+func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipeline *spec.Pipeline, options engine.Options, err error) {
 	options = engine.Options{Steps: steps, Log: slog.New(newConsole(true))}
 	if pipeline, err = spec.Load(path); err == nil {
-		options.MemoryLimit, err = limitMemory("")
+		options.MemoryLimit, err = limitMemory(memoryLimit)
 	}
 	return pipeline, options, err
 }

@@ -13,7 +13,10 @@ import (
 )
 
 func newCheck(steps []step.Definition) *cobra.Command {
-	var connect bool
+	var (
+		connect     bool
+		memoryLimit string
+	)
 	options := engine.Options{Steps: steps}
 	command := &cobra.Command{
 		Use:   "check FILE",
@@ -29,12 +32,16 @@ and column. No output and no state is changed.`,
 			if err != nil {
 				return err
 			}
+			if options.MemoryLimit, err = limitMemory(memoryLimit); err != nil {
+				return err
+			}
 			options.Log = slog.New(newConsole(true))
 			return failed(check(command, pipeline, options, connect))
 		},
 	}
 	command.Flags().BoolVar(&connect, "connect", false, "also load the tables, and show how well a sample of the events matches them")
 	command.Flags().StringVar(&options.StateDir, "state", "", "say what this pipeline would do to the state in `DIR`")
+	registerMemoryLimit(command, &memoryLimit)
 	must(command.MarkFlagDirname("state"))
 	return command
 }
@@ -55,9 +62,6 @@ func check(command *cobra.Command, pipeline *spec.Pipeline, options engine.Optio
 		}
 	}
 	if connect {
-		if options.MemoryLimit, err = limitMemory(""); err != nil {
-			return err
-		}
 		summary, err := engine.Trial(command.Context(), pipeline, options)
 		if err != nil || summary == nil {
 			return err

@@ -13,9 +13,10 @@ import (
 
 func newDiff(steps []step.Definition) *cobra.Command {
 	var (
-		proposal engine.Proposal
-		tables   []string
-		asJSON   bool
+		proposal    engine.Proposal
+		tables      []string
+		asJSON      bool
+		memoryLimit string
 	)
 	command := &cobra.Command{
 		Use:   "diff FILE --table NAME=CANDIDATE",
@@ -34,7 +35,7 @@ field, by rule and by output. No output, state or group offset is touched.`,
 			if proposal.Limit < 1 || proposal.Examples < 0 {
 				return errors.New("--limit must be at least 1, and --examples at least 0")
 			}
-			pipeline, options, err := loadForQuestion(args[0], steps)
+			pipeline, options, err := loadForQuestion(args[0], memoryLimit, steps)
 			if err != nil {
 				return err
 			}
@@ -49,6 +50,7 @@ field, by rule and by output. No output, state or group offset is touched.`,
 	flags.IntVar(&proposal.Limit, "limit", 10_000, "read the first `N` events of each input")
 	flags.IntVar(&proposal.Examples, "examples", 5, "show up to `N` of the events that change")
 	flags.BoolVar(&asJSON, "json", false, "answer in JSON")
+	registerMemoryLimit(command, &memoryLimit)
 	must(command.MarkFlagRequired("table"))
 	return command
 }

@@ -12,9 +12,10 @@ import (
 
 func newExplain(steps []step.Definition) *cobra.Command {
 	var (
-		question engine.Question
-		text     string
-		asJSON   bool
+		question    engine.Question
+		text        string
+		asJSON      bool
+		memoryLimit string
 	)
 	command := &cobra.Command{
 		Use:   "explain FILE --event JSON",
@@ -27,7 +28,7 @@ is read, and no output and no state is changed.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, options, err := loadForQuestion(args[0], steps)
+			pipeline, options, err := loadForQuestion(args[0], memoryLimit, steps)
 			if err != nil {
 				return err
 			}
@@ -45,6 +46,7 @@ is read, and no output and no state is changed.`,
 	flags.StringVar(&question.Input, "input", "", "the `NAME` of the input that it comes from, if there are several")
 	flags.StringVar(&question.Key, "key", "", "its message `KEY`, if the input is a topic")
 	flags.BoolVar(&asJSON, "json", false, "answer in JSON")
+	registerMemoryLimit(command, &memoryLimit)
 	must(command.MarkFlagRequired("event"))
 	return command
 }

@@ -30,7 +30,7 @@ type runFlags struct {
 func (f *runFlags) register(command *cobra.Command) {
 	flags := command.Flags()
 	flags.IntVar(&f.options.Workers, "workers", 0, "work on `N` batches at once (default: one per core)")
-	flags.StringVar(&f.memoryLimit, "memory-limit", "", "keep to this `SIZE`, such as 512MiB, by using the disk (default: from the container's limit)")
+	registerMemoryLimit(command, &f.memoryLimit)
 	flags.StringVar(&f.report, "report", "", "write the summary to this `FILE` as JSON (- is standard output)")
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
 	f.logFormat.register(command)

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"sync"
 
+	"github.com/spf13/cobra"
+
 	"example.com/garnish/internal/memory"
 	"example.com/garnish/internal/spec"
 )
@@ -19,6 +21,10 @@ func reserveProcessor() (cores int) {
 	cores = runtime.GOMAXPROCS(0)
 	runtime.GOMAXPROCS(cores + 1)
 	return cores
+}
+
+func registerMemoryLimit(command *cobra.Command, flag *string) {
+	command.Flags().StringVar(flag, "memory-limit", "", "keep to this `SIZE`, such as 512MiB, by using the disk (default: from the container's limit)")
 }
 
 // limitMemory has the garbage collector keep to the limit too, and returns it.
