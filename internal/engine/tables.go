@@ -58,7 +58,7 @@ func (e *Engine) loadTablesBut(ctx, lookups context.Context, storage *storage, r
 		}
 	}
 	e.monitor.showTables(tables)
-	return tables, e.locateTableError(tables.Load(ctx, e.retry))
+	return tables, e.locateTableError(tables.Load(ctx, e.retry, e.shares.Loads(e.options.Workers)))
 }
 
 func (e *Engine) inShards(t *spec.Table) bool { return t.Sharded && e.pipeline.Runner == "kafka" }
@@ -93,7 +93,7 @@ func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
 			return nil, err
 		}
 		shard := feed.Set{f}
-		if err := shard.Load(ctx, e.retry); err != nil {
+		if err := shard.Load(ctx, e.retry, 1); err != nil {
 			return nil, errors.Join(e.locateTableError(err), shard.Close())
 		}
 		return f, nil

@@ -35,7 +35,7 @@ func slowFeed(k *slowKeeper, maxStale time.Duration, cadence Cadence) *Feed {
 func TestStalenessCountsFromTheEndOfALoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		tables := Set{slowFeed(&slowKeeper{takes: time.Minute}, time.Second, Cadence{Every: time.Hour})}
-		if err := tables.Load(t.Context(), retry.Forever); err != nil || tables.Stale() != "" {
+		if err := tables.Load(t.Context(), retry.Forever, 1); err != nil || tables.Stale() != "" {
 			t.Fatalf("just loaded: stale %q, error %v", tables.Stale(), err)
 		}
 		if time.Sleep(2 * time.Second); tables.Stale() != "slow" {

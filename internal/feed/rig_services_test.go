@@ -82,7 +82,7 @@ func (r *rig) start() {
 		r.Must(r.feeds.Close())
 		r.Must(cluster.Close())
 	})
-	r.Must(r.feeds.Load(ctx, retry.Forever))
+	r.Must(r.feeds.Load(ctx, retry.Forever, 1))
 	following.Go(func() {
 		if err := r.feeds.Follow(ctx, func() {}); err != nil {
 			r.tb.Error(err)

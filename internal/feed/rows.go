@@ -111,7 +111,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 		New: func() *rowJob {
 			job, ok := s.rows.jobs.Get().(*rowJob)
 			if !ok {
-				job = &rowJob{chunk: source.Chunk{Size: s.ChunkBytes}, batch: event.NewBatch(s.rows.layout)}
+				job = &rowJob{chunk: source.Chunk{Size: min(firstChunkBytes, s.ChunkBytes)}, batch: event.NewBatch(s.rows.layout)}
 			}
 			taken = append(taken, job)
 			return job
@@ -122,7 +122,10 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 			}
 			return reader.Read(ctx, &job.chunk)
 		},
-		Work: s.rows.convert,
+		Work: func(job *rowJob) {
+			s.rows.convert(job)
+			job.fitChunk(s.ChunkBytes)
+		},
 		Finish: func(job *rowJob) error {
 			if err := s.checkHeader(&job.chunk); err != nil {
 				return err
@@ -131,6 +134,15 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 			return finish(job)
 		},
 	})
+}
+
+// A table's set can make its rows far larger than its records, so chunks start small.
+const firstChunkBytes, mostBatchBytes = 2 << 10, 2 << 20
+
+func (job *rowJob) fitChunk(largestBytes int) {
+	if c := &job.chunk; len(c.Records) > 0 {
+		c.Size = min(c.SizeToFit(len(c.Records), float64(job.batch.TakenBytes())/mostBatchBytes), 4*c.Size, largestBytes)
+	}
 }
 
 func (r *rowReader) convert(job *rowJob) {

@@ -38,19 +38,20 @@ type TableError struct {
 func (e *TableError) Error() string { return fmt.Sprintf("%v (loading table %s)", e.Err, e.Table) }
 func (e *TableError) Unwrap() error { return e.Err }
 
-// Load loads all tables at once, and returns when each is current as of the call.
-func (s Set) Load(ctx context.Context, policy retry.Policy) error {
-	return s.each(ctx, func(f *Feed, ctx context.Context) error { return f.load(ctx, policy) })
+// Load loads the tables, so many at once, and returns when each is current as of the call.
+func (s Set) Load(ctx context.Context, policy retry.Policy, atOnce int) error {
+	return s.each(ctx, atOnce, func(f *Feed, ctx context.Context) error { return f.load(ctx, policy) })
 }
 
 // Follow keeps the tables current until ctx ends, and calls changed whenever one
 // has a new view.
 func (s Set) Follow(ctx context.Context, changed func()) error {
-	return s.each(ctx, func(f *Feed, ctx context.Context) error { return f.follow(ctx, changed) })
+	return s.each(ctx, len(s), func(f *Feed, ctx context.Context) error { return f.follow(ctx, changed) })
 }
 
-func (s Set) each(ctx context.Context, do func(*Feed, context.Context) error) error {
+func (s Set) each(ctx context.Context, atOnce int, do func(*Feed, context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
 	for _, f := range s.held() {
 		group.Go(func() error {
 			if err := do(f, ctx); err != nil {

@@ -35,6 +35,10 @@ type Shares struct {
 	Workers int
 }
 
+// Loads returns how many tables may load at once, if each has so many workers. One
+// may be waiting for its source, so there are at least two.
+func (s Shares) Loads(workers int) int { return max(2, s.Workers/workers) }
+
 // Share divides a limit between tables and state, where a pipeline has them.
 // Tables come first: a row on disk costs a system call at every lookup.
 func Share(limit int64, tables, state bool) Shares {

@@ -48,7 +48,7 @@ func New(p *spec.Pipeline, cfg Config, open OpenTable) (*Sandbox, error) {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
-	if err := s.Tables.Load(context.Background(), retry.Forever); err != nil {
+	if err := s.Tables.Load(context.Background(), retry.Forever, 1); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -119,7 +119,7 @@ func (s *Sandbox) Put(name string, rows ...Record) error {
 		log.Append(row.source(at))
 	}
 	s.refusal = nil
-	if err := s.Tables[table:table+1].Load(context.Background(), retry.Forever); err != nil {
+	if err := s.Tables[table:table+1].Load(context.Background(), retry.Forever, 1); err != nil {
 		return err
 	}
 	return errors.Join(s.refusal, s.Settle())

@@ -1,7 +1,6 @@
 package task
 
 import (
-	"cmp"
 	"slices"
 
 	"example.com/garnish/internal/step"
@@ -57,18 +56,13 @@ func (j *Job) endWindow(to int) {
 	p.window, j.read = max(1, min(mostBatchBytes/recordBytes, growth*p.window, p.widestWindow)), to
 }
 
-// fitChunk sizes the job's next chunk to half of its share, going by the records that
+// fitChunk sizes the job's next chunk, going by the records that
 // Prepare has got through. What that leaves to Advance is done on one core only.
 func (j *Job) fitChunk() {
 	if j.read == 0 {
 		return
 	}
-	readBytes := 0
-	for i := range j.Chunk.Records[:j.read] {
-		record := &j.Chunk.Records[i]
-		readBytes += cmp.Or(len(record.Raw), len(record.JSON), 1)
-	}
 	used := max(float64(j.batch.TakenBytes())/mostBatchBytes, float64(j.saveOutputs())/mostOutputBytes)
 	p := &j.pace
-	p.chunkBytes = int(max(1, min(float64(readBytes)/(2*used), float64(min(growth*p.chunkBytes, p.largestChunkBytes)))))
+	p.chunkBytes = min(j.Chunk.SizeToFit(j.read, used), growth*p.chunkBytes, p.largestChunkBytes)
 }
