@@ -86,3 +86,57 @@ outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, 
 		})
 	}
 }
+
+func TestWhatEndsTogetherKeepsToTheMemoryLimit(t *testing.T) {
+	const count, mostKiB = 45_000, 160 << 10
+	const values = "{n: {fn: distinct, of: i}, m: {fn: distinct, of: i}, all: {fn: list, of: i}}" // each is stored with the long key
+	for name, step := range map[string]string{
+		"window":  "{window: {key: pad, tumble: 1h, compute: " + values + "}}, {filter: n > 1}",
+		"session": "{window: {key: pad, session: 1h, compute: " + values + "}}, {filter: n > 1}",
+		"pair":    "{pair: {left: {input: a, key: k}, right: {input: b, key: k}, tumble: 1h, kind: left}}, {filter: a.last}, {remove: [a]}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.write("pipeline.yaml", `inputs: {a: {file: a.jsonl, follow: true, time: ts}, b: {file: b.jsonl, follow: true, time: ts}}
+steps: [`+step+`, {set: {name: "'ended'"}}]
+outputs: {out: {file: out.jsonl}}`)
+			const later = `{"ts":"2024-01-02T00:00:00Z","k":2,"pad":""}` + "\n"
+			s.write("b.jsonl", later)
+			s.write("a.jsonl", lines(count, func(i int) string {
+				return fmt.Sprintf(`{"ts":"2024-01-01T10:00:00Z","k":1,"last":%t,"i":%d,"pad":"%01000d"}`+"\n", i == count-1, i, 0)
+			})+later)
+			s.start("--memory-limit", "64MiB").expect("ended")
+			if peak := s.peakKiB(); peak > mostKiB {
+				t.Errorf("the peak was %d MiB", peak>>10)
+			}
+			s.Stop()
+		})
+	}
+}
+
+func TestLoadingTablesKeepsToTheMemoryLimit(t *testing.T) {
+	const mostKiB = 160 << 10
+	for name, c := range map[string]struct {
+		tables, rows int
+		settings     string
+	}{
+		"many tables":   {30, 30_000, ""},
+		"rows made big": {1, 15_000, `set: {notes: "repeat('x', 20000)"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.write("pipeline.yaml", fmt.Sprintf("inputs: {events: {%s}}\ntables: {%s}\nsteps: [%s]\noutputs: {out: {file: out.jsonl}}", followed,
+				lines(c.tables, func(i int) string { return fmt.Sprintf("t%d: {file: users.csv, key: id, %s}, ", i, c.settings) }),
+				lines(c.tables, func(i int) string {
+					return fmt.Sprintf("{join: {table: t%d, key: user, into: ., fields: [name]}}, ", i)
+				})))
+			s.write("users.csv", "id,name\n"+lines(c.rows, func(i int) string { return fmt.Sprintf("%d,u\n", i) }))
+			s.send("7")
+			s.start("--memory-limit", "64MiB").expect("u")
+			if peak := s.peakKiB(); peak > mostKiB {
+				t.Errorf("the peak was %d MiB", peak>>10)
+			}
+			s.Stop()
+		})
+	}
+}

@@ -3,8 +3,8 @@ package aggregate
 import (
 	"encoding/binary"
 	"iter"
+	"math"
 	"slices"
-	"strconv"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/keyed"
@@ -89,35 +89,36 @@ func (b *Buckets) Merge(key, into, from []byte) {
 }
 
 // Delete empties a bucket.
-func (b *Buckets) Delete(key, name []byte) {
-	b.space.Delete(key, name)
-	for i := range b.set {
-		if f := b.set[i].Function; f == Distinct || f == List {
-			for rest := range b.pieces(key, name, i) {
-				b.piece = append(appendPrefix(b.piece[:0], name, i), rest...)
-				b.space.Delete(key, b.piece)
-			}
-		}
+func (b *Buckets) Delete(key, name []byte) { b.DeleteSome(key, name, nil, math.MaxInt) }
+
+// DeleteSome deletes a bucket's results and, from a place on, at most so many of its values.
+// If any are left, it returns the place to go on from, and the bucket must not be used until none is.
+func (b *Buckets) DeleteSome(key, name, from []byte, most int) (next []byte) {
+	if b.space.Delete(key, name); b.set.Small() {
+		return nil
 	}
+	for rest := range b.space.PiecesWithin(key, slices.Concat(name, from), len(name)) {
+		if most--; most < 0 {
+			return slices.Clone(rest)
+		}
+		b.piece = append(append(b.piece[:0], name...), rest...)
+		b.space.Delete(key, b.piece)
+	}
+	return nil
 }
 
-// AppendMembers appends the results over some buckets, which are given in order
-// of time, to the JSON object that is open in dst. It changes nothing.
-func (b *Buckets) AppendMembers(dst, key []byte, names ...[]byte) []byte {
-	b.load(key, names...)
+// AppendMembers appends a bucket's results to the JSON object that is open in dst.
+func (b *Buckets) AppendMembers(dst, key, name []byte) []byte {
+	b.load(key, name)
 	for i := range b.set {
 		dst = event.AppendMember(dst, b.set[i].Label, nil)
 		switch f, summary := b.set[i].Function, &b.summaries[i]; {
-		case f == Distinct && len(names) > 1:
-			dst = strconv.AppendInt(dst, b.countUnion(key, names, i), 10)
 		case f == Distinct:
 			dst = summary.AppendJSON(Count, dst)
 		case f == List && summary.count > 0:
 			dst = append(dst, '[')
-			for _, name := range names {
-				for _, value := range b.pieces(key, name, i) {
-					dst = append(append(dst, value...), ',')
-				}
+			for _, value := range b.pieces(key, name, i) {
+				dst = append(append(dst, value...), ',')
 			}
 			dst[len(dst)-1] = ']'
 		default:
@@ -127,45 +128,11 @@ func (b *Buckets) AppendMembers(dst, key []byte, names ...[]byte) []byte {
 	return dst
 }
 
-// countUnion counts the values of several buckets in bounded memory: in rounds,
-// each of which takes the least values that the rounds before have not.
-func (b *Buckets) countUnion(key []byte, names [][]byte, i int) (count int64) {
-	const roundValues = 1 << 16
-	for from := ""; ; {
-		var values []string
-		for _, name := range names {
-			prefix, limit := appendPrefix(nil, name, i), len(values)+roundValues
-			for value := range b.space.PiecesWithin(key, append(prefix, from...), len(prefix)) {
-				if len(values) == limit {
-					break
-				}
-				values = append(values, string(value))
-			}
-			if len(values) > 2*roundValues {
-				values = least(values, roundValues)
-			}
-		}
-		values = least(values, roundValues)
-		if count += int64(len(values)); len(values) < roundValues {
-			return count
-		}
-		from = values[roundValues-1] + "\x00"
-	}
-}
-
-func least(values []string, count int) []string {
-	slices.Sort(values)
-	values = slices.Compact(values)
-	return values[:min(len(values), count)]
-}
-
-func (b *Buckets) load(key []byte, names ...[]byte) {
+func (b *Buckets) load(key, name []byte) {
 	clear(b.summaries)
-	for _, name := range names {
-		stored := b.space.Get(key, name)
-		for i := range b.set {
-			stored = b.summaries[i].Merge(b.set[i].Function, stored)
-		}
+	stored := b.space.Get(key, name)
+	for i := range b.set {
+		stored = b.summaries[i].Merge(b.set[i].Function, stored)
 	}
 }
 

@@ -18,7 +18,7 @@ type builtin struct {
 // the left input, so that another pair can take them.
 func New(name, path string, settings *spec.Pair, env *core.Env) (core.Step, error) {
 	p := &pair{Pair: settings}
-	config := process.Config{Name: name, Path: path + ".pair", Keeping: settings.Keeping, Input: settings.Left.Input}
+	config := process.Config{Name: name, Path: path + ".pair", Keeping: settings.Keeping, Input: settings.Left.Input, Finite: true}
 	built, err := process.Build(step.Define("pair", p.setup), config, env)
 	if err != nil {
 		return nil, err

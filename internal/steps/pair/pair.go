@@ -4,6 +4,7 @@ package pair
 
 import (
 	"encoding/json"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -37,8 +38,13 @@ func (p *pair) setup(s *step.Setup, _ struct{}) error {
 	for _, own := range []*side{&p.left, &p.right} {
 		own.kept = step.NewMap[place, kept](s, own.Input)
 		own.ends = step.NewTimer(s, "end of "+own.Input+" events", func(c step.Context, over period) error {
-			p.release(c, own, over, c.Time().Add(-1))
-			return nil
+			rest := p.release(c, own, over, c.Time().Add(-1), mostReleased)
+			if rest == "" {
+				return nil
+			}
+			from, err := rest.time()
+			own.ends.Set(c, c.Time(), period{from, over[1]})
+			return err
 		})
 		s.OnInput(own.Input, func(c step.Context, e step.Event) error { return p.take(c, own, e) }, own.Key...)
 	}
@@ -53,8 +59,8 @@ func (p *pair) setup(s *step.Setup, _ struct{}) error {
 		return nil
 	})
 	s.OnExpiry(func(c step.Context) error {
-		p.release(c, &p.left, always, c.Time())
-		p.release(c, &p.right, always, c.Time())
+		p.release(c, &p.left, always, c.Time(), math.MaxInt)
+		p.release(c, &p.right, always, c.Time(), math.MaxInt)
 		return nil
 	})
 	return nil
@@ -114,12 +120,19 @@ func (s *side) keep(c step.Context, at event.Time, arrival kept) {
 	}
 }
 
-// release frees the events of a period.
-func (p *pair) release(c step.Context, own *side, over period, at time.Time) {
+// mostReleased is how many events a timer frees before it sets itself again, so that
+// the task can write and commit in between.
+const mostReleased = 2048
+
+// release frees up to so many events of a period, and returns the first that is left, or "".
+func (p *pair) release(c step.Context, own *side, over period, at time.Time, most int) (rest place) {
 	last := lastPlace(over[1])
 	for where, k := range own.kept.From(c, firstPlace(over[0])) {
 		if where > last {
-			return
+			break
+		}
+		if most--; most < 0 {
+			return where
 		}
 		if own.kept.Delete(c, where); k.paired {
 			continue
@@ -128,6 +141,7 @@ func (p *pair) release(c step.Context, own *side, over period, at time.Time) {
 			p.emit(c, own, k.event, event.Null, at).SetMessageKey(k.messageKey)
 		}
 	}
+	return ""
 }
 
 func (p *pair) emit(c step.Context, own *side, mine, theirs []byte, at time.Time) step.Event {

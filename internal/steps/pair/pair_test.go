@@ -1,6 +1,7 @@
 package pair_test
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -22,6 +23,25 @@ steps:
 		p.End()
 		if got, want := slices.Sorted(slices.Values(p.Output(""))), []string{`{"key":"first"}`, `{"key":"third"}`, `{"key":null}`}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %s, want %s", reach, got, want)
+		}
+	}
+}
+
+func TestEveryEventOfACrowdedKeyLeavesInOrderAtTheEnd(t *testing.T) {
+	const count = 9000 // more rounds than the step has timers
+	for _, reach := range []string{"within: 1m", "tumble: 1h"} {
+		p := garnishtest.Parse(t, `inputs: {l: {time: ts}, r: {time: ts}}
+steps:
+  - pair: {left: {input: l, key: k}, right: {input: r, key: k}, kind: left, `+reach+`}
+  - set: {n: l.n}
+  - remove: [l, r]`, garnishtest.Options{})
+		var want []string
+		for n := range count {
+			p.Send("l", fmt.Sprintf(`{"k":1,"n":%d,"ts":"2024-01-01T10:00:00Z"}`, n))
+			want = append(want, fmt.Sprintf(`{"n":%d}`, n))
+		}
+		if p.End(); !slices.Equal(p.Output(""), want) {
+			t.Errorf("%s: not all events left in order", reach)
 		}
 	}
 }

@@ -29,7 +29,7 @@ func (p *Plan) Alarm(name string, wall bool, fire Handler) *Alarm {
 // that repeats would never let the run end.
 func (a *Alarm) Set(c *Call, at event.Time, payload []byte) {
 	var overtime byte
-	if c.ctx.Final && c.Event == nil && (c.overtime > 0 || a.wall || at > c.latest) {
+	if c.ctx.Final && c.Event == nil && !c.plan.Finite && (c.overtime > 0 || a.wall || at > c.latest) {
 		if overtime = c.overtime + 1; int(overtime) > min(len(c.plan.alarms), math.MaxInt8) {
 			return
 		}

@@ -24,6 +24,8 @@ type Config struct {
 	spec.Keeping
 	// Input, if it is set, is where the events that the step emits seem to come from.
 	Input string
+	// Finite says that no timer sets timers without end, so all fire after the end of input.
+	Finite bool
 }
 
 // Step is a planned step.

@@ -204,3 +204,22 @@ func TestTheManualsExamples(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeWindowLeavesNoState(t *testing.T) {
+	const values = 10_000
+	var events strings.Builder
+	for i := range values {
+		fmt.Fprintf(&events, `{"ts":"2024-01-01T10:00:00Z","v":%d}`+"\n", i)
+	}
+	for _, kind := range []string{"tumble", "session"} {
+		f := newFolder(t)
+		f.write("in.jsonl", events.String())
+		out, _ := f.mustRun("inputs: {in: {file: in.jsonl, time: ts}}\nsteps: [{window: {"+kind+": 1h, compute: {n: {fn: distinct, of: v}, all: {fn: list, of: v}}}}]",
+			garnish.Options{StateDir: f.path("state")})
+		db := must(state.OpenReadOnly(f.path("state")))
+		if spaces := must(db.Task(0)).Spaces(); len(spaces) > 0 || len(linesOf(out)) != 1 || !strings.Contains(out, `"n":10000,`) {
+			t.Errorf("%s: %q is left in the state, after %.200s", kind, spaces, out)
+		}
+		db.Close()
+	}
+}

@@ -43,6 +43,8 @@ const (
 
 	// previewQueue has, by the wall clock, the keys that are owed early results.
 	previewQueue = 'E'
+	// discardQueue has the buckets that are partly deleted: each one's name as the tag, and where to go on.
+	discardQueue = 'D'
 )
 
 func (w *Window) scheme() [schemeBytes]byte {

@@ -44,6 +44,7 @@ type instance struct {
 	kind      kind
 	gathering *gathering    // the kind, if it is one
 	previews  *state.Timers // nil without early
+	discards  *state.Timers // nil unless buckets keep values
 	allowLate time.Duration
 	live      bool
 	// Outside these times, a window's bounds could not be held.
@@ -67,6 +68,9 @@ func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
 	}
 	if s.Early > 0 {
 		in.previews = ctx.Space.Timers(previewQueue)
+	}
+	if !w.aggregates.Small() {
+		in.discards = ctx.Space.Timers(discardQueue)
 	}
 	switch {
 	case s.Slide != nil:
@@ -108,7 +112,7 @@ func (in *instance) Process(e *event.Event) {
 // Advance implements step.Instance.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.fill(out)
-	if in.previews != nil && in.previewNext() || in.gathering != nil && in.gathering.closeNext() {
+	if in.discards != nil && in.discardNext() || in.previews != nil && in.previewNext() || in.gathering != nil && in.gathering.closeNext() {
 		return true, nil
 	}
 	due, worked := in.clock.Next()

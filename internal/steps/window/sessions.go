@@ -143,7 +143,7 @@ func (s *sessions) fire(due *keyed.Due) {
 		s.clock.Set(closing, due.Key, due.Tag, due.Payload)
 	default:
 		s.emitBucket(due.Key, s.bucket(id), due.Payload, one.span, true)
-		if s.buckets.Delete(due.Key, s.bucket(id)); id == h.latest.id {
+		if s.discard(due.Key, s.bucket(id), nil); id == h.latest.id {
 			s.space.Delete(due.Key, s.piece(headPiece))
 		} else {
 			s.space.Delete(due.Key, s.piece(olderPiece, one.end))

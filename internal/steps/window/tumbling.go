@@ -49,7 +49,7 @@ func (t *tumbling) fire(due *keyed.Due) {
 		return
 	}
 	if t.emitBucket(due.Key, name, due.Payload, w, final); final {
-		t.buckets.Delete(due.Key, name)
+		t.discard(due.Key, name, nil)
 	}
 }
 
