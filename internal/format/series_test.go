@@ -58,6 +58,27 @@ func TestFilesShareTypesButOnlyAlikeOnesMarks(t *testing.T) {
 	}
 }
 
+func TestALaterFileTakesAnEarlierOnesSpelling(t *testing.T) {
+	const warning = `b.csv: columns are called what an earlier file calls them: "Zip Code" as "zip_code"`
+	for _, c := range []struct {
+		named                        []string
+		first, second, want, warning string
+	}{
+		{nil, "k,zip_code\nx,007\n", "k,Zip Code\ny,12\n", `{"k":"y","zip_code":"12"}`, warning},
+		{nil, "k,zip_code\nx,007\n", "Zip Code;k\n12;y\n", `{"zip_code":"12","k":"y"}`, warning},
+		{nil, "k,a\nx,1\n", "k,A,a\ny,2,3\n", `{"k":"y","A":2,"a":3}`, ""},
+		{nil, "k,ab,Ab\nx,1,2\n", "k,AB\ny,3\n", `{"k":"y","AB":3}`, ""},
+		{nil, "k,-\nx,1\n", "k,_\ny,2\n", `{"k":"y","_":2}`, ""},
+		{[]string{"a", "A"}, "k,a\nx,1\n", "k,A\ny,2\n", `{"k":"y","A":2}`, ""},
+	} {
+		for _, surveyed := range []bool{true, false} {
+			got := readSeries(t, spec.WithNamedColumns(spec.Source{}, c.named), surveyed, c.first, c.second)
+			expectLast(t, got, c.want)
+			expectWarning(t, got, c.warning)
+		}
+	}
+}
+
 func TestAColumnThatWasEmptyTakesItsFilesDecimalComma(t *testing.T) {
 	text := "a;b\n" + strings.Repeat(";1,5\n", 10_000) + "1.234;2\n"
 	expectLast(t, read(t, "f.csv", text, format.Options{}, 1<<12), `{"a":1234,"b":2}`)

@@ -121,6 +121,17 @@ func (t *Types) adopt(other Types) {
 	}
 }
 
+// names yields each column, once for every family that has it.
+func (t *Types) names(yield func(string) bool) {
+	for _, judged := range t.Families {
+		for name := range judged.Kinds {
+			if !yield(name) {
+				return
+			}
+		}
+	}
+}
+
 func (t *Types) cover(h *Header) bool {
 	kinds := t.Families[h.family()].Kinds
 	return !slices.ContainsFunc(h.Names, func(name string) bool { return kinds[name] == "" })

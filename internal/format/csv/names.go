@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -59,4 +60,33 @@ func (h *Header) respell(settings spec.Source) (changes []string, err error) {
 		}
 	}
 	return changes, nil
+}
+
+// conform gives a column the spelling that it has in the source's other files,
+// whose names are known. A name that the pipeline uses stays, and so does one
+// that is alike to several on either side. It describes the changes.
+func (h *Header) conform(known iter.Seq[string], settings spec.Source) (changes []string) {
+	wanted, ours, theirs := wantedNames(settings), soleSpellings(slices.Values(h.Names)), soleSpellings(known)
+	for i, name := range h.Names {
+		key := folded(name)
+		_, named := slices.BinarySearch(wanted, name)
+		if other := theirs[key]; key != "" && ours[key] != "" && other != "" && other != name && !named {
+			changes = append(changes, fmt.Sprintf("%q as %q", name, other))
+			h.Names[i] = other
+		}
+	}
+	return changes
+}
+
+// soleSpellings leads from a folded name to its spelling, or to "" if it has several.
+func soleSpellings(names iter.Seq[string]) map[string]string {
+	spellings := map[string]string{}
+	for name := range names {
+		key := folded(name)
+		if earlier, seen := spellings[key]; seen && earlier != name {
+			name = ""
+		}
+		spellings[key] = name
+	}
+	return spellings
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/source"
@@ -47,6 +48,12 @@ func New(in *stream.Input, config Config) (*Cutter, error) {
 	var err error
 	if r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Hint); err != nil {
 		return nil, err
+	}
+	if changes := strings.Join(r.config.Header.conform(config.Types.names, config.Settings), ", "); changes != "" {
+		r.warnings = append(r.warnings, source.Warning{
+			Topic:   "spelling of " + changes,
+			Message: in.Origin + ": columns are called what an earlier file calls them: " + changes,
+		})
 	}
 	if len(config.Types.Families) == 0 {
 		if err := checkDeclared(config.Settings, r.config.Header.Names); err != nil {

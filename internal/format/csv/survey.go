@@ -49,7 +49,7 @@ func (s *Survey) Add(in *stream.Input, hint Hint) error {
 	} else if err != nil {
 		return err
 	}
-	if s.rowsLeft == 0 {
+	if h.conform(slices.Values(s.names), s.settings); s.rowsLeft == 0 {
 		s.note(h.Names)
 		return nil
 	}
