@@ -38,6 +38,8 @@ func TestFilesShareTypesButOnlyAlikeOnesMarks(t *testing.T) {
 		{"", european, "k;a\nx;1.234\n", `"a":1234}`, "decimal comma"},
 		{"", european, "k,a\nx,1.234\n", `"a":1.234}`, "b.csv: numbers such as \"1.234\" in column \"a\" are read with a decimal point, but"},
 		{"", european, "k\ta\nx\t2,5\n", `"a":2.5}`, "decimal comma"},
+		{"", european, "k,a\nx,\"2,5\"\n", `"a":2.5}`, "decimal comma"},
+		{"", european, "a\tlist\n1.250\t1,2\n", `{"a":1.250,"list":"1,2"}`, "set decimal"},
 		{"", "k,a\nx,\"1,234\"\n", "k;a\nx;5\n", `"a":"5"}`, "set decimal"},
 		{"", european, "k,a\nx,NA\n", `"a":null}`, "decimal comma"},
 		{"", european, sheet(`<c><v>12.125</v></c>`), `"a":12.125}`, "decimal comma"},

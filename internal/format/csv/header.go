@@ -282,6 +282,9 @@ func (s *sniffer) accept(r reading) (*Header, []source.Warning, error) {
 	if r.titles > 0 {
 		warn("title", "this line is taken as the header, and what is above it as a title; set header_line to say so, or otherwise")
 	}
+	if i := s.findRival(r.rows); i > 0 && s.settings.HeaderLine == 0 && s.countNamed(r.rows[i]) > 0 {
+		warn("rival header", "this line is taken as the header, but it is line %d that has a name which the pipeline uses; set header_line to say which", s.lineOf(r.rows[i]))
+	}
 	if rowNames {
 		warn("row names", "the rows have one cell more than this header, so their first is taken as a row name and called column_1; add the missing name to say otherwise")
 	}

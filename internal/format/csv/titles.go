@@ -15,32 +15,46 @@ func (s *sniffer) findHeader(rows []sampleRow) (titles int, doubtful bool) {
 	if titles = countTitles(rows); titles == 0 {
 		return s.countWideTitles(rows), false
 	}
-	if !isTable(rows[:titles]) {
+	top, above, below := rows[:titles], s.countNamed(rows[0]), s.countNamed(rows[titles])
+	switch {
+	case !isGrid(top):
 		return titles, false
-	}
-	above, below := s.countNamed(rows[0]), s.countNamed(rows[titles])
-	if above > below {
+	case mayBeLabels(top):
+		return titles, above > 0 && below == 0
+	case above > below:
 		return 0, false
 	}
 	return titles, above == below && titles >= max(len(rows)-titles, 3)
 }
 
 // countWideTitles finds titles that are no narrower than the header, which follows
-// the first blank line. They must be labels, or else have gaps and lack every name
-// that the pipeline uses, where the header has one.
+// the first blank line. They must be labels, or else lack every name that the pipeline
+// uses where the header has one, and the shape of the rows must bear that out.
 func (s *sniffer) countWideTitles(rows []sampleRow) int {
-	if len(rows) < 2 {
-		return 0
-	}
-	i := 1 + slices.IndexFunc(rows[1:min(len(rows), mostTitles+1)], func(row sampleRow) bool { return row.afterBlank })
-	if i == 0 || !areNames(rows[i]) || s.countNamed(rows[0]) > 0 {
+	i := s.findRival(rows)
+	if i == 0 {
 		return 0
 	}
 	isFull := func(row sampleRow) bool { return countFilled(row.cells) >= countFilled(rows[i].cells) }
-	if i > 1 && areLabels(rows[:i]) || s.countNamed(rows[i]) > 0 && hasGap(rows[0]) && !slices.ContainsFunc(rows[:i], isFull) {
+	gappy := hasGap(rows[0]) && !slices.ContainsFunc(rows[:i], isFull)
+	overFigures := i+1 < len(rows) && slices.ContainsFunc(rows[i+1].cells, isFigure)
+	if i > 1 && areLabels(rows[:i]) || s.countNamed(rows[i]) > 0 && (gappy || overFigures) {
 		return i
 	}
 	return 0
+}
+
+// findRival returns the row after the first blank line if it could be the header
+// and the pipeline names nothing in the first row, or else 0.
+func (s *sniffer) findRival(rows []sampleRow) int {
+	if len(rows) < 2 || s.countNamed(rows[0]) > 0 {
+		return 0
+	}
+	i := 1 + slices.IndexFunc(rows[1:min(len(rows), mostTitles+1)], func(row sampleRow) bool { return row.afterBlank })
+	if i == 0 || !areNames(rows[i]) {
+		return 0
+	}
+	return i
 }
 
 // hasGap does not count an empty first name, as pandas and R write it.
@@ -68,14 +82,26 @@ func areLabels(rows []sampleRow) bool {
 	})
 }
 
-// isTable reports whether rows are three or more names, and under them rows that are as
-// wide and have figures. Two columns are more often a title's labels and values.
-func isTable(rows []sampleRow) bool {
+// isGrid reports whether rows are names, and under them rows that are as wide and no comments.
+func isGrid(rows []sampleRow) bool {
 	names := rows[0].cells
-	return len(rows) > 1 && areNames(rows[0]) && countFilled(names) > 2 && !bytes.HasPrefix(names[0].text, []byte("#")) &&
-		!slices.ContainsFunc(rows[1:], func(row sampleRow) bool {
-			return row.err != nil || len(row.cells) < filledWidth(names) || filledWidth(row.cells) > len(names) || !slices.ContainsFunc(row.cells, isFigure)
-		})
+	return len(rows) > 1 && areNames(rows[0]) && !areLabels(rows) && !slices.ContainsFunc(rows[1:], func(row sampleRow) bool {
+		return row.err != nil || isComment(row) || len(row.cells) < filledWidth(names) || filledWidth(row.cells) > len(names)
+	})
+}
+
+// mayBeLabels reports whether a grid has two columns, as a title's labels and values
+// do, and neither is a run of figures.
+func mayBeLabels(grid []sampleRow) bool {
+	const leastRun = 3
+	isRun := func(column int) bool {
+		return len(grid) > leastRun && !slices.ContainsFunc(grid[1:], func(row sampleRow) bool { return !isFigure(row.cells[column]) })
+	}
+	return countFilled(grid[0].cells) == 2 && !isRun(0) && !isRun(1)
+}
+
+func isComment(row sampleRow) bool {
+	return len(row.cells) > 0 && bytes.HasPrefix(row.cells[0].text, []byte("#"))
 }
 
 // countTitles returns how many rows stand above the header. They must be
@@ -85,8 +111,7 @@ func isTable(rows []sampleRow) bool {
 func countTitles(rows []sampleRow) int {
 	widest, comments := 0, true
 	for i := 1; i < len(rows) && i <= mostTitles; i++ {
-		above := rows[i-1].cells
-		comment := len(above) > 0 && bytes.HasPrefix(above[0].text, []byte("#"))
+		above, comment := rows[i-1].cells, isComment(rows[i-1])
 		if comments = comments && comment; !comment || len(above) == len(rows[i].cells) {
 			widest = max(widest, countFilled(above))
 		}

@@ -14,42 +14,60 @@ import (
 // marks is what all the columns of a family say about its decimal mark.
 type marks struct {
 	comma    bool // it is a comma
+	byColumn bool // it is a comma only in the columns that hold no numbers otherwise
 	doubtful bool // it is not settled, and may well be a comma
 }
 
 // A comma between digits may also part a list. To make it a decimal one, it takes
-// semicolons between the cells, thousands marks, or a neighbour: another family that
-// has settled on it. Where commas part the cells, none of these is enough.
-func marksOf(family string, columns map[string]*evidence, neighbour bool) marks {
-	point, comma, european := false, false, family == ";" || neighbour
-	for _, e := range columns {
+// semicolons between the cells, thousands marks, or a column that is among those of a
+// family that has settled on it. A program that parts cells by commas mostly writes
+// points, so there a column speaks only for itself.
+func marksOf(family string, columns map[string]*evidence, settledElsewhere map[string]bool) marks {
+	point, comma, european := false, false, family == ";"
+	for name, e := range columns {
 		point, comma = point || e.needsPoint(), comma || e.needsComma()
-		european = european || e.needsComma() && e.hasPoint
+		european = european || e.needsComma() && (e.hasPoint || settledElsewhere[name])
 	}
-	settled := comma && european && !point && family != ","
-	return marks{comma: settled, doubtful: !settled && (comma || european && !point)}
+	if comma && european && !point {
+		return marks{comma: family != ",", byColumn: family == ",", doubtful: family == ","}
+	}
+	return marks{doubtful: comma || !point && (european || len(settledElsewhere) > 0)}
 }
 
-// hasDecimalComma reports whether some family has settled on it by itself.
-func (s *Survey) hasDecimalComma(known *Types) bool {
+// commaColumns returns the columns of the families that have settled on the decimal comma by themselves.
+func (s *Survey) commaColumns(known *Types) map[string]bool {
+	names := map[string]bool{}
 	for family, columns := range s.families {
-		if marksOf(family, columns, false).comma {
-			return true
+		if marksOf(family, columns, nil).comma {
+			for name := range columns {
+				names[name] = true
+			}
 		}
 	}
-	return slices.ContainsFunc(slices.Collect(maps.Values(known.Families)), func(j judgement) bool { return j.Comma })
+	for _, judged := range known.Families {
+		if judged.Comma {
+			for name := range judged.Kinds {
+				names[name] = true
+			}
+		}
+	}
+	return names
 }
 
 // judge adds the columns that known lacks. They agree with its other families, and
 // else with each other, on whether they are text.
 func (s *Survey) judge(known *Types) (warnings []source.Warning, err error) {
 	alone := Types{Families: map[string]judgement{}, Decimal: s.settings.Decimal, BareNulls: s.bareNulls}
-	doubtful, neighbour := map[string]bool{}, s.hasDecimalComma(known)
+	doubtful, settled := map[string]bool{}, s.commaColumns(known)
 	for family, columns := range s.families {
-		m := marksOf(family, columns, neighbour)
+		m := marksOf(family, columns, settled)
 		judged := judgement{Kinds: map[string]kind{}, Comma: m.comma || known.Families[family].Comma}
 		for name, e := range columns {
-			judged.Kinds[name] = e.kind(judged.decimal(s.settings.Decimal))
+			decimal := judged.decimal(s.settings.Decimal)
+			if m.byColumn && e.needsComma() {
+				decimal = cmp.Or(decimal, ",")
+			}
+			judged.Kinds[name] = e.kind(decimal)
 		}
 		alone.Families[family], doubtful[family] = judged, m.doubtful
 	}
