@@ -56,6 +56,7 @@ type Feed struct {
 	keeper  keeper
 	cadence Cadence
 	isLog   bool
+	isPipe  bool
 	log     *slog.Logger
 
 	currentAsOf atomic.Int64

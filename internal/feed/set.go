@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 
 	"example.com/garnish/internal/event"
 	"example.com/garnish/internal/report"
@@ -39,19 +40,28 @@ func (e *TableError) Error() string { return fmt.Sprintf("%v (loading table %s)"
 func (e *TableError) Unwrap() error { return e.Err }
 
 // Load loads the tables, so many at once, and returns when each is current as of the call.
+// Pipes wait for no turn: their writer may feed several, and get no further until all are read.
 func (s Set) Load(ctx context.Context, policy retry.Policy, atOnce int) error {
-	return s.each(ctx, atOnce, func(f *Feed, ctx context.Context) error { return f.load(ctx, policy) })
+	turns := semaphore.NewWeighted(int64(atOnce))
+	return s.each(ctx, func(f *Feed, ctx context.Context) error {
+		if !f.isPipe {
+			if err := turns.Acquire(ctx, 1); err != nil {
+				return err
+			}
+			defer turns.Release(1)
+		}
+		return f.load(ctx, policy)
+	})
 }
 
 // Follow keeps the tables current until ctx ends, and calls changed whenever one
 // has a new view.
 func (s Set) Follow(ctx context.Context, changed func()) error {
-	return s.each(ctx, len(s), func(f *Feed, ctx context.Context) error { return f.follow(ctx, changed) })
+	return s.each(ctx, func(f *Feed, ctx context.Context) error { return f.follow(ctx, changed) })
 }
 
-func (s Set) each(ctx context.Context, atOnce int, do func(*Feed, context.Context) error) error {
+func (s Set) each(ctx context.Context, do func(*Feed, context.Context) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(atOnce)
 	for _, f := range s.held() {
 		group.Go(func() error {
 			if err := do(f, ctx); err != nil {

@@ -32,7 +32,11 @@ func NewSnapshot(cfg Config) (*Feed, error) {
 	if s.compilation.update() != nil {
 		s.saved.Stamp = "" // the kept rows do not suit this pipeline, so only the source can tell
 	}
-	return newFeed(cfg.Use, &snapshot{stored: s}, cfg.Cadence, cfg.Log), nil
+	f := newFeed(cfg.Use, &snapshot{stored: s}, cfg.Cadence, cfg.Log)
+	if pipe, ok := cfg.Source.(source.Pipe); ok {
+		f.isPipe = pipe.IsPipe()
+	}
+	return f, nil
 }
 
 func (s *snapshot) refresh(ctx context.Context) error {

@@ -61,6 +61,11 @@ type Snapshot interface {
 	Reopen(ctx context.Context, have string) (r Reader, stamp string, err error)
 }
 
+// Pipe is a Source that may be fed by another program, which waits while it is not read.
+type Pipe interface {
+	IsPipe() bool
+}
+
 // The answers of a Snapshot that are not faults.
 var (
 	ErrUnchanged = errors.New("the source has not changed")

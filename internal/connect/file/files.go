@@ -22,15 +22,28 @@ type files struct {
 	current *format.Reader
 	spools  map[string]*spool // by path
 
+	// openStored never waits for a pipe once interrupt has been called, which happens
+	// when the context of a call that is under way ends.
+	openStored func(path string) (io.ReadCloser, error)
+	interrupt  func()
+
 	// verify, if set, has the last word on how reading ended.
 	verify func() error
 }
 
-func (s *Source) openFiles(paths []string, from source.Position) (*files, error) {
+func (s *Source) openFiles(ctx context.Context, paths []string, from source.Position) (*files, error) {
 	if s.path == stdinPath {
 		paths = []string{stdinPath}
 	}
 	r := &files{source: s, series: format.NewSeries(s.format), paths: paths, spools: map[string]*spool{}}
+	reading, interrupt := context.WithCancel(context.WithoutCancel(ctx))
+	r.interrupt, r.openStored = interrupt, func(path string) (io.ReadCloser, error) {
+		if !readsOnce(path) {
+			return s.openStored(path)
+		}
+		return relay(reading, func() (io.ReadCloser, error) { return s.openStored(path) }), nil
+	}
+	defer context.AfterFunc(ctx, interrupt)()
 	if err := r.start(from); err != nil {
 		r.Close()
 		return nil, err
@@ -116,7 +129,7 @@ func (r *files) part(path string, count *atomic.Int64) format.Part {
 		if s := r.spools[path]; s != nil {
 			return unpack(origin, io.NopCloser(io.NewSectionReader(s.file, 0, s.size)), count)
 		}
-		stored, err := r.source.openStored(path)
+		stored, err := r.openStored(path)
 		if err != nil {
 			return nil, err
 		}
@@ -153,6 +166,7 @@ func (r *files) openNext(from source.Position) (err error) {
 }
 
 func (r *files) Read(ctx context.Context, c *source.Chunk) error {
+	defer context.AfterFunc(ctx, r.interrupt)()
 	err := r.next(ctx, c)
 	if err != nil && r.verify != nil && ctx.Err() == nil {
 		if unsettled := r.verify(); unsettled != nil {
@@ -180,6 +194,7 @@ func (r *files) next(ctx context.Context, c *source.Chunk) error {
 }
 
 func (r *files) Close() (err error) {
+	r.interrupt()
 	if r.current != nil {
 		err = r.current.Close()
 	}
@@ -198,7 +213,7 @@ type spool struct {
 }
 
 func (r *files) spool(path string) error {
-	pipe, err := r.source.openStored(path)
+	pipe, err := r.openStored(path)
 	if err != nil {
 		return err
 	}

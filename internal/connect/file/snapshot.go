@@ -32,8 +32,8 @@ const (
 
 // Reopen implements source.Snapshot.
 func (s *Source) Reopen(ctx context.Context, have string) (source.Reader, string, error) {
-	if readsOnce(s.path) {
-		return s.reopenPipe(have)
+	if s.IsPipe() {
+		return s.reopenPipe(ctx, have)
 	}
 	paths, stamp, err := s.Changed(ctx, have)
 	if err != nil {
@@ -45,7 +45,7 @@ func (s *Source) Reopen(ctx context.Context, have string) (source.Reader, string
 		}
 		return nil
 	}
-	r, err := s.openFiles(paths, source.Position{})
+	r, err := s.openFiles(ctx, paths, source.Position{})
 	if err != nil {
 		if unsettled := verify(); unsettled != nil {
 			err = unsettled
@@ -82,7 +82,7 @@ func (s *Source) Changed(ctx context.Context, have string) (paths []string, stam
 }
 
 // reopenPipe delivers a pipe's content once in the life of the Source.
-func (s *Source) reopenPipe(have string) (source.Reader, string, error) {
+func (s *Source) reopenPipe(ctx context.Context, have string) (source.Reader, string, error) {
 	s.mu.Lock()
 	spent := s.trusted == pipeStamp
 	s.trusted = pipeStamp
@@ -93,7 +93,7 @@ func (s *Source) reopenPipe(have string) (source.Reader, string, error) {
 	case spent:
 		return nil, "", fmt.Errorf("%s: a pipe cannot be read a second time; save it to a file", originOf(s.path))
 	}
-	r, err := s.openFiles([]string{s.path}, source.Position{})
+	r, err := s.openFiles(ctx, []string{s.path}, source.Position{})
 	if err != nil {
 		return nil, "", err
 	}

@@ -66,12 +66,15 @@ func (s *Source) Open(ctx context.Context, from source.Position) (source.Reader,
 	if err != nil {
 		return nil, err
 	}
-	r, err := s.openFiles(paths, from)
+	r, err := s.openFiles(ctx, paths, from)
 	if err != nil {
 		return nil, err
 	}
 	return r, nil
 }
+
+// IsPipe implements source.Pipe.
+func (s *Source) IsPipe() bool { return readsOnce(s.path) }
 
 // Paths returns the files that there are to read now, in name order. That there
 // are none is an error, unless the source is followed or is standard input.
