@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"example.com/garnish/internal/format"
@@ -22,10 +23,9 @@ type files struct {
 	current *format.Reader
 	spools  map[string]*spool // by path
 
-	// openStored never waits for a pipe once interrupt has been called, which happens
-	// when the context of a call that is under way ends.
-	openStored func(path string) (io.ReadCloser, error)
+	// interrupt ends every wait for a pipe. It is nil unless one is among the paths.
 	interrupt  func()
+	openStored func(path string) (io.ReadCloser, error)
 
 	// verify, if set, has the last word on how reading ended.
 	verify func() error
@@ -35,15 +35,11 @@ func (s *Source) openFiles(ctx context.Context, paths []string, from source.Posi
 	if s.path == stdinPath {
 		paths = []string{stdinPath}
 	}
-	r := &files{source: s, series: format.NewSeries(s.format), paths: paths, spools: map[string]*spool{}}
-	reading, interrupt := context.WithCancel(context.WithoutCancel(ctx))
-	r.interrupt, r.openStored = interrupt, func(path string) (io.ReadCloser, error) {
-		if !readsOnce(path) {
-			return s.openStored(path)
-		}
-		return relay(reading, func() (io.ReadCloser, error) { return s.openStored(path) }), nil
+	r := &files{source: s, series: format.NewSeries(s.format), paths: paths, spools: map[string]*spool{}, openStored: s.openStored}
+	if slices.ContainsFunc(paths, readsOnce) {
+		r.openStored, r.interrupt = s.interruptible()
+		defer context.AfterFunc(ctx, r.interrupt)()
 	}
-	defer context.AfterFunc(ctx, interrupt)()
 	if err := r.start(from); err != nil {
 		r.Close()
 		return nil, err
@@ -166,7 +162,9 @@ func (r *files) openNext(from source.Position) (err error) {
 }
 
 func (r *files) Read(ctx context.Context, c *source.Chunk) error {
-	defer context.AfterFunc(ctx, r.interrupt)()
+	if r.interrupt != nil {
+		defer context.AfterFunc(ctx, r.interrupt)()
+	}
 	err := r.next(ctx, c)
 	if err != nil && r.verify != nil && ctx.Err() == nil {
 		if unsettled := r.verify(); unsettled != nil {
@@ -194,7 +192,9 @@ func (r *files) next(ctx context.Context, c *source.Chunk) error {
 }
 
 func (r *files) Close() (err error) {
-	r.interrupt()
+	if r.interrupt != nil {
+		r.interrupt()
+	}
 	if r.current != nil {
 		err = r.current.Close()
 	}
