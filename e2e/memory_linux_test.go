@@ -11,17 +11,22 @@ import (
 
 // The race detector multiplies memory, so these tests are built without it.
 
-func (s *site) peakKiB() (peak int) {
+// peakKiB leaves out the binary's own pages, since how many of those are mapped
+// depends on how the system has cached the file.
+func (s *site) peakKiB() int {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.ID()))
 	s.check(err)
-	_, figure, _ := strings.Cut(string(status), "VmHWM:")
-	_, err = fmt.Sscan(figure, &peak)
-	s.check(err)
-	return peak
+	figure := func(name string) (kib int) {
+		_, text, _ := strings.Cut(string(status), name+":")
+		_, err := fmt.Sscan(text, &kib)
+		s.check(err)
+		return kib
+	}
+	return figure("VmHWM") - figure("RssFile")
 }
 
 func TestTableLargerThanMemory(t *testing.T) {
-	const batches, batch, mostKiB = 400, 1000, 192 << 10
+	const batches, batch, mostKiB = 400, 1000, 168 << 10
 	s := newSite(t)
 	s.pipeline(followed, userFile, "wait: 1h")
 	padding := strings.Repeat("x", 1000)
@@ -50,7 +55,7 @@ func TestTableLargerThanMemory(t *testing.T) {
 
 func TestStepsThatMakeEventsFarLargerKeepToTheMemoryLimit(t *testing.T) {
 	const (
-		count, mostKiB = 2000, 96 << 10
+		count, mostKiB = 2000, 80 << 10
 		join           = "{join: {table: users, key: user, into: ., fields: [name, items, notes]}}, "
 		copied         = join + `{set: {notes: "notes + 'x'"}}, `
 		exploded       = join + "{remove: [notes]}, {explode: items}, {filter: items == 7}, "
@@ -88,7 +93,7 @@ outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, 
 }
 
 func TestWhatEndsTogetherKeepsToTheMemoryLimit(t *testing.T) {
-	const count, mostKiB = 45_000, 160 << 10
+	const count, mostKiB = 45_000, 128 << 10
 	const values = "{n: {fn: distinct, of: i}, m: {fn: distinct, of: i}, all: {fn: list, of: i}}" // each is stored with the long key
 	for name, step := range map[string]string{
 		"window":  "{window: {key: pad, tumble: 1h, compute: " + values + "}}, {filter: n > 1}",
@@ -115,7 +120,7 @@ outputs: {out: {file: out.jsonl}}`)
 }
 
 func TestLoadingTablesKeepsToTheMemoryLimit(t *testing.T) {
-	const mostKiB = 160 << 10
+	const mostKiB = 128 << 10
 	for name, c := range map[string]struct {
 		tables, rows int
 		settings     string
