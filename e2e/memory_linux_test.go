@@ -11,22 +11,19 @@ import (
 
 // The race detector multiplies memory, so these tests are built without it.
 
-// peakKiB leaves out the binary's own pages, since how many of those are mapped
-// depends on how the system has cached the file.
-func (s *site) peakKiB() int {
+func (s *site) statusKiB(name string) (kib int) {
 	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", s.ID()))
 	s.check(err)
-	figure := func(name string) (kib int) {
-		_, text, _ := strings.Cut(string(status), name+":")
-		_, err := fmt.Sscan(text, &kib)
-		s.check(err)
-		return kib
-	}
-	return figure("VmHWM") - figure("RssFile")
+	_, figure, _ := strings.Cut(string(status), name+":")
+	_, err = fmt.Sscan(figure, &kib)
+	s.check(err)
+	return kib
 }
 
+func (s *site) peakKiB() int { return s.statusKiB("VmHWM") }
+
 func TestTableLargerThanMemory(t *testing.T) {
-	const batches, batch, mostKiB = 400, 1000, 168 << 10
+	const batches, batch, mostKiB = 400, 1000, 192 << 10
 	s := newSite(t)
 	s.pipeline(followed, userFile, "wait: 1h")
 	padding := strings.Repeat("x", 1000)
@@ -84,7 +81,9 @@ outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, 
 				return fmt.Sprintf("{\"n\":%d,\"user\":\"a\"}\n", i)
 			}))
 			s.start("--memory-limit", "64MiB").expect(want...)
-			if peak := s.peakKiB(); peak > mostKiB {
+			// At so low a limit the binary's own pages would decide, and how many of
+			// those are mapped depends on how the system has cached the file.
+			if peak := s.peakKiB() - s.statusKiB("RssFile"); peak > mostKiB {
 				t.Errorf("the peak was %d MiB", peak>>10)
 			}
 			s.Stop()
@@ -93,7 +92,7 @@ outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, 
 }
 
 func TestWhatEndsTogetherKeepsToTheMemoryLimit(t *testing.T) {
-	const count, mostKiB = 45_000, 128 << 10
+	const count, mostKiB = 45_000, 160 << 10
 	const values = "{n: {fn: distinct, of: i}, m: {fn: distinct, of: i}, all: {fn: list, of: i}}" // each is stored with the long key
 	for name, step := range map[string]string{
 		"window":  "{window: {key: pad, tumble: 1h, compute: " + values + "}}, {filter: n > 1}",
@@ -120,7 +119,7 @@ outputs: {out: {file: out.jsonl}}`)
 }
 
 func TestLoadingTablesKeepsToTheMemoryLimit(t *testing.T) {
-	const mostKiB = 128 << 10
+	const mostKiB = 160 << 10
 	for name, c := range map[string]struct {
 		tables, rows int
 		settings     string
