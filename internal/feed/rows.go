@@ -40,6 +40,7 @@ type rowReader struct {
 
 // rowJob is one chunk on its way into a table.
 type rowJob struct {
+	sizer source.Sizer
 	chunk source.Chunk
 	batch *event.Batch
 
@@ -111,7 +112,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 		New: func() *rowJob {
 			job, ok := s.rows.jobs.Get().(*rowJob)
 			if !ok {
-				job = &rowJob{chunk: source.Chunk{Size: min(firstChunkBytes, s.ChunkBytes)}, batch: event.NewBatch(s.rows.layout)}
+				job = &rowJob{sizer: source.NewSizer(s.ChunkBytes), batch: event.NewBatch(s.rows.layout)}
 			}
 			taken = append(taken, job)
 			return job
@@ -120,11 +121,12 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 			if err := ctx.Err(); err != nil {
 				return err
 			}
+			job.chunk.Size = job.sizer.Size
 			return reader.Read(ctx, &job.chunk)
 		},
 		Work: func(job *rowJob) {
 			s.rows.convert(job)
-			job.fitChunk(s.ChunkBytes)
+			job.sizer.Fit(job.chunk.Records, float64(job.batch.TakenBytes())/mostBatchBytes)
 		},
 		Finish: func(job *rowJob) error {
 			if err := s.checkHeader(&job.chunk); err != nil {
@@ -136,14 +138,8 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 	})
 }
 
-// A table's set can make its rows far larger than its records, so chunks start small.
-const firstChunkBytes, mostBatchBytes = 2 << 10, 2 << 20
-
-func (job *rowJob) fitChunk(largestBytes int) {
-	if c := &job.chunk; len(c.Records) > 0 {
-		c.Size = min(c.SizeToFit(len(c.Records), float64(job.batch.TakenBytes())/mostBatchBytes), 4*c.Size, largestBytes)
-	}
-}
+// mostBatchBytes is the room for one job's rows, which a table's set can make far larger than its records.
+const mostBatchBytes = 2 << 20
 
 func (r *rowReader) convert(job *rowJob) {
 	job.chunk.Decode()

@@ -1,11 +1,6 @@
 package source
 
-import (
-	"cmp"
-	"math"
-
-	"example.com/garnish/internal/event"
-)
+import "example.com/garnish/internal/event"
 
 // Record is one event or row.
 type Record struct {
@@ -97,16 +92,6 @@ func (c *Chunk) Decode() {
 		c.Decoder = nil
 		decoder.Decode(c)
 	}
-}
-
-// SizeToFit returns the Size at which a chunk like this one would fill half of some
-// room, given the share of it that its first records have used.
-func (c *Chunk) SizeToFit(records int, used float64) int {
-	sizeBytes := 0
-	for i := range c.Records[:records] {
-		sizeBytes += cmp.Or(len(c.Records[i].Raw), len(c.Records[i].JSON), 1)
-	}
-	return int(max(1, min(float64(sizeBytes)/(2*used), math.MaxInt32)))
 }
 
 // After returns the position that follows Records[i].

@@ -93,7 +93,7 @@ func (t *Task) NewJob(chunkBytes int) *Job {
 // Reset makes the job ready to be filled again.
 func (j *Job) Reset() {
 	j.Chunk.Reset()
-	j.Chunk.Size = j.pace.chunkBytes
+	j.Chunk.Size = j.pace.chunks.Size
 	j.batch.Reset()
 	j.ClearOutputs()
 	clear(j.Status)

@@ -3,6 +3,7 @@ package task
 import (
 	"slices"
 
+	"example.com/garnish/internal/source"
 	"example.com/garnish/internal/step"
 )
 
@@ -21,22 +22,21 @@ const (
 	// onDemandWindow is wide because a window's keys are fetched at once.
 	onDemandWindow = 16 * usualWindow
 
-	// Windows and chunks start small, and grow by at most this factor at a time.
-	growth          = 4
-	firstChunkBytes = 2 << 10
+	// Windows start small, and grow by at most this factor at a time.
+	growth = 4
 )
 
 // pace is what a job has learnt about how much to take on. No result depends on it.
 type pace struct {
-	window, widestWindow          int
-	bytesBeforeWindow             int
-	chunkBytes, largestChunkBytes int
+	window, widestWindow int
+	bytesBeforeWindow    int
+	chunks               source.Sizer
 }
 
 func (t *Task) newPace(chunkBytes int) pace {
-	p := pace{window: 1, widestWindow: usualWindow, chunkBytes: min(firstChunkBytes, chunkBytes), largestChunkBytes: chunkBytes}
+	p := pace{window: 1, widestWindow: usualWindow, chunks: source.NewSizer(chunkBytes)}
 	if slices.ContainsFunc(t.Env.Tables, func(use *step.TableUse) bool { return use.Spec.OnDemand != nil }) {
-		p.window, p.widestWindow, p.chunkBytes = onDemandWindow, onDemandWindow, chunkBytes // a small start would cost round trips
+		p.window, p.widestWindow, p.chunks.Size = onDemandWindow, onDemandWindow, chunkBytes // a small start would cost round trips
 	}
 	return p
 }
@@ -63,6 +63,5 @@ func (j *Job) fitChunk() {
 		return
 	}
 	used := max(float64(j.batch.TakenBytes())/mostBatchBytes, float64(j.saveOutputs())/mostOutputBytes)
-	p := &j.pace
-	p.chunkBytes = min(j.Chunk.SizeToFit(j.read, used), growth*p.chunkBytes, p.largestChunkBytes)
+	j.pace.chunks.Fit(j.Chunk.Records[:j.read], used)
 }
