@@ -13,30 +13,30 @@ import (
 	"log/slog"
 	"time"
 
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/memory"
-	"example.com/garnish/internal/ops"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/server"
+	"example.com/garnish/internal/base/memory"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
 // Pipeline is a pipeline that has passed its checks. It can be run any number
 // of times.
-type Pipeline struct{ spec *spec.Pipeline }
+type Pipeline struct{ spec *config.Pipeline }
 
 // Load reads a pipeline file. If the pipeline is wrong, the error is [Problems].
-func Load(path string) (*Pipeline, error) { return checked(spec.Load(path)) }
+func Load(path string) (*Pipeline, error) { return checked(config.Load(path)) }
 
 // Parse is [Load] for text that has already been read. Errors are said to be in
 // path, and the pipeline's own paths are relative to its folder.
-func Parse(text []byte, path string) (*Pipeline, error) { return checked(spec.Parse(text, path)) }
+func Parse(text []byte, path string) (*Pipeline, error) { return checked(config.Parse(text, path)) }
 
 // New checks a pipeline that was built in Go, and keeps a copy of it. Its paths
 // are relative to the working directory, and ${...} in it is plain text.
-func New(s Spec) (*Pipeline, error) { return checked(spec.Resolve(s)) }
+func New(s Spec) (*Pipeline, error) { return checked(config.Resolve(s)) }
 
-func checked(s *spec.Pipeline, err error) (*Pipeline, error) {
+func checked(s *config.Pipeline, err error) (*Pipeline, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -102,10 +102,10 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 	if options.MemoryLimit != 0 && options.MemoryLimit < memory.Least {
 		return nil, fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.Least)
 	}
-	if err := spec.CheckPath(options.StateDir); err != nil {
+	if err := config.CheckPath(options.StateDir); err != nil {
 		return nil, fmt.Errorf("garnish: StateDir: %w", err)
 	}
-	e, err := engine.New(p.spec, engine.Options{
+	e, err := launch.New(p.spec, launch.Options{
 		StateDir: options.StateDir, From: options.From, UntilEnd: options.UntilEnd, Reset: options.Reset,
 		ReplayFrom: options.ReplayFrom, Skip: options.Skip, Steps: options.Steps,
 		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
@@ -115,11 +115,11 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 		return nil, err
 	}
 	if options.Listen != "" {
-		endpoint, err := ops.NewEndpoint(options.Listen, options.Token)
+		endpoint, err := server.NewEndpoint(options.Listen, options.Token)
 		if err != nil {
 			return nil, fmt.Errorf("garnish: Listen: %w", err)
 		}
-		server, err := ops.Serve(endpoint, e)
+		server, err := server.Serve(endpoint, e)
 		if err != nil {
 			return nil, fmt.Errorf("garnish: Listen: %w", err)
 		}

@@ -8,15 +8,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
 // loadForQuestion loads a pipeline that is to be asked about and not run.
-func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipeline *spec.Pipeline, options engine.Options, err error) {
-	options = engine.Options{Steps: steps, Log: slog.New(newConsole(true))}
-	if pipeline, err = spec.Load(path); err == nil {
+func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipeline *config.Pipeline, options launch.Options, err error) {
+	options = launch.Options{Steps: steps, Log: slog.New(newConsole(true))}
+	if pipeline, err = config.Load(path); err == nil {
 		options.MemoryLimit, err = limitMemory(memoryLimit)
 	}
 	return pipeline, options, err
@@ -24,7 +24,7 @@ func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipelin
 
 // answer writes what the engine has answered, for a person or for a program.
 func answer(command *cobra.Command, value interface{ Text() string }, err error, asJSON bool) error {
-	if _, wrong := errors.AsType[*engine.QuestionError](err); wrong {
+	if _, wrong := errors.AsType[*launch.QuestionError](err); wrong {
 		return err
 	}
 	switch {

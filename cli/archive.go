@@ -13,18 +13,18 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/spec"
 	"example.com/garnish/step"
 )
 
 // archiveFlags find the state that a command is about: by a pipeline file, by a
 // folder, or by both.
-type archiveFlags struct{ options engine.Options }
+type archiveFlags struct{ options launch.Options }
 
 func newArchiveFlags(steps []step.Definition) *archiveFlags {
-	return &archiveFlags{options: engine.Options{Steps: steps}}
+	return &archiveFlags{options: launch.Options{Steps: steps}}
 }
 
 func (f *archiveFlags) register(command *cobra.Command) {
@@ -34,8 +34,8 @@ func (f *archiveFlags) register(command *cobra.Command) {
 
 // open takes the pipeline or the folder from the start of args, and returns the
 // rest, of which there may be most.
-func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (archive *engine.Archive, rest []string, err error) {
-	var pipeline *spec.Pipeline
+func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (archive *launch.Archive, rest []string, err error) {
+	var pipeline *config.Pipeline
 	options := f.options
 	options.Log = slog.New(newConsole(false))
 	switch {
@@ -45,7 +45,7 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (ar
 	case options.StateDir == "" && isFolder(args[0]):
 		options.StateDir, args = args[0], args[1:]
 	default:
-		if pipeline, err = spec.Load(args[0]); err != nil {
+		if pipeline, err = config.Load(args[0]); err != nil {
 			return nil, nil, err
 		}
 		args = args[1:]
@@ -53,7 +53,7 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (ar
 	if len(args) > most {
 		return nil, nil, fmt.Errorf("%s does not expect %q", command.CommandPath(), args[most])
 	}
-	archive, err = engine.OpenArchive(pipeline, options)
+	archive, err = launch.OpenArchive(pipeline, options)
 	return archive, args, failed(err)
 }
 
@@ -68,7 +68,7 @@ func isFolder(path string) bool {
 
 // archiveError blames the command line for a step or key that it has misnamed.
 func archiveError(err error) error {
-	if _, misnamed := errors.AsType[engine.NameError](err); misnamed {
+	if _, misnamed := errors.AsType[launch.NameError](err); misnamed {
 		return err
 	}
 	return failed(err)
@@ -79,7 +79,7 @@ func writeTo(command *cobra.Command, path string, replace bool, write func(io.Wr
 	if path == "-" {
 		return archiveError(write(command.OutOrStdout()))
 	}
-	if err := spec.CheckPath(path); err != nil {
+	if err := config.CheckPath(path); err != nil {
 		return err
 	}
 	exists := fmt.Errorf("%s exists; name a new file, or give --force to replace it", path)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
@@ -16,7 +16,7 @@ func newCheck(steps []step.Definition) *cobra.Command {
 		connect     bool
 		memoryLimit string
 	)
-	options := engine.Options{Steps: steps}
+	options := launch.Options{Steps: steps}
 	command := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a pipeline without running it",
@@ -28,7 +28,7 @@ files. No output and no state is changed.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, err := spec.Load(args[0])
+			pipeline, err := config.Load(args[0])
 			if err != nil {
 				return err
 			}
@@ -46,9 +46,9 @@ files. No output and no state is changed.`,
 	return command
 }
 
-func check(command *cobra.Command, pipeline *spec.Pipeline, options engine.Options, connect bool) error {
+func check(command *cobra.Command, pipeline *config.Pipeline, options launch.Options, connect bool) error {
 	out := command.OutOrStdout()
-	e, err := engine.New(pipeline, options)
+	e, err := launch.New(pipeline, options)
 	if err != nil {
 		return err
 	}
@@ -62,17 +62,17 @@ func check(command *cobra.Command, pipeline *spec.Pipeline, options engine.Optio
 		}
 	}
 	if connect {
-		summary, err := engine.Trial(command.Context(), pipeline, options)
+		summary, err := launch.Trial(command.Context(), pipeline, options)
 		if err != nil || summary == nil {
 			return err
 		}
 		fmt.Fprint(out, summaryFor(out, summary))
 	} else {
 		e.WarnOfAbsentFiles()
-		if err := engine.CheckNames(command.Context(), pipeline, options); err != nil {
+		if err := launch.CheckNames(command.Context(), pipeline, options); err != nil {
 			return err
 		}
 	}
-	_, err = fmt.Fprintf(out, "%s: ok\n", spec.Path(pipeline))
+	_, err = fmt.Fprintf(out, "%s: ok\n", config.Path(pipeline))
 	return err
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
@@ -37,7 +37,7 @@ func Main(steps ...step.Definition) int {
 	}
 	format := logFormatOf(command)
 	format.printError(err.Error())
-	if _, wrong := errors.AsType[spec.Problems](err); wrong {
+	if _, wrong := errors.AsType[config.Problems](err); wrong {
 		return statusWrong
 	}
 	if _, failed := errors.AsType[*runError](err); failed {

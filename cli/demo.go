@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/garnish/internal/demo"
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/memory"
-	"example.com/garnish/internal/ops"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/demo"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/server"
+	"example.com/garnish/internal/base/memory"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
 )
 
 const demoPort = "8080"
@@ -45,7 +45,7 @@ then. Ctrl-C stops it all and removes its files.`,
 }
 
 func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error {
-	pipeline, err := spec.Load(shop.Pipeline())
+	pipeline, err := config.Load(shop.Pipeline())
 	if err != nil {
 		return err
 	}
@@ -54,7 +54,7 @@ func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error 
 		return err
 	}
 	// The engine's news would bury the demo's.
-	e, err := engine.New(pipeline, engine.Options{MemoryLimit: limit, Log: slog.New(newConsole(true))})
+	e, err := launch.New(pipeline, launch.Options{MemoryLimit: limit, Log: slog.New(newConsole(true))})
 	if err != nil {
 		return failed(err)
 	}
@@ -77,7 +77,7 @@ func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error 
 	return failed(group.Wait())
 }
 
-func serveDemo(e *engine.Engine, listen listenFlags) (*ops.Server, error) {
+func serveDemo(e *launch.Engine, listen listenFlags) (*server.Server, error) {
 	if listen.address != "" {
 		return listen.serve(e)
 	}

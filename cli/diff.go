@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/app/launch"
 	"example.com/garnish/step"
 )
 
 func newDiff(steps []step.Definition) *cobra.Command {
 	var (
-		proposal    engine.Proposal
+		proposal    launch.Proposal
 		tables      []string
 		asJSON      bool
 		memoryLimit string
@@ -39,7 +39,7 @@ field, by rule and by output. No output, state or group offset is touched.`,
 			if err != nil {
 				return err
 			}
-			report, err := engine.Diff(command.Context(), pipeline, options, proposal)
+			report, err := launch.Diff(command.Context(), pipeline, options, proposal)
 			return answer(command, report, err, asJSON)
 		},
 	}

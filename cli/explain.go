@@ -5,14 +5,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/engine"
+	"example.com/garnish/internal/app/launch"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/step"
 )
 
 func newExplain(steps []step.Definition) *cobra.Command {
 	var (
-		question    engine.Question
+		question    launch.Question
 		text        string
 		asJSON      bool
 		memoryLimit string
@@ -37,7 +37,7 @@ is read, and no output and no state is changed.`,
 					return failed(err)
 				}
 			}
-			explanation, err := engine.Explain(command.Context(), pipeline, options, question)
+			explanation, err := launch.Explain(command.Context(), pipeline, options, question)
 			return answer(command, explanation, err, asJSON)
 		},
 	}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/app/scaffold"
 	"example.com/garnish/internal/connect/file"
-	"example.com/garnish/internal/scaffold"
 )
 
 func newInit() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 func newJoin() *cobra.Command {
@@ -17,7 +17,7 @@ func newJoin() *cobra.Command {
 		f      runFlags
 		keys   []string
 		fields []string
-		join   spec.Join
+		join   config.Join
 		format string
 		saved  savedAs
 	)
@@ -60,12 +60,12 @@ Lines on standard input. An event with no row gets null, and a reason in _miss.
 	return command
 }
 
-func oneJoin(events, tableFile string, keys, fields []string, join spec.Join, format string, saved savedAs) (*spec.Pipeline, error) {
+func oneJoin(events, tableFile string, keys, fields []string, join config.Join, format string, saved savedAs) (*config.Pipeline, error) {
 	sources, err := saved.sources(events, tableFile)
 	if err != nil {
 		return nil, err
 	}
-	table := spec.Table{Name: nameOf(tableFile), Source: sources[1]}
+	table := config.Table{Name: nameOf(tableFile), Source: sources[1]}
 	for _, key := range keys {
 		field, column, _ := strings.Cut(key, "=")
 		if field == "" {
@@ -78,15 +78,15 @@ func oneJoin(events, tableFile string, keys, fields []string, join spec.Join, fo
 	}
 	for _, field := range fields {
 		name, column, _ := strings.Cut(field, "=")
-		join.Fields = append(join.Fields, spec.Field{Name: name, Column: cmp.Or(column, name)})
+		join.Fields = append(join.Fields, config.Field{Name: name, Column: cmp.Or(column, name)})
 	}
 	join.Table = table.Name
-	return spec.Resolve(spec.Pipeline{
+	return config.Resolve(config.Pipeline{
 		Name:    "join",
-		Inputs:  []spec.Input{{Name: "events", Source: sources[0]}},
-		Tables:  []spec.Table{table},
-		Steps:   []spec.Step{{Join: &join}},
-		Outputs: []spec.Output{{Name: "stdout", File: "-", Format: format}},
+		Inputs:  []config.Input{{Name: "events", Source: sources[0]}},
+		Tables:  []config.Table{table},
+		Steps:   []config.Step{{Join: &join}},
+		Outputs: []config.Output{{Name: "stdout", File: "-", Format: format}},
 	})
 }
 
@@ -102,7 +102,7 @@ func nameOf(path string) string {
 // withoutPlaces drops the places of problems, which are in a pipeline that the
 // user never saw.
 func withoutPlaces(err error) error {
-	problems, ok := errors.AsType[spec.Problems](err)
+	problems, ok := errors.AsType[config.Problems](err)
 	if !ok {
 		return err
 	}

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/ops"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/server"
 )
 
 const tokenVariable = "GARNISH_TOKEN"
@@ -27,7 +27,7 @@ func (f *listenFlags) register(command *cobra.Command) {
 }
 
 // serve returns nil if there is no address to serve at.
-func (f *listenFlags) serve(e *engine.Engine) (*ops.Server, error) {
+func (f *listenFlags) serve(e *launch.Engine) (*server.Server, error) {
 	if f.address == "" {
 		if f.tokenFile != "" {
 			return nil, errors.New("--token-file needs --listen")
@@ -38,13 +38,13 @@ func (f *listenFlags) serve(e *engine.Engine) (*ops.Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--token-file: %w", err)
 	}
-	endpoint, err := ops.NewEndpoint(f.address, token)
-	if errors.Is(err, ops.ErrNeedsToken) {
+	endpoint, err := server.NewEndpoint(f.address, token)
+	if errors.Is(err, server.ErrNeedsToken) {
 		return nil, fmt.Errorf("--listen %w; set %s, or give --token-file", err, tokenVariable)
 	} else if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	server, err := ops.Serve(endpoint, e)
+	server, err := server.Serve(endpoint, e)
 	if err != nil {
 		return nil, failed(fmt.Errorf("--listen: %w", err))
 	}

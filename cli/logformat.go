@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/base/report"
 )
 
 const logFormatFlag = "log-format"

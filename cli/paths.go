@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 // pathFlags are the flags, of any command, that name a file or a folder.
@@ -17,7 +17,7 @@ func checkPathFlags(command *cobra.Command, _ []string) error {
 		if flag == nil {
 			continue
 		}
-		if err := spec.CheckPath(flag.Value.String()); err != nil {
+		if err := config.CheckPath(flag.Value.String()); err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
 	}

@@ -10,21 +10,21 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
 )
 
 // hasRoomForBar reports whether standard error is a terminal that events are
 // not being written to as well.
-func hasRoomForBar(pipeline *spec.Pipeline) bool {
-	printsEvents := slices.ContainsFunc(pipeline.Outputs, func(o spec.Output) bool { return o.File == "-" })
+func hasRoomForBar(pipeline *config.Pipeline) bool {
+	printsEvents := slices.ContainsFunc(pipeline.Outputs, func(o config.Output) bool { return o.File == "-" })
 	return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" &&
 		(!printsEvents || !isTerminal(os.Stdout) && !isPipe(os.Stdout))
 }
 
 // showProgress draws a bar until the function that it returns is called.
-func (c *console) showProgress(progress func() engine.Progress) (finish func()) {
+func (c *console) showProgress(progress func() launch.Progress) (finish func()) {
 	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 	style, meter := mpb.BarStyle().Build(), new(meter)
 	bar, err := display.Add(0,
@@ -49,10 +49,10 @@ func (c *console) showProgress(progress func() engine.Progress) (finish func()) 
 // meter words a run's progress.
 type meter struct {
 	began time.Time // when the tables were first seen to be ready
-	first engine.Progress
+	first launch.Progress
 }
 
-func (m *meter) describe(p engine.Progress, now time.Time) string {
+func (m *meter) describe(p launch.Progress, now time.Time) string {
 	if p.Loading {
 		return "loading tables"
 	}

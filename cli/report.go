@@ -6,7 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/base/report"
 )
 
 // prepareReport makes the report's folder, so that a bad path shows before the run.

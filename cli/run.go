@@ -11,15 +11,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
 // runFlags are the flags of every command that runs a pipeline.
 type runFlags struct {
-	options     engine.Options
+	options     launch.Options
 	memoryLimit string
 	report      string
 	quiet       bool
@@ -38,7 +38,7 @@ func (f *runFlags) register(command *cobra.Command) {
 }
 
 func newRun(steps []step.Definition) *cobra.Command {
-	f := runFlags{options: engine.Options{Steps: steps}}
+	f := runFlags{options: launch.Options{Steps: steps}}
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a pipeline",
@@ -55,7 +55,7 @@ it. Give each its own --state.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, err := spec.Load(args[0])
+			pipeline, err := config.Load(args[0])
 			if err != nil {
 				return err
 			}
@@ -77,7 +77,7 @@ it. Give each its own --state.`,
 	return command
 }
 
-func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err error) {
+func (f *runFlags) run(command *cobra.Command, pipeline *config.Pipeline) (err error) {
 	if command.Flags().Changed("workers") && f.options.Workers < 1 {
 		return errors.New("--workers must be at least 1")
 	}
@@ -88,7 +88,7 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	f.options.Workers = cmp.Or(f.options.Workers, reserveProcessor())
 	console := newConsole(f.quiet)
 	f.options.Log = f.logFormat.logger(console)
-	e, err := engine.New(pipeline, f.options)
+	e, err := launch.New(pipeline, f.options)
 	if err != nil {
 		return failed(err)
 	}
@@ -104,7 +104,7 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 		defer server.Close()
 	}
 	summary, err := f.watch(command.Context(), e, console, pipeline)
-	if errors.Is(err, syscall.EPIPE) && slices.ContainsFunc(pipeline.Outputs, func(o spec.Output) bool { return o.File != "-" }) {
+	if errors.Is(err, syscall.EPIPE) && slices.ContainsFunc(pipeline.Outputs, func(o config.Output) bool { return o.File != "-" }) {
 		err = errors.New("an output's reader went away before the end, so the other outputs are incomplete")
 	}
 	if summary == nil { // an earlier run's report must not pass for this one's
@@ -115,7 +115,7 @@ func (f *runFlags) run(command *cobra.Command, pipeline *spec.Pipeline) (err err
 	return failed(errors.Join(err, writeReport(f.report, summary)))
 }
 
-func (f *runFlags) watch(ctx context.Context, e *engine.Engine, console *console, pipeline *spec.Pipeline) (*report.Summary, error) {
+func (f *runFlags) watch(ctx context.Context, e *launch.Engine, console *console, pipeline *config.Pipeline) (*report.Summary, error) {
 	if !f.quiet && f.logFormat == textLogs && hasRoomForBar(pipeline) {
 		defer console.showProgress(e.Progress)()
 	}
@@ -124,7 +124,7 @@ func (f *runFlags) watch(ctx context.Context, e *engine.Engine, console *console
 
 // parseTime reads a time as a source's start does, with no zone meaning UTC.
 func parseTime(text string) (time.Time, error) {
-	at, err := spec.StartTime(&spec.Source{Start: text})
+	at, err := config.StartTime(&config.Source{Start: text})
 	if err != nil || text == "" {
 		return time.Time{}, errors.New("give a time such as 2024-05-01T00:00:00Z, or earliest or latest")
 	}

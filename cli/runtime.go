@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/memory"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/base/memory"
+	"example.com/garnish/internal/config"
 )
 
 // reserveProcessor returns the number of cores, and lets the scheduler run one
@@ -31,7 +31,7 @@ func registerMemoryLimit(command *cobra.Command, flag *string) {
 func limitMemory(flag string) (limit int64, err error) {
 	if flag == "" {
 		limit = memory.Default()
-	} else if limit, err = spec.ParseSize(flag); err != nil {
+	} else if limit, err = config.ParseSize(flag); err != nil {
 		return 0, fmt.Errorf("--memory-limit: %w", err)
 	}
 	if limit < memory.Least {

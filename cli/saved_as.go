@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/spec"
 )
 
 const savedAsHelp = `Flags such as --encoding say how a file was saved, as the settings of those names do.
@@ -20,11 +20,11 @@ Write FILE=VALUE for one of the files, or VALUE for all that the setting suits.`
 type fileSetting struct {
 	name, usage string
 	formats     []string // those that it suits
-	set         func(s *spec.Source, value string) error
+	set         func(s *config.Source, value string) error
 }
 
-func setText(field func(*spec.Source) *string) func(*spec.Source, string) error {
-	return func(s *spec.Source, value string) error {
+func setText(field func(*config.Source) *string) func(*config.Source, string) error {
+	return func(s *config.Source, value string) error {
 		*field(s) = value
 		return nil
 	}
@@ -36,33 +36,33 @@ var (
 	// JSON is UTF-8 by its standard, so an encoding is for it only if it is named.
 	fileSettings = []fileSetting{
 		{"encoding", "read text in this `[FILE=]ENCODING`, such as windows-1250 (default UTF-8)", []string{format.CSV, format.Text, format.YAML},
-			setText(func(s *spec.Source) *string { return &s.Encoding })},
+			setText(func(s *config.Source) *string { return &s.Encoding })},
 		{"columns", "give a file with no header these `[FILE=]NAMES`, with commas between", cellFormats,
-			func(s *spec.Source, value string) error {
+			func(s *config.Source, value string) error {
 				s.Columns = strings.Split(value, ",")
 				return nil
 			}},
 		{"header_line", "take the header from this `[FILE=]LINE`", cellFormats,
-			func(s *spec.Source, value string) (err error) {
+			func(s *config.Source, value string) (err error) {
 				s.HeaderLine, err = strconv.Atoi(value)
 				return err
 			}},
 		{"delimiter", "part cells at this `[FILE=]CHARACTER`, or tab", []string{format.CSV},
-			setText(func(s *spec.Source) *string { return &s.Delimiter })},
+			setText(func(s *config.Source) *string { return &s.Delimiter })},
 		{"decimal", "read numbers with this decimal `[FILE=]MARK`: . or ,", cellFormats,
-			setText(func(s *spec.Source) *string { return &s.Decimal })},
+			setText(func(s *config.Source) *string { return &s.Decimal })},
 		{"types", "read all cells as this `[FILE=]TYPE`, such as text", cellFormats,
-			setText(func(s *spec.Source) *string { return &s.Types.All })},
+			setText(func(s *config.Source) *string { return &s.Types.All })},
 		{"quoting", "`[FILE=]HOW` a cell holds a quote: double, backslash or none", []string{format.CSV},
-			setText(func(s *spec.Source) *string { return &s.Quoting })},
+			setText(func(s *config.Source) *string { return &s.Quoting })},
 		{"totals", "`[FILE=]WHAT` to do with a row of totals: skip or keep", cellFormats,
-			setText(func(s *spec.Source) *string { return &s.Totals })},
+			setText(func(s *config.Source) *string { return &s.Totals })},
 		{"sheet", "read a workbook's sheet of this `[FILE=]NAME`", []string{format.XLSX},
-			setText(func(s *spec.Source) *string { return &s.Sheet })},
+			setText(func(s *config.Source) *string { return &s.Sheet })},
 		{"merged", "`[FILE=]HOW` merged cells are read: fill or first", []string{format.XLSX},
-			setText(func(s *spec.Source) *string { return &s.Merged })},
+			setText(func(s *config.Source) *string { return &s.Merged })},
 		{"repeated_names", "`[FILE=]WHICH` value counts where JSON has a name twice: last", []string{format.JSON, format.JSONL},
-			setText(func(s *spec.Source) *string { return &s.Repeats })},
+			setText(func(s *config.Source) *string { return &s.Repeats })},
 	}
 )
 
@@ -79,8 +79,8 @@ func (a *savedAs) register(command *cobra.Command) {
 }
 
 // sources returns a source for each path, with the settings that the flags give it.
-func (a savedAs) sources(paths ...string) ([]spec.Source, error) {
-	sources := make([]spec.Source, len(paths))
+func (a savedAs) sources(paths ...string) ([]config.Source, error) {
+	sources := make([]config.Source, len(paths))
 	for i, path := range paths {
 		sources[i].File = path
 	}
@@ -94,8 +94,8 @@ func (a savedAs) sources(paths ...string) ([]spec.Source, error) {
 	return sources, nil
 }
 
-func (s fileSetting) apply(sources []spec.Source, argument string) error {
-	var suited []*spec.Source
+func (s fileSetting) apply(sources []config.Source, argument string) error {
+	var suited []*config.Source
 	for i := range sources {
 		source := &sources[i]
 		if value, named := strings.CutPrefix(argument, source.File+"="); named {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/savepoint"
+	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/step"
 )
 

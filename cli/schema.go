@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 func newSchema() *cobra.Command {
@@ -17,7 +17,7 @@ Save it beside the pipeline, and make this the pipeline's first line:
 		Example: `  garnish schema > garnish.schema.json`,
 		Args:    takes(),
 		RunE: func(command *cobra.Command, _ []string) error {
-			_, err := command.OutOrStdout().Write(spec.Schema())
+			_, err := command.OutOrStdout().Write(config.Schema())
 			return failed(err)
 		},
 	}

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/term"
 
-	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/base/report"
 )
 
 func isTerminal(w io.Writer) bool {

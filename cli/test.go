@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/cases"
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/cases"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
@@ -35,7 +35,7 @@ A pipeline in a folder is skipped if it uses Go steps and this program has none.
 			if err != nil {
 				return err
 			}
-			return runSuites(command, suites, only, engine.Options{Steps: steps, Log: slog.New(newConsole(true))})
+			return runSuites(command, suites, only, launch.Options{Steps: steps, Log: slog.New(newConsole(true))})
 		},
 	}
 	command.Flags().StringVar(&only, "case", "", "run only the cases whose names contain `TEXT`")
@@ -49,7 +49,7 @@ func loadSuites(out io.Writer, args []string, hasGoSteps bool) (suites []*cases.
 		faults = errors.Join(faults, err)
 		for _, path := range paths {
 			suite, err := cases.Load(path)
-			if err == nil && !hasGoSteps && isFolder(arg) && spec.UsesGoSteps(suite.Pipeline) {
+			if err == nil && !hasGoSteps && isFolder(arg) && config.UsesGoSteps(suite.Pipeline) {
 				fmt.Fprintf(out, "skip  %s: its pipeline uses Go steps; test it with the program that has them\n", path)
 				continue
 			}
@@ -64,15 +64,15 @@ func loadSuites(out io.Writer, args []string, hasGoSteps bool) (suites []*cases.
 
 // checkNames refuses what check would for a misspelt name. Files that cannot be
 // read are no matter here, since cases bring their own events and rows.
-func checkNames(command *cobra.Command, pipeline *spec.Pipeline, options engine.Options) error {
+func checkNames(command *cobra.Command, pipeline *config.Pipeline, options launch.Options) error {
 	options.Log = slog.New(slog.DiscardHandler)
-	if problems, ok := errors.AsType[spec.Problems](engine.CheckNames(command.Context(), pipeline, options)); ok {
+	if problems, ok := errors.AsType[config.Problems](launch.CheckNames(command.Context(), pipeline, options)); ok {
 		return problems
 	}
 	return nil
 }
 
-func runSuites(command *cobra.Command, suites []*cases.Suite, only string, options engine.Options) error {
+func runSuites(command *cobra.Command, suites []*cases.Suite, only string, options launch.Options) error {
 	out, ran, broken := command.OutOrStdout(), 0, 0
 	for _, suite := range suites {
 		if err := checkNames(command, suite.Pipeline, options); err != nil {

@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/testkit/product"
 )
 

@@ -17,10 +17,10 @@ import (
 	"time"
 
 	"example.com/garnish"
-	"example.com/garnish/internal/engine"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/sandbox"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/sandbox"
 	"example.com/garnish/step"
 )
 
@@ -50,7 +50,7 @@ type Tester struct {
 // sources and outputs are need not be set.
 func Load(t testing.TB, path string, options Options) *Tester {
 	t.Helper()
-	p, err := spec.LoadDetached(path)
+	p, err := config.LoadDetached(path)
 	return open(t, p, err, options)
 }
 
@@ -58,23 +58,23 @@ func Load(t testing.TB, path string, options Options) *Tester {
 // name a file or a topic; if they do not, it is live.
 func Parse(t testing.TB, text string, options Options) *Tester {
 	t.Helper()
-	p, err := spec.ParseDetached([]byte(text), "pipeline.yaml")
+	p, err := config.ParseDetached([]byte(text), "pipeline.yaml")
 	return open(t, p, err, options)
 }
 
 // New is [Load] for a pipeline that was built in Go.
 func New(t testing.TB, s garnish.Spec, options Options) *Tester {
 	t.Helper()
-	p, err := spec.Resolve(s)
+	p, err := config.Resolve(s)
 	return open(t, p, err, options)
 }
 
-func open(t testing.TB, p *spec.Pipeline, err error, options Options) *Tester {
+func open(t testing.TB, p *config.Pipeline, err error, options Options) *Tester {
 	t.Helper()
 	tester := &Tester{t: t}
 	tester.must(err)
-	tester.box, err = engine.Sandbox(p,
-		engine.Options{Steps: options.Steps, Log: slog.New(slog.NewTextHandler(t.Output(), nil))},
+	tester.box, err = launch.Sandbox(p,
+		launch.Options{Steps: options.Steps, Log: slog.New(slog.NewTextHandler(t.Output(), nil))},
 		sandbox.Layout{Partitions: options.Partitions, Tasks: cmp.Or(options.Tasks, defaultTasks), Start: options.Start})
 	tester.must(err)
 	tester.box.RowsMayFollow = true

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/sandbox"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/sandbox"
 )
 
 // Message is an event or a row with what a topic would add to it.

@@ -2,7 +2,7 @@
 # Checks the dashboard's types and style, and that its copy of uPlot is the
 # published one. It works on a copy, so that no node_modules gets into the Go module.
 set -euo pipefail
-cd "$(dirname "$0")/../internal/ops"
+cd "$(dirname "$0")/../internal/app/server"
 
 work=${XDG_CACHE_HOME:-$HOME/.cache}/garnish-dashboard
 rm -rf "$work/dashboard"

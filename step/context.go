@@ -3,7 +3,7 @@ package step
 import (
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/process"
 )
 

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/process"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/process"
 )
 

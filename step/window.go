@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Window is one of a key's windows.

@@ -16,9 +16,9 @@ import (
 	"github.com/parquet-go/parquet-go/compress"
 	"github.com/parquet-go/parquet-go/deprecated"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/spec"
 )
 
 func fixture(t testing.TB, name string) string {
@@ -44,11 +44,13 @@ func expectLast(t *testing.T, got result, want string) {
 	}
 }
 
-func with(settings spec.Source) format.Options { return format.Options{Source: settings, Whole: true} }
+func with(settings config.Source) format.Options {
+	return format.Options{Source: settings, Whole: true}
+}
 
 func TestWorkbooks(t *testing.T) {
 	for name, sheet := range map[string]string{"customers.xlsx": "customers", "mac.xlsx": ""} {
-		got := checkInvariants(t, name, fixture(t, name), with(spec.Source{Sheet: sheet}), 1)
+		got := checkInvariants(t, name, fixture(t, name), with(config.Source{Sheet: sheet}), 1)
 		expectLines(t, got,
 			`4 {"id":1,"name":"Zoë \"Z\"\nLi","zip":"00501","card":12345678901234567890,"since":"2024-01-31","seen":"2024-01-31T09:30:15","spent":1234.1,"vip":true,"opens":"09:30:00"}`,
 			`6 {"id":2,"name":null,"zip":"02134","card":123456789012345,"since":null,"seen":null,"spent":null,"vip":false,"opens":null}`)
@@ -56,14 +58,14 @@ func TestWorkbooks(t *testing.T) {
 			t.Errorf("%s: got warnings %q", name, got.warnings)
 		}
 	}
-	expectLast(t, read(t, "f.xlsx", fixture(t, "customers.xlsx"), with(spec.Source{Sheet: "Other"}), 1), `there is no sheet "Other"`)
+	expectLast(t, read(t, "f.xlsx", fixture(t, "customers.xlsx"), with(config.Source{Sheet: "Other"}), 1), `there is no sheet "Other"`)
 }
 
 func TestOnlyATableBesideNotesIsChosenUnasked(t *testing.T) {
-	expectLast(t, read(t, "f.xlsx", fixture(t, "customers.xlsx"), with(spec.Source{}), 1), `6 {"id":2`)
+	expectLast(t, read(t, "f.xlsx", fixture(t, "customers.xlsx"), with(config.Source{}), 1), `6 {"id":2`)
 	parts := workbookParts("")
 	parts["b.xml"] = `<b><sheets><sheet name="S" id="1"/><sheet name="T" id="1"/></sheets></b>`
-	expectLast(t, read(t, "f.xlsx", zipped(t, parts, nil), with(spec.Source{}), 1), `several sheets have data; set sheet to one of ["S" "T"]`)
+	expectLast(t, read(t, "f.xlsx", zipped(t, parts, nil), with(config.Source{}), 1), `several sheets have data; set sheet to one of ["S" "T"]`)
 }
 
 // workbookParts are those of a workbook whose sheet has these rows under the
@@ -124,10 +126,10 @@ var sheetCases = map[string]string{
 
 func TestCells(t *testing.T) {
 	for rows, want := range sheetCases {
-		expectLast(t, read(t, "f.xlsx", workbookWith(t, rows), with(spec.Source{}), 1), want)
+		expectLast(t, read(t, "f.xlsx", workbookWith(t, rows), with(config.Source{}), 1), want)
 	}
 	stray := strings.Repeat(`<row><c><v>1</v></c></row>`, 1000) + `<row><c r="AB1002"><v>1</v></c></row>`
-	expectLast(t, read(t, "f.xlsx", workbookWith(t, stray), with(spec.Source{}), 1<<16), "cell AB1002 lies outside")
+	expectLast(t, read(t, "f.xlsx", workbookWith(t, stray), with(config.Source{}), 1<<16), "cell AB1002 lies outside")
 }
 
 func TestParquet(t *testing.T) {

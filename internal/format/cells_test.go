@@ -8,9 +8,9 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/spec"
 )
 
 // valuesOf returns the field a of each record, with spaces between.
@@ -106,7 +106,7 @@ func TestACommaThatNothingSettlesIsRefusedWhereItIsUsed(t *testing.T) {
 	if got := valuesOf(read(t, "f.csv", text, format.Options{}, 100)); got != `900 "1,234"` {
 		t.Errorf("unused: got %s", got)
 	}
-	used := spec.WithNamedColumns(spec.Source{}, []string{"a"})
+	used := config.WithNamedColumns(config.Source{}, []string{"a"})
 	expectLast(t, read(t, "f.csv", text, with(used), 100), `"1,234" in column "a" can be read in two ways`)
 	used.Decimal = "."
 	expectLast(t, read(t, "f.csv", text, with(used), 100), `"a":1234}`)
@@ -114,8 +114,8 @@ func TestACommaThatNothingSettlesIsRefusedWhereItIsUsed(t *testing.T) {
 
 func TestCurrencySignsAreDroppedOnlyFromADeclaredNumber(t *testing.T) {
 	const text = "k\ta\nx\t$1,250.50\nx\t-$7\nx\t(£5)\nx\t3 €\nx\t1$50\n"
-	expectWarning(t, read(t, "f.tsv", text, with(spec.WithNamedColumns(spec.Source{}, []string{"a"})), 100), "have a currency sign")
-	declared := spec.Source{Types: spec.Types{Columns: map[string]string{"a": "number"}}}
+	expectWarning(t, read(t, "f.tsv", text, with(config.WithNamedColumns(config.Source{}, []string{"a"})), 100), "have a currency sign")
+	declared := config.Source{Types: config.Types{Columns: map[string]string{"a": "number"}}}
 	if got := valuesOf(read(t, "f.tsv", text, with(declared), 100)); got != `1250.50 -7 -5 3 "1$50"` {
 		t.Errorf("got %s", got)
 	}

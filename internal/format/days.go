@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/csv"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // checkFirstTime refuses a series that starts with what looks like a spreadsheet's
@@ -16,7 +16,7 @@ import (
 func (s *Series) checkFirstTime(c *source.Chunk) error {
 	settings := &s.opts.Source
 	if s.timed || settings.Time == "" || settings.TimeFormat != "" || s.opts.HasCells(c.Start.Origin) ||
-		slices.ContainsFunc(settings.Set, func(a spec.Assignment) bool { return a.Field == settings.Time }) {
+		slices.ContainsFunc(settings.Set, func(a config.Assignment) bool { return a.Field == settings.Time }) {
 		return nil
 	}
 	c.Decode()

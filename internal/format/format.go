@@ -10,10 +10,10 @@ import (
 	"path"
 	"strings"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // The names of the formats.
@@ -30,7 +30,7 @@ const (
 
 // Options says how to read.
 type Options struct {
-	Source spec.Source
+	Source config.Source
 	// Whole says that the records are a table's, so that CSV types are judged on
 	// all rows instead of the first 10,000.
 	Whole bool

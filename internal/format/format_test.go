@@ -12,11 +12,11 @@ import (
 	"testing"
 	"unicode/utf16"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -103,7 +103,7 @@ func utf16LE(text string) string {
 
 var cases = []struct {
 	name, text string
-	settings   spec.Source
+	settings   config.Source
 	want       []string // a prefix of each line of the result
 	warning    string
 }{
@@ -130,12 +130,12 @@ var cases = []struct {
 	{name: "F17.csv", text: "a,b\n1,x\n2,\"y\nz", want: []string{`2 {"a":1,"b":"x"}`, "3 ! a quoted cell is never closed"}},
 	{name: "types.csv", text: "n,zip,c,e\n\"1\",007,NA,\nNA,12,\"\",\n", want: []string{
 		`2 {"n":1,"zip":"007","c":"NA","e":null}`, `3 {"n":null,"zip":"12","c":"","e":null}`}},
-	{name: "nulls from R.csv", text: "c\n\"NA\"\nNA\n\"DE\"\n", settings: spec.Source{Nulls: []string{"NA"}},
+	{name: "nulls from R.csv", text: "c\n\"NA\"\nNA\n\"DE\"\n", settings: config.Source{Nulls: []string{"NA"}},
 		want: []string{`2 {"c":"NA"}`, `3 {"c":null}`, `4 {"c":"DE"}`}},
 	{name: "declared.csv", text: "a,b,c\n007,Yes,1\nx,0,2\n", warning: `declared.csv:3: "x" in column "a"`,
-		settings: spec.Source{Types: spec.Types{All: "text", Columns: map[string]string{"a": "number", "b": "boolean"}}},
+		settings: config.Source{Types: config.Types{All: "text", Columns: map[string]string{"a": "number", "b": "boolean"}}},
 		want:     []string{`2 {"a":7,"b":true,"c":"1"}`, `3 {"a":"x","b":false,"c":"2"}`}},
-	{name: "absent.csv", text: "a,b\n", settings: spec.Source{Types: spec.Types{Columns: map[string]string{"z": "text"}}},
+	{name: "absent.csv", text: "a,b\n", settings: config.Source{Types: config.Types{Columns: map[string]string{"z": "text"}}},
 		want: []string{`fault absent.csv: types names the column "z", but the columns are a, b`}},
 	{name: "names.csv", text: ",a, a ,a_2,\n0,1,2,3,\n", warning: "a_3", want: []string{`2 {"column_1":0,"a":1,"a_3":2,"a_2":3}`}},
 	{name: "widths.csv", text: "a,b\n1,2,3\n4\n5,6\n7,x,\n", want: []string{
@@ -143,23 +143,23 @@ var cases = []struct {
 	{name: "trailing.csv", text: "a,b\n1,x,\n,,\n3,5\" nail,\n", want: []string{`2 {"a":1,"b":"x"}`, `4 {"a":3,"b":"5\" nail"}`}},
 	{name: "padded.csv", text: "a, b\n1, \"x, y\"\n", want: []string{`2 {"a":1,"b":"x, y"}`}},
 	{name: "mac.csv", text: "a|b\r1|\"x\ny\"\r2|z\r", want: []string{`2 {"a":1,"b":"x\ny"}`, `3 {"a":2,"b":"z"}`}},
-	{name: "european.csv", text: "a;b\nZ\xFCrich;1.234,5\nBern;2\n", settings: spec.Source{Encoding: "windows-1252"}, warning: "decimal comma",
+	{name: "european.csv", text: "a;b\nZ\xFCrich;1.234,5\nBern;2\n", settings: config.Source{Encoding: "windows-1252"}, warning: "decimal comma",
 		want: []string{`2 {"a":"Zürich","b":1234.5}`, `3 {"a":"Bern","b":2}`}},
 	{name: "unsettled marks.csv", text: "a\n\"1,234\"\n", warning: "set decimal", want: []string{`2 {"a":"1,234"}`}},
 	{name: "total.csv", text: "a\n1\n2\n3\nTotal\n", want: []string{`2 {"a":1}`, "3", "4", "5 ! this looks like a row of totals"}},
 	{name: "few rows.csv", text: "a\nabout 1\n2\n3\n", warning: `few rows.csv:2: "about 1" in column "a" is not a number`, want: []string{`2 {"a":"about 1"}`, `3 {"a":2}`, "4"}},
 	{name: "gaps.csv", text: "a\n#N/A\nn/a\nNaN\n2\n", want: []string{`2 {"a":null}`, `3 {"a":null}`, `4 {"a":null}`, `5 {"a":2}`}},
-	{name: "thousands.csv", text: "a\n\"1,234\"\n", settings: spec.Source{Decimal: "."}, want: []string{`2 {"a":1234}`}},
+	{name: "thousands.csv", text: "a\n\"1,234\"\n", settings: config.Source{Decimal: "."}, want: []string{`2 {"a":1234}`}},
 	{name: "points.csv", text: "a;b\nx;1.200\ny;950\n", want: []string{`fault points.csv: "1.200" in column "b" can be read in two ways`}},
 	{name: "sure points.csv", text: "a;b\n0.5;1.200\n", want: []string{`2 {"a":0.5,"b":1.200}`}},
 	{name: "plain points.csv", text: "a,b\nx,1.200\n", want: []string{`2 {"a":"x","b":1.200}`}},
 	{name: "both marks.tsv", text: "a\tb\n1.200\t1.001,5\n", warning: "decimal comma", want: []string{`2 {"a":1200,"b":1001.5}`}},
 	{name: "mixed marks.csv", text: "a;b\nx;1.5\ny;2,5\n", want: []string{`2 {"a":"x","b":1.5}`, `3 {"a":"y","b":2.5}`}},
 	{name: "lakhs.csv", text: "a\n\"12,34,567.50\"\n\"1,234\"\n", want: []string{`2 {"a":1234567.50}`, `3 {"a":1234}`}},
-	{name: "no lakhs.csv", text: "a\n\"1,23,456,789\"\n\"1,23,45\"\n", settings: spec.Source{Decimal: "."}, want: []string{`2 {"a":"1,23,456,789"}`, "3"}},
+	{name: "no lakhs.csv", text: "a\n\"1,23,456,789\"\n\"1,23,45\"\n", settings: config.Source{Decimal: "."}, want: []string{`2 {"a":"1,23,456,789"}`, "3"}},
 	{name: "signs.csv", text: "a\n(5)\n(6)\n(7)\n(8)\n", want: []string{`2 {"a":"(5)"}`, "3", "4", "5"}},
 	{name: "telephones.csv", text: "a\n+4930\n+4940\n+4950\n", want: []string{`2 {"a":"+4930"}`, "3", "4"}},
-	{name: "declared signs.csv", text: "a;b\n1.234,5-;(1,5)\n\u22122; +,5 \n", settings: spec.Source{Types: spec.Types{All: "number"}},
+	{name: "declared signs.csv", text: "a;b\n1.234,5-;(1,5)\n\u22122; +,5 \n", settings: config.Source{Types: config.Types{All: "number"}},
 		warning: "decimal comma", want: []string{`2 {"a":-1234.5,"b":-1.5}`, `3 {"a":-2,"b":0.5}`}},
 	{name: "stray quotes.tsv", text: "a\tb\n1\t\"big\n2\tnail 5\"\n", want: []string{"2 ! a quoted cell runs on to line 3"}},
 	{name: "row names.csv", text: "\"a\",\"b\"\n\"1\",\"x\",5\n\"2\",\"y\",6\n", warning: "taken as a row name", want: []string{`2 {"column_1":1,"a":"x","b":5}`, "3"}},
@@ -168,22 +168,22 @@ var cases = []struct {
 	{name: "years.csv", text: "a,2024\nx,1\n", want: []string{`2 {"a":"x","2024":1}`}},
 	{name: "unknown.dat", text: "a,b\n", warning: "set format", want: []string{"1 a,b"}},
 	{name: "labels.csv", text: "Report:,Users\nMade:,2024-01-01\n\na,b\n1,x\n", warning: "labels.csv:4", want: []string{`5 {"a":1,"b":"x"}`}},
-	{name: "named.csv", text: "Users,,2024\n\nID,b,c\nx,y,z\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"id"}),
+	{name: "named.csv", text: "Users,,2024\n\nID,b,c\nx,y,z\n", settings: config.WithNamedColumns(config.Source{}, []string{"id"}),
 		warning: "named.csv:3", want: []string{`4 {"id":"x","b":"y","c":"z"}`}},
 	{name: "summary.csv", text: "a,b,c\n1,2,x\n3,4,x\n\nfrom,in,out,to\n0,6,0,6\n", want: []string{"fault summary.csv:5: this could be the header under a title, or that of a summary"}},
-	{name: "named summary.csv", text: "a,b,c\n1,2,x\n\nfrom,in,out,to\n0,6,0,6\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"b"}),
+	{name: "named summary.csv", text: "a,b,c\n1,2,x\n\nfrom,in,out,to\n0,6,0,6\n", settings: config.WithNamedColumns(config.Source{}, []string{"b"}),
 		want: []string{`2 {"a":1,"b":2,"c":"x"}`, "4 ! 4 fields", "5 ! 4 fields"}},
-	{name: "statement.csv", text: "Bank,Some\nAccount,12\nFrom,2024\n\na,b,c\n1,2,3\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"bank", "a"}),
+	{name: "statement.csv", text: "Bank,Some\nAccount,12\nFrom,2024\n\na,b,c\n1,2,3\n", settings: config.WithNamedColumns(config.Source{}, []string{"bank", "a"}),
 		warning: "statement.csv:5", want: []string{`6 {"a":1`}},
-	{name: "named labels.csv", text: "a,b\nx,y\n\nn,min,max\n1,2,3\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"b"}),
+	{name: "named labels.csv", text: "a,b\nx,y\n\nn,min,max\n1,2,3\n", settings: config.WithNamedColumns(config.Source{}, []string{"b"}),
 		want: []string{"fault named labels.csv:4: this could be the header under a title"}},
 	{name: "two columns.csv", text: "a,b\nx,1\ny,2\nz,3\n\nn,min,max\n3,1,3\n", want: []string{"fault two columns.csv:6: this could be the header under a title"}},
-	{name: "text summary.csv", text: "#a,b,c\nx,y,z\n\nn,in,out,all\n1,0,0,1\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"b"}),
+	{name: "text summary.csv", text: "#a,b,c\nx,y,z\n\nn,in,out,all\n1,0,0,1\n", settings: config.WithNamedColumns(config.Source{}, []string{"b"}),
 		want: []string{`2 {"#a":"x"`, "4 ! 4 fields", "5 ! 4 fields"}},
-	{name: "wide title.csv", text: "Konto;DE12;EUR\nVon;1.1.2024;\n\nTag;Text;Betrag\n2.1.2024;Miete;5\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"Betrag"}),
+	{name: "wide title.csv", text: "Konto;DE12;EUR\nVon;1.1.2024;\n\nTag;Text;Betrag\n2.1.2024;Miete;5\n", settings: config.WithNamedColumns(config.Source{}, []string{"Betrag"}),
 		warning: "wide title.csv:4", want: []string{`5 {"Tag":"2.1.2024"`}},
 	{name: "comments.csv", text: "# by,tool,x\n# a,1,x\n# b,2,x\na,b,c,d\n1,2,3,4\n", warning: "comments.csv:4", want: []string{`5 {"a":1`}},
-	{name: "named value.csv", text: "a,b\nAnn,admin\n\nBob,user\n", settings: spec.WithNamedColumns(spec.Source{}, []string{"user"}),
+	{name: "named value.csv", text: "a,b\nAnn,admin\n\nBob,user\n", settings: config.WithNamedColumns(config.Source{}, []string{"user"}),
 		warning: "it is line 4 that has a name", want: []string{`2 {"a":"Ann"`, `4 {"a":"Bob"`}},
 	{name: "colon.csv", text: "Name:,City\n\nAnn,Oslo\n", want: []string{`3 {"Name:":"Ann"`}},
 	{name: "address.csv", text: "a,b\n1,\"Main St\nOslo, Norway\"\n", want: []string{`2 {"a":1`}},
@@ -192,7 +192,7 @@ var cases = []struct {
 	{name: "utf-16.csv", text: utf16LE("\uFEFFsep=;\r\na;b\r\n1;😀\r\n2;é\r\n"), want: []string{`3 {"a":1,"b":"😀"}`, `4 {"a":2,"b":"é"}`}},
 	{name: "title.csv", text: "Report,,\n,,\na,b,c\n1,2,3\n", warning: "title.csv:3", want: []string{`4 {"a":1,"b":2,"c":3}`}},
 	{name: "unsettled title.csv", text: "Report,,\na,b,c\nx,y,z\n", want: []string{"fault unsettled title.csv:1: this looks like a title"}},
-	{name: "header_line.csv", text: "a \"title\nx,y\na,b\n1,2\n", settings: spec.Source{HeaderLine: 3}, want: []string{`4 {"a":1,"b":2}`}},
+	{name: "header_line.csv", text: "a \"title\nx,y\na,b\n1,2\n", settings: config.Source{HeaderLine: 3}, want: []string{`4 {"a":1,"b":2}`}},
 	{name: "two delimiters.csv", text: "a;b,c\nx;1,5\n", want: []string{"fault two delimiters.csv:1: the cells may be separated"}},
 	{name: "workbook.csv", text: "PK\x03\x04", want: []string{"fault workbook.csv: this is a ZIP"}},
 }
@@ -245,7 +245,7 @@ func TestCSVSpectrum(t *testing.T) {
 		text, _ := os.ReadFile(path)
 		expected, _ := os.ReadFile(strings.TrimSuffix(path, "csv") + "expected.jsonl")
 		for eol, escaped := range map[string]string{"\n": `\n`, "\r\n": `\r\n`} {
-			opts := format.Options{Source: spec.Source{Types: spec.Types{All: "text"}}}
+			opts := format.Options{Source: config.Source{Types: config.Types{All: "text"}}}
 			got := checkInvariants(t, path, strings.ReplaceAll(string(text), "\n", eol), opts, 1, 7)
 			want := read(t, "want.json", strings.ReplaceAll(string(expected), `\n`, escaped), format.Options{}, 1<<10)
 			if !slices.EqualFunc(got.lines, want.lines, func(a, b string) bool { return slices.Equal(cellsOf(a), cellsOf(b)) }) {

@@ -5,11 +5,11 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/csv"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // FuzzCSVSettings reads a text with any mix of the settings, one for each bit.
@@ -17,10 +17,10 @@ func FuzzCSVSettings(f *testing.F) {
 	f.Add("Title\n\nt;n\n31/01/2024;1.234,5\n1/2/2024;NA\n", uint8(0))
 	f.Add("sep=|\nT|N\n45292| +007\n", uint8(0xFF))
 	f.Fuzz(func(t *testing.T, text string, bits uint8) {
-		opts := format.Options{Whole: bits&1 != 0, Source: spec.Source{
+		opts := format.Options{Whole: bits&1 != 0, Source: config.Source{
 			Time:       "t",
 			Decimal:    []string{"", ".", ",", ""}[bits>>1&3],
-			Types:      spec.Types{All: []string{"", "text", "number", "boolean"}[bits>>3&3]},
+			Types:      config.Types{All: []string{"", "text", "number", "boolean"}[bits>>3&3]},
 			HeaderLine: int(bits >> 5 & 1 * 2),
 			Delimiter:  []string{"", " "}[bits>>6&1],
 			Quoting:    []string{"", "backslash", "none"}[len(text)%3],
@@ -42,7 +42,7 @@ func FuzzCSVOutputReadsBack(f *testing.F) {
 		object = append(object, '}')
 		encoder := csv.NewEncoder([]string{"a", "b"}, ',')
 		text, _ := encoder.Append(encoder.AppendHeader(nil), object)
-		got := read(t, "f.csv", string(text), with(spec.Source{Types: spec.Types{All: "text"}, Quoting: "double", Totals: "keep"}), 100)
+		got := read(t, "f.csv", string(text), with(config.Source{Types: config.Types{All: "text"}, Quoting: "double", Totals: "keep"}), 100)
 		if len(got.lines) != 1 || !slices.Equal(cellsOf(got.lines[0]), cellsOf("2 "+string(object))) {
 			t.Fatalf("%s was written as %q, and read as %q", object, text, got.lines)
 		}

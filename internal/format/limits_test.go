@@ -13,8 +13,8 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	parquet "github.com/parquet-go/parquet-go/format"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/source"
 )
 
 // parquetWith returns a file of one row with a schema and one page header.

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/json"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/format/yaml"
-	"example.com/garnish/internal/source"
 )
 
 // Version 1 has one set of CSV types for all of a source's files. Version 2 lacks a

@@ -8,12 +8,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/spec"
 )
 
-var gathered = format.Options{Source: spec.Source{Multiline: `^E\d?$`}}
+var gathered = format.Options{Source: config.Source{Multiline: `^E\d?$`}}
 
 // gather is the naive model: it has all the lines at once.
 func gather(lines []string) (records []string) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/spec"
 )
 
 func TestOddCellsGiveTheSameValidRecordsFromAnyPosition(t *testing.T) {
@@ -24,7 +24,7 @@ func TestOddCellsGiveTheSameValidRecordsFromAnyPosition(t *testing.T) {
 				text.WriteString(delimiter)
 			}
 		}
-		settings := spec.Source{Quoting: pick("", "", "none", "backslash"), Totals: pick("", "skip"), Types: spec.Types{All: pick("", "", "number")}}
+		settings := config.Source{Quoting: pick("", "", "none", "backslash"), Totals: pick("", "skip"), Types: config.Types{All: pick("", "", "number")}}
 		if random.IntN(3) == 0 {
 			settings.Columns = []string{"a", "b", "c"}[:width]
 		}

@@ -10,14 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/json"
 	"example.com/garnish/internal/format/jsonl"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/format/text"
 	"example.com/garnish/internal/format/yaml"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // Reader is the source.Reader of one text. Read passes stream.ErrPending on,
@@ -129,7 +129,7 @@ func (r *Reader) startCutter() error {
 		}
 		r.cutter, r.mark.Header = cutter, header
 	case r.format == YAML:
-		cutter, err := yaml.New(r.in, spec.KeyColumns(&r.series.opts.Source))
+		cutter, err := yaml.New(r.in, config.KeyColumns(&r.series.opts.Source))
 		if err != nil {
 			return err
 		}

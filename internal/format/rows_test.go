@@ -5,15 +5,15 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // rowsCase has a prefix of each line of its result.
 type rowsCase struct {
 	text     string
-	settings spec.Source
+	settings config.Source
 	want     []string
 }
 
@@ -31,7 +31,7 @@ func expectRows(t *testing.T, name string, cases []rowsCase) {
 
 func TestOnlyAMarkOrTheSettingDecidesTheEncoding(t *testing.T) {
 	const refusal = "! byte 0xF1 is not UTF-8; if the file is in another encoding, set encoding"
-	polish, want := spec.Source{Encoding: "windows-1250"}, []string{`2 {"town":"Gdańsk"}`}
+	polish, want := config.Source{Encoding: "windows-1250"}, []string{`2 {"town":"Gdańsk"}`}
 	expectRows(t, "f.csv", []rowsCase{
 		{text: "town\nGda\xF1sk\n", want: []string{"2 " + refusal}},
 		{"town\nGda\xF1sk\n", polish, want},
@@ -40,8 +40,8 @@ func TestOnlyAMarkOrTheSettingDecidesTheEncoding(t *testing.T) {
 		{text: "\xFE\xFF\x00a\x00\n\x001", want: []string{`2 {"a":1}`}},
 		{text: utf16LE("\uFEFFtown\n") + "\x00\xD8x\x00", want: []string{"2 ! byte 0xFF is not UTF-8"}},
 		{text: utf16LE("town\nOslo\n"), want: []string{"fault f.csv:1: the text has zero bytes between its letters, so it is not UTF-8; if the file is in another encoding"}},
-		{utf16LE("town\nGdańsk\n"), spec.Source{Encoding: "utf-16le"}, want},
-		{"\xFF\xFE\x00\x00a\x00\x00\x00\n\x00\x00\x001\x00\x00\x00", spec.Source{Encoding: "utf-32"}, []string{`2 {"a":1}`}},
+		{utf16LE("town\nGdańsk\n"), config.Source{Encoding: "utf-16le"}, want},
+		{"\xFF\xFE\x00\x00a\x00\x00\x00\n\x00\x00\x001\x00\x00\x00", config.Source{Encoding: "utf-32"}, []string{`2 {"a":1}`}},
 	})
 	expectRows(t, "f.log", []rowsCase{{text: "Gda\xF1sk\n", want: []string{"1 " + refusal}}})
 }
@@ -62,7 +62,7 @@ func TestAPositionOfVersion2KeepsItsEncoding(t *testing.T) {
 
 func TestAFileWithNoHeaderIsRefusedUnlessColumnsNamesThem(t *testing.T) {
 	refused := []string{"fault f.csv:1: this line looks like a row, not a header; set columns"}
-	named := spec.Source{Columns: []string{"a", "b"}}
+	named := config.Source{Columns: []string{"a", "b"}}
 	expectRows(t, "f.csv", []rowsCase{
 		{text: "Ann,30\nBob,25\n", want: refused},
 		{text: "1,2\n3,4\n", want: refused},
@@ -74,21 +74,21 @@ func TestAFileWithNoHeaderIsRefusedUnlessColumnsNamesThem(t *testing.T) {
 		{text: "town,2024-01-31\nOslo,5\n", want: []string{`2 {"town":"Oslo"`}},
 		{text: "town,1,2,3\nOslo,5,6,7\n", want: []string{`2 {"town":"Oslo"`}},
 		{text: "0,1\n5,6\n", want: []string{`2 {"0":5`}},
-		{"Ann,30\nBob,25\n", spec.Source{HeaderLine: 1}, []string{`2 {"Ann":"Bob"`}},
+		{"Ann,30\nBob,25\n", config.Source{HeaderLine: 1}, []string{`2 {"Ann":"Bob"`}},
 		{"\uFEFFAnn;2,5\nBob;3\n", named, []string{`1 {"a":"Ann","b":2.5}`, `2 {"a":"Bob","b":3}`}},
 		{"A,B\nAnn,30\n", named, []string{`2 {"a":"Ann","b":30}`}},
 		{"Ann,30,x\n", named, []string{"1 ! 3 fields where columns names 2"}},
-		{"Name,Age\nAnn,30\n", spec.Source{Columns: named.Columns, HeaderLine: 1}, []string{`2 {"a":"Ann","b":30}`}},
+		{"Name,Age\nAnn,30\n", config.Source{Columns: named.Columns, HeaderLine: 1}, []string{`2 {"a":"Ann","b":30}`}},
 		{"", named, nil},
 	})
 }
 
 func TestHeadersInDoubtAreRefusedUnlessTheirLineIsSet(t *testing.T) {
-	usesA := spec.WithNamedColumns(spec.Source{}, []string{"a"})
+	usesA := config.WithNamedColumns(config.Source{}, []string{"a"})
 	expectRows(t, "f.csv", []rowsCase{
 		{text: "Who,,What,\nid,name,item,n\n1,Ann,x,2\n", want: []string{"fault f.csv:1: the header seems to have two rows; set header_line: 2"}},
 		{text: "k,a\n,kg\nx,1\ny,2\n", want: []string{"fault f.csv:1: the row under this header seems to hold units"}},
-		{"k,a\n,kg\nx,1\ny,2\n", spec.Source{HeaderLine: 1}, []string{"2 {", "3 {", "4 {"}},
+		{"k,a\n,kg\nx,1\ny,2\n", config.Source{HeaderLine: 1}, []string{"2 {", "3 {", "4 {"}},
 		{"a,a\n1,2\n", usesA, []string{`fault f.csv:1: columns 1 and 2 are both called "a"`}},
 		{"a,a\n1,1\n", usesA, []string{`2 {"a":1,"a_2":1}`}},
 		{text: "k,a\nx,1\n\uFEFFk,a\ny,2\n", want: []string{`2 {"k":"x"`, `4 {"k":"y"`}},
@@ -101,15 +101,15 @@ func TestQuotes(t *testing.T) {
 	late := "k,a\n" + strings.Repeat("x,y\n", 100) + `x,"say \"hi\""` + "\n"
 	expectRows(t, "f.csv", []rowsCase{
 		{text: stray, want: []string{"2 ! a quoted cell runs on to line 5, though those lines look like rows; set quoting: none", "6 {"}},
-		{stray, spec.Source{Quoting: "none"}, []string{`2 {"id":1,"name":"\"Ann"}`, "3 {", "4 {", `5 {"id":4,"name":"Di 5\""}`, "6 {"}},
-		{stray, spec.Source{Quoting: "double"}, []string{`2 {"id":1,"name":"Ann\n2,Bob`, "6 {"}},
+		{stray, config.Source{Quoting: "none"}, []string{`2 {"id":1,"name":"\"Ann"}`, "3 {", "4 {", `5 {"id":4,"name":"Di 5\""}`, "6 {"}},
+		{stray, config.Source{Quoting: "double"}, []string{`2 {"id":1,"name":"Ann\n2,Bob`, "6 {"}},
 		{text: "k,a\nw,\"Ann\nx,Bob\ny,Cy\"\n", want: []string{"2 ! a quoted cell runs on"}},
 		{text: "id,k,a\n1,x,\"Main St\nFlat 4, Oslo, Norway\"\n", want: []string{`2 {"id":1`}},
 		{text: "k,a\n" + `x,"say \"hi\", C:\\ \n"` + "\n" + `y,"5\""` + "\n", want: []string{`2 {"k":"x","a":"say \"hi\", C:\\ \\n"}`, `3 {"k":"y","a":"5\""}`}},
 		{text: "k,a\n" + `"C:\dir\",x` + "\n", want: []string{`2 {"k":"C:\\dir\\","a":"x"}`}},
 	})
 	expectLast(t, read(t, "f.csv", late, format.Options{}, 100), "as Spark does, set quoting: backslash")
-	expectLast(t, read(t, "f.csv", late, with(spec.Source{Quoting: "backslash"}), 100), `"a":"say \"hi\""}`)
+	expectLast(t, read(t, "f.csv", late, with(config.Source{Quoting: "backslash"}), 100), `"a":"say \"hi\""}`)
 }
 
 func TestARowOfTotalsIsNotTakenForData(t *testing.T) {
@@ -121,9 +121,9 @@ func TestARowOfTotalsIsNotTakenForData(t *testing.T) {
 		{text: "k;a\nx;1.000,5\ny;2\nSumme:;1.002,5\n", want: refused},
 		{text: "k,a,b\nx,1,2\ny,3,4\n,4,6\n", want: refused},
 		{text: "id,a\n1,5\nSubtotal,5\n2,6\n", want: []string{"2 {", "3 " + refusal, "4 {"}},
-		{rows + "Total,30.5\n", spec.Source{Totals: "skip"}, kept[:2]},
-		{rows + "Total,30.5\n", spec.Source{Totals: "keep"}, kept},
-		{rows + "z,30.5\n", spec.Source{Totals: "skip"}, kept},
+		{rows + "Total,30.5\n", config.Source{Totals: "skip"}, kept[:2]},
+		{rows + "Total,30.5\n", config.Source{Totals: "keep"}, kept},
+		{rows + "z,30.5\n", config.Source{Totals: "skip"}, kept},
 		{text: rows + "Total,15\n", want: kept},
 		{text: rows + ",30.5\n", want: kept},
 	})
@@ -145,8 +145,8 @@ func TestMergedCells(t *testing.T) {
 	first, last := `2 {"id":7,"k":"x","n":1`, `4 {"id":null,"k":null,"n":3`
 	expectRows(t, "f.xlsx", []rowsCase{
 		{text: sheet("A2:A3", "B2:B3"), want: []string{first, `3 {"id":7,"k":"x","n":null`, last}},
-		{sheet("A2:A3", "C2:C3"), spec.Source{Merged: "first"}, []string{first, `3 {"id":null,"k":null,"n":null`, last}},
-		{sheet("C2:C3"), spec.Source{Merged: "fill"}, []string{first, `3 {"id":null,"k":null,"n":1`, last}},
+		{sheet("A2:A3", "C2:C3"), config.Source{Merged: "first"}, []string{first, `3 {"id":null,"k":null,"n":null`, last}},
+		{sheet("C2:C3"), config.Source{Merged: "fill"}, []string{first, `3 {"id":null,"k":null,"n":1`, last}},
 	})
 	expectLast(t, read(t, "f.xlsx", sheet("C2:C3"), format.Options{}, 100), "row 3 shares the number 1 with the row above, in merged cells; set merged")
 }

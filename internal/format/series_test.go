@@ -4,13 +4,13 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // readSeries reads texts as the files of a glob. One that starts with PK is a workbook.
-func readSeries(t *testing.T, settings spec.Source, surveyed bool, texts ...string) (all result) {
+func readSeries(t *testing.T, settings config.Source, surveyed bool, texts ...string) (all result) {
 	t.Helper()
 	series, parts := format.NewSeries(with(settings)), make([]format.Part, len(texts))
 	for i, text := range texts {
@@ -50,12 +50,12 @@ func TestFilesShareTypesButOnlyAlikeOnesMarks(t *testing.T) {
 		{"", "k,a\nx,1\n", "y,z\nx,1\n", "b.csv:1: this line has no name in common with the first file's header; set columns", ""},
 	} {
 		for _, surveyed := range []bool{true, false} {
-			got := readSeries(t, spec.Source{Decimal: c.decimal}, surveyed, c.first, c.second)
+			got := readSeries(t, config.Source{Decimal: c.decimal}, surveyed, c.first, c.second)
 			expectLast(t, got, c.want)
 			expectWarning(t, got, c.warning)
 		}
 	}
-	if got := readSeries(t, spec.Source{Time: "t"}, false, "t;a\n31/01/2024;1\n", "t,a\n02/03/2024,1\n"); got.dates != source.UnknownOrder {
+	if got := readSeries(t, config.Source{Time: "t"}, false, "t;a\n31/01/2024;1\n", "t,a\n02/03/2024,1\n"); got.dates != source.UnknownOrder {
 		t.Errorf("another kind of file took the order %d", got.dates)
 	}
 }
@@ -74,7 +74,7 @@ func TestALaterFileTakesAnEarlierOnesSpelling(t *testing.T) {
 		{[]string{"a", "A"}, "k,a\nx,1\n", "k,A\ny,2\n", `{"k":"y","A":2}`, ""},
 	} {
 		for _, surveyed := range []bool{true, false} {
-			got := readSeries(t, spec.WithNamedColumns(spec.Source{}, c.named), surveyed, c.first, c.second)
+			got := readSeries(t, config.WithNamedColumns(config.Source{}, c.named), surveyed, c.first, c.second)
 			expectLast(t, got, c.want)
 			expectWarning(t, got, c.warning)
 		}
@@ -89,23 +89,23 @@ func TestAColumnThatWasEmptyTakesItsFilesDecimalComma(t *testing.T) {
 func TestSettingsEditedBeforeResumingApplyOrAreRefused(t *testing.T) {
 	for _, c := range []struct {
 		begun, rest string
-		settings    spec.Source
+		settings    config.Source
 		want        string
 	}{
-		{"a;b\n007;5\n", "12;1.234\n", spec.Source{Decimal: ","}, `3 {"a":"12","b":1234}`},
-		{"a;b\nx;1,234\n", "y;2,345\n", spec.Source{Decimal: "."}, `3 {"a":"y","b":2345}`},
-		{"a\n5\n", "007\n6\n", spec.Source{Decimal: "."}, `4 {"a":6}`},
-		{"a\n5\n", "2,5\n", spec.Source{Decimal: ",", Delimiter: ";"}, `3 {"a":2.5}`},
-		{"a:b\nx:y\n", "1:2\n", spec.Source{Delimiter: ":"}, "delimiter has been changed"},
-		{"Zip Code\n007\n", "12\n", spec.WithNamedColumns(spec.Source{}, []string{"zip_code"}), `3 {"zip_code":"12"}`},
-		{"a\nx\n", "\xE8\n", spec.Source{Encoding: "windows-1250"}, `3 {"a":"č"}`},
-		{"a\n\xE8\n", "\xE8\n", spec.Source{Encoding: "windows-1250"}, "encoding has been changed since this file was begun"},
-		{"a,b\nx,y\n", "1,2\n", spec.Source{Columns: []string{"c", "d"}}, "columns has been changed"},
-		{"a,b\nx,y\n", "\"z,w\n", spec.Source{Quoting: "none"}, `3 {"a":"\"z","b":"w"}`},
-		{"\uFEFFa\né\n", "é\n", spec.Source{Encoding: "cp1252"}, `3 {"a":"é"}`},
-		{"a,b\nx,y\n", "1,2\n", spec.Source{Delimiter: ";"}, "delimiter has been changed"},
-		{"a,b\nx,y\n", "1,2\n", spec.Source{HeaderLine: 2}, "header_line has been changed"},
-		{"T\n\na,b\n1,2\n", "3,4\n", spec.Source{Delimiter: ",", HeaderLine: 3}, `5 {"a":3,"b":4}`},
+		{"a;b\n007;5\n", "12;1.234\n", config.Source{Decimal: ","}, `3 {"a":"12","b":1234}`},
+		{"a;b\nx;1,234\n", "y;2,345\n", config.Source{Decimal: "."}, `3 {"a":"y","b":2345}`},
+		{"a\n5\n", "007\n6\n", config.Source{Decimal: "."}, `4 {"a":6}`},
+		{"a\n5\n", "2,5\n", config.Source{Decimal: ",", Delimiter: ";"}, `3 {"a":2.5}`},
+		{"a:b\nx:y\n", "1:2\n", config.Source{Delimiter: ":"}, "delimiter has been changed"},
+		{"Zip Code\n007\n", "12\n", config.WithNamedColumns(config.Source{}, []string{"zip_code"}), `3 {"zip_code":"12"}`},
+		{"a\nx\n", "\xE8\n", config.Source{Encoding: "windows-1250"}, `3 {"a":"č"}`},
+		{"a\n\xE8\n", "\xE8\n", config.Source{Encoding: "windows-1250"}, "encoding has been changed since this file was begun"},
+		{"a,b\nx,y\n", "1,2\n", config.Source{Columns: []string{"c", "d"}}, "columns has been changed"},
+		{"a,b\nx,y\n", "\"z,w\n", config.Source{Quoting: "none"}, `3 {"a":"\"z","b":"w"}`},
+		{"\uFEFFa\né\n", "é\n", config.Source{Encoding: "cp1252"}, `3 {"a":"é"}`},
+		{"a,b\nx,y\n", "1,2\n", config.Source{Delimiter: ";"}, "delimiter has been changed"},
+		{"a,b\nx,y\n", "1,2\n", config.Source{HeaderLine: 2}, "header_line has been changed"},
+		{"T\n\na,b\n1,2\n", "3,4\n", config.Source{Delimiter: ",", HeaderLine: 3}, `5 {"a":3,"b":4}`},
 	} {
 		from := read(t, "f.csv", c.begun, format.Options{}, 100).after[0]
 		expectLast(t, resume(t, "f.csv", c.begun+c.rest, with(c.settings), from), c.want)
@@ -116,6 +116,6 @@ func TestSettingsEditedBeforeResumingApplyOrAreRefused(t *testing.T) {
 func TestAPositionOfVersion1KeepsItsTypes(t *testing.T) {
 	from := source.Position{Origin: "f.csv", Offset: 12, Line: 2, Mark: `{"v":1,"format":"csv","encoding":"utf-8","eol":10,` +
 		`"header":{"delimiter":59,"eol":10,"names":["a","b"],"least":2,"most":2},"types":{"kinds":{"a":"text","b":"comma"}}}`}
-	expectLines(t, resume(t, "f.csv", "a;b\n007;1,5\n12;1.234\n", with(spec.Source{HeaderLine: 1}), from), `3 {"a":"12","b":1234}`)
-	expectLines(t, resume(t, "f.csv", "a;b\n007;1,5\n12;1.234\n", with(spec.Source{Decimal: "."}), from), `3 {"a":"12","b":1.234}`)
+	expectLines(t, resume(t, "f.csv", "a;b\n007;1,5\n12;1.234\n", with(config.Source{HeaderLine: 1}), from), `3 {"a":"12","b":1234}`)
+	expectLines(t, resume(t, "f.csv", "a;b\n007;1,5\n12;1.234\n", with(config.Source{Decimal: "."}), from), `3 {"a":"12","b":1.234}`)
 }

@@ -3,8 +3,8 @@ package format_test
 import (
 	"testing"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 func TestHeadersTakeThePipelinesSpelling(t *testing.T) {
@@ -19,7 +19,7 @@ func TestHeadersTakeThePipelinesSpelling(t *testing.T) {
 		{"ID,b", []string{"id", "ID"}, `2 {"ID":1,"b":2}`},
 		{"ID,Id", []string{"id"}, `fault f.csv:1: "id" could be the column "ID" or "Id"; spell it in the pipeline as the header does`},
 	} {
-		expectLines(t, checkInvariants(t, "f.csv", c.header+"\n1,2\n", with(spec.WithNamedColumns(spec.Source{}, c.named)), 1), c.want)
+		expectLines(t, checkInvariants(t, "f.csv", c.header+"\n1,2\n", with(config.WithNamedColumns(config.Source{}, c.named)), 1), c.want)
 	}
 }
 
@@ -44,7 +44,7 @@ func TestTimeColumns(t *testing.T) {
 		{cells: "240131\n999999", want: `{"t":999999}`},
 	} {
 		for _, whole := range []bool{true, false} {
-			opts := with(spec.Source{Time: "t", TimeFormat: c.format})
+			opts := with(config.Source{Time: "t", TimeFormat: c.format})
 			opts.Whole = whole
 			got := read(t, "f.csv", "t\n"+c.cells+"\n", opts, 1)
 			expectLast(t, got, c.want)
@@ -62,9 +62,9 @@ func TestTimesLikeDaysAreRefusedInJSON(t *testing.T) {
 		`{"t":31012024}`:                    "f.jsonl:1: the time 31012024 could be a date",
 		`{"t":1706736600}`:                  `1 {"t":1706736600}`,
 	} {
-		expectLast(t, checkInvariants(t, "f.jsonl", text+"\n", with(spec.Source{Time: "t"}), 1), want)
+		expectLast(t, checkInvariants(t, "f.jsonl", text+"\n", with(config.Source{Time: "t"}), 1), want)
 	}
-	expectLines(t, read(t, "f.jsonl", `{"t":45292}`, with(spec.Source{Time: "t", TimeFormat: "unix"}), 1), `1 {"t":45292}`)
+	expectLines(t, read(t, "f.jsonl", `{"t":45292}`, with(config.Source{Time: "t", TimeFormat: "unix"}), 1), `1 {"t":45292}`)
 }
 
 func TestYAMLThatWouldLosePartOfAValueIsRefused(t *testing.T) {
@@ -80,12 +80,12 @@ func TestYAMLThatWouldLosePartOfAValueIsRefused(t *testing.T) {
 		"- { when: n > 1,000\n  }":        `leaves "000"`,
 		"- {name: Zoë, née Öz}":           `leaves "née Öz"`,
 	} {
-		expectLast(t, read(t, "f.yaml", text, with(spec.Source{}), 1), want)
+		expectLast(t, read(t, "f.yaml", text, with(config.Source{}), 1), want)
 	}
-	expectLines(t, read(t, "f.yaml", `- {a: "!x", b: !!str 1, c: , d: x != y, e: '1,000', f: , g : }`, with(spec.Source{}), 1),
+	expectLines(t, read(t, "f.yaml", `- {a: "!x", b: !!str 1, c: , d: x != y, e: '1,000', f: , g : }`, with(config.Source{}), 1),
 		`1 {"a":"!x","b":"1","c":null,"d":"x != y","e":"1,000","f":null,"g":null}`)
 }
 
 func TestANoBreakSpaceInYAMLIsNamed(t *testing.T) {
-	expectLast(t, read(t, "f.yaml", "- a:\u00A01\n  b: 2\n", with(spec.Source{}), 1), "line 1 has a no-break space")
+	expectLast(t, read(t, "f.yaml", "- a:\u00A01\n  b: 2\n", with(config.Source{}), 1), "line 1 has a no-break space")
 }

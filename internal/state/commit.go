@@ -7,7 +7,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"example.com/garnish/internal/keysort"
+	"example.com/garnish/internal/base/keysort"
 )
 
 const (

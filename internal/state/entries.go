@@ -3,7 +3,7 @@ package state
 import (
 	"iter"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // EntryKind tells the three things apart that a space holds.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // A Timer is identified by its time, key and tag.

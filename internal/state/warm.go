@@ -1,6 +1,6 @@
 package state
 
-import "example.com/garnish/internal/prefetch"
+import "example.com/garnish/internal/base/prefetch"
 
 const (
 	// warmLag is how many calls of Warm pass while one fetch from memory is under way.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 var diskRows = flag.Int("disk-rows", 2_000_000, "rows in the benchmarks of a table on disk")

@@ -9,8 +9,8 @@ import (
 	"math/bits"
 	"strconv"
 
-	"example.com/garnish/internal/decimal"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/decimal"
+	"example.com/garnish/internal/data/event"
 )
 
 // bound is one end of a range, or a point to look for: a domain, a place and, for

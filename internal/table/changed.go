@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Changed leaves out answers that only expired as the horizon moved. Each key is

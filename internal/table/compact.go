@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // tombstoneLimit is how many deleted keys a table of so many rows is sure to

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"example.com/garnish/internal/prefetch"
+	"example.com/garnish/internal/base/prefetch"
 )
 
 // cachedBytes is the size of log below which fetching ahead costs more than it saves.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // tally is what is known about a log without reading it. It is part of the stored format.

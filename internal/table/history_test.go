@@ -7,7 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func answerAt(t *testing.T, table *Table, at event.Time) string {

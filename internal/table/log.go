@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 const (

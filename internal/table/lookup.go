@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // view is a generation up to a mark. The log and the slots move on beneath it: it

@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // modelRow is a version in the naive model.

@@ -6,7 +6,7 @@ import (
 	"net/netip"
 	"unsafe"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // firstShapeV6 follows the shapes of IPv4 networks, which are their lengths.

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"iter"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Notes are named values that a table's writers keep for themselves. They are

@@ -4,7 +4,7 @@ import (
 	"iter"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // A table whose rows bring their own times may have versions that are dated

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // rangeRun is a set of ranges that never changes once sealed. Its nodes are sorted

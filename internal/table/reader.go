@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"iter"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // reader finds records as they stood at one mark. After its first error it finds

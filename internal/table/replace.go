@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"iter"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // ReplaceOptions says how a snapshot takes the place of the present rows.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // schema is what a Config says about rows. It never changes.

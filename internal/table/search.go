@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // search answers one query through an index other than the table's key. An index

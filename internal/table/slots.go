@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/prefetch"
+	"example.com/garnish/internal/base/prefetch"
+	"example.com/garnish/internal/data/event"
 )
 
 // slot leads to the newest record of one key. From the top it holds 16 bits of

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func keptTable(t testing.TB) Config {

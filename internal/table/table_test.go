@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func must(t testing.TB, err error) {

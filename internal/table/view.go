@@ -5,7 +5,7 @@ import (
 	"iter"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // View is a table at one moment. It never changes, and any number of goroutines

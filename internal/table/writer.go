@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Writer changes a table. Nothing it does is visible before Commit, and then all

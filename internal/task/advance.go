@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task/operator"
 )
 
 const (
@@ -112,7 +112,7 @@ func (t *Task) finishTimedRecord(j *Job) {
 	if retimed && origin.time == event.NoTime {
 		origin.time = t.newTime(first) // an earlier step had held it
 	}
-	if !relayed && origin.time != event.NoTime && !step.Stray(origin.time, t.clock.now) {
+	if !relayed && origin.time != event.NoTime && !operator.Stray(origin.time, t.clock.now) {
 		t.noteStart(origin.time)
 	}
 	if t.clock.observe(partition, origin.time, place); origin.message != nil && !relayed {

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 const clockName = "clock"
@@ -53,9 +53,9 @@ func (c *clock) observe(partition int, at event.Time, place event.Place) {
 	p.heard, p.resting = c.now, false
 	if p.untimed {
 		p.watermark = c.now
-	} else if step.Stray(at, c.now) {
+	} else if operator.Stray(at, c.now) {
 		c.warner.Warnf("far ahead "+p.name, "%s: the time %s is far ahead of the clock, so it moves no watermark", place, at.AppendRFC3339(nil))
-	} else if mark := step.WatermarkAfter(at, c.now, p.lateness); mark > p.watermark {
+	} else if mark := operator.WatermarkAfter(at, c.now, p.lateness); mark > p.watermark {
 		p.watermark, c.moved = mark, true
 	}
 	c.raise(c.least())

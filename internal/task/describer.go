@@ -1,11 +1,11 @@
 package task
 
-import "example.com/garnish/internal/step"
+import "example.com/garnish/internal/task/operator"
 
 // Describer returns this task's instance of a link's step, if it can show its state.
-func (t *Task) Describer(link int) (describer step.Describer, ok bool) {
+func (t *Task) Describer(link int) (describer operator.Describer, ok bool) {
 	if s := t.stages[link]; s != nil {
-		describer, ok = s.instance.(step.Describer)
+		describer, ok = s.instance.(operator.Describer)
 	}
 	return describer, ok
 }

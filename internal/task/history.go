@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // History is the load of one step's history into a task, before its first job.
@@ -20,13 +20,13 @@ type History struct {
 
 	task      *Task
 	stage     *stage
-	historian step.Historian
+	historian operator.Historian
 }
 
 // Histories returns the loads that the task still needs.
 func (t *Task) Histories() (loads []*History) {
 	for _, s := range t.stateful {
-		if historian, ok := s.instance.(step.Historian); ok && historian.NeedsHistory() {
+		if historian, ok := s.instance.(operator.Historian); ok && historian.NeedsHistory() {
 			loads = append(loads, &History{
 				Link: &t.Links[s.link], Owns: func([]byte) bool { return true }, Commit: func() error { return t.store.Commit(false) },
 				task: t, stage: s, historian: historian,
@@ -87,7 +87,7 @@ func (h *History) addRow(row *event.Event) error {
 	case event.Held:
 		h.historian.Remember(row, h.Owns)
 	case event.Failed:
-		if _, fatal := errors.AsType[*step.FatalError](row.Err); fatal || row.Message == nil {
+		if _, fatal := errors.AsType[*operator.FatalError](row.Err); fatal || row.Message == nil {
 			return fmt.Errorf("%s: %w", row.Place, row.Err)
 		}
 		h.task.Env.Warner.Warnf("bad history "+h.Link.ID, "%s: %v; such records of the history of %s are skipped", row.Place, row.Err, h.Link.Name)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // model is what waiting means, written with no thought for speed: whenever

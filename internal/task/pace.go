@@ -3,8 +3,8 @@ package task
 import (
 	"slices"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/task/operator"
 )
 
 // This file keeps a job within its share of memory. The size of its chunk does not,
@@ -35,7 +35,7 @@ type pace struct {
 
 func (t *Task) newPace(chunkBytes int) pace {
 	p := pace{window: 1, widestWindow: usualWindow, chunks: source.NewSizer(chunkBytes)}
-	if slices.ContainsFunc(t.Env.Tables, func(use *step.TableUse) bool { return use.Spec.OnDemand != nil }) {
+	if slices.ContainsFunc(t.Env.Tables, func(use *operator.TableUse) bool { return use.Spec.OnDemand != nil }) {
 		p.window, p.widestWindow, p.chunks.Size = onDemandWindow, onDemandWindow, chunkBytes // a small start would cost round trips
 	}
 	return p

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // readingStep stands in Event.Step for a failure before the first step.

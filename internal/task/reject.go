@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/intake"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/task/operator"
 )
 
 // writingStep stands in Event.Step for a failure after the last step.
@@ -28,7 +28,7 @@ func (t *Task) eventError(e *event.Event) error {
 	if e.Step >= 0 {
 		err = fmt.Errorf("%s: %w", t.stepName(e), err)
 	}
-	if _, fatal := errors.AsType[*step.FatalError](err); fatal {
+	if _, fatal := errors.AsType[*operator.FatalError](err); fatal {
 		return fmt.Errorf("%s: %w", e.Place, err)
 	}
 	return fmt.Errorf("%s: %w (set on_error to keep going)", e.Place, err)

@@ -12,17 +12,17 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/intake"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/steps/edit"
 	"example.com/garnish/internal/steps/join"
 	"example.com/garnish/internal/table"
 	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/task/operator"
 )
 
 // start is the wall time at which every test begins.
@@ -34,7 +34,7 @@ type setup struct {
 	input, table, steps, top string
 	finite                   bool
 	partitions               int
-	extra                    step.Step // follows the steps
+	extra                    operator.Step // follows the steps
 }
 
 // rig is a runner with no goroutines: one task, a real table and a real store.
@@ -93,13 +93,13 @@ func (r *rig) check(err error) {
 
 func (r *rig) compile() *task.Chain {
 	s := r.setup
-	p, err := spec.Parse(fmt.Appendf(nil, `
+	p, err := config.Parse(fmt.Appendf(nil, `
 inputs: {in: {file: in.jsonl, follow: %t, time: ts, time_format: unix_ms, %s}}
 tables: {t: {file: t.jsonl, key: id, %s}}
 steps: [%s]
 %s`, !s.finite, s.input, s.table, s.steps, s.top), "test.yaml")
 	r.check(err)
-	env := step.NewEnv(p, report.NewWarner(slog.New(slog.NewTextHandler(&r.log, nil))))
+	env := operator.NewEnv(p, report.NewWarner(slog.New(slog.NewTextHandler(&r.log, nil))))
 	chain := &task.Chain{Env: env, ErrorOutput: env.Output(p.OnError)}
 	if p.OnError == "" {
 		chain.ErrorOutput = -1

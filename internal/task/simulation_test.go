@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 var seeds = flag.Int("seeds", 50, "how many histories TestSimulation runs; -run TestSimulation/^N$ replays one")

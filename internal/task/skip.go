@@ -3,7 +3,7 @@ package task
 import (
 	"sync/atomic"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Skip is an event that the user wants left out.

@@ -3,8 +3,8 @@ package task
 import (
 	"iter"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Watermark returns NoTime unless a step uses event time.
@@ -14,8 +14,8 @@ func (t *Task) Watermark() event.Time { return t.clock.watermark }
 func (t *Task) Partitions() []Partition { return t.partitions }
 
 // Buffers yields the name and the instance of each step that can keep events back.
-func (t *Task) Buffers() iter.Seq2[string, step.Buffer] {
-	return func(yield func(string, step.Buffer) bool) {
+func (t *Task) Buffers() iter.Seq2[string, operator.Buffer] {
+	return func(yield func(string, operator.Buffer) bool) {
 		for _, s := range t.stateful {
 			if s.buffer != nil && !yield(t.Links[s.link].Name, s.buffer) {
 				return

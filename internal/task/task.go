@@ -15,20 +15,20 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/intake"
-	"example.com/garnish/internal/record"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Chain is a compiled pipeline. Any number of tasks can share one.
 type Chain struct {
-	Env           *step.Env
+	Env           *operator.Env
 	Links         []Link
 	Encoders      []Encoder // one for each output
 	DefaultOutput int
@@ -44,7 +44,7 @@ type Chain struct {
 
 // Link is a step in its place in the chain.
 type Link struct {
-	Step step.Step
+	Step operator.Step
 	When *expr.Program // nil for always
 	Name string        // what messages call it
 	ID   string        // what its state is stored under
@@ -111,10 +111,10 @@ type Task struct {
 // stage is a stateful step within this task.
 type stage struct {
 	link     int
-	instance step.Instance
-	buffer   step.Buffer  // the instance, if it is one
-	laggard  step.Laggard // likewise
-	context  step.Context
+	instance operator.Instance
+	buffer   operator.Buffer  // the instance, if it is one
+	laggard  operator.Laggard // likewise
+	context  operator.Context
 	emitted  *event.Batch
 }
 
@@ -136,21 +136,21 @@ func Open(cfg Config) (*Task, error) {
 		if link.Retimes && !t.timed {
 			t.retimedAt = i
 		}
-		stateful, ok := link.Step.(step.Stateful)
+		stateful, ok := link.Step.(operator.Stateful)
 		if !ok {
 			continue
 		}
 		s := &stage{link: i, emitted: event.NewBatch(t.Env.Layout)}
-		s.context = step.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Start: event.MaxTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
+		s.context = operator.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Start: event.MaxTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
 		var err error
 		s.instance, err = stateful.Open(&s.context)
-		if _, placed := errors.AsType[spec.Problems](err); placed {
+		if _, placed := errors.AsType[config.Problems](err); placed {
 			return nil, err
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", link.Name, err)
 		}
-		s.buffer, _ = s.instance.(step.Buffer)
-		s.laggard, _ = s.instance.(step.Laggard)
+		s.buffer, _ = s.instance.(operator.Buffer)
+		s.laggard, _ = s.instance.(operator.Laggard)
 		t.stages[i], t.stateful = s, append(t.stateful, s)
 		if stateful.UsesEventTime() {
 			t.timed, t.lastTimed = true, len(t.stateful)-1
@@ -172,7 +172,7 @@ func (t *Task) Positions() []source.Position { return slices.Clone(t.positions) 
 // Flush puts all that the task knows into its store, ready for a commit.
 func (t *Task) Flush() {
 	for _, s := range t.stateful {
-		if flusher, ok := s.instance.(step.Flusher); ok {
+		if flusher, ok := s.instance.(operator.Flusher); ok {
 			flusher.Flush()
 		}
 	}

@@ -7,28 +7,28 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/operator"
 )
 
 const withErrorOutput = "on_error: bad\noutputs: {good: {file: good.jsonl}, bad: {file: bad.jsonl}}"
 
 // counter is a step that counts events in state, and then fails those whose
 // field x is "bad" or "fatal".
-type counter struct{ ctx *step.Context }
+type counter struct{ ctx *operator.Context }
 
-func (*counter) Reshape(*step.Shapes) error         { return nil }
+func (*counter) Reshape(*operator.Shapes) error     { return nil }
 func (*counter) UsesEventTime() bool                { return true }
 func (*counter) Advance(*event.Batch) (bool, error) { return false, nil }
 
-func (*counter) Apply(_ *step.Tables, events []*event.Event) {
+func (*counter) Apply(_ *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		e.Fate = event.Held
 	}
 }
 
-func (c *counter) Open(ctx *step.Context) (step.Instance, error) {
+func (c *counter) Open(ctx *operator.Context) (operator.Instance, error) {
 	c.ctx = ctx
 	return c, nil
 }
@@ -44,7 +44,7 @@ func (c *counter) Process(e *event.Event) {
 	case `"bad"`:
 		e.Fail(errors.New("bad"))
 	case `"fatal"`:
-		e.Fail(&step.FatalError{Err: errors.New("fatal")})
+		e.Fail(&operator.FatalError{Err: errors.New("fatal")})
 	}
 }
 

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/task/operator"
 )
 
 func waitFor(settings string) setup {
@@ -28,7 +28,7 @@ func TestF5RowOrDeadlineReleasesInSilence(t *testing.T) {
 	r.expect(r.feed(), "")
 
 	var summary report.Summary
-	r.task.Links[0].Step.(step.Reporter).Report(&summary)
+	r.task.Links[0].Step.(operator.Reporter).Report(&summary)
 	if j := summary.Joins[0]; j.Waited != 2 || j.Hits != 1 || j.Misses != 2 || r.hurries == 0 {
 		t.Errorf("got %+v, and %d calls to hurry", j, r.hurries)
 	}

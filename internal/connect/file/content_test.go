@@ -11,9 +11,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/data/source"
 )
 
 func TestArchivesThatUnpackWithoutEndAreRefusedAtTheLimit(t *testing.T) {
@@ -39,7 +39,7 @@ func TestArchivesThatUnpackWithoutEndAreRefusedAtTheLimit(t *testing.T) {
 		if err := os.WriteFile(path, c.packed, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		r, err := file.NewSource(spec.Source{File: path}, file.Options{}).Open(t.Context(), source.Position{})
+		r, err := file.NewSource(config.Source{File: path}, file.Options{}).Open(t.Context(), source.Position{})
 		if err == nil {
 			err = errors.Join(r.Read(t.Context(), &source.Chunk{Size: 1 << 20}), r.Close())
 		}

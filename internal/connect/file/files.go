@@ -10,8 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/source"
 )
 
 // files reads a fixed list of files, one after another, each to its end.

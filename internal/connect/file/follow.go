@@ -11,10 +11,10 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/sleep"
-	"example.com/garnish/internal/source"
 )
 
 const (
@@ -48,7 +48,7 @@ func (s *Source) openFollower(ctx context.Context, from source.Position) (source
 	if err == nil && s.format.Source.Multiline != "" && len(f.tails) > 0 {
 		// Only silence ends the last record, which a table's first load and a run
 		// that stops at the end must not go without.
-		sleep.For(ctx, stream.QuietTime)
+		wait.For(ctx, stream.QuietTime)
 		err = f.probe()
 	}
 	if err != nil {

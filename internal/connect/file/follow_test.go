@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 func grow(t *testing.T, path, text string) {
@@ -25,7 +25,7 @@ func grow(t *testing.T, path, text string) {
 func followed(t *testing.T, path string) *Source {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	return NewSource(spec.Source{File: path, Follow: true}, Options{})
+	return NewSource(config.Source{File: path, Follow: true}, Options{})
 }
 
 func TestFollowWaitsForWholeRecords(t *testing.T) {
@@ -176,7 +176,7 @@ func TestManyFollowedFilesResumeAnywhere(t *testing.T) {
 	grow(t, "07.jsonl", "b\n")
 	from := expect(t, r, "ab").after[0]
 	expect(t, open(t, s, from), "b")
-	_, err := NewSource(spec.Source{File: "*.jsonl"}, Options{}).Open(t.Context(), from)
+	_, err := NewSource(config.Source{File: "*.jsonl"}, Options{}).Open(t.Context(), from)
 	wantError(t, err, "set follow again")
 }
 
@@ -185,7 +185,7 @@ func FuzzFollowMark(f *testing.F) {
 	path := filepath.Join(f.TempDir(), "a.jsonl")
 	f.Fuzz(func(t *testing.T, mark string) {
 		write(t, path, "1\n2\n")
-		if r, err := NewSource(spec.Source{File: path, Follow: true}, Options{}).Open(t.Context(), source.Position{Mark: mark}); err == nil {
+		if r, err := NewSource(config.Source{File: path, Follow: true}, Options{}).Open(t.Context(), source.Position{Mark: mark}); err == nil {
 			drain(t, r)
 			must(t, r.Close())
 		}
@@ -207,10 +207,10 @@ func TestStoredPositionInManyFilesStillOpens(t *testing.T) {
 
 func TestFollowDoesNotTakeAnotherEncodingForAnotherFile(t *testing.T) {
 	followed(t, "a.csv")
-	s := NewSource(spec.Source{File: "a.csv", Follow: true, Encoding: "windows-1252"}, Options{})
+	s := NewSource(config.Source{File: "a.csv", Follow: true, Encoding: "windows-1252"}, Options{})
 	grow(t, "a.csv", "a\n\xE8\n")
 	from := expect(t, open(t, s, source.Position{}), `{"a":"è"}`).after[0]
-	r := open(t, NewSource(spec.Source{File: "a.csv", Follow: true, Encoding: "windows-1250"}, Options{}), from)
+	r := open(t, NewSource(config.Source{File: "a.csv", Follow: true, Encoding: "windows-1250"}, Options{}), from)
 	expect(t, r, "")
 	grow(t, "a.csv", "x\n")
 	must(t, r.(source.Log).Probe(t.Context()))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // The Mark of a follower's positions is a followMark in JSON. In version 2, which

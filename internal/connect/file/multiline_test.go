@@ -6,15 +6,15 @@ import (
 	"testing/synctest"
 	"time"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 func TestAFollowedRecordOfSeveralLinesLeavesAfterSilence(t *testing.T) {
 	t.Chdir(t.TempDir())
 	synctest.Test(t, func(t *testing.T) {
-		s := NewSource(spec.Source{File: "a.log", Follow: true, Multiline: "^E"}, Options{})
+		s := NewSource(config.Source{File: "a.log", Follow: true, Multiline: "^E"}, Options{})
 		grow(t, "a.log", "E0\n a\n")
 		r := open(t, s, source.Position{})
 		expect(t, r, `{"line":"E0\n a"}`)
@@ -36,7 +36,7 @@ func TestAPipedRecordOfSeveralLinesLeavesAfterSilence(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		pipe, writer := io.Pipe()
 		defer writer.Close()
-		r := open(t, NewSource(spec.Source{File: "-", Format: "text", Multiline: "^E"}, Options{Stdin: pipe}), source.Position{})
+		r := open(t, NewSource(config.Source{File: "-", Format: "text", Multiline: "^E"}, Options{Stdin: pipe}), source.Position{})
 		expect(t, r, "")
 		for _, text := range []string{"E1\n", " a\n", " b\n"} {
 			_, err := io.WriteString(writer, text)

@@ -7,10 +7,10 @@ import (
 	"io"
 	"os"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // pipeLog is standard input, or a named pipe, as a source.Log. Its end is always

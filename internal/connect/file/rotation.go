@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // This file finds files again that were rotated while nobody was looking.

@@ -13,8 +13,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 const (
@@ -131,7 +131,7 @@ func (s *Source) look() (sighting, error) {
 	}
 	seen, hash := sighting{paths: paths}, xxh3.New()
 	if s.format.HasCells(s.path) {
-		fmt.Fprintln(hash, spec.NamedColumns(&s.format.Source)) // they decide how a header is read
+		fmt.Fprintln(hash, config.NamedColumns(&s.format.Source)) // they decide how a header is read
 	}
 	for _, path := range paths {
 		info, err := os.Stat(path)

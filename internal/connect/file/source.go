@@ -15,9 +15,9 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 const (
@@ -48,7 +48,7 @@ type Source struct {
 }
 
 // NewSource returns the source that src.File names. It touches no file.
-func NewSource(src spec.Source, opts Options) *Source {
+func NewSource(src config.Source, opts Options) *Source {
 	if opts.Stdin == nil {
 		opts.Stdin = os.Stdin
 	}

@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 func must(t *testing.T, err error) {
@@ -95,7 +95,7 @@ func TestGlobSharesTypesAndResumesAnywhere(t *testing.T) {
 	write(t, "[x]/b.csv.gz", gzipped("n,id\n3,007\n4,8\n"))
 	write(t, "[x]/c.csv", string(encoder.EncodeAll([]byte("id;new\n9;5\n"), nil)))
 	write(t, "[x]/.d.csv", "hidden\n1\n")
-	s := NewSource(spec.Source{File: "[x]/*"}, Options{})
+	s := NewSource(config.Source{File: "[x]/*"}, Options{})
 	r := open(t, s, source.Position{})
 	all := expect(t, r, `{"id":"1","n":1}{"id":"2","n":2}{"n":3,"id":"007"}{"n":4,"id":"8"}{"id":"9","new":5}`)
 	if read, total := r.(source.Sized).Progress(); read != total || total == 0 {
@@ -107,14 +107,14 @@ func TestGlobSharesTypesAndResumesAnywhere(t *testing.T) {
 	write(t, "[x]/a.csv", "id,n\n5,5\n6,6\n")
 	_, err := s.Open(t.Context(), all.after[1])
 	wantError(t, err, "no longer the file")
-	_, err = NewSource(spec.Source{File: "*.none"}, Options{}).Paths()
+	_, err = NewSource(config.Source{File: "*.none"}, Options{}).Paths()
 	wantError(t, err, "no file matches")
 }
 
 func TestResumeSeeksInALargeFile(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "a.jsonl", strings.Repeat(`{"a":"`+strings.Repeat("x", 999)+"\"}\n", 300)+"{}\n")
-	s := NewSource(spec.Source{File: "a.jsonl"}, Options{})
+	s := NewSource(config.Source{File: "a.jsonl"}, Options{})
 	expect(t, open(t, s, drain(t, open(t, s, source.Position{})).after[299]), "{}")
 }
 
@@ -122,7 +122,7 @@ func TestCutArchiveFailsAfterItsRecords(t *testing.T) {
 	t.Chdir(t.TempDir())
 	packed := gzipped("a\n1\n2\n3")
 	write(t, "a.csv.gz", packed[:len(packed)-4])
-	got := drain(t, open(t, NewSource(spec.Source{File: "a.csv.gz"}, Options{}), source.Position{}))
+	got := drain(t, open(t, NewSource(config.Source{File: "a.csv.gz"}, Options{}), source.Position{}))
 	if wantError(t, got.err, "a.csv.gz: the archive is cut short"); len(got.records) != 2 {
 		t.Errorf("got %q", got.records)
 	}
@@ -133,7 +133,7 @@ func TestReopen(t *testing.T) {
 	settled := time.Now().Add(-time.Second)
 	write(t, "t.csv", "a\n1\n")
 	must(t, os.Chtimes("t.csv", settled, settled))
-	s := NewSource(spec.Source{File: "t.csv"}, Options{Whole: true})
+	s := NewSource(config.Source{File: "t.csv"}, Options{Whole: true})
 	reopen := func(have string, want error) (source.Reader, string) {
 		t.Helper()
 		r, stamp, err := s.Reopen(t.Context(), have)
@@ -169,7 +169,7 @@ func TestCovers(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "in/a.csv", "")
 	must(t, errors.Join(os.Symlink("in", "link"), os.Link("in/a.csv", "hard"), os.Symlink("in/later.csv", "dangling")))
-	s := NewSource(spec.Source{File: "in/*.csv"}, Options{})
+	s := NewSource(config.Source{File: "in/*.csv"}, Options{})
 	for path, want := range map[string]bool{
 		"in/a.csv": true, "./in/new.csv": true, "link/new.csv": true, "hard": true, "dangling": true, "in/a.jsonl": false, "a.csv": false,
 	} {
@@ -189,7 +189,7 @@ func TestStandardInput(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			stdin, w := io.Pipe()
-			r := open(t, NewSource(spec.Source{File: "-", Format: tt.format}, Options{Stdin: stdin}), source.Position{})
+			r := open(t, NewSource(config.Source{File: "-", Format: tt.format}, Options{Stdin: stdin}), source.Position{})
 			expect(t, r, "")
 			_, _ = io.WriteString(w, tt.first)
 			if synctest.Wait(); tt.format == "csv" {
@@ -206,7 +206,7 @@ func TestStandardInput(t *testing.T) {
 			}
 		})
 	}
-	table := NewSource(spec.Source{File: "-", Format: "csv"}, Options{Whole: true, Stdin: strings.NewReader(gzipped("a\n1\n02\n"))})
+	table := NewSource(config.Source{File: "-", Format: "csv"}, Options{Whole: true, Stdin: strings.NewReader(gzipped("a\n1\n02\n"))})
 	expect(t, open(t, table, source.Position{}), `{"a":"1"}{"a":"02"}`)
 }
 
@@ -215,5 +215,5 @@ func TestGlobLeavesOutSparksMarkers(t *testing.T) {
 	for name, text := range map[string]string{"_SUCCESS": "1\n", "_committed_42": "2\n", "_own": "3\n", "part-0": "4\n"} {
 		write(t, name, text)
 	}
-	expect(t, open(t, NewSource(spec.Source{File: "*"}, Options{}), source.Position{}), "34")
+	expect(t, open(t, NewSource(config.Source{File: "*"}, Options{}), source.Position{}), "34")
 }

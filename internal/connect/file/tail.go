@@ -10,9 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // tail is one followed file. It stays with the file, whatever that is called.

@@ -7,7 +7,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 func TestAWriterIsSeenUntilItCloses(t *testing.T) {

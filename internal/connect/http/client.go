@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 const (

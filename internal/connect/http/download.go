@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/zeebo/xxh3"
 
-	"example.com/garnish/internal/sleep"
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/data/source"
 )
 
 const (
@@ -161,7 +161,7 @@ func (d *download) get(ctx context.Context, address *url.URL, conditions http.He
 		reply, err := d.source.client.get(ctx, address, conditions)
 		asked, ok := throttled(err)
 		pause := max(asked, waited, leastPagePause)
-		if waited += pause; !ok || len(d.pages) == 0 || waited > mostPageWait || !sleep.For(ctx, pause) {
+		if waited += pause; !ok || len(d.pages) == 0 || waited > mostPageWait || !wait.For(ctx, pause) {
 			return reply, err
 		}
 	}

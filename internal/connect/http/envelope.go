@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // mostEnvelopeBytes bounds what a reply may hold beside its rows, if that is to be looked at.

@@ -7,14 +7,14 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 )
 
 // nextInBody returns the reference of the page that a reply's body names, or "" if it is the last.
 func (d *download) nextInBody(p page, address *url.URL) (string, error) {
 	settings := d.source.settings.HTTP
-	if settings.Next == spec.NoNextPage || p.envelope.saysLast(settings.Next, settings.Rows) {
+	if settings.Next == config.NoNextPage || p.envelope.saysLast(settings.Next, settings.Rows) {
 		return "", nil
 	}
 	value, err := p.valueAt(settings.Next, settings.Rows)
@@ -53,7 +53,7 @@ func (d *download) checkIsLast(p page, atNext []byte) error {
 		return nil // Link headers lead from page to page, and have the last word
 	}
 	return fmt.Errorf("the reply's %q says that there are more pages; set http.next to where it holds the next URL, "+
-		"with http.cursor_param if that is a cursor, or to %s to read this page alone", sign, spec.NoNextPage)
+		"with http.cursor_param if that is a cursor, or to %s to read this page alone", sign, config.NoNextPage)
 }
 
 // valueAt returns what a path names in the envelope or, after ROWS.-1, in the last row.

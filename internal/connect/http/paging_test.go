@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 func TestPagesThatTheBodyNames(t *testing.T) {
@@ -54,7 +54,7 @@ func TestPagesThatTheBodyNames(t *testing.T) {
 				w.WriteHeader(http.StatusNoContent)
 			}
 		})
-		s, err := New("table t", spec.Source{HTTP: &spec.HTTP{URL: address + "/?n=1", Rows: "data", Next: c.next, CursorParam: c.param}}, nil, true)
+		s, err := New("table t", config.Source{HTTP: &config.HTTP{URL: address + "/?n=1", Rows: "data", Next: c.next, CursorParam: c.param}}, nil, true)
 		if err != nil {
 			t.Fatal(err)
 		}

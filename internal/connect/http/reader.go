@@ -8,8 +8,8 @@ import (
 	"io"
 	"slices"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
-	"example.com/garnish/internal/source"
 )
 
 // reader reads downloaded pages in turn. A position's Offset counts records

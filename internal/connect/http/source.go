@@ -13,9 +13,9 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // How much the pages of one answer may hold together, unpacked.
@@ -27,7 +27,7 @@ const (
 // Source is a URL. It is a source.Snapshot and a source.Fetcher.
 type Source struct {
 	name     string
-	settings spec.Source
+	settings config.Source
 	whole    bool
 	template template
 	client   *client
@@ -38,7 +38,7 @@ type Source struct {
 // New checks the settings and connects to nothing. name is what users call the
 // source, as in "table products". Fetch puts the parts of a key where the URL
 // names keyColumns. whole is format.Options.Whole.
-func New(name string, src spec.Source, keyColumns []string, whole bool) (*Source, error) {
+func New(name string, src config.Source, keyColumns []string, whole bool) (*Source, error) {
 	t, err := parseTemplate(src.HTTP.URL, keyColumns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: http.url: %w", name, err)

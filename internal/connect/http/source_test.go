@@ -16,8 +16,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 func listen(t *testing.T, handler http.HandlerFunc) string {
@@ -30,7 +30,7 @@ func listen(t *testing.T, handler http.HandlerFunc) string {
 func serve(t *testing.T, path, rows string, handler http.HandlerFunc, key ...string) *Source {
 	t.Helper()
 	address := strings.Replace(listen(t, handler), "//", "//u:secret@", 1) + path
-	s, err := New("table t", spec.Source{HTTP: &spec.HTTP{URL: address, Rows: rows, Headers: map[string]string{"X-Key": "secret\n"}}}, key, true)
+	s, err := New("table t", config.Source{HTTP: &config.HTTP{URL: address, Rows: rows, Headers: map[string]string{"X-Key": "secret\n"}}}, key, true)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -306,11 +306,11 @@ func TestFetch(t *testing.T) {
 }
 
 func TestBadSettings(t *testing.T) {
-	for _, settings := range []spec.HTTP{
+	for _, settings := range []config.HTTP{
 		{URL: "https://{key}.example/"}, {URL: "https://h{key}"}, {URL: "https://h/#{key}"}, {URL: "ftp://u:secret@h"},
 		{URL: "https://u:secret/x@h"}, {URL: "https://h", Headers: map[string]string{"A": "secret\r\nB: c"}},
 	} {
-		if _, err := New("table t", spec.Source{HTTP: &settings}, nil, true); err == nil || strings.Contains(err.Error(), "secret") {
+		if _, err := New("table t", config.Source{HTTP: &settings}, nil, true); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%v: got %v", settings, err)
 		}
 	}

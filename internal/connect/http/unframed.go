@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"time"
 
-	"example.com/garnish/internal/sleep"
+	"example.com/garnish/internal/base/wait"
 )
 
 // A reply with no length and no chunks ends when its connection does, so one that
@@ -99,7 +99,7 @@ func (s *Source) downloadWhole(ctx context.Context, address *url.URL, old stamp,
 		}
 		d.spool.Close()
 		earlier = d.doubtful
-		if earlier.midLine && !d.forKey && !sleep.For(ctx, askPause) {
+		if earlier.midLine && !d.forKey && !wait.For(ctx, askPause) {
 			return nil, stamp{}, ctx.Err()
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // unframed answers with each body in turn and then with the last, and ends each

@@ -16,15 +16,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/garnish/internal/sleep"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 // Cluster answers questions about topics, and makes clients. It is safe for
 // concurrent use. Its errors have been through Classify.
 type Cluster struct {
-	Config *spec.Kafka
+	Config *config.Kafka
 	// Client is shared, so it must not fetch, produce or join a group.
 	Client *kgo.Client
 	Admin  *kadm.Client
@@ -34,7 +34,7 @@ type Cluster struct {
 }
 
 // Connect checks the settings. Brokers are contacted when they are first needed.
-func Connect(cfg *spec.Kafka, log *slog.Logger) (*Cluster, error) {
+func Connect(cfg *config.Kafka, log *slog.Logger) (*Cluster, error) {
 	options, err := Options(cfg)
 	if err != nil {
 		return nil, err
@@ -95,7 +95,7 @@ func (c *Cluster) Describe(ctx context.Context, topic string) (Metadata, error) 
 		if !errors.Is(err, ErrNoTopic) && !loginMissing || try == missingTries {
 			return metadata, err
 		}
-		if !sleep.For(ctx, missingPause) {
+		if !wait.For(ctx, missingPause) {
 			return metadata, ctx.Err()
 		}
 	}

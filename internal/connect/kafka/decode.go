@@ -8,15 +8,15 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
-	"example.com/garnish/internal/record"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/format/record"
 )
 
 // Codec turns what a Schema Registry's serializer wrote into JSON. It is safe for
-// concurrent use. A failure that is not the record's fault is a *step.FatalError.
+// concurrent use. A failure that is not the record's fault is a *operator.FatalError.
 type Codec interface {
 	// subject is the one that the topic gives the schema.
 	Decode(ctx context.Context, subject string, zoning debezium.Zoning, value []byte, headers []event.Header, arena *event.Arena) (json []byte, err error)
@@ -42,11 +42,11 @@ type decoding struct {
 	keySubject, valueSubject string // of the chunk at hand
 }
 
-func newDecoding(src *spec.Source, codec Codec) decoding {
+func newDecoding(src *config.Source, codec Codec) decoding {
 	return decoding{
 		format: src.Format, keyFormat: record.Format(src.KeyFormat), codec: codec,
-		connect:   &debezium.Decoder{Zoning: debezium.ZoningOf(spec.SourceZones(src), src.Changelog == spec.Debezium)},
-		envelopes: src.Changelog == spec.Debezium, rows: spec.IsTable(src),
+		connect:   &debezium.Decoder{Zoning: debezium.ZoningOf(config.SourceZones(src), src.Changelog == config.Debezium)},
+		envelopes: src.Changelog == config.Debezium, rows: config.IsTable(src),
 	}
 }
 

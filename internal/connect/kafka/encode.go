@@ -11,8 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/record"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/record"
 )
 
 // In a job's output, a record is a head and then its key, value and headers. The

@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -29,7 +29,7 @@ func eachReader(t *testing.T, test func(*testing.T, *kfake.Cluster, *testkit.Kaf
 			t.Cleanup(brokers.Close)
 			k := testkit.KafkaAt(t, brokers.ListenAddrs()...)
 			k.Produce("t", testkit.Record(0, "a", `{"n":1}`), testkit.Record(0, "b", `{"n":2}`))
-			cluster, settings := connect(t, &spec.Kafka{Brokers: k.Brokers}), spec.Source{Topic: "t"}
+			cluster, settings := connect(t, &config.Kafka{Brokers: k.Brokers}), config.Source{Topic: "t"}
 			var src source.Source = kafka.Partition{Cluster: cluster, Source: settings}
 			if kind == "table" {
 				src = kafka.Topic{Cluster: cluster, Source: settings}
@@ -46,7 +46,7 @@ func changeLeader(k *testkit.Kafka, brokers *kfake.Cluster) {
 func TestATopicThatGainsAnIDIsTheSameTopic(t *testing.T) {
 	eachReader(t, func(t *testing.T, _ *kfake.Cluster, k *testkit.Kafka, src source.Source) {
 		_, end := readAll(t, open(t, src, source.Position{}), 1<<10)
-		topic, err := connect(t, &spec.Kafka{Brokers: k.Brokers}).Describe(t.Context(), "t")
+		topic, err := connect(t, &config.Kafka{Brokers: k.Brokers}).Describe(t.Context(), "t")
 		k.Must(err)
 		end.Mark = strings.Replace(end.Mark, topic.ID, kafka.NoTopicID, 1)
 		k.Produce("t", testkit.Record(0, "c", `{"n":3}`))
@@ -113,7 +113,7 @@ func TestATableWhoseTopicIsTrimmedGoesOnFromATruncation(t *testing.T) {
 	k := testkit.KafkaAt(t, brokers.ListenAddrs()...)
 	k.Produce("t", testkit.Record(0, "a", `{"n":1}`))
 	k.Produce("t", testkit.Record(0, "b", `{"n":2}`))
-	src := kafka.Topic{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: "t"}}
+	src := kafka.Topic{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: "t"}}
 	_, end := readAll(t, open(t, src, source.Position{}), 1<<10)
 	k.Must(brokers.DeleteRecords("t", 0, 1))
 	truncate(k, brokers)

@@ -12,9 +12,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 	"golang.org/x/sync/errgroup"
 
-	"example.com/garnish/internal/retry"
-	"example.com/garnish/internal/sleep"
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/data/source"
 )
 
 const (
@@ -67,7 +66,7 @@ func (f *fetcher) start() (err error) {
 	f.out, f.cancel = make(chan *delivery), cancel
 	go func() {
 		defer close(f.out)
-		f.err = retry.Do(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) })
+		f.err = wait.Retry(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) })
 	}()
 	return nil
 }
@@ -91,7 +90,7 @@ func (f *fetcher) follow(ctx context.Context) error {
 		if !has[*source.OutageError](err) || timedOut(err) || failures == leaderTries {
 			return err
 		}
-		if !sleep.For(ctx, leaderPause) {
+		if !wait.For(ctx, leaderPause) {
 			return ctx.Err()
 		}
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 func TestSilentBrokerIsReported(t *testing.T) {
@@ -23,7 +23,7 @@ func TestSilentBrokerIsReported(t *testing.T) {
 			return client, nil
 		})
 		var said strings.Builder
-		c := &Cluster{Config: new(spec.Kafka), options: []kgo.Opt{silent}, log: slog.New(slog.NewTextHandler(&said, nil))}
+		c := &Cluster{Config: new(config.Kafka), options: []kgo.Opt{silent}, log: slog.New(slog.NewTextHandler(&said, nil))}
 		var err error
 		if c.Client, err = c.NewClient(kgo.RequestRetries(2)); err != nil {
 			t.Fatal(err)

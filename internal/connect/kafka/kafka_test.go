@@ -17,15 +17,15 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/record"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/record"
 	"example.com/garnish/internal/testkit"
 )
 
-func connect(t *testing.T, cfg *spec.Kafka) *kafka.Cluster {
+func connect(t *testing.T, cfg *config.Kafka) *kafka.Cluster {
 	t.Helper()
 	cluster, err := kafka.Connect(cfg, slog.New(slog.DiscardHandler))
 	if err != nil {
@@ -95,7 +95,7 @@ func checkPositions(t *testing.T, k *testkit.Kafka) {
 		ends, err := k.Admin.ListCommittedOffsets(t.Context(), topic)
 		return err == nil && ends[topic][0].Offset == 6
 	})
-	partition := kafka.Partition{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: topic}}
+	partition := kafka.Partition{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: topic}}
 	var end source.Position
 	for start, want := range map[string][]string{"": {"0", "1"}, "latest": nil, hourAgo.Format(time.RFC3339): {"1"}} {
 		for _, size := range []int{1, 1 << 20} {
@@ -136,7 +136,7 @@ func TestATopicSaysHowManyRecordsAreAhead(t *testing.T) {
 	_, k := fake(t)
 	topic := k.Topic("rows", 2)
 	k.Produce(topic, testkit.Record(0, "a", "1"), testkit.Record(0, "b", "2"), testkit.Record(1, "c", "3"))
-	reader := open(t, kafka.Topic{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: topic}}, source.Position{})
+	reader := open(t, kafka.Topic{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: topic}}, source.Position{})
 	for _, want := range []int64{2, 1, 0} {
 		chunk := source.Chunk{Size: 1}
 		if k.Must(reader.Read(t.Context(), &chunk)); chunk.Ahead != want {
@@ -149,7 +149,7 @@ func TestATopicSaysHowManyRecordsAreAhead(t *testing.T) {
 	for range 4 {
 		k.Begin(topic, testkit.Record(0, "a", "1"))(true)
 	}
-	reader = open(t, kafka.Topic{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: topic}}, source.Position{})
+	reader = open(t, kafka.Topic{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: topic}}, source.Position{})
 	chunk := source.Chunk{Size: 1}
 	if k.Must(reader.Read(t.Context(), &chunk)); chunk.Ahead != 3 {
 		t.Errorf("got %d ahead among markers, want 3", chunk.Ahead)
@@ -160,7 +160,7 @@ func TestDebeziumKeysHaveTheirLogicalTypes(t *testing.T) {
 	const schema = `{"schema":{"type":"struct","fields":[{"field":"day","name":"io.debezium.time.Date"},` +
 		`{"field":"n","name":"org.apache.kafka.connect.data.Decimal","parameters":{"scale":"2"}}]},"payload":`
 	_, k := fake(t)
-	cluster := connect(t, &spec.Kafka{Brokers: k.Brokers})
+	cluster := connect(t, &config.Kafka{Brokers: k.Brokers})
 	for key, want := range map[string]string{
 		schema + `{"day":19723,"n":"BNI="}}`:       `{"day":"2024-01-01","n":12.34}`,
 		schema + `{"day":"x"}}`:                    `the key: day: "x" is not the integer`,
@@ -170,7 +170,7 @@ func TestDebeziumKeysHaveTheirLogicalTypes(t *testing.T) {
 	} {
 		topic, chunk := k.Topic("changes", 1), source.Chunk{Size: 1}
 		k.Produce(topic, testkit.Record(0, key, ""))
-		reader := open(t, kafka.Topic{Cluster: cluster, Source: spec.Source{Topic: topic, Changelog: "debezium"}}, source.Position{})
+		reader := open(t, kafka.Topic{Cluster: cluster, Source: config.Source{Topic: topic, Changelog: "debezium"}}, source.Position{})
 		k.Must(reader.Read(t.Context(), &chunk))
 		chunk.Decode()
 		got := string(chunk.Records[0].Message.KeyValue(&chunk.Arena))
@@ -186,7 +186,7 @@ func TestDebeziumKeysHaveTheirLogicalTypes(t *testing.T) {
 func TestAReaderFollowsTheLeaderAndTellsAnOutage(t *testing.T) {
 	brokers, k := fake(t)
 	topic := k.Topic("events", 1)
-	reader := open(t, kafka.Partition{Cluster: connect(t, &spec.Kafka{Brokers: k.Brokers}), Source: spec.Source{Topic: topic}}, source.Position{})
+	reader := open(t, kafka.Partition{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: topic}}, source.Position{})
 	for node := range int32(2) {
 		k.Must(brokers.MoveTopicPartition(topic, 0, node))
 		k.Produce(topic, testkit.Record(0, "", "{}"))
@@ -213,16 +213,16 @@ func TestALaggingBrokerGivesNoDefaultLimit(t *testing.T) {
 		}
 		return response, nil, true
 	})
-	if limit, err := connect(t, &spec.Kafka{Brokers: k.Brokers}).MaxRecordBytes(t.Context(), topic); !isOutage(err) {
+	if limit, err := connect(t, &config.Kafka{Brokers: k.Brokers}).MaxRecordBytes(t.Context(), topic); !isOutage(err) {
 		t.Errorf("got %d and %v, want an outage", limit, err)
 	}
 }
 
-func encode(out spec.Output, text string, message *event.Message) ([]*kgo.Record, error) {
+func encode(out config.Output, text string, message *event.Message) ([]*kgo.Record, error) {
 	return encodeWithin(0, out, text, message)
 }
 
-func encodeWithin(limit int, out spec.Output, text string, message *event.Message) ([]*kgo.Record, error) {
+func encodeWithin(limit int, out config.Output, text string, message *event.Message) ([]*kgo.Record, error) {
 	layout := new(event.Layout)
 	output, err := record.NewOutput(&out, layout)
 	if err != nil {
@@ -252,7 +252,7 @@ func TestRecordsKeepWhatTheMessageHad(t *testing.T) {
 	for want, key := range map[string][]string{
 		"in": nil, `a"b`: {"id"}, "": {"none"}, "t": {"_headers.trace"}, `{"n":1.0,"_key":"in"}`: {"n", "_key"},
 	} {
-		records, err := encode(spec.Output{Topic: "out", Key: key}, text, message)
+		records, err := encode(config.Output{Topic: "out", Key: key}, text, message)
 		if err != nil || len(records) != 1 {
 			t.Fatalf("got %v, %v", records, err)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 // gatedBroker has a topic "t", and takes the logins of a mechanism that judge gives an answer to.
@@ -48,9 +48,9 @@ func gatedBroker(t *testing.T, mechanism string, judge func(login []byte) (answe
 }
 
 // expectLogin wants a final error with a text or, if that is empty, success.
-func expectLogin(t *testing.T, brokers []string, login spec.SASL, want string) {
+func expectLogin(t *testing.T, brokers []string, login config.SASL, want string) {
 	t.Helper()
-	_, err := connect(t, &spec.Kafka{Brokers: brokers, SASL: &login}).Describe(t.Context(), "t")
+	_, err := connect(t, &config.Kafka{Brokers: brokers, SASL: &login}).Describe(t.Context(), "t")
 	refused := err != nil && !isOutage(err) && strings.Contains(err.Error(), want)
 	if want == "" && err != nil || want != "" && !refused {
 		t.Errorf("got %v (outage: %t), want %q", err, isOutage(err), want)
@@ -61,7 +61,7 @@ func TestExtensionsGoWithTheToken(t *testing.T) {
 	brokers := gatedBroker(t, "OAUTHBEARER", func(login []byte) ([]byte, bool) {
 		return nil, string(login) == "n,,\x01auth=Bearer abc\x01identityPoolId=pool-1\x01logicalCluster=lkc-1\x01\x01"
 	})
-	login := spec.SASL{Mechanism: "oauthbearer", Token: "abc"}
+	login := config.SASL{Mechanism: "oauthbearer", Token: "abc"}
 	expectLogin(t, brokers, login, "refused the login")
 	login.Extensions = map[string]string{"logicalCluster": "lkc-1", "identityPoolId": "pool-1"}
 	expectLogin(t, brokers, login, "")
@@ -97,7 +97,7 @@ func TestIAMLoginIsSignedWithTheSDKsCredentials(t *testing.T) {
 		signed, _, err := v4.NewSigner().PresignHTTP(t.Context(), keys, request, emptyBodyHash, "kafka-cluster", "eu-west-1", at)
 		return []byte(`{"version":"2020_10_22"}`), err == nil && strings.HasSuffix(signed, "X-Amz-Signature="+said["x-amz-signature"])
 	})
-	login := spec.SASL{Mechanism: "aws_msk_iam"}
+	login := config.SASL{Mechanism: "aws_msk_iam"}
 	confineAWS(t, keys)
 	expectLogin(t, brokers, login, "")
 	t.Setenv("AWS_SECRET_ACCESS_KEY", "wrong")

@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 const (
@@ -27,7 +27,7 @@ var errTokenRefused = errors.New("kafka.sasl.token_url gave no token; check it, 
 // tokens hands out a fixed token, or exchanges client credentials for one and
 // keeps it for half of its life.
 type tokens struct {
-	login *spec.SASL
+	login *config.SASL
 
 	mu      sync.Mutex
 	token   string

@@ -14,9 +14,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -37,8 +37,8 @@ func TestAStartTimePassesMarkersAndAbortedRecords(t *testing.T) {
 	})
 	k.Produce(topic, at(0, -2, "early"), at(0, 0, "first"), at(0, -1, "behind it"), at(1, -2, "early"))
 
-	cluster := connect(t, &spec.Kafka{Brokers: k.Brokers})
-	from := spec.Source{Topic: topic, Start: noon.Format(time.RFC3339)}
+	cluster := connect(t, &config.Kafka{Brokers: k.Brokers})
+	from := config.Source{Topic: topic, Start: noon.Format(time.RFC3339)}
 	for _, src := range []source.Source{kafka.Topic{Cluster: cluster, Source: from}, kafka.Partition{Cluster: cluster, Source: from}} {
 		if got, _ := readAll(t, open(t, src, source.Position{}), 1); !slices.Equal(got, []string{"first", "behind it"}) {
 			t.Errorf("%T: got %q", src, got)
@@ -61,7 +61,7 @@ func TestF2TheLastBatchWasEmptiedByCompaction(t *testing.T) {
 	_, err := k.Admin.AlterTopicConfigs(t.Context(), []kadm.AlterConfig{{Name: "cleanup.policy", Value: new("compact")}}, topic)
 	k.Must(err)
 
-	cluster, from := connect(t, &spec.Kafka{Brokers: k.Brokers}), spec.Source{Topic: topic}
+	cluster, from := connect(t, &config.Kafka{Brokers: k.Brokers}), config.Source{Topic: topic}
 	for _, src := range []source.Source{kafka.Topic{Cluster: cluster, Source: from}, kafka.Partition{Cluster: cluster, Source: from}} {
 		testkit.Eventually(t, "only the row with a key is left", func() bool {
 			time.Sleep(100 * time.Millisecond)

@@ -17,13 +17,13 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 const clientID = "garnish"
 
 // Options returns what every client of the cluster needs: brokers, TLS and login.
-func Options(cfg *spec.Kafka) ([]kgo.Opt, error) {
+func Options(cfg *config.Kafka) ([]kgo.Opt, error) {
 	options := []kgo.Opt{
 		kgo.SeedBrokers(cfg.Brokers...),
 		kgo.ClientID(clientID),
@@ -47,7 +47,7 @@ func Options(cfg *spec.Kafka) ([]kgo.Opt, error) {
 	return options, nil
 }
 
-func tlsConfig(settings *spec.TLS) (*tls.Config, error) {
+func tlsConfig(settings *config.TLS) (*tls.Config, error) {
 	secure := &tls.Config{MinVersion: tls.VersionTLS12}
 	if settings.CA != "" {
 		authorities, err := readPEM("ca", settings.CA)
@@ -75,7 +75,7 @@ func tlsConfig(settings *spec.TLS) (*tls.Config, error) {
 }
 
 func readPEM(setting, value string) ([]byte, error) {
-	if spec.IsPEM(value) {
+	if config.IsPEM(value) {
 		return []byte(value), nil
 	}
 	data, err := os.ReadFile(value)
@@ -85,7 +85,7 @@ func readPEM(setting, value string) ([]byte, error) {
 	return data, nil
 }
 
-func mechanism(login *spec.SASL) (sasl.Mechanism, error) {
+func mechanism(login *config.SASL) (sasl.Mechanism, error) {
 	switch login.Mechanism {
 	case "scram-sha-256":
 		return scram.Auth{User: login.User, Pass: login.Password}.AsSha256Mechanism(), nil
@@ -114,7 +114,7 @@ const (
 // ProducerOptions returns what a client that writes needs beside Options. Keys
 // are placed as Java's producer places them. limits holds what MaxRecordBytes
 // returned for each topic; it may be nil, and must not change afterwards.
-func ProducerOptions(cfg *spec.Kafka, limits map[string]int) []kgo.Opt {
+func ProducerOptions(cfg *config.Kafka, limits map[string]int) []kgo.Opt {
 	return []kgo.Opt{
 		kgo.RecordPartitioner(kgo.UniformBytesPartitioner(stickyBytes, false, true, nil)),
 		compression(cfg.Compression),

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // Partition is one partition of a topic as a source of events, read committed.
@@ -20,7 +20,7 @@ import (
 type Partition struct {
 	Cluster *Cluster
 	// Source gives the topic, its format and its start.
-	Source spec.Source
+	Source config.Source
 	Number int32
 	Codec  Codec // nil if there is no registry
 	// Whole makes the first end the high watermark, so that a run which stops there
@@ -42,7 +42,7 @@ func (p Partition) Open(ctx context.Context, from source.Position) (source.Reade
 	}
 	fresh, start := from == source.Position{}, event.MinTime
 	if fresh {
-		if start, err = spec.StartTime(&p.Source); err != nil {
+		if start, err = config.StartTime(&p.Source); err != nil {
 			return nil, err
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // A wait for records that are known to exist is reported after firstNotice, and

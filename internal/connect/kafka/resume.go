@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // cleanup is how a broker removes a topic's records.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 // ErrNoMatch says that a topic_pattern finds nothing to read.
@@ -30,8 +30,8 @@ type Reserved func(topic string, exists func(topic string) bool) bool
 
 // NewSelection takes settings that have been checked. A pattern leaves out the
 // topics that are reserved, and the cluster's own.
-func NewSelection(src *spec.Source, reserved Reserved) Selection {
-	return Selection{names: spec.TopicNames(src), pattern: spec.TopicPattern(src), reserved: reserved}
+func NewSelection(src *config.Source, reserved Reserved) Selection {
+	return Selection{names: config.TopicNames(src), pattern: config.TopicPattern(src), reserved: reserved}
 }
 
 // IsPattern reports whether topics may join and leave the selection.

@@ -14,9 +14,9 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -39,43 +39,43 @@ func TestLogins(t *testing.T) {
 		fmt.Fprintf(w, `{"access_token":%q,"expires_in":60}`, token)
 	}))
 	defer issuer.Close()
-	trusting := &spec.TLS{CA: filepath.Join(certs, "ca.pem")}
-	at := func(listener string, tls *spec.TLS) spec.Kafka {
-		return spec.Kafka{Brokers: []string{testkit.Service(t, "GARNISH_TEST_KAFKA_"+listener)}, TLS: tls}
+	trusting := &config.TLS{CA: filepath.Join(certs, "ca.pem")}
+	at := func(listener string, tls *config.TLS) config.Kafka {
+		return config.Kafka{Brokers: []string{testkit.Service(t, "GARNISH_TEST_KAFKA_"+listener)}, TLS: tls}
 	}
-	as := func(login spec.SASL) spec.Kafka {
+	as := func(login config.SASL) config.Kafka {
 		cfg := at("SASL", trusting)
 		cfg.SASL = &login
 		return cfg
 	}
-	client := func(secret string) spec.SASL {
-		return spec.SASL{Mechanism: "oauthbearer", TokenURL: issuer.URL, ClientID: "garnish", ClientSecret: secret, Scope: "events"}
+	client := func(secret string) config.SASL {
+		return config.SASL{Mechanism: "oauthbearer", TokenURL: issuer.URL, ClientID: "garnish", ClientSecret: secret, Scope: "events"}
 	}
 	type attempt struct {
-		cfg  spec.Kafka
+		cfg  config.Kafka
 		want string
 	}
 	attempts := map[string]attempt{
 		"tls":            {at("TLS", trusting), ""},
-		"untrusted":      {at("TLS", &spec.TLS{}), "kafka.tls.ca"},
+		"untrusted":      {at("TLS", &config.TLS{}), "kafka.tls.ca"},
 		"no tls":         {at("TLS", nil), "kafka.tls"},
-		"mutual":         {at("MTLS", &spec.TLS{CA: trusting.CA, Cert: filepath.Join(certs, "garnish.pem"), Key: filepath.Join(certs, "garnish.key")}), ""},
+		"mutual":         {at("MTLS", &config.TLS{CA: trusting.CA, Cert: filepath.Join(certs, "garnish.pem"), Key: filepath.Join(certs, "garnish.key")}), ""},
 		"no certificate": {at("MTLS", trusting), "kafka.tls.cert"},
 		"no login":       {at("SASL", trusting), "kafka.sasl"},
-		"no acl":         {as(spec.SASL{Mechanism: "plain", User: "guest", Password: password}), "ACL"},
-		"token":          {as(spec.SASL{Mechanism: "oauthbearer", Token: token}), ""},
-		"extensions":     {as(spec.SASL{Mechanism: "oauthbearer", Token: token, Extensions: map[string]string{"logicalCluster": "lkc-1"}}), ""},
-		"expired token":  {as(spec.SASL{Mechanism: "oauthbearer", Token: unsignedToken(time.Unix(2, 0))}), "refused the login"},
+		"no acl":         {as(config.SASL{Mechanism: "plain", User: "guest", Password: password}), "ACL"},
+		"token":          {as(config.SASL{Mechanism: "oauthbearer", Token: token}), ""},
+		"extensions":     {as(config.SASL{Mechanism: "oauthbearer", Token: token, Extensions: map[string]string{"logicalCluster": "lkc-1"}}), ""},
+		"expired token":  {as(config.SASL{Mechanism: "oauthbearer", Token: unsignedToken(time.Unix(2, 0))}), "refused the login"},
 		"client":         {as(client(password)), ""},
 		"wrong client":   {as(client("wrong")), "client_secret"},
 	}
 	for _, mechanism := range []string{"plain", "scram-sha-256", "scram-sha-512"} {
-		attempts[mechanism] = attempt{as(spec.SASL{Mechanism: mechanism, User: "garnish", Password: password}), ""}
-		attempts["wrong "+mechanism] = attempt{as(spec.SASL{Mechanism: mechanism, User: "garnish", Password: "wrong"}), "refused the login"}
+		attempts[mechanism] = attempt{as(config.SASL{Mechanism: mechanism, User: "garnish", Password: password}), ""}
+		attempts["wrong "+mechanism] = attempt{as(config.SASL{Mechanism: mechanism, User: "garnish", Password: "wrong"}), "refused the login"}
 	}
 	for name, a := range attempts {
 		t.Run(name, func(t *testing.T) {
-			partition := kafka.Partition{Cluster: connect(t, &a.cfg), Source: spec.Source{Topic: topic}}
+			partition := kafka.Partition{Cluster: connect(t, &a.cfg), Source: config.Source{Topic: topic}}
 			if a.want == "" {
 				if got, _ := readAll(t, open(t, partition, source.Position{}), 1); len(got) != 1 {
 					t.Errorf("got %q", got)
@@ -119,15 +119,15 @@ func TestF7OutputIsPlacedAsJavaPlacesIt(t *testing.T) {
 	feedTool(t, lines.String(), "java", "-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8", "-cp", testkit.Service(t, "GARNISH_TEST_KAFKA_CLASSPATH"),
 		"org.apache.kafka.tools.ConsoleProducer", "--bootstrap-server", k.Brokers[0], "--topic", java, "--property", "parse.key=true")
 
-	cluster, err := kafka.Connect(&spec.Kafka{Brokers: k.Brokers, Compression: "lz4"}, slog.Default())
+	cluster, err := kafka.Connect(&config.Kafka{Brokers: k.Brokers, Compression: "lz4"}, slog.Default())
 	k.Must(err)
 	defer cluster.Close()
 	producer := k.Client(kafka.ProducerOptions(cluster.Config, nil)...)
-	reader := open(t, kafka.Topic{Cluster: cluster, Source: spec.Source{Topic: events}}, source.Position{})
+	reader := open(t, kafka.Topic{Cluster: cluster, Source: config.Source{Topic: events}}, source.Position{})
 	for chunk := (source.Chunk{Size: 1 << 10}); reader.Read(t.Context(), &chunk) == nil; {
 		chunk.Decode()
 		for _, record := range chunk.Records {
-			records, err := encode(spec.Output{Topic: ours}, string(record.JSON), record.Message)
+			records, err := encode(config.Output{Topic: ours}, string(record.JSON), record.Message)
 			k.Must(err)
 			producer.Produce(t.Context(), records[0], nil)
 		}
@@ -147,12 +147,12 @@ func TestF7OutputIsPlacedAsJavaPlacesIt(t *testing.T) {
 func TestF22TheLargestRecordThatPassesIsTaken(t *testing.T) {
 	t.Parallel()
 	k := testkit.RealKafka(t)
-	cfg := &spec.Kafka{Brokers: k.Brokers, Compression: "none"}
+	cfg := &config.Kafka{Brokers: k.Brokers, Compression: "none"}
 	topic := k.Topic("small", 1, "max.message.bytes=2000")
 	limit, err := connect(t, cfg).MaxRecordBytes(t.Context(), topic)
 	k.Must(err)
 	for size := limit; ; size-- {
-		records, err := encodeWithin(limit, spec.Output{Topic: topic}, `{"a":"`+strings.Repeat("x", size)+`"}`, nil)
+		records, err := encodeWithin(limit, config.Output{Topic: topic}, `{"a":"`+strings.Repeat("x", size)+`"}`, nil)
 		if err == nil {
 			k.Must(k.Client(kafka.ProducerOptions(cfg, map[string]int{topic: limit})...).ProduceSync(t.Context(), records...).FirstErr())
 			return

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // leastTextBytes is the shortest that a report's texts are cut to.

@@ -8,11 +8,11 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/intake"
-	"example.com/garnish/internal/record"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/task/intake"
 )
 
 func TestF22AReportIsShortenedToFit(t *testing.T) {
@@ -31,7 +31,7 @@ func TestF22AReportIsShortenedToFit(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			layout := new(event.Layout)
-			output, _ := record.NewOutput(&spec.Output{Topic: "errors"}, layout) // it has no expression to be wrong
+			output, _ := record.NewOutput(&config.Output{Topic: "errors"}, layout) // it has no expression to be wrong
 			encoder, e := kafka.NewEncoder(output, kafka.Target{MaxRecordBytes: limit}), event.NewBatch(layout).Add()
 			e.Fate, e.Message = event.Failed, &event.Message{Key: []byte(c.key)}
 			if err := e.Load(intake.Rejection{Source: "in", Err: errors.New(c.err), Raw: []byte(c.raw)}.JSON()); err != nil {

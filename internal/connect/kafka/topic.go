@@ -8,9 +8,9 @@ import (
 	"math"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // describePeriod is the least time between looks for added partitions.
@@ -25,7 +25,7 @@ const describePeriod = time.Second
 type Topic struct {
 	Cluster *Cluster
 	// Source gives the topic, its format and its start.
-	Source spec.Source
+	Source config.Source
 	Codec  Codec // nil if there is no registry
 }
 
@@ -57,7 +57,7 @@ func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, e
 	r.epochs = padEpochs(nil, topic.Partitions)
 	if from.Mark != "" {
 		err = r.resume(ctx, c, topic, from)
-	} else if start, startErr := spec.StartTime(&t.Source); startErr != nil {
+	} else if start, startErr := config.StartTime(&t.Source); startErr != nil {
 		err = startErr
 	} else {
 		r.announce = start != event.MinTime

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 // Topics is several topics as one source that is read once, from its start to where
@@ -15,7 +15,7 @@ type Topics struct {
 	Cluster   *Cluster
 	Selection Selection
 	// Source gives their format and their start.
-	Source spec.Source
+	Source config.Source
 	Codec  Codec // nil if there is no registry
 	// Optional makes a pattern that matches nothing a warning, and not an error.
 	Optional bool
@@ -35,7 +35,7 @@ func (t Topics) Open(ctx context.Context, _ source.Position) (source.Reader, err
 	}
 	r := new(topicsReader)
 	for _, topic := range topics {
-		reader, err := Topic{Cluster: t.Cluster, Source: spec.OneTopic(t.Source, topic.Name), Codec: t.Codec}.Open(ctx, source.Position{})
+		reader, err := Topic{Cluster: t.Cluster, Source: config.OneTopic(t.Source, topic.Name), Codec: t.Codec}.Open(ctx, source.Position{})
 		if err != nil {
 			return nil, errors.Join(err, r.Close())
 		}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"time"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // absentProbe is the least time between looks for a partition that is not there.

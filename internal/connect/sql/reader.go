@@ -9,8 +9,8 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // result is a cursor whose rows can be written as JSON objects.

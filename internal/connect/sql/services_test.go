@@ -17,7 +17,7 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/testkit"
 )
 

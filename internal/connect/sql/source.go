@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 const (
@@ -57,7 +57,7 @@ type Source struct {
 // New checks the settings and connects to nothing. name is what users call the
 // source, as in "table products". Fetch binds the parts of a key to the
 // placeholders that keyColumns name.
-func New(name string, cfg spec.SQL, keyColumns []string) (*Source, error) {
+func New(name string, cfg config.SQL, keyColumns []string) (*Source, error) {
 	var (
 		open    func(address string) (database, error)
 		grammar dialect

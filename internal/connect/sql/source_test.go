@@ -13,13 +13,13 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 )
 
 func newSource(t *testing.T, url, query string, key ...string) *Source {
 	t.Helper()
-	s, err := New("table t", spec.SQL{URL: url, Query: query}, key)
+	s, err := New("table t", config.SQL{URL: url, Query: query}, key)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -192,7 +192,7 @@ func TestBadURLsShowNoPassword(t *testing.T) {
 		"postgres://u:secret@h/d?sslmode=x", "mysql://u:1?secret@h/d", "mysql://u:1#secret@h/d", "mysql://u:secret@tcp(h:1)/d",
 		"mysql://u:secret@h/d?ssl-mode=x", "mysql://u:secret@h/d?tls=x", "mysql://u:secret@h/d?strict=1",
 	} {
-		if _, err := New("table t", spec.SQL{URL: url, Query: "select 1"}, nil); err == nil || strings.Contains(err.Error(), "secret") {
+		if _, err := New("table t", config.SQL{URL: url, Query: "select 1"}, nil); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v", url, err)
 		}
 	}

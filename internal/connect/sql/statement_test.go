@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func TestParseStatement(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func compile(t testing.TB, text string, references ...string) *Schema {

@@ -8,7 +8,7 @@ import (
 	"math"
 	"strconv"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
 	"example.com/garnish/internal/format/logical"
 )

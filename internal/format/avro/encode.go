@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/logical"
 )
 

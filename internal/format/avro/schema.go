@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/avro"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
 	"example.com/garnish/internal/format/logical"
 )

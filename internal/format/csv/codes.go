@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 )
 
 // In a column that is used as a key, 3.10 may be a version and 12E3 a part's number,
@@ -34,7 +34,7 @@ func (p *padding) weigh(number []byte) {
 
 // mayHoldCodes reports whether the cells of a column that look like codes are to stay text.
 func (s *Survey) mayHoldCodes(name string) bool {
-	if !slices.Contains(spec.KeyColumns(&s.settings), name) {
+	if !slices.Contains(config.KeyColumns(&s.settings), name) {
 		return false
 	}
 	padded := false

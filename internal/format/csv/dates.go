@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // dateEvidence is what the cells of a time column with no time_format have shown.

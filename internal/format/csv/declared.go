@@ -1,7 +1,7 @@
 package csv
 
 import (
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // AppendAs appends as JSON a text that is declared a "number" or a "boolean", in

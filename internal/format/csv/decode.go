@@ -6,9 +6,9 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // decoder turns rows into JSON objects. It never changes once it is made.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Encoder writes JSON objects as rows. It is safe for concurrent use.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // evidence is what the cells of one column have shown.

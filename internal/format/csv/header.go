@@ -10,9 +10,9 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // Header is what the start of a file says about its rows. It is stored in
@@ -42,7 +42,7 @@ const sampleRows = 100
 
 // readHeader consumes all up to the first row. It returns io.EOF if there is no
 // header, and consumes nothing if it fails.
-func readHeader(in *stream.Input, settings spec.Source, hint Hint) (*Header, []source.Warning, error) {
+func readHeader(in *stream.Input, settings config.Source, hint Hint) (*Header, []source.Warning, error) {
 	if hint == Sheet {
 		settings.Delimiter, settings.Quoting = ",", ""
 	}
@@ -78,7 +78,7 @@ func readHeader(in *stream.Input, settings spec.Source, hint Hint) (*Header, []s
 // sniffer works out the header from the start of a text.
 type sniffer struct {
 	in       *stream.Input
-	settings spec.Source
+	settings config.Source
 	wanted   map[string]bool // the folded names that the pipeline uses
 	text     []byte
 	final    bool // text is all there is
@@ -201,7 +201,7 @@ func (s *sniffer) read(start int, delimiter byte) reading {
 	return r
 }
 
-func quotingOf(settings spec.Source) quoting {
+func quotingOf(settings config.Source) quoting {
 	if settings.Quoting == "double" {
 		return doubledQuotes
 	}
@@ -367,7 +367,7 @@ func hasRowNames(names sampleRow, rows []sampleRow) bool {
 
 // Refit fits a header that an earlier run read to settings that may have been edited
 // since. It returns the one that would have made it another header, or "".
-func (h *Header) Refit(settings spec.Source) (outdated string) {
+func (h *Header) Refit(settings config.Source) (outdated string) {
 	if delimiter, err := Delimiter(settings.Delimiter); err == nil && !h.Typed && delimiter != h.Delimiter {
 		if len(h.Names) != 1 || strings.IndexByte(h.Names[0], delimiter) >= 0 {
 			return "delimiter"

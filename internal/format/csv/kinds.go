@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 // kind is how the cells of a column are read. Kinds are stored in positions.
@@ -79,7 +79,7 @@ func (h *Header) family() string {
 
 // Resume takes over the types that were saved in a text with the header h, which is nil
 // if it has none. It fits both to settings that may have been edited since.
-func (t *Types) Resume(saved Types, h *Header, settings spec.Source) error {
+func (t *Types) Resume(saved Types, h *Header, settings config.Source) error {
 	if saved.Shared != nil && h != nil {
 		saved.Families = map[string]judgement{h.family(): {Kinds: saved.Shared}}
 	}
@@ -174,11 +174,11 @@ func (t *Types) across(name string) (common kind) {
 	return common
 }
 
-func declaredType(settings spec.Source, name string) kind {
+func declaredType(settings config.Source, name string) kind {
 	return kind(cmp.Or(settings.Types.Columns[name], settings.Types.All))
 }
 
-func checkDeclared(settings spec.Source, names []string) error {
+func checkDeclared(settings config.Source, names []string) error {
 	for _, name := range slices.Sorted(maps.Keys(settings.Types.Columns)) {
 		if !slices.Contains(names, name) {
 			return fmt.Errorf("types names the column %q, but the columns are %s", name, strings.Join(names, ", "))
@@ -188,7 +188,7 @@ func checkDeclared(settings spec.Source, names []string) error {
 }
 
 // CheckSettings refuses settings that mean nothing.
-func CheckSettings(settings spec.Source) error {
+func CheckSettings(settings config.Source) error {
 	if d := settings.Decimal; d != "" && d != "." && d != "," {
 		return fmt.Errorf(`decimal must be "." or ",", not %q`, d)
 	}

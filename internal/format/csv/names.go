@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 )
 
 // folded is a name without its case and what parts its words.
@@ -22,8 +22,8 @@ func folded(name string) string {
 }
 
 // wantedNames returns, in order, the columns that the pipeline names.
-func wantedNames(settings spec.Source) []string {
-	wanted := slices.Concat(spec.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
+func wantedNames(settings config.Source) []string {
+	wanted := slices.Concat(config.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
 	slices.Sort(wanted)
 	return slices.Compact(wanted)
 }
@@ -57,7 +57,7 @@ func (h *Header) isRepeatedIn(cells []cell) bool {
 // respell gives a column the pipeline's spelling of its name, where no column
 // has that spelling and the pipeline does not use the column's own. It describes
 // the changes.
-func (h *Header) respell(settings spec.Source) (changes []string, err error) {
+func (h *Header) respell(settings config.Source) (changes []string, err error) {
 	if h.Given {
 		return nil, nil
 	}
@@ -85,7 +85,7 @@ func (h *Header) respell(settings spec.Source) (changes []string, err error) {
 // conform gives a column the spelling that it has in the source's other files,
 // whose names are known. A name that the pipeline uses stays, and so does one
 // that is alike to several on either side. It describes the changes.
-func (h *Header) conform(known iter.Seq[string], settings spec.Source) (changes []string) {
+func (h *Header) conform(known iter.Seq[string], settings config.Source) (changes []string) {
 	wanted, ours, theirs := wantedNames(settings), soleSpellings(slices.Values(h.Names)), soleSpellings(known)
 	for i, name := range h.Names {
 		key := folded(name)

@@ -6,14 +6,14 @@ import (
 	"io"
 	"strings"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // Config is what a Cutter needs beside its text.
 type Config struct {
-	Settings spec.Source
+	Settings config.Source
 	Whole    bool // judge on as many rows as can be held, not on 10,000
 	Hint     Hint
 	Types    *Types  // shared by the files of a source; columns that it lacks are judged and added

@@ -7,10 +7,10 @@ import (
 	"math"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
 )
 
 // judgedRows is how many rows of an input settle its types.
@@ -18,7 +18,7 @@ const judgedRows = 10_000
 
 // Survey judges types on the rows of one file after another. It keeps no rows.
 type Survey struct {
-	settings  spec.Source
+	settings  config.Source
 	rowsLeft  int
 	names     []string
 	named     map[string]bool
@@ -29,7 +29,7 @@ type Survey struct {
 }
 
 // NewSurvey returns a survey of all rows if whole, else of the first 10,000.
-func NewSurvey(settings spec.Source, whole bool) *Survey {
+func NewSurvey(settings config.Source, whole bool) *Survey {
 	s := &Survey{settings: settings, rowsLeft: judgedRows, named: map[string]bool{}, families: map[string]map[string]*evidence{}}
 	if whole {
 		s.rowsLeft = math.MaxInt
@@ -97,7 +97,7 @@ func (s *Survey) newEvidence(name string, unnamed bool) *evidence {
 	if e.declared == kindText && !unnamed {
 		e.closed = true
 	}
-	if name == s.settings.Time && s.settings.TimeFormat == "" && !slices.ContainsFunc(s.settings.Set, func(a spec.Assignment) bool { return a.Field == name }) {
+	if name == s.settings.Time && s.settings.TimeFormat == "" && !slices.ContainsFunc(s.settings.Set, func(a config.Assignment) bool { return a.Field == name }) {
 		e.dates = new(dateEvidence)
 	}
 	return e

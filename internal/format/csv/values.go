@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // This file turns one cell into a JSON value.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // This file turns a survey's evidence into types, and refuses what is in doubt.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Change is what one message does to a table. Its slices point into the message

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/testkit"
 )
 

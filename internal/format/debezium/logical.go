@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/logical"
 )
 

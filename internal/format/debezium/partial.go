@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // unavailable stands for a large value that an update did not change, and that

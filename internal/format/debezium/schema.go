@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"sync"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // schema is a Kafka Connect schema as its JSON converter writes it.

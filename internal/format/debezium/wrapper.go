@@ -3,7 +3,7 @@ package debezium
 import (
 	"bytes"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Unwrap returns the payload of a value in Kafka Connect's {schema, payload}

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"io"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // Layout is how a text arranges its records.

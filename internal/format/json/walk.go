@@ -3,7 +3,7 @@ package json
 import (
 	"bytes"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // walk finds where records start and end, by brackets and quotes alone.

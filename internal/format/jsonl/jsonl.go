@@ -3,8 +3,8 @@
 package jsonl
 
 import (
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // New returns the Cutter of in.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // These bounds hold PostgreSQL's longest numeric.

@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // ParseInt reads a whole number, such as 42, 42.0 or 4.2e1, that fits in bits.

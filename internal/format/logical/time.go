@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // Time is a way to count a date or a time.

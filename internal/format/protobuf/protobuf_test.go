@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
 )
 

@@ -18,10 +18,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"example.com/garnish/internal/retry"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/task/operator"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 )
 
 // client asks a registry until it answers. Whatever is not an answer about the
-// schema itself is a *step.FatalError, since no record is to blame for it.
+// schema itself is a *operator.FatalError, since no record is to blame for it.
 type client struct {
 	// nodes has a client per URL, which starts there and goes on to the others. It
 	// does that only if a node cannot be reached, so any other outage moves turn on.
@@ -41,11 +41,11 @@ type client struct {
 
 	name  string // holds no secret
 	user  string
-	retry retry.Policy
+	retry wait.Policy
 	log   *slog.Logger
 }
 
-func newClient(cfg *spec.Registry, policy retry.Policy, log *slog.Logger) (*client, error) {
+func newClient(cfg *config.Registry, policy wait.Policy, log *slog.Logger) (*client, error) {
 	c := &client{user: cfg.User, retry: policy, log: log}
 	password := cfg.Password
 	var addresses, hosts []string
@@ -102,7 +102,7 @@ func (c *client) do(ctx context.Context, request func() error) error {
 	if err == nil || isRefusal(err) {
 		return err
 	}
-	return &step.FatalError{Err: err}
+	return &operator.FatalError{Err: err}
 }
 
 func (c *client) classify(err error) error {

@@ -7,14 +7,14 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
-	"example.com/garnish/internal/retry"
-	"example.com/garnish/internal/spec"
 )
 
 func decodeOnceAt(t *testing.T, url string) string {
-	d, err := NewDecoder(&spec.Registry{URL: url}, retry.Never, quiet)
+	d, err := NewDecoder(&config.Registry{URL: url}, wait.Never, quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ func TestAnotherKindOfServerIsNoOutage(t *testing.T) {
 
 func TestASubjectThatCannotBeAskedForIsRefused(t *testing.T) {
 	f, _ := newFake(t)
-	if _, err := NewEncoder(t.Context(), f.cfg, spec.Output{Subject: ".."}, retry.Never, quiet); !isRefusal(err) {
+	if _, err := NewEncoder(t.Context(), f.cfg, config.Output{Subject: ".."}, wait.Never, quiet); !isRefusal(err) {
 		t.Errorf("got %v", err)
 	}
 }

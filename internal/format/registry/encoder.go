@@ -12,9 +12,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format/protobuf"
-	"example.com/garnish/internal/retry"
-	"example.com/garnish/internal/spec"
 )
 
 // Encoder turns events into framed records of one schema. It is safe for
@@ -33,16 +33,16 @@ var schemaTypes = map[string]sr.SchemaType{"avro": sr.TypeAvro, "protobuf": sr.T
 
 // NewEncoder registers the output's schema file under its subject or, if it has
 // no file, takes the subject's latest version. It waits out an outage.
-func NewEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy retry.Policy, log *slog.Logger) (*Encoder, error) {
+func NewEncoder(ctx context.Context, cfg *config.Registry, out config.Output, policy wait.Policy, log *slog.Logger) (*Encoder, error) {
 	return newEncoder(ctx, cfg, out, policy, log, true)
 }
 
 // NewTrialEncoder registers nothing, so its records only show that events fit.
-func NewTrialEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy retry.Policy, log *slog.Logger) (*Encoder, error) {
+func NewTrialEncoder(ctx context.Context, cfg *config.Registry, out config.Output, policy wait.Policy, log *slog.Logger) (*Encoder, error) {
 	return newEncoder(ctx, cfg, out, policy, log, false)
 }
 
-func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy retry.Policy, log *slog.Logger, register bool) (*Encoder, error) {
+func newEncoder(ctx context.Context, cfg *config.Registry, out config.Output, policy wait.Policy, log *slog.Logger, register bool) (*Encoder, error) {
 	c, err := newClient(cfg, policy, log)
 	if err != nil {
 		return nil, err
@@ -56,7 +56,7 @@ func newEncoder(ctx context.Context, cfg *spec.Registry, out spec.Output, policy
 		return e, nil
 	}
 	files, root := schemaFiles{kind: schemaTypes[out.Format]}, document{"the output's schema", out.Schema}
-	if !spec.IsSchemaText(out.Schema) {
+	if !config.IsSchemaText(out.Schema) {
 		files.folder = filepath.Dir(out.Schema)
 		if root, err = files.read(filepath.Base(out.Schema), nil); err != nil {
 			return nil, err

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/logical"
 )
 

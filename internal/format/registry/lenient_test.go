@@ -9,10 +9,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
-	"example.com/garnish/internal/retry"
-	"example.com/garnish/internal/spec"
 )
 
 // answering returns the decoder of a registry that gives these answers, by path and query, and checks no schema.
@@ -28,7 +28,7 @@ func answering(t *testing.T, answers map[string]any) *Decoder {
 		}
 	}))
 	t.Cleanup(server.Close)
-	d, err := NewDecoder(&spec.Registry{URL: server.URL}, retry.Never, quiet)
+	d, err := NewDecoder(&config.Registry{URL: server.URL}, wait.Never, quiet)
 	if err != nil {
 		t.Fatal(err)
 	}

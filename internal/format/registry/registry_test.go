@@ -16,11 +16,11 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 	"github.com/twmb/franz-go/pkg/sr/srfake"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
-	"example.com/garnish/internal/retry"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task/operator"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -28,7 +28,7 @@ var quiet = slog.New(slog.DiscardHandler)
 // fake is a registry whose next answers can be made failures.
 type fake struct {
 	*srfake.Registry
-	cfg                        *spec.Registry
+	cfg                        *config.Registry
 	requests, failures, status atomic.Int64
 }
 
@@ -42,7 +42,7 @@ func newFake(t testing.TB) (*fake, *Decoder) {
 		f.Handler().ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	f.cfg = &spec.Registry{URL: server.URL, User: "ann", Password: "hunter2"}
+	f.cfg = &config.Registry{URL: server.URL, User: "ann", Password: "hunter2"}
 	f.SeedSchema("address", 1, 1, sr.Schema{Schema: `{"type":"record","name":"geo.Address","fields":[{"name":"zip","type":"string"}]}`})
 	f.SeedSchema("avro", 1, 2, sr.Schema{
 		Schema:     `{"type":"record","name":"Order","fields":[{"name":"id","type":"long"},{"name":"to","type":"geo.Address"}]}`,
@@ -51,7 +51,7 @@ func newFake(t testing.TB) (*fake, *Decoder) {
 	f.SeedSchema("proto", 1, 3, sr.Schema{Type: sr.TypeProtobuf,
 		Schema: `syntax = "proto3"; message A { int32 a = 1; } message B { message C { int32 c = 1; } int32 b = 1; }`})
 	f.SeedSchema("json", 1, 4, sr.Schema{Type: sr.TypeJSON, Schema: `{"properties":{"id":{"type":"integer"}},"additionalProperties":false}`})
-	d, err := NewDecoder(f.cfg, retry.Forever, quiet)
+	d, err := NewDecoder(f.cfg, wait.Forever, quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -64,7 +64,7 @@ func unhex(text string) []byte {
 }
 
 func outcome(data []byte, err error) string {
-	if _, fatal := errors.AsType[*step.FatalError](err); fatal {
+	if _, fatal := errors.AsType[*operator.FatalError](err); fatal {
 		return "fatal: " + err.Error()
 	} else if err != nil {
 		return "error: " + err.Error()
@@ -143,21 +143,21 @@ func TestEncoders(t *testing.T) {
 		}
 	}
 	for _, c := range []struct {
-		out        spec.Output
+		out        config.Output
 		json, want string
 	}{
-		{spec.Output{Topic: "a", Format: "avro", Schema: filepath.Join(folder, "order.avsc")}, `{"id":1}`, `{"id":1}`},
-		{spec.Output{Topic: "a", Format: "avro"}, `{"id":1,"x":2}`, "error: the event does not fit version 1 of a-value: field x:"},
-		{spec.Output{Topic: "b", Format: "protobuf", Schema: filepath.Join(folder, "order.proto")}, `{"line":{"n":2}}`, `{"id":0,"line":{"n":2}}`},
-		{spec.Output{Topic: "c", Format: "avro", Schema: `{"type":"map","values":"int"}`}, `{"id":1}`, `{"id":1}`},
-		{spec.Output{Format: "jsonl", Subject: "avro"}, `{"to":{"zip":"a"},"id":1}`, `{"id":1,"to":{"zip":"a"}}`},
-		{spec.Output{Format: "jsonl", Subject: "json"}, `{"id":1}`, `{"id":1}`},
-		{spec.Output{Format: "jsonl", Subject: "json"}, `{"id":"1"}`, "error: the event does not fit version 1 of json: field id:"},
-		{spec.Output{Format: "avro", Subject: "proto"}, ``, "error: subject proto: its schema is of type PROTOBUF"},
-		{spec.Output{Format: "avro", Subject: "absent"}, ``, "error: subject absent: the schema registry at"},
+		{config.Output{Topic: "a", Format: "avro", Schema: filepath.Join(folder, "order.avsc")}, `{"id":1}`, `{"id":1}`},
+		{config.Output{Topic: "a", Format: "avro"}, `{"id":1,"x":2}`, "error: the event does not fit version 1 of a-value: field x:"},
+		{config.Output{Topic: "b", Format: "protobuf", Schema: filepath.Join(folder, "order.proto")}, `{"line":{"n":2}}`, `{"id":0,"line":{"n":2}}`},
+		{config.Output{Topic: "c", Format: "avro", Schema: `{"type":"map","values":"int"}`}, `{"id":1}`, `{"id":1}`},
+		{config.Output{Format: "jsonl", Subject: "avro"}, `{"to":{"zip":"a"},"id":1}`, `{"id":1,"to":{"zip":"a"}}`},
+		{config.Output{Format: "jsonl", Subject: "json"}, `{"id":1}`, `{"id":1}`},
+		{config.Output{Format: "jsonl", Subject: "json"}, `{"id":"1"}`, "error: the event does not fit version 1 of json: field id:"},
+		{config.Output{Format: "avro", Subject: "proto"}, ``, "error: subject proto: its schema is of type PROTOBUF"},
+		{config.Output{Format: "avro", Subject: "absent"}, ``, "error: subject absent: the schema registry at"},
 	} {
 		var data []byte
-		e, err := NewEncoder(t.Context(), f.cfg, c.out, retry.Forever, quiet)
+		e, err := NewEncoder(t.Context(), f.cfg, c.out, wait.Forever, quiet)
 		if err == nil {
 			data, err = e.Append(nil, []byte(c.json))
 		}
@@ -168,7 +168,7 @@ func TestEncoders(t *testing.T) {
 			t.Errorf("%+v: got %s, want %s", c.out, got, c.want)
 		}
 	}
-	if _, err := NewTrialEncoder(t.Context(), f.cfg, spec.Output{Topic: "d", Format: "avro", Schema: `"int"`}, retry.Forever, quiet); err != nil || f.SubjectExists("d-value") {
+	if _, err := NewTrialEncoder(t.Context(), f.cfg, config.Output{Topic: "d", Format: "avro", Schema: `"int"`}, wait.Forever, quiet); err != nil || f.SubjectExists("d-value") {
 		t.Errorf("a trial gave %v, or registered its schema", err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // MaxRecordBytes is the size of the longest record that is read.

@@ -6,7 +6,7 @@ import (
 	"io"
 	"sync"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // LineEnd returns the byte that ends lines in a sample: '\r' if no line ends in

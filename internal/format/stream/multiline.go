@@ -7,7 +7,7 @@ import (
 	"io"
 	"regexp"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // matchedBytes is how much of a line the pattern sees, so that an endless line

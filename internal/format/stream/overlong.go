@@ -3,7 +3,7 @@ package stream
 import (
 	"bytes"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // overlong is what is kept of a record that is too long to read.

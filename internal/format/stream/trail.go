@@ -7,7 +7,7 @@ import (
 	"hash/crc32"
 	"slices"
 
-	"example.com/garnish/internal/source"
+	"example.com/garnish/internal/data/source"
 )
 
 // ErrChanged says that a position was not taken in the text that is there now.

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"unicode/utf8"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // NewMultiline returns the Cutter of a text in which a record starts at each

@@ -3,9 +3,9 @@
 package text
 
 import (
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // New returns the Cutter of in.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/stream"
 )
 

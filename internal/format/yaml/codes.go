@@ -3,7 +3,7 @@ package yaml
 import (
 	"go.yaml.in/yaml/v4"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // keepCodesApart makes text of a column's codes, such as 3.10, if as numbers they

@@ -11,8 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/internal/source"
 )
 
 // Cutter delivers the records of a text that it holds whole, because an alias

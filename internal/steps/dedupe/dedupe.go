@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/garnish/internal/spec"
-	core "example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/steps/process"
+	core "example.com/garnish/internal/task/operator"
 	"example.com/garnish/step"
 )
 
@@ -29,14 +29,14 @@ type dedupe struct {
 
 type builtin struct{ *process.Step }
 
-// Reshape implements step.Step.
+// Reshape implements operator.Step.
 func (b builtin) Reshape(shapes *core.Shapes) error {
 	b.ReadKeys(shapes)
 	return nil
 }
 
 // New returns the step whose settings are at path.
-func New(name, path string, settings *spec.Dedupe, env *core.Env) (core.Step, error) {
+func New(name, path string, settings *config.Dedupe, env *core.Env) (core.Step, error) {
 	d := &dedupe{reach: cmp.Or(settings.Within, settings.Session), grows: settings.Session > 0}
 	config := process.Config{Name: name, Path: path + ".dedupe", Key: settings.Key, Keeping: settings.Keeping}
 	built, err := process.Build(step.Define("dedupe", d.setup), config, env)

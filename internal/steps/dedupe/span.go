@@ -5,7 +5,7 @@ import (
 	"errors"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // A span is the times from the first to the last of a run of repeats. It is stored

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // longArrayBytes is the size from which cutOut pays.
@@ -26,8 +26,8 @@ func NewExplode(name string, field *event.Path) Explode {
 	return Explode{Counters: counters, field: field, empty: counters.Counter("dropped_empty")}
 }
 
-// Apply implements step.Step.
-func (x Explode) Apply(_ *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (x Explode) Apply(_ *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		array := e.Get(x.field)
 		if !event.IsNull(array) && array[0] != '[' {
@@ -63,8 +63,8 @@ func (x Explode) cutOut(e *event.Event) error {
 	return e.Load(e.JSON())
 }
 
-// Reshape implements step.Step.
-func (x Explode) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (x Explode) Reshape(shapes *operator.Shapes) error {
 	field := x.field.String()
 	shapes.Read("", field)
 	if array := shapes.Events.Find(field); array != nil {

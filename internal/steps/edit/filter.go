@@ -1,16 +1,16 @@
 package edit
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Filter drops the events for which a condition does not hold.
 type Filter struct{ Keep *expr.Program }
 
-// Apply implements step.Step.
-func (f Filter) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (f Filter) Apply(tables *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		if keep, err := f.Keep.Bool(e, tables.Lookup); err != nil {
 			e.Fail(err)
@@ -20,8 +20,8 @@ func (f Filter) Apply(tables *step.Tables, events []*event.Event) {
 	}
 }
 
-// Reshape implements step.Step.
-func (f Filter) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (f Filter) Reshape(shapes *operator.Shapes) error {
 	shapes.Evaluate("", f.Keep)
 	return nil
 }

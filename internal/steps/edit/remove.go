@@ -1,15 +1,15 @@
 package edit
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Remove deletes fields.
 type Remove struct{ Fields []*event.Path }
 
-// Apply implements step.Step.
-func (r Remove) Apply(_ *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (r Remove) Apply(_ *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		for _, field := range r.Fields {
 			e.Remove(field)
@@ -17,8 +17,8 @@ func (r Remove) Apply(_ *step.Tables, events []*event.Event) {
 	}
 }
 
-// Reshape implements step.Step.
-func (r Remove) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (r Remove) Reshape(shapes *operator.Shapes) error {
 	for _, field := range r.Fields {
 		shapes.Read("", field.String())
 	}

@@ -1,8 +1,8 @@
 package edit
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Route sends events to an output. With Copy, they also go on.
@@ -11,8 +11,8 @@ type Route struct {
 	Copy   bool
 }
 
-// Apply implements step.Step.
-func (r Route) Apply(_ *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (r Route) Apply(_ *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		if r.Copy {
 			e.Fork()
@@ -21,8 +21,8 @@ func (r Route) Apply(_ *step.Tables, events []*event.Event) {
 	}
 }
 
-// Reshape implements step.Step.
-func (r Route) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (r Route) Reshape(shapes *operator.Shapes) error {
 	shapes.Outputs[r.Output].Merge(shapes.Events)
 	return nil
 }

@@ -5,10 +5,10 @@ package edit
 import (
 	"fmt"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/task/operator"
 )
 
 // timeField is not a field: setting it changes the event's time.
@@ -26,7 +26,7 @@ type assignment struct {
 }
 
 // NewSet compiles assignments.
-func NewSet(assignments []spec.Assignment, layout *event.Layout, zones event.Zones) (*Set, error) {
+func NewSet(assignments []config.Assignment, layout *event.Layout, zones event.Zones) (*Set, error) {
 	times, err := event.NewTimeParser("", zones.Local)
 	if err != nil {
 		return nil, err
@@ -42,8 +42,8 @@ func NewSet(assignments []spec.Assignment, layout *event.Layout, zones event.Zon
 	return set, nil
 }
 
-// Apply implements step.Step.
-func (s *Set) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (s *Set) Apply(tables *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		if err := s.Assign(e, tables.Lookup); err != nil {
 			e.Fail(err)
@@ -69,14 +69,14 @@ func (s *Set) Assign(e *event.Event, lookup expr.Lookup) error {
 	return nil
 }
 
-// Reshape implements step.Step.
-func (s *Set) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (s *Set) Reshape(shapes *operator.Shapes) error {
 	s.ReshapeAt(shapes, "")
 	return nil
 }
 
 // ReshapeAt is Reshape for assignments whose settings' paths start with prefix.
-func (s *Set) ReshapeAt(shapes *step.Shapes, prefix string) {
+func (s *Set) ReshapeAt(shapes *operator.Shapes, prefix string) {
 	var set []string
 	for _, a := range s.assignments {
 		field := a.field.String()

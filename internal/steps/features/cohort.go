@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // idSlack is how much newer than its key's last history row an event is always

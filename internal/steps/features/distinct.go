@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // distinct counts a column's different values in a window, whatever the order in

@@ -10,23 +10,23 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Step is a compiled features step.
 type Step struct {
-	keyed.Key
+	keyclock.Key
 	*report.Counters
 	name     string
-	settings *spec.Features
-	env      *step.Env
+	settings *config.Features
+	env      *operator.Env
 	set      aggregate.Set
 	id       []*event.Path
 	reset    *expr.Program
@@ -42,9 +42,9 @@ type Step struct {
 }
 
 // New compiles the step that messages call name.
-func New(name string, settings *spec.Features, env *step.Env) (step.Step, error) {
+func New(name string, settings *config.Features, env *operator.Env) (operator.Step, error) {
 	s := &Step{
-		Key: keyed.NewKey(env, settings.Key), Counters: report.NewCounters(name),
+		Key: keyclock.NewKey(env, settings.Key), Counters: report.NewCounters(name),
 		name: name, settings: settings, env: env, id: env.Paths(settings.ID),
 	}
 	s.keyless, s.late, s.incomplete = s.Counter("no_key"), s.Counter("late"), s.Counter("incomplete")
@@ -54,17 +54,17 @@ func New(name string, settings *spec.Features, env *step.Env) (step.Step, error)
 		s.repeats = new(atomic.Int64) // the state may have rows from before an edit
 	}
 	for i := range env.Pipeline.Inputs {
-		s.mayBeLate = s.mayBeLate || spec.Lateness(env.Pipeline, &env.Pipeline.Inputs[i]) != spec.NeverLate
+		s.mayBeLate = s.mayBeLate || config.Lateness(env.Pipeline, &env.Pipeline.Inputs[i]) != config.NeverLate
 	}
 	s.earlier = earlierNames(env.Pipeline, settings)
-	s.merges = spec.IntoIsDefault(settings) || s.earlier != nil
+	s.merges = config.IntoIsDefault(settings) || s.earlier != nil
 	if settings.Into != "." {
 		s.into = env.Layout.Path(settings.Into)
 	} else {
 		for _, compute := range settings.Compute {
 			s.fields = append(s.fields, env.Layout.Path(compute.Name))
 		}
-		s.fields = append(s.fields, env.Layout.Path(spec.Incomplete))
+		s.fields = append(s.fields, env.Layout.Path(config.Incomplete))
 	}
 	var err error
 	if s.set, err = aggregate.Compile(settings.Compute, env.Layout); err == nil && settings.ResetWhen != "" {
@@ -73,7 +73,7 @@ func New(name string, settings *spec.Features, env *step.Env) (step.Step, error)
 	return s, err
 }
 
-// UsesEventTime implements step.Stateful.
+// UsesEventTime implements operator.Stateful.
 func (*Step) UsesEventTime() bool { return true }
 
 // note is what Apply works out for an event, on any core.
@@ -103,8 +103,8 @@ func noteOf(e *event.Event) (n note) {
 	return n
 }
 
-// Apply implements step.Step.
-func (s *Step) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (s *Step) Apply(tables *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		if err := s.hold(e, tables.Lookup); err != nil {
 			e.Fail(err)

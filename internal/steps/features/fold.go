@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // fold gathers the summaries of some of a series' columns.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"math"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // Format 1, whose number is in the plan. A time is 8 bytes, little-endian; other

@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"math"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/operator"
 )
 
 // mostErased bounds the pieces that one call of Advance deletes.
@@ -129,7 +129,7 @@ func (in *instance) planExpiry() {
 // touch notes the time of an event. The key's one timer is not moved with every
 // event, but set again when it turns out to be early.
 func (in *instance) touch(at event.Time) {
-	if !step.Stray(at, in.ctx.Now) {
+	if !operator.Stray(at, in.ctx.Now) {
 		in.latest = max(in.latest, at)
 	} else if in.latest == event.NoTime {
 		in.latest = in.ctx.Now
@@ -140,7 +140,7 @@ func (in *instance) touch(at event.Time) {
 	}
 }
 
-// Advance implements step.Instance. It clears the keys that have expired.
+// Advance implements operator.Instance. It clears the keys that have expired.
 func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 	if in.ctx.Final {
 		return false, nil

@@ -4,18 +4,18 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 func (c *cohort) needsHistory() bool { return c.History && (!c.loaded.isSet() || c.loading.isSet()) }
 
-// NeedsHistory implements step.Historian.
+// NeedsHistory implements operator.Historian.
 func (in *instance) NeedsHistory() bool {
 	return in.settings.History != nil && slices.ContainsFunc(in.cohorts, (*cohort).needsHistory)
 }
 
-// BeginHistory implements step.Historian.
+// BeginHistory implements operator.Historian.
 func (in *instance) BeginHistory(spill func() error) error {
 	in.loadedEnd = event.MinTime
 	for _, c := range in.cohorts {
@@ -46,10 +46,10 @@ func (in *instance) BeginHistory(spill func() error) error {
 	return nil
 }
 
-// Remember implements step.Historian. A row without a time precedes all events.
+// Remember implements operator.Historian. A row without a time precedes all events.
 func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 	n, at := in.readNote(row), max(row.Time, event.MinTime)
-	if !step.Stray(at, in.ctx.Now) {
+	if !operator.Stray(at, in.ctx.Now) {
 		in.loadedEnd = max(in.loadedEnd, at)
 	}
 	if !owns(n.key) {
@@ -74,7 +74,7 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 	in.leave()
 }
 
-// EndHistory implements step.Historian.
+// EndHistory implements operator.Historian.
 func (in *instance) EndHistory() {
 	if in.loadedEnd == event.MinTime && in.historyRows.Load() == 0 {
 		in.env.Warner.Warnf("empty history "+in.name, "the history of %s has no row with the key %s", in.name, strings.Join(in.Fields, ", "))

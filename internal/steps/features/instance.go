@@ -3,11 +3,11 @@ package features
 import (
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // instance is the step within one task. All that it knows of a key is read from
@@ -16,8 +16,8 @@ type instance struct {
 	*Step
 	workspace
 	head
-	ctx      *step.Context
-	clock    *keyed.Clock
+	ctx      *operator.Context
+	clock    *keyclock.Clock
 	cohorts  []*cohort
 	features []feature
 	perKey   bool
@@ -31,8 +31,8 @@ type instance struct {
 	stored, inner, spelt []byte
 }
 
-// Open implements step.Stateful.
-func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
+// Open implements operator.Stateful.
+func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	local := ctx.Space.Local()
 	plan, err := loadPlan(local)
 	if err != nil {
@@ -42,7 +42,7 @@ func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
 		Step: s, ctx: ctx,
 		workspace: workspace{space: ctx.Space, cuts: newCuts(ctx.Store), tallies: newTallies(ctx.Store), zone: s.env.Layout.Zones.Of(true)},
 		// The ttl is kept here, by the timer that each key has anyway.
-		clock: keyed.NewClock(ctx, s.env.Pipeline, spec.Keeping{Watermark: s.settings.Watermark}), perKey: spec.PerKey(s.settings.Keeping),
+		clock: keyclock.NewClock(ctx, s.env.Pipeline, config.Keeping{Watermark: s.settings.Watermark}), perKey: config.PerKey(s.settings.Keeping),
 		start: loadMark(local, startMark, 0), latestSeen: loadMark(local, latestMark, 0), forgotten: loadMark(local, forgottenMark, 0),
 		operands: make([][]byte, len(s.set)),
 	}
@@ -73,7 +73,7 @@ func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
 	return in, nil
 }
 
-// Process implements step.Instance.
+// Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
 	in.warm(e)
 	n := in.readNote(e)
@@ -87,7 +87,7 @@ func (in *instance) Process(e *event.Event) {
 		watermark = visit.Watermark
 	}
 	in.visitAt(n.key, n.head)
-	if !step.Stray(visit.Time, in.ctx.Now) {
+	if !operator.Stray(visit.Time, in.ctx.Now) {
 		in.noteStart(visit.Time)
 		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
 		if ttl := in.settings.TTL; ttl > 0 && in.latest != event.NoTime && in.latest.Add(ttl) <= visit.Time {
@@ -138,12 +138,12 @@ func (in *instance) appendFeatures(dst []byte, incomplete bool) []byte {
 		dst = f.appendResult(event.AppendMember(dst, f.Label, nil))
 	}
 	if incomplete {
-		dst = append(dst, `,"`+spec.Incomplete+`":true`...)
+		dst = append(dst, `,"`+config.Incomplete+`":true`...)
 	}
 	return append(dst, '}')
 }
 
-// Flush implements step.Flusher. These marks only ever make features more
+// Flush implements operator.Flusher. These marks only ever make features more
 // cautious, so an event that fails may leave its time in them.
 func (in *instance) Flush() {
 	in.start.save()
@@ -151,7 +151,7 @@ func (in *instance) Flush() {
 	in.forgotten.save()
 }
 
-// Describe implements step.Describer. It shows the features as of the key's latest event.
+// Describe implements operator.Describer. It shows the features as of the key's latest event.
 func (in *instance) Describe(key []byte) []byte {
 	if in.visit(key); in.latest == event.NoTime {
 		return nil

@@ -4,18 +4,18 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/task/operator"
 )
 
 // This file puts features into events. They join what their field holds already,
 // unless into names that field and no earlier step put features there.
 
 // earlierNames returns the features that earlier steps put where these go.
-func earlierNames(p *spec.Pipeline, settings *spec.Features) (names []string) {
-	for _, s := range spec.StepsBefore(p, settings) {
+func earlierNames(p *config.Pipeline, settings *config.Features) (names []string) {
+	for _, s := range config.StepsBefore(p, settings) {
 		if s.Features != nil && s.Features.Into == settings.Into {
 			for _, compute := range s.Features.Compute {
 				names = append(names, compute.Name)
@@ -49,24 +49,24 @@ func (s *Step) putEach(e *event.Event, features []byte) error {
 
 // merge leaves the mark last, if either object has it.
 func (s *Step) merge(e *event.Event, old, features []byte) error {
-	guarded := spec.IntoIsDefault(s.settings)
+	guarded := config.IntoIsDefault(s.settings)
 	if old[0] != '{' && guarded {
-		return step.Taken(s.settings.Into)
+		return operator.Taken(s.settings.Into)
 	}
 	merged, marked := append(e.Arena().Tail(), '{'), false
 	for quoted, value := range event.Members(old) {
 		switch name := event.Text(quoted); {
-		case string(name) == spec.Incomplete:
+		case string(name) == config.Incomplete:
 			marked = true
-		case !slices.ContainsFunc(s.settings.Compute, func(c spec.Compute) bool { return c.Name == string(name) }):
+		case !slices.ContainsFunc(s.settings.Compute, func(c config.Compute) bool { return c.Name == string(name) }):
 			merged = event.AppendMember(merged, quoted, value)
 		case guarded && !event.IsNull(value):
 			return s.clash(string(name))
 		}
 	}
 	merged = append(event.AppendComma(merged), features[1:len(features)-1]...)
-	if marked && event.Member(features, spec.Incomplete) == nil {
-		merged = append(merged, `,"`+spec.Incomplete+`":true`...)
+	if marked && event.Member(features, config.Incomplete) == nil {
+		merged = append(merged, `,"`+config.Incomplete+`":true`...)
 	}
 	return e.Set(s.into, e.Arena().Keep(append(merged, '}')))
 }
@@ -82,8 +82,8 @@ func (s *Step) prefix() string {
 	return s.settings.Into + "."
 }
 
-// Reshape implements step.Step.
-func (s *Step) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (s *Step) Reshape(shapes *operator.Shapes) error {
 	shapes.Evaluate("reset_when", s.reset)
 	s.set.ReadNames(shapes)
 	shapes.Read("key", s.settings.Key...)
@@ -99,23 +99,23 @@ func (s *Step) Reshape(shapes *step.Shapes) error {
 		shapes.Events.Put(s.prefix()+s.set[i].Name, s.set[i].Shape(before), shapes.Certain)
 	}
 	if s.mayBeLate || s.settings.MaxGap > 0 {
-		shapes.Events.Put(s.prefix()+spec.Incomplete, shape.Cell(), shapes.Certain)
+		shapes.Events.Put(s.prefix()+config.Incomplete, shape.Cell(), shapes.Certain)
 	}
 	return nil
 }
 
 // checkInto leaves a step with a condition to find its clashes event by event.
-func (s *Step) checkInto(shapes *step.Shapes) error {
+func (s *Step) checkInto(shapes *operator.Shapes) error {
 	if !shapes.Certain {
 		return nil
 	}
-	guarded := spec.IntoIsDefault(s.settings)
+	guarded := config.IntoIsDefault(s.settings)
 	if old := shapes.Events.Find(s.settings.Into); guarded && old != nil && old.HasCells() {
-		return &step.SettingError{Setting: "into", Err: step.Taken(s.settings.Into)}
+		return &operator.SettingError{Setting: "into", Err: operator.Taken(s.settings.Into)}
 	}
 	for _, compute := range s.settings.Compute {
 		if shapes.Events.Find(s.prefix()+compute.Name) != nil && (guarded || slices.Contains(s.earlier, compute.Name)) {
-			return &step.SettingError{Setting: "compute." + compute.Name, Err: s.clash(compute.Name)}
+			return &operator.SettingError{Setting: "compute." + compute.Name, Err: s.clash(compute.Name)}
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/decimal"
+	"example.com/garnish/internal/data/decimal"
 )
 
 // row is an event or a row of history. Its time is in seconds.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/state"
 )
 
@@ -39,7 +39,7 @@ type columnPlan struct {
 	Dropped bool          `json:"dropped,omitempty"` // no longer filled in, and so never of use again
 }
 
-func columnOf(c spec.Compute) columnPlan {
+func columnOf(c config.Compute) columnPlan {
 	return columnPlan{Fn: c.Fn, Of: c.Of, Where: c.Where, Over: c.Over, Delay: c.Delay}
 }
 
@@ -65,7 +65,7 @@ func (p *plan) save(local *state.Local) {
 
 // revise fits the plan to the settings, keeping what it can of the cohorts that
 // are usable. It reports whether it has added a cohort, which is then the last.
-func (p *plan) revise(settings *spec.Features, usable func(cohortPlan) bool) (added bool) {
+func (p *plan) revise(settings *config.Features, usable func(cohortPlan) bool) (added bool) {
 	var missing []columnPlan
 	for _, compute := range settings.Compute {
 		if column := columnOf(compute); !slices.Contains(missing, column) {

@@ -10,15 +10,15 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/intake"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/source"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
 	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/task/operator"
 )
 
 // now is the wall clock, in 2027.
@@ -53,9 +53,9 @@ func (r *rig) must(err error) {
 // open starts from the last commit, with more settings for the input and the step.
 func (r *rig) open(input, settings string) {
 	r.t.Helper()
-	p, err := spec.Parse(fmt.Appendf(nil, "inputs: {in: {file: in.jsonl, time: ts, time_format: unix, %s}}\nsteps: [features: {key: key, %s}]", input, settings), "pipeline.yaml")
+	p, err := config.Parse(fmt.Appendf(nil, "inputs: {in: {file: in.jsonl, time: ts, time_format: unix, %s}}\nsteps: [features: {key: key, %s}]", input, settings), "pipeline.yaml")
 	r.must(err)
-	env := step.NewEnv(p, report.NewWarner(slog.New(slog.NewTextHandler(&r.log, nil))))
+	env := operator.NewEnv(p, report.NewWarner(slog.New(slog.NewTextHandler(&r.log, nil))))
 	link := task.Link{Name: "features", ID: "features"}
 	link.Step, err = features.New(link.Name, p.Steps[0].Features, env)
 	r.must(err)
@@ -72,7 +72,7 @@ func (r *rig) open(input, settings string) {
 	r.must(err)
 	r.task, err = task.Open(task.Config{
 		Chain:      &task.Chain{Env: env, Links: []task.Link{link}, Encoders: []task.Encoder{featuresOnly{}, featuresOnly{}}, ErrorOutput: 1},
-		Partitions: []task.Partition{{Intake: reader, Lateness: spec.Lateness(p, &p.Inputs[0]), Idle: p.Inputs[0].Idle}},
+		Partitions: []task.Partition{{Intake: reader, Lateness: config.Lateness(p, &p.Inputs[0]), Idle: p.Inputs[0].Idle}},
 		Store:      r.store,
 	})
 	r.must(err)

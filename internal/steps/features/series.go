@@ -3,8 +3,8 @@ package features
 import (
 	"encoding/binary"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 const (

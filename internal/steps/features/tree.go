@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 const (

@@ -1,9 +1,9 @@
 package features
 
 import (
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // warm announces the head that an event a little after this one will need.

@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // window is the columns of a cohort that look at the same span of time.

@@ -9,19 +9,19 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Hold is the hold step.
 type Hold struct {
-	keyed.Key
+	keyclock.Key
 	name      string
-	table     *step.TableUse
+	table     *operator.TableUse
 	index     int
 	mostBytes int64
 	stillHeld *event.Path
@@ -31,19 +31,19 @@ type Hold struct {
 }
 
 // New builds the step. name is what messages call it.
-func New(name string, settings *spec.Hold, env *step.Env) (step.Step, error) {
+func New(name string, settings *config.Hold, env *operator.Env) (operator.Step, error) {
 	use := env.Table(settings.Table)
 	use.SeekBy(settings.Key, env.Pipeline)
 	byMessage := slices.Equal(settings.Key, []string{event.KeyName})
 	return &Hold{
-		Key: keyed.NewKey(env, settings.Key), name: name, table: use, index: use.Index(table.Index{}),
+		Key: keyclock.NewKey(env, settings.Key), name: name, table: use, index: use.Index(table.Index{}),
 		mostBytes: settings.MaxBytes, stillHeld: env.Layout.Path("_held"), warner: env.Warner,
 		needsDecodedKey: byMessage && (!use.GoesByMessages() || use.Spec.KeyFormat != ""),
 	}, nil
 }
 
-// Apply implements step.Step.
-func (h *Hold) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (h *Hold) Apply(tables *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		key, keyed, err := h.tableKey(tables, e)
 		held := false
@@ -52,7 +52,7 @@ func (h *Hold) Apply(tables *step.Tables, events []*event.Event) {
 		}
 		switch {
 		case err != nil:
-			e.Fail(&step.FatalError{Err: err})
+			e.Fail(&operator.FatalError{Err: err})
 		case held:
 			e.Fate = event.Held
 		case h.needsDecodedKey && e.Message != nil && e.Message.KeyLooksBinary():
@@ -63,14 +63,14 @@ func (h *Hold) Apply(tables *step.Tables, events []*event.Event) {
 }
 
 // tableKey returns the key that the event's row would have, if it has one.
-func (h *Hold) tableKey(tables *step.Tables, e *event.Event) (key []byte, ok bool, err error) {
+func (h *Hold) tableKey(tables *operator.Tables, e *event.Event) (key []byte, ok bool, err error) {
 	arena := e.Arena()
 	key, ok = e.AppendKey(arena.Tail(), h.Paths, h.table.Normalize)
 	if !ok {
 		return nil, false, nil
 	}
 	key = arena.Keep(key)
-	if len(h.Paths) == 1 && step.MayBeStruct(e.Get(h.Paths[0])) {
+	if len(h.Paths) == 1 && operator.MayBeStruct(e.Get(h.Paths[0])) {
 		if ofFields, ok := h.table.AppendStructKey(nil, event.Text(e.Get(h.Paths[0]))); ok {
 			return ofFields, true, nil
 		}
@@ -83,17 +83,17 @@ func (h *Hold) tableKey(tables *step.Tables, e *event.Event) (key []byte, ok boo
 	return query[0].Key, true, err
 }
 
-func (h *Hold) hasRow(tables *step.Tables, key []byte, arena *event.Arena) (bool, error) {
+func (h *Hold) hasRow(tables *operator.Tables, key []byte, arena *event.Arena) (bool, error) {
 	query := []table.Query{{Key: key, At: event.MaxTime}}
 	err := tables.Views[h.table.Number].Lookup(h.index, query, arena)
 	return query[0].Row != nil, err
 }
 
-// UsesEventTime implements step.Stateful.
+// UsesEventTime implements operator.Stateful.
 func (*Hold) UsesEventTime() bool { return false }
 
-// Reshape implements step.Step.
-func (h *Hold) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (h *Hold) Reshape(shapes *operator.Shapes) error {
 	shapes.Read("key", h.Fields...)
 	shapes.Events.At(h.stillHeld.String())
 	return nil

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strconv"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // mostFreed is how many keys are lined up for release at a time.
@@ -19,7 +19,7 @@ const mostFreed = 1 << 16
 // keys are free is worked out again from the table whenever a task opens.
 type holder struct {
 	*Hold
-	ctx           *step.Context
+	ctx           *operator.Context
 	parked, bytes int64
 
 	seen     table.View // what freed accounts for; nil if every key must be looked up
@@ -32,8 +32,8 @@ type holder struct {
 	stored   []byte
 }
 
-// Open implements step.Stateful.
-func (h *Hold) Open(ctx *step.Context) (step.Instance, error) {
+// Open implements operator.Stateful.
+func (h *Hold) Open(ctx *operator.Context) (operator.Instance, error) {
 	parked, size, err := Parked(ctx.Space)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (h *Hold) Open(ctx *step.Context) (step.Instance, error) {
 	return &holder{Hold: h, ctx: ctx, parked: parked, bytes: size}, ctx.Store.Err()
 }
 
-// Process implements step.Instance. It parks the event.
+// Process implements operator.Instance. It parks the event.
 func (h *holder) Process(e *event.Event) {
 	h.key, _ = h.AppendKey(h.key[:0], e)
 	// Only the stored key can tell later whether the row is still there.
@@ -55,7 +55,7 @@ func (h *holder) Process(e *event.Event) {
 		err = fmt.Errorf("%d held events fill max_bytes; delete rows of table %s or raise max_bytes, and run again", h.parked, h.table.Spec.Name)
 	}
 	if err != nil {
-		e.Fail(&step.FatalError{Err: err})
+		e.Fail(&operator.FatalError{Err: err})
 		return
 	}
 	h.ctx.Space.Set(h.key, parkedPiece(l.end), h.stored)
@@ -70,7 +70,7 @@ func (h *holder) count(events int64, bytes int) {
 	h.ctx.Store.OnRollback(func() { h.parked, h.bytes = h.parked-events, h.bytes-int64(bytes) })
 }
 
-// Advance implements step.Instance. It releases one event.
+// Advance implements operator.Instance. It releases one event.
 func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
 	view := h.ctx.Tables.Views[h.table.Number]
 	if h.parked == 0 {
@@ -177,17 +177,17 @@ func (h *holder) release(key []byte, out *event.Batch) error {
 	return nil
 }
 
-// Parked implements step.Buffer.
+// Parked implements operator.Buffer.
 func (h *holder) Parked() int64 { return h.parked }
 
-// Full implements step.Buffer.
+// Full implements operator.Buffer.
 func (*holder) Full() bool { return false }
 
-// Watermark implements step.Buffer. A key may be held for days, and time must
+// Watermark implements operator.Buffer. A key may be held for days, and time must
 // move on for the others.
 func (*holder) Watermark() event.Time { return event.MaxTime }
 
-// Describe implements step.Describer.
+// Describe implements operator.Describer.
 func (h *holder) Describe(key []byte) []byte {
 	l, err := loadLine(h.ctx.Space, key)
 	if err != nil || l.len() == 0 {

@@ -3,10 +3,10 @@ package join
 import (
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // answer is what the table has for one event.
@@ -36,7 +36,7 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 		if probe.words != nil {
 			j.findWords(s, probe.words(view), arena)
 		} else if err := j.lookup(s, view, probe, events); err != nil {
-			return &step.FatalError{Err: err}
+			return &operator.FatalError{Err: err}
 		}
 		for i := range s.queries {
 			q, a := &s.queries[i], &s.answers[s.askers[i]]
@@ -85,9 +85,9 @@ func (j *Join) buildQueries(s *scratch, fields []*event.Path, events []*event.Ev
 // join the time is part of the key, so an event without one has no key.
 func (j *Join) versionTime(e *event.Event) (at event.Time, ok bool) {
 	switch j.asOf {
-	case spec.AtOrBefore:
+	case config.AtOrBefore:
 		return e.Time, e.Time != event.NoTime
-	case spec.Before:
+	case config.Before:
 		return e.Time.Add(-1), e.Time != event.NoTime
 	}
 	return event.MaxTime, true

@@ -1,9 +1,9 @@
 package join
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/waitqueue"
+	"example.com/garnish/internal/task/operator"
 )
 
 // mostMarks bounds passedMarks while a table's source is down.
@@ -11,9 +11,9 @@ const mostMarks = 1024
 
 // moment returns the time on both clocks at which an event is parked. The task
 // moves its watermark only after the event, so that move is counted in here.
-func (w *waiter) moment(e *event.Event) park.Moment {
-	moment := park.Moment{Wall: w.ctx.Now, Event: w.ctx.Watermark}
-	if step.Stray(e.Time, w.ctx.Now) {
+func (w *waiter) moment(e *event.Event) waitqueue.Moment {
+	moment := waitqueue.Moment{Wall: w.ctx.Now, Event: w.ctx.Watermark}
+	if operator.Stray(e.Time, w.ctx.Now) {
 		return moment
 	}
 	for i := range w.inputs {
@@ -26,7 +26,7 @@ func (w *waiter) moment(e *event.Event) park.Moment {
 
 // expired reports whether the table has been heard from since the deadline of
 // the event at p. Until then, its source may be down and have the row.
-func (w *waiter) expired(p park.Position) bool {
+func (w *waiter) expired(p waitqueue.Position) bool {
 	parked := w.misses.Read(p).Parked
 	if !w.eventClock {
 		return parked.Wall.Add(w.wait) <= w.current()
@@ -45,14 +45,14 @@ func (w *waiter) overdue() bool {
 	return ok && w.eventDeadline(w.misses.Read(p).Parked) <= w.ctx.Watermark
 }
 
-func (w *waiter) eventDeadline(parked park.Moment) event.Time {
+func (w *waiter) eventDeadline(parked waitqueue.Moment) event.Time {
 	return max(parked.Event, event.MinTime).Add(w.wait)
 }
 
 // passedMarks remembers when, on the wall clock, watermarks were reached. It is
 // not stored: to forget is only to wait for one more probe.
 type passedMarks struct {
-	marks     []park.Moment // both times rise
+	marks     []waitqueue.Moment // both times rise
 	confirmed event.Time
 }
 
@@ -60,9 +60,9 @@ func (m *passedMarks) note(watermark, now event.Time) {
 	switch last := len(m.marks) - 1; {
 	case watermark <= m.confirmed, last >= 0 && watermark <= m.marks[last].Event:
 	case last >= 0 && (now == m.marks[last].Wall || len(m.marks) == mostMarks):
-		m.marks[last] = park.Moment{Wall: now, Event: watermark}
+		m.marks[last] = waitqueue.Moment{Wall: now, Event: watermark}
 	default:
-		m.marks = append(m.marks, park.Moment{Wall: now, Event: watermark})
+		m.marks = append(m.marks, waitqueue.Moment{Wall: now, Event: watermark})
 	}
 }
 

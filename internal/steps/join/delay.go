@@ -3,8 +3,8 @@ package join
 import (
 	"encoding/binary"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/waitqueue"
 )
 
 // Delayed events fall due out of their order of arrival, so each has a timer,
@@ -40,7 +40,7 @@ func (w *waiter) putOff(e *event.Event) bool {
 }
 
 // nextDelayed takes the timer of the next event whose delay is over.
-func (w *waiter) nextDelayed() (park.Position, bool) {
+func (w *waiter) nextDelayed() (waitqueue.Position, bool) {
 	if w.delayed.Len() == 0 {
 		return 0, false
 	}
@@ -52,11 +52,11 @@ func (w *waiter) nextDelayed() (park.Position, bool) {
 	if !ok {
 		return 0, false
 	}
-	return park.Position(binary.BigEndian.Uint64(timer.Tag)), true
+	return waitqueue.Position(binary.BigEndian.Uint64(timer.Tag)), true
 }
 
 // resume joins a delayed event, which may then wait for its row.
-func (w *waiter) resume(p park.Position, out *event.Batch) error {
+func (w *waiter) resume(p waitqueue.Position, out *event.Batch) error {
 	e, err := w.fetch(w.delayed, p, out)
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
 )
 

@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/delta"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/near"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/delta"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/near"
 )
 
 // mostExplained bounds the elements of one array that are explained.
@@ -80,7 +80,7 @@ func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (repor
 		}
 		return lookup, nil
 	}
-	if j.asOf != spec.Latest {
+	if j.asOf != config.Latest {
 		lookup.AsOf = string(e.Time.AppendRFC3339(nil))
 	}
 	query := []table.Query{{Key: key, At: at, MaxAge: j.maxAge}}
@@ -133,7 +133,7 @@ func whyNoKey(e *event.Event, fields []*event.Path) string {
 		for name := range event.Members(e.JSON()) {
 			names = append(names, string(event.Text(name)))
 		}
-		if meant, ok := spec.Nearest(field.String(), names); ok {
+		if meant, ok := config.Nearest(field.String(), names); ok {
 			return fmt.Sprintf("the event has no field %s, but it has %q", field, meant)
 		}
 		return fmt.Sprintf("the event has no field %s", field)

@@ -7,26 +7,26 @@ import (
 	"sync"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/steps/join/words"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/words"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Join is the join step where nothing waits.
 type Join struct {
 	name   string
-	table  *step.TableUse
+	table  *operator.TableUse
 	probes []probe // the key, then its alternates
-	asOf   spec.AsOf
+	asOf   config.AsOf
 	maxAge time.Duration
 	many   bool
 	each   *event.Path // nil unless elements are joined
 	target target
-	miss   step.MissPolicy
+	miss   operator.MissPolicy
 	direct bool // placeHits can serve
 	live   bool
 	// needsDecodedKey says that the key is the message's, and the table's are values.
@@ -63,20 +63,20 @@ var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "
 
 // New builds the step. name is what the summary calls it. The step is Stateful
 // if events can wait in it.
-func New(name string, cfg *spec.Join, env *step.Env) step.Step {
+func New(name string, cfg *config.Join, env *operator.Env) operator.Step {
 	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
-	j.live = spec.Live(env.Pipeline)
+	j.live = config.Live(env.Pipeline)
 	if cfg.Wait != nil {
 		j.keepOrder = cfg.Wait.KeepOrder
 	}
-	j.table.AsOf = j.table.AsOf || cfg.AsOf != spec.Latest
-	if cfg.AsOf == spec.Before && j.maxAge > 1 {
+	j.table.AsOf = j.table.AsOf || cfg.AsOf != config.Latest
+	if cfg.AsOf == config.Before && j.maxAge > 1 {
 		j.maxAge-- // queries are made a nanosecond before the event
 	}
 	if cfg.Each != "" {
 		j.each = env.Layout.Path(cfg.Each)
 	}
-	for _, way := range append([]spec.Alternate{{Key: cfg.Key, Column: cfg.Column}}, cfg.Or...) {
+	for _, way := range append([]config.Alternate{{Key: cfg.Key, Column: cfg.Column}}, cfg.Or...) {
 		p := probe{fields: keyPaths(env, withinElement(way.Key, cfg.Each)), columns: way.Column}
 		if cfg.Match == "words" {
 			p.words, j.tally.ofTexts = j.compileWords(way.Column), true
@@ -87,17 +87,17 @@ func New(name string, cfg *spec.Join, env *step.Env) step.Step {
 	}
 	j.noteKeyKinds(cfg, env.Pipeline)
 	j.target, j.miss = newTarget(cfg, env), env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table)
-	j.direct = len(cfg.Key) == 1 && cfg.AsOf == spec.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
+	j.direct = len(cfg.Key) == 1 && cfg.AsOf == config.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
 		j.table.Spec.OnDemand == nil && j.probes[0].words == nil
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }
-	if delayed := cfg.AsOf != spec.Latest && j.table.Spec.Delay > 0; j.live && (cfg.Wait != nil || delayed) {
+	if delayed := cfg.AsOf != config.Latest && j.table.Spec.Delay > 0; j.live && (cfg.Wait != nil || delayed) {
 		return keyedIfSharded(j, newWaiting(j, cfg, env))
 	}
 	return keyedIfSharded(j, nil)
 }
 
-// Apply implements step.Step.
-func (j *Join) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (j *Join) Apply(tables *operator.Tables, events []*event.Event) {
 	j.join(tables.Views[j.table.Number], events, settleNow)
 }
 
@@ -162,8 +162,8 @@ func (j *Join) place(e *event.Event, a *answer) (missed bool) {
 	return err == nil && a.row == nil
 }
 
-// Reshape implements step.Step.
-func (j *Join) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (j *Join) Reshape(shapes *operator.Shapes) error {
 	j.readNames(shapes)
 	rows, array := shapes.Tables[j.table.Spec.Name], j.many || j.probes[0].words != nil
 	if array && !j.givesRows() {
@@ -187,7 +187,7 @@ func (j *Join) Reshape(shapes *step.Shapes) error {
 	return nil
 }
 
-func (j *Join) readNames(shapes *step.Shapes) {
+func (j *Join) readNames(shapes *operator.Shapes) {
 	var within shape.Path
 	if j.each != nil {
 		shapes.Read("each", j.each.String())

@@ -3,9 +3,9 @@ package join
 import (
 	"encoding/binary"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/state/waitqueue"
 )
 
 // A line's name starts with its kind.
@@ -28,12 +28,12 @@ type lines struct {
 var endsPiece, duePiece = []byte("ends"), []byte("due")
 
 type ends struct {
-	first, last park.Position
+	first, last waitqueue.Position
 	count       uint64
 }
 
 // link has a meaningless neighbour on the outer side of an end.
-type link struct{ previous, next park.Position }
+type link struct{ previous, next waitqueue.Position }
 
 func (l *lines) get(name, piece []byte) (a, b, c uint64) {
 	clear(l.value[copy(l.value[:], l.space.Get(name, piece)):])
@@ -48,13 +48,13 @@ func (l *lines) set(name, piece []byte, numbers ...uint64) {
 	l.space.Set(name, piece, value)
 }
 
-func (l *lines) pieceOf(p park.Position) []byte {
+func (l *lines) pieceOf(p waitqueue.Position) []byte {
 	return binary.BigEndian.AppendUint64(l.piece[:0], uint64(p))
 }
 
 func (l *lines) ends(name []byte) ends {
 	first, last, count := l.get(name, endsPiece)
-	return ends{park.Position(first), park.Position(last), count}
+	return ends{waitqueue.Position(first), waitqueue.Position(last), count}
 }
 
 func (l *lines) setEnds(name []byte, e ends) {
@@ -65,19 +65,21 @@ func (l *lines) setEnds(name []byte, e ends) {
 	}
 }
 
-func (l *lines) link(name []byte, p park.Position) link {
+func (l *lines) link(name []byte, p waitqueue.Position) link {
 	previous, next, _ := l.get(name, l.pieceOf(p))
-	return link{park.Position(previous), park.Position(next)}
+	return link{waitqueue.Position(previous), waitqueue.Position(next)}
 }
 
-func (l *lines) setLink(name []byte, p park.Position, k link) {
+func (l *lines) setLink(name []byte, p waitqueue.Position, k link) {
 	l.set(name, l.pieceOf(p), uint64(k.previous), uint64(k.next))
 }
 
-func (l *lines) has(name []byte, p park.Position) bool { return l.space.Get(name, l.pieceOf(p)) != nil }
+func (l *lines) has(name []byte, p waitqueue.Position) bool {
+	return l.space.Get(name, l.pieceOf(p)) != nil
+}
 
 // push adds p at the end, and returns the line as it then is.
-func (l *lines) push(name []byte, p park.Position) ends {
+func (l *lines) push(name []byte, p waitqueue.Position) ends {
 	line := l.ends(name)
 	if line.count == 0 {
 		line.first = p
@@ -91,7 +93,7 @@ func (l *lines) push(name []byte, p park.Position) ends {
 }
 
 // remove takes a member out, and returns the line as it then is.
-func (l *lines) remove(name []byte, p park.Position) ends {
+func (l *lines) remove(name []byte, p waitqueue.Position) ends {
 	line, own := l.ends(name), l.link(name, p)
 	switch p {
 	case line.first:

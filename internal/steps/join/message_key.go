@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // A binary message key that no key_format has decoded equals no field, and only
 // another key that is as undecoded. This file keeps such a join from missing unseen.
 
 // keyPaths returns the paths of a probe's fields.
-func keyPaths(env *step.Env, fields []string) []*event.Path {
+func keyPaths(env *operator.Env, fields []string) []*event.Path {
 	if len(fields) == 1 {
 		return []*event.Path{env.Layout.RowKey(fields[0])}
 	}
@@ -21,7 +21,7 @@ func keyPaths(env *step.Env, fields []string) []*event.Path {
 }
 
 // noteKeyKinds notes which side of a join holds values, if the other holds message keys.
-func (j *Join) noteKeyKinds(cfg *spec.Join, p *spec.Pipeline) {
+func (j *Join) noteKeyKinds(cfg *config.Join, p *config.Pipeline) {
 	if cfg.Column == nil {
 		j.table.SeekBy(cfg.Key, p)
 	}

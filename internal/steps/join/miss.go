@@ -3,7 +3,7 @@ package join
 import (
 	"fmt"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
 )
 

@@ -4,9 +4,9 @@ import (
 	"iter"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/waitqueue"
+	"example.com/garnish/internal/task/operator"
 )
 
 const (
@@ -15,10 +15,10 @@ const (
 	mostKeysShown = 16
 )
 
-// ParkedSince implements step.Parking.
+// ParkedSince implements operator.Parking.
 func (w *waiter) ParkedSince() event.Time {
 	since := event.NoTime
-	for _, queue := range []*park.Queue{w.misses, w.delayed} {
+	for _, queue := range []*waitqueue.Queue{w.misses, w.delayed} {
 		if p, ok := queue.Oldest(); ok {
 			if parked := queue.Read(p).Parked.Wall; since == event.NoTime || parked < since {
 				since = parked
@@ -28,9 +28,9 @@ func (w *waiter) ParkedSince() event.Time {
 	return since
 }
 
-// ParkedFrom implements step.Parking.
-func (w *waiter) ParkedFrom(from uint64) iter.Seq[step.Parked] {
-	return func(yield func(step.Parked) bool) {
+// ParkedFrom implements operator.Parking.
+func (w *waiter) ParkedFrom(from uint64) iter.Seq[operator.Parked] {
+	return func(yield func(operator.Parked) bool) {
 		if from >= delayedPlaces || w.show(w.misses, 0, from, yield) {
 			w.show(w.delayed, delayedPlaces, max(from, delayedPlaces), yield)
 		}
@@ -38,12 +38,12 @@ func (w *waiter) ParkedFrom(from uint64) iter.Seq[step.Parked] {
 }
 
 // show leaves a damaged queue for Advance to report.
-func (w *waiter) show(queue *park.Queue, firstPlace, from uint64, yield func(step.Parked) bool) (more bool) {
+func (w *waiter) show(queue *waitqueue.Queue, firstPlace, from uint64, yield func(operator.Parked) bool) (more bool) {
 	batch := event.NewBatch(w.layout)
-	for p := range queue.PositionsFrom(park.Position(from - firstPlace)) {
+	for p := range queue.PositionsFrom(waitqueue.Position(from - firstPlace)) {
 		batch.Reset()
 		e, err := w.fetch(queue, p, batch)
-		if err != nil || !yield(step.Parked{Place: firstPlace + uint64(p), Since: queue.Read(p).Parked.Wall, Keys: w.keysOf(e), JSON: e.JSON()}) {
+		if err != nil || !yield(operator.Parked{Place: firstPlace + uint64(p), Since: queue.Read(p).Parked.Wall, Keys: w.keysOf(e), JSON: e.JSON()}) {
 			return false
 		}
 	}

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/waitqueue"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // mostChangedKeys is where a set of changed keys stops sparing many lookups.
 const mostChangedKeys = 4 << 20
 
-// Advance implements step.Instance. It looks at one parked event: the oldest
+// Advance implements operator.Instance. It looks at one parked event: the oldest
 // that has a reason to leave.
 func (w *waiter) Advance(out *event.Batch) (worked bool, err error) {
 	w.misses.Tidy()
@@ -41,7 +41,7 @@ func (w *waiter) Advance(out *event.Batch) (worked bool, err error) {
 
 // lookAhead asks for a page's rows together, so that their cache misses overlap
 // and the events, which leave one by one, find them at hand.
-func (w *waiter) lookAhead(p park.Position) {
+func (w *waiter) lookAhead(p waitqueue.Position) {
 	warmer, ok := w.view().(table.Warmer)
 	if !ok || w.warmedFrom <= p && p < w.warmedTo {
 		return
@@ -55,7 +55,7 @@ func (w *waiter) lookAhead(p park.Position) {
 }
 
 // release looks a parked event up again, and emits it unless it is to wait on.
-func (w *waiter) release(p park.Position, patience patience, out *event.Batch) error {
+func (w *waiter) release(p waitqueue.Position, patience patience, out *event.Batch) error {
 	e, err := w.fetch(w.misses, p, out)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func (w *waiter) release(p park.Position, patience patience, out *event.Batch) e
 // event must stay parked.
 func fatalError(e *event.Event) error {
 	if e.Fate == event.Failed {
-		if fatal, ok := errors.AsType[*step.FatalError](e.Err); ok {
+		if fatal, ok := errors.AsType[*operator.FatalError](e.Err); ok {
 			return fmt.Errorf("%s: %w", e.Place, fatal)
 		}
 	}
@@ -109,7 +109,7 @@ func (w *waiter) noticeChanges() {
 
 // changedKeys returns nil if they are not known, or if it is cheaper to look up
 // all that is waited for.
-func (w *waiter) changedKeys(view table.View) *park.Changes {
+func (w *waiter) changedKeys(view table.View) *waitqueue.Changes {
 	if w.seen == nil {
 		return nil
 	}
@@ -126,9 +126,9 @@ func (w *waiter) changedKeys(view table.View) *park.Changes {
 	return &w.changes
 }
 
-// judge is a park.Judge. A wait is also over when its history has expired. A wrong
+// judge is a waitqueue.Judge. A wait is also over when its history has expired. A wrong
 // guess costs only time, since a woken event is looked up before it leaves.
-func (w *waiter) judge(needs []park.Need, met []bool) error {
+func (w *waiter) judge(needs []waitqueue.Need, met []bool) error {
 	s, ask := &w.own, w.view().Lookup
 	if guesser, ok := w.view().(table.Guesser); ok {
 		ask = guesser.Guess

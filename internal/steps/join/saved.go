@@ -5,10 +5,10 @@ import (
 	"encoding/binary"
 	"iter"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/state/waitqueue"
+	"example.com/garnish/internal/task/operator"
 )
 
 // A join's state is full of positions in one task's queues, so it cannot be
@@ -17,7 +17,7 @@ import (
 // Parked is a waiting event, apart from any task.
 type Parked struct {
 	Event []byte // as Event.AppendStored writes it
-	Since park.Moment
+	Since waitqueue.Moment
 	// Due is when its table's delay is over, or NoTime if it waits for a row.
 	Due event.Time
 	// OrderLine and KeyLine name its lines for keep_order and max_per_key.
@@ -31,16 +31,16 @@ type Buffer struct{ waiter *waiter }
 
 // IsBuffer reports whether a space of unknown origin holds a join's events.
 func IsBuffer(space *state.Space) bool {
-	return park.Stored(space, missesName) || park.Stored(space, delayedName)
+	return waitqueue.Stored(space, missesName) || waitqueue.Stored(space, delayedName)
 }
 
 // OpenBuffer opens the space with a name. The join may be nil: events that are
 // added without it are not indexed, so every change in the table looks them up.
-func OpenBuffer(join step.Stateful, store *state.Store, name string) (*Buffer, error) {
+func OpenBuffer(join operator.Stateful, store *state.Store, name string) (*Buffer, error) {
 	if join == nil {
 		join = &waiting{Join: new(Join), layout: new(event.Layout)}
 	}
-	instance, err := join.Open(&step.Context{Store: store, Space: store.Space(name)})
+	instance, err := join.Open(&operator.Context{Store: store, Space: store.Space(name)})
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (b *Buffer) Delayed() iter.Seq2[Parked, error] {
 		for timer := range b.waiter.ctx.Space.Entries(state.TimerEntry) {
 			parked, err := Parked{}, errDamaged
 			if len(timer.Piece) == 8 {
-				parked, err = readParked(b.waiter.delayed, park.Position(binary.BigEndian.Uint64(timer.Piece)), timer.At)
+				parked, err = readParked(b.waiter.delayed, waitqueue.Position(binary.BigEndian.Uint64(timer.Piece)), timer.At)
 			}
 			if !yield(parked, err) {
 				return
@@ -82,7 +82,7 @@ func (b *Buffer) Delayed() iter.Seq2[Parked, error] {
 	}
 }
 
-func readParked(queue *park.Queue, p park.Position, due event.Time) (Parked, error) {
+func readParked(queue *waitqueue.Queue, p waitqueue.Position, due event.Time) (Parked, error) {
 	item := queue.Read(p)
 	order, rest, orderOK := event.CutSized(item.Data)
 	key, stored, keyOK := event.CutSized(rest)
@@ -96,7 +96,7 @@ func readParked(queue *park.Queue, p park.Position, due event.Time) (Parked, err
 func (b *Buffer) Add(e *event.Event, parked Parked) error {
 	w, lines := b.waiter, ticket{order: parked.OrderLine, key: parked.KeyLine}
 	w.data = append(lines.appendTo(w.data[:0]), parked.Event...)
-	item := park.Item{Time: e.Time, Parked: parked.Since, Data: w.data}
+	item := waitqueue.Item{Time: e.Time, Parked: parked.Since, Data: w.data}
 	if parked.Due != event.NoTime {
 		b.addDelayed(item, parked)
 	} else {
@@ -107,7 +107,7 @@ func (b *Buffer) Add(e *event.Event, parked Parked) error {
 	return b.Err()
 }
 
-func (b *Buffer) addDelayed(item park.Item, parked Parked) {
+func (b *Buffer) addDelayed(item waitqueue.Item, parked Parked) {
 	w := b.waiter
 	p := w.delayed.Append(item, nil)
 	w.timers.Set(parked.Due, nil, binary.BigEndian.AppendUint64(nil, uint64(p)), nil)
@@ -118,7 +118,7 @@ func (b *Buffer) addDelayed(item park.Item, parked Parked) {
 }
 
 // addMissing wakes the events that the lookups at a task's start would not.
-func (b *Buffer) addMissing(e *event.Event, item park.Item, parked Parked) {
+func (b *Buffer) addMissing(e *event.Event, item waitqueue.Item, parked Parked) {
 	w, indexed := b.waiter, b.waiter.scheme != ""
 	if indexed {
 		_, _ = w.findNeeds(e) // then it has no needs, and meets the error again when it leaves

@@ -1,11 +1,11 @@
 package join
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
-// shard makes a join step.Keyed: its events must go to where their rows are.
+// shard makes a join operator.Keyed: its events must go to where their rows are.
 type shard struct {
 	fields    []*event.Path
 	normalize event.Normalize
@@ -23,7 +23,7 @@ type (
 )
 
 // keyedIfSharded returns a join, with or without waiting, as the step it is.
-func keyedIfSharded(j *Join, w *waiting) step.Step {
+func keyedIfSharded(j *Join, w *waiting) operator.Step {
 	key := shard{fields: j.probes[0].fields, normalize: j.table.Normalize}
 	switch sharded := j.table.Spec.Sharded; {
 	case sharded && w != nil:
@@ -36,7 +36,7 @@ func keyedIfSharded(j *Join, w *waiting) step.Step {
 	return j
 }
 
-// Partitioning implements step.Keyed.
+// Partitioning implements operator.Keyed.
 func (s shard) Partitioning() (fields []string) {
 	for _, field := range s.fields {
 		fields = append(fields, field.String())
@@ -44,7 +44,7 @@ func (s shard) Partitioning() (fields []string) {
 	return fields
 }
 
-// AppendKey implements step.Keyed.
+// AppendKey implements operator.Keyed.
 func (s shard) AppendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
 	return e.AppendKey(dst, s.fields, s.normalize)
 }

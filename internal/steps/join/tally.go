@@ -4,10 +4,10 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/near"
-	"example.com/garnish/internal/report"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/near"
 )
 
 const keysReported = 10
@@ -48,7 +48,7 @@ func (t *tally) add(answers []answer) {
 	}
 }
 
-// Report implements step.Reporter.
+// Report implements operator.Reporter.
 func (j *Join) Report(summary *report.Summary) {
 	t := &j.tally
 	t.mu.Lock()

@@ -3,11 +3,11 @@ package join
 import (
 	"bytes"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/task/operator"
 )
 
 // target is where in an event a row goes, and which of its columns.
@@ -27,9 +27,9 @@ type field struct {
 	merged *event.Path // where it goes in the event, if rows are merged
 }
 
-func newTarget(cfg *spec.Join, env *step.Env) target {
-	t := target{table: cfg.Table, warner: env.Warner, guarded: spec.IntoIsDefault(cfg)}
-	if cfg.Into != step.MergeInto {
+func newTarget(cfg *config.Join, env *operator.Env) target {
+	t := target{table: cfg.Table, warner: env.Warner, guarded: config.IntoIsDefault(cfg)}
+	if cfg.Into != operator.MergeInto {
 		t.into = env.Layout.Path(cfg.Into)
 	}
 	var columns []*event.Path
@@ -62,7 +62,7 @@ func (t *target) appendRow(dst, row []byte) []byte {
 func (t *target) put(e *event.Event, row []byte) error {
 	switch {
 	case t.guarded && !event.IsNull(e.Get(t.into)):
-		return step.Taken(t.into.String())
+		return operator.Taken(t.into.String())
 	case t.into != nil:
 		return e.Set(t.into, orNull(row))
 	case t.fields != nil:
@@ -137,7 +137,7 @@ func (t *target) clash(e *event.Event, name, kept, lost []byte) {
 }
 
 // reshape does to the shape of the events, or of their elements, what put does to one.
-func (t *target) reshape(shapes *step.Shapes, events, rows *shape.Shape, many bool) error {
+func (t *target) reshape(shapes *operator.Shapes, events, rows *shape.Shape, many bool) error {
 	if t.guarded {
 		if err := shapes.Claim(events, t.into.String()); err != nil {
 			return err

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/park"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/state/waitqueue"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // The names of the queues in the step's state.
@@ -26,9 +26,9 @@ const (
 // hits passes no older one that could have left.
 type waiter struct {
 	*waiting
-	ctx     *step.Context
-	misses  *park.Queue
-	delayed *park.Queue
+	ctx     *operator.Context
+	misses  *waitqueue.Queue
+	delayed *waitqueue.Queue
 	timers  *state.Timers // one for each delayed event
 	lines   lines
 
@@ -37,29 +37,29 @@ type waiter struct {
 	passed    passedMarks
 	uncount   func()
 	// The rows of the events between these have been fetched ahead.
-	warmedFrom, warmedTo park.Position
+	warmedFrom, warmedTo waitqueue.Position
 
 	// Memory that is used again and again.
 	restorer event.Restorer
-	changes  park.Changes
+	changes  waitqueue.Changes
 	own      scratch
 	arena    event.Arena
 	single   [1]*event.Event
-	needs    []park.Need
+	needs    []waitqueue.Need
 	upcoming []table.Query
 	keys     []byte
 	ticket   ticket
 	data     []byte
 }
 
-// Open implements step.Stateful. It opens both queues whatever the settings
+// Open implements operator.Stateful. It opens both queues whatever the settings
 // are, since they may have been edited while events were parked.
-func (w *waiting) Open(ctx *step.Context) (step.Instance, error) {
-	misses, err := park.Open(ctx.Store, ctx.Space, missesName, w.scheme)
+func (w *waiting) Open(ctx *operator.Context) (operator.Instance, error) {
+	misses, err := waitqueue.Open(ctx.Store, ctx.Space, missesName, w.scheme)
 	if err != nil {
 		return nil, err
 	}
-	delayed, err := park.Open(ctx.Store, ctx.Space, delayedName, "")
+	delayed, err := waitqueue.Open(ctx.Store, ctx.Space, delayedName, "")
 	if err != nil {
 		return nil, err
 	}
@@ -76,25 +76,25 @@ func (w *waiting) Open(ctx *step.Context) (step.Instance, error) {
 func (w *waiter) view() table.View    { return w.ctx.Tables.Views[w.table.Number] }
 func (w *waiter) current() event.Time { return w.ctx.Tables.CurrentAsOf[w.table.Number] }
 
-// Parked implements step.Buffer.
+// Parked implements operator.Buffer.
 func (w *waiter) Parked() int64 { return w.misses.Len() + w.delayed.Len() }
 
-// Full implements step.Buffer. The event clock stands still while input is
+// Full implements operator.Buffer. The event clock stands still while input is
 // paused, so then a pause helps only events that wait for nothing but a probe.
 func (w *waiter) Full() bool {
 	return w.misses.Bytes()+w.delayed.Bytes() >= w.mostBytes && (!w.eventClock || w.delayed.Len() > 0 || w.overdue())
 }
 
-// Watermark implements step.Buffer.
+// Watermark implements operator.Buffer.
 func (w *waiter) Watermark() event.Time { return min(w.misses.Watermark(), w.delayed.Watermark()) }
 
-// Flush implements step.Flusher.
+// Flush implements operator.Flusher.
 func (w *waiter) Flush() {
 	w.misses.Flush()
 	w.delayed.Flush()
 }
 
-// Process implements step.Instance.
+// Process implements operator.Instance.
 func (w *waiter) Process(e *event.Event) {
 	if w.delay == 0 && w.order == nil {
 		w.ticket.order, w.ticket.key = w.ticket.order[:0], w.ticket.key[:0]
@@ -132,7 +132,7 @@ func (w *waiter) joinOne(e *event.Event, p patience) {
 // enqueue puts an event in misses, and in the lines that its ticket names.
 func (w *waiter) enqueue(e *event.Event) error {
 	if w.eventClock && w.misses.Bytes() >= w.mostBytes && !w.overdue() {
-		return &step.FatalError{Err: fmt.Errorf(
+		return &operator.FatalError{Err: fmt.Errorf(
 			"the %d events that wait for table %s fill max_bytes (%d bytes), and with clock: event only more input can end their wait; raise max_bytes, shorten for, or set clock: wall",
 			w.misses.Len(), w.table.Spec.Name, w.mostBytes)}
 	}
@@ -160,9 +160,9 @@ func (w *waiter) enqueue(e *event.Event) error {
 	return nil
 }
 
-func (w *waiter) itemOf(e *event.Event) park.Item {
+func (w *waiter) itemOf(e *event.Event) waitqueue.Item {
 	w.data = e.AppendStored(w.ticket.appendTo(w.data[:0]))
-	return park.Item{Time: e.Time, Parked: w.moment(e), Data: w.data}
+	return waitqueue.Item{Time: e.Time, Parked: w.moment(e), Data: w.data}
 }
 
 // findNeeds sets w.needs to every key of an event, even those that have a row
@@ -182,7 +182,7 @@ func (w *waiter) findNeeds(e *event.Event) (members []*event.Event, err error) {
 		for way := range w.probes {
 			start, keyed := len(w.keys), false
 			if w.keys, keyed = member.AppendKey(w.keys, w.probes[way].fields, w.table.Normalize); keyed && timed {
-				w.needs = append(w.needs, park.Need{Way: way, Key: w.keys[start:], At: at})
+				w.needs = append(w.needs, waitqueue.Need{Way: way, Key: w.keys[start:], At: at})
 				w.needOtherSpellings(member)
 			}
 		}
@@ -199,7 +199,7 @@ func (w *waiter) needOtherSpellings(member *event.Event) {
 	}
 	for spelling := range event.Spellings(member.AppendValues(nil, fields), w.table.Normalize, member.Arena()) {
 		if !bytes.Equal(spelling.Key, usual.Key) {
-			w.needs = append(w.needs, park.Need{Way: usual.Way, Key: spelling.Key, At: usual.At})
+			w.needs = append(w.needs, waitqueue.Need{Way: usual.Way, Key: spelling.Key, At: usual.At})
 		}
 	}
 }
@@ -240,7 +240,7 @@ func (t *ticket) appendTo(dst []byte) []byte {
 }
 
 // fetch reads a parked event into out, and its ticket into w.ticket.
-func (w *waiter) fetch(queue *park.Queue, p park.Position, out *event.Batch) (*event.Event, error) {
+func (w *waiter) fetch(queue *waitqueue.Queue, p waitqueue.Position, out *event.Batch) (*event.Event, error) {
 	order, rest, orderOK := event.CutSized(queue.Read(p).Data)
 	key, stored, keyOK := event.CutSized(rest)
 	if err := queue.Err(); err != nil {

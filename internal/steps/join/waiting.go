@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // defaultMostBytes bounds the events that are delayed where no wait sets a bound.
@@ -25,17 +25,17 @@ type waiting struct {
 	order      *event.Path // nil without keep_order
 
 	layout *event.Layout
-	inputs []spec.Input
+	inputs []config.Input
 	scheme string // all that decides what an event's needs are
 }
 
-func newWaiting(j *Join, cfg *spec.Join, env *step.Env) *waiting {
+func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
 	w := &waiting{Join: j, mostBytes: defaultMostBytes, layout: env.Layout, inputs: env.Pipeline.Inputs}
 	w.scheme = fmt.Sprintf("%q %q %d %d", cfg.Key, cfg.Each, cfg.AsOf, j.table.Normalize)
 	for _, alternate := range cfg.Or {
 		w.scheme += fmt.Sprintf(" %q", alternate.Key)
 	}
-	if cfg.AsOf != spec.Latest {
+	if cfg.AsOf != config.Latest {
 		w.delay = j.table.Spec.Delay
 	}
 	if wait := cfg.Wait; wait != nil {
@@ -48,11 +48,11 @@ func newWaiting(j *Join, cfg *spec.Join, env *step.Env) *waiting {
 	return w
 }
 
-// UsesEventTime implements step.Stateful.
+// UsesEventTime implements operator.Stateful.
 func (w *waiting) UsesEventTime() bool { return w.eventClock }
 
-// Apply implements step.Step. It joins all events but those that may have to wait.
-func (w *waiting) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step. It joins all events but those that may have to wait.
+func (w *waiting) Apply(tables *operator.Tables, events []*event.Event) {
 	view, current := tables.Views[w.table.Number], tables.CurrentAsOf[w.table.Number]
 	free := 0 // events[free:i] need no state unless they miss
 	for i, e := range events {

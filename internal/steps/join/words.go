@@ -5,10 +5,10 @@ import (
 	"iter"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/join/words"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/words"
+	"example.com/garnish/internal/task/operator"
 )
 
 // wordCompiler makes a word list of a table's column, for match: words.
@@ -35,7 +35,7 @@ func (j *Join) compileWords(columns []string) func(table.View) *wordList {
 	if len(columns) > 0 {
 		c.column = event.ParsePath(columns[0])
 	}
-	return step.Compile[*wordList](j.table, c)
+	return operator.Compile[*wordList](j.table, c)
 }
 
 // givesRows reports whether a join by words gives rows in place of their keys.

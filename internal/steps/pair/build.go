@@ -1,22 +1,22 @@
 package pair
 
 import (
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	core "example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/steps/process"
+	core "example.com/garnish/internal/task/operator"
 	"example.com/garnish/step"
 )
 
 type builtin struct {
 	*process.Step
-	settings    *spec.Pair
+	settings    *config.Pair
 	otherInputs bool
 }
 
 // New returns the step whose settings are at path. Its results count as events of
 // the left input, so that another pair can take them.
-func New(name, path string, settings *spec.Pair, env *core.Env) (core.Step, error) {
+func New(name, path string, settings *config.Pair, env *core.Env) (core.Step, error) {
 	p := &pair{Pair: settings}
 	config := process.Config{Name: name, Path: path + ".pair", Keeping: settings.Keeping, Input: settings.Left.Input, Finite: true}
 	built, err := process.Build(step.Define("pair", p.setup), config, env)
@@ -27,7 +27,7 @@ func New(name, path string, settings *spec.Pair, env *core.Env) (core.Step, erro
 	return builtin{built, settings, len(env.Pipeline.Inputs) > 2}, nil
 }
 
-// Reshape implements step.Step. The shape before it is that of all inputs together.
+// Reshape implements operator.Step. The shape before it is that of all inputs together.
 func (b builtin) Reshape(shapes *core.Shapes) error {
 	shapes.ReadOfInput("left.key", b.settings.Left.Input, b.settings.Left.Key)
 	shapes.ReadOfInput("right.key", b.settings.Right.Input, b.settings.Right.Key)

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/step"
 )
 
@@ -18,14 +18,14 @@ import (
 // A result is never earlier than the event or the timer that caused it, so it is
 // late for a later step only if that event was.
 type pair struct {
-	*spec.Pair
+	*config.Pair
 	left, right      side
 	pairs, unmatched *atomic.Int64
 }
 
 // A side is the kept events of one input.
 type side struct {
-	*spec.Side
+	*config.Side
 	other *side
 	outer bool // its events leave even if they find no partner
 	kept  step.Map[place, kept]

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 var errDamaged = errors.New("it is damaged; restore the state from a copy")

@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func FuzzStored(f *testing.F) {

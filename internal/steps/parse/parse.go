@@ -8,15 +8,15 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/garnish/internal/automaton"
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/automaton"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/csv"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/steps/rulebook"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // mostSteps bounds the worst case of one pattern on one text.
@@ -27,11 +27,11 @@ var errTooMuchWork = errors.New("the text is too long for a pattern of this size
 // Parse is the parse step.
 type Parse struct {
 	name     string
-	settings *spec.Patterns
+	settings *config.Patterns
 	book     *rulebook.Book[pattern, sieve]
 	field    *event.Path
 	into     *event.Path // nil to merge
-	miss     step.MissPolicy
+	miss     operator.MissPolicy
 	live     bool
 	warner   *report.Warner
 	scratch  sync.Pool
@@ -54,12 +54,12 @@ type match struct {
 }
 
 // New builds the step. name is what the summary calls it.
-func New(name string, cfg *spec.Patterns, env *step.Env) (step.Step, error) {
+func New(name string, cfg *config.Patterns, env *operator.Env) (operator.Step, error) {
 	p := &Parse{
-		name: name, settings: cfg, field: env.Layout.Path(cfg.Field), live: spec.Live(env.Pipeline), warner: env.Warner,
+		name: name, settings: cfg, field: env.Layout.Path(cfg.Field), live: config.Live(env.Pipeline), warner: env.Warner,
 		miss: env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table),
 	}
-	if cfg.Into != step.MergeInto {
+	if cfg.Into != operator.MergeInto {
 		p.into = env.Layout.Path(cfg.Into)
 	}
 	p.book = rulebook.New(name, env.Table(cfg.Table), env, rulebook.Kind[pattern, sieve]{
@@ -70,8 +70,8 @@ func New(name string, cfg *spec.Patterns, env *step.Env) (step.Step, error) {
 	return p, nil
 }
 
-// Apply implements step.Step.
-func (p *Parse) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (p *Parse) Apply(tables *operator.Tables, events []*event.Event) {
 	s := p.scratch.Get().(*scratch)
 	defer p.scratch.Put(s)
 	edition := p.book.In(tables)
@@ -177,8 +177,8 @@ func (p *Parse) missed(e *event.Event) error {
 	return fmt.Errorf("no pattern of table %s matches %s (%s), and on_miss is fail", p.settings.Table, p.field, table.NoPattern)
 }
 
-// Reshape implements step.Step. It goes by the patterns that are there at the start.
-func (p *Parse) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step. It goes by the patterns that are there at the start.
+func (p *Parse) Reshape(shapes *operator.Shapes) error {
 	shapes.Read("field", p.field.String())
 	groups := new(shape.Shape)
 	for _, rule := range p.book.Latest().Rules {
@@ -203,5 +203,5 @@ func (p *Parse) Reshape(shapes *step.Shapes) error {
 	return nil
 }
 
-// Report implements step.Reporter.
+// Report implements operator.Reporter.
 func (p *Parse) Report(summary *report.Summary) { p.book.Report(summary) }

@@ -10,11 +10,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/garnish/internal/automaton"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/automaton"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/rulebook"
 )
 
 // pattern is one compiled row.
@@ -35,7 +35,7 @@ type group struct {
 // grokField would compile, as plain text, and never match.
 var grokField = regexp.MustCompile(`%\{[A-Z][A-Z0-9_]*(:[^}]*)?\}`)
 
-func compile(row *rulebook.Row, types spec.Types) (p pattern, bytes int64) {
+func compile(row *rulebook.Row, types config.Types) (p pattern, bytes int64) {
 	text := row.Text("pattern")
 	if text == "" {
 		row.Failf("pattern", "it is missing or empty; write one such as (?P<level>\\w+): (?P<message>.*)")

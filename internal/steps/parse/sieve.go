@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/garnish/internal/automaton"
-	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/data/automaton"
+	"example.com/garnish/internal/steps/rulebook"
 )
 
 // A clue is a text that every match of a pattern contains, whatever the case of

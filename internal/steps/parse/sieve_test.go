@@ -7,9 +7,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/garnish/internal/automaton"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/rulebook"
+	"example.com/garnish/internal/data/automaton"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/rulebook"
 )
 
 // checkSieve fails if a pattern that matches is not a candidate, and returns the candidates.

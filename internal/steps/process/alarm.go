@@ -4,7 +4,7 @@ import (
 	"errors"
 	"math"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 )
 

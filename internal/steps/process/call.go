@@ -9,9 +9,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // mostPaths bounds the cache of paths, whose names may come from data.
@@ -29,8 +29,8 @@ type Call struct {
 	Scratch, Place []byte
 
 	plan  *Plan
-	ctx   *step.Context
-	clock *keyed.Clock
+	ctx   *operator.Context
+	clock *keyclock.Clock
 
 	key      []byte
 	hasKey   bool

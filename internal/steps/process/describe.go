@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 	"strconv"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
-// Describe implements step.Describer: an object with a member for each slot that
+// Describe implements operator.Describer: an object with a member for each slot that
 // holds anything.
 func (in *instance) Describe(key []byte) []byte {
 	text := []byte{'{'}

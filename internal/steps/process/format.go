@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // A step's part of the state's format 1. The pieces of a key, and of the task, are:
@@ -22,7 +22,7 @@ import (
 //
 // A timer's tag is 't' and its name, and its payload a count of overtime and then
 // JSON. The tag 'x' and a piece is for that piece's expiry. Queue 'P' has the
-// timers of the wall clock; the others are the keyed.Clock's.
+// timers of the wall clock; the others are the keyclock.Clock's.
 const (
 	endOfName   = 0
 	elementMark = ':'
@@ -54,20 +54,20 @@ const (
 func pieceOf(kind byte, name string) []byte { return append(append([]byte{kind}, name...), endOfName) }
 
 // AppendNumber appends bytes that sort as the numbers do.
-func AppendNumber(dst []byte, n int64) []byte { return keyed.AppendTime(dst, event.Time(n)) }
+func AppendNumber(dst []byte, n int64) []byte { return keyclock.AppendTime(dst, event.Time(n)) }
 
 // ReadNumber undoes AppendNumber.
 func ReadNumber(stored []byte) (n int64, ok bool) {
 	if len(stored) != numberBytes {
 		return 0, false
 	}
-	return int64(keyed.ReadTime(stored)), true
+	return int64(keyclock.ReadTime(stored)), true
 }
 
 // cutExpiry takes a stored value apart. One that never expires has MaxTime.
 func cutExpiry(stored []byte) (expiry event.Time, value []byte) {
 	if len(stored) > numberBytes && stored[0] == expiryMark {
-		return keyed.ReadTime(stored[1:]), stored[1+numberBytes:]
+		return keyclock.ReadTime(stored[1:]), stored[1+numberBytes:]
 	}
 	return event.MaxTime, stored
 }

@@ -3,10 +3,10 @@ package process
 import (
 	"fmt"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // instance is a step within one task. It decides which handler is called next.
@@ -17,11 +17,11 @@ type instance struct {
 	savedLatest event.Time
 }
 
-// Open implements step.Stateful.
-func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
+// Open implements operator.Stateful.
+func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	env := s.plan.env
 	in := &instance{wall: ctx.Space.Timers(wallQueue), Call: Call{
-		plan: s.plan, ctx: ctx, clock: keyed.NewClock(ctx, env.Pipeline, s.plan.Keeping),
+		plan: s.plan, ctx: ctx, clock: keyclock.NewClock(ctx, env.Pipeline, s.plan.Keeping),
 		latest: event.NoTime, paths: map[string]*event.Path{}, probe: event.NewBatch(env.Layout),
 	}}
 	if latest, ok := ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
@@ -34,7 +34,7 @@ func (s *Step) Open(ctx *step.Context) (step.Instance, error) {
 	return in, nil
 }
 
-// Flush implements step.Flusher. Only timers need to know the latest time.
+// Flush implements operator.Flusher. Only timers need to know the latest time.
 func (in *instance) Flush() {
 	if in.latest != in.savedLatest && len(in.plan.alarms) > 0 {
 		in.ctx.Space.Local().Set(latestPiece, AppendNumber(nil, int64(in.latest)))
@@ -42,7 +42,7 @@ func (in *instance) Flush() {
 	}
 }
 
-// Process implements step.Instance.
+// Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
 	route, end := in.plan.routeOf(e.Input), e.Next()
 	in.Event, in.last, in.err = e, e, nil
@@ -60,7 +60,7 @@ func (in *instance) Process(e *event.Event) {
 		// The task would keep the changes if it found that events had been emitted.
 		in.undo(e.Next(), end)
 		e.Fail(in.err)
-	} else if in.Time > in.latest && !step.Stray(in.Time, in.ctx.Now) {
+	} else if in.Time > in.latest && !operator.Stray(in.Time, in.ctx.Now) {
 		in.latest = in.Time
 	}
 }
@@ -88,7 +88,7 @@ func (in *instance) undo(first, end *event.Event) {
 	}
 }
 
-// Advance implements step.Instance. Timers come last, so that they see state that
+// Advance implements operator.Instance. Timers come last, so that they see state that
 // agrees with the tables.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.out = out
@@ -120,7 +120,7 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	return worked, nil
 }
 
-func (in *instance) fire(due *keyed.Due) {
+func (in *instance) fire(due *keyclock.Due) {
 	in.begin(due.Key, true)
 	in.Time, in.Watermark = due.At, due.Watermark
 	switch {

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Definition is a named function that plans a step.
@@ -36,7 +36,7 @@ type Plan struct {
 	OnNoKey, OnExpiry Handler
 
 	Config
-	env      *step.Env
+	env      *operator.Env
 	routes   []route // the one for every other input, if any, is last
 	slots    []*Slot
 	alarms   []*Alarm
@@ -55,7 +55,7 @@ type Plan struct {
 // A route is the handler and the key of one input, or of all others if that is "".
 type route struct {
 	input  string
-	key    keyed.Key
+	key    keyclock.Key
 	handle Handler
 }
 
@@ -73,25 +73,25 @@ func (p *Plan) open() {
 
 // Decode fills the step's own settings.
 func (p *Plan) Decode(into any) error {
-	return spec.DecodeWith(p.env.Pipeline, p.Path+".with", p.With, into)
+	return config.DecodeWith(p.env.Pipeline, p.Path+".with", p.With, into)
 }
 
 // OnEvent sets the handler for inputs that have none of their own.
 func (p *Plan) OnEvent(handle Handler) {
 	p.checkRoute("")
-	p.routes = append(p.routes, route{key: keyed.NewKey(p.env, p.Key), handle: handle})
+	p.routes = append(p.routes, route{key: keyclock.NewKey(p.env, p.Key), handle: handle})
 }
 
 // OnInput sets the handler for one input, and its key unless that is empty.
 func (p *Plan) OnInput(input string, handle Handler, key []string) {
 	p.checkRoute(input)
-	if names := spec.InputNames(p.env.Pipeline); !slices.Contains(names, input) {
-		p.refuse("there is no input %q%s", input, spec.Suggest(input, names))
+	if names := config.InputNames(p.env.Pipeline); !slices.Contains(names, input) {
+		p.refuse("there is no input %q%s", input, config.Suggest(input, names))
 	}
 	if len(key) == 0 {
 		key = p.Key
 	}
-	p.routes = slices.Insert(p.routes, 0, route{input, keyed.NewKey(p.env, key), handle})
+	p.routes = slices.Insert(p.routes, 0, route{input, keyclock.NewKey(p.env, key), handle})
 }
 
 func (p *Plan) checkRoute(input string) {
@@ -109,7 +109,7 @@ func (p *Plan) Output(name string) int {
 		for _, out := range p.env.Pipeline.Outputs {
 			names = append(names, out.Name)
 		}
-		p.refuse("there is no output %q%s", name, spec.Suggest(name, names))
+		p.refuse("there is no output %q%s", name, config.Suggest(name, names))
 	}
 	p.outputs, p.env.NamedOutputs = append(p.outputs, number), append(p.env.NamedOutputs, name)
 	return number

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Config is how a pipeline uses a definition.
@@ -20,8 +20,8 @@ type Config struct {
 	Name string // what messages call the step
 	Path string // of its settings, such as steps[2].process
 	Key  []string
-	With spec.With
-	spec.Keeping
+	With config.With
+	config.Keeping
 	// Input, if it is set, is where the events that the step emits seem to come from.
 	Input string
 	// Finite says that no timer sets timers without end, so all fire after the end of input.
@@ -35,13 +35,13 @@ type Step struct {
 }
 
 // New returns the process step, which uses one of the definitions.
-func New[D Defined](name, path string, settings *spec.Process, env *step.Env, definitions []D) (step.Step, error) {
-	config := Config{Name: name, Path: path + ".process", Key: settings.Key, With: settings.With, Keeping: settings.Keeping}
+func New[D Defined](name, path string, settings *config.Process, env *operator.Env, definitions []D) (operator.Step, error) {
+	cfg := Config{Name: name, Path: path + ".process", Key: settings.Key, With: settings.With, Keeping: settings.Keeping}
 	definition, err := Find(definitions, settings.Use)
 	if err != nil {
-		return nil, spec.Problems{spec.Problemf(env.Pipeline, config.Path+".use", "%v", err)}
+		return nil, config.Problems{config.Problemf(env.Pipeline, cfg.Path+".use", "%v", err)}
 	}
-	return Build(definition, config, env)
+	return Build(definition, cfg, env)
 }
 
 // Find returns the definition that has a name.
@@ -64,28 +64,28 @@ func Find[D Defined](definitions []D, name string) (found Definition, err error)
 	return found, fmt.Errorf("there is no Go step %q; this program has: %s", name, strings.Join(names, ", "))
 }
 
-// Build runs a definition's setup. Its error is spec.Problems.
-func Build(defined Defined, config Config, env *step.Env) (*Step, error) {
-	d, plan := defined.definition(), &Plan{Config: config, env: env}
+// Build runs a definition's setup. Its error is config.Problems.
+func Build(defined Defined, cfg Config, env *operator.Env) (*Step, error) {
+	d, plan := defined.definition(), &Plan{Config: cfg, env: env}
 	err := guarded(d.setup, plan)
 	if err == nil {
 		err = plan.seal()
 	}
-	if problems, ok := errors.AsType[spec.Problems](err); ok {
+	if problems, ok := errors.AsType[config.Problems](err); ok {
 		return nil, problems
 	} else if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			problems = append(problems, spec.Problemf(env.Pipeline, config.Path, "%s: %s", d.name, line))
+			problems = append(problems, config.Problemf(env.Pipeline, cfg.Path, "%s: %s", d.name, line))
 		}
 		return nil, problems
 	}
-	counters := report.NewCounters(config.Name)
+	counters := report.NewCounters(cfg.Name)
 	plan.late, plan.keyless = counters.Counter(report.Late), counters.Counter(report.NoKey)
 	return &Step{counters, plan}, nil
 }
 
-// Apply implements step.Step.
-func (s *Step) Apply(_ *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (s *Step) Apply(_ *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		if s.plan.routeOf(e.Input) != nil {
 			e.Fate = event.Held
@@ -94,14 +94,14 @@ func (s *Step) Apply(_ *step.Tables, events []*event.Event) {
 }
 
 // ReadKeys tells shapes of the fields of the step's key.
-func (s *Step) ReadKeys(shapes *step.Shapes) {
+func (s *Step) ReadKeys(shapes *operator.Shapes) {
 	for _, r := range s.plan.routes {
 		shapes.ReadOfInput("key", r.input, r.key.Fields)
 	}
 }
 
-// Reshape implements step.Step. Go code may write fields that it did not declare.
-func (s *Step) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step. Go code may write fields that it did not declare.
+func (s *Step) Reshape(shapes *operator.Shapes) error {
 	s.ReadKeys(shapes)
 	shapes.Events.Blur()
 	for _, field := range s.plan.written {
@@ -113,10 +113,10 @@ func (s *Step) Reshape(shapes *step.Shapes) error {
 	return nil
 }
 
-// UsesEventTime implements step.Stateful.
+// UsesEventTime implements operator.Stateful.
 func (s *Step) UsesEventTime() bool { return true }
 
-// Partitioning implements step.Keyed. Where inputs differ in a field, it has all
+// Partitioning implements operator.Keyed. Where inputs differ in a field, it has all
 // their names, so that it equals no other step's.
 func (s *Step) Partitioning() []string {
 	routes := s.plan.routes
@@ -131,7 +131,7 @@ func (s *Step) Partitioning() []string {
 	return fields
 }
 
-// AppendKey implements step.Keyed.
+// AppendKey implements operator.Keyed.
 func (s *Step) AppendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
 	if r := s.plan.routeOf(e.Input); r != nil {
 		return r.key.AppendKey(dst, e)

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Slot is one declared piece of state. Its values are JSON, each at a place; a
@@ -132,7 +132,7 @@ func (s *Slot) Clear(c *Call) {
 // A stray time expires nothing.
 func (c *Call) unexpired(stored []byte) []byte {
 	expiry, value := cutExpiry(stored)
-	if expiry <= c.Time && expiry != event.MaxTime && !step.Stray(c.Time, c.ctx.Now) {
+	if expiry <= c.Time && expiry != event.MaxTime && !operator.Stray(c.Time, c.ctx.Now) {
 		return nil
 	}
 	return value
@@ -142,7 +142,7 @@ func (c *Call) unexpired(stored []byte) []byte {
 // first write sets a timer; that follows the expiry when it fires.
 func (c *Call) expiring(piece, old, value []byte, ttl time.Duration) []byte {
 	expiry := c.Time.Add(ttl)
-	if step.Stray(c.Time, c.ctx.Now) {
+	if operator.Stray(c.Time, c.ctx.Now) {
 		expiry = c.ctx.Now.Add(ttl)
 	}
 	if was, _ := cutExpiry(old); was != event.MaxTime {
@@ -151,12 +151,12 @@ func (c *Call) expiring(piece, old, value []byte, ttl time.Duration) []byte {
 		c.stored = append(append(c.stored[:0], expiryTag), piece...)
 		c.clock.Set(expiry, c.key, c.stored, nil)
 	}
-	c.stored = append(keyed.AppendTime(append(c.stored[:0], expiryMark), expiry), value...)
+	c.stored = append(keyclock.AppendTime(append(c.stored[:0], expiryMark), expiry), value...)
 	return c.stored
 }
 
 // expire removes the piece that a timer was set for, or sets the timer again.
-func (c *Call) expire(due *keyed.Due) {
+func (c *Call) expire(due *keyclock.Due) {
 	shelf, piece := shelf{call: c}, due.Tag[1:]
 	if expiry, _ := cutExpiry(shelf.get(piece)); expiry <= due.At {
 		shelf.remove(piece)

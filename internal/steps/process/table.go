@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Table is a table that a step reads.
 type Table struct {
 	Label string // what messages call it
-	use   *step.TableUse
+	use   *operator.TableUse
 	index int
 }
 
@@ -31,7 +31,7 @@ func (p *Plan) Table(name string) *Table {
 		names = append(names, use.Spec.Name)
 	}
 	if !slices.Contains(names, name) {
-		p.refuse("there is no table %q%s", name, spec.Suggest(name, names))
+		p.refuse("there is no table %q%s", name, config.Suggest(name, names))
 		return t
 	}
 	if t.use = p.env.Table(name); t.use.Spec.Sharded || t.use.Spec.OnDemand != nil {
@@ -74,7 +74,7 @@ func (t *Table) Lookup(c *Call, at event.Time, parts [][]byte) []byte {
 	}
 	row, err := t.row(c, c.piece, at)
 	if err != nil {
-		c.Fail(&step.FatalError{Err: err})
+		c.Fail(&operator.FatalError{Err: err})
 	}
 	return row
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
 )
 

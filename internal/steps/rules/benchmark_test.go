@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
 )
 

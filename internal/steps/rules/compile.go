@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/task/operator"
 )
 
 const (
@@ -42,7 +42,7 @@ type assignment struct {
 // compiler compiles the rules of one step. Those that are there before the first
 // event add their fields to the pipeline's layout; later ones, to a wider copy.
 type compiler struct {
-	env   *step.Env
+	env   *operator.Env
 	into  string
 	names *names
 
@@ -67,10 +67,10 @@ func (c *compiler) kind() rulebook.Kind[rule, index] {
 
 func (c *compiler) timed() bool {
 	p := c.env.Pipeline
-	return slices.ContainsFunc(p.Inputs, func(in spec.Input) bool { return spec.Timed(p, &in) })
+	return slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Timed(p, &in) })
 }
 
-func isWhole(t *spec.Table) bool { return t.OnDemand == nil && !t.Sharded }
+func isWhole(t *config.Table) bool { return t.OnDemand == nil && !t.Sharded }
 
 func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 	r.set, r.route, r.drop = c.assignments(row), int32(c.route(row)), row.Bool("drop", false)
@@ -138,7 +138,7 @@ func (c *compiler) expression(row *rulebook.Row, column, text string, layout *ev
 			names = append(names, use.Spec.Name)
 		}
 		if at := slices.Index(names, name); at < 0 {
-			row.Failf(column, "there is no table %q%s", name, spec.Suggest(name, names))
+			row.Failf(column, "there is no table %q%s", name, config.Suggest(name, names))
 		} else if !isWhole(c.env.Tables[at].Spec) {
 			row.Failf(column, "lookup cannot reach table %q, which is on_demand or sharded; join it in an earlier step", name)
 		}
@@ -157,7 +157,7 @@ func (c *compiler) route(row *rulebook.Row) int {
 		for _, output := range outputs {
 			names = append(names, output.Name)
 		}
-		row.Failf("route", "there is no output %q%s", name, spec.Suggest(name, names))
+		row.Failf("route", "there is no output %q%s", name, config.Suggest(name, names))
 	} else if outputs[number].Default {
 		row.Warnf("route", "it routes to %s, which also takes the end of the chain; to keep the two apart, set default: true on another output", name)
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 func TestAFailedRuleThatRoutesOrDropsMakesABadEvent(t *testing.T) {

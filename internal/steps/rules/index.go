@@ -3,11 +3,11 @@ package rules
 import (
 	"cmp"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/prefetch"
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/ruleindex"
+	"example.com/garnish/internal/base/prefetch"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/steps/rules/ruleindex"
 )
 
 // index finds the rules that an event can meet. It has its own copy, in a few

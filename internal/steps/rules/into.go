@@ -3,9 +3,9 @@ package rules
 import (
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
 )
 
 // listing is how a step treats what the field for its ids holds already.
@@ -17,12 +17,12 @@ const (
 	appending                // it is the default, and has the ids of an earlier step
 )
 
-func listingOf(p *spec.Pipeline, settings *spec.Rules) listing {
-	sharesField := func(s spec.Step) bool { return s.Rules != nil && s.Rules.Into == settings.Into }
+func listingOf(p *config.Pipeline, settings *config.Rules) listing {
+	sharesField := func(s config.Step) bool { return s.Rules != nil && s.Rules.Into == settings.Into }
 	switch {
-	case !spec.IntoIsDefault(settings):
+	case !config.IntoIsDefault(settings):
 		return replacing
-	case slices.ContainsFunc(spec.StepsBefore(p, settings), sharesField):
+	case slices.ContainsFunc(config.StepsBefore(p, settings), sharesField):
 		return appending
 	}
 	return guarding
@@ -35,7 +35,7 @@ func (r *Rules) list(e *event.Event, ids []byte) error {
 	case old == nil, r.listing == replacing, event.IsNull(old), string(old) == "[]":
 		return e.Set(r.into, ids)
 	case r.listing == guarding, old[0] != '[':
-		return step.Taken(r.into.String())
+		return operator.Taken(r.into.String())
 	case string(ids) == "[]":
 		return nil
 	}

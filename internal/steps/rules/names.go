@@ -5,10 +5,10 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/task/operator"
 )
 
 // names checks the names that rules read: those of the first rules along with the
@@ -18,15 +18,15 @@ type names struct {
 
 	mu sync.Mutex
 	// before is the point of the chain before the step, or nil until that is known.
-	before *step.Shapes
+	before *operator.Shapes
 	// after also has the fields that rules set, which their assignments can read.
-	after *step.Shapes
+	after *operator.Shapes
 }
 
-func newNames(table *spec.Table) *names { return &names{fromLog: table.Follow || table.Topic != ""} }
+func newNames(table *config.Table) *names { return &names{fromLog: table.Follow || table.Topic != ""} }
 
 // settle takes the point of the chain before the step.
-func (n *names) settle(shapes *step.Shapes, live bool) {
+func (n *names) settle(shapes *operator.Shapes, live bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.before, n.after = shapes.Fork(shapes.Events.Clone()), shapes.Fork(shapes.Events.Clone())
@@ -36,7 +36,7 @@ func (n *names) settle(shapes *step.Shapes, live bool) {
 }
 
 // readAll tells shapes of the names that the first rules lack, once for each.
-func (n *names) readAll(shapes *step.Shapes, rules []*rulebook.Rule[rule]) {
+func (n *names) readAll(shapes *operator.Shapes, rules []*rulebook.Rule[rule]) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, r := range rules {
@@ -71,8 +71,8 @@ func (n *names) checkChange(row *rulebook.Row, r *rule) {
 	n.before.Events.Cover(recent)
 	n.after.Events.Cover(recent)
 	// A table may have gained columns since its shape was taken.
-	lacks := slices.DeleteFunc(n.lacks(r), func(l step.Lack) bool { return l.Table != "" && !l.Fixed })
-	if at := slices.IndexFunc(lacks, func(l step.Lack) bool { return l.Wrong() }); at >= 0 {
+	lacks := slices.DeleteFunc(n.lacks(r), func(l operator.Lack) bool { return l.Table != "" && !l.Fixed })
+	if at := slices.IndexFunc(lacks, func(l operator.Lack) bool { return l.Wrong() }); at >= 0 {
 		row.Failf(lacks[at].Setting, "%s", lacks[at].Explain("the events"))
 		return
 	}
@@ -92,7 +92,7 @@ func (n *names) addFields(r *rule) {
 }
 
 // lacks returns the names that a rule reads in vain, each with its column for a setting.
-func (n *names) lacks(r *rule) []step.Lack {
+func (n *names) lacks(r *rule) []operator.Lack {
 	at := n.before.Fork(n.before.Events)
 	at.Evaluate("when", r.when)
 	at.Events = n.after.Events

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"slices"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/ruleindex"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/steps/rules/ruleindex"
+	"example.com/garnish/internal/task/operator"
 )
 
 var noIDs = []byte("[]")
@@ -156,7 +156,7 @@ func (r *effect) decides() bool { return r.drop || r.route != nowhere }
 // routed or dropped it has failed, or the failure is no rule's fault.
 func (p *pass) noteFailures(e *event.Event) (first error) {
 	for _, f := range p.failures {
-		if _, fatal := errors.AsType[*step.FatalError](f.err); fatal {
+		if _, fatal := errors.AsType[*operator.FatalError](f.err); fatal {
 			return f.err
 		}
 		if p.edition.Index.actions[f.rule].decides() {

@@ -5,12 +5,12 @@ import (
 	"slices"
 	"sync"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/rulebook"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Rules is the rules step.
@@ -26,26 +26,26 @@ type Rules struct {
 }
 
 // New builds the step. name is what the summary calls it.
-func New(name string, cfg *spec.Rules, env *step.Env) (step.Step, error) {
+func New(name string, cfg *config.Rules, env *operator.Env) (operator.Step, error) {
 	c := &compiler{env: env, recent: new(sample), into: cfg.Into, names: newNames(env.Table(cfg.Table).Spec)}
 	r := &Rules{
 		book: rulebook.New(name, env.Table(cfg.Table), env, c.kind()), names: c.names, listing: listingOf(env.Pipeline, cfg),
-		into: env.Layout.Path(cfg.Into), firstOnly: cfg.Match == "first", live: spec.Live(env.Pipeline), recent: c.recent,
+		into: env.Layout.Path(cfg.Into), firstOnly: cfg.Match == "first", live: config.Live(env.Pipeline), recent: c.recent,
 	}
 	r.passes.New = func() any { return &pass{step: r} }
 	return r, nil
 }
 
-// Apply implements step.Step.
-func (r *Rules) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (r *Rules) Apply(tables *operator.Tables, events []*event.Event) {
 	p := r.passes.Get().(*pass)
 	defer r.passes.Put(p)
 	p.begin(r.book.In(tables), tables.Lookup)
 	r.book.Count(len(events), p.applyAll(events))
 }
 
-// Reshape implements step.Step. It goes by the rules that are there at the start.
-func (r *Rules) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step. It goes by the rules that are there at the start.
+func (r *Rules) Reshape(shapes *operator.Shapes) error {
 	r.names.settle(shapes, r.live)
 	rules, routes := r.book.Latest().Rules, map[int]bool{}
 	r.names.readAll(shapes, rules)
@@ -77,7 +77,9 @@ func (r *Rules) Reshape(shapes *step.Shapes) error {
 }
 
 // Meanings returns a digest of what each rule in the tables means, by its id.
-func (r *Rules) Meanings(tables *step.Tables) map[string]string { return r.book.In(tables).Meanings() }
+func (r *Rules) Meanings(tables *operator.Tables) map[string]string {
+	return r.book.In(tables).Meanings()
+}
 
-// Report implements step.Reporter.
+// Report implements operator.Reporter.
 func (r *Rules) Report(summary *report.Summary) { r.book.Report(summary) }

@@ -13,31 +13,31 @@ import (
 
 	"pgregory.net/rapid"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/ruleindex"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/rules/ruleindex"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/task/operator"
 )
 
 // rig is a rules step whose table is given as JSON. A row's key is its name, or else its id.
 type rig struct {
 	*Rules
-	env    *step.Env
-	tables *step.Tables
+	env    *operator.Env
+	tables *operator.Tables
 }
 
 func newRig(t rapid.TB, match string) *rig {
-	p, err := spec.Resolve(spec.Pipeline{
-		Inputs:  []spec.Input{{Name: "in", Source: spec.Source{File: "in.jsonl", Time: "ts"}}},
-		Tables:  []spec.Table{{Name: "rules", Source: spec.Source{File: "rules.jsonl"}, Key: []string{"id"}}},
-		Steps:   []spec.Step{{Rules: &spec.Rules{Table: "rules", Match: match}}},
-		Outputs: []spec.Output{{Name: "out", File: "out.jsonl", Default: true}, {Name: "review", File: "review.jsonl"}},
+	p, err := config.Resolve(config.Pipeline{
+		Inputs:  []config.Input{{Name: "in", Source: config.Source{File: "in.jsonl", Time: "ts"}}},
+		Tables:  []config.Table{{Name: "rules", Source: config.Source{File: "rules.jsonl"}, Key: []string{"id"}}},
+		Steps:   []config.Step{{Rules: &config.Rules{Table: "rules", Match: match}}},
+		Outputs: []config.Output{{Name: "out", File: "out.jsonl", Default: true}, {Name: "review", File: "review.jsonl"}},
 	})
 	must(t, err)
-	env := step.NewEnv(p, report.NewWarner(slog.New(slog.DiscardHandler)))
+	env := operator.NewEnv(p, report.NewWarner(slog.New(slog.DiscardHandler)))
 	s, err := New("rules", p.Steps[0].Rules, env)
 	must(t, err)
 	r := &rig{Rules: s.(*Rules), env: env, tables: env.NewTables()}

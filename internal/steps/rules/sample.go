@@ -3,7 +3,7 @@ package rules
 import (
 	"sync"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // enoughFailures convict a rule that concerns only some of the recent events. Fewer

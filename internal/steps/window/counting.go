@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // tick is how long after its latest event a count window is said to end.
@@ -64,7 +64,7 @@ func (c *counting) report(key []byte, b batch, final bool) {
 }
 
 // fire is also called when a key's ttl is over.
-func (c *counting) fire(due *keyed.Due) {
+func (c *counting) fire(due *keyclock.Due) {
 	if b, open := c.load(due.Key); open {
 		c.close(due.Key, b)
 	}

@@ -1,6 +1,6 @@
 package window
 
-import "example.com/garnish/internal/event"
+import "example.com/garnish/internal/data/event"
 
 // mostDiscarded is how many values of a closed window are deleted in one unit of work.
 const mostDiscarded = 4096

@@ -1,8 +1,8 @@
 package window
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // changes is what a key is owed early results for. They are due once early has
@@ -41,7 +41,7 @@ func (in *instance) noteChange(a *arrival) {
 }
 
 // hastenPreview puts a key whose event time has come at the front of the queue.
-func (in *instance) hastenPreview(due *keyed.Due) {
+func (in *instance) hastenPreview(due *keyclock.Due) {
 	if c, ok := in.loadChanges(due.Key); ok {
 		in.previews.Delete(c.byWall, due.Key, nil)
 		c.byWall = event.MinTime

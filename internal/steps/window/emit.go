@@ -5,16 +5,16 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/record"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/task/operator"
 )
 
 // emitter makes events of results.
 type emitter struct {
 	step      *Window
-	task      *step.Context
+	task      *operator.Context
 	toTopic   bool          // some output is one, so results need a message
 	keyFormat record.Format // see passedFormat
 
@@ -27,8 +27,8 @@ type emitter struct {
 	boundsOf        span
 }
 
-func newEmitter(w *Window, ctx *step.Context) emitter {
-	toTopic := slices.ContainsFunc(w.pipeline.Outputs, func(o spec.Output) bool { return o.Topic != "" })
+func newEmitter(w *Window, ctx *operator.Context) emitter {
+	toTopic := slices.ContainsFunc(w.pipeline.Outputs, func(o config.Output) bool { return o.Topic != "" })
 	return emitter{step: w, task: ctx, toTopic: toTopic, keyFormat: passedFormat(w)}
 }
 
@@ -67,8 +67,8 @@ func (m *emitter) begin(fields []byte, w span) []byte {
 
 func (m *emitter) appendBounds(dst []byte, w span) []byte {
 	if m.bounds == nil || w != m.boundsOf {
-		m.bounds = m.appendTime(append(m.bounds[:0], `"`+spec.WindowStart+`":"`...), w.start)
-		m.bounds = m.appendTime(append(m.bounds, `","`+spec.WindowEnd+`":"`...), w.end)
+		m.bounds = m.appendTime(append(m.bounds[:0], `"`+config.WindowStart+`":"`...), w.start)
+		m.bounds = m.appendTime(append(m.bounds, `","`+config.WindowEnd+`":"`...), w.end)
 		m.bounds, m.boundsOf = append(m.bounds, '"'), w
 	}
 	return append(event.AppendComma(dst), m.bounds...)
@@ -86,7 +86,7 @@ func (m *emitter) appendTime(dst []byte, at event.Time) []byte {
 // in any later window that covers this one.
 func (m *emitter) emit(text []byte, at event.Time, final bool) {
 	if m.step.marksFinal() {
-		text = strconv.AppendBool(append(text, `,"`+spec.WindowFinal+`":`...), final)
+		text = strconv.AppendBool(append(text, `,"`+config.WindowFinal+`":`...), final)
 	}
 	text = append(text, '}')
 	m.text = text
@@ -94,7 +94,7 @@ func (m *emitter) emit(text []byte, at event.Time, final bool) {
 	e.Time, e.Place = at, event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
 	// Load is faster with room after the text.
 	if err := e.Load(append(e.Arena().Alloc(len(m.text) + loadSlack)[:0], m.text...)); err != nil {
-		e.Fail(&step.FatalError{Err: err})
+		e.Fail(&operator.FatalError{Err: err})
 	} else if m.toTopic {
 		// Brokers refuse timestamps far ahead, which an early result's would be.
 		e.Message = m.message(e, min(e.Time, m.task.Now))
@@ -129,7 +129,7 @@ func (m *emitter) message(e *event.Event, timestamp event.Time) *event.Message {
 // keys. Its results then have the bytes that the events had.
 func passedFormat(w *Window) record.Format {
 	inputs := w.pipeline.Inputs
-	differs := func(in spec.Input) bool { return in.KeyFormat != inputs[0].KeyFormat }
+	differs := func(in config.Input) bool { return in.KeyFormat != inputs[0].KeyFormat }
 	if !slices.Equal(w.Fields, []string{event.KeyName}) || slices.ContainsFunc(inputs, differs) {
 		return ""
 	}

@@ -9,10 +9,10 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // Format 1. Each of a key's pieces starts with a scheme: the version, and three
@@ -50,7 +50,7 @@ const (
 func (w *Window) scheme() [schemeBytes]byte {
 	s := w.settings
 	text := fmt.Appendf(nil, "%q %d %d %d %d %q %d %t %t",
-		s.Key, s.Tumble, *cmp.Or(s.Slide, new(spec.Slide)), s.Session, s.Count, w.zone, s.AllowLate, s.Early > 0, spec.PerKey(s.Keeping))
+		s.Key, s.Tumble, *cmp.Or(s.Slide, new(config.Slide)), s.Session, s.Count, w.zone, s.AllowLate, s.Early > 0, config.PerKey(s.Keeping))
 	for _, c := range s.Compute {
 		text = fmt.Appendf(text, " %s %q %q", c.Fn, c.Of, c.Where)
 	}
@@ -66,14 +66,14 @@ func (in *instance) checkScheme() error {
 			switch {
 			case bytes.HasPrefix(piece, in.names.scheme[:]):
 				return nil
-			case len(piece) == 0 || piece[0] == keyed.Reserved:
+			case len(piece) == 0 || piece[0] == keyclock.Reserved:
 			case piece[0] > formatVersion && piece[0] < ' ':
 				return fmt.Errorf("its state has format %d, and this version of Garnish reads up to %d; upgrade it", piece[0], formatVersion)
 			default:
-				at := slices.IndexFunc(in.pipeline.Steps, func(s spec.Step) bool { return s.Window == in.settings })
-				return spec.Problems{spec.Problemf(in.pipeline, fmt.Sprintf("steps[%d].window", at),
+				at := slices.IndexFunc(in.pipeline.Steps, func(s config.Step) bool { return s.Window == in.settings })
+				return config.Problems{config.Problemf(in.pipeline, fmt.Sprintf("steps[%d].window", at),
 					"step %[1]s has open windows that were begun with other settings; put it back as it was, or discard them with --reset %[1]s",
-					spec.StepID(in.pipeline.Steps[at]))}
+					config.StepID(in.pipeline.Steps[at]))}
 			}
 		}
 	}
@@ -87,7 +87,7 @@ type names struct {
 }
 
 func (n *names) bucket(id event.Time) []byte {
-	n.bucketName = keyed.AppendTime(append(append(n.bucketName[:0], n.scheme[:]...), bucketPiece), id)
+	n.bucketName = keyclock.AppendTime(append(append(n.bucketName[:0], n.scheme[:]...), bucketPiece), id)
 	return n.bucketName
 }
 
@@ -103,7 +103,7 @@ func (n *names) tagOf(letter byte, times ...event.Time) []byte {
 
 func appendTimes(dst []byte, times []event.Time) []byte {
 	for _, at := range times {
-		dst = keyed.AppendTime(dst, at)
+		dst = keyclock.AppendTime(dst, at)
 	}
 	return dst
 }
@@ -111,7 +111,7 @@ func appendTimes(dst []byte, times []event.Time) []byte {
 // timeIn returns one of the times in a tag.
 func timeIn(tag []byte, index int) event.Time {
 	if from := 1 + index*timeBytes; len(tag) >= from+timeBytes {
-		return keyed.ReadTime(tag[from:])
+		return keyclock.ReadTime(tag[from:])
 	}
 	return event.NoTime
 }
@@ -121,7 +121,7 @@ func (in *instance) firstPiece(key []byte, letter byte, from event.Time) (at eve
 	start := in.piece(letter, from)
 	for rest, value := range in.space.PiecesWithin(key, start, len(start)-timeBytes) {
 		if len(rest) >= timeBytes {
-			return keyed.ReadTime(rest), value, true
+			return keyclock.ReadTime(rest), value, true
 		}
 	}
 	return 0, nil, false

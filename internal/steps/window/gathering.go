@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // mostSheets bounds the windows that are gathered at once; events in no order may

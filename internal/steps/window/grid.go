@@ -3,7 +3,7 @@ package window
 import (
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/event"
+	"example.com/garnish/internal/data/event"
 )
 
 // These zones have changed their clocks at midnight, over it, by half an hour and by a whole day.

@@ -3,12 +3,12 @@ package window
 import (
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/spec"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // kind is one way to cut a key's events into windows.
@@ -16,7 +16,7 @@ type kind interface {
 	// add takes an event in, unless it is too late.
 	add(a *arrival) (taken bool)
 	// fire handles one of the kind's timers.
-	fire(due *keyed.Due)
+	fire(due *keyclock.Due)
 	// preview emits the result so far of the key's first window that has events in
 	// changed and ends after the watermark, and returns that window's end.
 	preview(key, fields []byte, changed span, watermark event.Time) (end event.Time, ok bool)
@@ -26,7 +26,7 @@ type kind interface {
 
 // arrival is an event as a kind sees it.
 type arrival struct {
-	keyed.Visit
+	keyclock.Visit
 	event         *event.Event
 	key, operands []byte
 }
@@ -37,9 +37,9 @@ type instance struct {
 	*Window
 	emitter
 	names
-	ctx       *step.Context
+	ctx       *operator.Context
 	space     *state.Space
-	clock     *keyed.Clock
+	clock     *keyclock.Clock
 	buckets   *aggregate.Buckets
 	kind      kind
 	gathering *gathering    // the kind, if it is one
@@ -54,8 +54,8 @@ type instance struct {
 	stored  []byte
 }
 
-// Open implements step.Stateful.
-func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
+// Open implements operator.Stateful.
+func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 	s, keeping := w.settings, w.settings.Keeping
 	margin := time.Duration(event.Time(w.reach()).Add(3 * day))
 	if keeping.TTL > 0 && s.Count == 0 {
@@ -63,8 +63,8 @@ func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
 	}
 	in := &instance{
 		Window: w, emitter: newEmitter(w, ctx), names: names{scheme: w.scheme()}, ctx: ctx, space: ctx.Space,
-		clock: keyed.NewClock(ctx, w.pipeline, keeping), buckets: aggregate.NewBuckets(w.aggregates, ctx.Space),
-		live: spec.Live(w.pipeline), allowLate: s.AllowLate, earliest: event.MinTime.Add(margin), latest: event.MaxTime.Add(-margin),
+		clock: keyclock.NewClock(ctx, w.pipeline, keeping), buckets: aggregate.NewBuckets(w.aggregates, ctx.Space),
+		live: config.Live(w.pipeline), allowLate: s.AllowLate, earliest: event.MinTime.Add(margin), latest: event.MaxTime.Add(-margin),
 	}
 	if s.Early > 0 {
 		in.previews = ctx.Space.Timers(previewQueue)
@@ -81,7 +81,7 @@ func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
 		in.kind = &counting{instance: in}
 	default:
 		t := &tumbling{instance: in, grid: newGrid(s.Tumble, s.Tumble, w.zone)}
-		if in.kind = t; !w.marksFinal() && !spec.PerKey(keeping) && keeping.TTL == 0 && len(w.aggregates) > 0 && w.aggregates.Small() {
+		if in.kind = t; !w.marksFinal() && !config.PerKey(keeping) && keeping.TTL == 0 && len(w.aggregates) > 0 && w.aggregates.Small() {
 			in.gathering = newGathering(t)
 			in.kind = in.gathering
 		}
@@ -89,7 +89,7 @@ func (w *Window) Open(ctx *step.Context) (step.Instance, error) {
 	return in, in.checkScheme()
 }
 
-// Process implements step.Instance.
+// Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
 	a := &in.arrival
 	a.key, a.operands, _ = event.CutSized(e.Note)
@@ -109,7 +109,7 @@ func (in *instance) Process(e *event.Event) {
 	in.late.Add(1)
 }
 
-// Advance implements step.Instance.
+// Advance implements operator.Instance.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.fill(out)
 	if in.discards != nil && in.discardNext() || in.previews != nil && in.previewNext() || in.gathering != nil && in.gathering.closeNext() {
@@ -126,7 +126,7 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	return worked, nil
 }
 
-// Flush implements step.Flusher.
+// Flush implements operator.Flusher.
 func (in *instance) Flush() {
 	if in.gathering != nil {
 		in.gathering.flush()
@@ -153,7 +153,7 @@ func (in *instance) describeBucket(dst, key, name []byte, w span) []byte {
 	return append(in.buckets.AppendMembers(in.appendBounds(append(event.AppendComma(dst), '{'), w), key, name), '}')
 }
 
-// Describe implements step.Describer.
+// Describe implements operator.Describer.
 func (in *instance) Describe(key []byte) []byte {
 	in.Flush()
 	opening := `{"windows":[`

@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // sessions keeps a key's latest session in its head, so that an event in order
@@ -130,7 +130,7 @@ func (s *sessions) place(key []byte, h *history, one session) {
 	s.save(key, h)
 }
 
-func (s *sessions) fire(due *keyed.Due) {
+func (s *sessions) fire(due *keyclock.Due) {
 	h, id := s.load(due.Key), timeIn(due.Tag, 0)
 	one, ok := s.firstAfter(due.Key, &h, id)
 	switch closing := s.closesAt(one.span); {

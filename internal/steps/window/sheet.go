@@ -6,8 +6,8 @@ import (
 	"hash/maphash"
 	"runtime"
 
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keysort"
+	"example.com/garnish/internal/base/keysort"
+	"example.com/garnish/internal/data/event"
 )
 
 // sheet is what each key has added to one window since the last commit. It is a

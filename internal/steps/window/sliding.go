@@ -1,9 +1,9 @@
 package window
 
 import (
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // sliding cuts time into panes wherever a window starts or ends, and adds each
@@ -112,7 +112,7 @@ func (s *sliding) dueAt(w span, tag byte) event.Time {
 	return w.end
 }
 
-func (s *sliding) fire(due *keyed.Due) {
+func (s *sliding) fire(due *keyclock.Due) {
 	c, w := s.load(due.Key), s.grid.window(timeIn(due.Tag, 0))
 	next, stays := s.grid.next(w), s.closesAt(w) > due.Watermark
 	switch tag := due.Tag[0]; {
@@ -139,7 +139,7 @@ func (s *sliding) fire(due *keyed.Due) {
 
 // goOn sets a chain's timer for the first window from next on that has a pane,
 // given the first such pane, and returns that window's start.
-func (s *sliding) goOn(due *keyed.Due, next span, pane event.Time, ok bool) event.Time {
+func (s *sliding) goOn(due *keyclock.Due, next span, pane event.Time, ok bool) event.Time {
 	if !ok {
 		return event.MaxTime
 	}

@@ -1,8 +1,8 @@
 package window
 
 import (
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/keyed"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // tumbling has a bucket for each window, and a timer to close it. Nothing is
@@ -38,7 +38,7 @@ func (t *tumbling) add(a *arrival) bool {
 	return true
 }
 
-func (t *tumbling) fire(due *keyed.Due) {
+func (t *tumbling) fire(due *keyclock.Due) {
 	final, end := due.Tag[0] == closeTag, due.At
 	if final {
 		end = end.Add(-t.allowLate)

@@ -11,23 +11,23 @@ import (
 	"sync/atomic"
 	"time"
 
-	"example.com/garnish/internal/aggregate"
-	"example.com/garnish/internal/event"
-	"example.com/garnish/internal/expr"
-	"example.com/garnish/internal/keyed"
-	"example.com/garnish/internal/report"
-	"example.com/garnish/internal/shape"
-	"example.com/garnish/internal/spec"
-	"example.com/garnish/internal/step"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/keyclock"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Window is a compiled window step.
 type Window struct {
-	keyed.Key
+	keyclock.Key
 	*report.Counters
 	name       string
-	settings   *spec.Window
-	pipeline   *spec.Pipeline
+	settings   *config.Window
+	pipeline   *config.Pipeline
 	aggregates aggregate.Set
 	zone       *time.Location
 	final      *event.Path
@@ -39,11 +39,11 @@ type Window struct {
 }
 
 // New compiles the step that messages call name.
-func New(name string, settings *spec.Window, env *step.Env) (step.Step, error) {
+func New(name string, settings *config.Window, env *operator.Env) (operator.Step, error) {
 	w := &Window{
-		Key: keyed.NewKey(env, settings.Key), Counters: report.NewCounters(name),
+		Key: keyclock.NewKey(env, settings.Key), Counters: report.NewCounters(name),
 		name: name, settings: settings, pipeline: env.Pipeline,
-		final: env.Layout.Path(spec.WindowFinal), lateOutput: -1,
+		final: env.Layout.Path(config.WindowFinal), lateOutput: -1,
 	}
 	w.late, w.noKey = w.Counter(report.Late), w.Counter(report.NoKey)
 	w.notFinal, w.results = w.Counter("not_final"), w.Counter("results")
@@ -62,14 +62,14 @@ func New(name string, settings *spec.Window, env *step.Env) (step.Step, error) {
 	return w, err
 }
 
-// UsesEventTime implements step.Stateful.
+// UsesEventTime implements operator.Stateful.
 func (*Window) UsesEventTime() bool { return true }
 
 // marksFinal reports whether a window may have several results.
 func (w *Window) marksFinal() bool { return w.settings.Early > 0 || w.settings.AllowLate > 0 }
 
-// Apply implements step.Step.
-func (w *Window) Apply(tables *step.Tables, events []*event.Event) {
+// Apply implements operator.Step.
+func (w *Window) Apply(tables *operator.Tables, events []*event.Event) {
 	for _, e := range events {
 		if e.Note = w.prepare(e, tables.Lookup); e.Note != nil {
 			e.Fate = event.Held
@@ -100,22 +100,22 @@ func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
 	return arena.Keep(append(event.AppendSized(arena.Tail(), key), operands...))
 }
 
-// Reshape implements step.Step.
-func (w *Window) Reshape(shapes *step.Shapes) error {
+// Reshape implements operator.Step.
+func (w *Window) Reshape(shapes *operator.Shapes) error {
 	shapes.Read("key", w.Fields...)
 	w.aggregates.ReadNames(shapes)
 	events, result := shapes.Events, &shape.Shape{Closed: true}
 	for _, field := range w.Fields {
 		result.Put(field, shape.Cell(), true)
 	}
-	result.Put(spec.WindowStart, shape.Cell(), true)
-	result.Put(spec.WindowEnd, shape.Cell(), true)
+	result.Put(config.WindowStart, shape.Cell(), true)
+	result.Put(config.WindowEnd, shape.Cell(), true)
 	for i := range w.aggregates {
 		a := &w.aggregates[i]
 		result.Put(a.Name, a.Shape(events), true)
 	}
 	if w.marksFinal() {
-		result.Put(spec.WindowFinal, shape.Cell(), true)
+		result.Put(config.WindowFinal, shape.Cell(), true)
 	}
 	if w.lateOutput >= 0 {
 		shapes.Outputs[w.lateOutput].Merge(events)

@@ -1,0 +1,224 @@
+package explain
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/delta"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/table/near"
+	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/task/operator"
+)
+
+const (
+	mostBranches = 20
+	mostLookups  = 50 // by expressions, in one step
+)
+
+// Config is a chain that nothing else is using, and the tables to run it against.
+type Config struct {
+	Chain  *task.Chain
+	Tables *operator.Tables
+	Near   []near.Table
+	Now    event.Time
+}
+
+// explainer is a step that can say which rows an event would find, and why not.
+type explainer interface {
+	Explain(tables []near.Table, e *event.Event) ([]report.Lookup, error)
+}
+
+type tracer struct {
+	Config
+	Explanation
+	pipeline *config.Pipeline
+	step     *Step // the one under way
+}
+
+// Trace follows the event of a record. Steps that keep state start with none.
+func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation, error) {
+	t := &tracer{Config: cfg, pipeline: cfg.Chain.Env.Pipeline}
+	t.Input, t.Event = input.Name, record.JSON
+	t.watchLookups()
+
+	e := event.NewBatch(t.Chain.Env.Layout).Add()
+	e.Place = event.Place{Origin: input.Name, Line: 1}
+	t.step = &Step{Step: "read", Kind: "input"}
+	input.Read(e, &record, t.Tables.Lookup)
+	events := t.conclude(withMessage(record.JSON, record.Message), event.NoTime, []*event.Event{e})
+	for link := range t.Chain.Links {
+		var next []*event.Event
+		for branch, e := range events {
+			t.step = &Step{Step: t.Chain.Links[link].Name, Kind: config.Kind(t.pipeline.Steps[link])}
+			if len(events) > 1 {
+				t.step.Branch = branch + 1
+			}
+			before, at := withRecord(e), e.Time
+			emitted, err := t.apply(link, e)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", t.step.Step, err)
+			}
+			next = append(next, t.conclude(before, at, emitted)...)
+		}
+		events = next[:min(len(next), mostBranches)]
+		t.Unfollowed += len(next) - len(events)
+	}
+	for _, e := range events {
+		t.Results = append(t.Results, t.write(e, t.Chain.DefaultOutput, ""))
+	}
+	return &t.Explanation, nil
+}
+
+// write returns the end of an event that a step, or the end of the chain, sends to an output.
+func (t *tracer) write(e *event.Event, output int, step string) Result {
+	result := Result{Fate: written, Step: step, Output: t.pipeline.Outputs[output].Name, Event: e.JSON()}
+	if records := t.Chain.Records[output]; records != nil {
+		var err error
+		if result.Record, err = records.Preview(e); err != nil {
+			return Result{Fate: failed, Step: "write", Output: t.pipeline.OnError, Error: err.Error()}
+		}
+	}
+	return result
+}
+
+// withRecord returns an event with its key and headers as fields, so that edits of those show as changes.
+func withRecord(e *event.Event) []byte { return withMessage(e.JSON(), e.Message) }
+
+func withMessage(value []byte, m *event.Message) []byte {
+	if m == nil {
+		return value
+	}
+	arena := new(event.Arena)
+	parts := record.Preview{Key: m.KeyValue(arena)}
+	if len(m.Headers) > 0 {
+		parts.Headers = m.HeadersValue(arena)
+	}
+	return parts.AppendTo(nil, value)
+}
+
+// watchLookups notes each lookup() that an expression makes.
+func (t *tracer) watchLookups() {
+	lookup := t.Tables.Lookup
+	t.Tables.Lookup = func(e *event.Event, table string, key []byte) ([]byte, error) {
+		row, err := lookup(e, table, key)
+		if err == nil && len(t.step.Lookups) < mostLookups {
+			asked := report.Lookup{Table: table, Row: bytes.Clone(row)}
+			if asked.Key = append(asked.Key, bytes.Clone(key)); event.IsNull(key) {
+				asked.Key[0], asked.Reason = event.Null, "no_key"
+			} else if row == nil {
+				asked.Reason = "unknown_key"
+			}
+			t.step.Lookups = append(t.step.Lookups, asked)
+		}
+		return row, err
+	}
+}
+
+// apply returns every event that a link makes of e, whatever its fate.
+func (t *tracer) apply(index int, e *event.Event) ([]*event.Event, error) {
+	link, end := &t.Chain.Links[index], e.Next()
+	if link.When != nil {
+		applies, err := link.When.Bool(e, t.Tables.Lookup)
+		if t.step.Skipped = !applies && err == nil; err != nil {
+			e.Fail(fmt.Errorf("when: %w", err))
+		}
+		if !applies || err != nil {
+			return []*event.Event{e}, nil
+		}
+	}
+	if err := t.inspect(index, e); err != nil {
+		return nil, err
+	}
+	before := ruleSet(link.Step)
+	link.Step.Apply(t.Tables, []*event.Event{e})
+	if e.Fate == event.Held {
+		return t.process(index, e, end)
+	}
+	t.step.noteRules(before, ruleSet(link.Step))
+	return span(e, end), nil
+}
+
+// inspect notes what a step will go by.
+func (t *tracer) inspect(index int, e *event.Event) (err error) {
+	switch s := t.Chain.Links[index].Step.(type) {
+	case explainer:
+		lookups, err := s.Explain(t.Near, e)
+		t.step.Lookups = append(t.step.Lookups, lookups...)
+		return err
+	case operator.Keyed:
+		if key, ok := s.AppendKey(nil, e); !ok {
+			t.step.Notes = append(t.step.Notes, "the event has no key")
+		} else if parts := len(s.Partitioning()); parts > 0 {
+			t.step.Key = new(showKey(key, parts))
+		}
+	}
+	return nil
+}
+
+// showKey allows for a step whose key has fewer parts than it has key fields.
+func showKey(key []byte, parts int) string {
+	rest, ok := key, parts > 1
+	for i := 0; i < parts && ok; i++ {
+		_, rest, ok = event.CutSized(rest)
+	}
+	if !ok {
+		parts = 1
+	}
+	return event.KeyString(key, parts)
+}
+
+// conclude finishes the step under way, and returns the events that go on.
+func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) (active []*event.Event) {
+	if slices.ContainsFunc(emitted, func(e *event.Event) bool { return !isDropped(e) }) {
+		emitted = slices.DeleteFunc(emitted, isDropped) // the event has given way to others
+	}
+	for _, e := range emitted {
+		result := Result{Step: t.step.Step}
+		switch e.Fate {
+		case event.Routed:
+			result = t.write(e, e.Output, t.step.Step)
+		case event.Failed:
+			result.Fate, result.Error = failed, e.Err.Error()
+			if _, fatal := errors.AsType[*operator.FatalError](e.Err); !fatal {
+				result.Output = t.pipeline.OnError
+			}
+		case event.Dropped:
+			result.Fate = dropped
+		default:
+			active = append(active, e)
+			continue
+		}
+		if len(t.Results) < mostBranches {
+			t.Results = append(t.Results, result)
+		} else {
+			t.Unfollowed++
+		}
+	}
+	if first := slices.IndexFunc(emitted, func(e *event.Event) bool { return e.Fate == event.Active || e.Fate == event.Routed }); first >= 0 && len(active) <= 1 {
+		e := emitted[first]
+		if len(active) == 1 {
+			e = active[0]
+		}
+		if t.step.Changes = delta.Between(before, withRecord(e)); e.Time != at && e.Time != event.NoTime {
+			t.step.Time = string(e.Time.AppendRFC3339(nil))
+		}
+	}
+	t.step.Emitted = len(active)
+	t.Steps = append(t.Steps, *t.step)
+	return active
+}
+
+func span(first, end *event.Event) (events []*event.Event) {
+	for e := first; e != end; e = e.Next() {
+		events = append(events, e)
+	}
+	return events
+}

@@ -1,0 +1,109 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/run/savepoint"
+)
+
+// Save writes a savepoint, and returns its header.
+func (a *Archive) Save(ctx context.Context, w io.Writer) (header savepoint.Header, err error) {
+	err = a.use(func() error {
+		contents, err := a.read(ctx, true)
+		if err != nil {
+			return err
+		}
+		header = savepoint.Header{Pipeline: a.Pipeline, Taken: time.Now().UTC(), Steps: contents.Steps(a.Steps), Progress: contents.Progress}
+		if header.Progress == nil && len(header.Steps) == 0 {
+			return fmt.Errorf("the state in %s is empty, so there is nothing to save", a.place())
+		}
+		tables, folders := filepath.Join(a.dir, tablesFolder), []string{}
+		for _, name := range a.Histories {
+			if _, err := os.Stat(filepath.Join(tables, folderName(name))); err == nil && !a.onKafka() {
+				header.Tables, folders = append(header.Tables, name), append(folders, folderName(name))
+			}
+		}
+		return savepoint.Write(w, header, until(ctx, savepoint.Concat(savepoint.TableFiles(tables, folders), contents.Records(header.Steps...))))
+	})
+	return header, err
+}
+
+func until(ctx context.Context, records savepoint.Records) savepoint.Records {
+	return func(yield func(*savepoint.Record, error) bool) {
+		for record, err := range records {
+			if err = cmp.Or(err, ctx.Err()); !yield(record, err) || err != nil {
+				return
+			}
+		}
+	}
+}
+
+// Export writes JSON Lines: of the steps that are named, or else of all with their progress.
+func (a *Archive) Export(ctx context.Context, w io.Writer, names []string) error {
+	return a.use(func() error {
+		contents, err := a.read(ctx, len(names) == 0)
+		if err != nil {
+			return err
+		}
+		steps, progress := contents.Steps(a.Steps), contents.Progress
+		if len(names) > 0 {
+			steps, progress = nil, nil
+		}
+		for _, name := range names {
+			s, err := a.findStep(contents, name)
+			if err != nil {
+				return err
+			}
+			if _, listed := steps.Find(s.ID); !listed {
+				steps = append(steps, s)
+			}
+		}
+		if err := savepoint.ExportHeader(w, steps, progress); err != nil {
+			return err
+		}
+		return savepoint.Export(w, steps, until(ctx, contents.Records(steps...)))
+	})
+}
+
+// Import reads JSON Lines, which errors say are in name, and changes the state
+// only if all are sound. It returns how many were records.
+func (a *Archive) Import(ctx context.Context, r io.Reader, name string) (records int64, err error) {
+	known, alone := a.Steps, a.engine.pipeline == nil
+	if _, err := os.Stat(filepath.Join(a.dir, runnerFile)); err == nil && alone {
+		if err := a.use(func() error {
+			contents, err := a.read(ctx, false)
+			if err == nil {
+				known = slices.Concat(a.Steps, contents.Steps(nil))
+			}
+			return err
+		}); err != nil {
+			return 0, err
+		}
+	}
+	err = a.use(func() error {
+		scratch, err := a.engine.openScratch()
+		if err != nil {
+			return err
+		}
+		lines, err := savepoint.ReadImport(ctx, r, name, known, alone && len(known) == 0, scratch)
+		if err != nil {
+			return err
+		}
+		if records = lines.Records; alone {
+			a.Steps = lines.Steps
+		}
+		fresh, err := a.edit(ctx, lines.Progress, func(t savepoint.Task) error { return lines.Apply(ctx, t) })
+		if err == nil && !fresh && lines.Progress != nil {
+			a.engine.options.Log.Info("the pipeline has run with this state, so it keeps its own positions and watermarks")
+		}
+		return err
+	})
+	return records, err
+}

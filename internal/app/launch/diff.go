@@ -1,0 +1,217 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/garnish/internal/app/inspect/impact"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/merge"
+	"example.com/garnish/internal/run/sandbox"
+	"example.com/garnish/internal/table/load"
+	"example.com/garnish/internal/task"
+)
+
+// errorsOutput takes the events that would stop a run, so that a comparison goes on.
+const errorsOutput = "(errors)"
+
+// Proposal is what Diff compares.
+type Proposal struct {
+	// Candidates has, by a table's name, the file that would take its place.
+	Candidates map[string]string
+	// Events is a file to read in place of an input. Then no other input is read.
+	Events string
+	Input  string // may be "" if there is only one
+	// Limit is the most events that are read of each input.
+	Limit    int
+	Examples int
+}
+
+// Diff runs a sample of events through the pipeline as it is, and with candidates
+// in place of some tables. It touches no output and no state, and nothing waits.
+func Diff(ctx context.Context, p *config.Pipeline, options Options, proposal Proposal) (_ *impact.Report, err error) {
+	present := unhurried(p)
+	proposed, err := withCandidates(present, proposal.Candidates)
+	if err != nil {
+		return nil, &QuestionError{err}
+	}
+	before, err := newTrial(present, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = before.hideSecrets(errors.Join(err, before.close())) }()
+	events, err := before.openSamples(ctx, proposal)
+	if err != nil {
+		return nil, err
+	}
+	tables, err := before.loadTrialTables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	options.layout = before.chain.Env.Layout.Clone() // the rules that both share were compiled for it
+	after, err := newTrial(proposed, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, after.close()) }()
+	candidates, sizes, err := after.loadCandidates(ctx, tables, proposal.Candidates)
+	if err != nil {
+		return nil, err
+	}
+	histories, err := before.openHistories()
+	if err != nil {
+		return nil, err
+	}
+	one, other := before.sandboxConfig(sandbox.Layout{Start: time.Now()}), after.sandboxConfig(sandbox.Layout{Start: time.Now()})
+	one.Tables, other.Tables, one.Histories, other.Histories = tables, candidates, histories.Sources, histories.Sources
+	study, err := impact.New(one, other, proposal.Examples)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, study.Close()) }()
+	if err := before.feedStudy(ctx, study, events, tables); err != nil {
+		return nil, err
+	}
+	report, err := study.Finish()
+	if err == nil {
+		report.Tables = sizes
+	}
+	return report, err
+}
+
+// unhurried returns a pipeline in which no event waits for a row, is late, or
+// stops the run, since a sample is read in no time and partition by partition.
+func unhurried(p *config.Pipeline) *config.Pipeline {
+	own := *p
+	own.Inputs, own.Tables, own.Steps = slices.Clone(p.Inputs), slices.Clone(p.Tables), slices.Clone(p.Steps)
+	for i := range own.Inputs {
+		if config.Live(p) {
+			own.Inputs[i].Lateness = config.NeverLate
+		}
+	}
+	for i := range own.Tables {
+		own.Tables[i].Delay = 0
+	}
+	for i, step := range own.Steps {
+		if step.Join != nil {
+			own.Steps[i].Join = new(*step.Join)
+			own.Steps[i].Join.Wait = nil
+		}
+	}
+	if own.OnError == "" {
+		own.OnError, own.Outputs = errorsOutput, append(slices.Clip(p.Outputs), config.Output{Name: errorsOutput, Format: "jsonl"})
+	}
+	return &own
+}
+
+func withCandidates(p *config.Pipeline, candidates map[string]string) (*config.Pipeline, error) {
+	own := *p
+	own.Tables = slices.Clone(p.Tables)
+	for name, file := range candidates {
+		number, err := sandbox.FindTable(p, name)
+		if err != nil {
+			return nil, err
+		}
+		t := &own.Tables[number]
+		if t.File == "" && t.Changelog != "" { // a file of rows stands in for a log of changes
+			if t.Changelog = ""; strings.HasPrefix(t.Time, "_source.") {
+				t.Time, t.Versioned = "", true
+			}
+		}
+		if t.Source, t.OnDemand = config.Redirect(t.Source, file), nil; p.Tables[number].Format == "mmdb" {
+			t.Format = "mmdb"
+		} else if len(t.Key) == 0 {
+			if !slices.ContainsFunc(p.Steps, func(s config.Step) bool {
+				return s.Rules != nil && s.Rules.Table == name || s.Parse != nil && s.Parse.Table == name
+			}) {
+				return nil, fmt.Errorf("table %s goes by the keys of its messages, and a file has none; set its key", name)
+			}
+			t.Key = []string{"id"}
+		}
+	}
+	return &own, nil
+}
+
+// loadCandidates returns the present tables with the candidates in their places.
+func (e *Engine) loadCandidates(ctx context.Context, present load.Set, candidates map[string]string) (load.Set, []impact.Table, error) {
+	own, err := e.loadScratchTables(ctx, func(t *config.Table) bool { return candidates[t.Name] == "" })
+	if err != nil {
+		return nil, nil, err
+	}
+	var sizes []impact.Table
+	tables := slices.Clone(present)
+	for i, t := range e.pipeline.Tables {
+		if own[i] != nil {
+			size := impact.Table{Name: t.Name, Candidate: candidates[t.Name]}
+			_, size.RowsBefore = present[i].Browse()
+			_, size.RowsAfter = own[i].Browse()
+			tables[i], sizes = own[i], append(sizes, size)
+		}
+	}
+	return tables, sizes, e.checkFileNames(ctx, tables)
+}
+
+// openSamples returns the first events of the inputs, merged by time.
+func (e *Engine) openSamples(ctx context.Context, proposal Proposal) (*merge.Merge, error) {
+	replaced, err := sandbox.FindInput(e.pipeline, proposal.Input)
+	if err != nil && (proposal.Events != "" || proposal.Input != "") {
+		return nil, &QuestionError{err}
+	}
+	events, topics := merge.New(e.chain.Env.Layout, e.options.ChunkBytes), &topicSources{engine: e}
+	for i, in := range e.pipeline.Inputs {
+		sample := &sandbox.Sample{}
+		events.Add(merge.Partition{Intake: e.inputs[i].Intake, Read: sample.Read})
+		if i != replaced && (proposal.Events != "" || proposal.Input != "") {
+			continue
+		}
+		if proposal.Events != "" {
+			in.Source = config.Redirect(in.Source, proposal.Events)
+		}
+		var src source.Source
+		switch {
+		case in.File != "":
+			src, err = e.openFile(in.Source, false), nil
+		case config.ReadsTopics(&in.Source):
+			src, err = topics.sample(in.Source)
+		default:
+			src, err = e.openRemote("input "+in.Name, in.Source, nil, false)
+		}
+		if err == nil {
+			sample.Reader, err = src.Open(ctx, source.Position{})
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%w (reading input %s)", err, in.Name)
+		}
+		e.onClose(sample.Reader.Close)
+		sample.Left, sample.Piped = proposal.Limit, in.File == standardStream
+	}
+	return events, nil
+}
+
+func (e *Engine) feedStudy(ctx context.Context, study *impact.Study, events *merge.Merge, tables load.Set) error {
+	for ctx.Err() == nil {
+		job := &task.Job{Chunk: source.Chunk{Size: e.options.ChunkBytes}, Tables: e.chain.Env.NewTables()}
+		tables.Pin(job.Tables)
+		if err := events.Fill(ctx, job); err != nil || len(job.Runs) == 0 {
+			return err
+		}
+		runs := job.Runs
+		for i, record := range job.Chunk.Records {
+			for len(runs) > 1 && runs[1].First <= i {
+				runs = runs[1:]
+			}
+			if record.Tombstone {
+				continue
+			}
+			if err := study.Add(runs[0].Partition, runs[0].Start.Origin, record); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}

@@ -1,0 +1,88 @@
+package launch
+
+import (
+	stdcsv "encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/csv"
+	"example.com/garnish/internal/run/local"
+	"example.com/garnish/internal/task"
+)
+
+func (e *Engine) newEncoder(runner *local.Runner, index int, o config.Output, columns []string) task.Encoder {
+	if o.Topic != "" {
+		return runner.Outputs[index].Encoder
+	}
+	if !config.HasColumns(&o) {
+		return jsonLinesEncoder{} // the sink makes an array of them
+	}
+	rows := csv.NewEncoder(columns, delimiterOf(o))
+	rows.KeepFormulas = o.Formulas == "keep"
+	if columns != nil {
+		runner.SetHeader(index, columns, rows.AppendHeader(nil))
+	}
+	return csvEncoder{rows: rows, output: o.Name, chosen: o.Columns != nil, warner: e.chain.Env.Warner}
+}
+
+func delimiterOf(o config.Output) byte {
+	if o.Format == "tsv" {
+		return '\t'
+	}
+	return ','
+}
+
+// settledColumns returns the columns that an output has from an earlier run, or nil.
+func settledColumns(runner *local.Runner, index int, o config.Output) ([]string, error) {
+	if !config.HasColumns(&o) || !runner.Appends(index) || !runner.Outputs[index].File.HoldsData() {
+		return runner.Columns(index), nil
+	}
+	content, err := os.Open(o.File)
+	if err != nil {
+		return nil, err
+	}
+	defer content.Close()
+	rows := stdcsv.NewReader(content)
+	rows.Comma, rows.LazyQuotes = rune(delimiterOf(o)), true
+	header, err := rows.Read()
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", o.File, err)
+	}
+	for i, cell := range header {
+		header[i] = csv.Unguard(strings.TrimPrefix(cell, "\uFEFF"))
+	}
+	return header, nil
+}
+
+type jsonLinesEncoder struct{}
+
+func (jsonLinesEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	return append(e.AppendJSON(dst), '\n'), nil
+}
+
+// csvEncoder loses no field silently. Where the user has chosen the columns,
+// leaving one out is worth a warning; where we have, it is an error.
+type csvEncoder struct {
+	rows   *csv.Encoder
+	output string
+	chosen bool
+	warner *report.Warner
+}
+
+func (c csvEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	dst, leftOut := c.rows.Append(dst, e.JSON())
+	switch {
+	case leftOut == "":
+	case c.chosen:
+		c.warner.Warnf("left out "+c.output, "output %s leaves out fields that its columns do not list, such as %q", c.output, leftOut)
+	default:
+		return nil, fmt.Errorf("output %s has no column for the field %q, which the first events and the tables did not have; list the output's columns, or write JSON Lines", c.output, leftOut)
+	}
+	return dst, nil
+}

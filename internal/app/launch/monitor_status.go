@@ -1,0 +1,160 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/task"
+)
+
+// lagPatience is how long a status waits to hear where topics end. After that it
+// goes without their lag.
+const lagPatience = time.Second
+
+// Status waits for no task.
+func (m *Monitor) Status(ctx context.Context) report.Status {
+	m.open.RLock()
+	defer m.open.RUnlock()
+	e := m.engine
+	status := report.Status{
+		Pipeline: e.pipeline.Name, Runner: e.pipeline.Runner, Live: e.live, Ready: m.ready(), Outline: e.outline(),
+		Tables: []report.TableHealth{}, Tasks: []report.Task{}, Commits: e.board.Commits(), Time: time.Now().UTC(),
+	}
+	for number := range e.pipeline.Tables {
+		status.Tables = append(status.Tables, m.healthOf(number))
+	}
+	if !status.Ready {
+		return status
+	}
+	progress := e.Progress()
+	status.Summary, status.ReadBytes, status.TotalBytes = e.Summary(), progress.Read, progress.Total
+
+	ctx, cancel := context.WithTimeout(ctx, lagPatience)
+	defer cancel()
+	ends, stale := map[string][]int64{}, e.live && m.tables.Stale() != ""
+	for _, seat := range e.board.Seats() {
+		standing := seat.Standing()
+		figures := report.Task{
+			Name: seat.Name, Paused: stale || standing.Full || seat.Shards.Stale() != "",
+			Waiting: append([]report.Waiting{}, standing.Waiting...), Lags: m.lagsOf(ctx, standing, ends),
+		}
+		if mark := standing.Watermark; mark > event.MinTime && mark < event.MaxTime {
+			figures.Watermark = mark.Std()
+		}
+		status.Tasks = append(status.Tasks, figures)
+	}
+	return status
+}
+
+// healthOf sums a table's shards, and takes the worst of their standings.
+func (m *Monitor) healthOf(number int) report.TableHealth {
+	settings := &m.engine.pipeline.Tables[number]
+	sum := report.TableHealth{Table: report.Table{Name: settings.Name}}
+	for i, f := range m.feedsOf(number) {
+		shard := f.Health()
+		if i == 0 {
+			sum = shard
+			continue
+		}
+		sum.Rows, sum.Versions, sum.Bytes = sum.Rows+shard.Rows, sum.Versions+shard.Versions, sum.Bytes+shard.Bytes
+		sum.OnDisk, sum.Fault = sum.OnDisk || shard.OnDisk, cmp.Or(sum.Fault, shard.Fault)
+		if shard.CurrentAsOf.Before(sum.CurrentAsOf) {
+			sum.CurrentAsOf = shard.CurrentAsOf
+		}
+	}
+	sum.Loaded = sum.Loaded || m.ready() // kept rows may stand in for a refused snapshot
+	if sum.Kind = kindOf(&settings.Source); settings.OnDemand != nil {
+		sum.Kind = "on_demand"
+	}
+	return sum
+}
+
+// lagsOf asks the brokers about each topic that is not yet in ends.
+func (m *Monitor) lagsOf(ctx context.Context, standing *board.Standing, ends map[string][]int64) []report.Lag {
+	lags := []report.Lag{}
+	for i, position := range standing.Positions {
+		topic := m.topicOf(standing.Partitions[i], position.Origin)
+		if _, asked := ends[topic]; !asked && topic != "" {
+			ends[topic] = m.endsOf(ctx, topic)
+		}
+		for partition, end := range ends[topic] {
+			if position.Origin == event.PartitionOrigin(topic, int32(partition)) {
+				lags = append(lags, report.Lag{Topic: topic, Partition: int32(partition), Records: max(0, end-position.Offset)})
+			}
+		}
+	}
+	return lags
+}
+
+func (m *Monitor) topicOf(p task.Partition, origin string) string {
+	if p.Relayed {
+		return p.Intake.Name
+	}
+	inputs := m.engine.pipeline.Inputs
+	in := &inputs[slices.IndexFunc(inputs, func(in config.Input) bool { return in.Name == p.Intake.Name })]
+	if !config.ReadsTopics(&in.Source) {
+		return ""
+	}
+	topic, _, _ := strings.Cut(origin, "[")
+	return topic
+}
+
+// endsOf leaves an outage for the readers to report.
+func (m *Monitor) endsOf(ctx context.Context, name string) []int64 {
+	topic, err := m.cluster.Describe(ctx, name)
+	if err != nil {
+		return nil
+	}
+	ends, err := m.cluster.HighWatermarks(ctx, topic)
+	if err != nil {
+		return nil
+	}
+	return ends
+}
+
+func (e *Engine) outline() report.Outline {
+	outline := report.Outline{Steps: []report.Part{}}
+	for _, in := range e.pipeline.Inputs {
+		outline.Inputs = append(outline.Inputs, report.Part{Name: in.Name, Kind: kindOf(&in.Source)})
+	}
+	for i, s := range e.pipeline.Steps {
+		outline.Steps = append(outline.Steps, report.Part{Name: e.chain.Links[i].Name, Kind: config.Kind(s), Table: tableOf(&s)})
+	}
+	for _, o := range e.pipeline.Outputs {
+		outline.Outputs = append(outline.Outputs, report.Part{Name: o.Name, Kind: kindOf(&config.Source{Topic: o.Topic})})
+	}
+	return outline
+}
+
+func kindOf(s *config.Source) string {
+	switch {
+	case config.ReadsTopics(s):
+		return "topic"
+	case s.SQL != nil:
+		return "sql"
+	case s.HTTP != nil:
+		return "http"
+	}
+	return "file"
+}
+
+func tableOf(s *config.Step) string {
+	switch {
+	case s.Join != nil:
+		return s.Join.Table
+	case s.Rules != nil:
+		return s.Rules.Table
+	case s.Parse != nil:
+		return s.Parse.Table
+	case s.Hold != nil:
+		return s.Hold.Table
+	}
+	return ""
+}

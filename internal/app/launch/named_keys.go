@@ -1,0 +1,64 @@
+package launch
+
+import (
+	"slices"
+
+	"example.com/garnish/internal/config"
+)
+
+// keyFields returns the fields that steps tell events apart by, or look up exactly.
+func keyFields(steps []config.Step) (fields []string) {
+	for _, s := range steps {
+		switch {
+		case s.Join != nil && s.Join.Match == "exact":
+			fields = append(fields, s.Join.Key...)
+			for _, alternate := range s.Join.Or {
+				fields = append(fields, alternate.Key...)
+			}
+		case s.Features != nil:
+			fields = slices.Concat(fields, s.Features.Key, s.Features.ID, distinctFields(s.Features.Compute))
+		case s.Window != nil:
+			fields = slices.Concat(fields, s.Window.Key, distinctFields(s.Window.Compute))
+		case s.Pair != nil && s.Pair.Left != nil && s.Pair.Right != nil:
+			fields = slices.Concat(fields, s.Pair.Left.Key, s.Pair.Right.Key)
+		case s.Dedupe != nil:
+			fields = append(fields, s.Dedupe.Key...)
+		case s.Hold != nil:
+			fields = append(fields, s.Hold.Key...)
+		case s.Process != nil:
+			fields = append(fields, s.Process.Key...)
+		}
+	}
+	return fields
+}
+
+func distinctFields(computes []config.Compute) (fields []string) {
+	for _, c := range computes {
+		if c.Fn == "distinct" {
+			fields = append(fields, c.Of)
+		}
+	}
+	return fields
+}
+
+// keyColumns returns those by which a table's rows are told apart or found. The
+// bounds of a range are amounts, and so are left out.
+func keyColumns(t *config.Table, steps []config.Step) []string {
+	columns, bounds := slices.Clone(t.Key), []string(nil)
+	for _, s := range steps {
+		if s.Join == nil || s.Join.Table != t.Name {
+			continue
+		}
+		for _, way := range append([]config.Alternate{{Column: s.Join.Column}}, s.Join.Or...) {
+			switch {
+			case s.Join.Match != "range":
+				columns = append(columns, way.Column...)
+			case len(way.Column) == 0:
+				bounds = append(bounds, t.Key...)
+			default:
+				bounds = append(bounds, way.Column...)
+			}
+		}
+	}
+	return slices.DeleteFunc(columns, func(column string) bool { return slices.Contains(bounds, column) })
+}

@@ -1,0 +1,126 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"example.com/garnish/internal/app/inspect/explain"
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/base/report"
+)
+
+const (
+	defaultPage, mostPage = 100, 1000
+	mostRulesListed       = 50
+)
+
+type api struct{ *launch.Monitor }
+
+func apiHandler(monitor *launch.Monitor) http.Handler {
+	a, mux := api{monitor}, http.NewServeMux()
+	route := func(method, path string, handler http.Handler) {
+		mux.Handle(method+" "+path, handler)
+		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", method)
+			refuse(w, http.StatusMethodNotAllowed, "ask for this with "+method)
+		})
+	}
+	route(http.MethodGet, "/api/status", answering(a.Redact, a.status))
+	route(http.MethodGet, "/api/tables/{table}/row", answering(a.Redact, a.row))
+	route(http.MethodPost, "/api/tables/{table}/reload", answering(a.Redact, a.reload))
+	route(http.MethodGet, "/api/steps/{step}/state", answering(a.Redact, a.state))
+	route(http.MethodGet, "/api/parked", answering(a.Redact, a.parked))
+	route(http.MethodPost, "/api/explain", answering(a.Redact, a.explain))
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		refuse(w, http.StatusNotFound, "under /api/ are status, tables/NAME/row, tables/NAME/reload, steps/NAME/state, parked and explain")
+	})
+	return mux
+}
+
+// status lists only the rules that have fired or failed most.
+func (a api) status(r *http.Request) (report.Status, int, error) {
+	status := a.Status(r.Context())
+	if status.Summary != nil {
+		for i := range status.Summary.RuleSets {
+			rules := &status.Summary.RuleSets[i].Rules
+			slices.SortStableFunc(*rules, func(x, y report.Rule) int { return cmp.Compare(y.Hits+y.Errors, x.Hits+x.Errors) })
+			*rules = (*rules)[:min(len(*rules), mostRulesListed)]
+		}
+	}
+	return status, http.StatusOK, nil
+}
+
+func (a api) row(r *http.Request) (row launch.Row, status int, err error) {
+	var at time.Time
+	if text := r.FormValue("at"); text != "" {
+		if at, err = time.Parse(time.RFC3339, text); err != nil {
+			return row, 0, requestError("at must be a time such as 2024-05-01T00:00:00Z")
+		}
+	}
+	row, err = a.Row(r.Context(), r.PathValue("table"), r.URL.Query()["key"], at)
+	return row, http.StatusOK, err
+}
+
+type reloadReply struct {
+	// Done is false if the reload is still to come, or under way.
+	Done bool `json:"done"`
+}
+
+func (a api) reload(r *http.Request) (reloadReply, int, error) {
+	err := a.Reload(r.Context(), r.PathValue("table"))
+	if errors.Is(err, context.DeadlineExceeded) {
+		return reloadReply{}, http.StatusAccepted, nil
+	}
+	return reloadReply{Done: true}, http.StatusOK, err
+}
+
+type stateReply struct {
+	State json.RawMessage `json:"state"`
+}
+
+func (a api) state(r *http.Request) (stateReply, int, error) {
+	state, err := a.State(r.Context(), r.PathValue("step"), r.URL.Query()["key"])
+	return stateReply{state}, http.StatusOK, err
+}
+
+type parkedReply struct {
+	Events []report.Parked `json:"events"`
+	Next   string          `json:"next,omitempty"`
+}
+
+func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) {
+	limit, err := strconv.Atoi(cmp.Or(r.FormValue("limit"), strconv.Itoa(defaultPage)))
+	if err != nil || limit < 1 || limit > mostPage {
+		return reply, 0, requestError(fmt.Sprintf("limit must be from 1 to %d", mostPage))
+	}
+	var cursor launch.Cursor
+	if after := r.FormValue("after"); after != "" {
+		if text, err := base64.RawURLEncoding.DecodeString(after); err != nil || json.Unmarshal(text, &cursor) != nil {
+			return reply, 0, requestError("after must be the next of an earlier reply")
+		}
+	}
+	if reply.Events, cursor, err = a.Parked(r.Context(), r.FormValue("step"), cursor, limit); cursor != nil {
+		text, _ := json.Marshal(cursor) // names and numbers always encode
+		reply.Next = base64.RawURLEncoding.EncodeToString(text)
+	}
+	return reply, http.StatusOK, err
+}
+
+func (a api) explain(r *http.Request) (*explain.Explanation, int, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, 0, err
+	}
+	query := r.URL.Query()
+	explanation, err := a.Explain(launch.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
+	return explanation, http.StatusOK, err
+}

@@ -1,0 +1,191 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/table"
+)
+
+// mostRuleLabels is how many rules of a step have series of their own. Rules are
+// the only labels that come from data, and not from the pipeline or its topics.
+const (
+	mostRuleLabels = 200
+	otherRules     = "(others)"
+)
+
+func metricsHandler(monitor *launch.Monitor) http.Handler {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector{monitor}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: mostConcurrent, Timeout: patience,
+	})
+}
+
+// collector makes all metrics from a status, at the time of the scrape.
+type collector struct{ monitor *launch.Monitor }
+
+// Describe describes nothing, which tells the registry that the set varies.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	status := c.monitor.Status(context.Background())
+	s := scrape{out: out, redact: c.monitor.Redact, now: status.Time}
+	s.with("pipeline", status.Pipeline).with("runner", status.Runner).gauge("ready", "1 once the tables are loaded.", flag(status.Ready))
+	for _, health := range status.Tables {
+		s.with("table", health.Name).table(health)
+	}
+	if status.Summary == nil {
+		return
+	}
+	if status.TotalBytes > 0 {
+		s.gauge("input_remaining_bytes", "Bytes of the input files that have yet to be read.", float64(status.TotalBytes-status.ReadBytes))
+	}
+	s.summary(status.Summary)
+	s.tasks(status.Tasks)
+	s.commits(status.Commits)
+}
+
+func (s scrape) table(t report.TableHealth) {
+	s.gauge("table_loaded", "1 once the table is loaded.", flag(t.Loaded))
+	s.gauge("table_failing", "1 if the last look at the table's source failed or was refused.", flag(t.Fault != ""))
+	s.gauge("table_rows", "Keys that have a row.", float64(t.Rows))
+	s.gauge("table_bytes", "The table's size, in memory or on disk.", float64(t.Bytes))
+	s.gauge("table_on_disk", "1 if the table has outgrown its memory.", flag(t.OnDisk))
+	s.gauge("table_version", "Snapshots, or records of a log, that this run has taken in.", float64(t.Version))
+	s.counter("table_refused_total", "Snapshots that were refused.", t.Refused)
+	s.gauge("table_skipped_rows", "Rows with no key, and bad records of a log.", float64(t.Skipped))
+	if !t.CurrentAsOf.IsZero() {
+		s.gauge("table_staleness_seconds", "Time since the table was last known to hold all that its source did.", s.since(t.CurrentAsOf))
+	}
+}
+
+func (s scrape) summary(summary *report.Summary) {
+	s.counter("events_total", "Records read from the inputs.", summary.Events)
+	s.counter("errors_total", "Events that went to on_error.", summary.Errors)
+	for _, output := range summary.Outputs {
+		s.with("output", output.Name).counter("output_events_total", "Events written.", output.Events)
+	}
+	for _, join := range summary.Joins {
+		s := s.with("step", join.Step).with("table", join.Table)
+		s.counter("join_hits_total", "Lookups that found a row.", join.Hits)
+		s.counter("join_waited_total", "Events that were parked.", join.Waited)
+		for reason := table.Hit + 1; reason < table.ReasonCount; reason++ {
+			if reason == table.NoPattern {
+				continue // only parse has it
+			}
+			s.with("reason", reason.String()).counter("join_misses_total", "Lookups that found no row.", join.Reasons[reason.String()])
+		}
+	}
+	for _, step := range summary.Steps {
+		for name, count := range step.Counts {
+			s.with("step", step.Step).with("count", name).counter("step_events_total", "A step's own counts, such as late and no_key.", count)
+		}
+	}
+	for _, set := range summary.RuleSets {
+		s.with("step", set.Step).rules(set)
+	}
+}
+
+func (s scrape) rules(set report.RuleSet) {
+	s.counter("rules_events_total", "Events that met the rules.", set.Events)
+	s.counter("rules_matched_total", "Events for which a rule fired.", set.Matched)
+	s.counter("rules_refused_total", "Updates that were refused for a broken rule.", set.Refused)
+	s.with("version", set.Version).gauge("rules_info", "Always 1; version is a digest of the rules in force.", 1)
+	rules := set.Rules
+	if len(rules) > mostRuleLabels {
+		others := report.Rule{ID: otherRules}
+		for _, rule := range rules[mostRuleLabels:] {
+			others.Hits, others.Errors = others.Hits+rule.Hits, others.Errors+rule.Errors
+		}
+		rules = append(rules[:mostRuleLabels:mostRuleLabels], others)
+	}
+	for _, rule := range rules {
+		s := s.with("rule", rule.ID)
+		s.counter("rule_hits_total", "Events for which the rule fired.", rule.Hits)
+		s.counter("rule_errors_total", "Events on which the rule failed.", rule.Errors)
+	}
+}
+
+func (s scrape) tasks(tasks []report.Task) {
+	s.gauge("tasks", "Tasks that are running on this instance.", float64(len(tasks)))
+	for _, task := range tasks {
+		s := s.with("task", task.Name)
+		s.gauge("input_paused", "1 while a full wait buffer or a stale table holds the input back.", flag(task.Paused))
+		if !task.Watermark.IsZero() {
+			s.gauge("watermark_timestamp_seconds", "The task's watermark, as a Unix time.", float64(task.Watermark.UnixMilli())/1000)
+		}
+		for _, waiting := range task.Waiting {
+			s := s.with("step", waiting.Step)
+			s.gauge("parked_events", "Events that wait.", float64(waiting.Events))
+			s.gauge("parked_oldest_seconds", "How long the oldest event has waited, or 0.", s.since(waiting.Since))
+		}
+		lags := map[report.Lag]int64{} // two inputs may read one topic
+		for _, lag := range task.Lags {
+			partition := report.Lag{Topic: lag.Topic, Partition: lag.Partition}
+			lags[partition] = max(lags[partition], lag.Records)
+		}
+		for partition, records := range lags {
+			s.with("topic", partition.Topic).with("partition", strconv.Itoa(int(partition.Partition))).
+				gauge("lag_records", "Offsets between the task and the partition's high watermark.", float64(records))
+		}
+	}
+}
+
+func (s scrape) commits(commits report.Commits) {
+	buckets := map[float64]uint64{}
+	for i, bound := range report.CommitBounds {
+		buckets[bound] = commits.Within[i]
+	}
+	s.out <- prometheus.MustNewConstHistogram(s.describe("commit_seconds", "How long commits took."), commits.Count, commits.Seconds, buckets)
+}
+
+// scrape writes series that share some labels.
+type scrape struct {
+	out           chan<- prometheus.Metric
+	redact        func(string) string
+	now           time.Time
+	names, values []string
+}
+
+func (s scrape) with(name, value string) scrape {
+	count := len(s.names)
+	s.names = append(s.names[:count:count], name)
+	s.values = append(s.values[:count:count], strings.ToValidUTF8(s.redact(value), "\uFFFD"))
+	return s
+}
+
+func (s scrape) describe(name, help string) *prometheus.Desc {
+	return prometheus.NewDesc("garnish_"+name, help, s.names, nil)
+}
+
+func (s scrape) gauge(name, help string, value float64) {
+	s.out <- prometheus.MustNewConstMetric(s.describe(name, help), prometheus.GaugeValue, value, s.values...)
+}
+
+func (s scrape) counter(name, help string, value int64) {
+	s.out <- prometheus.MustNewConstMetric(s.describe(name, help), prometheus.CounterValue, float64(value), s.values...)
+}
+
+func (s scrape) since(then time.Time) float64 {
+	if then.IsZero() {
+		return 0
+	}
+	return max(0, s.now.Sub(then).Seconds())
+}
+
+func flag(set bool) float64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,98 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/run/board"
+)
+
+type failure struct {
+	Error string `json:"error"`
+}
+
+// requestError is a fault in a request's parameters or body.
+type requestError string
+
+func (e requestError) Error() string { return string(e) }
+
+// refuse takes a message that holds no secret.
+func refuse(w http.ResponseWriter, status int, message string) {
+	text, _ := json.Marshal(failure{message}) // text always encodes
+	send(w, status, text)
+}
+
+func send(w http.ResponseWriter, status int, text []byte) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(status)
+	_, _ = w.Write(append(text, '\n')) // a client that has gone needs no answer
+}
+
+// answering is the only way by which what a run knows reaches a reply, so that
+// all of it is redacted.
+func answering[T any](redact func(string) string, answer func(*http.Request) (reply T, status int, err error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		reply, status, err := answer(r)
+		var text []byte
+		if err == nil {
+			text, err = json.Marshal(reply)
+		}
+		switch {
+		case errors.Is(err, context.DeadlineExceeded):
+			refuse(w, http.StatusServiceUnavailable, "the task did not answer in time; it may be waiting for a source or the brokers")
+		case err != nil:
+			refuse(w, statusOf(err), redact(err.Error()))
+		default:
+			send(w, status, redactValues(text, redact))
+		}
+	}
+}
+
+func statusOf(err error) int {
+	_, bad := errors.AsType[requestError](err)
+	_, wrong := errors.AsType[*launch.QuestionError](err)
+	_, large := errors.AsType[*http.MaxBytesError](err)
+	switch {
+	case bad, wrong, errors.Is(err, launch.ErrBadRequest):
+		return http.StatusBadRequest
+	case large:
+		return http.StatusRequestEntityTooLarge
+	case errors.Is(err, launch.ErrUnknown):
+		return http.StatusNotFound
+	case errors.Is(err, launch.ErrRefused), errors.Is(err, launch.ErrElsewhere):
+		return http.StatusConflict
+	case errors.Is(err, launch.ErrLoading), errors.Is(err, board.ErrLeft):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+// redactValues redacts each text value of compact, valid JSON. Taking them one
+// by one finds a secret however it is escaped, and cannot break the structure.
+func redactValues(text []byte, redact func(string) string) []byte {
+	out := make([]byte, 0, len(text)+1)
+	for {
+		start := bytes.IndexByte(text, '"')
+		if start < 0 {
+			return append(out, text...)
+		}
+		end := start + 1
+		for ; text[end] != '"'; end++ {
+			if text[end] == '\\' {
+				end++
+			}
+		}
+		out = append(out, text[:start]...)
+		literal, value := text[start:end+1], ""
+		if text = text[end+1:]; !bytes.HasPrefix(text, []byte(":")) && json.Unmarshal(literal, &value) == nil {
+			if clean := redact(value); clean != value {
+				literal, _ = json.Marshal(clean) // text always encodes
+			}
+		}
+		out = append(out, literal...)
+	}
+}

@@ -1,0 +1,159 @@
+// Package server serves a running pipeline's probes, metrics, JSON API and dashboard.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"example.com/garnish/internal/app/launch"
+)
+
+const (
+	// patience is how long a request waits for a task or a table.
+	patience       = 5 * time.Second
+	transferLimit  = 15 * time.Second
+	idleLimit      = time.Minute
+	closingGrace   = time.Second
+	mostHeadBytes  = 64 << 10
+	mostBodyBytes  = 1 << 20
+	mostConcurrent = 16
+)
+
+// ErrNeedsToken refuses to serve other machines without a token.
+var ErrNeedsToken = errors.New("other machines can reach that address, so it needs a token")
+
+//go:embed dashboard
+var embedded embed.FS
+
+// Endpoint is where to serve, and to whom.
+type Endpoint struct {
+	address *net.TCPAddr
+	token   string
+}
+
+// NewEndpoint takes HOST:PORT, or :PORT or PORT for loopback. Without a token,
+// only loopback is allowed.
+func NewEndpoint(address, token string) (Endpoint, error) {
+	if port := strings.TrimPrefix(address, ":"); port != "" && strings.Trim(port, "0123456789") == "" {
+		address = "127.0.0.1:" + port
+	}
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil || resolved.IP == nil {
+		return Endpoint{}, fmt.Errorf("%q is not an address; give a port such as 8080, or HOST:PORT", address)
+	}
+	if !resolved.IP.IsLoopback() && token == "" {
+		return Endpoint{}, fmt.Errorf("%s: %w", address, ErrNeedsToken)
+	}
+	return Endpoint{address: resolved, token: token}, nil
+}
+
+// Server serves one run.
+type Server struct {
+	// URL is that of the dashboard.
+	URL string
+
+	server *http.Server
+	served chan struct{}
+}
+
+// Serve answers requests about e, which has yet to run, until Close.
+func Serve(endpoint Endpoint, e *launch.Engine) (*Server, error) {
+	listener, err := net.ListenTCP("tcp", endpoint.address)
+	if err != nil {
+		return nil, err
+	}
+	monitor := e.Monitor()
+	bound := net.TCPAddr{IP: endpoint.address.IP, Port: listener.Addr().(*net.TCPAddr).Port}
+	if bound.IP.IsUnspecified() {
+		bound.IP = net.IPv4(127, 0, 0, 1)
+	}
+	password := ""
+	if endpoint.token == "" && !canTellOwner() {
+		password = rand.Text()
+		monitor.Log().Warn("no token is set, so the dashboard and the API ask for this password, with any user name: " + password)
+	}
+	unused := newSpares()
+	s := &Server{URL: "http://" + bound.String() + "/", served: make(chan struct{}), server: &http.Server{
+		Handler: routes(monitor, endpoint.token, password), ConnContext: withOwnerCheck,
+		ReadTimeout: transferLimit, WriteTimeout: transferLimit, IdleTimeout: idleLimit, MaxHeaderBytes: mostHeadBytes,
+		ErrorLog: slog.NewLogLogger(monitor.Log().Handler(), slog.LevelWarn), ConnState: unused.track,
+	}}
+	s.server.RegisterOnShutdown(unused.close)
+	go func() {
+		defer close(s.served)
+		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			monitor.Log().Error("no longer serving " + s.URL + ": " + err.Error())
+		}
+	}()
+	monitor.Log().Info("the dashboard is at " + s.URL)
+	return s, nil
+}
+
+// Close gives the requests that are under way a moment to finish.
+func (s *Server) Close() {
+	ctx, cancel := context.WithTimeout(context.Background(), closingGrace)
+	defer cancel()
+	if s.server.Shutdown(ctx) != nil {
+		_ = s.server.Close() // it can only fail to close a listener that is closed
+	}
+	<-s.served
+}
+
+func routes(monitor *launch.Monitor, token, password string) http.Handler {
+	pages, _ := fs.Sub(embedded, "dashboard") // the name is valid
+	private := http.NewServeMux()
+	private.Handle("GET /", http.FileServerFS(pages))
+	private.Handle("GET /metrics", metricsHandler(monitor))
+	api := bounded(apiHandler(monitor))
+	if token == "" {
+		api = ownerOnly{password: password, next: api}
+	}
+	private.Handle("GET /api/", api)
+	private.Handle("POST /api/", api)
+
+	public := http.NewServeMux()
+	public.Handle("GET /healthz", probe(func() bool { return true }))
+	public.Handle("GET /readyz", probe(monitor.Ready))
+	public.Handle("/", guard{token: token, next: private})
+	return withSafeHeaders(public)
+}
+
+func probe(well func() bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if well() {
+			fmt.Fprintln(w, "ok")
+		} else {
+			http.Error(w, "not ready", http.StatusServiceUnavailable)
+		}
+	}
+}
+
+// bounded limits the size, the time and the number of requests. One that cannot
+// be interrupted, such as a lookup in a source that is down, is answered all the
+// same, and keeps its place until it ends.
+func bounded(next http.Handler) http.Handler {
+	places := make(chan struct{}, mostConcurrent)
+	limited := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case places <- struct{}{}:
+			defer func() { <-places }()
+		default:
+			refuse(w, http.StatusTooManyRequests, "too many requests are under way; try again")
+			return
+		}
+		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		defer cancel()
+		next.ServeHTTP(w, r.WithContext(ctx))
+	})
+	timed := http.TimeoutHandler(limited, patience+time.Second, `{"error":"no answer came in time"}`+"\n")
+	return http.MaxBytesHandler(timed, mostBodyBytes)
+}

@@ -1,0 +1,72 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+)
+
+// placeSetting matches the settings that only say where records are.
+var placeSetting = regexp.MustCompile(`^kafka\.|\.(sql|http)\.|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
+
+// LoadDetached is Load for a pipeline that will reach no source and no output.
+// Variables that say where those are need not be set.
+func LoadDetached(path string) (*Pipeline, error) {
+	data, err := readSmallFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the pipeline: %w", err)
+	}
+	return ParseDetached(data, path)
+}
+
+// ParseDetached is LoadDetached for the contents of the file at path. An input or
+// table that names no source acts as a followed file, and an output needs no place.
+func ParseDetached(data []byte, path string) (*Pipeline, error) { return parse(data, path, true) }
+
+// excuses reports whether the setting at path may keep variables that are not set.
+func (d *decoder) excuses(path string) bool {
+	if !d.detached || !placeSetting.MatchString(path) {
+		return false
+	}
+	d.faulty[path] = true // its text is no real value, so nothing is said of it
+	return true
+}
+
+func fillPlaces(p *Pipeline) {
+	fill := func(name string, s *Source) {
+		if given(s, "file", "topic", "topic_pattern", "sql", "http") == nil {
+			s.File, s.Follow = name, true
+		}
+	}
+	for i := range p.Inputs {
+		fill(child("inputs", p.Inputs[i].Name), &p.Inputs[i].Source)
+	}
+	for i := range p.Tables {
+		fill(child("tables", p.Tables[i].Name), &p.Tables[i].Source)
+	}
+	for _, history := range Histories(p) {
+		if given(history, "file", "topic", "topic_pattern", "sql", "http") == nil {
+			history.File = "history"
+		}
+	}
+	for i := range p.Outputs {
+		if out := &p.Outputs[i]; out.File == "" && out.Topic == "" {
+			out.File = child("outputs", out.Name)
+		}
+	}
+}
+
+// Redirect returns a source that reads a file once in place of what s reads, and
+// treats its records in the same way. The file's extension tells its format.
+func Redirect(s Source, file string) Source {
+	if formatOf(&Source{File: file}) != "" || needsRegistry(s.Format) || s.File == "" && s.Format == "json" {
+		s.Format = ""
+	} else {
+		s.Format = formatOf(&s)
+	}
+	s.File, s.Follow, s.Topic, s.TopicPattern, s.Start, s.SQL, s.HTTP = file, false, "", "", "", nil, nil
+	return s
+}
+
+// Beside returns the pattern for a file that is named relative to another.
+func Beside(path, file string) string { return anchor(escapeGlob(filepath.Dir(path)), file) }

@@ -1,0 +1,89 @@
+package config
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Features adds rolling aggregates of a key's events.
+type Features struct {
+	Key       []string      `setting:"key" is:"required key" doc:"The field or fields that group events. An event without them skips the step."`
+	Into      string        `setting:"into" default:"features" doc:"The field that gets the features, or \".\" to put each in a field of its own."`
+	Compute   []Compute     `setting:"compute" is:"required" doc:"The features, by name."`
+	ResetWhen string        `setting:"reset_when" is:"expression" doc:"An event for which this is true starts its key afresh: no window reaches back past it."`
+	History   *Source       `setting:"history" doc:"Earlier events, loaded before the first event and not output. Its time and zone default to the input's."`
+	ID        []string      `setting:"id" is:"key" doc:"The field or fields that tell events apart. An event that is also in the history counts once."`
+	MaxGap    time.Duration `setting:"max_gap" doc:"If the stream starts longer than this after the history ends, that is reported, and features that span the gap are incomplete."`
+	Keeping
+
+	defaultInto string // see IntoIsDefault
+}
+
+// Incomplete is the member that marks features whose window lacks events.
+const Incomplete = "_incomplete"
+
+func (f *Features) identity() []string   { return []string{strings.Join(f.Key, ",")} }
+func (*Features) hasState(*checker) bool { return true }
+
+func (f *Features) check(c *checker, at string, step *Step) {
+	c.computes(at+".compute", f.Compute, true)
+	for _, compute := range f.Compute {
+		path := child(at+".compute", compute.Name)
+		if compute.Name == Incomplete {
+			c.reportf(path, "%s marks features whose window lacks events; choose another name", Incomplete)
+		}
+		if compute.Over > 0 {
+			c.needClock(path+".over", "over", step)
+		} else if compute.Delay > 0 {
+			c.needClock(path+".delay", "delay", step)
+		}
+	}
+	c.countChanges(at, f.Compute, step)
+	if f.TTL > 0 {
+		c.needClock(at+".ttl", "ttl", step)
+	}
+	if f.History != nil {
+		c.history(at+".history", f)
+		c.countChangesOf(at, f.Compute, f.History, "the history")
+	} else if !c.isFaulty(at + ".history") {
+		c.refuse(at, f, "needs history, whose end it is measured from", "max_gap")
+	}
+}
+
+func (c *checker) history(at string, f *Features) {
+	h := f.History
+	if i := slices.IndexFunc(c.p.Inputs, func(in Input) bool { return in.Time != "" }); i >= 0 {
+		in := &c.p.Inputs[i]
+		if !c.timed(at, h) {
+			// A database writes its timestamps in its own way.
+			if h.Time = in.Time; h.SQL == nil && !c.isFaulty(child("inputs", in.Name)+".time_format") {
+				h.TimeFormat = cmp.Or(h.TimeFormat, in.TimeFormat)
+			}
+		}
+	}
+	if h.File == standardStream {
+		c.reportf(at+".file", "history may have to be read again, so it cannot be standard input")
+	} else if formatOf(h) == "mmdb" {
+		c.reportf(at+".file", "a MaxMind database can be a table, but not history")
+	}
+	c.refuse(at, h, "does not apply to history, which is read once, to its end", "follow")
+	c.source(at, h)
+	windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 })
+	if (windowed || f.MaxGap > 0) && !ReadsTopics(h) && !c.timed(at, h) && !c.hasUnread(at) {
+		c.reportf(at+".time", "history needs time, the field that holds each row's time, because no input names one")
+	}
+}
+
+// Histories yields the history of every step that has one, with the step's index.
+func Histories(p *Pipeline) iter.Seq2[int, *Source] {
+	return func(yield func(int, *Source) bool) {
+		for i, step := range p.Steps {
+			if f := step.Features; f != nil && f.History != nil && !yield(i, f.History) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,85 @@
+package config
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// Input is a source of events.
+type Input struct {
+	Name string
+	Source
+	Lateness time.Duration `setting:"lateness" is:"zeroable" doc:"How far behind the newest event time an event may be before it is late. Default: 0 when live; in a finite run nothing is late."`
+	Idle     time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
+}
+
+// NeverLate is the lateness of an input whose events may come in any order.
+const NeverLate time.Duration = math.MaxInt64
+
+// Lateness returns an input's lateness, which is NeverLate in a finite pipeline
+// that does not set it.
+func Lateness(p *Pipeline, in *Input) time.Duration {
+	written := p.origin != nil && p.origin.spots[child("inputs", in.Name)+".lateness"].key != nil
+	if in.Lateness == 0 && !written && !Live(p) {
+		return NeverLate
+	}
+	return in.Lateness
+}
+
+// Timed reports whether an input's events have a time, or get one in a step. One
+// that comes after a window times only that window's results.
+func Timed(p *Pipeline, in *Input) bool {
+	first := slices.IndexFunc(p.Steps, func(s Step) bool { return Retimes(s) || s.Window != nil })
+	return ReadsTopics(&in.Source) || in.Time != "" || setsTime(in.Set) || first >= 0 && Retimes(p.Steps[first])
+}
+
+// Retimes reports whether a step sets _time.
+func Retimes(step Step) bool { return setsTime(step.Set) }
+
+func (c *checker) input(in *Input) {
+	at := child("inputs", in.Name)
+	c.source(at, &in.Source)
+	if formatOf(&in.Source) == "mmdb" {
+		c.reportf(at+".file", "a MaxMind database can be a table, but not an input")
+	}
+	if !c.hasEventTimes(in) {
+		c.refuse(at, in, "needs event times; set time on this input", "lateness")
+	}
+}
+
+// hasEventTimes is timed for an input, where a topic's timestamps count too.
+func (c *checker) hasEventTimes(in *Input) bool {
+	at := child("inputs", in.Name)
+	return ReadsTopics(&in.Source) || c.isFaulty(at+".topic") || c.timed(at, &in.Source)
+}
+
+// needEventTimes reports the setting at path if events without a time can
+// reach step, the step that is being checked.
+func (c *checker) needEventTimes(path, what string, step *Step) {
+	c.needTimes(path, what, step, func(in Input) bool { return !c.hasEventTimes(&in) })
+}
+
+// needClock is needEventTimes for a step that can go by the wall clock, which
+// says when a live event happened but not when a stored one did.
+func (c *checker) needClock(path, what string, step *Step) {
+	c.needTimes(path, what, step, c.lacksClock)
+}
+
+func (c *checker) lacksClock(in Input) bool { return !isLive(in) && !c.hasEventTimes(&in) }
+
+func (c *checker) needTimes(path, what string, step *Step, lacks func(Input) bool) {
+	first := slices.IndexFunc(c.p.Inputs, lacks)
+	if first < 0 || c.retimed || c.isFaulty("inputs") {
+		return
+	}
+	// A condition may keep the events of the untimed inputs away.
+	selective := c.narrowed || step.When != ""
+	if !selective || !slices.ContainsFunc(c.p.Inputs, func(in Input) bool { return !lacks(in) }) {
+		c.reportUntimed(path, what, c.p.Inputs[first].Name)
+	}
+}
+
+func (c *checker) reportUntimed(path, what, input string) {
+	c.reportf(path, "%s needs event times; set time on input %q, or set _time in an earlier step", what, input)
+}

@@ -1,0 +1,223 @@
+package config
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Kafka is the cluster that holds a pipeline's topics.
+type Kafka struct {
+	Brokers        []string      `setting:"brokers" is:"required" doc:"Some of the cluster's brokers, each HOST:PORT. Commas may separate them."`
+	Group          string        `setting:"group" doc:"The consumer group, which also names internal topics and transactions. Default: the pipeline's name."`
+	TLS            *TLS          `setting:"tls" doc:"Connects with TLS. A password or token is sent to another machine without it only if this is written as false."`
+	SASL           *SASL         `setting:"sasl" doc:"Logs in to the brokers."`
+	Registry       *Registry     `setting:"registry" doc:"The Schema Registry, for Avro, Protobuf and framed JSON."`
+	Compression    string        `setting:"compression" default:"snappy" enum:"none gzip snappy lz4 zstd" doc:"How written records are compressed. For JSON, snappy is as small as lz4 and takes less CPU time; zstd is smaller and slower."`
+	SessionTimeout time.Duration `setting:"session_timeout" default:"45s" doc:"How long an instance may be silent before its tasks go to others."`
+	Tasks          int           `setting:"tasks" doc:"The number of tasks in each stage after the first, fixed at the first start. Default: the input's partition count."`
+	Replication    int           `setting:"replication" doc:"The replication factor of internal topics. Default: the cluster's."`
+
+	// Plaintext is tls: false, which lets secrets go unencrypted to other machines.
+	Plaintext bool
+}
+
+// TLS secures the connections to brokers. Each value is the path of a PEM file,
+// or PEM text.
+type TLS struct {
+	CA   string `setting:"ca" doc:"The authorities to trust, as a PEM file or PEM text. Default: the system's."`
+	Cert string `setting:"cert" doc:"The client's certificate, for mutual TLS."`
+	Key  string `setting:"key" doc:"The certificate's private key, not encrypted."`
+}
+
+// SASL is a login to the brokers.
+type SASL struct {
+	Mechanism    string `setting:"mechanism" default:"plain" enum:"plain scram-sha-256 scram-sha-512 oauthbearer aws_msk_iam" doc:"How to log in. Capitals work too. aws_msk_iam takes the AWS SDK's usual credentials."`
+	User         string `setting:"user" doc:"The user, for plain and scram."`
+	Password     string `setting:"password" doc:"The user's password."`
+	Token        string `setting:"token" doc:"oauthbearer: a fixed token."`
+	TokenURL     string `setting:"token_url" doc:"oauthbearer: where client credentials are exchanged for tokens."`
+	ClientID     string `setting:"client_id" doc:"The client's ID at token_url."`
+	ClientSecret string `setting:"client_secret" doc:"The client's secret at token_url."`
+	Scope        string `setting:"scope" doc:"The scope to ask token_url for."`
+
+	Extensions map[string]string `setting:"extensions" doc:"oauthbearer: values to send with the token, such as Confluent Cloud's logicalCluster and identityPoolId."`
+
+	PlaintextTokens bool `setting:"token_tls" is:"negated" doc:"Set to false to allow an http:// token_url on another machine."`
+}
+
+// Registry is a Schema Registry.
+type Registry struct {
+	URL      string `setting:"url" is:"required" doc:"An http:// or https:// URL."`
+	User     string `setting:"user" doc:"The user, for basic authentication."`
+	Password string `setting:"password" doc:"The user's password."`
+
+	Plaintext bool `setting:"tls" is:"negated" doc:"Set to false to allow a password with an http:// URL on another machine."`
+}
+
+const (
+	defaultBrokerPort = "9092"
+	mostReplicas      = 1<<15 - 1
+)
+
+// IsPEM reports whether a TLS setting holds PEM text and not a path.
+func IsPEM(value string) bool { return strings.Contains(value, "-----BEGIN ") }
+
+// tidyKafka runs before the checks of single values, and brings the spellings
+// that other Kafka clients take into ours.
+func (c *checker) tidyKafka() {
+	k := c.p.Kafka
+	if k == nil {
+		return
+	}
+	var brokers []string
+	for _, entry := range k.Brokers {
+		for broker := range strings.SplitSeq(entry, ",") {
+			if broker = strings.TrimSpace(broker); broker != "" && !slices.Contains(brokers, broker) {
+				brokers = append(brokers, broker)
+			}
+		}
+	}
+	if k.Brokers = brokers; k.SASL != nil {
+		k.SASL.Mechanism = strings.ToLower(k.SASL.Mechanism)
+	}
+}
+
+func (c *checker) kafka() {
+	k := c.p.Kafka
+	if k == nil {
+		return
+	}
+	k.Group = cmp.Or(k.Group, c.p.Name)
+	for _, broker := range k.Brokers {
+		if !isBroker(broker) {
+			c.reportf("kafka.brokers", "a broker is HOST:PORT, as in localhost:%s, with no scheme or login; use tls and sasl for those", defaultBrokerPort)
+		}
+	}
+	if k.Replication > mostReplicas {
+		c.reportf("kafka.replication", "replication cannot be more than %d", mostReplicas)
+	}
+	if k.TLS != nil && (k.TLS.Cert == "") != (k.TLS.Key == "") && !c.hasUnread("kafka.tls") {
+		c.reportf("kafka.tls", "mutual TLS needs both cert and key")
+	}
+	if k.SASL != nil && !c.hasUnread("kafka.sasl") && !c.isFaulty("kafka.sasl.mechanism") {
+		c.sasl("kafka.sasl", k.SASL)
+	}
+	if k.Registry != nil {
+		c.webAddress("kafka.registry.url", k.Registry.URL)
+	}
+	c.clearText(k)
+}
+
+func isBroker(address string) bool {
+	if strings.ContainsAny(address, "/@ \t") {
+		return false
+	}
+	if !strings.Contains(address, ":") {
+		return true
+	}
+	host, port, err := net.SplitHostPort(address)
+	_, notPort := strconv.ParseUint(port, 10, 16)
+	return err == nil && notPort == nil && host != ""
+}
+
+func (c *checker) sasl(at string, s *SASL) {
+	if s.Mechanism == "oauthbearer" {
+		c.oauth(at, s)
+		return
+	}
+	c.refuse(at, s, "applies only to mechanism: oauthbearer", "token", "token_url", "client_id", "client_secret", "scope", "token_tls", "extensions")
+	if s.Mechanism == "aws_msk_iam" {
+		c.refuse(at, s, "does not apply to aws_msk_iam, which takes the AWS SDK's usual credentials, such as AWS_PROFILE or a role", "user", "password")
+	} else if s.User == "" || s.Password == "" {
+		c.reportf(at, "mechanism %s needs user and password", s.Mechanism)
+	}
+}
+
+// What RFC 7628 allows in an extension.
+var (
+	extensionName  = regexp.MustCompile(`^[A-Za-z]+$`)
+	extensionValue = regexp.MustCompile(`^[ -~\t\r\n]+$`)
+)
+
+func (c *checker) oauth(at string, s *SASL) {
+	for _, name := range slices.Sorted(maps.Keys(s.Extensions)) {
+		path := child(at+".extensions", name)
+		if !extensionName.MatchString(name) || name == "auth" {
+			c.reportf(path, "%q cannot be an extension's name, which has only letters and is not auth; write it like logicalCluster", name)
+		} else if !extensionValue.MatchString(s.Extensions[name]) {
+			c.reportf(path, "extension %s needs a value in printable ASCII", name)
+		}
+	}
+	c.refuse(at, s, "does not apply to oauthbearer; set token, or token_url with client_id and client_secret", "user", "password")
+	switch {
+	case s.Token != "":
+		c.refuse(at, s, "does not apply beside a fixed token", "token_url", "client_id", "client_secret", "scope")
+	case s.TokenURL == "" || s.ClientID == "" || s.ClientSecret == "":
+		c.reportf(at, "oauthbearer needs token, or token_url with client_id and client_secret")
+	default:
+		c.webAddress(at+".token_url", s.TokenURL)
+	}
+}
+
+func (c *checker) webAddress(path, address string) {
+	if u, err := url.Parse(address); err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		c.reportf(path, "%s must be a valid http:// or https:// URL", leaf(path))
+	}
+}
+
+// runner comes last, when the output for the end of the chain is known.
+func (c *checker) runner() {
+	p, other := c.p, ""
+	for _, out := range slices.Backward(p.Outputs) {
+		if out.Topic == "" {
+			other = "output " + strconv.Quote(out.Name)
+		}
+	}
+	for _, in := range slices.Backward(p.Inputs) {
+		if !ReadsTopics(&in.Source) {
+			other = "input " + strconv.Quote(in.Name)
+		}
+	}
+	if p.Runner == "" {
+		if p.Runner = "local"; other == "" && len(p.Inputs) > 0 {
+			p.Runner = "kafka"
+		}
+	}
+	if p.Runner != "kafka" || len(c.problems) > 0 {
+		return
+	}
+	if other != "" {
+		c.reportf("runner", "runner: kafka needs every input and output to be a topic, and %s is not; use runner: local", other)
+		return
+	}
+	for i, t := range p.Tables {
+		if t.Topic == "" {
+			c.refuse(child("tables", t.Name), &p.Tables[i],
+				"would give each instance its own history of a table that is not a topic; set time, or runner: local", "versioned")
+		}
+	}
+}
+
+// kafkaSecrets returns the credentials in k, which may be nil.
+func kafkaSecrets(k *Kafka) (secrets []secret) {
+	if k == nil {
+		return nil
+	}
+	if k.TLS != nil && IsPEM(k.TLS.Key) {
+		secrets = secretForms(k.TLS.Key)
+	}
+	if s := k.SASL; s != nil {
+		secrets = slices.Concat(secrets, secretForms(s.Password), secretForms(s.Token), secretForms(s.ClientSecret), urlSecrets(s.TokenURL))
+	}
+	if r := k.Registry; r != nil {
+		secrets = slices.Concat(secrets, secretForms(r.Password), urlSecrets(r.URL))
+	}
+	return secrets
+}

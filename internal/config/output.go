@@ -1,0 +1,154 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Output is somewhere that events go.
+type Output struct {
+	Name       string
+	File       string   `setting:"file" doc:"The path to write, or \"-\" for standard output."`
+	Topic      string   `setting:"topic" doc:"The Kafka topic to write, in place of a file. Headers and timestamps are kept."`
+	Key        []string `setting:"key" is:"key" doc:"The field or fields that make the message key. Default: the input's key."`
+	KeyFormat  string   `setting:"key_format" enum:"text json long int bytes avro protobuf" doc:"How the message key is written. Default: a key that is passed on keeps its bytes, one field is text, and several are a JSON object."`
+	KeySchema  string   `setting:"key_schema" doc:"With key_format avro or protobuf, the path of the key's schema. Default: the latest version of the subject TOPIC-key."`
+	DeleteWhen string   `setting:"delete_when" is:"expression" doc:"Events for which this is true are written as tombstones. Default: those with _deleted, or whose _op is \"d\"."`
+	Format     string   `setting:"format" enum:"jsonl csv tsv json avro protobuf" doc:"How events are written: jsonl, json (one array), csv or tsv to a file; json, avro or protobuf to a topic. Default: by the extension, else a JSON object for each event."`
+	Schema     string   `setting:"schema" doc:"The path of the schema to register and write with."`
+	Subject    string   `setting:"subject" doc:"The registry's subject; without schema, its latest version is written. Default: TOPIC-value."`
+	Columns    []string `setting:"columns" doc:"CSV: fixes the header. Default: the fields of the input and the tables."`
+	Formulas   string   `setting:"formulas" enum:"escape keep" doc:"CSV: escape, the default, puts an apostrophe before text that a spreadsheet would run as a formula. keep leaves it as it is."`
+	Default    bool     `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`
+}
+
+// Extensions that promise what no output writes.
+var (
+	foreignExtensions = []string{
+		"arrow", "avro", "bson", "cbor", "db", "duckdb", "feather", "geojson", "htm", "html", "mmdb", "msgpack", "ods", "orc",
+		"parq", "parquet", "pb", "pdf", "pq", "psv", "sql", "sqlite", "sqlite3", "toml", "xls", "xlsb", "xlsm", "xlsx", "xml", "yaml", "yml",
+	}
+	packedExtensions = []string{"7z", "br", "bz2", "gz", "gzip", "lz4", "snappy", "tar", "tgz", "xz", "zip", "zst", "zstd"}
+)
+
+// HasColumns reports whether an output is written as rows under a header.
+func HasColumns(out *Output) bool { return out.Format == "csv" || out.Format == "tsv" }
+
+func (c *checker) outputs() {
+	writers := map[string]string{} // the output that writes each file
+	for i := range c.p.Outputs {
+		out := &c.p.Outputs[i]
+		at := child("outputs", out.Name)
+		c.output(at, out)
+		if out.File == "" || out.File == os.DevNull {
+			continue
+		}
+		file := absolute(out.File)
+		if other, taken := writers[file]; taken {
+			c.reportf(at+".file", "output %q already writes %q; name that output instead, or choose another file", other, out.File)
+		}
+		writers[file] = out.Name
+		if reader := c.readerOf(out.File); reader != "" {
+			c.reportf(at+".file", "output %q would overwrite %s, which is %s; choose another file", out.Name, out.File, reader)
+		}
+	}
+	if c.p.OnError != "" {
+		out := c.useOutput("on_error", c.p.OnError)
+		if out != nil && out.Format != "jsonl" && out.Format != "json" && !c.isFaulty(child("outputs", out.Name)+".format") {
+			c.reportf("on_error", "on_error needs a jsonl output, and %q is %s", out.Name, out.Format)
+		}
+	}
+	c.defaultOutput()
+}
+
+func (c *checker) output(at string, out *Output) {
+	if slices.Contains(missActions, out.Name) {
+		c.reportf(at, "an output cannot be named %q, which has its own meaning in on_miss", out.Name)
+	}
+	if out.Topic != "" {
+		c.topicOutput(at, out)
+		c.refuse(at, out, "applies only to CSV files", "formulas")
+	} else if !c.isFaulty(at + ".topic") {
+		c.fileOutput(at, out)
+	}
+}
+
+func (c *checker) fileOutput(at string, out *Output) {
+	if out.File == "" && !c.hasUnread(at) {
+		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output; or topic", out.Name)
+	}
+	c.refuse(at, out, "applies only to a topic", "key", "key_format", "key_schema", "schema", "subject")
+	c.refuse(at, out, "does not apply to a file, from which nothing can be deleted; drop such events with a filter", "delete_when")
+	if err := CheckPath(out.File); err != nil {
+		c.reportf(at+".file", "%v", err)
+	}
+	if needsRegistry(out.Format) {
+		c.reportf(at+".format", "format: %s applies only to a topic; a file is jsonl, json, csv or tsv", out.Format)
+	}
+	ext := extension(out.File)
+	if isCompressed(out.File) || slices.Contains(packedExtensions, ext) {
+		c.reportf(at+".file", "outputs are not compressed; drop the extension, or write to \"-\" and pipe that to a compressor")
+	}
+	if out.Format == "" {
+		out.Format = "jsonl"
+		if ext == "csv" || ext == "tsv" || ext == "json" {
+			out.Format = ext
+		} else if slices.Contains(foreignExtensions, ext) {
+			c.reportf(at+".file", "outputs are jsonl, json, csv or tsv, not %s; change the extension, or set format", ext)
+		}
+	}
+	if !HasColumns(out) && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") {
+		c.refuse(at, out, "applies only to CSV; set format: csv, or shape events with remove", "columns")
+		c.refuse(at, out, "applies only to CSV", "formulas")
+	}
+}
+
+// readerOf says what reads file, judging by names alone, or returns "".
+func (c *checker) readerOf(file string) string {
+	if file == standardStream {
+		return ""
+	}
+	file = absolute(file)
+	if Path(c.p) != "" && file == absolute(Path(c.p)) {
+		return "the pipeline file"
+	}
+	for at, s := range Sources(c.p) {
+		if reads(s, file) {
+			return "read by " + at
+		}
+	}
+	return ""
+}
+
+func reads(s *Source, absoluteFile string) bool {
+	if s.SQL != nil {
+		file, ok := strings.CutPrefix(s.SQL.URL, sqliteScheme)
+		return ok && absolute(file) == absoluteFile
+	}
+	pattern := filepath.Clean(s.File)
+	if !filepath.IsAbs(pattern) {
+		pattern = filepath.Join(escapeGlob(absolute(".")), pattern)
+	}
+	matched, err := filepath.Match(pattern, absoluteFile)
+	return matched && err == nil
+}
+
+// useOutput notes that the setting at path sends events to an output, and
+// returns it, or reports that there is none. The setting also accepts others.
+func (c *checker) useOutput(path, name string, others ...string) *Output {
+	names := slices.Clone(others)
+	for i, out := range c.p.Outputs {
+		if out.Name == name {
+			c.usedOutputs[name] = true
+			return &c.p.Outputs[i]
+		}
+		names = append(names, out.Name)
+	}
+	c.usesUnknownOutput = true
+	if !c.isFaulty("outputs") {
+		c.reportf(path, "there is no output %q%s", name, Suggest(name, names))
+	}
+	return nil
+}

@@ -1,0 +1,102 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Place is a position in a pipeline file, counted in characters from 1. For a
+// pipeline built in Go, File holds the path of a setting and Line is 0.
+type Place struct {
+	File         string
+	Line, Column int
+}
+
+func (p Place) String() string {
+	if p.Line == 0 {
+		return p.File
+	}
+	return fmt.Sprintf("%s:%d:%d", cmp.Or(p.File, "pipeline"), p.Line, p.Column)
+}
+
+// Problem is one thing that is wrong with a pipeline.
+type Problem struct { //nolint:errname // It is a finding first, and an error for convenience.
+	Place   Place
+	Message string
+}
+
+func (p Problem) Error() string { return cmp.Or(p.Place.String(), "pipeline") + ": " + p.Message }
+
+// Problems is everything that is wrong with a pipeline.
+type Problems []Problem //nolint:errname // Named after its elements.
+
+// Error gives one problem a line, in order of position.
+func (ps Problems) Error() string {
+	lines := make([]string, len(ps))
+	for i, p := range ps.sorted() {
+		lines[i] = p.Error()
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (ps Problems) sorted() Problems {
+	return slices.SortedStableFunc(slices.Values(ps), func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.Place.Line, b.Place.Line), cmp.Compare(a.Place.Column, b.Place.Column))
+	})
+}
+
+// Problemf returns a problem with the setting at path, with secrets removed.
+func Problemf(p *Pipeline, path, format string, args ...any) Problem {
+	return Problem{Locate(p, path), Redactor(p)(fmt.Sprintf(format, args...))}
+}
+
+// findings gathers problems, and remembers which settings they concern so that
+// one mistake is reported once and not again through its consequences.
+type findings struct {
+	problems Problems
+	faulty   map[string]bool // paths with a problem; nothing more is said at or below them
+	unread   map[string]bool // those of them that the decoder had to leave out
+	partial  map[string]bool // the parents of those
+}
+
+func newFindings() *findings {
+	return &findings{faulty: map[string]bool{}, unread: map[string]bool{}, partial: map[string]bool{}}
+}
+
+func (f *findings) add(at Place, format string, args ...any) {
+	f.problems = append(f.problems, Problem{at, fmt.Sprintf(format, args...)})
+}
+
+func (f *findings) markUnread(path string) {
+	f.faulty[path], f.unread[path], f.partial[parent(path)] = true, true, true
+}
+
+// hasUnread reports whether a setting directly under path was left out.
+func (f *findings) hasUnread(path string) bool { return f.partial[path] }
+
+func (f *findings) isFaulty(path string) bool {
+	for !f.faulty[path] && path != "" {
+		path = parent(path)
+	}
+	return f.faulty[path]
+}
+
+// err returns the problems as an error, or nil if there are none.
+func (f *findings) err(p *Pipeline) error {
+	if len(f.problems) == 0 {
+		return nil
+	}
+	redact := Redactor(p)
+	var problems Problems
+	seen := map[Problem]bool{} // An anchor's problem is found at each of its aliases.
+	for _, problem := range f.problems.sorted() {
+		problem.Message = strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(redact(problem.Message))
+		if !seen[problem] {
+			seen[problem] = true
+			problems = append(problems, problem)
+		}
+	}
+	return problems
+}

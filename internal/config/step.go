@@ -1,0 +1,119 @@
+package config
+
+import (
+	"cmp"
+	"reflect"
+	"strings"
+)
+
+// Step is one link of the chain. Exactly one of its kinds is set.
+type Step struct {
+	Name string `setting:"name" doc:"Names the step in reports and its state across edits."`
+	When string `setting:"when" is:"expression" doc:"Events for which this is not true skip the step."`
+
+	Join    *Join        `setting:"join" is:"kind" doc:"Adds a table's row to the event."`
+	Set     []Assignment `setting:"set" is:"kind" doc:"Sets fields, in order. Setting _time re-times the event."`
+	Remove  []string     `setting:"remove" is:"kind" doc:"Removes fields."`
+	Filter  string       `setting:"filter" is:"kind expression" doc:"Keeps only the events for which this is true."`
+	Explode string       `setting:"explode" is:"kind" doc:"Makes an event for each element of this array field."`
+	Route   string       `setting:"route" is:"kind" doc:"Sends the event to this output, where it leaves the chain."`
+	Copy    string       `setting:"copy" is:"kind" doc:"Writes the event to this output, and lets it go on."`
+
+	Features *Features `setting:"features" is:"kind" doc:"Adds rolling aggregates of the key's events."`
+	Window   *Window   `setting:"window" is:"kind" doc:"Replaces events by an aggregate for each window."`
+	Dedupe   *Dedupe   `setting:"dedupe" is:"kind" doc:"Drops repeats of a key."`
+	Pair     *Pair     `setting:"pair" is:"kind" doc:"Joins the events of two inputs."`
+	Process  *Process  `setting:"process" is:"kind" doc:"Runs a step that is written in Go."`
+	Rules    *Rules    `setting:"rules" is:"kind" doc:"Applies the rules in a table."`
+	Parse    *Patterns `setting:"parse" is:"kind" doc:"Takes a text apart with the patterns in a table."`
+	Hold     *Hold     `setting:"hold" is:"kind" doc:"Parks a key's events while a table has a row for it."`
+}
+
+// kindSettings is the settings of a kind of step that has checks of its own.
+type kindSettings interface {
+	// check fills in defaults and reports problems. at is the kind's own path.
+	check(c *checker, at string, step *Step)
+	// identity returns the table and key that an unnamed step is known by.
+	identity() []string
+	hasState(c *checker) bool
+}
+
+// settingsOfKind returns nil for a kind that is a plain value.
+func settingsOfKind(step *Step) kindSettings {
+	v := reflect.ValueOf(step).Elem()
+	for _, s := range settingsOf(v.Type()) {
+		if kind, ok := reflect.TypeAssert[kindSettings](s.in(v)); ok && !isEmpty(s.in(v)) {
+			return kind
+		}
+	}
+	return nil
+}
+
+// Kind returns the setting that says what step does, such as "join".
+func Kind(step Step) string { return cmp.Or(given(&step, stepKinds()...)...) }
+
+// StepID returns what a step's state is known by, whatever its position: its
+// name, else its kind, table and key, as in "join:rates:currency".
+func StepID(step Step) string {
+	if step.Name != "" {
+		return step.Name
+	}
+	id := []string{Kind(step)}
+	if kind := settingsOfKind(&step); kind != nil {
+		id = append(id, kind.identity()...)
+	}
+	return strings.Join(id, ":")
+}
+
+func stepKinds() []string {
+	var kinds []string
+	for _, s := range settingsOf(reflect.TypeFor[Step]()) {
+		if s.is("kind") {
+			kinds = append(kinds, s.name)
+		}
+	}
+	return kinds
+}
+
+func (c *checker) steps() {
+	owners := map[string]string{} // the path of the step that has each ID
+	for i := range c.p.Steps {
+		step, at := &c.p.Steps[i], item("steps", i)
+		c.step(at, step)
+		if kind := settingsOfKind(step); step.Name == "" && (kind == nil || !kind.hasState(c)) {
+			continue
+		}
+		id := StepID(*step)
+		switch owner, taken := owners[id]; {
+		case !taken:
+			owners[id] = at
+		case step.Name != "":
+			c.reportf(at+".name", "the name %q is taken by %s", id, owner)
+		case c.hasUnread(at) || c.hasUnread(child(at, Kind(*step))):
+		case step.Join != nil:
+			c.reportf(at+".name", "this step and %s both wait on the same table and key; give one a name, so that their parked events are kept apart", owner)
+		default:
+			c.reportf(at+".name", "this step and %s are both known as %s; give one a name, so that their state is kept apart", owner, id)
+		}
+	}
+}
+
+func (c *checker) step(at string, step *Step) {
+	switch kinds := given(step, stepKinds()...); {
+	case len(kinds) == 0 && !c.hasUnread(at):
+		c.reportf(at, "a step needs one of %s", list(stepKinds(), "or"))
+	case len(kinds) > 1:
+		c.reportf(child(at, kinds[1]), "a step does one thing, and this one has both %s and %s; start a new list item with \"- \"", kinds[0], kinds[1])
+	}
+	if kind := settingsOfKind(step); kind != nil {
+		kind.check(c, child(at, Kind(*step)), step)
+	}
+	if step.Route != "" {
+		c.useOutput(at+".route", step.Route)
+	}
+	if step.Copy != "" {
+		c.useOutput(at+".copy", step.Copy)
+	}
+	c.retimed = c.retimed || setsTime(step.Set) || c.isFaulty(at+".set")
+	c.narrowed = c.narrowed || step.Filter != "" || step.Route != ""
+}

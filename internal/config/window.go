@@ -1,0 +1,112 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The fields that a window's result has beside its key and its aggregates.
+const (
+	WindowStart = "window_start"
+	WindowEnd   = "window_end"
+	WindowFinal = "_final"
+)
+
+// Window replaces events by an aggregate for each window.
+type Window struct {
+	Key       []string      `setting:"key" is:"key" doc:"The field or fields whose every value has windows of its own. Default: all events share them."`
+	Tumble    time.Duration `setting:"tumble" doc:"Windows of this length, one after another."`
+	Slide     *Slide        `setting:"slide" doc:"Windows that overlap."`
+	Session   time.Duration `setting:"session" doc:"Windows that end after a gap of this length between events."`
+	Count     int           `setting:"count" doc:"Windows of this many events, in their order of arrival."`
+	Zone      string        `setting:"zone" doc:"The zone whose calendar whole days follow, and in which bounds are written. Default: the pipeline's, else UTC."`
+	Compute   []Compute     `setting:"compute" doc:"The aggregates, by the names of the fields that get them."`
+	Early     time.Duration `setting:"early" doc:"Emits an open window's result so far within this long of a change to it."`
+	AllowLate time.Duration `setting:"allow_late" is:"zeroable" doc:"Keeps a window for this long after its end, and corrects its result for each event that comes meanwhile."`
+	Late      string        `setting:"late" doc:"The output for events that are too late for their window. Default: they are only counted."`
+	Keeping
+}
+
+// Slide is the measures of sliding windows.
+type Slide struct {
+	Size  time.Duration `setting:"size" is:"required" doc:"The length of a window."`
+	Every time.Duration `setting:"every" is:"required" doc:"How often one starts."`
+}
+
+// identity includes the windows' measures, so that levels of one key need no names.
+func (w *Window) identity() []string {
+	var measures string
+	switch {
+	case w.Slide != nil:
+		measures = shortDuration(w.Slide.Size) + "/" + shortDuration(w.Slide.Every)
+	case w.Session > 0:
+		measures = "session-" + shortDuration(w.Session)
+	case w.Count > 0:
+		measures = strconv.Itoa(w.Count)
+	default:
+		measures = shortDuration(w.Tumble)
+	}
+	if len(w.Key) == 0 {
+		return []string{measures}
+	}
+	return []string{strings.Join(w.Key, ","), measures}
+}
+
+// shortDuration writes a duration in the largest unit that measures it exactly.
+func shortDuration(d time.Duration) string {
+	for _, unit := range []string{"d", "h", "m", "s", "ms"} {
+		if d%durationUnits[unit] == 0 {
+			return strconv.FormatInt(int64(d/durationUnits[unit]), 10) + unit
+		}
+	}
+	return d.String()
+}
+
+func (*Window) hasState(*checker) bool { return true }
+
+func (w *Window) check(c *checker, at string, step *Step) {
+	all := []string{"tumble", "slide", "session", "count"}
+	switch kinds := given(w, all...); {
+	case len(kinds) > 1:
+		c.reportf(child(at, kinds[1]), "a window is of one kind, and this one has both %s and %s", kinds[0], kinds[1])
+	case len(kinds) == 0 && !c.hasUnread(at):
+		c.reportf(at, "window needs one of %s", list(all, "or"))
+	}
+	if s := w.Slide; s != nil && s.Size > 0 && s.Every > s.Size {
+		c.reportf(at+".slide.every", "every is longer than size, so some events would be in no window; swap the two")
+	}
+	if w.Count > 0 {
+		c.refuse(at, w, "does not apply to count windows, for which no event is late", "allow_late", "late")
+	}
+	c.zone(at+".zone", w.Zone)
+	w.Zone = cmp.Or(w.Zone, c.p.Zone)
+	if measure := cmp.Or(given(w, "tumble", "slide", "session", "ttl")...); measure != "" {
+		c.needClock(child(at, measure), "window", step)
+	}
+	if w.Late != "" {
+		c.useOutput(at+".late", w.Late)
+	}
+	c.computes(at+".compute", w.Compute, false)
+	c.countChanges(at, w.Compute, step)
+	w.checkNames(c, at)
+	c.retimed = true // a result has a time, whether or not its events had
+}
+
+// checkNames reports names that would be in a result twice.
+func (w *Window) checkNames(c *checker, at string) {
+	taken := []string{WindowStart, WindowEnd, WindowFinal}
+	for i, field := range w.Key {
+		if slices.Contains(taken, field) {
+			c.reportf(item(at+".key", i), "the result has a field %s already; copy it to another name with set, and use that", field)
+		}
+		taken = append(taken, field)
+	}
+	for _, compute := range w.Compute {
+		if slices.ContainsFunc(taken, func(field string) bool { return strings.HasPrefix(field+".", compute.Name+".") }) {
+			c.reportf(child(at+".compute", compute.Name), "the result has a field %s already; give this aggregate another name", compute.Name)
+		}
+	}
+}

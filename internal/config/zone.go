@@ -1,0 +1,74 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/data/event"
+)
+
+// StepZones returns the zones of the steps' expressions.
+func StepZones(p *Pipeline) event.Zones {
+	return event.Zones{Local: inputsZone(p), Calendar: zoneNamed(p.Zone)}
+}
+
+// SourceZones returns the zones of a source's times and expressions.
+func SourceZones(s *Source) event.Zones {
+	zones := s.inherited
+	if s.Zone != "" {
+		zones.Local = zoneNamed(s.Zone)
+	}
+	return zones
+}
+
+// inputsZone returns the zone that the inputs share, or event.MixedZones. An
+// input with neither zone nor time has no say.
+func inputsZone(p *Pipeline) *time.Location {
+	var names []string
+	for _, in := range p.Inputs {
+		if name := cmp.Or(in.Zone, p.Zone); name != "" || in.Time != "" {
+			names = append(names, cmp.Or(name, "UTC"))
+		}
+	}
+	if len(slices.Compact(names)) > 1 {
+		return event.MixedZones
+	}
+	return zoneNamed(cmp.Or(names...))
+}
+
+// zoneNamed returns nil for UTC, and for a wrong name, which the checker reports.
+func zoneNamed(name string) *time.Location {
+	zone, _ := event.LoadZone(name)
+	if zone == time.UTC {
+		return nil
+	}
+	return zone
+}
+
+func (c *checker) zone(path, name string) {
+	if _, err := event.LoadZone(name); err != nil {
+		c.reportf(path, "%v", err)
+	}
+}
+
+// inheritZones tells each source which zones apply if it names none: the
+// pipeline's, and failing that, for tables and histories, the inputs'.
+func (c *checker) inheritZones() {
+	p := c.p
+	c.zone("zone", p.Zone)
+	own := zoneNamed(p.Zone)
+	for i := range p.Inputs {
+		p.Inputs[i].inherited = event.Zones{Local: own, Calendar: own}
+	}
+	ofTables := StepZones(p)
+	if p.Zone != "" {
+		ofTables.Local = own
+	}
+	for i := range p.Tables {
+		p.Tables[i].inherited = ofTables
+	}
+	for _, history := range Histories(p) {
+		history.inherited = StepZones(p)
+	}
+}

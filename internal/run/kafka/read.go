@@ -1,0 +1,140 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/gate"
+	"example.com/garnish/internal/run/merge"
+	"example.com/garnish/internal/task"
+)
+
+// How long a task with nothing to read sleeps before it lets time pass.
+const (
+	parkedPause = 10 * time.Millisecond // rows and deadlines may release events
+	timedPause  = 100 * time.Millisecond
+	idlePause   = quietProbe
+)
+
+// reader fills a session's jobs, one at a time.
+type reader struct {
+	session *session
+	inputs  []*input
+	gate    *gate.Gate
+	merge   *merge.Merge
+	senders senders // as of the last record read
+
+	checked *inputTopics // the last that outgrown has seen
+	grown   bool         // reading has ended, so that the task can start again with more partitions
+	ended   bool
+	busy    bool // the last job had records
+}
+
+func (s *session) openReader(inputs []*input) error {
+	s.gate = gate.Gate{Tables: withShards(s.tables, s.shards), Live: true, Input: fmt.Sprint(s.id, ": input"), Log: s.Log}
+	r := &reader{session: s, gate: &s.gate, merge: merge.New(s.Chain.Env.Layout, s.ChunkBytes), senders: slices.Clone(s.saved.Senders), busy: true}
+	s.reader = r
+	for _, in := range inputs {
+		in.id, in.log, in.pace = s.id, s.Log, min(s.CommitInterval/25, longestPace)
+		in.wary = len(inputs) > 1 || in.transient || s.id.stage.timed || s.id.stage.marked
+		if err := in.open(s.stop, s.Cluster); err != nil {
+			return err
+		}
+		r.inputs = append(r.inputs, in)
+		r.merge.Add(merge.Partition{Intake: in.Intake, ByTimestamp: in.ByTimestamp, From: in.Position, Read: in.read})
+	}
+	return nil
+}
+
+// read fills a job with records, or with nothing but the news that time has
+// passed. Records are decoded later, but under ctx.
+func (r *reader) read(ctx context.Context, j *job) error {
+	r.grown = !r.ended && r.outgrown()
+	if r.ended || r.grown {
+		return io.EOF
+	}
+	j.Reset()
+	j.marks, j.counted = j.marks[:0], 0
+	r.gate.Tables.Pin(j.Tables)
+	err := r.take(ctx, j)
+	if ctx.Err() != nil {
+		return io.EOF // whoever runs the task next reads these records again
+	} else if err != nil {
+		return err
+	}
+	for i, in := range r.inputs {
+		j.Status[i] = in.status
+	}
+	if r.inputs[0].Relayed {
+		if err := r.senders.receive(j); err != nil {
+			return err
+		}
+	}
+	r.busy = len(j.Runs) > 0
+	r.gate.Admit(j.Job)
+	return nil
+}
+
+func (r *reader) take(ctx context.Context, j *job) error {
+	exhausted := func() bool { return !slices.ContainsFunc(r.inputs, func(in *input) bool { return !in.exhausted() }) }
+	if !exhausted() && (r.gate.Paused() || r.session.ahead(ctx)) {
+		for _, in := range r.inputs {
+			in.status = task.Reading // what is not looked at is not known to be idle
+		}
+		wait.For(ctx, parkedPause)
+		return nil
+	}
+	err := r.merge.Fill(ctx, j.Job)
+	if err == nil && len(j.Runs) == 0 {
+		if r.ended = exhausted(); r.ended {
+			return r.gate.CatchUp(ctx)
+		}
+		r.await(ctx)
+		err = r.merge.Fill(ctx, j.Job)
+	}
+	if err != nil || len(j.Runs) == 0 {
+		return err
+	}
+	var probed event.Time
+	for _, in := range r.inputs {
+		probed = max(probed, in.probed)
+	}
+	return r.gate.AwaitLogs(ctx, probed)
+}
+
+// await returns when an input may have records, or it is time to let time pass.
+func (r *reader) await(ctx context.Context) {
+	s, pause := r.session, idlePause
+	switch {
+	case r.busy || r.gate.Parked() > 0 || s.UntilEnd:
+		pause = parkedPause
+	case s.id.stage.timed || s.id.stage.marked:
+		pause = timedPause
+	}
+	ctx, cancel := context.WithTimeout(ctx, pause)
+	defer cancel()
+	var others sync.WaitGroup
+	for _, in := range r.inputs[1:] {
+		others.Go(func() {
+			in.await(ctx)
+			cancel()
+		})
+	}
+	r.inputs[0].await(ctx)
+	cancel()
+	others.Wait()
+}
+
+func (r *reader) close() (err error) {
+	for _, in := range r.inputs {
+		err = errors.Join(err, in.reader.Close())
+	}
+	return err
+}

@@ -1,0 +1,71 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/garnish/internal/base/wait"
+	connect "example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/run/kafka/journal"
+)
+
+const (
+	// What a task may have in flight to the brokers.
+	leastBufferBytes, mostBufferBytes = 1 << 20, 8 << 20
+	// bufferedRecordBytes is about what the client needs to keep track of one record.
+	bufferedRecordBytes = 256
+
+	trimTimeout = 5 * time.Second
+)
+
+// ask waits out outages.
+func (r *Runner) ask(ctx context.Context, try func() error) error {
+	return wait.Retry(ctx, r.Log, "Kafka", try)
+}
+
+func (r *Runner) internalTopic(name string, partitions int32) journal.Topic {
+	return journal.Topic{Name: name, Partitions: partitions, Replication: int16(r.Cluster.Config.Replication)}
+}
+
+// journalOf returns the settings that all of the runner's journals share.
+func (r *Runner) journalOf(id, changelog string) journal.Config {
+	limits, tasks := map[string]int{}, int64(0)
+	maps.Copy(limits, r.RecordLimits)
+	for _, s := range r.stages {
+		if tasks += int64(s.tasks); s.index > 0 {
+			limits[s.topics[0]] = s.messageBytes
+		}
+	}
+	buffer := int(min(max(r.BufferBytes/max(tasks, 1), leastBufferBytes), mostBufferBytes))
+	largest := slices.Max(append(slices.Collect(maps.Values(limits)), connect.DefaultMaxRecordBytes))
+	return journal.Config{
+		Client: r.client, Limits: limits,
+		Producer: append(connect.ProducerOptions(r.Cluster.Config, limits),
+			kgo.MaxBufferedBytes(max(buffer, largest)), kgo.MaxBufferedRecords(buffer/bufferedRecordBytes)),
+		ID: id, Changelog: r.internalTopic(changelog, 1), CommitInterval: r.CommitInterval, Log: r.Log,
+	}
+}
+
+// publish produces what an output's encoder has framed in data, which may be used again.
+func (r *Runner) publish(ctx context.Context, to *journal.Journal, output int, data []byte) error {
+	records, release := connect.Records(r.Chain.Env.Pipeline.Outputs[output].Topic, data)
+	return to.Produce(ctx, records, release)
+}
+
+// trim deletes the records of a repartition topic that a task has committed.
+func (r *Runner) trim(ctx context.Context, id taskID, next int64) {
+	ctx, cancel := context.WithTimeout(ctx, trimTimeout)
+	defer cancel()
+	topic, before := id.stage.topics[0], kadm.Offsets{}
+	before.AddOffset(topic, id.number, next, -1)
+	responses, err := r.Cluster.Admin.DeleteRecords(ctx, before)
+	if err = errors.Join(err, responses.Error()); err != nil && ctx.Err() == nil {
+		r.Chain.Env.Warner.Warnf("trim "+topic, "topic %s cannot be trimmed, and grows until it can: %v", topic, connect.Classify(err))
+	}
+}

@@ -1,0 +1,82 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync/atomic"
+	"time"
+
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/run/kafka/journal"
+)
+
+const reopenPause = 200 * time.Millisecond
+
+// worker runs a task for as long as it is assigned, in one session after another.
+type worker struct {
+	stop    func() // has it commit and end
+	abandon func() // has it end at once
+	done    chan struct{}
+	// finished says that the task has reached its goals and committed.
+	finished atomic.Bool
+}
+
+func (r *Runner) startWorker(id taskID, parallel int) *worker {
+	w := &worker{done: make(chan struct{})}
+	var stop, alive context.Context
+	alive, w.abandon = context.WithCancel(context.WithoutCancel(r.stop))
+	stop, w.stop = context.WithCancel(r.stop)
+	context.AfterFunc(stop, func() { time.AfterFunc(stopGrace, w.abandon) })
+	go func() {
+		defer close(w.done)
+		defer w.stop()
+		switch err := r.work(stop, alive, id, parallel); {
+		case err == nil:
+			w.finished.Store(stop.Err() == nil)
+		case stop.Err() == nil || !canReopen(err) && !errors.Is(err, context.Canceled):
+			r.fail(err)
+		}
+	}()
+	return w
+}
+
+func canReopen(err error) bool {
+	return errors.Is(err, journal.ErrReopen) || errors.Is(err, journal.ErrRejoin)
+}
+
+func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) error {
+	for {
+		if r.isMember(stop) {
+			s := &session{Runner: r, id: id, parallel: parallel, stop: stop, alive: alive}
+			err := s.open()
+			if err == nil {
+				err = s.loadHistories()
+			}
+			if err == nil {
+				err = s.run()
+			}
+			if closeErr := s.close(); closeErr != nil {
+				return closeErr
+			}
+			if !canReopen(err) || stop.Err() != nil {
+				return err
+			}
+			if !errors.Is(err, journal.ErrRejoin) {
+				r.Log.Warn(fmt.Sprintf("%s starts again from its last commit", id), "cause", err)
+			}
+		}
+		if !wait.For(stop, reopenPause/2+rand.N(reopenPause)) {
+			return stop.Err()
+		}
+	}
+}
+
+// loadHistories gives the task its own keys of the histories that it lacks.
+func (s *session) loadHistories() error {
+	if s.id.stage.index == 0 {
+		return nil
+	}
+	return s.id.stage.cut.Histories.Load(s.stop, s.task, s.gate.Tables, s.opening().Owns, func() error { return s.commit(false) })
+}

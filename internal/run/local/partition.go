@@ -1,0 +1,59 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/task"
+)
+
+// quietProbe is how often a partition with no traffic is asked where it ends.
+// One with traffic is never asked.
+const quietProbe = 500 * time.Millisecond
+
+// expired is a context that has ended, with which a Waiter does not wait.
+var expired = func() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	cancel()
+	return ctx
+}()
+
+// readPartition is readSource for a partition. Only a probe can show that one
+// has caught up: until then its silence may be a slow fetch.
+func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
+	log := in.reader.(source.Waiter)
+	read := func() error { return log.Read(ctx, chunk) }
+	if err = in.persist(ctx, read); errors.Is(err, io.EOF) && !in.Bounded {
+		switch {
+		case log.Wait(expired) == nil:
+		case time.Since(in.heard) < quietProbe:
+			return false, nil
+		default:
+			if err := in.persist(ctx, func() error { return log.Probe(ctx) }); err != nil {
+				return false, err
+			}
+		}
+		if in.heard, err = time.Now(), in.persist(ctx, read); err == nil {
+			in.probed = event.TimeOf(in.heard)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		in.status = task.CaughtUp
+		return false, nil
+	}
+	in.status = task.Reading
+	return err == nil, err
+}
+
+func (in *input) persist(ctx context.Context, try func() error) error {
+	err := try()
+	if _, outage := errors.AsType[*source.OutageError](err); outage {
+		return wait.Retry(ctx, in.log, "input "+in.Intake.Name, try)
+	}
+	return err
+}

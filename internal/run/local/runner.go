@@ -1,0 +1,185 @@
+// Package local runs a pipeline as one task in this process, and needs nothing
+// installed.
+//
+// A commit syncs the output files and then writes the state, the input positions
+// and the outputs' lengths in one atomic batch. A restart cuts each output back
+// to its committed length and reads on from the committed positions, so every
+// event's effect is there exactly once. With a topic among the outputs, that
+// batch goes first to a changelog, in one Kafka transaction with the topic's records.
+package local
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/run/gate"
+	"example.com/garnish/internal/run/history"
+	"example.com/garnish/internal/run/merge"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task"
+)
+
+// Config is what a runner is made of.
+type Config struct {
+	Chain     *task.Chain
+	Histories *history.Loader
+	Inputs    []Input
+	Outputs   []Output
+	// Store is nil if nothing needs one. Unless it is Durable, the run cannot be
+	// resumed, and keeps nothing back when it is stopped.
+	Store   *state.Store
+	Durable bool
+	// Stateful says that a step keeps state.
+	Stateful bool
+	// Reset names inputs and outputs that start afresh.
+	Reset []string
+	// ReplayFrom, unless it is zero, is where input topics start again. Like
+	// the chain's Skips, it does not act again in the next run.
+	ReplayFrom time.Time
+
+	// Publisher is nil if no output is a topic.
+	Publisher Publisher
+	// Committed hears where the input topics stand after each commit. It must not block.
+	Committed func([]Offset)
+
+	Live           bool
+	Workers        int
+	ChunkBytes     int
+	CommitInterval time.Duration
+	Log            *slog.Logger
+	Board          *board.Board // nil if nobody watches
+}
+
+// Runner drives one task.
+type Runner struct {
+	Config
+	inputs        []*input
+	subscriptions []*subscription
+	grown         atomic.Bool // a subscription has partitions that are not open
+	skips         []*skip
+	merge         *merge.Merge
+	gate          gate.Gate
+	seat          *board.Seat
+	wake          chan struct{}
+	tableFault    chan error
+	drains        bool // an input is a pipe; see drain.go
+
+	// These belong to whoever is reading.
+	ended bool
+	whole bool // it ended with the inputs, and not with a stop
+	pause time.Duration
+
+	// These belong to whoever is finishing a job.
+	behind   errgroup.Group
+	flushing []task.Output // what behind may be writing
+
+	// mu is held while the task advances, outputs are written or a commit is
+	// made. Whenever it is free, all three agree, unless broken is set.
+	mu      sync.Mutex
+	task    *task.Task
+	outputs []*output
+	saved   checkpoint
+	dirty   bool
+	closed  bool // nothing more will be written
+	broken  error
+	earlier task.Counts // of the tasks before this one
+
+	publishing    context.Context //nolint:containedctx // Commits are made on behalf of no one caller.
+	endPublishing func()
+
+	counts atomic.Pointer[task.Counts]
+}
+
+// Open finds where the last run stopped and opens the inputs there. It touches
+// no output. The end of ctx is the stop that Run will be given.
+func Open(ctx context.Context, cfg Config) (*Runner, error) {
+	r := &Runner{Config: cfg, wake: make(chan struct{}, 1), tableFault: make(chan error, 1)}
+	r.merge = merge.New(cfg.Chain.Env.Layout, cfg.ChunkBytes)
+	r.gate = gate.Gate{Live: cfg.Live, Input: "input", Log: cfg.Log}
+	r.counts.Store(new(task.Counts))
+	if err := r.restore(); err != nil {
+		return nil, err
+	}
+	r.publishing, r.endPublishing = outlive(ctx)
+	for _, o := range cfg.Outputs {
+		r.outputs = append(r.outputs, &output{Output: o})
+	}
+	r.planReplay()
+	for _, settings := range cfg.Inputs {
+		if err := r.openInput(ctx, settings); err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
+	}
+	if err := r.awaitInput(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	r.notePipes()
+	if err := r.checkOccupied(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
+	r.planSkips()
+	r.arrangeInputs()
+	return r, nil
+}
+
+func (r *Runner) openInput(ctx context.Context, settings Input) error {
+	if settings.Topics != nil {
+		return r.subscribe(ctx, settings)
+	}
+	in := &input{Input: settings, log: r.Log}
+	in.Position = r.saved.Inputs[in.Intake.Name]
+	if err := in.open(ctx); err != nil {
+		return err
+	}
+	if reader, ok := in.reader.(anchored); ok && in.Position.Mark == "" && in.Position.Offset == 0 {
+		r.saved.Inputs[in.Intake.Name] = reader.Beginning()
+	}
+	in.committed, r.inputs = r.saved.Inputs[in.Intake.Name], append(r.inputs, in)
+	return nil
+}
+
+// Report adds the runner's figures to a summary. It may be called at any time.
+func (r *Runner) Report(summary *report.Summary) {
+	counts := r.counts.Load()
+	summary.Events, summary.Errors, summary.Parked = counts.Records, counts.Errors, counts.Parked
+	for _, o := range r.outputs {
+		summary.Outputs = append(summary.Outputs, report.Output{Name: o.Name, Events: o.events.Load()})
+	}
+}
+
+// Progress returns the bytes of input read so far, and their total, which is 0
+// if it is not known. It may be called at any time.
+func (r *Runner) Progress() (read, total int64) {
+	if r.Live {
+		return 0, 0
+	}
+	for _, in := range r.inputs {
+		sized := in.sized.Load()
+		if sized == nil {
+			return 0, 0
+		}
+		done, size := (*sized).Progress()
+		read, total = read+done, total+size
+	}
+	return read, total
+}
+
+// Close lets go of the inputs and outputs.
+func (r *Runner) Close() (err error) {
+	r.endPublishing()
+	for _, in := range r.inputs {
+		err = errors.Join(err, in.close())
+	}
+	for _, o := range r.outputs {
+		err = errors.Join(err, r.closeOutput(o))
+	}
+	return err
+}

@@ -1,0 +1,72 @@
+package local
+
+import (
+	"context"
+
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/table/load"
+	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/task/operator"
+)
+
+// Sample returns, by input, the shape of up to limit events from where it stands,
+// which will still be processed. With patient it waits until some input has an
+// event, or none can have.
+func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient bool) (map[string]*intake.Sample, error) {
+	views, samples := r.Chain.Env.NewTables(), map[string]*intake.Sample{}
+	for _, in := range r.Inputs {
+		samples[in.Intake.Name] = in.Intake.NewSample(r.Chain.Env.Layout, limit)
+	}
+	for {
+		tables.Pin(views)
+		possible, stopped := false, ctx.Err() // a round that begins after a stop finds all that a pipe has given
+		for _, in := range r.inputs {
+			if err := in.sample(ctx, samples[in.Intake.Name], views, r.ChunkBytes); err != nil {
+				return nil, err
+			}
+			patient = patient && len(in.peeked) == 0
+			possible = possible || !in.exhausted()
+		}
+		if !patient || !possible {
+			return samples, nil
+		}
+		if stopped != nil {
+			return nil, stopped
+		}
+		r.doze(ctx)
+		if len(r.tableFault) > 0 {
+			return nil, <-r.tableFault
+		}
+	}
+}
+
+// Resumed reports whether an earlier run got as far as its first commit.
+func (r *Runner) Resumed() bool {
+	return r.Durable && HasCheckpoint(r.Store)
+}
+
+func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *operator.Tables, chunkBytes int) error {
+	sample.Renew() // each partition of a topic may have events of its own kind
+	for !sample.Full() {
+		chunk := &source.Chunk{Size: chunkBytes}
+		got, err := in.readSource(ctx, chunk)
+		if err != nil && len(in.peeked) > 0 {
+			in.peekErr = err // the events before it are written first
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if !got {
+			break
+		}
+		chunk.Decode()
+		in.peeked = append(in.peeked, chunk)
+		sample.Add(chunk, tables.Lookup)
+	}
+	if len(in.peeked) > 0 {
+		in.status = task.Reading
+	}
+	return nil
+}

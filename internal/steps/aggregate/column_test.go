@@ -1,0 +1,41 @@
+package aggregate
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"example.com/garnish/internal/data/decimal"
+)
+
+func TestAddColumnAgreesWithAdd(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 2000 {
+		f := []Function{Count, Sum, Mean, Stddev}[random.IntN(4)]
+		scales := [][]int{{2}, {0, 1, 2}, {63, 64, 200}}[random.IntN(3)]
+		var one, all Summary
+		var data []byte
+		rows := make([]Row, random.IntN(MostRows+1))
+		for i := range rows {
+			var operand []byte
+			if random.IntN(8) > 0 {
+				d := decimal.New(int64(random.Uint64())>>random.IntN(64), scales[random.IntN(len(scales))])
+				operand = appendDecimal(nil, d)
+			}
+			one.Add(f, time.UTC, 0, operand)
+			if rows[i].From = len(data); operand != nil || random.IntN(2) == 0 { // a null may be left off
+				data = AppendField(data, operand)
+			}
+			rows[i].To = len(data)
+		}
+		all.AddColumn(f, time.UTC, data, rows)
+		if got, want := all.AppendJSON(f, nil), one.AppendJSON(f, nil); string(got) != string(want) {
+			t.Fatalf("%s of %x is %s, want %s", f, data, got, want)
+		}
+		for _, row := range rows {
+			if row.From != row.To {
+				t.Fatalf("%s of %x leaves %+v", f, data, row)
+			}
+		}
+	}
+}

@@ -1,0 +1,51 @@
+package aggregate
+
+import (
+	"slices"
+
+	"example.com/garnish/internal/data/event"
+)
+
+// A partial is the summaries of some of a bucket's events, in their stored form,
+// which the caller keeps outside the store. Only a Set that is Small has them.
+
+// Small reports whether the summaries are all that a bucket of this set holds.
+func (s Set) Small() bool {
+	return !slices.ContainsFunc(s, func(a Aggregate) bool { return a.Function == Distinct || a.Function == List })
+}
+
+// Extend returns a partial, which may be empty, with one more event in it. The
+// result is valid until the next call of any method.
+func (b *Buckets) Extend(partial []byte, at event.Time, operands []byte) []byte {
+	b.stored = b.stored[:0]
+	for i := range b.set {
+		var summary Summary
+		var operand []byte
+		f := b.set[i].Function
+		partial = summary.Merge(f, b.set[i].zone, partial)
+		operand, operands = CutField(operands)
+		summary.Add(f, b.set[i].zone, at, operand)
+		b.stored = summary.AppendStored(f, b.stored)
+	}
+	return b.stored
+}
+
+// AddPartial adds events that arrived after all those in the bucket.
+func (b *Buckets) AddPartial(key, name, partial []byte) {
+	b.load(key, name)
+	for i := range b.set {
+		partial = b.summaries[i].Merge(b.set[i].Function, b.set[i].zone, partial)
+	}
+	b.save(key, name)
+}
+
+// AppendPartial is AppendMembers for a partial that has all of its bucket's events.
+func (b *Buckets) AppendPartial(dst, partial []byte) []byte {
+	for i := range b.set {
+		var summary Summary
+		f := b.set[i].Function
+		partial = summary.Merge(f, b.set[i].zone, partial)
+		dst = summary.AppendJSON(f, event.AppendMember(dst, b.set[i].Label, nil))
+	}
+	return dst
+}

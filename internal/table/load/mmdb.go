@@ -1,0 +1,76 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/mmdb"
+	"example.com/garnish/internal/task/operator"
+)
+
+// geoTable is a MaxMind database, which is its own index.
+type geoTable struct {
+	file     *file.Source
+	database atomic.Pointer[mmdb.Database]
+	stamp    string
+	refusal  error // why the file with that stamp was not taken in
+
+	reloads, refused atomic.Int64
+}
+
+// NewMaxMind returns the feed of a table that is a MaxMind database.
+func NewMaxMind(use *operator.TableUse, source *file.Source, cadence Cadence, log *slog.Logger) *Feed {
+	return newFeed(use, &geoTable{file: source}, cadence, log)
+}
+
+func (g *geoTable) refresh(ctx context.Context) error {
+	paths, stamp, err := g.file.Changed(ctx, g.stamp)
+	if errors.Is(err, source.ErrUnchanged) {
+		return g.refusal
+	}
+	if err != nil {
+		return err
+	}
+	if len(paths) != 1 {
+		return fmt.Errorf("a MaxMind table is one file, and %d match", len(paths))
+	}
+	database, err := mmdb.Open(paths[0])
+	if errors.Is(err, source.ErrUnsettled) {
+		return err
+	}
+	if g.stamp, g.refusal = stamp, err; err != nil {
+		g.refused.Add(1)
+	} else if g.database.Swap(database) != nil {
+		g.reloads.Add(1)
+	}
+	return err
+}
+
+func (g *geoTable) view() table.View { return g.database.Load() }
+
+func (g *geoTable) shape(int64) (*shape.Shape, error) {
+	columns := new(shape.Shape)
+	for _, column := range g.database.Load().Columns() {
+		columns.At(column)
+	}
+	return columns, nil
+}
+
+func (g *geoTable) hasColumn(string) (bool, error) { return true, nil }
+
+func (g *geoTable) report(figures *report.Table) {
+	if database := g.database.Load(); database != nil {
+		figures.Bytes = database.Size()
+	}
+	figures.Reloads, figures.Refused = g.reloads.Load(), g.refused.Load()
+}
+
+func (g *geoTable) close() error { return nil }

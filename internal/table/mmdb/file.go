@@ -1,0 +1,60 @@
+package mmdb
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/klauspost/compress/gzip"
+
+	"example.com/garnish/internal/data/source"
+)
+
+// mostUnpackedBytes is as far as the format's pointers reach.
+const mostUnpackedBytes = 4 << 30
+
+func readFile(path string) ([]byte, error) {
+	before, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if after, err := os.Stat(path); err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
+		return nil, fmt.Errorf("%s: %w", path, source.ErrUnsettled)
+	}
+	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
+		if data, err = unpack(data, mostUnpackedBytes); err != nil {
+			return nil, fmt.Errorf("%s: cannot be unpacked (%w); download it again", path, err)
+		}
+	}
+	const tarMagicOffset = 257
+	if bytes.HasPrefix(data[min(len(data), tarMagicOffset):], []byte("ustar")) {
+		return nil, fmt.Errorf("%s: this is a tar archive; extract the .mmdb file from it", path)
+	}
+	return data, nil
+}
+
+// unpack measures first, so that it never holds more than the result.
+func unpack(packed []byte, mostBytes int64) ([]byte, error) {
+	reader, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, err
+	}
+	size, err := io.Copy(io.Discard, io.LimitReader(reader, mostBytes))
+	if err != nil {
+		return nil, err
+	}
+	if size == mostBytes {
+		return nil, fmt.Errorf("it holds %d GiB or more", mostBytes>>30)
+	}
+	if err := reader.Reset(bytes.NewReader(packed)); err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	_, err = io.ReadFull(reader, data)
+	return data, err
+}

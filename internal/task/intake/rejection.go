@@ -1,0 +1,39 @@
+package intake
+
+import (
+	"encoding/base64"
+	"strings"
+	"unicode/utf8"
+
+	"example.com/garnish/internal/data/event"
+)
+
+// Rejection is a bad event or row, as the on_error output gets it.
+type Rejection struct {
+	Source string // the input or table
+	Place  event.Place
+	Step   string
+	Err    error
+	Raw    []byte
+	// TopicID is set for a row from a topic. It is not part of the report.
+	TopicID string
+}
+
+// JSON returns the rejection as one object.
+func (r Rejection) JSON() []byte {
+	object := []byte{'{'}
+	add := func(name, text string) {
+		object = append(event.AppendString(event.AppendComma(object), name), ':')
+		object = event.AppendString(object, strings.ToValidUTF8(text, "\uFFFD"))
+	}
+	add("source", r.Source)
+	add("position", r.Place.String())
+	add("step", r.Step)
+	add("error", r.Err.Error())
+	if utf8.Valid(r.Raw) {
+		add("raw", string(r.Raw))
+	} else {
+		add("raw_base64", base64.StdEncoding.EncodeToString(r.Raw))
+	}
+	return append(object, '}')
+}

@@ -1,0 +1,213 @@
+package keyclock
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task/operator"
+)
+
+// Clock keeps event time for one step in one task, so that the step need not
+// know whether its keys share a watermark. All that it knows is in the store:
+// it is rolled back, committed and rescaled with the step's own state.
+//
+// The step calls Enter for each event that has a key, and Next from its Advance.
+type Clock struct {
+	ctx    *operator.Context
+	space  *state.Space
+	timers *state.Timers
+	wakes  *state.Timers // nil unless each key has its own watermark
+	held   *state.Timers // nil unless, as well, events may wait for rows
+	ttl    time.Duration
+	// leftover has the timers from before an edit to the watermark setting, and is
+	// nil once there are none.
+	leftover *state.Timers
+
+	lateness map[string]time.Duration // by input
+	idle     time.Duration            // the longest of any input
+
+	scratch []byte
+	due     Due // the memory behind the last result of Next
+}
+
+// NewClock returns the clock of the step that ctx is for.
+func NewClock(ctx *operator.Context, p *config.Pipeline, settings config.Keeping) *Clock {
+	c := &Clock{ctx: ctx, space: ctx.Space, ttl: settings.TTL}
+	c.timers, c.leftover = ctx.Space.Timers(sharedQueue), ctx.Space.Timers(perKeyQueue)
+	// Events with no time all go by the wall clock, so no key can lag.
+	if !config.PerKey(settings) || !slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Timed(p, &in) }) {
+		return c
+	}
+	c.timers, c.leftover = c.leftover, c.timers
+	c.wakes, c.lateness = ctx.Space.Timers(wakeQueue), map[string]time.Duration{}
+	if mayWait(p) {
+		c.held = ctx.Space.Timers(heldQueue)
+	}
+	for i := range p.Inputs {
+		input := &p.Inputs[i]
+		lateness := config.Lateness(p, input)
+		// An event that a step made may come from no input.
+		c.lateness[input.Name], c.lateness[""] = lateness, max(c.lateness[""], lateness)
+		c.idle = max(c.idle, input.Idle)
+	}
+	return c
+}
+
+// Visit is how an event stands in time.
+type Visit struct {
+	// Time is the event's, or the wall clock's if it has none.
+	Time event.Time
+	// Watermark is what the event is judged by: it is late if Time is before it.
+	Watermark event.Time
+	// Expired says that the key's state had outlived its ttl. The step emits what
+	// it owes for that state, and calls Clear, before it takes the event.
+	Expired bool
+}
+
+// Enter takes note of an event of a key.
+func (c *Clock) Enter(key []byte, e *event.Event) Visit {
+	visit := Visit{Time: e.Time, Watermark: max(e.Watermark, c.ctx.Watermark)}
+	if e.Time == event.NoTime {
+		visit.Time, visit.Watermark = c.ctx.Now, min(visit.Watermark, c.ctx.Now)
+	}
+	if c.ttl == 0 && c.wakes == nil {
+		return visit
+	}
+	r, _ := c.load(key)
+	was := r.used
+	switch {
+	case c.ttl == 0:
+		r.used = event.NoTime // so that it starts a ttl that an edit adds
+	case !operator.Stray(visit.Time, c.ctx.Now):
+		visit.Expired = was != event.NoTime && was.Add(c.ttl) <= visit.Time
+		r.used = max(was, visit.Time)
+	case was == event.NoTime:
+		r.used = c.ctx.Now
+	}
+	if c.wakes != nil {
+		visit.Watermark, r.heard = c.watermarkOf(&r), c.ctx.Now
+		if e.Input == "" {
+			// The step that made this may wait out idle before it makes the next.
+			r.heard = r.heard.Add(c.idle)
+		}
+		r.watermark = max(r.watermark, operator.WatermarkAfter(visit.Time, c.ctx.Now, c.lateness[e.Input]))
+		if first, ok := c.firstTimer(key); ok {
+			c.wakeFor(key, &r, first.At)
+		}
+	}
+	c.save(key, r)
+	if c.ttl > 0 && was == event.NoTime {
+		c.Set(r.used.Add(c.ttl), key, expiryTag, nil)
+	}
+	return visit
+}
+
+// Set adds a timer, or replaces its payload. It is due once the key's watermark
+// has reached at.
+func (c *Clock) Set(at event.Time, key, tag, payload []byte) {
+	c.timers.Set(at, key, tag, payload)
+	if c.wakes == nil {
+		return
+	}
+	c.space.Set(key, c.indexPiece(at, tag), payload)
+	r, found := c.load(key)
+	if !found {
+		r.watermark = c.ctx.Watermark // no event vouches for the key, and the timer must fire
+	}
+	if c.wakeFor(key, &r, at) {
+		c.save(key, r)
+	}
+}
+
+// Delete removes a timer, if it is there.
+func (c *Clock) Delete(at event.Time, key, tag []byte) {
+	if c.timers.Delete(at, key, tag); c.wakes != nil {
+		c.space.Delete(key, c.indexPiece(at, tag))
+	}
+}
+
+// Clear removes the step's own pieces of a key. Its timers stay.
+func (c *Clock) Clear(key []byte) {
+	for piece := range c.space.Pieces(key, nil) {
+		if len(piece) > 0 && piece[0] == Reserved {
+			return
+		}
+		c.space.Delete(key, piece)
+	}
+}
+
+// Due is a timer whose time has come. Its slices are valid until the next.
+type Due struct {
+	state.Timer
+	// Watermark is the key's.
+	Watermark event.Time
+	// Expired marks the end of the key's ttl, and no timer of the step's. The
+	// step does as for Visit.Expired.
+	Expired bool
+}
+
+// Next does one piece of the work that is due, and reports whether there was
+// any. The result is nil if that work was the clock's own. With a shared
+// watermark, and at the end of input, timers come by time and then by key.
+func (c *Clock) Next() (due *Due, worked bool) {
+	if c.leftover != nil && c.adopt() {
+		return nil, true
+	}
+	if c.wakes != nil && !c.ctx.Final {
+		due, worked = c.nextOfAKey()
+	} else if c.timers.Next() > c.ctx.Watermark { // the answer for most events, and cheaper than Pop's
+		return nil, false
+	} else if timer, ok := c.timers.Pop(c.ctx.Watermark); ok {
+		due, worked = &c.due, true
+		due.Key, due.Tag = append(due.Key[:0], timer.Key...), append(due.Tag[:0], timer.Tag...)
+		due.At, due.Payload, due.Watermark = timer.At, append(due.Payload[:0], timer.Payload...), c.ctx.Watermark
+		if c.wakes != nil {
+			c.space.Delete(due.Key, c.indexPiece(due.At, due.Tag))
+		}
+	}
+	if due == nil {
+		return nil, worked
+	}
+	if due.Expired = bytes.Equal(due.Tag, expiryTag); due.Expired && !c.expire(due) {
+		return nil, true
+	}
+	return due, true
+}
+
+// Peek returns the first timer if its time is at most until, and leaves it be.
+func (c *Clock) Peek(until event.Time) (state.Timer, bool) { return c.timers.Peek(until) }
+
+// adopt takes over one leftover timer, and reports whether there was any.
+func (c *Clock) adopt() bool {
+	timer, ok := c.leftover.Pop(event.MaxTime)
+	if !ok {
+		c.leftover = nil
+		return false
+	}
+	if c.wakes == nil {
+		c.space.Delete(timer.Key, c.indexPiece(timer.At, timer.Tag))
+	}
+	c.Set(timer.At, timer.Key, timer.Tag, timer.Payload)
+	return true
+}
+
+// expire reports whether the key has gone unused. If not, it sets the timer
+// again, which is cheaper than moving it with every event.
+func (c *Clock) expire(due *Due) bool {
+	r, found := c.load(due.Key)
+	if end := r.used.Add(c.ttl); c.ttl > 0 && end > due.At {
+		c.Set(end, due.Key, expiryTag, nil)
+		return false
+	}
+	if _, pending := c.firstTimer(due.Key); pending || c.wakes != nil && c.ttl == 0 {
+		r.used = event.NoTime
+		c.save(due.Key, r)
+	} else {
+		c.space.Delete(due.Key, recordPiece)
+	}
+	return found && c.ttl > 0 // an edit may have taken the ttl away
+}

@@ -1,0 +1,30 @@
+package operator
+
+import "example.com/garnish/internal/data/event"
+
+// Onlooker is a Stateful step that does nothing but keep its task's context. At the
+// end of a stage, it tells what time it is for the events that leave.
+type Onlooker struct {
+	Task *Context // nil until it is opened
+}
+
+// Apply implements Step.
+func (*Onlooker) Apply(*Tables, []*event.Event) {}
+
+// Reshape implements Step.
+func (*Onlooker) Reshape(*Shapes) error { return nil }
+
+// UsesEventTime implements Stateful.
+func (*Onlooker) UsesEventTime() bool { return true }
+
+// Open implements Stateful.
+func (o *Onlooker) Open(ctx *Context) (Instance, error) {
+	o.Task = ctx
+	return o, nil
+}
+
+// Process implements Instance.
+func (*Onlooker) Process(*event.Event) {}
+
+// Advance implements Instance.
+func (*Onlooker) Advance(*event.Batch) (worked bool, err error) { return false, nil }

@@ -1,0 +1,126 @@
+// Package operator is the contract between a task and the steps that it runs. Steps
+// know no connector and no runner, read no clock and start no goroutine.
+package operator
+
+import (
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
+)
+
+// Step is one link of the chain.
+type Step interface {
+	// Apply edits active events and decides their fates. It may Fork them, but not
+	// write to the slice. It is called on many batches at once, in no order, so it cannot
+	// use state: a Stateful step marks the events that need it as Held, and leaves them be.
+	Apply(tables *Tables, events []*event.Event)
+
+	// Reshape does to the events' shape what Apply does to events. It first
+	// tells shapes of every name that it reads. Its error says that the step would
+	// overwrite a field that the pipeline does not name.
+	Reshape(shapes *Shapes) error
+}
+
+// Stateful is a step that remembers things between events.
+//
+// When a savepoint is restored into other tasks, keyed state and timers follow
+// their keys, and each task gets a copy of all tasks' local state.
+type Stateful interface {
+	Step
+	// Open starts the step's part in one task, from the state in ctx.
+	Open(ctx *Context) (Instance, error)
+	// UsesEventTime reports whether the watermark can make work due.
+	UsesEventTime() bool
+}
+
+// Instance is a stateful step within one task. Its methods are called one at a
+// time. Whatever they change is undone if an event fails further down the chain:
+// the store sees to its own content, and Store.OnRollback to anything else.
+type Instance interface {
+	// Process takes the events that Apply held, in their order of arrival. The
+	// event is Active again, and goes on unless it is given another fate; one
+	// that is kept in state is Dropped. More events are emitted with Fork.
+	Process(e *event.Event)
+
+	// Advance does one piece of the work that time or a change in a table has
+	// made due, adds the events that result to out, and reports whether it did
+	// anything. It is called until it has not, before every event if the step
+	// uses event time, so that answer must be cheap. The task may commit between
+	// any two calls. An error stops the run.
+	Advance(out *event.Batch) (worked bool, err error)
+}
+
+// Laggard is an Instance that may emit events whose time its watermark has passed.
+type Laggard interface {
+	Instance
+	// Watermark returns a time that is not after that of any event still to be
+	// emitted, or MaxTime. Later steps see no greater watermark.
+	Watermark() event.Time
+}
+
+// Buffer is an Instance that keeps events back and emits them later.
+type Buffer interface {
+	Laggard
+	// Parked returns how many events are kept back.
+	Parked() int64
+	// Full reports that input should pause until time has drained the buffer.
+	Full() bool
+}
+
+// Flusher is an Instance that gathers changes in memory of its own.
+type Flusher interface {
+	// Flush writes them to the store. It is called before every commit.
+	Flush()
+}
+
+// Reporter is a Step with figures for the run's summary.
+type Reporter interface {
+	Report(summary *report.Summary)
+}
+
+// Describer is an Instance that can show a key's state to people.
+type Describer interface {
+	// Describe returns JSON, or nil if the key has no state. It changes nothing.
+	Describe(key []byte) []byte
+}
+
+// Context is what an Instance sees of its task, which keeps it up to date.
+type Context struct {
+	Store *state.Store
+	Space *state.Space // the step's own part of Store
+
+	Tables    *Tables
+	Now       event.Time // the wall clock; it never goes back within a run
+	Watermark event.Time // NoTime until an event has moved it
+	// Start is the earliest time of an event that this run is known to have read, in
+	// any task, or MaxTime. A step that needs it after a restart must store it.
+	Start event.Time
+	// CaughtUp is the last wall time at which no partition had a backlog, or NoTime.
+	CaughtUp event.Time
+	// Final says that input has ended for good, and that the steps before this
+	// one have emitted all they have. Nothing may be kept back any longer.
+	Final bool
+
+	// Hurry asks for a table to be probed sooner than it otherwise would be,
+	// because events are waiting for it. Calling it often is harmless.
+	Hurry func(table int)
+}
+
+// FatalError is a failure that is not the event's fault, such as a table that
+// cannot be read. It stops the run at that event, even where on_error is set.
+type FatalError struct{ Err error }
+
+func (e *FatalError) Error() string { return e.Err.Error() }
+func (e *FatalError) Unwrap() error { return e.Err }
+
+// Keyed is a step that must see all events of one key in one task. A runner
+// with several tasks sends each event to the task that owns its key first.
+type Keyed interface {
+	Step
+	// Partitioning returns the fields that make up the key. No fields means one
+	// constant key.
+	Partitioning() (fields []string)
+	// AppendKey appends the event's key, as the step's state spells it. An event
+	// that has none may go to any task.
+	AppendKey(dst []byte, e *event.Event) (key []byte, ok bool)
+}
