@@ -52,7 +52,8 @@ func run(opts options) (err error) {
 	}
 	var kafka *broker.Broker
 	if opts.workload.Publish != nil {
-		if kafka, err = broker.Start(ctx, opts.dir, opts.codec); err != nil {
+		kafka, err = broker.Start(ctx, opts.dir, opts.codec)
+		if err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, kafka.Stop(ctx)) }()

@@ -16,7 +16,8 @@ import (
 // loadForQuestion loads a pipeline that is to be asked about and not run.
 func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipeline *config.Pipeline, options launch.Options, err error) {
 	options = launch.Options{Steps: steps, Log: slog.New(newConsole(true))}
-	if pipeline, err = config.Load(path); err == nil {
+	pipeline, err = config.Load(path)
+	if err == nil {
 		options.MemoryLimit, err = limitMemory(memoryLimit)
 	}
 	return pipeline, options, err

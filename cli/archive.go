@@ -45,7 +45,8 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (ar
 	case options.StateDir == "" && isFolder(args[0]):
 		options.StateDir, args = args[0], args[1:]
 	default:
-		if pipeline, err = config.Load(args[0]); err != nil {
+		pipeline, err = config.Load(args[0])
+		if err != nil {
 			return nil, nil, err
 		}
 		args = args[1:]

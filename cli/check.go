@@ -32,7 +32,8 @@ files. No output and no state is changed.`,
 			if err != nil {
 				return err
 			}
-			if options.MemoryLimit, err = limitMemory(memoryLimit); err != nil {
+			options.MemoryLimit, err = limitMemory(memoryLimit)
+			if err != nil {
 				return err
 			}
 			options.Log = slog.New(newConsole(true))

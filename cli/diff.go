@@ -29,7 +29,8 @@ field, by rule and by output. No output, state or group offset is touched.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) (err error) {
-			if proposal.Candidates, err = parseCandidates(tables); err != nil {
+			proposal.Candidates, err = parseCandidates(tables)
+			if err != nil {
 				return err
 			}
 			if proposal.Limit < 1 || proposal.Examples < 0 {

@@ -32,8 +32,10 @@ is read, and no output and no state is changed.`,
 			if err != nil {
 				return err
 			}
-			if question.Event = []byte(text); text == "-" {
-				if question.Event, err = io.ReadAll(io.LimitReader(command.InOrStdin(), stream.MaxRecordBytes)); err != nil {
+			question.Event = []byte(text)
+			if text == "-" {
+				question.Event, err = io.ReadAll(io.LimitReader(command.InOrStdin(), stream.MaxRecordBytes))
+				if err != nil {
 					return failed(err)
 				}
 			}

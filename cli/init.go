@@ -56,7 +56,8 @@ func filesToSample(paths []string, folder string, saved savedAs) (files []scaffo
 	if err != nil {
 		return nil, err
 	}
-	if folder, err = filepath.Abs(folder); err != nil {
+	folder, err = filepath.Abs(folder)
+	if err != nil {
 		return nil, failed(err)
 	}
 	for i, path := range paths {

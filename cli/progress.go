@@ -26,11 +26,13 @@ func hasRoomForBar(pipeline *config.Pipeline) bool {
 // showProgress draws a bar until the function that it returns is called.
 func (c *console) showProgress(progress func() launch.Progress) (finish func()) {
 	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
-	style, meter := mpb.BarStyle().Build(), new(meter)
+	style := mpb.BarStyle().Build()
+	meter := new(meter)
 	bar, err := display.Add(0,
 		mpb.BarFillerFunc(func(w io.Writer, stats decor.Statistics) error {
 			now := progress()
-			if stats.Current, stats.Total = now.Read, now.Total; now.Total == 0 {
+			stats.Current, stats.Total = now.Read, now.Total
+			if now.Total == 0 {
 				return nil
 			}
 			return style.Fill(w, stats)

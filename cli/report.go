@@ -28,7 +28,8 @@ func writeReport(path string, summary *report.Summary) error {
 	if err != nil {
 		return err
 	}
-	if text = append(text, '\n'); path == "-" {
+	text = append(text, '\n')
+	if path == "-" {
 		_, err = os.Stdout.Write(text)
 		return err
 	}

@@ -81,7 +81,8 @@ func (f *runFlags) run(command *cobra.Command, pipeline *config.Pipeline) (err e
 	if command.Flags().Changed("workers") && f.options.Workers < 1 {
 		return errors.New("--workers must be at least 1")
 	}
-	if f.options.MemoryLimit, err = limitMemory(f.memoryLimit); err != nil {
+	f.options.MemoryLimit, err = limitMemory(f.memoryLimit)
+	if err != nil {
 		return err
 	}
 	defer keepHeadroom(f.options.MemoryLimit)()

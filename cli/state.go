@@ -158,15 +158,18 @@ that has never run. If a line is wrong, nothing is changed.`,
 			if err != nil {
 				return err
 			}
-			lines, name := io.NopCloser(command.InOrStdin()), "standard input"
+			lines := io.NopCloser(command.InOrStdin())
+			name := "standard input"
 			if len(args) == 1 && args[0] != "-" {
 				name = args[0]
-				if lines, err = os.Open(name); err != nil {
+				lines, err = os.Open(name)
+				if err != nil {
 					return err
 				}
 			}
 			records, err := archive.Import(command.Context(), lines, name)
-			if err = errors.Join(err, lines.Close()); err == nil {
+			err = errors.Join(err, lines.Close())
+			if err == nil {
 				fmt.Fprintf(command.ErrOrStderr(), "imported %s (values, timers and parked events: %d)\n", name, records)
 			}
 			return failed(err)

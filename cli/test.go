@@ -53,7 +53,8 @@ func loadSuites(out io.Writer, args []string, hasGoSteps bool) (suites []*cases.
 				fmt.Fprintf(out, "skip  %s: its pipeline uses Go steps; test it with the program that has them\n", path)
 				continue
 			}
-			suites, faults = append(suites, suite), errors.Join(faults, err)
+			suites = append(suites, suite)
+			faults = errors.Join(faults, err)
 		}
 	}
 	if suites == nil && faults == nil {
@@ -73,7 +74,9 @@ func checkNames(command *cobra.Command, pipeline *config.Pipeline, options launc
 }
 
 func runSuites(command *cobra.Command, suites []*cases.Suite, only string, options launch.Options) error {
-	out, ran, broken := command.OutOrStdout(), 0, 0
+	out := command.OutOrStdout()
+	ran := 0
+	broken := 0
 	for _, suite := range suites {
 		if err := checkNames(command, suite.Pipeline, options); err != nil {
 			return err
@@ -88,7 +91,8 @@ func runSuites(command *cobra.Command, suites []*cases.Suite, only string, optio
 				return failed(err)
 			}
 			verdict := "ok  "
-			if ran++; failures != nil {
+			ran++
+			if failures != nil {
 				verdict, broken = "FAIL", broken+1
 			}
 			fmt.Fprintf(out, "%s  %s: %s\n", verdict, c.Place, c.Name)

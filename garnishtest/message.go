@@ -38,7 +38,8 @@ func messageRecords(messages []Message, partition int) []sandbox.Record {
 	all := make([]sandbox.Record, len(messages))
 	for i, m := range messages {
 		record := &all[i]
-		if record.Partition = partition; m.Value != "" {
+		record.Partition = partition
+		if m.Value != "" {
 			record.JSON = []byte(m.Value)
 		}
 		if m.Key != "" {

@@ -37,7 +37,8 @@ func (l List[T]) All(c Context) iter.Seq[T] {
 // DropFirst removes the n oldest values, or all if there are fewer.
 func (l List[T]) DropFirst(c Context, n int) {
 	for place := range l.slot.From(c.call, nil) {
-		if n--; n < 0 {
+		n--
+		if n < 0 {
 			return
 		}
 		l.slot.Delete(c.call, place)

@@ -103,7 +103,8 @@ func (e Event) SetMessageKey(key []byte) {
 	if e.event.Message != nil {
 		message = *e.event.Message
 	}
-	message.Key, message.KeyJSON = bytes.Clone(key), nil
+	message.Key = bytes.Clone(key)
+	message.KeyJSON = nil
 	e.event.Message = &message
 }
 

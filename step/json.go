@@ -45,7 +45,8 @@ func marshal(dst []byte, v any) ([]byte, error) {
 // If it cannot, it fails the call and returns nil.
 func marshalValid(call *process.Call, what string, v any) []byte {
 	text, err := marshal(call.Scratch[:0], v)
-	if call.Scratch = text; err == nil {
+	call.Scratch = text
+	if err == nil {
 		if _, encodesItself := v.(json.Marshaler); encodesItself {
 			text, err = call.Tidy(text)
 		}
@@ -78,7 +79,8 @@ func unmarshal[T any](text []byte, into *T) (err error) {
 // encode returns v as it is stored, in the call's scratch space.
 func encode[T any](c Context, name string, v T) []byte {
 	text, err := marshal(c.call.Scratch[:0], v)
-	if c.call.Scratch = text; err != nil {
+	c.call.Scratch = text
+	if err != nil {
 		c.call.Fail(fmt.Errorf("%s cannot be stored: %w", name, err))
 	}
 	return text

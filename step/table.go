@@ -33,7 +33,8 @@ func (t Table[Row]) lookup(c Context, at event.Time, key []any) (row Row, found 
 	parts := make([][]byte, len(key))
 	for i, part := range key {
 		var err error
-		if parts[i], err = marshal(nil, part); err != nil {
+		parts[i], err = marshal(nil, part)
+		if err != nil {
 			c.call.Fail(fmt.Errorf("a key for %s: %w", t.table.Label, err))
 			return row, false
 		}

@@ -139,9 +139,13 @@ func (ws *Windows[T]) widen(c Context) (ends []event.Time) {
 }
 
 func (ws *Windows[T]) mergeSessions(c Context, at event.Time) (ends []event.Time) {
-	merged, end := extent{Start: at, Len: 1}, at.Add(ws.how.Gap)
+	merged := extent{Start: at, Len: 1}
+	end := at.Add(ws.how.Gap)
 	for w, until, ok := ws.firstAfter(c, at); ok && w.Start < at.Add(ws.how.Gap); w, until, ok = ws.firstAfter(c, until) {
-		merged.Start, merged.Len, end, ends = min(merged.Start, w.Start), merged.Len+w.Len, max(end, until), append(ends, until)
+		merged.Start = min(merged.Start, w.Start)
+		merged.Len = merged.Len + w.Len
+		end = max(end, until)
+		ends = append(ends, until)
 	}
 	if end <= c.call.Watermark {
 		return nil
@@ -163,7 +167,8 @@ func (ws *Windows[T]) act(c Context, w extent, end event.Time, action Action) {
 		c.call.Time = at
 	}
 	if action&Purge != 0 {
-		if w.Len = 0; ws.how.Every < ws.how.Size {
+		w.Len = 0
+		if ws.how.Every < ws.how.Size {
 			w.Purged, _ = ws.added.Get(c)
 		} else {
 			ws.discard(c, w.Start, end)
@@ -190,7 +195,8 @@ func (ws *Windows[T]) close(c Context, _ struct{}) error {
 }
 
 func (ws *Windows[T]) valuesOf(c Context, w extent, end event.Time) iter.Seq[T] {
-	limit, purged := placeOf(end, 0), placeOf(0, w.Purged)[placeDigits:]
+	limit := placeOf(end, 0)
+	purged := placeOf(0, w.Purged)[placeDigits:]
 	return func(yield func(T) bool) {
 		for place, value := range ws.values.From(c, placeOf(w.Start, 0)) {
 			if place >= limit || place[placeDigits:] > purged && !yield(value) {

@@ -99,7 +99,8 @@ func apply(machine *vm.VM, rules []rule, line []byte) ([]byte, error) {
 	if err := json.Unmarshal(line, &event); err != nil {
 		return nil, err
 	}
-	added, fired := map[string]any{}, []string{}
+	added := map[string]any{}
+	fired := []string{}
 	for i := range rules {
 		holds, err := machine.Run(rules[i].When.Program, event)
 		if err != nil {
@@ -110,7 +111,8 @@ func apply(machine *vm.VM, rules []rule, line []byte) ([]byte, error) {
 		}
 		fired = append(fired, rules[i].ID)
 		for field, value := range rules[i].Set {
-			if added[field], err = machine.Run(value.Program, event); err != nil {
+			added[field], err = machine.Run(value.Program, event)
+			if err != nil {
 				return nil, err
 			}
 		}

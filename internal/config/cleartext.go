@@ -11,7 +11,8 @@ import (
 // pipeline says so. SCRAM sends none.
 func (c *checker) clearText(k *Kafka) {
 	written := c.p.origin != nil && c.p.origin.spots["kafka.tls"].key != nil
-	if k.Plaintext = k.TLS == nil && (k.Plaintext || written); k.Plaintext {
+	k.Plaintext = k.TLS == nil && (k.Plaintext || written)
+	if k.Plaintext {
 		return
 	}
 	if s := k.SASL; s != nil {

@@ -23,7 +23,8 @@ type Compute struct {
 // computes checks the aggregates at path. Only rolling ones have windows of their own.
 func (c *checker) computes(path string, computes []Compute, rolling bool) {
 	for i := range computes {
-		compute, at := &computes[i], child(path, computes[i].Name)
+		compute := &computes[i]
+		at := child(path, computes[i].Name)
 		if _, err := expr.Check(compute.Of); err == nil && arithmetic.MatchString(compute.Of) {
 			c.reportf(at+".of", "of names a field; work %s out in a set step before this one", compute.Of)
 		}

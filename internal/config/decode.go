@@ -243,7 +243,8 @@ func (d *decoder) withoutFragments(entries []entry, path string) []entry {
 			d.reject(entries[1].key, child(path, e.name),
 				"%q has no value; if the comma before it belongs to the value of %s, put that value in quotes", entries[1].name, e.name)
 		}
-		kept, entries = append(kept, e), entries[end:]
+		kept = append(kept, e)
+		entries = entries[end:]
 	}
 	return kept
 }

@@ -64,7 +64,13 @@ func Redirect(s Source, file string) Source {
 	} else {
 		s.Format = formatOf(&s)
 	}
-	s.File, s.Follow, s.Topic, s.TopicPattern, s.Start, s.SQL, s.HTTP = file, false, "", "", "", nil, nil
+	s.File = file
+	s.Follow = false
+	s.Topic = ""
+	s.TopicPattern = ""
+	s.Start = ""
+	s.SQL = nil
+	s.HTTP = nil
 	return s
 }
 

@@ -36,7 +36,8 @@ func (c *checker) expression(path, text string) {
 }
 
 func (c *checker) expressionError(path, text string, err error) {
-	offset, message := 0, err.Error()
+	offset := 0
+	message := err.Error()
 	if cause, ok := errors.AsType[*expr.Error](err); ok {
 		offset, message = cause.Offset, cause.Message
 	}
@@ -54,7 +55,8 @@ func (c *checker) inputNames(path, text string) {
 		names = append(names, in.Name)
 	}
 	for _, m := range inputTest.FindAllStringSubmatchIndex(text, -1) {
-		start, end := max(m[2], m[4]), max(m[3], m[5])
+		start := max(m[2], m[4])
+		end := max(m[3], m[5])
 		if name := text[start:end]; len(names) > 0 && !slices.Contains(names, name) {
 			at := locateWithin(c.p, path, text, utf8.RuneCountInString(text[:start]))
 			c.add(at, "there is no input %q%s", name, Suggest(name, names))

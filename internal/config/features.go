@@ -59,7 +59,8 @@ func (c *checker) history(at string, f *Features) {
 		in := &c.p.Inputs[i]
 		if !c.timed(at, h) {
 			// A database writes its timestamps in its own way.
-			if h.Time = in.Time; h.SQL == nil && !c.isFaulty(child("inputs", in.Name)+".time_format") {
+			h.Time = in.Time
+			if h.SQL == nil && !c.isFaulty(child("inputs", in.Name)+".time_format") {
 				h.TimeFormat = cmp.Or(h.TimeFormat, in.TimeFormat)
 			}
 		}

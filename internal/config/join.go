@@ -136,7 +136,8 @@ func (c *checker) joinTable(at string, j *Join, t *Table) {
 		c.joinKey(at, j.Match, Alternate{j.Key, j.Column}, t)
 	}
 	for i := range j.Or {
-		alternate, path := &j.Or[i], item(at+".or", i)
+		alternate := &j.Or[i]
+		path := item(at+".or", i)
 		if len(alternate.Key)+len(alternate.Column) == 0 && !c.hasUnread(path) {
 			c.reportf(path, "an alternate needs key, column or both")
 		}

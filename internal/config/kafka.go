@@ -79,12 +79,14 @@ func (c *checker) tidyKafka() {
 	var brokers []string
 	for _, entry := range k.Brokers {
 		for broker := range strings.SplitSeq(entry, ",") {
-			if broker = strings.TrimSpace(broker); broker != "" && !slices.Contains(brokers, broker) {
+			broker = strings.TrimSpace(broker)
+			if broker != "" && !slices.Contains(brokers, broker) {
 				brokers = append(brokers, broker)
 			}
 		}
 	}
-	if k.Brokers = brokers; k.SASL != nil {
+	k.Brokers = brokers
+	if k.SASL != nil {
 		k.SASL.Mechanism = strings.ToLower(k.SASL.Mechanism)
 	}
 }
@@ -186,7 +188,8 @@ func (c *checker) runner() {
 		}
 	}
 	if p.Runner == "" {
-		if p.Runner = "local"; other == "" && len(p.Inputs) > 0 {
+		p.Runner = "local"
+		if other == "" && len(p.Inputs) > 0 {
 			p.Runner = "kafka"
 		}
 	}

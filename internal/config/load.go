@@ -145,7 +145,8 @@ func (d *decoder) root(data []byte, start Place) *yaml.Node {
 func fits(n *yaml.Node, depth int, budget *int) bool {
 	n = dealias(n)
 	const bytesPerNode = 256 // so that aliases cannot multiply a long text either
-	if *budget -= 1 + len(n.Value)/bytesPerNode; *budget < 0 || depth == 0 {
+	*budget -= 1 + len(n.Value)/bytesPerNode
+	if *budget < 0 || depth == 0 {
 		return false
 	}
 	for _, inner := range n.Content {
@@ -173,7 +174,8 @@ func (d *decoder) syntaxError(err error, at Place) {
 	message := err.Error()
 	if cause, ok := errors.AsType[*yaml.LoadError](err); ok {
 		message = cause.Message
-		at.Line, at.Column = max(cause.Mark.Line, 1), max(cause.Mark.Column, 1)
+		at.Line = max(cause.Mark.Line, 1)
+		at.Column = max(cause.Mark.Column, 1)
 		if opened := cause.ContextMark.Line; opened > 0 && opened != at.Line {
 			message += fmt.Sprintf(" (%s from line %d)", cause.ContextMsg, opened)
 		}

@@ -13,7 +13,8 @@ func Nearest(name string, candidates []string) (string, bool) {
 	typed := fold(name)
 	best, bestCost := "", -1
 	for _, candidate := range candidates {
-		short, long := typed, fold(candidate)
+		short := typed
+		long := fold(candidate)
 		if len(short) > len(long) {
 			short, long = long, short
 		}
@@ -23,7 +24,8 @@ func Nearest(name string, candidates []string) (string, bool) {
 			cost = EditDistance(short, long)
 		}
 		if cost > allowed || cost > 0 && cost == len(long) {
-			stem, whole := string(short), string(long)
+			stem := string(short)
+			whole := string(long)
 			if len(short) < minStem || !strings.HasPrefix(whole, stem) && !strings.HasSuffix(whole, stem) {
 				continue
 			}
@@ -42,7 +44,9 @@ func fold(name string) []rune { return []rune(separators.Replace(strings.ToLower
 
 // EditDistance counts insertions, deletions, changes and swaps of neighbours.
 func EditDistance(a, b []rune) int {
-	older, last, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	last := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range last {
 		last[j] = j
 	}

@@ -19,7 +19,8 @@ func (c *checker) defaultOutput() {
 			unused = append(unused, out.Name)
 		}
 	}
-	switch c.p.unnamedOutputs = nil; {
+	c.p.unnamedOutputs = nil
+	switch {
 	case chosen != nil || c.outputUseUnknown():
 	case len(unused) > 0 && UsesGoSteps(c.p):
 		c.p.unnamedOutputs = unused
@@ -89,9 +90,11 @@ func SettleDefaultOutput(p *Pipeline, named []string) error {
 		return nil
 	}
 	unused := slices.DeleteFunc(slices.Clone(p.unnamedOutputs), func(name string) bool { return slices.Contains(named, name) })
-	p.Outputs, p.unnamedOutputs = slices.Clone(p.Outputs), nil
+	p.Outputs = slices.Clone(p.Outputs)
+	p.unnamedOutputs = nil
 	c := &checker{findings: newFindings(), p: p}
-	if c.chooseDefault(unused); len(unused) == 0 && p.Runner == "kafka" {
+	c.chooseDefault(unused)
+	if len(unused) == 0 && p.Runner == "kafka" {
 		c.reportf("outputs", "steps name every output, so none is left for the end of the chain; add one, or set default: true on one")
 	}
 	return c.err(p)

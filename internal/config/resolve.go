@@ -90,7 +90,8 @@ func (c *checker) refuse(path string, owner any, why string, names ...string) {
 
 func (c *checker) object(path string, v reflect.Value) {
 	for _, s := range settingsOf(v.Type()) {
-		at, field := child(path, s.name), s.in(v)
+		at := child(path, s.name)
+		field := s.in(v)
 		switch {
 		case !isEmpty(field):
 			c.value(at, s, field)
@@ -147,7 +148,8 @@ func (c *checker) value(path string, s setting, field reflect.Value) {
 func (c *checker) objects(path string, slice reflect.Value) {
 	seen := map[string]bool{}
 	for i := range slice.Len() {
-		v, at := slice.Index(i), item(path, i)
+		v := slice.Index(i)
+		at := item(path, i)
 		if isNamed(v.Type()) {
 			name := v.FieldByName("Name").String()
 			if name == "" {

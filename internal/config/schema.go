@@ -60,7 +60,8 @@ func objectTypes(t reflect.Type, types []reflect.Type) []reflect.Type {
 func objectOf(s setting) reflect.Type {
 	t := s.field.Type
 	if t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
-		if t = t.Elem(); t.Kind() == reflect.Struct && len(settingsOf(t)) > 0 {
+		t = t.Elem()
+		if t.Kind() == reflect.Struct && len(settingsOf(t)) > 0 {
 			return t
 		}
 	}
@@ -72,7 +73,8 @@ func objectSchema(t reflect.Type) *schema {
 	for _, s := range settingsOf(t) {
 		property := formOf(s).schema
 		property.Description = s.doc
-		if property.Default = json.RawMessage(s.fallback); s.fallback != "" && !json.Valid(property.Default) {
+		property.Default = json.RawMessage(s.fallback)
+		if s.fallback != "" && !json.Valid(property.Default) {
 			property.Default = json.RawMessage(`"` + s.fallback + `"`)
 		}
 		object.Properties[s.name] = property

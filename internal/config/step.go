@@ -78,7 +78,8 @@ func stepKinds() []string {
 func (c *checker) steps() {
 	owners := map[string]string{} // the path of the step that has each ID
 	for i := range c.p.Steps {
-		step, at := &c.p.Steps[i], item("steps", i)
+		step := &c.p.Steps[i]
+		at := item("steps", i)
 		c.step(at, step)
 		if kind := settingsOfKind(step); step.Name == "" && (kind == nil || !kind.hasState(c)) {
 			continue

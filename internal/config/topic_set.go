@@ -18,7 +18,8 @@ func TopicNames(s *Source) (names []string) {
 		return nil
 	}
 	for name := range strings.SplitSeq(s.Topic, ",") {
-		if name = strings.TrimSpace(name); !slices.Contains(names, name) {
+		name = strings.TrimSpace(name)
+		if !slices.Contains(names, name) {
 			names = append(names, name)
 		}
 	}

@@ -38,7 +38,8 @@ func ParseDuration(text string) (time.Duration, error) {
 			return 0, fmt.Errorf("%q is not a duration; write a number and a unit, as in 500ms, 30s, 5m, 24h or 7d", text)
 		}
 		total.Add(total, scale(m[1], int64(durationUnits[m[2]])))
-		if rest = rest[len(m[0]):]; rest == "" {
+		rest = rest[len(m[0]):]
+		if rest == "" {
 			break
 		}
 	}

@@ -56,7 +56,8 @@ func closingBrace(text string) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -77,7 +78,8 @@ func (o *origin) variable(body, path string) (string, error) {
 	switch {
 	case value == "" && hasFallback:
 		var err error
-		if value, err = o.expand(fallback, path); err != nil {
+		value, err = o.expand(fallback, path)
+		if err != nil {
 			return "", err
 		}
 	case !isSet:

@@ -113,7 +113,8 @@ func (c *checker) fillSlice(path string, from, into reflect.Value) {
 func (c *checker) fillMap(path string, values map[string]any, into reflect.Value) {
 	into.Set(reflect.MakeMap(into.Type()))
 	for _, name := range slices.Sorted(maps.Keys(values)) {
-		key, value := reflect.New(into.Type().Key()).Elem(), reflect.New(into.Type().Elem()).Elem()
+		key := reflect.New(into.Type().Key()).Elem()
+		value := reflect.New(into.Type().Elem()).Elem()
 		c.fill(child(path, name), name, key)
 		c.fill(child(path, name), values[name], value)
 		into.SetMapIndex(key, value)
@@ -175,7 +176,8 @@ func parseInto(text string, into reflect.Value) error {
 		return nil
 	case into.CanFloat():
 		f, err := strconv.ParseFloat(text, into.Type().Bits())
-		if into.SetFloat(f); err != nil {
+		into.SetFloat(f)
+		if err != nil {
 			return fmt.Errorf("%q is not a number", text)
 		}
 		return nil

@@ -66,7 +66,9 @@ func (r *Reader) spell(content io.Reader) error {
 		return fmt.Errorf("%s: %w", r.in.Origin, err)
 	}
 	r.in.Spell(speller, eol)
-	r.mark.Encoding, r.mark.EOL, r.closers = stream.UTF8, eol, append(r.closers, speller)
+	r.mark.Encoding = stream.UTF8
+	r.mark.EOL = eol
+	r.closers = append(r.closers, speller)
 	return nil
 }
 

@@ -119,7 +119,8 @@ func NewSeries(opts Options) *Series { return &Series{opts: opts} }
 // Columns that it has not seen are judged when they turn up, on rows that are
 // held in memory meanwhile.
 func (s *Series) Survey(parts []Part) error {
-	survey, first := csv.NewSurvey(s.opts.Source, s.opts.Whole), ""
+	survey := csv.NewSurvey(s.opts.Source, s.opts.Whole)
+	first := ""
 	for _, part := range parts {
 		if !s.opts.HasCells(part.Origin) || survey.Done() {
 			continue

@@ -52,7 +52,8 @@ func (s *Series) resume(part Part, from source.Position) (*Reader, error) {
 	encoding := s.opts.Source.Encoding
 	r, err := s.open(part, func(r *Reader) error { return r.restore(from, encoding) })
 	if encoding != "" && errors.Is(err, stream.ErrChanged) {
-		if r, err = s.open(part, func(r *Reader) error { return r.restore(from, "") }); err == nil {
+		r, err = s.open(part, func(r *Reader) error { return r.restore(from, "") })
+		if err == nil {
 			r.outdated = "encoding"
 		}
 	}

@@ -16,7 +16,8 @@ func (sp *Space) keyFrom(start []byte) (key []byte, ok bool) {
 	if stored == nil {
 		return nil, false
 	}
-	if key, _, ok = cutKeyed(nil, stored[prefix:]); !ok {
+	key, _, ok = cutKeyed(nil, stored[prefix:])
+	if !ok {
 		sp.store.failDamaged(stored)
 	}
 	return key, ok

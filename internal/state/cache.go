@@ -226,7 +226,8 @@ func (c *cache) remove(id entryID) {
 // leaves some, so that the hand never has far to go for the next.
 func (c *cache) trim(limitBytes int64) {
 	for c.sizeBytes > limitBytes && c.sizeBytes-c.dirtyBytes > limitBytes/8 {
-		if c.hand++; c.hand >= c.end {
+		c.hand++
+		if c.hand >= c.end {
 			c.hand = noEntry + 1
 		}
 		switch e := c.at(c.hand); {

@@ -94,10 +94,12 @@ func (s *Store) Commit(sync bool) error {
 		return s.err
 	}
 	s.Begin()
-	sizeBytes, written := int64(64+32*len(s.drops)), make([]entryID, 0, len(s.dirty))
+	sizeBytes := int64(64 + 32*len(s.drops))
+	written := make([]entryID, 0, len(s.dirty))
 	for _, id := range s.dirty {
 		if e := s.cache.at(id); needsWriting(e) {
-			sizeBytes, written = sizeBytes+int64(len(e.data))+recordOverheadBytes, append(written, id)
+			sizeBytes = sizeBytes + int64(len(e.data)) + recordOverheadBytes
+			written = append(written, id)
 		}
 	}
 	if sizeBytes > maxBatchBytes {
@@ -106,7 +108,8 @@ func (s *Store) Commit(sync bool) error {
 	}
 	// Pebble takes keys several times faster in order.
 	keysort.Sort(written, func(id entryID) []byte { return s.cache.at(id).key()[taskBytes:] })
-	if s.fail(s.db.write(int(sizeBytes), sync, func(batch *pebble.Batch) error { return s.fill(batch, written) })); s.err != nil {
+	s.fail(s.db.write(int(sizeBytes), sync, func(batch *pebble.Batch) error { return s.fill(batch, written) }))
+	if s.err != nil {
 		return s.err
 	}
 	s.settle()

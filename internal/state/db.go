@@ -83,7 +83,8 @@ func open(dir string, options Options, readOnly bool) (*DB, error) {
 		f.fs = disk
 	}
 	var err error
-	if db.lock, err = f.claim(); err != nil {
+	db.lock, err = f.claim()
+	if err != nil {
 		return nil, db.describe(err)
 	}
 	db.disk = newFuse(f.fs, options.Scratch)
@@ -170,7 +171,8 @@ func (db *DB) get(key []byte, found func(value []byte)) error {
 	}
 	if it.SeekPrefixGE(key) {
 		var value []byte
-		if value, err = it.ValueAndErr(); err == nil {
+		value, err = it.ValueAndErr()
+		if err == nil {
 			found(value)
 		}
 	}

@@ -30,7 +30,8 @@ type Entry struct {
 func (sp *Space) Entries(kind EntryKind) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
 		from := append(sp.store.spacePrefix(sp.id), byte(kind))
-		prefixLen, disk := len(from), reader{store: sp.store, limit: appendLimit(nil, from)}
+		prefixLen := len(from)
+		disk := reader{store: sp.store, limit: appendLimit(nil, from)}
 		disk.seek(from)
 		var buffer []byte
 		for stored, value := disk.first(from); stored != nil; stored, value = disk.first(from) {
@@ -39,7 +40,9 @@ func (sp *Space) Entries(kind EntryKind) iter.Seq[Entry] {
 				sp.store.failDamaged(stored)
 				return
 			}
-			buffer, entry.Value, from = entry.Key, value, append(append(from[:0], stored...), 0)
+			buffer = entry.Key
+			entry.Value = value
+			from = append(append(from[:0], stored...), 0)
 			if !yield(entry) {
 				return
 			}
@@ -49,7 +52,8 @@ func (sp *Space) Entries(kind EntryKind) iter.Seq[Entry] {
 
 // cutEntry takes apart what follows the kind in a stored key, appending the key to dst.
 func cutEntry(dst []byte, kind EntryKind, rest []byte) (e Entry, ok bool) {
-	switch e.Kind = kind; {
+	e.Kind = kind
+	switch {
 	case kind == LocalEntry:
 		e.Piece, ok = rest, true
 	case kind == KeyedEntry:

@@ -93,7 +93,8 @@ func cutEscaped(dst, b []byte) (key, rest []byte, ok bool) {
 		case 1:
 			return dst, b[zero+2:], true
 		case 0xFF:
-			dst, b = append(dst, 0), b[zero+2:]
+			dst = append(dst, 0)
+			b = b[zero+2:]
 		default:
 			return nil, nil, false
 		}
@@ -140,7 +141,9 @@ func parseAddress(key []byte) (a address, ok bool) {
 	if len(key) <= spaceBytes {
 		return a, false
 	}
-	a.space, a.kind, a.rest = readSpaceID(key), key[spaceBytes], key[spaceBytes+1:]
+	a.space = readSpaceID(key)
+	a.kind = key[spaceBytes]
+	a.rest = key[spaceBytes+1:]
 	if a.space == ownSpace {
 		namesSpace := len(a.rest) == spaceBytes && readSpaceID(a.rest) != ownSpace
 		return a, a.kind == kindMeta || (a.kind == kindName || a.kind == kindDrop) && namesSpace

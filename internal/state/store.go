@@ -100,7 +100,10 @@ func (s *Store) Wipe() error {
 
 // reset makes the store's memory that of an empty task.
 func (s *Store) reset() {
-	s.cache, s.dirty, s.drops, s.idleScans = newCache(), nil, nil, nil
+	s.cache = newCache()
+	s.dirty = nil
+	s.drops = nil
+	s.idleScans = nil
 	s.undo = undoLog{point: s.undo.point + 1}
 	s.epoch, s.expectedBytes = s.epoch+1, 0
 	for _, r := range s.regions {

@@ -25,7 +25,8 @@ type warming struct {
 // this value and some earlier ones each a step further.
 func (sp *Space) Warm(l Locator) {
 	c := &sp.store.cache
-	w, mask := &c.warming, uint32(len(c.slots)-1)
+	w := &c.warming
+	mask := uint32(len(c.slots) - 1)
 	w.turn++
 	hash, id := &w.hashes[w.turn%warmLag], &w.entries[w.turn%warmLag]
 

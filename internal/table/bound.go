@@ -90,9 +90,11 @@ func (ix *index) appendRange(dst, row []byte) (entry []byte, domain int, err err
 	var text [2][]byte
 	var given [2]bool
 	for i, column := range ix.columns {
-		value, at := column.In(row), len(dst)
+		value := column.In(row)
+		at := len(dst)
 		dst, given[i] = event.AppendKey(dst, value, ix.normalize)
-		if text[i] = dst[at:]; !given[i] && !event.IsNull(value) {
+		text[i] = dst[at:]
+		if !given[i] && !event.IsNull(value) {
 			return nil, 0, fmt.Errorf("%s is %s; a bound of a range is a number, an IP address, text or null", column, event.KindOf(value))
 		}
 	}

@@ -36,7 +36,8 @@ func (t *Table) Rekey(rekey func(key []byte) []byte, checkpoint []byte) error {
 // compact copies what a view can still answer with into a new generation, and
 // returns that with its view. rekey, if not nil, gives each key another.
 func (t *Table) compact(v *view, rekey func([]byte) []byte) (*generation, *view, error) {
-	g, old := t.newGeneration(t.store != nil), v.reader()
+	g := t.newGeneration(t.store != nil)
+	old := v.reader()
 	g.Greatest, g.Expired, g.plausible = v.Greatest, v.horizon, event.MinTime
 	g.present, g.Lagging = v.present, v.Lagging
 	if wanted := uint64(min(v.Entries, v.Keys*int64(1+len(t.schema.secondary))+v.Notes)) * 2; wanted > g.slots.count && g.err == nil {
@@ -98,7 +99,8 @@ func (r *reader) oldestTombstoneKept() int64 {
 	}
 	for rec := range r.records(logStart, r.mark) {
 		if rec.is(isDeleted) && !rec.is(isPosting) && r.find(rec.key, 0).offset == rec.offset {
-			if excess--; excess < 0 {
+			excess--
+			if excess < 0 {
 				return rec.offset
 			}
 		}

@@ -50,7 +50,8 @@ type appendFile struct {
 func (f *appendFile) append(data []byte) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.buffer = append(f.buffer, data...); len(f.buffer) < bufferBytes {
+	f.buffer = append(f.buffer, data...)
+	if len(f.buffer) < bufferBytes {
 		return nil
 	}
 	return f.flushLocked()
@@ -61,7 +62,8 @@ func (f *appendFile) flushLocked() error {
 		return err
 	}
 	f.written.Add(int64(len(f.buffer)))
-	if f.buffer = f.buffer[:0]; cap(f.buffer) > 4*bufferBytes {
+	f.buffer = f.buffer[:0]
+	if cap(f.buffer) > 4*bufferBytes {
 		f.buffer = nil
 	}
 	return nil

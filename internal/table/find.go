@@ -34,7 +34,8 @@ func (v *view) FindRows(keys [][]byte) bool {
 func (v *view) findGroup(memory chunks, keys [][]byte) {
 	var room [groupSize]slot
 	found := room[:len(keys)]
-	if v.findSlots(found, keys); v.mark > cachedBytes {
+	v.findSlots(found, keys)
+	if v.mark > cachedBytes {
 		warmRecords(memory, found, v.mark)
 	}
 	takePlainRows(keys, memory, found, v.mark)
@@ -44,7 +45,8 @@ func (v *view) findGroup(memory chunks, keys [][]byte) {
 func (v *view) findSlots(found []slot, keys [][]byte) {
 	var room [groupSize]uint64
 	hashes := room[:len(keys)]
-	if v.seed.hashAll(hashes, keys); v.mark > cachedBytes {
+	v.seed.hashAll(hashes, keys)
+	if v.mark > cachedBytes {
 		v.slots.warm(hashes)
 	}
 	v.slots.candidates(found, hashes)
@@ -57,7 +59,8 @@ func warmRecords(memory chunks, found []slot, mark int64) {
 	count := 0
 	for _, s := range found {
 		if s != 0 && s.offset() < mark {
-			data, last := memory.from(s.offset()), uint(min(max(s.leastSize(), 1)-1, 128))
+			data := memory.from(s.offset())
+			last := uint(min(max(s.leastSize(), 1)-1, 128))
 			places[count], places[count+1], places[count+2] = &data[0], &data[last/2], &data[last]
 			count += 3
 		}
@@ -72,19 +75,22 @@ func takePlainRows(keys [][]byte, memory chunks, found []slot, mark int64) {
 	keys = keys[:len(found)]
 	for i, s := range found {
 		key := keys[i]
-		if keys[i] = nil; s == 0 || s.offset() >= mark || key == nil {
+		keys[i] = nil
+		if s == 0 || s.offset() >= mark || key == nil {
 			continue
 		}
 		data := memory.from(s.offset())
 		if flags(data[0])&^(hasPrevious|hasChecksum|hasExtension) != 0 || len(key) >= 0x80 || int(data[1]) != len(key) {
 			continue
 		}
-		size, at := int(data[2]), 3
+		size := int(data[2])
+		at := 3
 		if size >= 0x80 {
 			if data[3] >= 0x80 {
 				continue
 			}
-			size, at = size&0x7f|int(data[3])<<7, 4
+			size = size&0x7f | int(data[3])<<7
+			at = 4
 		}
 		start := at + len(key)
 		stored, same := data[at:start], false

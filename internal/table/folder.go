@@ -53,7 +53,8 @@ func (f *folder) replaceFile(name string, write func(*os.File) error) error {
 	if err != nil {
 		return err
 	}
-	if err = write(out); err == nil {
+	err = write(out)
+	if err == nil {
 		err = out.Sync()
 	}
 	if err = errors.Join(err, out.Close()); err != nil {

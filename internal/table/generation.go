@@ -91,7 +91,8 @@ func (t *Table) newGeneration(kept bool) *generation {
 // begin readies the generation for a writer.
 func (g *generation) begin() {
 	const clockSkew = time.Minute
-	g.summary, g.rowsAhead = Summary{}, 0
+	g.summary = Summary{}
+	g.rowsAhead = 0
 	if g.schema.versioned {
 		g.present = max(g.present, g.schema.present())
 		g.plausible = event.Time(time.Now().Add(clockSkew).UnixNano())
@@ -110,7 +111,8 @@ func (g *generation) put(row *Row, hash uint64) {
 	}
 	if g.schema.versioned {
 		rec.flags |= hasVersion
-		rec.time, rec.depth = max(row.Time, event.MinTime), 1
+		rec.time = max(row.Time, event.MinTime)
+		rec.depth = 1
 		if rec.time <= g.plausible {
 			g.Greatest = max(g.Greatest, rec.time)
 		}
@@ -189,7 +191,8 @@ func (g *generation) repeats(rec, head *record) bool {
 }
 
 func (g *generation) noteRepeat(key []byte) {
-	if g.summary.Repeats++; g.summary.Repeats == 1 {
+	g.summary.Repeats++
+	if g.summary.Repeats == 1 {
 		g.summary.Repeated = bytes.Clone(key)
 	}
 }
@@ -202,7 +205,8 @@ func (g *generation) append(rec *record, position, hash uint64) {
 	if g.err == nil {
 		g.err = g.slots.store(position, makeSlot(hash, rec))
 	}
-	if g.Records++; rec.previous == 0 {
+	g.Records++
+	if rec.previous == 0 {
 		g.Entries++
 	}
 }
@@ -218,7 +222,8 @@ func (g *generation) file(ix *index, row, before *record) {
 	}
 	g.entry = entry
 	if before.exists() {
-		if g.oldEntry, _, _ = ix.appendEntry(g.oldEntry[:0], row.key, g.body(before)); bytes.Equal(g.oldEntry, entry) {
+		g.oldEntry, _, _ = ix.appendEntry(g.oldEntry[:0], row.key, g.body(before))
+		if bytes.Equal(g.oldEntry, entry) {
 			return
 		}
 	}
@@ -254,12 +259,14 @@ func (g *generation) addRange(ix *index, item rangeItem) {
 	const sizesBytes = 2
 	size := int64(len(item.entry)+len(item.key)+sizesBytes+rangeNodeBytes) * 5 / 4 // as append grows
 	if !g.budget.pin(size) {
-		if g.err = cmp.Or(g.err, g.log.spill()); g.err != nil || !g.budget.pin(size) {
+		g.err = cmp.Or(g.err, g.log.spill())
+		if g.err != nil || !g.budget.pin(size) {
 			g.err = cmp.Or(g.err, errRangesTooLarge)
 			return
 		}
 	}
-	if g.pinnedBytes += size; g.pinnedBytes > mostRangeBytes {
+	g.pinnedBytes += size
+	if g.pinnedBytes > mostRangeBytes {
 		g.err = cmp.Or(g.err, errors.New("its ranges take more than 4 GiB; load fewer rows"))
 		return
 	}

@@ -52,7 +52,8 @@ func (g *generation) trim() bool {
 
 // rebuildSlots enters the whole log into new slots, from least to wanted of them.
 func (g *generation) rebuildSlots(least, wanted uint64) {
-	if g.err = g.allocateSlots(least, wanted); g.err == nil {
+	g.err = g.allocateSlots(least, wanted)
+	if g.err == nil {
 		g.replay(logStart)
 	}
 }
@@ -92,7 +93,8 @@ func (g *generation) allocateSlots(least, wanted uint64) error {
 func (g *generation) replay(from int64) {
 	var group replayGroup
 	for rec, err := range g.log.scan(from, g.log.size) {
-		if g.err = err; err == nil && group.add(g.seed.hash(rec.key), rec) == groupSize {
+		g.err = err
+		if err == nil && group.add(g.seed.hash(rec.key), rec) == groupSize {
 			g.err = group.enter(g)
 		}
 		if g.err != nil {

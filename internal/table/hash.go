@@ -24,20 +24,24 @@ func (s *seed) hashAll(hashes []uint64, keys [][]byte) {
 	hashes = hashes[:len(keys)]
 	for i, key := range keys {
 		var a, b uint64
-		state, size := s[0], len(key)
+		state := s[0]
+		size := len(key)
 		switch {
 		case size == 0:
 		case size < 4:
 			a = uint64(key[0]) | uint64(key[size/2])<<8 | uint64(key[size-1])<<16
 		case size < 8:
-			a, b = uint64(binary.LittleEndian.Uint32(key)), uint64(binary.LittleEndian.Uint32(key[size-4:]))
+			a = uint64(binary.LittleEndian.Uint32(key))
+			b = uint64(binary.LittleEndian.Uint32(key[size-4:]))
 		case size <= 16:
-			a, b = binary.LittleEndian.Uint64(key), binary.LittleEndian.Uint64(key[size-8:])
+			a = binary.LittleEndian.Uint64(key)
+			b = binary.LittleEndian.Uint64(key[size-8:])
 		default:
 			for rest := key; len(rest) > 16; rest = rest[16:] {
 				state = fold(binary.LittleEndian.Uint64(rest)^s[1], binary.LittleEndian.Uint64(rest[8:])^state)
 			}
-			a, b = binary.LittleEndian.Uint64(key[size-16:]), binary.LittleEndian.Uint64(key[size-8:])
+			a = binary.LittleEndian.Uint64(key[size-16:])
+			b = binary.LittleEndian.Uint64(key[size-8:])
 		}
 		hashes[i] = fold(fold(a^s[1], b^state), s[2]^uint64(size))
 	}

@@ -14,6 +14,7 @@ func adviseHugePages(memory []byte) {
 		return
 	}
 	first := uintptr(unsafe.Pointer(unsafe.SliceData(memory)))
-	start, end := first&^(hugePage-1), (first+uintptr(len(memory))+hugePage-1)&^(hugePage-1)
+	start := first &^ (hugePage - 1)
+	end := (first + uintptr(len(memory)) + hugePage - 1) &^ (hugePage - 1)
 	_, _, _ = syscall.Syscall(syscall.SYS_MADVISE, start, end-start, syscall.MADV_HUGEPAGE)
 }

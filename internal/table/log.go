@@ -56,7 +56,8 @@ func (l *recordLog) append(r *record) error {
 		r.flags |= hasChecksum
 	}
 	r.measure()
-	if r.offset = l.size; r.offset+int64(r.size) > offsetMask {
+	r.offset = l.size
+	if r.offset+int64(r.size) > offsetMask {
 		return errors.New("it has outgrown 1 TiB; shard it, or limit its history with retain")
 	}
 	var encoded []byte
@@ -82,7 +83,8 @@ func (l *recordLog) room(offset int64, size int) []byte {
 	if memory == nil {
 		return nil
 	}
-	number, start := int(offset>>chunkShift), int(offset&(chunkBytes-1))
+	number := int(offset >> chunkShift)
+	start := int(offset & (chunkBytes - 1))
 	var old []byte
 	if number < len(*memory) {
 		old = (*memory)[number]
@@ -225,7 +227,8 @@ func (l *recordLog) scan(from, to int64) iter.Seq2[*record, error] {
 					}
 					buffer = slices.Grow(buffer[:0], size)[:size]
 					var err error
-					if ahead, err = l.file.read(buffer, offset); err != nil {
+					ahead, err = l.file.read(buffer, offset)
+					if err != nil {
 						yield(nil, err)
 						return
 					}

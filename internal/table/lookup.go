@@ -36,7 +36,8 @@ const groupSize = 64
 
 func (v *view) Lookup(index int, queries []Query, arena *event.Arena) error {
 	r := reader{view: v, arena: arena}
-	ix, memory := &v.schema.indexes[index], v.inMemory()
+	ix := &v.schema.indexes[index]
+	memory := v.inMemory()
 	switch {
 	case !ix.isPrimary():
 		for i := range queries {
@@ -80,7 +81,8 @@ func (v *view) Warm(queries []Query) {
 	if whole := v.log.memory.Load(); whole != nil {
 		memory, mark = *whole, v.mark
 	} else if front := v.log.front.Load(); front != nil {
-		memory, mark = front.chunks, min(v.mark, front.end)
+		memory = front.chunks
+		mark = min(v.mark, front.end)
 	}
 	if v.slots.memory == nil {
 		return
@@ -140,7 +142,8 @@ func (r *reader) lookupOne(q *Query) {
 		return
 	}
 	if version.is(hasVersion) {
-		at, latest := r.instant(q), version.offset
+		at := r.instant(q)
+		latest := version.offset
 		version = r.inForce(version, max(at, r.horizon))
 		beforeFirstRow := version.origin == vacated && version.time == event.MinTime && version.offset != latest
 		if !version.exists() || beforeFirstRow {
@@ -160,7 +163,9 @@ func (r *reader) lookupOne(q *Query) {
 		q.miss(Deleted)
 		return
 	}
-	q.Row, q.Since, q.Miss = r.body(&version), version.time, Hit
+	q.Row = r.body(&version)
+	q.Since = version.time
+	q.Miss = Hit
 }
 
 func (q *Query) miss(reason Reason) { q.Row, q.Since, q.Miss = nil, event.MinTime, reason }
@@ -168,7 +173,8 @@ func (q *Query) miss(reason Reason) { q.Row, q.Since, q.Miss = nil, event.MinTim
 func (v *view) LookupAll(rows [][]byte, index int, q *Query, arena *event.Arena) ([][]byte, error) {
 	s := search{reader: reader{view: v, arena: arena}, index: &v.schema.indexes[index], query: q}
 	if s.index.isPrimary() {
-		if s.lookupOne(q); q.Miss == Hit && q.Exceeds(q.Since) {
+		s.lookupOne(q)
+		if q.Miss == Hit && q.Exceeds(q.Since) {
 			q.miss(TooOld)
 		} else if q.Miss == Hit {
 			rows = append(rows, q.Row)

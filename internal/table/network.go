@@ -26,7 +26,8 @@ func parseNetwork(text []byte) (netip.Prefix, error) {
 	if err != nil {
 		return network, fmt.Errorf("%q is not a network or an IP address; write it like 10.0.0.0/8 or 2001:db8::/32", string(text))
 	}
-	if network = network.Masked(); network.Addr().Is4In6() {
+	network = network.Masked()
+	if network.Addr().Is4In6() {
 		network = netip.PrefixFrom(network.Addr().Unmap(), network.Bits()-96)
 	}
 	return network, nil

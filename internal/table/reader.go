@@ -24,7 +24,8 @@ func (r *reader) read(offset int64) (rec record) {
 
 func (r *reader) readInto(rec *record, offset int64, sizeGuess int) {
 	if offset != 0 && r.err == nil {
-		if r.err = r.log.read(rec, offset, sizeGuess, r.arena); r.err == nil {
+		r.err = r.log.read(rec, offset, sizeGuess, r.arena)
+		if r.err == nil {
 			return
 		}
 	}
@@ -36,7 +37,8 @@ func (r *reader) readInto(rec *record, offset int64, sizeGuess int) {
 func (r *reader) locate(head *record, key []byte, kind flags, hash uint64) (position uint64) {
 	for p := r.slots.probe(hash); r.err == nil; p.advance() {
 		var s slot
-		if s, r.err = p.slot(r.arena); s == 0 {
+		s, r.err = p.slot(r.arena)
+		if s == 0 {
 			position = p.position
 			break
 		}
@@ -115,7 +117,8 @@ func (r *reader) records(from, to int64) iter.Seq[*record] {
 			if r.err == nil {
 				r.err = err
 			}
-			if r.arena.Reset(); r.err != nil || !yield(rec) {
+			r.arena.Reset()
+			if r.err != nil || !yield(rec) {
 				return
 			}
 		}
@@ -152,7 +155,8 @@ func (r *reader) sameHistory(mine record, other *reader, theirs record, horizon 
 		if mine.time <= horizon {
 			return true
 		}
-		mine, theirs = r.read(mine.older), other.read(theirs.older)
+		mine = r.read(mine.older)
+		theirs = other.read(theirs.older)
 	}
 	return mine.exists() == theirs.exists()
 }

@@ -174,7 +174,8 @@ func (r *record) decode(data []byte, offset int64) bool {
 	keyAt := 1 + n + m
 	bodyAt := keyAt + int(keySize)
 	end := bodyAt + int(bodySize)
-	if r.size = end + r.flags.trailerBytes(); r.size > len(data) {
+	r.size = end + r.flags.trailerBytes()
+	if r.size > len(data) {
 		return false
 	}
 	r.offset, r.key, r.body = offset, data[keyAt:bodyAt:bodyAt], data[bodyAt:end:end]
@@ -189,7 +190,8 @@ func (r *record) decode(data []byte, offset int64) bool {
 		r.time = event.Time(binary.LittleEndian.Uint64(rest))
 		r.older, rest = cutOffset(rest[8:])
 		r.jump, rest = cutOffset(rest)
-		r.depth, rest = binary.LittleEndian.Uint32(rest), rest[4:]
+		r.depth = binary.LittleEndian.Uint32(rest)
+		rest = rest[4:]
 	}
 	if r.is(hasExtension) {
 		r.origin = Origin(binary.LittleEndian.Uint64(rest))

@@ -92,7 +92,8 @@ func (w *Writer) commitReplacement(checkpoint []byte) (Summary, error) {
 	}
 	if c.latestOnly {
 		var err error
-		if g, err = t.writable(); err != nil {
+		g, err = t.writable()
+		if err != nil {
 			return summary, err
 		}
 		c.writeVersions(g, w.replace.Stamp)
@@ -200,7 +201,8 @@ func (c *comparison) writeTombstones(g *generation) {
 // gone back, a change takes the time of the version it follows and so still wins.
 func (c *comparison) writeVersions(g *generation, stamp event.Time) {
 	add := func(row Row, old record) {
-		if row.Time = stamp; old.exists() {
+		row.Time = stamp
+		if old.exists() {
 			row.Time = max(stamp, old.time)
 		}
 		g.arena.Reset()

@@ -46,12 +46,16 @@ func (t *Table) restore(config *Config) error {
 
 func (t *Table) restoreGeneration(g *generation, m *manifest) error {
 	s := t.store
-	g.number, g.seed, g.tally, s.lastNumber = m.Generation, m.Seed, m.Tally, m.Generation
+	g.number = m.Generation
+	g.seed = m.Seed
+	g.tally = m.Tally
+	s.lastNumber = m.Generation
 	if err := s.openLog(g.log, m); err != nil {
 		return err
 	}
 	s.durable = g.log.file.file
-	if s.restoreSlots(g); g.err != nil {
+	s.restoreSlots(g)
+	if g.err != nil {
 		return g.err
 	}
 	if m.Indexes != s.indexes || len(g.Shapes) != len(t.schema.indexes) {
@@ -87,7 +91,9 @@ func (s *store) openLog(log *recordLog, m *manifest) error {
 	if err != nil {
 		return err
 	}
-	log.file, log.kept, log.size = &appendFile{file: &file{File: opened}}, true, m.Mark
+	log.file = &appendFile{file: &file{File: opened}}
+	log.kept = true
+	log.size = m.Mark
 	log.file.written.Store(m.Mark)
 	if _, err := log.file.read(make([]byte, 1), m.Mark-1); err != nil {
 		return err
@@ -154,7 +160,8 @@ func (s *store) saveSlots(g *generation) error {
 // eachBlock visits the slots' memory piece by piece or, if they are in a file, a
 // buffer that stands for each piece.
 func (s *slots) eachBlock(visit func(block []byte, offset int64) error) error {
-	size, buffer := int64(s.count)*slotBytes, make([]byte, bufferBytes)
+	size := int64(s.count) * slotBytes
+	buffer := make([]byte, bufferBytes)
 	for offset := int64(0); offset < size; offset += bufferBytes {
 		block := buffer
 		if s.memory != nil {
@@ -197,7 +204,8 @@ func (s *store) loadSlots(g *generation) (mark int64, ok bool) {
 	sum := header.checksum()
 	err = g.slots.eachBlock(func(block []byte, offset int64) error {
 		_, err := io.ReadFull(in, block)
-		if sum = crc32.Update(sum, castagnoli, block); err == nil && g.slots.file != nil {
+		sum = crc32.Update(sum, castagnoli, block)
+		if err == nil && g.slots.file != nil {
 			_, err = g.slots.file.WriteAt(block, offset)
 		}
 		return err

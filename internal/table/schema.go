@@ -121,7 +121,8 @@ func (ix *index) appendEntry(dst, key, row []byte) (entry []byte, shape int, err
 		if err != nil {
 			return nil, 0, err
 		}
-		dst, shape = appendNetwork(dst[:start], network), shapeOfNetwork(network)
+		dst = appendNetwork(dst[:start], network)
+		shape = shapeOfNetwork(network)
 	}
 	return dst, shape, nil
 }

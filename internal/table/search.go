@@ -131,7 +131,10 @@ func (s *search) try(entry, key []byte) bool {
 			}
 			return false
 		}
-		q.Row, q.Since, q.Miss, s.bestKey = row, version.time, Hit, key
+		q.Row = row
+		q.Since = version.time
+		q.Miss = Hit
+		s.bestKey = key
 		if s.all != nil {
 			*s.all = append(*s.all, match{key, row, version.time})
 		}

@@ -104,7 +104,10 @@ func (s *slots) candidates(found []slot, hashes []uint64) {
 	found = found[:len(hashes)]
 	for i, hash := range hashes {
 		if near := s.memory[s.home(hash):]; len(near) >= glance {
-			first, second, third, pick := slotAt(&near[0]), slotAt(&near[1]), slotAt(&near[2]), slotAt(&near[3])
+			first := slotAt(&near[0])
+			second := slotAt(&near[1])
+			third := slotAt(&near[2])
+			pick := slotAt(&near[3])
 			if third.mayHold(hash) {
 				pick = third
 			}
@@ -114,7 +117,8 @@ func (s *slots) candidates(found []slot, hashes []uint64) {
 			if first.mayHold(hash) {
 				pick = first
 			}
-			if found[i] = pick; pick.mayHold(hash) {
+			found[i] = pick
+			if pick.mayHold(hash) {
 				continue
 			}
 		}
@@ -163,7 +167,8 @@ func (p *probe) slot(arena *event.Arena) (slot, error) {
 }
 
 func (p *probe) advance() {
-	if p.position++; p.position == p.slots.count {
+	p.position++
+	if p.position == p.slots.count {
 		p.position = 0
 	}
 	if len(p.ahead) > 0 {

@@ -191,7 +191,8 @@ func (t *Table) Close() error {
 	}
 	var err error
 	if t.store != nil {
-		if err = t.store.sync(&t.state); err == nil && !t.abandoned() {
+		err = t.store.sync(&t.state)
+		if err == nil && !t.abandoned() {
 			err = t.store.saveSlots(t.current)
 		}
 	}
@@ -210,7 +211,8 @@ func (t *Table) publish(g *generation, v *view, checkpoint []byte, loaded bool) 
 	}
 	t.state.Store(&state{view: v, generation: g.number, checkpoint: bytes.Clone(checkpoint), loaded: loaded})
 	if old := t.current; old != g {
-		if t.current = g; old != nil {
+		t.current = g
+		if old != nil {
 			t.retire(old)
 		}
 	}

@@ -45,7 +45,8 @@ var (
 func (t *Table) Update() *Writer {
 	w := t.newWriter()
 	if w.err == nil {
-		if w.target, w.err = t.writable(); w.err != nil {
+		w.target, w.err = t.writable()
+		if w.err != nil {
 			t.writer = nil
 		}
 	}
@@ -238,7 +239,8 @@ func (t *Table) commit(g *generation, checkpoint []byte) error {
 	}
 	if v.wasteful() {
 		var err error
-		if g, v, err = t.compact(v, nil); err != nil {
+		g, v, err = t.compact(v, nil)
+		if err != nil {
 			return err
 		}
 	}

@@ -42,7 +42,8 @@ func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 }
 
 func (t *Task) advanceInOrder(j *Job, now event.Time) error {
-	t.clock.now, t.units = max(t.clock.now, now), 0
+	t.clock.now = max(t.clock.now, now)
+	t.units = 0
 	for _, s := range t.stateful {
 		s.context.Tables, s.context.Now = j.Tables, t.clock.now
 	}
@@ -102,11 +103,13 @@ func (t *Task) finishTimedRecord(j *Job) {
 		origin.time = event.NoTime
 	}
 	for e := first; e != nil && e.Record == first.Record; e = e.Next() {
-		if e.Watermark = max(e.Watermark, watermark); retimed {
+		e.Watermark = max(e.Watermark, watermark)
+		if retimed {
 			origin.time = max(origin.time, t.newTime(e))
 		}
 	}
-	if t.finishRecord(j); j.err != nil {
+	t.finishRecord(j)
+	if j.err != nil {
 		return
 	}
 	if retimed && origin.time == event.NoTime {
@@ -115,7 +118,8 @@ func (t *Task) finishTimedRecord(j *Job) {
 	if !relayed && origin.time != event.NoTime && !operator.Stray(origin.time, t.clock.now) {
 		t.noteStart(origin.time)
 	}
-	if t.clock.observe(partition, origin.time, place); origin.message != nil && !relayed {
+	t.clock.observe(partition, origin.time, place)
+	if origin.message != nil && !relayed {
 		t.clock.readUpTo(partition, origin.message.Timestamp)
 	}
 }
@@ -145,7 +149,8 @@ func (t *Task) beginUnit(j *Job) error {
 	if err := t.store.Err(); err != nil {
 		return err
 	}
-	if t.units++; j.saveOutputs() >= mostOutputBytes || t.store.Full() || t.units > t.mostUnits {
+	t.units++
+	if j.saveOutputs() >= mostOutputBytes || t.store.Full() || t.units > t.mostUnits {
 		return errPause
 	}
 	t.store.Begin()
@@ -157,7 +162,8 @@ func (t *Task) beginUnit(j *Job) error {
 // the last commit can do that, it closes the store so that no other follows.
 func (t *Task) abandonUnit(j *Job) error {
 	j.restoreOutputs()
-	if t.store.Rollback(); t.unit.shielded {
+	t.store.Rollback()
+	if t.unit.shielded {
 		t.store.Close()
 	}
 	return j.err
@@ -171,7 +177,8 @@ func (t *Task) runDue(j *Job, final bool) error {
 		watermark = event.MaxTime
 	}
 	for i, s := range t.stateful {
-		s.context.Watermark, s.context.Final = max(s.context.Watermark, watermark), s.context.Final || final
+		s.context.Watermark = max(s.context.Watermark, watermark)
+		s.context.Final = s.context.Final || final
 		s.context.CaughtUp = t.caughtUp
 		if err := t.drain(j, i); err != nil {
 			return err
@@ -195,7 +202,8 @@ func (t *Task) drain(j *Job, stage int) error {
 			j.err = fmt.Errorf("%s: %w", t.Links[s.link].Name, err)
 		}
 		t.unit.usedState = true
-		if t.carryAll(j, s.emitted.First(), nil, s.link); j.err != nil {
+		t.carryAll(j, s.emitted.First(), nil, s.link)
+		if j.err != nil {
 			return t.abandonUnit(j)
 		}
 		if !worked {

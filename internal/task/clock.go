@@ -74,7 +74,9 @@ func (c *clock) settle(status []Status) {
 			p.watermark, p.heard = c.now, c.now
 		}
 		p.resting = status[i] == Ended || status[i] == CaughtUp && c.now >= p.heard.Add(p.idle)
-		lastHeard, greatest, live = max(lastHeard, p.heard), max(greatest, p.watermark), live || status[i] != Ended
+		lastHeard = max(lastHeard, p.heard)
+		greatest = max(greatest, p.watermark)
+		live = live || status[i] != Ended
 	}
 	if least := c.least(); least != event.MaxTime {
 		c.raise(least)

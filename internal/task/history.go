@@ -55,9 +55,11 @@ func (h *History) fillBatch(j *Job) {
 		from, to := j.beginWindow()
 		j.selected = j.selected[:0]
 		for i := from; i < to; i++ {
-			record, row := &j.Chunk.Records[i], j.batch.Add()
+			record := &j.Chunk.Records[i]
+			row := j.batch.Add()
 			row.Place = event.Place{Origin: j.Chunk.Start.Origin, Line: record.Line}
-			if h.Link.History.Read(row, record, j.Tables.Lookup); row.Fate == event.Active {
+			h.Link.History.Read(row, record, j.Tables.Lookup)
+			if row.Fate == event.Active {
 				j.selected = append(j.selected, row)
 			}
 		}
@@ -103,7 +105,8 @@ func (h *History) End() {
 
 func (h *History) spill() error {
 	store := h.task.store
-	if store.Begin(); store.Full() {
+	store.Begin()
+	if store.Full() {
 		return h.Commit()
 	}
 	return store.Err()

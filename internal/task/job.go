@@ -99,7 +99,13 @@ func (j *Job) Reset() {
 	clear(j.Status)
 	j.Watermarks, j.CaughtUp, j.Start = j.Watermarks[:0], event.NoTime, event.MaxTime
 	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
-	j.run, j.next, j.read, j.done, j.counted, j.errors, j.err = 0, nil, 0, 0, 0, 0, nil
+	j.run = 0
+	j.next = nil
+	j.read = 0
+	j.done = 0
+	j.counted = 0
+	j.errors = 0
+	j.err = nil
 }
 
 // ClearOutputs empties the outputs, once the runner has taken them.

@@ -53,7 +53,8 @@ func (j *Job) beginWindow() (from, to int) {
 func (j *Job) endWindow(to int) {
 	p := &j.pace
 	recordBytes := (j.batch.TakenBytes() - p.bytesBeforeWindow) / (to - j.read)
-	p.window, j.read = max(1, min(mostBatchBytes/recordBytes, growth*p.window, p.widestWindow)), to
+	p.window = max(1, min(mostBatchBytes/recordBytes, growth*p.window, p.widestWindow))
+	j.read = to
 }
 
 // fitChunk sizes the job's next chunk, going by the records that

@@ -29,12 +29,14 @@ func (t *Task) prepareMore(j *Job) bool {
 		from, to := j.beginWindow()
 		first := t.read(j, from, to)
 		t.applyAll(j, first)
-		if j.endWindow(to); j.next != nil {
+		j.endWindow(to)
+		if j.next != nil {
 			continue
 		}
 		// What stateful steps have due goes ahead of these events, so where there
 		// are any, only Advance knows the order of the output.
-		if j.next = first; len(t.stateful) == 0 {
+		j.next = first
+		if len(t.stateful) == 0 {
 			t.encode(j)
 		}
 	}
@@ -47,8 +49,13 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 		for j.run+1 < len(j.Runs) && j.Runs[j.run+1].First <= i {
 			j.run++
 		}
-		run, record, e := &j.Runs[j.run], &j.Chunk.Records[i], j.batch.Add()
-		e.Record, e.Step, e.Place.Origin, e.Place.Line = i, readingStep, run.Start.Origin, record.Line
+		run := &j.Runs[j.run]
+		record := &j.Chunk.Records[i]
+		e := j.batch.Add()
+		e.Record = i
+		e.Step = readingStep
+		e.Place.Origin = run.Start.Origin
+		e.Place.Line = record.Line
 		partition := &t.partitions[run.Partition]
 		switch {
 		case partition.Relayed:
@@ -86,7 +93,8 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 			}
 		}
 		if t.Links[i].When != nil {
-			j.selected, listed = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.selects(j, i, e) }), -1
+			j.selected = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.selects(j, i, e) })
+			listed = -1
 		}
 		t.Links[i].Step.Apply(j.Tables, j.selected)
 	}
@@ -107,7 +115,8 @@ func stillActive(events []*event.Event, link int) []*event.Event {
 func activeAt(selected []*event.Event, e *event.Event, link int) []*event.Event {
 	for ; e != nil; e = e.Next() {
 		if e.Fate == event.Active {
-			e.Step, selected = link, append(selected, e)
+			e.Step = link
+			selected = append(selected, e)
 		}
 	}
 	return selected
@@ -144,7 +153,9 @@ func (t *Task) encode(j *Job) {
 // end of the chain. It stops once it has used up room, and reports whether there were any.
 func (t *Task) encodeOrdinary(j *Job, room int) (found bool) {
 	out, encoder := &j.Outputs[t.DefaultOutput], t.Encoders[t.DefaultOutput]
-	e, data, count := j.next, out.Data, int64(0)
+	e := j.next
+	data := out.Data
+	count := int64(0)
 	for limit := len(data) + room; e != nil && e.Fate == event.Active && len(data) < limit; count++ {
 		next := e.Next()
 		if next != nil && next.Record == e.Record {

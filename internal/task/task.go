@@ -153,7 +153,8 @@ func Open(cfg Config) (*Task, error) {
 		s.laggard, _ = s.instance.(operator.Laggard)
 		t.stages[i], t.stateful = s, append(t.stateful, s)
 		if stateful.UsesEventTime() {
-			t.timed, t.lastTimed = true, len(t.stateful)-1
+			t.timed = true
+			t.lastTimed = len(t.stateful) - 1
 		}
 	}
 	t.clock = newClock(cfg.Partitions, t.Env.Warner)

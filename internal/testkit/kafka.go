@@ -182,7 +182,8 @@ func (k *Kafka) Committed(topic string, count int) (records []*kgo.Record) {
 			k.t.Fatalf("topic %s has %d committed records, want %d", topic, len(records), count)
 		}
 		for record := range fetches.RecordsAll() {
-			if next[record.Partition] = record.Offset + 1; !record.Attrs.IsControl() {
+			next[record.Partition] = record.Offset + 1
+			if !record.Attrs.IsControl() {
 				records = append(records, record)
 			}
 		}

@@ -41,7 +41,8 @@ func main() {
 	flag.StringVar(&r.folder, "out", "dist", "the `folder` for the archives")
 	flag.BoolVar(&r.trimPaths, "trimpath", true, "leave this machine's paths out; false shares the build cache, but is not reproducible elsewhere")
 	targets := flag.String("targets", strings.Join(allTargets, ","), "a `list` of OS/ARCH")
-	if flag.Parse(); flag.NArg() > 0 {
+	flag.Parse()
+	if flag.NArg() > 0 {
 		log.Fatalf("release: unexpected %q; give a version with -version", flag.Arg(0))
 	}
 	if err := r.build(strings.Split(*targets, ",")); err != nil {
@@ -101,8 +102,10 @@ func (r *release) readCheckout() error {
 	if err != nil {
 		return err
 	}
-	if r.made = time.Unix(seconds, 0).UTC(); r.version == "" {
-		if r.version, err = git("describe", "--tags", "--always", "--dirty"); err != nil {
+	r.made = time.Unix(seconds, 0).UTC()
+	if r.version == "" {
+		r.version, err = git("describe", "--tags", "--always", "--dirty")
+		if err != nil {
 			return err
 		}
 	}
@@ -133,11 +136,14 @@ func git(args ...string) (string, error) {
 
 func (r *release) archive(target string) (name string, content []byte, err error) {
 	system, processor, _ := strings.Cut(target, "/")
-	binary, extension, pack := entry{name: "garnish", executable: true}, ".tar.gz", packTar
+	binary := entry{name: "garnish", executable: true}
+	extension := ".tar.gz"
+	pack := packTar
 	if system == "windows" {
 		binary.name, extension, pack = "garnish.exe", ".zip", packZip
 	}
-	if binary.content, err = r.compile(system, processor); err != nil {
+	binary.content, err = r.compile(system, processor)
+	if err != nil {
 		return "", nil, err
 	}
 	top := strings.Join([]string{"garnish", r.version, system, processor}, "_")

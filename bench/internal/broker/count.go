@@ -25,7 +25,8 @@ func (b *Broker) count(ctx context.Context, topic string, to ends) (records int,
 			}
 			var batch kmsg.RecordBatch // the last may be cut short
 			for rest := answer.RecordBatches; next < end && batch.ReadFrom(rest) == nil; rest = rest[bodyAt+batch.Length:] {
-				if next = batch.FirstOffset + int64(batch.LastOffsetDelta) + 1; batch.Attributes&isMarker == 0 {
+				next = batch.FirstOffset + int64(batch.LastOffsetDelta) + 1
+				if batch.Attributes&isMarker == 0 {
 					records += int(batch.NumRecords)
 				}
 			}
@@ -39,7 +40,8 @@ func (b *Broker) fetch(ctx context.Context, topic kmsg.FetchRequestTopic, partit
 	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = partition, offset, 4*fetchBytes
 	topic.Partitions = append(topic.Partitions, asked)
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.Topics = int8(committed), []kmsg.FetchRequestTopic{topic}
+	request.IsolationLevel = int8(committed)
+	request.Topics = []kmsg.FetchRequestTopic{topic}
 	response, err := request.RequestWith(ctx, b.client.SeedBrokers()[0])
 	if err == nil && (len(response.Topics) != 1 || len(response.Topics[0].Partitions) != 1) {
 		err = errors.New("the answer leaves it out")

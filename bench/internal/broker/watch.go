@@ -71,7 +71,8 @@ func (b *Broker) offsets(ctx context.Context, topic string, level isolation) (en
 		asked.Partitions = append(asked.Partitions, partition)
 	}
 	request := kmsg.NewPtrListOffsetsRequest()
-	request.IsolationLevel, request.Topics = int8(level), []kmsg.ListOffsetsRequestTopic{asked}
+	request.IsolationLevel = int8(level)
+	request.Topics = []kmsg.ListOffsetsRequestTopic{asked}
 	var found ends
 	err := poll(ctx, func() (bool, error) {
 		response, err := b.client.SeedBrokers()[0].RetriableRequest(ctx, request)

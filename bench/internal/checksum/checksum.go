@@ -107,7 +107,8 @@ func sumBlocks(file *os.File, taken *atomic.Int64, sumLines func([]byte) (Sum, e
 			return total, nil
 		}
 		// A block runs from just after the first newline at or past its offset to the next block's start.
-		start, end := 0, afterNewline(buffer[:n], blockSize)
+		start := 0
+		end := afterNewline(buffer[:n], blockSize)
 		if offset > 0 {
 			start = afterNewline(buffer[:n], 0)
 		}

@@ -45,7 +45,8 @@ func mix(a, b uint64) uint64 {
 }
 
 func (h *hasher) fail() uint64 {
-	h.bad, h.at = true, len(h.line)
+	h.bad = true
+	h.at = len(h.line)
 	return 0
 }
 

@@ -98,7 +98,8 @@ func (c Contest) begin(dir string, role Role, previous *Turn) (*Turn, error) {
 			return nil, err
 		}
 		var err error
-		if turn.Previous, err = filesIn(kept); err != nil {
+		turn.Previous, err = filesIn(kept)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -145,6 +146,7 @@ func (r *referee) compare(name string, turn *Turn, lines int) error {
 	case len(r.checked) > 0 && sum != r.want:
 		return fmt.Errorf("its output differs from that of %s; -keep leaves it in %s", r.checked[0], turn.OutputDir())
 	}
-	r.checked, r.want = append(r.checked, name), sum
+	r.checked = append(r.checked, name)
+	r.want = sum
 	return nil
 }

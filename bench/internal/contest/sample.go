@@ -18,7 +18,8 @@ func (s Sample) Median() float64 {
 // It goes by ranks, so it assumes nothing about the shape of the noise.
 func (s Sample) Interval() (low, high float64) {
 	const deviations = 1.96
-	values, n := slices.Sorted(slices.Values(s)), float64(len(s))
+	values := slices.Sorted(slices.Values(s))
+	n := float64(len(s))
 	outside := max(0, int((n-deviations*math.Sqrt(n))/2)-1)
 	return values[outside], values[len(s)-1-outside]
 }

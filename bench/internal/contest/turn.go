@@ -57,7 +57,8 @@ func (t *Turn) Time(cmd *exec.Cmd) error {
 		return err
 	}
 	defer release()
-	stop, growth := make(chan struct{}), make(chan []sample)
+	stop := make(chan struct{})
+	growth := make(chan []sample)
 	go func() { growth <- watch(t.OutputDir(), stop) }()
 	usage, err := process.Measure(cmd)
 	close(stop)
@@ -163,7 +164,8 @@ func steadyShare(samples []sample) float64 {
 	reaching := func(size int64) sample {
 		return samples[slices.IndexFunc(samples, func(s sample) bool { return s.bytes >= size })]
 	}
-	from, to := reaching(total/10), reaching(total-total/10)
+	from := reaching(total / 10)
+	to := reaching(total - total/10)
 	if from.bytes == to.bytes {
 		return 0
 	}

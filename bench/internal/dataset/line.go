@@ -36,7 +36,8 @@ func (l *line) end(form Form) {
 }
 
 func (l *line) shuffle() {
-	base, count := l.starts[0], len(l.starts)
+	base := l.starts[0]
+	count := len(l.starts)
 	l.starts = append(l.starts, len(l.bytes))
 	l.spare = append(l.spare[:0], l.bytes[base:]...)
 	l.bytes = l.bytes[:base]

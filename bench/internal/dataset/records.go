@@ -42,8 +42,10 @@ func scatter(n, count int) int {
 
 // key returns the id that event n has for the table; ids past the last row are unknown.
 func (s Spec) key(t table, n int) int {
-	random, rows := seeded(keyStreams+int(t), n), s.rows(t)
-	unknown, draw := int(random.Uint64()%100) < s.UnknownPercent, random.Uint64()
+	random := seeded(keyStreams+int(t), n)
+	rows := s.rows(t)
+	unknown := int(random.Uint64()%100) < s.UnknownPercent
+	draw := random.Uint64()
 	switch {
 	case unknown:
 		return rows + int(draw%uint64(rows))

@@ -15,7 +15,8 @@ type Notice struct {
 }
 
 func (n *Notice) Write(data []byte) (int, error) {
-	if n.tail = append(n.tail, data...); bytes.Contains(n.tail, []byte(n.Text)) {
+	n.tail = append(n.tail, data...)
+	if bytes.Contains(n.tail, []byte(n.Text)) {
 		n.at.CompareAndSwap(nil, new(time.Now()))
 	}
 	n.tail = n.tail[max(0, len(n.tail)-len(n.Text)):]

@@ -81,7 +81,8 @@ func (s Setup) sampleReleases(t *contest.Turn, exited <-chan struct{}) ([]time.D
 	for _, id := range ids[:min(len(ids), 1+latencySamples)] {
 		// Random pauses keep the rows out of step with any polling or commit interval.
 		time.Sleep(time.Duration(random.Int64N(int64(100 * time.Millisecond))))
-		row, start := s.Data.User(id), time.Now()
+		row := s.Data.User(id)
+		start := time.Now()
 		if _, err := table.Write(row); err != nil {
 			return nil, err
 		}

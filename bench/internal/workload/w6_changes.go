@@ -62,7 +62,8 @@ func (c *conversation) timeChanges(ctx context.Context, t *contest.Turn) error {
 			return err
 		}
 	}
-	calm, random := c.longest, rand.New(rand.NewPCG(1, 1))
+	calm := c.longest
+	random := rand.New(rand.NewPCG(1, 1))
 	c.longest = 0
 	var delays []time.Duration
 	for version := range w6ChangeCount {
@@ -105,7 +106,8 @@ func (c *conversation) talk(ctx context.Context, span time.Duration, sign []byte
 func (c *conversation) exchange() (last []byte, err error) {
 	var burst []byte
 	for range w6Burst {
-		burst, c.sent = append(burst, c.setup.Data.Event(c.sent)...), c.sent+1
+		burst = append(burst, c.setup.Data.Event(c.sent)...)
+		c.sent = c.sent + 1
 	}
 	began := time.Now()
 	_, err = c.in.Write(burst)

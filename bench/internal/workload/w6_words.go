@@ -25,14 +25,17 @@ const (
 // w6Words searches texts with a short list and with a long one. Each text has one word from
 // anywhere in its list, among others that follow Zipf's law. Rough texts are Chinese, with no spaces.
 func (s Setup) w6Words(t *contest.Turn) error {
-	events, sizes := max(s.Data.Events/5, 1), []int{w6FewWords, w6ManyWords}
-	vocabulary, space := inventWords(s.Data.Form, w6OtherWords+w6ManyWords), " "
+	events := max(s.Data.Events/5, 1)
+	sizes := []int{w6FewWords, w6ManyWords}
+	vocabulary := inventWords(s.Data.Form, w6OtherWords+w6ManyWords)
+	space := " "
 	if s.Data.Form == dataset.Rough {
 		space = ""
 	}
 	others, listed := vocabulary[:w6OtherWords], vocabulary[w6OtherWords:]
 	for _, size := range sizes {
-		random, text := rand.New(rand.NewPCG(2, 2)), make([]string, w6TextWords)
+		random := rand.New(rand.NewPCG(2, 2))
+		text := make([]string, w6TextWords)
 		err := errors.Join(
 			writeLines(filepath.Join(t.Dir, fmt.Sprintf("words-%d.jsonl", size)), size, func(n int) []byte {
 				return fmt.Appendf(nil, "{\"word\":%q}\n", listed[n])
@@ -92,18 +95,22 @@ outputs:
 
 // inventWords returns different words: of 4 to 10 letters, or of 2 to 4 of 3,000 characters.
 func inventWords(form dataset.Form, count int) (words []string) {
-	random, taken := rand.New(rand.NewPCG(1, 1)), map[string]bool{}
+	random := rand.New(rand.NewPCG(1, 1))
+	taken := map[string]bool{}
 	for len(words) < count {
-		length, letter := 4+random.IntN(7), func() rune { return 'a' + random.Int32N(26) }
+		length := 4 + random.IntN(7)
+		letter := func() rune { return 'a' + random.Int32N(26) }
 		if form == dataset.Rough {
-			length, letter = 2+random.IntN(3), func() rune { return '一' + random.Int32N(3000) }
+			length = 2 + random.IntN(3)
+			letter = func() rune { return '一' + random.Int32N(3000) }
 		}
 		word := make([]rune, length)
 		for i := range word {
 			word[i] = letter()
 		}
 		if !taken[string(word)] {
-			words, taken[string(word)] = append(words, string(word)), true
+			words = append(words, string(word))
+			taken[string(word)] = true
 		}
 	}
 	return words

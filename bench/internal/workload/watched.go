@@ -105,15 +105,19 @@ func (w *watcher) compare(ctx context.Context) (err error) {
 	for pair := range watchedPairs {
 		var used [2]process.Usage
 		for _, i := range [2]int{pair % 2, 1 - pair%2} {
-			if used[i], err = runs[i](ctx, pair); err != nil {
+			used[i], err = runs[i](ctx, pair)
+			if err != nil {
 				return err
 			}
 		}
 		alone, watched := used[0], used[1]
 		log.Printf("pair %d: %.3f s and %.3f CPU s alone, %.3f and %.3f watched", pair+1,
 			alone.Wall.Seconds(), alone.CPU.Seconds(), watched.Wall.Seconds(), watched.CPU.Seconds())
-		wall, cpu := watched.Wall.Seconds()/alone.Wall.Seconds(), watched.CPU.Seconds()/alone.CPU.Seconds()
-		walls, cpus, wallsPerCPU = append(walls, wall), append(cpus, cpu), append(wallsPerCPU, wall/cpu)
+		wall := watched.Wall.Seconds() / alone.Wall.Seconds()
+		cpu := watched.CPU.Seconds() / alone.CPU.Seconds()
+		walls = append(walls, wall)
+		cpus = append(cpus, cpu)
+		wallsPerCPU = append(wallsPerCPU, wall/cpu)
 		allAlone, allWatched = allAlone+alone.Wall, allWatched+watched.Wall
 	}
 	if w.drawn < leastDrawn || w.scrapes < watchedPairs {
@@ -158,7 +162,8 @@ func (w *watcher) watched(ctx context.Context, pair int) (process.Usage, error) 
 	name := fmt.Sprint("pair-", pair)
 	usage, err := w.run(name, "--listen", w.address)
 	stop()
-	if scraper.Wait(); err != nil {
+	scraper.Wait()
+	if err != nil {
 		return process.Usage{}, err
 	}
 	drawn, err := w.browser.Shows(ctx, name)
@@ -179,7 +184,8 @@ func (w *watcher) run(name string, flags ...string) (process.Usage, error) {
 	if err != nil {
 		return process.Usage{}, err
 	}
-	if w.outputBytes = cmp.Or(w.outputBytes, written.Size()); written.Size() != w.outputBytes {
+	w.outputBytes = cmp.Or(w.outputBytes, written.Size())
+	if written.Size() != w.outputBytes {
 		return process.Usage{}, fmt.Errorf("%s wrote %d bytes, and the first run %d", name, written.Size(), w.outputBytes)
 	}
 	release, err := process.RemoveWarm(output)

@@ -88,7 +88,8 @@ func (p *parser) key(n *yaml.Node) (parts []string) {
 	}
 	for _, item := range items {
 		part, ok := event.AppendKey(nil, p.value(item), 0)
-		if parts = append(parts, string(part)); !ok {
+		parts = append(parts, string(part))
+		if !ok {
 			p.reject(item, "a key must be a text or a number, or a list of them")
 		}
 	}

@@ -53,7 +53,9 @@ func (p *player) compare(output string, isTopic bool, place event.Place, want []
 	}
 	var missing []sandbox.Record
 	var disorder event.Place
-	earlier, left, last := len(p.failures), make([]int, len(got)), -1
+	earlier := len(p.failures)
+	left := make([]int, len(got))
+	last := -1
 	for i := range left {
 		left[i] = i
 	}

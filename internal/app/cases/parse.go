@@ -50,7 +50,8 @@ func (p *parser) place(n *yaml.Node) event.Place {
 
 // visit follows an alias, and returns an empty node once there have been too many.
 func (p *parser) visit(n *yaml.Node) *yaml.Node {
-	if p.nodes++; p.nodes > mostNodes {
+	p.nodes++
+	if p.nodes > mostNodes {
 		p.reject(&yaml.Node{Line: 1}, "the cases are too large once their aliases are expanded")
 		return &yaml.Node{Kind: yaml.ScalarNode, Line: 1}
 	}
@@ -132,7 +133,8 @@ func parseTime(value []byte) (time.Time, error) {
 }
 
 func (p *parser) suite(root *yaml.Node) (suite *Suite, pipeline string) {
-	suite, extension := &Suite{Path: p.path}, filepath.Ext(p.path)
+	suite = &Suite{Path: p.path}
+	extension := filepath.Ext(p.path)
 	if isCases(p.path) {
 		pipeline = strings.TrimSuffix(p.path, marker+extension) + extension
 	}
@@ -141,7 +143,8 @@ func (p *parser) suite(root *yaml.Node) (suite *Suite, pipeline string) {
 	for key, value := range p.entries(root, "a file of cases", slices.Concat([]string{"pipeline", "cases", "rows", "history"}, settingNames)...) {
 		switch key.Value {
 		case "pipeline":
-			if pipeline = p.text(value); !filepath.IsAbs(pipeline) {
+			pipeline = p.text(value)
+			if !filepath.IsAbs(pipeline) {
 				pipeline = filepath.Join(filepath.Dir(p.path), pipeline)
 			}
 		case "cases":

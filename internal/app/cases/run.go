@@ -35,7 +35,8 @@ func (s *Suite) Run(ctx context.Context, c *Case, options launch.Options) (_ []F
 	p := &player{Case: c, pipeline: s.Pipeline}
 	layout := c.layout
 	layout.ShowRecords = true
-	if p.box, err = launch.Sandbox(s.Pipeline, options, layout); err != nil {
+	p.box, err = launch.Sandbox(s.Pipeline, options, layout)
+	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, p.box.Close(), ctx.Err()) }()

@@ -130,7 +130,8 @@ func parse(data []byte, path string) (suite *Suite, pipeline string, err error) 
 	p := newParser(path, data)
 	var root, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(data))
-	if err = documents.Decode(&root); err == nil {
+	err = documents.Decode(&root)
+	if err == nil {
 		err = documents.Decode(&second)
 	}
 	switch syntax, _ := errors.AsType[*yaml.LoadError](err); {

@@ -47,7 +47,8 @@ func Open(ctx context.Context) (*Shop, error) {
 }
 
 func (s *Shop) open(ctx context.Context) (err error) {
-	if s.dir, err = os.MkdirTemp("", "garnish-demo-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "garnish-demo-")
+	if err != nil {
 		return err
 	}
 	s.broker, err = kfake.NewCluster(kfake.NumBrokers(1), kfake.BrokerConfigs(map[string]string{"log.segment.bytes": segmentBytes}),
@@ -55,7 +56,8 @@ func (s *Shop) open(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if s.client, err = kgo.NewClient(kgo.SeedBrokers(s.Broker())); err != nil {
+	s.client, err = kgo.NewClient(kgo.SeedBrokers(s.Broker()))
+	if err != nil {
 		return err
 	}
 	return errors.Join(

@@ -91,7 +91,8 @@ type lateRow struct {
 
 // next returns the records of one tick.
 func (t *traffic) next() (records []*kgo.Record) {
-	if t.tick++; t.tick%newcomerTicks == 0 {
+	t.tick++
+	if t.tick%newcomerTicks == 0 {
 		number := t.tick / newcomerTicks
 		t.late = append(t.late, lateRow{newcomerID(number), t.tick + 2*ticksPerSecond + rand.N(6*ticksPerSecond)})
 		records = append(records, &kgo.Record{Topic: customersTopic, Key: []byte(newcomerID(number + newcomerIDs/2))})

@@ -43,7 +43,8 @@ func OpenArchive(p *config.Pipeline, options Options) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.shares.State = archiveMemoryBytes; e.stateDir() == "" {
+	e.shares.State = archiveMemoryBytes
+	if e.stateDir() == "" {
 		return nil, config.Problems{config.Problemf(p, "", "this pipeline keeps state only where --state says; give the --state DIR of its run")}
 	}
 	return &Archive{engine: e, dir: e.stateDir(), description: e.describe()}, nil
@@ -101,7 +102,8 @@ func (a *Archive) read(ctx context.Context, whole bool) (contents *savepoint.Con
 		if err != nil {
 			return nil, err
 		}
-		if contents, err = archive.Read(ctx, whole); err == nil && contents.Progress == nil {
+		contents, err = archive.Read(ctx, whole)
+		if err == nil && contents.Progress == nil {
 			err = fmt.Errorf("Kafka has no state for %s; check the pipeline's name and kafka.group", a.place()) //nolint:staticcheck // Kafka is a name.
 		}
 		return contents, err
@@ -118,7 +120,8 @@ func (a *Archive) read(ctx context.Context, whole bool) (contents *savepoint.Con
 // openFolder opens the local runner's state. If that is a copy of a changelog, it
 // is brought up to date first.
 func (a *Archive) openFolder(ctx context.Context, write bool) (s *storage, err error) {
-	e, s := a.engine, &storage{dir: a.dir, durable: true}
+	e := a.engine
+	s = &storage{dir: a.dir, durable: true}
 	published := e.pipeline != nil && slices.ContainsFunc(e.pipeline.Outputs, func(o config.Output) bool { return o.Topic != "" })
 	if maker, _ := os.ReadFile(filepath.Join(a.dir, runnerFile)); e.pipeline == nil && strings.TrimSpace(string(maker)) == "kafka" {
 		return nil, a.needsPipeline()
@@ -160,7 +163,8 @@ func (a *Archive) openStore(s *storage, write bool) (err error) {
 		return err
 	}
 	e.onClose(s.db.Close)
-	if s.store, err = s.db.Task(0); err == nil && e.pipeline != nil {
+	s.store, err = s.db.Task(0)
+	if err == nil && e.pipeline != nil {
 		_, err = e.checkRunner(a.dir, s.store)
 	}
 	return err
@@ -184,7 +188,8 @@ func (a *Archive) edit(ctx context.Context, progress *savepoint.Progress, change
 	if err := change(t); err != nil {
 		return false, err
 	}
-	if fresh = !local.HasCheckpoint(s.store); fresh && progress != nil {
+	fresh = !local.HasCheckpoint(s.store)
+	if fresh && progress != nil {
 		err = local.StartFrom(s.store, progress)
 	}
 	a.saveTo(s.store)

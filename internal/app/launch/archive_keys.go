@@ -40,7 +40,8 @@ func (a *Archive) findStep(contents *savepoint.Contents, name string) (savepoint
 
 // findKey takes a key as Keys prints it, or as one text for each of its parts.
 func (a *Archive) findKey(contents *savepoint.Contents, name string, parts []string) (s savepoint.Step, key []byte, holder *state.Store, err error) {
-	if s, err = a.findStep(contents, name); err != nil {
+	s, err = a.findStep(contents, name)
+	if err != nil {
 		return s, nil, nil, err
 	}
 	if s.Parks() {
@@ -62,7 +63,8 @@ func (a *Archive) findKey(contents *savepoint.Contents, name string, parts []str
 		return s, nil, nil, NameError{err}
 	}
 	for _, key := range spellings {
-		if holder = contents.Holder(s.ID, key); holder != nil {
+		holder = contents.Holder(s.ID, key)
+		if holder != nil {
 			return s, key, holder, nil
 		}
 	}
@@ -152,7 +154,8 @@ func (a *Archive) Get(ctx context.Context, w io.Writer, name string, parts []str
 		}
 		var view []byte
 		if !raw && a.engine.pipeline != nil {
-			if view, err = a.engine.viewOf(s.ID, key, holder); err != nil {
+			view, err = a.engine.viewOf(s.ID, key, holder)
+			if err != nil {
 				return err
 			}
 		}

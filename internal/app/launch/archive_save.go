@@ -24,10 +24,12 @@ func (a *Archive) Save(ctx context.Context, w io.Writer) (header savepoint.Heade
 		if header.Progress == nil && len(header.Steps) == 0 {
 			return fmt.Errorf("the state in %s is empty, so there is nothing to save", a.place())
 		}
-		tables, folders := filepath.Join(a.dir, tablesFolder), []string{}
+		tables := filepath.Join(a.dir, tablesFolder)
+		folders := []string{}
 		for _, name := range a.Histories {
 			if _, err := os.Stat(filepath.Join(tables, folderName(name))); err == nil && !a.onKafka() {
-				header.Tables, folders = append(header.Tables, name), append(folders, folderName(name))
+				header.Tables = append(header.Tables, name)
+				folders = append(folders, folderName(name))
 			}
 		}
 		return savepoint.Write(w, header, until(ctx, savepoint.Concat(savepoint.TableFiles(tables, folders), contents.Records(header.Steps...))))
@@ -38,7 +40,8 @@ func (a *Archive) Save(ctx context.Context, w io.Writer) (header savepoint.Heade
 func until(ctx context.Context, records savepoint.Records) savepoint.Records {
 	return func(yield func(*savepoint.Record, error) bool) {
 		for record, err := range records {
-			if err = cmp.Or(err, ctx.Err()); !yield(record, err) || err != nil {
+			err = cmp.Or(err, ctx.Err())
+			if !yield(record, err) || err != nil {
 				return
 			}
 		}
@@ -52,7 +55,8 @@ func (a *Archive) Export(ctx context.Context, w io.Writer, names []string) error
 		if err != nil {
 			return err
 		}
-		steps, progress := contents.Steps(a.Steps), contents.Progress
+		steps := contents.Steps(a.Steps)
+		progress := contents.Progress
 		if len(names) > 0 {
 			steps, progress = nil, nil
 		}
@@ -96,7 +100,8 @@ func (a *Archive) Import(ctx context.Context, r io.Reader, name string) (records
 		if err != nil {
 			return err
 		}
-		if records = lines.Records; alone {
+		records = lines.Records
+		if alone {
 			a.Steps = lines.Steps
 		}
 		fresh, err := a.edit(ctx, lines.Progress, func(t savepoint.Task) error { return lines.Apply(ctx, t) })

@@ -75,12 +75,14 @@ func (e *Engine) newLink(index int, env *operator.Env) (link task.Link, err erro
 	link = task.Link{Name: stepName(p, index), ID: config.StepID(*settings), Retimes: config.Retimes(*settings)}
 	link.Watch = shape.NewWatch(env.Layout)
 	if settings.When != "" {
-		if link.When, err = env.Compile(settings.When); err != nil {
+		link.When, err = env.Compile(settings.When)
+		if err != nil {
 			return link, err
 		}
 	}
 	if f := settings.Features; f != nil && f.History != nil {
-		if link.History, err = intake.New("history", f.History, env.Layout); err != nil {
+		link.History, err = intake.New("history", f.History, env.Layout)
+		if err != nil {
 			return link, err
 		}
 	}

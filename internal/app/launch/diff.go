@@ -67,7 +67,8 @@ func Diff(ctx context.Context, p *config.Pipeline, options Options, proposal Pro
 	if err != nil {
 		return nil, err
 	}
-	one, other := before.sandboxConfig(sandbox.Layout{Start: time.Now()}), after.sandboxConfig(sandbox.Layout{Start: time.Now()})
+	one := before.sandboxConfig(sandbox.Layout{Start: time.Now()})
+	other := after.sandboxConfig(sandbox.Layout{Start: time.Now()})
 	one.Tables, other.Tables, one.Histories, other.Histories = tables, candidates, histories.Sources, histories.Sources
 	study, err := impact.New(one, other, proposal.Examples)
 	if err != nil {
@@ -88,7 +89,9 @@ func Diff(ctx context.Context, p *config.Pipeline, options Options, proposal Pro
 // stops the run, since a sample is read in no time and partition by partition.
 func unhurried(p *config.Pipeline) *config.Pipeline {
 	own := *p
-	own.Inputs, own.Tables, own.Steps = slices.Clone(p.Inputs), slices.Clone(p.Tables), slices.Clone(p.Steps)
+	own.Inputs = slices.Clone(p.Inputs)
+	own.Tables = slices.Clone(p.Tables)
+	own.Steps = slices.Clone(p.Steps)
 	for i := range own.Inputs {
 		if config.Live(p) {
 			own.Inputs[i].Lateness = config.NeverLate
@@ -104,7 +107,8 @@ func unhurried(p *config.Pipeline) *config.Pipeline {
 		}
 	}
 	if own.OnError == "" {
-		own.OnError, own.Outputs = errorsOutput, append(slices.Clip(p.Outputs), config.Output{Name: errorsOutput, Format: "jsonl"})
+		own.OnError = errorsOutput
+		own.Outputs = append(slices.Clip(p.Outputs), config.Output{Name: errorsOutput, Format: "jsonl"})
 	}
 	return &own
 }
@@ -119,11 +123,14 @@ func withCandidates(p *config.Pipeline, candidates map[string]string) (*config.P
 		}
 		t := &own.Tables[number]
 		if t.File == "" && t.Changelog != "" { // a file of rows stands in for a log of changes
-			if t.Changelog = ""; strings.HasPrefix(t.Time, "_source.") {
+			t.Changelog = ""
+			if strings.HasPrefix(t.Time, "_source.") {
 				t.Time, t.Versioned = "", true
 			}
 		}
-		if t.Source, t.OnDemand = config.Redirect(t.Source, file), nil; p.Tables[number].Format == "mmdb" {
+		t.Source = config.Redirect(t.Source, file)
+		t.OnDemand = nil
+		if p.Tables[number].Format == "mmdb" {
 			t.Format = "mmdb"
 		} else if len(t.Key) == 0 {
 			if !slices.ContainsFunc(p.Steps, func(s config.Step) bool {
@@ -162,7 +169,8 @@ func (e *Engine) openSamples(ctx context.Context, proposal Proposal) (*merge.Mer
 	if err != nil && (proposal.Events != "" || proposal.Input != "") {
 		return nil, &QuestionError{err}
 	}
-	events, topics := merge.New(e.chain.Env.Layout, e.options.ChunkBytes), &topicSources{engine: e}
+	events := merge.New(e.chain.Env.Layout, e.options.ChunkBytes)
+	topics := &topicSources{engine: e}
 	for i, in := range e.pipeline.Inputs {
 		sample := &sandbox.Sample{}
 		events.Add(merge.Partition{Intake: e.inputs[i].Intake, Read: sample.Read})
@@ -175,7 +183,8 @@ func (e *Engine) openSamples(ctx context.Context, proposal Proposal) (*merge.Mer
 		var src source.Source
 		switch {
 		case in.File != "":
-			src, err = e.openFile(in.Source, false), nil
+			src = e.openFile(in.Source, false)
+			err = nil
 		case config.ReadsTopics(&in.Source):
 			src, err = topics.sample(in.Source)
 		default:

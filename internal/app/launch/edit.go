@@ -36,7 +36,8 @@ func (e *Engine) pendingResets(store *state.Store) []string {
 
 // planEdit refuses a pipeline that would orphan state, and returns the pending resets.
 func (e *Engine) planEdit(store *state.Store) (reset []string, err error) {
-	reset, done := e.pendingResets(store), doneResets(store)
+	reset = e.pendingResets(store)
+	done := doneResets(store)
 	spaces := store.Spaces()
 	if err := e.checkResetNames(slices.Concat(spaces, done)); err != nil {
 		return nil, err

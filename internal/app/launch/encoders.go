@@ -49,7 +49,8 @@ func settledColumns(runner *local.Runner, index int, o config.Output) ([]string,
 	}
 	defer content.Close()
 	rows := stdcsv.NewReader(content)
-	rows.Comma, rows.LazyQuotes = rune(delimiterOf(o)), true
+	rows.Comma = rune(delimiterOf(o))
+	rows.LazyQuotes = true
 	header, err := rows.Read()
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", o.File, err)

@@ -115,7 +115,8 @@ func (e *Engine) explain(q Question, tables load.Set, effort int64) (*explain.Ex
 	cfg := explain.Config{Chain: e.chain, Tables: e.chain.Env.NewTables(), Near: e.nearTables(tables, effort), Now: event.TimeOf(time.Now())}
 	tables.Pin(cfg.Tables)
 	for i, view := range cfg.Tables.Views {
-		if cfg.Tables.CurrentAsOf[i] = cfg.Now; view == nil {
+		cfg.Tables.CurrentAsOf[i] = cfg.Now
+		if view == nil {
 			return nil, errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", e.pipeline.Tables[i].Name)
 		}
 	}
@@ -159,10 +160,12 @@ func addMessage(r *source.Record, key string, src *config.Source, now event.Time
 }
 
 func (e *Engine) nearTables(tables load.Set, effort int64) []near.Table {
-	pinned, all := e.chain.Env.NewTables(), make([]near.Table, len(tables))
+	pinned := e.chain.Env.NewTables()
+	all := make([]near.Table, len(tables))
 	tables.Pin(pinned)
 	for i, held := range tables {
-		if all[i] = (near.Table{View: pinned.Views[i], Effort: effort}); held != nil {
+		all[i] = (near.Table{View: pinned.Views[i], Effort: effort})
+		if held != nil {
 			all[i].Rows, all[i].Count = held.Browse()
 		}
 	}

@@ -29,7 +29,8 @@ func (e *Engine) openHistories() (*history.Loader, error) {
 		if err != nil {
 			return nil, config.Problems{config.Problemf(e.pipeline, stepPath(i)+".features.history", "%v", err)}
 		}
-		if loader.Sources[link.ID] = src; e.trial {
+		loader.Sources[link.ID] = src
+		if e.trial {
 			loader.Sources[link.ID] = &firstEvents{Source: src, left: eventsSampled}
 		}
 	}

@@ -42,9 +42,11 @@ func (e *Engine) definition(t *config.Table) string {
 	case config.ReadsTopics(&t.Source):
 		parts.Topic, parts.TopicPattern, parts.Start = t.Topic, t.TopicPattern, t.Start
 	case t.SQL != nil:
-		parts.URL, parts.Query = e.identityOfURL(t.SQL.URL), t.SQL.Query
+		parts.URL = e.identityOfURL(t.SQL.URL)
+		parts.Query = t.SQL.Query
 	case t.HTTP != nil:
-		parts.URL, parts.Rows = e.identityOfURL(t.HTTP.URL), t.HTTP.Rows
+		parts.URL = e.identityOfURL(t.HTTP.URL)
+		parts.Rows = t.HTTP.Rows
 	default:
 		parts.File = e.identityOfPath(t.File)
 	}

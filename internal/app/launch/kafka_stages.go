@@ -63,7 +63,8 @@ func mayChange(s *config.Step, field string) bool {
 			written = append(written, assignment.Field)
 		}
 	case "features":
-		if written = []string{s.Features.Into}; s.Features.Into == "." {
+		written = []string{s.Features.Into}
+		if s.Features.Into == "." {
 			for _, compute := range s.Features.Compute {
 				written = append(written, compute.Name)
 			}

@@ -35,7 +35,8 @@ func (e *Engine) offsetReporter(s *storage) (func([]local.Offset), error) {
 // openPublisher sets s.publisher, if the run needs one. The journal restores the
 // store, so it comes before any change to that.
 func (e *Engine) openPublisher(ctx context.Context, s *storage) (err error) {
-	if s.topics, err = e.openTopicOutputs(ctx); err != nil {
+	s.topics, err = e.openTopicOutputs(ctx)
+	if err != nil {
 		return err
 	}
 	// A copy of a changelog may be behind it, so it stays one when the topics go.

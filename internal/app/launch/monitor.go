@@ -55,7 +55,8 @@ type Monitor struct {
 
 // Monitor makes the run one that can be watched. It must be called before Run.
 func (e *Engine) Monitor() *Monitor {
-	e.board, e.monitor = new(board.Board), &Monitor{engine: e}
+	e.board = new(board.Board)
+	e.monitor = &Monitor{engine: e}
 	return e.monitor
 }
 
@@ -120,7 +121,8 @@ func (m *Monitor) tableNumber(name string) (int, error) {
 func (m *Monitor) linkNumber(name string) (int, error) {
 	var names []string
 	for number, link := range m.engine.chain.Links {
-		if names = append(names, link.Name); link.Name == name || link.ID == name {
+		names = append(names, link.Name)
+		if link.Name == name || link.ID == name {
 			return number, nil
 		}
 	}

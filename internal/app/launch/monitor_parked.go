@@ -72,16 +72,20 @@ func linesOf(t *task.Task, taskName, only string, from Cursor, limit int) (lines
 		if !ok || only != "" && name != only {
 			continue
 		}
-		l, size := &line{name: taskName + "/" + name}, 0
+		l := &line{name: taskName + "/" + name}
+		size := 0
 		for parked := range parking.ParkedFrom(from[l.name]) {
-			if l.cut = len(l.events) == limit || size >= mostLineBytes; l.cut {
+			l.cut = len(l.events) == limit || size >= mostLineBytes
+			if l.cut {
 				break
 			}
 			shown := report.Parked{Step: name, Task: taskName, Keys: append([]string{}, parked.Keys...), Since: parked.Since.Std(), Bytes: len(parked.JSON)}
 			if shown.Bytes <= mostEventBytesShown {
 				shown.Event = slices.Clone(parked.JSON)
 			}
-			l.events, l.places, size = append(l.events, shown), append(l.places, parked.Place), size+shown.Bytes
+			l.events = append(l.events, shown)
+			l.places = append(l.places, parked.Place)
+			size = size + shown.Bytes
 		}
 		lines = append(lines, l)
 	}
@@ -91,7 +95,8 @@ func linesOf(t *task.Task, taskName, only string, from Cursor, limit int) (lines
 // mergeLines ends the page where a line that was cut runs out, since its next
 // event may be older than all that are left.
 func mergeLines(lines []*line, from Cursor, limit int) (page []report.Parked, next Cursor) {
-	page, next = []report.Parked{}, Cursor{}
+	page = []report.Parked{}
+	next = Cursor{}
 	maps.Copy(next, from)
 	for {
 		lines = slices.DeleteFunc(lines, func(l *line) bool { return len(l.events) == 0 })
@@ -102,8 +107,10 @@ func mergeLines(lines []*line, from Cursor, limit int) (page []report.Parked, ne
 			return page, next
 		}
 		l := slices.MinFunc(lines, func(a, b *line) int { return a.events[0].Since.Compare(b.events[0].Since) })
-		page, next[l.name] = append(page, l.events[0]), l.places[0]+1
-		if l.events, l.places = l.events[1:], l.places[1:]; len(l.events) == 0 && l.cut {
+		page = append(page, l.events[0])
+		next[l.name] = l.places[0] + 1
+		l.events, l.places = l.events[1:], l.places[1:]
+		if len(l.events) == 0 && l.cut {
 			return page, next
 		}
 	}

@@ -34,11 +34,14 @@ func (m *Monitor) Status(ctx context.Context) report.Status {
 		return status
 	}
 	progress := e.Progress()
-	status.Summary, status.ReadBytes, status.TotalBytes = e.Summary(), progress.Read, progress.Total
+	status.Summary = e.Summary()
+	status.ReadBytes = progress.Read
+	status.TotalBytes = progress.Total
 
 	ctx, cancel := context.WithTimeout(ctx, lagPatience)
 	defer cancel()
-	ends, stale := map[string][]int64{}, e.live && m.tables.Stale() != ""
+	ends := map[string][]int64{}
+	stale := e.live && m.tables.Stale() != ""
 	for _, seat := range e.board.Seats() {
 		standing := seat.Standing()
 		figures := report.Task{
@@ -70,7 +73,8 @@ func (m *Monitor) healthOf(number int) report.TableHealth {
 		}
 	}
 	sum.Loaded = sum.Loaded || m.ready() // kept rows may stand in for a refused snapshot
-	if sum.Kind = kindOf(&settings.Source); settings.OnDemand != nil {
+	sum.Kind = kindOf(&settings.Source)
+	if settings.OnDemand != nil {
 		sum.Kind = "on_demand"
 	}
 	return sum

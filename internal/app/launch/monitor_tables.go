@@ -73,10 +73,12 @@ func lookUp(view table.View, query table.Query) (row Row, err error) {
 	if err := view.Lookup(0, queries, new(event.Arena)); err != nil {
 		return row, err
 	}
-	if query = queries[0]; query.Row == nil {
+	query = queries[0]
+	if query.Row == nil {
 		return Row{Miss: query.Miss.String()}, nil
 	}
-	if row.Row = slices.Clone(query.Row); query.Since > event.MinTime {
+	row.Row = slices.Clone(query.Row)
+	if query.Since > event.MinTime {
 		row.Since = query.Since.Std()
 	}
 	return row, nil
@@ -119,7 +121,8 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 	}
 	err = seat.Ask(ctx, func(t *task.Task) {
 		var describer operator.Describer
-		if describer, ok = t.Describer(number - seat.First); ok {
+		describer, ok = t.Describer(number - seat.First)
+		if ok {
 			state = slices.Clone(describer.Describe(stored))
 		}
 	})
@@ -137,7 +140,8 @@ func (m *Monitor) Reload(ctx context.Context, name string) error {
 		return err
 	}
 	m.open.RLock()
-	feeds, ready := m.feedsOf(number), m.ready()
+	feeds := m.feedsOf(number)
+	ready := m.ready()
 	m.open.RUnlock()
 	switch {
 	case !m.engine.live:
@@ -153,7 +157,8 @@ func (m *Monitor) Reload(ctx context.Context, name string) error {
 	for _, f := range feeds {
 		all.Go(func() error { return f.Reload(ctx) })
 	}
-	if err = all.Wait(); err != nil && ctx.Err() == nil {
+	err = all.Wait()
+	if err != nil && ctx.Err() == nil {
 		return errorOf(ErrRefused, "%v; table %s keeps its last good rows", err, name)
 	}
 	return err

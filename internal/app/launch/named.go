@@ -47,7 +47,8 @@ func nameColumns(p *config.Pipeline) {
 	}
 	for i, s := range p.Steps {
 		if s.Features != nil && s.Features.History != nil {
-			features, r := *s.Features, readsOf(s.Features.History)
+			features := *s.Features
+			r := readsOf(s.Features.History)
 			r.features(&features)
 			features.History = new(config.WithKeyColumns(config.WithNamedColumns(*features.History, r.names), keyFields(p.Steps)))
 			p.Steps[i].Features = &features
@@ -80,7 +81,8 @@ func (r *reads) read(paths ...string) {
 }
 
 func (r *reads) write(field string) {
-	r.written, r.blind = append(r.written, field), r.blind || field == "."
+	r.written = append(r.written, field)
+	r.blind = r.blind || field == "."
 }
 
 // evaluate leaves an expression that is wrong for its step to report.

@@ -44,7 +44,8 @@ func distinctFields(computes []config.Compute) (fields []string) {
 // keyColumns returns those by which a table's rows are told apart or found. The
 // bounds of a range are amounts, and so are left out.
 func keyColumns(t *config.Table, steps []config.Step) []string {
-	columns, bounds := slices.Clone(t.Key), []string(nil)
+	columns := slices.Clone(t.Key)
+	bounds := []string(nil)
 	for _, s := range steps {
 		if s.Join == nil || s.Join.Table != t.Name {
 			continue

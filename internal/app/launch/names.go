@@ -70,7 +70,8 @@ func (s *survey) readTables() (err error) {
 		if table == nil {
 			continue
 		}
-		if s.shapes.Tables[name], err = table.Shape(s.rows); err != nil {
+		s.shapes.Tables[name], err = table.Shape(s.rows)
+		if err != nil {
 			return err
 		}
 		if records := table.Intake(); records != nil {
@@ -93,7 +94,8 @@ func (s *survey) readSource(records *intake.Intake) *operator.Shapes {
 func (s *survey) readInputs() error {
 	closed, known := true, true
 	for _, in := range s.Engine.inputs {
-		name, events := in.Intake.Name, new(shape.Shape)
+		name := in.Intake.Name
+		events := new(shape.Shape)
 		if sample := s.evidence.inputs[name]; sample != nil {
 			events = sample.Events
 		}

@@ -97,7 +97,8 @@ func (e *Engine) readerOf(path string) string {
 }
 
 func (e *Engine) covers(src config.Source, path string) bool {
-	if src = onDisk(src); src.File == "" {
+	src = onDisk(src)
+	if src.File == "" {
 		return false
 	}
 	if path != standardStream && src.File != standardStream {
@@ -105,7 +106,8 @@ func (e *Engine) covers(src config.Source, path string) bool {
 	}
 	stdin, _ := e.options.Stdin.(*os.File)
 	stdout, _ := e.options.Stdout.(*os.File)
-	written, read := regularFile(path, stdout), []string{src.File}
+	written := regularFile(path, stdout)
+	read := []string{src.File}
 	if src.File != standardStream {
 		read, _ = e.openFile(src, false).Paths() // a source that is not there cannot be overwritten
 	}

@@ -21,7 +21,8 @@ func (e *Engine) compileRecords() (problems config.Problems) {
 			continue
 		}
 		var err error
-		if e.chain.Records[i], err = record.NewOutput(&o, e.chain.Env.Layout); err != nil {
+		e.chain.Records[i], err = record.NewOutput(&o, e.chain.Env.Layout)
+		if err != nil {
 			problems = append(problems, config.Problemf(e.pipeline, "outputs."+o.Name+".delete_when", "%v", err))
 		}
 	}
@@ -59,7 +60,8 @@ func (e *Engine) openTopicOutputs(ctx context.Context) (topicOutputs, error) {
 
 func (e *Engine) openTarget(ctx context.Context, cluster *kafka.Cluster, o config.Output) (target kafka.Target, err error) {
 	err = e.retry.Do(ctx, e.options.Log, "Kafka", func() (err error) {
-		if target.MaxRecordBytes, err = cluster.MaxRecordBytes(ctx, o.Topic); err == nil {
+		target.MaxRecordBytes, err = cluster.MaxRecordBytes(ctx, o.Topic)
+		if err == nil {
 			target.MaxAge, err = cluster.MaxAge(ctx, o.Topic)
 		}
 		return err

@@ -39,7 +39,8 @@ func (e *Engine) openSavepoint() (release func(), err error) {
 	case err != nil:
 		return nil, err
 	}
-	if e.from.File, err = checkSavepoint(content); err != nil {
+	e.from.File, err = checkSavepoint(content)
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), content.Close())
 	}
 	temporary := ""

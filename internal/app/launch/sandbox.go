@@ -22,7 +22,13 @@ func Sandbox(p *config.Pipeline, options Options, layout sandbox.Layout) (*sandb
 		if t.Format == "mmdb" {
 			t.Key = []string{"network"}
 		}
-		t.Topic, t.File, t.Follow, t.SQL, t.HTTP, t.OnDemand, t.Format = t.Name, "", false, nil, nil, nil, ""
+		t.Topic = t.Name
+		t.File = ""
+		t.Follow = false
+		t.SQL = nil
+		t.HTTP = nil
+		t.OnDemand = nil
+		t.Format = ""
 	}
 	e, err := newTrial(&fed, options)
 	if err != nil {

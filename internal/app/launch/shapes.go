@@ -21,13 +21,15 @@ const eventsSampled = 10_000
 // fitShapes follows the events' shape down the chain. That finds misspelt
 // names, and gives the encoders their columns.
 func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables load.Set, storage *storage) error {
-	columns, open := make([][]string, len(e.pipeline.Outputs)), false
+	columns := make([][]string, len(e.pipeline.Outputs))
+	open := false
 	for i, o := range e.pipeline.Outputs {
 		settled, err := settledColumns(runner, i, o)
 		if err != nil {
 			return err
 		}
-		if columns[i] = o.Columns; o.Columns == nil {
+		columns[i] = o.Columns
+		if o.Columns == nil {
 			columns[i] = settled
 		}
 		if settled != nil && !slices.Equal(settled, columns[i]) {
@@ -36,7 +38,8 @@ func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables loa
 		}
 		open = open || config.HasColumns(&o) && columns[i] == nil
 	}
-	events, rows := namesSampled, int64(namesSampled)
+	events := namesSampled
+	rows := int64(namesSampled)
 	if open {
 		events, rows = eventsSampled, math.MaxInt64
 	}

@@ -58,11 +58,13 @@ func (t *topicSources) connect() (err error) {
 	}
 	cfg, log := t.engine.pipeline.Kafka, t.engine.options.Log
 	if cfg.Registry != nil {
-		if t.codec, err = registry.NewDecoder(cfg.Registry, t.engine.retry, log); err != nil {
+		t.codec, err = registry.NewDecoder(cfg.Registry, t.engine.retry, log)
+		if err != nil {
 			return err
 		}
 	}
-	if t.cluster, err = kafka.Connect(cfg, log); err == nil {
+	t.cluster, err = kafka.Connect(cfg, log)
+	if err == nil {
 		t.engine.onClose(t.cluster.Close)
 		t.engine.monitor.showCluster(t.cluster)
 	}
@@ -123,7 +125,8 @@ func byTimestamp(src *config.Source) bool {
 }
 
 func (e *Engine) openInputs() ([]local.Input, error) {
-	inputs, topics := make([]local.Input, len(e.inputs)), &topicSources{engine: e}
+	inputs := make([]local.Input, len(e.inputs))
+	topics := &topicSources{engine: e}
 	for i, settings := range e.pipeline.Inputs {
 		piped := settings.File == standardStream
 		in := local.Input{Partition: e.inputs[i], Bounded: e.options.UntilEnd && !piped, Unrepeatable: piped, Remote: settings.SQL != nil || settings.HTTP != nil}
@@ -143,7 +146,8 @@ func (e *Engine) openInputs() ([]local.Input, error) {
 		if err != nil {
 			return nil, config.Problems{config.Problemf(e.pipeline, "inputs."+settings.Name, "%v", err)}
 		}
-		if inputs[i] = in; e.trial {
+		inputs[i] = in
+		if e.trial {
 			inputs[i] = sampled(in)
 		}
 	}

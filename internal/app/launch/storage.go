@@ -55,7 +55,8 @@ func (e *Engine) stateDir() string {
 
 func (e *Engine) openStorage(ctx context.Context) (*storage, error) {
 	s := &storage{dir: e.stateDir()}
-	if s.durable = s.dir != ""; !s.durable {
+	s.durable = s.dir != ""
+	if !s.durable {
 		e.makeTemporary(s)
 		if !e.stateful() {
 			if err := e.checkResetNames(nil); err != nil {
@@ -75,18 +76,21 @@ func (e *Engine) openStorage(ctx context.Context) (*storage, error) {
 	if err := e.restoreLocally(ctx, s); err != nil {
 		return nil, err
 	}
-	if s.reset, err = e.planEdit(s.store); err != nil {
+	s.reset, err = e.planEdit(s.store)
+	if err != nil {
 		return nil, err
 	}
 	return s, e.applyEdit(s)
 }
 
 func (e *Engine) openState(s *storage) (err error) {
-	if s.db, err = state.Open(s.dir, state.Options{MemoryBytes: e.shares.State, Scratch: !s.durable}); err != nil {
+	s.db, err = state.Open(s.dir, state.Options{MemoryBytes: e.shares.State, Scratch: !s.durable})
+	if err != nil {
 		return err
 	}
 	e.onClose(s.db.Close)
-	if s.store, err = s.db.Task(0); err != nil || !s.durable {
+	s.store, err = s.db.Task(0)
+	if err != nil || !s.durable {
 		return err
 	}
 	if claimed, err := e.checkRunner(s.dir, s.store); err != nil {
@@ -110,7 +114,8 @@ func (e *Engine) checkRunner(dir string, store *state.Store) (claimed bool, err 
 		return false, err
 	}
 	maker := strings.TrimSpace(string(text))
-	if claimed = maker != ""; !claimed && local.HasCheckpoint(store) {
+	claimed = maker != ""
+	if !claimed && local.HasCheckpoint(store) {
 		maker = "local"
 	}
 	if maker != "" && maker != e.pipeline.Runner {

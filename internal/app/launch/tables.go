@@ -35,7 +35,8 @@ func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, reje
 }
 
 func (e *Engine) loadTablesBut(ctx, lookups context.Context, storage *storage, rejecter load.Rejecter, elsewhere func(*config.Table) bool) (load.Set, error) {
-	tables, topics := make(load.Set, len(e.chain.Env.Tables)), &topicSources{engine: e}
+	tables := make(load.Set, len(e.chain.Env.Tables))
+	topics := &topicSources{engine: e}
 	cacheBytes, wholeBytes, _ := e.shareTableMemory()
 	budget := table.NewBudget(wholeBytes)
 	defer e.onClose(tables.Close) // last, so that they close before their sources
@@ -70,7 +71,8 @@ func (e *Engine) inShards(t *config.Table) bool { return t.Sharded && e.pipeline
 type shardLoader func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter load.Rejecter) (*load.Feed, error)
 
 func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
-	configs, topics := make([]load.Config, len(e.chain.Env.Tables)), &topicSources{engine: e}
+	configs := make([]load.Config, len(e.chain.Env.Tables))
+	topics := &topicSources{engine: e}
 	_, _, shardBytes := e.shareTableMemory()
 	budget := table.NewBudget(shardBytes)
 	for i, use := range e.chain.Env.Tables {
@@ -78,7 +80,8 @@ func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
 			continue
 		}
 		var err error
-		if configs[i], err = e.feedConfig(use, topics, storage, budget); err != nil {
+		configs[i], err = e.feedConfig(use, topics, storage, budget)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -44,7 +44,8 @@ func linksOf(from, table *sample, timed bool) (links []link) {
 			if field.array != "" && from.inElement || !unique && l.likeness < similarName {
 				continue
 			}
-			if l.measure(); !l.judge() {
+			l.measure()
+			if !l.judge() {
 				continue
 			}
 			if unique {
@@ -64,7 +65,8 @@ func nearlyAll(part, whole int) bool { return 100*part >= 98*whole }
 // Names break ties, and vouch for what could be chance or a sample too small.
 func (l *link) judge() bool {
 	field, key := l.fields[0], l.columns[0]
-	named, own := l.likeness >= similarName, l.from.isOwnID(field)
+	named := l.likeness >= similarName
+	own := l.from.isOwnID(field)
 	l.score = l.hits + 0.3*l.reach + 0.5*l.likeness - 0.05*float64(l.from.depth)
 	switch {
 	case l.likeness >= sameName && l.table.partial && l.hits < 0.2 && nearlyAll(key.distinct(), key.filled):

@@ -20,7 +20,8 @@ var (
 
 func likeness(field *column, table *sample, key *column) float64 {
 	const shortest = 3
-	name, keyName := squash(field.path), squash(leaf(key.path))
+	name := squash(field.path)
+	keyName := squash(leaf(key.path))
 	thing := strings.TrimSuffix(squash(table.name), "s")
 	if stem, ok := strings.CutSuffix(thing, "ie"); ok && strings.Contains(name, stem+"y") {
 		thing = stem + "y"

@@ -37,7 +37,8 @@ func keyAt(columns []*column, row int, n event.Normalize) (key string, ok bool) 
 		if row >= len(c.cells) || c.cells[row] == "" {
 			return "", false
 		}
-		if parts[i] = c.cells[row]; n != 0 {
+		parts[i] = c.cells[row]
+		if n != 0 {
 			parts[i] = string(event.NormalizeKey([]byte(parts[i]), 1, n))
 		}
 	}
@@ -48,7 +49,10 @@ func keyAt(columns []*column, row int, n event.Normalize) (key string, ok bool) 
 // much of the index they reach, of as much as so many keys could.
 func overlap(fields []*column, keys index, n event.Normalize) (hits, reach float64) {
 	const mostProbes = 1000
-	rows, probes, found, reached := len(fields[0].cells), 0, 0, index{}
+	rows := len(fields[0].cells)
+	probes := 0
+	found := 0
+	reached := index{}
 	for i := range min(rows, mostProbes) {
 		key, ok := keyAt(fields, i*rows/min(rows, mostProbes), n)
 		if !ok {
@@ -56,7 +60,8 @@ func overlap(fields []*column, keys index, n event.Normalize) (hits, reach float
 		}
 		probes++
 		if _, hit := keys[key]; hit {
-			found, reached[key] = found+1, struct{}{}
+			found = found + 1
+			reached[key] = struct{}{}
 		}
 	}
 	if found == 0 {

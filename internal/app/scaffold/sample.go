@@ -77,7 +77,8 @@ func read(ctx context.Context, f File, limit int) (*sample, error) {
 		}
 		chunk.Decode()
 		for _, record := range chunk.Records {
-			if s.partial = s.rows == limit || size > mostBytes || s.cells > mostCells; s.partial {
+			s.partial = s.rows == limit || size > mostBytes || s.cells > mostCells
+			if s.partial {
 				break
 			}
 			if mended := event.MendNumbers(record.JSON); mended != nil {
@@ -87,7 +88,8 @@ func read(ctx context.Context, f File, limit int) (*sample, error) {
 				return nil, fmt.Errorf("%s:%d: %w", chunk.Start.Origin, record.Line, err)
 			}
 			s.add(record.JSON, record.JSON, "", nil)
-			s.rows, size = s.rows+1, size+len(record.JSON)
+			s.rows = s.rows + 1
+			size = size + len(record.JSON)
 		}
 	}
 	s.time = timeOf(s)

@@ -42,7 +42,8 @@ func New(ctx context.Context, events File, tables []File) (Draft, error) {
 			return Draft{}, err
 		}
 		table.name = unused(plainName(f.Name), names)
-		samples, names = append(samples, table), append(names, table.name)
+		samples = append(samples, table)
+		names = append(names, table.name)
 	}
 	joins, unjoined := plan(input, samples)
 	draft := Draft{YAML: write(input, joins, unjoined)}
@@ -65,7 +66,8 @@ type join struct {
 // table that has been joined are fields to look up the others by.
 func plan(input *sample, tables []*sample) (joins []join, unjoined []*sample) {
 	var links []link
-	taken, reached := slices.Clone(input.topLevel), map[*sample]join{}
+	taken := slices.Clone(input.topLevel)
+	reached := map[*sample]join{}
 	unjoined = slices.Clone(tables)
 	for from := input; ; {
 		if from != nil {
@@ -81,11 +83,13 @@ func plan(input *sample, tables []*sample) (joins []join, unjoined []*sample) {
 		roles := rolesOf(best, links)
 		for i, l := range roles {
 			j := place(l, reached[l.from])
-			if j.into = l.table.name; len(roles) > 1 {
+			j.into = l.table.name
+			if len(roles) > 1 {
 				j.into = plainName(l.fields[0].path) + "_" + j.into
 			}
 			j.into = unused(j.into, taken)
-			if taken = append(taken, j.into); i == 0 {
+			taken = append(taken, j.into)
+			if i == 0 {
 				j.rival = rivalOf(roles, links)
 				reached[l.table] = j
 			}
@@ -96,7 +100,8 @@ func plan(input *sample, tables []*sample) (joins []join, unjoined []*sample) {
 			return l.table == best.table || l.doubtful && slices.Equal(l.fields, best.fields)
 		})
 		from = best.table
-		if from.depth, from.inElement = best.from.depth+1, reached[from].each != ""; best.kind == many {
+		from.depth, from.inElement = best.from.depth+1, reached[from].each != ""
+		if best.kind == many {
 			from = nil // its rows are in an array
 		}
 	}
@@ -104,7 +109,8 @@ func plan(input *sample, tables []*sample) (joins []join, unjoined []*sample) {
 
 // place spells a link's fields as the event has them after the join via.
 func place(l link, via join) join {
-	j, prefix := join{link: l, each: via.each}, ""
+	j := join{link: l, each: via.each}
+	prefix := ""
 	if via.into != "" {
 		prefix = via.into + "."
 	}
@@ -148,7 +154,8 @@ func rivalOf(roles, links []link) string {
 // plainName returns a name that needs no care in a path or an expression.
 func plainName(name string) string {
 	words := strings.FieldsFunc(name, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	if name = strings.Join(words, "_"); name == "" || unicode.IsDigit([]rune(name)[0]) {
+	name = strings.Join(words, "_")
+	if name == "" || unicode.IsDigit([]rune(name)[0]) {
 		return "data" + name
 	}
 	return name

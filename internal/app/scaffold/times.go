@@ -35,7 +35,8 @@ func timeFormatOf(c *column) (format string, ok bool) {
 	if holdsTimes(c, "") {
 		return "", true
 	}
-	dayFirst, monthFirst := holdsTimes(c, "day_first"), holdsTimes(c, "month_first")
+	dayFirst := holdsTimes(c, "day_first")
+	monthFirst := holdsTimes(c, "month_first")
 	if dayFirst {
 		return "day_first", !monthFirst
 	}

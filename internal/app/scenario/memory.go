@@ -23,7 +23,8 @@ func RunInMemory(t *testing.T, layout sandbox.Layout) {
 			t.Fatal(err)
 		}
 		m := &memory{t: t, outputs: map[string][]string{}}
-		if m.box, err = launch.Sandbox(p, launch.Options{Log: slog.New(slog.NewTextHandler(&m.log, nil))}, layout); err != nil {
+		m.box, err = launch.Sandbox(p, launch.Options{Log: slog.New(slog.NewTextHandler(&m.log, nil))}, layout)
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer m.box.Close()
@@ -83,7 +84,8 @@ func (m *memory) Read(output string) ([]string, error) {
 }
 
 func (m *memory) start() {
-	if m.note(m.box.Start()); m.failure == nil {
+	m.note(m.box.Start())
+	if m.failure == nil {
 		m.note(m.box.Run())
 	}
 }
@@ -91,7 +93,8 @@ func (m *memory) start() {
 func (m *memory) kill() { m.stop() }
 
 func (m *memory) stop() {
-	if m.note(m.box.Crash()); m.failure != nil {
+	m.note(m.box.Crash())
+	if m.failure != nil {
 		m.t.Fatal(m.failure)
 	}
 }

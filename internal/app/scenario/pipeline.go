@@ -18,7 +18,8 @@ func place(text string, backend Backend) (*pipeline, error) {
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return nil, err
 	}
-	p, root := &pipeline{tables: map[string]Table{}}, document.Content[0]
+	p := &pipeline{tables: map[string]Table{}}
+	root := document.Content[0]
 	for section := range slices.Chunk(root.Content, 2) {
 		if section[1].Kind != yaml.MappingNode {
 			continue

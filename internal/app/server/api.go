@@ -26,7 +26,8 @@ const (
 type api struct{ *launch.Monitor }
 
 func apiHandler(monitor *launch.Monitor) http.Handler {
-	a, mux := api{monitor}, http.NewServeMux()
+	a := api{monitor}
+	mux := http.NewServeMux()
 	route := func(method, path string, handler http.Handler) {
 		mux.Handle(method+" "+path, handler)
 		mux.HandleFunc(path, func(w http.ResponseWriter, _ *http.Request) {
@@ -62,7 +63,8 @@ func (a api) status(r *http.Request) (report.Status, int, error) {
 func (a api) row(r *http.Request) (row launch.Row, status int, err error) {
 	var at time.Time
 	if text := r.FormValue("at"); text != "" {
-		if at, err = time.Parse(time.RFC3339, text); err != nil {
+		at, err = time.Parse(time.RFC3339, text)
+		if err != nil {
 			return row, 0, requestError("at must be a time such as 2024-05-01T00:00:00Z")
 		}
 	}
@@ -108,7 +110,8 @@ func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) 
 			return reply, 0, requestError("after must be the next of an earlier reply")
 		}
 	}
-	if reply.Events, cursor, err = a.Parked(r.Context(), r.FormValue("step"), cursor, limit); cursor != nil {
+	reply.Events, cursor, err = a.Parked(r.Context(), r.FormValue("step"), cursor, limit)
+	if cursor != nil {
 		text, _ := json.Marshal(cursor) // names and numbers always encode
 		reply.Next = base64.RawURLEncoding.EncodeToString(text)
 	}

@@ -78,6 +78,7 @@ func tokenOf(r *http.Request) string {
 
 // equalSecrets compares digests, so that its time does not even tell the length.
 func equalSecrets(a, b string) bool {
-	x, y := sha256.Sum256([]byte(a)), sha256.Sum256([]byte(b))
+	x := sha256.Sum256([]byte(a))
+	y := sha256.Sum256([]byte(b))
 	return subtle.ConstantTimeCompare(x[:], y[:]) == 1
 }

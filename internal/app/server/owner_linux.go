@@ -43,7 +43,8 @@ func lists(table string, account int, local, remote netip.AddrPort) bool {
 		return false
 	}
 	defer file.Close()
-	from, to := spellSocket(local), spellSocket(remote)
+	from := spellSocket(local)
+	to := spellSocket(remote)
 	for lines := bufio.NewScanner(file); lines.Scan(); {
 		fields := strings.Fields(lines.Text())
 		if len(fields) <= inodeField || fields[localField] != from || fields[remoteField] != to {

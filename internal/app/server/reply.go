@@ -88,7 +88,8 @@ func redactValues(text []byte, redact func(string) string) []byte {
 		}
 		out = append(out, text[:start]...)
 		literal, value := text[start:end+1], ""
-		if text = text[end+1:]; !bytes.HasPrefix(text, []byte(":")) && json.Unmarshal(literal, &value) == nil {
+		text = text[end+1:]
+		if !bytes.HasPrefix(text, []byte(":")) && json.Unmarshal(literal, &value) == nil {
 			if clean := redact(value); clean != value {
 				literal, _ = json.Marshal(clean) // text always encodes
 			}

@@ -99,7 +99,8 @@ func (f *flow[J]) startOne(ctx context.Context) {
 	f.mu.Unlock()
 	err := f.Read(ctx, job)
 	f.mu.Lock()
-	if f.reading, f.readErr = false, err; err != nil {
+	f.reading, f.readErr = false, err
+	if err != nil {
 		return
 	}
 	place := &f.ring[f.read%len(f.ring)]
@@ -135,7 +136,8 @@ func (f *flow[J]) call(stage func(J) error, job J, busy *bool) bool {
 	f.mu.Unlock()
 	err := stage(job)
 	f.mu.Lock()
-	if *busy = false; err != nil && f.finishErr == nil {
+	*busy = false
+	if err != nil && f.finishErr == nil {
 		f.finishErr = err
 		f.cancel()
 	}

@@ -76,7 +76,8 @@ func sortWords(items, spare []item) {
 	for _, it := range items {
 		differing |= it.word ^ items[0].word
 	}
-	from, to := items, spare[:len(items)]
+	from := items
+	to := spare[:len(items)]
 	for shift := 0; shift < 64; shift += 8 {
 		if uint8(differing>>shift) == 0 {
 			continue

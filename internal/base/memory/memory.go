@@ -42,7 +42,8 @@ func (s Shares) Loads(workers int) int { return max(2, s.Workers/workers) }
 // Share divides a limit between tables and state, where a pipeline has them.
 // Tables come first: a row on disk costs a system call at every lookup.
 func Share(limit int64, tables, state bool) Shares {
-	tablesPercent, statePercent := int64(65), int64(0)
+	tablesPercent := int64(65)
+	statePercent := int64(0)
 	switch {
 	case tables && state:
 		tablesPercent, statePercent = 62, 16

@@ -35,7 +35,9 @@ func (f *Frequent) Add(key []byte) {
 		return
 	}
 	if f.index == nil {
-		f.entries, f.index, f.seed = make([]frequency, 0, mostKeys), make([]uint16, 4*mostKeys), maphash.MakeSeed()
+		f.entries = make([]frequency, 0, mostKeys)
+		f.index = make([]uint16, 4*mostKeys)
+		f.seed = maphash.MakeSeed()
 	}
 	hash := maphash.Bytes(f.seed, key)
 	switch slot, count := f.slot(key, hash), len(f.entries); {
@@ -43,7 +45,8 @@ func (f *Frequent) Add(key []byte) {
 		f.entries[*slot-1].seen++
 		f.entries[*slot-1].credit++
 	case count < mostKeys:
-		f.entries, *slot = f.entries[:count+1], uint16(count+1)
+		f.entries = f.entries[:count+1]
+		*slot = uint16(count + 1)
 		f.entries[count] = frequency{key: append(f.entries[count].key[:0], key...), hash: hash, seen: 1, credit: 1}
 	default:
 		f.decay()
@@ -64,7 +67,8 @@ func (f *Frequent) decay() {
 	clear(f.index)
 	kept := 0
 	for i := range f.entries {
-		if f.entries[i].credit--; f.entries[i].credit > 0 {
+		f.entries[i].credit--
+		if f.entries[i].credit > 0 {
 			f.entries[kept], f.entries[i] = f.entries[i], f.entries[kept]
 			*f.slot(f.entries[kept].key, f.entries[kept].hash) = uint16(kept + 1)
 			kept++

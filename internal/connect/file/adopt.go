@@ -17,13 +17,15 @@ func (t Target) Adopt(m Mark) (s *Sink, aside string, err error) {
 		s, err = t.Create()
 		return s, "", err
 	}
-	if s, err = t.reopen(m); err != nil {
+	s, err = t.reopen(m)
+	if err != nil {
 		return nil, "", err
 	}
 	if m.Version > newestMarkVersion || s.check(m) != nil {
 		m = Mark{}
 	}
-	if aside, err = s.setAside(m, ".before-restore"); err != nil {
+	aside, err = s.setAside(m, ".before-restore")
+	if err != nil {
 		return nil, "", errors.Join(err, s.Close())
 	}
 	s, err = s.startAt(m.Length, t.isArrayAt(m))
@@ -43,10 +45,12 @@ func (s *Sink) setAside(m Mark, suffix string) (name string, err error) {
 	}
 	var out *os.File
 	for try := 1; out == nil; try++ {
-		if name = s.name + suffix; try > 1 {
+		name = s.name + suffix
+		if try > 1 {
 			name = fmt.Sprintf("%s-%d", name, try)
 		}
-		if out, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm()); err != nil && !errors.Is(err, fs.ErrExist) {
+		out, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+		if err != nil && !errors.Is(err, fs.ErrExist) {
 			return "", writeError(name, err)
 		}
 	}

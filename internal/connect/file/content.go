@@ -56,7 +56,8 @@ func unpack(origin string, r io.ReadCloser, count *atomic.Int64) (*content, erro
 		c.archive, err = gzip.NewReader(bufio.NewReaderSize(c.plain, 128<<10))
 	case startsWith(c.plain, zstdMagic), startsWith(c.plain, zstdSkipMagic):
 		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(c.plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMostWindow)); err == nil {
+		decoder, err = zstd.NewReader(c.plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMostWindow))
+		if err == nil {
 			c.archive = decoder.IOReadCloser()
 		}
 	case isArchiveName(origin):

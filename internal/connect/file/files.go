@@ -53,7 +53,8 @@ func (s *Source) openFiles(ctx context.Context, paths []string, from source.Posi
 func (r *files) start(from source.Position) error {
 	first := 0
 	if from.Origin != "" && len(r.paths) > 0 && !readsOnce(r.paths[0]) {
-		if first = indexOfOrigin(r.paths, from.Origin); first < 0 {
+		first = indexOfOrigin(r.paths, from.Origin)
+		if first < 0 {
 			return fmt.Errorf("%s: this file was being read, and is no longer among those of %s; put it back, or start afresh with an empty state directory",
 				from.Origin, r.source.path)
 		}
@@ -63,7 +64,8 @@ func (r *files) start(from source.Position) error {
 	unread := r.paths[first:]
 	if r.source.remembersFiles(r.paths) {
 		var err error
-		if r.finished, unread, err = r.source.sortOut(r.paths, first, from); err != nil {
+		r.finished, unread, err = r.source.sortOut(r.paths, first, from)
+		if err != nil {
 			return err
 		}
 	}
@@ -171,7 +173,8 @@ func (r *files) openNext(from source.Position) (err error) {
 	if len(r.paths) == 0 {
 		return nil
 	}
-	if r.current, err = r.series.Open(r.part(r.paths[0], &r.read), from); err == nil {
+	r.current, err = r.series.Open(r.part(r.paths[0], &r.read), from)
+	if err == nil {
 		r.currentPath, r.paths = r.paths[0], r.paths[1:]
 	}
 	return err
@@ -237,7 +240,8 @@ func (r *files) spool(path string) error {
 	}
 	defer pipe.Close()
 	s := &spool{}
-	if s.file, err = os.CreateTemp("", "garnish-*.csv"); err != nil {
+	s.file, err = os.CreateTemp("", "garnish-*.csv")
+	if err != nil {
 		return err
 	}
 	r.spools[path] = s

@@ -53,7 +53,8 @@ func (s *Source) sortOut(paths []string, current int, from source.Position) (don
 	if words[0] != finishedVersion {
 		return nil, nil, fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", s.path)
 	}
-	contentAt, copies := map[string]string{}, map[string]int{}
+	contentAt := map[string]string{}
+	copies := map[string]int{}
 	for _, word := range words[1:] {
 		place, content, _ := strings.Cut(word, ":")
 		contentAt[place] = content

@@ -70,7 +70,8 @@ func (f *follower) restore(from source.Position) error {
 		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", f.source.path)
 	}
 	if m.Current < 0 || m.Current >= len(m.Tails) { // it was saved without follow
-		m.Tails, m.Current = []tailMark{{Path: from.Origin, At: from}}, 0
+		m.Tails = []tailMark{{Path: from.Origin, At: from}}
+		m.Current = 0
 	}
 	m.Tails[m.Current].At.Offset, m.Tails[m.Current].At.Line = from.Offset, from.Line
 	return f.recoverAll(m.Tails)
@@ -95,7 +96,10 @@ func (f *follower) probe() error {
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return describe(t.path, err)
 		} else {
-			t.away, t.changedAt, t.marked, f.listed = true, time.Now(), false, nil
+			t.away = true
+			t.changedAt = time.Now()
+			t.marked = false
+			f.listed = nil
 			if err := f.addSuccessors(t, nameOf(t)); err != nil {
 				return err
 			}
@@ -130,7 +134,8 @@ func (f *follower) discover() error {
 	if err != nil {
 		return err
 	}
-	followed, newest := make(map[string]bool, len(f.tails)), make(map[string]*tail, len(f.tails))
+	followed := make(map[string]bool, len(f.tails))
+	newest := make(map[string]*tail, len(f.tails))
 	for _, t := range f.tails {
 		followed[t.path], newest[t.path] = followed[t.path] || !t.away, t
 	}
@@ -144,7 +149,10 @@ func (f *follower) discover() error {
 		}
 		if t := f.tailOf(info); t != nil {
 			if t.away { // it was renamed to a name that is followed too
-				t.path, t.away, t.marked, t.window.final = path, false, false, t.window.packed
+				t.path = path
+				t.away = false
+				t.marked = false
+				t.window.final = t.window.packed
 				t.update(info)
 			}
 			continue
@@ -178,7 +186,8 @@ func (f *follower) mayHaveNewFiles() bool {
 	if f.listed != nil && os.SameFile(info, f.listed) && info.ModTime().Equal(f.listed.ModTime()) {
 		return false
 	}
-	if f.listed = nil; time.Since(info.ModTime()) > coarsestTick {
+	f.listed = nil
+	if time.Since(info.ModTime()) > coarsestTick {
 		f.listed = info
 	}
 	return true
@@ -204,7 +213,8 @@ func (f *follower) retire() {
 		succeeded, replaced := false, false
 		for _, later := range f.tails[i+1:] {
 			if later.path == t.path {
-				succeeded, replaced = true, replaced || later.info.Size() > 0
+				succeeded = true
+				replaced = replaced || later.info.Size() > 0
 			}
 		}
 		quiet := time.Since(t.changedAt)
@@ -249,14 +259,16 @@ func (f *follower) Read(ctx context.Context, c *source.Chunk) error {
 			continue
 		}
 		err := t.reader.Read(ctx, c)
-		if t.marked = false; stream.IsEnd(err) {
+		t.marked = false
+		if stream.IsEnd(err) {
 			t.idle = true
 			continue
 		} else if err != nil {
 			return err
 		}
 		c.Start.Mark = f.marker.encode(f.tails, i)
-		c.Warnings, f.warnings = append(c.Warnings, f.warnings...), nil
+		c.Warnings = append(c.Warnings, f.warnings...)
+		f.warnings = nil
 		f.measure()
 		return nil
 	}
@@ -283,7 +295,8 @@ func (f *follower) Beginning() source.Position {
 // of it, if there is one, and then the file from its start.
 func (f *follower) startOver(i int) error {
 	old := f.tails[i]
-	m, rest := old.mark(), slices.Clone(f.tails[i+1:])
+	m := old.mark()
+	rest := slices.Clone(f.tails[i+1:])
 	old.reader.Close()
 	f.tails = f.tails[:i]
 	defer func() { f.tails = append(f.tails, rest...) }()
@@ -299,7 +312,8 @@ func (f *follower) startOver(i int) error {
 	} else {
 		f.warn(m, "the file was truncated, and is read from its start; anything that was written after this line before that is lost")
 	}
-	if f.listed = nil; old.away {
+	f.listed = nil
+	if old.away {
 		return nil
 	}
 	fresh, err := openTail(f.series, m.Path, m.Path, source.Position{})

@@ -71,12 +71,14 @@ func (m *marker) startAfresh(tails []*tail, current int) {
 		whole.Version = changingMarkVersion
 	}
 	for _, t := range tails {
-		whole.Tails, t.marked = append(whole.Tails, t.mark()), true
+		whole.Tails = append(whole.Tails, t.mark())
+		t.marked = true
 	}
 	encoded, _ := json.Marshal(whole) // it is plain data
 	m.text.Reset()
 	m.text.Write(encoded)
-	m.tails, m.wholeBytes = append(m.tails[:0], tails...), len(encoded)
+	m.tails = append(m.tails[:0], tails...)
+	m.wholeBytes = len(encoded)
 }
 
 // decodeMark returns a mark with its changes applied. It leaves those of a newer

@@ -29,7 +29,8 @@ func (s *Source) openRedirected(size int64) (source.Reader, error) {
 		return unpack(stdinOrigin, io.NopCloser(s.stdin), &l.read)
 	}}
 	var err error
-	if l.reader, err = format.NewSeries(s.format).Open(part, source.Position{}); err != nil {
+	l.reader, err = format.NewSeries(s.format).Open(part, source.Position{})
+	if err != nil {
 		return nil, err
 	}
 	return l, nil
@@ -37,7 +38,8 @@ func (s *Source) openRedirected(size int64) (source.Reader, error) {
 
 func (l *pipeLog) Read(ctx context.Context, c *source.Chunk) error {
 	err := l.reader.Read(ctx, c)
-	if l.ended = errors.Is(err, io.EOF); stream.IsEnd(err) {
+	l.ended = errors.Is(err, io.EOF)
+	if stream.IsEnd(err) {
 		return io.EOF
 	}
 	return err

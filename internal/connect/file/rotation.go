@@ -30,7 +30,8 @@ func (f *follower) recoverAll(marks []tailMark) error {
 		case err != nil:
 			return err
 		case t != nil:
-			if f.tails = append(f.tails, t); t.away && !m.Away {
+			f.tails = append(f.tails, t)
+			if t.away && !m.Away {
 				moved[t] = name
 			}
 		case m.Known > m.At.Offset:
@@ -191,7 +192,8 @@ func compareAge(a, b rotatedName) int {
 
 // succeeds reports whether r was written after old.
 func (r rotatedName) succeeds(old rotatedName) bool {
-	byName, byTime := compareNames(r, old), r.info.ModTime().Compare(old.info.ModTime())
+	byName := compareNames(r, old)
+	byTime := r.info.ModTime().Compare(old.info.ModTime())
 	switch {
 	case r.packed == old.packed:
 		return compareAge(old, r) < 0
@@ -205,7 +207,8 @@ func (r rotatedName) succeeds(old rotatedName) bool {
 // between: those may have come and gone since old was seen to leave. old may be nil.
 func (f *follower) addAfter(old, t *tail) error {
 	at := len(f.tails)
-	if f.tails = append(f.tails, t); old == nil {
+	f.tails = append(f.tails, t)
+	if old == nil {
 		return nil
 	}
 	err := f.addSuccessors(old, nameOf(old)) // which passes over t, should that be rotated meanwhile
@@ -221,7 +224,8 @@ func (f *follower) addSuccessors(t *tail, name string) error {
 		return nil
 	}
 	var err error
-	if old.info, err = t.window.file.Stat(); err != nil {
+	old.info, err = t.window.file.Stat()
+	if err != nil {
 		return describe(name, err)
 	}
 	generations := map[string]rotatedName{}
@@ -231,7 +235,8 @@ func (f *follower) addSuccessors(t *tail, name string) error {
 		if r.shape != old.shape || r.numbers == old.numbers || twice && r.packed {
 			continue
 		}
-		if r.info, err = os.Stat(sibling); err == nil {
+		r.info, err = os.Stat(sibling)
+		if err == nil {
 			generations[r.numbers] = r
 		}
 	}

@@ -199,7 +199,8 @@ func (s *Sink) Close() (err error) {
 
 func (s *Sink) closeFile() error {
 	closer := s.closer
-	if s.closer = nil; closer == nil {
+	s.closer = nil
+	if closer == nil {
 		return nil
 	}
 	if err := closer.Close(); err != nil {

@@ -129,7 +129,8 @@ func (s *Source) look() (sighting, error) {
 	if err != nil {
 		return sighting{}, err
 	}
-	seen, hash := sighting{paths: paths}, xxh3.New()
+	seen := sighting{paths: paths}
+	hash := xxh3.New()
 	if s.format.HasCells(s.path) {
 		fmt.Fprintln(hash, config.NamedColumns(&s.format.Source)) // they decide how a header is read
 	}

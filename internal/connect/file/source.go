@@ -135,7 +135,8 @@ var sparkMarker = regexp.MustCompile(`^_(SUCCESS|(common_)?metadata|(started|com
 // split returns the longest leading folder that exists under its literal name,
 // and the rest of the path.
 func (s *Source) split() (folder, rest string) {
-	folder, rest = filepath.Dir(s.path), filepath.Base(s.path)
+	folder = filepath.Dir(s.path)
+	rest = filepath.Base(s.path)
 	for isPattern(folder) {
 		if _, err := os.Stat(folder); err == nil {
 			break
@@ -208,7 +209,8 @@ func resolve(path string) string {
 		}
 		folder, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
 		if target, err := os.Readlink(path); err == nil && links < mostLinks {
-			if path, links = target, links+1; !filepath.IsAbs(target) {
+			path, links = target, links+1
+			if !filepath.IsAbs(target) {
 				path = folder + target
 			}
 			continue
@@ -216,7 +218,8 @@ func resolve(path string) string {
 		if name == "" {
 			break
 		}
-		path, rest = folder, filepath.Join(name, rest)
+		path = folder
+		rest = filepath.Join(name, rest)
 	}
 	if !filepath.IsAbs(path) {
 		if here, err := os.Getwd(); err == nil {

@@ -44,7 +44,8 @@ func (t *tail) open(name string) (io.ReadCloser, error) {
 	if err != nil {
 		return nil, describe(name, err)
 	}
-	if t.info, err = f.Stat(); err != nil {
+	t.info, err = f.Stat()
+	if err != nil {
 		f.Close()
 		return nil, describe(name, err)
 	}
@@ -60,7 +61,10 @@ func (t *tail) open(name string) (io.ReadCloser, error) {
 // update moves the end to where info says it is.
 func (t *tail) update(info fs.FileInfo) {
 	if info.Size() != t.info.Size() || !info.ModTime().Equal(t.info.ModTime()) {
-		t.idle, t.changedAt, t.marked, t.window.quiet = false, time.Now(), false, false
+		t.idle = false
+		t.changedAt = time.Now()
+		t.marked = false
+		t.window.quiet = false
 	} else if !t.window.quiet && time.Since(t.changedAt) >= stream.QuietTime {
 		t.idle, t.window.quiet = false, true
 	}

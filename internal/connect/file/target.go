@@ -103,7 +103,8 @@ func (t Target) Resume(m Mark, surplus Surplus) (s *Sink, aside string, err erro
 		s, err = s.startAtEnd(t.isArrayAt(m))
 		return s, "", err
 	case SetAside:
-		if aside, err = s.setAside(m, ".uncommitted"); err != nil {
+		aside, err = s.setAside(m, ".uncommitted")
+		if err != nil {
 			return nil, "", errors.Join(err, s.Close())
 		}
 	case Discard:
@@ -222,7 +223,8 @@ func (s *Sink) startAtEnd(array bool) (*Sink, error) {
 		}
 		return s.startAt(size-int64(len(end)-length), true)
 	}
-	if s, err = s.startAt(size, false); err == nil && end[len(end)-1] != '\n' {
+	s, err = s.startAt(size, false)
+	if err == nil && end[len(end)-1] != '\n' {
 		s.Queue([]byte{'\n'})
 	}
 	return s, err
@@ -235,7 +237,8 @@ func (s *Sink) readEnds() (first byte, end []byte, size int64, err error) {
 	if err != nil || size == 0 {
 		return 0, nil, 0, err
 	}
-	start, end := make([]byte, 1), make([]byte, min(size, endBytes))
+	start := make([]byte, 1)
+	end = make([]byte, min(size, endBytes))
 	if _, err := s.regular.ReadAt(start, 0); err != nil {
 		return 0, nil, 0, err
 	}

@@ -49,7 +49,8 @@ func newValve(open func() (io.Reader, io.Closer, error)) *valve {
 	v.close = sync.OnceFunc(func() { close(v.closed) })
 	go func() {
 		pipe, closer, err := open()
-		v.pipe, v.openErr = newTimedReader(pipe), err
+		v.pipe = newTimedReader(pipe)
+		v.openErr = err
 		close(v.opened)
 		if closer != nil {
 			<-v.closed
@@ -191,7 +192,8 @@ func (b *backgroundReader) start(size int) {
 	if len(b.buffer) < size {
 		b.buffer = make([]byte, size)
 	}
-	buffer, pending := b.buffer[:size], make(chan readResult, 1)
+	buffer := b.buffer[:size]
+	pending := make(chan readResult, 1)
 	b.pending = pending
 	go func() {
 		n, err := b.r.Read(buffer)

@@ -34,7 +34,8 @@ func writeWhole(path string, mode fs.FileMode, replace bool, write func(io.Write
 	if err := write(draft); err != nil {
 		return errors.Join(err, draft.Close())
 	}
-	if err = errors.Join(draft.Sync(), draft.Close()); err == nil {
+	err = errors.Join(draft.Sync(), draft.Close())
+	if err == nil {
 		err = publish(draft.Name(), path, replace)
 	}
 	if err == nil {

@@ -71,7 +71,9 @@ func (w *writers) askWatcher(path string) bool {
 		if err != nil {
 			return false // there is no way left to tell
 		}
-		w.watcher, w.folders, w.writing = watcher, map[int32]string{}, map[string]bool{}
+		w.watcher = watcher
+		w.folders = map[int32]string{}
+		w.writing = map[string]bool{}
 		runtime.AddCleanup(w, func(watcher int) { unix.Close(watcher) }, watcher)
 	}
 	const changes = unix.IN_MODIFY | unix.IN_CLOSE_WRITE | unix.IN_MOVED_FROM | unix.IN_MOVED_TO | unix.IN_DELETE | unix.IN_EXCL_UNLINK

@@ -43,7 +43,8 @@ func newClient(home *url.URL, headers map[string]string) (*client, error) {
 		if name == "" || strings.ContainsFunc(name, func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"(),/:;<=>?@[\]{}`, r) }) {
 			return nil, errors.New("a header's name must be one word, with no colon")
 		}
-		if value = strings.TrimSpace(value); strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
+		value = strings.TrimSpace(value)
+		if strings.ContainsFunc(value, func(r rune) bool { return r < ' ' && r != '\t' || r == 0x7f }) {
 			return nil, fmt.Errorf("the value of %s holds a line break or another control character", name)
 		}
 		c.headers.Set(name, value)
@@ -84,7 +85,8 @@ func (c *client) get(ctx context.Context, address *url.URL, conditions http.Head
 			if code != http.StatusMovedPermanently && code != http.StatusPermanentRedirect {
 				conditions = nil // they may be of another resource, to which it led last time
 			}
-			if address, err = follow(address, reply.Header.Get("Location")); err != nil {
+			address, err = follow(address, reply.Header.Get("Location"))
+			if err != nil {
 				return nil, fmt.Errorf("a redirect %w", err)
 			}
 			continue
@@ -157,7 +159,8 @@ type watchedBody struct {
 func (b *watchedBody) Read(p []byte) (int, error) {
 	b.timer.Reset(b.stall)
 	n, err := b.body.Read(p)
-	if b.timer.Stop(); err != nil && err != io.EOF { //nolint:errorlint // io.Reader promises a bare EOF
+	b.timer.Stop()
+	if err != nil && err != io.EOF { //nolint:errorlint // io.Reader promises a bare EOF
 		err = cutShort(err)
 	}
 	return n, err

@@ -79,7 +79,8 @@ type download struct {
 // run returns source.ErrUnchanged if the server confirms old.
 func (d *download) run(ctx context.Context, address *url.URL, old stamp) (stamp, error) {
 	var now stamp
-	conditions, seen := old.conditions(), map[xxh3.Uint128]bool{}
+	conditions := old.conditions()
+	seen := map[xxh3.Uint128]bool{}
 	for {
 		reply, err := d.get(ctx, address, conditions)
 		if err != nil {
@@ -105,7 +106,8 @@ func (d *download) run(ctx context.Context, address *url.URL, old stamp) (stamp,
 			return now, nil
 		}
 		seen[xxh3.HashString128(address.String())] = true
-		switch address, err = follow(reply.Request.URL, next); {
+		address, err = follow(reply.Request.URL, next)
+		switch {
 		case err != nil:
 			return stamp{}, fmt.Errorf("the link to page %d %w", len(d.pages)+1, err)
 		case seen[xxh3.HashString128(address.String())]:
@@ -161,7 +163,8 @@ func (d *download) get(ctx context.Context, address *url.URL, conditions http.He
 		reply, err := d.source.client.get(ctx, address, conditions)
 		asked, ok := throttled(err)
 		pause := max(asked, waited, leastPagePause)
-		if waited += pause; !ok || len(d.pages) == 0 || waited > mostPageWait || !wait.For(ctx, pause) {
+		waited += pause
+		if !ok || len(d.pages) == 0 || waited > mostPageWait || !wait.For(ctx, pause) {
 			return reply, err
 		}
 	}
@@ -187,7 +190,8 @@ func (d *download) add(reply *http.Response) error {
 		return err
 	}
 	content := io.NewSectionReader(d.spool, d.size, size)
-	if d.size += size; d.size > d.room {
+	d.size += size
+	if d.size > d.room {
 		return fmt.Errorf("the answer is larger than %d MiB", d.room>>20)
 	}
 	if isUnframed(reply) && !packed {

@@ -40,7 +40,8 @@ func envelopeOf(content, rows *io.SectionReader) (envelope, error) {
 		return nil, nil
 	}
 	_, start, size := rows.Outer()
-	before, after := io.NewSectionReader(content, 0, start), io.NewSectionReader(content, start+size, content.Size())
+	before := io.NewSectionReader(content, 0, start)
+	after := io.NewSectionReader(content, start+size, content.Size())
 	text, err := io.ReadAll(io.MultiReader(before, strings.NewReader("[]"), after))
 	return event.Compact(bytes.TrimSpace(text), new(event.Arena)), err
 }

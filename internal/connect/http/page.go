@@ -166,7 +166,8 @@ func (w *walker) value(rowsPath string, at int) error {
 	if err != nil {
 		return err
 	}
-	start, wanted := w.decoder.InputOffset()-1, at > len(rowsPath)
+	start := w.decoder.InputOffset() - 1
+	wanted := at > len(rowsPath)
 	if opener, nested := first.(json.Delim); nested {
 		var skipped json.RawMessage
 		for index := 0; w.decoder.More(); index++ {

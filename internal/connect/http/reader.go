@@ -28,7 +28,8 @@ type reader struct {
 // reader takes over the spool. All pages are read in the first one's format and
 // encoding, and share their CSV types.
 func (d *download) reader(whole bool) (*reader, error) {
-	r, options := &reader{spool: d.spool}, format.Options{Source: d.source.settings, Whole: whole}
+	r := &reader{spool: d.spool}
+	options := format.Options{Source: d.source.settings, Whole: whole}
 	for i, p := range d.pages {
 		if p.rows == nil {
 			continue
@@ -55,7 +56,8 @@ func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 	for {
 		if r.current != nil {
 			if err := r.current.Read(ctx, c); err == nil {
-				if r.number(c); len(c.Records) > 0 || c.Columns != nil {
+				r.number(c)
+				if len(c.Records) > 0 || c.Columns != nil {
 					return nil
 				}
 				continue
@@ -82,7 +84,8 @@ func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 func (r *reader) number(c *source.Chunk) {
 	c.Decode()
 	skipped := min(max(r.skip-r.records, 0), int64(len(c.Records)))
-	c.Start.Offset, c.Start.Mark = max(r.records, r.skip), r.mark
+	c.Start.Offset = max(r.records, r.skip)
+	c.Start.Mark = r.mark
 	for i := range c.Records {
 		r.records++
 		c.Records[i].End = r.records

@@ -31,7 +31,8 @@ func parseTemplate(text string, keyColumns []string) (template, error) {
 	var bare string
 	for rest := text; ; {
 		before, after, found := strings.Cut(rest, "{")
-		if t.tail, bare = t.tail+before, bare+before; !found {
+		t.tail, bare = t.tail+before, bare+before
+		if !found {
 			break
 		}
 		name, next, closed := strings.Cut(after, "}")
@@ -50,7 +51,8 @@ func parseTemplate(text string, keyColumns []string) (template, error) {
 		t.tail, rest = "", next
 	}
 	var err error
-	if t.home, err = url.Parse(bare); err != nil || !isWeb(t.home) {
+	t.home, err = url.Parse(bare)
+	if err != nil || !isWeb(t.home) {
 		return template{}, errMalformedURL
 	}
 	return t, nil

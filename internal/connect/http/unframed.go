@@ -91,7 +91,8 @@ func (s *Source) downloadWhole(ctx context.Context, address *url.URL, old stamp,
 			d.spool.Close()
 			return nil, stamp{}, err
 		}
-		if agreed++; ask == 0 || !d.doubtful.confirms(earlier) {
+		agreed++
+		if ask == 0 || !d.doubtful.confirms(earlier) {
 			agreed = 0
 		}
 		if s.accepts(d, agreed) {

@@ -41,7 +41,8 @@ func Connect(cfg *config.Kafka, log *slog.Logger) (*Cluster, error) {
 	}
 	c := &Cluster{Config: cfg, options: options, log: log}
 	// Callers retry outages themselves, and say so.
-	if c.Client, err = c.NewClient(kgo.RequestRetries(2)); err != nil {
+	c.Client, err = c.NewClient(kgo.RequestRetries(2))
+	if err != nil {
 		return nil, err
 	}
 	c.Admin = kadm.NewClient(c.Client)
@@ -174,7 +175,8 @@ func (c *Cluster) offsets(ctx context.Context, topic string, first int32, count 
 	if err != nil {
 		return nil, c.partitionFailure(topic, err)
 	}
-	offsets, answered := make([]int64, count), 0
+	offsets := make([]int64, count)
+	answered := 0
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
 			if p.ErrorCode != 0 {

@@ -71,7 +71,8 @@ func measureBatches(data []byte, enough int) (size int, end int64) {
 		if rest[magicAt] >= 2 && length >= lastDeltaAt+deltaBytes {
 			last += int64(binary.BigEndian.Uint32(rest[lastDeltaAt:]))
 		}
-		size, end = size+int(length), max(end, last+1)
+		size = size + int(length)
+		end = max(end, last+1)
 	}
 	return size, end
 }
@@ -95,9 +96,11 @@ func (d *delivery) unpack() error {
 			Topic: d.topic, Partition: d.partition, Offset: d.next, IsolationLevel: kgo.ReadCommitted(), Pools: []kgo.Pool{&d.room.slab},
 		},
 		&kmsg.FetchResponseTopicPartition{RecordBatches: d.packed[:size], AbortedTransactions: d.aborted}, d.room, nil)
-	switch d.records = parsed.Records; {
+	d.records = parsed.Records
+	switch {
 	case parsed.Err == nil && next >= end:
-		d.packed, d.next = d.packed[size:], max(d.next, end)
+		d.packed = d.packed[size:]
+		d.next = max(d.next, end)
 	case len(d.records) > 0:
 		d.next = d.records[len(d.records)-1].Offset + 1
 	default:

@@ -136,11 +136,15 @@ var parcels = sync.Pool{New: func() any { return new(parcel) }}
 // Once nothing holds them any more, release lets their memory be used again.
 func Records(topic string, data []byte) (records []kgo.Record, release func()) {
 	p := parcels.Get().(*parcel)
-	p.data, p.records, p.headers, p.stamps = append(p.data[:0], data...), p.records[:0], p.headers[:0], p.stamps[:0]
+	p.data = append(p.data[:0], data...)
+	p.records = p.records[:0]
+	p.headers = p.headers[:0]
+	p.stamps = p.stamps[:0]
 	now := time.Now() // for events that had no timestamp, or too old a one
 	for rest := p.data; len(rest) > 0; {
 		p.records = append(p.records, kgo.Record{})
-		r, head := &p.records[len(p.records)-1], rest[:headBytes]
+		r := &p.records[len(p.records)-1]
+		head := rest[:headBytes]
 		r.Topic, r.Timestamp, rest = topic, now, rest[headBytes:]
 		if size := binary.LittleEndian.Uint32(head[keySizeAt:]); size != absent {
 			r.Key, rest = rest[:size:size], rest[size:]

@@ -39,7 +39,8 @@ func (c *Cluster) checkEpochs(ctx context.Context, topic Metadata, first int32, 
 	}
 	const consumer = -1
 	request := kmsg.NewPtrOffsetForLeaderEpochRequest()
-	request.ReplicaID, request.Topics = consumer, []kmsg.OffsetForLeaderEpochRequestTopic{asked}
+	request.ReplicaID = consumer
+	request.Topics = []kmsg.OffsetForLeaderEpochRequestTopic{asked}
 	response, err := request.RequestWith(ctx, c.Client)
 	if err != nil {
 		return c.partitionFailure(topic.Name, err)

@@ -58,12 +58,14 @@ func (f *fetcher) start() (err error) {
 		versions.SetMaxKeyVersion(kmsg.Fetch.Int16(), lastFetchByName)
 		options = append(options, kgo.MaxVersions(versions))
 	}
-	if f.client, err = f.cluster.NewClient(options...); err != nil {
+	f.client, err = f.cluster.NewClient(options...)
+	if err != nil {
 		return err
 	}
 	f.epochs = padEpochs(f.epochs, len(f.next))
 	ctx, cancel := context.WithCancel(context.Background())
-	f.out, f.cancel = make(chan *delivery), cancel
+	f.out = make(chan *delivery)
+	f.cancel = cancel
 	go func() {
 		defer close(f.out)
 		f.err = wait.Retry(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) })
@@ -159,7 +161,9 @@ func errLeftLog(topic string, partition int32, offset int64) error {
 // it, so none is read from before checkEpochs has seen its log.
 func (f *fetcher) fetch(ctx context.Context, leader int32, partitions, leaderEpochs []int32, turn int) error {
 	request := kmsg.NewPtrFetchRequest()
-	request.MaxWaitMillis, request.MinBytes, request.MaxBytes = int32(fetchWait.Milliseconds()), 1, fetchBytes
+	request.MaxWaitMillis = int32(fetchWait.Milliseconds())
+	request.MinBytes = 1
+	request.MaxBytes = fetchBytes
 	request.IsolationLevel = readCommitted
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: f.topic.Name, TopicID: f.topic.id}}
 	for i := range partitions {

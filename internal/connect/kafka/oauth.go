@@ -77,6 +77,7 @@ func (t *tokens) renew(ctx context.Context) error {
 		return fmt.Errorf("%w (it answered %s)", errTokenRefused, response.Status)
 	}
 	seconds, _ := reply.Seconds.Float64() // without a life, it serves one login
-	t.token, t.renewal = reply.Token, time.Now().Add(time.Duration(seconds/2)*time.Second)
+	t.token = reply.Token
+	t.renewal = time.Now().Add(time.Duration(seconds/2) * time.Second)
 	return nil
 }

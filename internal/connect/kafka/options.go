@@ -54,7 +54,8 @@ func tlsConfig(settings *config.TLS) (*tls.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(authorities) {
+		secure.RootCAs = x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, errors.New("kafka.tls.ca holds no PEM certificate; a JKS or PKCS #12 store must be converted first")
 		}
 	}

@@ -40,14 +40,17 @@ func (p Partition) Open(ctx context.Context, from source.Position) (source.Reade
 	case int(p.Number) >= topic.Partitions:
 		return nil, c.failure(name, errNoLeader) // this broker has yet to hear of it
 	}
-	fresh, start := from == source.Position{}, event.MinTime
+	fresh := from == source.Position{}
+	start := event.MinTime
 	if fresh {
-		if start, err = config.StartTime(&p.Source); err != nil {
+		start, err = config.StartTime(&p.Source)
+		if err != nil {
 			return nil, err
 		}
 	}
 	r := &partitionReader{reader: reader{decoding: newDecoding(&p.Source, p.Codec), announce: start != event.MinTime}}
-	if r.next, err = c.offsetsAt(ctx, topic, p.Number, 1, start); err != nil {
+	r.next, err = c.offsetsAt(ctx, topic, p.Number, 1, start)
+	if err != nil {
 		return nil, err
 	}
 	if !fresh {
@@ -65,7 +68,8 @@ func (p Partition) Open(ctx context.Context, from source.Position) (source.Reade
 	if p.Whole {
 		isolation = readUncommitted
 	}
-	if r.ends, err = c.offsets(ctx, name, p.Number, 1, latest, isolation); err != nil {
+	r.ends, err = c.offsets(ctx, name, p.Number, 1, latest, isolation)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.start(&fetcher{cluster: c, topic: topic, first: p.Number, epochs: epochs}); err != nil {

@@ -151,7 +151,8 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
 	}
 
 	// The position passes whatever lies before the next record and is not data.
-	if d.records = d.records[count:]; len(d.records) > 0 {
+	d.records = d.records[count:]
+	if len(d.records) > 0 {
 		*next = min(limit, d.records[0].Offset)
 	} else if *next = min(limit, d.next); *next == d.end {
 		d.release()
@@ -161,7 +162,8 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
 		c.Records = append(c.Records, positionOnly(*next))
 	}
 	c.Records[len(c.Records)-1].End = *next
-	c.TopicID, c.Decoder = r.fetcher.topic.ID, decoder{ctx, &r.decoding}
+	c.TopicID = r.fetcher.topic.ID
+	c.Decoder = decoder{ctx, &r.decoding}
 	return nil
 }
 
@@ -178,7 +180,8 @@ func keep(data []byte, c *source.Chunk) []byte {
 // fillStart announces the position in the first partition.
 func (r *reader) fillStart(c *source.Chunk) {
 	c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, r.fetcher.first), Offset: r.next[0]}
-	c.Records, r.announce = append(c.Records, positionOnly(r.next[0])), false
+	c.Records = append(c.Records, positionOnly(r.next[0]))
+	r.announce = false
 }
 
 func positionOnly(offset int64) source.Record {

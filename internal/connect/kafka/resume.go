@@ -55,7 +55,8 @@ func (r *topicReader) resume(ctx context.Context, c *Cluster, topic Metadata, fr
 	}
 	mark.Offsets[mark.Partition] = from.Offset
 	r.next = slices.Concat(mark.Offsets, make([]int64, topic.Partitions-len(mark.Offsets)))
-	r.epochs, r.marked = padEpochs(mark.Epochs, topic.Partitions), time.UnixMilli(mark.Current)
+	r.epochs = padEpochs(mark.Epochs, topic.Partitions)
+	r.marked = time.UnixMilli(mark.Current)
 	if err := r.passTruncations(ctx, c, topic); err != nil {
 		return err
 	}

@@ -75,7 +75,8 @@ func maxAge(settings map[string]string) time.Duration {
 // restamp gives a record the present time. A header that it has already holds its own.
 func (p *parcel) restamp(record *kgo.Record, now time.Time) {
 	if !slices.ContainsFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == timestampHeader }) {
-		digits, first := len(p.stamps), len(p.headers)-len(record.Headers) // its headers are the last so far
+		digits := len(p.stamps)
+		first := len(p.headers) - len(record.Headers) // its headers are the last so far
 		p.stamps = strconv.AppendInt(p.stamps, record.Timestamp.UnixMilli(), 10)
 		p.headers = append(p.headers, kgo.RecordHeader{Key: timestampHeader, Value: slices.Clip(p.stamps[digits:])})
 		record.Headers = slices.Clip(p.headers[first:])

@@ -37,7 +37,8 @@ func (c *Cluster) offsetsAt(ctx context.Context, topic Metadata, first int32, co
 			continue
 		}
 		f := &fetcher{cluster: c, topic: topic, first: first + int32(i), next: []int64{offset}}
-		if offsets[i], err = seek(ctx, f, millis, ends[i]); err != nil {
+		offsets[i], err = seek(ctx, f, millis, ends[i])
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -64,7 +64,8 @@ func (c *Cluster) Select(ctx context.Context, s Selection) ([]Metadata, error) {
 	topics := make([]Metadata, len(s.names))
 	for i, name := range s.names {
 		var err error
-		if topics[i], err = c.Describe(ctx, name); err != nil {
+		topics[i], err = c.Describe(ctx, name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -19,7 +19,8 @@ func (enc *Encoder) appendShortened(dst []byte, e *event.Event) (framed []byte, 
 			if err := e.Load(shorten(report, room)); err != nil {
 				return nil, err
 			}
-			if framed, err = enc.appendWhole(dst, e); !errors.Is(err, errTooLarge) {
+			framed, err = enc.appendWhole(dst, e)
+			if !errors.Is(err, errTooLarge) {
 				return framed, err
 			}
 		}

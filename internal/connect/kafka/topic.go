@@ -42,16 +42,19 @@ type topicMark struct {
 
 // Open implements source.Source.
 func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, error) {
-	c, began := t.Cluster, time.Now()
+	c := t.Cluster
+	began := time.Now()
 	topic, err := c.Describe(ctx, t.Source.Topic)
 	if err != nil {
 		return nil, err
 	}
 	r := &topicReader{reader: reader{decoding: newDecoding(&t.Source, t.Codec)}, described: began, probed: began, caughtUp: began, marked: began}
-	if r.ends, err = c.HighWatermarks(ctx, topic); err != nil {
+	r.ends, err = c.HighWatermarks(ctx, topic)
+	if err != nil {
 		return nil, err
 	}
-	if r.cleanup, err = c.cleanupOf(ctx, topic.Name); err != nil {
+	r.cleanup, err = c.cleanupOf(ctx, topic.Name)
+	if err != nil {
 		return nil, err
 	}
 	r.epochs = padEpochs(nil, topic.Partitions)
@@ -120,7 +123,9 @@ func (r *topicReader) ahead(c *source.Chunk) int64 {
 
 func (r *topicReader) mark(c *source.Chunk, partition int32) error {
 	text, err := json.Marshal(topicMark{ID: r.fetcher.topic.ID, Partition: partition, Offsets: r.next, Epochs: r.epochs, Current: r.caughtUp.UnixMilli()})
-	c.Start.Mark, c.Partition, c.Partitions = string(text), partition, len(r.next)
+	c.Start.Mark = string(text)
+	c.Partition = partition
+	c.Partitions = len(r.next)
 	r.marked = r.caughtUp
 	return err
 }
@@ -153,7 +158,9 @@ func (r *topicReader) findPartitions(ctx context.Context) error {
 		return err
 	}
 	added := make([]int64, topic.Partitions-len(r.next))
-	r.next, r.ends, r.current = append(r.next, added...), append(r.ends, added...), nil
+	r.next = append(r.next, added...)
+	r.ends = append(r.ends, added...)
+	r.current = nil
 	r.epochs = padEpochs(r.epochs, topic.Partitions)
 	if err := r.start(&fetcher{cluster: old.cluster, topic: topic, epochs: r.epochs, patient: true}); err != nil {
 		return err

@@ -185,7 +185,8 @@ func appendMySQLTime(dst, value []byte, utc bool) []byte {
 	if bytes.HasPrefix(value, []byte("0000-00-00")) {
 		return append(dst, "null"...)
 	}
-	if dst = appendTimestamp(dst, value); utc {
+	dst = appendTimestamp(dst, value)
+	if utc {
 		dst = append(dst[:len(dst)-1], `Z"`...)
 	}
 	return dst

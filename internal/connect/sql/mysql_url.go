@@ -38,8 +38,10 @@ func mysqlConfig(address string) (*mysql.Config, error) {
 		return value
 	}
 	password, _ := u.User.Password()
-	user, password := cmp.Or(take("user"), u.User.Username()), cmp.Or(take("password"), password)
-	host, socket := cmp.Or(u.Hostname(), "localhost"), take("socket")
+	user := cmp.Or(take("user"), u.User.Username())
+	password = cmp.Or(take("password"), password)
+	host := cmp.Or(u.Hostname(), "localhost")
+	socket := take("socket")
 	security := mysqlTLS{mode: take("sslmode"), ca: take("sslca"), cert: take("sslcert"), key: take("sslkey")}
 	if security != (mysqlTLS{}) && params.Has("tls") {
 		return nil, errors.New("give either tls or the ssl- parameters, not both")
@@ -53,7 +55,8 @@ func mysqlConfig(address string) (*mysql.Config, error) {
 		// The driver unescapes only some values, and splits these at commas.
 		encoded = append(encoded, url.QueryEscape(name)+"="+strings.NewReplacer("%2C", ",", "%3A", ":").Replace(url.QueryEscape(params.Get(name))))
 	}
-	network, server := "tcp", net.JoinHostPort(host, cmp.Or(u.Port(), "3306"))
+	network := "tcp"
+	server := net.JoinHostPort(host, cmp.Or(u.Port(), "3306"))
 	config, err := mysql.ParseDSN("tcp(" + server + ")/?" + strings.Join(encoded, "&"))
 	if err != nil {
 		return nil, err
@@ -62,12 +65,17 @@ func mysqlConfig(address string) (*mysql.Config, error) {
 		network, server = "unix", socket
 	}
 	config.Net, config.Addr, config.DialFunc = network, server, dial
-	config.User, config.Passwd, config.DBName = user, password, strings.TrimPrefix(u.Path, "/")
+	config.User = user
+	config.Passwd = password
+	config.DBName = strings.TrimPrefix(u.Path, "/")
 	config.Timeout = cmp.Or(config.Timeout, connectTimeout)
 	config.Logger = &mysql.NopLogger{}
 	// Whatever the URL says: times stay as the server spells them, keys are
 	// bound by the server, and it may read no file of ours.
-	config.ParseTime, config.InterpolateParams, config.MultiStatements, config.AllowAllFiles = false, false, false, false
+	config.ParseTime = false
+	config.InterpolateParams = false
+	config.MultiStatements = false
+	config.AllowAllFiles = false
 	if config.Params == nil {
 		config.Params = map[string]string{}
 	}
@@ -90,7 +98,8 @@ func (s mysqlTLS) apply(config *mysql.Config, host string) error {
 		if err != nil {
 			return fmt.Errorf("ssl-ca: %w", err)
 		}
-		if secure.RootCAs = x509.NewCertPool(); !secure.RootCAs.AppendCertsFromPEM(pem) {
+		secure.RootCAs = x509.NewCertPool()
+		if !secure.RootCAs.AppendCertsFromPEM(pem) {
 			return fmt.Errorf("ssl-ca: %s holds no PEM certificate", s.ca)
 		}
 		if mode == "" || mode == "required" || mode == "require" {

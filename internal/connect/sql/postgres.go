@@ -235,7 +235,8 @@ func (c *postgresCursor) appendValue(dst []byte, column int) []byte {
 
 func (c *postgresCursor) close() {
 	conn := c.conn
-	if c.conn = nil; conn == nil {
+	c.conn = nil
+	if conn == nil {
 		return
 	}
 	if conn.IsBusy() || c.pool.exec(context.Background(), conn, "ROLLBACK") != nil || !c.pool.keepIdle(conn) {

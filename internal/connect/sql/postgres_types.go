@@ -101,7 +101,8 @@ func appendArray(dst, value []byte, element encoder) []byte {
 			if end := bytes.IndexAny(word, ",}"); end >= 0 {
 				word = word[:end]
 			}
-			if i += len(word) - 1; string(word) == "NULL" {
+			i += len(word) - 1
+			if string(word) == "NULL" {
 				dst = append(dst, "null"...)
 			} else {
 				dst = element(dst, word)

@@ -56,7 +56,9 @@ type rowsCursor struct {
 }
 
 func (c *rowsCursor) addColumn(name string, value *cell) {
-	c.names, c.cells, c.targets = append(c.names, name), append(c.cells, value), append(c.targets, value)
+	c.names = append(c.names, name)
+	c.cells = append(c.cells, value)
+	c.targets = append(c.targets, value)
 }
 
 func (c *rowsCursor) columns() []string { return c.names }

@@ -63,7 +63,8 @@ func New(name string, cfg config.SQL, keyColumns []string) (*Source, error) {
 		grammar dialect
 	)
 	scheme, rest, _ := strings.Cut(cfg.URL, ":")
-	switch scheme = strings.ToLower(scheme); scheme {
+	scheme = strings.ToLower(scheme)
+	switch scheme {
 	case "postgres", "postgresql":
 		open, grammar = newPostgres, postgresDialect
 	case "mysql", "mariadb":
@@ -125,7 +126,8 @@ func (s *Source) fetch(ctx context.Context, args []string) ([][]byte, error) {
 			return nil, err
 		}
 		row := result.appendRow(nil)
-		rows, size = append(rows, row), size+len(row)
+		rows = append(rows, row)
+		size = size + len(row)
 	}
 	return nil, fmt.Errorf("the rows for one key take more than %d MiB; narrow the query", mostFetchBytes>>20)
 }

@@ -44,7 +44,9 @@ func parseStatement(query string, d dialect, keyColumns []string) (statement, er
 			return statement{}, errors.New("sql.query must be one statement")
 		case token == ":" && !endsInWord(query[:len(query)-len(rest)]):
 			if part, length := keyPart(rest[1:], keyColumns); length > 0 {
-				parts, size, token = append(parts, part), 1+length, "?"
+				parts = append(parts, part)
+				size = 1 + length
+				token = "?"
 				if d == postgresDialect {
 					token = "$" + strconv.Itoa(len(parts))
 				}
@@ -86,7 +88,8 @@ func (s statement) arguments(key, keyColumns []string) ([]string, error) {
 func keyPart(text string, keyColumns []string) (part, length int) {
 	try := func(i int, name string) {
 		if rest, ok := strings.CutPrefix(text, name); ok && len(name) > length && (rest == "" || !isWordByte(rest[0])) {
-			part, length = i, len(name)
+			part = i
+			length = len(name)
 		}
 	}
 	for i, name := range keyColumns {
@@ -135,7 +138,8 @@ func (d dialect) blockComment(text string) int {
 		case "/*":
 			depth, i = depth+1, i+1
 		case "*/":
-			if depth, i = depth-1, i+1; depth == 0 {
+			depth, i = depth-1, i+1
+			if depth == 0 {
 				return i + 1
 			}
 		}

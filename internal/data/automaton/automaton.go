@@ -87,7 +87,8 @@ func (b *Builder) Build() *Automaton {
 		}
 		a.after[n], a.states[at].ending, start = a.states[at].ending, int32(n), end
 	}
-	a.singles, a.pairs = newFilter(singles), newFilter(pairs)
+	a.singles = newFilter(singles)
+	a.pairs = newFilter(pairs)
 	slices.SortFunc(births, func(x, y birth) int { return cmp.Compare(x.depth, y.depth) })
 	for _, born := range births {
 		if born.parent != root {
@@ -118,7 +119,8 @@ func tagOf(edge uint64) uint8 { return uint8(edge>>16) | 0x80 }
 
 // find returns the state that an edge leads to, or else the slot that it would take.
 func (a *Automaton) find(edge uint64) (slot int32, exists bool) {
-	tags, tag := a.tags, tagOf(edge)
+	tags := a.tags
+	tag := tagOf(edge)
 	for at, _ := bits.Mul64(edge, uint64(len(tags))); ; {
 		if tags[at] == 0 {
 			return int32(at), false
@@ -126,7 +128,8 @@ func (a *Automaton) find(edge uint64) (slot int32, exists bool) {
 		if tags[at] == tag && a.states[at].edge == edge {
 			return int32(at), true
 		}
-		if at++; at == uint64(len(tags)) {
+		at++
+		if at == uint64(len(tags)) {
 			at = 0
 		}
 	}
@@ -175,8 +178,11 @@ func (s *Search) Begin(a *Automaton) {
 
 // Step takes the next symbol, and the place in the stream at which it ends.
 func (s *Search) Step(symbol Symbol, end int) {
-	a, last, edge := s.automaton, s.last, edgeOf(root, symbol)
-	if s.last = edge; s.at == shallow {
+	a := s.automaton
+	last := s.last
+	edge := edgeOf(root, symbol)
+	s.last = edge
+	if s.at == shallow {
 		if !a.singles.admits(edge) && !a.pairs.admits(pairOf(last, edge)) {
 			return
 		}

@@ -56,7 +56,8 @@ func (d Decimal) Quo(divisor Decimal) Decimal {
 // takes to divide by those. n must not be zero.
 func splitTwosAndFives(n integer) (coprime integer, places int) {
 	if word, ok := n.word(); ok {
-		twos, fives := bits.TrailingZeros64(word), 0
+		twos := bits.TrailingZeros64(word)
+		fives := 0
 		for word >>= twos; word%5 == 0; word /= 5 {
 			fives++
 		}

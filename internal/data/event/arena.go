@@ -49,7 +49,8 @@ func (a *Arena) takenBytes() int { return a.elsewhereBytes + len(a.block) }
 // Reset takes back everything.
 func (a *Arena) Reset() {
 	a.elsewhereBytes = 0
-	if a.block = a.block[:0]; cap(a.block) > largestBlockBytes {
+	a.block = a.block[:0]
+	if cap(a.block) > largestBlockBytes {
 		a.block = nil
 	}
 }

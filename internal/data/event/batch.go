@@ -32,7 +32,11 @@ func NewBatch(layout *Layout) *Batch {
 
 // Reset empties the batch and takes back its memory.
 func (b *Batch) Reset() {
-	b.used, b.spare, b.first, b.last, b.draftBytes = 0, b.spare[:0], nil, nil, 0
+	b.used = 0
+	b.spare = b.spare[:0]
+	b.first = nil
+	b.last = nil
+	b.draftBytes = 0
 	b.Arena.Reset()
 	b.derived.Reset()
 	b.messages, b.headers = b.messages[:0], b.headers[:0]
@@ -58,7 +62,8 @@ func (b *Batch) TakenBytes() int {
 func (b *Batch) DropBefore(e *Event) {
 	for b.first != e {
 		dropped := b.first
-		b.first, b.spare = dropped.next, append(b.spare, dropped)
+		b.first = dropped.next
+		b.spare = append(b.spare, dropped)
 		clear(dropped.values)
 		b.blank(dropped)
 	}
@@ -100,7 +105,8 @@ func (e *Event) Fork() *Event {
 	}
 	b := e.batch
 	twin := b.take()
-	values, added := twin.values, twin.added[:len(e.added)]
+	values := twin.values
+	added := twin.added[:len(e.added)]
 	copy(values, e.values)
 	copy(added, e.added)
 	*twin = *e
@@ -128,7 +134,8 @@ func (b *Batch) take() *Event {
 // grow adds events in slabs, so that neighbours in the list are neighbours in
 // memory and no event ever moves.
 func (b *Batch) grow() {
-	count, slots := min(max(len(b.pool), 4), 256), len(b.layout.names)
+	count := min(max(len(b.pool), 4), 256)
+	slots := len(b.layout.names)
 	events := make([]Event, count)
 	values := make([][]byte, count*slots)
 	added := make([]uint16, count*slots)

@@ -13,9 +13,11 @@ func KeysOf(keys [][]byte, spelt []byte, events []*Event, p *Path, n Normalize) 
 		return keys, spelt
 	}
 	for i, e := range events {
-		start, keyed := len(spelt), false
+		start := len(spelt)
+		keyed := false
 		value := e.Get(p)
-		if spelt, keyed = AppendKey(spelt, value, n); keyed && !IsCodeLike(value) {
+		spelt, keyed = AppendKey(spelt, value, n)
+		if keyed && !IsCodeLike(value) {
 			keys[i] = spelt[start:]
 		} else {
 			keys[i] = nil
@@ -26,13 +28,16 @@ func KeysOf(keys [][]byte, spelt []byte, events []*Event, p *Path, n Normalize) 
 
 // verbatimKeys reports false unless every event's value spells its own key.
 func verbatimKeys(keys [][]byte, events []*Event, p *Path) bool {
-	slot, stale := p.root, uint64(0)
+	slot := p.root
+	stale := uint64(0)
 	if p.nested != nil {
-		slot, stale = p.nested[0], sharedBit(p.root)
+		slot = p.nested[0]
+		stale = sharedBit(p.root)
 	} else if !p.plain {
 		return false
 	}
-	keys, bit := keys[:len(events)], uint64(1)<<uint(slot)
+	keys = keys[:len(events)]
+	bit := uint64(1) << uint(slot)
 	for i, e := range events {
 		if e.verbatim&bit == 0 || e.replaced&stale != 0 {
 			return false
@@ -52,7 +57,8 @@ func PutAll(rest, events []*Event, p *Path, values [][]byte) []*Event {
 	if !p.plain {
 		return append(rest, events...)
 	}
-	slot, values := p.root, values[:len(events)]
+	slot := p.root
+	values = values[:len(events)]
 	for i, e := range events {
 		if place, value := &e.values[slot], values[i]; value != nil && *place == nil && e.draft == nil && (len(value) < shallowBytes || fitsAtDepth(value, 1)) {
 			*place = value

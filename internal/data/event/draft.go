@@ -138,7 +138,8 @@ func (d *draft) appendTo(dst []byte) []byte {
 	if d.text == nil {
 		dst = append(dst, '{')
 	} else {
-		dst, rest = append(dst, d.text[:len(d.text)-1]...), rest[d.inText:]
+		dst = append(dst, d.text[:len(d.text)-1]...)
+		rest = rest[d.inText:]
 	}
 	empty := len(rest) == len(d.members)
 	for i := range rest {
@@ -149,7 +150,9 @@ func (d *draft) appendTo(dst []byte) []byte {
 		if !empty {
 			dst = append(dst, ',')
 		}
-		if dst, empty = append(append(append(dst, m.name...), ':'), m.value...), false; m.value == nil {
+		dst = append(append(append(dst, m.name...), ':'), m.value...)
+		empty = false
+		if m.value == nil {
 			dst = m.inner.appendTo(dst)
 		}
 	}
@@ -175,11 +178,13 @@ func (m *draftMember) edit(parts, tails []string, value []byte) (err error) {
 	case len(parts) == 0:
 		m.put(value)
 	case m.open():
-		if err = m.inner.edit(parts, tails, value); err == nil {
+		err = m.inner.edit(parts, tails, value)
+		if err == nil {
 			m.value = nil
 		}
 	default:
-		if value, err = appendEdited(nil, m.value, parts, tails, value); err == nil {
+		value, err = appendEdited(nil, m.value, parts, tails, value)
+		if err == nil {
 			m.put(value)
 		}
 	}

@@ -27,7 +27,8 @@ func (e *Event) charge(text []byte, searches int) {
 func (e *Event) makeDraft() {
 	text, added := e.raw, e.added
 	if e.replaced != 0 {
-		text, added = e.derivedJSON(), nil
+		text = e.derivedJSON()
+		added = nil
 	}
 	d := newDraft(text)
 	for _, slot := range added {

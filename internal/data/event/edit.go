@@ -73,7 +73,9 @@ func (e *Event) edit(p *Path, value []byte) error {
 }
 
 func (e *Event) rewrite(parts, tails []string, value []byte) error {
-	current, arena, searchedBytes := e.JSON(), e.Arena(), e.searchedBytes
+	current := e.JSON()
+	arena := e.Arena()
+	searchedBytes := e.searchedBytes
 	whole, err := appendEdited(arena.Tail(), current, parts, tails, value)
 	if err != nil {
 		return err

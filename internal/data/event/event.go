@@ -103,7 +103,8 @@ func (e *Event) Route(output int) { e.Fate, e.Output = Routed, output }
 
 // Fail marks the event as bad. Later steps do not see it.
 func (e *Event) Fail(err error) {
-	if e.Fate, e.Err = Failed, err; e.Message != nil {
+	e.Fate, e.Err = Failed, err
+	if e.Message != nil {
 		e.Err = e.Place.inTopic(err)
 	}
 }
@@ -114,7 +115,11 @@ func (e *Event) Fail(err error) {
 func (e *Event) Load(text []byte) error {
 	clear(e.values)
 	e.mayRepeat = false
-	e.draft, e.added, e.replaced, e.verbatim, e.searchedBytes = nil, e.added[:0], 0, 0, 0
+	e.draft = nil
+	e.added = e.added[:0]
+	e.replaced = 0
+	e.verbatim = 0
+	e.searchedBytes = 0
 	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= mostCopied {
 		text = append(e.batch.derived.Alloc(len(text) + slack)[:0], text...)
 	}
@@ -212,7 +217,8 @@ func (e *Event) AppendJSON(dst []byte) []byte {
 		dst = append(dst, '{')
 		for name, value := range Members(e.raw) {
 			if slot := layout.slotOfQuoted(outermost, name); slot != noSlot {
-				if value = e.values[slot]; value == nil || slices.Contains(e.added, uint16(slot)) {
+				value = e.values[slot]
+				if value == nil || slices.Contains(e.added, uint16(slot)) {
 					continue
 				}
 			}

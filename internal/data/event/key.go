@@ -39,7 +39,8 @@ func AppendKey(dst, value []byte, n Normalize) (key []byte, ok bool) {
 		return append(dst, value...), true
 	case '"':
 		start := len(dst)
-		if dst = AppendText(dst, value); n != 0 {
+		dst = AppendText(dst, value)
+		if n != 0 {
 			dst = append(dst[:start], n.apply(dst[start:])...)
 		}
 		return dst, true
@@ -50,7 +51,8 @@ func AppendKey(dst, value []byte, n Normalize) (key []byte, ok bool) {
 // AppendKeyPart is AppendKey for one part of a composite key.
 func AppendKeyPart(dst, value []byte, n Normalize) (key []byte, ok bool) {
 	start := len(dst)
-	if dst, ok = AppendKey(append(dst, 0), value, n); !ok {
+	dst, ok = AppendKey(append(dst, 0), value, n)
+	if !ok {
 		return dst[:start], false
 	}
 	size := len(dst) - start - 1
@@ -81,7 +83,8 @@ func AppendKeyIn(dst, object []byte, paths []*Path, n Normalize) (key []byte, ok
 func appendComposite(dst []byte, paths []*Path, n Normalize, get func(*Path) []byte) (key []byte, ok bool) {
 	start := len(dst)
 	for _, p := range paths {
-		if dst, ok = AppendKeyPart(dst, get(p), n); !ok {
+		dst, ok = AppendKeyPart(dst, get(p), n)
+		if !ok {
 			return dst[:start], false
 		}
 	}
@@ -93,7 +96,8 @@ func KeyParts(key []byte, count int) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for range count {
 			var part []byte
-			if part, key = cutKeyPart(key, count); !yield(part) {
+			part, key = cutKeyPart(key, count)
+			if !yield(part) {
 				return
 			}
 		}
@@ -106,7 +110,8 @@ func NormalizeKey(key []byte, count int, n Normalize) (normal []byte) {
 		return key
 	}
 	for part := range KeyParts(key, count) {
-		if part = n.apply(bytes.Clone(part)); count == 1 {
+		part = n.apply(bytes.Clone(part))
+		if count == 1 {
 			return part
 		}
 		normal = AppendSized(normal, part)

@@ -99,12 +99,14 @@ func spell(values [][]byte, doubtful, unlikely uint64, n Normalize, arena *Arena
 		switch isText := doubtful&bit != 0 && value[0] == '"'; {
 		case doubtful&bit == 0, isText && unlikely&bit == 0:
 		case isText:
-			value, s.ByValue = unquoted(value), s.ByValue|bit
+			value = unquoted(value)
+			s.ByValue = s.ByValue | bit
 		case IsCodeLike(value) == (unlikely&bit == 0):
 			key = appendTextPart(key, value, len(values), n)
 			continue
 		}
-		if key, ok = appendPart(key, value, n); !ok {
+		key, ok = appendPart(key, value, n)
+		if !ok {
 			return s, false
 		}
 	}

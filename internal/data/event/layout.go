@@ -83,7 +83,8 @@ func (l *Layout) nestedSlots(p *Path) (slots []int) {
 	}
 	for i, scope := 1, p.root; i < len(p.parts); i++ {
 		tail := l.slot(scope, p.tails[i])
-		if scope = l.slot(scope, p.parts[i]); scope == noSlot || tail == noSlot {
+		scope = l.slot(scope, p.parts[i])
+		if scope == noSlot || tail == noSlot {
 			return nil
 		}
 		slots = slices.Insert(slots, 0, tail)
@@ -128,7 +129,8 @@ func (l *Layout) seal() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		l.sealed = true
-		l.sameBucket, l.members = make([]uint16, len(l.names)), make([][]int, len(l.names))
+		l.sameBucket = make([]uint16, len(l.names))
+		l.members = make([][]int, len(l.names))
 		for slot, name := range l.names {
 			bucket := &l.buckets[bucketOf([]byte(name.text))]
 			l.sameBucket[slot], *bucket = *bucket, uint16(slot+1)

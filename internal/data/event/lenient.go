@@ -65,7 +65,8 @@ func checkNames(object []byte, levels int) error {
 		for _, c := range Text(name) {
 			hash = hash*131 + uint(c)
 		}
-		word, bit := &seen[hash/64%uint(len(seen))], uint64(1)<<(hash%64)
+		word := &seen[hash/64%uint(len(seen))]
+		bit := uint64(1) << (hash % 64)
 		alike = alike || *word&bit != 0
 		*word |= bit
 		if value[0] == '{' && levels > 1 {

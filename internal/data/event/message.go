@@ -141,7 +141,8 @@ func Compact(text []byte, arena *Arena) []byte {
 		if text[i] == '"' {
 			end = stringEnd(text, end)
 		}
-		line, i = append(line, text[i:end]...), skipSpace(text, end)
+		line = append(line, text[i:end]...)
+		i = skipSpace(text, end)
 	}
 	return arena.Keep(line)
 }

@@ -28,7 +28,8 @@ func (e *Event) editMessage(p *Path, value []byte) (err error) {
 	if value == nil && (e.Message == nil || e.findInMessage(p) == nil) {
 		return nil
 	}
-	b, m := e.batch, Message{Timestamp: NoTime}
+	b := e.batch
+	m := Message{Timestamp: NoTime}
 	if e.Message != nil {
 		m = *e.Message
 	}
@@ -62,7 +63,8 @@ func (b *Batch) editKey(m *Message, p *Path, value []byte) error {
 	if IsNull(value) {
 		m.Key, m.KeyJSON = nil, nil
 	} else {
-		m.Key, m.KeyJSON = Text(value), value
+		m.Key = Text(value)
+		m.KeyJSON = value
 	}
 	b.editHeader(m, KeySchemaHeader, nil)
 	return nil

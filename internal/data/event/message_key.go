@@ -50,7 +50,8 @@ func startsAsJSON(key []byte) bool { return len(key) > 0 && (key[0] == '{' || ke
 func unwrapPayload(object []byte) (payload []byte) {
 	members := 0
 	for name, value := range Members(object) {
-		if members++; NameIs(name, "payload") {
+		members++
+		if NameIs(name, "payload") {
 			payload = value
 		} else if !NameIs(name, "schema") || value[0] != '{' && !IsNull(value) {
 			return object
@@ -120,7 +121,8 @@ func AppendStructKey(dst, text []byte, n Normalize) (key []byte, ok bool) {
 		return AppendKey(dst, fields[0], n)
 	}
 	for _, field := range fields {
-		if dst, ok = AppendKeyPart(dst, field, n); !ok {
+		dst, ok = AppendKeyPart(dst, field, n)
+		if !ok {
 			return nil, false
 		}
 	}
@@ -141,7 +143,8 @@ func (m *Message) rowKeyValue(arena *Arena) []byte {
 	key := arena.Tail()
 	for _, field := range Members(value) {
 		var ok bool
-		if key, ok = AppendKeyPart(key, field, 0); !ok {
+		key, ok = AppendKeyPart(key, field, 0)
+		if !ok {
 			return nil
 		}
 	}

@@ -30,7 +30,8 @@ func (r *Restorer) cutMessage(b *Batch, data []byte) (m *Message, rest []byte, o
 	for range count {
 		name, after, nameOK := CutSized(rest)
 		value, after, valueOK := CutNullable(after)
-		if rest = after; !nameOK || !valueOK {
+		rest = after
+		if !nameOK || !valueOK {
 			return nil, nil, false
 		}
 		b.headers = append(b.headers, Header{Name: r.name(name), Value: value})

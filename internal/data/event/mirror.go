@@ -36,9 +36,15 @@ func (b *Batch) Mirror(e *Event) *Event {
 	} else {
 		m.reload(e.raw)
 		copy(m.values, e.values)
-		m.added, m.replaced, m.verbatim = append(m.added, e.added...), e.replaced, 0
+		m.added = append(m.added, e.added...)
+		m.replaced = e.replaced
+		m.verbatim = 0
 	}
-	m.Time, m.Input, m.Place, m.Hidden, m.Message = e.Time, e.Input, e.Place, e.Hidden, e.Message
+	m.Time = e.Time
+	m.Input = e.Input
+	m.Place = e.Place
+	m.Hidden = e.Hidden
+	m.Message = e.Message
 	return m
 }
 

@@ -37,7 +37,8 @@ func parseDecimal(scratch, number []byte) decimal {
 			}
 		}
 	}
-	if d.digits = bytes.TrimRight(d.digits, "0"); len(d.digits) == 0 {
+	d.digits = bytes.TrimRight(d.digits, "0")
+	if len(d.digits) == 0 {
 		return decimal{}
 	}
 	return d
@@ -60,7 +61,8 @@ func parseExponent(text []byte) int {
 // CompareNumbers orders two valid JSON numbers exactly, whatever their length.
 func CompareNumbers(a, b []byte) int {
 	var scratchA, scratchB [40]byte
-	x, y := parseDecimal(scratchA[:0], a), parseDecimal(scratchB[:0], b)
+	x := parseDecimal(scratchA[:0], a)
+	y := parseDecimal(scratchB[:0], b)
 	if x.sign != y.sign {
 		return cmp.Compare(x.sign, y.sign)
 	}

@@ -111,7 +111,8 @@ func appendEdited(dst, outer []byte, parts, tails []string, value []byte) ([]byt
 }
 
 func appendEditedObject(dst, object []byte, parts, tails []string, value []byte) ([]byte, error) {
-	inner, done := Member(object, parts[0]), value == nil && len(parts) == 1
+	inner := Member(object, parts[0])
+	done := value == nil && len(parts) == 1
 	var err error
 	dst = append(dst, '{')
 	for name, old := range Members(object) {
@@ -119,7 +120,8 @@ func appendEditedObject(dst, object []byte, parts, tails []string, value []byte)
 		case !NameIs(name, parts[0]):
 			dst = AppendMember(dst, name, old)
 		case !done:
-			if dst, err = appendEdited(AppendMember(dst, name, nil), inner, parts[1:], tails[1:], value); err != nil {
+			dst, err = appendEdited(AppendMember(dst, name, nil), inner, parts[1:], tails[1:], value)
+			if err != nil {
 				return nil, err
 			}
 			done = true
@@ -127,7 +129,8 @@ func appendEditedObject(dst, object []byte, parts, tails []string, value []byte)
 	}
 	if !done {
 		dst = append(AppendString(AppendComma(dst), parts[0]), ':')
-		if dst, err = appendEdited(dst, nil, parts[1:], tails[1:], value); err != nil {
+		dst, err = appendEdited(dst, nil, parts[1:], tails[1:], value)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -143,7 +146,8 @@ func appendEditedArray(dst, array []byte, parts, tails []string, value []byte) (
 		case &old[0] != &target[0]:
 			dst = append(AppendComma(dst), old...)
 		case value != nil || len(parts) > 1:
-			if dst, err = appendEdited(AppendComma(dst), old, parts[1:], tails[1:], value); err != nil {
+			dst, err = appendEdited(AppendComma(dst), old, parts[1:], tails[1:], value)
+			if err != nil {
 				return nil, err
 			}
 		}

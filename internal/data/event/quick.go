@@ -82,19 +82,24 @@ type level struct {
 // scanQuickly indexes text and reports whether it is a valid object with no
 // space around it. At least slack bytes must be readable after it.
 func (e *Event) scanQuickly(text []byte) bool {
-	names, run, last := &e.batch.layout.short, &e.batch.run, len(text)-1
+	names := &e.batch.layout.short
+	run := &e.batch.run
+	last := len(text) - 1
 	if last < 1 || text[0] != '{' || text[last] != '}' {
 		return false
 	}
 	e.raw, run.resume = text[:last+1:last+1], 0
 	for i := 1; ; i++ {
-		if i = scanMembers(e, i, names, run); i > last {
+		i = scanMembers(e, i, names, run)
+		if i > last {
 			return true
 		}
-		if i = scanMember(text, skipSpace(text, i), 0, e, outermost); i < 0 {
+		i = scanMember(text, skipSpace(text, i), 0, e, outermost)
+		if i < 0 {
 			return false
 		}
-		if i = skipSpace(text, i); i >= last || text[i] != ',' {
+		i = skipSpace(text, i)
+		if i >= last || text[i] != ',' {
 			return i == last
 		}
 	}

@@ -37,7 +37,8 @@ func (e *SyntaxError) Error() string {
 func Validate(text []byte) error {
 	end := scanValue(text, skipSpace(text, 0), 0)
 	if end >= 0 {
-		if end = skipSpace(text, end); end == len(text) {
+		end = skipSpace(text, end)
+		if end == len(text) {
 			return nil
 		}
 		end = ^end
@@ -72,7 +73,8 @@ func depthAt(text []byte, end int) (depth int) {
 	for i := 0; i >= 0 && i < end; i++ {
 		switch text[i] {
 		case '"':
-			if i, _ = scanString(text, i+1); i < 0 {
+			i, _ = scanString(text, i+1)
+			if i < 0 {
 				return 0
 			}
 			i--
@@ -105,14 +107,17 @@ func scanObject(b []byte, i, depth int, e *Event, scope int) int {
 	if depth == MaxDepth {
 		return ^i
 	}
-	if i = skipSpace(b, i+1); i < len(b) && b[i] == '}' {
+	i = skipSpace(b, i+1)
+	if i < len(b) && b[i] == '}' {
 		return i + 1
 	}
 	for {
-		if i = scanMember(b, i, depth, e, scope); i < 0 {
+		i = scanMember(b, i, depth, e, scope)
+		if i < 0 {
 			return i
 		}
-		switch i = skipSpace(b, i); {
+		i = skipSpace(b, i)
+		switch {
 		case i >= len(b):
 			return ^i
 		case b[i] == ',':
@@ -184,14 +189,17 @@ func scanArray(b []byte, i, depth int) int {
 	if depth == MaxDepth {
 		return ^i
 	}
-	if i = skipSpace(b, i+1); i < len(b) && b[i] == ']' {
+	i = skipSpace(b, i+1)
+	if i < len(b) && b[i] == ']' {
 		return i + 1
 	}
 	for {
-		if i = scanValue(b, i, depth+1); i < 0 {
+		i = scanValue(b, i, depth+1)
+		if i < 0 {
 			return i
 		}
-		switch i = skipSpace(b, i); {
+		i = skipSpace(b, i)
+		switch {
 		case i >= len(b):
 			return ^i
 		case b[i] == ',':
@@ -245,12 +253,14 @@ func scanNumber(b []byte, i int) int {
 		return i
 	}
 	if i < len(b) && b[i] == '.' {
-		if i = scanDigits(b, i+1); i < 0 {
+		i = scanDigits(b, i+1)
+		if i < 0 {
 			return i
 		}
 	}
 	if i < len(b) && b[i]|0x20 == 'e' {
-		if i++; i < len(b) && (b[i] == '+' || b[i] == '-') {
+		i++
+		if i < len(b) && (b[i] == '+' || b[i] == '-') {
 			i++
 		}
 		return scanDigits(b, i)
@@ -286,7 +296,8 @@ func scanString(b []byte, i int) (end int, escaped bool) {
 		case c == '"':
 			return i + 1, escaped
 		case c == '\\':
-			if i = scanEscape(b, i+1); i < 0 {
+			i = scanEscape(b, i+1)
+			if i < 0 {
 				return i, true
 			}
 			escaped = true

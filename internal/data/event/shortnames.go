@@ -58,7 +58,8 @@ func (s *shortNames) chooseHash(names []shortName, sizeBits int) bool {
 		return collided
 	}
 	for range attempts {
-		s.shift, s.multiplier = uint32(32-sizeBits), rand.Uint32()|1
+		s.shift = uint32(32 - sizeBits)
+		s.multiplier = rand.Uint32() | 1
 		for i := range s.weights {
 			s.weights[i] = int16(rand.Uint32())
 		}

@@ -55,8 +55,10 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) > 0 && stored[0] > storedVersion {
 		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
 	}
-	if e.Watermark = NoTime; len(stored) >= watermarkBytes && stored[0] == storedVersion {
-		e.Watermark, stored = Time(binary.LittleEndian.Uint64(stored[1:])), stored[watermarkBytes:]
+	e.Watermark = NoTime
+	if len(stored) >= watermarkBytes && stored[0] == storedVersion {
+		e.Watermark = Time(binary.LittleEndian.Uint64(stored[1:]))
+		stored = stored[watermarkBytes:]
 	}
 	if len(stored) < storedHeadBytes || stored[0] != plainVersion && stored[0] != messageVersion {
 		return errStoredDamaged
@@ -70,14 +72,17 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 		hidden = nil
 	}
 	messageOK := true
-	if e.Message = nil; stored[0] == messageVersion {
+	e.Message = nil
+	if stored[0] == messageVersion {
 		e.Message, text, messageOK = r.cutMessage(e.batch, text)
 	}
 	// Hidden is read unchecked later on, so it is scanned here as well.
 	if !inputOK || !originOK || !hiddenOK || !messageOK || hidden != nil && e.Load(hidden) != nil || e.Load(text) != nil {
 		return errStoredDamaged
 	}
-	e.Time, e.Input, e.Hidden = Time(binary.LittleEndian.Uint64(stored[1:])), r.name(input), hidden
+	e.Time = Time(binary.LittleEndian.Uint64(stored[1:]))
+	e.Input = r.name(input)
+	e.Hidden = hidden
 	e.Place = Place{Origin: r.name(origin), Line: int64(binary.LittleEndian.Uint64(stored[9:]))}
 	return nil
 }

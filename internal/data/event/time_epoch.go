@@ -44,7 +44,8 @@ func parseEpoch(number []byte, unit epochUnit) (time.Time, error) {
 		return time.Time{}, errEpochRange
 	}
 	sign := int64(d.sign)
-	second, nano := sign*digitsBetween(d.digits, 0, point), sign*digitsBetween(d.digits, point, point+9)
+	second := sign * digitsBetween(d.digits, 0, point)
+	nano := sign * digitsBetween(d.digits, point, point+9)
 	const year0, year10000 = -62167219200, 253402300800
 	if second < year0 || second >= year10000 {
 		return time.Time{}, errEpochRange
@@ -61,8 +62,13 @@ func (r *timeReader) readSerial(number []byte) error {
 		return errors.New("the time_format excel needs a count of days, such as 45292 for 2024-01-01")
 	}
 	t := time.UnixMilli(int64(math.Round((days - year1970) * secondsPerDay * 1000))).UTC()
-	r.year, r.month, r.day = t.Year(), int(t.Month()), t.Day()
-	r.hour, r.minute, r.second, r.nano = t.Hour(), t.Minute(), t.Second(), t.Nanosecond()
+	r.year = t.Year()
+	r.month = int(t.Month())
+	r.day = t.Day()
+	r.hour = t.Hour()
+	r.minute = t.Minute()
+	r.second = t.Second()
+	r.nano = t.Nanosecond()
 	return nil
 }
 
@@ -74,14 +80,17 @@ func (r *timeReader) readDays(number []byte) error {
 		return errors.New("the time_format unix_days needs a whole count of days, such as 19723 for 2024-01-01")
 	}
 	t := time.Unix(days*secondsPerDay, 0).UTC()
-	r.year, r.month, r.day = t.Year(), int(t.Month()), t.Day()
+	r.year = t.Year()
+	r.month = int(t.Month())
+	r.day = t.Day()
 	return nil
 }
 
 // digitsBetween reads digits[from:to], with zeros on either side of digits.
 func digitsBetween(digits []byte, from, to int) (n int64) {
 	for i := from; i < to; i++ {
-		if n *= 10; i >= 0 && i < len(digits) {
+		n *= 10
+		if i >= 0 && i < len(digits) {
 			n += int64(digits[i] - '0')
 		}
 	}

@@ -25,7 +25,8 @@ func expandLayout(format string) (string, error) {
 		if layout[i] != '%' {
 			continue
 		}
-		if i++; i == len(layout) || strings.IndexByte(layoutDirectives, layout[i]) < 0 {
+		i++
+		if i == len(layout) || strings.IndexByte(layoutDirectives, layout[i]) < 0 {
 			return "", fmt.Errorf("time_format %q has an unknown directive; after %% write one of FDTR%s", format, layoutDirectives)
 		}
 		used = append(used, layout[i])
@@ -51,7 +52,9 @@ func (r *timeReader) readLayout(layout string) bool {
 		case c != '%':
 			ok = r.skip(c)
 		case layout[i+1] == 'p':
-			if i, ok = i+1, len(r.rest) >= 2; ok {
+			i = i + 1
+			ok = len(r.rest) >= 2
+			if ok {
 				meridiem, r.rest = r.rest[:2], r.rest[2:]
 			}
 		default:

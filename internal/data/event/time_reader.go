@@ -124,7 +124,8 @@ func (r *timeReader) readMonthName() bool {
 // readFraction reads digits of a second and drops those beyond the ninth.
 func (r *timeReader) readFraction() bool {
 	count := r.digits()
-	r.nano, r.rest = int(digitsBetween(r.rest[:count], 0, 9)), r.rest[count:]
+	r.nano = int(digitsBetween(r.rest[:count], 0, 9))
+	r.rest = r.rest[count:]
 	return count > 0
 }
 

@@ -84,7 +84,8 @@ func (r *timeReader) readYearLast(order dateOrder) error {
 	separator := r.dateSeparator()
 	r.skipSpaces()
 	if r.readMonthName() {
-		if r.skipGap(); !r.readClosingYear(order) {
+		r.skipGap()
+		if !r.readClosingYear(order) {
 			return errShape
 		}
 		return nil
@@ -114,11 +115,13 @@ func (r *timeReader) readMonthNameFirst() bool {
 	if !r.readMonthName() {
 		return false
 	}
-	if r.skipGap(); !r.readNumber(&r.day, 1, 2) {
+	r.skipGap()
+	if !r.readNumber(&r.day, 1, 2) {
 		return false
 	}
 	r.skipOrdinal()
-	if r.skipGap(); r.readNumber(&r.year, 4, 4) {
+	r.skipGap()
+	if r.readNumber(&r.year, 4, 4) {
 		return r.readTimeOfDay()
 	}
 	if !r.readClock() {
@@ -167,7 +170,8 @@ func (r *timeReader) readClock() bool {
 		}
 	}
 	end := r.rest
-	if r.skipSpaces(); !r.readMeridiem() {
+	r.skipSpaces()
+	if !r.readMeridiem() {
 		r.rest = end
 	}
 	return true
@@ -176,14 +180,17 @@ func (r *timeReader) readClock() bool {
 // readEnding reads a zone if there is one. After an offset it skips the name
 // that Go (CET), Java ([Europe/Paris]) and JavaScript ((CET)) put there.
 func (r *timeReader) readEnding() bool {
-	if r.skipSpaces(); len(r.rest) == 0 || r.rest[0] == ']' {
+	r.skipSpaces()
+	if len(r.rest) == 0 || r.rest[0] == ']' {
 		return true
 	}
 	if !r.readZone() {
 		return false
 	}
-	if r.skipSpaces(); r.hasOffset && len(r.rest) > 0 {
-		first, last := r.rest[0], r.rest[len(r.rest)-1]
+	r.skipSpaces()
+	if r.hasOffset && len(r.rest) > 0 {
+		first := r.rest[0]
+		last := r.rest[len(r.rest)-1]
 		if r.letters() == len(r.rest) && len(r.rest) > 2 || first == '[' && last == ']' || first == '(' && last == ')' {
 			r.rest = nil
 		}

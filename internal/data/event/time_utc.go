@@ -11,8 +11,12 @@ func parseUTC(value []byte) (Time, bool) {
 		value[5] != '-' || value[8] != '-' || value[11] != 'T' || value[14] != ':' || value[17] != ':' {
 		return NoTime, false
 	}
-	year, month, day := twoDigits(value[1:])*100+twoDigits(value[3:]), twoDigits(value[6:]), twoDigits(value[9:])
-	hour, minute, second := twoDigits(value[12:]), twoDigits(value[15:]), twoDigits(value[18:])
+	year := twoDigits(value[1:])*100 + twoDigits(value[3:])
+	month := twoDigits(value[6:])
+	day := twoDigits(value[9:])
+	hour := twoDigits(value[12:])
+	minute := twoDigits(value[15:])
+	second := twoDigits(value[18:])
 	nanos, ok := fractionNanos(value[20 : last-1])
 	if !ok || year < 1970 || year > 2099 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59 {
 		return NoTime, false

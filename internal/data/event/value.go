@@ -57,7 +57,8 @@ func AppendText(dst, value []byte) []byte {
 			return append(dst, rest...)
 		}
 		r, size := unescape(rest[at:])
-		dst, rest = utf8.AppendRune(append(dst, rest[:at]...), r), rest[at+size:]
+		dst = utf8.AppendRune(append(dst, rest[:at]...), r)
+		rest = rest[at+size:]
 	}
 }
 
@@ -104,7 +105,8 @@ func AppendString[T string | []byte](dst []byte, text T) []byte {
 		if c >= ' ' && c != '"' && c != '\\' {
 			continue
 		}
-		dst, copied = append(append(dst, text[copied:i]...), '\\'), i+1
+		dst = append(append(dst, text[copied:i]...), '\\')
+		copied = i + 1
 		switch c {
 		case '"', '\\':
 			dst = append(dst, c)

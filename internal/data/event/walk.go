@@ -74,7 +74,8 @@ func NameIs(quoted []byte, name string) bool {
 }
 
 func nextItem(b []byte, i int) int {
-	if i = skipSpace(b, i); b[i] == ',' {
+	i = skipSpace(b, i)
+	if b[i] == ',' {
 		return skipSpace(b, i+1)
 	}
 	return i
@@ -118,7 +119,8 @@ func valueEnd(b []byte, i int) int {
 			case '{', '[':
 				depth++
 			case '}', ']':
-				if depth--; depth == 0 {
+				depth--
+				if depth == 0 {
 					return i
 				}
 			}

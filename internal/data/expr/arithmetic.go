@@ -38,7 +38,8 @@ func (r *run) compute(op *operation, a, b value) value {
 	if a.kind == kindFloat || b.kind == kindFloat {
 		return float(op.float(a.float(), b.float()))
 	}
-	x, y := r.decimal(a), r.decimal(b)
+	x := r.decimal(a)
+	y := r.decimal(b)
 	if r.err != nil || op.divides && y.Sign() == 0 {
 		return null
 	}
@@ -89,7 +90,8 @@ func (r *run) subtract(a, b value) value {
 	case b.kind == kindDuration:
 		return r.add(a, duration(-b.float()))
 	case a.isTimeOrText() && b.isTimeOrText():
-		x, y := spelledNumber(a), spelledNumber(b)
+		x := spelledNumber(a)
+		y := spelledNumber(b)
 		if neitherNull(x, y) && (x.isTimeOrText() || y.isTimeOrText()) {
 			return elapsed(r.time(b), r.time(a))
 		}
@@ -141,7 +143,8 @@ func (r *run) power(a, b value) value {
 	if !a.isInteger() || b.kind != kindInt || b.bits < 0 || math.IsInf(nearest, 0) {
 		return float(nearest)
 	}
-	result, base := decimal.New(1, 0), r.decimal(a)
+	result := decimal.New(1, 0)
+	base := r.decimal(a)
 	for exponent := b.bits; exponent > 0; exponent /= 2 {
 		if exponent%2 == 1 {
 			result = result.Mul(base)
@@ -154,7 +157,8 @@ func (r *run) power(a, b value) value {
 }
 
 func (r *run) negate(v value) value {
-	if v = spelledNumber(v); v.kind != kindNull && !v.isNumber() {
+	v = spelledNumber(v)
+	if v.kind != kindNull && !v.isNumber() {
 		return r.failf("cannot negate %s", v.kind)
 	}
 	return r.multiply(v, integer(-1))
@@ -163,7 +167,8 @@ func (r *run) negate(v value) value {
 // numbers returns both operands as numbers. If one is none, that is an error
 // unless one is null or a gap.
 func (r *run) numbers(operator string, a, b value) (x, y value, ok bool) {
-	x, y = spelledNumber(a), spelledNumber(b)
+	x = spelledNumber(a)
+	y = spelledNumber(b)
 	if x.isNumber() && y.isNumber() {
 		return x, y, true
 	}

@@ -179,7 +179,8 @@ func suggestion(unknown string) string {
 	names = append(names, "lookup")
 	slices.Sort(names)
 	folded := strings.ToLower(strings.ReplaceAll(unknown, "_", ""))
-	nearest, least := "", len(folded)/2+1
+	nearest := ""
+	least := len(folded)/2 + 1
 	for _, name := range names {
 		if distance := editDistance(folded, strings.ToLower(name)); distance < least {
 			nearest, least = name, distance

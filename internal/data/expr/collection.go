@@ -179,7 +179,8 @@ func (r *run) numbersBetween(a, b value) value {
 	if !ok {
 		return null
 	}
-	from, to := r.int(a), r.int(b)
+	from := r.int(a)
+	to := r.int(b)
 	var numbers []value
 	for n := from; n >= from && n <= to && r.claim(itemBytes); n++ {
 		numbers = append(numbers, integer(int64(n)))

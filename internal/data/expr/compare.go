@@ -148,7 +148,8 @@ func (r *run) compare(a, b value) (order int, ok bool) {
 	case a.kind == kindBool && b.kind == kindBool:
 		return cmp.Compare(a.bits, b.bits), true
 	}
-	x, y := spelledNumber(a), spelledNumber(b)
+	x := spelledNumber(a)
+	y := spelledNumber(b)
 	if x.isNumber() && y.isNumber() {
 		return compareNumbers(x, y), true
 	}
@@ -161,7 +162,8 @@ func (r *run) compare(a, b value) (order int, ok bool) {
 // compareTexts goes by bytes where the texts differ in kind and that makes sense: a
 // date may be held against "2024-03", and a code such as "10115" against "SW1A".
 func (r *run) compareTexts(a, b value) (order int, ok bool) {
-	x, y := r.read(a), r.read(b)
+	x := r.read(a)
+	y := r.read(b)
 	if !r.orderable(a, x) || !r.orderable(b, y) {
 		return 0, false
 	}
@@ -201,7 +203,8 @@ func (r *run) sortOrder(a, b value) int {
 		order, _ := r.compare(a, b)
 		return order
 	}
-	x, y := r.read(a), r.read(b)
+	x := r.read(a)
+	y := r.read(b)
 	if !r.orderable(a, x) || !r.orderable(b, y) {
 		return 0
 	}

@@ -50,7 +50,8 @@ func (c *compiler) fail(at ast.Node, format string, args ...any) code {
 }
 
 func (c *compiler) compile(node ast.Node) code {
-	if c.nodes++; c.err != nil || c.nodes > mostNodes || c.nesting == mostNesting {
+	c.nodes++
+	if c.err != nil || c.nodes > mostNodes || c.nesting == mostNesting {
 		return c.fail(node, "the expression is too large or too deeply nested; split it into steps")
 	}
 	reads := c.reads
@@ -139,7 +140,8 @@ func (c *compiler) conditional(n *ast.ConditionalNode) code {
 			return otherwise(r)
 		}}
 	}
-	then, otherwise := c.compile(n.Exp1).eval, c.compile(n.Exp2).eval
+	then := c.compile(n.Exp1).eval
+	otherwise := c.compile(n.Exp2).eval
 	return code{eval: func(r *run) value {
 		if r.truth(condition(r)) {
 			return then(r)

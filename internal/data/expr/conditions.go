@@ -35,7 +35,8 @@ type link struct {
 
 // NewConditions numbers the programs from 0.
 func NewConditions(programs []*Program) *Conditions {
-	count, paths := 0, map[string]*event.Path{}
+	count := 0
+	paths := map[string]*event.Path{}
 	for _, p := range programs {
 		count += len(p.root.links())
 	}
@@ -59,7 +60,8 @@ func NewConditions(programs []*Program) *Conditions {
 // A condition is mostly asked about because an index has matched that equality, so the
 // other links are likelier to settle it. One that can fail stays, so that no error is hidden.
 func moveEqualityLast(chain []comparison) {
-	first, last := chain[0], len(chain)-1
+	first := chain[0]
+	last := len(chain) - 1
 	cannotFail := first.text != nil || first.low == first.high && !float(first.low).couldBeTime()
 	if chain[last].path != nil && !first.negated && cannotFail {
 		copy(chain, chain[1:])
@@ -122,24 +124,28 @@ func comparisonLinks(operator string, left, right code) []link {
 	if left.path == nil || right.constant == nil {
 		return nil
 	}
-	c, equality := comparison{path: left.path, negated: operator == "!="}, operator == "==" || operator == "!="
+	c := comparison{path: left.path, negated: operator == "!="}
+	equality := operator == "==" || operator == "!="
 	if right.constant.kind == kindText && equality && !hasEscape(right.constant.raw) && right.constant.hasToken() {
 		c.text = right.constant
 		return []link{{c, left.name}}
 	}
 	n, isShort := shortNumber(right.constant.appendJSON(nil))
-	below, above := math.Inf(-1), math.Inf(1)
+	below := math.Inf(-1)
+	above := math.Inf(1)
 	switch {
 	case !isShort:
 		return nil
 	case equality:
 		c.low, c.high = n, n
 	case operator == "<":
-		c.low, c.high = below, math.Nextafter(n, below)
+		c.low = below
+		c.high = math.Nextafter(n, below)
 	case operator == "<=":
 		c.low, c.high = below, n
 	case operator == ">":
-		c.low, c.high = math.Nextafter(n, above), above
+		c.low = math.Nextafter(n, above)
+		c.high = above
 	case operator == ">=":
 		c.low, c.high = n, above
 	default:

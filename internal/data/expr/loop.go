@@ -128,7 +128,8 @@ func indexOrNull(i int) value {
 
 func (l loop) groupBy() value {
 	var names []string
-	groups, namesOfTimes := map[string][]value{}, map[time.Time]string{}
+	groups := map[string][]value{}
+	namesOfTimes := map[time.Time]string{}
 	for i, item := range l.items {
 		name := l.groupName(l.result(i), namesOfTimes)
 		if groups[name] == nil {
@@ -150,7 +151,8 @@ func (l loop) groupName(v value, namesOfTimes map[time.Time]string) string {
 		key, _ := event.AppendKey(nil, l.json(v), 0)
 		return string(key)
 	}
-	name, text := l.string(v), l.read(v)
+	name := l.string(v)
+	text := l.read(v)
 	if text.Kind != compare.Time {
 		return name
 	}

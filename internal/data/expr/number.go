@@ -103,7 +103,8 @@ func (r *run) round(n value, places int, rounding decimal.Rounding) value {
 
 // div divides toward zero, so that % gives what is left.
 func div(r *run, args []value) value {
-	dividend, divisor := r.decimal(args[0]), r.decimal(args[1])
+	dividend := r.decimal(args[0])
+	divisor := r.decimal(args[1])
 	if divisor.Sign() == 0 {
 		return null
 	}

@@ -64,7 +64,8 @@ func (c *compiler) unary(n *ast.UnaryNode) code {
 
 func (c *compiler) binary(n *ast.BinaryNode) code {
 	if operator, ok := operators[n.Operator]; ok {
-		left, right := c.compile(n.Left), c.compile(n.Right)
+		left := c.compile(n.Left)
+		right := c.compile(n.Right)
 		combined := combine(left, right, operator)
 		combined.chain = comparisonLinks(n.Operator, left, right)
 		if n.Operator == "==" {
@@ -78,7 +79,8 @@ func (c *compiler) binary(n *ast.BinaryNode) code {
 	case "matches":
 		return c.matches(n)
 	}
-	a, b := c.compile(n.Left), c.compile(n.Right)
+	a := c.compile(n.Left)
+	b := c.compile(n.Right)
 	left, right := a.eval, b.eval
 	switch n.Operator {
 	case "and", "&&":
@@ -120,7 +122,9 @@ func (c *compiler) in(n *ast.BinaryNode) code {
 	left := c.compile(n.Left)
 	if span, ok := n.Right.(*ast.BinaryNode); ok && span.Operator == ".." {
 		return invoke([]code{left, c.compile(span.Left), c.compile(span.Right)}, func(r *run, args []value) value {
-			x, from, to := spelledNumber(args[0]), args[1], args[2]
+			x := spelledNumber(args[0])
+			from := args[1]
+			to := args[2]
 			return boolean(x.isNumber() && r.truth(atMost(r, from, x)) && r.truth(atMost(r, x, to)))
 		})
 	}
@@ -158,11 +162,13 @@ var patterns = cache[Pattern]{build: func(text string) (Pattern, error) {
 }}
 
 func (c *compiler) matches(n *ast.BinaryNode) code {
-	left, right := c.compile(n.Left), c.compile(n.Right)
+	left := c.compile(n.Left)
+	right := c.compile(n.Right)
 	var fixed Pattern
 	if right.constant != nil {
 		var err error
-		if fixed, err = patterns.build(c.folding.string(*right.constant)); err != nil {
+		fixed, err = patterns.build(c.folding.string(*right.constant))
+		if err != nil {
 			return c.fail(n.Right, "%v", err)
 		}
 		c.program.bytes += fixed.Bytes()

@@ -115,7 +115,8 @@ func (r *run) member(outer, key value) value {
 		index += countItems(outer)
 	}
 	for element := range event.Elements(outer.raw) {
-		if index--; index == -1 {
+		index--
+		if index == -1 {
 			return fromJSON(element)
 		}
 	}

@@ -54,7 +54,8 @@ func CompileIn(text string, layout *event.Layout, zones event.Zones) (*Program, 
 	}
 	p := &Program{tree: tree, zones: zones}
 	c := compiler{program: p, layout: layout, source: []rune(text), folding: run{arena: new(event.Arena), zones: zones}}
-	if p.root = c.compile(tree); c.err != nil {
+	p.root = c.compile(tree)
+	if c.err != nil {
 		return nil, c.err
 	}
 	if p.root.constant != nil {

@@ -157,7 +157,8 @@ func (f *referenceFinder) resolve(node ast.Node, scope nameScope) (Reference, bo
 			break
 		}
 		outer, ok := f.resolve(n.Node, scope)
-		outer.Path, outer.Optional = append(slices.Clip(outer.Path), part), outer.Optional || n.Optional
+		outer.Path = append(slices.Clip(outer.Path), part)
+		outer.Optional = outer.Optional || n.Optional
 		return outer, ok
 	}
 	return Reference{}, false

@@ -47,10 +47,15 @@ var runs = sync.Pool{New: func() any { return new(run) }}
 
 func (p *Program) start(e *event.Event, lookup Lookup) *run {
 	r := runs.Get().(*run)
-	r.event, r.arena, r.lookup, r.zones = e, e.Arena(), lookup, p.zones
-	if r.reserve(p.variables); p.frugal {
+	r.event = e
+	r.arena = e.Arena()
+	r.lookup = lookup
+	r.zones = p.zones
+	r.reserve(p.variables)
+	if p.frugal {
 		allowed := frugalWork + frugalPasses*e.Size()
-		r.work, r.bytes = max(mostWork-allowed, 0), max(mostBytes-allowed, 0)
+		r.work = max(mostWork-allowed, 0)
+		r.bytes = max(mostBytes-allowed, 0)
 	}
 	return r
 }
@@ -76,7 +81,8 @@ func (r *run) failf(format string, args ...any) value { return r.fail(fmt.Errorf
 
 // spend pays for work and reports whether the run may go on.
 func (r *run) spend(work int) bool {
-	if r.work += work; r.work > mostWork {
+	r.work += work
+	if r.work > mostWork {
 		r.fail(errTooMuchWork)
 	}
 	return r.err == nil
@@ -84,7 +90,8 @@ func (r *run) spend(work int) bool {
 
 // claim pays for memory and reports whether the run may go on.
 func (r *run) claim(size int) bool {
-	if r.bytes += size; r.bytes > mostBytes {
+	r.bytes += size
+	if r.bytes > mostBytes {
 		r.fail(errTooLarge)
 	}
 	return r.err == nil
@@ -152,7 +159,8 @@ func (r *run) newText(text string) value {
 func (r *run) newArray(elements []value) value {
 	built := append(r.arena.Tail(), '[')
 	for _, element := range elements {
-		if built = element.appendJSON(event.AppendComma(built)); len(built) > mostBytes {
+		built = element.appendJSON(event.AppendComma(built))
+		if len(built) > mostBytes {
 			break
 		}
 	}
@@ -174,7 +182,8 @@ func (r *run) newObject(members []value) value {
 	built := append(r.arena.Tail(), '{')
 	for _, name := range names {
 		built = append(event.AppendString(event.AppendComma(built), name), ':')
-		if built = values[name].appendJSON(built); len(built) > mostBytes {
+		built = values[name].appendJSON(built)
+		if len(built) > mostBytes {
 			break
 		}
 	}

@@ -137,7 +137,8 @@ func parseTime(r *run, args []value) value {
 }
 
 func formatTime(r *run, args []value) value {
-	t, format := r.onClock(args[0], args[2:]), r.string(args[1])
+	t := r.onClock(args[0], args[2:])
+	format := r.string(args[1])
 	switch {
 	case event.IsGoLayout(format):
 		return r.newText(t.Format(format))

@@ -26,7 +26,8 @@ func splitURL(text string) (authority, path, query string) {
 	} else if first, _, _ := strings.Cut(text, "/"); !strings.Contains(strings.Trim(first, "."), ".") {
 		return "", text, query
 	}
-	if slash = strings.IndexByte(text, '/'); slash < 0 {
+	slash = strings.IndexByte(text, '/')
+	if slash < 0 {
 		return text, "/", query
 	}
 	return text[:slash], text[slash:], query

@@ -34,7 +34,8 @@ type reader struct {
 }
 
 func (r *reader) fail(err error) {
-	if r.rest = nil; r.err == nil {
+	r.rest = nil
+	if r.err == nil {
 		r.err = err
 	}
 }
@@ -72,7 +73,8 @@ func (r *reader) bytes() []byte { return r.take(r.long()) }
 
 // choice reads an index into count alternatives.
 func (r *reader) choice(count int, n *node) (index int64, ok bool) {
-	if index = r.long(); index < 0 || index >= int64(count) {
+	index = r.long()
+	if index < 0 || index >= int64(count) {
 		r.fail(fmt.Errorf("%s has no alternative number %d", n.name, index))
 	}
 	return index, r.err == nil
@@ -159,7 +161,8 @@ func (r *reader) appendLogical(dst []byte, n *node) ([]byte, error) {
 		return debezium.AppendDecimal(dst, r.bytes(), scale)
 	case bigDecimal:
 		inner := reader{rest: r.bytes()}
-		unscaled, scale := inner.bytes(), inner.int()
+		unscaled := inner.bytes()
+		scale := inner.int()
 		if inner.err != nil {
 			return nil, inner.err
 		}
@@ -179,7 +182,8 @@ func (r *reader) appendRecord(dst []byte, n *node, depth int) (_ []byte, err err
 	dst = append(dst, '{')
 	for i := range n.fields {
 		f := &n.fields[i]
-		if dst, err = r.appendValue(append(event.AppendComma(dst), f.label...), f.node, depth); err != nil {
+		dst, err = r.appendValue(append(event.AppendComma(dst), f.label...), f.node, depth)
+		if err != nil {
 			return nil, logical.In(f.name, err)
 		}
 	}
@@ -201,17 +205,21 @@ func (r *reader) appendBlocks(dst []byte, n *node, depth int) (_ []byte, err err
 			r.long() // the block's size in bytes
 		}
 		for ; elements > 0; elements, index = elements-1, index+1 {
-			if dst = event.AppendComma(dst); n.kind == arrayKind {
-				if dst, err = r.appendValue(dst, n.element, depth); err != nil {
+			dst = event.AppendComma(dst)
+			if n.kind == arrayKind {
+				dst, err = r.appendValue(dst, n.element, depth)
+				if err != nil {
 					return nil, logical.In(strconv.Itoa(index), err)
 				}
 				continue
 			}
 			key := r.bytes()
-			if dst, err = logical.AppendString(dst, key); err != nil {
+			dst, err = logical.AppendString(dst, key)
+			if err != nil {
 				return nil, err
 			}
-			if dst, err = r.appendValue(append(dst, ':'), n.element, depth); err != nil {
+			dst, err = r.appendValue(append(dst, ':'), n.element, depth)
+			if err != nil {
 				return nil, logical.In(string(key), err)
 			}
 		}

@@ -133,7 +133,8 @@ func appendUUID(dst, value []byte) (_ []byte, err error) {
 		return nil, logical.Mismatch(value, "a UUID")
 	}
 	for _, digits := range [...]int{8, 4, 4, 4, 12} {
-		if dst, err = hex.AppendDecode(dst, text[:digits]); err != nil || len(text) > digits && text[digits] != '-' {
+		dst, err = hex.AppendDecode(dst, text[:digits])
+		if err != nil || len(text) > digits && text[digits] != '-' {
 			return nil, logical.Mismatch(value, "a UUID")
 		}
 		text = text[min(digits+1, len(text)):]
@@ -185,7 +186,8 @@ func (w *writer) appendUnion(dst []byte, n *node, value []byte, depth int) ([]by
 		if err == nil || len(n.trials) == 1 {
 			return built, err
 		}
-		if w.retries--; w.retries < 0 {
+		w.retries--
+		if w.retries < 0 {
 			return nil, errAmbiguous
 		}
 		if closest == nil && (branch.kind == recordKind && value[0] == '{' || branch.kind == arrayKind && value[0] == '[') {
@@ -217,7 +219,8 @@ func (w *writer) appendRecord(dst []byte, n *node, object []byte, depth int) (_ 
 			value, err = f.fallback()
 			dst = append(dst, value...)
 		default:
-			if dst, err = w.appendValue(dst, f.node, event.Null, depth); err != nil {
+			dst, err = w.appendValue(dst, f.node, event.Null, depth)
+			if err != nil {
 				err = logical.ErrMissing
 			}
 		}
@@ -229,9 +232,11 @@ func (w *writer) appendRecord(dst []byte, n *node, object []byte, depth int) (_ 
 }
 
 func (w *writer) appendArray(dst []byte, n *node, array []byte, depth int) (_ []byte, err error) {
-	start, count := len(dst), 0
+	start := len(dst)
+	count := 0
 	for element := range event.Elements(array) {
-		if dst, err = w.appendValue(dst, n.element, element, depth); err != nil {
+		dst, err = w.appendValue(dst, n.element, element, depth)
+		if err != nil {
 			return nil, logical.In(strconv.Itoa(count), err)
 		}
 		count++
@@ -240,9 +245,11 @@ func (w *writer) appendArray(dst []byte, n *node, array []byte, depth int) (_ []
 }
 
 func (w *writer) appendMap(dst []byte, n *node, object []byte, depth int) (_ []byte, err error) {
-	start, count := len(dst), 0
+	start := len(dst)
+	count := 0
 	for name, value := range event.Members(object) {
-		if dst, err = w.appendValue(prefixSize(event.AppendText(dst, name), len(dst)), n.element, value, depth); err != nil {
+		dst, err = w.appendValue(prefixSize(event.AppendText(dst, name), len(dst)), n.element, value, depth)
+		if err != nil {
 			return nil, logical.In(string(event.Text(name)), err)
 		}
 		count++

@@ -44,10 +44,12 @@ func tidy(text json.RawMessage, keepDefaults bool) json.RawMessage {
 }
 
 func (a attributes) logicalTypeIsValid() bool {
-	logicalType, kind := a.text("logicalType"), a.text("type")
+	logicalType := a.text("logicalType")
+	kind := a.text("type")
 	switch logicalType {
 	case "decimal":
-		precision, scale := a.number("precision"), a.number("scale")
+		precision := a.number("precision")
+		scale := a.number("scale")
 		fits := kind == "bytes" || kind == "fixed" && float64(precision) <= float64(8*a.number("size")-1)*math.Log10(2)
 		return fits && precision > 0 && 0 <= scale && scale <= precision
 	case "big-decimal":

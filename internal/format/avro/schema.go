@@ -119,7 +119,8 @@ func (c compiler) compileAll(text string, references []string) (*Schema, error) 
 		if err != nil {
 			return nil, err
 		}
-		if root, err = c.compile(parsed.Root(), ""); err != nil {
+		root, err = c.compile(parsed.Root(), "")
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -135,7 +136,8 @@ type compiler struct {
 func (c compiler) compile(s *avro.SchemaNode, namespace string) (n *node, err error) {
 	k, builtIn := kinds[s.Type]
 	if !builtIn {
-		if n = cmp.Or(c.named[fullName(namespace, s.Type)], c.named[strings.TrimPrefix(s.Type, ".")]); n == nil {
+		n = cmp.Or(c.named[fullName(namespace, s.Type)], c.named[strings.TrimPrefix(s.Type, ".")])
+		if n == nil {
 			return nil, fmt.Errorf("unknown type %q", s.Type)
 		}
 		return n, nil
@@ -176,13 +178,15 @@ func fullName(namespace, name string) string {
 func (c compiler) compileFields(record *node, fields []avro.SchemaField, namespace string) (err error) {
 	for i, s := range fields {
 		f := field{name: s.Name, label: append(event.AppendString(nil, s.Name), ':')}
-		if f.node, err = c.compile(&s.Type, namespace); err != nil {
+		f.node, err = c.compile(&s.Type, namespace)
+		if err != nil {
 			return logical.In(s.Name, err)
 		}
 		if s.Default != nil {
 			f.fallback = sync.OnceValues(func() ([]byte, error) { return encodeDefault(s) })
 		}
-		record.fields, record.index[s.Name] = append(record.fields, f), i
+		record.fields = append(record.fields, f)
+		record.index[s.Name] = i
 	}
 	return nil
 }
@@ -202,7 +206,9 @@ func (c compiler) compileBranches(union *node, branches []avro.SchemaNode, names
 		if err != nil {
 			return err
 		}
-		if union.branches, names = append(union.branches, branch), append(names, branch.name); branch.kind != nullKind {
+		union.branches = append(union.branches, branch)
+		names = append(names, branch.name)
+		if branch.kind != nullKind {
 			union.trials = append(union.trials, i)
 		}
 	}

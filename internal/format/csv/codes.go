@@ -29,7 +29,8 @@ func (p *padding) weigh(number []byte) {
 	if p.scale == 0 {
 		p.scale = len(fraction)
 	}
-	p.padded, p.uneven = p.padded || codeLike, p.uneven || len(fraction) != p.scale
+	p.padded = p.padded || codeLike
+	p.uneven = p.uneven || len(fraction) != p.scale
 }
 
 // mayHoldCodes reports whether the cells of a column that look like codes are to stay text.

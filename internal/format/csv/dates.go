@@ -52,10 +52,12 @@ func (d *dateEvidence) weigh(text []byte, origin string) {
 	}
 	d.origin = origin
 	if !d.other {
-		d.serial, d.other = string(text), !CouldBeDays(text)
+		d.serial = string(text)
+		d.other = !CouldBeDays(text)
 	}
 	if !d.notCompact {
-		d.compact, d.notCompact = string(text), !CouldBeDate(text)
+		d.compact = string(text)
+		d.notCompact = !CouldBeDate(text)
 	}
 	switch first, second, ok := cutYearLast(text); {
 	case !ok:
@@ -77,7 +79,8 @@ func (d *dateEvidence) judge(column string, k kind) (_ kind, warning source.Warn
 	case d.compact != "" && !d.notCompact:
 		return k, warning, fmt.Errorf("%s: the time %s in column %q %s", d.origin, d.compact, column, DateAdvice)
 	case (d.dayFirst == "") != (d.monthFirst == ""):
-		if k = kindDayFirst; d.dayFirst == "" {
+		k = kindDayFirst
+		if d.dayFirst == "" {
 			k = kindMonthFirst
 		}
 		warning = source.Warning{Topic: "dates in " + d.origin, Message: fmt.Sprintf(

@@ -52,12 +52,14 @@ const (
 
 func newDecoder(config Config) *decoder {
 	d := &decoder{Header: config.Header, nulls: config.Settings.Nulls, bareNulls: config.Types.BareNulls}
-	family, labelBytes := config.Types.Families[d.family()], 0
+	family := config.Types.Families[d.family()]
+	labelBytes := 0
 	d.doubtful, d.trustsQuotes = family.Doubtful, config.Settings.Quoting != ""
 	d.totals, d.totalsRow = config.Settings.Totals, d.Totals
 	d.dates = dateOrders[family.Kinds[config.Settings.Time]]
 	for i, name := range d.Names {
-		judged, declared := cmp.Or(family.Kinds[name], kindEmpty), declaredType(config.Settings, name)
+		judged := cmp.Or(family.Kinds[name], kindEmpty)
+		declared := declaredType(config.Settings, name)
 		c := column{name: name, label: append(event.AppendString([]byte{','}, name), ':'), declared: declared != ""}
 		c.codes = !c.declared && slices.Contains(config.Types.Codes, name)
 		switch cmp.Or(declared, judged) {
@@ -85,7 +87,8 @@ func newDecoder(config Config) *decoder {
 		} else {
 			d.names = append(d.names, name)
 		}
-		d.columns, labelBytes = append(d.columns, c), labelBytes+len(c.label)
+		d.columns = append(d.columns, c)
+		labelBytes = labelBytes + len(c.label)
 	}
 	d.skipsNames = d.Given || slices.ContainsFunc(d.columns, func(c column) bool { return c.read == readNumber || c.read == readBoolean })
 	const mostGrowth = 64
@@ -95,7 +98,8 @@ func newDecoder(config Config) *decoder {
 
 func (d *decoder) Decode(c *source.Chunk) {
 	data, line := c.Data, c.Start.Line
-	valid, multiline := utf8.Valid(data), bytes.IndexByte(data, '"') >= 0
+	valid := utf8.Valid(data)
+	multiline := bytes.IndexByte(data, '"') >= 0
 	cells := make([]cell, 0, d.Most)
 	warned := make([]bool, len(d.columns))
 	for start, end := 0, 0; start < len(data); start = end {

@@ -99,7 +99,8 @@ func looksLikeValues(cells []cell, rows []sampleRow) bool {
 	}
 	values, names := 0, 0
 	for i, c := range cells {
-		above, below := shapeOf(c), commonShape(rows, i)
+		above := shapeOf(c)
+		below := commonShape(rows, i)
 		switch {
 		case above == gapShape:
 		case above == nameShape:

@@ -120,7 +120,8 @@ func (r *row) unquote(value []byte) []byte {
 // placeMembers places what an object or an array holds. r.path is empty or ends
 // in a dot. If taken, a column has all of it already.
 func (e *Encoder) placeMembers(r *row, outer []byte, taken bool) {
-	prefix, index := len(r.path), int64(0)
+	prefix := len(r.path)
+	index := int64(0)
 	for name, value := range event.Members(outer) {
 		r.path = event.AppendText(r.path[:prefix], name)
 		e.place(r, value, taken)
@@ -156,7 +157,8 @@ func (r *row) lose() {
 	if r.lost {
 		return
 	}
-	if r.lost = true; len(r.path) == 0 {
+	r.lost = true
+	if len(r.path) == 0 {
 		r.leftOut = `""`
 	} else if r.leftOut != string(r.path) {
 		r.leftOut = string(r.path)
@@ -183,7 +185,8 @@ func (e *Encoder) appendCell(dst, text []byte, guard bool) []byte {
 		return append(dst, text...)
 	}
 	for _, c := range text {
-		if dst = append(dst, c); c == '"' {
+		dst = append(dst, c)
+		if c == '"' {
 			dst = append(dst, c)
 		}
 	}

@@ -40,7 +40,8 @@ type sighting struct{ text, origin string }
 
 func (s *sighting) keepFirst(text []byte, origin string) {
 	if s.text == "" {
-		s.text, s.origin = string(text), origin
+		s.text = string(text)
+		s.origin = origin
 	}
 }
 

@@ -114,7 +114,8 @@ func (s *sniffer) choose(tabs bool) (reading, error) {
 	start, declared := s.preamble()
 	if s.settings.Delimiter != "" {
 		var err error
-		if declared, err = Delimiter(s.settings.Delimiter); err != nil {
+		declared, err = Delimiter(s.settings.Delimiter)
+		if err != nil {
 			return reading{}, err
 		}
 	}
@@ -127,7 +128,8 @@ func (s *sniffer) choose(tabs bool) (reading, error) {
 	} else if s.settings.Decimal == "," {
 		candidates = ";,\t|"
 	}
-	best, tied := s.read(start, candidates[0]), false
+	best := s.read(start, candidates[0])
+	tied := false
 	if tabs && best.width() > 1 {
 		return best, nil
 	}
@@ -176,8 +178,10 @@ func (s *sniffer) preamble() (start int, delimiter byte) {
 		skipped++
 	}
 	first, _, _ := bytes.Cut(s.text, []byte{s.in.EOL})
-	if first = bytes.Trim(first, "\"\r"); len(first) == len("sep=;") && bytes.EqualFold(first[:4], []byte("sep=")) {
-		delimiter, skipped = first[4], max(skipped, 1)
+	first = bytes.Trim(first, "\"\r")
+	if len(first) == len("sep=;") && bytes.EqualFold(first[:4], []byte("sep=")) {
+		delimiter = first[4]
+		skipped = max(skipped, 1)
 	}
 	for range skipped {
 		end := bytes.IndexByte(s.text[start:], s.in.EOL)
@@ -252,7 +256,8 @@ func (s *sniffer) sample(d dialect, start int) (rows []sampleRow) {
 // isPadded reports whether the header and the first row both have a space after
 // every separator, or both at their ends.
 func (s *sniffer) isPadded(r reading) bool {
-	after, trailing := r.Padded && r.width() > 1, r.Padded
+	after := r.Padded && r.width() > 1
+	trailing := r.Padded
 	for _, row := range r.rows[:min(len(r.rows), 2)] {
 		line := bytes.TrimRight(s.text[row.start:row.end], "\r\n")
 		after = after && bytes.Count(line, []byte{r.Delimiter, ' '}) >= max(filledWidth(row.cells)-1, 1)
@@ -405,7 +410,8 @@ func (h *Header) name(cells []cell) (renamed []string) {
 			suffixes[base]++
 			unique = base + "_" + strconv.Itoa(suffixes[base]+1)
 		}
-		if h.Names[i], first[unique] = unique, i; name == "" {
+		h.Names[i], first[unique] = unique, i
+		if name == "" {
 			h.Unnamed = append(h.Unnamed, i)
 		} else {
 			renamed = append(renamed, unique)

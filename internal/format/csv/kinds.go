@@ -124,7 +124,9 @@ func (t *Types) adopt(other Types) {
 		return
 	}
 	if t.Families == nil {
-		t.Families, t.Decimal, t.BareNulls = map[string]judgement{}, other.Decimal, other.BareNulls
+		t.Families = map[string]judgement{}
+		t.Decimal = other.Decimal
+		t.BareNulls = other.BareNulls
 	}
 	judged := slices.Collect(t.names)
 	for _, name := range other.Codes {

@@ -61,7 +61,8 @@ func (h *Header) respell(settings config.Source) (changes []string, err error) {
 	if h.Given {
 		return nil, nil
 	}
-	wanted, alike := wantedNames(settings), map[string][]int{}
+	wanted := wantedNames(settings)
+	alike := map[string][]int{}
 	for i, name := range h.Names {
 		if _, named := slices.BinarySearch(wanted, name); !named {
 			alike[folded(name)] = append(alike[folded(name)], i)
@@ -86,7 +87,9 @@ func (h *Header) respell(settings config.Source) (changes []string, err error) {
 // whose names are known. A name that the pipeline uses stays, and so does one
 // that is alike to several on either side. It describes the changes.
 func (h *Header) conform(known iter.Seq[string], settings config.Source) (changes []string) {
-	wanted, ours, theirs := wantedNames(settings), soleSpellings(slices.Values(h.Names)), soleSpellings(known)
+	wanted := wantedNames(settings)
+	ours := soleSpellings(slices.Values(h.Names))
+	theirs := soleSpellings(known)
 	for i, name := range h.Names {
 		key := folded(name)
 		_, named := slices.BinarySearch(wanted, name)

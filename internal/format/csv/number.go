@@ -16,24 +16,29 @@ func isDigit(c byte) bool { return c-'0' <= 9 }
 func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
 	start := len(dst)
 	if len(text) > 0 && text[0] == '-' {
-		dst, text = append(dst, '-'), text[1:]
+		dst = append(dst, '-')
+		text = text[1:]
 	}
 	lead := countDigits(text)
-	dst, text = append(dst, text[:lead]...), text[lead:]
+	dst = append(dst, text[:lead]...)
+	text = text[lead:]
 	if mark := thousandsMark(text, decimal); mark != nil && 1 <= lead && lead <= 3 {
 		if lead <= 2 && mark[0] == ',' {
 			dst, text = appendPairs(dst, text)
 		}
 		for bytes.HasPrefix(text, mark) && countDigits(text[len(mark):]) == 3 {
-			dst, text = append(dst, text[len(mark):][:3]...), text[len(mark)+3:]
+			dst = append(dst, text[len(mark):][:3]...)
+			text = text[len(mark)+3:]
 		}
 	}
 	if len(text) > 0 && text[0] == decimal {
-		dst, text = append(dst, '.'), text[1:]
+		dst = append(dst, '.')
+		text = text[1:]
 	} else if len(text) > 0 && text[0] == '.' {
 		return dst[:start], false
 	}
-	if dst = append(dst, text...); !event.IsNumber(dst[start:]) {
+	dst = append(dst, text...)
+	if !event.IsNumber(dst[start:]) {
 		return dst[:start], false
 	}
 	return dst, true
@@ -135,7 +140,8 @@ func appendPrice(dst, text []byte) []byte {
 		return appendTidied(dst, text)
 	}
 	_, size := utf8.DecodeRune(text[i:])
-	before, after := bytes.TrimSpace(text[:i]), bytes.TrimSpace(text[i+size:])
+	before := bytes.TrimSpace(text[:i])
+	after := bytes.TrimSpace(text[i+size:])
 	if countDigits(after) > 0 && bytes.ContainsAny(before, "0123456789") {
 		return append(dst, text...) // the sign stands between digits
 	}

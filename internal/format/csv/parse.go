@@ -54,7 +54,8 @@ func (c cell) appendText(dst []byte) []byte {
 		if next := text[i+1]; next != '"' && next != c.escape {
 			dst = append(dst, c.escape)
 		}
-		dst, text = append(dst, text[i+1]), text[i+2:]
+		dst = append(dst, text[i+1])
+		text = text[i+2:]
 	}
 	return append(dst, text...)
 }
@@ -77,8 +78,10 @@ func (d dialect) whole(data []byte) (length int) {
 		if quote < 0 {
 			return length
 		}
-		if i += quote + 1; d.startsCell(data, i-1) {
-			if i, _ = d.closingQuote(data, i); i < 0 {
+		i += quote + 1
+		if d.startsCell(data, i-1) {
+			i, _ = d.closingQuote(data, i)
+			if i < 0 {
 				return length
 			}
 			i++
@@ -104,7 +107,8 @@ func (d dialect) closingQuote(data []byte, i int) (at int, escape byte) {
 		if quote < 0 {
 			return -1, escape
 		}
-		if i += quote; i+1 == len(data) || data[i+1] != '"' {
+		i += quote
+		if i+1 == len(data) || data[i+1] != '"' {
 			return i, escape
 		}
 		i, escape = i+2, '"'
@@ -131,9 +135,11 @@ func (d dialect) row(cells []cell, data []byte, i int) (_ []cell, end int, err e
 			i++
 		}
 		var c cell
-		if c.quoted = i < len(data) && data[i] == '"' && d.Quoting != noQuotes; c.quoted {
+		c.quoted = i < len(data) && data[i] == '"' && d.Quoting != noQuotes
+		if c.quoted {
 			var quote int
-			if quote, c.escape = d.closingQuote(data, i+1); quote < 0 {
+			quote, c.escape = d.closingQuote(data, i+1)
+			if quote < 0 {
 				return cells, len(data), errUnclosed
 			}
 			c.text, i = data[i+1:quote], quote+1
@@ -142,7 +148,8 @@ func (d dialect) row(cells []cell, data []byte, i int) (_ []cell, end int, err e
 		for i < len(data) && data[i] != d.Delimiter && data[i] != d.EOL {
 			i++
 		}
-		bare, last := data[start:i], i == len(data) || data[i] == d.EOL
+		bare := data[start:i]
+		last := i == len(data) || data[i] == d.EOL
 		for last && len(bare) > 0 && (bare[len(bare)-1] == '\r' || bare[len(bare)-1] == '\n') {
 			bare = bare[:len(bare)-1]
 		}

@@ -29,7 +29,8 @@ func hasEscapes(cells []cell) bool {
 func (d *decoder) checkJoined(record []byte, lastLine int64) error {
 	lines, rows := 0, 0
 	for line := range bytes.SplitSeq(record, []byte{d.EOL}) {
-		if line = bytes.TrimSuffix(line, []byte("\r")); len(line) == 0 {
+		line = bytes.TrimSuffix(line, []byte("\r"))
+		if len(line) == 0 {
 			continue
 		}
 		lines++
@@ -52,7 +53,8 @@ func (d *decoder) looksLikeRow(line []byte) bool {
 	}
 	figures, i := 0, 0
 	for text := range bytes.SplitSeq(line, []byte{d.Delimiter}) {
-		if text = bytes.Trim(text, `" `); d.columns[i].read == readNumber && !isGap(text) {
+		text = bytes.Trim(text, `" `)
+		if d.columns[i].read == readNumber && !isGap(text) {
 			if !isFigure(cell{text: text}) {
 				return false
 			}

@@ -46,7 +46,8 @@ func New(in *stream.Input, config Config) (*Cutter, error) {
 		return r, nil
 	}
 	var err error
-	if r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Hint); err != nil {
+	r.config.Header, r.warnings, err = readHeader(in, config.Settings, config.Hint)
+	if err != nil {
 		return nil, err
 	}
 	r.config.Header.findTotals(in)
@@ -69,10 +70,12 @@ func (r *Cutter) Header() *Header { return r.config.Header }
 
 // Cut implements stream.Cutter.
 func (r *Cutter) Cut(c *source.Chunk) error {
-	d, err := r.decoder, error(nil)
+	d := r.decoder
+	err := error(nil)
 	if d == nil {
 		err = r.judge()
-		if d = newDecoder(r.config); err == nil {
+		d = newDecoder(r.config)
+		if err == nil {
 			r.decoder = d
 		} else if errors.Is(err, stream.ErrArriving) {
 			return err
@@ -81,7 +84,8 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 	if err == nil {
 		wanted := c.Size
 		c.Size /= d.bulk
-		err, c.Size = r.in.Cut(c, r.config.Header.whole), wanted
+		err = r.in.Cut(c, r.config.Header.whole)
+		c.Size = wanted
 	}
 	switch {
 	case err == nil:
@@ -93,7 +97,8 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 	default:
 		c.Start = r.in.Position()
 	}
-	c.Columns, c.Warnings = d.names, append(c.Warnings, r.warnings...)
+	c.Columns = d.names
+	c.Warnings = append(c.Warnings, r.warnings...)
 	r.announced, r.warnings = true, nil
 	return nil
 }
@@ -130,7 +135,8 @@ func (r *Cutter) judge() error {
 		if errors.Is(end, stream.ErrArriving) && s.rowsLeft > 0 || stream.IsEnd(end) && len(text) == 0 {
 			return end
 		}
-		if seen = len(text); end != nil {
+		seen = len(text)
+		if end != nil {
 			break
 		}
 	}

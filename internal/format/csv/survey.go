@@ -49,7 +49,8 @@ func (s *Survey) Add(in *stream.Input, hint Hint) error {
 	} else if err != nil {
 		return err
 	}
-	if h.conform(slices.Values(s.names), s.settings); s.rowsLeft == 0 {
+	h.conform(slices.Values(s.names), s.settings)
+	if s.rowsLeft == 0 {
 		s.note(h.Names)
 		return nil
 	}
@@ -72,7 +73,8 @@ func (s *Survey) settled(columns []*evidence) bool {
 func (s *Survey) note(names []string) {
 	for _, name := range names {
 		if !s.named[name] {
-			s.names, s.named[name] = append(s.names, name), true
+			s.names = append(s.names, name)
+			s.named[name] = true
 		}
 	}
 }
@@ -82,7 +84,8 @@ func (s *Survey) evidenceFor(h *Header) []*evidence {
 	if s.families[h.family()] == nil {
 		s.families[h.family()] = map[string]*evidence{}
 	}
-	byName, columns := s.families[h.family()], make([]*evidence, len(h.Names))
+	byName := s.families[h.family()]
+	columns := make([]*evidence, len(h.Names))
 	for i, name := range h.Names {
 		if byName[name] == nil {
 			byName[name] = s.newEvidence(name, slices.Contains(h.Unnamed, i))
@@ -106,7 +109,8 @@ func (s *Survey) newEvidence(name string, unnamed bool) *evidence {
 func (s *Survey) observe(h *Header, columns []*evidence, origin string, data []byte) {
 	for i := 0; i < len(data) && s.rowsLeft > 0; {
 		var err error
-		if s.cells, i, err = h.row(s.cells[:0], data, i); err != nil || isBlank(s.cells) || !h.fits(s.cells) || h.isRepeatedIn(s.cells) {
+		s.cells, i, err = h.row(s.cells[:0], data, i)
+		if err != nil || isBlank(s.cells) || !h.fits(s.cells) || h.isRepeatedIn(s.cells) {
 			continue
 		}
 		s.rowsLeft--

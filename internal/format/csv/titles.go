@@ -12,10 +12,13 @@ const mostTitles = 20
 // findHeader returns how many rows stand above the header, or doubtful if those
 // could as well be the table, and the rest a summary under it.
 func (s *sniffer) findHeader(rows []sampleRow) (titles int, doubtful bool) {
-	if titles = countTitles(rows); titles == 0 {
+	titles = countTitles(rows)
+	if titles == 0 {
 		return s.countWideTitles(rows), false
 	}
-	top, above, below := rows[:titles], s.countNamed(rows[0]), s.countNamed(rows[titles])
+	top := rows[:titles]
+	above := s.countNamed(rows[0])
+	below := s.countNamed(rows[titles])
 	switch {
 	case !isGrid(top):
 		return titles, false
@@ -111,11 +114,14 @@ func isComment(row sampleRow) bool {
 func countTitles(rows []sampleRow) int {
 	widest, comments := 0, true
 	for i := 1; i < len(rows) && i <= mostTitles; i++ {
-		above, comment := rows[i-1].cells, isComment(rows[i-1])
-		if comments = comments && comment; !comment || len(above) == len(rows[i].cells) {
+		above := rows[i-1].cells
+		comment := isComment(rows[i-1])
+		comments = comments && comment
+		if !comment || len(above) == len(rows[i].cells) {
 			widest = max(widest, countFilled(above))
 		}
-		names, below := rows[i], rows[min(i+1, len(rows)-1)]
+		names := rows[i]
+		below := rows[min(i+1, len(rows)-1)]
 		if names.err != nil || countFilled(names.cells) <= max(widest, 1) || slices.ContainsFunc(names.cells, isFigure) ||
 			len(below.cells) < filledWidth(names.cells) || filledWidth(below.cells) > len(names.cells) {
 			continue

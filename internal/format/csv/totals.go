@@ -83,7 +83,8 @@ func (h *Header) blanks() string { return " \t\r\n" + string(rune(h.Delimiter)) 
 func (h *Header) findTotals(in *stream.Input) {
 	const mostBytes = 1 << 20
 	text, end := in.Peek(mostBytes)
-	if h.Summed = errors.Is(end, io.EOF); !stream.IsEnd(end) {
+	h.Summed = errors.Is(end, io.EOF)
+	if !stream.IsEnd(end) {
 		return
 	}
 	last, start, stop := h.lastRow(text)

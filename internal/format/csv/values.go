@@ -47,7 +47,8 @@ func (d *decoder) appendValue(dst []byte, col *column, c cell) ([]byte, fit) {
 
 // appendWord appends a cell that is not of its column's type, or whose column has none yet.
 func appendWord(dst []byte, col *column, c cell) ([]byte, fit) {
-	word, typed := bytes.TrimSpace(c.text), col.read == readNumber || col.read == readBoolean
+	word := bytes.TrimSpace(c.text)
+	typed := col.read == readNumber || col.read == readBoolean
 	switch {
 	case typed && isGap(word), col.read == readAny && isAmongFolded(word, sureGaps):
 		return append(dst, "null"...), fitting

@@ -106,14 +106,16 @@ func (s *Survey) judge(known *Types) (warnings []source.Warning, err error) {
 			k := judged.Kinds[name].agreeing(common, judged.decimal(s.settings.Decimal))
 			var warning source.Warning
 			if e.dates != nil {
-				if k, warning, err = e.dates.judge(name, k); err != nil {
+				k, warning, err = e.dates.judge(name, k)
+				if err != nil {
 					return nil, err
 				}
 			}
 			if err := s.checkMarks(name, e, k, judged.Doubtful); err != nil {
 				return nil, err
 			}
-			if warning = cmp.Or(warning, s.remark(name, e, k)); warning.Message != "" {
+			warning = cmp.Or(warning, s.remark(name, e, k))
+			if warning.Message != "" {
 				warnings = append(warnings, warning)
 			}
 			judged.Kinds[name] = k

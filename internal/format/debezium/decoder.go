@@ -76,7 +76,8 @@ func (d *Decoder) Decode(message []byte, arena *event.Arena) (c Change, ok bool,
 	if err := d.decodeTypes(&m, schema, arena); err != nil {
 		return Change{}, false, err
 	}
-	if c.Row, err = m.row(c); err != nil {
+	c.Row, err = m.row(c)
+	if err != nil {
 		return Change{}, false, err
 	}
 	c.Hidden, c.Partial = m.hidden(arena), hasPlaceholder(c.Row)
@@ -162,7 +163,8 @@ func (d *Decoder) decodeTypes(m *envelope, schema []byte, arena *event.Arena) er
 			return value
 		}
 		var built []byte
-		if built, err = plan.append(arena.Tail(), value); err != nil {
+		built, err = plan.append(arena.Tail(), value)
+		if err != nil {
 			err = fmt.Errorf("%s: %w", name, err)
 			return nil
 		}

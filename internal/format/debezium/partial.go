@@ -29,7 +29,8 @@ func Complete(row, old []byte, arena *event.Arena) []byte {
 	built := append(arena.Tail(), '{')
 	for name, value := range event.Members(row) {
 		if isPlaceholder(value) {
-			if value = event.Member(old, string(event.Text(name))); value == nil || isPlaceholder(value) {
+			value = event.Member(old, string(event.Text(name)))
+			if value == nil || isPlaceholder(value) {
 				value = event.Null
 			}
 		}

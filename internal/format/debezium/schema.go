@@ -59,13 +59,16 @@ func (s *schema) plan(zoning Zoning) (*plan, error) {
 		}
 	}
 	var err error
-	if p.items, err = s.Items.plan(zoning); err != nil {
+	p.items, err = s.Items.plan(zoning)
+	if err != nil {
 		return nil, err
 	}
-	if p.keys, err = s.Keys.plan(zoning); err != nil {
+	p.keys, err = s.Keys.plan(zoning)
+	if err != nil {
 		return nil, err
 	}
-	if p.values, err = s.Values.plan(zoning); err != nil {
+	p.values, err = s.Values.plan(zoning)
+	if err != nil {
 		return nil, err
 	}
 	if len(p.fields) == 0 && p.items == nil && p.keys == nil && p.values == nil {
@@ -95,7 +98,8 @@ func (p *plan) appendObject(dst, object []byte) ([]byte, error) {
 		if inner == nil {
 			inner = p.fields[string(event.Text(name))]
 		}
-		if dst, err = inner.append(event.AppendMember(dst, name, nil), value); err != nil {
+		dst, err = inner.append(event.AppendMember(dst, name, nil), value)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", event.Text(name), err)
 		}
 	}
@@ -107,7 +111,8 @@ func (p *plan) appendArray(dst, array []byte) ([]byte, error) {
 	var err error
 	dst = append(dst, '[')
 	for element := range event.Elements(array) {
-		if dst = event.AppendComma(dst); p.items == nil && element[0] == '[' {
+		dst = event.AppendComma(dst)
+		if p.items == nil && element[0] == '[' {
 			dst, err = p.appendPair(dst, element)
 		} else {
 			dst, err = p.items.append(dst, element)
@@ -121,9 +126,11 @@ func (p *plan) appendArray(dst, array []byte) ([]byte, error) {
 
 func (p *plan) appendPair(dst, pair []byte) ([]byte, error) {
 	var err error
-	dst, inner := append(dst, '['), p.keys
+	dst = append(dst, '[')
+	inner := p.keys
 	for element := range event.Elements(pair) {
-		if dst, err = inner.append(event.AppendComma(dst), element); err != nil {
+		dst, err = inner.append(event.AppendComma(dst), element)
+		if err != nil {
 			return nil, err
 		}
 		inner = p.values
@@ -166,8 +173,10 @@ func (c *schemaCache) get(text []byte, zoning Zoning) (*plan, error) {
 	}
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if c.bytes += len(text); c.plans == nil || c.bytes > mostSchemaBytes {
-		c.plans, c.bytes = map[string]*plan{}, len(text)
+	c.bytes += len(text)
+	if c.plans == nil || c.bytes > mostSchemaBytes {
+		c.plans = map[string]*plan{}
+		c.bytes = len(text)
 	}
 	c.plans[string(text)] = p
 	return p, nil

@@ -45,7 +45,9 @@ type cutter struct {
 }
 
 func (r cutter) Cut(c *source.Chunk) error {
-	before, open, last := walk{array: r.state.Layout == Array, open: r.state.Open}, false, true
+	before := walk{array: r.state.Layout == Array, open: r.state.Open}
+	open := false
+	last := true
 	err := r.in.Cut(c, func(data []byte) (length int) {
 		for w := before; ; {
 			_, end := w.next(data, length)
@@ -85,7 +87,8 @@ func (d decoder) Decode(c *source.Chunk) {
 		start, end := d.walk.next(c.Data, from)
 		var err error
 		if end < 0 {
-			switch end = len(c.Data); {
+			end = len(c.Data)
+			switch {
 			case start < end && !d.last: // a bare word, and what ends it is in the next chunk
 			case start < end && d.walk.array && !d.walk.open:
 				err = errAfterArray
@@ -129,7 +132,8 @@ func appendCompact(dst, value []byte) (text []byte, ok bool) {
 			if quoted := value[i:end]; bytes.IndexByte(quoted, '\n') >= 0 || bytes.IndexByte(quoted, '\r') >= 0 {
 				return nil, false
 			}
-			dst, i = append(dst, value[i:end]...), end
+			dst = append(dst, value[i:end]...)
+			i = end
 		case isSpace(c):
 			next := skipSpace(value, i)
 			if i > 0 && next < len(value) && !isPunctuation(value[i-1]) && !isPunctuation(value[next]) {
@@ -137,7 +141,8 @@ func appendCompact(dst, value []byte) (text []byte, ok bool) {
 			}
 			i = next
 		default:
-			dst, i = append(dst, c), i+1
+			dst = append(dst, c)
+			i = i + 1
 		}
 	}
 	return dst, true

@@ -26,7 +26,8 @@ func AppendDecimal(dst, unscaled []byte, scale int) ([]byte, error) {
 		return nil, fmt.Errorf("%d bytes at scale %d are not a decimal", len(unscaled), scale)
 	}
 	start := len(dst)
-	if dst = appendSigned(dst, unscaled); dst[start] == '-' {
+	dst = appendSigned(dst, unscaled)
+	if dst[start] == '-' {
 		start++
 	}
 	if scale <= 0 {

@@ -45,7 +45,8 @@ func parseWhole(value []byte) (magnitude uint64, negative bool, err error) {
 	if !ok {
 		return 0, false, Mismatch(value, "a whole number")
 	}
-	if magnitude, err = strconv.ParseUint(string(digits), 10, 64); err != nil {
+	magnitude, err = strconv.ParseUint(string(digits), 10, 64)
+	if err != nil {
 		return 0, false, fmt.Errorf("%.40s does not fit in an integer of 64 bits", value)
 	}
 	return magnitude, d.negative, nil

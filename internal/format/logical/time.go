@@ -45,7 +45,8 @@ func Local(unit time.Duration) *Time { return &Time{local, unit} }
 func (t *Time) Append(dst []byte, count int64) []byte {
 	// PostgreSQL's driver stands for the infinities with counts this near the limits.
 	const infinite = math.MaxInt64 - secondsPerDay*1000
-	switch dst = append(dst, '"'); {
+	dst = append(dst, '"')
+	switch {
 	case t.kind == clock:
 		dst = t.appendClock(dst, count)
 	case count > infinite, t.kind == date && count == lastDate:
@@ -69,7 +70,9 @@ func (t *Time) appendClock(dst []byte, count int64) []byte {
 	perHour := int64(time.Hour / t.unit)
 	hours, rest := count/perHour, count%perHour
 	if count < 0 {
-		dst, hours, rest = append(dst, '-'), -hours, -rest
+		dst = append(dst, '-')
+		hours = -hours
+		rest = -rest
 	}
 	if hours < 10 {
 		dst = append(dst, '0')

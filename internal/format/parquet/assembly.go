@@ -34,7 +34,8 @@ func (a assembly) appendField(dst []byte, n *node) (_ []byte, err error) {
 		return append(dst, brackets...), a.skip(n)
 	}
 	for dst = append(dst, brackets[0]); ; dst = append(dst, ',') {
-		if dst, err = a.appendValue(dst, n); err != nil {
+		dst, err = a.appendValue(dst, n)
+		if err != nil {
 			return nil, err
 		}
 		if next := a[n.firstLeaf]; len(next) == 0 || next[0].RepetitionLevel() < n.repeats {
@@ -61,7 +62,8 @@ func (a assembly) appendValue(dst []byte, n *node) (_ []byte, err error) {
 	switch n.role {
 	case asScalar:
 		value := a[n.firstLeaf][0]
-		if a[n.firstLeaf] = a[n.firstLeaf][1:]; value.IsNull() {
+		a[n.firstLeaf] = a[n.firstLeaf][1:]
+		if value.IsNull() {
 			return nil, errLevels
 		}
 		return n.scalar(dst, value)
@@ -69,7 +71,8 @@ func (a assembly) appendValue(dst []byte, n *node) (_ []byte, err error) {
 		return a.appendField(dst, n.children[0])
 	case asEntry:
 		start := len(dst)
-		if dst, err = a.appendField(dst, n.children[0]); err != nil {
+		dst, err = a.appendField(dst, n.children[0])
+		if err != nil {
 			return nil, err
 		}
 		if dst[start] != '"' {
@@ -79,7 +82,8 @@ func (a assembly) appendValue(dst []byte, n *node) (_ []byte, err error) {
 	}
 	dst = append(dst, '{')
 	for _, child := range n.children {
-		if dst, err = a.appendField(append(event.AppendComma(dst), child.label...), child); err != nil {
+		dst, err = a.appendField(append(event.AppendComma(dst), child.label...), child)
+		if err != nil {
 			return nil, logical.In(child.name, err)
 		}
 	}

@@ -41,7 +41,8 @@ func readFooter(file *io.SectionReader) (*format.FileMetaData, error) {
 	if err := stream.CheckRoom("the footer", size); err != nil {
 		return nil, err
 	}
-	text, footer := make([]byte, size), new(format.FileMetaData)
+	text := make([]byte, size)
+	footer := new(format.FileMetaData)
 	_, err := file.ReadAt(text, at-size)
 	if err == nil {
 		err = thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(text)).Decode(footer)

@@ -44,10 +44,12 @@ func Open(file *io.SectionReader) (_ *Rows, err error) {
 		return nil, err
 	}
 	r := &Rows{}
-	if r.root, err = parseSchema(footer.Schema); err != nil {
+	r.root, err = parseSchema(footer.Schema)
+	if err != nil {
 		return nil, err
 	}
-	if r.file, err = parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), codecs); err != nil {
+	r.file, err = parquet.OpenFile(file, file.Size(), parquet.SkipPageIndex(true), parquet.SkipBloomFilters(true), codecs)
+	if err != nil {
 		return nil, damaged(err)
 	}
 	r.values = make(assembly, r.root.endLeaf)
@@ -82,7 +84,8 @@ func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 		r.values[leaf] = values
 		return true
 	})
-	if dst, err = r.values.appendValue(dst, r.root); err == nil && len(dst) > logical.MostBytes {
+	dst, err = r.values.appendValue(dst, r.root)
+	if err == nil && len(dst) > logical.MostBytes {
 		err = logical.ErrTooLarge
 	}
 	if err != nil {

@@ -36,17 +36,23 @@ func scalarOf(element *format.SchemaElement) (scalar, error) {
 	case *format.Float16Type:
 		annotated, fits = appendHalf, isBytes && element.TypeLength.V == 2
 	case *format.DecimalType:
-		annotated, fits = decimal(int(t.Scale), isBytes), isBytes || isInteger
+		annotated = decimal(int(t.Scale), isBytes)
+		fits = isBytes || isInteger
 	case *format.DateType:
-		annotated, fits = timeOf(logical.Date()), isInteger
+		annotated = timeOf(logical.Date())
+		fits = isInteger
 	case *format.TimeType:
-		annotated, fits = timeOf(logical.Clock(t.Unit.Value.Duration())), isInteger
+		annotated = timeOf(logical.Clock(t.Unit.Value.Duration()))
+		fits = isInteger
 	case *format.TimestampType:
-		if annotated, fits = timeOf(logical.Local(t.Unit.Value.Duration())), isInteger; t.IsAdjustedToUTC {
+		annotated = timeOf(logical.Local(t.Unit.Value.Duration()))
+		fits = isInteger
+		if t.IsAdjustedToUTC {
 			annotated = timeOf(logical.Instant(t.Unit.Value.Duration()))
 		}
 	case *format.IntType:
-		if annotated, fits = appendUnsigned, isInteger; t.IsSigned {
+		annotated, fits = appendUnsigned, isInteger
+		if t.IsSigned {
 			annotated = appendStored
 		}
 	default:
@@ -63,7 +69,8 @@ func annotationOf(element *format.SchemaElement) format.LogicalTypeValue {
 	if element.LogicalType.Value != nil || !element.ConvertedType.Valid {
 		return element.LogicalType.Value
 	}
-	millis, micros := format.TimeUnit{Value: new(format.MilliSeconds)}, format.TimeUnit{Value: new(format.MicroSeconds)}
+	millis := format.TimeUnit{Value: new(format.MilliSeconds)}
+	micros := format.TimeUnit{Value: new(format.MicroSeconds)}
 	switch element.ConvertedType.V {
 	case deprecated.UTF8, deprecated.Enum:
 		return new(format.StringType)
@@ -116,7 +123,8 @@ func appendStored(dst []byte, v parquet.Value) ([]byte, error) {
 // microseconds in 64 bits and lets them wrap as it moves the epoch, so this wraps them back.
 func int96Time(words deprecated.Int96) time.Time {
 	const julian1970, microsPerDay = 2_440_588, 24 * 60 * 60 * 1_000_000
-	days, nanos := int64(int32(words[2])), int64(words[1])<<32|int64(words[0])
+	days := int64(int32(words[2]))
+	nanos := int64(words[1])<<32 | int64(words[0])
 	return time.UnixMicro((days-julian1970)*microsPerDay + nanos/1000).Add(time.Duration(nanos % 1000)).UTC()
 }
 
@@ -154,7 +162,8 @@ func appendUUID(dst []byte, v parquet.Value) ([]byte, error) {
 
 func appendHalf(dst []byte, v parquet.Value) ([]byte, error) {
 	bits := binary.LittleEndian.Uint16(v.ByteArray())
-	exponent, fraction := int(bits>>10&0x1F), float64(bits&0x3FF)
+	exponent := int(bits >> 10 & 0x1F)
+	fraction := float64(bits & 0x3FF)
 	size := math.Ldexp(1024+fraction, exponent-25)
 	switch {
 	case exponent == 0:

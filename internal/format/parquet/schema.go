@@ -67,7 +67,8 @@ func (p *schemaParser) parse(parent *node, depth int) (_ *node, err error) {
 	}
 	if depth > 0 && element.RepetitionType.V != format.Required {
 		n.defined++
-		if n.optional = element.RepetitionType.V == format.Optional; !n.optional {
+		n.optional = element.RepetitionType.V == format.Optional
+		if !n.optional {
 			n.repeated, n.repeats = true, n.repeats+1
 		}
 	}

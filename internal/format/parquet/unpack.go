@@ -46,12 +46,14 @@ func (u *unpacker) check(codec format.CompressionCodec, header *format.PageHeade
 		}
 		return err
 	case format.Gzip:
-		content, err = &u.gzip, u.gzip.Reset(packed)
+		content = &u.gzip
+		err = u.gzip.Reset(packed)
 	case format.Brotli:
 		content = brotli.NewReader(packed)
 	case format.Zstd:
 		if u.zstd == nil {
-			if u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true)); err != nil {
+			u.zstd, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true))
+			if err != nil {
 				return err
 			}
 		}

@@ -53,7 +53,8 @@ func (r reader) appendMessage(dst []byte, m protoreflect.Message, depth int) (_ 
 	if form := formOf(m.Descriptor()); form != ordinary {
 		return r.appendKnown(dst, form, m, depth)
 	}
-	if dst, err = r.appendFields(append(dst, '{'), m, depth); err != nil {
+	dst, err = r.appendFields(append(dst, '{'), m, depth)
+	if err != nil {
 		return nil, err
 	}
 	return append(dst, '}'), nil
@@ -63,7 +64,8 @@ func (r reader) appendFields(dst []byte, m protoreflect.Message, depth int) (_ [
 	fields := m.Descriptor().Fields()
 	for i := range fields.Len() {
 		f := fields.Get(i)
-		switch dst = append(event.AppendString(event.AppendComma(dst), string(f.Name())), ':'); {
+		dst = append(event.AppendString(event.AppendComma(dst), string(f.Name())), ':')
+		switch {
 		case f.IsMap():
 			dst, err = r.appendMap(dst, f, m.Get(f).Map(), depth+1)
 		case f.IsList():
@@ -83,7 +85,8 @@ func (r reader) appendFields(dst []byte, m protoreflect.Message, depth int) (_ [
 func (r reader) appendList(dst []byte, f protoreflect.FieldDescriptor, list protoreflect.List, depth int) (_ []byte, err error) {
 	dst = append(dst, '[')
 	for i := range list.Len() {
-		if dst, err = r.appendValue(event.AppendComma(dst), f, list.Get(i), depth); err != nil {
+		dst, err = r.appendValue(event.AppendComma(dst), f, list.Get(i), depth)
+		if err != nil {
 			return nil, logical.In(strconv.Itoa(i), err)
 		}
 	}
@@ -99,10 +102,12 @@ func (r reader) appendMap(dst []byte, f protoreflect.FieldDescriptor, entries pr
 	slices.SortFunc(keys, func(a, b protoreflect.MapKey) int { return cmp.Compare(a.String(), b.String()) })
 	dst = append(dst, '{')
 	for _, key := range keys {
-		if dst, err = logical.AppendString(event.AppendComma(dst), []byte(key.String())); err != nil {
+		dst, err = logical.AppendString(event.AppendComma(dst), []byte(key.String()))
+		if err != nil {
 			return nil, err
 		}
-		if dst, err = r.appendValue(append(dst, ':'), f.MapValue(), entries.Get(key), depth); err != nil {
+		dst, err = r.appendValue(append(dst, ':'), f.MapValue(), entries.Get(key), depth)
+		if err != nil {
 			return nil, logical.In(key.String(), err)
 		}
 	}

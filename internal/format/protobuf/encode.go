@@ -81,7 +81,8 @@ func (s *Schema) set(m protoreflect.Message, f protoreflect.FieldDescriptor, val
 		err = s.fillList(v.List(), f, value, depth)
 		m.Set(f, v)
 	default:
-		if v, err = s.parse(f, v, value, depth); err == nil {
+		v, err = s.parse(f, v, value, depth)
+		if err == nil {
 			m.Set(f, v)
 		}
 	}

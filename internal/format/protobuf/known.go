@@ -126,13 +126,15 @@ func (r reader) appendKnown(dst []byte, f form, m protoreflect.Message, depth in
 
 // appendAny keeps a message of a type that the schema does not know as its bytes.
 func (r reader) appendAny(dst []byte, m protoreflect.Message, depth int) ([]byte, error) {
-	url, record := get(m, 1).String(), get(m, 2).Bytes()
+	url := get(m, 1).String()
+	record := get(m, 2).Bytes()
 	dst = event.AppendString(append(dst, `{"@type":`...), url)
 	inner, err := r.types.FindMessageByURL(url)
 	if err != nil {
 		return append(logical.AppendBase64(append(dst, `,"value":`...), record), '}'), nil
 	}
-	if m, err = r.unmarshal(inner.Descriptor(), record); err != nil {
+	m, err = r.unmarshal(inner.Descriptor(), record)
+	if err != nil {
 		return nil, err
 	}
 	if formOf(m.Descriptor()) == ordinary {
@@ -197,7 +199,8 @@ func fillDecimal(m protoreflect.Message, value []byte) error {
 }
 
 func (s *Schema) fillAny(m protoreflect.Message, object []byte, depth int) error {
-	url, value := event.Member(object, "@type"), event.Member(object, "value")
+	url := event.Member(object, "@type")
+	value := event.Member(object, "value")
 	if url == nil {
 		return logical.Mismatch(object, `an object with a "@type"`)
 	}

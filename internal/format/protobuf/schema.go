@@ -58,7 +58,8 @@ func Compile(text string, imports map[string]string, zoning debezium.Zoning) (*S
 	if files[0].Messages().Len() == 0 {
 		return nil, errors.New("it has no message")
 	}
-	s.file, s.types = files[0], linker.ResolverFromFile(files[0])
+	s.file = files[0]
+	s.types = linker.ResolverFromFile(files[0])
 	s.findTimes(s.file, zoning, map[string]bool{})
 	return s, nil
 }

@@ -92,7 +92,8 @@ func (o *Output) keyValue(e *event.Event) (value []byte, isOwn bool) {
 	}
 	object := append(arena.Tail(), '{')
 	for _, field := range o.key {
-		if value = e.Get(field); value == nil {
+		value = e.Get(field)
+		if value == nil {
 			value = event.Null
 		}
 		object = append(append(event.AppendString(event.AppendComma(object), field.String()), ':'), value...)
@@ -139,7 +140,8 @@ func (o *Output) Deletes(e *event.Event, key Key) (deletes bool, err error) {
 	switch {
 	case e.Fate == event.Failed: // it holds a report
 	case o.DeleteWhen != nil:
-		if deletes, err = o.DeleteWhen.Bool(e, nil); err != nil {
+		deletes, err = o.DeleteWhen.Bool(e, nil)
+		if err != nil {
 			return false, fmt.Errorf("delete_when of topic %s: %w", o.Topic, err)
 		}
 	case key != NoKey || o.key != nil: // a topic without keys is a plain log, whose records delete nothing

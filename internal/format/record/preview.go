@@ -42,7 +42,8 @@ const (
 func (p Preview) AppendTo(dst, value []byte) []byte {
 	dst = append(dst, '{')
 	if p.Tombstone {
-		dst, value = append(dst, `"`+TombstoneField+`":true`...), nil
+		dst = append(dst, `"`+TombstoneField+`":true`...)
+		value = nil
 	}
 	for name, member := range event.Members(value) {
 		dst = event.AppendMember(dst, name, member)

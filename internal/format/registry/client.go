@@ -59,7 +59,8 @@ func newClient(cfg *config.Registry, policy wait.Policy, log *slog.Logger) (*cli
 			password, _ = address.User.Password()
 		}
 		address.User = nil
-		addresses, hosts = append(addresses, strings.TrimSuffix(address.String(), "/")), append(hosts, address.Host)
+		addresses = append(addresses, strings.TrimSuffix(address.String(), "/"))
+		hosts = append(hosts, address.Host)
 	}
 	c.name = "the schema registry at " + strings.Join(hosts, ", ")
 	options := []sr.ClientOpt{sr.UserAgent("garnish"), sr.HTTPClient(&http.Client{Timeout: requestTimeout})}
@@ -148,7 +149,8 @@ func (c *client) references(ctx context.Context, root sr.Schema) (documents []do
 	seen := map[sr.SchemaReference]bool{}
 	var visit func(sr.Schema) error
 	visit = func(schema sr.Schema) error {
-		if size += len(schema.Schema); size > mostSchemaBytes || len(seen) > mostReferences {
+		size += len(schema.Schema)
+		if size > mostSchemaBytes || len(seen) > mostReferences {
 			return fmt.Errorf("it has more than %d references or %d MiB", mostReferences, mostSchemaBytes>>20)
 		}
 		for _, reference := range schema.References {

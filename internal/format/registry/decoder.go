@@ -87,7 +87,8 @@ func (d *Decoder) Decode(ctx context.Context, subject string, zoning debezium.Zo
 	var scratch [8]int
 	path := scratch[:0]
 	if schema.protobuf != nil && (header == nil || len(rest) > 0) {
-		if path, rest, err = cutIndexes(path, rest); err != nil {
+		path, rest, err = cutIndexes(path, rest)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -133,8 +134,10 @@ func (d *Decoder) schema(ctx context.Context, r request) (*entry, error) {
 	}
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	if d.bytes += size; d.cached == nil || len(d.cached) >= mostCached || d.bytes > mostCachedBytes {
-		d.cached, d.bytes = map[request]*entry{}, size
+	d.bytes += size
+	if d.cached == nil || len(d.cached) >= mostCached || d.bytes > mostCachedBytes {
+		d.cached = map[request]*entry{}
+		d.bytes = size
 	}
 	d.cached[r] = e
 	return e, e.err

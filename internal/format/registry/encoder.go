@@ -55,10 +55,12 @@ func newEncoder(ctx context.Context, cfg *config.Registry, out config.Output, po
 		}
 		return e, nil
 	}
-	files, root := schemaFiles{kind: schemaTypes[out.Format]}, document{"the output's schema", out.Schema}
+	files := schemaFiles{kind: schemaTypes[out.Format]}
+	root := document{"the output's schema", out.Schema}
 	if !config.IsSchemaText(out.Schema) {
 		files.folder = filepath.Dir(out.Schema)
-		if root, err = files.read(filepath.Base(out.Schema), nil); err != nil {
+		root, err = files.read(filepath.Base(out.Schema), nil)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +70,8 @@ func newEncoder(ctx context.Context, cfg *config.Registry, out config.Output, po
 	}
 	var id int
 	if register {
-		if id, err = files.register(ctx, c, subject, root); err != nil {
+		id, err = files.register(ctx, c, subject, root)
+		if err != nil {
 			return nil, fmt.Errorf("%s could not be registered under the subject %s: %w", root.name, subject, err)
 		}
 	}

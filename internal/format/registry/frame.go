@@ -70,7 +70,8 @@ func cutIndexes(path []int, frame []byte) (_ []int, rest []byte, err error) {
 		if size <= 0 || index != int64(int32(index)) {
 			return nil, nil, errBadIndexes
 		}
-		path, rest = append(path, int(index)), rest[size:]
+		path = append(path, int(index))
+		rest = rest[size:]
 	}
 	return path, rest, nil
 }

@@ -18,7 +18,8 @@ func (s *Shape) near(path Path, holder *Shape, depth int) string {
 			return slices.Concat(path[:depth], Path{name}, path[depth+1:]).String()
 		}
 	}
-	typed, all := path.String(), s.appendPaths(nil, "")
+	typed := path.String()
+	all := s.appendPaths(nil, "")
 	if at := slices.IndexFunc(all, func(whole string) bool { return strings.HasSuffix(whole, "."+typed) }); at >= 0 {
 		return all[at] // the object that holds it was left out
 	}
@@ -54,7 +55,8 @@ func (s *Shape) appendPaths(paths []string, prefix string) []string {
 // their words, and a slip of the keyboard, or two in a long name.
 func isSlip(typed, name string) bool {
 	const shortName, longName = 4, 8
-	a, b := letters(typed), letters(name)
+	a := letters(typed)
+	b := letters(name)
 	length := max(len(a), len(b))
 	switch {
 	case typed == expr.EachElement || length == 0 || length-min(len(a), len(b)) > 2:
@@ -85,7 +87,8 @@ func sameLetters(a, b []rune) bool {
 
 // extends reports whether one name is the other with more at an end, as customer_id is customer.
 func extends(a, b []rune) bool {
-	short, long := string(a), string(b)
+	short := string(a)
+	long := string(b)
 	if len(a) > len(b) {
 		short, long = long, short
 	}

@@ -68,7 +68,8 @@ func (s *Shape) Observe(value []byte) {
 
 // Merge widens s so that it covers other.
 func (s *Shape) Merge(other *Shape) {
-	s.Closed, s.made = other.Closed && (s.Closed || len(s.names) == 0), s.made || other.made
+	s.Closed = other.Closed && (s.Closed || len(s.names) == 0)
+	s.made = s.made || other.made
 	s.Sampled, s.cell = s.Sampled || other.Sampled, s.cell || other.cell
 	for _, name := range other.names {
 		s.field(name).Merge(other.fields[name])
@@ -92,7 +93,8 @@ func (s *Shape) Cover(sample *Shape) {
 // Absorb gives every value the fields of other as well. No more is known of the
 // result than of either.
 func (s *Shape) Absorb(other *Shape) {
-	closed, known := s.Closed && other.Closed, s.isKnown() && other.isKnown()
+	closed := s.Closed && other.Closed
+	known := s.isKnown() && other.isKnown()
 	s.Merge(other)
 	s.Closed, s.Sampled = closed, known
 	for _, name := range other.names {
@@ -145,7 +147,8 @@ func (s *Shape) field(name string) *Shape {
 		if s.fields == nil {
 			s.fields = map[string]*Shape{}
 		}
-		s.names, s.fields[name] = append(s.names, name), new(Shape)
+		s.names = append(s.names, name)
+		s.fields[name] = new(Shape)
 	}
 	return s.fields[name]
 }

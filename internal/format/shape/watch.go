@@ -146,7 +146,9 @@ func (w *Watch) take(e *event.Event) {
 	w.taken.Add(1)
 	w.publish(slices.DeleteFunc(slices.Clone(w.lookouts()), func(l lookout) bool { return l.isIn(e) }))
 	if w.recentBytes > generationBytes && w.sampling.Load() {
-		w.former, w.recent, w.recentBytes = w.recent, Shape{}, 0
+		w.former = w.recent
+		w.recent = Shape{}
+		w.recentBytes = 0
 	} else if w.recentBytes > generationBytes {
 		w.taken.Add(firstEvents) // large events make a sample sooner
 	}

@@ -53,7 +53,10 @@ func (in *Input) SetEncoding(name string) error {
 		if wideMark {
 			t.out = []byte(byteOrderMark)
 		}
-		in.r, in.buffer, in.next, in.fault = t, in.buffer[:0], 0, nil
+		in.r = t
+		in.buffer = in.buffer[:0]
+		in.next = 0
+		in.fault = nil
 	}
 	if start, _ := in.Peek(len(byteOrderMark)); string(start) == byteOrderMark {
 		in.Skip(len(start))
@@ -99,7 +102,8 @@ func (t *transcoder) Read(p []byte) (int, error) {
 			var n int
 			t.raw = slices.Grow(t.raw, blockBytes)
 			n, err = t.r.Read(t.raw[len(t.raw):cap(t.raw)])
-			if t.raw = t.raw[:len(t.raw)+n]; !IsEnd(err) {
+			t.raw = t.raw[:len(t.raw)+n]
+			if !IsEnd(err) {
 				t.fault = err
 			}
 		}
@@ -108,7 +112,8 @@ func (t *transcoder) Read(p []byte) (int, error) {
 		}
 		// The decoders fail only for want of input or room, which the next round supplies.
 		written, used, _ := t.decoder.Transform(t.text, t.raw, errors.Is(err, io.EOF))
-		t.raw, t.out = t.raw[:copy(t.raw, t.raw[used:])], t.text[:written]
+		t.raw = t.raw[:copy(t.raw, t.raw[used:])]
+		t.out = t.text[:written]
 		if bytes.ContainsRune(t.out, utf8.RuneError) {
 			t.out = bytes.ReplaceAll(t.out, []byte("\uFFFD"), []byte{0xFF})
 		}

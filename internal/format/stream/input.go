@@ -85,12 +85,14 @@ func (in *Input) held() []byte { return in.buffer[in.next:] }
 func (in *Input) Peek(size int) ([]byte, error) {
 	const leastRead = 4 << 10
 	if in.next > 0 && len(in.held()) < size {
-		in.buffer, in.next = in.buffer[:copy(in.buffer, in.held())], 0
+		in.buffer = in.buffer[:copy(in.buffer, in.held())]
+		in.next = 0
 	}
 	for len(in.held()) < size {
 		var err error
 		goal := len(in.buffer) + max(leastRead, min(size-len(in.buffer), len(in.buffer)))
-		if in.buffer, err = in.fill(in.buffer, goal); err != nil && len(in.held()) < size {
+		in.buffer, err = in.fill(in.buffer, goal)
+		if err != nil && len(in.held()) < size {
 			return in.held(), err
 		}
 	}
@@ -157,9 +159,11 @@ func (in *Input) Cut(c *source.Chunk, whole func(data []byte) int) error {
 		if len(data) == in.next-from {
 			in.next = from + length // all of it is still in the buffer
 		} else {
-			in.buffer, in.next = append(in.buffer[:0], data[length:]...), 0
+			in.buffer = append(in.buffer[:0], data[length:]...)
+			in.next = 0
 		}
-		if c.Data = data[:length]; length == 0 {
+		c.Data = data[:length]
+		if length == 0 {
 			if errors.Is(err, ErrPending) {
 				in.stalled = len(data)
 			}
@@ -189,7 +193,8 @@ func (in *Input) advance(offset int64) error {
 	for {
 		step := min(offset-in.offset, int64(len(in.held())))
 		in.next += int(step)
-		if in.offset += step; in.offset >= offset {
+		in.offset += step
+		if in.offset >= offset {
 			return nil
 		}
 		if seeker, ok := in.r.(io.Seeker); ok {

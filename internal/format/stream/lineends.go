@@ -15,7 +15,9 @@ func findLineEnds(ends []int, text []byte, eol byte) (_ []int, valid bool) {
 	for hasVectorSearch && len(text)-at >= blockBytes {
 		ends = slices.Grow(ends, blockBytes)
 		count, next, plain := searchBlocks(ends[len(ends):cap(ends)], text, at, eol)
-		ends, at, ascii = ends[:len(ends)+count], next, ascii && plain
+		ends = ends[:len(ends)+count]
+		at = next
+		ascii = ascii && plain
 	}
 	if ascii {
 		valid = utf8.Valid(text[at:])
@@ -27,6 +29,7 @@ func findLineEnds(ends []int, text []byte, eol byte) (_ []int, valid bool) {
 		if end < 0 {
 			return ends, valid
 		}
-		ends, at = append(ends, at+end), at+end+1
+		ends = append(ends, at+end)
+		at = at + end + 1
 	}
 }

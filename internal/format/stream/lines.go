@@ -12,7 +12,8 @@ import (
 // LineEnd returns the byte that ends lines in a sample: '\r' if no line ends in
 // '\n' but perhaps the last. With quoted, what is between quotes does not count.
 func LineEnd(sample []byte, quoted bool) byte {
-	eol, inside := byte('\n'), false
+	eol := byte('\n')
+	inside := false
 	for _, c := range bytes.TrimRight(sample, "\r\n") {
 		switch {
 		case c == '"':
@@ -65,7 +66,8 @@ func (l *Lines) skipLine() error {
 			l.in.Skip(end + 1)
 			return nil
 		}
-		if l.in.Skip(len(data)); errors.Is(err, io.EOF) {
+		l.in.Skip(len(data))
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err
@@ -80,7 +82,10 @@ var spareEnds = sync.Pool{New: func() any { return new([]int) }}
 func SplitLines(c *source.Chunk, eol byte) {
 	scratch := spareEnds.Get().(*[]int)
 	defer spareEnds.Put(scratch)
-	data, number, records, next := c.Data, c.Start.Line, c.Records, 0
+	data := c.Data
+	number := c.Start.Line
+	records := c.Records
+	next := 0
 	ends, valid := findLineEnds((*scratch)[:0], data, eol)
 	ends = append(ends, len(data)) // the last line may have no end, or be empty
 	*scratch = ends
@@ -90,7 +95,8 @@ func SplitLines(c *source.Chunk, eol byte) {
 		number++
 		if len(line) == 0 || line[0] != '{' {
 			// Files that were joined together have byte-order marks within.
-			if line = bytes.TrimPrefix(line, []byte(byteOrderMark)); len(bytes.TrimLeft(line, blanks)) == 0 {
+			line = bytes.TrimPrefix(line, []byte(byteOrderMark))
+			if len(bytes.TrimLeft(line, blanks)) == 0 {
 				continue
 			}
 		}
@@ -101,9 +107,14 @@ func SplitLines(c *source.Chunk, eol byte) {
 		line = line[:size] // its spare capacity lets the scanner read whole words
 		records = append(records, source.Record{})
 		r := &records[len(records)-1]
-		r.JSON, r.Raw, r.Line, r.EndLine, r.End = line, line, number, number, c.Start.Offset+int64(next)
+		r.JSON = line
+		r.Raw = line
+		r.Line = number
+		r.EndLine = number
+		r.End = c.Start.Offset + int64(next)
 		if !valid {
-			if r.Err = CheckUTF8(line); r.Err != nil {
+			r.Err = CheckUTF8(line)
+			if r.Err != nil {
 				r.JSON = nil
 			}
 		}

@@ -59,7 +59,8 @@ func (m *Multiline) Cut(c *source.Chunk) error {
 		if !errors.Is(err, ErrTooLong) {
 			return err
 		}
-		m.overlong, m.midLine = m.in.markOverlong(), true
+		m.overlong = m.in.markOverlong()
+		m.midLine = true
 	}
 	if err := m.skipRecord(); err != nil {
 		return err
@@ -88,7 +89,8 @@ func (m *Multiline) release(c *source.Chunk) error {
 	if length == 0 || length < len(held) && !m.opener.Opens(held[length:]) {
 		return ErrQuiet
 	}
-	c.Start, c.Data = m.in.Position(), append(c.Data[:0], held[:length]...)
+	c.Start = m.in.Position()
+	c.Data = append(c.Data[:0], held[:length]...)
 	m.in.Skip(length)
 	return nil
 }
@@ -96,7 +98,8 @@ func (m *Multiline) release(c *source.Chunk) error {
 func (m *Multiline) skipRecord() error {
 	for {
 		data, err := m.in.Peek(16 * matchedBytes)
-		atEnd, rest := errors.Is(err, io.EOF), data
+		atEnd := errors.Is(err, io.EOF)
+		rest := data
 		for len(rest) > 0 {
 			line, after, ended := bytes.Cut(rest, []byte{m.in.EOL})
 			if !m.midLine && !ended && !atEnd && len(line) < matchedBytes {
@@ -126,14 +129,20 @@ func SplitRecords(c *source.Chunk, eol byte, opener Opener) {
 		line, rest, _ := bytes.Cut(c.Data[next:], []byte{eol})
 		open = open && !opener.Opens(line)
 		start := next + len(line) - len(bytes.TrimPrefix(line, []byte(byteOrderMark)))
-		line, next, number = bare(line), len(c.Data)-len(rest), number+1
+		line = bare(line)
+		next = len(c.Data) - len(rest)
+		number = number + 1
 		if len(bytes.TrimLeft(line, blanks)) == 0 {
 			continue
 		}
 		if !open {
-			c.Records, open, from = append(c.Records, source.Record{Line: number}), true, start
+			c.Records = append(c.Records, source.Record{Line: number})
+			open = true
+			from = start
 		}
 		r := &c.Records[len(c.Records)-1]
-		r.Raw, r.EndLine, r.End = c.Data[from:start+len(line)], number, c.Start.Offset+int64(next)
+		r.Raw = c.Data[from : start+len(line)]
+		r.EndLine = number
+		r.End = c.Start.Offset + int64(next)
 	}
 }

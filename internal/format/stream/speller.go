@@ -26,7 +26,8 @@ func (s *spelling) Read(p []byte) (int, error) {
 		if s.end != nil {
 			return 0, s.end
 		}
-		if s.record, s.end = s.speller.AppendRecord(s.record[:0]); s.end == nil {
+		s.record, s.end = s.speller.AppendRecord(s.record[:0])
+		if s.end == nil {
 			s.unread = s.record
 		}
 	}

@@ -90,7 +90,8 @@ func (in *Input) Resume(to source.Position, samples []Sample, afterLine bool) er
 }
 
 func (in *Input) peekAt(offset int64, size int) (data []byte, err error) {
-	if err = in.advance(offset); err == nil {
+	err = in.advance(offset)
+	if err == nil {
 		data, err = in.Peek(size)
 	}
 	if IsEnd(err) {

@@ -52,10 +52,12 @@ func (c *cells) next() error {
 			continue
 		}
 		var hasFormula bool
-		if c.content, hasFormula, err = c.tokens.appendContent(c.content[:0]); err != nil {
+		c.content, hasFormula, err = c.tokens.appendContent(c.content[:0])
+		if err != nil {
 			return damaged(err)
 		}
-		c.kind, c.style = attribute(element, "t"), attribute(element, "s")
+		c.kind = attribute(element, "t")
+		c.style = attribute(element, "s")
 		if len(c.content) > 0 || hasFormula && c.kind != "str" {
 			return nil
 		}
@@ -122,7 +124,8 @@ func (c *cells) appendCSV(dst []byte) ([]byte, error) {
 		if i, _ := strconv.Atoi(c.style); 0 <= i && i < len(c.book.styles) {
 			s = c.book.styles[i]
 		}
-		if dst, ok = s.appendNumber(dst, text, c.book.from); ok {
+		dst, ok = s.appendNumber(dst, text, c.book.from)
+		if ok {
 			return dst, nil
 		}
 	}
@@ -152,7 +155,8 @@ func (w *workbook) measure(s *sheet, rows int) (columns span, err error) {
 			return columns, err
 		}
 		if c.row != row {
-			if rows--; rows < 0 {
+			rows--
+			if rows < 0 {
 				return columns, nil
 			}
 		}

@@ -42,14 +42,17 @@ func Open(file *io.SectionReader, name, merged string, warn func(message string)
 	}
 	r := &Rows{warn: warn, merges: map[int]merge{}, fillsNumbers: merged == "fill"}
 	if merged != "first" {
-		if r.lastRows, err = book.loadMerges(chosen); err != nil {
+		r.lastRows, err = book.loadMerges(chosen)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if r.columns, err = book.measure(chosen, measuredRows); err != nil {
+	r.columns, err = book.measure(chosen, measuredRows)
+	if err != nil {
 		return nil, err
 	}
-	if r.cells, err = book.openCells(chosen); err != nil {
+	r.cells, err = book.openCells(chosen)
+	if err != nil {
 		return nil, err
 	}
 	r.end = r.cells.next()
@@ -62,7 +65,8 @@ func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 		return nil, r.end
 	}
 	c, column := r.cells, r.columns.first
-	if r.written++; r.written < c.row {
+	r.written++
+	if r.written < c.row {
 		return append(dst, EOL), nil
 	}
 	for ; r.end == nil && c.row == r.written; r.end = c.next() {
@@ -73,15 +77,18 @@ func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 			r.warn(fmt.Sprintf("cell %s holds the error %.20s; such cells are read as null", c.name(), c.content))
 			r.warn = nil
 		}
-		if dst, err = r.appendEmpty(dst, column, c.column); err != nil {
+		dst, err = r.appendEmpty(dst, column, c.column)
+		if err != nil {
 			return nil, err
 		}
 		start := len(dst)
-		if dst, err = c.appendCSV(dst); err != nil {
+		dst, err = c.appendCSV(dst)
+		if err != nil {
 			return nil, err
 		}
 		r.noteMerge(dst[start:])
-		dst, column = append(dst, ','), c.column+1
+		dst = append(dst, ',')
+		column = c.column + 1
 		if len(dst) > stream.MaxRecordBytes {
 			return nil, fmt.Errorf("row %d: %w", c.row, stream.ErrTooLong)
 		}
@@ -89,7 +96,8 @@ func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 	if r.end != nil && !errors.Is(r.end, io.EOF) {
 		return nil, r.end // the row may not be whole
 	}
-	if dst, err = r.appendEmpty(dst, column, r.columns.end+1); err != nil {
+	dst, err = r.appendEmpty(dst, column, r.columns.end+1)
+	if err != nil {
 		return nil, err
 	}
 	dst[len(dst)-1] = EOL // in place of the last comma

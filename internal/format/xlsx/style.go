@@ -46,7 +46,8 @@ func (w *workbook) loadStyles(part string) error {
 	w.styles = make([]style, len(styles.Cells))
 	for i, f := range styles.Cells {
 		var ok bool
-		if w.styles[i], ok = custom[f.ID]; !ok {
+		w.styles[i], ok = custom[f.ID]
+		if !ok {
 			w.styles[i] = builtIn(f.ID)
 		}
 	}
@@ -115,7 +116,8 @@ func (s style) appendTime(dst []byte, days float64, from epoch) []byte {
 	if from == epoch1900 && 0 < days && days < phantomDay {
 		from++
 	}
-	if millis += int64(from) * perDay; !s.clock && millis%perDay == 0 {
+	millis += int64(from) * perDay
+	if !s.clock && millis%perDay == 0 {
 		return logical.Date().Append(dst, millis/perDay)
 	}
 	return logical.Local(time.Millisecond).Append(dst, millis)

@@ -61,7 +61,9 @@ func (t *tokens) next(name, other string) (xml.StartElement, error) {
 // appendContent reads the rest of a cell or a shared string, and appends its
 // value. That leaves out formulas and guides to pronunciation.
 func (t *tokens) appendContent(dst []byte) (content []byte, hasFormula bool, err error) {
-	start, inValue, inGuide := len(dst), false, false
+	start := len(dst)
+	inValue := false
+	inGuide := false
 	for depth := t.depth; t.depth >= depth; {
 		token, err := t.Token()
 		if err != nil {
@@ -121,7 +123,8 @@ func (w *workbook) loadStrings(part string) error {
 	defer content.Close()
 	var s sharedStrings
 	for t := newTokens(content); ; {
-		if _, err = t.next("si", ""); errors.Is(err, io.EOF) {
+		_, err = t.next("si", "")
+		if errors.Is(err, io.EOF) {
 			w.strings = s
 			return nil
 		} else if err == nil {

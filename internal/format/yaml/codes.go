@@ -10,7 +10,8 @@ import (
 // would be the same key as another record's, such as 3.1.
 func keepCodesApart(records []*yaml.Node, column string) {
 	var codes []*yaml.Node
-	spellings, collide := map[string]string{}, false
+	spellings := map[string]string{}
+	collide := false
 	for _, record := range records {
 		value := member(record, column)
 		if value == nil || value.Style != 0 || !event.IsNumber([]byte(value.Value)) {

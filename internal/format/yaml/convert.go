@@ -52,7 +52,8 @@ func (v *converter) spend(node *yaml.Node, depth int) (*yaml.Node, error) {
 	if node.Kind == yaml.AliasNode {
 		node = node.Alias
 	}
-	if v.budget -= nodeBytes + len(node.Value); v.budget < 0 {
+	v.budget -= nodeBytes + len(node.Value)
+	if v.budget < 0 {
 		return nil, errExpansion
 	}
 	if depth > event.MaxDepth {
@@ -71,14 +72,16 @@ func (v *converter) append(dst []byte, node *yaml.Node, depth int) ([]byte, erro
 	}
 	switch node.Kind {
 	case yaml.MappingNode:
-		if dst, err = v.appendMembers(append(dst, '{'), node, map[string]bool{}, depth+1); err != nil {
+		dst, err = v.appendMembers(append(dst, '{'), node, map[string]bool{}, depth+1)
+		if err != nil {
 			return nil, err
 		}
 		return append(dst, '}'), nil
 	case yaml.SequenceNode:
 		dst = append(dst, '[')
 		for _, element := range node.Content {
-			if dst, err = v.append(event.AppendComma(dst), element, depth+1); err != nil {
+			dst, err = v.append(event.AppendComma(dst), element, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -100,7 +103,8 @@ func (v *converter) appendMembers(dst []byte, node *yaml.Node, taken map[string]
 		if err != nil {
 			return nil, err
 		}
-		if keys[i] = key; isMerge(key) {
+		keys[i] = key
+		if isMerge(key) {
 			continue
 		}
 		if key.Kind != yaml.ScalarNode {
@@ -138,7 +142,8 @@ func (v *converter) appendMerged(dst []byte, node *yaml.Node, taken map[string]b
 		return v.appendMembers(dst, node, taken, depth)
 	case yaml.SequenceNode:
 		for _, element := range node.Content {
-			if dst, err = v.appendMerged(dst, element, taken, depth+1); err != nil {
+			dst, err = v.appendMerged(dst, element, taken, depth+1)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -153,9 +158,11 @@ func (v *converter) hasNoColon(key, value *yaml.Node) bool {
 		return false
 	}
 	if v.lineNumber != key.Line {
-		v.line, v.lineNumber = bytes.Runes(v.lines[key.Line-1]), key.Line
+		v.line = bytes.Runes(v.lines[key.Line-1])
+		v.lineNumber = key.Line
 	}
-	rest, name := v.line[min(key.Column-1, len(v.line)):], []rune(key.Value)
+	rest := v.line[min(key.Column-1, len(v.line)):]
+	name := []rune(key.Value)
 	if len(rest) < len(name) || !slices.Equal(rest[:len(name)], name) {
 		return false // it spans lines, or has an anchor
 	}
@@ -196,7 +203,8 @@ func jsonNumber(text string) (number string, ok bool) {
 	if strings.HasPrefix(digits, ".") {
 		digits = "0" + digits
 	}
-	if number = strings.TrimSuffix(digits, "."); negative {
+	number = strings.TrimSuffix(digits, ".")
+	if negative {
 		number = "-" + number
 	}
 	return number, event.IsNumber([]byte(number))

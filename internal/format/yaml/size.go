@@ -22,7 +22,8 @@ func checkSize(text []byte, eol byte) error {
 		for _, mark := range [...]string{string(eol), ",", "[", "{", "- -", "? "} {
 			values += bytes.Count(document, []byte(mark))
 		}
-		total, largest = total+values, max(largest, values)
+		total = total + values
+		largest = max(largest, values)
 	}
 	if total > mostValues {
 		return errors.New("YAML is limited to 4 million lines, commas and brackets; use JSON Lines or CSV for more")

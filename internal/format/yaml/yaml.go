@@ -119,7 +119,8 @@ func (r *Cutter) next() *yaml.Node {
 	for {
 		for len(r.queue) > 0 {
 			node := r.queue[0]
-			if r.queue = r.queue[1:]; node.Kind != yaml.ScalarNode || node.Value != "" {
+			r.queue = r.queue[1:]
+			if node.Kind != yaml.ScalarNode || node.Value != "" {
 				return node
 			}
 		}

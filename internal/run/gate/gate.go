@@ -61,7 +61,8 @@ func (g *Gate) Paused() bool {
 	}
 	if why != "" && (why != g.complaint || time.Since(g.complained) > complaintPeriod) {
 		g.Log.Warn(g.Input + " is paused: " + why)
-		g.complaint, g.complained = why, time.Now()
+		g.complaint = why
+		g.complained = time.Now()
 	}
 	return why != ""
 }

@@ -32,7 +32,8 @@ type Loader struct {
 // nil owns stands for all keys. The caller's next commit completes the load.
 func (l *Loader) Load(ctx context.Context, t *task.Task, tables load.Set, owns func(key []byte) bool, commit func() error) error {
 	for _, h := range t.Histories() {
-		if h.Commit = commit; owns != nil {
+		h.Commit = commit
+		if owns != nil {
 			h.Owns = owns
 		}
 		what := "the history of " + h.Link.Name

@@ -109,7 +109,8 @@ func (r *Runner) slowestWatermark(ctx context.Context) event.Time {
 }
 
 func (f *field) judge(committed kadm.OffsetResponses, ends kadm.ListedOffsets, patience time.Duration) {
-	if f.slowest = event.MaxTime; f.moves == nil {
+	f.slowest = event.MaxTime
+	if f.moves == nil {
 		f.moves = map[string]move{}
 	}
 	committed.Each(func(offset kadm.OffsetResponse) {

@@ -48,7 +48,8 @@ func (a *Archive) Read(ctx context.Context, whole bool) (*savepoint.Contents, er
 			return nil, err
 		}
 	}
-	contents, r := new(savepoint.Contents), a.runner
+	contents := new(savepoint.Contents)
+	r := a.runner
 	if found, err := a.readPlan(ctx); err != nil || !found {
 		return contents, err
 	}
@@ -65,7 +66,8 @@ func (a *Archive) Read(ctx context.Context, whole bool) (*savepoint.Contents, er
 		contents.Stores = append(contents.Stores, c.store)
 	}
 	var err error
-	if contents.Progress, err = a.progress(); err == nil && whole {
+	contents.Progress, err = a.progress()
+	if err == nil && whole {
 		err = cmp.Or(a.requireStopped(ctx), a.requireDrained(ctx, stages[1:]))
 	}
 	return contents, err
@@ -74,7 +76,8 @@ func (a *Archive) Read(ctx context.Context, whole bool) (*savepoint.Contents, er
 func (a *Archive) requireStopped(ctx context.Context) error {
 	r := a.runner
 	groups, err := r.Cluster.Admin.DescribeGroups(ctx, r.group)
-	if err = cmp.Or(err, groups.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+	err = cmp.Or(err, groups.Error())
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return fmt.Errorf("group %s: %w", r.group, connect.Classify(err))
 	}
 	if members := len(groups[r.group].Members); members > 0 {
@@ -117,7 +120,8 @@ func (a *Archive) readPlan(ctx context.Context) (found bool, err error) {
 		return false, err
 	}
 	defer store.Close()
-	found, err = store.Meta(planName) != nil, loadMeta(store, planName, &r.plan)
+	found = store.Meta(planName) != nil
+	err = loadMeta(store, planName, &r.plan)
 	return found, cmp.Or(err, store.Wipe())
 }
 
@@ -129,10 +133,12 @@ func (a *Archive) copyStage(ctx context.Context, s *stage) error {
 	}
 	for number, end := range ends {
 		c := taskCopy{taskID: taskID{stage: s, number: int32(number)}}
-		if c.store, err = a.copyChangelog(ctx, topic, c.number, end); err != nil {
+		c.store, err = a.copyChangelog(ctx, topic, c.number, end)
+		if err != nil {
 			return err
 		}
-		if c.saved, err = a.settle(c.taskID, c.store); err != nil {
+		c.saved, err = a.settle(c.taskID, c.store)
+		if err != nil {
 			return err
 		}
 		if err := c.store.Commit(false); err != nil {
@@ -164,12 +170,15 @@ func (a *Archive) progress() (*savepoint.Progress, error) {
 			return nil, err
 		}
 		if c.stage.index == 0 {
-			first, watermarks, least = append(first, c), append(watermarks, partitions), min(least, watermark)
+			first = append(first, c)
+			watermarks = append(watermarks, partitions)
+			least = min(least, watermark)
 		} else {
 			later = max(later, watermark) // which leaves out the senders that are idle
 		}
 	}
-	progress, seeks := &savepoint.Progress{Watermark: savepoint.TimeOf(max(least, later))}, a.runner.plan.Seeks
+	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(max(least, later))}
+	seeks := a.runner.plan.Seeks
 	for _, key := range slices.Sorted(maps.Keys(seeks)) {
 		seek := seeks[key]
 		in := savepoint.Input{Name: seek.Input, Topic: seek.Topic}

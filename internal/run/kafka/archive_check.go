@@ -15,7 +15,8 @@ func (a *Archive) Orphans() (problems config.Problems) {
 		for _, space := range c.store.Spaces() {
 			kept := func(s *stage) bool { return s.id == c.stage.id && slices.Contains(s.statefulIDs(), space) }
 			if !slices.ContainsFunc(a.runner.stages, kept) && !slices.Contains(named, space) {
-				named, problems = append(named, space), append(problems, a.runner.orphans(space))
+				named = append(named, space)
+				problems = append(problems, a.runner.orphans(space))
 			}
 		}
 	}

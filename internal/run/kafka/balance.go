@@ -34,7 +34,8 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 			stages = append(stages, []string{topic})
 		}
 	}
-	plan, load := group.NewPlan(), map[string]int{}
+	plan := group.NewPlan()
+	load := map[string]int{}
 	for _, topics := range stages {
 		var tasks int32
 		for _, topic := range topics {
@@ -43,7 +44,8 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 		members, owners := claims(group, topics, tasks)
 		slices.SortFunc(members, func(x, y string) int { return cmp.Or(load[x]-load[y], cmp.Compare(x, y)) })
 		for number, member := range spread(members, owners) {
-			if load[member]++; owners[number] != "" && owners[number] != member {
+			load[member]++
+			if owners[number] != "" && owners[number] != member {
 				continue
 			}
 			for _, topic := range topics {
@@ -83,8 +85,10 @@ func spread(members, owners []string) []string {
 	if len(members) == 0 {
 		return nil
 	}
-	share, spare := len(owners)/len(members), len(owners)%len(members)
-	chosen, has := make([]string, len(owners)), map[string]int{}
+	share := len(owners) / len(members)
+	spare := len(owners) % len(members)
+	chosen := make([]string, len(owners))
+	has := map[string]int{}
 	for number, owner := range owners {
 		if !slices.Contains(members, owner) || has[owner] > share || has[owner] == share && spare == 0 {
 			continue

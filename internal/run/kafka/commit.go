@@ -59,7 +59,8 @@ func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
 	}
 	for id, resets := range p.Resets {
 		if resets > saved.Resets[id] {
-			if saved.Resets[id] = resets; store.Drop(id) != nil {
+			saved.Resets[id] = resets
+			if store.Drop(id) != nil {
 				break
 			}
 		}
@@ -69,7 +70,8 @@ func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
 
 // restore reads the checkpoint, and carries out the orders given since.
 func (s *session) restore(inputs []*input) (err error) {
-	if s.saved, err = s.plan.loadCheckpoint(s.store); err != nil {
+	s.saved, err = s.plan.loadCheckpoint(s.store)
+	if err != nil {
 		return err
 	}
 	for _, in := range inputs {

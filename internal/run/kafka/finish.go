@@ -33,7 +33,8 @@ func (r *Runner) setGoals(ctx context.Context, s *stage) error {
 			if err != nil {
 				return err
 			}
-			if all[name], err = r.Cluster.HighWatermarks(ctx, topic); err != nil {
+			all[name], err = r.Cluster.HighWatermarks(ctx, topic)
+			if err != nil {
 				return err
 			}
 			starts, err := r.Cluster.LogStarts(ctx, topic)
@@ -89,7 +90,8 @@ func (r *Runner) reached(ctx context.Context, s *stage) (bool, error) {
 			}
 			if committed == nil {
 				var err error
-				if committed, err = r.Cluster.Admin.FetchOffsets(ctx, r.group); err != nil {
+				committed, err = r.Cluster.Admin.FetchOffsets(ctx, r.group)
+				if err != nil {
 					return false, fmt.Errorf("group %s: %w", r.group, connect.Classify(err))
 				}
 			}
@@ -105,7 +107,8 @@ func (r *Runner) reached(ctx context.Context, s *stage) (bool, error) {
 func (r *Runner) ownTasks(s *stage) (own map[int32]bool, finished bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	own, finished = map[int32]bool{}, r.assigned
+	own = map[int32]bool{}
+	finished = r.assigned
 	for id, w := range r.workers {
 		if id.stage == s {
 			own[id.number], finished = true, finished && w.finished.Load()

@@ -81,7 +81,8 @@ func (r *Runner) heedGroup(ctx context.Context) error {
 		if _, ofGroup := errors.AsType[*kgo.ErrGroupSession](err); !ofGroup {
 			continue // each task hears of its own partitions
 		}
-		if err = journal.Remedy(err); !canReopen(err) {
+		err = journal.Remedy(err)
+		if !canReopen(err) {
 			return fmt.Errorf("group %s: %w", r.group, err)
 		}
 	}
@@ -151,7 +152,8 @@ func (r *Runner) halt(ids []taskID, abruptly bool) {
 	}
 	r.mu.Unlock()
 	for _, w := range workers {
-		if w.stop(); abruptly {
+		w.stop()
+		if abruptly {
 			w.abandon()
 		}
 	}

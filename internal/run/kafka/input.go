@@ -56,7 +56,8 @@ func (r *Runner) inputsOf(ctx context.Context, id taskID) (inputs []*input, send
 		return nil, 0, err
 	}
 	if s := id.stage; s.index > 0 {
-		if senders = s.previous.tasks; s.index == 1 {
+		senders = s.previous.tasks
+		if s.index == 1 {
 			senders = max(senders, topics.width())
 		}
 		relayed := task.Partition{Intake: &intake.Intake{Name: s.topics[0]}, Relayed: true}
@@ -91,7 +92,8 @@ func (in *input) open(ctx context.Context, cluster *connect.Cluster) error {
 		}
 		return err
 	})
-	in.next, in.moved = in.Position.Offset, time.Now()
+	in.next = in.Position.Offset
+	in.moved = time.Now()
 	in.probed = event.TimeOf(in.moved)
 	return in.explain(err)
 }
@@ -130,12 +132,15 @@ func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err e
 		in.status = task.CaughtUp
 		return false, nil
 	}
-	if err = in.reader.Read(ctx, chunk); errors.Is(err, io.EOF) {
+	err = in.reader.Read(ctx, chunk)
+	if errors.Is(err, io.EOF) {
 		var moved bool
-		if moved, err = in.moveEnd(ctx); !moved {
+		moved, err = in.moveEnd(ctx)
+		if !moved {
 			return false, in.explain(err)
 		}
-		if err = in.reader.Read(ctx, chunk); errors.Is(err, io.EOF) {
+		err = in.reader.Read(ctx, chunk)
+		if errors.Is(err, io.EOF) {
 			in.status = task.CaughtUp
 			return false, nil
 		}
@@ -144,7 +149,9 @@ func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err e
 		return false, in.explain(err)
 	}
 	in.stopAtGoal(chunk)
-	in.status, in.next, in.taken = task.Reading, chunk.Records[len(chunk.Records)-1].End, in.taken+len(chunk.Records)
+	in.status = task.Reading
+	in.next = chunk.Records[len(chunk.Records)-1].End
+	in.taken = in.taken + len(chunk.Records)
 	return true, nil
 }
 
@@ -153,7 +160,8 @@ func (in *input) moveEnd(ctx context.Context) (moved bool, err error) {
 	if in.rest() > 0 {
 		return false, nil
 	}
-	if err = in.reader.Wait(expired); errors.Is(err, context.Canceled) {
+	err = in.reader.Wait(expired)
+	if errors.Is(err, context.Canceled) {
 		if !in.wary || time.Since(in.moved) < quietProbe {
 			return false, nil
 		}
@@ -164,7 +172,8 @@ func (in *input) moveEnd(ctx context.Context) (moved bool, err error) {
 }
 
 func (in *input) noteMove() {
-	in.moved, in.taken = time.Now(), 0
+	in.moved = time.Now()
+	in.taken = 0
 	in.probed = event.TimeOf(in.moved)
 }
 

@@ -45,11 +45,13 @@ func (l *ledger) update(ctx context.Context, change func(*state.Store) (rejectio
 
 func (l *ledger) try(ctx context.Context, change func(*state.Store) (rejections []byte, err error)) (err error) {
 	if r := l.runner; l.journal == nil {
-		if l.store, err = r.DB.Task(ledgerStore); err != nil {
+		l.store, err = r.DB.Task(ledgerStore)
+		if err != nil {
 			return err
 		}
 		name := r.ledgerTopic()
-		if l.journal, err = journal.Open(ctx, r.journalOf(name, name), l.store); err != nil {
+		l.journal, err = journal.Open(ctx, r.journalOf(name, name), l.store)
+		if err != nil {
 			return err
 		}
 	}

@@ -68,7 +68,8 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 		if err := r.planOrigin(store.Meta(planName) == nil); err != nil {
 			return nil, err
 		}
-		if retired, err = r.revisePlan(ctx, r.Orders.without(own).without(r.plan.Orders)); err != nil {
+		retired, err = r.revisePlan(ctx, r.Orders.without(own).without(r.plan.Orders))
+		if err != nil {
 			return nil, err
 		}
 		return nil, saveMeta(store, planName, r.plan)
@@ -103,7 +104,8 @@ func (r *Runner) revisePlan(ctx context.Context, orders Orders) (retired []strin
 	}
 	p.Steps = append(p.Steps, slices.Collect(maps.Keys(p.Stages))...)
 	slices.Sort(p.Steps)
-	p.Steps, p.Orders = slices.Compact(p.Steps), r.Orders
+	p.Steps = slices.Compact(p.Steps)
+	p.Orders = r.Orders
 	if err := r.CheckReset(slices.Clone(p.Steps)); err != nil {
 		return nil, err
 	}
@@ -135,9 +137,11 @@ func (r *Runner) revisePlan(ctx context.Context, orders Orders) (retired []strin
 
 func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
 	if s.index > 0 {
-		asked, fixed := int32(r.Cluster.Config.Tasks), r.plan.Stages[s.id]
+		asked := int32(r.Cluster.Config.Tasks)
+		fixed := r.plan.Stages[s.id]
 		topic := r.internalTopic(s.topics[0], cmp.Or(fixed, asked, r.stages[0].tasks))
-		if s.tasks, s.messageBytes, err = journal.EnsureRepartition(ctx, r.Cluster.Client, topic); err != nil {
+		s.tasks, s.messageBytes, err = journal.EnsureRepartition(ctx, r.Cluster.Client, topic)
+		if err != nil {
 			return err
 		}
 		switch {
@@ -219,7 +223,8 @@ func (r *Runner) inspect(ctx context.Context, id taskID) (spaces []string, saved
 		return nil, saved, err
 	}
 	j.Close()
-	spaces, err = store.Spaces(), loadMeta(store, checkpointName, &saved)
+	spaces = store.Spaces()
+	err = loadMeta(store, checkpointName, &saved)
 	return spaces, saved, errors.Join(err, store.Wipe())
 }
 

@@ -42,7 +42,9 @@ func (s *session) openReader(inputs []*input) error {
 	r := &reader{session: s, gate: &s.gate, merge: merge.New(s.Chain.Env.Layout, s.ChunkBytes), senders: slices.Clone(s.saved.Senders), busy: true}
 	s.reader = r
 	for _, in := range inputs {
-		in.id, in.log, in.pace = s.id, s.Log, min(s.CommitInterval/25, longestPace)
+		in.id = s.id
+		in.log = s.Log
+		in.pace = min(s.CommitInterval/25, longestPace)
 		in.wary = len(inputs) > 1 || in.transient || s.id.stage.timed || s.id.stage.marked
 		if err := in.open(s.stop, s.Cluster); err != nil {
 			return err
@@ -93,7 +95,8 @@ func (r *reader) take(ctx context.Context, j *job) error {
 	}
 	err := r.merge.Fill(ctx, j.Job)
 	if err == nil && len(j.Runs) == 0 {
-		if r.ended = exhausted(); r.ended {
+		r.ended = exhausted()
+		if r.ended {
 			return r.gate.CatchUp(ctx)
 		}
 		r.await(ctx)

@@ -77,13 +77,15 @@ func (r *rejecter) Commit() error {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	output, fresh := r.runner.Chain.ErrorOutput, int64(0)
+	output := r.runner.Chain.ErrorOutput
+	fresh := int64(0)
 	err := r.runner.ledger.update(r.ctx, func(store *state.Store) ([]byte, error) {
 		var frames []byte
 		fresh = 0
 		for _, bad := range r.held {
 			if bad.enter(store) {
-				frames, fresh = append(frames, bad.frame...), fresh+1
+				frames = append(frames, bad.frame...)
+				fresh = fresh + 1
 			}
 		}
 		return frames, store.Err()

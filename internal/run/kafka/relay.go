@@ -63,10 +63,12 @@ func newRelay(from taskID) *relay {
 
 // Append implements task.Encoder.
 func (r *relay) Append(dst []byte, e *event.Event) ([]byte, error) {
-	start, group := len(dst), anyGroup
+	start := len(dst)
+	group := anyGroup
 	if r.needsOwner(e) {
 		if key, ok := r.keyed.AppendKey(dst, e); ok {
-			dst, group = key[:start], state.KeyGroup(key[start:])
+			dst = key[:start]
+			group = state.KeyGroup(key[start:])
 		}
 	}
 	dst = append(binary.BigEndian.AppendUint16(dst, uint16(group)), 0, 0, 0, 0)
@@ -107,9 +109,11 @@ func (r *relay) records(data []byte, count int64) []kgo.Record {
 	if r.sent.kind == kindIdle {
 		r.sent.kind = kindEvent // which ends idleness for those who get one
 	}
-	records, now := slices.Grow(r.startMarks(), int(count)), time.Now()
+	records := slices.Grow(r.startMarks(), int(count))
+	now := time.Now()
 	for range count {
-		group, end := int(binary.BigEndian.Uint16(data)), frameBytes+int(binary.BigEndian.Uint32(data[2:]))
+		group := int(binary.BigEndian.Uint16(data))
+		end := frameBytes + int(binary.BigEndian.Uint32(data[2:]))
 		owner := r.to.ownerOf(group)
 		if group == anyGroup {
 			r.turn = (r.turn + 1) % r.to.tasks
@@ -133,7 +137,8 @@ func (r *relay) marks(idle, due bool) []kgo.Record {
 	if m.kind == r.sent.kind && !moved {
 		return nil
 	}
-	r.sent, r.sentAt = m, time.Now()
+	r.sent = m
+	r.sentAt = time.Now()
 	return r.broadcast(m)
 }
 
@@ -143,7 +148,8 @@ func (r *relay) caughtUpMarks(idle bool) []kgo.Record {
 	if idle || r.Task.CaughtUp < r.caughtUp.Add(quietMarkPeriod) || time.Since(r.caughtUpAt) < quietMarkPeriod {
 		return nil
 	}
-	r.caughtUp, r.caughtUpAt = r.Task.CaughtUp, time.Now()
+	r.caughtUp = r.Task.CaughtUp
+	r.caughtUpAt = time.Now()
 	return r.broadcast(mark{kind: kindCaughtUp, sender: r.sender, watermark: r.caughtUp})
 }
 
@@ -158,7 +164,8 @@ func (r *relay) startMarks() []kgo.Record {
 }
 
 func (r *relay) broadcast(m mark) []kgo.Record {
-	records, value := make([]kgo.Record, r.to.tasks), appendHead(nil, m)
+	records := make([]kgo.Record, r.to.tasks)
+	value := appendHead(nil, m)
 	for i := range records {
 		records[i] = kgo.Record{Topic: r.to.topics[0], Partition: int32(i), Value: value}
 	}

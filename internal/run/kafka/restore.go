@@ -94,13 +94,15 @@ func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepo
 	if id.stage.index > 0 || progress == nil {
 		return
 	}
-	least, partitions := progress.Watermark.Value(), map[string]event.Time{}
+	least := progress.Watermark.Value()
+	partitions := map[string]event.Time{}
 	for _, in := range r.firstTopics {
 		name := cmp.Or(in.Name, in.Intake.Name)
 		partitions[name] = least
 		for _, saved := range progress.Inputs {
 			if saved.Topic == in.Source.Topic && int(id.number) < len(saved.Partitions) {
-				if partitions[name] = max(least, saved.Partitions[id.number].Watermark.Value()); saved.Name == in.Intake.Name {
+				partitions[name] = max(least, saved.Partitions[id.number].Watermark.Value())
+				if saved.Name == in.Intake.Name {
 					break
 				}
 			}

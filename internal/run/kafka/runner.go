@@ -121,7 +121,8 @@ func New(cfg Config) (r *Runner, err error) {
 	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, prepared: make(chan struct{}), joined: make(chan struct{})}
 	r.stages = cutStages(&r.Config)
 	r.tally.outputs = make([]int64, len(cfg.Chain.Env.Pipeline.Outputs))
-	if r.client, err = connect.Options(cfg.Cluster.Config); err != nil {
+	r.client, err = connect.Options(cfg.Cluster.Config)
+	if err != nil {
 		return nil, err
 	}
 	r.ledger = &ledger{runner: r}

@@ -24,7 +24,8 @@ func (s seek) applyTo(saved savedInput, partition int32) savedInput {
 	if s.Number <= saved.Seek {
 		return saved
 	}
-	if saved = (savedInput{Seek: s.Number}); int(partition) < len(s.Positions) {
+	saved = (savedInput{Seek: s.Number})
+	if int(partition) < len(s.Positions) {
 		saved.Position = s.Positions[partition]
 	}
 	return saved
@@ -91,7 +92,8 @@ func (r *Runner) planSeeks(ctx context.Context, orders Orders) error {
 		appeared := r.awaitedTopics || t.Topics.IsPattern() && begun[name] && !ordered
 		if !appeared {
 			var err error
-			if t.seek.Positions, err = r.locate(ctx, &t.Source); err != nil {
+			t.seek.Positions, err = r.locate(ctx, &t.Source)
+			if err != nil {
 				return fmt.Errorf("input %s: %w", name, err)
 			}
 		}

@@ -45,7 +45,8 @@ func (s *senders) heed(m mark) bool {
 	if m.kind == kindCaughtUp {
 		one.CaughtUp = max(was.CaughtUp, m.watermark)
 	} else {
-		one.Watermark, one.Idle = max(was.Watermark, m.watermark), m.kind == kindIdle
+		one.Watermark = max(was.Watermark, m.watermark)
+		one.Idle = m.kind == kindIdle
 	}
 	return *one != was
 }
@@ -65,8 +66,10 @@ func (s *senders) heedBefore(marks []mark, offset int64) []mark {
 func (s senders) watermark() (watermark event.Time, idle bool) {
 	least, greatest, idle := event.MaxTime, event.NoTime, true
 	for _, one := range s {
-		if greatest = max(greatest, one.Watermark); !one.Idle {
-			least, idle = min(least, one.Watermark), false
+		greatest = max(greatest, one.Watermark)
+		if !one.Idle {
+			least = min(least, one.Watermark)
+			idle = false
 		}
 	}
 	if idle {
@@ -116,7 +119,8 @@ func (s *senders) receive(j *job) error {
 	if !idle {
 		j.Status[0] = task.Reading
 	}
-	if j.CaughtUp = s.caughtUp(); len(j.Runs) == 0 {
+	j.CaughtUp = s.caughtUp()
+	if len(j.Runs) == 0 {
 		return nil
 	}
 	chunk := &j.Chunk
@@ -130,7 +134,8 @@ func (s *senders) receive(j *job) error {
 			if err != nil {
 				return fmt.Errorf("%s: %w", event.Place{Origin: chunk.Start.Origin, Line: record.Line}, err)
 			}
-			if record.Raw, m.offset = stored, record.Line; m.kind == kindStart {
+			record.Raw, m.offset = stored, record.Line
+			if m.kind == kindStart {
 				j.Start = min(j.Start, m.watermark)
 			} else if s.heed(m) {
 				j.marks = append(j.marks, m)

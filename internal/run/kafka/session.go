@@ -52,14 +52,16 @@ type session struct {
 }
 
 func (s *session) open() (err error) {
-	if s.store, err = s.DB.Task(s.id.store()); err != nil {
+	s.store, err = s.DB.Task(s.id.store())
+	if err != nil {
 		return err
 	}
 	inputs, senders, err := s.inputsOf(s.stop, s.id)
 	if err != nil {
 		return err
 	}
-	if s.journal, err = journal.Open(s.stop, s.journalConfig(inputs[0].Source.Topic), s.store); err != nil {
+	s.journal, err = journal.Open(s.stop, s.journalConfig(inputs[0].Source.Topic), s.store)
+	if err != nil {
 		return err
 	}
 	if err := s.takeShare(); err != nil {
@@ -69,7 +71,8 @@ func (s *session) open() (err error) {
 		return err
 	}
 	s.saved.Senders.expect(senders)
-	if s.shards, err = s.OpenTask(s.stop, s.opening()); err != nil {
+	s.shards, err = s.OpenTask(s.stop, s.opening())
+	if err != nil {
 		return err
 	}
 	if err := s.openReader(inputs); err != nil {
@@ -85,7 +88,8 @@ func (s *session) open() (err error) {
 	}
 	s.written = make([]int64, len(s.Chain.Encoders))
 	s.gate.Observe(s.task)
-	s.dirty, s.trimmed = true, time.Now() // the first commit publishes the offsets
+	s.dirty = true
+	s.trimmed = time.Now() // the first commit publishes the offsets
 	return s.overtake(s.stop, s.saved.Tables)
 }
 
@@ -114,7 +118,8 @@ func (s *session) opening() Opening {
 // chain is the stage's part of the pipeline. What reaches its end goes to the next stage.
 func (s *session) chain() *task.Chain {
 	chain, stage := *s.Chain, s.id.stage
-	if chain.Links = stage.links; stage.next != nil {
+	chain.Links = stage.links
+	if stage.next != nil {
 		s.relay = newRelay(s.id)
 		chain.DefaultOutput, chain.Encoders = len(chain.Encoders), append(slices.Clip(chain.Encoders), s.relay)
 	}
@@ -171,7 +176,8 @@ func (s *session) finish(j *job) (err error) {
 	defer s.gate.Finished()
 	for more := true; more && err == nil; {
 		// A flood of released events is long, and can be resumed.
-		if more, err = s.advance(j); more && err == nil {
+		more, err = s.advance(j)
+		if more && err == nil {
 			err = s.stop.Err()
 		}
 	}
@@ -186,7 +192,8 @@ func (s *session) advance(j *job) (more bool, err error) {
 	}
 	before := s.task.Counts().Records
 	more, err = s.task.Advance(j.Job, event.TimeOf(time.Now()))
-	if s.broken = s.produce(j.Outputs); s.broken != nil {
+	s.broken = s.produce(j.Outputs)
+	if s.broken != nil {
 		return false, s.broken
 	}
 	j.ClearOutputs()

@@ -35,10 +35,12 @@ func (r *Runner) internalTopic(name string, partitions int32) journal.Topic {
 
 // journalOf returns the settings that all of the runner's journals share.
 func (r *Runner) journalOf(id, changelog string) journal.Config {
-	limits, tasks := map[string]int{}, int64(0)
+	limits := map[string]int{}
+	tasks := int64(0)
 	maps.Copy(limits, r.RecordLimits)
 	for _, s := range r.stages {
-		if tasks += int64(s.tasks); s.index > 0 {
+		tasks += int64(s.tasks)
+		if s.index > 0 {
 			limits[s.topics[0]] = s.messageBytes
 		}
 	}
@@ -62,10 +64,12 @@ func (r *Runner) publish(ctx context.Context, to *journal.Journal, output int, d
 func (r *Runner) trim(ctx context.Context, id taskID, next int64) {
 	ctx, cancel := context.WithTimeout(ctx, trimTimeout)
 	defer cancel()
-	topic, before := id.stage.topics[0], kadm.Offsets{}
+	topic := id.stage.topics[0]
+	before := kadm.Offsets{}
 	before.AddOffset(topic, id.number, next, -1)
 	responses, err := r.Cluster.Admin.DeleteRecords(ctx, before)
-	if err = errors.Join(err, responses.Error()); err != nil && ctx.Err() == nil {
+	err = errors.Join(err, responses.Error())
+	if err != nil && ctx.Err() == nil {
 		r.Chain.Env.Warner.Warnf("trim "+topic, "topic %s cannot be trimmed, and grows until it can: %v", topic, connect.Classify(err))
 	}
 }

@@ -70,7 +70,8 @@ func (c *checkpoint) load(store *state.Store) error {
 }
 
 func (r *Runner) restore() error {
-	if r.saved = newCheckpoint(); !r.Durable {
+	r.saved = newCheckpoint()
+	if !r.Durable {
 		return nil
 	}
 	if err := r.saved.load(r.Store); err != nil {
@@ -158,7 +159,8 @@ func (r *Runner) commitLocked() error {
 		defer r.Board.NoteCommit(time.Now())
 		r.broken = r.saveCheckpoint()
 	}
-	switch r.dirty = false; {
+	r.dirty = false
+	switch {
 	case r.broken != nil:
 	case r.Durable && r.Publisher != nil:
 		r.broken = r.publish()
@@ -193,7 +195,8 @@ func (r *Runner) saveCheckpoint() error {
 func (r *Runner) notePositions() {
 	for i, position := range r.task.Positions() {
 		in := r.inputs[i]
-		if in.committed = position; in.Topics != nil {
+		in.committed = position
+		if in.Topics != nil {
 			r.savePartition(in)
 		} else if !in.Unrepeatable {
 			r.saved.Inputs[in.Intake.Name] = position

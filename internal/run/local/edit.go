@@ -19,7 +19,8 @@ func (r *Runner) matchOutputs() {
 		same := func(o Output) bool { return o.Identity == saved.Identity && o.Name == name }
 		renamed := func(o Output) bool { return o.Identity == saved.Identity && o.Stream == nil }
 		if i := slices.IndexFunc(r.Outputs, renamed); !slices.ContainsFunc(r.Outputs, same) {
-			if name = unusedPrefix + saved.Identity; i >= 0 {
+			name = unusedPrefix + saved.Identity
+			if i >= 0 {
 				name = r.Outputs[i].Name
 			}
 		}
@@ -31,7 +32,8 @@ func (r *Runner) matchOutputs() {
 // matchInputs hands a position on to an input that has only been renamed, which
 // would otherwise deliver every event again.
 func (r *Runner) matchInputs() {
-	formerNames, unclaimed := map[string]string{}, maps.Clone(r.saved.Sources)
+	formerNames := map[string]string{}
+	unclaimed := maps.Clone(r.saved.Sources)
 	var changed []Input
 	for _, in := range r.Inputs {
 		name := in.Intake.Name

@@ -100,8 +100,10 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 		return in.readPartition(ctx, chunk)
 	}
 	for probed := false; ; probed = true {
-		if err = in.readChunk(ctx, chunk); !errors.Is(err, io.EOF) {
-			if in.status = task.Reading; in.Unrepeatable {
+		err = in.readChunk(ctx, chunk)
+		if !errors.Is(err, io.EOF) {
+			in.status = task.Reading
+			if in.Unrepeatable {
 				in.probed = event.TimeOf(time.Now()) // a pipe's end moves without a probe
 			}
 			return err == nil, err
@@ -115,7 +117,8 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 			in.status = task.CaughtUp
 			return false, nil
 		}
-		if err = log.Probe(ctx); errors.Is(err, source.ErrEnded) {
+		err = log.Probe(ctx)
+		if errors.Is(err, source.ErrEnded) {
 			in.status = task.Ended
 			return false, nil
 		} else if err != nil {
@@ -150,7 +153,8 @@ func (in *input) readChunk(ctx context.Context, chunk *source.Chunk) error {
 
 func (in *input) close() error {
 	reader := in.reader
-	if in.reader = nil; reader == nil {
+	in.reader = nil
+	if reader == nil {
 		return nil
 	}
 	return reader.Close()

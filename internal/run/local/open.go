@@ -97,7 +97,8 @@ func (r *Runner) openOutput(o *output) (err error) {
 
 func (r *Runner) resumeOutput(o *output, saved savedOutput) (err error) {
 	var aside string
-	if o.sink, aside, err = o.File.Resume(saved.Mark, r.surplusOf(saved)); err != nil {
+	o.sink, aside, err = o.File.Resume(saved.Mark, r.surplusOf(saved))
+	if err != nil {
 		return fmt.Errorf("%w (--reset %s starts this output afresh)", err, o.Name)
 	}
 	if aside != "" {
@@ -134,7 +135,8 @@ func (r *Runner) publishOutputs() error {
 		if o.sink == nil || o.sink.Partial() == "" {
 			continue
 		}
-		if r.broken = o.sink.Publish(); r.broken != nil {
+		r.broken = o.sink.Publish()
+		if r.broken != nil {
 			return r.broken
 		}
 		r.dirty = true

@@ -51,7 +51,8 @@ func (r *Runner) write(o *output, owed task.Output) error {
 		return nil
 	}
 	o.events.Add(owed.Events)
-	if r.dirty = true; o.Topic != "" {
+	r.dirty = true
+	if o.Topic != "" {
 		return r.Publisher.Publish(r.publishing, o.Topic, owed)
 	}
 	if err := r.writeHeader(o); err != nil {

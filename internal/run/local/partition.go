@@ -28,7 +28,8 @@ var expired = func() context.Context {
 func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
 	log := in.reader.(source.Waiter)
 	read := func() error { return log.Read(ctx, chunk) }
-	if err = in.persist(ctx, read); errors.Is(err, io.EOF) && !in.Bounded {
+	err = in.persist(ctx, read)
+	if errors.Is(err, io.EOF) && !in.Bounded {
 		switch {
 		case log.Wait(expired) == nil:
 		case time.Since(in.heard) < quietProbe:
@@ -38,7 +39,8 @@ func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bo
 				return false, err
 			}
 		}
-		if in.heard, err = time.Now(), in.persist(ctx, read); err == nil {
+		in.heard, err = time.Now(), in.persist(ctx, read)
+		if err == nil {
 			in.probed = event.TimeOf(in.heard)
 		}
 	}

@@ -56,7 +56,8 @@ func (r *Runner) rejectToTopic(o *output, rejection intake.Rejection) error {
 		return err
 	}
 	o.events.Add(1)
-	o.held, r.dirty = task.Output{Data: held, Events: o.held.Events + 1}, true
+	o.held = task.Output{Data: held, Events: o.held.Events + 1}
+	r.dirty = true
 	switch {
 	case len(held) < mostHeldBytes:
 		return nil

@@ -38,7 +38,8 @@ func (r *Runner) read(ctx, stop, reading context.Context, job *task.Job) error {
 	exhausted, over := true, true
 	for i, in := range r.inputs {
 		job.Status[i] = in.status
-		exhausted, over = exhausted && in.exhausted(), over && in.status == task.Ended
+		exhausted = exhausted && in.exhausted()
+		over = over && in.status == task.Ended
 	}
 	switch {
 	case len(job.Runs) > 0:

@@ -51,11 +51,13 @@ func SavedProgress(store *state.Store) (*savepoint.Progress, error) {
 
 // StartFrom has the next run with a store go on from where another pipeline had come.
 func StartFrom(store *state.Store, progress *savepoint.Progress) error {
-	saved, watermarks := newCheckpoint(), map[string]event.Time{}
+	saved := newCheckpoint()
+	watermarks := map[string]event.Time{}
 	saved.Restored = true
 	maps.Copy(saved.Rejected, progress.Rejected)
 	for _, in := range progress.Inputs {
-		if saved.Sources[in.Name] = in.Identity; in.Topic != "" {
+		saved.Sources[in.Name] = in.Identity
+		if in.Topic != "" {
 			saved.Topics.add(in.Name, in.Topic, in.Positions())
 		} else if len(in.Partitions) > 0 {
 			saved.Inputs[in.Name] = in.Partitions[0].Position
@@ -77,7 +79,8 @@ func StartFrom(store *state.Store, progress *savepoint.Progress) error {
 // was saved may have written on, or may have run somewhere else.
 func (r *Runner) adoptOutput(o *output, mark file.Mark) (err error) {
 	var aside string
-	if o.sink, aside, err = o.File.Adopt(mark); err != nil {
+	o.sink, aside, err = o.File.Adopt(mark)
+	if err != nil {
 		return err
 	}
 	if aside != "" {

@@ -109,7 +109,8 @@ func (r *Runner) process(running, stop context.Context) error {
 			defer r.gate.Finished()
 			for more := true; more && err == nil; {
 				// A flood of released events is long; what is durable can resume it.
-				if more, err = r.advance(job); more && r.resumes() && err == nil {
+				more, err = r.advance(job)
+				if more && r.resumes() && err == nil {
 					err = stop.Err()
 				}
 			}
@@ -136,11 +137,13 @@ func (r *Runner) advance(job *task.Job) (more bool, err error) {
 		return false, r.broken
 	}
 	more, err = r.task.Advance(job, event.TimeOf(time.Now()))
-	if r.broken = r.behind.Wait(); r.broken != nil {
+	r.broken = r.behind.Wait()
+	if r.broken != nil {
 		return false, r.broken
 	}
 	for i, owed := range job.Outputs {
-		if r.broken = r.write(r.outputs[i], owed); r.broken != nil {
+		r.broken = r.write(r.outputs[i], owed)
+		if r.broken != nil {
 			return false, r.broken
 		}
 	}

@@ -142,7 +142,8 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 	if reader, ok := in.reader.(anchored); ok && in.Position.Mark == "" && in.Position.Offset == 0 {
 		r.saved.Inputs[in.Intake.Name] = reader.Beginning()
 	}
-	in.committed, r.inputs = r.saved.Inputs[in.Intake.Name], append(r.inputs, in)
+	in.committed = r.saved.Inputs[in.Intake.Name]
+	r.inputs = append(r.inputs, in)
 	return nil
 }
 

@@ -14,13 +14,15 @@ import (
 // which will still be processed. With patient it waits until some input has an
 // event, or none can have.
 func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient bool) (map[string]*intake.Sample, error) {
-	views, samples := r.Chain.Env.NewTables(), map[string]*intake.Sample{}
+	views := r.Chain.Env.NewTables()
+	samples := map[string]*intake.Sample{}
 	for _, in := range r.Inputs {
 		samples[in.Intake.Name] = in.Intake.NewSample(r.Chain.Env.Layout, limit)
 	}
 	for {
 		tables.Pin(views)
-		possible, stopped := false, ctx.Err() // a round that begins after a stop finds all that a pipe has given
+		possible := false
+		stopped := ctx.Err() // a round that begins after a stop finds all that a pipe has given
 		for _, in := range r.inputs {
 			if err := in.sample(ctx, samples[in.Intake.Name], views, r.ChunkBytes); err != nil {
 				return nil, err

@@ -89,7 +89,8 @@ func (r *Runner) planReplay() {
 }
 
 func (r *Runner) subscribe(ctx context.Context, settings Input) error {
-	s, name := &subscription{Input: settings, opened: map[string]int{}}, settings.Intake.Name
+	s := &subscription{Input: settings, opened: map[string]int{}}
+	name := settings.Intake.Name
 	r.subscriptions = append(r.subscriptions, s)
 	err := wait.Retry(ctx, r.Log, "input "+name, func() error {
 		_, err := s.list(ctx)
@@ -185,15 +186,18 @@ func (r *Runner) openPartitions(ctx context.Context, s *subscription) error {
 		saved := r.saved.Topics[key].Partitions
 		for number := s.opened[topic.Name]; number < max(topic.Partitions, len(saved)); number++ {
 			in := &input{Input: s.Input, log: r.Log, topicKey: key, partition: int32(number), heard: time.Now()}
-			in.Source, in.Name = s.Topics.Source(topic.Name, in.partition), partitionName(name, topic.Name, number)
+			in.Source = s.Topics.Source(topic.Name, in.partition)
+			in.Name = partitionName(name, topic.Name, number)
 			if number < len(saved) {
 				in.Position = saved[number]
 			}
 			if err := in.open(ctx); err != nil {
 				return err
 			}
-			in.committed, in.probed = in.Position, event.TimeOf(time.Now())
-			r.inputs, s.opened[topic.Name] = append(r.inputs, in), number+1
+			in.committed = in.Position
+			in.probed = event.TimeOf(time.Now())
+			r.inputs = append(r.inputs, in)
+			s.opened[topic.Name] = number + 1
 		}
 	}
 	return nil

@@ -85,11 +85,13 @@ func (m *Merge) Fill(ctx context.Context, job *task.Job) error {
 			previous = least
 		}
 		job.Chunk.Records = append(job.Chunk.Records, copyRecord(h.chunk.Records[h.next], &job.Chunk))
-		if h.next++; h.next == len(h.times) {
+		h.next++
+		if h.next == len(h.times) {
 			return m.refill(ctx, h, job)
 		}
 		// The chunks of many partitions may all end together.
-		if size += len(h.chunk.Records[h.next-1].JSON); size > mostChunks*job.Chunk.Size {
+		size += len(h.chunk.Records[h.next-1].JSON)
+		if size > mostChunks*job.Chunk.Size {
 			return nil
 		}
 	}
@@ -116,7 +118,8 @@ func (h *head) fillAlone(ctx context.Context, job *task.Job) error {
 func (m *Merge) refill(ctx context.Context, h *head, job *task.Job) error {
 	for h.next == len(h.times) && m.err == nil {
 		var got bool
-		if got, m.err = h.read(ctx, &h.chunk); !got {
+		got, m.err = h.read(ctx, &h.chunk)
+		if !got {
 			break
 		}
 		m.time(h, job.Tables)

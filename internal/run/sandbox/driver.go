@@ -81,7 +81,8 @@ func NewDriver(cfg Config) *Driver {
 		cfg.Start = DefaultStart
 	}
 	d := &Driver{Config: cfg, now: event.TimeOf(cfg.Start), disk: vfs.NewCrashableMem(), sequences: map[[2]int]*intake.Sequence{}}
-	d.stages, d.outputs = cutStages(&d.Config), make([][][]byte, len(cfg.Chain.Env.Pipeline.Outputs))
+	d.stages = cutStages(&d.Config)
+	d.outputs = make([][][]byte, len(cfg.Chain.Env.Pipeline.Outputs))
 	return d
 }
 
@@ -89,7 +90,8 @@ func NewDriver(cfg Config) *Driver {
 // what is due.
 func (d *Driver) Run() (err error) {
 	if d.db == nil {
-		if d.db, err = state.Open("memory", state.Options{FS: d.disk}); err != nil {
+		d.db, err = state.Open("memory", state.Options{FS: d.disk})
+		if err != nil {
 			return err
 		}
 		for _, s := range d.stages {
@@ -146,7 +148,8 @@ const mostTicks = 2000
 
 // Advance moves the wall clock on.
 func (d *Driver) Advance(by time.Duration) (err error) {
-	end, tick := d.now.Add(by), by/mostTicks
+	end := d.now.Add(by)
+	tick := by / mostTicks
 	for _, round := range ticks {
 		if round >= tick {
 			tick = round
@@ -212,7 +215,8 @@ func (d *Driver) flow() error {
 		if err := s.flow(d); err != nil {
 			return err
 		}
-		if final = final && len(s.inbox) == 0; final {
+		final = final && len(s.inbox) == 0
+		if final {
 			if err := s.tick(d, true); err != nil {
 				return err
 			}

@@ -51,7 +51,8 @@ func (s *Sandbox) loadFile(table int) error {
 }
 
 func (s *Sandbox) readTable(table int) error {
-	ctx, settings := context.Background(), &s.pipeline.Tables[table]
+	ctx := context.Background()
+	settings := &s.pipeline.Tables[table]
 	if settings.Format == "mmdb" {
 		if err := s.Tables[table : table+1].Close(); err != nil {
 			return err
@@ -74,7 +75,8 @@ func ReadAll(ctx context.Context, from source.Source) (records []Record, err err
 		return nil, err
 	}
 	defer reader.Close()
-	sample, chunk := Sample{Reader: reader, Left: math.MaxInt}, source.Chunk{Size: chunkBytes}
+	sample := Sample{Reader: reader, Left: math.MaxInt}
+	chunk := source.Chunk{Size: chunkBytes}
 	for {
 		if got, err := sample.Read(ctx, &chunk); !got {
 			return records, err

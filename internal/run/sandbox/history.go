@@ -39,7 +39,8 @@ func (s *Sandbox) History(step string, rows ...Record) error {
 // FindHistory returns the link and the history of a step, named as for History.
 func (s *Sandbox) FindHistory(step string) (link int, history *config.Source, err error) {
 	if step != "" || len(s.Histories) > 1 {
-		if link, err = s.findStep(step); err != nil {
+		link, err = s.findStep(step)
+		if err != nil {
 			return 0, nil, err
 		}
 	}

@@ -15,7 +15,8 @@ type Log struct {
 
 // Append adds a record, and numbers it from 1 unless it has a line.
 func (l *Log) Append(record source.Record) {
-	if record.End = int64(len(l.records) + 1); record.Line == 0 {
+	record.End = int64(len(l.records) + 1)
+	if record.Line == 0 {
 		record.Line = record.End
 	}
 	record.EndLine = record.Line
@@ -33,11 +34,13 @@ type logReader struct {
 }
 
 func (r *logReader) Read(_ context.Context, c *source.Chunk) error {
-	if c.Reset(); r.next == int64(len(r.log.records)) {
+	c.Reset()
+	if r.next == int64(len(r.log.records)) {
 		return io.EOF
 	}
 	c.Start = source.Position{Origin: r.log.Origin, Offset: r.next}
-	c.Records, r.next = append(c.Records, r.log.records[r.next:]...), int64(len(r.log.records))
+	c.Records = append(c.Records, r.log.records[r.next:]...)
+	r.next = int64(len(r.log.records))
 	return nil
 }
 

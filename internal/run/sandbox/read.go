@@ -24,14 +24,16 @@ type Sample struct {
 // Read fills a chunk with decoded records, and reports whether there were any left.
 func (s *Sample) Read(ctx context.Context, c *source.Chunk) (got bool, err error) {
 	for s.Left > 0 {
-		if err = s.Reader.Read(ctx, c); err == nil {
+		err = s.Reader.Read(ctx, c)
+		if err == nil {
 			c.Decode()
 			c.Records = c.Records[:min(len(c.Records), s.Left)]
 			s.Left -= len(c.Records)
 			return true, nil
 		}
 		if log, ok := s.Reader.(source.Log); ok && s.Piped && errors.Is(err, io.EOF) {
-			if err = log.Probe(ctx); err == nil {
+			err = log.Probe(ctx)
+			if err == nil {
 				wait.For(ctx, pipePause)
 				err = ctx.Err()
 			}

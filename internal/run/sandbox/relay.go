@@ -30,7 +30,8 @@ func (r *relay) Append(dst []byte, e *event.Event) ([]byte, error) {
 }
 
 func (r *relay) taskOf(e *event.Event) int {
-	applies, err := true, error(nil)
+	applies := true
+	err := error(nil)
 	if when := r.to.cut.When; when != nil {
 		applies, err = when.Bool(e, nil)
 	}
@@ -58,6 +59,7 @@ func (r *relay) send(from *worker, data []byte) {
 		data = rest
 	}
 	if now := (mark{r.watermark(), r.Task.Start, from.task.Resting() && from.task.Counts().Parked == 0}); now != r.sent {
-		r.sent, r.to.inbox = now, append(r.to.inbox, delivery{sender: from.number, mark: now})
+		r.sent = now
+		r.to.inbox = append(r.to.inbox, delivery{sender: from.number, mark: now})
 	}
 }

@@ -54,7 +54,8 @@ func New(p *config.Pipeline, cfg Config, open OpenTable, files Files) (*Sandbox,
 	for i := range p.Tables {
 		s.tables = append(s.tables, &Log{Origin: p.Tables[i].Name})
 		var err error
-		if s.Tables[i], err = open(i, s.tables[i], s.Now, rejecter{s, &p.Tables[i]}); err != nil {
+		s.Tables[i], err = open(i, s.tables[i], s.Now, rejecter{s, &p.Tables[i]})
+		if err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 	}
@@ -173,7 +174,8 @@ func (s *Sandbox) Send(name string, events ...Record) error {
 		if err := record.Format(settings.KeyFormat).Typed(&e.Message); err != nil {
 			return fmt.Errorf("input %s: %w", settings.Name, err)
 		}
-		partition, sent := e.Partition-1, e.source(s.now)
+		partition := e.Partition - 1
+		sent := e.source(s.now)
 		switch {
 		case e.Partition < 0 || e.Partition > s.Partitions:
 			return fmt.Errorf("input %s has no such partition; it has %d", settings.Name, s.Partitions)
@@ -183,7 +185,8 @@ func (s *Sandbox) Send(name string, events ...Record) error {
 		default:
 			partition = int(s.sent[input] % int64(s.Partitions))
 		}
-		if s.sent[input]++; e.Place.Origin == "" {
+		s.sent[input]++
+		if e.Place.Origin == "" {
 			e.Place.Origin, sent.Line = settings.Name, s.sent[input]
 		}
 		if err := e.suits(settings); err != nil {

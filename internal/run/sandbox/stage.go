@@ -77,7 +77,8 @@ func (s *stage) ownerOf(keyGroup int) int { return keyGroup * s.tasks / state.Ke
 func (s *stage) open(d *Driver) (err error) {
 	s.workers, s.watermark = nil, event.NoTime
 	for number := range s.tasks {
-		w, chain := &worker{number: number}, *d.Chain
+		w := &worker{number: number}
+		chain := *d.Chain
 		chain.Links = slices.Clone(chain.Links[s.first:s.end])
 		chain.Encoders = nil
 		for _, records := range chain.Records {
@@ -85,13 +86,16 @@ func (s *stage) open(d *Driver) (err error) {
 		}
 		if s.next != nil {
 			w.relay = &relay{to: s.next, keyed: d.Chain.Links[s.end].Step.(operator.Keyed)}
-			chain.DefaultOutput, chain.Encoders = len(chain.Encoders), append(chain.Encoders, w.relay)
+			chain.DefaultOutput = len(chain.Encoders)
+			chain.Encoders = append(chain.Encoders, w.relay)
 			chain.Links = append(chain.Links, task.Link{Step: w.relay, Name: "exchange"})
 		}
-		if w.store, err = d.db.Task(slices.Index(d.stages, s)*MostTasks + number); err != nil {
+		w.store, err = d.db.Task(slices.Index(d.stages, s)*MostTasks + number)
+		if err != nil {
 			return err
 		}
-		if w.task, err = task.Open(task.Config{Chain: &chain, Partitions: s.partitions, Store: w.store, Hurry: func(int) {}}); err != nil {
+		w.task, err = task.Open(task.Config{Chain: &chain, Partitions: s.partitions, Store: w.store, Hurry: func(int) {}})
+		if err != nil {
 			return err
 		}
 		w.job = w.task.NewJob(chunkBytes)
@@ -145,7 +149,8 @@ func (s *stage) heed(d *Driver, from delivery) error {
 	s.start = min(s.start, from.mark.start)
 	least, greatest := event.MaxTime, event.NoTime
 	for _, sender := range s.senders {
-		if greatest = max(greatest, sender.watermark); !sender.idle {
+		greatest = max(greatest, sender.watermark)
+		if !sender.idle {
 			least = min(least, sender.watermark)
 		}
 	}
@@ -185,9 +190,11 @@ func (s *stage) run(d *Driver, w *worker, from *delivery, final bool) (err error
 			j.Status[i] = task.CaughtUp
 		}
 	}
-	if j.Final, j.Start = final, s.start; from != nil {
+	j.Final, j.Start = final, s.start
+	if from != nil {
 		j.Runs = append(j.Runs, task.Run{Partition: from.input, Start: source.Position{Origin: from.origin}})
-		j.Chunk.Records, j.Watermarks = append(j.Chunk.Records, from.record), append(j.Watermarks, s.watermark)
+		j.Chunk.Records = append(j.Chunk.Records, from.record)
+		j.Watermarks = append(j.Watermarks, s.watermark)
 	}
 	w.task.Prepare(j)
 	for more := true; more && err == nil; {
@@ -200,7 +207,8 @@ func (s *stage) run(d *Driver, w *worker, from *delivery, final bool) (err error
 		if w.relay != nil {
 			w.relay.send(w, j.Outputs[len(d.outputs)].Data)
 		}
-		if j.ClearOutputs(); err == nil && w.store.Full() {
+		j.ClearOutputs()
+		if err == nil && w.store.Full() {
 			err = w.commit()
 		}
 	}
@@ -214,7 +222,8 @@ func (w *worker) commit() error {
 	if err := w.store.Err(); err != nil {
 		return err
 	}
-	if w.task.Flush(); !w.store.Dirty() {
+	w.task.Flush()
+	if !w.store.Dirty() {
 		return nil
 	}
 	return w.store.Commit(true)

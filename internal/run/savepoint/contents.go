@@ -88,13 +88,15 @@ func (c *Contents) parked(step string) Records {
 				return
 			}
 			if buffer.Len() > 0 {
-				missing, delayed = append(missing, buffer.Missing()), append(delayed, buffer.Delayed())
+				missing = append(missing, buffer.Missing())
+				delayed = append(delayed, buffer.Delayed())
 			}
 		}
 		record := &Record{Owner: step, Entry: state.Entry{Kind: ParkedEvent}}
 		for _, events := range append(delayed, oldestFirst(missing)) {
 			for parked, err := range events {
-				if record.Parked = parked; !yield(record, err) || err != nil {
+				record.Parked = parked
+				if !yield(record, err) || err != nil {
 					return
 				}
 			}
@@ -129,7 +131,8 @@ func oldestFirst(queues []iter.Seq2[join.Parked, error]) iter.Seq2[join.Parked, 
 				return
 			}
 			var more bool
-			if oldest.parked, oldest.err, more = oldest.next(); !more {
+			oldest.parked, oldest.err, more = oldest.next()
+			if !more {
 				heads = slices.DeleteFunc(heads, func(h *head) bool { return h == oldest })
 			}
 		}

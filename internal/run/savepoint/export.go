@@ -29,7 +29,8 @@ func ExportHeader(w io.Writer, steps Steps, progress *Progress) error {
 // Export writes a line for each record. The steps say which keys have parts.
 func Export(w io.Writer, steps Steps, records Records) error {
 	var restorer event.Restorer
-	out, batch := bufio.NewWriterSize(w, 64<<10), event.NewBatch(new(event.Layout))
+	out := bufio.NewWriterSize(w, 64<<10)
+	batch := event.NewBatch(new(event.Layout))
 	for record, err := range records {
 		if err != nil {
 			return err
@@ -109,7 +110,8 @@ func nilIfEmpty(data []byte) []byte {
 }
 
 func (o object) entry(s Step, e state.Entry) object {
-	piece, value := append([]byte{}, e.Piece...), append([]byte{}, e.Value...)
+	piece := append([]byte{}, e.Piece...)
+	value := append([]byte{}, e.Value...)
 	if e.Kind == state.LocalEntry {
 		return o.escaped("local", piece).value(value)
 	}

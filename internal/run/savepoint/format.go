@@ -62,7 +62,8 @@ func writeFrames(w io.Writer, header Header, records Records) error {
 	if err != nil {
 		return err
 	}
-	out, owner := bufio.NewWriter(w), ""
+	out := bufio.NewWriter(w)
+	owner := ""
 	write := func(frame []byte) error {
 		_, err := out.Write(event.AppendSized(out.AvailableBuffer(), frame))
 		return err
@@ -85,9 +86,11 @@ func writeFrames(w io.Writer, header Header, records Records) error {
 }
 
 func (r *Record) appendFrame(dst []byte) []byte {
-	switch dst = append(dst, byte(r.Kind)); r.Kind {
+	dst = append(dst, byte(r.Kind))
+	switch r.Kind {
 	case ParkedEvent:
-		p, superseded := &r.Parked, byte(0)
+		p := &r.Parked
+		superseded := byte(0)
 		if p.Superseded {
 			superseded = 1
 		}
@@ -116,15 +119,21 @@ func appendNanoseconds(dst []byte, times ...event.Time) []byte {
 func (r *Record) parseFrame(frame []byte) (ok bool) {
 	f := fields{rest: frame}
 	*r = Record{Owner: r.Owner}
-	switch r.Kind = state.EntryKind(f.fixed(1)[0]); r.Kind {
+	r.Kind = state.EntryKind(f.fixed(1)[0])
+	switch r.Kind {
 	case ParkedEvent:
 		p := &r.Parked
-		p.Since.Wall, p.Since.Event, p.Due, p.Superseded = f.time(), f.time(), f.time(), f.fixed(1)[0] != 0
-		p.OrderLine, p.KeyLine = f.sized(), f.sized()
+		p.Since.Wall = f.time()
+		p.Since.Event = f.time()
+		p.Due = f.time()
+		p.Superseded = f.fixed(1)[0] != 0
+		p.OrderLine = f.sized()
+		p.KeyLine = f.sized()
 		p.Event = f.rest
 		return !f.short
 	case state.TimerEntry:
-		r.Queue, r.At = f.fixed(1)[0], f.time()
+		r.Queue = f.fixed(1)[0]
+		r.At = f.time()
 		fallthrough
 	case state.KeyedEntry:
 		r.Key = f.sized()

@@ -34,10 +34,12 @@ type Import struct {
 // steps or, if open, for those that their own header lists.
 func ReadImport(ctx context.Context, r io.Reader, name string, known Steps, open bool, scratch *state.DB) (im *Import, err error) {
 	im = &Import{known: known, open: open}
-	if im.records, err = scratch.Task(0); err != nil {
+	im.records, err = scratch.Task(0)
+	if err != nil {
 		return nil, err
 	}
-	if im.keys, err = scratch.Task(1); err != nil {
+	im.keys, err = scratch.Task(1)
+	if err != nil {
 		return nil, err
 	}
 	staging := Task{Store: im.records, Steps: map[string]operator.Stateful{}, Layout: new(event.Layout), Commit: im.commit}
@@ -64,7 +66,8 @@ func (im *Import) note(record *Record) error {
 	if record.Kind == state.KeyedEntry || record.Kind == state.TimerEntry {
 		im.keys.Space(record.Owner).Set(record.Key, nil, nil)
 	}
-	if im.keys.Begin(); im.keys.Full() {
+	im.keys.Begin()
+	if im.keys.Full() {
 		return im.keys.Commit(false)
 	}
 	return nil
@@ -72,7 +75,9 @@ func (im *Import) note(record *Record) error {
 
 func (im *Import) parse(r io.Reader, name string) Records {
 	return func(yield func(*Record, error) bool) {
-		lines, batch, number := bufio.NewScanner(r), event.NewBatch(new(event.Layout)), 1
+		lines := bufio.NewScanner(r)
+		batch := event.NewBatch(new(event.Layout))
+		number := 1
 		lines.Buffer(nil, 1<<30)
 		for ; lines.Scan(); number++ {
 			batch.Reset()
@@ -107,13 +112,15 @@ func (im *Import) parseLine(text []byte, e *event.Event) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	record, parked := &Record{Owner: s.ID}, event.Member(text, "parked") != nil || event.Member(text, "parked_base64") != nil
+	record := &Record{Owner: s.ID}
+	parked := event.Member(text, "parked") != nil || event.Member(text, "parked_base64") != nil
 	switch {
 	case parked && !s.Parks():
 		return nil, fmt.Errorf("step %s is no join, so it parks no events", s.ID)
 	case parked:
 		line, err := decodeLine[parkedLine](text)
-		if record.Kind = ParkedEvent; err == nil {
+		record.Kind = ParkedEvent
+		if err == nil {
 			record.Parked, err = line.parked(e)
 		}
 		return record, err
@@ -136,7 +143,8 @@ func (im *Import) parsePreface(text []byte) error {
 	if line.Progress != nil && im.Progress != nil {
 		return errors.New("an earlier line has progress too; remove one")
 	}
-	if im.Progress = cmp.Or(line.Progress, im.Progress); im.open {
+	im.Progress = cmp.Or(line.Progress, im.Progress)
+	if im.open {
 		im.known = slices.Concat(im.known, line.Steps)
 	}
 	return err

@@ -53,7 +53,8 @@ func (c *Contents) Keys(s Step) iter.Seq[[]byte] {
 			return
 		}
 		for _, store := range c.Stores {
-			space, given := store.Space(s.ID), map[string]bool{}
+			space := store.Space(s.ID)
+			given := map[string]bool{}
 			for key := range space.Keys() {
 				if !yield(key) {
 					return
@@ -63,7 +64,8 @@ func (c *Contents) Keys(s Step) iter.Seq[[]byte] {
 				if given[string(timer.Key)] || hasValues(space, timer.Key) {
 					continue
 				}
-				if given[string(timer.Key)] = true; !yield(timer.Key) {
+				given[string(timer.Key)] = true
+				if !yield(timer.Key) {
 					return
 				}
 			}
@@ -94,7 +96,8 @@ func (c *Contents) Holder(step string, key []byte) *state.Store {
 // OfKey returns a key's values and timers. Finding the timers takes a look at all of the step's.
 func OfKey(store *state.Store, step string, key []byte) Records {
 	return func(yield func(*Record, error) bool) {
-		space, record := store.Space(step), &Record{Owner: step, Entry: state.Entry{Kind: state.KeyedEntry, Key: key}}
+		space := store.Space(step)
+		record := &Record{Owner: step, Entry: state.Entry{Kind: state.KeyedEntry, Key: key}}
 		for record.Piece, record.Value = range space.Pieces(key, nil) {
 			if !yield(record, nil) {
 				return

@@ -96,7 +96,8 @@ func either(name string, plain json.RawMessage, decoded []byte) ([]byte, error) 
 }
 
 func (l *entryLine) entry(s Step, isTimer bool) (e state.Entry, err error) {
-	if e.Value, err = either("value", l.Value, l.ValueBase64); err != nil {
+	e.Value, err = either("value", l.Value, l.ValueBase64)
+	if err != nil {
 		return e, err
 	}
 	if l.ValueText != nil && e.Value != nil {
@@ -104,13 +105,17 @@ func (l *entryLine) entry(s Step, isTimer bool) (e state.Entry, err error) {
 	} else if l.ValueText != nil {
 		e.Value = l.ValueText
 	}
-	if e.Key, err = either("key", l.Key, l.KeyBase64); err != nil {
+	e.Key, err = either("key", l.Key, l.KeyBase64)
+	if err != nil {
 		return e, err
 	}
 	keyed, timerFields := e.Key != nil, l.Queue != nil || l.Tag != nil
 	switch {
 	case isTimer && keyed && len(l.Queue) == 1 && l.Piece == nil && l.Local == nil:
-		e.Kind, e.At, e.Queue, e.Piece = state.TimerEntry, l.Timer.Value(), l.Queue[0], l.Tag
+		e.Kind = state.TimerEntry
+		e.At = l.Timer.Value()
+		e.Queue = l.Queue[0]
+		e.Piece = l.Tag
 	case isTimer || timerFields:
 		return e, errors.New("a timer has step, key, timer and a queue of one letter, and may have tag and value")
 	case e.Value == nil:
@@ -135,11 +140,15 @@ func (l *parkedLine) parked(e *event.Event) (p join.Parked, err error) {
 	if err = cmp.Or(textErr, hiddenErr, e.Load(text)); err != nil {
 		return p, fmt.Errorf("the parked event: %w", err)
 	}
-	e.Time, e.Watermark, e.Input, e.Hidden = l.Time.Value(), l.Watermark.Value(), l.Input, hidden
+	e.Time = l.Time.Value()
+	e.Watermark = l.Watermark.Value()
+	e.Input = l.Input
+	e.Hidden = hidden
 	e.Place = event.Place{Origin: string(l.Origin), Line: l.Line}
 	if m := l.Message; m != nil {
 		e.Message = &event.Message{Timestamp: m.Timestamp.Value(), Key: m.Key}
-		if e.Message.KeyJSON, err = either("key_json", m.KeyJSON, m.KeyJSONBase64); err != nil {
+		e.Message.KeyJSON, err = either("key_json", m.KeyJSON, m.KeyJSONBase64)
+		if err != nil {
 			return p, err
 		}
 		for _, header := range m.Headers {

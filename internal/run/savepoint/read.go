@@ -53,14 +53,16 @@ func Version(content io.ReaderAt) (version uint64, length int64, err error) {
 	}
 	line, _, whole := bytes.Cut(head[:n], []byte("\n"))
 	number, ours := bytes.CutPrefix(line, []byte(magic))
-	if version, err = strconv.ParseUint(string(number), 10, 32); err != nil || !whole || !ours || version == 0 {
+	version, err = strconv.ParseUint(string(number), 10, 32)
+	if err != nil || !whole || !ours || version == 0 {
 		return 0, 0, ErrForeign
 	}
 	return version, int64(len(line) + 1), nil
 }
 
 func openChecked(content io.ReaderAt, start, end int64) (*File, error) {
-	sum, stated := sha256.New(), make([]byte, sha256.Size)
+	sum := sha256.New()
+	stated := make([]byte, sha256.Size)
 	if _, err := io.Copy(sum, io.NewSectionReader(content, 0, end)); err != nil {
 		return nil, err
 	}
@@ -82,7 +84,8 @@ func openChecked(content io.ReaderAt, start, end int64) (*File, error) {
 
 // Records reads the records, from the first.
 func (f *File) Records(yield func(*Record, error) bool) {
-	record, header := new(Record), true
+	record := new(Record)
+	header := true
 	for frame, err := range f.frames {
 		switch {
 		case err != nil:
@@ -116,7 +119,8 @@ func (f *File) frames(yield func([]byte, error) bool) {
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		if body.N = int64(min(size, mostFrameBytes)); err == nil {
+		body.N = int64(min(size, mostFrameBytes))
+		if err == nil {
 			_, err = frame.ReadFrom(&body)
 		}
 		if err != nil || uint64(frame.Len()) != size {

@@ -132,7 +132,8 @@ func (t *Time) UnmarshalJSON(text []byte) error {
 	if json.Unmarshal(text, &at) != nil {
 		return fmt.Errorf("%.40s is no time; write it like \"2024-05-01T12:00:00Z\"", text)
 	}
-	if *t = (Time{}); at != nil {
+	*t = (Time{})
+	if at != nil {
 		*t = TimeOf(event.TimeOf(*at))
 	}
 	return nil

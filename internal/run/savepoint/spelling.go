@@ -29,10 +29,12 @@ func cutParts(key []byte, count int) (parts [][]byte, ok bool) {
 	var again []byte
 	for rest := key; count > 1 && len(parts) < count; {
 		var part []byte
-		if part, rest, ok = event.CutSized(rest); !ok || !utf8.Valid(part) {
+		part, rest, ok = event.CutSized(rest)
+		if !ok || !utf8.Valid(part) {
 			return nil, false
 		}
-		parts, again = append(parts, part), event.AppendSized(again, part)
+		parts = append(parts, part)
+		again = event.AppendSized(again, part)
 	}
 	return parts, ok && bytes.Equal(again, key)
 }
@@ -55,7 +57,8 @@ func (s Step) ParseKey(value []byte) (key []byte, err error) {
 	}
 	for _, part := range parts {
 		var ok bool
-		if key, ok = appendPart(key, part, 0); !ok {
+		key, ok = appendPart(key, part, 0)
+		if !ok {
 			return nil, fmt.Errorf("%.40s is no key; give a text, a number, or a list of them", part)
 		}
 	}
@@ -68,9 +71,11 @@ func appendLabel(dst, data []byte) []byte {
 	for len(data) > 0 {
 		r, size := utf8.DecodeRune(data)
 		if r == '%' || r == utf8.RuneError || !unicode.IsPrint(r) {
-			dst, data = fmt.Appendf(dst, "%%%02X", data[0]), data[1:]
+			dst = fmt.Appendf(dst, "%%%02X", data[0])
+			data = data[1:]
 		} else {
-			dst, data = append(dst, data[:size]...), data[size:]
+			dst = append(dst, data[:size]...)
+			data = data[size:]
 		}
 	}
 	return dst

@@ -17,7 +17,8 @@ const tablePartBytes = 256 << 10
 // Their slots are left out, since those depend on the machine and are rebuilt.
 func TableFiles(dir string, folders []string) Records {
 	return func(yield func(*Record, error) bool) {
-		tables, buffer := os.DirFS(dir), make([]byte, tablePartBytes)
+		tables := os.DirFS(dir)
+		buffer := make([]byte, tablePartBytes)
 		errStopped := errors.New("stopped")
 		visit := func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || entry.Name() != "manifest" && path.Ext(name) != ".rows" {
@@ -36,7 +37,8 @@ func TableFiles(dir string, folders []string) Records {
 				} else if err != nil {
 					return err
 				}
-				if record.Value = buffer[:n]; !yield(record, nil) {
+				record.Value = buffer[:n]
+				if !yield(record, nil) {
 					return errStopped
 				}
 			}

@@ -90,7 +90,8 @@ func (l *loader) park(step string, parked join.Parked) (err error) {
 		return err
 	}
 	if l.buffers[step] == nil {
-		if l.buffers[step], err = join.OpenBuffer(l.Steps[step], l.Store, step); err != nil {
+		l.buffers[step], err = join.OpenBuffer(l.Steps[step], l.Store, step)
+		if err != nil {
 			return err
 		}
 	}

@@ -116,7 +116,8 @@ func (d *directory) page(number uint64) *page {
 func (d *directory) edit(number uint64) (*group, *page) {
 	g := d.makeGroup(number / groupPages)
 	if !g.changed {
-		g.changed, d.changedGroups = true, append(d.changedGroups, number/groupPages)
+		g.changed = true
+		d.changedGroups = append(d.changedGroups, number/groupPages)
 	}
 	return g, &g.pages[number%groupPages]
 }
@@ -166,7 +167,8 @@ func (d *directory) wake(p Position) {
 	if d.isAsleep(p) {
 		d.page(p.page()).woken.add(p.slot())
 		d.group(p.group()).woken++
-		if d.woken++; d.woken == 1 || p < d.wokenFrom {
+		d.woken++
+		if d.woken == 1 || p < d.wokenFrom {
 			d.wokenFrom = p
 		}
 	}
@@ -213,7 +215,8 @@ func (d *directory) seek(from Position, woken bool) (Position, bool) {
 			set = &page.woken
 		}
 		slot := set.next(from.slot())
-		if from = positionOf(from.page(), slot); slot < pageSlots {
+		from = positionOf(from.page(), slot)
+		if slot < pageSlots {
 			return from, true
 		}
 	}

@@ -93,9 +93,11 @@ func cutNeed(data []byte) (need Need, rest []byte, ok bool) {
 	if skip <= 0 || way&1 != 0 && len(data) < skip+timeBytes {
 		return need, nil, false
 	}
-	need.Way, need.At = int(way>>1), event.MaxTime
+	need.Way = int(way >> 1)
+	need.At = event.MaxTime
 	if way&1 != 0 {
-		need.At, skip = readTime(data[skip:]), skip+timeBytes
+		need.At = readTime(data[skip:])
+		skip = skip + timeBytes
 	}
 	need.Key, rest, ok = event.CutSized(data[skip:])
 	return need, rest, ok

@@ -89,7 +89,8 @@ func (q *Queue) tidyIndex() {
 				q.pruneRun(&x.runs[i])
 			}
 		}
-		x.runs, x.thinned = slices.DeleteFunc(x.runs, func(r run) bool { return r.count == 0 }), false
+		x.runs = slices.DeleteFunc(x.runs, func(r run) bool { return r.count == 0 })
+		x.thinned = false
 	}
 }
 
@@ -100,11 +101,15 @@ func (q *Queue) sealRun() {
 		if len(entries) > 0 {
 			q.local.Set(q.bucketPiece(&r, b), entries)
 		}
-		if x.open[b] = entries[:0]; cap(entries) > 4*runBytes/buckets {
+		x.open[b] = entries[:0]
+		if cap(entries) > 4*runBytes/buckets {
 			x.open[b] = nil
 		}
 	}
-	x.runs, x.openFrom, x.openBytes, x.openCount = append(x.runs, r), r.to, 0, 0
+	x.runs = append(x.runs, r)
+	x.openFrom = r.to
+	x.openBytes = 0
+	x.openCount = 0
 }
 
 // pruneRun writes a run again without the items that have left. Like a page, it
@@ -114,7 +119,8 @@ func (q *Queue) pruneRun(r *run) {
 		return
 	}
 	for b := range buckets {
-		if q.buffer = q.buffer[:0]; r.count > 0 {
+		q.buffer = q.buffer[:0]
+		if r.count > 0 {
 			q.buffer = q.appendLive(q.buffer, q.local.Get(q.bucketPiece(r, b)))
 		}
 		if len(q.buffer) == 0 {

@@ -73,7 +73,8 @@ func (m *image) scan() bool {
 		if !ok || len(m.starts) == pageSlots {
 			return false
 		}
-		m.starts, start = append(m.starts, uint32(start)), len(m.data)-len(rest)
+		m.starts = append(m.starts, uint32(start))
+		start = len(m.data) - len(rest)
 	}
 	return true
 }
@@ -128,7 +129,8 @@ func (q *Queue) remember(m *image) {
 	q.cache = slices.Insert(q.cache, 0, m)
 	size := 0
 	for i, m := range q.cache {
-		if size += cap(m.data); i == cachedPages || i > 1 && size > cachedBytes {
+		size += cap(m.data)
+		if i == cachedPages || i > 1 && size > cachedBytes {
 			q.cache = slices.Delete(q.cache, i, len(q.cache))
 			return
 		}
@@ -167,7 +169,8 @@ func (q *Queue) storeFullPages() {
 
 func (q *Queue) storePage(m *image) {
 	_, page := q.edit(m.number)
-	if page.storedBytes = uint32(len(m.data)); page.thin() {
+	page.storedBytes = uint32(len(m.data))
+	if page.thin() {
 		m.squeeze(&page.live)
 		page.storedBytes = uint32(len(m.data))
 	}

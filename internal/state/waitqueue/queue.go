@@ -91,8 +91,14 @@ func Open(store *state.Store, space *state.Space, name byte, scheme string) (*Qu
 }
 
 func (q *Queue) clear() {
-	q.directory, q.index, q.saved, q.recheck.pending = directory{}, index{}, savedTail{}, false
-	q.unsaved, q.cache, q.nudged, q.nudgesKept = []*image{{}}, nil, nil, 0
+	q.directory = directory{}
+	q.index = index{}
+	q.saved = savedTail{}
+	q.recheck.pending = false
+	q.unsaved = []*image{{}}
+	q.cache = nil
+	q.nudged = nil
+	q.nudgesKept = 0
 }
 
 // Err returns the first error of the store or the queue.
@@ -175,7 +181,8 @@ func (q *Queue) Remove(p Position) {
 }
 
 func (q *Queue) note(c change) {
-	q.undo, q.changed = append(q.undo, c), true
+	q.undo = append(q.undo, c)
+	q.changed = true
 	q.store.OnRollback(q.undoLast)
 }
 
@@ -192,7 +199,8 @@ func (q *Queue) undoChange() {
 	}
 	q.leave(c.position, c.time, c.size)
 	q.index.count(c.position, -1)
-	if q.tail().dropLast(); c.position.slot() == 0 && len(q.unsaved) > 1 {
+	q.tail().dropLast()
+	if c.position.slot() == 0 && len(q.unsaved) > 1 {
 		q.unsaved = q.unsaved[:len(q.unsaved)-1]
 	}
 }
@@ -201,7 +209,8 @@ func (q *Queue) undoChange() {
 func (q *Queue) Wake(p Position) {
 	if q.has(p) {
 		q.wake(p)
-		q.nudged, q.changed = append(q.nudged, p), true
+		q.nudged = append(q.nudged, p)
+		q.changed = true
 	}
 }
 

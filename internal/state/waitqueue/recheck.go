@@ -59,14 +59,18 @@ func (q *Queue) Recheck(changes *Changes, judge Judge) {
 	if c.pending {
 		changes = nil // the earlier ones have not all been looked for
 	}
-	c.pending, c.from, c.changes, c.judge = true, 0, changes, judge
+	c.pending = true
+	c.from = 0
+	c.changes = changes
+	c.judge = judge
 }
 
 // NextWoken returns the position of the oldest item that is woken, or that the last
 // Recheck would wake. It reads no page.
 func (q *Queue) NextWoken() (p Position, ok bool, err error) {
 	for c := &q.recheck; ; {
-		if p, ok = q.oldestWoken(); !c.pending || ok && p < c.from {
+		p, ok = q.oldestWoken()
+		if !c.pending || ok && p < c.from {
 			return p, ok, nil
 		}
 		if err := q.recheckRun(); err != nil {
@@ -81,7 +85,8 @@ func (q *Queue) recheckRun() error {
 	for b := range buckets {
 		var tags *tagSet
 		if c.changes != nil {
-			if tags = c.changes.tags[b]; !c.changes.used[b] {
+			tags = c.changes.tags[b]
+			if !c.changes.used[b] {
 				continue
 			}
 		}
@@ -93,7 +98,8 @@ func (q *Queue) recheckRun() error {
 			return err
 		}
 	}
-	if c.pending = stored != nil; c.pending {
+	c.pending = stored != nil
+	if c.pending {
 		c.from = stored.to
 	}
 	return q.Err()
@@ -108,9 +114,11 @@ func (q *Queue) recheckBucket(entries []byte, tags *tagSet) error {
 			if ok && (tags == nil || tags.has(binary.LittleEndian.Uint16(entries))) && q.isAsleep(p) {
 				var need Need
 				need, _, ok = cutNeed(encoded)
-				c.needs, c.positions = append(c.needs, need), append(c.positions, p)
+				c.needs = append(c.needs, need)
+				c.positions = append(c.positions, p)
 			}
-			if entries = rest; !ok {
+			entries = rest
+			if !ok {
 				q.fail(errDamaged)
 				return q.Err()
 			}

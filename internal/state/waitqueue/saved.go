@@ -58,8 +58,10 @@ func (q *Queue) storeHeader() {
 
 func (q *Queue) storeGroups() {
 	for _, number := range q.changedGroups {
-		g, piece := q.group(number), q.numberedPiece(kindGroup, number)
-		if g.changed = false; g.count == 0 {
+		g := q.group(number)
+		piece := q.numberedPiece(kindGroup, number)
+		g.changed = false
+		if g.count == 0 {
 			q.local.Delete(piece)
 			q.dropGroup(number)
 			continue
@@ -89,9 +91,11 @@ func (q *Queue) load() {
 		q.fail(fmt.Errorf("the parked events have format %d, and this build reads up to %d; use a newer build", stored, version))
 		return
 	}
-	x, scheme := &q.index, header.next()
+	x := &q.index
+	scheme := header.next()
 	q.loadTail(header.next(), header.next())
-	x.foreignTo, x.openFrom = Position(header.next()), Position(header.next())
+	x.foreignTo = Position(header.next())
+	x.openFrom = Position(header.next())
 	for runs := header.next(); runs > 0 && !header.bad; runs-- {
 		x.runs = append(x.runs, run{Position(header.next()), Position(header.next()), int64(header.next()), int64(header.next())})
 	}
@@ -114,7 +118,8 @@ func (q *Queue) loadTail(number, fragments uint64) {
 	for i := range min(fragments, pageSlots) {
 		tail.data = append(tail.data, q.local.Get(q.numberedPiece(kindFragment, i))...)
 	}
-	if q.saved = (savedTail{fragments: int(fragments), bytes: len(tail.data)}); fragments > pageSlots || !tail.scan() {
+	q.saved = (savedTail{fragments: int(fragments), bytes: len(tail.data)})
+	if fragments > pageSlots || !tail.scan() {
 		q.fail(errDamaged)
 	}
 }
@@ -140,7 +145,8 @@ func (q *Queue) loadGroup(number uint64, stored numbers) (ok bool) {
 	g := q.makeGroup(number)
 	for len(stored.rest) > 0 {
 		page := &g.pages[stored.next()%groupPages]
-		page.liveBytes, page.storedBytes = uint32(stored.next()), uint32(stored.next())
+		page.liveBytes = uint32(stored.next())
+		page.storedBytes = uint32(stored.next())
 		least := event.Time(stored.next())
 		page.least = floor{time: least, known: least != event.NoTime}
 		for i := range page.live {

@@ -42,7 +42,8 @@ func (b *Buckets) Add(key, name []byte, at event.Time, operands []byte) {
 	b.load(key, name)
 	for i := range b.set {
 		var operand []byte
-		if operand, operands = CutField(operands); operand != nil {
+		operand, operands = CutField(operands)
+		if operand != nil {
 			b.add(key, name, i, at, operand)
 		}
 	}
@@ -53,7 +54,8 @@ func (b *Buckets) add(key, name []byte, i int, at event.Time, operand []byte) {
 	f, summary := b.set[i].Function, &b.summaries[i]
 	switch f {
 	case Distinct:
-		if b.piece = append(appendPrefix(b.piece[:0], name, i), operand...); b.space.Get(key, b.piece) != nil {
+		b.piece = append(appendPrefix(b.piece[:0], name, i), operand...)
+		if b.space.Get(key, b.piece) != nil {
 			return
 		}
 		b.space.Set(key, b.piece, nil)
@@ -94,11 +96,13 @@ func (b *Buckets) Delete(key, name []byte) { b.DeleteSome(key, name, nil, math.M
 // DeleteSome deletes a bucket's results and, from a place on, at most so many of its values.
 // If any are left, it returns the place to go on from, and the bucket must not be used until none is.
 func (b *Buckets) DeleteSome(key, name, from []byte, most int) (next []byte) {
-	if b.space.Delete(key, name); b.set.Small() {
+	b.space.Delete(key, name)
+	if b.set.Small() {
 		return nil
 	}
 	for rest := range b.space.PiecesWithin(key, slices.Concat(name, from), len(name)) {
-		if most--; most < 0 {
+		most--
+		if most < 0 {
 			return slices.Clone(rest)
 		}
 		b.piece = append(append(b.piece[:0], name...), rest...)

@@ -62,13 +62,16 @@ func (s *Summary) sumColumn(data []byte, rows []Row) {
 	for i := range rows {
 		r := &rows[i]
 		if r.From+2 < r.To {
-			size, own := int(data[r.From]), data[r.From+1]
+			size := int(data[r.From])
+			own := data[r.From+1]
 			end, varintBytes := r.From+size, size-2
 			if count == 0 {
 				head = own &^ 0x81
 			}
 			if own == head && varintBytes > 0 && varintBytes <= shortBytes && end <= r.To && end >= shortBytes {
-				count, sum, r.From = count+1, sum+lastVarint(data[end-shortBytes:end], varintBytes), end
+				count = count + 1
+				sum = sum + lastVarint(data[end-shortBytes:end], varintBytes)
+				r.From = end
 				continue
 			}
 		}

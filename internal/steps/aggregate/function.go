@@ -90,7 +90,8 @@ func (f Function) prefer(a, b []byte, zone *time.Location) int {
 	if a[0] != '"' && b[0] != '"' {
 		return sign * event.CompareNumbers(a, b)
 	}
-	x, y := compare.Read(event.Text(a), zone), compare.Read(event.Text(b), zone)
+	x := compare.Read(event.Text(a), zone)
+	y := compare.Read(event.Text(b), zone)
 	if x.Kind != y.Kind {
 		return compare.Order(x, y)
 	}

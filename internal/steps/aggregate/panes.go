@@ -96,7 +96,8 @@ func (p *Panes) Discard(key []byte, from, to event.Time) (next event.Time, ok bo
 	}
 	for id := range p.sweeps {
 		s := p.load(key, id)
-		if p.shorten(s, to); ok {
+		p.shorten(s, to)
+		if ok {
 			p.save(s)
 		} else {
 			p.space.Delete(key, p.sweepPiece('s', id))

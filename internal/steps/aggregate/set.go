@@ -69,7 +69,8 @@ func (s Set) Read(e *event.Event, lookup expr.Lookup) ([]byte, error) {
 			continue
 		}
 		var err error
-		if operands, err = s[i].Function.appendOperand(operands, value, s[i].zone); err != nil {
+		operands, err = s[i].Function.appendOperand(operands, value, s[i].zone)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %s: %w", s[i].Name, s[i].Of, err)
 		}
 		if size := len(operands) - start; size < 0x80 {

@@ -8,7 +8,8 @@ import "encoding/binary"
 // CutUint reads a uvarint.
 func CutUint(stored []byte) (n uint64, rest []byte) {
 	for i, b := range stored {
-		if n |= uint64(b&0x7F) << (7 * uint(i) & 63); b < 0x80 {
+		n |= uint64(b&0x7F) << (7 * uint(i) & 63)
+		if b < 0x80 {
 			return n, stored[i+1:]
 		}
 	}

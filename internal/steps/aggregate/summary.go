@@ -94,7 +94,8 @@ func (s *Summary) Merge(f Function, zone *time.Location, stored []byte) (rest []
 
 // AppendStored appends the form that Merge reads.
 func (s *Summary) AppendStored(f Function, dst []byte) []byte {
-	if dst = binary.AppendUvarint(dst, uint64(s.count)); s.count == 0 {
+	dst = binary.AppendUvarint(dst, uint64(s.count))
+	if s.count == 0 {
 		return dst
 	}
 	switch f {

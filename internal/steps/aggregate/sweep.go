@@ -60,7 +60,8 @@ func (p *Panes) move(s *sweep, start, end event.Time) {
 		p.merge(s.head, p.space.Get(s.key, p.nameOf(pane)))
 		p.countUses(s, pane, 1)
 	}
-	if s.end = end; s.split < start {
+	s.end = end
+	if s.split < start {
 		p.splitAnew(s)
 	}
 }
@@ -101,7 +102,8 @@ func (p *Panes) amend(s *sweep, pane, at event.Time, operands []byte) {
 		f := p.set[i].Function
 		s.head[i].Add(f, p.set[i].zone, at, operand)
 		if f == Distinct && operand != nil {
-			if p.piece = append(appendPrefix(p.piece[:0], p.nameOf(pane), i), operand...); p.space.Get(s.key, p.piece) == nil {
+			p.piece = append(appendPrefix(p.piece[:0], p.nameOf(pane), i), operand...)
+			if p.space.Get(s.key, p.piece) == nil {
 				p.countUse(s, i, operand, 1)
 			}
 		}
@@ -125,7 +127,8 @@ func (p *Panes) countUse(s *sweep, i int, value []byte, change int64) {
 	if uses == 0 || uses+change == 0 {
 		s.distinct[i] += change
 	}
-	if uses += change; uses == 0 {
+	uses += change
+	if uses == 0 {
 		p.space.Delete(s.key, piece)
 		return
 	}

@@ -48,7 +48,8 @@ func New(name, path string, settings *config.Dedupe, env *core.Env) (core.Step, 
 }
 
 func (d *dedupe) setup(s *step.Setup, _ struct{}) error {
-	d.last, d.earlier = step.NewValue[span](s, "seen"), step.NewMap[int64, span](s, "earlier")
+	d.last = step.NewValue[span](s, "seen")
+	d.earlier = step.NewMap[int64, span](s, "earlier")
 	d.lastEnds = step.NewTimer(s, "forget", d.forgetLast)
 	d.earlierEnd = step.NewTimer(s, "forget earlier", func(c step.Context, end int64) error {
 		d.earlier.Delete(c, end)
@@ -69,7 +70,8 @@ func (d *dedupe) isRepeat(c step.Context, at time.Time) bool {
 	last, found := d.last.Get(c)
 	switch {
 	case !found:
-		if d.last.Set(c, span{at, at}); d.reach > 0 {
+		d.last.Set(c, span{at, at})
+		if d.reach > 0 {
 			d.lastEnds.Set(c, at.Add(d.reach), struct{}{})
 		}
 		return false
@@ -103,7 +105,8 @@ func (d *dedupe) joinEarlier(c step.Context, at time.Time) (joined span, found b
 		if !s.isNear(at, d.reach) {
 			break
 		}
-		if found = true; d.grows {
+		found = true
+		if d.grows {
 			d.earlier.Delete(c, end)
 			d.earlierEnd.Delete(c, s.to.Add(d.reach))
 			joined = joined.with(s.from).with(s.to)

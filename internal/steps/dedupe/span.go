@@ -38,7 +38,8 @@ func (s span) MarshalJSON() ([]byte, error) {
 func (s *span) UnmarshalJSON(text []byte) error {
 	from, to, both := bytes.Cut(bytes.Trim(text, `"`), []byte("/"))
 	err := s.from.UnmarshalText(from)
-	if s.to = s.from; both {
+	s.to = s.from
+	if both {
 		err = errors.Join(err, s.to.UnmarshalText(to))
 	}
 	return err

@@ -48,7 +48,8 @@ func (x Explode) Apply(_ *operator.Tables, events []*event.Event) {
 			}
 			e = next
 		}
-		if e.Fate = event.Dropped; e == first {
+		e.Fate = event.Dropped
+		if e == first {
 			x.empty.Add(1)
 		}
 	}

@@ -101,7 +101,8 @@ func (c *cohort) hasPieces() bool { return c.lastPage > 0 || len(c.distincts) > 
 // history row has an id.
 func (c *cohort) add(at event.Time, operands [][]byte, resets bool, id []byte) place {
 	c.lastRank++
-	p, newest := place{at, c.lastRank}, at >= c.newest
+	p := place{at, c.lastRank}
+	newest := at >= c.newest
 	c.newest = max(c.newest, at)
 	columns := c.arena.Tail()
 	for _, i := range c.operands {
@@ -156,7 +157,8 @@ func (c *cohort) find(at event.Time, id []byte) (p place, found bool) {
 	}
 	for rest := c.events.tail; len(rest) > 0; {
 		var columns []byte
-		if p, columns, rest = cutEvent(rest); p.at > c.historyEnd {
+		p, columns, rest = cutEvent(rest)
+		if p.at > c.historyEnd {
 			break
 		}
 		if bytes.HasSuffix(columns, id) {

@@ -82,7 +82,9 @@ func (d *distinct) add(p place, value []byte, newest bool) {
 	if found && same.first.at <= p.at && (p.at <= same.last || d.over == 0) {
 		return
 	}
-	start, end, updated := p, d.expiry(p.at), occurrences{p, p.at}
+	start := p
+	end := d.expiry(p.at)
+	updated := occurrences{p, p.at}
 	previous, hasPrevious := same, found && same.last < p.at
 	next, hasNext := same, found && !hasPrevious
 	if hasPrevious {
@@ -105,7 +107,8 @@ func (d *distinct) add(p place, value []byte, newest bool) {
 		end = next.first
 	}
 	if start.before(end) {
-		if d.changes.add(start, opens, false); end != afterAll {
+		d.changes.add(start, opens, false)
+		if end != afterAll {
 			d.changes.add(end, closes, false)
 		}
 	}

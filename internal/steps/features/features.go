@@ -67,7 +67,8 @@ func New(name string, settings *config.Features, env *operator.Env) (operator.St
 		s.fields = append(s.fields, env.Layout.Path(config.Incomplete))
 	}
 	var err error
-	if s.set, err = aggregate.Compile(settings.Compute, env.Layout); err == nil && settings.ResetWhen != "" {
+	s.set, err = aggregate.Compile(settings.Compute, env.Layout)
+	if err == nil && settings.ResetWhen != "" {
 		s.reset, err = env.Compile(settings.ResetWhen)
 	}
 	return s, err
@@ -128,12 +129,15 @@ func (s *Step) hold(e *event.Event, lookup expr.Lookup) (err error) {
 		}
 	}
 	if s.reset != nil {
-		if n.resets, err = s.reset.Bool(e, lookup); err != nil {
+		n.resets, err = s.reset.Bool(e, lookup)
+		if err != nil {
 			return fmt.Errorf("reset_when: %w", err)
 		}
 	}
-	if n.operands, err = s.set.Read(e, lookup); err == nil {
-		e.Note, e.Fate = arena.Keep(n.appendTo(arena.Tail())), event.Held
+	n.operands, err = s.set.Read(e, lookup)
+	if err == nil {
+		e.Note = arena.Keep(n.appendTo(arena.Tail()))
+		e.Fate = event.Held
 	}
 	return err
 }

@@ -38,7 +38,8 @@ func (f *fold) merge(summaries []byte) {
 func (f *fold) appendTo(dst []byte) []byte {
 	for i, function := range f.functions {
 		start := len(dst)
-		if dst = f.summaries[i].AppendStored(function, append(dst, 0)); len(dst)-start < 0x80 {
+		dst = f.summaries[i].AppendStored(function, append(dst, 0))
+		if len(dst)-start < 0x80 {
 			dst[start] = byte(len(dst) - start)
 		} else {
 			dst = aggregate.AppendField(dst[:start], slices.Clone(dst[start+1:]))
@@ -67,7 +68,8 @@ func findRows(rows *[aggregate.MostRows]aggregate.Row, events []byte, from int, 
 		for next += timeBytes; next < len(events) && events[next] >= 0x80; {
 			next++
 		}
-		if next++; next >= len(events) {
+		next++
+		if next >= len(events) {
 			return count, len(events)
 		}
 		row := aggregate.Row{At: event.Time(binary.LittleEndian.Uint64(events[start : start+timeBytes]))}
@@ -75,9 +77,11 @@ func findRows(rows *[aggregate.MostRows]aggregate.Row, events []byte, from int, 
 			row.From, row.To = next+1, next+size
 		} else {
 			columns, rest := aggregate.CutField(events[next:])
-			row.From, row.To = len(events)-len(rest)-len(columns), len(events)-len(rest)
+			row.From = len(events) - len(rest) - len(columns)
+			row.To = len(events) - len(rest)
 		}
-		if next = row.To; row.At < in.after.at {
+		next = row.To
+		if row.At < in.after.at {
 			continue
 		}
 		if row.At == in.after.at || row.At >= in.upTo.at {
@@ -99,7 +103,8 @@ func (s *series) gather(f *fold, in span) {
 	if len(s.top) > 0 {
 		c = s.cut(f, in)
 	}
-	if f.reset(); in.after == beforeAll && s.base != nil {
+	f.reset()
+	if in.after == beforeAll && s.base != nil {
 		f.merge(s.base)
 	}
 	if c != nil {
@@ -141,7 +146,8 @@ func (s *series) cut(f *fold, in span) *cut {
 		return c
 	}
 	s.cuts.sizeBytes -= cap(c.left) + cap(c.middle) + cap(c.right)
-	c.after, c.upTo = bound{in.after, beforeAll, afterAll}, bound{in.upTo, beforeAll, afterAll}
+	c.after = bound{in.after, beforeAll, afterAll}
+	c.upTo = bound{in.upTo, beforeAll, afterAll}
 	c.left, c.right = c.left[:0], c.right[:0]
 	f.reset()
 	s.descend(c, f, s.top, s.height)
@@ -153,7 +159,8 @@ func (s *series) cut(f *fold, in span) *cut {
 func (s *series) descend(c *cut, f *fold, branches []byte, height int) {
 	for len(branches) > 0 {
 		b, rest := cutBranch(branches)
-		switch branches = rest; {
+		branches = rest
+		switch {
 		case !c.after.before(b.last):
 		case c.upTo.before(b.first):
 			return

@@ -87,7 +87,8 @@ func (in *instance) erase(prefix []byte, most int) (done bool) {
 		if !bytes.HasPrefix(piece, prefix) {
 			break
 		}
-		if most--; most < 0 {
+		most--
+		if most < 0 {
 			return false
 		}
 		in.space.Delete(in.key, piece)
@@ -114,7 +115,8 @@ func (in *instance) restart() {
 
 func (in *instance) planExpiry() {
 	for _, c := range in.cohorts {
-		if in.reach = max(in.reach, c.reach); c.endless {
+		in.reach = max(in.reach, c.reach)
+		if c.endless {
 			in.reach = 0
 			break
 		}
@@ -152,7 +154,8 @@ func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 	if due == nil {
 		return worked, nil
 	}
-	switch in.visit(due.Key); {
+	in.visit(due.Key)
+	switch {
 	case in.latest == event.NoTime:
 	case in.life == 0: // since an edit
 		in.hasTimer = false
@@ -166,7 +169,8 @@ func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 	case !in.eraseAll(mostErased):
 		in.clock.Set(due.At, in.key, nil, nil)
 	default:
-		if in.space.Delete(in.key, headPiece); in.life == in.reach {
+		in.space.Delete(in.key, headPiece)
+		if in.life == in.reach {
 			in.forgotten.at = max(in.forgotten.at, in.latest)
 		}
 	}

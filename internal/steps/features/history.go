@@ -27,7 +27,8 @@ func (in *instance) BeginHistory(spill func() error) error {
 			continue
 		}
 		for key := range in.space.Keys() {
-			if in.visit(key); c.lastRank == 0 {
+			in.visit(key)
+			if c.lastRank == 0 {
 				continue
 			}
 			for c.hasPieces() && !in.erase(c.prefix, mostErased) {
@@ -48,7 +49,8 @@ func (in *instance) BeginHistory(spill func() error) error {
 
 // Remember implements operator.Historian. A row without a time precedes all events.
 func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
-	n, at := in.readNote(row), max(row.Time, event.MinTime)
+	n := in.readNote(row)
+	at := max(row.Time, event.MinTime)
 	if !operator.Stray(at, in.ctx.Now) {
 		in.loadedEnd = max(in.loadedEnd, at)
 	}

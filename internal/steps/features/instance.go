@@ -56,11 +56,14 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	series := 0
 	for _, p := range plan.Cohorts {
 		c := newCohort(s, p, &in.workspace, series)
-		c.loading, c.loaded, c.missed = loadMark(local, loadingMark, p.Number), loadMark(local, loadedMark, p.Number), loadMark(local, missedMark, p.Number)
+		c.loading = loadMark(local, loadingMark, p.Number)
+		c.loaded = loadMark(local, loadedMark, p.Number)
+		c.missed = loadMark(local, missedMark, p.Number)
 		if added && p.Number == plan.Last {
 			c.missed.set(in.latestSeen.at)
 		}
-		in.cohorts, series = append(in.cohorts, c), series+1+len(c.distincts)
+		in.cohorts = append(in.cohorts, c)
+		series = series + 1 + len(c.distincts)
 	}
 	for i := range s.set {
 		for _, c := range in.cohorts {
@@ -104,7 +107,8 @@ func (in *instance) Process(e *event.Event) {
 		if !found {
 			p = c.add(visit.Time, in.operands, n.resets, nil)
 		}
-		incomplete, repeat = c.look(p, in.unseen(c)) || incomplete, repeat || found
+		incomplete = c.look(p, in.unseen(c)) || incomplete
+		repeat = repeat || found
 	}
 	if incomplete {
 		in.incomplete.Add(1)
@@ -153,7 +157,8 @@ func (in *instance) Flush() {
 
 // Describe implements operator.Describer. It shows the features as of the key's latest event.
 func (in *instance) Describe(key []byte) []byte {
-	if in.visit(key); in.latest == event.NoTime {
+	in.visit(key)
+	if in.latest == event.NoTime {
 		return nil
 	}
 	incomplete := false

@@ -53,7 +53,8 @@ func (s *Step) merge(e *event.Event, old, features []byte) error {
 	if old[0] != '{' && guarded {
 		return operator.Taken(s.settings.Into)
 	}
-	merged, marked := append(e.Arena().Tail(), '{'), false
+	merged := append(e.Arena().Tail(), '{')
+	marked := false
 	for quoted, value := range event.Members(old) {
 		switch name := event.Text(quoted); {
 		case string(name) == config.Incomplete:

@@ -68,7 +68,8 @@ func (m *mark) save() {
 	if m.saved != event.NoTime {
 		m.local.Delete(m.piece(m.saved))
 	}
-	if m.saved = m.at; m.isSet() {
+	m.saved = m.at
+	if m.isSet() {
 		m.local.Set(m.piece(m.at), nil)
 	}
 }

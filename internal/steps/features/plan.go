@@ -48,7 +48,8 @@ func loadPlan(local *state.Local) (p plan, err error) {
 	if stored == nil {
 		return plan{Version: formatVersion}, nil
 	}
-	if err = json.Unmarshal(stored, &p); p.Version > formatVersion {
+	err = json.Unmarshal(stored, &p)
+	if p.Version > formatVersion {
 		return p, fmt.Errorf("its state is in format %d, and this version of Garnish reads up to %d; upgrade it", p.Version, formatVersion)
 	} else if err != nil {
 		return p, fmt.Errorf("its state is damaged; start it afresh with --reset: %w", err)

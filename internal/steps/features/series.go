@@ -42,7 +42,8 @@ func (s *series) read(stored []byte) (rest []byte) {
 	s.gone, rest = cutTime(stored)
 	s.base, rest = aggregate.CutField(rest)
 	s.height, s.ripe = 1, event.MaxTime
-	if s.top, rest = aggregate.CutField(rest); len(s.top) > 0 {
+	s.top, rest = aggregate.CutField(rest)
+	if len(s.top) > 0 {
 		n, rest = aggregate.CutUint(rest)
 		s.height = int(min(max(n, 1), mostHeight))
 		s.ripe, rest = cutTime(rest)
@@ -54,7 +55,8 @@ func (s *series) read(stored []byte) (rest []byte) {
 }
 
 func (s *series) appendTo(dst []byte) []byte {
-	if dst = aggregate.AppendField(aggregate.AppendField(appendTime(dst, s.gone), s.base), s.top); len(s.top) > 0 {
+	dst = aggregate.AppendField(aggregate.AppendField(appendTime(dst, s.gone), s.base), s.top)
+	if len(s.top) > 0 {
 		dst = appendTime(binary.AppendUvarint(dst, uint64(s.height)), s.ripe)
 	}
 	return aggregate.AppendField(binary.AppendUvarint(dst, uint64(s.count)), s.tail)
@@ -73,11 +75,14 @@ func (s *series) add(p place, columns []byte, newest bool) (paged []byte) {
 	default:
 		s.tail = s.insertEvent(s.tail, entry, p)
 	}
-	if s.count++; s.count < leafEvents+spareEvents {
+	s.count++
+	if s.count < leafEvents+spareEvents {
 		return nil
 	}
 	rest := skipEntries(s.tail, 0, leafEvents)
-	paged, s.tail, s.count = upTo(s.tail, rest), rest, s.count-leafEvents
+	paged = upTo(s.tail, rest)
+	s.tail = rest
+	s.count = s.count - leafEvents
 	s.plant(s.write(s.newPage(), paged, 0), afterAll, 1)
 	first, _, _ := cutEvent(paged)
 	s.ripe = min(s.ripe, first.at)
@@ -116,7 +121,9 @@ func (s *series) prune(horizon event.Time, tail bool, drop func(p place, columns
 			return
 		}
 		drop(p, columns, false)
-		s.gone, s.tail, s.count = max(s.gone, p.at), rest, max(s.count-1, 0)
+		s.gone = max(s.gone, p.at)
+		s.tail = rest
+		s.count = max(s.count-1, 0)
 	}
 }
 
@@ -130,13 +137,15 @@ func (s *series) walk(entries []byte, height int, in span, visit func(p place, c
 	for len(entries) > 0 {
 		if height > 0 {
 			var b branch
-			if b, entries = cutBranch(entries); in.after.before(b.last) && !in.upTo.before(b.first) {
+			b, entries = cutBranch(entries)
+			if in.after.before(b.last) && !in.upTo.before(b.first) {
 				s.walk(s.page(b.page), height-1, in, visit)
 			}
 			continue
 		}
 		p, columns, rest := cutEvent(entries)
-		if entries = rest; in.after.before(p) && !in.upTo.before(p) {
+		entries = rest
+		if in.after.before(p) && !in.upTo.before(p) {
 			visit(p, columns)
 		}
 	}

@@ -38,7 +38,8 @@ func (t *tally) add(p place, value []byte) (former place, changed bool) {
 	if !known {
 		former = afterAll
 	}
-	if changed = p.before(former); changed {
+	changed = p.before(former)
+	if changed {
 		t.move(string(value), former, p)
 	}
 	return former, changed
@@ -48,11 +49,13 @@ func (t *tally) add(p place, value []byte) (former place, changed bool) {
 func (t *tally) move(value string, from, to place) {
 	if from != afterAll {
 		i := t.count(from) - 1
-		t.order, t.sizeBytes = slices.Delete(t.order, i, i+1), t.sizeBytes-len(value)-tallyOverheadBytes
+		t.order = slices.Delete(t.order, i, i+1)
+		t.sizeBytes = t.sizeBytes - len(value) - tallyOverheadBytes
 		delete(t.firsts, value)
 	}
 	if to != afterAll {
-		t.order, t.sizeBytes = slices.Insert(t.order, t.count(to), to), t.sizeBytes+len(value)+tallyOverheadBytes
+		t.order = slices.Insert(t.order, t.count(to), to)
+		t.sizeBytes = t.sizeBytes + len(value) + tallyOverheadBytes
 		t.firsts[value] = to
 	}
 }
@@ -87,7 +90,8 @@ func (ts *tallies) count(key []byte, f *feature) int {
 	}
 	// The one in use stays whatever its size, or each event would work it out again.
 	if ts.sizeBytes-t.sizeBytes > mostTallyBytes {
-		ts.byKey, ts.sizeBytes = map[string]map[*distinct]*tally{}, 0
+		ts.byKey = map[string]map[*distinct]*tally{}
+		ts.sizeBytes = 0
 		ts.keep(key, f.distinct, t)
 	}
 	return t.count(in.upTo)
@@ -96,7 +100,8 @@ func (ts *tallies) count(key []byte, f *feature) int {
 func (ts *tallies) read(key []byte, f *feature) *tally {
 	t := readTally(f)
 	ts.keep(key, f.distinct, t)
-	name, d := string(key), f.distinct
+	name := string(key)
+	d := f.distinct
 	ts.store.OnRollback(func() { delete(ts.byKey[name], d) })
 	return t
 }

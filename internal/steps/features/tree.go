@@ -136,7 +136,8 @@ func (s *series) graft(entries []byte, height int, entry []byte, p place, level 
 		if level == 0 { // a page that grows only at its end is left full
 			excess = skipEntries(below, height-1, most/2)
 		}
-		below, sibling = upTo(below, excess), s.write(s.newPage(), excess, height-1)
+		below = upTo(below, excess)
+		sibling = s.write(s.newPage(), excess, height-1)
 	case level == 1:
 		return s.join(upTo(entries, from), s.extend(child, below, entry), nil)
 	}
@@ -156,7 +157,8 @@ func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte
 			drop(p, columns, true)
 			rest = next
 		}
-		budget, s.gone = budget-1, max(s.gone, leaf.last.at)
+		budget = budget - 1
+		s.gone = max(s.gone, leaf.last.at)
 		return true
 	})
 	if budget < mostPruned {

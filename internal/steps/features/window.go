@@ -62,13 +62,15 @@ func (c *cohort) look(p place, unseen span) (incomplete bool) {
 	reset, wasReset := c.lastReset(p)
 	reset.rank--
 	for _, w := range c.windows {
-		if w.span = (span{beforeAll, p}); w.delay > 0 {
+		w.span = (span{beforeAll, p})
+		if w.delay > 0 {
 			w.span.upTo = endOf(p.at.Add(-w.delay))
 		}
 		if start := w.span.upTo.at.Add(-w.over); w.over > 0 && start > event.MinTime {
 			w.span.after = endOf(start)
 		}
-		if w.clipped = wasReset && w.span.after.before(reset); w.clipped {
+		w.clipped = wasReset && w.span.after.before(reset)
+		if w.clipped {
 			w.span.after = reset
 		}
 		c.events.gather(&w.fold, w.span)

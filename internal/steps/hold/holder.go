@@ -66,7 +66,8 @@ func (h *holder) Process(e *event.Event) {
 }
 
 func (h *holder) count(events int64, bytes int) {
-	h.parked, h.bytes = h.parked+events, h.bytes+int64(bytes)
+	h.parked = h.parked + events
+	h.bytes = h.bytes + int64(bytes)
 	h.ctx.Store.OnRollback(func() { h.parked, h.bytes = h.parked-events, h.bytes-int64(bytes) })
 }
 
@@ -74,7 +75,9 @@ func (h *holder) count(events int64, bytes int) {
 func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
 	view := h.ctx.Tables.Views[h.table.Number]
 	if h.parked == 0 {
-		h.seen, h.freed, h.spelt = view, nil, spellings{}
+		h.seen = view
+		h.freed = nil
+		h.spelt = spellings{}
 		return false, nil
 	}
 	if len(h.freed) == 0 && view != h.seen {
@@ -102,7 +105,8 @@ func (h *holder) findFreed(view table.View) error {
 		} else if held {
 			continue
 		}
-		if h.freed = append(h.freed, bytes.Clone(key)); len(h.freed) == mostFreed {
+		h.freed = append(h.freed, bytes.Clone(key))
+		if len(h.freed) == mostFreed {
 			h.seen = nil
 			break
 		}
@@ -136,7 +140,8 @@ func (h *holder) candidates(view table.View) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		h.spelt = spellings{}
 		for key := range h.ctx.Space.Keys() {
-			if h.spelt.add(key, h.normalize(key)); !yield(key) {
+			h.spelt.add(key, h.normalize(key))
+			if !yield(key) {
 				return
 			}
 		}
@@ -162,7 +167,8 @@ func (h *holder) release(key []byte, out *event.Batch) error {
 		h.freed = h.freed[1:]
 		return err
 	}
-	e, piece := out.Add(), parkedPiece(l.first)
+	e := out.Add()
+	piece := parkedPiece(l.first)
 	stored := h.ctx.Space.Get(key, piece)
 	if err := h.restorer.Restore(e, stored); err != nil {
 		e.Fate = event.Dropped

@@ -24,7 +24,8 @@ func (s *spellings) add(key, normal []byte) {
 		return
 	}
 	if s.known == nil {
-		s.byNormal, s.known = map[string][]string{}, map[string]bool{}
+		s.byNormal = map[string][]string{}
+		s.known = map[string]bool{}
 	}
 	spelling := string(key)
 	s.byNormal[string(normal)], s.known[spelling] = append(s.byNormal[string(normal)], spelling), true

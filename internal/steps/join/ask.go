@@ -23,7 +23,8 @@ type answer struct {
 // ask fills s.answers. All events try one probe together, so that the table can
 // overlap their cache misses; those that are left try the next.
 func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patience) error {
-	s.answers, s.keys = slices.Grow(s.answers[:0], len(events))[:len(events)], s.keys[:0]
+	s.answers = slices.Grow(s.answers[:0], len(events))[:len(events)]
+	s.keys = s.keys[:0]
 	if len(events) == 0 {
 		return nil
 	}
@@ -41,7 +42,10 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 		for i := range s.queries {
 			q, a := &s.queries[i], &s.answers[s.askers[i]]
 			if a.reason == table.NoKey {
-				a.key, a.keyParts, a.way, a.reason = q.Key, len(probe.fields), way, q.Miss
+				a.key = q.Key
+				a.keyParts = len(probe.fields)
+				a.way = way
+				a.reason = q.Miss
 			} else if q.Row != nil || a.reason == table.UnknownKey {
 				a.reason = q.Miss // any other reason says more
 			}
@@ -73,9 +77,12 @@ func (j *Join) buildQueries(s *scratch, fields []*event.Path, events []*event.Ev
 			continue
 		}
 		at, timed := j.versionTime(e)
-		start, keyed := len(keys), false
-		if keys, keyed = e.AppendKey(keys, fields, j.table.Normalize); keyed && timed {
-			queries, askers = append(queries, table.Query{Key: keys[start:], At: at, Event: e.Time, MaxAge: j.maxAge}), append(askers, i)
+		start := len(keys)
+		keyed := false
+		keys, keyed = e.AppendKey(keys, fields, j.table.Normalize)
+		if keyed && timed {
+			queries = append(queries, table.Query{Key: keys[start:], At: at, Event: e.Time, MaxAge: j.maxAge})
+			askers = append(askers, i)
 		}
 	}
 	s.queries, s.askers, s.keys = queries, askers, keys
@@ -94,7 +101,8 @@ func (j *Join) versionTime(e *event.Event) (at event.Time, ok bool) {
 }
 
 func (j *Join) lookup(s *scratch, view table.View, p probe, events []*event.Event) error {
-	index, arena := p.index, events[0].Arena()
+	index := p.index
+	arena := events[0].Arena()
 	for i, asker := range s.askers {
 		if err := j.table.RespellAt(view, index, s.queries[i:i+1], events[asker], p.fields); err != nil {
 			return err
@@ -124,17 +132,20 @@ func (j *Join) lookup(s *scratch, view table.View, p probe, events []*event.Even
 func (j *Join) lookupAll(s *scratch, view table.View, index int, arena *event.Arena) (err error) {
 	for i := range s.queries {
 		q := &s.queries[i]
-		if s.rows, err = view.LookupAll(s.rows[:0], index, q, arena); err != nil {
+		s.rows, err = view.LookupAll(s.rows[:0], index, q, arena)
+		if err != nil {
 			return err
 		}
-		if q.Row = nil; len(s.rows) == 0 {
+		q.Row = nil
+		if len(s.rows) == 0 {
 			continue
 		}
 		array := append(arena.Tail(), '[')
 		for _, row := range s.rows {
 			array = j.target.appendRow(event.AppendComma(array), row)
 		}
-		q.Row, q.Miss = arena.Keep(append(array, ']')), table.Hit
+		q.Row = arena.Keep(append(array, ']'))
+		q.Miss = table.Hit
 	}
 	return nil
 }

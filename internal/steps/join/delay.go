@@ -22,7 +22,9 @@ func (w *waiter) putOff(e *event.Event) bool {
 		due = min(e.Time, w.ctx.Now).Add(w.delay)
 	}
 	t := &w.ticket
-	if t.order, t.key = w.appendOrderLine(t.order[:0], delayLine, e), t.key[:0]; len(t.order) > 0 {
+	t.order = w.appendOrderLine(t.order[:0], delayLine, e)
+	t.key = t.key[:0]
+	if len(t.order) > 0 {
 		due = max(due, w.lines.due(t.order))
 	}
 	if due <= w.current() {

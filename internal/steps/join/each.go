@@ -53,7 +53,8 @@ func (j *Join) joinElements(s *scratch, view table.View, e *event.Event, p patie
 		}
 		array = member.AppendJSON(event.AppendComma(array))
 	}
-	if err = e.Set(j.each, e.Arena().Keep(append(array, ']'))); err == nil {
+	err = e.Set(j.each, e.Arena().Keep(append(array, ']')))
+	if err == nil {
 		err = j.miss.Note(e, outcome.reason)
 	}
 	if err != nil {
@@ -75,7 +76,8 @@ func (j *Join) loadElements(s *scratch, e *event.Event) (err error) {
 	for element := range event.Elements(array) {
 		if element[0] != '{' {
 			arena := &s.elements.Arena
-			if element, err = j.probes[0].fields[0].AppendWith(arena.Tail(), nil, element); err != nil {
+			element, err = j.probes[0].fields[0].AppendWith(arena.Tail(), nil, element)
+			if err != nil {
 				return err
 			}
 			element = arena.Keep(element)

@@ -41,7 +41,8 @@ func (j *Join) search(tables []near.Table, p probe) *near.Search {
 func (j *Join) Explain(tables []near.Table, e *event.Event) (lookups []report.Lookup, err error) {
 	s := j.scratch.Get().(*scratch)
 	defer j.scratch.Put(s)
-	if s.members = append(s.members[:0], e); j.each != nil && j.loadElements(s, e) != nil {
+	s.members = append(s.members[:0], e)
+	if j.each != nil && j.loadElements(s, e) != nil {
 		return nil, nil // Apply gives the event this error
 	}
 	for _, member := range s.members[:min(len(s.members), mostExplained)] {
@@ -50,7 +51,8 @@ func (j *Join) Explain(tables []near.Table, e *event.Event) (lookups []report.Lo
 			if err != nil {
 				return nil, err
 			}
-			if lookups = append(lookups, lookup); lookup.Row != nil {
+			lookups = append(lookups, lookup)
+			if lookup.Row != nil {
 				break
 			}
 		}
@@ -69,14 +71,17 @@ func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (repor
 	at, timed := j.versionTime(e)
 	key, keyed := e.AppendKey(nil, p.fields, j.table.Normalize)
 	if !keyed || !timed {
-		lookup.Reason, lookup.Detail = table.NoKey.String(), whyNoKey(e, p.fields)
+		lookup.Reason = table.NoKey.String()
+		lookup.Detail = whyNoKey(e, p.fields)
 		return lookup, nil
 	}
 	if p.words != nil {
 		s := &scratch{queries: []table.Query{{Key: key}}}
 		j.findWords(s, p.words(search.View), new(event.Arena))
-		if lookup.Row = s.queries[0].Row; lookup.Row == nil {
-			lookup.Reason, lookup.Detail = table.UnknownKey.String(), "the text has none of the table's words"
+		lookup.Row = s.queries[0].Row
+		if lookup.Row == nil {
+			lookup.Reason = table.UnknownKey.String()
+			lookup.Detail = "the text has none of the table's words"
 		}
 		return lookup, nil
 	}
@@ -97,8 +102,10 @@ func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (repor
 	if q.Row != nil && !j.many && q.Exceeds(q.Since) {
 		q.Row, q.Miss = nil, table.TooOld
 	}
-	if lookup.Row = q.Row; q.Row == nil {
-		lookup.Reason, lookup.Detail = q.Miss.String(), j.whyMissed(search, q)
+	lookup.Row = q.Row
+	if q.Row == nil {
+		lookup.Reason = q.Miss.String()
+		lookup.Detail = j.whyMissed(search, q)
 	}
 	if q.Miss == table.UnknownKey {
 		lookup.Near = append(search.Keys(key), j.otherFields(search, e)...)
@@ -114,8 +121,10 @@ func (j *Join) askOne(search *near.Search, q table.Query) (table.Query, error) {
 		return queries[0], err
 	}
 	rows, err := search.View.LookupAll(nil, search.Index, &q, new(event.Arena))
-	if q.Row = nil; len(rows) > 0 {
-		q.Row, q.Miss = slices.Concat([]byte("["), bytes.Join(rows, []byte(",")), []byte("]")), table.Hit
+	q.Row = nil
+	if len(rows) > 0 {
+		q.Row = slices.Concat([]byte("["), bytes.Join(rows, []byte(",")), []byte("]"))
+		q.Miss = table.Hit
 	}
 	return q, err
 }

@@ -79,14 +79,16 @@ func New(name string, cfg *config.Join, env *operator.Env) operator.Step {
 	for _, way := range append([]config.Alternate{{Key: cfg.Key, Column: cfg.Column}}, cfg.Or...) {
 		p := probe{fields: keyPaths(env, withinElement(way.Key, cfg.Each)), columns: way.Column}
 		if cfg.Match == "words" {
-			p.words, j.tally.ofTexts = j.compileWords(way.Column), true
+			p.words = j.compileWords(way.Column)
+			j.tally.ofTexts = true
 		} else {
 			p.index = j.table.Index(table.Index{Columns: way.Column, Match: matches[cfg.Match]})
 		}
 		j.probes = append(j.probes, p)
 	}
 	j.noteKeyKinds(cfg, env.Pipeline)
-	j.target, j.miss = newTarget(cfg, env), env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table)
+	j.target = newTarget(cfg, env)
+	j.miss = env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table)
 	j.direct = len(cfg.Key) == 1 && cfg.AsOf == config.Latest && !cfg.Many && j.target.into != nil && j.target.fields == nil &&
 		j.table.Spec.OnDemand == nil && j.probes[0].words == nil
 	j.scratch.New = func() any { return &scratch{elements: event.NewBatch(env.Layout)} }

@@ -94,7 +94,8 @@ func (l *lines) push(name []byte, p waitqueue.Position) ends {
 
 // remove takes a member out, and returns the line as it then is.
 func (l *lines) remove(name []byte, p waitqueue.Position) ends {
-	line, own := l.ends(name), l.link(name, p)
+	line := l.ends(name)
+	own := l.link(name, p)
 	switch p {
 	case line.first:
 		line.first = own.next

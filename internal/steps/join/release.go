@@ -129,7 +129,8 @@ func (w *waiter) changedKeys(view table.View) *waitqueue.Changes {
 // judge is a waitqueue.Judge. A wait is also over when its history has expired. A wrong
 // guess costs only time, since a woken event is looked up before it leaves.
 func (w *waiter) judge(needs []waitqueue.Need, met []bool) error {
-	s, ask := &w.own, w.view().Lookup
+	s := &w.own
+	ask := w.view().Lookup
 	if guesser, ok := w.view().(table.Guesser); ok {
 		ask = guesser.Guess
 	}
@@ -137,7 +138,8 @@ func (w *waiter) judge(needs []waitqueue.Need, met []bool) error {
 		s.queries, s.askers = s.queries[:0], s.askers[:0]
 		for i, need := range needs {
 			if need.Way == way {
-				s.queries, s.askers = append(s.queries, table.Query{Key: need.Key, At: need.At}), append(s.askers, i)
+				s.queries = append(s.queries, table.Query{Key: need.Key, At: need.At})
+				s.askers = append(s.askers, i)
 			}
 		}
 		w.arena.Reset()

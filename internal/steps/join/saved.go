@@ -71,7 +71,8 @@ func (b *Buffer) Missing() iter.Seq2[Parked, error] {
 func (b *Buffer) Delayed() iter.Seq2[Parked, error] {
 	return func(yield func(Parked, error) bool) {
 		for timer := range b.waiter.ctx.Space.Entries(state.TimerEntry) {
-			parked, err := Parked{}, errDamaged
+			parked := Parked{}
+			err := errDamaged
 			if len(timer.Piece) == 8 {
 				parked, err = readParked(b.waiter.delayed, waitqueue.Position(binary.BigEndian.Uint64(timer.Piece)), timer.At)
 			}
@@ -94,7 +95,8 @@ func readParked(queue *waitqueue.Queue, p waitqueue.Position, due event.Time) (P
 
 // Add parks an event behind all others. e is parked.Event, restored.
 func (b *Buffer) Add(e *event.Event, parked Parked) error {
-	w, lines := b.waiter, ticket{order: parked.OrderLine, key: parked.KeyLine}
+	w := b.waiter
+	lines := ticket{order: parked.OrderLine, key: parked.KeyLine}
 	w.data = append(lines.appendTo(w.data[:0]), parked.Event...)
 	item := waitqueue.Item{Time: e.Time, Parked: parked.Since, Data: w.data}
 	if parked.Due != event.NoTime {
@@ -123,7 +125,8 @@ func (b *Buffer) addMissing(e *event.Event, item waitqueue.Item, parked Parked) 
 	if indexed {
 		_, _ = w.findNeeds(e) // then it has no needs, and meets the error again when it leaves
 	}
-	p, first := w.misses.Append(item, w.needs), true
+	p := w.misses.Append(item, w.needs)
+	first := true
 	if len(parked.OrderLine) > 0 {
 		first = w.lines.push(parked.OrderLine, p).count == 1
 	}

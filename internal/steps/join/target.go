@@ -38,7 +38,8 @@ func newTarget(cfg *config.Join, env *operator.Env) target {
 		if t.into == nil {
 			picked.merged = env.Layout.Path(f.Name)
 		}
-		t.fields, columns = append(t.fields, picked), append(columns, picked.column)
+		t.fields = append(t.fields, picked)
+		columns = append(columns, picked.column)
 	}
 	t.picker = event.NewPicker(columns)
 	return t
@@ -151,7 +152,8 @@ func (t *target) reshape(shapes *operator.Shapes, events, rows *shape.Shape, man
 			if column == nil {
 				column = shape.Cell()
 			}
-			if picked.Put(f.name, column, true); t.into == nil {
+			picked.Put(f.name, column, true)
+			if t.into == nil {
 				events.Put(f.name, column, certain)
 			}
 		}

@@ -107,9 +107,11 @@ func (w *waiter) Process(e *event.Event) {
 // admit joins an event whose delay is over, or parks it.
 func (w *waiter) admit(e *event.Event) {
 	t := &w.ticket
-	t.order, t.key = w.appendOrderLine(t.order[:0], orderLine, e), t.key[:0]
+	t.order = w.appendOrderLine(t.order[:0], orderLine, e)
+	t.key = t.key[:0]
 	if len(t.order) == 0 || w.lines.ends(t.order).count == 0 {
-		if w.joinOne(e, w.patience); e.Fate != event.Held {
+		w.joinOne(e, w.patience)
+		if e.Fate != event.Held {
 			return
 		}
 	}
@@ -180,8 +182,10 @@ func (w *waiter) findNeeds(e *event.Event) (members []*event.Event, err error) {
 	at, timed := w.versionTime(e)
 	for _, member := range members {
 		for way := range w.probes {
-			start, keyed := len(w.keys), false
-			if w.keys, keyed = member.AppendKey(w.keys, w.probes[way].fields, w.table.Normalize); keyed && timed {
+			start := len(w.keys)
+			keyed := false
+			w.keys, keyed = member.AppendKey(w.keys, w.probes[way].fields, w.table.Normalize)
+			if keyed && timed {
 				w.needs = append(w.needs, waitqueue.Need{Way: way, Key: w.keys[start:], At: at})
 				w.needOtherSpellings(member)
 			}
@@ -249,7 +253,8 @@ func (w *waiter) fetch(queue *waitqueue.Queue, p waitqueue.Position, out *event.
 	if !orderOK || !keyOK {
 		return nil, errDamaged
 	}
-	w.ticket.order, w.ticket.key = append(w.ticket.order[:0], order...), append(w.ticket.key[:0], key...)
+	w.ticket.order = append(w.ticket.order[:0], order...)
+	w.ticket.key = append(w.ticket.key[:0], key...)
 	e := out.Add()
 	return e, w.restorer.Restore(e, stored)
 }

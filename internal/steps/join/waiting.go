@@ -40,7 +40,8 @@ func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
 	}
 	if wait := cfg.Wait; wait != nil {
 		w.patience, w.wait, w.eventClock = holdBack, wait.For, wait.Clock == "event"
-		w.mostBytes, w.mostPerKey = wait.MaxBytes, uint64(wait.MaxPerKey)
+		w.mostBytes = wait.MaxBytes
+		w.mostPerKey = uint64(wait.MaxPerKey)
 		if wait.KeepOrder != "" {
 			w.order = env.Layout.Path(wait.KeepOrder)
 		}
@@ -57,7 +58,8 @@ func (w *waiting) Apply(tables *operator.Tables, events []*event.Event) {
 	free := 0 // events[free:i] need no state unless they miss
 	for i, e := range events {
 		if w.delay > 0 && e.Time.Add(w.delay) > current || w.order != nil && !event.IsNull(e.Get(w.order)) {
-			if e.Fate = event.Held; free < i {
+			e.Fate = event.Held
+			if free < i {
 				w.join(view, events[free:i], w.patience)
 			}
 			free = i + 1

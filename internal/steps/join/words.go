@@ -60,7 +60,8 @@ func (c *wordCompiler) Compile(rows iter.Seq[table.Row], room int64) (table.Comp
 		if event.IsNumber(written) { // as a key, 1.10 would be 1.1
 			spelt = event.AppendString(nil, written)
 		}
-		if word, _ = event.AppendKey(word[:0], spelt, c.join.table.Normalize); len(word) == 0 {
+		word, _ = event.AppendKey(word[:0], spelt, c.join.table.Normalize)
+		if len(word) == 0 {
 			continue
 		}
 		builder.Add(word)
@@ -72,7 +73,8 @@ func (c *wordCompiler) Compile(rows iter.Seq[table.Row], room int64) (table.Comp
 			list.data = append(list.data, written...)
 		}
 		list.bounds = append(list.bounds, len(list.data))
-		if list.bytes = builder.Bytes() + int64(len(list.data)+len(list.bounds)/2*boundsBytes); list.bytes > room {
+		list.bytes = builder.Bytes() + int64(len(list.data)+len(list.bounds)/2*boundsBytes)
+		if list.bytes > room {
 			return nil, &table.RoomError{Room: room}
 		}
 	}
@@ -91,14 +93,16 @@ func (j *Join) findWords(s *scratch, list *wordList, arena *event.Arena) {
 	for i := range s.queries {
 		q := &s.queries[i]
 		matches := j.arrange(s.finder.Find(list.List, q.Key), list)
-		if q.Row, q.Miss = nil, table.UnknownKey; len(matches) == 0 {
+		q.Row, q.Miss = nil, table.UnknownKey
+		if len(matches) == 0 {
 			continue
 		}
 		array := append(arena.Tail(), '[')
 		for _, match := range matches {
 			array = append(event.AppendComma(array), list.result(match.Word)...)
 		}
-		q.Row, q.Miss = arena.Keep(append(array, ']')), table.Hit
+		q.Row = arena.Keep(append(array, ']'))
+		q.Miss = table.Hit
 	}
 }
 

@@ -23,7 +23,8 @@ func New(name, path string, settings *config.Pair, env *core.Env) (core.Step, er
 	if err != nil {
 		return nil, err
 	}
-	p.pairs, p.unmatched = built.Counter("pairs"), built.Counter("unmatched")
+	p.pairs = built.Counter("pairs")
+	p.unmatched = built.Counter("unmatched")
 	return builtin{built, settings, len(env.Pipeline.Inputs) > 2}, nil
 }
 

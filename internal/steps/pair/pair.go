@@ -50,10 +50,12 @@ func (p *pair) setup(s *step.Setup, _ struct{}) error {
 	}
 	s.OnNoKey(func(c step.Context, e step.Event) error {
 		own := &p.left
-		if e.Drop(); e.Input() != own.Input {
+		e.Drop()
+		if e.Input() != own.Input {
 			own = own.other
 		}
-		if p.unmatched.Add(1); own.outer {
+		p.unmatched.Add(1)
+		if own.outer {
 			p.emit(c, own, e.JSON(), event.Null, c.Time())
 		}
 		return nil
@@ -83,7 +85,8 @@ func (p *pair) partners(at event.Time) period {
 
 func (p *pair) take(c step.Context, own *side, e step.Event) error {
 	at := event.TimeOf(c.Time())
-	partners, arrival := p.partners(at), kept{event: e.JSON()}
+	partners := p.partners(at)
+	arrival := kept{event: e.JSON()}
 	e.Drop()
 	for where, partner := range own.other.kept.From(c, firstPlace(partners[0])) {
 		then, err := where.time()
@@ -94,7 +97,8 @@ func (p *pair) take(c step.Context, own *side, e step.Event) error {
 		}
 		p.emit(c, own, arrival.event, partner.event, max(at, then).Std())
 		p.pairs.Add(1)
-		if arrival.paired = true; !partner.paired {
+		arrival.paired = true
+		if !partner.paired {
 			own.other.kept.Set(c, where, kept{event: partner.event, paired: true})
 		}
 	}
@@ -131,13 +135,16 @@ func (p *pair) release(c step.Context, own *side, over period, at time.Time, mos
 		if where > last {
 			break
 		}
-		if most--; most < 0 {
+		most--
+		if most < 0 {
 			return where
 		}
-		if own.kept.Delete(c, where); k.paired {
+		own.kept.Delete(c, where)
+		if k.paired {
 			continue
 		}
-		if p.unmatched.Add(1); own.outer {
+		p.unmatched.Add(1)
+		if own.outer {
 			p.emit(c, own, k.event, event.Null, at).SetMessageKey(k.messageKey)
 		}
 	}

@@ -82,13 +82,15 @@ func (k kept) MarshalJSON() ([]byte, error) {
 
 // UnmarshalJSON reads only what MarshalJSON writes. The event is checked when it is emitted.
 func (k *kept) UnmarshalJSON(text []byte) (err error) {
-	text, k.messageKey = bytes.TrimPrefix(text, []byte("{")), nil
+	text = bytes.TrimPrefix(text, []byte("{"))
+	k.messageKey = nil
 	if digits, keyed := bytes.CutPrefix(text, []byte(keyStart)); keyed {
 		digits, text, _ = bytes.Cut(digits, []byte(keyEnd))
 		k.messageKey, err = hex.AppendDecode([]byte{}, digits)
 	}
 	rest, ok := bytes.CutPrefix(text, []byte(pairedStart))
-	if k.paired = ok; !ok {
+	k.paired = ok
+	if !ok {
 		rest, ok = bytes.CutPrefix(text, []byte(aloneStart))
 	}
 	if err != nil || !ok || len(rest) == 0 {

@@ -125,7 +125,8 @@ func (p *Parse) place(s *scratch, e *event.Event, m match) (err error) {
 	object := append(e.Arena().Tail(), '{')
 	for name, value := range event.Members(own) {
 		if at := m.groupNamed(event.Text(name)); at >= 0 {
-			object, s.placed[at] = p.appendGroup(object, e, m, &m.groups[at], value), true
+			object = p.appendGroup(object, e, m, &m.groups[at], value)
+			s.placed[at] = true
 		} else {
 			object = event.AppendMember(object, name, value)
 		}
@@ -135,7 +136,8 @@ func (p *Parse) place(s *scratch, e *event.Event, m match) (err error) {
 			object = p.appendGroup(object, e, m, &m.groups[at], event.Null)
 		}
 	}
-	if object = e.Arena().Keep(append(object, '}')); p.into == nil {
+	object = e.Arena().Keep(append(object, '}'))
+	if p.into == nil {
 		err = e.Load(object)
 	} else {
 		err = e.Set(p.into, object)

@@ -57,7 +57,8 @@ func compile(row *rulebook.Row, types config.Types) (p pattern, bytes int64) {
 		}
 		at := p.groupNamed([]byte(name))
 		if at < 0 {
-			at, p.groups = len(p.groups), append(p.groups, group{name: name, quoted: event.AppendString(nil, name), kind: cmp.Or(types.Columns[name], types.All)})
+			at = len(p.groups)
+			p.groups = append(p.groups, group{name: name, quoted: event.AppendString(nil, name), kind: cmp.Or(types.Columns[name], types.All)})
 		}
 		p.groups[at].captures = append(p.groups[at].captures, capture)
 	}

@@ -58,7 +58,8 @@ func newSieve(patterns []*rulebook.Rule[pattern]) sieve {
 
 // appendCandidates appends, in order, at least the patterns that match the text.
 func (s *sieve) appendCandidates(dst []int32, search *automaton.Search, text []byte) []int32 {
-	if dst = append(dst, s.always...); s.clues == nil {
+	dst = append(dst, s.always...)
+	if s.clues == nil {
 		return dst
 	}
 	search.Begin(s.clues)

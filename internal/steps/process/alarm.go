@@ -30,7 +30,8 @@ func (p *Plan) Alarm(name string, wall bool, fire Handler) *Alarm {
 func (a *Alarm) Set(c *Call, at event.Time, payload []byte) {
 	var overtime byte
 	if c.ctx.Final && c.Event == nil && !c.plan.Finite && (c.overtime > 0 || a.wall || at > c.latest) {
-		if overtime = c.overtime + 1; int(overtime) > min(len(c.plan.alarms), math.MaxInt8) {
+		overtime = c.overtime + 1
+		if int(overtime) > min(len(c.plan.alarms), math.MaxInt8) {
 			return
 		}
 	}

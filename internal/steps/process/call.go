@@ -92,7 +92,8 @@ func (c *Call) Path(field string) *event.Path {
 
 // Tidy checks JSON from an unknown source, and returns it as a value on one line.
 func (c *Call) Tidy(text []byte) ([]byte, error) {
-	if c.probe.Reset(); len(text) > 0 && text[0] == '{' && !bytes.ContainsAny(text, "\r\n") {
+	c.probe.Reset()
+	if len(text) > 0 && text[0] == '{' && !bytes.ContainsAny(text, "\r\n") {
 		if e := c.probe.Add(); e.Load(text) == nil {
 			return e.JSON(), nil
 		}
@@ -115,7 +116,8 @@ func (c *Call) Emit(text []byte) *event.Event {
 		e = c.last.Fork()
 		e.Fate, e.Hidden = event.Active, nil
 	}
-	if c.last, e.Time = e, c.Time; c.plan.Input != "" {
+	c.last, e.Time = e, c.Time
+	if c.plan.Input != "" {
 		e.Input = c.plan.Input
 	}
 	if len(text) == 0 || text[0] != '{' {

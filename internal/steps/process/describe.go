@@ -42,7 +42,8 @@ func (in *instance) appendElements(text, key []byte, slot *Slot) []byte {
 		if n, ok := ReadNumber(place); ok && slot.Kind == NumberMap {
 			place = strconv.AppendInt(nil, n, 10)
 		}
-		if text = event.AppendComma(text); slot.Kind != List {
+		text = event.AppendComma(text)
+		if slot.Kind != List {
 			text = append(event.AppendString(text, bytes.ToValidUTF8(place, []byte("\uFFFD"))), ':')
 		}
 		text = appendReadable(text, stored)

@@ -44,13 +44,17 @@ func (in *instance) Flush() {
 
 // Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
-	route, end := in.plan.routeOf(e.Input), e.Next()
+	route := in.plan.routeOf(e.Input)
+	end := e.Next()
 	in.Event, in.last, in.err = e, e, nil
-	if in.key, in.hasKey = route.key.AppendKey(in.key[:0], e); in.hasKey {
+	in.key, in.hasKey = route.key.AppendKey(in.key[:0], e)
+	if in.hasKey {
 		in.enter(e)
 		in.run(route.handle)
 	} else {
-		if in.Time, in.Watermark = e.Time, max(e.Watermark, in.ctx.Watermark); e.Time == event.NoTime {
+		in.Time = e.Time
+		in.Watermark = max(e.Watermark, in.ctx.Watermark)
+		if e.Time == event.NoTime {
 			in.Time = in.ctx.Now
 		}
 		in.plan.keyless.Add(1)
@@ -68,7 +72,8 @@ func (in *instance) Process(e *event.Event) {
 // enter gets the state of an event's key ready for it.
 func (in *instance) enter(e *event.Event) {
 	visit := in.clock.Enter(in.key, e)
-	if in.Time, in.Watermark = visit.Time, visit.Watermark; in.Time < in.Watermark {
+	in.Time, in.Watermark = visit.Time, visit.Watermark
+	if in.Time < in.Watermark {
 		in.plan.late.Add(1)
 	}
 	if visit.Expired {
@@ -143,9 +148,14 @@ func (in *instance) begin(key []byte, hasKey bool) {
 	if in.plan.env.Pipeline.OnError != "" {
 		in.ctx.Store.Begin()
 	}
-	in.key, in.hasKey = append(in.key[:0], key...), hasKey
-	in.Event, in.err, in.wrote, in.overtime = nil, nil, false, 0
-	if in.Watermark = in.ctx.Watermark; hasKey {
+	in.key = append(in.key[:0], key...)
+	in.hasKey = hasKey
+	in.Event = nil
+	in.err = nil
+	in.wrote = false
+	in.overtime = 0
+	in.Watermark = in.ctx.Watermark
+	if hasKey {
 		in.Watermark = in.clock.Watermark(key)
 	}
 	switch {

@@ -95,7 +95,8 @@ func (p *Plan) OnInput(input string, handle Handler, key []string) {
 }
 
 func (p *Plan) checkRoute(input string) {
-	if p.open(); slices.ContainsFunc(p.routes, func(r route) bool { return r.input == input }) {
+	p.open()
+	if slices.ContainsFunc(p.routes, func(r route) bool { return r.input == input }) {
 		p.refuse("two handlers are set for the same events")
 	}
 }
@@ -111,7 +112,8 @@ func (p *Plan) Output(name string) int {
 		}
 		p.refuse("there is no output %q%s", name, config.Suggest(name, names))
 	}
-	p.outputs, p.env.NamedOutputs = append(p.outputs, number), append(p.env.NamedOutputs, name)
+	p.outputs = append(p.outputs, number)
+	p.env.NamedOutputs = append(p.env.NamedOutputs, name)
 	return number
 }
 
@@ -124,7 +126,8 @@ func (p *Plan) Writes(fields []string) {
 
 // claim takes a name for state or a timer.
 func (p *Plan) claim(name string) {
-	switch p.open(); {
+	p.open()
+	switch {
 	case name == "" || strings.ContainsRune(name, endOfName):
 		p.refuse("%q cannot be the name of state or a timer", name)
 	case slices.Contains(p.names, name):
@@ -135,7 +138,8 @@ func (p *Plan) claim(name string) {
 
 // seal ends the declarations, and returns what is wrong with them.
 func (p *Plan) seal() error {
-	if p.sealed = true; len(p.routes) == 0 {
+	p.sealed = true
+	if len(p.routes) == 0 {
 		return errors.Join(append(p.problems, errors.New("it handles no events; call OnEvent or OnInput in its setup"))...)
 	}
 	if slices.ContainsFunc(p.routes, func(r route) bool { return len(r.key.Fields) != p.keyParts() }) {

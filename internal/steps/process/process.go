@@ -66,7 +66,8 @@ func Find[D Defined](definitions []D, name string) (found Definition, err error)
 
 // Build runs a definition's setup. Its error is config.Problems.
 func Build(defined Defined, cfg Config, env *operator.Env) (*Step, error) {
-	d, plan := defined.definition(), &Plan{Config: cfg, env: env}
+	d := defined.definition()
+	plan := &Plan{Config: cfg, env: env}
 	err := guarded(d.setup, plan)
 	if err == nil {
 		err = plan.seal()
@@ -80,7 +81,8 @@ func Build(defined Defined, cfg Config, env *operator.Env) (*Step, error) {
 		return nil, problems
 	}
 	counters := report.NewCounters(cfg.Name)
-	plan.late, plan.keyless = counters.Counter(report.Late), counters.Counter(report.NoKey)
+	plan.late = counters.Counter(report.Late)
+	plan.keyless = counters.Counter(report.NoKey)
 	return &Step{counters, plan}, nil
 }
 

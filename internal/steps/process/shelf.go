@@ -54,7 +54,9 @@ func (s shelf) remove(piece []byte) {
 
 func (s shelf) count(piece []byte, change int64) {
 	h := readHead(s.get(piece))
-	if h.count, h.next = h.count+change, h.next+max(change, 0); h.count <= 0 {
+	h.count = h.count + change
+	h.next = h.next + max(change, 0)
+	if h.count <= 0 {
 		s.set(piece, nil)
 		return
 	}

@@ -23,7 +23,8 @@ type Slot struct {
 
 // Declare adds a slot to the plan.
 func (p *Plan) Declare(s *Slot) {
-	switch p.claim(s.Name); {
+	p.claim(s.Name)
+	switch {
 	case s.TTL < 0:
 		p.refuse("the TTL of %s is negative", s.Name)
 	case s.TTL > 0 && s.PerTask:
@@ -51,7 +52,8 @@ func (s *Slot) Get(c *Call, place []byte) []byte {
 
 // Set stores a value.
 func (s *Slot) Set(c *Call, place, value []byte) {
-	shelf, piece := s.shelf(c), s.piece(c, place)
+	shelf := s.shelf(c)
+	piece := s.piece(c, place)
 	var old []byte
 	if s.Kind == TextMap || s.Kind == NumberMap || s.Kind == Single && s.TTL > 0 {
 		old = shelf.get(piece)
@@ -59,7 +61,8 @@ func (s *Slot) Set(c *Call, place, value []byte) {
 	if s.TTL > 0 && c.needKey() {
 		value = c.expiring(piece, old, value, s.TTL)
 	}
-	if shelf.set(piece, value); old == nil && s.Kind != Single {
+	shelf.set(piece, value)
+	if old == nil && s.Kind != Single {
 		shelf.count(s.head, +1)
 	}
 }
@@ -157,7 +160,8 @@ func (c *Call) expiring(piece, old, value []byte, ttl time.Duration) []byte {
 
 // expire removes the piece that a timer was set for, or sets the timer again.
 func (c *Call) expire(due *keyclock.Due) {
-	shelf, piece := shelf{call: c}, due.Tag[1:]
+	shelf := shelf{call: c}
+	piece := due.Tag[1:]
 	if expiry, _ := cutExpiry(shelf.get(piece)); expiry <= due.At {
 		shelf.remove(piece)
 	} else if expiry != event.MaxTime {

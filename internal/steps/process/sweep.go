@@ -62,9 +62,11 @@ func (in *instance) visitNext(s *Sweep, piece, cursor []byte) {
 		space.Local().Delete(piece)
 		return
 	}
-	if space.Local().Set(piece, append([]byte{cursorMark}, key...)); in.clock.HasState(key) {
+	space.Local().Set(piece, append([]byte{cursorMark}, key...))
+	if in.clock.HasState(key) {
 		in.begin(key, true)
-		in.Payload, in.sweep = piece[len(s.prefix):], s
+		in.Payload = piece[len(s.prefix):]
+		in.sweep = s
 		in.run(s.visit)
 		in.sweep = nil
 		in.finish("sweep", []byte(s.Name))

@@ -34,7 +34,8 @@ func (p *Plan) Table(name string) *Table {
 		p.refuse("there is no table %q%s", name, config.Suggest(name, names))
 		return t
 	}
-	if t.use = p.env.Table(name); t.use.Spec.Sharded || t.use.Spec.OnDemand != nil {
+	t.use = p.env.Table(name)
+	if t.use.Spec.Sharded || t.use.Spec.OnDemand != nil {
 		p.refuse("%s is sharded or on_demand, so only a join can read it; put one before this step", t.Label)
 	}
 	t.index = t.use.Index(table.Index{})
@@ -68,7 +69,8 @@ func (t *Table) Lookup(c *Call, at event.Time, parts [][]byte) []byte {
 	c.piece = c.piece[:0]
 	for _, part := range parts {
 		var ok bool
-		if c.piece, ok = appendPart(c.piece, part, t.use.Normalize); !ok {
+		c.piece, ok = appendPart(c.piece, part, t.use.Normalize)
+		if !ok {
 			return nil
 		}
 	}

@@ -19,7 +19,8 @@ type watch struct {
 
 // Watch sets the handler for changes to a table.
 func (p *Plan) Watch(t *Table, handle Handler) {
-	if p.open(); t.use == nil {
+	p.open()
+	if t.use == nil {
 		return
 	}
 	if slices.ContainsFunc(p.watches, func(w *watch) bool { return w.table.use == t.use }) {
@@ -38,21 +39,25 @@ type watcher struct {
 // tellChange looks at one row that may have changed, and reports whether there was one.
 func (in *instance) tellChange(w *watcher) (worked bool, err error) {
 	if view := in.ctx.Tables.Views[w.table.use.Number]; len(w.suspect) == 0 && view != w.seen {
-		if w.suspect, err = in.suspects(w, view); err != nil {
+		w.suspect, err = in.suspects(w, view)
+		if err != nil {
 			return false, err
 		}
 		slices.Sort(w.suspect)
-		w.suspect, w.seen = slices.Compact(w.suspect), view
+		w.suspect = slices.Compact(w.suspect)
+		w.seen = view
 	}
 	if len(w.suspect) == 0 {
 		w.suspect = nil
 		return false, nil
 	}
-	key, local := []byte(w.suspect[0]), in.ctx.Space.Local()
+	key := []byte(w.suspect[0])
+	local := in.ctx.Space.Local()
 	w.suspect = w.suspect[1:]
 	piece := slices.Concat(w.prefix, key)
 	row, err := w.table.row(&in.Call, key, event.MaxTime)
-	in.Before, in.After = bytes.Clone(local.Get(piece)), bytes.Clone(row)
+	in.Before = bytes.Clone(local.Get(piece))
+	in.After = bytes.Clone(row)
 	if err != nil || bytes.Equal(in.Before, in.After) {
 		return true, err
 	}
@@ -80,7 +85,8 @@ func (in *instance) suspects(w *watcher, view table.View) (keys []string, err er
 	if !ok {
 		return nil, fmt.Errorf("the rows of %s cannot be listed, so its changes cannot be told", w.table.Label)
 	}
-	if keys, err = lister.ListKeys(); err != nil {
+	keys, err = lister.ListKeys()
+	if err != nil {
 		return nil, err
 	}
 	for piece := range in.ctx.Space.Local().Pieces(w.prefix) {

@@ -131,12 +131,14 @@ func (b *Book[R, I]) newRule(text xxh3.Uint128, row table.Row) (*Rule[R], error)
 	}
 	r := b.newRow(row)
 	rule := &Rule[R]{ID: r.id, JSON: r.idJSON, key: bytes.Clone(row.Key), text: text}
-	rule.priority, rule.enabled = r.number("priority"), r.Bool("enabled", true)
+	rule.priority = r.number("priority")
+	rule.enabled = r.Bool("enabled", true)
 	rule.Compiled, rule.bytes = b.kind.Compile(r)
 	if err := r.finish(); err != nil {
 		return nil, fmt.Errorf("%s %q: %w", b.kind.Noun, rule.ID, err)
 	}
-	rule.digest, rule.bytes = xxh3.Hash128(r.meaning), rule.bytes+ruleBytes+int64(len(row.JSON))
+	rule.digest = xxh3.Hash128(r.meaning)
+	rule.bytes = rule.bytes + ruleBytes + int64(len(row.JSON))
 	return rule, nil
 }
 
@@ -145,7 +147,8 @@ func (b *Book[R, I]) Compile(rows iter.Seq[table.Row], room int64) (table.Compil
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	defer func() { b.checked, b.checkedBytes = map[xxh3.Uint128]*Rule[R]{}, 0 }()
-	last, held := b.Latest(), int64(0)
+	last := b.Latest()
+	held := int64(0)
 	kept := make([]entry[R], len(last.all))
 	var added []*Rule[R]
 	for row := range rows {
@@ -158,7 +161,8 @@ func (b *Book[R, I]) Compile(rows iter.Seq[table.Row], room int64) (table.Compil
 			if err != nil {
 				return nil, err
 			}
-			added, held = append(added, rule), held+rule.bytes
+			added = append(added, rule)
+			held = held + rule.bytes
 		}
 		if held > room {
 			return nil, &table.RoomError{Room: room}

@@ -6,8 +6,12 @@ func (b *Book[R, I]) borrow(lender *Edition[R, I]) *Edition[R, I] {
 	if latest := b.Latest(); latest.lender == lender {
 		return latest
 	}
-	e, own := *lender, make(map[*tally]*tally, len(lender.all))
-	e.book, e.lender, e.all, e.tallies = b, lender, nil, nil
+	e := *lender
+	own := make(map[*tally]*tally, len(lender.all))
+	e.book = b
+	e.lender = lender
+	e.all = nil
+	e.tallies = nil
 	for _, each := range lender.all {
 		if own[each.counts] == nil {
 			own[each.counts] = new(tally)

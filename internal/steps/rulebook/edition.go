@@ -42,7 +42,8 @@ func (f *faults) add(err error) {
 }
 
 func (f *faults) read() (count int64, last string) {
-	if count = f.count.Load(); count > 0 {
+	count = f.count.Load()
+	if count > 0 {
 		last = (*f.last.Load()).Error()
 	}
 	return count, last
@@ -60,7 +61,8 @@ func newEdition[R, I any](b *Book[R, I], all []entry[R], bytes int64) *Edition[R
 		_, _ = version.Write(digest[:]) // a hash does not fail
 		e.byText[each.text] = int32(at)
 		if each.enabled {
-			e.Rules, e.tallies = append(e.Rules, each.Rule), append(e.tallies, each.counts)
+			e.Rules = append(e.Rules, each.Rule)
+			e.tallies = append(e.tallies, each.counts)
 		}
 	}
 	e.version, e.Index = fmt.Sprintf("%016x", version.Sum64()), b.kind.Index(e.Rules)
@@ -136,7 +138,8 @@ func (b *Book[R, I]) Report(summary *report.Summary) {
 		if !reported[each.counts] {
 			figures := report.Rule{ID: each.ID, Hits: b.hitsOf(each.counts)}
 			figures.Errors, figures.LastError = each.counts.errors.read()
-			set.Rules, reported[each.counts] = append(set.Rules, figures), true
+			set.Rules = append(set.Rules, figures)
+			reported[each.counts] = true
 		}
 	}
 	summary.RuleSets = append(summary.RuleSets, set)

@@ -29,7 +29,8 @@ func mergeInOrder[R any](kept, added []entry[R]) []entry[R] {
 	all := make([]entry[R], 0, len(kept)+len(added))
 	for _, each := range added {
 		before, _ := slices.BinarySearchFunc(kept, each, compareEntries)
-		all, kept = append(append(all, kept[:before]...), each), kept[before:]
+		all = append(append(all, kept[:before]...), each)
+		kept = kept[before:]
 	}
 	return append(all, kept...)
 }

@@ -31,7 +31,8 @@ func isRemark(column string) bool {
 
 // passiveColumns returns those that the table itself goes by, which a rule need not read.
 func passiveColumns(t *config.Table) []string {
-	columns, expressions := slices.Concat([]string{"id", t.Time, t.Until}, t.Key, t.PrimaryKey), []string{t.Where, t.DeleteWhen}
+	columns := slices.Concat([]string{"id", t.Time, t.Until}, t.Key, t.PrimaryKey)
+	expressions := []string{t.Where, t.DeleteWhen}
 	for _, a := range t.Set {
 		expressions = append(expressions, a.Expression)
 	}
@@ -64,7 +65,8 @@ func (b *Book[R, I]) newRow(row table.Row) *Row {
 	r := &Row{json: row.JSON, table: b.table.Spec, passive: b.passive, noun: b.kind.Noun, warner: b.warner}
 	written := event.Member(row.JSON, "id")
 	if id, ok := event.AppendKey(nil, written, 0); ok {
-		r.id, r.idJSON = string(id), bytes.Clone(written)
+		r.id = string(id)
+		r.idJSON = bytes.Clone(written)
 	} else {
 		r.id = event.KeyString(row.Key, max(len(r.table.Key), 1))
 		r.idJSON = event.AppendString(nil, r.id)
@@ -137,7 +139,8 @@ func (r *Row) Text(column string) string {
 func (r *Row) Bool(column string, fallback bool) bool {
 	if value := r.Value(column); value != nil {
 		truth, ok := csv.AppendAs(nil, event.Text(value), "boolean")
-		if fallback = string(truth) == "true"; !ok {
+		fallback = string(truth) == "true"
+		if !ok {
 			r.Failf(column, "%.40s is neither true nor false", value)
 		}
 	}
@@ -148,7 +151,8 @@ func (r *Row) Bool(column string, fallback bool) bool {
 func (r *Row) number(column string) (n float64) {
 	if value := r.Value(column); value != nil {
 		digits, ok := csv.AppendAs(nil, event.Text(value), "number")
-		if n, _ = strconv.ParseFloat(string(digits), 64); !ok {
+		n, _ = strconv.ParseFloat(string(digits), 64)
+		if !ok {
 			r.Failf(column, "%.40s is not a number", value)
 		}
 	}

@@ -73,11 +73,14 @@ func (c *compiler) timed() bool {
 func isWhole(t *config.Table) bool { return t.OnDemand == nil && !t.Sharded }
 
 func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
-	r.set, r.route, r.drop = c.assignments(row), int32(c.route(row)), row.Bool("drop", false)
+	r.set = c.assignments(row)
+	r.route = int32(c.route(row))
+	r.drop = row.Bool("drop", false)
 	if r.drop && r.route != nowhere {
 		row.Failf("drop", "an event cannot be both dropped and routed; keep one")
 	}
-	r.from, r.until = row.Time("valid_from", event.NoTime), row.Time("valid_until", event.MaxTime)
+	r.from = row.Time("valid_from", event.NoTime)
+	r.until = row.Time("valid_until", event.MaxTime)
 	switch {
 	case r.from > r.until:
 		row.Failf("valid_until", "it is before valid_from; swap them")
@@ -86,7 +89,8 @@ func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 	case r.until != event.MaxTime && !c.timed():
 		row.Failf("valid_until", "it goes by event time, and the events have none; set time on the input")
 	}
-	if r.when = c.condition(row, r.set); r.when != nil {
+	r.when = c.condition(row, r.set)
+	if r.when != nil {
 		r.guards, bytes = r.when.Guards(), r.when.Bytes()
 	}
 	for _, a := range r.set {
@@ -102,7 +106,8 @@ func (c *compiler) condition(row *rulebook.Row, set []assignment) *expr.Program 
 	const remedy = "write a condition, or true for every event"
 	text := row.Text("when")
 	if text == "" {
-		if text = "true"; row.Has("when") {
+		text = "true"
+		if row.Has("when") {
 			row.Failf("when", "it is empty; "+remedy)
 		} else if unknown := row.Unknown(); unknown != nil {
 			row.Failf("when", "it is missing, and the column %q means nothing; "+remedy, unknown[0])

@@ -30,7 +30,8 @@ type action struct {
 }
 
 func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
-	guards, conditions := make([][]expr.Guard, len(rules)), make([]*expr.Program, len(rules))
+	guards := make([][]expr.Guard, len(rules))
+	conditions := make([]*expr.Program, len(rules))
 	for i, r := range rules {
 		guards[i], conditions[i] = r.Compiled.guards, r.Compiled.when
 	}
@@ -56,14 +57,17 @@ func packActions(rules []*rulebook.Rule[rule]) []action {
 	for _, r := range rules {
 		count += len(r.Compiled.set)
 	}
-	actions, assignments := make([]action, len(rules)), make([]assignment, 0, count)
-	fields, texts := map[string]*event.Path{}, new(event.Arena)
+	actions := make([]action, len(rules))
+	assignments := make([]assignment, 0, count)
+	fields := map[string]*event.Path{}
+	texts := new(event.Arena)
 	for i, r := range rules {
 		actions[i] = action{r.Compiled.effect, texts.Keep(append(append(append(texts.Tail(), '['), r.JSON...), ']'))}
 		first := len(assignments)
 		for _, a := range r.Compiled.set {
 			a.field = cmp.Or(fields[a.field.String()], a.field)
-			if fields[a.field.String()] = a.field; a.constant != nil && len(a.constant) <= mostCopiedBytes {
+			fields[a.field.String()] = a.field
+			if a.constant != nil && len(a.constant) <= mostCopiedBytes {
 				a.constant = texts.Copy(a.constant)
 			}
 			assignments = append(assignments, a)

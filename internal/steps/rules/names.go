@@ -29,7 +29,8 @@ func newNames(table *config.Table) *names { return &names{fromLog: table.Follow 
 func (n *names) settle(shapes *operator.Shapes, live bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.before, n.after = shapes.Fork(shapes.Events.Clone()), shapes.Fork(shapes.Events.Clone())
+	n.before = shapes.Fork(shapes.Events.Clone())
+	n.after = shapes.Fork(shapes.Events.Clone())
 	if live && !shapes.Events.Closed {
 		shapes.Watch.KeepSampling()
 	}

@@ -44,7 +44,8 @@ type failure struct {
 func (p *pass) begin(edition *rulebook.Edition[rule, index], lookup expr.Lookup) {
 	p.edition, p.lookup = edition, lookup
 	if layout := edition.Index.layout; layout != p.layout {
-		if p.layout, p.mirrors = layout, nil; layout != nil {
+		p.layout, p.mirrors = layout, nil
+		if layout != nil {
 			p.mirrors = event.NewBatch(layout)
 		}
 	}
@@ -100,7 +101,10 @@ func (p *pass) mirror(events []*event.Event) []*event.Event {
 // apply leaves the rules that fired in p.fired. Every condition is evaluated
 // before any rule leaves a mark on the event.
 func (p *pass) apply(e, seen *event.Event, candidates []int32) error {
-	p.holding, p.fired, p.taken, p.failures = p.holding[:0], p.fired[:0], p.taken[:0], p.failures[:0]
+	p.holding = p.holding[:0]
+	p.fired = p.fired[:0]
+	p.taken = p.taken[:0]
+	p.failures = p.failures[:0]
 	for _, n := range candidates {
 		if !p.holds(n, seen) {
 			continue
@@ -200,7 +204,8 @@ func (p *pass) fire(n int32, e *event.Event) bool {
 func (a *assignment) assign(e *event.Event, lookup expr.Lookup) (err error) {
 	value := a.constant
 	if value == nil {
-		if value, err = a.value.Value(e, lookup); err != nil {
+		value, err = a.value.Value(e, lookup)
+		if err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,8 @@ func (r *Rules) Apply(tables *operator.Tables, events []*event.Event) {
 // Reshape implements operator.Step. It goes by the rules that are there at the start.
 func (r *Rules) Reshape(shapes *operator.Shapes) error {
 	r.names.settle(shapes, r.live)
-	rules, routes := r.book.Latest().Rules, map[int]bool{}
+	rules := r.book.Latest().Rules
+	routes := map[int]bool{}
 	r.names.readAll(shapes, rules)
 	if r.listing == guarding {
 		if err := shapes.Claim(shapes.Events, r.into.String()); err != nil {

@@ -45,7 +45,8 @@ func (s *sample) take(e *event.Event) (gap int) {
 	}
 	defer s.mu.Unlock()
 	slot := &s.events[s.taken%sampleSize]
-	slot.json, slot.hidden = e.AppendJSON(slot.json[:0]), append(slot.hidden[:0], e.Hidden...)
+	slot.json = e.AppendJSON(slot.json[:0])
+	slot.hidden = append(slot.hidden[:0], e.Hidden...)
 	slot.input, slot.time, slot.place = e.Input, e.Time, e.Place
 	s.taken++
 	return min(s.taken/gapGrowth, maxGap)

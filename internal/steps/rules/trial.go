@@ -74,7 +74,8 @@ func (r *rule) trySet(e *event.Event) error {
 func (c *compiler) trialBatch() *event.Batch {
 	layout := cmp.Or(c.wider, c.env.Layout)
 	if c.trials == nil || c.trialFields != layout.Len() {
-		c.trials, c.trialFields = event.NewBatch(layout.Clone()), layout.Len()
+		c.trials = event.NewBatch(layout.Clone())
+		c.trialFields = layout.Len()
 	}
 	return c.trials
 }

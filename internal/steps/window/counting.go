@@ -41,7 +41,8 @@ func (c *counting) add(a *arrival) bool {
 	}
 	b.start, b.end = min(b.start, a.Time), max(b.end, a.Time.Add(tick))
 	c.buckets.Add(a.key, c.bucket(0), a.Time, a.operands)
-	if b.events++; b.events >= uint64(c.settings.Count) {
+	b.events++
+	if b.events >= uint64(c.settings.Count) {
 		c.close(a.key, b)
 		return true
 	}

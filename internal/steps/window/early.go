@@ -31,12 +31,14 @@ func (in *instance) noteChange(a *arrival) {
 	if !ok {
 		c = changes{span: span{a.Time, a.Time}, byWall: event.MaxTime, fields: in.fieldsOf(a.event)}
 		c.byEvents = max(a.Time, a.Watermark).Add(in.settings.Early)
-		if in.clock.Set(c.byEvents, a.key, in.tagOf(earlyTag), nil); in.live {
+		in.clock.Set(c.byEvents, a.key, in.tagOf(earlyTag), nil)
+		if in.live {
 			c.byWall = in.ctx.Now.Add(in.settings.Early)
 			in.previews.Set(c.byWall, a.key, nil, nil)
 		}
 	}
-	c.start, c.end = min(c.start, a.Time), max(c.end, a.Time+1)
+	c.start = min(c.start, a.Time)
+	c.end = max(c.end, a.Time+1)
 	in.saveChanges(a.key, &c)
 }
 
@@ -62,7 +64,8 @@ func (in *instance) previewNext() bool {
 		return true
 	}
 	if !in.ctx.Final {
-		if c.start, ok = in.kind.preview(key, c.fields, c.span, in.clock.Watermark(key)); ok && c.start != event.MaxTime {
+		c.start, ok = in.kind.preview(key, c.fields, c.span, in.clock.Watermark(key))
+		if ok && c.start != event.MaxTime {
 			c.byWall = event.MinTime
 			in.previews.Set(c.byWall, key, nil, nil)
 			in.saveChanges(key, &c)

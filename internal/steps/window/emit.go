@@ -69,7 +69,8 @@ func (m *emitter) appendBounds(dst []byte, w span) []byte {
 	if m.bounds == nil || w != m.boundsOf {
 		m.bounds = m.appendTime(append(m.bounds[:0], `"`+config.WindowStart+`":"`...), w.start)
 		m.bounds = m.appendTime(append(m.bounds, `","`+config.WindowEnd+`":"`...), w.end)
-		m.bounds, m.boundsOf = append(m.bounds, '"'), w
+		m.bounds = append(m.bounds, '"')
+		m.boundsOf = w
 	}
 	return append(event.AppendComma(dst), m.bounds...)
 }
@@ -91,7 +92,8 @@ func (m *emitter) emit(text []byte, at event.Time, final bool) {
 	text = append(text, '}')
 	m.text = text
 	e := m.newEvent()
-	e.Time, e.Place = at, event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
+	e.Time = at
+	e.Place = event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
 	// Load is faster with room after the text.
 	if err := e.Load(append(e.Arena().Alloc(len(m.text) + loadSlack)[:0], m.text...)); err != nil {
 		e.Fail(&operator.FatalError{Err: err})
@@ -108,7 +110,12 @@ func (m *emitter) newEvent() *event.Event {
 		return m.batch.Add()
 	}
 	e := m.last.Fork()
-	e.Fate, e.Watermark, e.Record, e.Input, e.Hidden, e.Message = event.Active, event.NoTime, event.NoRecord, "", nil, nil
+	e.Fate = event.Active
+	e.Watermark = event.NoTime
+	e.Record = event.NoRecord
+	e.Input = ""
+	e.Hidden = nil
+	e.Message = nil
 	m.last = e
 	return e
 }

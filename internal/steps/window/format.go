@@ -131,7 +131,8 @@ func (in *instance) firstPiece(key []byte, letter byte, from event.Time) (at eve
 func appendRow(dst []byte, times ...event.Time) []byte {
 	var before event.Time
 	for _, at := range times {
-		dst, before = binary.AppendVarint(dst, int64(at-before)), at
+		dst = binary.AppendVarint(dst, int64(at-before))
+		before = at
 	}
 	return dst
 }

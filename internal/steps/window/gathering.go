@@ -64,16 +64,19 @@ func (g *gathering) add(a *arrival) bool {
 	if s == nil {
 		return g.tumbling.add(a)
 	}
-	if g.added++; g.added%warmed == 0 {
+	g.added++
+	if g.added%warmed == 0 {
 		s.warm(a.event.Next())
 	}
-	size, before := s.storedBytes(), change{sheet: s, partial: len(g.partials)}
+	size := s.storedBytes()
+	before := change{sheet: s, partial: len(g.partials)}
 	if place, slot, hash := s.find(a.key); place == 0 {
 		before.place = uint32(len(s.rows))
 		s.add(slot, hash, a.key, g.fieldsOf(a.event), g.buckets.Extend(nil, a.Time, a.operands))
 	} else {
 		partial := s.row(place).partial
-		before.place, g.partials = place, append(g.partials, partial...)
+		before.place = place
+		g.partials = append(g.partials, partial...)
 		s.update(slot, g.buckets.Extend(partial, a.Time, a.operands))
 	}
 	g.ctx.Store.Expect(s.storedBytes() - size)
@@ -86,7 +89,8 @@ func (g *gathering) undoLast() {
 	last := g.undone[len(g.undone)-1]
 	_, slot, _ := last.sheet.find(last.sheet.key(last.place))
 	last.sheet.update(slot, g.partials[last.partial:])
-	g.undone, g.partials = g.undone[:len(g.undone)-1], g.partials[:last.partial]
+	g.undone = g.undone[:len(g.undone)-1]
+	g.partials = g.partials[:last.partial]
 }
 
 // closeNext emits a gathered result, if one is due before every stored one.
@@ -96,12 +100,14 @@ func (g *gathering) closeNext() (worked bool) {
 		return false
 	}
 	s := g.sheets[0]
-	if s.close(); len(s.order) == 0 {
+	s.close()
+	if len(s.order) == 0 {
 		g.sheets = slices.Delete(g.sheets, 0, 1)
 		g.ctx.Store.Expect(-s.storedBytes())
 		return true
 	}
-	r, stored := s.first(), 1
+	r := s.first()
+	stored := 1
 	if timer, ok := g.clock.Peek(s.end); ok {
 		stored = cmp.Or(cmp.Compare(timer.At, s.end), bytes.Compare(timer.Key, r.key))
 	}

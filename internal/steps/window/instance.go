@@ -81,7 +81,8 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 		in.kind = &counting{instance: in}
 	default:
 		t := &tumbling{instance: in, grid: newGrid(s.Tumble, s.Tumble, w.zone)}
-		if in.kind = t; !w.marksFinal() && !config.PerKey(keeping) && keeping.TTL == 0 && len(w.aggregates) > 0 && w.aggregates.Small() {
+		in.kind = t
+		if !w.marksFinal() && !config.PerKey(keeping) && keeping.TTL == 0 && len(w.aggregates) > 0 && w.aggregates.Small() {
 			in.gathering = newGathering(t)
 			in.kind = in.gathering
 		}
@@ -97,7 +98,8 @@ func (in *instance) Process(e *event.Event) {
 	in.follow(e)
 	switch {
 	case in.earliest <= a.Time && a.Time <= in.latest && in.kind.add(a):
-		if e.Fate = event.Dropped; in.previews != nil {
+		e.Fate = event.Dropped
+		if in.previews != nil {
 			in.noteChange(a)
 		}
 		return

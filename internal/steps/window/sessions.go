@@ -35,14 +35,16 @@ type history struct {
 func (s *sessions) load(key []byte) (h history) {
 	stored := s.space.Get(key, s.piece(headPiece))
 	h.latest, stored, h.open = cutSession(stored)
-	if h.olderEnd = event.NoTime; len(stored) > 0 {
+	h.olderEnd = event.NoTime
+	if len(stored) > 0 {
 		cutRow(stored, &h.olderEnd)
 	}
 	return h
 }
 
 func (s *sessions) save(key []byte, h *history) {
-	if s.stored = appendSession(s.stored[:0], h.latest); h.olderEnd != event.NoTime {
+	s.stored = appendSession(s.stored[:0], h.latest)
+	if h.olderEnd != event.NoTime {
 		s.stored = appendRow(s.stored, h.olderEnd)
 	}
 	s.space.Set(key, s.piece(headPiece), s.stored)
@@ -79,8 +81,12 @@ func (s *sessions) add(a *arrival) bool {
 		if !ok || one.start >= own.end {
 			break
 		}
-		merged.start, merged.end, merged.events = min(merged.start, one.start), max(merged.end, one.end), merged.events+one.events
-		if touched, from = append(touched, one), one.end; one.events > most {
+		merged.start = min(merged.start, one.start)
+		merged.end = max(merged.end, one.end)
+		merged.events = merged.events + one.events
+		touched = append(touched, one)
+		from = one.end
+		if one.events > most {
 			merged.id, most = one.id, one.events
 		}
 	}
@@ -131,7 +137,8 @@ func (s *sessions) place(key []byte, h *history, one session) {
 }
 
 func (s *sessions) fire(due *keyclock.Due) {
-	h, id := s.load(due.Key), timeIn(due.Tag, 0)
+	h := s.load(due.Key)
+	id := timeIn(due.Tag, 0)
 	one, ok := s.firstAfter(due.Key, &h, id)
 	switch closing := s.closesAt(one.span); {
 	case !ok || one.id != id: // it has been merged into another
@@ -143,7 +150,8 @@ func (s *sessions) fire(due *keyclock.Due) {
 		s.clock.Set(closing, due.Key, due.Tag, due.Payload)
 	default:
 		s.emitBucket(due.Key, s.bucket(id), due.Payload, one.span, true)
-		if s.discard(due.Key, s.bucket(id), nil); id == h.latest.id {
+		s.discard(due.Key, s.bucket(id), nil)
+		if id == h.latest.id {
 			s.space.Delete(due.Key, s.piece(headPiece))
 		} else {
 			s.space.Delete(due.Key, s.piece(olderPiece, one.end))
@@ -154,7 +162,8 @@ func (s *sessions) fire(due *keyclock.Due) {
 func (s *sessions) preview(key, fields []byte, changed span, watermark event.Time) (event.Time, bool) {
 	h := s.load(key)
 	one, ok := s.firstAfter(key, &h, max(changed.start, watermark))
-	if ok = ok && one.start < changed.end; ok {
+	ok = ok && one.start < changed.end
+	if ok {
 		s.emitBucket(key, s.bucket(one.id), fields, one.span, false)
 	}
 	return one.end, ok

@@ -67,7 +67,8 @@ func (s *sheet) row(place uint32) (r row) {
 
 // find returns the place of a key's row or 0, and the slot that has or would have it.
 func (s *sheet) find(key []byte) (place uint32, slot *uint64, hash uint32) {
-	hash, mask := uint32(maphash.Bytes(s.seed, key)), uint32(len(s.slots)-1)
+	hash = uint32(maphash.Bytes(s.seed, key))
+	mask := uint32(len(s.slots) - 1)
 	for i := hash & mask; ; i = (i + 1) & mask {
 		slot = &s.slots[i]
 		if *slot == 0 || uint32(*slot>>32) == hash && bytes.Equal(s.key(uint32(*slot)), key) {
@@ -80,7 +81,8 @@ func (s *sheet) find(key []byte) (place uint32, slot *uint64, hash uint32) {
 // with their keys.
 func (s *sheet) warm(e *event.Event) {
 	var room [warmed]uint32
-	hashes, mask := room[:0], uint32(len(s.slots)-1)
+	hashes := room[:0]
+	mask := uint32(len(s.slots) - 1)
 	for tried := 0; e != nil && tried < warmed; e, tried = e.Next(), tried+1 {
 		key, _, _ := event.CutSized(e.Note)
 		hashes = append(hashes, uint32(maphash.Bytes(s.seed, key)))
@@ -145,7 +147,8 @@ func (s *sheet) close() {
 	if s.closing {
 		return
 	}
-	s.closing, s.order = true, make([]uint32, 0, s.count)
+	s.closing = true
+	s.order = make([]uint32, 0, s.count)
 	for _, slot := range s.slots {
 		if slot != 0 {
 			s.order = append(s.order, uint32(slot))

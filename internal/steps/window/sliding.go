@@ -39,7 +39,8 @@ func newSliding(in *instance) *sliding {
 }
 
 func (s *sliding) paneOf(at event.Time) span {
-	starts, ends := s.grid.cell(at), s.grid.lastEnded(at)
+	starts := s.grid.cell(at)
+	ends := s.grid.lastEnded(at)
 	return span{max(starts.start, s.grid.window(ends.start).end), min(starts.end, s.grid.window(ends.end).end)}
 }
 
@@ -69,7 +70,8 @@ func (s *sliding) add(a *arrival) bool {
 	}
 	s.panes.Add(a.key, s.recent.start, a.Time, a.operands)
 	c := s.load(a.key)
-	was, unclosed := c, s.firstAfter(a.Watermark.Add(-s.allowLate))
+	was := c
+	unclosed := s.firstAfter(a.Watermark.Add(-s.allowLate))
 	s.rewind(a, &c.closing, unclosed, closeTag)
 	if s.allowLate > 0 {
 		if s.last.end > a.Watermark {
@@ -113,8 +115,10 @@ func (s *sliding) dueAt(w span, tag byte) event.Time {
 }
 
 func (s *sliding) fire(due *keyclock.Due) {
-	c, w := s.load(due.Key), s.grid.window(timeIn(due.Tag, 0))
-	next, stays := s.grid.next(w), s.closesAt(w) > due.Watermark
+	c := s.load(due.Key)
+	w := s.grid.window(timeIn(due.Tag, 0))
+	next := s.grid.next(w)
+	stays := s.closesAt(w) > due.Watermark
 	switch tag := due.Tag[0]; {
 	case tag == closeTag && w.start == c.closing:
 		s.report(due.Key, due.Payload, w, closeSweep)
@@ -155,7 +159,8 @@ func (s *sliding) report(key, fields []byte, w span, sweep int) {
 }
 
 func (s *sliding) preview(key, fields []byte, changed span, watermark event.Time) (event.Time, bool) {
-	from, closing := max(changed.start, watermark), s.load(key).closing
+	from := max(changed.start, watermark)
+	closing := s.load(key).closing
 	if from > s.latest || closing == event.MaxTime {
 		return 0, false
 	}
@@ -164,7 +169,8 @@ func (s *sliding) preview(key, fields []byte, changed span, watermark event.Time
 	if ok && pane >= w.end {
 		w = s.grid.firstAfter(pane)
 	}
-	if ok = ok && w.start < changed.end; ok {
+	ok = ok && w.start < changed.end
+	if ok {
 		s.report(key, fields, w, s.revisionSweep)
 	}
 	return w.end, ok

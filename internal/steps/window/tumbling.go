@@ -48,7 +48,8 @@ func (t *tumbling) fire(due *keyclock.Due) {
 	if !t.buckets.Has(due.Key, name) || !final && t.closesAt(w) <= due.Watermark {
 		return
 	}
-	if t.emitBucket(due.Key, name, due.Payload, w, final); final {
+	t.emitBucket(due.Key, name, due.Payload, w, final)
+	if final {
 		t.discard(due.Key, name, nil)
 	}
 }
@@ -73,6 +74,7 @@ func (t *tumbling) describe(dst, key []byte) []byte {
 		if !ok {
 			return dst
 		}
-		dst, from = t.describeBucket(dst, key, t.bucket(start), t.windowOf(start)), start+1
+		dst = t.describeBucket(dst, key, t.bucket(start), t.windowOf(start))
+		from = start + 1
 	}
 }

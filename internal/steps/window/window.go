@@ -51,12 +51,14 @@ func New(name string, settings *config.Window, env *operator.Env) (operator.Step
 		w.lateOutput = env.Output(settings.Late)
 	}
 	for _, field := range w.Fields {
-		if w.wholeNames = append(w.wholeNames, env.Layout.Field(field)); !strings.Contains(field, ".") {
+		w.wholeNames = append(w.wholeNames, env.Layout.Field(field))
+		if !strings.Contains(field, ".") {
 			w.keyLabels = append(w.keyLabels, event.AppendString(nil, field))
 		}
 	}
 	var err error
-	if w.zone, err = event.LoadZone(settings.Zone); err == nil {
+	w.zone, err = event.LoadZone(settings.Zone)
+	if err == nil {
 		w.aggregates, err = aggregate.Compile(settings.Compute, env.Layout)
 	}
 	return w, err
@@ -71,7 +73,8 @@ func (w *Window) marksFinal() bool { return w.settings.Early > 0 || w.settings.A
 // Apply implements operator.Step.
 func (w *Window) Apply(tables *operator.Tables, events []*event.Event) {
 	for _, e := range events {
-		if e.Note = w.prepare(e, tables.Lookup); e.Note != nil {
+		e.Note = w.prepare(e, tables.Lookup)
+		if e.Note != nil {
 			e.Fate = event.Held
 		}
 	}
@@ -104,7 +107,8 @@ func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
 func (w *Window) Reshape(shapes *operator.Shapes) error {
 	shapes.Read("key", w.Fields...)
 	w.aggregates.ReadNames(shapes)
-	events, result := shapes.Events, &shape.Shape{Closed: true}
+	events := shapes.Events
+	result := &shape.Shape{Closed: true}
 	for _, field := range w.Fields {
 		result.Put(field, shape.Cell(), true)
 	}

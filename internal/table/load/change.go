@@ -100,7 +100,8 @@ func newChangelog(settings *config.Table, r *rowReader) *changelog {
 	}
 	for _, a := range settings.Set {
 		if slices.Contains(settings.Key, a.Field) {
-			log.derivedKey, log.keyColumns = true, append(log.keyColumns, a.Expression)
+			log.derivedKey = true
+			log.keyColumns = append(log.keyColumns, a.Expression)
 		}
 	}
 	return log
@@ -143,7 +144,8 @@ func (r *rowReader) readChange(c *change, e *event.Event, record *source.Record)
 		c.order.Timestamp, c.changedAt = timestampOf(m), m.Timestamp
 	}
 	if isTombstone(e, record) && record.ByTableKey {
-		c.op, c.row.Key = opDeleteKey, r.messageKey(e.Message, r.normalize, e.Arena())
+		c.op = opDeleteKey
+		c.row.Key = r.messageKey(e.Message, r.normalize, e.Arena())
 		c.id = joinID(ofPrimaryKey, r.messageKey(e.Message, 0, e.Arena()), e.Arena())
 		return c.id != nil
 	}
@@ -155,7 +157,8 @@ func (r *rowReader) readChange(c *change, e *event.Event, record *source.Record)
 	if e.Fate != event.Active {
 		return false
 	}
-	c.op, c.raw = operationOf(decoded, e), e.JSON()
+	c.op = operationOf(decoded, e)
+	c.raw = e.JSON()
 	c.partial = decoded.Partial && c.op < opDelete
 	r.readSource(c, e)
 	if !c.partial && !r.evaluate(c, e) {
@@ -242,7 +245,8 @@ func (r *rowReader) evaluate(c *change, e *event.Event) bool {
 func (r *rowReader) evaluateWith(c *change, old []byte, e *event.Event) bool {
 	e.Place = c.place
 	r.intake.Open(e, c.record)
-	c.raw, c.partial = debezium.Complete(c.raw, old, e.Arena()), false
+	c.raw = debezium.Complete(c.raw, old, e.Arena())
+	c.partial = false
 	if err := e.Load(c.raw); err != nil {
 		e.Fail(err)
 		return false

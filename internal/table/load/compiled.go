@@ -64,7 +64,8 @@ func (c *compilation) compile(rows iter.Seq2[table.Row, error]) (all []table.Com
 	var unread error
 	readable := func(yield func(table.Row) bool) {
 		for row, err := range rows {
-			if unread = err; err != nil || !yield(row) {
+			unread = err
+			if err != nil || !yield(row) {
 				return
 			}
 		}
@@ -78,7 +79,8 @@ func (c *compilation) compile(rows iter.Seq2[table.Row, error]) (all []table.Com
 		if unread != nil {
 			return nil, unread
 		}
-		all, room = append(all, compiled), room-compiled.Bytes()
+		all = append(all, compiled)
+		room = room - compiled.Bytes()
 	}
 	return all, nil
 }
@@ -91,7 +93,9 @@ func (c *compilation) publish(compiled []table.Compiled) {
 		bytes += each.Bytes()
 	}
 	c.budget.Hold(bytes - c.held)
-	c.source, c.compiled, c.held = c.table.View(), compiled, bytes
+	c.source = c.table.View()
+	c.compiled = compiled
+	c.held = bytes
 	view := table.WithCompiled(c.source, compiled)
 	c.published.Store(&view)
 }
@@ -152,7 +156,8 @@ func (l *logTable) announce(bad []intake.Rejection) {
 	const mostLogged = 10
 	for i, e := range bad {
 		err := fmt.Errorf("%s: %w", e.Place, e.Err)
-		if l.compilation.refused(err); i < mostLogged {
+		l.compilation.refused(err)
+		if i < mostLogged {
 			l.Log.Error(fmt.Sprintf("%v; table %s skips this record, and keeps the row that it had", err, l.Use.Spec.Name))
 		}
 	}

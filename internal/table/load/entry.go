@@ -135,7 +135,8 @@ func (e *entry) flags(hasKey, jsonIsRaw *bool) [8]*bool {
 }
 
 func (e *entry) appendTo(dst []byte) []byte {
-	hasKey, jsonIsRaw := e.key != nil, string(e.json) == string(e.raw)
+	hasKey := e.key != nil
+	jsonIsRaw := string(e.json) == string(e.raw)
 	var bits byte
 	for i, flag := range e.flags(&hasKey, &jsonIsRaw) {
 		if *flag {
@@ -163,8 +164,10 @@ func decodeEntry(note []byte) (e entry) {
 		*flag = note[0]&(1<<i) != 0
 	}
 	r := noteReader(note[1:])
-	e.exists, e.order = true, r.order()
-	e.time, e.until = event.Time(r.number()), event.Time(r.number())
+	e.exists = true
+	e.order = r.order()
+	e.time = event.Time(r.number())
+	e.until = event.Time(r.number())
 	e.since = e.time - event.Time(r.number())
 	if key := r.bytes(); hasKey {
 		e.key = key

@@ -120,7 +120,8 @@ func (f *Feed) probe(ctx context.Context) error {
 // source is down if the policy is to wait.
 func (f *Feed) load(ctx context.Context, policy wait.Policy) error {
 	err := policy.Do(ctx, f.log, "table "+f.use.Spec.Name, func() error {
-		began, err := time.Now(), f.probe(ctx)
+		began := time.Now()
+		err := f.probe(ctx)
 		for errors.Is(err, source.ErrUnsettled) {
 			if time.Since(began) > settlePatience || !wait.For(ctx, f.cadence.Soonest) {
 				return &source.OutageError{Err: errNeverSettles}
@@ -159,7 +160,8 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		if live, err := f.pause(ctx, took, last != nil, changed); !live || err != nil {
 			return err
 		}
-		began, before := time.Now(), f.keeper.view()
+		began := time.Now()
+		before := f.keeper.view()
 		err := f.probe(ctx)
 		took = time.Since(began)
 		if f.keeper.view() != before {

@@ -65,7 +65,8 @@ func (l *ledger) isAboutAnotherID(c *change, old entry) bool {
 	if !old.live || c.op == opUpdate || c.order.Partition != old.order.Partition || l.isReplay(c, old) {
 		return false
 	}
-	id, oldID := event.Member(c.raw, idColumn), event.Member(l.rawOf(old), idColumn)
+	id := event.Member(c.raw, idColumn)
+	oldID := event.Member(l.rawOf(old), idColumn)
 	if c.op == opDelete && isBlank(id) {
 		return false
 	}
@@ -204,7 +205,8 @@ func (l *ledger) addsRow(c *change, old entry) bool {
 func (l *ledger) contest(id []byte, e entry) entry {
 	if l.changelog.dating == byColumn && e.key != nil {
 		version := e
-		version.raw, version.json = l.rawOf(e), l.jsonOf(e)
+		version.raw = l.rawOf(e)
+		version.json = l.jsonOf(e)
 		version.inTable, version.shares, version.moves = false, true, true
 		l.store(l.versionID(id, e.time), version)
 		l.addSharer(l.slotOf(version), sharer{l.versionID(id, e.time), e.order})

@@ -48,7 +48,9 @@ func (f *Feed) Health() report.TableHealth {
 		keeper.reportProgress(&health)
 	}
 	if current := f.CurrentAsOf(); current != event.MinTime {
-		health.Loaded, health.CurrentAsOf, health.Version = true, current.Std(), 1+health.Reloads
+		health.Loaded = true
+		health.CurrentAsOf = current.Std()
+		health.Version = 1 + health.Reloads
 	}
 	if f.isLog {
 		health.Version = health.ReadRecords

@@ -55,7 +55,8 @@ func (r *rowReader) isOfAnotherTable(c *change, e *event.Event) bool {
 }
 
 func (r *rowReader) identify(c *change, e *event.Event) {
-	arena, m := e.Arena(), e.Message
+	arena := e.Arena()
+	m := e.Message
 	hasKey := hasMessageKey(m)
 	switch {
 	case r.changelog.primaryKey != nil:
@@ -145,7 +146,9 @@ func (r *rowReader) guessIdentity(c *change, e *event.Event) {
 	c.identity = r.guessFrom(c.raw, arena)
 	if c.id == nil && c.partial {
 		r.intake.Shape(e, nil) // set makes the key, and is unlikely to need what is missing for that
-		c.row.Key, e.Fate, e.Err = r.rowKey(e), event.Active, nil
+		c.row.Key = r.rowKey(e)
+		e.Fate = event.Active
+		e.Err = nil
 	}
 	if c.id == nil {
 		c.identity = identity{id: joinID(ofTableKey, c.row.Key, arena), isKey: true}

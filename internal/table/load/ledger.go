@@ -70,7 +70,10 @@ func newLedger(rows *rowReader, owns func(key []byte) bool) *ledger {
 }
 
 func (l *ledger) begin(w *table.Writer, state *ledgerState) {
-	l.w, l.state, l.bad, l.err = w, state, nil, nil
+	l.w = w
+	l.state = state
+	l.bad = nil
+	l.err = nil
 }
 
 // write applies a job's changes, and adds to its bad records.
@@ -329,7 +332,8 @@ func (l *ledger) showLatest(row table.Row) {
 		l.setNote(unshownNote, row.Key, []byte{1})
 		l.state.Unshown = true
 	default:
-		row.Time, row.Origin = max(latest.Time, row.Time), latest.Origin
+		row.Time = max(latest.Time, row.Time)
+		row.Origin = latest.Origin
 		l.put(row)
 	}
 }

@@ -33,7 +33,8 @@ func (f *Feed) pause(ctx context.Context, took time.Duration, failing bool, chan
 		var err error
 		for err == nil && quiet.Err() == nil {
 			before := f.keeper.view()
-			if err = l.listen(ctx, quiet); f.keeper.view() != before {
+			err = l.listen(ctx, quiet)
+			if f.keeper.view() != before {
 				changed()
 			}
 		}
@@ -44,7 +45,8 @@ func (f *Feed) pause(ctx context.Context, took time.Duration, failing bool, chan
 	}()
 	f.rest(quiet, took, failing)
 	end()
-	if err = <-listened; errors.Is(err, errNoNews) || errors.Is(err, errProbeNow) || ctx.Err() != nil {
+	err = <-listened
+	if errors.Is(err, errNoNews) || errors.Is(err, errProbeNow) || ctx.Err() != nil {
 		err = nil
 	}
 	return ctx.Err() == nil, err

@@ -123,7 +123,8 @@ func (l *logTable) replace(ctx context.Context) (err error) {
 	if l.reader != nil {
 		_ = l.reader.Close() // it has nothing more to say
 	}
-	if l.reader, err = l.Source.Open(ctx, source.Position{}); err != nil {
+	l.reader, err = l.Source.Open(ctx, source.Position{})
+	if err != nil {
 		l.reader = nil
 		return err
 	}
@@ -184,7 +185,8 @@ func (l *logTable) probe(ctx context.Context) (err error) {
 		return err
 	}
 	if log, ok := l.reader.(source.Log); ok {
-		if err = log.Probe(ctx); errors.Is(err, source.ErrEnded) {
+		err = log.Probe(ctx)
+		if errors.Is(err, source.ErrEnded) {
 			return nil
 		}
 	}

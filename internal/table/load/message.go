@@ -25,12 +25,14 @@ func (r *rowReader) messageKey(m *event.Message, normalize event.Normalize, aren
 	for _, field := range event.Members(value) {
 		fields, only = fields+1, field
 	}
-	key, ok := arena.Tail(), true
+	key := arena.Tail()
+	ok := true
 	if fields <= 1 {
 		key, ok = event.AppendKey(key, only, normalize)
 	} else {
 		for _, field := range event.Members(value) {
-			if key, ok = event.AppendKeyPart(key, field, normalize); !ok {
+			key, ok = event.AppendKeyPart(key, field, normalize)
+			if !ok {
 				break
 			}
 		}

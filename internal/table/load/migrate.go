@@ -85,7 +85,8 @@ func (l *logTable) importAliases(storage table.Config, w *table.Writer) (err err
 func (l *ledger) adopt(t *table.Table, w *table.Writer, state *ledgerState, c *change) error {
 	l.begin(w, state)
 	l.partitioned, l.lagging = false, false
-	columns, a := l.identifyingColumns(c), aliases{notebook: notebook{w: w}}
+	columns := l.identifyingColumns(c)
+	a := aliases{notebook: notebook{w: w}}
 	if hasMessageKey(c.record.Message) && slices.ContainsFunc(columns, l.changelog.rewrites) {
 		columns = nil // the kept rows do not have the database's values
 	}

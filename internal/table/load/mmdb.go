@@ -46,7 +46,8 @@ func (g *geoTable) refresh(ctx context.Context) error {
 	if errors.Is(err, source.ErrUnsettled) {
 		return err
 	}
-	if g.stamp, g.refusal = stamp, err; err != nil {
+	g.stamp, g.refusal = stamp, err
+	if err != nil {
 		g.refused.Add(1)
 	} else if g.database.Swap(database) != nil {
 		g.reloads.Add(1)
@@ -70,7 +71,8 @@ func (g *geoTable) report(figures *report.Table) {
 	if database := g.database.Load(); database != nil {
 		figures.Bytes = database.Size()
 	}
-	figures.Reloads, figures.Refused = g.reloads.Load(), g.refused.Load()
+	figures.Reloads = g.reloads.Load()
+	figures.Refused = g.refused.Load()
 }
 
 func (g *geoTable) close() error { return nil }

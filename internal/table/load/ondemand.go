@@ -34,7 +34,8 @@ func NewOnDemand(ctx context.Context, use *operator.TableUse, fetcher source.Fet
 		Shape: func(row []byte) ([]byte, error) {
 			batch.Reset()
 			e := batch.Add()
-			if rows.Read(e, &source.Record{JSON: row}, nil); e.Fate != event.Active {
+			rows.Read(e, &source.Record{JSON: row}, nil)
+			if e.Fate != event.Active {
 				return nil, e.Err
 			}
 			return e.JSON(), nil

@@ -56,7 +56,8 @@ func hasOwnTimes(settings *config.Table) bool {
 func newRowReader(use *operator.TableUse, t *table.Table) (r *rowReader, err error) {
 	settings := use.Spec
 	r = &rowReader{layout: new(event.Layout), normalize: use.Normalize, compilers: use.Compilers, timed: hasOwnTimes(settings)}
-	if r.intake, err = intake.New(settings.Name, &settings.Source, r.layout); err != nil {
+	r.intake, err = intake.New(settings.Name, &settings.Source, r.layout)
+	if err != nil {
 		return nil, err
 	}
 	for _, column := range settings.Key {
@@ -66,7 +67,8 @@ func newRowReader(use *operator.TableUse, t *table.Table) (r *rowReader, err err
 		r.layout.Path(column) // so that the scan notices a row that has it twice
 	}
 	if settings.DeleteWhen != "" {
-		if r.deleteWhen, err = expr.CompileIn(settings.DeleteWhen, r.layout, config.SourceZones(&settings.Source)); err != nil {
+		r.deleteWhen, err = expr.CompileIn(settings.DeleteWhen, r.layout, config.SourceZones(&settings.Source))
+		if err != nil {
 			return nil, err
 		}
 		r.intake.Expect("delete_when", r.deleteWhen)
@@ -138,11 +140,17 @@ func (r *rowReader) convert(job *rowJob) {
 	job.chunk.Decode()
 	job.batch.Reset()
 	job.binaryLead = r.binaryLead(job.chunk.Records)
-	job.rows, job.links, job.changes, job.keyless, job.bad = job.rows[:0], job.links[:0], job.changes[:0], job.keyless[:0], job.bad[:0]
+	job.rows = job.rows[:0]
+	job.links = job.links[:0]
+	job.changes = job.changes[:0]
+	job.keyless = job.keyless[:0]
+	job.bad = job.bad[:0]
 	e := job.batch.Add()
 	for i := range job.chunk.Records {
-		record, keyless := &job.chunk.Records[i], len(job.keyless)
-		e.Record, e.Place = i, event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
+		record := &job.chunk.Records[i]
+		keyless := len(job.keyless)
+		e.Record = i
+		e.Place = event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
 		if r.changelog != nil {
 			r.convertChange(job, e, record)
 		} else {
@@ -197,7 +205,8 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, record *source.Recor
 	if e.Fate != event.Active || !r.intake.Keeps(e, nil) {
 		return
 	}
-	if r.intake.Shape(e, nil); e.Fate != event.Active {
+	r.intake.Shape(e, nil)
+	if e.Fate != event.Active {
 		return
 	}
 	row := table.Row{Key: r.rowKey(e), Origin: job.originOf(e.Message)}
@@ -231,12 +240,14 @@ func (r *rowReader) rowKey(e *event.Event) []byte {
 }
 
 func (r *rowReader) appendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
-	if key, ok = e.AppendKey(dst, r.key, r.normalize); ok || !r.ranged {
+	key, ok = e.AppendKey(dst, r.key, r.normalize)
+	if ok || !r.ranged {
 		return key, ok
 	}
 	for _, bound := range r.key {
 		var closed bool
-		if dst, closed = event.AppendKeyPart(dst, e.Get(bound), r.normalize); !closed {
+		dst, closed = event.AppendKeyPart(dst, e.Get(bound), r.normalize)
+		if !closed {
 			dst, _ = event.AppendKeyPart(dst, []byte(`""`), 0)
 		}
 		ok = ok || closed
@@ -253,7 +264,8 @@ func (r *rowReader) complete(row *table.Row, e *event.Event, record *source.Reco
 	row.Time = e.Time
 	var err error
 	if r.deleteWhen != nil {
-		if row.Deleted, err = r.deleteWhen.Bool(e, nil); err != nil {
+		row.Deleted, err = r.deleteWhen.Bool(e, nil)
+		if err != nil {
 			err = fmt.Errorf("delete_when: %w", err)
 		}
 	}
@@ -261,7 +273,8 @@ func (r *rowReader) complete(row *table.Row, e *event.Event, record *source.Reco
 		row.Until, err = r.readUntil(e.Get(r.until), record)
 	}
 	if err == nil && !row.Deleted {
-		if row.JSON = e.JSON(); r.check != nil {
+		row.JSON = e.JSON()
+		if r.check != nil {
 			err = r.check(*row)
 		}
 		for i := 0; err == nil && i < len(r.compilers); i++ {

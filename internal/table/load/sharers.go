@@ -102,7 +102,8 @@ func (l *ledger) addSharer(slot []byte, s sharer) {
 
 // removeSharer reports whether the sharer held the slot.
 func (l *ledger) removeSharer(slot, id []byte) bool {
-	wasTop, own := bytes.Equal(l.topSharer(slot).id, id), l.neighboursOf(slot, id)
+	wasTop := bytes.Equal(l.topSharer(slot).id, id)
+	own := l.neighboursOf(slot, id)
 	switch {
 	case len(own.newer) > 0:
 		l.setNeighbours(slot, own.newer, neighbours{l.neighboursOf(slot, own.newer).newer, own.older})
@@ -120,7 +121,8 @@ func (l *ledger) removeSharer(slot, id []byte) bool {
 }
 
 func (l *ledger) topSharer(slot []byte) sharer {
-	first, top := l.sharerAt(slot, listNode), l.sharerAt(slot, heapNode)
+	first := l.sharerAt(slot, listNode)
+	top := l.sharerAt(slot, heapNode)
 	if top.isLater(first) {
 		return top
 	}
@@ -160,7 +162,8 @@ func (l *ledger) removeFromHeap(slot, id []byte) {
 		node = childOf(node, depth, id)
 	}
 	for hole := node; ; {
-		child, heir := 2*hole, l.sharerAt(slot, 2*hole)
+		child := 2 * hole
+		heir := l.sharerAt(slot, 2*hole)
 		if right := l.sharerAt(slot, child+1); right.isLater(heir) {
 			child, heir = child+1, right
 		}

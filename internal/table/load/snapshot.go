@@ -96,7 +96,8 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 		writer.Abort()
 		return err
 	}
-	before, next := s.table.View(), checkpoint{Format: checkpointFormat, Loaded: true, Stamp: stamp}
+	before := s.table.View()
+	next := checkpoint{Format: checkpointFormat, Loaded: true, Stamp: stamp}
 	summary, err := writer.Commit(next.encode())
 	if _, shrunk := errors.AsType[*table.ShrinkError](err); shrunk {
 		return &shrinkError{err}
@@ -169,7 +170,8 @@ func (s *snapshot) noteRepeats(summary table.Summary) {
 	if hasOwnTimes(settings) || settings.Changelog != "" || settings.DeleteWhen != "" {
 		return
 	}
-	if s.repeats.Store(summary.Repeats); summary.Repeats > 0 {
+	s.repeats.Store(summary.Repeats)
+	if summary.Repeats > 0 {
 		s.Warner.Warnf("repeats "+settings.Name, "table %s has repeated keys, such as %q (%d in all); the last row of each wins",
 			settings.Name, event.KeyString(summary.Repeated, len(settings.Key)), summary.Repeats)
 	}

@@ -75,8 +75,12 @@ func (c checkpoint) encode() []byte {
 
 func openStored(cfg Config) (*stored, error) {
 	settings, storage := cfg.Use.Spec, cfg.Storage
-	storage.Name, storage.Key, storage.Normalize, storage.Indexes = settings.Name, settings.Key, cfg.Use.Normalize, cfg.Use.Indexes
-	storage.Versioned, storage.Retain = hasOwnTimes(settings) || settings.Versioned, settings.Retain
+	storage.Name = settings.Name
+	storage.Key = settings.Key
+	storage.Normalize = cfg.Use.Normalize
+	storage.Indexes = cfg.Use.Indexes
+	storage.Versioned = hasOwnTimes(settings) || settings.Versioned
+	storage.Retain = settings.Retain
 	if !hasOwnTimes(settings) {
 		storage.Clock = nil // a version that is dated by its arrival is in force at once
 	} else if storage.Clock == nil {
@@ -122,7 +126,8 @@ func (s *stored) shape(limit int64) (*shape.Shape, error) {
 			return nil, err
 		}
 		columns.Observe(row.JSON)
-		if limit--; limit == 0 {
+		limit--
+		if limit == 0 {
 			break
 		}
 	}
@@ -135,7 +140,8 @@ func (s *stored) hasColumn(column string) (bool, error) {
 			return lack == nil, nil
 		}
 	}
-	path, empty := event.ParsePath(column), true
+	path := event.ParsePath(column)
+	empty := true
 	for row, err := range s.table.Rows() {
 		if err != nil || path.In(row.JSON) != nil {
 			return true, err
@@ -151,8 +157,10 @@ func (s *stored) report(figures *report.Table) {
 	if hasOwnTimes(s.Use.Spec) || s.Use.Spec.Versioned {
 		figures.Versions = stats.Versions
 	}
-	figures.Repeats, figures.Skipped = s.repeats.Load(), s.skipped.Load()
-	figures.Reloads, figures.Refused = s.reloads.Load(), s.refused.Load()
+	figures.Repeats = s.repeats.Load()
+	figures.Skipped = s.skipped.Load()
+	figures.Reloads = s.reloads.Load()
+	figures.Refused = s.refused.Load()
 }
 
 // checkHeader fails if the source fixes its columns and the key is not among them.
@@ -188,7 +196,8 @@ func (k *keyCheck) add(job *rowJob) {
 		}
 	}
 	for _, e := range job.keyless {
-		if k.keyless++; k.keyless == 1 {
+		k.keyless++
+		if k.keyless == 1 {
 			k.first = e.Place
 		}
 		if k.keyless <= rowsSampled {

@@ -87,7 +87,8 @@ func (l *ledger) inherit(c *change) []byte {
 	if c.oldKey != nil {
 		var mark []byte
 		if !found {
-			raw, mark = l.rawOf(l.entry(c.oldKey)), handedOver
+			raw = l.rawOf(l.entry(c.oldKey))
+			mark = handedOver
 		}
 		l.setNote(handoverNote, l.handoverName(c.oldKey, c.id, c.order), mark)
 		return raw
@@ -181,7 +182,8 @@ func (l *ledger) resume(id []byte, forced int64) {
 		if q.first == q.end {
 			return
 		}
-		w, e := l.waitingAt(id, q.first), l.batch.Add()
+		w := l.waitingAt(id, q.first)
+		e := l.batch.Add()
 		e.Place = w.Place
 		var c change
 		ok := l.rows.readChange(&c, e, &source.Record{JSON: w.JSON, Message: w.Message, Tombstone: w.Tombstone, Time: w.Time})
@@ -205,7 +207,9 @@ func (l *ledger) resume(id []byte, forced int64) {
 // as they may have what the others wait for.
 func (l *ledger) release(w *table.Writer, state *ledgerState, changes int64) ([]intake.Rejection, error) {
 	l.begin(w, state)
-	l.partitioned, l.lagging, l.overdue = true, false, &overdueList{changes: changes}
+	l.partitioned = true
+	l.lagging = false
+	l.overdue = &overdueList{changes: changes}
 	defer func() { l.overdue = nil }()
 	for name := range w.Notes([]byte{queueNote}) {
 		l.reset()

@@ -23,7 +23,8 @@ func (d *Database) sampleColumns() ([]string, error) {
 				return err
 			}
 			addLeaves(paths, "", r.json)
-			if count--; count == 0 {
+			count--
+			if count == 0 {
 				break
 			}
 		}

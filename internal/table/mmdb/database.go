@@ -33,7 +33,8 @@ func Open(path string) (*Database, error) {
 		return nil, err
 	}
 	d := &Database{path: path, bytes: int64(len(data))}
-	if d.reader, err = maxminddb.OpenBytes(data); err == nil {
+	d.reader, err = maxminddb.OpenBytes(data)
+	if err == nil {
 		err = checkTree(d.reader, data)
 	}
 	if err == nil {
@@ -89,7 +90,8 @@ func (d *Database) answer(q *table.Query, arena *event.Arena) error {
 	if err != nil {
 		return fmt.Errorf("%s: the database is damaged (%w); download it again", d.path, err)
 	}
-	q.Row, q.Miss = r.row(result.Prefix(), arena), table.Hit
+	q.Row = r.row(result.Prefix(), arena)
+	q.Miss = table.Hit
 	return nil
 }
 
@@ -153,10 +155,12 @@ func checkTree(reader *maxminddb.Reader, data []byte) error {
 func children(node []byte) (left, right uint) {
 	half := len(node) / 2
 	if len(node)%2 == 1 {
-		left, right = uint(node[half]>>4), uint(node[half]&0xf)
+		left = uint(node[half] >> 4)
+		right = uint(node[half] & 0xf)
 	}
 	for i := range half {
-		left, right = left<<8|uint(node[i]), right<<8|uint(node[len(node)-half+i])
+		left = left<<8 | uint(node[i])
+		right = right<<8 | uint(node[len(node)-half+i])
 	}
 	return left, right
 }

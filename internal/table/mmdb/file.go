@@ -27,7 +27,8 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, source.ErrUnsettled)
 	}
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		if data, err = unpack(data, mostUnpackedBytes); err != nil {
+		data, err = unpack(data, mostUnpackedBytes)
+		if err != nil {
 			return nil, fmt.Errorf("%s: cannot be unpacked (%w); download it again", path, err)
 		}
 	}

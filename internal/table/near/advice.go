@@ -76,7 +76,8 @@ func (s *Sample) Add(key []byte) {
 	if len(key) > mostKeyBytes {
 		return
 	}
-	if s.seen++; len(s.keys) < sampleSize {
+	s.seen++
+	if len(s.keys) < sampleSize {
 		s.keys = append(s.keys, slices.Clone(key))
 	} else if place := s.dice.Uint64() % s.seen; place < sampleSize {
 		s.keys[place] = append(s.keys[place][:0], key...)
@@ -92,7 +93,8 @@ func (s *Search) Hints(sample *Sample, figures report.Join) (hints []report.Hint
 		likely, bound := hint.Share >= leastShare, ""
 		if c.kind == otherColumn {
 			if !f.whole {
-				ofSample, bound = ofSample*float64(s.Count)/float64(f.read), "at least "
+				ofSample = ofSample * float64(s.Count) / float64(f.read)
+				bound = "at least "
 			}
 			likely = likely && ofSample >= leastColumnShare && (len(c.keys) >= leastColumnKeys || f.whole && figures.Misses > figures.Hits)
 		}

@@ -50,7 +50,8 @@ func squeeze(text []byte) []byte {
 // appendPlainNumber drops leading zeros, and respells a number as a key would be.
 // text may be what follows dst in its memory.
 func appendPlainNumber(dst, text []byte) []byte {
-	if text = trimZeros(text); bytes.IndexByte(text, '.') >= 0 && event.IsNumber(text) {
+	text = trimZeros(text)
+	if bytes.IndexByte(text, '.') >= 0 && event.IsNumber(text) {
 		text, _ = event.AppendKey(nil, text, 0)
 	}
 	return append(dst, text...)
@@ -78,7 +79,9 @@ func compare(a, b []byte) (kind string, needs event.Normalize) {
 			return normalized, needs
 		}
 	}
-	switch a, b = squeeze(normalize(a, allNormal)), squeeze(normalize(b, allNormal)); {
+	a = squeeze(normalize(a, allNormal))
+	b = squeeze(normalize(b, allNormal))
+	switch {
 	case bytes.Equal(a, b):
 		return spaces, 0
 	case bytes.Equal(trimZeros(a), trimZeros(b)):
@@ -90,7 +93,8 @@ func compare(a, b []byte) (kind string, needs event.Normalize) {
 // respellings returns the likeliest near spellings of a part. widths are lengths
 // that the table's keys are known to have.
 func respellings(text []byte, widths []int) [][]byte {
-	trimmed, loose := bytes.TrimSpace(text), appendLoose(nil, text)
+	trimmed := bytes.TrimSpace(text)
+	loose := appendLoose(nil, text)
 	all := [][]byte{
 		trimmed, bytes.ToLower(trimmed), bytes.ToUpper(trimmed), norm.NFC.Bytes(trimmed), norm.NFD.Bytes(trimmed),
 		squeeze(text), trimZeros(trimmed), loose, append(bytes.Clone(loose), ".0"...),

@@ -62,7 +62,8 @@ func (f *findings) add(key string, m match) {
 	}
 	if len(known) < mostMatches || m.column == "" && known[0].column != "" {
 		// The key's own column says more than any other, and so comes first.
-		if known = append(known, m); m.column == "" {
+		known = append(known, m)
+		if m.column == "" {
 			slices.SortStableFunc(known, func(a, b match) int { return min(len(a.column), 1) - min(len(b.column), 1) })
 		}
 		f.matches[key] = known
@@ -102,7 +103,8 @@ func (s *Search) scan(f *findings, sought map[string][]string) (widths []int) {
 	var own, loose, value []byte
 	budget := s.Effort * bytesPerRow
 	for row, err := range s.Rows {
-		if budget -= int64(max(len(row.JSON), bytesPerRow)); err != nil || budget < 0 {
+		budget -= int64(max(len(row.JSON), bytesPerRow))
+		if err != nil || budget < 0 {
 			return widths
 		}
 		f.read++
@@ -112,7 +114,8 @@ func (s *Search) scan(f *findings, sought map[string][]string) (widths []int) {
 			key = own
 		}
 		if keyed && s.fits(key) {
-			if loose = s.appendLoose(loose[:0], key); len(widths) < mostWidths && !slices.Contains(widths, len(key)) {
+			loose = s.appendLoose(loose[:0], key)
+			if len(widths) < mostWidths && !slices.Contains(widths, len(key)) {
 				widths = append(widths, len(key))
 			}
 			for _, missed := range sought[string(loose)] {
@@ -141,7 +144,8 @@ func (s *Search) fits(key []byte) bool {
 	}
 	for range s.Parts {
 		var ok bool
-		if _, key, ok = event.CutSized(key); !ok {
+		_, key, ok = event.CutSized(key)
+		if !ok {
 			return false
 		}
 	}
@@ -179,7 +183,8 @@ func (s *Search) note(f *findings, missed, key []byte) {
 	theirs := slices.Collect(event.KeyParts(key, s.Parts))
 	for i, part := range slices.Collect(event.KeyParts(missed, s.Parts)) {
 		kind, needs := compare(part, theirs[i])
-		if m.needs |= needs; kind != normalized {
+		m.needs |= needs
+		if kind != normalized {
 			m.kind = kind
 		}
 	}

@@ -26,7 +26,8 @@ func (c *Cache) fetch(key string) ([][]byte, error) {
 	c.trust()
 	var rows [][]byte
 	for _, row := range fetched {
-		if row, err = c.shape(row); err != nil {
+		row, err = c.shape(row)
+		if err != nil {
 			return nil, &source.KeyError{Err: fmt.Errorf("%s: the row for this key: %w", c.config.Name, err)}
 		}
 		if err := c.checkShowsKey(row); err != nil {
@@ -64,7 +65,8 @@ func (c *Cache) persist(key []string) ([][]byte, error) {
 // outlast retries a request that has just failed with cause.
 func (c *Cache) outlast(key []string, cause error) (rows [][]byte, err error) {
 	err = c.config.Retry.Do(c.ctx, c.config.Log, c.config.Name, func() (err error) {
-		if err, cause = cause, nil; err == nil {
+		err, cause = cause, nil
+		if err == nil {
 			rows, err = c.ask(key)
 		}
 		return err
@@ -97,7 +99,8 @@ func (c *Cache) shape(row []byte) ([]byte, error) {
 	if err := event.Validate(row); err != nil {
 		return nil, err
 	}
-	if row = bytes.TrimSpace(row); row[0] != '{' {
+	row = bytes.TrimSpace(row)
+	if row[0] != '{' {
 		return nil, fmt.Errorf("a row must be a JSON object, not %s", event.KindOf(row))
 	}
 	if c.config.Shape == nil {

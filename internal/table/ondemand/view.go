@@ -46,8 +46,12 @@ func (view) Changed(int, table.View) (keys iter.Seq[[]byte], cost int64, known b
 }
 
 func answerWith(q *table.Query, rows [][]byte, refusal error) {
-	q.Row, q.Since, q.Miss, q.Refusal = nil, event.MinTime, table.UnknownKey, refusal
+	q.Row = nil
+	q.Since = event.MinTime
+	q.Miss = table.UnknownKey
+	q.Refusal = refusal
 	if len(rows) > 0 {
-		q.Row, q.Miss = rows[len(rows)-1], table.Hit
+		q.Row = rows[len(rows)-1]
+		q.Miss = table.Hit
 	}
 }

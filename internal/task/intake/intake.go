@@ -54,17 +54,20 @@ func New(name string, src *config.Source, layout *event.Layout) (in *Intake, err
 		in.daysInDoubt = src.TimeFormat == "" && !isOfEnvelope(src.Time)
 	}
 	if src.Where != "" {
-		if in.where, err = expr.CompileIn(src.Where, layout, zones); err != nil {
+		in.where, err = expr.CompileIn(src.Where, layout, zones)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if in.set, err = edit.NewSet(src.Set, layout, zones); err != nil {
+	in.set, err = edit.NewSet(src.Set, layout, zones)
+	if err != nil {
 		return nil, err
 	}
 	if src.Time != "" {
 		in.time = layout.Path(src.Time)
 		for order, format := range datedFormats {
-			if in.times[order], err = event.NewTimeParser(cmp.Or(src.TimeFormat, format), zones.Local); err != nil {
+			in.times[order], err = event.NewTimeParser(cmp.Or(src.TimeFormat, format), zones.Local)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -143,11 +146,13 @@ func (in *Intake) Open(e *event.Event, record *source.Record) (change debezium.C
 	}
 	if err == nil && in.changes != nil {
 		var ok bool
-		if change, ok, err = in.changes.Decode(text, e.Arena()); err == nil && !ok {
+		change, ok, err = in.changes.Decode(text, e.Arena())
+		if err == nil && !ok {
 			e.Fate = event.Dropped
 			return change
 		}
-		if text, e.Hidden = change.Row, change.Hidden; text == nil {
+		text, e.Hidden = change.Row, change.Hidden
+		if text == nil {
 			text = []byte("{}")
 		}
 	}

@@ -83,7 +83,8 @@ func (in *Intake) NewSequence(from source.Position, key []string) *Sequence {
 	for _, column := range key {
 		s.key = append(s.key, layout.Path(column))
 	}
-	s.zone, s.batch = config.SourceZones(in.source).Of(true), event.NewBatch(layout)
+	s.zone = config.SourceZones(in.source).Of(true)
+	s.batch = event.NewBatch(layout)
 	return s
 }
 
@@ -111,7 +112,8 @@ func (s *Sequence) Settle(chunk *source.Chunk) {
 	chunk.Decode()
 	for i := range chunk.Records {
 		s.batch.Reset()
-		record, e := &chunk.Records[i], s.batch.Add()
+		record := &chunk.Records[i]
+		e := s.batch.Add()
 		s.intake.Open(e, record)
 		if e.Fate == event.Active {
 			s.intake.Shape(e, nil)
@@ -174,7 +176,8 @@ func (s *Sequence) step(to event.Time) {
 		s.jitter = 0
 	}
 	if to < s.previous {
-		s.jitter, s.jitterAt = max(s.jitter, s.previous.Std().Sub(to.Std())), to
+		s.jitter = max(s.jitter, s.previous.Std().Sub(to.Std()))
+		s.jitterAt = to
 	}
 	s.hourly.step(to.Std().Sub(s.previous.Std()))
 	s.previous = to

@@ -37,13 +37,15 @@ type Clock struct {
 // NewClock returns the clock of the step that ctx is for.
 func NewClock(ctx *operator.Context, p *config.Pipeline, settings config.Keeping) *Clock {
 	c := &Clock{ctx: ctx, space: ctx.Space, ttl: settings.TTL}
-	c.timers, c.leftover = ctx.Space.Timers(sharedQueue), ctx.Space.Timers(perKeyQueue)
+	c.timers = ctx.Space.Timers(sharedQueue)
+	c.leftover = ctx.Space.Timers(perKeyQueue)
 	// Events with no time all go by the wall clock, so no key can lag.
 	if !config.PerKey(settings) || !slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Timed(p, &in) }) {
 		return c
 	}
 	c.timers, c.leftover = c.leftover, c.timers
-	c.wakes, c.lateness = ctx.Space.Timers(wakeQueue), map[string]time.Duration{}
+	c.wakes = ctx.Space.Timers(wakeQueue)
+	c.lateness = map[string]time.Duration{}
 	if mayWait(p) {
 		c.held = ctx.Space.Timers(heldQueue)
 	}
@@ -72,7 +74,8 @@ type Visit struct {
 func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	visit := Visit{Time: e.Time, Watermark: max(e.Watermark, c.ctx.Watermark)}
 	if e.Time == event.NoTime {
-		visit.Time, visit.Watermark = c.ctx.Now, min(visit.Watermark, c.ctx.Now)
+		visit.Time = c.ctx.Now
+		visit.Watermark = min(visit.Watermark, c.ctx.Now)
 	}
 	if c.ttl == 0 && c.wakes == nil {
 		return visit
@@ -89,7 +92,8 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 		r.used = c.ctx.Now
 	}
 	if c.wakes != nil {
-		visit.Watermark, r.heard = c.watermarkOf(&r), c.ctx.Now
+		visit.Watermark = c.watermarkOf(&r)
+		r.heard = c.ctx.Now
 		if e.Input == "" {
 			// The step that made this may wait out idle before it makes the next.
 			r.heard = r.heard.Add(c.idle)
@@ -125,7 +129,8 @@ func (c *Clock) Set(at event.Time, key, tag, payload []byte) {
 
 // Delete removes a timer, if it is there.
 func (c *Clock) Delete(at event.Time, key, tag []byte) {
-	if c.timers.Delete(at, key, tag); c.wakes != nil {
+	c.timers.Delete(at, key, tag)
+	if c.wakes != nil {
 		c.space.Delete(key, c.indexPiece(at, tag))
 	}
 }
@@ -163,8 +168,11 @@ func (c *Clock) Next() (due *Due, worked bool) {
 		return nil, false
 	} else if timer, ok := c.timers.Pop(c.ctx.Watermark); ok {
 		due, worked = &c.due, true
-		due.Key, due.Tag = append(due.Key[:0], timer.Key...), append(due.Tag[:0], timer.Tag...)
-		due.At, due.Payload, due.Watermark = timer.At, append(due.Payload[:0], timer.Payload...), c.ctx.Watermark
+		due.Key = append(due.Key[:0], timer.Key...)
+		due.Tag = append(due.Tag[:0], timer.Tag...)
+		due.At = timer.At
+		due.Payload = append(due.Payload[:0], timer.Payload...)
+		due.Watermark = c.ctx.Watermark
 		if c.wakes != nil {
 			c.space.Delete(due.Key, c.indexPiece(due.At, due.Tag))
 		}
@@ -172,7 +180,8 @@ func (c *Clock) Next() (due *Due, worked bool) {
 	if due == nil {
 		return nil, worked
 	}
-	if due.Expired = bytes.Equal(due.Tag, expiryTag); due.Expired && !c.expire(due) {
+	due.Expired = bytes.Equal(due.Tag, expiryTag)
+	if due.Expired && !c.expire(due) {
 		return nil, true
 	}
 	return due, true

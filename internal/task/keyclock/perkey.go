@@ -58,7 +58,8 @@ func (c *Clock) nextOfAKey() (due *Due, worked bool) {
 	until := max(c.ctx.CaughtUp, event.MinTime)
 	wake, ok := c.wakes.Pop(until)
 	if !ok && c.held != nil {
-		if wake, ok = c.held.Pop(c.ctx.Watermark); ok {
+		wake, ok = c.held.Pop(c.ctx.Watermark)
+		if ok {
 			c.wakeNow(wake.Key)
 			return nil, true
 		}
@@ -81,7 +82,9 @@ func (c *Clock) nextOfAKey() (due *Due, worked bool) {
 		ok = false
 	default:
 		due = &c.due
-		due.At, due.Tag, due.Payload = first.At, append(due.Tag[:0], first.Tag...), append(due.Payload[:0], first.Payload...)
+		due.At = first.At
+		due.Tag = append(due.Tag[:0], first.Tag...)
+		due.Payload = append(due.Payload[:0], first.Payload...)
 		r.fired = max(r.fired, due.At)
 		due.Watermark = c.watermarkOf(&r)
 		c.Delete(due.At, key, due.Tag)

@@ -82,7 +82,8 @@ func (t *TableUse) Index(index table.Index) int {
 		return have.Match == index.Match && slices.Equal(have.Columns, index.Columns)
 	})
 	if number < 0 {
-		number, t.Indexes = len(t.Indexes), append(t.Indexes, index)
+		number = len(t.Indexes)
+		t.Indexes = append(t.Indexes, index)
 	}
 	return number
 }

@@ -41,7 +41,8 @@ func (env *Env) NewMissPolicy(onMiss, into, tableName string) MissPolicy {
 	case "fail":
 		m.action = failMiss
 	default:
-		m.action, m.output = routeMiss, env.Output(onMiss)
+		m.action = routeMiss
+		m.output = env.Output(onMiss)
 	}
 	if env.Pipeline.OmitReasons {
 		return m
@@ -49,7 +50,8 @@ func (env *Env) NewMissPolicy(onMiss, into, tableName string) MissPolicy {
 	if into == MergeInto {
 		into = tableName
 	}
-	m.Reasons, m.own = env.Layout.Field(missField), env.Layout.Field(missField, into)
+	m.Reasons = env.Layout.Field(missField)
+	m.own = env.Layout.Field(missField, into)
 	for reason := range table.ReasonCount {
 		m.texts[reason] = event.AppendString(nil, reason.String())
 	}
@@ -63,7 +65,8 @@ func (m *MissPolicy) Note(e *event.Event, reason table.Reason) error {
 	case reason != table.Hit:
 		return e.Set(m.own, m.texts[reason])
 	case e.Get(m.Reasons) != nil && e.Get(m.own) != nil:
-		if e.Remove(m.own); string(e.Get(m.Reasons)) == "{}" {
+		e.Remove(m.own)
+		if string(e.Get(m.Reasons)) == "{}" {
 			e.Remove(m.Reasons)
 		}
 	}

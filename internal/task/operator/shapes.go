@@ -150,7 +150,8 @@ func (s *Shapes) Evaluate(setting string, program *expr.Program) {
 		}
 		found := Lack{Lack: lack, Setting: setting, Table: r.Table, Advice: expressionAdvice(program, lack)}
 		if whole := s.shapeOf(r.Table).Hyphenated(lack, program.Subtracts); whole != nil {
-			found.Near, found.Advice = whole.String(), "a hyphen subtracts, so write "+bracketed(whole)
+			found.Near = whole.String()
+			found.Advice = "a hyphen subtracts, so write " + bracketed(whole)
 			s.Lacks = append(s.Lacks[:first], found) // its other words are no news
 			return
 		}
@@ -170,7 +171,8 @@ func expressionAdvice(program *expr.Program, lack *shape.Lack) string {
 
 // bracketed spells a path whose last part is no identifier.
 func bracketed(path shape.Path) string {
-	outer, last := "$env", len(path)-1
+	outer := "$env"
+	last := len(path) - 1
 	if last > 0 {
 		outer = path[:last].String()
 	}

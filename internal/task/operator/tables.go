@@ -34,14 +34,16 @@ func (env *Env) NewTables() *Tables {
 }
 
 func (t *Tables) lookup(e *event.Event, name string, value []byte) ([]byte, error) {
-	use, arena := t.env.Table(name), e.Arena()
+	use := t.env.Table(name)
+	arena := e.Arena()
 	key, ok, err := use.appendKey(arena.Tail(), value)
 	if !ok {
 		return nil, err
 	}
 	query := []table.Query{{Key: arena.Keep(key), At: event.MaxTime, Event: e.Time}}
 	var few [4][]byte
-	view, parts := t.Views[use.Number], append(few[:0], value)
+	view := t.Views[use.Number]
+	parts := append(few[:0], value)
 	if len(use.Spec.Key) > 1 {
 		parts = slices.AppendSeq(few[:0], event.Elements(value))
 	}
@@ -60,7 +62,8 @@ func (t *Tables) lookup(e *event.Event, name string, value []byte) ([]byte, erro
 // appendKey takes a composite key as an array of its parts.
 func (t *TableUse) appendKey(dst, value []byte) (key []byte, ok bool, err error) {
 	if MayBeStruct(value) {
-		if key, ok = t.AppendStructKey(dst, event.Text(value)); ok {
+		key, ok = t.AppendStructKey(dst, event.Text(value))
+		if ok {
 			return key, true, nil
 		}
 	}
@@ -70,7 +73,8 @@ func (t *TableUse) appendKey(dst, value []byte) (key []byte, ok bool, err error)
 	}
 	parts := 0
 	for part := range event.Elements(value) {
-		if dst, ok = event.AppendKeyPart(dst, part, t.Normalize); !ok {
+		dst, ok = event.AppendKeyPart(dst, part, t.Normalize)
+		if !ok {
 			return nil, false, nil
 		}
 		parts++

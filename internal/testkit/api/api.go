@@ -164,9 +164,11 @@ func (l *lister) demands(i *types.Interface) string {
 }
 
 func (l *lister) methods(owner string, receiver types.Type) {
-	kind, ofValue := "method", new(types.MethodSet)
+	kind := "method"
+	ofValue := new(types.MethodSet)
 	if pointer, ok := receiver.(*types.Pointer); ok {
-		kind, ofValue = "pointer method", types.NewMethodSet(pointer.Elem())
+		kind = "pointer method"
+		ofValue = types.NewMethodSet(pointer.Elem())
 	}
 	for method := range types.NewMethodSet(receiver).Methods() {
 		if m := method.Obj(); m.Exported() && ofValue.Lookup(m.Pkg(), m.Name()) == nil {

@@ -25,7 +25,8 @@ func Main(m *testing.M) int {
 	if err := flag.Set("test.parallel", sleepersAtOnce); err != nil {
 		return fail(err)
 	}
-	if binary = os.Getenv("GARNISH_TEST_BINARY"); binary != "" {
+	binary = os.Getenv("GARNISH_TEST_BINARY")
+	if binary != "" {
 		return m.Run()
 	}
 	dir, err := os.MkdirTemp("", "garnish-binary-")
@@ -58,6 +59,7 @@ func Binary() string { return binary }
 // Command returns the command that runs garnish in a folder.
 func Command(dir string, args ...string) *exec.Cmd {
 	command := exec.Command(binary, args...)
-	command.Dir, command.Env = dir, append(os.Environ(), "GORACE=atexit_sleep_ms=0")
+	command.Dir = dir
+	command.Env = append(os.Environ(), "GORACE=atexit_sleep_ms=0")
 	return command
 }

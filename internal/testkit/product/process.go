@@ -46,7 +46,8 @@ func Start(t testing.TB, command *exec.Cmd) *Process {
 		_ = command.Wait() // Exit reads the status
 	}()
 	t.Cleanup(func() {
-		if p.Kill(); strings.Contains(p.Log(), "DATA RACE") || strings.Contains(p.Log(), "panic: ") {
+		p.Kill()
+		if strings.Contains(p.Log(), "DATA RACE") || strings.Contains(p.Log(), "panic: ") {
 			t.Errorf("garnish is at fault:\n%s", p.Log())
 		}
 	})

@@ -44,7 +44,8 @@ type Hold struct {
 // Start takes brokers at IPv4 addresses. The proxy ends with the test.
 func Start(t *testing.T, brokers []string) *Proxy {
 	t.Helper()
-	p, listeners := &Proxy{advertised: map[string][]byte{}}, map[string]net.Listener{}
+	p := &Proxy{advertised: map[string][]byte{}}
+	listeners := map[string]net.Listener{}
 	p.Mend()
 	t.Cleanup(p.Cut)
 	for _, broker := range brokers {

@@ -80,7 +80,8 @@ func (s *Step) lines() (lines []string) {
 func lookupLines(l report.Lookup) []string {
 	var parts []string
 	for i, value := range l.Key {
-		if parts = append(parts, delta.Show(value)); l.Fields != nil {
+		parts = append(parts, delta.Show(value))
+		if l.Fields != nil {
 			parts[i] = l.Fields[i] + " = " + parts[i]
 		}
 	}

@@ -61,7 +61,8 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 			if len(events) > 1 {
 				t.step.Branch = branch + 1
 			}
-			before, at := withRecord(e), e.Time
+			before := withRecord(e)
+			at := e.Time
 			emitted, err := t.apply(link, e)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", t.step.Step, err)
@@ -82,7 +83,8 @@ func (t *tracer) write(e *event.Event, output int, step string) Result {
 	result := Result{Fate: written, Step: step, Output: t.pipeline.Outputs[output].Name, Event: e.JSON()}
 	if records := t.Chain.Records[output]; records != nil {
 		var err error
-		if result.Record, err = records.Preview(e); err != nil {
+		result.Record, err = records.Preview(e)
+		if err != nil {
 			return Result{Fate: failed, Step: "write", Output: t.pipeline.OnError, Error: err.Error()}
 		}
 	}
@@ -111,7 +113,8 @@ func (t *tracer) watchLookups() {
 		row, err := lookup(e, table, key)
 		if err == nil && len(t.step.Lookups) < mostLookups {
 			asked := report.Lookup{Table: table, Row: bytes.Clone(row)}
-			if asked.Key = append(asked.Key, bytes.Clone(key)); event.IsNull(key) {
+			asked.Key = append(asked.Key, bytes.Clone(key))
+			if event.IsNull(key) {
 				asked.Key[0], asked.Reason = event.Null, "no_key"
 			} else if row == nil {
 				asked.Reason = "unknown_key"
@@ -124,10 +127,12 @@ func (t *tracer) watchLookups() {
 
 // apply returns every event that a link makes of e, whatever its fate.
 func (t *tracer) apply(index int, e *event.Event) ([]*event.Event, error) {
-	link, end := &t.Chain.Links[index], e.Next()
+	link := &t.Chain.Links[index]
+	end := e.Next()
 	if link.When != nil {
 		applies, err := link.When.Bool(e, t.Tables.Lookup)
-		if t.step.Skipped = !applies && err == nil; err != nil {
+		t.step.Skipped = !applies && err == nil
+		if err != nil {
 			e.Fail(fmt.Errorf("when: %w", err))
 		}
 		if !applies || err != nil {
@@ -186,7 +191,8 @@ func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) 
 		case event.Routed:
 			result = t.write(e, e.Output, t.step.Step)
 		case event.Failed:
-			result.Fate, result.Error = failed, e.Err.Error()
+			result.Fate = failed
+			result.Error = e.Err.Error()
 			if _, fatal := errors.AsType[*operator.FatalError](e.Err); !fatal {
 				result.Output = t.pipeline.OnError
 			}
@@ -207,7 +213,8 @@ func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) 
 		if len(active) == 1 {
 			e = active[0]
 		}
-		if t.step.Changes = delta.Between(before, withRecord(e)); e.Time != at && e.Time != event.NoTime {
+		t.step.Changes = delta.Between(before, withRecord(e))
+		if e.Time != at && e.Time != event.NoTime {
 			t.step.Time = string(e.Time.AppendRFC3339(nil))
 		}
 	}

@@ -74,7 +74,8 @@ func (s *Study) Add(input int, origin string, record source.Record) error {
 		return nil
 	}
 	s.report.Changed++
-	if example.Place = (event.Place{Origin: origin, Line: record.Line}).String(); record.Err == nil && event.Validate(record.JSON) == nil {
+	example.Place = (event.Place{Origin: origin, Line: record.Line}).String()
+	if record.Err == nil && event.Validate(record.JSON) == nil {
 		example.Event = bytes.Clone(record.JSON)
 	}
 	s.count(pairs, example)
@@ -88,7 +89,8 @@ func (s *Study) Finish() (*Report, error) {
 	}
 	results, pairs, _ := s.compare()
 	r := &s.report
-	r.Closing, r.ClosingChanged = int64(results), int64(len(pairs))
+	r.Closing = int64(results)
+	r.ClosingChanged = int64(len(pairs))
 	for i, p := range pairs {
 		s.count(pairs[i:i+1], Example{Place: "at the end", Event: cmp.Or(p.before, p.after).json})
 	}
@@ -178,7 +180,9 @@ func without(results, others []result) (rest []result) {
 func (s *Study) count(pairs []pair, example Example) {
 	fields := map[string]bool{}
 	for _, p := range slices.Backward(pairs) { // so that the first is the example
-		example.Before, example.After, example.Changes = s.outputOf(p.before), s.outputOf(p.after), nil
+		example.Before = s.outputOf(p.before)
+		example.After = s.outputOf(p.after)
+		example.Changes = nil
 		if p.before != nil && p.after != nil && s.failed(p.before) == s.failed(p.after) {
 			example.Changes = delta.Between(p.before.json, p.after.json)
 		} else if s.failed(p.after) {
@@ -221,7 +225,8 @@ func (s *Study) rule(id ruleID) *Rule {
 
 // listRules leaves out the rules that are the same and fire on the same events.
 func (s *Study) listRules() {
-	before, after := s.before.meanings(), s.after.meanings()
+	before := s.before.meanings()
+	after := s.after.meanings()
 	for _, side := range []map[ruleID]string{before, after} {
 		for id := range side {
 			s.rule(id)

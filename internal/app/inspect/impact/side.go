@@ -28,12 +28,14 @@ type result struct {
 }
 
 func newSide(cfg sandbox.Config) *side {
-	s, chain := &side{fired: map[ruleID]bool{}}, *cfg.Chain
+	s := &side{fired: map[ruleID]bool{}}
+	chain := *cfg.Chain
 	chain.Links = slices.Clone(chain.Links)
 	for i := range chain.Links {
 		if step, ok := chain.Links[i].Step.(*rules.Rules); ok {
 			watched := watchedRules{step, event.ParsePath(chain.Env.Pipeline.Steps[i].Rules.Into), i, s}
-			chain.Links[i].Step, s.rules = watched, append(s.rules, watched)
+			chain.Links[i].Step = watched
+			s.rules = append(s.rules, watched)
 		}
 	}
 	cfg.Chain = &chain
@@ -74,7 +76,8 @@ func (s *side) outcome() (results []result, fired map[ruleID]bool) {
 
 // meanings returns a digest of what each rule in the tables means.
 func (s *side) meanings() map[ruleID]string {
-	all, tables := map[ruleID]string{}, s.Chain.Env.NewTables()
+	all := map[ruleID]string{}
+	tables := s.Chain.Env.NewTables()
 	s.Tables.Pin(tables)
 	for _, w := range s.rules {
 		for id, meaning := range w.Meanings(tables) {

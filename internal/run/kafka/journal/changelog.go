@@ -69,7 +69,8 @@ func (j *Journal) produceChanges(ctx context.Context) error {
 			slab = append(slab, value...)
 			change.Value = slab[len(slab)-len(value):]
 		}
-		if records = j.appendChange(records, change); len(records) >= slabRecords {
+		records = j.appendChange(records, change)
+		if len(records) >= slabRecords {
 			if err := j.Produce(ctx, records, nil); err != nil {
 				return err
 			}
@@ -134,7 +135,8 @@ func (a *assembler) add(record *kgo.Record) (change, error) {
 			a.whole, a.pieces = a.whole[:0], 0
 		}
 		if record.Value != nil {
-			a.whole, a.pieces = append(a.whole, record.Value...), a.pieces+1
+			a.whole = append(a.whole, record.Value...)
+			a.pieces = a.pieces + 1
 		}
 		return change{}, nil
 	case key[1] == kindMarker:

@@ -75,7 +75,8 @@ func (j *Journal) commitOffsets(ctx context.Context, offsets []Offset, member st
 		partition := kmsg.NewTxnOffsetCommitRequestTopicPartition()
 		partition.Partition, partition.Offset, partition.Metadata = offset.Partition, offset.Next, &offset.Note
 		topic := kmsg.NewTxnOffsetCommitRequestTopic()
-		topic.Topic, topic.Partitions = offset.Topic, append(topic.Partitions, partition)
+		topic.Topic = offset.Topic
+		topic.Partitions = append(topic.Partitions, partition)
 		request.Topics = append(request.Topics, topic)
 	}
 	var err error

@@ -74,7 +74,8 @@ type Journal struct {
 // that the group accepts only from a present member, and restores through that.
 func Open(ctx context.Context, cfg Config, store *state.Store) (j *Journal, err error) {
 	err = wait.Retry(ctx, cfg.Log, "Kafka", func() error {
-		if j, err = dial(cfg, store); err != nil {
+		j, err = dial(cfg, store)
+		if err != nil {
 			return err
 		}
 		if err = j.takeOver(ctx); err != nil {
@@ -224,7 +225,8 @@ func (j *Journal) Close() {
 		// Aborting spares readers the wait for a timeout, and nothing rests on it.
 		ctx, cancel := context.WithTimeout(context.Background(), abortGrace)
 		defer cancel()
-		if j.open = false; j.client.AbortBufferedRecords(ctx) == nil {
+		j.open = false
+		if j.client.AbortBufferedRecords(ctx) == nil {
 			_ = j.client.EndTransaction(ctx, kgo.TryAbort)
 		}
 	}

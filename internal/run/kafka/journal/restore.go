@@ -69,7 +69,8 @@ func (m *mirror) swapPieces(key []byte, pieces int) (had int) {
 	}
 	hash := xxhash.Sum64(key)
 	had = m.Pieces[hash]
-	if delete(m.Pieces, hash); pieces > 0 {
+	delete(m.Pieces, hash)
+	if pieces > 0 {
 		if m.Pieces == nil {
 			m.Pieces = map[uint64]int{}
 		}
@@ -185,7 +186,8 @@ func (j *Journal) apply(parts *assembler, record *kgo.Record) error {
 		j.mirror.swapPieces(change.key, change.pieces)
 	}
 	j.restored++
-	if j.mirror.Next = record.Offset + 1; j.store.Full() && parts.settled() {
+	j.mirror.Next = record.Offset + 1
+	if j.store.Full() && parts.settled() {
 		return j.mirror.commit(j.store)
 	}
 	return j.store.Err()

@@ -44,7 +44,8 @@ func newField(probe expr.Probe, filings []filing) field {
 	for i, each := range filings {
 		b := f.bucket(each.token)
 		if b.to == 0 {
-			b.token, b.from = each.token, int32(i)
+			b.token = each.token
+			b.from = int32(i)
 		}
 		f.rules[i], b.to = each.rule, int32(i+1)
 	}

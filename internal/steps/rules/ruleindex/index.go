@@ -17,7 +17,8 @@ type Index struct {
 
 // New indexes conditions, given the guards of each. They are numbered from 0.
 func New(conditions [][]expr.Guard) *Index {
-	index, drafts := new(Index), draftsOf(conditions)
+	index := new(Index)
+	drafts := draftsOf(conditions)
 	for i, guards := range conditions {
 		rule := int32(i)
 		if len(guards) == 0 {

@@ -18,7 +18,8 @@ type Search struct {
 
 // Run looks up the events.
 func (s *Search) Run(x *Index, events []*event.Event) {
-	tokens, filed := slices.Grow(s.tokens[:0], len(events))[:len(events)], s.filed[:0]
+	tokens := slices.Grow(s.tokens[:0], len(events))[:len(events)]
+	filed := s.filed[:0]
 	for i := range x.fields {
 		f := &x.fields[i]
 		f.probe.Tokens(tokens, events)
@@ -35,12 +36,14 @@ func (s *Search) Found() [][]int32 { return s.filed }
 // Candidates returns, in order, at least those conditions whose guards all admit
 // the i-th event. The result must not be written to, and lasts until the next call.
 func (s *Search) Candidates(i int) []int32 {
-	candidates, lists := s.unguarded, min(len(s.unguarded), 1)
+	candidates := s.unguarded
+	lists := min(len(s.unguarded), 1)
 	for ; i < len(s.filed); i += len(s.tokens) {
 		if len(s.filed[i]) == 0 {
 			continue
 		}
-		switch lists++; lists {
+		lists++
+		switch lists {
 		case 1:
 			candidates = s.filed[i]
 		case 2:
