@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 // checkKafkaState is CheckEdit for the state in the changelogs, which may be in use.
@@ -16,7 +16,7 @@ func (e *Engine) checkKafkaState(ctx context.Context) (findings []string, err er
 		return nil, err
 	}
 	contents, err := archive.Read(ctx, false)
-	if _, outage := errors.AsType[*source.OutageError](err); outage {
+	if _, outage := errors.AsType[*connector.OutageError](err); outage {
 		return []string{e.redact(fmt.Sprintf("the steps' state is in Kafka and was not read (%v); a run checks it as it starts, and exits 2 if any would be orphaned", err))}, nil
 	} else if err != nil {
 		return nil, err

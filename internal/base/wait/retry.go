@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 const (
@@ -36,14 +36,14 @@ func (p Policy) Do(ctx context.Context, log *slog.Logger, what string, try func(
 	return Retry(ctx, log, what, try)
 }
 
-// Retry calls try until it returns anything but a *source.OutageError, and returns
+// Retry calls try until it returns anything but a *connector.OutageError, and returns
 // that. If ctx ends first it returns ctx's error. The log hears what is being
 // waited for, and why, at once and then twice a minute at most.
 func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {
 	var began, logged time.Time
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		err := try()
-		outage, down := errors.AsType[*source.OutageError](err)
+		outage, down := errors.AsType[*connector.OutageError](err)
 		if !down {
 			if err == nil && !began.IsZero() {
 				log.Info(what+" answers again", "after", time.Since(began).Round(time.Millisecond))

@@ -10,7 +10,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 func TestDo(t *testing.T) {
@@ -41,7 +41,7 @@ func TestDo(t *testing.T) {
 					if tries++; tries > c.outages {
 						return c.last
 					}
-					return fmt.Errorf("load: %w", &source.OutageError{Err: refused, RetryAfter: c.retryAfter})
+					return fmt.Errorf("load: %w", &connector.OutageError{Err: refused, RetryAfter: c.retryAfter})
 				})
 				if took := time.Since(start); !errors.Is(err, c.want) || took < c.least || took > c.most {
 					t.Errorf("got %v after %v", err, took)
@@ -56,7 +56,7 @@ func TestDo(t *testing.T) {
 }
 
 func TestNeverTriesOnce(t *testing.T) {
-	tries, outage := 0, &source.OutageError{Err: errors.New("refused")}
+	tries, outage := 0, &connector.OutageError{Err: errors.New("refused")}
 	err := Never.Do(t.Context(), slog.New(slog.DiscardHandler), "table t", func() error {
 		tries++
 		return outage

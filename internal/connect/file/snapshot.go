@@ -13,6 +13,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 )
@@ -111,7 +112,7 @@ func (s *Source) reopenPipe(ctx context.Context, have string) (source.Reader, st
 // absence makes an outage of a file that was there before.
 func absence(err error, have string) error {
 	if have != "" && errors.Is(err, fs.ErrNotExist) {
-		return &source.OutageError{Err: err}
+		return &connector.OutageError{Err: err}
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 )
@@ -160,7 +161,7 @@ func TestReopen(t *testing.T) {
 
 	must(t, os.Remove("t.csv"))
 	_, _, err := s.Reopen(t.Context(), stamp)
-	if _, ok := errors.AsType[*source.OutageError](err); !ok {
+	if _, ok := errors.AsType[*connector.OutageError](err); !ok {
 		t.Errorf("a missing file: %v", err)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 const (
@@ -145,7 +145,7 @@ func unreachable(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); untrusted || notTLS || errors.Is(err, http.ErrSchemeMismatch) || ok && op.Op == "remote error" {
 		return err
 	}
-	return &source.OutageError{Err: err}
+	return &connector.OutageError{Err: err}
 }
 
 // watchedBody gives up on a server that stalls.
@@ -174,7 +174,7 @@ func (b *watchedBody) Close() error {
 
 // cutShort does not wrap cause, which some would take for the end of a text.
 func cutShort(cause error) error {
-	return &source.OutageError{Err: errors.New("the reply was cut short: " + cause.Error())}
+	return &connector.OutageError{Err: errors.New("the reply was cut short: " + cause.Error())}
 }
 
 // discard reads a short body, so that its connection can serve again.
@@ -213,7 +213,7 @@ func (c *client) refusal(reply *http.Response) error {
 	later := wait != "" && (err.code == http.StatusAccepted || err.code == http.StatusForbidden)
 	err.limited = later
 	if later || err.code == http.StatusRequestTimeout || err.code == http.StatusTooManyRequests || err.code >= http.StatusInternalServerError {
-		return &source.OutageError{Err: err, RetryAfter: retryAfter(wait)}
+		return &connector.OutageError{Err: err, RetryAfter: retryAfter(wait)}
 	}
 	return err
 }
@@ -236,7 +236,7 @@ func limitReset(header http.Header) string {
 
 // throttled reports whether the server asks for a pause, and for how long if it says.
 func throttled(err error) (pause time.Duration, ok bool) {
-	outage, down := errors.AsType[*source.OutageError](err)
+	outage, down := errors.AsType[*connector.OutageError](err)
 	status, answered := errors.AsType[*statusError](err)
 	if !down || !answered {
 		return 0, false

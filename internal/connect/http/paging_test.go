@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 )
@@ -69,7 +70,7 @@ func TestPagesThatTheBodyNames(t *testing.T) {
 func TestAUsedUpRateLimitIsAnOutage(t *testing.T) {
 	reset := fmt.Sprint(time.Now().Add(time.Hour).Unix())
 	_, _, err := readAll(t, serve(t, "/", "", reply(403, "{}", "X-RateLimit-Remaining", "0", "X-RateLimit-Reset", reset)), source.Position{})
-	if outage, ok := errors.AsType[*source.OutageError](err); !ok || outage.RetryAfter < time.Minute || outage.RetryAfter > time.Hour {
+	if outage, ok := errors.AsType[*connector.OutageError](err); !ok || outage.RetryAfter < time.Minute || outage.RetryAfter > time.Hour {
 		t.Errorf("got %#v", err)
 	}
 }

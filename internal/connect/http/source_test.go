@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 )
@@ -159,7 +160,7 @@ func TestFailures(t *testing.T) {
 			s.client.stall = 50 * time.Millisecond
 		}
 		_, _, err := readAll(t, s, source.Position{})
-		outage, down := errors.AsType[*source.OutageError](err)
+		outage, down := errors.AsType[*connector.OutageError](err)
 		if err == nil || down != c.outage || !strings.Contains(err.Error(), c.words) || strings.Contains(err.Error(), "secret") ||
 			c.words == "429" && outage.RetryAfter != 7*time.Second {
 			t.Errorf("want %q: got %v (outage %t)", c.words, err, down)

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/source"
 )
 
@@ -62,7 +63,7 @@ func TestAReloadThatIsAlwaysCutIsAnOutage(t *testing.T) {
 	}
 	r.Close()
 	_, _, err = s.Reopen(t.Context(), stamp)
-	if _, outage := errors.AsType[*source.OutageError](err); !outage {
+	if _, outage := errors.AsType[*connector.OutageError](err); !outage {
 		t.Errorf("got %v", err)
 	}
 }

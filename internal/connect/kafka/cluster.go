@@ -16,9 +16,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/internal/data/source"
 )
 
 // Cluster answers questions about topics, and makes clients. It is safe for
@@ -189,7 +189,7 @@ func (c *Cluster) offsets(ctx context.Context, topic string, first int32, count 
 		}
 	}
 	if answered < count {
-		return nil, c.failure(topic, &source.OutageError{Err: errors.New("some partitions did not answer")})
+		return nil, c.failure(topic, &connector.OutageError{Err: errors.New("some partitions did not answer")})
 	}
 	return offsets, nil
 }
@@ -224,7 +224,7 @@ func (c *Cluster) settings(ctx context.Context, topic string) (topicSettings, er
 	settings := topicSettings{}
 	for _, resource := range configs {
 		if kerr.IsRetriable(resource.Err) { // this broker has yet to hear of the topic
-			return nil, c.failure(topic, &source.OutageError{Err: resource.Err})
+			return nil, c.failure(topic, &connector.OutageError{Err: resource.Err})
 		}
 		for _, config := range resource.Configs {
 			settings[config.Key] = config.MaybeValue()

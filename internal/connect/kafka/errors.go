@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 // ErrNoTopic is wrapped by the error for a topic that does not exist.
@@ -25,11 +25,11 @@ func (e *finalError) Unwrap() error { return e.error }
 func finalf(format string, args ...any) error { return &finalError{fmt.Errorf(format, args...)} }
 
 // Classify sorts an error from a client. What may pass becomes a
-// *source.OutageError. Anything else is final, and says what to do. The caller
+// *connector.OutageError. Anything else is final, and says what to do. The caller
 // adds the name of the topic or group. Classifying twice changes nothing.
 func Classify(err error) error {
 	switch {
-	case err == nil, has[*finalError](err), has[*source.OutageError](err),
+	case err == nil, has[*finalError](err), has[*connector.OutageError](err),
 		errors.Is(err, context.Canceled), errors.Is(err, kgo.ErrClientClosed):
 		return err
 	case errors.Is(err, errTokenRefused), errors.Is(err, errNoIAMLogin), has[*kgo.ErrDecompressTooLarge](err),
@@ -50,7 +50,7 @@ func Classify(err error) error {
 	if strings.Contains(err.Error(), "invalid_token") || strings.Contains(err.Error(), "oauth response") {
 		return finalf("Kafka refused the login: %w; check kafka.sasl", err)
 	}
-	return &source.OutageError{Err: err}
+	return &connector.OutageError{Err: err}
 }
 
 func classifyRefusal(refusal *kerr.Error, err error) error {
@@ -68,7 +68,7 @@ func classifyRefusal(refusal *kerr.Error, err error) error {
 			return &finalError{err}
 		}
 	}
-	return &source.OutageError{Err: err}
+	return &connector.OutageError{Err: err}
 }
 
 func isTLSAlert(err error) bool {
@@ -96,7 +96,7 @@ func has[E error](err error) bool {
 func classifyPartition(code int16) error {
 	err := kerr.ErrorForCode(code)
 	if kerr.IsRetriable(err) {
-		return &source.OutageError{Err: err}
+		return &connector.OutageError{Err: err}
 	}
 	return Classify(err)
 }

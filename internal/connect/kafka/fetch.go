@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 	"golang.org/x/sync/errgroup"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/source"
 )
@@ -31,7 +32,7 @@ const (
 	lastFetchByName = 12
 )
 
-var errNoLeader = &source.OutageError{Err: errors.New("a partition has no leader")}
+var errNoLeader = &connector.OutageError{Err: errors.New("a partition has no leader")}
 
 // A fetcher reads some partitions of a topic ahead of their reader, by one
 // delivery and one fetch from each leader. It sends its own requests because the
@@ -89,7 +90,7 @@ func (f *fetcher) follow(ctx context.Context) error {
 		if time.Since(began) > fetchWait {
 			failures = 0
 		}
-		if !has[*source.OutageError](err) || timedOut(err) || failures == leaderTries {
+		if !has[*connector.OutageError](err) || timedOut(err) || failures == leaderTries {
 			return err
 		}
 		if !wait.For(ctx, leaderPause) {
@@ -132,7 +133,7 @@ func (c *Cluster) describeAgain(ctx context.Context, topic Metadata, patient boo
 	now, err := c.Describe(ctx, topic.Name)
 	switch {
 	case patient && errors.Is(err, ErrNoTopic):
-		return now, &source.OutageError{Err: fmt.Errorf("topic %s has been deleted", topic.Name)}
+		return now, &connector.OutageError{Err: fmt.Errorf("topic %s has been deleted", topic.Name)}
 	case err == nil && !now.mayBe(topic.ID):
 		return now, errRecreated(topic.Name)
 	}

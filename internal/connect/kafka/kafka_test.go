@@ -17,6 +17,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
@@ -65,7 +66,7 @@ func readAll(t *testing.T, reader source.Reader, size int) (texts []string, end 
 }
 
 func isOutage(err error) bool {
-	_, outage := errors.AsType[*source.OutageError](err)
+	_, outage := errors.AsType[*connector.OutageError](err)
 	return outage
 }
 

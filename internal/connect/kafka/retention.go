@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 // A broker deletes by the timestamps of records, and not by when they arrived. So
@@ -41,7 +41,7 @@ func (c *Cluster) MaxAge(ctx context.Context, topic string) (time.Duration, erro
 	settings := map[string]string{}
 	for _, resource := range configs {
 		if kerr.IsRetriable(resource.Err) { // this broker has yet to hear of the topic
-			return 0, c.failure(topic, &source.OutageError{Err: resource.Err})
+			return 0, c.failure(topic, &connector.OutageError{Err: resource.Err})
 		}
 		for _, config := range resource.Configs {
 			settings[config.Key] = config.MaybeValue()

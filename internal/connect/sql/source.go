@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 )
@@ -140,7 +141,7 @@ func (s *Source) explain(ctx context.Context, err error) error {
 	// A driver that has tried several ways to connect gives each a line.
 	named := fmt.Errorf("%s: %s", s.name, strings.ReplaceAll(err.Error(), "\n\t", " "))
 	if s.database.transient(err) {
-		return &source.OutageError{Err: named}
+		return &connector.OutageError{Err: named}
 	}
 	return named
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 )
@@ -56,7 +57,7 @@ func wantRows(t *testing.T, url, query string, want ...string) {
 func wantFailure(t *testing.T, url, query string, outage bool, words string) {
 	t.Helper()
 	_, _, err := readAll(t.Context(), newSource(t, url, query), source.Position{})
-	if _, down := errors.AsType[*source.OutageError](err); err == nil || down != outage ||
+	if _, down := errors.AsType[*connector.OutageError](err); err == nil || down != outage ||
 		!strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "secret") {
 		t.Errorf("%s: got %v (outage %t), want %q (outage %t)", query, err, down, words, outage)
 	}

@@ -6,7 +6,6 @@ package source
 import (
 	"context"
 	"errors"
-	"time"
 
 	"example.com/garnish/internal/data/event"
 )
@@ -43,6 +42,14 @@ type Waiter interface {
 	// been read. If ctx ends first it returns ctx's error, and the reader stays
 	// usable. What has already arrived comes before a ctx that has already ended.
 	Wait(ctx context.Context) error
+}
+
+// Acknowledger is a Reader whose source keeps records until it hears that they
+// are no longer needed.
+type Acknowledger interface {
+	// Acknowledge says that no run will be opened before a position again. It is
+	// called after commits, from another goroutine than Read, and must not block.
+	Acknowledge(committed Position)
 }
 
 // Trimmer is a Reader whose source removes old records, even ones that nothing has superseded.
@@ -117,13 +124,3 @@ type Position struct {
 	// Time is Record.Time of the record before the point. Sources ignore it.
 	Time event.Time `json:"time,omitempty"`
 }
-
-// OutageError wraps a failure that may pass if the call is repeated, such as a
-// refused connection. Any other error, such as a wrong password, is final.
-type OutageError struct {
-	Err        error
-	RetryAfter time.Duration // how long the source asked us to stay away, or 0
-}
-
-func (e *OutageError) Error() string { return e.Err.Error() }
-func (e *OutageError) Unwrap() error { return e.Err }

@@ -18,9 +18,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/sr"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -93,7 +93,7 @@ func (c *client) do(ctx context.Context, request func() error) error {
 	err := c.retry.Do(ctx, c.log, c.name, func() (err error) {
 		for range c.nodes {
 			err = c.classify(request())
-			if _, down := errors.AsType[*source.OutageError](err); !down {
+			if _, down := errors.AsType[*connector.OutageError](err); !down {
 				break
 			}
 			c.turn.Add(1)
@@ -126,7 +126,7 @@ func (c *client) classify(err error) error {
 		case unreached:
 			err = failed.Err
 		}
-		return &source.OutageError{Err: fmt.Errorf("%s: %w", c.name, err)}
+		return &connector.OutageError{Err: fmt.Errorf("%s: %w", c.name, err)}
 	}
 	switch status := reply.StatusCode; {
 	case status == http.StatusUnauthorized && c.user == "":
@@ -134,7 +134,7 @@ func (c *client) classify(err error) error {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:
 		return fmt.Errorf("%s refused the login (HTTP %d); check kafka.registry.user, its password and its rights", c.name, status)
 	case status >= 500, status == http.StatusTooManyRequests, status == http.StatusRequestTimeout:
-		return &source.OutageError{Err: fmt.Errorf("%s answers HTTP %d", c.name, status)}
+		return &connector.OutageError{Err: fmt.Errorf("%s answers HTTP %d", c.name, status)}
 	case status == http.StatusNotFound && reply.ErrorCode > 40400, status == http.StatusConflict, status == http.StatusUnprocessableEntity:
 		return &refusal{fmt.Sprintf("%s says: %.1000s", c.name, reply.Message)}
 	}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 	connect "example.com/garnish/internal/connect/kafka"
-	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/state"
 )
@@ -92,7 +92,7 @@ func (r *Runner) findFirstTopics(ctx context.Context, patient bool) error {
 			return connect.ErrNoMatch
 		}
 		r.awaitedTopics = true
-		return &source.OutageError{Err: connect.ErrNoMatch}
+		return &connector.OutageError{Err: connect.ErrNoMatch}
 	})
 	r.stages[0].topics, r.stages[0].tasks = r.firstTopics.names(), r.firstTopics.width()
 	return err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -142,7 +143,7 @@ func (in *input) readChunk(ctx context.Context, chunk *source.Chunk) error {
 			}
 		}
 		err := in.reader.Read(ctx, chunk)
-		if _, outage := errors.AsType[*source.OutageError](err); outage {
+		if _, outage := errors.AsType[*connector.OutageError](err); outage {
 			_ = in.close() // the outage is the news
 		} else if chunk.Decode(); len(chunk.Records) > 0 {
 			in.Position = chunk.After(len(chunk.Records) - 1)

@@ -6,6 +6,7 @@ import (
 	"io"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -54,7 +55,7 @@ func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bo
 
 func (in *input) persist(ctx context.Context, try func() error) error {
 	err := try()
-	if _, outage := errors.AsType[*source.OutageError](err); outage {
+	if _, outage := errors.AsType[*connector.OutageError](err); outage {
 		return wait.Retry(ctx, in.log, "input "+in.Intake.Name, try)
 	}
 	return err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
@@ -168,7 +169,7 @@ func (r *Runner) awaitInput(ctx context.Context) error {
 			}
 		}
 		if len(r.inputs) == 0 {
-			return &source.OutageError{Err: kafka.ErrNoMatch}
+			return &connector.OutageError{Err: kafka.ErrNoMatch}
 		}
 		return nil
 	})

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
@@ -124,7 +125,7 @@ func (f *Feed) load(ctx context.Context, policy wait.Policy) error {
 		err := f.probe(ctx)
 		for errors.Is(err, source.ErrUnsettled) {
 			if time.Since(began) > settlePatience || !wait.For(ctx, f.cadence.Soonest) {
-				return &source.OutageError{Err: errNeverSettles}
+				return &connector.OutageError{Err: errNeverSettles}
 			}
 			err = f.probe(ctx)
 		}
@@ -172,7 +173,7 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 		} else if time.Since(settled) > settlePatience {
 			err = errNeverSettles
 		}
-		_, outage := errors.AsType[*source.OutageError](err)
+		_, outage := errors.AsType[*connector.OutageError](err)
 		switch {
 		case ctx.Err() != nil, errors.Is(err, source.ErrUnsettled):
 			continue
@@ -227,7 +228,7 @@ func (f *Feed) Hurry() {
 // found content that it had to refuse, or ctx has ended.
 func (f *Feed) await(ctx context.Context, at event.Time) error {
 	return f.hurryUntil(ctx, func(attempted event.Time, fault error) bool {
-		_, outage := errors.AsType[*source.OutageError](fault)
+		_, outage := errors.AsType[*connector.OutageError](fault)
 		return f.CurrentAsOf() >= at || attempted >= at && !outage && !errors.Is(fault, source.ErrUnsettled)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -135,7 +136,7 @@ func (l *logTable) replace(ctx context.Context) (err error) {
 	defer writer.Abort()
 	err = l.readAll(ctx, l.reader, func(job *rowJob) error { return l.write(job, writer, &next) })
 	if errors.Is(err, source.ErrReplaced) {
-		return &source.OutageError{Err: err} // once more, so the next probe starts over
+		return &connector.OutageError{Err: err} // once more, so the next probe starts over
 	} else if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
@@ -149,7 +150,7 @@ func (f *Feed) catchUp(ctx context.Context, at event.Time) error {
 		if errors.Is(fault, source.ErrUnsettled) {
 			return attempted >= at.Add(settlePatience)
 		}
-		_, outage := errors.AsType[*source.OutageError](fault)
+		_, outage := errors.AsType[*connector.OutageError](fault)
 		return f.CurrentAsOf() >= at || attempted >= at && !outage
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/table"
@@ -50,7 +51,7 @@ func (s *snapshot) refresh(ctx context.Context) error {
 	defer reader.Close()
 	s.refusal, s.refusedStamp = nil, ""
 	err = s.replace(ctx, reader, stamp)
-	if _, outage := errors.AsType[*source.OutageError](err); err != nil && !outage && ctx.Err() == nil && !errors.Is(err, source.ErrUnsettled) {
+	if _, outage := errors.AsType[*connector.OutageError](err); err != nil && !outage && ctx.Err() == nil && !errors.Is(err, source.ErrUnsettled) {
 		s.refusal, s.refusedStamp = err, stamp
 		s.refused.Add(1)
 		s.compilation.refused(err)

@@ -13,9 +13,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/table"
 )
 
@@ -116,7 +116,7 @@ func TestF21OutageIsNeverAMiss(t *testing.T) {
 		config := configFor(func(ctx context.Context, key []string) ([][]byte, error) {
 			switch since := time.Since(start); {
 			case since < 5*time.Second:
-				return nil, &source.OutageError{Err: errors.New("refused")}
+				return nil, &connector.OutageError{Err: errors.New("refused")}
 			case since < 20*time.Second:
 				<-ctx.Done()
 				return nil, ctx.Err()
@@ -137,7 +137,7 @@ func TestF21OutageIsNeverAMiss(t *testing.T) {
 func TestErrorsReachTheCaller(t *testing.T) {
 	for want, err := range map[string]error{
 		"wrong password":            errors.New("wrong password"),
-		"context deadline exceeded": &source.OutageError{Err: errors.New("refused")},
+		"context deadline exceeded": &connector.OutageError{Err: errors.New("refused")},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Hour)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 )
@@ -46,7 +47,7 @@ func (c *Cache) fetch(key string) ([][]byte, error) {
 func (c *Cache) persist(key []string) ([][]byte, error) {
 	for {
 		rows, err := c.ask(key)
-		if _, down := errors.AsType[*source.OutageError](err); !down {
+		if _, down := errors.AsType[*connector.OutageError](err); !down {
 			return rows, err
 		}
 		c.mu.Lock()
@@ -89,7 +90,7 @@ func (c *Cache) ask(key []string) ([][]byte, error) {
 	case c.ctx.Err() != nil:
 		return nil, c.ctx.Err()
 	case ctx.Err() != nil:
-		return nil, &source.OutageError{Err: fmt.Errorf("no answer within %v (on_demand.timeout)", c.config.Settings.Timeout)}
+		return nil, &connector.OutageError{Err: fmt.Errorf("no answer within %v (on_demand.timeout)", c.config.Settings.Timeout)}
 	}
 	return nil, err
 }

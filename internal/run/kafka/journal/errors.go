@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"example.com/garnish/internal/data/source"
+	"example.com/garnish/connector"
 )
 
 // Errors are named by their remedy. Any other error stops the run.
@@ -72,7 +72,7 @@ func Remedy(err error) error {
 // AsOutage has retry.Do repeat what reopening would mend.
 func AsOutage(err error) error {
 	if errors.Is(err, ErrReopen) {
-		return &source.OutageError{Err: err}
+		return &connector.OutageError{Err: err}
 	}
 	return err
 }

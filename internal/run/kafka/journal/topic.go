@@ -59,7 +59,7 @@ var (
 )
 
 // EnsureChangelog makes or extends a changelog topic, and checks its settings.
-// An outage is a *source.OutageError.
+// An outage is a *connector.OutageError.
 func EnsureChangelog(ctx context.Context, client *kgo.Client, topic Topic) (Changelog, error) {
 	found, err := ensure(ctx, client, topic, changelogSettings, true)
 	if err != nil {
@@ -74,7 +74,7 @@ func EnsureChangelog(ctx context.Context, client *kgo.Client, topic Topic) (Chan
 
 // EnsureRepartition makes a repartition topic, checks its settings, and returns
 // how many partitions it has and the largest message to send it. It never adds
-// partitions, since that would move keys. An outage is a *source.OutageError.
+// partitions, since that would move keys. An outage is a *connector.OutageError.
 func EnsureRepartition(ctx context.Context, client *kgo.Client, topic Topic) (partitions int32, messageBytes int, err error) {
 	found, err := ensure(ctx, client, topic, repartitionSettings, false)
 	return found.partitions, found.messageBytes(repartitionMessageBytes), AsOutage(err)
