@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/operator"
 )
 
 // finishRecord takes all events that came of the next record out of the task.
@@ -86,7 +85,7 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate != event.Failed {
 		return
 	}
-	_, fatal := errors.AsType[*operator.FatalError](e.Err)
+	_, fatal := errors.AsType[*event.FatalError](e.Err)
 	if !fatal && t.skips(e) {
 		return // it had been parked or relayed before it was named
 	}

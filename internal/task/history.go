@@ -89,7 +89,7 @@ func (h *History) addRow(row *event.Event) error {
 	case event.Held:
 		h.historian.Remember(row, h.Owns)
 	case event.Failed:
-		if _, fatal := errors.AsType[*operator.FatalError](row.Err); fatal || row.Message == nil {
+		if _, fatal := errors.AsType[*event.FatalError](row.Err); fatal || row.Message == nil {
 			return fmt.Errorf("%s: %w", row.Place, row.Err)
 		}
 		h.task.Env.Warner.Warnf("bad history "+h.Link.ID, "%s: %v; such records of the history of %s are skipped", row.Place, row.Err, h.Link.Name)

@@ -3,7 +3,7 @@ package task
 import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // Job is one batch on its way through a task. The runner resets it, fills in
@@ -12,7 +12,7 @@ import (
 type Job struct {
 	Chunk  source.Chunk
 	Runs   []Run // which partition each record is from
-	Tables *operator.Tables
+	Tables *catalog.Tables
 	Status []Status // of each partition, once these records have been read
 	// Final says that no record will ever follow, so nothing may be kept back.
 	Final bool

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // This file keeps a job within its share of memory. The size of its chunk does not,
@@ -35,7 +35,7 @@ type pace struct {
 
 func (t *Task) newPace(chunkBytes int) pace {
 	p := pace{window: 1, widestWindow: usualWindow, chunks: source.NewSizer(chunkBytes)}
-	if slices.ContainsFunc(t.Env.Tables, func(use *operator.TableUse) bool { return use.Spec.OnDemand != nil }) {
+	if slices.ContainsFunc(t.Env.Tables, func(use *catalog.TableUse) bool { return use.Spec.OnDemand != nil }) {
 		p.window, p.widestWindow, p.chunks.Size = onDemandWindow, onDemandWindow, chunkBytes // a small start would cost round trips
 	}
 	return p

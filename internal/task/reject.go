@@ -6,8 +6,7 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/intake"
 )
 
 // writingStep stands in Event.Step for a failure after the last step.
@@ -28,7 +27,7 @@ func (t *Task) eventError(e *event.Event) error {
 	if e.Step >= 0 {
 		err = fmt.Errorf("%s: %w", t.stepName(e), err)
 	}
-	if _, fatal := errors.AsType[*operator.FatalError](err); fatal {
+	if _, fatal := errors.AsType[*event.FatalError](err); fatal {
 		return fmt.Errorf("%s: %w", e.Place, err)
 	}
 	return fmt.Errorf("%s: %w (set on_error to keep going)", e.Place, err)

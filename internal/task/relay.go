@@ -3,7 +3,6 @@ package task
 import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/task/operator"
 )
 
 // receive reads a relayed record. One with no Raw has no event, and only moves
@@ -12,7 +11,7 @@ func (j *Job) receive(e *event.Event, record *source.Record) {
 	if record.Raw == nil {
 		e.Fate = event.Dropped
 	} else if err := j.restorer.Restore(e, record.Raw); err != nil {
-		e.Fail(&operator.FatalError{Err: err})
+		e.Fail(&event.FatalError{Err: err})
 	} else {
 		record.Raw = e.JSON() // what on_error should show
 	}

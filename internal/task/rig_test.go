@@ -16,12 +16,12 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/edit"
 	"example.com/garnish/internal/steps/join"
 	"example.com/garnish/internal/table"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 	"example.com/garnish/internal/task/operator"
 )
 

@@ -19,10 +19,10 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/record"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task/intake"
 	"example.com/garnish/internal/task/operator"
 )
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task"
 	"example.com/garnish/internal/task/operator"
 )
@@ -18,11 +20,11 @@ const withErrorOutput = "on_error: bad\noutputs: {good: {file: good.jsonl}, bad:
 // field x is "bad" or "fatal".
 type counter struct{ ctx *operator.Context }
 
-func (*counter) Reshape(*operator.Shapes) error     { return nil }
+func (*counter) Reshape(*scope.Scope) error         { return nil }
 func (*counter) UsesEventTime() bool                { return true }
 func (*counter) Advance(*event.Batch) (bool, error) { return false, nil }
 
-func (*counter) Apply(_ *operator.Tables, events []*event.Event) {
+func (*counter) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		e.Fate = event.Held
 	}
@@ -44,7 +46,7 @@ func (c *counter) Process(e *event.Event) {
 	case `"bad"`:
 		e.Fail(errors.New("bad"))
 	case `"fatal"`:
-		e.Fail(&operator.FatalError{Err: errors.New("fatal")})
+		e.Fail(&event.FatalError{Err: errors.New("fatal")})
 	}
 }
 

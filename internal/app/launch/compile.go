@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/steps/dedupe"
 	"example.com/garnish/internal/steps/edit"
@@ -19,7 +20,6 @@ import (
 	"example.com/garnish/internal/steps/rules"
 	"example.com/garnish/internal/steps/window"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 	"example.com/garnish/internal/task/operator"
 )
 

@@ -7,10 +7,10 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/table/load"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
 )
 
 // This file follows the events' shape from the sources to the outputs, and judges
@@ -34,7 +34,7 @@ type evidence struct {
 type survey struct {
 	*Engine
 	evidence
-	shapes *operator.Shapes
+	shapes *scope.Scope
 
 	problems config.Problems
 	// suspects are the problems' names, which a larger sample might yet show.
@@ -44,14 +44,14 @@ type survey struct {
 
 // absence is a name that is lacking, and may only be rare.
 type absence struct {
-	operator.Lack              // with the whole path of its setting
-	watch         *shape.Watch // what would see it, or nil
+	scope.Lack              // with the whole path of its setting
+	watch      *shape.Watch // what would see it, or nil
 }
 
 // survey's error is a failure to read a table.
 func (e *Engine) survey(seen evidence) (*survey, error) {
 	s := &survey{Engine: e, evidence: seen}
-	s.shapes = &operator.Shapes{Events: new(shape.Shape), Inputs: map[string]*shape.Shape{}, Tables: map[string]*shape.Shape{}}
+	s.shapes = &scope.Scope{Events: new(shape.Shape), Inputs: map[string]*shape.Shape{}, Tables: map[string]*shape.Shape{}}
 	for range e.pipeline.Outputs {
 		s.shapes.Outputs = append(s.shapes.Outputs, new(shape.Shape))
 	}
@@ -85,7 +85,7 @@ func (s *survey) readTables() (err error) {
 }
 
 // readSource follows the records of a source, whose own Watch looks out for their names.
-func (s *survey) readSource(records *intake.Intake) *operator.Shapes {
+func (s *survey) readSource(records *intake.Intake) *scope.Scope {
 	shapes := s.shapes.Fork(records.Watch.Sample())
 	records.Reshape(shapes)
 	return shapes
@@ -125,7 +125,7 @@ func (s *survey) readSteps() error {
 		at := s.kindPath(i)
 		if err := link.Step.Reshape(s.shapes); err != nil {
 			path := at
-			if setting, ok := errors.AsType[*operator.SettingError](err); ok {
+			if setting, ok := errors.AsType[*config.SettingError](err); ok {
 				path += "." + setting.Setting
 			}
 			s.problems = append(s.problems, config.Problemf(s.pipeline, path, "%v", err))
@@ -163,7 +163,7 @@ func (s *survey) readOutputs() error {
 
 // judge takes the lacks out of shapes. They are of the settings at a path, and of
 // what messages call owner, which is "" for the events in the chain.
-func (s *survey) judge(shapes *operator.Shapes, at, owner string, watch *shape.Watch) error {
+func (s *survey) judge(shapes *scope.Scope, at, owner string, watch *shape.Watch) error {
 	for _, lack := range shapes.Lacks {
 		lack.Setting = settingPath(at, lack.Setting)
 		excused := s.proven && !lack.Fixed || s.resumed && lack.Skippable
@@ -197,7 +197,7 @@ func hasColumn(table *load.Feed, column shape.Path) (bool, error) {
 	return table.HasColumn(column.String())
 }
 
-func ownerOf(lack operator.Lack, owner string) string {
+func ownerOf(lack scope.Lack, owner string) string {
 	switch {
 	case owner != "":
 		return owner
@@ -224,7 +224,7 @@ func (e *Engine) judgeHistory(id string, rows *shape.Shape, owner string) error 
 		if link.ID != id {
 			continue
 		}
-		records := &operator.Shapes{Events: link.History.Watch.Sample()}
+		records := &scope.Scope{Events: link.History.Watch.Sample()}
 		link.History.Reshape(records)
 		events := records.Fork(rows.Clone())
 		_ = link.Step.Reshape(events) // nothing is written to a history's rows, so nothing is overwritten

@@ -13,8 +13,8 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table/load"
-	"example.com/garnish/internal/task/intake"
 )
 
 const (

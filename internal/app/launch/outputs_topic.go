@@ -7,10 +7,10 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/record"
 	"example.com/garnish/internal/format/registry"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/operator"
 )
 
 // compileRecords binds the fields that topic outputs read, while the layout still takes names.
@@ -93,7 +93,7 @@ func (e *Engine) serializer(ctx context.Context, o config.Output, setting string
 	if err == nil {
 		return encoder.Append, nil
 	}
-	if _, fatal := errors.AsType[*operator.FatalError](err); fatal {
+	if _, fatal := errors.AsType[*event.FatalError](err); fatal {
 		return nil, fmt.Errorf("output %s: %w", o.Name, err)
 	}
 	return nil, config.Problems{config.Problemf(e.pipeline, "outputs."+o.Name+"."+setting, "output %s: %v", o.Name, err)}

@@ -11,8 +11,8 @@ import (
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/load"
-	"example.com/garnish/internal/task/operator"
 )
 
 const defaultRefresh = 5 * time.Minute
@@ -113,7 +113,7 @@ func (e *Engine) newFeed(cfg load.Config, rejecter load.Rejecter) (*load.Feed, e
 	return load.NewLog(cfg, rejecter)
 }
 
-func (e *Engine) feedConfig(use *operator.TableUse, topics *topicSources, storage *storage, budget *table.Budget) (load.Config, error) {
+func (e *Engine) feedConfig(use *catalog.TableUse, topics *topicSources, storage *storage, budget *table.Budget) (load.Config, error) {
 	src, cadence, err := e.tableSource(use.Spec, topics)
 	if err != nil {
 		return load.Config{}, config.Problems{config.Problemf(e.pipeline, "tables."+use.Spec.Name, "%v", err)}
@@ -161,7 +161,7 @@ func (e *Engine) shareTableMemory() (perCache, whole, shards int64) {
 	return perCache, rest - shards, shards
 }
 
-func (e *Engine) tableStorage(use *operator.TableUse, storage *storage, budget *table.Budget) table.Config {
+func (e *Engine) tableStorage(use *catalog.TableUse, storage *storage, budget *table.Budget) table.Config {
 	return table.Config{
 		Budget: budget, Dir: storage.tableDir(use.Spec.Name), Definition: e.definition(use.Spec),
 		Keep: storage.durable && e.live && use.Spec.File != standardStream,
@@ -171,7 +171,7 @@ func (e *Engine) tableStorage(use *operator.TableUse, storage *storage, budget *
 // locateTableError turns a fault in a table's settings into a problem at them.
 func (e *Engine) locateTableError(err error) error {
 	failed, ok := errors.AsType[*load.TableError](err)
-	if setting, wrong := errors.AsType[*operator.SettingError](err); ok && wrong {
+	if setting, wrong := errors.AsType[*config.SettingError](err); ok && wrong {
 		return config.Problems{config.Problemf(e.pipeline, "tables."+failed.Table+"."+setting.Setting, "%v", setting.Err)}
 	}
 	return err

@@ -16,7 +16,7 @@ import (
 )
 
 // Codec turns what a Schema Registry's serializer wrote into JSON. It is safe for
-// concurrent use. A failure that is not the record's fault is a *operator.FatalError.
+// concurrent use. A failure that is not the record's fault is a *event.FatalError.
 type Codec interface {
 	// subject is the one that the topic gives the schema.
 	Decode(ctx context.Context, subject string, zoning debezium.Zoning, value []byte, headers []event.Header, arena *event.Arena) (json []byte, err error)

@@ -7,7 +7,6 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/record"
-	"example.com/garnish/internal/task/operator"
 )
 
 // key gives a message the JSON of a key that has a format or a schema.
@@ -33,7 +32,7 @@ func (d decoder) key(m *event.Message, arena *event.Arena) (err error) {
 // unnamedKey leaves a key that only looks framed, as a binary number may, as it is.
 func (d decoder) unnamedKey(m *event.Message, arena *event.Arena) ([]byte, error) {
 	if d.codec != nil && looksFramed(m) {
-		if value, err := d.framedKey(m, arena); err == nil || has[*operator.FatalError](err) {
+		if value, err := d.framedKey(m, arena); err == nil || has[*event.FatalError](err) {
 			return value, err
 		}
 	}

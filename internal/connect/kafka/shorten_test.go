@@ -11,8 +11,8 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/record"
-	"example.com/garnish/internal/task/intake"
 )
 
 func TestF22AReportIsShortenedToFit(t *testing.T) {

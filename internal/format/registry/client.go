@@ -21,7 +21,7 @@ import (
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/data/event"
 )
 
 const (
@@ -32,7 +32,7 @@ const (
 )
 
 // client asks a registry until it answers. Whatever is not an answer about the
-// schema itself is a *operator.FatalError, since no record is to blame for it.
+// schema itself is a *event.FatalError, since no record is to blame for it.
 type client struct {
 	// nodes has a client per URL, which starts there and goes on to the others. It
 	// does that only if a node cannot be reached, so any other outage moves turn on.
@@ -103,7 +103,7 @@ func (c *client) do(ctx context.Context, request func() error) error {
 	if err == nil || isRefusal(err) {
 		return err
 	}
-	return &operator.FatalError{Err: err}
+	return &event.FatalError{Err: err}
 }
 
 func (c *client) classify(err error) error {

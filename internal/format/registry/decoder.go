@@ -17,7 +17,6 @@ import (
 	"example.com/garnish/internal/format/avro"
 	"example.com/garnish/internal/format/debezium"
 	"example.com/garnish/internal/format/protobuf"
-	"example.com/garnish/internal/task/operator"
 )
 
 const (
@@ -68,7 +67,7 @@ func NewDecoder(cfg *config.Registry, policy wait.Policy, log *slog.Logger) (*De
 
 // Decode returns a record's value as JSON on one line, which may lie in data
 // or in the arena. It waits out an outage of the registry. An error is the
-// record's own, unless it is a *operator.FatalError. For a key, the caller passes
+// record's own, unless it is a *event.FatalError. For a key, the caller passes
 // the key's schema header under the name of the value's.
 func (d *Decoder) Decode(ctx context.Context, subject string, zoning debezium.Zoning, data []byte, headers []event.Header, arena *event.Arena) ([]byte, error) {
 	header := frameIn(headers)
@@ -121,13 +120,13 @@ func (d *Decoder) schema(ctx context.Context, r request) (*entry, error) {
 	case d.fetching <- struct{}{}:
 		defer func() { <-d.fetching }()
 	case <-ctx.Done():
-		return nil, &operator.FatalError{Err: ctx.Err()}
+		return nil, &event.FatalError{Err: ctx.Err()}
 	}
 	if e := d.lookUp(r); e != nil {
 		return e, e.err
 	}
 	e, size, err := d.fetch(ctx, r)
-	if fatal, ok := errors.AsType[*operator.FatalError](err); ok {
+	if fatal, ok := errors.AsType[*event.FatalError](err); ok {
 		return nil, fatal
 	} else if err != nil {
 		e = &entry{err: fmt.Errorf("schema %s: %w", r.id, err), failed: time.Now()}

@@ -20,7 +20,6 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/debezium"
-	"example.com/garnish/internal/task/operator"
 )
 
 var quiet = slog.New(slog.DiscardHandler)
@@ -64,7 +63,7 @@ func unhex(text string) []byte {
 }
 
 func outcome(data []byte, err error) string {
-	if _, fatal := errors.AsType[*operator.FatalError](err); fatal {
+	if _, fatal := errors.AsType[*event.FatalError](err); fatal {
 		return "fatal: " + err.Error()
 	} else if err != nil {
 		return "error: " + err.Error()

@@ -1,9 +1,9 @@
 package history
 
 import (
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 )
 
 // rowsSampled is how many rows show which fields a history has.

@@ -14,9 +14,9 @@ import (
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 )
 
 const (

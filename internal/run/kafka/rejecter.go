@@ -10,9 +10,9 @@ import (
 	"sync"
 
 	connect "example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table/load"
-	"example.com/garnish/internal/task/intake"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task/intake"
 )
 
 func TestLedgerOfBadRowsIsBounded(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/connect/file"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 )
 
 // Output is a file, a topic, or a stream such as standard output.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 )
 
 const (

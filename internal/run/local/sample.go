@@ -4,10 +4,10 @@ import (
 	"context"
 
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
 )
 
 // Sample returns, by input, the shape of up to limit events from where it stands,
@@ -48,7 +48,7 @@ func (r *Runner) Resumed() bool {
 	return r.Durable && HasCheckpoint(r.Store)
 }
 
-func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *operator.Tables, chunkBytes int) error {
+func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *catalog.Tables, chunkBytes int) error {
 	sample.Renew() // each partition of a topic may have events of its own kind
 	for !sample.Full() {
 		chunk := &source.Chunk{Size: chunkBytes}

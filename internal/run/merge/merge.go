@@ -8,9 +8,9 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
 )
 
 // mostChunks bounds the size of a job.
@@ -131,7 +131,7 @@ func (m *Merge) refill(ctx context.Context, h *head, job *task.Job) error {
 	return m.err
 }
 
-func (m *Merge) time(h *head, tables *operator.Tables) {
+func (m *Merge) time(h *head, tables *catalog.Tables) {
 	h.chunk.Decode()
 	if m.batch == nil {
 		m.batch = event.NewBatch(m.layout)

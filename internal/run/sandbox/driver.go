@@ -13,10 +13,10 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 )
 
 // DefaultStart is far enough on that no plausible event is from the future.

@@ -12,10 +12,10 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/record"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table/load"
-	"example.com/garnish/internal/task/intake"
 )
 
 // Sandbox is a Driver whose tables are in memory too, and whose parts go by name.

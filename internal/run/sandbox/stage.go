@@ -8,10 +8,10 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/record"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 	"example.com/garnish/internal/task/operator"
 )
 

@@ -1,9 +1,9 @@
 package aggregate
 
-import "example.com/garnish/internal/task/operator"
+import "example.com/garnish/internal/format/shape/scope"
 
 // ReadNames tells shapes of the names that the aggregates read.
-func (s Set) ReadNames(shapes *operator.Shapes) {
+func (s Set) ReadNames(shapes *scope.Scope) {
 	for i := range s {
 		a := &s[i]
 		shapes.Evaluate("compute."+a.Name+".where", a.where)

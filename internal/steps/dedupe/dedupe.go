@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/process"
 	core "example.com/garnish/internal/task/operator"
 	"example.com/garnish/step"
@@ -30,7 +31,7 @@ type dedupe struct {
 type builtin struct{ *process.Step }
 
 // Reshape implements operator.Step.
-func (b builtin) Reshape(shapes *core.Shapes) error {
+func (b builtin) Reshape(shapes *scope.Scope) error {
 	b.ReadKeys(shapes)
 	return nil
 }

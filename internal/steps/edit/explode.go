@@ -6,7 +6,8 @@ import (
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // longArrayBytes is the size from which cutOut pays.
@@ -27,7 +28,7 @@ func NewExplode(name string, field *event.Path) Explode {
 }
 
 // Apply implements operator.Step.
-func (x Explode) Apply(_ *operator.Tables, events []*event.Event) {
+func (x Explode) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		array := e.Get(x.field)
 		if !event.IsNull(array) && array[0] != '[' {
@@ -65,7 +66,7 @@ func (x Explode) cutOut(e *event.Event) error {
 }
 
 // Reshape implements operator.Step.
-func (x Explode) Reshape(shapes *operator.Shapes) error {
+func (x Explode) Reshape(shapes *scope.Scope) error {
 	field := x.field.String()
 	shapes.Read("", field)
 	if array := shapes.Events.Find(field); array != nil {

@@ -2,14 +2,15 @@ package edit
 
 import (
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // Remove deletes fields.
 type Remove struct{ Fields []*event.Path }
 
 // Apply implements operator.Step.
-func (r Remove) Apply(_ *operator.Tables, events []*event.Event) {
+func (r Remove) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		for _, field := range r.Fields {
 			e.Remove(field)
@@ -18,7 +19,7 @@ func (r Remove) Apply(_ *operator.Tables, events []*event.Event) {
 }
 
 // Reshape implements operator.Step.
-func (r Remove) Reshape(shapes *operator.Shapes) error {
+func (r Remove) Reshape(shapes *scope.Scope) error {
 	for _, field := range r.Fields {
 		shapes.Read("", field.String())
 	}

@@ -2,7 +2,8 @@ package edit
 
 import (
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // Route sends events to an output. With Copy, they also go on.
@@ -12,7 +13,7 @@ type Route struct {
 }
 
 // Apply implements operator.Step.
-func (r Route) Apply(_ *operator.Tables, events []*event.Event) {
+func (r Route) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		if r.Copy {
 			e.Fork()
@@ -22,7 +23,7 @@ func (r Route) Apply(_ *operator.Tables, events []*event.Event) {
 }
 
 // Reshape implements operator.Step.
-func (r Route) Reshape(shapes *operator.Shapes) error {
+func (r Route) Reshape(shapes *scope.Scope) error {
 	shapes.Outputs[r.Output].Merge(shapes.Events)
 	return nil
 }

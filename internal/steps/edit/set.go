@@ -3,47 +3,27 @@
 package edit
 
 import (
-	"fmt"
-
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/data/expr"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/intake"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
 )
 
-// timeField is not a field: setting it changes the event's time.
-const timeField = "_time"
-
 // Set gives fields the values of expressions, in order.
-type Set struct {
-	assignments []assignment
-	times       *event.TimeParser
-}
-
-type assignment struct {
-	field *event.Path
-	value *expr.Program
-}
+type Set struct{ *intake.Assignments }
 
 // NewSet compiles assignments.
 func NewSet(assignments []config.Assignment, layout *event.Layout, zones event.Zones) (*Set, error) {
-	times, err := event.NewTimeParser("", zones.Local)
+	compiled, err := intake.NewAssignments(assignments, layout, zones)
 	if err != nil {
 		return nil, err
 	}
-	set := &Set{times: times}
-	for _, a := range assignments {
-		value, err := expr.CompileIn(a.Expression, layout, zones)
-		if err != nil {
-			return nil, err
-		}
-		set.assignments = append(set.assignments, assignment{field: layout.Path(a.Field), value: value})
-	}
-	return set, nil
+	return &Set{compiled}, nil
 }
 
 // Apply implements operator.Step.
-func (s *Set) Apply(tables *operator.Tables, events []*event.Event) {
+func (s *Set) Apply(tables *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		if err := s.Assign(e, tables.Lookup); err != nil {
 			e.Fail(err)
@@ -51,40 +31,8 @@ func (s *Set) Apply(tables *operator.Tables, events []*event.Event) {
 	}
 }
 
-// Assign applies the assignments to one event.
-func (s *Set) Assign(e *event.Event, lookup expr.Lookup) error {
-	for _, a := range s.assignments {
-		value, err := a.value.Value(e, lookup)
-		switch {
-		case err != nil:
-		case a.field.String() == timeField:
-			e.Time, err = s.times.Parse(value)
-		default:
-			err = e.Set(a.field, value)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", a.field, err)
-		}
-	}
-	return nil
-}
-
 // Reshape implements operator.Step.
-func (s *Set) Reshape(shapes *operator.Shapes) error {
+func (s *Set) Reshape(shapes *scope.Scope) error {
 	s.ReshapeAt(shapes, "")
 	return nil
-}
-
-// ReshapeAt is Reshape for assignments whose settings' paths start with prefix.
-func (s *Set) ReshapeAt(shapes *operator.Shapes, prefix string) {
-	var set []string
-	for _, a := range s.assignments {
-		field := a.field.String()
-		if a.field.EditsRecord() {
-			shapes.Evaluate(prefix+field, a.value)
-			continue
-		}
-		shapes.Assign(prefix+field, field, a.value, set)
-		set = append(set, field)
-	}
 }

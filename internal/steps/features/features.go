@@ -16,6 +16,7 @@ import (
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
@@ -105,7 +106,7 @@ func noteOf(e *event.Event) (n note) {
 }
 
 // Apply implements operator.Step.
-func (s *Step) Apply(tables *operator.Tables, events []*event.Event) {
+func (s *Step) Apply(tables *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		if err := s.hold(e, tables.Lookup); err != nil {
 			e.Fail(err)

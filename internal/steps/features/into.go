@@ -7,7 +7,7 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/shape/scope"
 )
 
 // This file puts features into events. They join what their field holds already,
@@ -51,7 +51,7 @@ func (s *Step) putEach(e *event.Event, features []byte) error {
 func (s *Step) merge(e *event.Event, old, features []byte) error {
 	guarded := config.IntoIsDefault(s.settings)
 	if old[0] != '{' && guarded {
-		return operator.Taken(s.settings.Into)
+		return scope.Taken(s.settings.Into)
 	}
 	merged := append(e.Arena().Tail(), '{')
 	marked := false
@@ -84,7 +84,7 @@ func (s *Step) prefix() string {
 }
 
 // Reshape implements operator.Step.
-func (s *Step) Reshape(shapes *operator.Shapes) error {
+func (s *Step) Reshape(shapes *scope.Scope) error {
 	shapes.Evaluate("reset_when", s.reset)
 	s.set.ReadNames(shapes)
 	shapes.Read("key", s.settings.Key...)
@@ -106,17 +106,17 @@ func (s *Step) Reshape(shapes *operator.Shapes) error {
 }
 
 // checkInto leaves a step with a condition to find its clashes event by event.
-func (s *Step) checkInto(shapes *operator.Shapes) error {
+func (s *Step) checkInto(shapes *scope.Scope) error {
 	if !shapes.Certain {
 		return nil
 	}
 	guarded := config.IntoIsDefault(s.settings)
 	if old := shapes.Events.Find(s.settings.Into); guarded && old != nil && old.HasCells() {
-		return &operator.SettingError{Setting: "into", Err: operator.Taken(s.settings.Into)}
+		return &config.SettingError{Setting: "into", Err: scope.Taken(s.settings.Into)}
 	}
 	for _, compute := range s.settings.Compute {
 		if shapes.Events.Find(s.prefix()+compute.Name) != nil && (guarded || slices.Contains(s.earlier, compute.Name)) {
-			return &operator.SettingError{Setting: "compute." + compute.Name, Err: s.clash(compute.Name)}
+			return &config.SettingError{Setting: "compute." + compute.Name, Err: s.clash(compute.Name)}
 		}
 	}
 	return nil

@@ -14,10 +14,10 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 	"example.com/garnish/internal/task/operator"
 )
 

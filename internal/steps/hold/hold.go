@@ -12,7 +12,9 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
@@ -21,7 +23,7 @@ import (
 type Hold struct {
 	keyclock.Key
 	name      string
-	table     *operator.TableUse
+	table     *catalog.TableUse
 	index     int
 	mostBytes int64
 	stillHeld *event.Path
@@ -43,7 +45,7 @@ func New(name string, settings *config.Hold, env *operator.Env) (operator.Step, 
 }
 
 // Apply implements operator.Step.
-func (h *Hold) Apply(tables *operator.Tables, events []*event.Event) {
+func (h *Hold) Apply(tables *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		key, keyed, err := h.tableKey(tables, e)
 		held := false
@@ -52,7 +54,7 @@ func (h *Hold) Apply(tables *operator.Tables, events []*event.Event) {
 		}
 		switch {
 		case err != nil:
-			e.Fail(&operator.FatalError{Err: err})
+			e.Fail(&event.FatalError{Err: err})
 		case held:
 			e.Fate = event.Held
 		case h.needsDecodedKey && e.Message != nil && e.Message.KeyLooksBinary():
@@ -63,14 +65,14 @@ func (h *Hold) Apply(tables *operator.Tables, events []*event.Event) {
 }
 
 // tableKey returns the key that the event's row would have, if it has one.
-func (h *Hold) tableKey(tables *operator.Tables, e *event.Event) (key []byte, ok bool, err error) {
+func (h *Hold) tableKey(tables *catalog.Tables, e *event.Event) (key []byte, ok bool, err error) {
 	arena := e.Arena()
 	key, ok = e.AppendKey(arena.Tail(), h.Paths, h.table.Normalize)
 	if !ok {
 		return nil, false, nil
 	}
 	key = arena.Keep(key)
-	if len(h.Paths) == 1 && operator.MayBeStruct(e.Get(h.Paths[0])) {
+	if len(h.Paths) == 1 && catalog.MayBeStruct(e.Get(h.Paths[0])) {
 		if ofFields, ok := h.table.AppendStructKey(nil, event.Text(e.Get(h.Paths[0]))); ok {
 			return ofFields, true, nil
 		}
@@ -83,7 +85,7 @@ func (h *Hold) tableKey(tables *operator.Tables, e *event.Event) (key []byte, ok
 	return query[0].Key, true, err
 }
 
-func (h *Hold) hasRow(tables *operator.Tables, key []byte, arena *event.Arena) (bool, error) {
+func (h *Hold) hasRow(tables *catalog.Tables, key []byte, arena *event.Arena) (bool, error) {
 	query := []table.Query{{Key: key, At: event.MaxTime}}
 	err := tables.Views[h.table.Number].Lookup(h.index, query, arena)
 	return query[0].Row != nil, err
@@ -93,7 +95,7 @@ func (h *Hold) hasRow(tables *operator.Tables, key []byte, arena *event.Arena) (
 func (*Hold) UsesEventTime() bool { return false }
 
 // Reshape implements operator.Step.
-func (h *Hold) Reshape(shapes *operator.Shapes) error {
+func (h *Hold) Reshape(shapes *scope.Scope) error {
 	shapes.Read("key", h.Fields...)
 	shapes.Events.At(h.stillHeld.String())
 	return nil

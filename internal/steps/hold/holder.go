@@ -55,7 +55,7 @@ func (h *holder) Process(e *event.Event) {
 		err = fmt.Errorf("%d held events fill max_bytes; delete rows of table %s or raise max_bytes, and run again", h.parked, h.table.Spec.Name)
 	}
 	if err != nil {
-		e.Fail(&operator.FatalError{Err: err})
+		e.Fail(&event.FatalError{Err: err})
 		return
 	}
 	h.ctx.Space.Set(h.key, parkedPiece(l.end), h.stored)

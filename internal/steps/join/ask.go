@@ -6,7 +6,6 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
 )
 
 // answer is what the table has for one event.
@@ -37,7 +36,7 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 		if probe.words != nil {
 			j.findWords(s, probe.words(view), arena)
 		} else if err := j.lookup(s, view, probe, events); err != nil {
-			return &operator.FatalError{Err: err}
+			return &event.FatalError{Err: err}
 		}
 		for i := range s.queries {
 			q, a := &s.queries[i], &s.answers[s.askers[i]]

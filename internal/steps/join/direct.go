@@ -3,7 +3,7 @@ package join
 import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // placeHits is the short way for the commonest join: one field, the table's key,
@@ -11,7 +11,7 @@ import (
 // other events, in order, to be asked about in full.
 func (j *Join) placeHits(s *scratch, view table.View, events []*event.Event) (rest []*event.Event) {
 	finder, ok := view.(table.Finder)
-	if !ok || j.probes[0].index != operator.KeyIndex {
+	if !ok || j.probes[0].index != catalog.KeyIndex {
 		return events
 	}
 	s.rows, s.keys = event.KeysOf(s.rows, s.keys[:0], events, j.probes[0].fields[0], j.table.Normalize)

@@ -11,15 +11,17 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/join/words"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
 // Join is the join step where nothing waits.
 type Join struct {
 	name   string
-	table  *operator.TableUse
+	table  *catalog.TableUse
 	probes []probe // the key, then its alternates
 	asOf   config.AsOf
 	maxAge time.Duration
@@ -99,7 +101,7 @@ func New(name string, cfg *config.Join, env *operator.Env) operator.Step {
 }
 
 // Apply implements operator.Step.
-func (j *Join) Apply(tables *operator.Tables, events []*event.Event) {
+func (j *Join) Apply(tables *catalog.Tables, events []*event.Event) {
 	j.join(tables.Views[j.table.Number], events, settleNow)
 }
 
@@ -165,7 +167,7 @@ func (j *Join) place(e *event.Event, a *answer) (missed bool) {
 }
 
 // Reshape implements operator.Step.
-func (j *Join) Reshape(shapes *operator.Shapes) error {
+func (j *Join) Reshape(shapes *scope.Scope) error {
 	j.readNames(shapes)
 	rows, array := shapes.Tables[j.table.Spec.Name], j.many || j.probes[0].words != nil
 	if array && !j.givesRows() {
@@ -189,7 +191,7 @@ func (j *Join) Reshape(shapes *operator.Shapes) error {
 	return nil
 }
 
-func (j *Join) readNames(shapes *operator.Shapes) {
+func (j *Join) readNames(shapes *scope.Scope) {
 	var within shape.Path
 	if j.each != nil {
 		shapes.Read("each", j.each.String())

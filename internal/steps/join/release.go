@@ -8,7 +8,6 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state/waitqueue"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
 )
 
 // mostChangedKeys is where a set of changed keys stops sparing many lookups.
@@ -91,7 +90,7 @@ func (w *waiter) release(p waitqueue.Position, patience patience, out *event.Bat
 // event must stay parked.
 func fatalError(e *event.Event) error {
 	if e.Fate == event.Failed {
-		if fatal, ok := errors.AsType[*operator.FatalError](e.Err); ok {
+		if fatal, ok := errors.AsType[*event.FatalError](e.Err); ok {
 			return fmt.Errorf("%s: %w", e.Place, fatal)
 		}
 	}

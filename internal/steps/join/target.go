@@ -7,6 +7,7 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -63,7 +64,7 @@ func (t *target) appendRow(dst, row []byte) []byte {
 func (t *target) put(e *event.Event, row []byte) error {
 	switch {
 	case t.guarded && !event.IsNull(e.Get(t.into)):
-		return operator.Taken(t.into.String())
+		return scope.Taken(t.into.String())
 	case t.into != nil:
 		return e.Set(t.into, orNull(row))
 	case t.fields != nil:
@@ -138,7 +139,7 @@ func (t *target) clash(e *event.Event, name, kept, lost []byte) {
 }
 
 // reshape does to the shape of the events, or of their elements, what put does to one.
-func (t *target) reshape(shapes *operator.Shapes, events, rows *shape.Shape, many bool) error {
+func (t *target) reshape(shapes *scope.Scope, events, rows *shape.Shape, many bool) error {
 	if t.guarded {
 		if err := shapes.Claim(events, t.into.String()); err != nil {
 			return err

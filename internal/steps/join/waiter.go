@@ -134,7 +134,7 @@ func (w *waiter) joinOne(e *event.Event, p patience) {
 // enqueue puts an event in misses, and in the lines that its ticket names.
 func (w *waiter) enqueue(e *event.Event) error {
 	if w.eventClock && w.misses.Bytes() >= w.mostBytes && !w.overdue() {
-		return &operator.FatalError{Err: fmt.Errorf(
+		return &event.FatalError{Err: fmt.Errorf(
 			"the %d events that wait for table %s fill max_bytes (%d bytes), and with clock: event only more input can end their wait; raise max_bytes, shorten for, or set clock: wall",
 			w.misses.Len(), w.table.Spec.Name, w.mostBytes)}
 	}

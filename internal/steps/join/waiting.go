@@ -6,6 +6,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -53,7 +54,7 @@ func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
 func (w *waiting) UsesEventTime() bool { return w.eventClock }
 
 // Apply implements operator.Step. It joins all events but those that may have to wait.
-func (w *waiting) Apply(tables *operator.Tables, events []*event.Event) {
+func (w *waiting) Apply(tables *catalog.Tables, events []*event.Event) {
 	view, current := tables.Views[w.table.Number], tables.CurrentAsOf[w.table.Number]
 	free := 0 // events[free:i] need no state unless they miss
 	for i, e := range events {

@@ -8,7 +8,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/join/words"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // wordCompiler makes a word list of a table's column, for match: words.
@@ -35,7 +35,7 @@ func (j *Join) compileWords(columns []string) func(table.View) *wordList {
 	if len(columns) > 0 {
 		c.column = event.ParsePath(columns[0])
 	}
-	return operator.Compile[*wordList](j.table, c)
+	return catalog.Compile[*wordList](j.table, c)
 }
 
 // givesRows reports whether a join by words gives rows in place of their keys.

@@ -3,6 +3,7 @@ package pair
 import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/process"
 	core "example.com/garnish/internal/task/operator"
 	"example.com/garnish/step"
@@ -29,7 +30,7 @@ func New(name, path string, settings *config.Pair, env *core.Env) (core.Step, er
 }
 
 // Reshape implements operator.Step. The shape before it is that of all inputs together.
-func (b builtin) Reshape(shapes *core.Shapes) error {
+func (b builtin) Reshape(shapes *scope.Scope) error {
 	shapes.ReadOfInput("left.key", b.settings.Left.Input, b.settings.Left.Key)
 	shapes.ReadOfInput("right.key", b.settings.Right.Input, b.settings.Right.Key)
 	either := shapes.Events.Clone()

@@ -14,8 +14,10 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/rulebook"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -71,7 +73,7 @@ func New(name string, cfg *config.Patterns, env *operator.Env) (operator.Step, e
 }
 
 // Apply implements operator.Step.
-func (p *Parse) Apply(tables *operator.Tables, events []*event.Event) {
+func (p *Parse) Apply(tables *catalog.Tables, events []*event.Event) {
 	s := p.scratch.Get().(*scratch)
 	defer p.scratch.Put(s)
 	edition := p.book.In(tables)
@@ -180,7 +182,7 @@ func (p *Parse) missed(e *event.Event) error {
 }
 
 // Reshape implements operator.Step. It goes by the patterns that are there at the start.
-func (p *Parse) Reshape(shapes *operator.Shapes) error {
+func (p *Parse) Reshape(shapes *scope.Scope) error {
 	shapes.Read("field", p.field.String())
 	groups := new(shape.Shape)
 	for _, rule := range p.book.Latest().Rules {

@@ -12,6 +12,8 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -87,7 +89,7 @@ func Build(defined Defined, cfg Config, env *operator.Env) (*Step, error) {
 }
 
 // Apply implements operator.Step.
-func (s *Step) Apply(_ *operator.Tables, events []*event.Event) {
+func (s *Step) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		if s.plan.routeOf(e.Input) != nil {
 			e.Fate = event.Held
@@ -96,14 +98,14 @@ func (s *Step) Apply(_ *operator.Tables, events []*event.Event) {
 }
 
 // ReadKeys tells shapes of the fields of the step's key.
-func (s *Step) ReadKeys(shapes *operator.Shapes) {
+func (s *Step) ReadKeys(shapes *scope.Scope) {
 	for _, r := range s.plan.routes {
 		shapes.ReadOfInput("key", r.input, r.key.Fields)
 	}
 }
 
 // Reshape implements operator.Step. Go code may write fields that it did not declare.
-func (s *Step) Reshape(shapes *operator.Shapes) error {
+func (s *Step) Reshape(shapes *scope.Scope) error {
 	s.ReadKeys(shapes)
 	shapes.Events.Blur()
 	for _, field := range s.plan.written {

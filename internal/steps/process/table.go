@@ -7,13 +7,13 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // Table is a table that a step reads.
 type Table struct {
 	Label string // what messages call it
-	use   *operator.TableUse
+	use   *catalog.TableUse
 	index int
 }
 
@@ -76,7 +76,7 @@ func (t *Table) Lookup(c *Call, at event.Time, parts [][]byte) []byte {
 	}
 	row, err := t.row(c, c.piece, at)
 	if err != nil {
-		c.Fail(&operator.FatalError{Err: err})
+		c.Fail(&event.FatalError{Err: err})
 	}
 	return row
 }

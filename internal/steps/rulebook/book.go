@@ -16,6 +16,7 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -58,7 +59,7 @@ type Rule[R any] struct {
 type Book[R, I any] struct {
 	kind    Kind[R, I]
 	step    string
-	table   *operator.TableUse
+	table   *catalog.TableUse
 	passive []string // see passiveColumns
 	warner  *report.Warner
 	errors  *event.Path // of ErrorsField
@@ -75,18 +76,18 @@ type Book[R, I any] struct {
 }
 
 // New returns the book of a step, and has the table keep it up to date.
-func New[R, I any](name string, use *operator.TableUse, env *operator.Env, kind Kind[R, I]) *Book[R, I] {
+func New[R, I any](name string, use *catalog.TableUse, env *operator.Env, kind Kind[R, I]) *Book[R, I] {
 	b := &Book[R, I]{kind: kind, step: name, table: use, passive: passiveColumns(use.Spec), warner: env.Warner}
 	use.HoldsRules = true
 	b.errors = env.Layout.Path(ErrorsField)
 	b.checked = map[xxh3.Uint128]*Rule[R]{}
-	b.in = operator.Compile[*Edition[R, I]](use, b)
+	b.in = catalog.Compile[*Edition[R, I]](use, b)
 	b.latest.Store(&Edition[R, I]{book: b})
 	return b
 }
 
 // In returns the edition that goes with a batch's tables.
-func (b *Book[R, I]) In(tables *operator.Tables) *Edition[R, I] {
+func (b *Book[R, I]) In(tables *catalog.Tables) *Edition[R, I] {
 	e := b.in(tables.Views[b.table.Number])
 	if e.book != b {
 		return b.borrow(e)

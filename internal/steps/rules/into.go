@@ -5,7 +5,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/shape/scope"
 )
 
 // listing is how a step treats what the field for its ids holds already.
@@ -35,7 +35,7 @@ func (r *Rules) list(e *event.Event, ids []byte) error {
 	case old == nil, r.listing == replacing, event.IsNull(old), string(old) == "[]":
 		return e.Set(r.into, ids)
 	case r.listing == guarding, old[0] != '[':
-		return operator.Taken(r.into.String())
+		return scope.Taken(r.into.String())
 	case string(ids) == "[]":
 		return nil
 	}

@@ -7,8 +7,8 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/rulebook"
-	"example.com/garnish/internal/task/operator"
 )
 
 // names checks the names that rules read: those of the first rules along with the
@@ -18,15 +18,15 @@ type names struct {
 
 	mu sync.Mutex
 	// before is the point of the chain before the step, or nil until that is known.
-	before *operator.Shapes
+	before *scope.Scope
 	// after also has the fields that rules set, which their assignments can read.
-	after *operator.Shapes
+	after *scope.Scope
 }
 
 func newNames(table *config.Table) *names { return &names{fromLog: table.Follow || table.Topic != ""} }
 
 // settle takes the point of the chain before the step.
-func (n *names) settle(shapes *operator.Shapes, live bool) {
+func (n *names) settle(shapes *scope.Scope, live bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.before = shapes.Fork(shapes.Events.Clone())
@@ -37,7 +37,7 @@ func (n *names) settle(shapes *operator.Shapes, live bool) {
 }
 
 // readAll tells shapes of the names that the first rules lack, once for each.
-func (n *names) readAll(shapes *operator.Shapes, rules []*rulebook.Rule[rule]) {
+func (n *names) readAll(shapes *scope.Scope, rules []*rulebook.Rule[rule]) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, r := range rules {
@@ -72,8 +72,8 @@ func (n *names) checkChange(row *rulebook.Row, r *rule) {
 	n.before.Events.Cover(recent)
 	n.after.Events.Cover(recent)
 	// A table may have gained columns since its shape was taken.
-	lacks := slices.DeleteFunc(n.lacks(r), func(l operator.Lack) bool { return l.Table != "" && !l.Fixed })
-	if at := slices.IndexFunc(lacks, func(l operator.Lack) bool { return l.Wrong() }); at >= 0 {
+	lacks := slices.DeleteFunc(n.lacks(r), func(l scope.Lack) bool { return l.Table != "" && !l.Fixed })
+	if at := slices.IndexFunc(lacks, func(l scope.Lack) bool { return l.Wrong() }); at >= 0 {
 		row.Failf(lacks[at].Setting, "%s", lacks[at].Explain("the events"))
 		return
 	}
@@ -93,7 +93,7 @@ func (n *names) addFields(r *rule) {
 }
 
 // lacks returns the names that a rule reads in vain, each with its column for a setting.
-func (n *names) lacks(r *rule) []operator.Lack {
+func (n *names) lacks(r *rule) []scope.Lack {
 	at := n.before.Fork(n.before.Events)
 	at.Evaluate("when", r.when)
 	at.Events = n.after.Events

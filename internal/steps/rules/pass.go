@@ -10,7 +10,6 @@ import (
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/steps/rulebook"
 	"example.com/garnish/internal/steps/rules/ruleindex"
-	"example.com/garnish/internal/task/operator"
 )
 
 var noIDs = []byte("[]")
@@ -160,7 +159,7 @@ func (r *effect) decides() bool { return r.drop || r.route != nowhere }
 // routed or dropped it has failed, or the failure is no rule's fault.
 func (p *pass) noteFailures(e *event.Event) (first error) {
 	for _, f := range p.failures {
-		if _, fatal := errors.AsType[*operator.FatalError](f.err); fatal {
+		if _, fatal := errors.AsType[*event.FatalError](f.err); fatal {
 			return f.err
 		}
 		if p.edition.Index.actions[f.rule].decides() {

@@ -9,7 +9,9 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -37,7 +39,7 @@ func New(name string, cfg *config.Rules, env *operator.Env) (operator.Step, erro
 }
 
 // Apply implements operator.Step.
-func (r *Rules) Apply(tables *operator.Tables, events []*event.Event) {
+func (r *Rules) Apply(tables *catalog.Tables, events []*event.Event) {
 	p := r.passes.Get().(*pass)
 	defer r.passes.Put(p)
 	p.begin(r.book.In(tables), tables.Lookup)
@@ -45,7 +47,7 @@ func (r *Rules) Apply(tables *operator.Tables, events []*event.Event) {
 }
 
 // Reshape implements operator.Step. It goes by the rules that are there at the start.
-func (r *Rules) Reshape(shapes *operator.Shapes) error {
+func (r *Rules) Reshape(shapes *scope.Scope) error {
 	r.names.settle(shapes, r.live)
 	rules := r.book.Latest().Rules
 	routes := map[int]bool{}
@@ -78,7 +80,7 @@ func (r *Rules) Reshape(shapes *operator.Shapes) error {
 }
 
 // Meanings returns a digest of what each rule in the tables means, by its id.
-func (r *Rules) Meanings(tables *operator.Tables) map[string]string {
+func (r *Rules) Meanings(tables *catalog.Tables) map[string]string {
 	return r.book.In(tables).Meanings()
 }
 

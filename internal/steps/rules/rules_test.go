@@ -19,6 +19,7 @@ import (
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/steps/rules/ruleindex"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -26,7 +27,7 @@ import (
 type rig struct {
 	*Rules
 	env    *operator.Env
-	tables *operator.Tables
+	tables *catalog.Tables
 }
 
 func newRig(t rapid.TB, match string) *rig {

@@ -96,7 +96,7 @@ func (m *emitter) emit(text []byte, at event.Time, final bool) {
 	e.Place = event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
 	// Load is faster with room after the text.
 	if err := e.Load(append(e.Arena().Alloc(len(m.text) + loadSlack)[:0], m.text...)); err != nil {
-		e.Fail(&operator.FatalError{Err: err})
+		e.Fail(&event.FatalError{Err: err})
 	} else if m.toTopic {
 		// Brokers refuse timestamps far ahead, which an early result's would be.
 		e.Message = m.message(e, min(e.Time, m.task.Now))

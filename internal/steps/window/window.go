@@ -16,7 +16,9 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
@@ -71,7 +73,7 @@ func (*Window) UsesEventTime() bool { return true }
 func (w *Window) marksFinal() bool { return w.settings.Early > 0 || w.settings.AllowLate > 0 }
 
 // Apply implements operator.Step.
-func (w *Window) Apply(tables *operator.Tables, events []*event.Event) {
+func (w *Window) Apply(tables *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
 		e.Note = w.prepare(e, tables.Lookup)
 		if e.Note != nil {
@@ -104,7 +106,7 @@ func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
 }
 
 // Reshape implements operator.Step.
-func (w *Window) Reshape(shapes *operator.Shapes) error {
+func (w *Window) Reshape(shapes *scope.Scope) error {
 	shapes.Read("key", w.Fields...)
 	w.aggregates.ReadNames(shapes)
 	events := shapes.Events

@@ -3,8 +3,8 @@ package load
 import (
 	"errors"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/task/operator"
 )
 
 // A binary message key equals no field until a key_format decodes it. Keys vote,
@@ -37,7 +37,7 @@ var errBinaryKeys = errors.New("the topic's message keys are binary, so no field
 
 func (l *logTable) refuseBinaryKeys() error {
 	if l.Use.ByField && l.saved.BinaryLead > 0 {
-		return &operator.SettingError{Setting: "key_format", Err: errBinaryKeys}
+		return &config.SettingError{Setting: "key_format", Err: errBinaryKeys}
 	}
 	return nil
 }

@@ -11,8 +11,8 @@ import (
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
 )
 
 // This file reads a changelog's records, as far as each can be read by itself.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
 )
 
 var errTermsChanged = errors.New("the pipeline has changed, so records that were refused may be good now")

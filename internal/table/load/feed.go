@@ -21,10 +21,10 @@ import (
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // keeper is one kind of table.
@@ -54,7 +54,7 @@ type Cadence struct {
 
 // Feed is one table and the work of keeping it current.
 type Feed struct {
-	use     *operator.TableUse
+	use     *catalog.TableUse
 	keeper  keeper
 	cadence Cadence
 	isLog   bool
@@ -72,7 +72,7 @@ type Feed struct {
 	probed    chan struct{} // closed and replaced after each probe
 }
 
-func newFeed(use *operator.TableUse, k keeper, cadence Cadence, log *slog.Logger) *Feed {
+func newFeed(use *catalog.TableUse, k keeper, cadence Cadence, log *slog.Logger) *Feed {
 	if stale := use.Spec.MaxStale; stale > 0 {
 		cadence.Every = min(cadence.Every, stale/2)
 	}

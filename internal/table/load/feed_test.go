@@ -10,7 +10,7 @@ import (
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // slowKeeper takes a while over each probe, and counts them.
@@ -29,7 +29,7 @@ func (k *slowKeeper) refresh(context.Context) error {
 func (*slowKeeper) view() table.View { return nil }
 
 func slowFeed(k *slowKeeper, maxStale time.Duration, cadence Cadence) *Feed {
-	return newFeed(&operator.TableUse{Spec: &config.Table{Name: "slow", MaxStale: maxStale}}, k, cadence, slog.New(slog.DiscardHandler))
+	return newFeed(&catalog.TableUse{Spec: &config.Table{Name: "slow", MaxStale: maxStale}}, k, cadence, slog.New(slog.DiscardHandler))
 }
 
 func TestStalenessCountsFromTheEndOfALoad(t *testing.T) {

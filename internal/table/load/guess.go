@@ -6,7 +6,7 @@ import (
 	"errors"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/format/intake"
 )
 
 // This file checks a guessed identity against the changes so far.

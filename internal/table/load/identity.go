@@ -6,7 +6,7 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/task/intake"
+	"example.com/garnish/internal/format/intake"
 )
 
 // identity says which of the database's rows a change is about.

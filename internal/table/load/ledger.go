@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
 )
 
 // ledger makes a table answer as the database of its changelog would. A change

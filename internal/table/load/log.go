@@ -11,9 +11,8 @@ import (
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
 )
 
 const syncPeriod = time.Second
@@ -310,7 +309,7 @@ func (l *logTable) reject(bad []intake.Rejection, next *checkpoint) error {
 		return nil
 	}
 	for _, e := range bad {
-		if _, fatal := errors.AsType[*operator.FatalError](e.Err); fatal {
+		if _, fatal := errors.AsType[*event.FatalError](e.Err); fatal {
 			return fmt.Errorf("%s: %w", e.Place, e.Err)
 		}
 	}

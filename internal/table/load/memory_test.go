@@ -15,7 +15,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // memoryTopic is a topic whose partitions are read in a random order.
@@ -118,7 +118,7 @@ func (r *memoryRig) catchUp() {
 		log := slog.New(slog.DiscardHandler)
 		var err error
 		r.feed, err = NewLog(Config{
-			Use:    &operator.TableUse{Spec: &r.spec, Indexes: []table.Index{{}}},
+			Use:    &catalog.TableUse{Spec: &r.spec, Indexes: []table.Index{{}}},
 			Source: r.memoryTopic, Workers: 1, ChunkBytes: 1 << 10, Log: log, Warner: report.NewWarner(log),
 			Storage: table.Config{Dir: r.dir, Keep: true, Budget: table.NewBudget(r.budget), Clock: func() event.Time { return event.MaxTime - 1 }},
 		}, nil)

@@ -8,17 +8,23 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/base/report"
-	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/mmdb"
-	"example.com/garnish/internal/task/operator"
 )
+
+// Files is a source whose content is read in place, and not as records.
+type Files interface {
+	// Changed returns the files' paths and a stamp of their content, or
+	// source.ErrUnchanged if the stamp is still have.
+	Changed(ctx context.Context, have string) (paths []string, stamp string, err error)
+}
 
 // geoTable is a MaxMind database, which is its own index.
 type geoTable struct {
-	file     *file.Source
+	file     Files
 	database atomic.Pointer[mmdb.Database]
 	stamp    string
 	refusal  error // why the file with that stamp was not taken in
@@ -27,8 +33,8 @@ type geoTable struct {
 }
 
 // NewMaxMind returns the feed of a table that is a MaxMind database.
-func NewMaxMind(use *operator.TableUse, source *file.Source, cadence Cadence, log *slog.Logger) *Feed {
-	return newFeed(use, &geoTable{file: source}, cadence, log)
+func NewMaxMind(use *catalog.TableUse, files Files, cadence Cadence, log *slog.Logger) *Feed {
+	return newFeed(use, &geoTable{file: files}, cadence, log)
 }
 
 func (g *geoTable) refresh(ctx context.Context) error {

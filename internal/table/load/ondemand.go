@@ -9,11 +9,11 @@ import (
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/ondemand"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
 )
 
 // askedTable is a table that asks its source per key. It is always current, to
@@ -21,7 +21,7 @@ import (
 type askedTable struct{ cache *ondemand.Cache }
 
 // NewOnDemand returns the feed of a table that is asked per key, until ctx ends.
-func NewOnDemand(ctx context.Context, use *operator.TableUse, fetcher source.Fetcher, maxBytes int64, policy wait.Policy, log *slog.Logger) (*Feed, error) {
+func NewOnDemand(ctx context.Context, use *catalog.TableUse, fetcher source.Fetcher, maxBytes int64, policy wait.Policy, log *slog.Logger) (*Feed, error) {
 	layout := new(event.Layout)
 	rows, err := intake.New(use.Spec.Name, &use.Spec.Source, layout)
 	if err != nil {

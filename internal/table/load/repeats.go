@@ -5,13 +5,13 @@ import (
 	"strings"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // repeatCheck refuses a snapshot of rules or patterns in which one row would replace
 // another. Such rows are all held in memory, so their keys can be too.
 type repeatCheck struct {
-	use  *operator.TableUse
+	use  *catalog.TableUse
 	seen map[rowIdentity]bool // nil if the table may repeat keys
 }
 
@@ -20,7 +20,7 @@ type rowIdentity struct {
 	time event.Time
 }
 
-func newRepeatCheck(use *operator.TableUse) *repeatCheck {
+func newRepeatCheck(use *catalog.TableUse) *repeatCheck {
 	c := &repeatCheck{use: use}
 	if use.HoldsRules && use.Spec.Changelog == "" {
 		c.seen = map[rowIdentity]bool{}

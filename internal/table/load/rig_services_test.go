@@ -17,8 +17,8 @@ import (
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/load"
-	"example.com/garnish/internal/task/operator"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -66,7 +66,7 @@ func (r *rig) start() {
 	cluster, err := kafka.Connect(&config.Kafka{Brokers: r.Brokers}, log)
 	r.Must(err)
 	f, err := load.NewLog(load.Config{
-		Use:     &operator.TableUse{Spec: &r.spec, Indexes: []table.Index{{}}},
+		Use:     &catalog.TableUse{Spec: &r.spec, Indexes: []table.Index{{}}},
 		Source:  kafka.Topic{Cluster: cluster, Source: r.spec.Source},
 		Cadence: load.Cadence{Every: time.Hour, Soonest: 5 * time.Millisecond, Pushed: true},
 		Storage: table.Config{Dir: r.dir, Keep: true}, Owns: r.owns,
@@ -97,7 +97,7 @@ func (r *rig) put(partition int32, key, value string) {
 
 // at returns a key's row, or the reason why it has none.
 func (r *rig) at(key string, at event.Time) string {
-	tables := operator.Tables{Views: make([]table.View, 1), CurrentAsOf: make([]event.Time, 1)}
+	tables := catalog.Tables{Views: make([]table.View, 1), CurrentAsOf: make([]event.Time, 1)}
 	r.feeds.Pin(&tables)
 	query := []table.Query{{Key: []byte(key), At: at}}
 	r.Must(tables.Views[0].Lookup(0, query, new(event.Arena)))

@@ -12,9 +12,9 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // rowReader turns a table's records into rows.
@@ -53,7 +53,7 @@ func hasOwnTimes(settings *config.Table) bool {
 	return settings.Time != "" || slices.ContainsFunc(settings.Set, func(a config.Assignment) bool { return a.Field == "_time" })
 }
 
-func newRowReader(use *operator.TableUse, t *table.Table) (r *rowReader, err error) {
+func newRowReader(use *catalog.TableUse, t *table.Table) (r *rowReader, err error) {
 	settings := use.Spec
 	r = &rowReader{layout: new(event.Layout), normalize: use.Normalize, compilers: use.Compilers, timed: hasOwnTimes(settings)}
 	r.intake, err = intake.New(settings.Name, &settings.Source, r.layout)

@@ -15,7 +15,7 @@ import (
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // Set is the feeds of a pipeline, in the order of its tables. It has nil for a
@@ -76,7 +76,7 @@ func (s Set) each(ctx context.Context, do func(*Feed, context.Context) error) er
 }
 
 // Pin fills tables with the present views.
-func (s Set) Pin(tables *operator.Tables) {
+func (s Set) Pin(tables *catalog.Tables) {
 	for i, f := range s.held() {
 		tables.CurrentAsOf[i] = f.CurrentAsOf() // first, so that the view is at least that new
 		tables.Views[i] = f.keeper.view()

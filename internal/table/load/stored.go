@@ -8,12 +8,13 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // rowsSampled is how many rows give the list of columns in a message.
@@ -21,7 +22,7 @@ const rowsSampled = 1000
 
 // Config is what a feed that stores its rows is made of.
 type Config struct {
-	Use     *operator.TableUse
+	Use     *catalog.TableUse
 	Source  source.Source
 	Cadence Cadence
 	// Storage has the fields that say where rows go: Budget, Dir, Keep, Definition.
@@ -174,7 +175,7 @@ func (s *stored) checkHeader(chunk *source.Chunk) error {
 	header := s.rows.intake.SeeColumns(chunk.Columns)
 	for _, column := range s.Use.Spec.Key {
 		if lack := header.Lacks(shape.PathOf(column)); lack != nil && lack.Fixed {
-			return &operator.SettingError{Setting: "key", Err: errors.New(lack.In(chunk.Start.Origin))}
+			return &config.SettingError{Setting: "key", Err: errors.New(lack.In(chunk.Start.Origin))}
 		}
 	}
 	s.header.Store(header)
@@ -213,7 +214,7 @@ func (s *stored) judge(k *keyCheck) error {
 	for _, column := range s.Use.Spec.Key {
 		lack := k.columns.Lacks(shape.PathOf(column))
 		if lack != nil && k.keyed == 0 && len(k.columns.Names()) > 0 {
-			return &operator.SettingError{Setting: "key", Err: errors.New(lack.In(k.first.Origin) + lack.FormatAdvice(&s.Use.Spec.Source))}
+			return &config.SettingError{Setting: "key", Err: errors.New(lack.In(k.first.Origin) + lack.FormatAdvice(&s.Use.Spec.Source))}
 		}
 	}
 	s.warnKeyless(k.first)

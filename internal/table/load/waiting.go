@@ -8,8 +8,8 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/table"
-	"example.com/garnish/internal/task/intake"
 )
 
 // A change with placeholders needs the row as it was. That may be in a partition

@@ -3,6 +3,7 @@ package operator
 import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/table"
 )
 
@@ -93,7 +94,7 @@ func (m *MissPolicy) NoteShape(events *shape.Shape) {
 }
 
 // Reshape follows the events that miss.
-func (m *MissPolicy) Reshape(shapes *Shapes) {
+func (m *MissPolicy) Reshape(shapes *scope.Scope) {
 	switch m.action {
 	case keepMiss:
 		m.NoteShape(shapes.Events)

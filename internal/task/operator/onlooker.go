@@ -1,6 +1,10 @@
 package operator
 
-import "example.com/garnish/internal/data/event"
+import (
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
+)
 
 // Onlooker is a Stateful step that does nothing but keep its task's context. At the
 // end of a stage, it tells what time it is for the events that leave.
@@ -9,10 +13,10 @@ type Onlooker struct {
 }
 
 // Apply implements Step.
-func (*Onlooker) Apply(*Tables, []*event.Event) {}
+func (*Onlooker) Apply(*catalog.Tables, []*event.Event) {}
 
 // Reshape implements Step.
-func (*Onlooker) Reshape(*Shapes) error { return nil }
+func (*Onlooker) Reshape(*scope.Scope) error { return nil }
 
 // UsesEventTime implements Stateful.
 func (*Onlooker) UsesEventTime() bool { return true }

@@ -5,7 +5,9 @@ package operator
 import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // Step is one link of the chain.
@@ -13,12 +15,12 @@ type Step interface {
 	// Apply edits active events and decides their fates. It may Fork them, but not
 	// write to the slice. It is called on many batches at once, in no order, so it cannot
 	// use state: a Stateful step marks the events that need it as Held, and leaves them be.
-	Apply(tables *Tables, events []*event.Event)
+	Apply(tables *catalog.Tables, events []*event.Event)
 
 	// Reshape does to the events' shape what Apply does to events. It first
 	// tells shapes of every name that it reads. Its error says that the step would
 	// overwrite a field that the pipeline does not name.
-	Reshape(shapes *Shapes) error
+	Reshape(shapes *scope.Scope) error
 }
 
 // Stateful is a step that remembers things between events.
@@ -89,7 +91,7 @@ type Context struct {
 	Store *state.Store
 	Space *state.Space // the step's own part of Store
 
-	Tables    *Tables
+	Tables    *catalog.Tables
 	Now       event.Time // the wall clock; it never goes back within a run
 	Watermark event.Time // NoTime until an event has moved it
 	// Start is the earliest time of an event that this run is known to have read, in
@@ -105,13 +107,6 @@ type Context struct {
 	// because events are waiting for it. Calling it often is harmless.
 	Hurry func(table int)
 }
-
-// FatalError is a failure that is not the event's fault, such as a table that
-// cannot be read. It stops the run at that event, even where on_error is set.
-type FatalError struct{ Err error }
-
-func (e *FatalError) Error() string { return e.Err.Error() }
-func (e *FatalError) Unwrap() error { return e.Err }
 
 // Keyed is a step that must see all events of one key in one task. A runner
 // with several tasks sends each event to the task that owns its key first.

@@ -11,10 +11,11 @@ import (
 	"example.com/garnish/internal/data/delta"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/near"
 	"example.com/garnish/internal/task"
-	"example.com/garnish/internal/task/intake"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -26,7 +27,7 @@ const (
 // Config is a chain that nothing else is using, and the tables to run it against.
 type Config struct {
 	Chain  *task.Chain
-	Tables *operator.Tables
+	Tables *catalog.Tables
 	Near   []near.Table
 	Now    event.Time
 }
@@ -193,7 +194,7 @@ func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) 
 		case event.Failed:
 			result.Fate = failed
 			result.Error = e.Err.Error()
-			if _, fatal := errors.AsType[*operator.FatalError](e.Err); !fatal {
+			if _, fatal := errors.AsType[*event.FatalError](e.Err); !fatal {
 				result.Output = t.pipeline.OnError
 			}
 		case event.Dropped:

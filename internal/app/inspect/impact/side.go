@@ -6,7 +6,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/sandbox"
 	"example.com/garnish/internal/steps/rules"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // side is the pipeline with the present tables, or with the candidates.
@@ -51,7 +51,7 @@ type watchedRules struct {
 	side *side
 }
 
-func (w watchedRules) Apply(tables *operator.Tables, events []*event.Event) {
+func (w watchedRules) Apply(tables *catalog.Tables, events []*event.Event) {
 	w.Rules.Apply(tables, events)
 	for _, e := range events {
 		if e.Fate == event.Failed {

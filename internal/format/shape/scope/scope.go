@@ -1,4 +1,6 @@
-package operator
+// Package scope follows which names exist from one step to the next, and gathers
+// those that a pipeline reads although they do not.
+package scope
 
 import (
 	"fmt"
@@ -6,13 +8,14 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape"
 )
 
-// Shapes knows which names exist at one point of the chain. Step.Reshape tells it
+// Scope knows which names exist at one point of the chain. Each step tells it
 // of every name that the step reads, and then changes it as the step changes events.
-type Shapes struct {
+type Scope struct {
 	Events *shape.Shape
 	// Inputs has the shape of each input's events before the first step.
 	Inputs  map[string]*shape.Shape
@@ -26,7 +29,7 @@ type Shapes struct {
 	Lacks []Lack
 
 	optional map[optionalName]bool // those whose absence the pipeline has provided for so far
-	outer    *Shapes               // what this is a fork of, or nil
+	outer    *Scope                // what this is a fork of, or nil
 }
 
 type optionalName struct{ table, path string }
@@ -74,26 +77,26 @@ func (l *Lack) Explain(owner string) string {
 
 // Fork returns the same point of the chain with no lacks, and with events of
 // another shape. What it takes for optional does not become so in s.
-func (s *Shapes) Fork(events *shape.Shape) *Shapes {
-	return &Shapes{Events: events, Tables: s.Tables, Watch: s.Watch, outer: &Shapes{optional: maps.Clone(s.optional), outer: s.outer}}
+func (s *Scope) Fork(events *shape.Shape) *Scope {
+	return &Scope{Events: events, Tables: s.Tables, Watch: s.Watch, outer: &Scope{optional: maps.Clone(s.optional), outer: s.outer}}
 }
 
 // Inherit takes for optional what a fork has come to take so.
-func (s *Shapes) Inherit(fork *Shapes) {
+func (s *Scope) Inherit(fork *Scope) {
 	for name := range fork.optional {
 		s.allow(name)
 	}
 }
 
 // Read notes that a setting names fields of the events.
-func (s *Shapes) Read(setting string, fields ...string) {
+func (s *Scope) Read(setting string, fields ...string) {
 	for _, field := range fields {
 		s.ReadPath(setting, shape.PathOf(field))
 	}
 }
 
 // ReadOfInput is Read for the events of one input, or of all if that is "".
-func (s *Shapes) ReadOfInput(setting, input string, fields []string) {
+func (s *Scope) ReadOfInput(setting, input string, fields []string) {
 	for _, field := range fields {
 		events := s.Events
 		if own := s.Inputs[input]; own != nil && events.IsOriginal(field) {
@@ -109,7 +112,7 @@ func (s *Shapes) ReadOfInput(setting, input string, fields []string) {
 }
 
 // ReadPath is Read for one field, given by its parts.
-func (s *Shapes) ReadPath(setting string, path shape.Path) {
+func (s *Scope) ReadPath(setting string, path shape.Path) {
 	lack := s.lacks("", path)
 	if lack == nil {
 		return
@@ -122,7 +125,7 @@ func (s *Shapes) ReadPath(setting string, path shape.Path) {
 }
 
 // ReadColumns notes that a setting names columns that a table must have.
-func (s *Shapes) ReadColumns(setting, table string, columns ...string) {
+func (s *Scope) ReadColumns(setting, table string, columns ...string) {
 	for _, column := range columns {
 		if lack := s.Tables[table].Lacks(shape.PathOf(column)); lack != nil {
 			s.Lacks = append(s.Lacks, Lack{Lack: lack, Setting: setting, Table: table, Required: true})
@@ -132,7 +135,7 @@ func (s *Shapes) ReadColumns(setting, table string, columns ...string) {
 
 // Evaluate notes the names in a setting's expression, which may be nil. One that
 // it takes for optional is so from here on.
-func (s *Shapes) Evaluate(setting string, program *expr.Program) {
+func (s *Scope) Evaluate(setting string, program *expr.Program) {
 	if program == nil {
 		return
 	}
@@ -179,18 +182,18 @@ func bracketed(path shape.Path) string {
 	return fmt.Sprintf("%s[%q]", outer, path[last])
 }
 
-func (s *Shapes) allow(name optionalName) {
+func (s *Scope) allow(name optionalName) {
 	if s.optional == nil {
 		s.optional = map[optionalName]bool{}
 	}
 	s.optional[name] = true
 }
 
-func (s *Shapes) isOptional(name optionalName) bool {
+func (s *Scope) isOptional(name optionalName) bool {
 	return s != nil && (s.optional[name] || s.outer.isOptional(name))
 }
 
-func (s *Shapes) shapeOf(table string) *shape.Shape {
+func (s *Scope) shapeOf(table string) *shape.Shape {
 	if table == "" {
 		return s.Events
 	}
@@ -201,7 +204,7 @@ func (s *Shapes) shapeOf(table string) *shape.Shape {
 }
 
 // lacks passes over a name that is optional, or is within an absent field that is.
-func (s *Shapes) lacks(table string, path shape.Path) *shape.Lack {
+func (s *Scope) lacks(table string, path shape.Path) *shape.Lack {
 	lack := s.shapeOf(table).Lacks(path)
 	if lack == nil {
 		return nil
@@ -216,7 +219,7 @@ func (s *Shapes) lacks(table string, path shape.Path) *shape.Lack {
 
 // Assign does what setting a field to an expression does. earlier are the fields
 // that the same step has set before it.
-func (s *Shapes) Assign(setting, field string, value *expr.Program, earlier []string) {
+func (s *Scope) Assign(setting, field string, value *expr.Program, earlier []string) {
 	first := len(s.Lacks)
 	s.Evaluate(setting, value)
 	for i := first; i < len(s.Lacks); i++ {
@@ -237,9 +240,9 @@ func (s *Shapes) Assign(setting, field string, value *expr.Program, earlier []st
 
 // Claim returns an error if a step would overwrite a field of every event that has
 // it, though only the default of its into names that field. Null is no loss.
-func (s *Shapes) Claim(events *shape.Shape, field string) error {
+func (s *Scope) Claim(events *shape.Shape, field string) error {
 	if old := events.Find(field); s.Certain && old != nil && old.HasValues() {
-		return &SettingError{Setting: "into", Err: Taken(field)}
+		return &config.SettingError{Setting: "into", Err: Taken(field)}
 	}
 	return nil
 }

@@ -1,4 +1,4 @@
-package operator
+package catalog
 
 import (
 	"bytes"

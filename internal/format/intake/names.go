@@ -6,7 +6,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape"
-	"example.com/garnish/internal/task/operator"
+	"example.com/garnish/internal/format/shape/scope"
 )
 
 // condition is an expression that a source's reader evaluates once set has been applied.
@@ -32,7 +32,7 @@ func (in *Intake) ExpectField(setting, field string) {
 // watchNames looks out for every name that the settings read of a record, so that
 // the Watch's sample has each of them if any record did.
 func (in *Intake) watchNames() {
-	shapes := &operator.Shapes{Events: new(shape.Shape)}
+	shapes := &scope.Scope{Events: new(shape.Shape)}
 	in.Reshape(shapes)
 	for _, lack := range shapes.Lacks {
 		if lack.Table == "" && !lack.Inner {
@@ -42,7 +42,7 @@ func (in *Intake) watchNames() {
 }
 
 // Reshape does to the shape of the records what Read does to them.
-func (in *Intake) Reshape(shapes *operator.Shapes) {
+func (in *Intake) Reshape(shapes *scope.Scope) {
 	shapes.Certain = true
 	shapes.Evaluate("where", in.where)
 	in.set.ReshapeAt(shapes, "set.")
@@ -65,7 +65,7 @@ func (in *Intake) SeeColumns(columns []string) *shape.Shape {
 		return new(shape.Shape)
 	}
 	in.Watch.SeeColumns(columns)
-	shapes := &operator.Shapes{Events: shape.Of(columns)}
+	shapes := &scope.Scope{Events: shape.Of(columns)}
 	in.Reshape(shapes)
 	return shapes.Events
 }

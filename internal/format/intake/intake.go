@@ -15,7 +15,6 @@ import (
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
 	"example.com/garnish/internal/format/shape"
-	"example.com/garnish/internal/steps/edit"
 )
 
 // Intake reads the records of one source. It is safe for concurrent use.
@@ -34,7 +33,7 @@ type Intake struct {
 	upserts     bool              // a record is its key's new value, and a tombstone its delete
 	daysInDoubt bool              // the time is a column of a change, which may be a date
 	where       *expr.Program
-	set         *edit.Set
+	set         *Assignments
 	time        *event.Path
 	times       [len(datedFormats)]*event.TimeParser // by what a record says of its dates
 
@@ -59,7 +58,7 @@ func New(name string, src *config.Source, layout *event.Layout) (in *Intake, err
 			return nil, err
 		}
 	}
-	in.set, err = edit.NewSet(src.Set, layout, zones)
+	in.set, err = NewAssignments(src.Set, layout, zones)
 	if err != nil {
 		return nil, err
 	}

@@ -1,4 +1,4 @@
-package operator
+package catalog
 
 import (
 	"fmt"
@@ -19,22 +19,22 @@ type Tables struct {
 	// Lookup serves lookup() in expressions.
 	Lookup expr.Lookup
 
-	env *Env
+	catalog Catalog
 }
 
 // NewTables returns room for one view of each table.
-func (env *Env) NewTables() *Tables {
+func (c Catalog) NewTables() *Tables {
 	t := &Tables{
-		Views:       make([]table.View, len(env.Tables)),
-		CurrentAsOf: make([]event.Time, len(env.Tables)),
-		env:         env,
+		Views:       make([]table.View, len(c)),
+		CurrentAsOf: make([]event.Time, len(c)),
+		catalog:     c,
 	}
 	t.Lookup = t.lookup
 	return t
 }
 
 func (t *Tables) lookup(e *event.Event, name string, value []byte) ([]byte, error) {
-	use := t.env.Table(name)
+	use := t.catalog.Find(name)
 	arena := e.Arena()
 	key, ok, err := use.appendKey(arena.Tail(), value)
 	if !ok {
@@ -54,7 +54,7 @@ func (t *Tables) lookup(e *event.Event, name string, value []byte) ([]byte, erro
 		err = view.Lookup(KeyIndex, query, arena)
 	}
 	if err != nil {
-		return nil, &FatalError{Err: err}
+		return nil, &event.FatalError{Err: err}
 	}
 	return query[0].Row, nil
 }
