@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 
 	"golang.org/x/text/encoding/unicode"
 )
@@ -66,7 +67,7 @@ func TestParseFillsDefaultsAndKeepsOrder(t *testing.T) {
 	equal(t, p.Inputs[0].Nulls, []string{"NA", "NULL", ""})
 	equal(t, p.Inputs[1].File, "-")
 	equal(t, p.Tables[1], Table{
-		Name: "older", Source: Source{File: in("older.csv"), Time: "date", inherited: event.Zones{Local: event.MixedZones}, ofTable: true},
+		Name: "older", Source: Source{File: in("older.csv"), Time: "date", inherited: event.Zones{Local: eventtime.MixedZones}, ofTable: true},
 		Key: []string{"currency"}, MaxShrink: new(1.0), Retain: 7 * 24 * time.Hour,
 	})
 	equal(t, p.Tables[2].Format, "mmdb")

@@ -9,8 +9,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"example.com/garnish/internal/data/charset"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/format/stream"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // Source says where records come from and how they are read.
@@ -199,7 +200,7 @@ func (c *checker) reading(at string, s *Source) {
 		}
 	}
 	if s.Encoding != "" {
-		if err := stream.NewInput(at, strings.NewReader("")).SetEncoding(s.Encoding); err != nil {
+		if err := charset.Check(s.Encoding); err != nil {
 			c.reportf(at+".encoding", "%v", err)
 		}
 	}
@@ -222,7 +223,7 @@ func (c *checker) times(at string, s *Source) {
 	switch format := s.TimeFormat; {
 	case format == "":
 	case strings.Contains(format, "%"):
-		if _, err := event.NewTimeParser(format, nil); err != nil {
+		if _, err := eventtime.NewParser(format, nil); err != nil {
 			c.reportf(at+".time_format", "%v", err)
 		}
 	case !slices.Contains(timeFormats, format):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
@@ -19,7 +20,7 @@ func StartTime(s *Source) (event.Time, error) {
 	case "latest":
 		return event.MaxTime, nil
 	}
-	times, err := event.NewTimeParser("", SourceZones(s).Local)
+	times, err := eventtime.NewParser("", SourceZones(s).Local)
 	if err != nil {
 		return event.NoTime, err
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // StepZones returns the zones of the steps' expressions.
@@ -32,14 +33,14 @@ func inputsZone(p *Pipeline) *time.Location {
 		}
 	}
 	if len(slices.Compact(names)) > 1 {
-		return event.MixedZones
+		return eventtime.MixedZones
 	}
 	return zoneNamed(cmp.Or(names...))
 }
 
 // zoneNamed returns nil for UTC, and for a wrong name, which the checker reports.
 func zoneNamed(name string) *time.Location {
-	zone, _ := event.LoadZone(name)
+	zone, _ := eventtime.LoadZone(name)
 	if zone == time.UTC {
 		return nil
 	}
@@ -47,7 +48,7 @@ func zoneNamed(name string) *time.Location {
 }
 
 func (c *checker) zone(path, name string) {
-	if _, err := event.LoadZone(name); err != nil {
+	if _, err := eventtime.LoadZone(name); err != nil {
 		c.reportf(path, "%v", err)
 	}
 }

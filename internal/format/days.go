@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/columns"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/format/csv"
 )
 
 // checkFirstTime refuses a series that starts with what looks like a spreadsheet's
@@ -28,11 +28,11 @@ func (s *Series) checkFirstTime(c *source.Chunk) error {
 		}
 		switch value := path.In(record.JSON); {
 		case event.IsNull(value):
-		case csv.CouldBeDays(event.Text(value)):
+		case columns.CouldBeDays(event.Text(value)):
 			return fmt.Errorf("%s: the time %.40s could be a spreadsheet's days or seconds since 1970; set time_format to excel or unix",
 				event.Place{Origin: c.Start.Origin, Line: record.Line}, value)
-		case len(event.Text(value)) >= len("31012024") && csv.CouldBeDate(event.Text(value)):
-			return fmt.Errorf("%s: the time %.40s %s", event.Place{Origin: c.Start.Origin, Line: record.Line}, value, csv.DateAdvice)
+		case len(event.Text(value)) >= len("31012024") && columns.CouldBeDate(event.Text(value)):
+			return fmt.Errorf("%s: the time %.40s %s", event.Place{Origin: c.Start.Origin, Line: record.Line}, value, columns.DateAdvice)
 		default:
 			return nil
 		}

@@ -15,6 +15,7 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/state"
@@ -178,7 +179,7 @@ func (r *rig) put(texts ...string) {
 	must(w.Commit(nil))
 }
 
-var milliseconds = must(event.NewTimeParser("unix_ms", nil))
+var milliseconds = must(eventtime.NewParser("unix_ms", nil))
 
 func timeIn(object []byte) event.Time {
 	if ts := event.Member(object, "ts"); ts != nil {

@@ -13,6 +13,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	records "example.com/garnish/internal/format/yaml"
 	"example.com/garnish/internal/run/sandbox"
 )
@@ -125,7 +126,7 @@ func (p *parser) time(n *yaml.Node) time.Time {
 }
 
 func parseTime(value []byte) (time.Time, error) {
-	times, err := event.NewTimeParser("", nil)
+	times, err := eventtime.NewParser("", nil)
 	if err != nil {
 		return time.Time{}, err
 	}

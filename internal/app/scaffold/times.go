@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // timeField is a column that has a time in every row.
@@ -59,7 +60,7 @@ var fullYear = regexp.MustCompile(`\d{4}`)
 // text only with a full year: 24-01-15 may start with its year, or be a version.
 func holdsTimes(c *column, format string) bool {
 	const firstYear, lastYear = 1990, 2100
-	parser, err := event.NewTimeParser(format, nil)
+	parser, err := eventtime.NewParser(format, nil)
 	if err != nil {
 		return false
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // Kind is what a text spells.
@@ -43,7 +44,7 @@ func Read(text []byte, zone *time.Location) Text {
 	if event.IsNumber(text[padding:]) {
 		return Text{Kind: Number, text: text, padding: padding}
 	}
-	t, ok, err := event.TimeInText(text, zone)
+	t, ok, err := eventtime.InText(text, zone)
 	switch {
 	case ok:
 		return Text{Kind: Time, Time: t, text: text}

@@ -1,26 +1,14 @@
 // Package event holds events as bytes: the JSON text as it was read, an index
 // of the fields that the pipeline names, and the edits made since. It also has
-// the vocabulary that every other package shares: paths, keys and times.
+// the vocabulary that every other package shares: paths, keys and instants.
 //
 // A value is the JSON text of one value, with no space around it. A nil value
 // is an absent field.
 package event
 
 import (
-	"math"
 	"slices"
 	"strconv"
-)
-
-// Time is an instant in nanoseconds since the Unix epoch. Instants outside the
-// years 1678 to 2262 are held as MinTime or MaxTime.
-type Time int64
-
-// The special times. NoTime sorts before every other.
-const (
-	NoTime  Time = math.MinInt64
-	MinTime Time = math.MinInt64 + 1
-	MaxTime Time = math.MaxInt64
 )
 
 // Place says where a record was read.

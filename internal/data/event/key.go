@@ -203,22 +203,22 @@ func appendNumberKey(dst, number []byte) []byte {
 	}
 	const mostZeros = 400
 	var scratch [40]byte
-	d := parseDecimal(scratch[:0], number)
-	if d.sign == 0 {
+	d := ParseScientific(scratch[:0], number)
+	if d.Sign == 0 {
 		return append(dst, '0')
 	}
-	if d.sign < 0 {
+	if d.Sign < 0 {
 		dst = append(dst, '-')
 	}
-	switch count := len(d.digits); {
-	case d.point > count+mostZeros && bytes.ContainsAny(number, "eE"), d.point < -mostZeros:
-		return strconv.AppendInt(append(append(dst, d.digits...), 'e'), int64(d.point-count), 10)
-	case d.point >= count:
-		return appendZeros(append(dst, d.digits...), d.point-count)
-	case d.point > 0:
-		return append(append(append(dst, d.digits[:d.point]...), '.'), d.digits[d.point:]...)
+	switch count := len(d.Digits); {
+	case d.Point > count+mostZeros && bytes.ContainsAny(number, "eE"), d.Point < -mostZeros:
+		return strconv.AppendInt(append(append(dst, d.Digits...), 'e'), int64(d.Point-count), 10)
+	case d.Point >= count:
+		return appendZeros(append(dst, d.Digits...), d.Point-count)
+	case d.Point > 0:
+		return append(append(append(dst, d.Digits[:d.Point]...), '.'), d.Digits[d.Point:]...)
 	}
-	return append(appendZeros(append(dst, "0."...), -d.point), d.digits...)
+	return append(appendZeros(append(dst, "0."...), -d.Point), d.Digits...)
 }
 
 func allDigits(text []byte) bool {

@@ -5,41 +5,41 @@ import (
 	"cmp"
 )
 
-// decimal is the exact number sign × 0.digits × 10^point. Its digits neither
+// Scientific is the exact number Sign × 0.Digits × 10^Point. Its digits neither
 // start nor end with a zero.
-type decimal struct {
-	sign   int
-	digits []byte
-	point  int
+type Scientific struct {
+	Sign   int
+	Digits []byte
+	Point  int
 }
 
-// parseDecimal reads a valid JSON number, appending its digits to scratch.
-func parseDecimal(scratch, number []byte) decimal {
-	d := decimal{sign: 1, digits: scratch}
+// ParseScientific reads a valid JSON number, appending its digits to scratch.
+func ParseScientific(scratch, number []byte) Scientific {
+	d := Scientific{Sign: 1, Digits: scratch}
 	if number[0] == '-' {
-		d.sign, number = -1, number[1:]
+		d.Sign, number = -1, number[1:]
 	}
 	whole := true
 	for i, c := range number {
 		if c|0x20 == 'e' {
-			d.point += parseExponent(number[i+1:])
+			d.Point += parseExponent(number[i+1:])
 			break
 		}
-		switch leadingZero := c == '0' && len(d.digits) == 0; {
+		switch leadingZero := c == '0' && len(d.Digits) == 0; {
 		case c == '.':
 			whole = false
 		case leadingZero && !whole:
-			d.point--
+			d.Point--
 		case !leadingZero:
-			d.digits = append(d.digits, c)
+			d.Digits = append(d.Digits, c)
 			if whole {
-				d.point++
+				d.Point++
 			}
 		}
 	}
-	d.digits = bytes.TrimRight(d.digits, "0")
-	if len(d.digits) == 0 {
-		return decimal{}
+	d.Digits = bytes.TrimRight(d.Digits, "0")
+	if len(d.Digits) == 0 {
+		return Scientific{}
 	}
 	return d
 }
@@ -61,10 +61,10 @@ func parseExponent(text []byte) int {
 // CompareNumbers orders two valid JSON numbers exactly, whatever their length.
 func CompareNumbers(a, b []byte) int {
 	var scratchA, scratchB [40]byte
-	x := parseDecimal(scratchA[:0], a)
-	y := parseDecimal(scratchB[:0], b)
-	if x.sign != y.sign {
-		return cmp.Compare(x.sign, y.sign)
+	x := ParseScientific(scratchA[:0], a)
+	y := ParseScientific(scratchB[:0], b)
+	if x.Sign != y.Sign {
+		return cmp.Compare(x.Sign, y.Sign)
 	}
-	return x.sign * cmp.Or(cmp.Compare(x.point, y.point), bytes.Compare(x.digits, y.digits))
+	return x.Sign * cmp.Or(cmp.Compare(x.Point, y.Point), bytes.Compare(x.Digits, y.Digits))
 }

@@ -2,9 +2,19 @@ package event
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
+	"math"
 	"time"
+)
+
+// Time is an instant in nanoseconds since the Unix epoch. Instants outside the
+// years 1678 to 2262 are held as MinTime or MaxTime.
+type Time int64
+
+// The special times. NoTime sorts before every other.
+const (
+	NoTime  Time = math.MinInt64
+	MinTime Time = math.MinInt64 + 1
+	MaxTime Time = math.MaxInt64
 )
 
 var (
@@ -44,129 +54,18 @@ func (t Time) Add(d time.Duration) Time {
 // digits of a second as it needs.
 func (t Time) AppendRFC3339(dst []byte) []byte { return t.Std().AppendFormat(dst, time.RFC3339Nano) }
 
-// TimeParser reads times from values. It is safe for concurrent use.
-type TimeParser struct {
-	zone   *time.Location
-	format string
-	unit   epochUnit
-	order  dateOrder
-	layout string // with its shorthands spelled out
-
-	goLayout bool // format is a Go layout
+// Zones are the zones that apply where a time or a function names none. Nil is UTC.
+type Zones struct {
+	// Local is the zone of times that are written with no offset.
+	Local *time.Location
+	// Calendar is the zone in which other times have their hours and days.
+	Calendar *time.Location
 }
 
-// Reading is a time, and how its text placed it.
-type Reading struct {
-	Time time.Time // in UTC
-	// Local says that the text gave no offset, so that a zone placed it.
-	Local bool
-	// Repeat is, for a local time that the clocks show twice, how much later the second is.
-	Repeat time.Duration
-}
-
-// NewTimeParser returns a parser for times that are in zone, or else in UTC, unless
-// they carry an offset. The format is empty, to tell each time by its shape, or unix,
-// unix_ms, unix_us, unix_ns, unix_days, excel, day_first, month_first or a strftime layout.
-func NewTimeParser(format string, zone *time.Location) (*TimeParser, error) {
-	p := &TimeParser{zone: cmp.Or(zone, time.UTC), format: format}
-	switch format {
-	case "":
-	case "unix":
-		p.unit = seconds
-	case "unix_ms":
-		p.unit = milliseconds
-	case "unix_us":
-		p.unit = microseconds
-	case "unix_ns":
-		p.unit = nanoseconds
-	case "unix_days":
-		p.unit = epochDays
-	case "excel":
-		p.unit = excelDays
-	case "day_first":
-		p.order = dayFirst
-	case "month_first":
-		p.order = monthFirst
-	default:
-		layout, err := expandLayout(format)
-		if err != nil {
-			return nil, err
-		}
-		p.layout = layout
+// Of returns the zone whose clocks show a time that was, or was not, written with no offset.
+func (z Zones) Of(local bool) *time.Location {
+	if local {
+		return cmp.Or(z.Local, time.UTC)
 	}
-	return p, nil
-}
-
-// Parse returns the time that a value holds. Null and absent are errors.
-func (p *TimeParser) Parse(value []byte) (Time, error) {
-	if p.format == "" {
-		if t, ok := parseUTC(value); ok {
-			return t, nil
-		}
-	}
-	t, err := p.ParseStd(value)
-	if err != nil {
-		return NoTime, err
-	}
-	return TimeOf(t), nil
-}
-
-// ParseStd is Parse without the bounds of Time. The result is in UTC.
-func (p *TimeParser) ParseStd(value []byte) (time.Time, error) {
-	reading, err := p.Read(value, nil)
-	return reading.Time, err
-}
-
-// Read is ParseStd with more to say. A zone that is not nil replaces the parser's.
-func (p *TimeParser) Read(value []byte, zone *time.Location) (Reading, error) {
-	switch {
-	case len(value) == 0:
-		return Reading{}, errors.New("the time is absent")
-	case value[0] == 'n':
-		return Reading{}, errors.New("the time is null")
-	case value[0] != '"' && value[0] != '-' && !isDigit(value[0]):
-		return Reading{}, fmt.Errorf("a time must be text or a number, not %s", KindOf(value))
-	}
-	text := trimBlanks(Text(value))
-	reading, err := p.readText(text, cmp.Or(zone, p.zone))
-	if err != nil {
-		return Reading{}, fmt.Errorf("cannot read %.60q as a time: %w", string(text), err)
-	}
-	return reading, nil
-}
-
-func (p *TimeParser) readText(text []byte, zone *time.Location) (Reading, error) {
-	r := timeReader{rest: text, month: 1, day: 1}
-	var err error
-	switch {
-	case p.goLayout:
-		err = r.readGoLayout(p.format)
-	case p.layout != "":
-		if !r.readLayout(p.layout) {
-			err = fmt.Errorf("it does not fit the time_format %q", p.format)
-		}
-	case p.unit == excelDays && IsNumber(text):
-		err = r.readSerial(text)
-	case p.unit == epochDays && IsNumber(text):
-		err = r.readDays(text)
-	case IsNumber(text):
-		t, err := parseEpoch(text, p.unit)
-		return Reading{Time: t.UTC()}, err
-	case p.unit != unitBySize:
-		err = fmt.Errorf("the time_format %s needs a number", p.format)
-	default:
-		err = r.readAnyShape(p.order)
-	}
-	if err != nil {
-		return Reading{}, err
-	}
-	return r.instant(zone)
-}
-
-func trimBlanks(text []byte) []byte {
-	text = text[skipSpace(text, 0):]
-	for len(text) > 0 && text[len(text)-1] <= ' ' {
-		text = text[:len(text)-1]
-	}
-	return text
+	return cmp.Or(z.Calendar, time.UTC)
 }

@@ -9,6 +9,7 @@ import (
 
 	"example.com/garnish/internal/data/compare"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // Values compare by what they spell: text beside a number, a boolean or a time is
@@ -79,7 +80,7 @@ func (r *run) equalTexts(a, b value) bool {
 	if bytes.Equal(a.raw, b.raw) || escaped && bytes.Equal(r.text(a), r.text(b)) {
 		return true
 	}
-	if !event.CouldBeTime(b.raw) {
+	if !eventtime.CouldBeTime(b.raw) {
 		return false
 	}
 	y := r.read(b)

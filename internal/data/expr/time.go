@@ -11,6 +11,7 @@ import (
 	"github.com/ncruces/go-strftime"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 const (
@@ -54,14 +55,14 @@ var timeMethods = map[string]string{
 }
 
 var (
-	anyShape, _ = event.NewTimeParser("", nil) // the defaults cannot be wrong
+	anyShape, _ = eventtime.NewParser("", nil) // the defaults cannot be wrong
 
-	zones   = cache[*time.Location]{build: event.LoadZone}
-	parsers = cache[*event.TimeParser]{build: func(format string) (*event.TimeParser, error) {
-		if event.IsGoLayout(format) {
-			return event.NewGoTimeParser(format)
+	zones   = cache[*time.Location]{build: eventtime.LoadZone}
+	parsers = cache[*eventtime.Parser]{build: func(format string) (*eventtime.Parser, error) {
+		if eventtime.IsGoLayout(format) {
+			return eventtime.NewGoParser(format)
 		}
-		return event.NewTimeParser(format, nil)
+		return eventtime.NewParser(format, nil)
 	}}
 
 	errTimeRange = errors.New("the time would be after the year 9999 or before the year 0")
@@ -78,7 +79,7 @@ func (r *run) asTime(v value) (value, error) {
 
 // instantOf takes a local time that the clocks showed twice for the first, unless
 // the event's own time is the second.
-func (r *run) instantOf(reading event.Reading) time.Time {
+func (r *run) instantOf(reading eventtime.Reading) time.Time {
 	if reading.Repeat == 0 || r.event == nil {
 		return reading.Time
 	}
@@ -140,7 +141,7 @@ func formatTime(r *run, args []value) value {
 	t := r.onClock(args[0], args[2:])
 	format := r.string(args[1])
 	switch {
-	case event.IsGoLayout(format):
+	case eventtime.IsGoLayout(format):
 		return r.newText(t.Format(format))
 	case !strings.Contains(format, "%"):
 		return r.failf("%.40q is not a layout; write one such as %s", format, "%Y-%m-%d")

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"unicode"
 	"unicode/utf8"
+
+	"example.com/garnish/internal/data/columns"
 )
 
 // This file refuses a header that may not be one. Setting header_line vouches for it.
@@ -62,9 +64,9 @@ func shapeOf(c cell) shape {
 	isLetter := func(c rune) bool { return unicode.IsLetter(c) && c != 'T' && c != 'Z' } // those are in timestamps
 	year, _ := strconv.Atoi(string(text))                                                // 0 is no year
 	switch {
-	case isGap(text):
+	case columns.IsMissing(text):
 		return gapShape
-	case isTrueOrFalse(text):
+	case columns.IsTrueOrFalse(text):
 		return truthShape
 	case bytes.IndexByte(text, '@') > 0 && bytes.Contains(text, []byte(".")):
 		return emailShape
@@ -72,7 +74,7 @@ func shapeOf(c cell) shape {
 		return nameShape
 	case 1900 <= year && year <= 2100:
 		return yearShape
-	case notationOf(text) != notNumber || countDigits(text) == len(text):
+	case columns.NotationOf(text) != columns.NotNumber || columns.CountDigits(text) == len(text):
 		return numberShape
 	}
 	return digitsShape
@@ -144,7 +146,7 @@ func namesGroups(names []cell, rows []sampleRow) bool {
 		if i > 0 && i < len(names) && len(c.text) > 0 {
 			grouped = grouped || len(names[i].text) == 0 || bytes.Equal(names[i].text, names[i-1].text)
 		}
-		overFigures = overFigures || !isGap(c.text) && isOverFigures(rows[1:], i)
+		overFigures = overFigures || !columns.IsMissing(c.text) && isOverFigures(rows[1:], i)
 	}
 	return grouped && overFigures
 }
@@ -157,7 +159,7 @@ func startWithUnits(rows []sampleRow) bool {
 	}
 	cells := rows[0].cells
 	for i, c := range cells {
-		isUnit := !isGap(c.text) && !isFigure(c) && utf8.RuneCount(c.text) <= longestUnit
+		isUnit := !columns.IsMissing(c.text) && !isFigure(c) && utf8.RuneCount(c.text) <= longestUnit
 		if len(c.text) > 0 && (!isUnit || !isOverFigures(rows[1:], i)) {
 			return false
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"example.com/garnish/internal/data/columns"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -54,8 +55,8 @@ func (e *evidence) weigh(text []byte, origin string) {
 		e.weighPlain(text, origin)
 	case isAmong(text, e.firstWords):
 		e.words++
-	case isGap(text):
-	case isTrueOrFalse(text):
+	case columns.IsMissing(text):
+	case columns.IsTrueOrFalse(text):
 		e.booleans++
 	default:
 		e.weighOther(text, origin)
@@ -66,26 +67,26 @@ func (e *evidence) weigh(text []byte, origin string) {
 func (e *evidence) weighOther(text []byte, origin string) {
 	var room [64]byte
 	if e.declared == kindNumber {
-		if price := appendPrice(room[:0], text); notationOf(price) != notNumber {
+		if price := columns.AppendPrice(room[:0], text); columns.NotationOf(price) != columns.NotNumber {
 			e.weighNumber(price, origin)
 		}
 		return
 	}
-	tidied := appendTidied(room[:0], text)
-	notation := notationOf(tidied)
+	tidied := columns.AppendTidied(room[:0], text)
+	notation := columns.NotationOf(tidied)
 	switch {
-	case countDigits(text) == len(text):
+	case columns.CountDigits(text) == len(text):
 		e.closed = true // a leading zero marks a column of codes
-	case losesDigits(text), notation == notNumber && isCode(text):
+	case columns.LosesDigits(text), notation == columns.NotNumber && columns.IsCode(text):
 		e.codes++
-	case notation == notNumber:
+	case notation == columns.NotNumber:
 		e.weighWord(text)
-		if e.words == 1 && notationOf(appendPrice(room[:0], text)) != notNumber {
+		if e.words == 1 && columns.NotationOf(columns.AppendPrice(room[:0], text)) != columns.NotNumber {
 			e.priced.keepFirst(text, origin)
 		}
-	case notation == eitherMark && (text[0] == '+' || text[0] == '(' || text[len(text)-1] == '-'):
+	case notation == columns.EitherMark && (text[0] == '+' || text[0] == '(' || text[len(text)-1] == '-'):
 		e.signed++
-	case notation == eitherMark && bytes.Contains(text, []byte(" ")), notation == commaMark && !bytes.Contains(text, []byte(",")):
+	case notation == columns.EitherMark && bytes.Contains(text, []byte(" ")), notation == columns.CommaMark && !bytes.Contains(text, []byte(",")):
 		e.grouped++
 	default:
 		e.weighNumber(tidied, origin)
@@ -119,11 +120,11 @@ func (e *evidence) weighPlain(text []byte, origin string) {
 func (e *evidence) weighNumber(text []byte, origin string) {
 	e.numbers++
 	hasPoint := slices.Contains(text, '.')
-	switch notation := notationOf(text); {
-	case notation == eitherMark:
-	case notation == pointMark:
+	switch notation := columns.NotationOf(text); {
+	case notation == columns.EitherMark:
+	case notation == columns.PointMark:
 		e.onlyPoint++
-	case notation == commaMark:
+	case notation == columns.CommaMark:
 		e.onlyComma++
 		e.bothMarks = e.bothMarks || hasPoint
 		e.withComma.keepFirst(text, origin)

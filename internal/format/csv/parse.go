@@ -7,6 +7,8 @@ import (
 	"bytes"
 	"errors"
 
+	"slices"
+
 	"example.com/garnish/internal/format/stream"
 )
 
@@ -182,3 +184,9 @@ func isBlank(cells []cell) bool {
 	}
 	return true
 }
+
+func isAmong(text []byte, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return string(text) == word })
+}
+
+func isDigit(c byte) bool { return c-'0' <= 9 }

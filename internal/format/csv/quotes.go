@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"example.com/garnish/internal/data/columns"
 )
 
 // This file finds quotes that do not mean what the dialect says.
@@ -54,7 +56,7 @@ func (d *decoder) looksLikeRow(line []byte) bool {
 	figures, i := 0, 0
 	for text := range bytes.SplitSeq(line, []byte{d.Delimiter}) {
 		text = bytes.Trim(text, `" `)
-		if d.columns[i].read == readNumber && !isGap(text) {
+		if d.columns[i].read == readNumber && !columns.IsMissing(text) {
 			if !isFigure(cell{text: text}) {
 				return false
 			}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"example.com/garnish/internal/data/columns"
 	"example.com/garnish/internal/format/stream"
 )
 
@@ -40,7 +41,9 @@ func firstFilled(cells []cell) int {
 	return slices.IndexFunc(cells, func(c cell) bool { return len(c.text) > 0 })
 }
 
-func isTotalsLabel(text []byte) bool { return isAmongFolded(bytes.Trim(text, " :"), totalsLabels) }
+func isTotalsLabel(text []byte) bool {
+	return columns.IsAmongFolded(bytes.Trim(text, " :"), totalsLabels)
+}
 
 // hasTellingLabel reports whether a row starts with "Total" where others have a
 // number, or with "Subtotal" anywhere. That gives it away wherever it stands.
@@ -133,7 +136,7 @@ const decimalMarks = ".,"
 
 func valueOf(c cell, decimal byte) (value float64, ok bool) {
 	var tidied, room [64]byte
-	number, _ := appendMarked(room[:0], appendPrice(tidied[:0], c.text), decimal)
+	number, _ := columns.AppendNumber(room[:0], columns.AppendPrice(tidied[:0], c.text), decimal)
 	if len(number) == 0 {
 		return 0, false
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 
+	"example.com/garnish/internal/data/columns"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 )
@@ -30,7 +31,7 @@ func (d *decoder) appendValue(dst []byte, col *column, c cell) ([]byte, fit) {
 	case col.read == readText || len(c.text) == 0:
 		return appendString(dst, c), fitting
 	case col.read == readBoolean:
-		if value := booleanOf(c.text); value != "" {
+		if value := columns.BooleanOf(c.text); value != "" {
 			return append(dst, value...), fitting
 		}
 	case d.isStoredNumber(c):
@@ -50,19 +51,19 @@ func appendWord(dst []byte, col *column, c cell) ([]byte, fit) {
 	word := bytes.TrimSpace(c.text)
 	typed := col.read == readNumber || col.read == readBoolean
 	switch {
-	case typed && isGap(word), col.read == readAny && isAmongFolded(word, sureGaps):
+	case typed && columns.IsMissing(word), col.read == readAny && columns.IsAlwaysMissing(word):
 		return append(dst, "null"...), fitting
 	case typed:
 		return appendString(dst, c), misfit
-	case isTrueOrFalse(word):
-		return append(dst, booleanOf(word)...), fitting
+	case columns.IsTrueOrFalse(word):
+		return append(dst, columns.BooleanOf(word)...), fitting
 	}
 	return appendString(dst, c), fitting
 }
 
 // mayMarkThousands reports whether the point in a plain number may be no decimal one.
 func (d *decoder) mayMarkThousands(col *column, number []byte) bool {
-	return (col.decimal == ',' || col.decimal == 0 && d.doubtful) && notationOf(number) == twoReadings
+	return (col.decimal == ',' || col.decimal == 0 && d.doubtful) && columns.NotationOf(number) == columns.TwoReadings
 }
 
 func (d *decoder) appendNumber(dst []byte, col *column, text []byte) ([]byte, fit) {
@@ -72,24 +73,24 @@ func (d *decoder) appendNumber(dst []byte, col *column, text []byte) ([]byte, fi
 	}
 	var room [64]byte
 	if col.declared {
-		text = appendPrice(room[:0], text)
-	} else if col.read == readNumber && !losesDigits(bytes.TrimSpace(text)) {
-		text = appendTidied(room[:0], text)
+		text = columns.AppendPrice(room[:0], text)
+	} else if col.read == readNumber && !columns.LosesDigits(bytes.TrimSpace(text)) {
+		text = columns.AppendTidied(room[:0], text)
 	}
 	decimal := col.decimal
 	if decimal == 0 {
-		switch notation := notationOf(text); {
-		case notation == twoReadings && bytes.IndexByte(text, ',') >= 0:
+		switch notation := columns.NotationOf(text); {
+		case notation == columns.TwoReadings && bytes.IndexByte(text, ',') >= 0:
 			return dst, misfit
-		case notation == twoReadings && d.doubtful:
+		case notation == columns.TwoReadings && d.doubtful:
 			return dst, ambiguous
-		case notation == commaMark && d.doubtful && d.Delimiter == ';':
+		case notation == columns.CommaMark && d.doubtful && d.Delimiter == ';':
 			decimal = ','
 		default:
 			decimal = '.'
 		}
 	}
-	if number, ok := appendMarked(dst, text, decimal); ok {
+	if number, ok := columns.AppendNumber(dst, text, decimal); ok {
 		return number, fitting
 	}
 	return dst, misfit
@@ -108,7 +109,7 @@ func (col *column) misfit(at event.Place, c cell) source.Warning {
 	switch {
 	case col.read == readBoolean:
 		problem = "is not true or false"
-	case col.decimal == 0 && notationOf(c.text) != notNumber:
+	case col.decimal == 0 && columns.NotationOf(c.text) != columns.NotNumber:
 		problem, advice = "is not a plain number", `set decimal to "." or "," to read it as one, or types if the column is text`
 	}
 	return source.Warning{

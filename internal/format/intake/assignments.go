@@ -5,6 +5,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape/scope"
 )
@@ -16,7 +17,7 @@ const timeField = "_time"
 // a source, and the set step.
 type Assignments struct {
 	assignments []assignment
-	times       *event.TimeParser
+	times       *eventtime.Parser
 }
 
 type assignment struct {
@@ -26,7 +27,7 @@ type assignment struct {
 
 // NewAssignments compiles assignments.
 func NewAssignments(assignments []config.Assignment, layout *event.Layout, zones event.Zones) (*Assignments, error) {
-	times, err := event.NewTimeParser("", zones.Local)
+	times, err := eventtime.NewParser("", zones.Local)
 	if err != nil {
 		return nil, err
 	}

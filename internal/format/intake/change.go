@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
 )
@@ -19,7 +20,7 @@ var (
 	noFields = []byte("{}")
 
 	changeTime = event.ParsePath("_source.ts_ms")
-	millis, _  = event.NewTimeParser("unix_ms", nil) // a known format
+	millis, _  = eventtime.NewParser("unix_ms", nil) // a known format
 )
 
 // upsertOf returns the change that a record of an upsert topic makes. A delete

@@ -11,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
@@ -35,7 +36,7 @@ type Intake struct {
 	where       *expr.Program
 	set         *Assignments
 	time        *event.Path
-	times       [len(datedFormats)]*event.TimeParser // by what a record says of its dates
+	times       [len(datedFormats)]*eventtime.Parser // by what a record says of its dates
 
 	tombstones, truncates atomic.Int64 // that Take has skipped
 }
@@ -65,7 +66,7 @@ func New(name string, src *config.Source, layout *event.Layout) (in *Intake, err
 	if src.Time != "" {
 		in.time = layout.Path(src.Time)
 		for order, format := range datedFormats {
-			in.times[order], err = event.NewTimeParser(cmp.Or(src.TimeFormat, format), zones.Local)
+			in.times[order], err = eventtime.NewParser(cmp.Or(src.TimeFormat, format), zones.Local)
 			if err != nil {
 				return nil, err
 			}

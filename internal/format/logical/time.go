@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // Time is a way to count a date or a time.
@@ -81,7 +82,7 @@ func (t *Time) appendClock(dst []byte, count int64) []byte {
 }
 
 // With no format and no zone there is nothing to get wrong.
-var everydayTimes, _ = event.NewTimeParser("", nil)
+var everydayTimes, _ = eventtime.NewParser("", nil)
 
 // Parse reads what Append writes and its everyday relatives. A number is the
 // count itself. Parts of a second that are finer than the unit are cut off.

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/format/logical"
 )
 
@@ -92,7 +93,7 @@ func setInts(m protoreflect.Message, values ...int) {
 
 var (
 	nanosOfDay       = logical.Clock(time.Nanosecond)
-	everydayTimes, _ = event.NewTimeParser("", nil) // with no format and no zone, nothing can be wrong
+	everydayTimes, _ = eventtime.NewParser("", nil) // with no format and no zone, nothing can be wrong
 )
 
 func (r reader) appendKnown(dst []byte, f form, m protoreflect.Message, depth int) ([]byte, error) {

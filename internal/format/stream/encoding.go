@@ -6,14 +6,11 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 	"golang.org/x/text/transform"
+
+	"example.com/garnish/internal/data/charset"
 )
 
 // UTF8 is the encoding of a text that has no byte-order mark, unless another is set.
@@ -42,7 +39,7 @@ func CheckUTF8(record []byte) error {
 // encoded in, unless they start with a byte-order mark. It skips that mark, which
 // counts in offsets as UTF-8's does. UTF-8 itself is read as it stands.
 func (in *Input) SetEncoding(name string) error {
-	decoder, isUTF8, err := decoderOf(name)
+	decoder, isUTF8, err := charset.NewDecoder(name)
 	if err != nil {
 		return err
 	}
@@ -62,25 +59,6 @@ func (in *Input) SetEncoding(name string) error {
 		in.Skip(len(start))
 	}
 	return nil
-}
-
-// aliases are Python's names for encodings that the web's standard calls otherwise.
-var aliases = map[string]string{"utf-8-sig": UTF8, "latin-1": "latin1", "cp932": "shift_jis", "cp949": "euc-kr"}
-
-func decoderOf(name string) (decoder transform.Transformer, isUTF8 bool, err error) {
-	label := strings.ReplaceAll(strings.ToLower(name), "_", "-")
-	switch label { // BOMOverride would take these for UTF-16
-	case "utf-32", "utf-32le":
-		return utf32.UTF32(utf32.LittleEndian, utf32.UseBOM).NewDecoder(), false, nil
-	case "utf-32be":
-		return utf32.UTF32(utf32.BigEndian, utf32.UseBOM).NewDecoder(), false, nil
-	}
-	for _, spelling := range []string{aliases[label], label, name} {
-		if enc, err := htmlindex.Get(spelling); err == nil && enc != encoding.Replacement {
-			return unicode.BOMOverride(enc.NewDecoder()), enc == unicode.UTF8, nil
-		}
-	}
-	return nil, false, fmt.Errorf("unknown encoding %q; use a name such as utf-8, utf-16, windows-1252 or shift_jis", name)
 }
 
 // transcoder is a transform.Reader that can go on after ErrPending, and that

@@ -11,8 +11,8 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/automaton"
+	"example.com/garnish/internal/data/columns"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/steps/rulebook"
@@ -161,7 +161,7 @@ func (p *Parse) appendGroup(object []byte, e *event.Event, m match, g *group, fa
 	case len(text) == 0 || string(text) == "-": // as logs write it
 		return append(object, event.Null...)
 	default:
-		if typed, fits := csv.AppendAs(object, text, g.kind); fits {
+		if typed, fits := columns.AppendAs(object, text, g.kind); fits {
 			return typed
 		}
 		p.warner.Warnf("type "+p.name+" "+g.name, "%s: %s: %.60q in %s is not a %s; such values stay text", e.Place, p.name, text, g.name, g.kind)

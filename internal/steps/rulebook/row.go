@@ -10,9 +10,10 @@ import (
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/columns"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/expr"
-	"example.com/garnish/internal/format/csv"
 	"example.com/garnish/internal/table"
 )
 
@@ -138,7 +139,7 @@ func (r *Row) Text(column string) string {
 // Bool also takes 0 and 1, and the usual words.
 func (r *Row) Bool(column string, fallback bool) bool {
 	if value := r.Value(column); value != nil {
-		truth, ok := csv.AppendAs(nil, event.Text(value), "boolean")
+		truth, ok := columns.AppendAs(nil, event.Text(value), "boolean")
 		fallback = string(truth) == "true"
 		if !ok {
 			r.Failf(column, "%.40s is neither true nor false", value)
@@ -150,7 +151,7 @@ func (r *Row) Bool(column string, fallback bool) bool {
 
 func (r *Row) number(column string) (n float64) {
 	if value := r.Value(column); value != nil {
-		digits, ok := csv.AppendAs(nil, event.Text(value), "number")
+		digits, ok := columns.AppendAs(nil, event.Text(value), "number")
 		n, _ = strconv.ParseFloat(string(digits), 64)
 		if !ok {
 			r.Failf(column, "%.40s is not a number", value)
@@ -163,14 +164,14 @@ func (r *Row) number(column string) (n float64) {
 // Time reads a time with no offset as being in the table's zone.
 func (r *Row) Time(column string, fallback event.Time) event.Time {
 	if value := r.Value(column); value != nil {
-		times, err := event.NewTimeParser("", config.SourceZones(&r.table.Source).Local)
+		times, err := eventtime.NewParser("", config.SourceZones(&r.table.Source).Local)
 		if err == nil {
 			fallback, err = times.Parse(value)
 		}
 		if err != nil {
 			// The parser's own advice is to set time_format, which is not for these columns.
 			r.Failf(column, "%.40s is no certain time; write it as 2024-01-31 or 2024-01-31T09:30:00Z", value)
-		} else if csv.CouldBeDays(event.Text(value)) {
+		} else if columns.CouldBeDays(event.Text(value)) {
 			r.Failf(column, "%.40s could be a spreadsheet's days or seconds since 1970; write it as a date, such as 2024-01-31", value)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 )
 
 // These zones have changed their clocks at midnight, over it, by half an hour and by a whole day.
@@ -14,7 +15,7 @@ var awkwardZones = []string{"America/New_York", "America/Sao_Paulo", "America/Ha
 func TestWindowsTileTimeAroundEveryChangeOfClocks(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for _, name := range awkwardZones {
-		zone, err := event.LoadZone(name)
+		zone, err := eventtime.LoadZone(name)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/format/shape/scope"
@@ -59,7 +60,7 @@ func New(name string, settings *config.Window, env *operator.Env) (operator.Step
 		}
 	}
 	var err error
-	w.zone, err = event.LoadZone(settings.Zone)
+	w.zone, err = eventtime.LoadZone(settings.Zone)
 	if err == nil {
 		w.aggregates, err = aggregate.Compile(settings.Compute, env.Layout)
 	}

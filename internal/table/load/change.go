@@ -8,6 +8,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
@@ -75,7 +76,7 @@ var (
 	// positionPaths are where connectors put a change's place in the database's log.
 	positionPaths = []*event.Path{event.ParsePath("_source.lsn"), event.ParsePath("_source.pos")}
 
-	millis, _ = event.NewTimeParser("unix_ms", nil) // a known format
+	millis, _ = eventtime.NewParser("unix_ms", nil) // a known format
 )
 
 // changelog is what a table's settings say about its changes.

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/format/intake"
 )
 
@@ -276,4 +277,4 @@ func isBlank(value []byte) bool {
 	return err == nil && intake.IsZeroSomewhere(at)
 }
 
-var anyTime, _ = event.NewTimeParser("", nil) // a known format
+var anyTime, _ = eventtime.NewParser("", nil) // a known format

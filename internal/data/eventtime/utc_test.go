@@ -1,9 +1,11 @@
-package event
+package eventtime
 
 import (
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"example.com/garnish/internal/data/event"
 )
 
 func TestTheFastLaneReadsTimesAsTheParserDoes(t *testing.T) {
@@ -20,7 +22,7 @@ func TestTheFastLaneReadsTimesAsTheParserDoes(t *testing.T) {
 		}
 		if got, ok := parseUTC(value); ok {
 			taken++
-			if want, err := parser.ParseStd(value); err != nil || got != TimeOf(want) {
+			if want, err := parser.ParseStd(value); err != nil || got != event.TimeOf(want) {
 				t.Fatalf("%s is read as %s, want %s, %v", value, got.Std(), want, err)
 			}
 		}

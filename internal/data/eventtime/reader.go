@@ -1,4 +1,4 @@
-package event
+package eventtime
 
 import (
 	"bytes"
@@ -20,9 +20,9 @@ var (
 
 const secondsPerDay = 24 * 60 * 60
 
-// timeReader takes the parts of a time off the front of a text. Each method
+// reader takes the parts of a time off the front of a text. Each method
 // reports whether its part was there.
-type timeReader struct {
+type reader struct {
 	rest []byte
 
 	year, month, day           int
@@ -33,7 +33,7 @@ type timeReader struct {
 	abbreviation               []byte // of a zone, such as CET
 }
 
-func (r *timeReader) skip(c byte) bool {
+func (r *reader) skip(c byte) bool {
 	if len(r.rest) == 0 || r.rest[0] != c {
 		return false
 	}
@@ -42,13 +42,13 @@ func (r *timeReader) skip(c byte) bool {
 }
 
 // skipSpaces also skips no-break spaces, which Java and browsers put before AM and PM.
-func (r *timeReader) skipSpaces() bool {
+func (r *reader) skipSpaces() bool {
 	before := len(r.rest)
 	r.rest = bytes.TrimLeftFunc(r.rest, unicode.IsSpace)
 	return len(r.rest) < before
 }
 
-func (r *timeReader) skipWord(word string) bool {
+func (r *reader) skipWord(word string) bool {
 	size := r.letters()
 	if size != len(word) || !startsWord(r.rest[:size], word) {
 		return false
@@ -58,7 +58,7 @@ func (r *timeReader) skipWord(word string) bool {
 }
 
 // digits counts the digits that come next.
-func (r *timeReader) digits() (count int) {
+func (r *reader) digits() (count int) {
 	for count < len(r.rest) && isDigit(r.rest[count]) {
 		count++
 	}
@@ -66,7 +66,7 @@ func (r *timeReader) digits() (count int) {
 }
 
 // letters counts the letters that come next.
-func (r *timeReader) letters() (count int) {
+func (r *reader) letters() (count int) {
 	for count < len(r.rest) && (r.rest[count]|0x20)-'a' < 26 {
 		count++
 	}
@@ -83,12 +83,12 @@ func startsWord(letters []byte, word string) bool {
 	return true
 }
 
-func (r *timeReader) readNumber(into *int, leastDigits, mostDigits int) bool {
+func (r *reader) readNumber(into *int, minDigits, maxDigits int) bool {
 	n, count := 0, 0
-	for ; count < mostDigits && count < len(r.rest) && isDigit(r.rest[count]); count++ {
+	for ; count < maxDigits && count < len(r.rest) && isDigit(r.rest[count]); count++ {
 		n = n*10 + int(r.rest[count]-'0')
 	}
-	if count < leastDigits {
+	if count < minDigits {
 		return false
 	}
 	*into, r.rest = n, r.rest[count:]
@@ -96,7 +96,7 @@ func (r *timeReader) readNumber(into *int, leastDigits, mostDigits int) bool {
 }
 
 // readShortYear reads two digits as a year from 1969 to 2068, as POSIX does.
-func (r *timeReader) readShortYear() bool {
+func (r *reader) readShortYear() bool {
 	ok := r.readNumber(&r.year, 2, 2)
 	r.year = 1969 + (r.year+31)%100
 	return ok
@@ -104,7 +104,7 @@ func (r *timeReader) readShortYear() bool {
 
 // readName returns the position, from 1, of the name whose first three or more
 // letters come next, or 0.
-func (r *timeReader) readName(names []string) int {
+func (r *reader) readName(names []string) int {
 	if size := r.letters(); size >= 3 {
 		for i, name := range names {
 			if startsWord(r.rest[:size], name) {
@@ -116,13 +116,13 @@ func (r *timeReader) readName(names []string) int {
 	return 0
 }
 
-func (r *timeReader) readMonthName() bool {
+func (r *reader) readMonthName() bool {
 	r.month = r.readName(monthNames)
 	return r.month != 0
 }
 
 // readFraction reads digits of a second and drops those beyond the ninth.
-func (r *timeReader) readFraction() bool {
+func (r *reader) readFraction() bool {
 	count := r.digits()
 	r.nano = int(digitsBetween(r.rest[:count], 0, 9))
 	r.rest = r.rest[count:]
@@ -130,7 +130,7 @@ func (r *timeReader) readFraction() bool {
 }
 
 // readMeridiem reads AM or PM and turns the hour into one of 24.
-func (r *timeReader) readMeridiem() bool {
+func (r *reader) readMeridiem() bool {
 	if r.hour > 12 {
 		return false
 	}
@@ -146,7 +146,7 @@ func (r *timeReader) readMeridiem() bool {
 }
 
 // readOffset reads Z, UTC, GMT, +01, +0100, +01:00, +01:00:00 or GMT+01:00.
-func (r *timeReader) readOffset() bool {
+func (r *reader) readOffset() bool {
 	if r.skipWord("z") || r.skipWord("utc") || r.skipWord("gmt") || r.skipWord("ut") {
 		r.hasOffset = true
 	}
@@ -172,7 +172,7 @@ func (r *timeReader) readOffset() bool {
 }
 
 // readZone reads an offset or the abbreviation of a zone.
-func (r *timeReader) readZone() bool {
+func (r *reader) readZone() bool {
 	start := r.rest
 	if r.readOffset() {
 		return true
@@ -187,7 +187,7 @@ func (r *timeReader) readZone() bool {
 }
 
 // exists allows a leap second, and 24:00:00 for the end of a day.
-func (r *timeReader) exists() bool {
+func (r *reader) exists() bool {
 	endOfDay := r.hour == 24 && r.minute|r.second|r.nano == 0
 	if r.hour > 23 && !endOfDay || r.minute > 59 || r.second > 60 || r.month < 1 || r.month > 12 || r.day < 1 {
 		return false
@@ -201,7 +201,7 @@ func (r *timeReader) exists() bool {
 // instant returns the time that was read, which is in zone unless it has an
 // offset. A repeated local time is its first instant, and a skipped one is read
 // as if the clocks had not changed yet.
-func (r *timeReader) instant(zone *time.Location) (Reading, error) {
+func (r *reader) instant(zone *time.Location) (Reading, error) {
 	if !r.exists() {
 		return Reading{}, errNoSuchTime
 	}

@@ -1,4 +1,4 @@
-package event
+package eventtime
 
 import (
 	"fmt"
@@ -14,15 +14,15 @@ func IsGoLayout(format string) bool {
 	return !strings.Contains(format, "%") && (strings.Contains(format, "06") || strings.Contains(format, "04"))
 }
 
-// NewGoTimeParser returns a parser for times in a Go layout.
-func NewGoTimeParser(layout string) (*TimeParser, error) {
+// NewGoParser returns a parser for times in a Go layout.
+func NewGoParser(layout string) (*Parser, error) {
 	if !strings.Contains(layout, "06") {
 		return nil, fmt.Errorf("the layout %q has no year; put one before the text, as in date('2024 ' + x, '2006 %[1]s')", layout)
 	}
-	return &TimeParser{zone: time.UTC, format: layout, goLayout: true}, nil
+	return &Parser{zone: time.UTC, format: layout, goLayout: true}, nil
 }
 
-func (r *timeReader) readGoLayout(layout string) error {
+func (r *reader) readGoLayout(layout string) error {
 	t, err := time.ParseInLocation(layout, string(r.rest), time.UTC)
 	if err != nil {
 		return fmt.Errorf("it does not fit the layout %q", layout)
@@ -30,7 +30,7 @@ func (r *timeReader) readGoLayout(layout string) error {
 	name, _ := t.Zone()
 	t = t.UTC()
 	year, month, day := t.Date()
-	*r = timeReader{year: year, month: int(month), day: day, nano: t.Nanosecond()}
+	*r = reader{year: year, month: int(month), day: day, nano: t.Nanosecond()}
 	r.hour, r.minute, r.second = t.Clock()
 	switch {
 	case strings.Contains(layout, "-07"), strings.Contains(layout, "Z07"), spellsUTC(layout):

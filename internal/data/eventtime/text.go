@@ -1,4 +1,4 @@
-package event
+package eventtime
 
 import (
 	"bytes"
@@ -7,15 +7,15 @@ import (
 	"time"
 )
 
-// TimeInText returns the instant that text spells, in any shape but an epoch
+// InText returns the instant that text spells, in any shape but an epoch
 // number. Text that is no time gives neither ok nor an error, and allocates nothing.
 // The error is for a time that cannot be placed, such as 01/02/2024.
-func TimeInText(text []byte, zone *time.Location) (t time.Time, ok bool, err error) {
+func InText(text []byte, zone *time.Location) (t time.Time, ok bool, err error) {
 	if !CouldBeTime(text) {
 		return t, false, nil
 	}
 	text = trimBlanks(text)
-	r := timeReader{rest: text, month: 1, day: 1}
+	r := reader{rest: text, month: 1, day: 1}
 	err = r.readAnyShape(orderUnknown)
 	if err == nil && r.exists() {
 		reading, err := r.instant(zone)
@@ -35,6 +35,6 @@ func CouldBeTime(text []byte) bool {
 }
 
 func isTime(text []byte, order dateOrder) bool {
-	r := timeReader{rest: text, month: 1, day: 1}
+	r := reader{rest: text, month: 1, day: 1}
 	return r.readAnyShape(order) == nil && r.exists()
 }

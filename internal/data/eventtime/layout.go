@@ -1,4 +1,4 @@
-package event
+package eventtime
 
 import (
 	"fmt"
@@ -42,7 +42,7 @@ func expandLayout(format string) (string, error) {
 }
 
 // readLayout reads the whole text by a layout from expandLayout.
-func (r *timeReader) readLayout(layout string) bool {
+func (r *reader) readLayout(layout string) bool {
 	var meridiem []byte // applied last, since it may come before the hour
 	for i := 0; i < len(layout); i++ {
 		var ok bool
@@ -79,7 +79,7 @@ func spellsUTC(layout string) bool {
 	return endsInZ || strings.HasSuffix(layout, "UTC") || strings.HasSuffix(layout, "GMT")
 }
 
-func (r *timeReader) readDirective(directive byte) bool {
+func (r *reader) readDirective(directive byte) bool {
 	if directive == 'e' || directive == 'k' || directive == 'l' {
 		r.skipSpaces()
 	}

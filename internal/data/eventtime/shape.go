@@ -1,4 +1,4 @@
-package event
+package eventtime
 
 import "errors"
 
@@ -18,7 +18,7 @@ var (
 	errDateOrder = errors.New("the day or the month could come first; set time_format to day_first or month_first, or in an expression write date(x, 'day_first')")
 )
 
-func (r *timeReader) readAnyShape(order dateOrder) error {
+func (r *reader) readAnyShape(order dateOrder) error {
 	bracketed := r.skip('[')
 	if r.readName(weekdayNames) != 0 {
 		r.skipGap()
@@ -44,17 +44,17 @@ func (r *timeReader) readAnyShape(order dateOrder) error {
 }
 
 // skipGap skips the punctuation between words and numbers.
-func (r *timeReader) skipGap() {
+func (r *reader) skipGap() {
 	_ = r.skip(',') || r.skip('.') || r.skip('-') || r.skip('/')
 	r.skipSpaces()
 }
 
-func (r *timeReader) skipOrdinal() {
+func (r *reader) skipOrdinal() {
 	_ = r.skipWord("st") || r.skipWord("nd") || r.skipWord("rd") || r.skipWord("th")
 }
 
 // dateSeparator takes the character between a date's numbers, or returns 0.
-func (r *timeReader) dateSeparator() byte {
+func (r *reader) dateSeparator() byte {
 	for _, c := range [...]byte{'-', '/', '.'} {
 		if r.skip(c) {
 			return c
@@ -64,21 +64,21 @@ func (r *timeReader) dateSeparator() byte {
 }
 
 // readYearFirst reads 2024-01-31, 2024/1/31 or 2024-Jan-31.
-func (r *timeReader) readYearFirst() bool {
+func (r *reader) readYearFirst() bool {
 	r.readNumber(&r.year, 4, 4)
 	separator := r.dateSeparator()
 	return separator != 0 && (r.readNumber(&r.month, 1, 2) || r.readMonthName()) &&
 		r.skip(separator) && r.readNumber(&r.day, 1, 2)
 }
 
-func (r *timeReader) readBasicDate() bool {
+func (r *reader) readBasicDate() bool {
 	return r.readNumber(&r.year, 4, 4) && r.readNumber(&r.month, 2, 2) && r.readNumber(&r.day, 2, 2)
 }
 
 // readYearLast reads 31 Jan 2024, 31/Jan/2024, 31.01.2024 or 01/31/2024. It
 // asks for the order even where only one fits, so that the first row of a file
 // fails and not the first ambiguous one.
-func (r *timeReader) readYearLast(order dateOrder) error {
+func (r *reader) readYearLast(order dateOrder) error {
 	r.readNumber(&r.day, 1, 2)
 	r.skipOrdinal()
 	separator := r.dateSeparator()
@@ -103,7 +103,7 @@ func (r *timeReader) readYearLast(order dateOrder) error {
 
 // readClosingYear takes two digits only where the order is given, since
 // otherwise the year could be the first number. Before a colon they are an hour.
-func (r *timeReader) readClosingYear(order dateOrder) bool {
+func (r *reader) readClosingYear(order dateOrder) bool {
 	if order != orderUnknown && r.digits() == 2 {
 		return r.readShortYear() && !r.skip(':')
 	}
@@ -111,7 +111,7 @@ func (r *timeReader) readClosingYear(order dateOrder) bool {
 }
 
 // readMonthNameFirst reads Jan 31, 2024 9:30 AM or Jan 31 09:30:00 UTC 2024.
-func (r *timeReader) readMonthNameFirst() bool {
+func (r *reader) readMonthNameFirst() bool {
 	if !r.readMonthName() {
 		return false
 	}
@@ -135,7 +135,7 @@ func (r *timeReader) readMonthNameFirst() bool {
 }
 
 // readTimeOfDay reads what may follow a date: a clock, a zone, both or neither.
-func (r *timeReader) readTimeOfDay() bool {
+func (r *reader) readTimeOfDay() bool {
 	if len(r.rest) == 0 || r.rest[0] == ']' {
 		return true
 	}
@@ -154,7 +154,7 @@ func (r *timeReader) readTimeOfDay() bool {
 }
 
 // readClock reads 9, 09:30, 0930, 09:30:15.25, 093015,25 or 9:30 PM.
-func (r *timeReader) readClock() bool {
+func (r *reader) readClock() bool {
 	basic := r.digits() > 2
 	if !r.readNumber(&r.hour, 1, 2) {
 		return false
@@ -179,7 +179,7 @@ func (r *timeReader) readClock() bool {
 
 // readEnding reads a zone if there is one. After an offset it skips the name
 // that Go (CET), Java ([Europe/Paris]) and JavaScript ((CET)) put there.
-func (r *timeReader) readEnding() bool {
+func (r *reader) readEnding() bool {
 	r.skipSpaces()
 	if len(r.rest) == 0 || r.rest[0] == ']' {
 		return true

@@ -1,33 +1,16 @@
-package event
+package eventtime
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"time"
 	_ "time/tzdata" // zones must work where the system has no database of them
 )
 
-// Zones are the zones that apply where a time or a function names none. Nil is UTC.
-type Zones struct {
-	// Local is the zone of times that are written with no offset.
-	Local *time.Location
-	// Calendar is the zone in which other times have their hours and days.
-	Calendar *time.Location
-}
-
 // MixedZones stands for the zone of inputs that differ in theirs. No time can be read in it.
 var MixedZones = time.FixedZone("the zones of the inputs", 0)
 
 var errMixedZones = errors.New("it has no offset, and the inputs differ in their zone; set zone on its source, or in an expression write date(x, '', 'Europe/Paris')")
-
-// Of returns the zone whose clocks show a time that was, or was not, written with no offset.
-func (z Zones) Of(local bool) *time.Location {
-	if local {
-		return cmp.Or(z.Local, time.UTC)
-	}
-	return cmp.Or(z.Calendar, time.UTC)
-}
 
 // LoadZone returns the zone with an IANA name or a fixed offset such as +05:30.
 // The empty name is UTC.
@@ -35,7 +18,7 @@ func LoadZone(name string) (*time.Location, error) {
 	if name == "" {
 		return time.UTC, nil
 	}
-	if r := (timeReader{rest: []byte(name)}); r.readOffset() && len(r.rest) == 0 {
+	if r := (reader{rest: []byte(name)}); r.readOffset() && len(r.rest) == 0 {
 		if r.offset == 0 {
 			return time.UTC, nil
 		}

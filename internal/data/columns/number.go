@@ -1,4 +1,4 @@
-package csv
+package columns
 
 import (
 	"bytes"
@@ -10,23 +10,23 @@ import (
 
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
-// appendMarked appends as JSON a number that has the given decimal mark and may
+// AppendNumber appends as JSON a number that has the given decimal mark and may
 // have thousands marks, all alike and three digits apart, or two as in India. It
 // appends nothing unless ok.
-func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
+func AppendNumber(dst, text []byte, decimal byte) (number []byte, ok bool) {
 	start := len(dst)
 	if len(text) > 0 && text[0] == '-' {
 		dst = append(dst, '-')
 		text = text[1:]
 	}
-	lead := countDigits(text)
+	lead := CountDigits(text)
 	dst = append(dst, text[:lead]...)
 	text = text[lead:]
 	if mark := thousandsMark(text, decimal); mark != nil && 1 <= lead && lead <= 3 {
 		if lead <= 2 && mark[0] == ',' {
 			dst, text = appendPairs(dst, text)
 		}
-		for bytes.HasPrefix(text, mark) && countDigits(text[len(mark):]) == 3 {
+		for bytes.HasPrefix(text, mark) && CountDigits(text[len(mark):]) == 3 {
 			dst = append(dst, text[len(mark):][:3]...)
 			text = text[len(mark)+3:]
 		}
@@ -44,37 +44,39 @@ func appendMarked(dst, text []byte, decimal byte) (number []byte, ok bool) {
 	return dst, true
 }
 
-// notation says with which decimal marks a text is a number.
-type notation uint8
+// Notation says with which decimal marks a text is a number.
+type Notation uint8
 
+// The notations.
 const (
-	notNumber   notation = iota
-	eitherMark           // 12 or 1 234
-	pointMark            // 2.5 or 1,234.5
-	commaMark            // 2,5 or 1.234,5
-	twoReadings          // 1.250 or 1,250
+	NotNumber   Notation = iota
+	EitherMark           // 12 or 1 234
+	PointMark            // 2.5 or 1,234.5
+	CommaMark            // 2,5 or 1.234,5
+	TwoReadings          // 1.250 or 1,250
 )
 
-func notationOf(text []byte) notation {
+// NotationOf returns the notation of a text.
+func NotationOf(text []byte) Notation {
 	var pointRoom, commaRoom [64]byte
-	withPoint, point := appendMarked(pointRoom[:0], text, '.')
-	withComma, comma := appendMarked(commaRoom[:0], text, ',')
+	withPoint, point := AppendNumber(pointRoom[:0], text, '.')
+	withComma, comma := AppendNumber(commaRoom[:0], text, ',')
 	switch {
 	case point && comma && bytes.Equal(withPoint, withComma):
-		return eitherMark
+		return EitherMark
 	case point && comma:
-		return twoReadings
+		return TwoReadings
 	case point:
-		return pointMark
+		return PointMark
 	case comma:
-		return commaMark
+		return CommaMark
 	}
-	return notNumber
+	return NotNumber
 }
 
-// losesDigits reports whether text is a code or a telephone number that appendTidied
+// LosesDigits reports whether text is a code or a telephone number that AppendTidied
 // would spoil, by taking its leading zero or its plus.
-func losesDigits(text []byte) bool {
+func LosesDigits(text []byte) bool {
 	const shortestTelephone = 7
 	digits, _ := cutSign(text)
 	if len(digits) > 1 && digits[0] == '0' && isDigit(digits[1]) {
@@ -86,7 +88,7 @@ func losesDigits(text []byte) bool {
 // appendPairs takes the ,23 of 1,23,456: groups of two digits before a last one of three.
 func appendPairs(dst, text []byte) (_, rest []byte) {
 	isGroup := func(text []byte, digits int) bool {
-		return len(text) > 0 && text[0] == ',' && countDigits(text[1:]) == digits
+		return len(text) > 0 && text[0] == ',' && CountDigits(text[1:]) == digits
 	}
 	longer, rest := dst, text
 	for ; isGroup(rest, 2); rest = rest[3:] {
@@ -109,16 +111,17 @@ func thousandsMark(text []byte, decimal byte) []byte {
 	return nil
 }
 
-func countDigits(text []byte) (count int) {
+// CountDigits returns how many digits text starts with.
+func CountDigits(text []byte) (count int) {
 	for count < len(text) && isDigit(text[count]) {
 		count++
 	}
 	return count
 }
 
-// appendTidied appends text without what keeps a cell in a column of numbers
+// AppendTidied appends text without what keeps a cell in a column of numbers
 // from being a plain one: spaces, an unusual sign, leading zeros, a bare mark.
-func appendTidied(dst, text []byte) []byte {
+func AppendTidied(dst, text []byte) []byte {
 	text, negative := cutSign(bytes.TrimSpace(text))
 	if negative {
 		dst = append(dst, '-')
@@ -132,21 +135,21 @@ func appendTidied(dst, text []byte) []byte {
 	return append(dst, text...)
 }
 
-// appendPrice is appendTidied for a cell that may have a currency sign too, as in -$5 or 5 €.
-func appendPrice(dst, text []byte) []byte {
+// AppendPrice is AppendTidied for a cell that may have a currency sign too, as in -$5 or 5 €.
+func AppendPrice(dst, text []byte) []byte {
 	isCurrency := func(c rune) bool { return unicode.Is(unicode.Sc, c) }
 	i := bytes.IndexFunc(text, isCurrency)
 	if i < 0 {
-		return appendTidied(dst, text)
+		return AppendTidied(dst, text)
 	}
 	_, size := utf8.DecodeRune(text[i:])
 	before := bytes.TrimSpace(text[:i])
 	after := bytes.TrimSpace(text[i+size:])
-	if countDigits(after) > 0 && bytes.ContainsAny(before, "0123456789") {
+	if CountDigits(after) > 0 && bytes.ContainsAny(before, "0123456789") {
 		return append(dst, text...) // the sign stands between digits
 	}
 	var room [64]byte
-	return appendTidied(dst, append(append(room[:0], before...), after...))
+	return AppendTidied(dst, append(append(room[:0], before...), after...))
 }
 
 // signs has the ways in which ledgers and typesetters write a sign.

@@ -1,4 +1,4 @@
-package event
+package eventtime
 
 import (
 	"math"
@@ -7,9 +7,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"example.com/garnish/internal/data/event"
 )
 
-func timeParser(t testing.TB, format, zone string) *TimeParser {
+func timeParser(t testing.TB, format, zone string) *Parser {
 	t.Helper()
 	p, err := parserIn(format, zone)
 	if err != nil {
@@ -115,9 +117,9 @@ func TestTimesSaturate(t *testing.T) {
 	p := timeParser(t, "", "")
 	first, _ := p.Parse([]byte(`"0001-01-01"`))
 	last, _ := p.Parse([]byte(`"9999-12-31"`))
-	for i, c := range [][2]Time{
-		{first, MinTime}, {last, MaxTime}, {MaxTime.Add(1), MaxTime}, {MinTime.Add(-1), MinTime},
-		{Time(-5).Add(math.MinInt64), MinTime}, {NoTime.Add(1), NoTime}, {Time(1).Add(2), 3},
+	for i, c := range [][2]event.Time{
+		{first, event.MinTime}, {last, event.MaxTime}, {event.MaxTime.Add(1), event.MaxTime}, {event.MinTime.Add(-1), event.MinTime},
+		{event.Time(-5).Add(math.MinInt64), event.MinTime}, {event.NoTime.Add(1), event.NoTime}, {event.Time(1).Add(2), 3},
 	} {
 		if c[0] != c[1] {
 			t.Errorf("case %d: got %d, want %d", i, c[0], c[1])
@@ -128,10 +130,10 @@ func TestTimesSaturate(t *testing.T) {
 func TestTimesRoundTripWithoutAllocating(t *testing.T) {
 	p, random := timeParser(t, "", "Europe/Berlin"), rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		want := Time(1e17 + random.Int64N(9e18))
+		want := event.Time(1e17 + random.Int64N(9e18))
 		local := want.Std().In(time.FixedZone("", (random.IntN(96)-48)*900))
 		for _, text := range []string{strconv.Quote(local.Format(time.RFC3339Nano)), strconv.FormatInt(int64(want), 10)} {
-			value, got := []byte(text), NoTime
+			value, got := []byte(text), event.NoTime
 			if allocations := testing.AllocsPerRun(5, func() { got, _ = p.Parse(value) }); got != want || allocations > 0 {
 				t.Fatalf("%s = %d with %v allocations, want %d", text, got, allocations, want)
 			}
@@ -145,23 +147,23 @@ func FuzzTimeParser(f *testing.F) {
 	}
 	shapes := timeParser(f, "", "Europe/Berlin")
 	f.Fuzz(func(t *testing.T, text, format string) {
-		value := AppendString(nil, text)
-		if p, err := NewTimeParser(format, nil); err == nil {
-			if got, err := p.Parse(value); (got == NoTime) != (err != nil) {
+		value := event.AppendString(nil, text)
+		if p, err := NewParser(format, nil); err == nil {
+			if got, err := p.Parse(value); (got == event.NoTime) != (err != nil) {
 				t.Fatalf("got %d with %v", got, err)
 			}
 		}
 		got, err := shapes.Parse(value)
-		if want, stdErr := time.Parse(time.RFC3339Nano, text); err == nil && stdErr == nil && got != TimeOf(want) {
+		if want, stdErr := time.Parse(time.RFC3339Nano, text); err == nil && stdErr == nil && got != event.TimeOf(want) {
 			t.Fatalf("got %v, want %v", got.Std(), want)
 		}
 	})
 }
 
-func parserIn(format, name string) (*TimeParser, error) {
+func parserIn(format, name string) (*Parser, error) {
 	zone, err := LoadZone(name)
 	if err != nil {
 		return nil, err
 	}
-	return NewTimeParser(format, zone)
+	return NewParser(format, zone)
 }

@@ -1,10 +1,12 @@
-package event
+package eventtime
 
 import (
 	"errors"
 	"math"
 	"strconv"
 	"time"
+
+	"example.com/garnish/internal/data/event"
 )
 
 // epochUnit is what an epoch number counts.
@@ -20,9 +22,9 @@ const (
 	epochDays
 )
 
-// mostSecondDigits reaches the year 5138 in seconds. One digit more is March
+// maxSecondDigits reaches the year 5138 in seconds. One digit more is March
 // 1973 in milliseconds, and so on for each smaller unit.
-const mostSecondDigits = 11
+const maxSecondDigits = 11
 
 var (
 	errDateOrEpoch = errors.New("it could be a date or an epoch number; set time_format to a layout such as %Y%m%d or to a unit such as unix")
@@ -32,20 +34,20 @@ var (
 // parseEpoch reads a valid JSON number exactly, down to the nanosecond.
 func parseEpoch(number []byte, unit epochUnit) (time.Time, error) {
 	var scratch [40]byte
-	d := parseDecimal(scratch[:0], number)
+	d := event.ParseScientific(scratch[:0], number)
 	if unit == unitBySize {
 		if looksLikeDate(number) {
 			return time.Time{}, errDateOrEpoch
 		}
-		unit = min(seconds+epochUnit(max(d.point-mostSecondDigits+2, 0)/3), nanoseconds)
+		unit = min(seconds+epochUnit(max(d.Point-maxSecondDigits+2, 0)/3), nanoseconds)
 	}
-	point := d.point - 3*int(unit-seconds)
-	if point > mostSecondDigits+1 {
+	point := d.Point - 3*int(unit-seconds)
+	if point > maxSecondDigits+1 {
 		return time.Time{}, errEpochRange
 	}
-	sign := int64(d.sign)
-	second := sign * digitsBetween(d.digits, 0, point)
-	nano := sign * digitsBetween(d.digits, point, point+9)
+	sign := int64(d.Sign)
+	second := sign * digitsBetween(d.Digits, 0, point)
+	nano := sign * digitsBetween(d.Digits, point, point+9)
 	const year0, year10000 = -62167219200, 253402300800
 	if second < year0 || second >= year10000 {
 		return time.Time{}, errEpochRange
@@ -55,7 +57,7 @@ func parseEpoch(number []byte, unit epochUnit) (time.Time, error) {
 
 // readSerial reads a spreadsheet's count of days, to the millisecond. It is a
 // local time. Before March 1900, spreadsheets do not agree on it.
-func (r *timeReader) readSerial(number []byte) error {
+func (r *reader) readSerial(number []byte) error {
 	const march1900, year10000, year1970 = 61, 2_958_466, 25_569
 	days, err := strconv.ParseFloat(string(number), 64)
 	if err != nil || days < march1900 || days >= year10000 {
@@ -73,7 +75,7 @@ func (r *timeReader) readSerial(number []byte) error {
 }
 
 // readDays reads a count of days since 1970. It is a local date.
-func (r *timeReader) readDays(number []byte) error {
+func (r *reader) readDays(number []byte) error {
 	const year0, year10000 = -719_528, 2_932_897
 	days, err := strconv.ParseInt(string(number), 10, 64)
 	if err != nil || days < year0 || days >= year10000 {
@@ -100,9 +102,10 @@ func digitsBetween(digits []byte, from, to int) (n int64) {
 // looksLikeDate reports whether number reads as YYYYMMDD, YYYYMMDDhhmm or
 // YYYYMMDDhhmmss in the years 1900 to 2099.
 func looksLikeDate(number []byte) bool {
-	if size := len(number); size != 8 && size != 12 && size != 14 || !allDigits(number) {
+	r := reader{rest: number}
+	size := len(number)
+	if size != 8 && size != 12 && size != 14 || r.digits() != size {
 		return false
 	}
-	r := timeReader{rest: number}
 	return r.readBasicDate() && (len(r.rest) == 0 || r.readClock()) && 1900 <= r.year && r.year < 2100 && r.exists()
 }

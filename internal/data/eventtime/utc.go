@@ -1,15 +1,19 @@
-package event
+package eventtime
+
+import (
+	"example.com/garnish/internal/data/event"
+)
 
 // This file is the time parser's fast lane, for the form that machines write:
 // "2024-01-31T09:30:00Z", with up to nine digits of a second.
 
 // parseUTC reports false for anything else, valid or not.
-func parseUTC(value []byte) (Time, bool) {
+func parseUTC(value []byte) (event.Time, bool) {
 	const wholeSeconds = len(`"2024-01-31T09:30:00Z"`)
 	last := len(value) - 1
 	if len(value) < wholeSeconds || value[0] != '"' || value[last-1] != 'Z' ||
 		value[5] != '-' || value[8] != '-' || value[11] != 'T' || value[14] != ':' || value[17] != ':' {
-		return NoTime, false
+		return event.NoTime, false
 	}
 	year := twoDigits(value[1:])*100 + twoDigits(value[3:])
 	month := twoDigits(value[6:])
@@ -19,13 +23,13 @@ func parseUTC(value []byte) (Time, bool) {
 	second := twoDigits(value[18:])
 	nanos, ok := fractionNanos(value[20 : last-1])
 	if !ok || year < 1970 || year > 2099 || month < 1 || month > 12 || day < 1 || hour > 23 || minute > 59 || second > 59 {
-		return NoTime, false
+		return event.NoTime, false
 	}
 	if day > daysBefore(year, month+1)-daysBefore(year, month) {
-		return NoTime, false
+		return event.NoTime, false
 	}
 	days := (year-1970)*365 + (year-1969)/4 + daysBefore(year, month) + day - 1
-	return Time((((days*24+hour)*60+minute)*60+second)*1e9 + nanos), true
+	return event.Time((((days*24+hour)*60+minute)*60+second)*1e9 + nanos), true
 }
 
 // twoDigits returns a number too large for any field if there are not two digits.
