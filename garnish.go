@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/app/server"
 	"example.com/garnish/internal/base/memory"
 	"example.com/garnish/internal/base/report"
@@ -105,11 +106,12 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 	if err := config.CheckPath(options.StateDir); err != nil {
 		return nil, fmt.Errorf("garnish: StateDir: %w", err)
 	}
-	e, err := launch.New(p.spec, launch.Options{
+	job, err := launch.New(p.spec, launch.Options{
+		Options:  plan.Options{Steps: options.Steps, Skip: options.Skip, Log: masking(options.Logger)},
 		StateDir: options.StateDir, From: options.From, UntilEnd: options.UntilEnd, Reset: options.Reset,
-		ReplayFrom: options.ReplayFrom, Skip: options.Skip, Steps: options.Steps,
-		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
-		Stdin: options.Stdin, Stdout: options.Stdout, Log: masking(options.Logger),
+		ReplayFrom: options.ReplayFrom,
+		Workers:    options.Workers, MemoryLimit: options.MemoryLimit,
+		Stdin: options.Stdin, Stdout: options.Stdout,
 	})
 	if err != nil {
 		return nil, err
@@ -119,13 +121,13 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 		if err != nil {
 			return nil, fmt.Errorf("garnish: Listen: %w", err)
 		}
-		server, err := server.Serve(endpoint, e)
+		server, err := server.Serve(endpoint, job.Monitor())
 		if err != nil {
 			return nil, fmt.Errorf("garnish: Listen: %w", err)
 		}
 		defer server.Close()
 	}
-	return e.Run(ctx)
+	return job.Run(ctx)
 }
 
 func masking(log *slog.Logger) *slog.Logger {

@@ -8,14 +8,16 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
 
 // loadForQuestion loads a pipeline that is to be asked about and not run.
 func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipeline *config.Pipeline, options launch.Options, err error) {
-	options = launch.Options{Steps: steps, Log: slog.New(newConsole(true))}
+	options = launch.Options{Options: plan.Options{Steps: steps, Log: slog.New(newConsole(true))}}
 	pipeline, err = config.Load(path)
 	if err == nil {
 		options.MemoryLimit, err = limitMemory(memoryLimit)
@@ -25,7 +27,7 @@ func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipelin
 
 // answer writes what the engine has answered, for a person or for a program.
 func answer(command *cobra.Command, value interface{ Text() string }, err error, asJSON bool) error {
-	if _, wrong := errors.AsType[*launch.QuestionError](err); wrong {
+	if _, wrong := errors.AsType[*explain.QuestionError](err); wrong {
 		return err
 	}
 	switch {

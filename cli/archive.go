@@ -13,7 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
+	"example.com/garnish/internal/app/stateadmin"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/step"
@@ -21,10 +22,10 @@ import (
 
 // archiveFlags find the state that a command is about: by a pipeline file, by a
 // folder, or by both.
-type archiveFlags struct{ options launch.Options }
+type archiveFlags struct{ options stateadmin.Options }
 
 func newArchiveFlags(steps []step.Definition) *archiveFlags {
-	return &archiveFlags{options: launch.Options{Steps: steps}}
+	return &archiveFlags{options: stateadmin.Options{Options: plan.Options{Steps: steps}}}
 }
 
 func (f *archiveFlags) register(command *cobra.Command) {
@@ -34,7 +35,7 @@ func (f *archiveFlags) register(command *cobra.Command) {
 
 // open takes the pipeline or the folder from the start of args, and returns the
 // rest, of which there may be most.
-func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (archive *launch.Archive, rest []string, err error) {
+func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (archive *stateadmin.Archive, rest []string, err error) {
 	var pipeline *config.Pipeline
 	options := f.options
 	options.Log = slog.New(newConsole(false))
@@ -54,7 +55,7 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (ar
 	if len(args) > most {
 		return nil, nil, fmt.Errorf("%s does not expect %q", command.CommandPath(), args[most])
 	}
-	archive, err = launch.OpenArchive(pipeline, options)
+	archive, err = stateadmin.OpenArchive(pipeline, options)
 	return archive, args, failed(err)
 }
 
@@ -69,7 +70,7 @@ func isFolder(path string) bool {
 
 // archiveError blames the command line for a step or key that it has misnamed.
 func archiveError(err error) error {
-	if _, misnamed := errors.AsType[launch.NameError](err); misnamed {
+	if _, misnamed := errors.AsType[stateadmin.NameError](err); misnamed {
 		return err
 	}
 	return failed(err)

@@ -6,7 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/app/inspect"
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
+	"example.com/garnish/internal/app/stateadmin"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
@@ -16,7 +19,7 @@ func newCheck(steps []step.Definition) *cobra.Command {
 		connect     bool
 		memoryLimit string
 	)
-	options := launch.Options{Steps: steps}
+	options := launch.Options{Options: plan.Options{Steps: steps}}
 	command := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a pipeline without running it",
@@ -49,12 +52,12 @@ files. No output and no state is changed.`,
 
 func check(command *cobra.Command, pipeline *config.Pipeline, options launch.Options, connect bool) error {
 	out := command.OutOrStdout()
-	e, err := launch.New(pipeline, options)
+	job, err := launch.New(pipeline, options)
 	if err != nil {
 		return err
 	}
 	if options.StateDir != "" {
-		findings, err := e.CheckEdit(command.Context())
+		findings, err := stateadmin.CheckEdit(command.Context(), job.Plan(), options.StateDir)
 		if err != nil {
 			return err
 		}
@@ -63,14 +66,14 @@ func check(command *cobra.Command, pipeline *config.Pipeline, options launch.Opt
 		}
 	}
 	if connect {
-		summary, err := launch.Trial(command.Context(), pipeline, options)
+		summary, err := inspect.Try(command.Context(), pipeline, options)
 		if err != nil || summary == nil {
 			return err
 		}
 		fmt.Fprint(out, summaryFor(out, summary))
 	} else {
-		e.WarnOfAbsentFiles()
-		if err := launch.CheckNames(command.Context(), pipeline, options); err != nil {
+		inspect.WarnOfAbsentFiles(job.Plan())
+		if err := inspect.CheckNames(command.Context(), pipeline, options); err != nil {
 			return err
 		}
 	}

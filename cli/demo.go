@@ -12,6 +12,7 @@ import (
 
 	"example.com/garnish/internal/app/demo"
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/app/server"
 	"example.com/garnish/internal/base/memory"
 	"example.com/garnish/internal/base/report"
@@ -54,11 +55,11 @@ func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error 
 		return err
 	}
 	// The engine's news would bury the demo's.
-	e, err := launch.New(pipeline, launch.Options{MemoryLimit: limit, Log: slog.New(newConsole(true))})
+	job, err := launch.New(pipeline, launch.Options{MemoryLimit: limit, Options: plan.Options{Log: slog.New(newConsole(true))}})
 	if err != nil {
 		return failed(err)
 	}
-	server, err := serveDemo(e, listen)
+	server, err := serveDemo(job, listen)
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error 
 	group, ctx := errgroup.WithContext(command.Context())
 	group.Go(func() error { return shop.Run(ctx, slog.New(newConsole(false))) })
 	group.Go(func() error {
-		summary, err := e.Run(ctx)
+		summary, err := job.Run(ctx)
 		if err == nil && summary != nil {
 			command.PrintErr(report.Text(summary))
 		}
@@ -77,15 +78,15 @@ func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error 
 	return failed(group.Wait())
 }
 
-func serveDemo(e *launch.Engine, listen listenFlags) (*server.Server, error) {
+func serveDemo(job *launch.Job, listen listenFlags) (*server.Server, error) {
 	if listen.address != "" {
-		return listen.serve(e)
+		return listen.serve(job)
 	}
 	listen.address = demoPort
-	server, err := listen.serve(e)
+	server, err := listen.serve(job)
 	if _, unavailable := errors.AsType[syscall.Errno](err); unavailable {
 		listen.address = "0"
-		return listen.serve(e)
+		return listen.serve(job)
 	}
 	return server, err
 }

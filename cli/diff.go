@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect"
 	"example.com/garnish/step"
 )
 
 func newDiff(steps []step.Definition) *cobra.Command {
 	var (
-		proposal    launch.Proposal
+		proposal    inspect.Proposal
 		tables      []string
 		asJSON      bool
 		memoryLimit string
@@ -40,7 +40,7 @@ field, by rule and by output. No output, state or group offset is touched.`,
 			if err != nil {
 				return err
 			}
-			report, err := launch.Diff(command.Context(), pipeline, options, proposal)
+			report, err := inspect.Diff(command.Context(), pipeline, options, proposal)
 			return answer(command, report, err, asJSON)
 		},
 	}

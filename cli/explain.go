@@ -5,14 +5,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect"
+	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/step"
 )
 
 func newExplain(steps []step.Definition) *cobra.Command {
 	var (
-		question    launch.Question
+		question    explain.Question
 		text        string
 		asJSON      bool
 		memoryLimit string
@@ -39,7 +40,7 @@ is read, and no output and no state is changed.`,
 					return failed(err)
 				}
 			}
-			explanation, err := launch.Explain(command.Context(), pipeline, options, question)
+			explanation, err := inspect.Explain(command.Context(), pipeline, options, question)
 			return answer(command, explanation, err, asJSON)
 		},
 	}

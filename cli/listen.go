@@ -27,7 +27,7 @@ func (f *listenFlags) register(command *cobra.Command) {
 }
 
 // serve returns nil if there is no address to serve at.
-func (f *listenFlags) serve(e *launch.Engine) (*server.Server, error) {
+func (f *listenFlags) serve(job *launch.Job) (*server.Server, error) {
 	if f.address == "" {
 		if f.tokenFile != "" {
 			return nil, errors.New("--token-file needs --listen")
@@ -44,7 +44,7 @@ func (f *listenFlags) serve(e *launch.Engine) (*server.Server, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("--listen: %w", err)
 	}
-	server, err := server.Serve(endpoint, e)
+	server, err := server.Serve(endpoint, job.Monitor())
 	if err != nil {
 		return nil, failed(fmt.Errorf("--listen: %w", err))
 	}

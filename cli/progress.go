@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 )
@@ -18,13 +18,13 @@ import (
 // hasRoomForBar reports whether standard error is a terminal that events are
 // not being written to as well.
 func hasRoomForBar(pipeline *config.Pipeline) bool {
-	printsEvents := slices.ContainsFunc(pipeline.Outputs, func(o config.Output) bool { return o.File == "-" })
+	printsEvents := connectors.AnyOutput(pipeline, connectors.OutputTraits.Stdout)
 	return isTerminal(os.Stderr) && os.Getenv("TERM") != "dumb" &&
 		(!printsEvents || !isTerminal(os.Stdout) && !isPipe(os.Stdout))
 }
 
 // showProgress draws a bar until the function that it returns is called.
-func (c *console) showProgress(progress func() launch.Progress) (finish func()) {
+func (c *console) showProgress(progress func() monitor.Progress) (finish func()) {
 	display := mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
 	style := mpb.BarStyle().Build()
 	meter := new(meter)
@@ -51,10 +51,10 @@ func (c *console) showProgress(progress func() launch.Progress) (finish func()) 
 // meter words a run's progress.
 type meter struct {
 	began time.Time // when the tables were first seen to be ready
-	first launch.Progress
+	first monitor.Progress
 }
 
-func (m *meter) describe(p launch.Progress, now time.Time) string {
+func (m *meter) describe(p monitor.Progress, now time.Time) string {
 	if p.Loading {
 		return "loading tables"
 	}

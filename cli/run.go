@@ -5,13 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
@@ -38,7 +39,7 @@ func (f *runFlags) register(command *cobra.Command) {
 }
 
 func newRun(steps []step.Definition) *cobra.Command {
-	f := runFlags{options: launch.Options{Steps: steps}}
+	f := runFlags{options: launch.Options{Options: plan.Options{Steps: steps}}}
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a pipeline",
@@ -89,23 +90,23 @@ func (f *runFlags) run(command *cobra.Command, pipeline *config.Pipeline) (err e
 	f.options.Workers = cmp.Or(f.options.Workers, reserveProcessor())
 	console := newConsole(f.quiet)
 	f.options.Log = f.logFormat.logger(console)
-	e, err := launch.New(pipeline, f.options)
+	job, err := launch.New(pipeline, f.options)
 	if err != nil {
 		return failed(err)
 	}
-	if victim := e.WouldOverwrite(f.report); f.report != "" && victim != "" {
+	if victim := job.Clashes().WouldOverwrite(f.report); f.report != "" && victim != "" {
 		return fmt.Errorf("--report would overwrite %s", victim)
 	}
 	if err := prepareReport(f.report); err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
-	if server, err := f.listen.serve(e); err != nil {
+	if server, err := f.listen.serve(job); err != nil {
 		return err
 	} else if server != nil {
 		defer server.Close()
 	}
-	summary, err := f.watch(command.Context(), e, console, pipeline)
-	if errors.Is(err, syscall.EPIPE) && slices.ContainsFunc(pipeline.Outputs, func(o config.Output) bool { return o.File != "-" }) {
+	summary, err := f.watch(command.Context(), job, console, pipeline)
+	if errors.Is(err, syscall.EPIPE) && connectors.AnyOutput(pipeline, func(t connectors.OutputTraits) bool { return !t.Stdout() }) {
 		err = errors.New("an output's reader went away before the end, so the other outputs are incomplete")
 	}
 	if summary == nil { // an earlier run's report must not pass for this one's
@@ -116,11 +117,11 @@ func (f *runFlags) run(command *cobra.Command, pipeline *config.Pipeline) (err e
 	return failed(errors.Join(err, writeReport(f.report, summary)))
 }
 
-func (f *runFlags) watch(ctx context.Context, e *launch.Engine, console *console, pipeline *config.Pipeline) (*report.Summary, error) {
+func (f *runFlags) watch(ctx context.Context, job *launch.Job, console *console, pipeline *config.Pipeline) (*report.Summary, error) {
 	if !f.quiet && f.logFormat == textLogs && hasRoomForBar(pipeline) {
-		defer console.showProgress(e.Progress)()
+		defer console.showProgress(job.Progress)()
 	}
-	return e.Run(ctx)
+	return job.Run(ctx)
 }
 
 // parseTime reads a time as a source's start does, with no zone meaning UTC.

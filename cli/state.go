@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/stateadmin"
 	"example.com/garnish/step"
 )
 
@@ -75,7 +75,7 @@ func (f *archiveFlags) list(command *cobra.Command, args []string) error {
 }
 
 // onKey returns the RunE of a command that takes a step and a key.
-func (f *archiveFlags) onKey(act func(command *cobra.Command, archive *launch.Archive, name string, key []string) error) func(*cobra.Command, []string) error {
+func (f *archiveFlags) onKey(act func(command *cobra.Command, archive *stateadmin.Archive, name string, key []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		archive, args, err := f.open(command, args, math.MaxInt)
 		if err != nil {
@@ -95,7 +95,7 @@ func (f *archiveFlags) newGet() *cobra.Command {
 		Short:             "Show one key's state",
 		Long:              "Show one key's state as JSON. A key of several fields takes one argument for each.",
 		ValidArgsFunction: f.completeStep,
-		RunE: f.onKey(func(command *cobra.Command, archive *launch.Archive, name string, key []string) error {
+		RunE: f.onKey(func(command *cobra.Command, archive *stateadmin.Archive, name string, key []string) error {
 			return archive.Get(command.Context(), command.OutOrStdout(), name, key, raw)
 		}),
 	}
@@ -109,7 +109,7 @@ func (f *archiveFlags) newDelete() *cobra.Command {
 		Short:             "Delete one key's state and timers",
 		Long:              "Delete one key's state and timers. A key of several fields takes one argument for each.",
 		ValidArgsFunction: f.completeStep,
-		RunE: f.onKey(func(command *cobra.Command, archive *launch.Archive, name string, key []string) error {
+		RunE: f.onKey(func(command *cobra.Command, archive *stateadmin.Archive, name string, key []string) error {
 			return archive.Delete(command.Context(), name, key)
 		}),
 	}

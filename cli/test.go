@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/app/cases"
+	"example.com/garnish/internal/app/inspect"
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
@@ -35,7 +37,7 @@ A pipeline in a folder is skipped if it uses Go steps and this program has none.
 			if err != nil {
 				return err
 			}
-			return runSuites(command, suites, only, launch.Options{Steps: steps, Log: slog.New(newConsole(true))})
+			return runSuites(command, suites, only, launch.Options{Options: plan.Options{Steps: steps, Log: slog.New(newConsole(true))}})
 		},
 	}
 	command.Flags().StringVar(&only, "case", "", "run only the cases whose names contain `TEXT`")
@@ -67,7 +69,7 @@ func loadSuites(out io.Writer, args []string, hasGoSteps bool) (suites []*cases.
 // read are no matter here, since cases bring their own events and rows.
 func checkNames(command *cobra.Command, pipeline *config.Pipeline, options launch.Options) error {
 	options.Log = slog.New(slog.DiscardHandler)
-	if problems, ok := errors.AsType[config.Problems](launch.CheckNames(command.Context(), pipeline, options)); ok {
+	if problems, ok := errors.AsType[config.Problems](inspect.CheckNames(command.Context(), pipeline, options)); ok {
 		return problems
 	}
 	return nil
@@ -86,7 +88,7 @@ func runSuites(command *cobra.Command, suites []*cases.Suite, only string, optio
 			if !strings.Contains(c.Name, only) {
 				continue
 			}
-			failures, err := suite.Run(command.Context(), c, options)
+			failures, err := suite.Run(command.Context(), c, options.Options)
 			if err != nil {
 				return failed(err)
 			}

@@ -17,7 +17,8 @@ import (
 	"time"
 
 	"example.com/garnish"
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/sandbox"
@@ -73,8 +74,8 @@ func open(t testing.TB, p *config.Pipeline, err error, options Options) *Tester 
 	t.Helper()
 	tester := &Tester{t: t}
 	tester.must(err)
-	tester.box, err = launch.Sandbox(p,
-		launch.Options{Steps: options.Steps, Log: slog.New(slog.NewTextHandler(t.Output(), nil))},
+	tester.box, err = inspect.Sandbox(p,
+		plan.Options{Steps: options.Steps, Log: slog.New(slog.NewTextHandler(t.Output(), nil))},
 		sandbox.Layout{Partitions: options.Partitions, Tasks: cmp.Or(options.Tasks, defaultTasks), Start: options.Start})
 	tester.must(err)
 	tester.box.RowsMayFollow = true

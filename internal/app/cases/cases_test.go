@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 )
 
 func TestEveryExampleHasCasesThatPass(t *testing.T) {
@@ -36,7 +36,7 @@ func play(t *testing.T, path string) {
 		t.Fatal(err)
 	}
 	for i, c := range suite.Cases {
-		failures, err := suite.Run(t.Context(), &suite.Cases[i], launch.Options{})
+		failures, err := suite.Run(t.Context(), &suite.Cases[i], plan.Options{})
 		if err != nil {
 			t.Fatal(err)
 		}

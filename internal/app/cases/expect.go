@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/delta"
 	"example.com/garnish/internal/data/event"
@@ -36,11 +37,11 @@ func (p *player) expect(ctx context.Context, a action) error {
 		if g.name == "" {
 			g.name = outputs[p.box.Chain.DefaultOutput].Name
 		}
-		isTopic := slices.ContainsFunc(outputs, func(o config.Output) bool { return o.Name == g.name && o.Topic != "" })
+		isTopic := slices.ContainsFunc(outputs, func(o config.Output) bool { return o.Name == g.name && connectors.TraitsOfOutput(&o).Topic })
 		p.compare(g.name, isTopic, g.place, want, got)
 	}
 	for i, output := range outputs {
-		p.compare(output.Name, output.Topic != "", a.place, nil, p.box.Take(i))
+		p.compare(output.Name, connectors.TraitsOfOutput(&output).Topic, a.place, nil, p.box.Take(i))
 	}
 	return nil
 }

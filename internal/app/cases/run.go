@@ -7,7 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/data/event"
@@ -31,11 +32,11 @@ type player struct {
 
 // Run plays a case up to its first action that fails. An error says that the
 // pipeline cannot be run at all.
-func (s *Suite) Run(ctx context.Context, c *Case, options launch.Options) (_ []Failure, err error) {
+func (s *Suite) Run(ctx context.Context, c *Case, options plan.Options) (_ []Failure, err error) {
 	p := &player{Case: c, pipeline: s.Pipeline}
 	layout := c.layout
 	layout.ShowRecords = true
-	p.box, err = launch.Sandbox(s.Pipeline, options, layout)
+	p.box, err = inspect.Sandbox(s.Pipeline, options, layout)
 	if err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 )
 
@@ -118,7 +119,7 @@ func (w *dirtyWorld) run(t *testing.T, text string, workers, chunkBytes int) map
 	if err != nil {
 		t.Fatal(err)
 	}
-	e, err := launch.New(pipeline, launch.Options{Workers: workers, ChunkBytes: chunkBytes, Log: slog.New(slog.DiscardHandler)})
+	e, err := launch.New(pipeline, launch.Options{Workers: workers, ChunkBytes: chunkBytes, Options: plan.Options{Log: slog.New(slog.DiscardHandler)}})
 	if err != nil {
 		t.Fatal(err)
 	}

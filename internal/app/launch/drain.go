@@ -3,24 +3,39 @@ package launch
 import (
 	"context"
 	"slices"
+	"time"
 
+	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 )
 
-// afterDrain returns the stop that lookups heed. What has been read from a pipe
+// stopGrace is how long lookups that are under way may go on after a stop.
+const stopGrace = 2 * time.Second
+
+// lookupsUntil returns the context of lookups, which outlasts a stop by stopGrace.
+func lookupsUntil(stop context.Context) (lookups context.Context, abandon, release func()) {
+	lookups, abandon = context.WithCancel(context.WithoutCancel(stop))
+	forget := context.AfterFunc(stop, func() { time.AfterFunc(stopGrace, abandon) })
+	return lookups, abandon, func() { forget(); abandon() }
+}
+
+// afterDrain returns the stop that lookups obey. What has been read from a pipe
 // must still come out, so for such a run it comes only once events no longer move.
-func (e *Engine) afterDrain(stop context.Context) (ctx context.Context, release func()) {
-	isPipe := func(in config.Input) bool { return in.File != "" && e.openFile(in.Source, false).IsPipe() }
-	if !slices.ContainsFunc(e.pipeline.Inputs, isPipe) {
+func (j *Job) afterDrain(stop context.Context) (ctx context.Context, release func()) {
+	isPipe := func(in config.Input) bool {
+		files := connectors.OnDisk(j.plan.Pipeline, in.Source)
+		return files != nil && files.IsPipe()
+	}
+	if !slices.ContainsFunc(j.plan.Pipeline.Inputs, isPipe) {
 		return stop, func() {}
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
 	forget := context.AfterFunc(stop, func() {
 		defer cancel()
 		for {
-			before := e.Progress().Events
-			if !wait.For(ctx, stopGrace) || e.Progress().Events == before {
+			before := j.Progress().Events
+			if !wait.For(ctx, stopGrace) || j.Progress().Events == before {
 				return
 			}
 		}

@@ -16,19 +16,19 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-func (e *Engine) newEncoder(runner *local.Runner, index int, o config.Output, columns []string) task.Encoder {
-	if o.Topic != "" {
-		return runner.Outputs[index].Encoder
+func (j *Job) newEncoder(runner *local.Runner, index int, o config.Output, columns []string) task.Encoder {
+	if own := runner.Outputs[index].Encoder; own != nil {
+		return own
 	}
 	if !config.HasColumns(&o) {
-		return jsonLinesEncoder{} // the sink makes an array of them
+		return jsonLinesEncoder{} // the file makes an array of them
 	}
 	rows := csv.NewEncoder(columns, delimiterOf(o))
 	rows.KeepFormulas = o.Formulas == "keep"
 	if columns != nil {
 		runner.SetHeader(index, columns, rows.AppendHeader(nil))
 	}
-	return csvEncoder{rows: rows, output: o.Name, chosen: o.Columns != nil, warner: e.chain.Env.Warner}
+	return csvEncoder{rows: rows, output: o.Name, chosen: o.Columns != nil, warner: j.plan.Chain.Env.Warner}
 }
 
 func delimiterOf(o config.Output) byte {

@@ -10,7 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/monitor"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 )
 
@@ -33,22 +36,23 @@ steps: [{join: {table: users, key: user, wait: 1h}}, {dedupe: {key: user, within
 		t.Fatal(err)
 	}
 	stdin, input := io.Pipe()
-	e, err := launch.New(p, launch.Options{Stdin: stdin, Stdout: io.Discard, Log: slog.New(slog.DiscardHandler)})
+	e, err := launch.New(p, launch.Options{Stdin: stdin, Stdout: io.Discard, Options: plan.Options{Log: slog.New(slog.DiscardHandler)}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	question := launch.Question{Event: []byte(`{"user":"ada"}`)}
-	if _, err := e.Explain(question); !errors.Is(err, launch.ErrLoading) {
+	run := e.Monitor()
+	question := explain.Question{Event: []byte(`{"user":"ada"}`)}
+	if _, err := run.Explain(question); !errors.Is(err, monitor.ErrLoading) {
 		t.Errorf("before the run, the error is %v", err)
 	}
 	go func() {
 		defer input.Close()
 		_, _ = io.WriteString(input, `{"user":"ada"}`+"\n")
-		for e.Summary() == nil && t.Context().Err() == nil {
+		for !run.Ready() && t.Context().Err() == nil {
 			time.Sleep(time.Millisecond)
 		}
 		for _, question.Event = range [][]byte{question.Event, []byte(`{"user":"Ada"}`)} {
-			if x, err := e.Explain(question); err != nil || !slices.Equal(x.Steps[3].Rules, []string{"all"}) {
+			if x, err := run.Explain(question); err != nil || !slices.Equal(x.Steps[3].Rules, []string{"all"}) {
 				t.Errorf("the explanation is %+v, and the error %v", x, err)
 			}
 		}

@@ -1,36 +1,28 @@
 package launch
 
 import (
+	"example.com/garnish/internal/app/plan/names"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/history"
 )
 
 // openHistories reads nothing: a history is read only by a task that lacks it.
-func (e *Engine) openHistories() (*history.Loader, error) {
+func (j *Job) openHistories() (*history.Loader, error) {
 	loader := &history.Loader{
-		Sources: map[string]source.Source{}, Judge: e.judgeHistory,
-		Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		Retry: e.retry, Log: e.options.Log, Loaded: func() { e.awaitsHistory.Store(false) },
+		Sources: map[string]source.Source{}, Judge: j.plan.Names.JudgeHistory,
+		Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
+		Retry: j.retry, Log: j.plan.Log, Loaded: func() { j.recorder.AwaitHistory(false) },
 	}
-	topics := &topicSources{engine: e}
-	for i, settings := range config.Histories(e.pipeline) {
-		link := &e.chain.Links[i]
-		var src source.Source
-		var err error
-		switch {
-		case config.ReadsTopics(settings):
-			src, err = topics.once(*settings)
-		case settings.File != "":
-			src = e.openFile(*settings, false)
-		default:
-			src, err = e.openRemote("history of "+link.Name, *settings, nil, false)
-		}
+	opener := j.newOpener()
+	for i, settings := range config.Histories(j.plan.Pipeline) {
+		link := &j.plan.Chain.Links[i]
+		src, err := opener.History(link.Name, settings)
 		if err != nil {
-			return nil, config.Problems{config.Problemf(e.pipeline, stepPath(i)+".features.history", "%v", err)}
+			return nil, j.plan.Problemf(names.StepPath(i)+".features.history", "%v", err)
 		}
 		loader.Sources[link.ID] = src
-		if e.trial {
+		if j.trial {
 			loader.Sources[link.ID] = &firstEvents{Source: src, left: eventsSampled}
 		}
 	}

@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/run/kafka"
+	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/table/load"
 )
 
@@ -20,45 +21,45 @@ const producerShare = 16
 
 // runOnKafka loads the global tables before it joins the group, so that other
 // instances keep their tasks meanwhile.
-func (e *Engine) runOnKafka(ctx context.Context) error {
+func (j *Job) runOnKafka(ctx context.Context) error {
 	started := time.Now()
 	lookups, abandon, release := lookupsUntil(ctx)
 	defer release()
-	s := &storage{dir: e.stateDir(), durable: true}
-	if err := e.openState(s); err != nil {
+	s := &storage.Storage{Dir: j.options.StateDir, Durable: true}
+	if err := s.Open(j.plan, j.shares.State, &j.closers); err != nil {
 		return err
 	}
-	s.reset = e.pendingResets(s.store)
-	runner, err := e.openKafkaRunner(ctx, lookups, s)
+	loader := j.newTableLoader(s)
+	runner, err := j.openKafkaRunner(ctx, lookups, s, loader)
 	if err != nil {
 		return err
 	}
-	tables, err := e.prepareAndLoad(ctx, lookups, s, runner)
+	tables, err := j.prepareAndLoad(ctx, lookups, s, loader, runner)
 	if err != nil {
 		return err
 	}
-	e.options.Log.Info("the tables are loaded", "after", time.Since(started).Round(time.Millisecond))
-	if err := e.checkTopicNames(ctx, tables); err != nil {
+	j.plan.Log.Info("the tables are loaded", "after", time.Since(started).Round(time.Millisecond))
+	if err := j.newSampler().checkTopicNames(ctx, tables); err != nil {
 		return err
 	}
-	e.running.Store(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
+	j.recorder.Begin(runner, tables, started)
 	return runner.Run(ctx, tables, func() { time.AfterFunc(stopGrace, abandon) })
 }
 
 // prepareAndLoad overlaps the two where no rows are kept from an earlier run.
 // Otherwise an edit may discard some, so the runner must first have accepted it.
-func (e *Engine) prepareAndLoad(ctx, lookups context.Context, s *storage, runner *kafka.Runner) (tables load.Set, err error) {
-	_, err = os.Stat(filepath.Join(s.dir, tablesFolder))
-	overlap := errors.Is(err, fs.ErrNotExist) && len(e.options.Reset) == 0
+func (j *Job) prepareAndLoad(ctx, lookups context.Context, s *storage.Storage, loader *tableLoader, runner *kafka.Runner) (tables load.Set, err error) {
+	_, err = os.Stat(storage.TablesDir(s.Dir))
+	overlap := errors.Is(err, fs.ErrNotExist) && len(j.options.Reset) == 0
 	if !overlap {
 		if err := runner.Prepare(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.applyEdit(s); err != nil {
+	if err := j.edit.Apply(s, j.edit.PendingResets(s.Store)); err != nil {
 		return nil, err
 	}
-	if err := s.store.Commit(true); err != nil {
+	if err := s.Store.Commit(true); err != nil {
 		return nil, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
@@ -66,71 +67,67 @@ func (e *Engine) prepareAndLoad(ctx, lookups context.Context, s *storage, runner
 		group.Go(func() error { return runner.Prepare(ctx) })
 	}
 	group.Go(func() (err error) {
-		tables, err = e.loadTables(ctx, lookups, s, runner.Rejecter(lookups))
+		tables, err = loader.loadWhole(ctx, lookups, runner.Rejecter(lookups))
 		return err
 	})
 	err = group.Wait()
 	return tables, err
 }
 
-func (e *Engine) openKafkaRunner(ctx, lookups context.Context, s *storage) (runner *kafka.Runner, err error) {
-	outputs, err := e.openTopicOutputs(ctx)
+func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, loader *tableLoader) (runner *kafka.Runner, err error) {
+	outputs, err := j.newOpener().Outputs(ctx, j.plan.Chain.Records)
 	if err != nil {
 		return nil, err
 	}
-	e.chain.Encoders = nil
-	for i, encoder := range outputs.encoders {
-		e.chain.Encoders = append(e.chain.Encoders, e.names.watched(i, encoder))
+	j.plan.Chain.Encoders = nil
+	for i, output := range outputs.All {
+		j.plan.Chain.Encoders = append(j.plan.Chain.Encoders, j.plan.Names.Watched(i, output.Encoder))
 	}
-	topics := &topicSources{engine: e}
-	if err := topics.connect(); err != nil {
-		return nil, err
-	}
-	loadShard, err := e.newShardLoader(s)
+	cluster, inputs, err := j.newOpener().KafkaInputs(j.plan.Inputs)
 	if err != nil {
 		return nil, err
 	}
-	histories, err := e.openHistories()
+	loadShard, err := loader.newShardLoader()
 	if err != nil {
 		return nil, err
 	}
-	cuts := e.cuts()
+	histories, err := j.openHistories()
+	if err != nil {
+		return nil, err
+	}
+	cuts := j.plan.Cuts()
 	for i := range cuts {
 		cuts[i].Histories = histories
 	}
+	var from *savepoint.Order
+	if j.restore != nil {
+		from = j.restore.Order
+	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: topics.cluster, Chain: e.chain, Cuts: cuts, Inputs: e.kafkaInputs(topics), RecordLimits: outputs.limits,
-		DB: s.db, Instance: s.store, From: e.from,
-		Orders: kafka.Orders{Reset: e.options.Reset, ReplayFrom: e.options.ReplayFrom}, CheckReset: e.checkResetNames,
+		Cluster: cluster, Chain: j.plan.Chain, Cuts: cuts, Inputs: inputs, RecordLimits: outputs.MaxRecordBytes,
+		DB: s.DB, Instance: s.Store, From: from,
+		Orders: kafka.Orders{Reset: j.options.Reset, ReplayFrom: j.options.ReplayFrom}, CheckReset: j.edit.CheckResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (load.Set, error) {
-			return e.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
+			return j.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
 		},
-		UntilEnd: e.options.UntilEnd, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		BufferBytes: e.options.MemoryLimit / producerShare, CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log, Board: e.board,
+		UntilEnd: j.options.UntilEnd, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
+		BufferBytes: j.options.MemoryLimit / producerShare, CommitInterval: j.plan.Pipeline.CommitInterval, Log: j.plan.Log, Board: j.board,
 	})
 	if err == nil {
-		e.onClose(runner.Close)
+		j.closers.Push(runner.Close)
 	}
 	return runner, err
 }
 
-func (e *Engine) kafkaInputs(topics *topicSources) []kafka.Input {
-	inputs := make([]kafka.Input, len(e.inputs))
-	for i, in := range e.pipeline.Inputs {
-		inputs[i] = kafka.Input{Partition: e.inputs[i], Topics: e.selection(&in.Source), Source: in.Source, Codec: topics.codec, ByTimestamp: byTimestamp(&in.Source)}
-	}
-	return inputs
-}
-
 // openKafkaTask is what a task needs done before its first event: it loads its
 // own keys of the sharded tables that its steps join.
-func (e *Engine) openKafkaTask(ctx context.Context, task kafka.Opening, loadShard shardLoader, rejecter load.Rejecter) (load.Set, error) {
-	shards := make(load.Set, len(e.pipeline.Tables))
-	for _, settings := range e.pipeline.Steps[task.First:task.End] {
+func (j *Job) openKafkaTask(ctx context.Context, task kafka.Opening, loadShard shardLoader, rejecter load.Rejecter) (load.Set, error) {
+	shards := make(load.Set, len(j.plan.Pipeline.Tables))
+	for _, settings := range j.plan.Pipeline.Steps[task.First:task.End] {
 		if settings.Join == nil {
 			continue
 		}
-		use := e.chain.Env.Table(settings.Join.Table)
+		use := j.plan.Chain.Env.Table(settings.Join.Table)
 		if !use.Spec.Sharded || shards[use.Number] != nil {
 			continue
 		}

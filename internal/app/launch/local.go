@@ -5,11 +5,11 @@ import (
 	"errors"
 	"time"
 
+	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/base/wait"
-	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/run/local"
-	"example.com/garnish/internal/table/load"
 )
 
 // reopenPause keeps two copies of a pipeline from fencing each other at full speed.
@@ -17,15 +17,15 @@ const reopenPause = time.Second
 
 // runLocally starts over from the last commit whenever the journal cannot tell
 // whether a commit took place.
-func (e *Engine) runLocally(ctx context.Context) error {
+func (j *Job) runLocally(ctx context.Context) error {
 	for {
-		e.chain.Skips = e.skips // a run drops those that are spent
-		err := e.runOnce(ctx)
-		if !errors.Is(err, journal.ErrReopen) || ctx.Err() != nil || e.piped() {
+		j.plan.Chain.Skips = j.plan.Skips // a run drops those that are spent
+		err := j.runOnce(ctx)
+		if !errors.Is(err, journal.ErrReopen) || ctx.Err() != nil || j.plan.ReadsStdin() {
 			return err
 		}
-		e.options.Log.Warn("starting again from the last commit; if this repeats, check that no other copy of the pipeline is running", "cause", err)
-		if err := e.close(); err != nil {
+		j.plan.Log.Warn("starting again from the last commit; if this repeats, check that no other copy of the pipeline is running", "cause", err)
+		if err := j.close(); err != nil {
 			return err
 		}
 		if !wait.For(ctx, reopenPause) {
@@ -34,66 +34,148 @@ func (e *Engine) runLocally(ctx context.Context) error {
 	}
 }
 
-func (e *Engine) runOnce(ctx context.Context) error {
+func (j *Job) runOnce(ctx context.Context) error {
 	started := time.Now()
-	drained, forget := e.afterDrain(ctx)
+	drained, forget := j.afterDrain(ctx)
 	defer forget()
 	lookups, abandon, release := lookupsUntil(drained)
 	defer release()
 
-	storage, err := e.openStorage(ctx)
+	s, err := j.openStorage()
 	if err != nil {
 		return err
 	}
-	runner, tables, err := e.connect(ctx, lookups, storage)
+	runner, err := j.openLocalRunner(ctx, s)
 	if err != nil {
 		return err
 	}
-	e.awaitsHistory.Store(len(runner.Histories.Sources) > 0)
+	// The inputs were opened first, so every row written before their ends is loaded.
+	tables, err := j.newTableLoader(s).loadWhole(ctx, lookups, runner)
+	if err != nil {
+		return err
+	}
+	if j.plan.Live {
+		j.closers.Push(runner.Follow(tables))
+	}
+	j.recorder.AwaitHistory(len(runner.Histories.Sources) > 0)
 	// The run has begun from here, though settling its columns may wait for a first event.
-	earlier := e.running.Swap(&running{runner: runner, tables: tables, started: started, loaded: time.Now()})
-	if err := e.fitShapes(ctx, runner, tables, storage); err != nil {
-		e.running.Store(earlier) // it never began, so it has no summary
+	undo := j.recorder.Begin(runner, tables, started)
+	if err := j.fitShapes(ctx, runner, tables, s); err != nil {
+		undo() // it never began, so it has no summary
 		return runner.Abandon(err)
 	}
 	return runner.Run(ctx, tables, abandon)
 }
 
-// connect opens the inputs and loads the tables.
-// The inputs come first: every row written before their ends is then loaded.
-func (e *Engine) connect(ctx, lookups context.Context, storage *storage) (*local.Runner, load.Set, error) {
-	inputs, err := e.openInputs()
-	if err != nil {
-		return nil, nil, err
+// openStorage opens no store if nothing needs one.
+func (j *Job) openStorage() (*storage.Storage, error) {
+	s := &storage.Storage{Dir: j.options.StateDir, Durable: j.options.StateDir != ""}
+	if !s.Durable {
+		s.Dir = storage.TemporaryDir(&j.closers)
 	}
-	committed, err := e.offsetReporter(storage)
-	if err != nil {
-		return nil, nil, err
+	if !s.Durable && !j.plan.Stateful() {
+		return s, j.edit.CheckResetNames(nil)
 	}
-	histories, err := e.openHistories()
+	return s, s.Open(j.plan, j.shares.State, &j.closers)
+}
+
+// prepareState brings the store up to date with its changelog, the savepoint and
+// the pipeline's edits, in that order. It returns the resets that have yet to act.
+func (j *Job) prepareState(ctx context.Context, s *storage.Storage, outputs *connectors.Outputs) (reset []string, err error) {
+	if !j.trial {
+		if err := s.OpenPublisher(ctx, j.plan, outputs, &j.closers); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case s.Store == nil:
+		return j.options.Reset, nil
+	case j.restore != nil:
+		err = j.restore.Apply(ctx, s)
+	default:
+		err = storage.RequireWhole(s.Dir, s.Store)
+	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
+	}
+	reset, err = j.edit.Check(s.Store)
+	if err != nil {
+		return nil, err
+	}
+	return reset, j.edit.Apply(s, reset)
+}
+
+func (j *Job) openLocalRunner(ctx context.Context, s *storage.Storage) (*local.Runner, error) {
+	p := j.plan
+	outputs, err := j.newOpener().Outputs(ctx, p.Chain.Records)
+	if err != nil {
+		return nil, err
+	}
+	reset, err := j.prepareState(ctx, s, outputs)
+	if err != nil {
+		return nil, err
+	}
+	inputs, err := j.openInputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	committed, err := j.offsetReporter(s)
+	if err != nil {
+		return nil, err
+	}
+	histories, err := j.openHistories()
+	if err != nil {
+		return nil, err
 	}
 	runner, err := local.Open(ctx, local.Config{
-		Chain: e.chain, Histories: histories, Inputs: inputs, Outputs: e.outputs(storage.topics.encoders),
-		Publisher: storage.publisher, Committed: committed, ReplayFrom: e.options.ReplayFrom,
-		Store: storage.store, Durable: storage.durable, Stateful: e.stateful(), Reset: storage.reset,
-		Live: e.live, Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes,
-		CommitInterval: e.pipeline.CommitInterval, Log: e.options.Log, Board: e.board,
+		Chain: p.Chain, Histories: histories, Inputs: inputs, Outputs: outputs.All,
+		Publisher: s.Publisher, Committed: committed, ReplayFrom: j.options.ReplayFrom,
+		Store: s.Store, Durable: s.Durable, Stateful: p.Stateful(), Reset: reset,
+		Live: p.Live, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
+		CommitInterval: p.Pipeline.CommitInterval, Log: p.Log, Board: j.board,
 	})
 	if occupied, ok := errors.AsType[*local.OccupiedError](err); ok {
-		return nil, nil, config.Problems{config.Problemf(e.pipeline, "outputs."+occupied.Output+".file", "%v", occupied)}
+		return nil, p.Problemf("outputs."+occupied.Output+".file", "%v", occupied)
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	e.onClose(runner.Close)
-	tables, err := e.loadTables(ctx, lookups, storage, runner)
-	if err != nil {
-		return nil, nil, err
+	j.closers.Push(runner.Close)
+	return runner, nil
+}
+
+func (j *Job) openInputs(ctx context.Context) (inputs []local.Input, _ error) {
+	opener := j.newOpener()
+	for i, settings := range j.plan.Pipeline.Inputs {
+		in := local.Input{Partition: j.plan.Inputs[i], Identity: j.plan.IdentityOfInput(&settings)}
+		partitions, err := opener.Input(ctx, &settings, in)
+		if err != nil {
+			return nil, j.plan.Problemf("inputs."+settings.Name, "%v", err)
+		}
+		inputs = append(inputs, partitions...)
 	}
-	if e.live {
-		e.onClose(runner.Follow(tables))
+	if j.trial {
+		for i := range inputs {
+			inputs[i].Source = &firstEvents{Source: inputs[i].Source, left: eventsSampled}
+		}
 	}
-	return runner, tables, nil
+	return inputs, nil
+}
+
+// offsetReporter returns a local.Config.Committed.
+func (j *Job) offsetReporter(s *storage.Storage) (func([]local.Offset), error) {
+	p := j.plan
+	if !connectors.AnyInput(p.Pipeline, func(t connectors.Traits) bool { return t.Topics }) {
+		if !j.options.ReplayFrom.IsZero() {
+			return nil, p.Problemf("inputs", "--replay-from applies to topics, and no input is one; --reset INPUT reads an input from its start")
+		}
+		return nil, nil
+	}
+	cluster, err := j.newOpener().Cluster()
+	if err != nil || !s.Durable {
+		return nil, err
+	}
+	reporter := local.NewOffsetReporter(cluster.Admin, p.Pipeline.Kafka.Group, p.Log)
+	j.closers.Push(reporter.Close)
+	return reporter.Report, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/testkit"
@@ -38,7 +39,7 @@ func (f folder) add(name, text string) {
 	}
 }
 
-func (f folder) engine(text string, untilEnd bool) *launch.Engine {
+func (f folder) engine(text string, untilEnd bool) *launch.Job {
 	f.Helper()
 	if !strings.Contains(text, "outputs:") {
 		text += "\noutputs: {out: {file: out.jsonl}}"
@@ -47,7 +48,7 @@ func (f folder) engine(text string, untilEnd bool) *launch.Engine {
 	if err != nil {
 		f.Fatal(err)
 	}
-	e, err := launch.New(pipeline, launch.Options{UntilEnd: untilEnd, Log: slog.New(slog.DiscardHandler)})
+	e, err := launch.New(pipeline, launch.Options{UntilEnd: untilEnd, Options: plan.Options{Log: slog.New(slog.DiscardHandler)}})
 	if err != nil {
 		f.Fatal(err)
 	}
@@ -136,6 +137,7 @@ tables: {rules: {file: rules.jsonl, follow: true, key: id}}
 steps: [rules: {table: rules}]`, false)
 	ctx, stop := context.WithCancel(t.Context())
 	done := make(chan error)
+	run := e.Monitor()
 	go func() {
 		_, err := e.Run(ctx)
 		done <- err
@@ -148,7 +150,7 @@ steps: [rules: {table: rules}]`, false)
 	}()
 	await := func(what string, holds func(report.RuleSet) bool) {
 		testkit.Eventually(t, what, func() bool {
-			summary := e.Summary()
+			summary := run.Status(t.Context()).Summary
 			return summary != nil && holds(summary.RuleSets[0])
 		})
 	}
@@ -161,7 +163,7 @@ steps: [rules: {table: rules}]`, false)
 	})
 	f.add("in.jsonl", `{"amount":150}`+"\n")
 	await("the old rule", func(set report.RuleSet) bool { return set.Matched == 2 })
-	if seen := e.Summary().NeverSeen; len(seen) != 1 || seen[0].Name != "coupon" {
+	if seen := run.Status(t.Context()).Summary.NeverSeen; len(seen) != 1 || seen[0].Name != "coupon" {
 		t.Errorf("never seen: %+v", seen)
 	}
 }

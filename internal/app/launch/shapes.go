@@ -3,12 +3,12 @@ package launch
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/app/plan/names"
+	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/local"
 	"example.com/garnish/internal/state"
@@ -20,77 +20,78 @@ const eventsSampled = 10_000
 
 // fitShapes follows the events' shape down the chain. That finds misspelt
 // names, and gives the encoders their columns.
-func (e *Engine) fitShapes(ctx context.Context, runner *local.Runner, tables load.Set, storage *storage) error {
-	columns := make([][]string, len(e.pipeline.Outputs))
-	open := false
-	for i, o := range e.pipeline.Outputs {
+func (j *Job) fitShapes(ctx context.Context, runner *local.Runner, tables load.Set, s *storage.Storage) error {
+	columns, undecided, err := j.knownColumns(runner)
+	if err != nil {
+		return err
+	}
+	events := namesSampled
+	seen := names.Evidence{Tables: tables, Rows: namesSampled}
+	if undecided {
+		events = eventsSampled
+		seen.Rows = math.MaxInt64
+	}
+	patient := undecided || !s.Durable
+	if patient && j.plan.Live {
+		j.recorder.AwaitHistory(false) // whoever writes the first event may be waiting for readiness
+	}
+	seen.Inputs, err = runner.Sample(ctx, tables, events, patient)
+	if err != nil {
+		return err
+	}
+	sawFields := false
+	for _, sample := range seen.Inputs {
+		sawFields = sawFields || len(sample.Events.Names()) > 0
+	}
+	seen.Resumed = j.plan.Live && runner.Resumed()
+	seen.Proven = seen.Resumed && j.readsAsBefore(s.Store)
+	survey, err := j.newSampler().checkNames(ctx, seen)
+	if err != nil {
+		return err
+	}
+	if j.plan.Live && s.Durable {
+		s.Store.SetMeta(readsName, j.plan.DigestOfReads())
+	}
+	j.plan.Chain.Encoders = nil
+	for i, o := range j.plan.Pipeline.Outputs {
+		if columns[i] == nil && sawFields {
+			columns[i] = reasonsLast(survey.Columns(i))
+		}
+		encoder := j.newEncoder(runner, i, o, columns[i])
+		j.plan.Chain.Encoders = append(j.plan.Chain.Encoders, j.plan.Names.Watched(i, encoder))
+	}
+	return nil
+}
+
+// knownColumns returns the columns that each output has from its settings or an
+// earlier run, and whether any needs columns and has none yet.
+func (j *Job) knownColumns(runner *local.Runner) (columns [][]string, undecided bool, err error) {
+	columns = make([][]string, len(j.plan.Pipeline.Outputs))
+	for i, o := range j.plan.Pipeline.Outputs {
 		settled, err := settledColumns(runner, i, o)
 		if err != nil {
-			return err
+			return nil, false, err
 		}
 		columns[i] = o.Columns
 		if o.Columns == nil {
 			columns[i] = settled
 		}
 		if settled != nil && !slices.Equal(settled, columns[i]) {
-			return config.Problems{config.Problemf(e.pipeline, "outputs."+o.Name+".columns",
-				"output %s was started with other columns; give it another file, or start it afresh with --reset %s", o.Name, o.Name)}
+			return nil, false, j.plan.Problemf("outputs."+o.Name+".columns",
+				"output %s was started with other columns; give it another file, or start it afresh with --reset %s", o.Name, o.Name)
 		}
-		open = open || config.HasColumns(&o) && columns[i] == nil
+		undecided = undecided || config.HasColumns(&o) && columns[i] == nil
 	}
-	events := namesSampled
-	rows := int64(namesSampled)
-	if open {
-		events, rows = eventsSampled, math.MaxInt64
-	}
-	patient := open || !storage.durable
-	if patient && e.live {
-		e.awaitsHistory.Store(false) // whoever writes the first event may be waiting for readiness
-	}
-	samples, err := runner.Sample(ctx, tables, events, patient)
-	if err != nil {
-		return err
-	}
-	seen := false
-	for _, sample := range samples {
-		seen = seen || len(sample.Events.Names()) > 0
-	}
-	found := evidence{inputs: samples, tables: tables, rows: rows, resumed: e.live && runner.Resumed()}
-	found.proven = found.resumed && e.readsAsBefore(storage.store)
-	survey, err := e.checkNames(ctx, found)
-	if err != nil {
-		return err
-	}
-	if e.live && storage.durable {
-		storage.store.SetMeta(readsName, e.digestOfReads())
-	}
-	e.chain.Encoders = nil
-	for i, o := range e.pipeline.Outputs {
-		if columns[i] == nil && seen {
-			columns[i] = reasonsLast(survey.shapes.Outputs[i].Columns())
-		}
-		e.chain.Encoders = append(e.chain.Encoders, e.names.watched(i, e.newEncoder(runner, i, o, columns[i])))
-	}
-	return nil
+	return columns, undecided, nil
 }
 
 // readsName is where a live run keeps the digest of the names that it was found to read rightly.
 const readsName = "reads"
 
 // readsAsBefore gives a state that has no digest the benefit of the doubt.
-func (e *Engine) readsAsBefore(store *state.Store) bool {
+func (j *Job) readsAsBefore(store *state.Store) bool {
 	before := store.Meta(readsName)
-	return len(before) == 0 || bytes.Equal(before, e.digestOfReads())
-}
-
-func (e *Engine) digestOfReads() []byte {
-	var all reads
-	all.steps(e.pipeline.Steps)
-	for i := range e.pipeline.Inputs {
-		all.texts = append(all.texts, readsOf(&e.pipeline.Inputs[i].Source).texts...)
-	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%q", slices.DeleteFunc(all.texts, func(text string) bool { return text == "" })))
-	return digest[:]
+	return len(before) == 0 || bytes.Equal(before, j.plan.DigestOfReads())
 }
 
 // reasonsLast keeps the _miss columns from splitting those of the data.

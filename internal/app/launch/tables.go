@@ -1,68 +1,102 @@
 package launch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
-	"time"
 
+	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
-	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/table"
 	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/load"
 )
 
-const defaultRefresh = 5 * time.Minute
+// tableLoader opens and loads the tables of one attempt.
+type tableLoader struct {
+	job     *Job
+	storage *storage.Storage
+	opener  *connectors.Opener
 
-// How often each kind of source is probed while a pipeline is live.
-var (
-	logCadence   = load.Cadence{Every: 10 * time.Millisecond}
-	fileCadence  = load.Cadence{Every: 200 * time.Millisecond, Soonest: 20 * time.Millisecond}
-	topicCadence = load.Cadence{Every: 3 * time.Second, Soonest: 5 * time.Millisecond, Pushed: true}
-)
-
-func remoteCadence(refresh time.Duration) load.Cadence {
-	return load.Cadence{Every: cmp.Or(refresh, defaultRefresh), Soonest: time.Second, Costly: true}
+	// The tables' memory, for each cache, for all whole tables and for all shards.
+	cacheBytes    int64
+	whole, shards *table.Budget
 }
 
-// loadTables returns once every table is ready. Those that are asked on demand
-// answer until lookups ends. Those that tasks load in shards are left nil.
-func (e *Engine) loadTables(ctx, lookups context.Context, storage *storage, rejecter load.Rejecter) (load.Set, error) {
-	return e.loadTablesBut(ctx, lookups, storage, rejecter, e.inShards)
-}
-
-func (e *Engine) loadTablesBut(ctx, lookups context.Context, storage *storage, rejecter load.Rejecter, elsewhere func(*config.Table) bool) (load.Set, error) {
-	tables := make(load.Set, len(e.chain.Env.Tables))
-	topics := &topicSources{engine: e}
-	cacheBytes, wholeBytes, _ := e.shareTableMemory()
-	budget := table.NewBudget(wholeBytes)
-	defer e.onClose(tables.Close) // last, so that they close before their sources
-	for i, use := range e.chain.Env.Tables {
-		if elsewhere(use.Spec) {
-			continue
-		}
-		cfg, err := e.feedConfig(use, topics, storage, budget)
+// newTableLoader gives a quarter of the tables' memory to caches, if there are
+// any, and splits the rest between whole tables and shards by their number.
+func (j *Job) newTableLoader(s *storage.Storage) *tableLoader {
+	var caches, sharded int64
+	tables := j.plan.Pipeline.Tables
+	for _, t := range tables {
 		switch {
-		case err != nil:
+		case t.OnDemand != nil:
+			caches++
+		case j.inShards(&t):
+			sharded++
+		}
+	}
+	l := &tableLoader{job: j, storage: s, opener: j.newOpener()}
+	if caches > 0 {
+		l.cacheBytes = j.shares.Tables / 4 / caches
+	}
+	rest := j.shares.Tables - l.cacheBytes*caches
+	shardBytes := rest / max(int64(len(tables))-caches, 1) * sharded
+	l.whole = table.NewBudget(rest - shardBytes)
+	l.shards = table.NewBudget(shardBytes)
+	return l
+}
+
+func (j *Job) inShards(t *config.Table) bool { return t.Sharded && j.plan.OnKafka() }
+
+// loadWhole is load for every table that tasks do not load in shards.
+func (l *tableLoader) loadWhole(ctx, lookups context.Context, rejecter load.Rejecter) (load.Set, error) {
+	return l.load(ctx, lookups, rejecter, func(t *config.Table) bool { return !l.job.inShards(t) })
+}
+
+// load returns once the wanted tables are ready, and leaves the others nil. Those
+// that are asked on demand answer until lookups ends.
+func (l *tableLoader) load(ctx, lookups context.Context, rejecter load.Rejecter, wanted func(*config.Table) bool) (_ load.Set, err error) {
+	j := l.job
+	tables := make(load.Set, len(j.plan.Chain.Env.Tables))
+	defer j.closers.Push(tables.Close) // last, so that they close before their sources
+	for i, use := range j.plan.Chain.Env.Tables {
+		switch {
+		case !wanted(use.Spec):
 		case use.Spec.OnDemand != nil:
-			tables[i], err = load.NewOnDemand(lookups, use, cfg.Source.(remote), cacheBytes, e.retry, cfg.Log)
-		case use.Spec.Format == "mmdb":
-			tables[i] = load.NewMaxMind(use, cfg.Source.(*file.Source), cfg.Cadence, cfg.Log)
+			tables[i], err = l.openOnDemand(lookups, use)
 		default:
-			tables[i], err = e.newFeed(cfg, rejecter)
+			tables[i], err = l.openWhole(use, rejecter)
 		}
 		if err != nil {
 			return nil, err
 		}
 	}
-	e.monitor.showTables(tables)
-	return tables, e.locateTableError(tables.Load(ctx, e.retry, e.shares.Loads(e.options.Workers)))
+	j.recorder.ShowTables(tables)
+	return tables, l.locate(tables.Load(ctx, j.retry, j.shares.Loads(j.options.Workers)))
 }
 
-func (e *Engine) inShards(t *config.Table) bool { return t.Sharded && e.pipeline.Runner == "kafka" }
+func (l *tableLoader) openOnDemand(lookups context.Context, use *catalog.TableUse) (*load.Feed, error) {
+	p := l.job.plan
+	fetcher, err := l.opener.Fetcher(use.Spec)
+	if err != nil {
+		return nil, p.Problemf("tables."+use.Spec.Name, "%v", err)
+	}
+	return load.NewOnDemand(lookups, use, fetcher, l.cacheBytes, l.job.retry, p.Log)
+}
+
+func (l *tableLoader) openWhole(use *catalog.TableUse, rejecter load.Rejecter) (*load.Feed, error) {
+	cfg, err := l.configOf(use, l.whole)
+	if err != nil {
+		return nil, err
+	}
+	if use.Spec.Format == "mmdb" {
+		return load.NewMaxMind(use, cfg.Source.(*file.Source), cfg.Cadence, cfg.Log), nil
+	}
+	return l.newFeed(cfg, rejecter)
+}
 
 // A shardLoader loads one task's keys of the sharded table with an index. The
 // name, which is unique among tasks, picks the folder for its rows, and must change
@@ -70,109 +104,67 @@ func (e *Engine) inShards(t *config.Table) bool { return t.Sharded && e.pipeline
 // load.Set. It is safe for concurrent use.
 type shardLoader func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter load.Rejecter) (*load.Feed, error)
 
-func (e *Engine) newShardLoader(storage *storage) (shardLoader, error) {
-	configs := make([]load.Config, len(e.chain.Env.Tables))
-	topics := &topicSources{engine: e}
-	_, _, shardBytes := e.shareTableMemory()
-	budget := table.NewBudget(shardBytes)
-	for i, use := range e.chain.Env.Tables {
-		if !e.inShards(use.Spec) {
+func (l *tableLoader) newShardLoader() (_ shardLoader, err error) {
+	uses := l.job.plan.Chain.Env.Tables
+	configs := make([]load.Config, len(uses))
+	for i, use := range uses {
+		if !l.job.inShards(use.Spec) {
 			continue
 		}
-		var err error
-		configs[i], err = e.feedConfig(use, topics, storage, budget)
+		configs[i], err = l.configOf(use, l.shards)
 		if err != nil {
 			return nil, err
 		}
 	}
 	return func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter load.Rejecter) (*load.Feed, error) {
 		cfg := configs[table]
-		if cfg.Use.Spec.File != "" {
-			cfg.Source = e.openFile(cfg.Use.Spec.Source, true)
-		}
-		cfg.Owns, cfg.Storage.Dir = owns, filepath.Join(cfg.Storage.Dir, "shard-"+folderName(name))
-		f, err := e.newFeed(cfg, rejecter)
+		cfg.Source = l.opener.ForShard(cfg.Use.Spec, cfg.Source)
+		cfg.Owns = owns
+		cfg.Storage.Dir = filepath.Join(cfg.Storage.Dir, "shard-"+storage.FolderName(name))
+		f, err := l.newFeed(cfg, rejecter)
 		if err != nil {
 			return nil, err
 		}
 		shard := load.Set{f}
-		if err := shard.Load(ctx, e.retry, 1); err != nil {
-			return nil, errors.Join(e.locateTableError(err), shard.Close())
+		if err := shard.Load(ctx, l.job.retry, 1); err != nil {
+			return nil, errors.Join(l.locate(err), shard.Close())
 		}
 		return f, nil
 	}, nil
 }
 
-func (e *Engine) newFeed(cfg load.Config, rejecter load.Rejecter) (*load.Feed, error) {
-	if t := cfg.Use.Spec; !t.Follow && t.Topic == "" {
+func (l *tableLoader) newFeed(cfg load.Config, rejecter load.Rejecter) (*load.Feed, error) {
+	if !connectors.TraitsOf(&cfg.Use.Spec.Source).Log {
 		return load.NewSnapshot(cfg)
 	}
-	if e.chain.ErrorOutput < 0 {
+	if l.job.plan.Chain.ErrorOutput < 0 {
 		rejecter = nil
 	}
 	return load.NewLog(cfg, rejecter)
 }
 
-func (e *Engine) feedConfig(use *catalog.TableUse, topics *topicSources, storage *storage, budget *table.Budget) (load.Config, error) {
-	src, cadence, err := e.tableSource(use.Spec, topics)
+func (l *tableLoader) configOf(use *catalog.TableUse, budget *table.Budget) (load.Config, error) {
+	p := l.job.plan
+	src, err := l.opener.Table(use.Spec)
 	if err != nil {
-		return load.Config{}, config.Problems{config.Problemf(e.pipeline, "tables."+use.Spec.Name, "%v", err)}
+		return load.Config{}, p.Problemf("tables."+use.Spec.Name, "%v", err)
+	}
+	rows := table.Config{
+		Budget: budget, Dir: storage.TableDir(l.storage.Dir, use.Spec.Name), Definition: p.Definition(use.Spec),
+		Keep: l.storage.Durable && p.Live && !connectors.TraitsOf(&use.Spec.Source).Stdin,
 	}
 	return load.Config{
-		Use: use, Source: src, Cadence: cadence, Storage: e.tableStorage(use, storage, budget),
-		Workers: e.options.Workers, ChunkBytes: e.options.ChunkBytes, Log: e.options.Log, Warner: e.chain.Env.Warner,
+		Use: use, Source: src, Cadence: connectors.CadenceOf(use.Spec), Storage: rows,
+		Workers: l.job.options.Workers, ChunkBytes: l.job.options.ChunkBytes, Log: p.Log, Warner: p.Chain.Env.Warner,
 	}, nil
 }
 
-func (e *Engine) tableSource(t *config.Table, topics *topicSources) (source.Source, load.Cadence, error) {
-	switch {
-	case t.Topic != "":
-		src, err := topics.whole(t.Source)
-		return src, topicCadence, err
-	case t.Follow:
-		return e.openFile(t.Source, true), logCadence, nil
-	case t.File != "":
-		return e.openFile(t.Source, true), fileCadence, nil
-	}
-	var key []string
-	if t.OnDemand != nil {
-		key = t.Key
-	}
-	src, err := e.openRemote("table "+t.Name, t.Source, key, true)
-	return src, remoteCadence(t.Refresh), err
-}
-
-// shareTableMemory gives a quarter of the tables' memory to caches, if there are
-// any, and splits the rest between whole tables and shards by their number.
-func (e *Engine) shareTableMemory() (perCache, whole, shards int64) {
-	var caches, sharded, stored int64
-	for i, t := range e.pipeline.Tables {
-		if t.OnDemand != nil {
-			caches++
-		} else if stored++; e.inShards(&e.pipeline.Tables[i]) {
-			sharded++
-		}
-	}
-	if caches > 0 {
-		perCache = e.shares.Tables / 4 / caches
-	}
-	rest := e.shares.Tables - perCache*caches
-	shards = rest / max(stored, 1) * sharded
-	return perCache, rest - shards, shards
-}
-
-func (e *Engine) tableStorage(use *catalog.TableUse, storage *storage, budget *table.Budget) table.Config {
-	return table.Config{
-		Budget: budget, Dir: storage.tableDir(use.Spec.Name), Definition: e.definition(use.Spec),
-		Keep: storage.durable && e.live && use.Spec.File != standardStream,
-	}
-}
-
-// locateTableError turns a fault in a table's settings into a problem at them.
-func (e *Engine) locateTableError(err error) error {
-	failed, ok := errors.AsType[*load.TableError](err)
-	if setting, wrong := errors.AsType[*config.SettingError](err); ok && wrong {
-		return config.Problems{config.Problemf(e.pipeline, "tables."+failed.Table+"."+setting.Setting, "%v", setting.Err)}
+// locate turns a fault in a table's settings into a problem at them.
+func (l *tableLoader) locate(err error) error {
+	failed, ofTable := errors.AsType[*load.TableError](err)
+	setting, ofSetting := errors.AsType[*config.SettingError](err)
+	if ofTable && ofSetting {
+		return l.job.plan.Problemf("tables."+failed.Table+"."+setting.Setting, "%v", setting.Err)
 	}
 	return err
 }

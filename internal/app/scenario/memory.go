@@ -7,7 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/sandbox"
@@ -23,7 +24,7 @@ func RunInMemory(t *testing.T, layout sandbox.Layout) {
 			t.Fatal(err)
 		}
 		m := &memory{t: t, outputs: map[string][]string{}}
-		m.box, err = launch.Sandbox(p, launch.Options{Log: slog.New(slog.NewTextHandler(&m.log, nil))}, layout)
+		m.box, err = inspect.Sandbox(p, plan.Options{Log: slog.New(slog.NewTextHandler(&m.log, nil))}, layout)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/app/inspect/explain"
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/base/report"
 )
 
@@ -23,10 +23,10 @@ const (
 	mostRulesListed       = 50
 )
 
-type api struct{ *launch.Monitor }
+type api struct{ *monitor.Monitor }
 
-func apiHandler(monitor *launch.Monitor) http.Handler {
-	a := api{monitor}
+func apiHandler(run *monitor.Monitor) http.Handler {
+	a := api{run}
 	mux := http.NewServeMux()
 	route := func(method, path string, handler http.Handler) {
 		mux.Handle(method+" "+path, handler)
@@ -60,7 +60,7 @@ func (a api) status(r *http.Request) (report.Status, int, error) {
 	return status, http.StatusOK, nil
 }
 
-func (a api) row(r *http.Request) (row launch.Row, status int, err error) {
+func (a api) row(r *http.Request) (row monitor.Row, status int, err error) {
 	var at time.Time
 	if text := r.FormValue("at"); text != "" {
 		at, err = time.Parse(time.RFC3339, text)
@@ -104,7 +104,7 @@ func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) 
 	if err != nil || limit < 1 || limit > mostPage {
 		return reply, 0, requestError(fmt.Sprintf("limit must be from 1 to %d", mostPage))
 	}
-	var cursor launch.Cursor
+	var cursor monitor.Cursor
 	if after := r.FormValue("after"); after != "" {
 		if text, err := base64.RawURLEncoding.DecodeString(after); err != nil || json.Unmarshal(text, &cursor) != nil {
 			return reply, 0, requestError("after must be the next of an earlier reply")
@@ -124,6 +124,6 @@ func (a api) explain(r *http.Request) (*explain.Explanation, int, error) {
 		return nil, 0, err
 	}
 	query := r.URL.Query()
-	explanation, err := a.Explain(launch.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
+	explanation, err := a.Explain(explain.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
 	return explanation, http.StatusOK, err
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/table"
 )
@@ -23,23 +23,23 @@ const (
 	otherRules     = "(others)"
 )
 
-func metricsHandler(monitor *launch.Monitor) http.Handler {
+func metricsHandler(run *monitor.Monitor) http.Handler {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collector{monitor}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(collector{run}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: mostConcurrent, Timeout: patience,
 	})
 }
 
 // collector makes all metrics from a status, at the time of the scrape.
-type collector struct{ monitor *launch.Monitor }
+type collector struct{ run *monitor.Monitor }
 
 // Describe describes nothing, which tells the registry that the set varies.
 func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
-	status := c.monitor.Status(context.Background())
-	s := scrape{out: out, redact: c.monitor.Redact, now: status.Time}
+	status := c.run.Status(context.Background())
+	s := scrape{out: out, redact: c.run.Redact, now: status.Time}
 	s.with("pipeline", status.Pipeline).with("runner", status.Runner).gauge("ready", "1 once the tables are loaded.", flag(status.Ready))
 	for _, health := range status.Tables {
 		s.with("table", health.Name).table(health)

@@ -7,7 +7,8 @@ import (
 	"errors"
 	"net/http"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect/explain"
+	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/run/board"
 )
 
@@ -54,18 +55,18 @@ func answering[T any](redact func(string) string, answer func(*http.Request) (re
 
 func statusOf(err error) int {
 	_, bad := errors.AsType[requestError](err)
-	_, wrong := errors.AsType[*launch.QuestionError](err)
+	_, wrong := errors.AsType[*explain.QuestionError](err)
 	_, large := errors.AsType[*http.MaxBytesError](err)
 	switch {
-	case bad, wrong, errors.Is(err, launch.ErrBadRequest):
+	case bad, wrong, errors.Is(err, monitor.ErrBadRequest):
 		return http.StatusBadRequest
 	case large:
 		return http.StatusRequestEntityTooLarge
-	case errors.Is(err, launch.ErrUnknown):
+	case errors.Is(err, monitor.ErrUnknown):
 		return http.StatusNotFound
-	case errors.Is(err, launch.ErrRefused), errors.Is(err, launch.ErrElsewhere):
+	case errors.Is(err, monitor.ErrRefused), errors.Is(err, monitor.ErrElsewhere):
 		return http.StatusConflict
-	case errors.Is(err, launch.ErrLoading), errors.Is(err, board.ErrLeft):
+	case errors.Is(err, monitor.ErrLoading), errors.Is(err, board.ErrLeft):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/app/server"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
@@ -80,11 +81,11 @@ func (r *rig) order(seller string, buyers ...string) {
 func (r *rig) launch(pipeline string) *rig {
 	p, err := config.Parse([]byte(pipeline), filepath.Join(r.dir, "pipeline.yaml"))
 	r.must(err)
-	e, err := launch.New(p, launch.Options{Log: slog.New(slog.DiscardHandler), Stdout: io.Discard, MemoryLimit: 128 << 20})
+	e, err := launch.New(p, launch.Options{Options: plan.Options{Log: slog.New(slog.DiscardHandler)}, Stdout: io.Discard, MemoryLimit: 128 << 20})
 	r.must(err)
 	endpoint, err := server.NewEndpoint(":0", r.token)
 	r.must(err)
-	server, err := server.Serve(endpoint, e)
+	server, err := server.Serve(endpoint, e.Monitor())
 	r.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var run sync.WaitGroup

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/monitor"
 )
 
 const (
@@ -65,13 +65,12 @@ type Server struct {
 	served chan struct{}
 }
 
-// Serve answers requests about e, which has yet to run, until Close.
-func Serve(endpoint Endpoint, e *launch.Engine) (*Server, error) {
+// Serve answers requests about a run until Close.
+func Serve(endpoint Endpoint, run *monitor.Monitor) (*Server, error) {
 	listener, err := net.ListenTCP("tcp", endpoint.address)
 	if err != nil {
 		return nil, err
 	}
-	monitor := e.Monitor()
 	bound := net.TCPAddr{IP: endpoint.address.IP, Port: listener.Addr().(*net.TCPAddr).Port}
 	if bound.IP.IsUnspecified() {
 		bound.IP = net.IPv4(127, 0, 0, 1)
@@ -79,22 +78,22 @@ func Serve(endpoint Endpoint, e *launch.Engine) (*Server, error) {
 	password := ""
 	if endpoint.token == "" && !canTellOwner() {
 		password = rand.Text()
-		monitor.Log().Warn("no token is set, so the dashboard and the API ask for this password, with any user name: " + password)
+		run.Log().Warn("no token is set, so the dashboard and the API ask for this password, with any user name: " + password)
 	}
 	unused := newSpares()
 	s := &Server{URL: "http://" + bound.String() + "/", served: make(chan struct{}), server: &http.Server{
-		Handler: routes(monitor, endpoint.token, password), ConnContext: withOwnerCheck,
+		Handler: routes(run, endpoint.token, password), ConnContext: withOwnerCheck,
 		ReadTimeout: transferLimit, WriteTimeout: transferLimit, IdleTimeout: idleLimit, MaxHeaderBytes: mostHeadBytes,
-		ErrorLog: slog.NewLogLogger(monitor.Log().Handler(), slog.LevelWarn), ConnState: unused.track,
+		ErrorLog: slog.NewLogLogger(run.Log().Handler(), slog.LevelWarn), ConnState: unused.track,
 	}}
 	s.server.RegisterOnShutdown(unused.close)
 	go func() {
 		defer close(s.served)
 		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
-			monitor.Log().Error("no longer serving " + s.URL + ": " + err.Error())
+			run.Log().Error("no longer serving " + s.URL + ": " + err.Error())
 		}
 	}()
-	monitor.Log().Info("the dashboard is at " + s.URL)
+	run.Log().Info("the dashboard is at " + s.URL)
 	return s, nil
 }
 
@@ -108,12 +107,12 @@ func (s *Server) Close() {
 	<-s.served
 }
 
-func routes(monitor *launch.Monitor, token, password string) http.Handler {
+func routes(run *monitor.Monitor, token, password string) http.Handler {
 	pages, _ := fs.Sub(embedded, "dashboard") // the name is valid
 	private := http.NewServeMux()
 	private.Handle("GET /", http.FileServerFS(pages))
-	private.Handle("GET /metrics", metricsHandler(monitor))
-	api := bounded(apiHandler(monitor))
+	private.Handle("GET /metrics", metricsHandler(run))
+	api := bounded(apiHandler(run))
 	if token == "" {
 		api = ownerOnly{password: password, next: api}
 	}
@@ -122,7 +121,7 @@ func routes(monitor *launch.Monitor, token, password string) http.Handler {
 
 	public := http.NewServeMux()
 	public.Handle("GET /healthz", probe(func() bool { return true }))
-	public.Handle("GET /readyz", probe(monitor.Ready))
+	public.Handle("GET /readyz", probe(run.Ready))
 	public.Handle("/", guard{token: token, next: private})
 	return withSafeHeaders(public)
 }

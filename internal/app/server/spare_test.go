@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 )
 
@@ -24,8 +25,8 @@ func must[T any](value T, err error) T {
 func TestClosingWaitsForNoSpareConnection(t *testing.T) {
 	t.Parallel()
 	pipeline := must(config.Parse([]byte(`{inputs: {in: {file: "-"}}, outputs: {out: {file: "-"}}}`), "pipeline.yaml"))
-	e := must(launch.New(pipeline, launch.Options{Log: slog.New(slog.DiscardHandler), Stdout: io.Discard}))
-	s := must(Serve(must(NewEndpoint(":0", "")), e))
+	e := must(launch.New(pipeline, launch.Options{Options: plan.Options{Log: slog.New(slog.DiscardHandler)}, Stdout: io.Discard}))
+	s := must(Serve(must(NewEndpoint(":0", "")), e.Monitor()))
 	defer s.Close()
 	spare := must(new(net.Dialer).DialContext(t.Context(), "tcp", strings.Trim(strings.TrimPrefix(s.URL, "http:"), "/")))
 	defer spare.Close()

@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"example.com/garnish/internal/app/launch"
+	"example.com/garnish/internal/app/inspect"
+	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/sandbox"
 	"example.com/garnish/internal/state"
@@ -51,7 +52,7 @@ func FuzzDamagedState(f *testing.F) {
 		p, err := config.ParseDetached(fmt.Appendf(nil, "inputs: {in: {time: ts, lateness: 20s}}\ntables: {blocked: {key: id}}\nsteps: [%s]\noutputs: {out: {}}",
 			statefulSteps[int(step)%len(statefulSteps)]), "pipeline.yaml")
 		must(err)
-		box, err := launch.Sandbox(p, launch.Options{Log: slog.New(slog.DiscardHandler)}, sandbox.Layout{})
+		box, err := inspect.Sandbox(p, plan.Options{Log: slog.New(slog.DiscardHandler)}, sandbox.Layout{})
 		must(err)
 		defer box.Close()
 		must(box.Put("blocked", sandbox.Record{JSON: []byte(`{"id":"k1"}`)}))

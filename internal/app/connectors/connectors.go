@@ -1,0 +1,114 @@
+// Package connectors is the one place that knows the kinds of source and output.
+// Everything else asks it for a source's [Traits] and [Identity], or has an
+// [Opener] open it.
+//
+// A new kind is a folder under internal/connect, a file here that adapts it, and
+// an entry in sourceKinds or outputKinds.
+package connectors
+
+import (
+	"context"
+	"slices"
+
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/local"
+	"example.com/garnish/internal/table/load"
+)
+
+// The first kind that matches is taken. Files match whatever is left.
+var (
+	sourceKinds = []sourceKind{topicKind{}, sqlKind{}, httpKind{}, fileKind{}}
+	outputKinds = []outputKind{topicKind{}, fileKind{}}
+)
+
+// StandardStream is the file that stands for standard input or output.
+const StandardStream = "-"
+
+// sourceKind is a kind of place that records are read from. It may also be a
+// fetchingKind or a partitionedKind.
+type sourceKind interface {
+	reads(*config.Source) bool
+	traits(*config.Source) Traits
+	// identity takes the pipeline's folder.
+	identity(src *config.Source, dir string) Identity
+	// open returns all of the source's records as one sequence. It reads none.
+	open(*Opener, request) (source.Source, error)
+}
+
+// fetchingKind can be asked for one key at a time, by an on_demand table.
+type fetchingKind interface {
+	openFetcher(o *Opener, r request, key []string) (source.Fetcher, error)
+}
+
+// partitionedKind is read partition by partition when it is an input.
+type partitionedKind interface {
+	// openPartitions returns completed copies of in.
+	openPartitions(ctx context.Context, o *Opener, r request, in local.Input) ([]local.Input, error)
+}
+
+// outputKind is a kind of place that events are written to.
+type outputKind interface {
+	writes(*config.Output) bool
+	outputTraits(*config.Output) OutputTraits
+	// prepare checks the output with a number and fills in its entry. It writes nothing.
+	prepare(ctx context.Context, o *Opener, outputs *Outputs, number int) error
+}
+
+func kindOf(src *config.Source) sourceKind {
+	return sourceKinds[slices.IndexFunc(sourceKinds, func(k sourceKind) bool { return k.reads(src) })]
+}
+
+func kindOfOutput(out *config.Output) outputKind {
+	return outputKinds[slices.IndexFunc(outputKinds, func(k outputKind) bool { return k.writes(out) })]
+}
+
+// Traits is what can be said of a source without opening it.
+type Traits struct {
+	// Kind is what the dashboard and the API call it.
+	Kind string
+	// Log says that it grows, and that a table takes its records as changes.
+	// Otherwise it is a snapshot, which a table loads whole.
+	Log bool
+	// Remote says that it can fail in mid-read, and is then opened again.
+	Remote bool
+	// Stdin says that it is standard input, so there is no position to resume from.
+	Stdin bool
+	// Topics says that its records are Kafka messages, with keys and offsets.
+	Topics bool
+	// Files is the glob of the files that hold its records, or "".
+	Files string
+	// Database is the path of the file that answers its query, or "".
+	Database string
+	// Cadence is how often a live pipeline probes it as a table, unless the table sets refresh.
+	Cadence load.Cadence
+}
+
+// TraitsOf returns the traits of a source.
+func TraitsOf(src *config.Source) Traits { return kindOf(src).traits(src) }
+
+// AnyInput reports whether the traits of some input of p pass a test.
+func AnyInput(p *config.Pipeline, test func(Traits) bool) bool {
+	return slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return test(TraitsOf(&in.Source)) })
+}
+
+// OutputTraits is what can be said of an output without opening it.
+type OutputTraits struct {
+	// Kind is what the dashboard and the API call it.
+	Kind string
+	// Path is the file that it writes, StandardStream, or "".
+	Path string
+	// Topic says that its events become Kafka messages.
+	Topic bool
+}
+
+// Stdout reports whether the output is standard output.
+func (t OutputTraits) Stdout() bool { return t.Path == StandardStream }
+
+// TraitsOfOutput returns the traits of an output.
+func TraitsOfOutput(out *config.Output) OutputTraits { return kindOfOutput(out).outputTraits(out) }
+
+// AnyOutput reports whether the traits of some output of p pass a test.
+func AnyOutput(p *config.Pipeline, test func(OutputTraits) bool) bool {
+	return slices.ContainsFunc(p.Outputs, func(out config.Output) bool { return test(TraitsOfOutput(&out)) })
+}

@@ -1,0 +1,35 @@
+package connectors
+
+import (
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/connect/http"
+	"example.com/garnish/internal/data/source"
+)
+
+// httpKind is a URL that answers with rows.
+type httpKind struct{}
+
+func (httpKind) reads(src *config.Source) bool { return src.HTTP != nil }
+
+func (httpKind) traits(*config.Source) Traits {
+	return Traits{Kind: "http", Remote: true, Cadence: remoteCadence}
+}
+
+func (httpKind) identity(src *config.Source, dir string) Identity {
+	return Identity{URL: identityOfURL(src.HTTP.URL, dir), Rows: src.HTTP.Rows}
+}
+
+func (k httpKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }
+
+func (k httpKind) openFetcher(o *Opener, r request, key []string) (source.Fetcher, error) {
+	return k.connect(o, r, key)
+}
+
+func (httpKind) connect(o *Opener, r request, key []string) (*http.Source, error) {
+	server, err := http.New(r.name, r.Source, key, r.role == asTable)
+	if err != nil {
+		return nil, err
+	}
+	o.Cleanup.Push(server.Close)
+	return server, nil
+}

@@ -1,0 +1,41 @@
+package connectors
+
+import (
+	"strings"
+
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/connect/sql"
+	"example.com/garnish/internal/data/source"
+)
+
+// sqlKind is a query on a database.
+type sqlKind struct{}
+
+func (sqlKind) reads(src *config.Source) bool { return src.SQL != nil }
+
+func (sqlKind) traits(src *config.Source) Traits {
+	traits := Traits{Kind: "sql", Remote: true, Cadence: remoteCadence}
+	if path, ok := strings.CutPrefix(src.SQL.URL, "sqlite:"); ok {
+		traits.Database = path
+	}
+	return traits
+}
+
+func (sqlKind) identity(src *config.Source, dir string) Identity {
+	return Identity{URL: identityOfURL(src.SQL.URL, dir), Query: src.SQL.Query}
+}
+
+func (k sqlKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }
+
+func (k sqlKind) openFetcher(o *Opener, r request, key []string) (source.Fetcher, error) {
+	return k.connect(o, r, key)
+}
+
+func (sqlKind) connect(o *Opener, r request, key []string) (*sql.Source, error) {
+	database, err := sql.New(r.name, *r.SQL, key)
+	if err != nil {
+		return nil, err
+	}
+	o.Cleanup.Push(database.Close)
+	return database, nil
+}

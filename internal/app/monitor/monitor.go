@@ -1,0 +1,129 @@
+// Package monitor answers questions about a running pipeline: its status, its rows,
+// its state and its parked events.
+package monitor
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"example.com/garnish/internal/app/inspect/explain"
+	"example.com/garnish/internal/app/plan"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/table/load"
+)
+
+// The kinds of a Monitor's errors.
+var (
+	ErrLoading    = errors.New("the tables are still loading")
+	ErrUnknown    = errors.New("there is no such thing")
+	ErrBadRequest = errors.New("the question makes no sense")
+	ErrElsewhere  = errors.New("another instance has the answer")
+	ErrRefused    = errors.New("the pipeline cannot do that")
+)
+
+type kindError struct {
+	error
+	kind error
+}
+
+func (e kindError) Is(target error) bool { return target == e.kind }
+
+func errorOf(kind error, format string, args ...any) error {
+	return kindError{fmt.Errorf(format, args...), kind}
+}
+
+func unknown(what, name string, known []string) error {
+	if nearest, ok := config.Nearest(name, known); ok {
+		return errorOf(ErrUnknown, "there is no %s %q; did you mean %q?", what, name, nearest)
+	}
+	return errorOf(ErrUnknown, "there is no %s %q", what, name)
+}
+
+// Monitor answers questions about a run, from any goroutine, before, during and
+// after it. What it returns may hold secrets until it has been through Redact.
+type Monitor struct {
+	plan  *plan.Plan
+	run   *Recorder
+	board *board.Board
+}
+
+// New returns the monitor of a run, whose runner posts its tasks on a board.
+func New(run *Recorder, tasks *board.Board) *Monitor {
+	return &Monitor{plan: run.plan, run: run, board: tasks}
+}
+
+// Redact removes the pipeline's secrets from a text.
+func (m *Monitor) Redact(text string) string { return m.plan.Redact(text) }
+
+// Log returns the run's logger.
+func (m *Monitor) Log() *slog.Logger { return m.plan.Log }
+
+// Ready reports whether the tables are loaded, on the local runner the histories
+// too, and the run has not ended.
+func (m *Monitor) Ready() bool {
+	m.run.open.RLock()
+	defer m.run.open.RUnlock()
+	return m.ready() && !m.run.awaitsHistory.Load()
+}
+
+func (m *Monitor) ready() bool { return m.run.tables != nil && m.run.current.Load() != m.run.earlier }
+
+// Explain follows an event through the steps, against the running tables. It
+// touches no state, output or figure.
+func (m *Monitor) Explain(q explain.Question) (*explain.Explanation, error) {
+	m.run.open.RLock()
+	defer m.run.open.RUnlock()
+	if !m.ready() {
+		return nil, ErrLoading
+	}
+	if _, err := q.Check(m.plan.Pipeline); err != nil {
+		return nil, err
+	}
+	if sharded := slices.Index(m.run.tables, nil); sharded >= 0 {
+		return nil, errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", m.plan.Pipeline.Tables[sharded].Name)
+	}
+	twin, err := m.plan.Twin()
+	if err != nil {
+		return nil, err
+	}
+	return q.Answer(twin, m.run.tables, explain.RunEffort)
+}
+
+func (m *Monitor) tableNumber(name string) (int, error) {
+	var names []string
+	for _, t := range m.plan.Pipeline.Tables {
+		names = append(names, t.Name)
+	}
+	if number := slices.Index(names, name); number >= 0 {
+		return number, nil
+	}
+	return 0, unknown("table", name, names)
+}
+
+// linkNumber finds a step by what messages call it, or by what its state is stored under.
+func (m *Monitor) linkNumber(name string) (int, error) {
+	var names []string
+	for number, link := range m.plan.Chain.Links {
+		names = append(names, link.Name)
+		if link.Name == name || link.ID == name {
+			return number, nil
+		}
+	}
+	return 0, unknown("step", name, names)
+}
+
+// feedsOf returns a table, or the shards of it that this instance has.
+func (m *Monitor) feedsOf(number int) (feeds []*load.Feed) {
+	if m.run.tables != nil && m.run.tables[number] != nil {
+		return m.run.tables[number : number+1]
+	}
+	for _, seat := range m.board.Seats() {
+		if number < len(seat.Shards) && seat.Shards[number] != nil {
+			feeds = append(feeds, seat.Shards[number])
+		}
+	}
+	return feeds
+}

@@ -1,0 +1,142 @@
+package monitor
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/app/plan"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/task"
+)
+
+// lagPatience is how long a status waits to hear where topics end. After that it
+// goes without their lag.
+const lagPatience = time.Second
+
+// Status waits for no task.
+func (m *Monitor) Status(ctx context.Context) report.Status {
+	m.run.open.RLock()
+	defer m.run.open.RUnlock()
+	status := report.Status{
+		Pipeline: m.plan.Pipeline.Name, Runner: m.plan.Pipeline.Runner, Live: m.plan.Live, Ready: m.ready(), Outline: m.outline(),
+		Tables: []report.TableHealth{}, Tasks: []report.Task{}, Commits: m.board.Commits(), Time: time.Now().UTC(),
+	}
+	for number := range m.plan.Pipeline.Tables {
+		status.Tables = append(status.Tables, m.healthOf(number))
+	}
+	if !status.Ready {
+		return status
+	}
+	progress := m.run.Progress()
+	status.Summary = m.run.Summary()
+	status.ReadBytes = progress.Read
+	status.TotalBytes = progress.Total
+
+	ctx, cancel := context.WithTimeout(ctx, lagPatience)
+	defer cancel()
+	ends := map[string][]int64{}
+	stale := m.plan.Live && m.run.tables.Stale() != ""
+	for _, seat := range m.board.Seats() {
+		standing := seat.Standing()
+		figures := report.Task{
+			Name: seat.Name, Paused: stale || standing.Full || seat.Shards.Stale() != "",
+			Waiting: append([]report.Waiting{}, standing.Waiting...), Lags: m.lagsOf(ctx, standing, ends),
+		}
+		if mark := standing.Watermark; mark > event.MinTime && mark < event.MaxTime {
+			figures.Watermark = mark.Std()
+		}
+		status.Tasks = append(status.Tasks, figures)
+	}
+	return status
+}
+
+// healthOf sums a table's shards, and takes the worst of their standings.
+func (m *Monitor) healthOf(number int) report.TableHealth {
+	settings := &m.plan.Pipeline.Tables[number]
+	sum := report.TableHealth{Table: report.Table{Name: settings.Name}}
+	for i, f := range m.feedsOf(number) {
+		shard := f.Health()
+		if i == 0 {
+			sum = shard
+			continue
+		}
+		sum.Rows += shard.Rows
+		sum.Versions += shard.Versions
+		sum.Bytes += shard.Bytes
+		sum.OnDisk = sum.OnDisk || shard.OnDisk
+		sum.Fault = cmp.Or(sum.Fault, shard.Fault)
+		if shard.CurrentAsOf.Before(sum.CurrentAsOf) {
+			sum.CurrentAsOf = shard.CurrentAsOf
+		}
+	}
+	sum.Loaded = sum.Loaded || m.ready() // kept rows may stand in for a refused snapshot
+	sum.Kind = connectors.TraitsOf(&settings.Source).Kind
+	if settings.OnDemand != nil {
+		sum.Kind = "on_demand"
+	}
+	return sum
+}
+
+// lagsOf asks the brokers about each topic that is not yet in ends.
+func (m *Monitor) lagsOf(ctx context.Context, standing *board.Standing, ends map[string][]int64) []report.Lag {
+	lags := []report.Lag{}
+	for i, position := range standing.Positions {
+		topic := m.topicOf(standing.Partitions[i], position.Origin)
+		if _, asked := ends[topic]; !asked && topic != "" {
+			ends[topic] = m.endsOf(ctx, topic)
+		}
+		for partition, end := range ends[topic] {
+			if position.Origin == event.PartitionOrigin(topic, int32(partition)) {
+				lags = append(lags, report.Lag{Topic: topic, Partition: int32(partition), Records: max(0, end-position.Offset)})
+			}
+		}
+	}
+	return lags
+}
+
+func (m *Monitor) topicOf(p task.Partition, origin string) string {
+	if p.Relayed {
+		return p.Intake.Name
+	}
+	inputs := m.plan.Pipeline.Inputs
+	in := &inputs[slices.IndexFunc(inputs, func(in config.Input) bool { return in.Name == p.Intake.Name })]
+	if !connectors.TraitsOf(&in.Source).Topics {
+		return ""
+	}
+	topic, _, _ := strings.Cut(origin, "[")
+	return topic
+}
+
+// endsOf leaves an outage for the readers to report.
+func (m *Monitor) endsOf(ctx context.Context, name string) []int64 {
+	topic, err := m.run.cluster.Describe(ctx, name)
+	if err != nil {
+		return nil
+	}
+	ends, err := m.run.cluster.HighWatermarks(ctx, topic)
+	if err != nil {
+		return nil
+	}
+	return ends
+}
+
+func (m *Monitor) outline() report.Outline {
+	outline := report.Outline{Steps: []report.Part{}}
+	for _, in := range m.plan.Pipeline.Inputs {
+		outline.Inputs = append(outline.Inputs, report.Part{Name: in.Name, Kind: connectors.TraitsOf(&in.Source).Kind})
+	}
+	for i, s := range m.plan.Pipeline.Steps {
+		outline.Steps = append(outline.Steps, report.Part{Name: m.plan.Chain.Links[i].Name, Kind: config.Kind(s), Table: plan.TableOf(&s)})
+	}
+	for _, o := range m.plan.Pipeline.Outputs {
+		outline.Outputs = append(outline.Outputs, report.Part{Name: o.Name, Kind: connectors.TraitsOfOutput(&o).Kind})
+	}
+	return outline
+}

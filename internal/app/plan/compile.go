@@ -1,0 +1,129 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/app/plan/names"
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/format/intake"
+	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/format/shape"
+	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/operator"
+)
+
+func (p *Plan) compile() error {
+	env := operator.NewEnv(p.Pipeline, report.NewWarner(p.Log))
+	env.Layout = cmp.Or(p.options.Layout, env.Layout)
+	p.Chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.Pipeline.OnError)}
+	problems := slices.Concat(p.compileInputs(), p.compileSteps(), p.compileSkips())
+	if problems != nil {
+		return problems
+	}
+	if err := config.SettleDefaultOutput(p.Pipeline, env.NamedOutputs); err != nil { // which may add an output
+		return err
+	}
+	if problems := p.compileRecords(); problems != nil {
+		return problems
+	}
+	p.noteWithheld()
+	p.Chain.DefaultOutput = slices.IndexFunc(p.Pipeline.Outputs, func(o config.Output) bool { return o.Default })
+	return nil
+}
+
+func (p *Plan) compileInputs() (problems config.Problems) {
+	for i := range p.Pipeline.Inputs {
+		input := &p.Pipeline.Inputs[i]
+		reader, err := intake.New(input.Name, &input.Source, p.Chain.Env.Layout)
+		if err != nil {
+			problems = append(problems, config.Problemf(p.Pipeline, "inputs."+input.Name, "%v", err))
+		}
+		p.Inputs = append(p.Inputs, task.Partition{
+			Intake: reader, Lateness: config.Lateness(p.Pipeline, input), Idle: input.Idle, Untimed: !config.Timed(p.Pipeline, input),
+		})
+	}
+	return problems
+}
+
+func (p *Plan) compileSteps() (problems config.Problems) {
+	for i := range p.Pipeline.Steps {
+		link, err := p.newLink(i)
+		placed, isPlaced := errors.AsType[config.Problems](err)
+		switch {
+		case isPlaced:
+			problems = append(problems, placed...)
+		case err != nil:
+			problems = append(problems, config.Problemf(p.Pipeline, names.StepPath(i), "%v", err))
+		}
+		p.Chain.Links = append(p.Chain.Links, link)
+	}
+	return problems
+}
+
+// compileRecords binds the fields that topic outputs read, while the layout still takes names.
+func (p *Plan) compileRecords() (problems config.Problems) {
+	p.Chain.Records = make([]*record.Output, len(p.Pipeline.Outputs))
+	for i, o := range p.Pipeline.Outputs {
+		if !connectors.TraitsOfOutput(&o).Topic {
+			continue
+		}
+		var err error
+		p.Chain.Records[i], err = record.NewOutput(&o, p.Chain.Env.Layout)
+		if err != nil {
+			problems = append(problems, config.Problemf(p.Pipeline, "outputs."+o.Name+".delete_when", "%v", err))
+		}
+	}
+	return problems
+}
+
+func (p *Plan) newLink(index int) (link task.Link, err error) {
+	env := p.Chain.Env
+	settings := &p.Pipeline.Steps[index]
+	link = task.Link{Name: stepName(p.Pipeline, index), ID: config.StepID(*settings), Retimes: config.Retimes(*settings)}
+	link.Watch = shape.NewWatch(env.Layout)
+	if settings.When != "" {
+		link.When, err = env.Compile(settings.When)
+		if err != nil {
+			return link, err
+		}
+	}
+	if f := settings.Features; f != nil && f.History != nil {
+		link.History, err = intake.New("history", f.History, env.Layout)
+		if err != nil {
+			return link, err
+		}
+	}
+	build := kindOf(settings).build
+	if build == nil {
+		return link, fmt.Errorf("there is no step called %q", config.Kind(*settings))
+	}
+	link.Step, err = build(site{Step: settings, name: link.Name, path: names.StepPath(index), env: env, goSteps: p.options.Steps})
+	return link, err
+}
+
+// stepName is what messages call a step: its name, or what it does, with its
+// number if that alone would not tell it from another.
+func stepName(p *config.Pipeline, index int) string {
+	name := plainName(p.Steps[index])
+	for other, s := range p.Steps {
+		if other != index && plainName(s) == name {
+			return fmt.Sprintf("%s (step %d)", name, index+1)
+		}
+	}
+	return name
+}
+
+func plainName(s config.Step) string {
+	switch {
+	case s.Name != "":
+		return s.Name
+	case s.Join != nil:
+		return "join " + s.Join.Table
+	}
+	return config.Kind(s)
+}
