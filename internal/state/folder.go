@@ -9,6 +9,8 @@ import (
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"example.com/garnish/internal/base/wire"
 )
 
 const (
@@ -116,10 +118,7 @@ func (f folder) checkFormat() error {
 	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
 		return fmt.Errorf("its %s file is damaged or not Garnish's; restore the folder, or choose another", formatFile)
 	}
-	if version > formatVersion {
-		return fmt.Errorf("it has format %d and this version of Garnish reads up to %d; upgrade Garnish", version, formatVersion)
-	}
-	return nil
+	return wire.CheckVersion("it", version, formatVersion)
 }
 
 // mark writes the format file, whole or not at all.

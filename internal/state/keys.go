@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -116,7 +117,7 @@ func cutKeyed(dst, b []byte) (key, piece []byte, ok bool) {
 }
 
 func appendTimer(dst []byte, at event.Time, key, tag []byte) []byte {
-	dst = binary.BigEndian.AppendUint64(dst, uint64(at)^1<<63)
+	dst = wire.AppendOrdered(dst, at)
 	return append(appendEscaped(dst, key), tag...)
 }
 
@@ -126,10 +127,8 @@ func cutTimer(dst, b []byte) (at event.Time, key, tag []byte, ok bool) {
 		return 0, nil, nil, false
 	}
 	key, tag, ok = cutEscaped(dst, b[timeBytes:])
-	return readTime(b), key, tag, ok
+	return wire.ReadOrdered[event.Time](b), key, tag, ok
 }
-
-func readTime(b []byte) event.Time { return event.Time(binary.BigEndian.Uint64(b) ^ 1<<63) }
 
 // An address is a changelog key taken apart.
 type address struct {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -115,7 +116,9 @@ func (f *front) refresh() (key, payload []byte) {
 	return key, payload
 }
 
-func (f *front) timeOf(key []byte) event.Time { return readTime(key[len(f.region.prefix):]) }
+func (f *front) timeOf(key []byte) event.Time {
+	return wire.ReadOrdered[event.Time](key[len(f.region.prefix):])
+}
 
 // willChange is told of a timer before it is set or deleted.
 func (f *front) willChange(e *entry, now presence) {

@@ -19,9 +19,19 @@ var (
 	deleted  = []byte(`{"_op":"d"}`)
 	noFields = []byte("{}")
 
-	changeTime = event.ParsePath("_source.ts_ms")
-	millis, _  = eventtime.NewParser("unix_ms", nil) // a known format
+	changeTimePath = event.ParsePath("_source.ts_ms")
+	millis, _      = eventtime.NewParser("unix_ms", nil) // a known format
 )
+
+// ChangeTime returns when the database made the change that an event is, if its envelope says.
+func ChangeTime(e *event.Event) (at event.Time, ok bool) {
+	value := changeTimePath.In(e.Hidden)
+	if value == nil {
+		return event.NoTime, false
+	}
+	at, err := millis.Parse(value)
+	return at, err == nil
+}
 
 // upsertOf returns the change that a record of an upsert topic makes. A delete
 // has the fields of its key, if that is an object.
@@ -42,7 +52,7 @@ func (in *Intake) stampDelete(e *event.Event) {
 	if in.time == nil || e.Fate == event.Active && !IsZeroSomewhere(e.Time) {
 		return
 	}
-	if at, err := millis.Parse(changeTime.In(e.Hidden)); err == nil {
+	if at, ok := ChangeTime(e); ok {
 		e.Fate, e.Time = event.Active, at
 	} else if e.Message != nil && e.Message.Timestamp != event.NoTime {
 		e.Fate, e.Time = event.Active, e.Message.Timestamp

@@ -3,7 +3,6 @@ package savepoint
 import (
 	"bufio"
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 )
@@ -110,7 +110,7 @@ func (r *Record) appendFrame(dst []byte) []byte {
 
 func appendNanoseconds(dst []byte, times ...event.Time) []byte {
 	for _, t := range times {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(t))
+		dst = wire.AppendFixed(dst, t)
 	}
 	return dst
 }
@@ -163,7 +163,7 @@ func (f *fields) fixed(size int) (field []byte) {
 	return field
 }
 
-func (f *fields) time() event.Time { return event.Time(binary.LittleEndian.Uint64(f.fixed(8))) }
+func (f *fields) time() event.Time { return wire.ReadFixed[event.Time](f.fixed(wire.Int64Bytes)) }
 
 func (f *fields) sized() []byte {
 	field, rest, ok := event.CutSized(f.rest)

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/operator"
@@ -136,8 +137,9 @@ func (im *Import) parseLine(text []byte, e *event.Event) (*Record, error) {
 
 func (im *Import) parsePreface(text []byte) error {
 	var version int
-	if json.Unmarshal(event.Member(text, "garnish_state"), &version) == nil && version > exportVersion {
-		return fmt.Errorf("the export has format %d, and this version of Garnish reads up to %d; upgrade Garnish", version, exportVersion)
+	_ = json.Unmarshal(event.Member(text, "garnish_state"), &version) // decodeLine reports what is wrong with it
+	if err := wire.CheckVersion("the export", version, exportVersion); err != nil {
+		return err
 	}
 	line, err := decodeLine[preface](text)
 	if line.Progress != nil && im.Progress != nil {

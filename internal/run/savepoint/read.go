@@ -8,11 +8,12 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"strconv"
 
 	"github.com/klauspost/compress/zstd"
+
+	"example.com/garnish/internal/base/wire"
 )
 
 // ErrForeign reports a file that does not start as a savepoint does.
@@ -32,16 +33,17 @@ type File struct {
 // Open reads all of a savepoint, to check it. Its content must stay as it is.
 func Open(content io.ReaderAt, size int64) (*File, error) {
 	version, start, err := Version(content)
-	switch end := size - sha256.Size; {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case version > formatVersion:
-		return nil, fmt.Errorf("the savepoint has format %d, and this version of Garnish reads up to %d; upgrade Garnish", version, formatVersion)
-	case end < start:
-		return nil, errDamaged
-	default:
-		return openChecked(content, start, end)
 	}
+	if err := wire.CheckVersion("the savepoint", version, formatVersion); err != nil {
+		return nil, err
+	}
+	end := size - sha256.Size
+	if end < start {
+		return nil, errDamaged
+	}
+	return openChecked(content, start, end)
 }
 
 // Version returns a savepoint's format, and the length of the line that gives it.

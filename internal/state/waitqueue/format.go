@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -51,30 +52,26 @@ func (q *Queue) bucketPiece(r *run, bucket int) []byte {
 	return q.piece
 }
 
-func appendTime(dst []byte, t event.Time) []byte {
-	return binary.LittleEndian.AppendUint64(dst, uint64(t))
-}
-
-func readTime(data []byte) event.Time { return event.Time(binary.LittleEndian.Uint64(data)) }
-
 func recordSize(item Item, needs []byte) int {
 	lengthBytes := (bits.Len(uint(len(needs))|1) + 6) / 7
 	return recordHeadBytes + lengthBytes + len(needs) + len(item.Data)
 }
 
 func appendRecord(dst []byte, item Item, needs []byte) []byte {
-	dst = appendTime(appendTime(appendTime(dst, item.Time), item.Parked.Wall), item.Parked.Event)
+	dst = wire.AppendFixed(dst, item.Time)
+	dst = wire.AppendFixed(dst, item.Parked.Wall)
+	dst = wire.AppendFixed(dst, item.Parked.Event)
 	return append(event.AppendSized(dst, needs), item.Data...)
 }
 
-func recordTime(record []byte) event.Time { return readTime(record) }
+func recordTime(record []byte) event.Time { return wire.ReadFixed[event.Time](record) }
 
 func cutRecord(record []byte) (item Item, needs []byte, ok bool) {
 	if len(record) < recordHeadBytes {
 		return item, nil, false
 	}
 	item.Time = recordTime(record)
-	item.Parked = Moment{Wall: readTime(record[timeBytes:]), Event: readTime(record[2*timeBytes:])}
+	item.Parked = Moment{Wall: wire.ReadFixed[event.Time](record[timeBytes:]), Event: wire.ReadFixed[event.Time](record[2*timeBytes:])}
 	needs, item.Data, ok = event.CutSized(record[recordHeadBytes:])
 	return item, needs, ok
 }
@@ -83,7 +80,7 @@ func appendNeed(dst []byte, need Need) []byte {
 	if way := uint64(need.Way) << 1; need.At == event.MaxTime {
 		dst = binary.AppendUvarint(dst, way)
 	} else {
-		dst = appendTime(binary.AppendUvarint(dst, way|1), need.At)
+		dst = wire.AppendFixed(binary.AppendUvarint(dst, way|1), need.At)
 	}
 	return event.AppendSized(dst, need.Key)
 }
@@ -96,7 +93,7 @@ func cutNeed(data []byte) (need Need, rest []byte, ok bool) {
 	need.Way = int(way >> 1)
 	need.At = event.MaxTime
 	if way&1 != 0 {
-		need.At = readTime(data[skip:])
+		need.At = wire.ReadFixed[event.Time](data[skip:])
 		skip = skip + timeBytes
 	}
 	need.Key, rest, ok = event.CutSized(data[skip:])

@@ -3,11 +3,11 @@ package waitqueue
 import (
 	"bytes"
 	"encoding/binary"
-	"fmt"
 	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -88,7 +88,7 @@ func (q *Queue) load() {
 		return
 	}
 	if stored := header.next(); stored > version {
-		q.fail(fmt.Errorf("the parked events have format %d, and this build reads up to %d; use a newer build", stored, version))
+		q.fail(wire.CheckVersion("the wait buffer", stored, version))
 		return
 	}
 	x := &q.index

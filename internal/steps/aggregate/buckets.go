@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task/keyclock"
 )
 
 // Buckets keeps a Set's results so far in a step's state. A bucket is a window
@@ -42,7 +42,7 @@ func (b *Buckets) Add(key, name []byte, at event.Time, operands []byte) {
 	b.load(key, name)
 	for i := range b.set {
 		var operand []byte
-		operand, operands = CutField(operands)
+		operand, operands = wire.CutField(operands)
 		if operand != nil {
 			b.add(key, name, i, at, operand)
 		}
@@ -60,7 +60,7 @@ func (b *Buckets) add(key, name []byte, i int, at event.Time, operand []byte) {
 		}
 		b.space.Set(key, b.piece, nil)
 	case List:
-		b.piece = binary.BigEndian.AppendUint64(keyclock.AppendTime(appendPrefix(b.piece[:0], name, i), at), uint64(summary.count))
+		b.piece = binary.BigEndian.AppendUint64(wire.AppendOrdered(appendPrefix(b.piece[:0], name, i), at), uint64(summary.count))
 		b.space.Set(key, b.piece, operand)
 	}
 	summary.Add(f, b.set[i].zone, at, operand)
@@ -82,7 +82,7 @@ func (b *Buckets) Merge(key, into, from []byte) {
 			if f == Distinct {
 				b.add(key, into, i, event.NoTime, rest)
 			} else {
-				b.add(key, into, i, keyclock.ReadTime(rest), value)
+				b.add(key, into, i, wire.ReadOrdered[event.Time](rest), value)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/decimal"
 	"example.com/garnish/internal/data/event"
 )
@@ -37,7 +38,7 @@ func (s *Summary) AddColumn(f Function, zone *time.Location, data []byte, rows [
 }
 
 func (r *Row) cut(data []byte) (field []byte) {
-	field, rest := CutField(data[r.From:r.To])
+	field, rest := wire.CutField(data[r.From:r.To])
 	r.From = r.To - len(rest)
 	return field
 }

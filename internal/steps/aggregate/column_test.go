@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/decimal"
 )
 
@@ -24,7 +25,7 @@ func TestAddColumnAgreesWithAdd(t *testing.T) {
 			}
 			one.Add(f, time.UTC, 0, operand)
 			if rows[i].From = len(data); operand != nil || random.IntN(2) == 0 { // a null may be left off
-				data = AppendField(data, operand)
+				data = wire.AppendField(data, operand)
 			}
 			rows[i].To = len(data)
 		}

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"slices"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task/keyclock"
 )
 
 // Panes keeps a key's buckets by the time at which each starts, and gives the
@@ -60,7 +60,7 @@ func (p *Panes) First(key []byte, from event.Time) (pane event.Time, ok bool) {
 func (p *Panes) first(key, from []byte) (at event.Time, value []byte, ok bool) {
 	for rest, value := range p.space.PiecesWithin(key, from, len(from)-timeBytes) {
 		if len(rest) >= timeBytes {
-			return keyclock.ReadTime(rest), value, true
+			return wire.ReadOrdered[event.Time](rest), value, true
 		}
 	}
 	return 0, nil, false
@@ -127,7 +127,7 @@ func (p *Panes) appendList(dst, key []byte, i int, from, to event.Time) []byte {
 const timeBytes = 8
 
 func (p *Panes) nameOf(pane event.Time) []byte {
-	p.name = keyclock.AppendTime(append(append(p.name[:0], p.prefix...), 'p'), pane)
+	p.name = wire.AppendOrdered(append(append(p.name[:0], p.prefix...), 'p'), pane)
 	return p.name
 }
 
@@ -137,7 +137,7 @@ func (p *Panes) sweepPiece(kind, id byte) []byte {
 }
 
 func (p *Panes) tailPiece(id byte, pane event.Time) []byte {
-	p.piece = keyclock.AppendTime(p.sweepPiece('t', id), pane)
+	p.piece = wire.AppendOrdered(p.sweepPiece('t', id), pane)
 	return p.piece
 }
 

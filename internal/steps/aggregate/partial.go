@@ -3,6 +3,7 @@ package aggregate
 import (
 	"slices"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -23,7 +24,7 @@ func (b *Buckets) Extend(partial []byte, at event.Time, operands []byte) []byte 
 		var operand []byte
 		f := b.set[i].Function
 		partial = summary.Merge(f, b.set[i].zone, partial)
-		operand, operands = CutField(operands)
+		operand, operands = wire.CutField(operands)
 		summary.Add(f, b.set[i].zone, at, operand)
 		b.stored = summary.AppendStored(f, b.stored)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -48,7 +49,7 @@ func Compile(computes []config.Compute, layout *event.Layout) (Set, error) {
 	return set, nil
 }
 
-// Read returns an event's operands: for each aggregate a field (see CutField),
+// Read returns an event's operands: for each aggregate a field (see wire.CutField),
 // which is nil if it skips the event. They last as long as the event.
 func (s Set) Read(e *event.Event, lookup expr.Lookup) ([]byte, error) {
 	var few [16][]byte
@@ -76,7 +77,7 @@ func (s Set) Read(e *event.Event, lookup expr.Lookup) ([]byte, error) {
 		if size := len(operands) - start; size < 0x80 {
 			operands[start] = byte(size)
 		} else {
-			operands = AppendField(operands[:start], slices.Clone(operands[start+1:]))
+			operands = wire.AppendField(operands[:start], slices.Clone(operands[start+1:]))
 		}
 	}
 	return arena.Keep(operands), nil

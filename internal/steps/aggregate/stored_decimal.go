@@ -3,6 +3,7 @@ package aggregate
 import (
 	"encoding/binary"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/decimal"
 )
 
@@ -14,16 +15,16 @@ func appendDecimal(dst []byte, d decimal.Decimal) []byte {
 		return binary.AppendVarint(binary.AppendUvarint(dst, head), coefficient)
 	}
 	var scratch [40]byte
-	return AppendField(binary.AppendUvarint(dst, head|1), d.AppendCoefficient(scratch[:0]))
+	return wire.AppendField(binary.AppendUvarint(dst, head|1), d.AppendCoefficient(scratch[:0]))
 }
 
 func cutDecimal(stored []byte) (d decimal.Decimal, rest []byte) {
-	head, rest := CutUint(stored)
+	head, rest := wire.CutUvarint(stored)
 	scale := int(min(head>>1, 2*decimal.MaxPlaces)) // that of a square
 	if head&1 == 0 {
-		coefficient, rest := CutInt(rest)
+		coefficient, rest := wire.CutVarint(rest)
 		return decimal.New(coefficient, scale), rest
 	}
-	digits, rest := CutField(rest)
+	digits, rest := wire.CutField(rest)
 	return decimal.FromCoefficient(digits, scale), rest
 }

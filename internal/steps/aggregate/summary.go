@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/decimal"
 	"example.com/garnish/internal/data/event"
 )
@@ -67,7 +68,7 @@ func (s *Summary) choose(f Function, zone *time.Location, at event.Time, value [
 // Merge takes in a stored summary of operands that, where times are equal,
 // arrived after all before them. It returns what follows the summary.
 func (s *Summary) Merge(f Function, zone *time.Location, stored []byte) (rest []byte) {
-	count, rest := CutUint(stored)
+	count, rest := wire.CutUvarint(stored)
 	if count == 0 {
 		return rest
 	}
@@ -84,8 +85,8 @@ func (s *Summary) Merge(f Function, zone *time.Location, stored []byte) (rest []
 	case Min, Max, First, Last:
 		var at int64
 		var value []byte
-		at, rest = CutInt(rest)
-		value, rest = CutField(rest)
+		at, rest = wire.CutVarint(rest)
+		value, rest = wire.CutField(rest)
 		s.choose(f, zone, event.Time(at), value)
 	case Count, Distinct, List:
 	}
@@ -104,7 +105,7 @@ func (s *Summary) AppendStored(f Function, dst []byte) []byte {
 	case Stddev:
 		dst = appendDecimal(appendDecimal(dst, s.sum), s.squares)
 	case Min, Max, First, Last:
-		dst = AppendField(binary.AppendVarint(dst, int64(s.at)), s.value)
+		dst = wire.AppendField(binary.AppendVarint(dst, int64(s.at)), s.value)
 	case Count, Distinct, List:
 	}
 	return dst

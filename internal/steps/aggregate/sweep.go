@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -98,7 +99,7 @@ func (p *Panes) amend(s *sweep, pane, at event.Time, operands []byte) {
 	}
 	for i := range p.set {
 		var operand []byte
-		operand, operands = CutField(operands)
+		operand, operands = wire.CutField(operands)
 		f := p.set[i].Function
 		s.head[i].Add(f, p.set[i].zone, at, operand)
 		if f == Distinct && operand != nil {
@@ -123,7 +124,7 @@ func (p *Panes) countUses(s *sweep, pane event.Time, change int64) {
 
 func (p *Panes) countUse(s *sweep, i int, value []byte, change int64) {
 	piece := p.usePiece(s.id, i, value)
-	uses, _ := CutInt(p.space.Get(s.key, piece))
+	uses, _ := wire.CutVarint(p.space.Get(s.key, piece))
 	if uses == 0 || uses+change == 0 {
 		s.distinct[i] += change
 	}
@@ -159,11 +160,11 @@ func (p *Panes) load(key []byte, id byte) *sweep {
 	s.key, s.id = key, id
 	for _, at := range [...]*event.Time{&s.start, &s.split, &s.end} {
 		var n int64
-		n, stored = CutInt(stored)
+		n, stored = wire.CutVarint(stored)
 		*at = event.Time(n)
 	}
 	for i := range s.distinct {
-		s.distinct[i], stored = CutInt(stored)
+		s.distinct[i], stored = wire.CutVarint(stored)
 	}
 	clear(s.head)
 	p.merge(s.head, stored)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/aggregate"
 )
@@ -75,8 +76,8 @@ func (c *cohort) idColumn() int    { return len(c.Columns) + 1 }
 
 // read takes the key's part from stored bytes; from none, an empty one.
 func (c *cohort) read(stored []byte) {
-	c.lastRank, stored = aggregate.CutUint(stored)
-	c.lastPage, stored = aggregate.CutUint(stored)
+	c.lastRank, stored = wire.CutUvarint(stored)
+	c.lastPage, stored = wire.CutUvarint(stored)
 	c.newest, stored = cutTime(stored)
 	c.historyEnd, stored = cutTime(stored)
 	stored = c.events.read(stored)
@@ -87,7 +88,7 @@ func (c *cohort) read(stored []byte) {
 
 func (c *cohort) appendTo(dst []byte) []byte {
 	dst = binary.AppendUvarint(binary.AppendUvarint(dst, c.lastRank), c.lastPage)
-	dst = c.events.appendTo(appendTime(appendTime(dst, c.newest), c.historyEnd))
+	dst = c.events.appendTo(wire.AppendFixed(wire.AppendFixed(dst, c.newest), c.historyEnd))
 	for _, d := range c.distincts {
 		dst = d.changes.appendTo(dst)
 	}
@@ -107,9 +108,9 @@ func (c *cohort) add(at event.Time, operands [][]byte, resets bool, id []byte) p
 	columns := c.arena.Tail()
 	for _, i := range c.operands {
 		if i < 0 {
-			columns = aggregate.AppendField(columns, nil)
+			columns = wire.AppendField(columns, nil)
 		} else {
-			columns = aggregate.AppendField(columns, operands[i])
+			columns = wire.AppendField(columns, operands[i])
 		}
 	}
 	var reset []byte
@@ -117,7 +118,7 @@ func (c *cohort) add(at event.Time, operands [][]byte, resets bool, id []byte) p
 		reset = binary.AppendUvarint(nil, p.rank)
 	}
 	if resets || id != nil { // columns that are left off are null
-		columns = aggregate.AppendField(aggregate.AppendField(columns, reset), id)
+		columns = wire.AppendField(wire.AppendField(columns, reset), id)
 	}
 	c.indexIDs(c.events.add(p, c.arena.Keep(columns), newest))
 	for _, d := range c.distincts {
@@ -183,7 +184,7 @@ func (c *cohort) lastReset(end place) (p place, found bool) {
 	c.events.gather(&c.resets, span{place{at: event.MinTime}, end})
 	rank, at := c.resets.summaries[c.resetColumn()].Choice()
 	p.at = at
-	p.rank, _ = aggregate.CutUint(rank)
+	p.rank, _ = wire.CutUvarint(rank)
 	return p, rank != nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/aggregate"
 )
@@ -26,8 +27,8 @@ type distinct struct {
 
 var (
 	changeFunctions = []aggregate.Function{aggregate.Count, aggregate.Count}
-	opens           = aggregate.AppendField(aggregate.AppendField(nil, []byte{}), nil)
-	closes          = aggregate.AppendField(aggregate.AppendField(nil, nil), []byte{})
+	opens           = wire.AppendField(wire.AppendField(nil, []byte{}), nil)
+	closes          = wire.AppendField(wire.AppendField(nil, nil), []byte{})
 )
 
 func newDistinct(column int, over time.Duration, pages *pages, number int) *distinct {
@@ -98,7 +99,7 @@ func (d *distinct) add(p place, value []byte, newest bool) {
 		next, hasNext = d.load(period+1, value)
 	}
 	var stored [32]byte
-	d.changes.space.Set(d.changes.key, d.name(period, value), appendTime(updated.first.appendTo(stored[:0]), updated.last))
+	d.changes.space.Set(d.changes.key, d.name(period, value), wire.AppendFixed(updated.first.appendTo(stored[:0]), updated.last))
 
 	if hasPrevious && start.before(d.expiry(previous.last)) {
 		start = d.expiry(previous.last)

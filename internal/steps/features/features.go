@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -91,16 +92,16 @@ func (n note) appendTo(dst []byte) []byte {
 	if n.resets {
 		resets = []byte{}
 	}
-	dst = aggregate.AppendField(aggregate.AppendField(aggregate.AppendField(dst, n.head), n.key), n.id)
-	return append(aggregate.AppendField(dst, resets), n.operands...)
+	dst = wire.AppendField(wire.AppendField(wire.AppendField(dst, n.head), n.key), n.id)
+	return append(wire.AppendField(dst, resets), n.operands...)
 }
 
 func noteOf(e *event.Event) (n note) {
 	var resets []byte
-	n.head, n.operands = aggregate.CutField(e.Note)
-	n.key, n.operands = aggregate.CutField(n.operands)
-	n.id, n.operands = aggregate.CutField(n.operands)
-	resets, n.operands = aggregate.CutField(n.operands)
+	n.head, n.operands = wire.CutField(e.Note)
+	n.key, n.operands = wire.CutField(n.operands)
+	n.id, n.operands = wire.CutField(n.operands)
+	resets, n.operands = wire.CutField(n.operands)
 	n.resets = resets != nil
 	return n
 }

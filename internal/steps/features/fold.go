@@ -1,10 +1,10 @@
 package features
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/aggregate"
 )
@@ -22,7 +22,7 @@ func (f *fold) reset() { clear(f.summaries) }
 func (f *fold) add(at event.Time, columns []byte) {
 	for i, function := range f.functions {
 		var operand []byte
-		operand, columns = aggregate.CutField(columns)
+		operand, columns = wire.CutField(columns)
 		f.summaries[i].Add(function, f.zone, at, operand)
 	}
 }
@@ -30,7 +30,7 @@ func (f *fold) add(at event.Time, columns []byte) {
 func (f *fold) merge(summaries []byte) {
 	for i, function := range f.functions {
 		var summary []byte
-		summary, summaries = aggregate.CutField(summaries)
+		summary, summaries = wire.CutField(summaries)
 		f.summaries[i].Merge(function, f.zone, summary)
 	}
 }
@@ -42,7 +42,7 @@ func (f *fold) appendTo(dst []byte) []byte {
 		if len(dst)-start < 0x80 {
 			dst[start] = byte(len(dst) - start)
 		} else {
-			dst = aggregate.AppendField(dst[:start], slices.Clone(dst[start+1:]))
+			dst = wire.AppendField(dst[:start], slices.Clone(dst[start+1:]))
 		}
 	}
 	return dst
@@ -72,11 +72,11 @@ func findRows(rows *[aggregate.MostRows]aggregate.Row, events []byte, from int, 
 		if next >= len(events) {
 			return count, len(events)
 		}
-		row := aggregate.Row{At: event.Time(binary.LittleEndian.Uint64(events[start : start+timeBytes]))}
+		row := aggregate.Row{At: wire.ReadFixed[event.Time](events[start : start+timeBytes])}
 		if size := int(events[next]); size > 0 && size < 0x80 && next+size <= len(events) {
 			row.From, row.To = next+1, next+size
 		} else {
-			columns, rest := aggregate.CutField(events[next:])
+			columns, rest := wire.CutField(events[next:])
 			row.From = len(events) - len(rest) - len(columns)
 			row.To = len(events) - len(rest)
 		}

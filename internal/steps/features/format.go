@@ -4,12 +4,12 @@ import (
 	"encoding/binary"
 	"math"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/aggregate"
 )
 
 // Format 1, whose number is in the plan. A time is 8 bytes, little-endian; other
-// numbers are uvarints; a field is as in aggregate.AppendField. A key's pieces are:
+// numbers are uvarints; a field is as in wire.AppendField. A key's pieces are:
 //
 //	'h'                                    its head: latest time, whether it has a
 //	                                       timer, and per cohort its number and a field
@@ -60,38 +60,34 @@ func (p place) before(other place) bool {
 // span is the places after one and up to another.
 type span struct{ after, upTo place }
 
-func appendTime(dst []byte, at event.Time) []byte {
-	return binary.LittleEndian.AppendUint64(dst, uint64(at))
-}
-
 func cutTime(stored []byte) (at event.Time, rest []byte) {
 	if len(stored) < timeBytes {
 		return event.NoTime, nil
 	}
-	return event.Time(binary.LittleEndian.Uint64(stored)), stored[timeBytes:]
+	return wire.ReadFixed[event.Time](stored), stored[timeBytes:]
 }
 
 func (p place) appendTo(dst []byte) []byte {
-	return binary.AppendUvarint(appendTime(dst, p.at), p.rank)
+	return binary.AppendUvarint(wire.AppendFixed(dst, p.at), p.rank)
 }
 
 func cutPlace(stored []byte) (p place, rest []byte) {
 	p.at, rest = cutTime(stored)
-	p.rank, rest = aggregate.CutUint(rest)
+	p.rank, rest = wire.CutUvarint(rest)
 	return p, rest
 }
 
 func cutEvent(stored []byte) (p place, columns, rest []byte) {
 	p.at, rest = cutTime(stored)
-	p.rank, rest = aggregate.CutUint(rest)
-	columns, rest = aggregate.CutField(rest)
+	p.rank, rest = wire.CutUvarint(rest)
+	columns, rest = wire.CutField(rest)
 	return p, columns, rest
 }
 
 // column returns one of an event's columns.
 func column(columns []byte, number int) (operand []byte) {
 	for range number + 1 {
-		operand, columns = aggregate.CutField(columns)
+		operand, columns = wire.CutField(columns)
 	}
 	return operand
 }
@@ -104,14 +100,14 @@ type branch struct {
 }
 
 func (b branch) appendTo(dst []byte) []byte {
-	return aggregate.AppendField(binary.AppendUvarint(b.last.appendTo(b.first.appendTo(dst)), b.page), b.summaries)
+	return wire.AppendField(binary.AppendUvarint(b.last.appendTo(b.first.appendTo(dst)), b.page), b.summaries)
 }
 
 func cutBranch(stored []byte) (b branch, rest []byte) {
 	b.first, rest = cutPlace(stored)
 	b.last, rest = cutPlace(rest)
-	b.page, rest = aggregate.CutUint(rest)
-	b.summaries, rest = aggregate.CutField(rest)
+	b.page, rest = wire.CutUvarint(rest)
+	b.summaries, rest = wire.CutField(rest)
 	return b, rest
 }
 

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"math"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -38,13 +38,13 @@ func (in *instance) visitAt(key []byte, head state.Locator) {
 func (in *instance) readHead(stored []byte) {
 	var hasTimer uint64
 	in.latest, stored = cutTime(stored)
-	hasTimer, stored = aggregate.CutUint(stored)
+	hasTimer, stored = wire.CutUvarint(stored)
 	in.hasTimer, in.retired = hasTimer != 0, in.retired[:0]
 	cohorts := in.cohorts // in order of number, as the stored ones are
 	for len(stored) > 0 {
-		number, rest := aggregate.CutUint(stored)
+		number, rest := wire.CutUvarint(stored)
 		var part []byte
-		part, stored = aggregate.CutField(rest)
+		part, stored = wire.CutField(rest)
 		for ; len(cohorts) > 0 && cohorts[0].Number < number; cohorts = cohorts[1:] {
 			cohorts[0].read(nil)
 		}
@@ -62,14 +62,14 @@ func (in *instance) readHead(stored []byte) {
 
 // leave writes the head back.
 func (in *instance) leave() {
-	in.stored = append(appendTime(in.stored[:0], in.latest), 0)
+	in.stored = append(wire.AppendFixed(in.stored[:0], in.latest), 0)
 	if in.hasTimer {
 		in.stored[len(in.stored)-1] = 1
 	}
 	for _, c := range in.cohorts {
 		if c.lastRank > 0 {
 			in.inner = c.appendTo(in.inner[:0])
-			in.stored = aggregate.AppendField(binary.AppendUvarint(in.stored, c.Number), in.inner)
+			in.stored = wire.AppendField(binary.AppendUvarint(in.stored, c.Number), in.inner)
 		}
 	}
 	in.space.SetAt(in.locator, in.stored)

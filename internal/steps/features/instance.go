@@ -3,9 +3,9 @@ package features
 import (
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
@@ -129,7 +129,7 @@ func (in *instance) readNote(e *event.Event) note {
 	n := noteOf(e)
 	rest := n.operands
 	for i := range in.operands {
-		in.operands[i], rest = aggregate.CutField(rest)
+		in.operands[i], rest = wire.CutField(rest)
 	}
 	return n
 }

@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task/keyclock"
 )
 
 // The kinds of mark. The first three are the step's, the others a cohort's.
@@ -37,7 +37,7 @@ func loadMark(local *state.Local, kind byte, cohort uint64) *mark {
 		if !ok || len(rest) != 8 {
 			break
 		}
-		times = append(times, keyclock.ReadTime(rest))
+		times = append(times, wire.ReadOrdered[event.Time](rest))
 	}
 	for i, at := range times {
 		if kind == startMark && i == 0 || kind != startMark && i == len(times)-1 {
@@ -50,7 +50,7 @@ func loadMark(local *state.Local, kind byte, cohort uint64) *mark {
 	return m
 }
 
-func (m *mark) piece(at event.Time) []byte { return keyclock.AppendTime(bytes.Clone(m.prefix), at) }
+func (m *mark) piece(at event.Time) []byte { return wire.AppendOrdered(bytes.Clone(m.prefix), at) }
 
 func (m *mark) isSet() bool { return m.at != event.NoTime }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/state"
 )
@@ -49,9 +50,10 @@ func loadPlan(local *state.Local) (p plan, err error) {
 		return plan{Version: formatVersion}, nil
 	}
 	err = json.Unmarshal(stored, &p)
-	if p.Version > formatVersion {
-		return p, fmt.Errorf("its state is in format %d, and this version of Garnish reads up to %d; upgrade it", p.Version, formatVersion)
-	} else if err != nil {
+	if newer := wire.CheckVersion("its state", p.Version, formatVersion); newer != nil {
+		return p, newer
+	}
+	if err != nil {
 		return p, fmt.Errorf("its state is damaged; start it afresh with --reset: %w", err)
 	}
 	return p, nil

@@ -3,6 +3,7 @@ package features
 import (
 	"encoding/binary"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/aggregate"
 )
@@ -40,32 +41,32 @@ func newSeries(pages *pages, number int, functions []aggregate.Function) *series
 func (s *series) read(stored []byte) (rest []byte) {
 	var n uint64
 	s.gone, rest = cutTime(stored)
-	s.base, rest = aggregate.CutField(rest)
+	s.base, rest = wire.CutField(rest)
 	s.height, s.ripe = 1, event.MaxTime
-	s.top, rest = aggregate.CutField(rest)
+	s.top, rest = wire.CutField(rest)
 	if len(s.top) > 0 {
-		n, rest = aggregate.CutUint(rest)
+		n, rest = wire.CutUvarint(rest)
 		s.height = int(min(max(n, 1), mostHeight))
 		s.ripe, rest = cutTime(rest)
 	}
-	n, rest = aggregate.CutUint(rest)
+	n, rest = wire.CutUvarint(rest)
 	s.count = int(min(n, leafEvents+spareEvents))
-	s.tail, rest = aggregate.CutField(rest)
+	s.tail, rest = wire.CutField(rest)
 	return rest
 }
 
 func (s *series) appendTo(dst []byte) []byte {
-	dst = aggregate.AppendField(aggregate.AppendField(appendTime(dst, s.gone), s.base), s.top)
+	dst = wire.AppendField(wire.AppendField(wire.AppendFixed(dst, s.gone), s.base), s.top)
 	if len(s.top) > 0 {
-		dst = appendTime(binary.AppendUvarint(dst, uint64(s.height)), s.ripe)
+		dst = wire.AppendFixed(binary.AppendUvarint(dst, uint64(s.height)), s.ripe)
 	}
-	return aggregate.AppendField(binary.AppendUvarint(dst, uint64(s.count)), s.tail)
+	return wire.AppendField(binary.AppendUvarint(dst, uint64(s.count)), s.tail)
 }
 
 // add inserts an event. newest promises that no event comes after it. It returns
 // the events that have moved into the tree, if any.
 func (s *series) add(p place, columns []byte, newest bool) (paged []byte) {
-	entry := s.arena.Keep(aggregate.AppendField(p.appendTo(s.arena.Tail()), columns))
+	entry := s.arena.Keep(wire.AppendField(p.appendTo(s.arena.Tail()), columns))
 	switch {
 	case newest:
 		s.tail = s.join(s.tail, entry, nil)

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/keyclock"
 )
 
 // A step's part of the state's format 1. The pieces of a key, and of the task, are:
@@ -54,20 +54,20 @@ const (
 func pieceOf(kind byte, name string) []byte { return append(append([]byte{kind}, name...), endOfName) }
 
 // AppendNumber appends bytes that sort as the numbers do.
-func AppendNumber(dst []byte, n int64) []byte { return keyclock.AppendTime(dst, event.Time(n)) }
+func AppendNumber(dst []byte, n int64) []byte { return wire.AppendOrdered(dst, event.Time(n)) }
 
 // ReadNumber undoes AppendNumber.
 func ReadNumber(stored []byte) (n int64, ok bool) {
 	if len(stored) != numberBytes {
 		return 0, false
 	}
-	return int64(keyclock.ReadTime(stored)), true
+	return int64(wire.ReadOrdered[event.Time](stored)), true
 }
 
 // cutExpiry takes a stored value apart. One that never expires has MaxTime.
 func cutExpiry(stored []byte) (expiry event.Time, value []byte) {
 	if len(stored) > numberBytes && stored[0] == expiryMark {
-		return keyclock.ReadTime(stored[1:]), stored[1+numberBytes:]
+		return wire.ReadOrdered[event.Time](stored[1:]), stored[1+numberBytes:]
 	}
 	return event.MaxTime, stored
 }

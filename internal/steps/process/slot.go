@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
@@ -154,7 +155,7 @@ func (c *Call) expiring(piece, old, value []byte, ttl time.Duration) []byte {
 		c.stored = append(append(c.stored[:0], expiryTag), piece...)
 		c.clock.Set(expiry, c.key, c.stored, nil)
 	}
-	c.stored = append(keyclock.AppendTime(append(c.stored[:0], expiryMark), expiry), value...)
+	c.stored = append(wire.AppendOrdered(append(c.stored[:0], expiryMark), expiry), value...)
 	return c.stored
 }
 

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 )
 
@@ -25,7 +25,7 @@ type batch struct {
 
 func (c *counting) load(key []byte) (b batch, ok bool) {
 	stored := c.space.Get(key, c.piece(headPiece))
-	b.events, b.fields = aggregate.CutUint(cutRow(stored, &b.start, &b.end))
+	b.events, b.fields = wire.CutUvarint(cutRow(stored, &b.start, &b.end))
 	return b, stored != nil
 }
 

@@ -9,9 +9,9 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 )
 
@@ -68,7 +68,7 @@ func (in *instance) checkScheme() error {
 				return nil
 			case len(piece) == 0 || piece[0] == keyclock.Reserved:
 			case piece[0] > formatVersion && piece[0] < ' ':
-				return fmt.Errorf("its state has format %d, and this version of Garnish reads up to %d; upgrade it", piece[0], formatVersion)
+				return wire.CheckVersion("its state", piece[0], formatVersion)
 			default:
 				at := slices.IndexFunc(in.pipeline.Steps, func(s config.Step) bool { return s.Window == in.settings })
 				return config.Problems{config.Problemf(in.pipeline, fmt.Sprintf("steps[%d].window", at),
@@ -87,7 +87,7 @@ type names struct {
 }
 
 func (n *names) bucket(id event.Time) []byte {
-	n.bucketName = keyclock.AppendTime(append(append(n.bucketName[:0], n.scheme[:]...), bucketPiece), id)
+	n.bucketName = wire.AppendOrdered(append(append(n.bucketName[:0], n.scheme[:]...), bucketPiece), id)
 	return n.bucketName
 }
 
@@ -103,7 +103,7 @@ func (n *names) tagOf(letter byte, times ...event.Time) []byte {
 
 func appendTimes(dst []byte, times []event.Time) []byte {
 	for _, at := range times {
-		dst = keyclock.AppendTime(dst, at)
+		dst = wire.AppendOrdered(dst, at)
 	}
 	return dst
 }
@@ -111,7 +111,7 @@ func appendTimes(dst []byte, times []event.Time) []byte {
 // timeIn returns one of the times in a tag.
 func timeIn(tag []byte, index int) event.Time {
 	if from := 1 + index*timeBytes; len(tag) >= from+timeBytes {
-		return keyclock.ReadTime(tag[from:])
+		return wire.ReadOrdered[event.Time](tag[from:])
 	}
 	return event.NoTime
 }
@@ -121,7 +121,7 @@ func (in *instance) firstPiece(key []byte, letter byte, from event.Time) (at eve
 	start := in.piece(letter, from)
 	for rest, value := range in.space.PiecesWithin(key, start, len(start)-timeBytes) {
 		if len(rest) >= timeBytes {
-			return keyclock.ReadTime(rest), value, true
+			return wire.ReadOrdered[event.Time](rest), value, true
 		}
 	}
 	return 0, nil, false
@@ -142,7 +142,7 @@ func cutRow(stored []byte, times ...*event.Time) (rest []byte) {
 	var before event.Time
 	for _, at := range times {
 		var distance int64
-		distance, stored = aggregate.CutInt(stored)
+		distance, stored = wire.CutVarint(stored)
 		*at = before + event.Time(distance)
 		before = *at
 	}

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 )
 
@@ -55,7 +55,7 @@ func appendSession(dst []byte, one session) []byte {
 }
 
 func cutSession(stored []byte) (one session, rest []byte, ok bool) {
-	one.events, rest = aggregate.CutUint(cutRow(stored, &one.start, &one.id, &one.end))
+	one.events, rest = wire.CutUvarint(cutRow(stored, &one.start, &one.id, &one.end))
 	return one, rest, one.events > 0
 }
 

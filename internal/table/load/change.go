@@ -8,7 +8,6 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
@@ -70,13 +69,10 @@ const (
 )
 
 var (
-	opPath         = event.ParsePath("_op")
-	beforePath     = event.ParsePath("_before")
-	changeTimePath = event.ParsePath("_source.ts_ms")
+	opPath     = event.ParsePath("_op")
+	beforePath = event.ParsePath("_before")
 	// positionPaths are where connectors put a change's place in the database's log.
 	positionPaths = []*event.Path{event.ParsePath("_source.lsn"), event.ParsePath("_source.pos")}
-
-	millis, _ = eventtime.NewParser("unix_ms", nil) // a known format
 )
 
 // changelog is what a table's settings say about its changes.
@@ -193,12 +189,9 @@ func operationOf(decoded debezium.Change, e *event.Event) operation {
 
 // readSource takes from the envelope when and where the database made the change.
 func (r *rowReader) readSource(c *change, e *event.Event) {
-	if value := changeTimePath.In(e.Hidden); value != nil {
-		at, err := millis.Parse(value)
-		if err == nil {
-			c.order.Committed = at.Std().UnixMilli()
-		}
-		if err == nil && r.timed {
+	if at, ok := intake.ChangeTime(e); ok {
+		c.order.Committed = at.Std().UnixMilli()
+		if r.timed {
 			c.changedAt = at
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
 )
@@ -90,9 +91,8 @@ func appendNumbers(dst []byte, numbers ...int64) []byte {
 // noteReader takes a note apart. The table has checked that it is as it was written.
 type noteReader []byte
 
-func (r *noteReader) number() int64 {
-	n, size := binary.Varint(*r)
-	*r = (*r)[size:]
+func (r *noteReader) number() (n int64) {
+	n, *r = wire.CutVarint(*r)
 	return n
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
@@ -18,7 +19,7 @@ func (c *Clock) firstTimer(key []byte) (first state.Timer, ok bool) {
 		if len(rest) >= timeBytes {
 			c.scratch = append(append(c.scratch[:0], rest[timeBytes:]...), payload...)
 			tag := len(rest) - timeBytes
-			return state.Timer{At: ReadTime(rest), Tag: c.scratch[:tag], Payload: c.scratch[tag:]}, true
+			return state.Timer{At: wire.ReadOrdered[event.Time](rest), Tag: c.scratch[:tag], Payload: c.scratch[tag:]}, true
 		}
 	}
 	return first, false

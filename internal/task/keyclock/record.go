@@ -1,8 +1,7 @@
 package keyclock
 
 import (
-	"encoding/binary"
-
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -48,29 +47,19 @@ func (c *Clock) load(key []byte) (r record, found bool) {
 	if len(stored) != recordBytes {
 		return record{used: event.NoTime, watermark: event.NoTime, fired: event.NoTime, heard: c.ctx.Now, wake: event.MaxTime}, false
 	}
-	return record{
-		used: ReadTime(stored), watermark: ReadTime(stored[timeBytes:]), fired: ReadTime(stored[2*timeBytes:]),
-		heard: ReadTime(stored[3*timeBytes:]), wake: ReadTime(stored[4*timeBytes:]),
-	}, true
+	field := func(i int) event.Time { return wire.ReadOrdered[event.Time](stored[i*timeBytes:]) }
+	return record{used: field(0), watermark: field(1), fired: field(2), heard: field(3), wake: field(4)}, true
 }
 
 func (c *Clock) save(key []byte, r record) {
 	c.scratch = c.scratch[:0]
 	for _, at := range [...]event.Time{r.used, r.watermark, r.fired, r.heard, r.wake} {
-		c.scratch = AppendTime(c.scratch, at)
+		c.scratch = wire.AppendOrdered(c.scratch, at)
 	}
 	c.space.Set(key, recordPiece, c.scratch)
 }
 
 func (c *Clock) indexPiece(at event.Time, tag []byte) []byte {
-	c.scratch = append(AppendTime(append(c.scratch[:0], indexPrefix...), at), tag...)
+	c.scratch = append(wire.AppendOrdered(append(c.scratch[:0], indexPrefix...), at), tag...)
 	return c.scratch
 }
-
-// AppendTime appends 8 bytes that sort as the times do.
-func AppendTime(dst []byte, at event.Time) []byte {
-	return binary.BigEndian.AppendUint64(dst, uint64(at)^1<<63)
-}
-
-// ReadTime undoes AppendTime.
-func ReadTime(stored []byte) event.Time { return event.Time(binary.BigEndian.Uint64(stored) ^ 1<<63) }
