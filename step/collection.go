@@ -5,7 +5,7 @@ import (
 	"iter"
 	"reflect"
 
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // List is state that holds values in the order they were appended. Each is stored
@@ -14,20 +14,22 @@ type List[T any] struct{ state }
 
 // NewList declares a List.
 func NewList[T any](s *Setup, name string, options ...StateOption) List[T] {
-	return List[T]{s.declare(process.List, name, options)}
+	return List[T]{s.declare(host.List, name, options)}
 }
 
 // Append adds a value at the end.
-func (l List[T]) Append(c Context, value T) { l.slot.Append(c.call, encode(c, l.slot.Name, value)) }
+func (l List[T]) Append(c Context, value T) {
+	c.call.Task.Append(l.declared, encode(c, l.declared.Name, value))
+}
 
 // Len returns the number of values. With a TTL, it has to count them.
-func (l List[T]) Len(c Context) int { return l.slot.Len(c.call) }
+func (l List[T]) Len(c Context) int { return c.call.Task.Len(l.declared) }
 
 // All yields the values, the oldest first.
 func (l List[T]) All(c Context) iter.Seq[T] {
 	return func(yield func(T) bool) {
-		for _, stored := range l.slot.From(c.call, nil) {
-			if value, ok := decode[T](c, l.slot.Name, stored); !ok || !yield(value) {
+		for _, stored := range l.elements(c, nil) {
+			if value, ok := decode[T](c, l.declared.Name, stored); !ok || !yield(value) {
 				return
 			}
 		}
@@ -36,12 +38,12 @@ func (l List[T]) All(c Context) iter.Seq[T] {
 
 // DropFirst removes the n oldest values, or all if there are fewer.
 func (l List[T]) DropFirst(c Context, n int) {
-	for place := range l.slot.From(c.call, nil) {
+	for subkey := range l.elements(c, nil) {
 		n--
 		if n < 0 {
 			return
 		}
-		l.slot.Delete(c.call, place)
+		c.call.Task.Delete(l.declared, subkey)
 	}
 }
 
@@ -56,29 +58,29 @@ type Map[K MapKey, V any] struct{ state }
 
 // NewMap declares a Map.
 func NewMap[K MapKey, V any](s *Setup, name string, options ...StateOption) Map[K, V] {
-	kind := process.NumberMap
+	kind := host.NumberMap
 	if reflect.TypeFor[K]().Kind() == reflect.String {
-		kind = process.TextMap
+		kind = host.TextMap
 	}
 	return Map[K, V]{s.declare(kind, name, options)}
 }
 
 // Get returns the value for k, or zero and false if there is none.
 func (m Map[K, V]) Get(c Context, k K) (value V, found bool) {
-	return decode[V](c, m.slot.Name, m.slot.Get(c.call, m.place(c, k)))
+	return decode[V](c, m.declared.Name, c.call.Task.Get(m.declared, m.subkey(c, k)))
 }
 
 // Set stores the value for k.
 func (m Map[K, V]) Set(c Context, k K, value V) {
-	stored := encode(c, m.slot.Name, value)
-	m.slot.Set(c.call, m.place(c, k), stored)
+	stored := encode(c, m.declared.Name, value)
+	c.call.Task.Set(m.declared, m.subkey(c, k), stored)
 }
 
 // Delete removes the value for k, if there is one.
-func (m Map[K, V]) Delete(c Context, k K) { m.slot.Delete(c.call, m.place(c, k)) }
+func (m Map[K, V]) Delete(c Context, k K) { c.call.Task.Delete(m.declared, m.subkey(c, k)) }
 
 // Len returns the number of entries. With a TTL, it has to count them.
-func (m Map[K, V]) Len(c Context) int { return m.slot.Len(c.call) }
+func (m Map[K, V]) Len(c Context) int { return c.call.Task.Len(m.declared) }
 
 // All yields the entries in order. The loop may change the map, and then sees
 // the changes that lie ahead of it.
@@ -88,32 +90,33 @@ func (m Map[K, V]) All(c Context) iter.Seq2[K, V] {
 
 // From is All for the entries whose key is k or greater.
 func (m Map[K, V]) From(c Context, k K) iter.Seq2[K, V] {
-	return func(yield func(K, V) bool) { m.from(c, m.place(c, k), yield) }
+	return func(yield func(K, V) bool) { m.from(c, m.subkey(c, k), yield) }
 }
 
 func (m Map[K, V]) from(c Context, start []byte, yield func(K, V) bool) {
 	var k K
-	for place, stored := range m.slot.From(c.call, start) {
-		if m.slot.Kind == process.TextMap {
-			reflect.ValueOf(&k).Elem().SetString(string(place))
-		} else if n, ok := process.ReadNumber(place); ok {
+	for subkey, stored := range m.elements(c, start) {
+		if m.declared.Kind == host.TextMap {
+			reflect.ValueOf(&k).Elem().SetString(string(subkey))
+		} else if n, ok := host.ReadNumber(subkey); ok {
 			reflect.ValueOf(&k).Elem().SetInt(n)
 		} else {
-			c.call.Fail(fmt.Errorf("%s has a damaged key, %x", m.slot.Name, place))
+			c.call.Fail(fmt.Errorf("%s has a damaged key, %x", m.declared.Name, subkey))
 			return
 		}
-		if value, ok := decode[V](c, m.slot.Name, stored); !ok || !yield(k, value) {
+		if value, ok := decode[V](c, m.declared.Name, stored); !ok || !yield(k, value) {
 			return
 		}
 	}
 }
 
-// place returns k as bytes that sort as the keys do, valid until the next.
-func (m Map[K, V]) place(c Context, k K) []byte {
-	if call := c.call; m.slot.Kind == process.TextMap {
-		call.Place = append(call.Place[:0], reflect.ValueOf(k).String()...)
+// subkey returns k as bytes that sort as the keys do, valid until the next.
+func (m Map[K, V]) subkey(c Context, k K) []byte {
+	call := c.call
+	if m.declared.Kind == host.TextMap {
+		call.Subkey = append(call.Subkey[:0], reflect.ValueOf(k).String()...)
 	} else {
-		call.Place = process.AppendNumber(call.Place[:0], reflect.ValueOf(k).Int())
+		call.Subkey = host.AppendNumber(call.Subkey[:0], reflect.ValueOf(k).Int())
 	}
-	return c.call.Place
+	return call.Subkey
 }

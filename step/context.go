@@ -4,20 +4,20 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // Context is what a handler sees of its key and of time. State and timers that
 // are given it act on that key. It is valid until the handler returns.
-type Context struct{ call *process.Call }
+type Context struct{ call *host.Call }
 
 // Key returns the key as text, with ", " between the parts of a composite one.
 // Keys compare by value, so 42, 42.0 and "42" are all "42".
-func (c Context) Key() string { return event.KeyString(c.call.Key()) }
+func (c Context) Key() string { return event.KeyString(c.call.Task.Key()) }
 
 // KeyParts returns the text of each of the key's fields.
 func (c Context) KeyParts() (parts []string) {
-	for part := range event.KeyParts(c.call.Key()) {
+	for part := range event.KeyParts(c.call.Task.Key()) {
 		parts = append(parts, string(part))
 	}
 	return parts
@@ -37,13 +37,13 @@ func (c Context) Watermark() time.Time {
 }
 
 // Now returns the wall clock. Use it in place of time.Now, so that tests can move it.
-func (c Context) Now() time.Time { return c.call.Now().Std() }
+func (c Context) Now() time.Time { return c.call.Task.Now().Std() }
 
 // Emit makes a new event of v, which is an [Event] or encodes as a JSON object.
 // It has the handler's time, and follows the handler's own event down the chain.
 func (c Context) Emit(v any) Event {
-	return Event{c.call, c.call.Emit(marshalValid(c.call, "emit", v))}
+	return Event{c.call, c.call.Task.Emit(marshalValid(c.call, "emit", v))}
 }
 
 // ClearKey removes all of the key's state. Its timers stay set.
-func (c Context) ClearKey() { c.call.ClearKey() }
+func (c Context) ClearKey() { c.call.Task.ClearKey() }

@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // Event is a JSON object on its way through the steps. It is valid until the
 // handler returns. A field is named by a dotted path. One that is null or absent
 // reads as zero; one of the wrong type does too, and fails the handler.
 type Event struct {
-	call  *process.Call
+	call  *host.Call
 	event *event.Event
 }
 

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // marshal is json.Marshal with short cuts for the commonest types, and with no
@@ -43,7 +43,7 @@ func marshal(dst []byte, v any) ([]byte, error) {
 
 // marshalValid returns v as a value for an event, in the call's scratch space.
 // If it cannot, it fails the call and returns nil.
-func marshalValid(call *process.Call, what string, v any) []byte {
+func marshalValid(call *host.Call, what string, v any) []byte {
 	text, err := marshal(call.Scratch[:0], v)
 	call.Scratch = text
 	if err == nil {

@@ -18,13 +18,13 @@
 package step
 
 import (
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // Definition is a step that pipelines can use by its name.
 type Definition struct{ definition }
 
-type definition = process.Definition
+type definition = host.Definition
 
 // Define returns a step. Setup is called when a pipeline that uses the step is
 // checked, and an error from it says that the pipeline is wrong.
@@ -34,7 +34,7 @@ type definition = process.Definition
 // a tag such as default:"5m". It may be a string, bool, number, time.Duration or
 // encoding.TextUnmarshaler, or a pointer, slice, map or struct of those.
 func Define[Settings any](name string, setup func(s *Setup, with Settings) error) Definition {
-	return Definition{process.Define(name, func(plan *process.Plan) error {
+	return Definition{host.Define(name, func(plan host.Planner) error {
 		var with Settings
 		if err := plan.Decode(&with); err != nil {
 			return err
@@ -44,14 +44,14 @@ func Define[Settings any](name string, setup func(s *Setup, with Settings) error
 }
 
 // Setup takes a step's declarations. It is of no use once setup has returned.
-type Setup struct{ plan *process.Plan }
+type Setup struct{ plan host.Planner }
 
 // Handler takes one event. The event then goes on to the next step, with the
 // handler's edits, unless the handler has dropped or routed it.
 type Handler func(c Context, e Event) error
 
-func (h Handler) bridged() process.Handler {
-	return func(call *process.Call) error { return h(Context{call}, Event{call, call.Event}) }
+func (h Handler) bridged() host.Handler {
+	return func(call *host.Call) error { return h(Context{call}, Event{call, call.Event}) }
 }
 
 // OnEvent sets the handler for events of every input that has none of its own.
@@ -66,12 +66,12 @@ func (s *Setup) OnInput(input string, handle Handler, key ...string) {
 
 // OnNoKey sets the handler for events whose key is null or absent, which
 // otherwise skip the step. It cannot use timers, or state that is kept by key.
-func (s *Setup) OnNoKey(handle Handler) { s.plan.OnNoKey = handle.bridged() }
+func (s *Setup) OnNoKey(handle Handler) { s.plan.OnNoKey(handle.bridged()) }
 
 // OnExpiry sets what is done just before the step's ttl clears a key's state.
 // At the end of input, every key expires.
 func (s *Setup) OnExpiry(handle func(c Context) error) {
-	s.plan.OnExpiry = func(call *process.Call) error { return handle(Context{call}) }
+	s.plan.OnExpiry(func(call *host.Call) error { return handle(Context{call}) })
 }
 
 // Writes declares fields that the step sets or emits. That gives them columns in

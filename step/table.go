@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // Table is one of the pipeline's tables, whose rows encoding/json decodes to Row.
 type Table[Row any] struct {
-	plan  *process.Plan
-	table *process.Table
+	plan  host.Planner
+	table *host.Table
 }
 
 // NewTable declares that the step reads a table. It cannot be sharded or on_demand.
@@ -39,19 +39,19 @@ func (t Table[Row]) lookup(c Context, at event.Time, key []any) (row Row, found 
 			return row, false
 		}
 	}
-	return decode[Row](c, t.table.Label, t.table.Lookup(c.call, at, parts))
+	return decode[Row](c, t.table.Label, c.call.Task.Lookup(t.table, at, parts))
 }
 
 // Seed has fill called before an event's handler if the key has nothing in state,
 // because it never had or because that has expired, and the table has a row with
 // the same key.
 func (t Table[Row]) Seed(state State, fill func(c Context, row Row) error) {
-	t.plan.Seed(t.table, func(call *process.Call) error {
+	t.plan.Seed(t.table, func(call *host.Call) error {
 		c := Context{call}
 		if !state.isEmpty(c) {
 			return nil
 		}
-		if row, found := decode[Row](c, t.table.Label, t.table.RowOfKey(call)); found {
+		if row, found := decode[Row](c, t.table.Label, call.Task.RowOfKey(t.table)); found {
 			return fill(c, row)
 		}
 		return nil
@@ -65,7 +65,7 @@ func (t Table[Row]) Seed(state State, fill func(c Context, row Row) error) {
 // It is called once in each task, with no key: it can emit, use state that is
 // [PerTask], and start a [Sweep]. Each task keeps a copy of the table in its state.
 func (t Table[Row]) OnChange(handle func(c Context, before, after *Row) error) {
-	t.plan.Watch(t.table, func(call *process.Call) error {
+	t.plan.OnChange(t.table, func(call *host.Call) error {
 		var rows [2]*Row
 		for i, text := range [...][]byte{call.Before, call.After} {
 			if row, ok := decode[Row](Context{call}, t.table.Label, text); ok {

@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // Timer calls a handler for a key at a time, with a payload. Use struct{} for none.
@@ -13,30 +13,34 @@ import (
 // When input ends, all timers fire, in order. So that this ends too, a chain of
 // timers that set timers is then cut off once it is past the last event by as many
 // links as the step has Timers.
-type Timer[P any] struct{ alarm *process.Alarm }
+type Timer[P any] struct{ timer *host.Timer }
 
 // NewTimer declares a timer in event time. It fires when the key's watermark has
 // reached its time.
 func NewTimer[P any](s *Setup, name string, fire func(c Context, payload P) error) Timer[P] {
-	return Timer[P]{s.plan.Alarm(name, false, withPayload(name, fire))}
+	timer := &host.Timer{Name: name, Fire: withPayload(name, fire)}
+	s.plan.AddTimer(timer)
+	return Timer[P]{timer}
 }
 
 // NewWallTimer declares a timer on the wall clock. One whose time passes while the
 // pipeline is stopped fires when it starts.
 func NewWallTimer[P any](s *Setup, name string, fire func(c Context, payload P) error) Timer[P] {
-	return Timer[P]{s.plan.Alarm(name, true, withPayload(name, fire))}
+	timer := &host.Timer{Name: name, Wall: true, Fire: withPayload(name, fire)}
+	s.plan.AddTimer(timer)
+	return Timer[P]{timer}
 }
 
 // Set sets the timer for a time, or replaces the payload that it has for it.
 func (t Timer[P]) Set(c Context, at time.Time, payload P) {
-	t.alarm.Set(c.call, event.TimeOf(at), encode(c, t.alarm.Name, payload))
+	c.call.Task.SetTimer(t.timer, event.TimeOf(at), encode(c, t.timer.Name, payload))
 }
 
 // Delete undoes Set for a time. It does nothing if the timer is not set for it.
-func (t Timer[P]) Delete(c Context, at time.Time) { t.alarm.Delete(c.call, event.TimeOf(at)) }
+func (t Timer[P]) Delete(c Context, at time.Time) { c.call.Task.DeleteTimer(t.timer, event.TimeOf(at)) }
 
-func withPayload[P any](name string, handle func(Context, P) error) process.Handler {
-	return func(call *process.Call) error {
+func withPayload[P any](name string, handle func(Context, P) error) host.Handler {
+	return func(call *host.Call) error {
 		payload, ok := decode[P](Context{call}, name, call.Payload)
 		if !ok {
 			return nil // decode has failed the call

@@ -1,9 +1,10 @@
 package step
 
 import (
+	"iter"
 	"time"
 
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // State is a [Value], [Reduced], [Aggregate], [List] or [Map].
@@ -18,33 +19,40 @@ type State interface {
 }
 
 // state is what all kinds of State have.
-type state struct{ slot *process.Slot }
+type state struct{ declared *host.State }
 
 // Clear removes the key's part of the state.
-func (s state) Clear(c Context)        { s.slot.Clear(c.call) }
-func (s state) isEmpty(c Context) bool { return s.slot.IsEmpty(c.call) }
+func (s state) Clear(c Context)        { c.call.Task.Clear(s.declared) }
+func (s state) isEmpty(c Context) bool { return c.call.Task.IsEmpty(s.declared) }
+
+// elements yields the subkeys and values of a list or a map, from a subkey on.
+func (s state) elements(c Context, from []byte) iter.Seq2[[]byte, []byte] {
+	return func(yield func(subkey, value []byte) bool) { c.call.Task.Scan(s.declared, from, yield) }
+}
 
 // StateOption changes how state is kept.
-type StateOption struct{ apply func(*process.Slot) }
+type StateOption struct{ apply func(*host.State) }
 
 // TTL has a value, and each element of a list or a map, expire this long after
 // it was last written, in event time. Zero is never. What has expired is not
 // seen, and is removed in the background.
 func TTL(d time.Duration) StateOption {
-	return StateOption{func(slot *process.Slot) { slot.TTL = d }}
+	return StateOption{func(declared *host.State) { declared.TTL = d }}
 }
 
 // PerTask has all keys of a task share the state. On the local runner there is
 // one task. Such state can have no TTL.
-func PerTask() StateOption { return StateOption{func(slot *process.Slot) { slot.PerTask = true }} }
+func PerTask() StateOption {
+	return StateOption{func(declared *host.State) { declared.PerTask = true }}
+}
 
-func (s *Setup) declare(kind process.Kind, name string, options []StateOption) state {
-	slot := &process.Slot{Kind: kind, Name: name}
+func (s *Setup) declare(kind host.Kind, name string, options []StateOption) state {
+	declared := &host.State{Kind: kind, Name: name}
 	for _, option := range options {
-		option.apply(slot)
+		option.apply(declared)
 	}
-	s.plan.Declare(slot)
-	return state{slot}
+	s.plan.AddState(declared)
+	return state{declared}
 }
 
 // Value is state that holds one T.
@@ -52,16 +60,18 @@ type Value[T any] struct{ state }
 
 // NewValue declares a Value.
 func NewValue[T any](s *Setup, name string, options ...StateOption) Value[T] {
-	return Value[T]{s.declare(process.Single, name, options)}
+	return Value[T]{s.declare(host.Single, name, options)}
 }
 
 // Get returns the value, or zero and false if there is none.
 func (v Value[T]) Get(c Context) (value T, found bool) {
-	return decode[T](c, v.slot.Name, v.slot.Get(c.call, nil))
+	return decode[T](c, v.declared.Name, c.call.Task.Get(v.declared, nil))
 }
 
 // Set stores the value.
-func (v Value[T]) Set(c Context, value T) { v.slot.Set(c.call, nil, encode(c, v.slot.Name, value)) }
+func (v Value[T]) Set(c Context, value T) {
+	c.call.Task.Set(v.declared, nil, encode(c, v.declared.Name, value))
+}
 
 // Reduced is state that folds values into one of their own type.
 type Reduced[T any] struct {
@@ -71,7 +81,7 @@ type Reduced[T any] struct {
 
 // NewReduced declares a Reduced. The first value is kept as it is.
 func NewReduced[T any](s *Setup, name string, reduce func(kept, added T) T, options ...StateOption) Reduced[T] {
-	return Reduced[T]{s.declare(process.Single, name, options), reduce}
+	return Reduced[T]{s.declare(host.Single, name, options), reduce}
 }
 
 // Add folds a value in, and returns the result so far.
@@ -98,7 +108,7 @@ type Aggregate[In, Sum, Out any] struct {
 
 // NewAggregate declares an Aggregate. The sum starts as zero.
 func NewAggregate[In, Sum, Out any](s *Setup, name string, add func(Sum, In) Sum, result func(Sum) Out, options ...StateOption) Aggregate[In, Sum, Out] {
-	return Aggregate[In, Sum, Out]{s.declare(process.Single, name, options), add, result}
+	return Aggregate[In, Sum, Out]{s.declare(host.Single, name, options), add, result}
 }
 
 // Add folds a value in, and returns the result so far.

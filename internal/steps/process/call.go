@@ -1,32 +1,22 @@
 package process
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"runtime"
 	"strings"
-	"unicode/utf8"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/process/host"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
 
-// mostPaths bounds the cache of paths, whose names may come from data.
-const mostPaths = 1024
-
 var errNoKey = errors.New("there is no key here, so only state that is PerTask can be used")
 
-// Call is one run of a handler. A task has one, which it uses again and again.
-type Call struct {
-	Event           *event.Event // nil unless the call is for one
-	Payload         []byte
-	Before, After   []byte // a changed row, or nil
-	Time, Watermark event.Time
-	// Scratch and Place are for the caller to build a value and its place in.
-	Scratch, Place []byte
+// call is the engine's side of a host.Call.
+type call struct {
+	host.Call
 
 	plan  *Plan
 	ctx   *operator.Context
@@ -34,10 +24,9 @@ type Call struct {
 
 	key      []byte
 	hasKey   bool
-	wrote    bool   // to the key's state
-	overtime byte   // see Alarm.Set
-	sweep    *Sweep // the one that the call is for
-	err      error
+	wrote    bool        // to the key's state
+	overtime byte        // see SetTimer
+	sweep    *host.Sweep // the one that the call is for
 
 	out    *event.Batch // takes what is emitted, if there is no Event
 	last   *event.Event // what was last emitted, or Event
@@ -45,21 +34,12 @@ type Call struct {
 	// maySweep is false only if no sweep is under way.
 	maySweep bool
 
-	paths         map[string]*event.Path
 	piece, stored []byte
 	arena         event.Arena
-	probe         *event.Batch
 }
 
-// Fail fails the call, unless err is nil or it has failed already.
-func (c *Call) Fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
-
-// Key returns the key and the number of its parts, which is 0 if there is none.
-func (c *Call) Key() (key []byte, parts int) {
+// Key implements host.Task.
+func (c *call) Key() (key []byte, parts int) {
 	if !c.hasKey {
 		return nil, 0
 	}
@@ -67,47 +47,18 @@ func (c *Call) Key() (key []byte, parts int) {
 }
 
 // needKey reports whether there is a key, and fails the call if not.
-func (c *Call) needKey() bool {
+func (c *call) needKey() bool {
 	if !c.hasKey {
 		c.Fail(errNoKey)
 	}
 	return c.hasKey
 }
 
-// Now returns the wall clock.
-func (c *Call) Now() event.Time { return c.ctx.Now }
+// Now implements host.Task.
+func (c *call) Now() event.Time { return c.ctx.Now }
 
-// Path returns the path of a field of the events.
-func (c *Call) Path(field string) *event.Path {
-	path := c.paths[field]
-	if path == nil {
-		if len(c.paths) == mostPaths {
-			clear(c.paths)
-		}
-		path = c.plan.env.Layout.Path(field)
-		c.paths[field] = path
-	}
-	return path
-}
-
-// Tidy checks JSON from an unknown source, and returns it as a value on one line.
-func (c *Call) Tidy(text []byte) ([]byte, error) {
-	c.probe.Reset()
-	if len(text) > 0 && text[0] == '{' && !bytes.ContainsAny(text, "\r\n") {
-		if e := c.probe.Add(); e.Load(text) == nil {
-			return e.JSON(), nil
-		}
-	}
-	if !utf8.Valid(text) {
-		return nil, errors.New("the value is not UTF-8")
-	}
-	var compact bytes.Buffer
-	err := json.Compact(&compact, text)
-	return compact.Bytes(), err
-}
-
-// Emit adds an event with a copy of text, which is nil only if the call has failed.
-func (c *Call) Emit(text []byte) *event.Event {
+// Emit implements host.Task.
+func (c *call) Emit(text []byte) *event.Event {
 	var e *event.Event
 	if c.Event == nil {
 		e = c.out.Add()
@@ -128,17 +79,17 @@ func (c *Call) Emit(text []byte) *event.Event {
 	return e
 }
 
-// ClearKey removes the key's state.
-func (c *Call) ClearKey() {
+// ClearKey implements host.Task.
+func (c *call) ClearKey() {
 	if c.needKey() {
 		c.clock.Clear(c.key)
 	}
 }
 
 // run runs a handler, unless the call has failed.
-func (c *Call) run(handle Handler) {
-	if c.err == nil && handle != nil {
-		c.Fail(guarded(handle, c))
+func (c *call) run(handle host.Handler) {
+	if c.Err == nil && handle != nil {
+		c.Fail(guarded(handle, &c.Call))
 	}
 }
 

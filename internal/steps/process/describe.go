@@ -6,19 +6,20 @@ import (
 	"strconv"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/process/host"
 )
 
-// Describe implements operator.Describer: an object with a member for each slot that
+// Describe implements operator.Describer: an object with a member for each state that
 // holds anything.
 func (in *instance) Describe(key []byte) []byte {
 	text := []byte{'{'}
-	for _, slot := range in.plan.slots {
-		if stored := in.ctx.Space.Get(key, slot.head); stored != nil {
-			text = append(event.AppendString(event.AppendComma(text), slot.Name), ':')
-			if slot.Kind == Single {
+	for _, declared := range in.plan.states {
+		if stored := in.ctx.Space.Get(key, declared.Prefix); stored != nil {
+			text = append(event.AppendString(event.AppendComma(text), declared.Name), ':')
+			if declared.Kind == host.Single {
 				text = appendReadable(text, stored)
 			} else {
-				text = in.appendElements(text, key, slot)
+				text = in.appendElements(text, key, declared)
 			}
 		}
 	}
@@ -28,23 +29,23 @@ func (in *instance) Describe(key []byte) []byte {
 	return append(text, '}')
 }
 
-func (in *instance) appendElements(text, key []byte, slot *Slot) []byte {
+func (in *instance) appendElements(text, key []byte, declared *host.State) []byte {
 	brackets := "{}"
-	if slot.Kind == List {
+	if declared.Kind == host.List {
 		brackets = "[]"
 	}
 	text = append(text, brackets[0])
-	for piece, stored := range in.ctx.Space.Pieces(key, slot.piece(&in.Call, nil)) {
-		if !bytes.HasPrefix(piece, slot.head) {
+	for piece, stored := range in.ctx.Space.Pieces(key, in.elementPiece(declared, nil)) {
+		if !bytes.HasPrefix(piece, declared.Prefix) {
 			break
 		}
-		_, place, _ := cutPiece(piece)
-		if n, ok := ReadNumber(place); ok && slot.Kind == NumberMap {
-			place = strconv.AppendInt(nil, n, 10)
+		_, subkey, _ := cutPiece(piece)
+		if n, ok := host.ReadNumber(subkey); ok && declared.Kind == host.NumberMap {
+			subkey = strconv.AppendInt(nil, n, 10)
 		}
 		text = event.AppendComma(text)
-		if slot.Kind != List {
-			text = append(event.AppendString(text, bytes.ToValidUTF8(place, []byte("\uFFFD"))), ':')
+		if declared.Kind != host.List {
+			text = append(event.AppendString(text, bytes.ToValidUTF8(subkey, []byte("\uFFFD"))), ':')
 		}
 		text = appendReadable(text, stored)
 	}

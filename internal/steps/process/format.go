@@ -6,13 +6,14 @@ import (
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/process/host"
 )
 
 // A step's part of the state's format 1. The pieces of a key, and of the task, are:
 //
 //	'v' name 00              a single value
 //	kind name 00             the head of a list or a map: its count and next number, 8 bytes each
-//	kind name 00 ':' place   an element; its place is a text, or a number in 8 bytes
+//	kind name 00 ':' subkey   an element; its subkey is a text, or a number in 8 bytes
 //
 // A value is JSON, after 00 and the time of its expiry if it has one. The task also has:
 //
@@ -33,36 +34,14 @@ const (
 	sweepPiece = 'S'
 	cursorMark = ':'
 
-	alarmTag  = 't'
+	timerTag  = 't'
 	expiryTag = 'x'
 	wallQueue = 'P'
 )
 
 var latestPiece = []byte{'L'}
 
-// Kind is a kind of state.
-type Kind byte
-
-// The kinds.
-const (
-	Single    Kind = 'v'
-	List      Kind = 'l'
-	TextMap   Kind = 'm'
-	NumberMap Kind = 'n'
-)
-
 func pieceOf(kind byte, name string) []byte { return append(append([]byte{kind}, name...), endOfName) }
-
-// AppendNumber appends bytes that sort as the numbers do.
-func AppendNumber(dst []byte, n int64) []byte { return wire.AppendOrdered(dst, event.Time(n)) }
-
-// ReadNumber undoes AppendNumber.
-func ReadNumber(stored []byte) (n int64, ok bool) {
-	if len(stored) != numberBytes {
-		return 0, false
-	}
-	return int64(wire.ReadOrdered[event.Time](stored)), true
-}
 
 // cutExpiry takes a stored value apart. One that never expires has MaxTime.
 func cutExpiry(stored []byte) (expiry event.Time, value []byte) {
@@ -73,7 +52,7 @@ func cutExpiry(stored []byte) (expiry event.Time, value []byte) {
 }
 
 // cutPiece takes a piece apart. What it calls head is all of a single value's piece.
-func cutPiece(piece []byte) (head, place []byte, isElement bool) {
+func cutPiece(piece []byte) (head, subkey []byte, isElement bool) {
 	end := bytes.IndexByte(piece, endOfName) + 1
 	if end == 0 || end == len(piece) {
 		return piece, nil, false
@@ -84,8 +63,8 @@ func cutPiece(piece []byte) (head, place []byte, isElement bool) {
 // Whole returns the piece that stands for all of the list or map that a piece is
 // an element of. Any other piece stands for itself.
 func Whole(piece []byte) []byte {
-	if head, place, isElement := cutPiece(piece); isElement && piece[len(piece)-len(place)-1] == elementMark {
-		if kind := Kind(head[0]); kind == List || kind == TextMap || kind == NumberMap {
+	if head, subkey, isElement := cutPiece(piece); isElement && piece[len(piece)-len(subkey)-1] == elementMark {
+		if kind := host.Kind(head[0]); kind == host.List || kind == host.TextMap || kind == host.NumberMap {
 			return head
 		}
 	}

@@ -5,13 +5,14 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/process/host"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
 
 // instance is a step within one task. It decides which handler is called next.
 type instance struct {
-	Call
+	call
 	wall        *state.Timers
 	watchers    []*watcher
 	savedLatest event.Time
@@ -20,11 +21,15 @@ type instance struct {
 // Open implements operator.Stateful.
 func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	env := s.plan.env
-	in := &instance{wall: ctx.Space.Timers(wallQueue), Call: Call{
-		plan: s.plan, ctx: ctx, clock: keyclock.NewClock(ctx, env.Pipeline, s.plan.Keeping),
-		latest: event.NoTime, paths: map[string]*event.Path{}, probe: event.NewBatch(env.Layout),
-	}}
-	if latest, ok := ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
+	in := &instance{wall: ctx.Space.Timers(wallQueue)}
+	in.call = call{
+		Call:   host.NewCall(&in.call, env.Layout),
+		plan:   s.plan,
+		ctx:    ctx,
+		clock:  keyclock.NewClock(ctx, env.Pipeline, s.plan.Keeping),
+		latest: event.NoTime,
+	}
+	if latest, ok := host.ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
 		in.latest = event.Time(latest)
 	}
 	in.savedLatest, in.maySweep = in.latest, true
@@ -36,8 +41,8 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 
 // Flush implements operator.Flusher. Only timers need to know the latest time.
 func (in *instance) Flush() {
-	if in.latest != in.savedLatest && len(in.plan.alarms) > 0 {
-		in.ctx.Space.Local().Set(latestPiece, AppendNumber(nil, int64(in.latest)))
+	if in.latest != in.savedLatest && len(in.plan.timers) > 0 {
+		in.ctx.Space.Local().Set(latestPiece, host.AppendNumber(nil, int64(in.latest)))
 		in.savedLatest = in.latest
 	}
 }
@@ -46,7 +51,7 @@ func (in *instance) Flush() {
 func (in *instance) Process(e *event.Event) {
 	route := in.plan.routeOf(e.Input)
 	end := e.Next()
-	in.Event, in.last, in.err = e, e, nil
+	in.Event, in.last, in.Err = e, e, nil
 	in.key, in.hasKey = route.key.AppendKey(in.key[:0], e)
 	if in.hasKey {
 		in.enter(e)
@@ -58,12 +63,12 @@ func (in *instance) Process(e *event.Event) {
 			in.Time = in.ctx.Now
 		}
 		in.plan.keyless.Add(1)
-		in.run(in.plan.OnNoKey)
+		in.run(in.plan.onNoKey)
 	}
-	if in.err != nil {
+	if in.Err != nil {
 		// The task would keep the changes if it found that events had been emitted.
 		in.undo(e.Next(), end)
-		e.Fail(in.err)
+		e.Fail(in.Err)
 	} else if in.Time > in.latest && !operator.Stray(in.Time, in.ctx.Now) {
 		in.latest = in.Time
 	}
@@ -77,7 +82,7 @@ func (in *instance) enter(e *event.Event) {
 		in.plan.late.Add(1)
 	}
 	if visit.Expired {
-		in.run(in.plan.OnExpiry)
+		in.run(in.plan.onExpiry)
 		in.clock.Clear(in.key)
 	}
 	for _, seed := range in.plan.seeds {
@@ -98,7 +103,7 @@ func (in *instance) undo(first, end *event.Event) {
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.out = out
 	for _, w := range in.watchers {
-		if worked, err := in.tellChange(w); worked || err != nil {
+		if worked, err := in.reportChange(w); worked || err != nil {
 			return worked, err
 		}
 	}
@@ -119,7 +124,7 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	timer, worked := in.wall.Pop(until)
 	if worked {
 		in.begin(timer.Key, true)
-		in.ring(&timer)
+		in.fireTimer(&timer)
 		in.finish("timer", timer.Tag[min(1, len(timer.Tag)):])
 	}
 	return worked, nil
@@ -130,14 +135,14 @@ func (in *instance) fire(due *keyclock.Due) {
 	in.Time, in.Watermark = due.At, due.Watermark
 	switch {
 	case due.Expired:
-		in.run(in.plan.OnExpiry)
+		in.run(in.plan.onExpiry)
 		in.wrote = false
 		in.finish("expiry", nil)
 		in.clock.Clear(in.key)
 	case len(due.Tag) > 0 && due.Tag[0] == expiryTag:
 		in.expire(due)
 	default:
-		in.ring(&due.Timer)
+		in.fireTimer(&due.Timer)
 		in.finish("timer", due.Tag[min(1, len(due.Tag)):])
 	}
 }
@@ -151,7 +156,7 @@ func (in *instance) begin(key []byte, hasKey bool) {
 	in.key = append(in.key[:0], key...)
 	in.hasKey = hasKey
 	in.Event = nil
-	in.err = nil
+	in.Err = nil
 	in.wrote = false
 	in.overtime = 0
 	in.Watermark = in.ctx.Watermark
@@ -170,7 +175,7 @@ func (in *instance) begin(key []byte, hasKey bool) {
 
 // finish ends such a call. If it has failed, a bad event stands in for it.
 func (in *instance) finish(kind string, name []byte) {
-	if in.err == nil {
+	if in.Err == nil {
 		if in.wrote {
 			in.clock.Keep(in.key, in.Time)
 		}
@@ -185,5 +190,5 @@ func (in *instance) finish(kind string, name []byte) {
 	if key != "" {
 		kind += fmt.Sprintf(" of key %q", key)
 	}
-	in.Emit(append(text, '}')).Fail(fmt.Errorf("%s: %w", kind, in.err))
+	in.Emit(append(text, '}')).Fail(fmt.Errorf("%s: %w", kind, in.Err))
 }

@@ -8,41 +8,24 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/steps/process/host"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
 
-// Definition is a named function that plans a step.
-type Definition struct {
-	name  string
-	setup func(*Plan) error
-}
-
-// Define returns a definition.
-func Define(name string, setup func(*Plan) error) Definition { return Definition{name, setup} }
-
-func (d Definition) definition() Definition { return d }
-
-// Defined is a type that embeds a Definition. That is how the public package
-// hands one over without showing it.
-type Defined interface{ definition() Definition }
-
-// Handler is a step's own code. Its error, like a panic, fails the call.
-type Handler func(*Call) error
-
 // Plan is all that a step has declared. It does not change once the step's setup
 // has returned, so tasks share it.
 type Plan struct {
-	OnNoKey, OnExpiry Handler
-
 	Config
 	env      *operator.Env
 	routes   []route // the one for every other input, if any, is last
-	slots    []*Slot
-	alarms   []*Alarm
+	onNoKey  host.Handler
+	onExpiry host.Handler
+	states   []*host.State
+	timers   []*host.Timer
 	seeds    []seed
 	watches  []*watch
-	sweeps   []*Sweep
+	sweeps   []*host.Sweep
 	outputs  []int
 	written  []string
 	names    []string // of state, timers and sweeps
@@ -56,7 +39,7 @@ type Plan struct {
 type route struct {
 	input  string
 	key    keyclock.Key
-	handle Handler
+	handle host.Handler
 }
 
 // refuse notes a mistake in the declarations.
@@ -64,26 +47,26 @@ func (p *Plan) refuse(format string, args ...any) {
 	p.problems = append(p.problems, fmt.Errorf(format, args...))
 }
 
-// open panics if a handler is declaring something, which fails its call.
-func (p *Plan) open() {
+// checkOpen panics if a handler is declaring something, which fails its call.
+func (p *Plan) checkOpen() {
 	if p.sealed {
 		panic("state, timers, tables, outputs and handlers are declared in setup, not in a handler")
 	}
 }
 
-// Decode fills the step's own settings.
+// Decode implements host.Planner.
 func (p *Plan) Decode(into any) error {
 	return config.DecodeWith(p.env.Pipeline, p.Path+".with", p.With, into)
 }
 
-// OnEvent sets the handler for inputs that have none of their own.
-func (p *Plan) OnEvent(handle Handler) {
+// OnEvent implements host.Planner.
+func (p *Plan) OnEvent(handle host.Handler) {
 	p.checkRoute("")
 	p.routes = append(p.routes, route{key: keyclock.NewKey(p.env, p.Key), handle: handle})
 }
 
-// OnInput sets the handler for one input, and its key unless that is empty.
-func (p *Plan) OnInput(input string, handle Handler, key []string) {
+// OnInput implements host.Planner.
+func (p *Plan) OnInput(input string, handle host.Handler, key []string) {
 	p.checkRoute(input)
 	if names := config.InputNames(p.env.Pipeline); !slices.Contains(names, input) {
 		p.refuse("there is no input %q%s", input, config.Suggest(input, names))
@@ -94,16 +77,22 @@ func (p *Plan) OnInput(input string, handle Handler, key []string) {
 	p.routes = slices.Insert(p.routes, 0, route{input, keyclock.NewKey(p.env, key), handle})
 }
 
+// OnNoKey implements host.Planner.
+func (p *Plan) OnNoKey(handle host.Handler) { p.onNoKey = handle }
+
+// OnExpiry implements host.Planner.
+func (p *Plan) OnExpiry(handle host.Handler) { p.onExpiry = handle }
+
 func (p *Plan) checkRoute(input string) {
-	p.open()
+	p.checkOpen()
 	if slices.ContainsFunc(p.routes, func(r route) bool { return r.input == input }) {
 		p.refuse("two handlers are set for the same events")
 	}
 }
 
-// Output returns the number of an output that the step sends events to.
+// Output implements host.Planner.
 func (p *Plan) Output(name string) int {
-	p.open()
+	p.checkOpen()
 	number := p.env.Output(name)
 	if number < 0 {
 		var names []string
@@ -117,16 +106,16 @@ func (p *Plan) Output(name string) int {
 	return number
 }
 
-// Writes notes fields that the step gives events.
+// Writes implements host.Planner.
 func (p *Plan) Writes(fields []string) {
-	p.open()
+	p.checkOpen()
 	p.env.Paths(fields)
 	p.written = append(p.written, fields...)
 }
 
 // claim takes a name for state or a timer.
 func (p *Plan) claim(name string) {
-	p.open()
+	p.checkOpen()
 	switch {
 	case name == "" || strings.ContainsRune(name, endOfName):
 		p.refuse("%q cannot be the name of state or a timer", name)
@@ -146,7 +135,11 @@ func (p *Plan) seal() error {
 		p.refuse("its inputs must have the same number of key fields")
 	}
 	for _, s := range p.seeds {
-		if parts := s.table.keyParts(); parts != p.keyParts() && s.table.use != nil {
+		if s.table.Number == host.NoTable {
+			continue
+		}
+		parts := keyPartsOf(p.env.Tables[s.table.Number])
+		if parts != p.keyParts() {
 			p.refuse("it is seeded from %s, whose key has %d fields where its own has %d", s.table.Label, parts, p.keyParts())
 		}
 	}

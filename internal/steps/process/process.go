@@ -1,5 +1,6 @@
 // Package process runs steps that are written with the public step package: a
-// user's own, and built-in ones. That package is a typed face for Plan and Call.
+// user's own, and built-in ones. That package is a typed face for the interfaces of
+// package host, which this one implements.
 package process
 
 import (
@@ -13,6 +14,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/steps/process/host"
 	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
@@ -37,40 +39,38 @@ type Step struct {
 }
 
 // New returns the process step, which uses one of the definitions.
-func New[D Defined](name, path string, settings *config.Process, env *operator.Env, definitions []D) (operator.Step, error) {
+func New[D host.Defined](name, path string, settings *config.Process, env *operator.Env, definitions []D) (operator.Step, error) {
 	cfg := Config{Name: name, Path: path + ".process", Key: settings.Key, With: settings.With, Keeping: settings.Keeping}
-	definition, err := Find(definitions, settings.Use)
+	definition, err := find(definitions, settings.Use)
 	if err != nil {
 		return nil, config.Problems{config.Problemf(env.Pipeline, cfg.Path+".use", "%v", err)}
 	}
 	return Build(definition, cfg, env)
 }
 
-// Find returns the definition that has a name.
-func Find[D Defined](definitions []D, name string) (found Definition, err error) {
-	var names []string
-	for _, d := range definitions {
-		d := d.definition()
-		if d.name == name && found.setup != nil {
-			return found, fmt.Errorf("this program has two Go steps called %q; rename one", name)
-		} else if names = append(names, d.name); d.name == name {
-			found = d
-		}
+// find returns the definition that has a name.
+func find[D host.Defined](definitions []D, name string) (host.Defined, error) {
+	names := make([]string, len(definitions))
+	for i, d := range definitions {
+		names[i], _ = host.Unwrap(d)
 	}
+	at := slices.Index(names, name)
 	switch {
-	case found.setup != nil:
-		return found, nil
 	case len(names) == 0:
-		return found, fmt.Errorf("there is no Go step %q, since this program has none; build your own that passes its steps to cli.Main", name)
+		return nil, fmt.Errorf("there is no Go step %q, since this program has none; build your own that passes its steps to cli.Main", name)
+	case at < 0:
+		return nil, fmt.Errorf("there is no Go step %q; this program has: %s", name, strings.Join(names, ", "))
+	case slices.Contains(names[at+1:], name):
+		return nil, fmt.Errorf("this program has two Go steps called %q; rename one", name)
 	}
-	return found, fmt.Errorf("there is no Go step %q; this program has: %s", name, strings.Join(names, ", "))
+	return definitions[at], nil
 }
 
 // Build runs a definition's setup. Its error is config.Problems.
-func Build(defined Defined, cfg Config, env *operator.Env) (*Step, error) {
-	d := defined.definition()
+func Build(defined host.Defined, cfg Config, env *operator.Env) (*Step, error) {
+	name, setup := host.Unwrap(defined)
 	plan := &Plan{Config: cfg, env: env}
-	err := guarded(d.setup, plan)
+	err := guarded(setup, host.Planner(plan))
 	if err == nil {
 		err = plan.seal()
 	}
@@ -78,7 +78,7 @@ func Build(defined Defined, cfg Config, env *operator.Env) (*Step, error) {
 		return nil, problems
 	} else if err != nil {
 		for line := range strings.SplitSeq(err.Error(), "\n") {
-			problems = append(problems, config.Problemf(env.Pipeline, cfg.Path, "%s: %s", d.name, line))
+			problems = append(problems, config.Problemf(env.Pipeline, cfg.Path, "%s: %s", name, line))
 		}
 		return nil, problems
 	}

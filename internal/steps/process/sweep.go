@@ -4,30 +4,23 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+
+	"example.com/garnish/internal/steps/process/host"
 )
 
-// Sweep is a declared visit to every key that has state. How far one has come is
-// in the store, so it may span commits and restarts.
-type Sweep struct {
-	Name   string
-	prefix []byte
-	visit  Handler
-}
-
-// Sweep declares a sweep.
-func (p *Plan) Sweep(name string, visit Handler) *Sweep {
-	p.claim(name)
-	s := &Sweep{name, pieceOf(sweepPiece, name), visit}
+// AddSweep implements host.Planner.
+func (p *Plan) AddSweep(s *host.Sweep) {
+	p.claim(s.Name)
+	s.Prefix = pieceOf(sweepPiece, s.Name)
 	p.sweeps = append(p.sweeps, s)
-	return s
 }
 
-// Start asks for the sweep, from the first key.
-func (s *Sweep) Start(c *Call, payload []byte) {
+// StartSweep implements host.Task.
+func (c *call) StartSweep(s *host.Sweep, payload []byte) {
 	if c.sweep == s {
 		c.Fail(errors.New("a sweep cannot start itself, since it would never end"))
 	}
-	c.ctx.Space.Local().Set(slices.Concat(s.prefix, payload), nil)
+	c.ctx.Space.Local().Set(slices.Concat(s.Prefix, payload), nil)
 	c.maySweep = true
 }
 
@@ -37,8 +30,8 @@ func (in *instance) visitKey() (worked bool) {
 		return false
 	}
 	for _, s := range in.plan.sweeps {
-		for piece, cursor := range in.ctx.Space.Local().Pieces(s.prefix) {
-			if !bytes.HasPrefix(piece, s.prefix) {
+		for piece, cursor := range in.ctx.Space.Local().Pieces(s.Prefix) {
+			if !bytes.HasPrefix(piece, s.Prefix) {
 				break
 			}
 			in.visitNext(s, bytes.Clone(piece), cursor)
@@ -49,7 +42,7 @@ func (in *instance) visitKey() (worked bool) {
 	return false
 }
 
-func (in *instance) visitNext(s *Sweep, piece, cursor []byte) {
+func (in *instance) visitNext(s *host.Sweep, piece, cursor []byte) {
 	space := in.ctx.Space
 	var key []byte
 	var ok bool
@@ -65,9 +58,9 @@ func (in *instance) visitNext(s *Sweep, piece, cursor []byte) {
 	space.Local().Set(piece, append([]byte{cursorMark}, key...))
 	if in.clock.HasState(key) {
 		in.begin(key, true)
-		in.Payload = piece[len(s.prefix):]
+		in.Payload = piece[len(s.Prefix):]
 		in.sweep = s
-		in.run(s.visit)
+		in.run(s.Visit)
 		in.sweep = nil
 		in.finish("sweep", []byte(s.Name))
 	}

@@ -6,56 +6,59 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/process/host"
 	"example.com/garnish/internal/table"
+	"example.com/garnish/internal/table/catalog"
 )
 
 // A watch is a handler for changes to a table's rows. The task stores each row as
 // the handler last saw it, so a change is told once, whenever the task restarts.
 type watch struct {
-	table  *Table
+	table  *host.Table
 	prefix []byte
-	handle Handler
+	handle host.Handler
 }
 
-// Watch sets the handler for changes to a table.
-func (p *Plan) Watch(t *Table, handle Handler) {
-	p.open()
-	if t.use == nil {
+// OnChange implements host.Planner.
+func (p *Plan) OnChange(t *host.Table, handle host.Handler) {
+	p.checkOpen()
+	if t.Number == host.NoTable {
 		return
 	}
-	if slices.ContainsFunc(p.watches, func(w *watch) bool { return w.table.use == t.use }) {
+	if slices.ContainsFunc(p.watches, func(w *watch) bool { return w.table.Number == t.Number }) {
 		p.refuse("two handlers are set for changes to %s", t.Label)
 	}
-	p.watches = append(p.watches, &watch{t, pieceOf(rowPiece, t.use.Spec.Name), handle})
+	p.watches = append(p.watches, &watch{t, pieceOf(rowPiece, p.env.Tables[t.Number].Spec.Name), handle})
 }
 
 // A watcher is a watch within one task.
 type watcher struct {
 	*watch
 	seen    table.View
-	suspect []string // the keys whose rows may differ from those stored, in order
+	changed []string // the keys whose rows may differ from those stored, in order
 }
 
-// tellChange looks at one row that may have changed, and reports whether there was one.
-func (in *instance) tellChange(w *watcher) (worked bool, err error) {
-	if view := in.ctx.Tables.Views[w.table.use.Number]; len(w.suspect) == 0 && view != w.seen {
-		w.suspect, err = in.suspects(w, view)
+// reportChange looks at one row that may have changed, and reports whether there was one.
+func (in *instance) reportChange(w *watcher) (worked bool, err error) {
+	view := in.ctx.Tables.Views[w.table.Number]
+	if len(w.changed) == 0 && view != w.seen {
+		w.changed, err = in.changedKeys(w, view)
 		if err != nil {
 			return false, err
 		}
-		slices.Sort(w.suspect)
-		w.suspect = slices.Compact(w.suspect)
+		slices.Sort(w.changed)
+		w.changed = slices.Compact(w.changed)
 		w.seen = view
 	}
-	if len(w.suspect) == 0 {
-		w.suspect = nil
+	if len(w.changed) == 0 {
+		w.changed = nil
 		return false, nil
 	}
-	key := []byte(w.suspect[0])
+	key := []byte(w.changed[0])
 	local := in.ctx.Space.Local()
-	w.suspect = w.suspect[1:]
+	w.changed = w.changed[1:]
 	piece := slices.Concat(w.prefix, key)
-	row, err := w.table.row(&in.Call, key, event.MaxTime)
+	row, err := in.row(w.table, key, event.MaxTime)
 	in.Before = bytes.Clone(local.Get(piece))
 	in.After = bytes.Clone(row)
 	if err != nil || bytes.Equal(in.Before, in.After) {
@@ -72,9 +75,9 @@ func (in *instance) tellChange(w *watcher) (worked bool, err error) {
 	return true, nil
 }
 
-func (in *instance) suspects(w *watcher, view table.View) (keys []string, err error) {
+func (in *instance) changedKeys(w *watcher, view table.View) (keys []string, err error) {
 	if w.seen != nil {
-		if changed, _, known := view.Changed(w.table.index, w.seen); known {
+		if changed, _, known := view.Changed(catalog.KeyIndex, w.seen); known {
 			for key := range changed {
 				keys = append(keys, string(key))
 			}

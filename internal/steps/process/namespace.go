@@ -2,13 +2,13 @@ package process
 
 import "iter"
 
-// A shelf is the pieces of the call's key, or those of its task.
-type shelf struct {
-	call    *Call
+// A namespace is the pieces of the call's key, or those of its task.
+type namespace struct {
+	call    *call
 	perTask bool
 }
 
-func (s shelf) get(piece []byte) []byte {
+func (s namespace) get(piece []byte) []byte {
 	switch c := s.call; {
 	case s.perTask:
 		return c.ctx.Space.Local().Get(piece)
@@ -19,7 +19,7 @@ func (s shelf) get(piece []byte) []byte {
 }
 
 // set deletes the piece if value is nil.
-func (s shelf) set(piece, value []byte) {
+func (s namespace) set(piece, value []byte) {
 	switch c := s.call; {
 	case s.perTask && value == nil:
 		c.ctx.Space.Local().Delete(piece)
@@ -34,7 +34,7 @@ func (s shelf) set(piece, value []byte) {
 	}
 }
 
-func (s shelf) pieces(from []byte) iter.Seq2[[]byte, []byte] {
+func (s namespace) pieces(from []byte) iter.Seq2[[]byte, []byte] {
 	if s.perTask {
 		return s.call.ctx.Space.Local().Pieces(from)
 	}
@@ -42,7 +42,7 @@ func (s shelf) pieces(from []byte) iter.Seq2[[]byte, []byte] {
 }
 
 // remove deletes a value, and keeps the count of its list or map.
-func (s shelf) remove(piece []byte) {
+func (s namespace) remove(piece []byte) {
 	if s.get(piece) == nil {
 		return
 	}
@@ -52,7 +52,7 @@ func (s shelf) remove(piece []byte) {
 	}
 }
 
-func (s shelf) count(piece []byte, change int64) {
+func (s namespace) count(piece []byte, change int64) {
 	h := readHead(s.get(piece))
 	h.count = h.count + change
 	h.next = h.next + max(change, 0)
