@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/steps/join"
-	"example.com/garnish/internal/steps/process"
+	"example.com/garnish/internal/steps"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Contents is the committed state of all of a pipeline's tasks.
@@ -25,28 +25,28 @@ func (c *Contents) Err() (err error) {
 }
 
 // Steps returns the steps that have state, by ID, as far as known describes them.
-func (c *Contents) Steps(known Steps) (steps Steps) {
+func (c *Contents) Steps(known Steps) (list Steps) {
 	for _, store := range c.Stores {
 		for _, id := range store.Spaces() {
 			s, found := known.Find(id)
-			if !found && join.IsBuffer(store.Space(id)) {
-				s.Kind = "join"
+			if !found {
+				s.Kind = steps.KindOf(store.Space(id))
 			}
-			if _, listed := steps.Find(id); !listed {
-				steps = append(steps, s)
+			if _, listed := list.Find(id); !listed {
+				list = append(list, s)
 			}
 		}
 	}
-	slices.SortFunc(steps, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
-	return steps
+	slices.SortFunc(list, func(a, b Step) int { return cmp.Compare(a.ID, b.ID) })
+	return list
 }
 
 // Records returns all that some steps hold.
-func (c *Contents) Records(steps ...Step) Records {
+func (c *Contents) Records(list ...Step) Records {
 	var streams []Records
-	for _, s := range steps {
+	for _, s := range list {
 		if s.Parks() {
-			streams = append(streams, c.parked(s.ID))
+			streams = append(streams, c.parked(s))
 		} else {
 			streams = append(streams, c.entries(s, state.KeyedEntry), c.entries(s, state.TimerEntry), c.entries(s, state.LocalEntry))
 		}
@@ -54,14 +54,14 @@ func (c *Contents) Records(steps ...Step) Records {
 	return Concat(streams...)
 }
 
-// entries gives, of the local pieces that several tasks have, the first task's. A
-// Go step's list or map comes whole from one task, or its count would be wrong.
+// entries gives, of the local pieces that several tasks have, the first task's.
 func (c *Contents) entries(s Step, kind state.EntryKind) Records {
 	return func(yield func(*Record, error) bool) {
 		record := &Record{Owner: s.ID}
+		groupOf := s.export().GroupOf
 		given := func(earlier *state.Store) bool {
 			local := earlier.Space(s.ID).Local()
-			return local.Get(record.Piece) != nil || s.Kind == "process" && local.Get(process.Whole(record.Piece)) != nil
+			return local.Get(record.Piece) != nil || groupOf != nil && local.Get(groupOf(record.Piece)) != nil
 		}
 		for i, store := range c.Stores {
 			for record.Entry = range store.Space(s.ID).Entries(kind) {
@@ -78,11 +78,11 @@ func (c *Contents) entries(s Step, kind state.EntryKind) Records {
 
 // parked merges the tasks' events by when they were parked, so that their
 // deadlines are in order in whichever task they come to share.
-func (c *Contents) parked(step string) Records {
+func (c *Contents) parked(s Step) Records {
 	return func(yield func(*Record, error) bool) {
-		var missing, delayed []iter.Seq2[join.Parked, error]
+		var missing, delayed []iter.Seq2[operator.SavedEvent, error]
 		for _, store := range c.Stores {
-			buffer, err := join.OpenBuffer(nil, store, step)
+			buffer, err := s.export().OpenBuffer(nil, store, s.ID)
 			if err != nil {
 				yield(nil, err)
 				return
@@ -92,7 +92,7 @@ func (c *Contents) parked(step string) Records {
 				delayed = append(delayed, buffer.Delayed())
 			}
 		}
-		record := &Record{Owner: step, Entry: state.Entry{Kind: ParkedEvent}}
+		record := &Record{Owner: s.ID, Entry: state.Entry{Kind: ParkedEvent}}
 		for _, events := range append(delayed, oldestFirst(missing)) {
 			for parked, err := range events {
 				record.Parked = parked
@@ -107,16 +107,16 @@ func (c *Contents) parked(step string) Records {
 	}
 }
 
-func oldestFirst(queues []iter.Seq2[join.Parked, error]) iter.Seq2[join.Parked, error] {
+func oldestFirst(queues []iter.Seq2[operator.SavedEvent, error]) iter.Seq2[operator.SavedEvent, error] {
 	if len(queues) == 1 {
 		return queues[0]
 	}
 	type head struct {
-		parked join.Parked
+		parked operator.SavedEvent
 		err    error
-		next   func() (join.Parked, error, bool)
+		next   func() (operator.SavedEvent, error, bool)
 	}
-	return func(yield func(join.Parked, error) bool) {
+	return func(yield func(operator.SavedEvent, error) bool) {
 		var heads []*head
 		for _, queue := range queues {
 			next, stop := iter.Pull2(queue)

@@ -6,8 +6,6 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/steps/hold"
-	"example.com/garnish/internal/steps/join"
 )
 
 // Census counts what a step holds.
@@ -24,15 +22,15 @@ func (c *Contents) Count(s Step) (Census, error) {
 	}
 	for _, store := range c.Stores {
 		if s.Parks() {
-			buffer, err := join.OpenBuffer(nil, store, s.ID)
+			buffer, err := s.export().OpenBuffer(nil, store, s.ID)
 			if err != nil {
 				return census, err
 			}
 			census.Parked += buffer.Len()
 			continue
 		}
-		if s.Kind == "hold" {
-			held, _, err := hold.Parked(store.Space(s.ID))
+		if count := s.export().CountParked; count != nil {
+			held, err := count(store.Space(s.ID))
 			if err != nil {
 				return census, err
 			}

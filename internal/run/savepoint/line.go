@@ -14,7 +14,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/state/waitqueue"
-	"example.com/garnish/internal/steps/join"
+	"example.com/garnish/internal/task/operator"
 )
 
 // preface is a line of an export that is no record.
@@ -134,7 +134,7 @@ func (l *entryLine) entry(s Step, isTimer bool) (e state.Entry, err error) {
 }
 
 // parked uses e to build the stored event.
-func (l *parkedLine) parked(e *event.Event) (p join.Parked, err error) {
+func (l *parkedLine) parked(e *event.Event) (p operator.SavedEvent, err error) {
 	text, textErr := either("parked", l.Parked, l.ParkedBase64)
 	hidden, hiddenErr := either("hidden", l.Hidden, l.HiddenBase64)
 	if err = cmp.Or(textErr, hiddenErr, e.Load(text)); err != nil {
@@ -156,7 +156,7 @@ func (l *parkedLine) parked(e *event.Event) (p join.Parked, err error) {
 		}
 	}
 	since := cmp.Or(l.Since, TimeOf(event.TimeOf(time.Now())))
-	p = join.Parked{
+	p = operator.SavedEvent{
 		Event: e.AppendStored(nil), Since: waitqueue.Moment{Wall: since.Value(), Event: l.SinceWatermark.Value()},
 		Due: l.DelayedUntil.Value(), OrderLine: l.OrderLine, KeyLine: l.KeyLine, Superseded: l.Superseded,
 	}

@@ -13,11 +13,11 @@ import (
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/steps/join"
+	"example.com/garnish/internal/steps"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Header is all of a savepoint that is small.
@@ -37,22 +37,24 @@ type Step struct {
 }
 
 // Parks reports whether the step's state is parked events, and nothing else.
-func (s Step) Parks() bool { return s.Kind == "join" }
+func (s Step) Parks() bool { return s.export().OpenBuffer != nil }
+
+func (s Step) export() operator.Export { return steps.ExportOf(s.Kind) }
 
 // Steps is a list in which the first step with an ID counts.
 type Steps []Step
 
 // Find returns the step with an ID.
-func (steps Steps) Find(id string) (Step, bool) {
-	if i := slices.IndexFunc(steps, func(s Step) bool { return s.ID == id }); i >= 0 {
-		return steps[i], true
+func (list Steps) Find(id string) (Step, bool) {
+	if i := slices.IndexFunc(list, func(s Step) bool { return s.ID == id }); i >= 0 {
+		return list[i], true
 	}
 	return Step{ID: id}, false
 }
 
 // IDs returns each ID once, sorted.
-func (steps Steps) IDs() (ids []string) {
-	for _, s := range steps {
+func (list Steps) IDs() (ids []string) {
+	for _, s := range list {
 		ids = append(ids, s.ID)
 	}
 	slices.Sort(ids)
@@ -93,10 +95,21 @@ type Partition struct {
 
 // Output is a file that is being written.
 type Output struct {
-	Name     string    `json:"name"`
-	Identity string    `json:"identity"`
-	Mark     file.Mark `json:"mark"`
-	Columns  []string  `json:"columns,omitempty"`
+	Name     string   `json:"name"`
+	Identity string   `json:"identity"`
+	Mark     Mark     `json:"mark"`
+	Columns  []string `json:"columns,omitempty"`
+}
+
+// Mark says how much of an output's file is committed. The file's sink gives the
+// fields their meaning. It is an alias so that the sink's own mark is assignable to it.
+type Mark = struct {
+	Version     int    `json:"version"`
+	Length      int64  `json:"length"`
+	Identity    string `json:"identity,omitempty"`
+	Fingerprint string `json:"fingerprint,omitempty"`
+	Array       bool   `json:"array,omitempty"`
+	Partial     bool   `json:"partial,omitempty"`
 }
 
 // Time is an event.Time that is RFC 3339 in JSON. Its zero value is NoTime, and null.
@@ -150,7 +163,7 @@ const (
 type Record struct {
 	Owner string // a step's ID, or a path within the tables' folder
 	state.Entry
-	Parked join.Parked
+	Parked operator.SavedEvent
 }
 
 // Records is a stream in which each record is valid until the next, and an error is the last.

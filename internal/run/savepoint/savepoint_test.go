@@ -16,11 +16,10 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/state/waitqueue"
-	"example.com/garnish/internal/steps/join"
 	"example.com/garnish/internal/task/operator"
 )
 
-var steps = Steps{{ID: "one", Kind: "process", Key: []string{"a"}}, {ID: "two", Kind: "process", Key: []string{"a", "b"}}, {ID: "wait", Kind: "join"}}
+var savedSteps = Steps{{ID: "one", Kind: "process", Key: []string{"a"}}, {ID: "two", Kind: "process", Key: []string{"a", "b"}}, {ID: "wait", Kind: "join"}}
 
 type failer interface{ Fatal(...any) }
 
@@ -63,10 +62,10 @@ func drawRecords(t *rapid.T) (records []Record) {
 			Key:   anyBytes.Draw(t, "key"),
 			Piece: anyBytes.Draw(t, "piece"), Value: anyBytes.Draw(t, "value"), Queue: rapid.Byte().Draw(t, "queue"), At: anyTime.Draw(t, "at"),
 		}
-		records = append(records, Record{Owner: rapid.SampledFrom(steps[:2]).Draw(t, "step").ID, Entry: e})
+		records = append(records, Record{Owner: rapid.SampledFrom(savedSteps[:2]).Draw(t, "step").ID, Entry: e})
 	}
 	for i := range rapid.IntRange(0, 6).Draw(t, "parked") {
-		p := join.Parked{Event: drawEvent(t, i), Since: waitqueue.Moment{Wall: event.Time(i), Event: anyTime.Draw(t, "since")}, Due: event.NoTime}
+		p := operator.SavedEvent{Event: drawEvent(t, i), Since: waitqueue.Moment{Wall: event.Time(i), Event: anyTime.Draw(t, "since")}, Due: event.NoTime}
 		switch rapid.IntRange(0, 2).Draw(t, "wait") {
 		case 0:
 			p.Due, p.OrderLine = event.Time(i), []byte("dx")
@@ -131,7 +130,7 @@ func newTask(t *rapid.T, db *state.DB, number int) Task {
 
 func save(t failer, records Records) []byte {
 	var file bytes.Buffer
-	check(t, Write(&file, Header{Steps: steps, Progress: &Progress{Watermark: TimeOf(5)}}, records))
+	check(t, Write(&file, Header{Steps: savedSteps, Progress: &Progress{Watermark: TimeOf(5)}}, records))
 	return file.Bytes()
 }
 
@@ -141,13 +140,13 @@ func TestStateSurvivesASavepointIntoAnyNumberOfTasks(t *testing.T) {
 	db := scratch(t)
 	rapid.Check(t, func(t *rapid.T) {
 		records := drawRecords(t)
-		want := spell(t, spread(t, db, 0, 1, stream(records)).Records(steps...))
-		saved, err := open(save(t, spread(t, db, 10, rapid.IntRange(1, 4).Draw(t, "before"), stream(records)).Records(steps...)))
+		want := spell(t, spread(t, db, 0, 1, stream(records)).Records(savedSteps...))
+		saved, err := open(save(t, spread(t, db, 10, rapid.IntRange(1, 4).Draw(t, "before"), stream(records)).Records(savedSteps...)))
 		check(t, err)
 		if saved.Progress.Watermark.Value() != 5 {
 			t.Fatalf("the header is %+v", saved.Header)
 		}
-		got := spell(t, spread(t, db, 20, rapid.IntRange(1, 3).Draw(t, "after"), saved.Records).Records(steps...))
+		got := spell(t, spread(t, db, 20, rapid.IntRange(1, 3).Draw(t, "after"), saved.Records).Records(savedSteps...))
 		waiting := func(text string) bool { return !strings.Contains(text, "wait ") || strings.Contains(text, "dx") }
 		if g, w := slices.DeleteFunc(slices.Clone(got), waiting), slices.DeleteFunc(slices.Clone(want), waiting); !slices.Equal(g, w) {
 			t.Fatalf("the events that wait for rows are\n%q, want\n%q", g, w)
@@ -171,7 +170,7 @@ func TestAMapOfTheTaskComesWholeFromOneTask(t *testing.T) {
 		contents.Stores = append(contents.Stores, store)
 	}
 	var got []string
-	for record, err := range contents.Records(steps[0]) {
+	for record, err := range contents.Records(savedSteps[0]) {
 		check(t, err)
 		got = append(got, string(record.Piece))
 	}
@@ -185,7 +184,7 @@ func TestAnExportImportsToTheSameState(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		contents := spread(t, db, 0, 1, stream(drawRecords(t)))
 		var text bytes.Buffer
-		check(t, errors.Join(ExportHeader(&text, steps, &Progress{}), Export(&text, steps, contents.Records(steps...))))
+		check(t, errors.Join(ExportHeader(&text, savedSteps, &Progress{}), Export(&text, savedSteps, contents.Records(savedSteps...))))
 		for line := range bytes.Lines(text.Bytes()) {
 			if !json.Valid(line) {
 				t.Fatalf("%s is no JSON", line)
@@ -197,7 +196,7 @@ func TestAnExportImportsToTheSameState(t *testing.T) {
 		target := newTask(t, db, 1)
 		for range 2 { // the second time changes nothing
 			check(t, errors.Join(lines.Apply(t.Context(), target), target.Commit()))
-			got, want := spell(t, (&Contents{Stores: []*state.Store{target.Store}}).Records(steps...)), spell(t, contents.Records(steps...))
+			got, want := spell(t, (&Contents{Stores: []*state.Store{target.Store}}).Records(savedSteps...)), spell(t, contents.Records(savedSteps...))
 			if !slices.Equal(got, want) {
 				t.Fatalf("got\n%q, want\n%q", got, want)
 			}
@@ -255,7 +254,7 @@ func TestABadLineIsNamed(t *testing.T) {
 		`{"step":"wait","parked":{},"hidden":1}`:                        "hidden",
 	} {
 		var got error
-		for _, got = range (&Import{known: steps}).parse(strings.NewReader("\uFEFF\r\n"+line), "lines") {
+		for _, got = range (&Import{known: savedSteps}).parse(strings.NewReader("\uFEFF\r\n"+line), "lines") {
 			continue
 		}
 		if got == nil || !strings.HasPrefix(got.Error(), "lines:2: ") || !strings.Contains(got.Error(), want) {
@@ -267,9 +266,9 @@ func TestABadLineIsNamed(t *testing.T) {
 // FuzzFrames gives its input a right checksum, to reach the code behind that.
 func FuzzFrames(f *testing.F) {
 	var frames bytes.Buffer
-	check(f, writeFrames(&frames, Header{Steps: steps}, stream([]Record{
+	check(f, writeFrames(&frames, Header{Steps: savedSteps}, stream([]Record{
 		{Owner: "one", Entry: state.Entry{Kind: state.TimerEntry, Key: []byte("k"), Piece: []byte("t")}},
-		{Owner: "wait", Entry: state.Entry{Kind: ParkedEvent}, Parked: join.Parked{Event: []byte{1}}},
+		{Owner: "wait", Entry: state.Entry{Kind: ParkedEvent}, Parked: operator.SavedEvent{Event: []byte{1}}},
 	})))
 	f.Add(frames.Bytes())
 	packer, err := zstd.NewWriter(nil)
@@ -295,13 +294,13 @@ func FuzzLines(f *testing.F) {
 	f.Add(`{"step":"wait","parked":{"a":1},"message":{"key":"k","headers":[{"name":"h"}]},"key_line":"k"}`)
 	f.Add(`{"garnish_state":1,"progress":{"watermark":null,"inputs":[{"name":"in","partitions":[{"offset":1}]}]}}`)
 	f.Fuzz(func(t *testing.T, text string) {
-		for record, err := range (&Import{known: steps}).parse(strings.NewReader(text), "lines") {
+		for record, err := range (&Import{known: savedSteps}).parse(strings.NewReader(text), "lines") {
 			if err != nil {
 				return
 			}
 			var again strings.Builder
-			check(t, Export(&again, steps, stream([]Record{*record})))
-			got, want := spell(t, (&Import{known: steps}).parse(strings.NewReader(again.String()), "again")), spell(t, stream([]Record{*record}))
+			check(t, Export(&again, savedSteps, stream([]Record{*record})))
+			got, want := spell(t, (&Import{known: savedSteps}).parse(strings.NewReader(again.String()), "again")), spell(t, stream([]Record{*record}))
 			if !slices.Equal(got, want) {
 				t.Fatalf("%s became %q, want %q", again.String(), got, want)
 			}

@@ -7,7 +7,7 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/steps/join"
+	"example.com/garnish/internal/steps"
 	"example.com/garnish/internal/task"
 	"example.com/garnish/internal/task/operator"
 )
@@ -27,13 +27,13 @@ type Task struct {
 
 // StatefulSteps returns a Task's Steps.
 func StatefulSteps(links []task.Link) map[string]operator.Stateful {
-	steps := map[string]operator.Stateful{}
+	byID := map[string]operator.Stateful{}
 	for _, link := range links {
 		if stateful, ok := link.Step.(operator.Stateful); ok {
-			steps[link.ID] = stateful
+			byID[link.ID] = stateful
 		}
 	}
-	return steps
+	return byID
 }
 
 func (t Task) runs(step string) bool {
@@ -46,14 +46,14 @@ func (t Task) owns(key []byte) bool { return t.OwnsKey == nil || t.OwnsKey(key) 
 // loader is a Task that is taking records in.
 type loader struct {
 	Task
-	buffers  map[string]*join.Buffer
+	buffers  map[string]operator.SavedBuffer
 	batch    *event.Batch
 	restorer event.Restorer
 }
 
 // Load adds the task's share of the records to what it has.
 func (t Task) Load(ctx context.Context, records Records) error {
-	l := loader{Task: t, buffers: map[string]*join.Buffer{}, batch: event.NewBatch(t.Layout)}
+	l := loader{Task: t, buffers: map[string]operator.SavedBuffer{}, batch: event.NewBatch(t.Layout)}
 	for record, err := range records {
 		if err != nil {
 			return err
@@ -83,14 +83,14 @@ func (l *loader) add(record *Record) error {
 	return nil
 }
 
-func (l *loader) park(step string, parked join.Parked) (err error) {
+func (l *loader) park(step string, parked operator.SavedEvent) (err error) {
 	l.batch.Reset()
 	e := l.batch.Add()
 	if err := l.restorer.Restore(e, parked.Event); err != nil || l.OwnsEvent != nil && !l.OwnsEvent(e) {
 		return err
 	}
 	if l.buffers[step] == nil {
-		l.buffers[step], err = join.OpenBuffer(l.Steps[step], l.Store, step)
+		l.buffers[step], err = steps.OpenBuffer(l.Steps[step], l.Store, step)
 		if err != nil {
 			return err
 		}

@@ -260,7 +260,7 @@ func TestTrickleRewritesNoPage(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	store := openStore(t)
 	store.Space("s").Local().Set([]byte{'q', kindHeader}, []byte{version + 1})
-	if _, err := Open(store, store.Space("s"), 'q', ""); err == nil || !strings.Contains(err.Error(), "newer build") {
+	if _, err := Open(store, store.Space("s"), 'q', ""); err == nil || !strings.Contains(err.Error(), "upgrade Garnish") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -87,8 +87,8 @@ func (q *Queue) load() {
 	if header.rest == nil {
 		return
 	}
-	if stored := header.next(); stored > version {
-		q.fail(wire.CheckVersion("the wait buffer", stored, version))
+	if err := wire.CheckVersion("the wait buffer", header.next(), version); err != nil {
+		q.fail(err)
 		return
 	}
 	x := &q.index

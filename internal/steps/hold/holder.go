@@ -34,7 +34,7 @@ type holder struct {
 
 // Open implements operator.Stateful.
 func (h *Hold) Open(ctx *operator.Context) (operator.Instance, error) {
-	parked, size, err := Parked(ctx.Space)
+	parked, size, err := countParked(ctx.Space)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task/operator"
 )
 
 // A key's state, in the state's format 1, is
@@ -54,8 +55,8 @@ func parkedPiece(number uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte{parkedPrefix}, number)
 }
 
-// Parked counts the events that a hold step has in its state, and their bytes.
-func Parked(space *state.Space) (events, bytes int64, err error) {
+// countParked counts the events that a hold step has in its state, and their bytes.
+func countParked(space *state.Space) (events, bytes int64, err error) {
 	for key := range space.Keys() {
 		l, err := loadLine(space, key)
 		if err != nil {
@@ -66,3 +67,9 @@ func Parked(space *state.Space) (events, bytes int64, err error) {
 	}
 	return events, bytes, nil
 }
+
+// Export lets savepoints count the events that are held.
+var Export = operator.Export{CountParked: func(space *state.Space) (int64, error) {
+	events, _, err := countParked(space)
+	return events, err
+}}

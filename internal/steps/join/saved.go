@@ -11,32 +11,20 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// A join's state is full of positions in one task's queues, so it cannot be
-// moved piece by piece. It leaves as events, and each is parked again.
+// Export tells savepoints of joins. Their state is full of positions in one task's queues,
+// so it cannot be moved piece by piece. It leaves as events, and each is parked again.
+var Export = operator.Export{OpenBuffer: openBuffer, Recognizes: isBuffer}
 
-// Parked is a waiting event, apart from any task.
-type Parked struct {
-	Event []byte // as Event.AppendStored writes it
-	Since waitqueue.Moment
-	// Due is when its table's delay is over, or NoTime if it waits for a row.
-	Due event.Time
-	// OrderLine and KeyLine name its lines for keep_order and max_per_key.
-	OrderLine, KeyLine []byte
-	// Superseded says that it has lost its place in KeyLine, and is about to leave.
-	Superseded bool
-}
+// savedBuffer implements operator.SavedBuffer.
+type savedBuffer struct{ waiter *waiter }
 
-// Buffer is the parked events of one join in one task, while that is not running.
-type Buffer struct{ waiter *waiter }
-
-// IsBuffer reports whether a space of unknown origin holds a join's events.
-func IsBuffer(space *state.Space) bool {
+func isBuffer(space *state.Space) bool {
 	return waitqueue.Stored(space, missesName) || waitqueue.Stored(space, delayedName)
 }
 
-// OpenBuffer opens the space with a name. The join may be nil: events that are
+// openBuffer opens the space with a name. The join may be nil: events that are
 // added without it are not indexed, so every change in the table looks them up.
-func OpenBuffer(join operator.Stateful, store *state.Store, name string) (*Buffer, error) {
+func openBuffer(join operator.Stateful, store *state.Store, name string) (operator.SavedBuffer, error) {
 	if join == nil {
 		join = &waiting{Join: new(Join), layout: new(event.Layout)}
 	}
@@ -44,18 +32,15 @@ func OpenBuffer(join operator.Stateful, store *state.Store, name string) (*Buffe
 	if err != nil {
 		return nil, err
 	}
-	return &Buffer{waiter: instance.(*waiter)}, nil
+	return &savedBuffer{waiter: instance.(*waiter)}, nil
 }
 
-// Len returns the number of events.
-func (b *Buffer) Len() int64 { return b.waiter.Parked() }
+func (b *savedBuffer) Len() int64 { return b.waiter.Parked() }
 
-// Err returns the first error in reading or writing.
-func (b *Buffer) Err() error { return cmp.Or(b.waiter.misses.Err(), b.waiter.delayed.Err()) }
+func (b *savedBuffer) Err() error { return cmp.Or(b.waiter.misses.Err(), b.waiter.delayed.Err()) }
 
-// Missing yields the events that wait for a row, oldest first. Each is valid until the next.
-func (b *Buffer) Missing() iter.Seq2[Parked, error] {
-	return func(yield func(Parked, error) bool) {
+func (b *savedBuffer) Missing() iter.Seq2[operator.SavedEvent, error] {
+	return func(yield func(operator.SavedEvent, error) bool) {
 		w := b.waiter
 		for p := range w.misses.Positions() {
 			parked, err := readParked(w.misses, p, event.NoTime)
@@ -67,11 +52,10 @@ func (b *Buffer) Missing() iter.Seq2[Parked, error] {
 	}
 }
 
-// Delayed is like Missing, for the events that wait for their table's delay.
-func (b *Buffer) Delayed() iter.Seq2[Parked, error] {
-	return func(yield func(Parked, error) bool) {
+func (b *savedBuffer) Delayed() iter.Seq2[operator.SavedEvent, error] {
+	return func(yield func(operator.SavedEvent, error) bool) {
 		for timer := range b.waiter.ctx.Space.Entries(state.TimerEntry) {
-			parked := Parked{}
+			parked := operator.SavedEvent{}
 			err := errDamaged
 			if len(timer.Piece) == 8 {
 				parked, err = readParked(b.waiter.delayed, waitqueue.Position(binary.BigEndian.Uint64(timer.Piece)), timer.At)
@@ -83,18 +67,17 @@ func (b *Buffer) Delayed() iter.Seq2[Parked, error] {
 	}
 }
 
-func readParked(queue *waitqueue.Queue, p waitqueue.Position, due event.Time) (Parked, error) {
+func readParked(queue *waitqueue.Queue, p waitqueue.Position, due event.Time) (operator.SavedEvent, error) {
 	item := queue.Read(p)
 	order, rest, orderOK := event.CutSized(item.Data)
 	key, stored, keyOK := event.CutSized(rest)
 	if !orderOK || !keyOK {
-		return Parked{}, cmp.Or(queue.Err(), errDamaged)
+		return operator.SavedEvent{}, cmp.Or(queue.Err(), errDamaged)
 	}
-	return Parked{Event: stored, Since: item.Parked, Due: due, OrderLine: order, KeyLine: key}, queue.Err()
+	return operator.SavedEvent{Event: stored, Since: item.Parked, Due: due, OrderLine: order, KeyLine: key}, queue.Err()
 }
 
-// Add parks an event behind all others. e is parked.Event, restored.
-func (b *Buffer) Add(e *event.Event, parked Parked) error {
+func (b *savedBuffer) Add(e *event.Event, parked operator.SavedEvent) error {
 	w := b.waiter
 	lines := ticket{order: parked.OrderLine, key: parked.KeyLine}
 	w.data = append(lines.appendTo(w.data[:0]), parked.Event...)
@@ -109,7 +92,7 @@ func (b *Buffer) Add(e *event.Event, parked Parked) error {
 	return b.Err()
 }
 
-func (b *Buffer) addDelayed(item waitqueue.Item, parked Parked) {
+func (b *savedBuffer) addDelayed(item waitqueue.Item, parked operator.SavedEvent) {
 	w := b.waiter
 	p := w.delayed.Append(item, nil)
 	w.timers.Set(parked.Due, nil, binary.BigEndian.AppendUint64(nil, uint64(p)), nil)
@@ -120,7 +103,7 @@ func (b *Buffer) addDelayed(item waitqueue.Item, parked Parked) {
 }
 
 // addMissing wakes the events that the lookups at a task's start would not.
-func (b *Buffer) addMissing(e *event.Event, item waitqueue.Item, parked Parked) {
+func (b *savedBuffer) addMissing(e *event.Event, item waitqueue.Item, parked operator.SavedEvent) {
 	w, indexed := b.waiter, b.waiter.scheme != ""
 	if indexed {
 		_, _ = w.findNeeds(e) // then it has no needs, and meets the error again when it leaves
@@ -138,5 +121,4 @@ func (b *Buffer) addMissing(e *event.Event, item waitqueue.Item, parked Parked) 
 	}
 }
 
-// Flush puts all that has been added in the store.
-func (b *Buffer) Flush() { b.waiter.Flush() }
+func (b *savedBuffer) Flush() { b.waiter.Flush() }

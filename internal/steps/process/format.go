@@ -7,6 +7,7 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/process/host"
+	"example.com/garnish/internal/task/operator"
 )
 
 // A step's part of the state's format 1. The pieces of a key, and of the task, are:
@@ -60,17 +61,6 @@ func cutPiece(piece []byte) (head, subkey []byte, isElement bool) {
 	return piece[:end], piece[end+1:], true
 }
 
-// Whole returns the piece that stands for all of the list or map that a piece is
-// an element of. Any other piece stands for itself.
-func Whole(piece []byte) []byte {
-	if head, subkey, isElement := cutPiece(piece); isElement && piece[len(piece)-len(subkey)-1] == elementMark {
-		if kind := host.Kind(head[0]); kind == host.List || kind == host.TextMap || kind == host.NumberMap {
-			return head
-		}
-	}
-	return piece
-}
-
 // A head counts the elements of a list or a map. There is none if they are none.
 type head struct{ count, next int64 }
 
@@ -83,4 +73,21 @@ func readHead(stored []byte) head {
 
 func (h head) appendTo(dst []byte) []byte {
 	return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, uint64(h.count)), uint64(h.next))
+}
+
+// Export has a list or a map come whole from one task, or its count would be wrong.
+var Export = operator.Export{GroupOf: collectionOf}
+
+// collectionOf returns the piece that stands for all of the list or map that a piece is
+// an element of. Any other piece stands for itself.
+func collectionOf(piece []byte) []byte {
+	head, _, isElement := cutPiece(piece)
+	if !isElement || piece[len(head)] != elementMark {
+		return piece
+	}
+	switch host.Kind(head[0]) {
+	case host.List, host.TextMap, host.NumberMap:
+		return head
+	}
+	return piece
 }
