@@ -19,7 +19,7 @@ type padding struct {
 	uneven bool // the fractions differ in length, or some number has a bare exponent
 }
 
-func (p *padding) weigh(number []byte) {
+func (p *padding) observe(number []byte) {
 	codeLike := event.IsCodeLike(number)
 	_, fraction, found := bytes.Cut(number, []byte("."))
 	if !found {

@@ -19,7 +19,7 @@ type dateEvidence struct {
 	dayFirst, monthFirst string // a cell that can only be read so
 }
 
-func (d *dateEvidence) weigh(text []byte, origin string) {
+func (d *dateEvidence) observe(text []byte, origin string) {
 	if columns.IsMissing(text) {
 		return
 	}

@@ -24,9 +24,9 @@ type decoder struct {
 	totals       string // the setting
 	skipsNames   bool   // a row that repeats the names cannot be data
 	totalsRow    *rowID
-	// bulk is by how much chunks must shrink, since every record repeats the names.
+	// expansion is by how much chunks must shrink, since every record repeats the names.
 	// It is 1 unless those are far longer than a row may be.
-	bulk int
+	expansion int
 }
 
 type column struct {
@@ -92,7 +92,7 @@ func newDecoder(config Config) *decoder {
 	}
 	d.skipsNames = d.Given || slices.ContainsFunc(d.columns, func(c column) bool { return c.read == readNumber || c.read == readBoolean })
 	const mostGrowth = 64
-	d.bulk = 1 + labelBytes/max(d.Least, 1)/mostGrowth
+	d.expansion = 1 + labelBytes/max(d.MinCells, 1)/mostGrowth
 	return d
 }
 
@@ -100,7 +100,7 @@ func (d *decoder) Decode(c *source.Chunk) {
 	data, line := c.Data, c.Start.Line
 	valid := utf8.Valid(data)
 	multiline := bytes.IndexByte(data, '"') >= 0
-	cells := make([]cell, 0, d.Most)
+	cells := make([]cell, 0, d.MaxCells)
 	warned := make([]bool, len(d.columns))
 	for start, end := 0, 0; start < len(data); start = end {
 		var err error
@@ -115,7 +115,7 @@ func (d *decoder) Decode(c *source.Chunk) {
 			continue
 		}
 		r.Err = d.check(&r, cells, err, valid)
-		if r.Err == nil && d.totals != "keep" && (d.totalsRow.is(c.Start.Offset+int64(start), r.Raw) || d.hasTellingLabel(cells)) {
+		if r.Err == nil && d.totals != "keep" && (d.totalsRow.is(c.Start.Offset+int64(start), r.Raw) || d.hasTotalsLabel(cells)) {
 			if d.totals == "skip" {
 				continue
 			}

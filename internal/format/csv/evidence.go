@@ -26,49 +26,49 @@ type evidence struct {
 
 	// Of the numbers, so many can be read with only one of the decimal marks.
 	onlyPoint, onlyComma int
-	bothMarks            bool     // some number is like 1.234,5
-	pointed              sighting // the first like 1.250
-	withComma            sighting // the first like 1,250 or 2,5
-	priced               sighting // the first word, if it is like $5
+	bothMarks            bool    // some number is like 1.234,5
+	pointed              example // the first like 1.250
+	withComma            example // the first like 1,250 or 2,5
+	priced               example // the first word, if it is like $5
 
 	padding padding
 
 	dates *dateEvidence // only of a time column with no time_format
 }
 
-// sighting is a cell and its file.
-type sighting struct{ text, origin string }
+// example is a cell and its file.
+type example struct{ text, origin string }
 
-func (s *sighting) keepFirst(text []byte, origin string) {
+func (s *example) keepFirst(text []byte, origin string) {
 	if s.text == "" {
 		s.text = string(text)
 		s.origin = origin
 	}
 }
 
-func (e *evidence) weigh(text []byte, origin string) {
+func (e *evidence) observe(text []byte, origin string) {
 	e.filled = true
 	text = bytes.TrimSpace(text)
 	switch {
 	case event.IsNumber(text):
-		e.padding.weigh(text)
-		e.weighPlain(text, origin)
+		e.padding.observe(text)
+		e.observePlain(text, origin)
 	case isAmong(text, e.firstWords):
 		e.words++
 	case columns.IsMissing(text):
 	case columns.IsTrueOrFalse(text):
 		e.booleans++
 	default:
-		e.weighOther(text, origin)
+		e.observeOther(text, origin)
 	}
 }
 
-// weighOther takes a cell that is not a number as JSON would write it.
-func (e *evidence) weighOther(text []byte, origin string) {
+// observeOther takes a cell that is not a number as JSON would write it.
+func (e *evidence) observeOther(text []byte, origin string) {
 	var room [64]byte
 	if e.declared == kindNumber {
 		if price := columns.AppendPrice(room[:0], text); columns.NotationOf(price) != columns.NotNumber {
-			e.weighNumber(price, origin)
+			e.observeNumber(price, origin)
 		}
 		return
 	}
@@ -80,7 +80,7 @@ func (e *evidence) weighOther(text []byte, origin string) {
 	case columns.LosesDigits(text), notation == columns.NotNumber && columns.IsCode(text):
 		e.codes++
 	case notation == columns.NotNumber:
-		e.weighWord(text)
+		e.observeWord(text)
 		if e.words == 1 && columns.NotationOf(columns.AppendPrice(room[:0], text)) != columns.NotNumber {
 			e.priced.keepFirst(text, origin)
 		}
@@ -89,13 +89,13 @@ func (e *evidence) weighOther(text []byte, origin string) {
 	case notation == columns.EitherMark && bytes.Contains(text, []byte(" ")), notation == columns.CommaMark && !bytes.Contains(text, []byte(",")):
 		e.grouped++
 	default:
-		e.weighNumber(tidied, origin)
+		e.observeNumber(tidied, origin)
 	}
 	const enough = 100
 	e.closed = e.closed || e.codes+e.distinctWords > e.numbers+e.booleans+enough
 }
 
-func (e *evidence) weighWord(text []byte) {
+func (e *evidence) observeWord(text []byte) {
 	const keptWords = 8
 	e.words++
 	e.distinctWords++
@@ -104,8 +104,8 @@ func (e *evidence) weighWord(text []byte) {
 	}
 }
 
-// weighPlain is a quick weighNumber for a number as JSON would write it.
-func (e *evidence) weighPlain(text []byte, origin string) {
+// observePlain is a quick observeNumber for a number as JSON would write it.
+func (e *evidence) observePlain(text []byte, origin string) {
 	switch point := slices.Index(text, '.'); {
 	case point < 0:
 		e.numbers++
@@ -113,11 +113,11 @@ func (e *evidence) weighPlain(text []byte, origin string) {
 		e.numbers++
 		e.onlyPoint++
 	default:
-		e.weighNumber(text, origin)
+		e.observeNumber(text, origin)
 	}
 }
 
-func (e *evidence) weighNumber(text []byte, origin string) {
+func (e *evidence) observeNumber(text []byte, origin string) {
 	e.numbers++
 	hasPoint := slices.Contains(text, '.')
 	switch notation := columns.NotationOf(text); {

@@ -2,10 +2,8 @@ package csv
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"example.com/garnish/internal/config"
 )
@@ -174,30 +172,4 @@ func (t *Types) across(name string) (common kind) {
 		}
 	}
 	return common
-}
-
-func declaredType(settings config.Source, name string) kind {
-	return kind(cmp.Or(settings.Types.Columns[name], settings.Types.All))
-}
-
-func checkDeclared(settings config.Source, names []string) error {
-	for _, name := range slices.Sorted(maps.Keys(settings.Types.Columns)) {
-		if !slices.Contains(names, name) {
-			return fmt.Errorf("types names the column %q, but the columns are %s", name, strings.Join(names, ", "))
-		}
-	}
-	return nil
-}
-
-// CheckSettings refuses settings that mean nothing.
-func CheckSettings(settings config.Source) error {
-	if d := settings.Decimal; d != "" && d != "." && d != "," {
-		return fmt.Errorf(`decimal must be "." or ",", not %q`, d)
-	}
-	for _, name := range append(slices.Sorted(maps.Values(settings.Types.Columns)), settings.Types.All) {
-		if k := kind(name); k != "" && k != kindText && k != kindNumber && k != kindBoolean {
-			return fmt.Errorf("a type must be text, number or boolean, not %q", name)
-		}
-	}
-	return nil
 }

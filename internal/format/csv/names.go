@@ -1,10 +1,12 @@
 package csv
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -21,11 +23,11 @@ func folded(name string) string {
 	}, name)
 }
 
-// wantedNames returns, in order, the columns that the pipeline names.
-func wantedNames(settings config.Source) []string {
-	wanted := slices.Concat(config.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
-	slices.Sort(wanted)
-	return slices.Compact(wanted)
+// usedNames returns, in order, the columns that the pipeline names.
+func usedNames(settings config.Source) []string {
+	used := slices.Concat(config.NamedColumns(&settings), slices.Collect(maps.Keys(settings.Types.Columns)), []string{settings.Time})
+	slices.Sort(used)
+	return slices.Compact(used)
 }
 
 // SharesName reports whether two headers have a name in common, however it is spelt.
@@ -40,10 +42,10 @@ func (h *Header) SharesName(other *Header) bool {
 // isRepeatedIn reports whether a row is the header again, as where files have been joined
 // together. It is asked of every row, so it looks at the first letters first.
 func (h *Header) isRepeatedIn(cells []cell) bool {
-	if h.Least < 2 || len(cells) < h.Least {
+	if h.MinCells < 2 || len(cells) < h.MinCells {
 		return false
 	}
-	named := h.Names[:h.Least]
+	named := h.Names[:h.MinCells]
 	for i := 1; i < len(named); i++ {
 		if len(cells[i].text) == 0 || cells[i].text[0]|0x20 != named[i][0]|0x20 {
 			return false
@@ -61,14 +63,14 @@ func (h *Header) respell(settings config.Source) (changes []string, err error) {
 	if h.Given {
 		return nil, nil
 	}
-	wanted := wantedNames(settings)
+	used := usedNames(settings)
 	alike := map[string][]int{}
 	for i, name := range h.Names {
-		if _, named := slices.BinarySearch(wanted, name); !named {
+		if _, named := slices.BinarySearch(used, name); !named {
 			alike[folded(name)] = append(alike[folded(name)], i)
 		}
 	}
-	for _, name := range wanted {
+	for _, name := range used {
 		key := folded(name)
 		switch columns := alike[key]; {
 		case key == "" || len(columns) == 0 || slices.Contains(h.Names, name):
@@ -87,12 +89,12 @@ func (h *Header) respell(settings config.Source) (changes []string, err error) {
 // whose names are known. A name that the pipeline uses stays, and so does one
 // that is alike to several on either side. It describes the changes.
 func (h *Header) conform(known iter.Seq[string], settings config.Source) (changes []string) {
-	wanted := wantedNames(settings)
+	used := usedNames(settings)
 	ours := soleSpellings(slices.Values(h.Names))
 	theirs := soleSpellings(known)
 	for i, name := range h.Names {
 		key := folded(name)
-		_, named := slices.BinarySearch(wanted, name)
+		_, named := slices.BinarySearch(used, name)
 		if other := theirs[key]; key != "" && ours[key] != "" && other != "" && other != name && !named {
 			changes = append(changes, fmt.Sprintf("%q as %q", name, other))
 			h.Names[i] = other
@@ -112,4 +114,33 @@ func soleSpellings(names iter.Seq[string]) map[string]string {
 		spellings[key] = name
 	}
 	return spellings
+}
+
+// setNames gives every column a name of its own, and returns those given to repeats.
+func (h *Header) setNames(cells []cell) (renamed []string) {
+	first := make(map[string]int, len(cells))
+	h.Names = make([]string, len(cells))
+	for i, c := range slices.Backward(cells) {
+		h.Names[i] = strings.TrimSpace(c.String())
+		first[h.Names[i]] = i
+	}
+	suffixes := map[string]int{}
+	for i, name := range h.Names {
+		if name != "" && first[name] == i {
+			continue
+		}
+		base := cmp.Or(name, "column_"+strconv.Itoa(i+1))
+		unique := base
+		for _, taken := first[unique]; taken; _, taken = first[unique] {
+			suffixes[base]++
+			unique = base + "_" + strconv.Itoa(suffixes[base]+1)
+		}
+		h.Names[i], first[unique] = unique, i
+		if name == "" {
+			h.Unnamed = append(h.Unnamed, i)
+		} else {
+			renamed = append(renamed, unique)
+		}
+	}
+	return renamed
 }

@@ -83,7 +83,7 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 	}
 	if err == nil {
 		wanted := c.Size
-		c.Size /= d.bulk
+		c.Size /= d.expansion
 		err = r.in.Cut(c, r.config.Header.whole)
 		c.Size = wanted
 	}

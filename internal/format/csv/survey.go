@@ -120,21 +120,21 @@ func (s *Survey) observe(h *Header, columns []*evidence, origin string, data []b
 			case isAmong(c.text, s.settings.Nulls):
 				s.bareNulls = s.bareNulls || !c.quoted
 			case e.dates != nil:
-				e.dates.weigh(c.text, origin)
+				e.dates.observe(c.text, origin)
 				fallthrough
 			case !e.closed:
-				h.weigh(e, c, origin)
+				h.observe(e, c, origin)
 			}
 		}
 	}
 }
 
-func (h *Header) weigh(e *evidence, c cell, origin string) {
+func (h *Header) observe(e *evidence, c cell, origin string) {
 	if h.isStoredNumber(c) {
 		e.filled = true
 		e.numbers++
 	} else {
-		e.weigh(c.text, origin)
+		e.observe(c.text, origin)
 	}
 }
 

@@ -5,133 +5,179 @@ import (
 	"slices"
 )
 
-// This file finds the header where it is not the first row.
+// Reports and bank statements put a title above their table, so the header is not
+// always the first row. This file finds it where header_line does not say.
+//
+// MaxCells titles are narrower than the header (narrowTitleRows):
+//
+//	Sales in March
+//
+//	region,units,amount
+//	north,12,340.50
+//
+// Some are not, and then a blank line must part them from it (wideTitleRows):
+//
+//	Account:,DE-1234
+//	Exported:,2024-03-31
+//
+//	date,amount
+//	2024-03-01,12.50
+//
+// What looks like a narrow title may also be the table itself, with a wider summary
+// under it (findHeader). To skip it would lose the data, so shape alone does not
+// decide: the row that has the column names which the pipeline uses is the header.
 
-const mostTitles = 20
+// maxTitleRows is how many rows may stand above the header, without the blank ones.
+const maxTitleRows = 20
 
-// findHeader returns how many rows stand above the header, or doubtful if those
-// could as well be the table, and the rest a summary under it.
-func (s *sniffer) findHeader(rows []sampleRow) (titles int, doubtful bool) {
-	titles = countTitles(rows)
-	if titles == 0 {
-		return s.countWideTitles(rows), false
+// findHeader returns the index of the header in rows. If it is ambiguous, the rows
+// above it could as well be the table, and the user must say which is meant.
+func (s *sniffer) findHeader(rows []sampleRow) (index int, ambiguous bool) {
+	index = narrowTitleRows(rows)
+	if index == 0 {
+		return s.wideTitleRows(rows), false
 	}
-	top := rows[:titles]
-	above := s.countNamed(rows[0])
-	below := s.countNamed(rows[titles])
+	title, table := rows[:index], rows[index:]
+	if !looksLikeTable(title) {
+		return index, false
+	}
+	usedInTitle := s.countUsedNames(title[0])
+	usedInHeader := s.countUsedNames(table[0])
 	switch {
-	case !isGrid(top):
-		return titles, false
-	case mayBeLabels(top):
-		return titles, above > 0 && below == 0
-	case above > below:
+	case couldBeLabelsAndValues(title):
+		return index, usedInTitle > 0 && usedInHeader == 0
+	case usedInTitle > usedInHeader:
 		return 0, false
+	case usedInTitle < usedInHeader:
+		return index, false
 	}
-	return titles, above == below && titles >= max(len(rows)-titles, 3)
+	// The names do not tell. A title is short, or at least shorter than its table.
+	const minTableRows = 3
+	return index, len(title) >= minTableRows && len(title) >= len(table)
 }
 
-// countWideTitles finds titles that are no narrower than the header, which follows
-// the first blank line. They must be labels, or else lack every name that the pipeline
-// uses where the header has one, and the shape of the rows must bear that out.
-func (s *sniffer) countWideTitles(rows []sampleRow) int {
-	i := s.findRival(rows)
-	if i == 0 {
+// narrowTitleRows returns the number of rows in a title that is narrower than the header, or 0.
+func narrowTitleRows(rows []sampleRow) int {
+	index, titleWidth := firstWiderNames(rows)
+	if index == 0 {
 		return 0
 	}
-	isFull := func(row sampleRow) bool { return countFilled(row.cells) >= countFilled(rows[i].cells) }
-	gappy := hasGap(rows[0]) && !slices.ContainsFunc(rows[:i], isFull)
-	overFigures := i+1 < len(rows) && slices.ContainsFunc(rows[i+1].cells, isFigure)
-	if i > 1 && areLabels(rows[:i]) || s.countNamed(rows[i]) > 0 && (gappy || overFigures) {
-		return i
+	first, header := rows[0], rows[index]
+	// pandas and R leave the first name empty. That makes a header no narrower.
+	if len(first.cells) == len(header.cells) && first.hasHole() {
+		return 0
+	}
+	// The rows could still be a narrow header over rows with too many cells, so
+	// something else must mark the title.
+	commented := all(rows[:index], sampleRow.isComment)
+	captionOverFigures := titleWidth <= 1 && rowAfter(rows, index).hasFigure()
+	if commented || header.afterBlank || captionOverFigures {
+		return index
 	}
 	return 0
 }
 
-// findRival returns the row after the first blank line if it could be the header
-// and the pipeline names nothing in the first row, or else 0.
-func (s *sniffer) findRival(rows []sampleRow) int {
-	if len(rows) < 2 || s.countNamed(rows[0]) > 0 {
-		return 0
-	}
-	i := 1 + slices.IndexFunc(rows[1:min(len(rows), mostTitles+1)], func(row sampleRow) bool { return row.afterBlank })
-	if i == 0 || !areNames(rows[i]) {
-		return 0
-	}
-	return i
-}
-
-// hasGap does not count an empty first name, as pandas and R write it.
-func hasGap(row sampleRow) bool {
-	return row.err == nil && len(row.cells[0].text) > 0 && countFilled(row.cells) < filledWidth(row.cells)
-}
-
-func (s *sniffer) countNamed(row sampleRow) (count int) {
-	for _, c := range row.cells {
-		if s.wanted[folded(c.String())] {
-			count++
+// firstWiderNames returns the index of the first row of names that fills more cells than
+// any row above it and has a fitting row under it, or 0. widthAbove is the most that those fill.
+func firstWiderNames(rows []sampleRow) (index, widthAbove int) {
+	for i := 1; i < len(rows) && i <= maxTitleRows; i++ {
+		above, row := rows[i-1], rows[i]
+		// The commas in a comment part no cells, unless it is a header that starts with #.
+		if !above.isComment() || len(above.cells) == len(row.cells) {
+			widthAbove = max(widthAbove, countFilled(above.cells))
+		}
+		isWider := countFilled(row.cells) > widthAbove
+		if isWider && row.couldBeNames() && rowAfter(rows, i).fitsUnder(row) {
+			return i, widthAbove
 		}
 	}
-	return count
+	return 0, 0
 }
 
-func areNames(row sampleRow) bool {
-	return row.err == nil && countFilled(row.cells) > 1 && !slices.ContainsFunc(row.cells, isFigure)
-}
-
-// areLabels reports whether each row is a label such as "Created:" and its value.
-func areLabels(rows []sampleRow) bool {
-	return !slices.ContainsFunc(rows, func(row sampleRow) bool {
-		return row.err != nil || countFilled(row.cells) > 2 || !bytes.HasSuffix(row.cells[0].text, []byte(":"))
-	})
-}
-
-// isGrid reports whether rows are names, and under them rows that are as wide and no comments.
-func isGrid(rows []sampleRow) bool {
-	names := rows[0].cells
-	return len(rows) > 1 && areNames(rows[0]) && !areLabels(rows) && !slices.ContainsFunc(rows[1:], func(row sampleRow) bool {
-		return row.err != nil || isComment(row) || len(row.cells) < filledWidth(names) || filledWidth(row.cells) > len(names)
-	})
-}
-
-// mayBeLabels reports whether a grid has two columns, as a title's labels and values
-// do, and neither is a run of figures.
-func mayBeLabels(grid []sampleRow) bool {
-	const leastRun = 3
-	isRun := func(column int) bool {
-		return len(grid) > leastRun && !slices.ContainsFunc(grid[1:], func(row sampleRow) bool { return !isFigure(row.cells[column]) })
+// wideTitleRows returns the number of rows in a title that is as wide as the header, or 0.
+func (s *sniffer) wideTitleRows(rows []sampleRow) int {
+	index := s.namesAfterBlankLine(rows)
+	if index == 0 {
+		return 0
 	}
-	return countFilled(grid[0].cells) == 2 && !isRun(0) && !isRun(1)
+	title, header := rows[:index], rows[index]
+	if len(title) > 1 && all(title, sampleRow.isLabel) {
+		return index
+	}
+	if s.countUsedNames(header) == 0 {
+		return 0
+	}
+	// A value may spell a name by chance, so the shape of the rows must agree.
+	overFigures := index+1 < len(rows) && rows[index+1].hasFigure()
+	if overFigures || isSparserThan(title, header) {
+		return index
+	}
+	return 0
 }
 
-func isComment(row sampleRow) bool {
-	return len(row.cells) > 0 && bytes.HasPrefix(row.cells[0].text, []byte("#"))
-}
-
-// countTitles returns how many rows stand above the header. They must be
-// narrower than a row of names that the next row agrees with, and something
-// must show that this is not a narrow header over bad rows: a blank line
-// before the names, a comment sign, or figures below them.
-func countTitles(rows []sampleRow) int {
-	widest, comments := 0, true
-	for i := 1; i < len(rows) && i <= mostTitles; i++ {
-		above := rows[i-1].cells
-		comment := isComment(rows[i-1])
-		comments = comments && comment
-		if !comment || len(above) == len(rows[i].cells) {
-			widest = max(widest, countFilled(above))
-		}
-		names := rows[i]
-		below := rows[min(i+1, len(rows)-1)]
-		if names.err != nil || countFilled(names.cells) <= max(widest, 1) || slices.ContainsFunc(names.cells, isFigure) ||
-			len(below.cells) < filledWidth(names.cells) || filledWidth(below.cells) > len(names.cells) {
+// namesAfterBlankLine returns the index of the row after the first blank line, if that
+// could be the header and the first row has no name that the pipeline uses. Otherwise it is 0.
+func (s *sniffer) namesAfterBlankLine(rows []sampleRow) int {
+	if len(rows) < 2 || s.countUsedNames(rows[0]) > 0 {
+		return 0
+	}
+	for i := 1; i < len(rows) && i <= maxTitleRows; i++ {
+		if !rows[i].afterBlank {
 			continue
 		}
-		// An empty first name, as pandas and R write it, does not make a title.
-		titled := len(rows[0].cells) != len(names.cells) || countFilled(rows[0].cells) == filledWidth(rows[0].cells)
-		if titled && (comments || names.afterBlank || widest <= 1 && slices.ContainsFunc(below.cells, isFigure)) {
+		if rows[i].couldBeNames() {
 			return i
 		}
 		break
 	}
 	return 0
+}
+
+// isSparserThan reports whether a title is a few cells spread over the width of the
+// table, as in "Sales,,,March", and never fills as many as the header.
+func isSparserThan(title []sampleRow, header sampleRow) bool {
+	first := title[0]
+	isSpread := first.err == nil && len(first.cells[0].text) > 0 && first.hasHole()
+	return isSpread && all(title, func(row sampleRow) bool {
+		return countFilled(row.cells) < countFilled(header.cells)
+	})
+}
+
+// looksLikeTable reports whether rows are a row of names and data that fits under it.
+func looksLikeTable(rows []sampleRow) bool {
+	header, data := rows[0], rows[1:]
+	if len(data) == 0 || !header.couldBeNames() || all(rows, sampleRow.isLabel) {
+		return false
+	}
+	return all(data, func(row sampleRow) bool {
+		return row.err == nil && !row.isComment() && row.fitsUnder(header)
+	})
+}
+
+// couldBeLabelsAndValues reports whether a table has two columns, as in "Account,DE-1234",
+// and neither is a run of figures, which would be data.
+func couldBeLabelsAndValues(table []sampleRow) bool {
+	const minRunRows = 3
+	header, data := table[0], table[1:]
+	if countFilled(header.cells) != 2 {
+		return false
+	}
+	hasRun := len(data) >= minRunRows && (isOverFigures(data, 0) || isOverFigures(data, 1))
+	return !hasRun
+}
+
+// isLabel reports whether a row is a label such as "Created:", and perhaps its value.
+func (r sampleRow) isLabel() bool {
+	return r.err == nil && countFilled(r.cells) <= 2 && bytes.HasSuffix(r.cells[0].text, []byte(":"))
+}
+
+func (r sampleRow) isComment() bool {
+	return len(r.cells) > 0 && bytes.HasPrefix(r.cells[0].text, []byte("#"))
+}
+
+// rowAfter returns the next row. The last row stands in for its own, since a table may be empty.
+func rowAfter(rows []sampleRow, index int) sampleRow { return rows[min(index+1, len(rows)-1)] }
+
+func all(rows []sampleRow, holds func(sampleRow) bool) bool {
+	return !slices.ContainsFunc(rows, func(row sampleRow) bool { return !holds(row) })
 }

@@ -45,9 +45,9 @@ func isTotalsLabel(text []byte) bool {
 	return columns.IsAmongFolded(bytes.Trim(text, " :"), totalsLabels)
 }
 
-// hasTellingLabel reports whether a row starts with "Total" where others have a
+// hasTotalsLabel reports whether a row starts with "Total" where others have a
 // number, or with "Subtotal" anywhere. That gives it away wherever it stands.
-func (d *decoder) hasTellingLabel(cells []cell) bool {
+func (d *decoder) hasTotalsLabel(cells []cell) bool {
 	i := firstFilled(cells)
 	switch {
 	case i < 0 || i >= len(d.columns):
@@ -92,7 +92,7 @@ func (h *Header) findTotals(in *stream.Input) {
 	}
 	last, start, stop := h.lastRow(text)
 	const mostNotes = 5 // such as "Exported on …", below the table
-	for notes := 0; notes < mostNotes && h.Least > 1 && isNote(last); notes++ {
+	for notes := 0; notes < mostNotes && h.MinCells > 1 && isNote(last); notes++ {
 		last, start, stop = h.lastRow(text[:start])
 	}
 	if last == nil || isFigure(last[0]) {
@@ -114,7 +114,7 @@ func (h *Header) totalsAtEnd(in *stream.Input, at int64, chunk []byte) *rowID {
 	}
 	const mostBlankBytes = 64 << 10
 	rest, end := in.Peek(mostBlankBytes)
-	ended := errors.Is(end, io.EOF) || stream.IsEnd(end) && countFilled(last) < h.Least
+	ended := errors.Is(end, io.EOF) || stream.IsEnd(end) && countFilled(last) < h.MinCells
 	if !ended || len(bytes.Trim(rest, h.blanks())) > 0 {
 		return nil
 	}
@@ -145,7 +145,7 @@ func valueOf(c cell, decimal byte) (value float64, ok bool) {
 }
 
 func (h *Header) sumUp(text []byte) sums {
-	s := sums{columns: make([]columnSum, h.Most)}
+	s := sums{columns: make([]columnSum, h.MaxCells)}
 	var cells []cell
 	for i := 0; i < len(text); {
 		var err error

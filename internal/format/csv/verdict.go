@@ -159,7 +159,7 @@ func (s *Survey) remark(name string, e *evidence, k kind) source.Warning {
 	return source.Warning{}
 }
 
-func (s *Survey) uses(name string) bool { return slices.Contains(wantedNames(s.settings), name) }
+func (s *Survey) uses(name string) bool { return slices.Contains(usedNames(s.settings), name) }
 
 // checkMarks refuses a column whose numbers depend on a decimal mark that nothing
 // settles. 1,250 can stay as it was typed if the pipeline does not use it. 1.250 cannot,

@@ -9,25 +9,45 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"cmp"
+
 	"example.com/garnish/internal/data/columns"
+	"example.com/garnish/internal/format/stream"
 )
 
 // This file refuses a header that may not be one. Setting header_line vouches for it.
 
 var errNoHeader = errors.New("this line looks like a row, not a header; set columns to name the columns of a file that has none, or header_line if this is one")
 
-// checkHeader returns why the first row of r cannot be taken as the header unasked, or nil.
-func (s *sniffer) checkHeader(r reading) error {
-	names := r.rows[0]
-	rows := slices.DeleteFunc(slices.Clone(r.rows[1:]), func(row sampleRow) bool {
+// checkHeader returns why the first row of c cannot be taken as the header, or nil.
+func (s *sniffer) checkHeader(c candidate) error {
+	header := c.rows[0]
+	text := s.text[header.start:header.end]
+	if err := cmp.Or(header.err, stream.CheckUTF8(text)); err != nil {
+		return fmt.Errorf("in the header, %w", err)
+	}
+	if slices.Contains(text, 0) && s.settings.Encoding == "" {
+		return errors.New("the header has a zero byte; " + stream.EncodingAdvice)
+	}
+	if s.settings.HeaderLine != 0 {
+		return nil
+	}
+	return s.checkLooks(c)
+}
+
+// checkLooks refuses a header that looks like something else.
+func (s *sniffer) checkLooks(c candidate) error {
+	names := c.rows[0]
+	rows := slices.DeleteFunc(slices.Clone(c.rows[1:]), func(row sampleRow) bool {
 		return row.err != nil || len(row.cells) < filledWidth(names.cells)
 	})
+	isCaption := c.width() > 2 && filledWidth(names.cells) == 1
 	switch {
-	case r.width() > 2 && filledWidth(names.cells) == 1 && len(rows) > 0 && countFilled(rows[0].cells) > 2:
+	case isCaption && len(rows) > 0 && countFilled(rows[0].cells) > 2:
 		return errors.New("this looks like a title, not a header; set header_line to the line that names the columns")
-	case r.doubtful:
+	case c.ambiguous:
 		return errors.New("this could be the header under a title, or that of a summary under the rows; set header_line to the line that names the columns")
-	case s.countNamed(names) == 0 && looksLikeValues(names.cells, rows):
+	case s.countUsedNames(names) == 0 && looksLikeValues(names.cells, rows):
 		return errNoHeader
 	case namesGroups(names.cells, rows):
 		return fmt.Errorf("the header seems to have two rows; set header_line: %d to take the names from the second, or header_line: %d if that one is data",
@@ -37,13 +57,6 @@ func (s *sniffer) checkHeader(r reading) error {
 			s.lineOf(rows[0]), s.lineOf(names))
 	}
 	return s.checkRepeats(names.cells, rows)
-}
-
-func cellAt(row sampleRow, column int) cell {
-	if column < len(row.cells) {
-		return row.cells[column]
-	}
-	return cell{}
 }
 
 // shape is what a cell looks like, as far as that tells a name from a value.
@@ -87,10 +100,11 @@ func commonShape(rows []sampleRow, column int) shape {
 		counts[shapeOf(cellAt(row, column))]++
 	}
 	counts[gapShape] = 0
-	if most := slices.Max(counts[:]); most > 0 {
-		return shape(slices.Index(counts[:], most))
+	highest := slices.Max(counts[:])
+	if highest == 0 {
+		return gapShape
 	}
-	return gapShape
+	return shape(slices.Index(counts[:], highest))
 }
 
 // looksLikeValues reports whether more cells of a line are like the values below them than
@@ -118,9 +132,9 @@ func looksLikeValues(cells []cell, rows []sampleRow) bool {
 
 // areNumbered reports whether columns are called 0, 1, 2, as pandas does, or 1, 2, 3 after a first name.
 func areNumbered(cells []cell) bool {
-	first, least := 0, 2
+	first, minColumns := 0, 2
 	if len(cells) > 1 && !isFigure(cells[0]) {
-		cells, least = cells[1:], 3
+		cells, minColumns = cells[1:], 3
 		first, _ = strconv.Atoi(cells[0].String()) // what is no number is not 0 either
 	}
 	for i, c := range cells {
@@ -128,17 +142,12 @@ func areNumbered(cells []cell) bool {
 			return false
 		}
 	}
-	return len(cells) >= least
-}
-
-// isOverFigures reports whether a column has only figures in rows, of which there are some.
-func isOverFigures(rows []sampleRow, column int) bool {
-	return len(rows) > 0 && !slices.ContainsFunc(rows, func(row sampleRow) bool { return !isFigure(cellAt(row, column)) })
+	return len(cells) >= minColumns
 }
 
 // namesGroups reports whether a header leaves a column unnamed or repeats a name, and the first row has names for all.
 func namesGroups(names []cell, rows []sampleRow) bool {
-	if len(rows) < 2 || !areNames(rows[0]) {
+	if len(rows) < 2 || !rows[0].couldBeNames() {
 		return false
 	}
 	grouped, overFigures := false, false
@@ -179,7 +188,7 @@ func (s *sniffer) checkRepeats(names []cell, rows []sampleRow) error {
 			continue
 		}
 		differs := func(row sampleRow) bool { return !bytes.Equal(cellAt(row, i).text, cellAt(row, earlier).text) }
-		if s.wanted[folded(name)] && !s.wanted[folded(name+"_2")] && slices.ContainsFunc(rows, differs) {
+		if s.usedNames[folded(name)] && !s.usedNames[folded(name+"_2")] && slices.ContainsFunc(rows, differs) {
 			return fmt.Errorf("columns %d and %d are both called %q; set header_line to say that the first is meant, and the other is then %q",
 				earlier+1, i+1, name, name+"_2")
 		}
