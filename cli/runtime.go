@@ -31,7 +31,10 @@ func registerMemoryLimit(command *cobra.Command, flag *string) {
 func limitMemory(flag string) (limit int64, err error) {
 	if flag == "" {
 		limit = memory.Default()
-	} else if limit, err = config.ParseSize(flag); err != nil {
+	} else {
+		limit, err = config.ParseSize(flag)
+	}
+	if err != nil {
 		return 0, fmt.Errorf("--memory-limit: %w", err)
 	}
 	if limit < memory.Least {

@@ -1,6 +1,8 @@
 // Package memory finds the limit that a run should keep to, and shares it out.
 package memory
 
+import "github.com/KimMachineGun/automemlimit/memlimit"
+
 // Sizes in bytes.
 const (
 	MiB = 1 << 20
@@ -15,15 +17,17 @@ const (
 
 // Default returns two thirds of the container's limit, so that a peak of one and
 // a half times the result still fits; or else half of the machine's memory.
-func Default() int64 {
-	limit := int64(unknownLimit)
-	if total := machineBytes(); total > 0 {
-		limit = total / 2
+func Default() int64 { return defaultLimit(memlimit.FromSystem, memlimit.FromCgroup) }
+
+func defaultLimit(fromMachine, fromContainer memlimit.Provider) int64 {
+	limit := uint64(unknownLimit)
+	if machine, err := fromMachine(); err == nil {
+		limit = machine / 2
 	}
-	if container := containerBytes(); container > 0 {
+	if container, err := fromContainer(); err == nil { // it fails where there is no limit
 		limit = min(limit, container/3*2)
 	}
-	return max(limit, Least)
+	return max(int64(limit), Least)
 }
 
 // Shares is a limit shared out. What is left goes to the wait buffer's index,

@@ -2,82 +2,89 @@ package kafka
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/oauth"
+	"golang.org/x/oauth2"
+	"golang.org/x/oauth2/clientcredentials"
 
 	"example.com/garnish/internal/config"
 )
 
-const (
-	tokenTimeout   = 10 * time.Second
-	mostTokenBytes = 1 << 20
-)
+const tokenTimeout = 10 * time.Second
 
 var errTokenRefused = errors.New("kafka.sasl.token_url gave no token; check it, client_id, client_secret and scope")
 
-// tokens hands out a fixed token, or exchanges client credentials for one and
-// keeps it for half of its life.
-type tokens struct {
-	login *config.SASL
+// oauthMechanism logs in with a fixed token, or with those that client credentials are exchanged for.
+func oauthMechanism(login *config.SASL) sasl.Mechanism {
+	if login.TokenURL == "" {
+		return oauth.Auth{Token: login.Token, Extensions: login.Extensions}.AsMechanism()
+	}
+	cache := &tokenCache{credentials: clientcredentials.Config{
+		TokenURL:     login.TokenURL,
+		ClientID:     login.ClientID,
+		ClientSecret: login.ClientSecret,
+		Scopes:       strings.Fields(login.Scope),
+		AuthStyle:    oauth2.AuthStyleInHeader,
+	}}
+	return oauth.Oauth(func(ctx context.Context) (oauth.Auth, error) {
+		token, err := cache.get(ctx)
+		return oauth.Auth{Token: token, Extensions: login.Extensions}, err
+	})
+}
+
+// tokenCache keeps a token for half of its life, since a broker ends a session when
+// its token expires. A token with no stated life serves one login. The library's own
+// cache would keep that one for ever, and ignores the context of the login.
+type tokenCache struct {
+	credentials clientcredentials.Config
 
 	mu      sync.Mutex
 	token   string
-	renewal time.Time
+	renewAt time.Time
 }
 
-func (t *tokens) get(ctx context.Context) (auth oauth.Auth, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.login.TokenURL != "" && !time.Now().Before(t.renewal) {
-		err = t.renew(ctx)
+func (c *tokenCache) get(ctx context.Context) (string, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Now().Before(c.renewAt) {
+		return c.token, nil
 	}
-	return oauth.Auth{Token: t.token, Extensions: t.login.Extensions}, err
-}
-
-func (t *tokens) renew(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
 	defer cancel()
-	form := url.Values{"grant_type": {"client_credentials"}}
-	if t.login.Scope != "" {
-		form.Set("scope", t.login.Scope)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, t.login.TokenURL, strings.NewReader(form.Encode()))
+	// No connection is kept, since the next request is far off.
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, &http.Client{Transport: transport})
+	token, err := c.credentials.Token(ctx)
 	if err != nil {
-		return fmt.Errorf("%w: %w", errTokenRefused, err)
+		return "", explainTokenError(err)
 	}
-	request.Close = true
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	request.SetBasicAuth(url.QueryEscape(t.login.ClientID), url.QueryEscape(t.login.ClientSecret))
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
+	c.token = token.AccessToken
+	c.renewAt = time.Now().Add(time.Until(token.Expiry) / 2)
+	return c.token, nil
+}
+
+// explainTokenError tells an outage from a refusal. It leaves out the body of
+// the reply, which may repeat the secret.
+func explainTokenError(err error) error {
+	if reply, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
+		status := reply.Response.StatusCode
+		if status >= http.StatusInternalServerError || status == http.StatusTooManyRequests {
+			return fmt.Errorf("asking for a token: %s", reply.Response.Status)
+		}
+		return fmt.Errorf("%w (it answered %s)", errTokenRefused, reply.Response.Status)
+	}
+	// The library has no type for a reply that breaks off.
+	brokeOff := strings.Contains(err.Error(), "cannot fetch token")
+	if has[*url.Error](err) || brokeOff {
 		return fmt.Errorf("asking for a token: %w", err)
 	}
-	defer response.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(response.Body, mostTokenBytes))
-	if err != nil {
-		return fmt.Errorf("asking for a token: %w", err)
-	}
-	if response.StatusCode >= http.StatusInternalServerError || response.StatusCode == http.StatusTooManyRequests {
-		return fmt.Errorf("asking for a token: %s", response.Status)
-	}
-	var reply struct {
-		Token   string      `json:"access_token"`
-		Seconds json.Number `json:"expires_in"`
-	}
-	if json.Unmarshal(body, &reply) != nil || reply.Token == "" {
-		return fmt.Errorf("%w (it answered %s)", errTokenRefused, response.Status)
-	}
-	seconds, _ := reply.Seconds.Float64() // without a life, it serves one login
-	t.token = reply.Token
-	t.renewal = time.Now().Add(time.Duration(seconds/2) * time.Second)
-	return nil
+	return fmt.Errorf("%w (its reply is not application/json with an access_token)", errTokenRefused)
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
-	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
@@ -93,7 +92,7 @@ func mechanism(login *config.SASL) (sasl.Mechanism, error) {
 	case "scram-sha-512":
 		return scram.Auth{User: login.User, Pass: login.Password}.AsSha512Mechanism(), nil
 	case "oauthbearer":
-		return oauth.Oauth((&tokens{login: login, token: login.Token}).get), nil
+		return oauthMechanism(login), nil
 	case "aws_msk_iam":
 		return newIAMLogin()
 	}

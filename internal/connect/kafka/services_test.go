@@ -36,6 +36,7 @@ func TestLogins(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
+		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"access_token":%q,"expires_in":60}`, token)
 	}))
 	defer issuer.Close()
