@@ -11,6 +11,8 @@
 # Standard output carries only the export line, which names Connect's REST API.
 # GARNISH_CONNECT (a folder) and GARNISH_CONNECT_PORT let several run side by side.
 set -euo pipefail
+# shellcheck source=scripts/maven.sh
+source "$(dirname "${BASH_SOURCE[0]}")/maven.sh"
 
 version=${GARNISH_DEBEZIUM_VERSION:-3.3.1.Final}
 home=${GARNISH_CONNECT:-${TMPDIR:-/tmp}/garnish-connect-$(id -u)}
@@ -23,23 +25,7 @@ fail() {
 }
 
 download() {
-	[ ! -d "$plugins" ] || return 0
-	mkdir -p "$(dirname "$plugins")"
-	local work
-	work=$(mktemp -d "$plugins.XXXXXX")
-	cat >"$work/pom.xml" <<-END
-		<project>
-		  <modelVersion>4.0.0</modelVersion>
-		  <groupId>garnish</groupId><artifactId>debezium</artifactId><version>1</version>
-		  <dependencies>
-		    <dependency><groupId>io.debezium</groupId><artifactId>debezium-connector-postgres</artifactId><version>$version</version></dependency>
-		  </dependencies>
-		</project>
-	END
-	mvn --batch-mode --quiet --file "$work/pom.xml" -DoutputDirectory="$work/plugins/postgres" \
-		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies >&2
-	[ -d "$plugins" ] || mv "$work/plugins" "$plugins"
-	rm -rf "$work"
+	maven_download "$plugins/postgres" "io.debezium:debezium-connector-postgres:$version"
 }
 
 is_running() {

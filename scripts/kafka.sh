@@ -13,6 +13,8 @@
 # side by side. GARNISH_KAFKA_SECURE=1 adds listeners for TLS, mutual TLS and SASL
 # (PLAIN, SCRAM and unsigned OAUTHBEARER), with ACLs that deny all but user garnish.
 set -euo pipefail
+# shellcheck source=scripts/maven.sh
+source "$(dirname "${BASH_SOURCE[0]}")/maven.sh"
 
 version=${GARNISH_KAFKA_VERSION:-4.1.2}
 home=${GARNISH_KAFKA:-${TMPDIR:-/tmp}/garnish-kafka-$(id -u)}
@@ -31,26 +33,8 @@ fail() {
 port() { echo $((base + 10 * ($1 - 1) + $2)); }
 
 download() {
-	[ ! -d "$libs" ] || return 0
-	command -v mvn >/dev/null || fail "Maven (mvn) is needed to download Kafka"
-	mkdir -p "$(dirname "$libs")"
-	local work
-	work=$(mktemp -d "$libs.XXXXXX")
-	cat >"$work/pom.xml" <<-END
-		<project>
-		  <modelVersion>4.0.0</modelVersion>
-		  <groupId>garnish</groupId><artifactId>kafka</artifactId><version>1</version>
-		  <dependencies>
-		    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>$version</version></dependency>
-		    <dependency><groupId>org.apache.kafka</groupId><artifactId>kafka-tools</artifactId><version>$version</version></dependency>
-		    <dependency><groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version></dependency>
-		  </dependencies>
-		</project>
-	END
-	mvn --batch-mode --quiet --file "$work/pom.xml" -DoutputDirectory="$work/libs" \
-		org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies >&2
-	[ -d "$libs" ] || mv "$work/libs" "$libs"
-	rm -rf "$work"
+	maven_download "$libs" "org.apache.kafka:kafka_2.13:$version" "org.apache.kafka:kafka-tools:$version" \
+		org.slf4j:slf4j-simple:1.7.36
 }
 
 make_certificates() (
