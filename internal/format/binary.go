@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
+	"example.com/garnish/internal/base/tempfile"
 	"example.com/garnish/internal/format/parquet"
 	"example.com/garnish/internal/format/stream"
 	"example.com/garnish/internal/format/xlsx"
@@ -92,12 +92,11 @@ func (r *Reader) sectionOf(content io.Reader, mostBytes int64) (*io.SectionReade
 			return file, nil
 		}
 	}
-	file, err := os.CreateTemp("", "garnish-*."+r.format)
+	file, err := tempfile.New("garnish-*." + r.format)
 	if err != nil {
 		return nil, fmt.Errorf("cannot copy it to a temporary file: %w", err)
 	}
-	r.closers = append(r.closers, temporary{file})
-	os.Remove(file.Name()) // where the system allows it, not even a crash leaves it behind
+	r.closers = append(r.closers, file)
 	size, err := io.Copy(file, io.LimitReader(content, mostBytes+1))
 	switch {
 	case errors.Is(err, stream.ErrPending):
@@ -106,11 +105,4 @@ func (r *Reader) sectionOf(content io.Reader, mostBytes int64) (*io.SectionReade
 		return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB; save it as a plain file", mostBytes>>30)
 	}
 	return io.NewSectionReader(file, 0, size), err
-}
-
-type temporary struct{ file *os.File }
-
-func (t temporary) Close() error {
-	defer os.Remove(t.file.Name())
-	return t.file.Close()
 }

@@ -115,7 +115,10 @@ func (enc *Encoder) appendValue(dst []byte, e *event.Event, key record.Key) (_ [
 	start := len(dst)
 	if enc.target.Value == nil {
 		dst = e.AppendJSON(dst)
-	} else if dst, err = enc.target.Value(dst, e.JSON()); err != nil {
+	} else {
+		dst, err = enc.target.Value(dst, e.JSON())
+	}
+	if err != nil {
 		return nil, 0, fmt.Errorf("topic %s: %w", enc.output.Topic, err)
 	}
 	return dst, uint32(len(dst) - start), nil

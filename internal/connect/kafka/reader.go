@@ -154,9 +154,12 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
 	d.records = d.records[count:]
 	if len(d.records) > 0 {
 		*next = min(limit, d.records[0].Offset)
-	} else if *next = min(limit, d.next); *next == d.end {
-		d.release()
-		r.current = nil
+	} else {
+		*next = min(limit, d.next)
+		if *next == d.end {
+			d.release()
+			r.current = nil
+		}
 	}
 	if count == 0 {
 		c.Records = append(c.Records, positionOnly(*next))

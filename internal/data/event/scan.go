@@ -249,8 +249,11 @@ func scanNumber(b []byte, i int) int {
 	}
 	if i < len(b) && b[i] == '0' {
 		i++
-	} else if i = scanDigits(b, i); i < 0 {
-		return i
+	} else {
+		i = scanDigits(b, i)
+		if i < 0 {
+			return i
+		}
 	}
 	if i < len(b) && b[i] == '.' {
 		i = scanDigits(b, i+1)

@@ -81,9 +81,6 @@ func (t *Time) appendClock(dst []byte, count int64) []byte {
 	return time.Unix(0, rest*int64(t.unit)).UTC().AppendFormat(strconv.AppendInt(dst, hours, 10), ":04:05.999999999")
 }
 
-// With no format and no zone there is nothing to get wrong.
-var everydayTimes, _ = eventtime.NewParser("", nil)
-
 // Parse reads what Append writes and its everyday relatives. A number is the
 // count itself. Parts of a second that are finer than the unit are cut off.
 func (t *Time) Parse(value []byte) (int64, error) {
@@ -101,7 +98,7 @@ func (t *Time) Parse(value []byte) (int64, error) {
 	case string(value) == `"-infinity"`:
 		return math.MinInt64, nil
 	}
-	at, err := everydayTimes.ParseStd(value)
+	at, err := eventtime.Default.ParseStd(value)
 	if t.kind == date {
 		if err != nil || at.Unix()%secondsPerDay != 0 {
 			return 0, Mismatch(value, "a date such as 2024-01-31")

@@ -79,13 +79,16 @@ func (p *schemaParser) parse(parent *node, depth int) (_ *node, err error) {
 		}
 		n.children = append(n.children, child)
 	}
-	if len(n.children) > 0 {
+	switch {
+	case len(n.children) > 0:
 		n.settleRoles(element)
-	} else if depth == 0 || !element.Type.Valid {
+	case depth == 0 || !element.Type.Valid:
 		return nil, damaged(errSchema)
-	} else if n.scalar, err = scalarOf(element); err != nil {
-		return nil, fmt.Errorf("column %.100q: %w", n.name, err)
-	} else {
+	default:
+		n.scalar, err = scalarOf(element)
+		if err != nil {
+			return nil, fmt.Errorf("column %.100q: %w", n.name, err)
+		}
 		n.role = asScalar
 		p.leaves++
 	}

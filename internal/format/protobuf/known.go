@@ -91,10 +91,7 @@ func setInts(m protoreflect.Message, values ...int) {
 	}
 }
 
-var (
-	nanosOfDay       = logical.Clock(time.Nanosecond)
-	everydayTimes, _ = eventtime.NewParser("", nil) // with no format and no zone, nothing can be wrong
-)
+var nanosOfDay = logical.Clock(time.Nanosecond)
 
 func (r reader) appendKnown(dst []byte, f form, m protoreflect.Message, depth int) ([]byte, error) {
 	switch f {
@@ -151,7 +148,7 @@ func (s *Schema) fillKnown(f form, m protoreflect.Message, value []byte, depth i
 	case wrapper:
 		return s.set(m, numbered(m, 1), value, depth)
 	case timestamp:
-		at, err := everydayTimes.ParseStd(value)
+		at, err := eventtime.Default.ParseStd(value)
 		if err != nil {
 			return logical.Mismatch(value, "a time such as 2024-01-31T12:00:00Z")
 		}

@@ -2,10 +2,7 @@ package protobuf
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/bufbuild/protocompile/parser"
-	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/reflect/protoreflect"
 	"google.golang.org/protobuf/types/descriptorpb"
 )
@@ -17,16 +14,10 @@ const mapEntryOption = "map_entry"
 // parseWithEntries returns a file whose entries are marked as the compiler would
 // mark them, and adds their names to written.
 func parseWithEntries(name, text string, written map[protoreflect.FullName]bool) (*descriptorpb.FileDescriptorProto, error) {
-	handler := reporter.NewHandler(nil)
-	tree, err := parser.Parse(name, strings.NewReader(text), handler)
+	file, err := parse(name, text)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := parser.ResultFromAST(tree, false, handler)
-	if err != nil {
-		return nil, err
-	}
-	file := parsed.FileDescriptorProto()
 	markEntries(protoreflect.FullName(file.GetPackage()), file.GetMessageType(), written)
 	return file, nil
 }

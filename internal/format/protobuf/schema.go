@@ -15,6 +15,7 @@ import (
 	"github.com/bufbuild/protocompile/parser"
 	"github.com/bufbuild/protocompile/reporter"
 	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/protobuf/types/descriptorpb"
 
 	"example.com/garnish/internal/format/debezium"
 	"example.com/garnish/internal/format/logical"
@@ -67,8 +68,19 @@ func Compile(text string, imports map[string]string, zoning debezium.Zoning) (*S
 // Imports lists the files that a file imports, other than those that every
 // registry knows.
 func Imports(text string) ([]string, error) {
+	file, err := parse(rootName, text)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(file.GetDependency(), func(name string) bool {
+		return ambient[name] != "" || strings.HasPrefix(name, "google/protobuf/")
+	}), nil
+}
+
+// parse reads one file, without following its imports.
+func parse(name, text string) (*descriptorpb.FileDescriptorProto, error) {
 	handler := reporter.NewHandler(nil)
-	tree, err := parser.Parse(rootName, strings.NewReader(text), handler)
+	tree, err := parser.Parse(name, strings.NewReader(text), handler)
 	if err != nil {
 		return nil, err
 	}
@@ -76,9 +88,7 @@ func Imports(text string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(parsed.FileDescriptorProto().GetDependency(), func(name string) bool {
-		return ambient[name] != "" || strings.HasPrefix(name, "google/protobuf/")
-	}), nil
+	return parsed.FileDescriptorProto(), nil
 }
 
 // message follows a path of indexes from the file through nested messages. The

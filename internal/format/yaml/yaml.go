@@ -86,7 +86,9 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 		if errors.Is(err, errExpansion) {
 			r.queue, r.err = nil, fmt.Errorf("%s:%d: %w", r.origin, node.Line, err)
 			break
-		} else if record.Err = err; err == nil {
+		}
+		record.Err = err
+		if err == nil {
 			record.JSON = c.Arena.Keep(text)
 		}
 		record.Raw = r.spelling(node, record.JSON)
@@ -130,7 +132,10 @@ func (r *Cutter) next() *yaml.Node {
 		var document yaml.Node
 		if err := r.documents.Decode(&document); err != nil {
 			r.err = r.explain(err)
-		} else if r.queue = document.Content; len(r.queue) == 1 && r.queue[0].Kind == yaml.SequenceNode {
+			continue
+		}
+		r.queue = document.Content
+		if len(r.queue) == 1 && r.queue[0].Kind == yaml.SequenceNode {
 			r.queue = r.queue[0].Content
 			for _, key := range r.keys {
 				keepCodesApart(r.queue, key)
