@@ -100,8 +100,8 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
 	if options.Workers < 0 {
 		return nil, fmt.Errorf("garnish: Workers is %d", options.Workers)
 	}
-	if options.MemoryLimit != 0 && options.MemoryLimit < memory.Least {
-		return nil, fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.Least)
+	if options.MemoryLimit != 0 && options.MemoryLimit < memory.MinLimit {
+		return nil, fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.MinLimit)
 	}
 	if err := config.CheckPath(options.StateDir); err != nil {
 		return nil, fmt.Errorf("garnish: StateDir: %w", err)

@@ -50,7 +50,7 @@ func runDemo(command *cobra.Command, shop *demo.Shop, listen listenFlags) error 
 	if err != nil {
 		return err
 	}
-	limit, err := limitMemory(fmt.Sprint(2*memory.Least/memory.MiB, "MiB"))
+	limit, err := limitMemory(fmt.Sprint(2*memory.MinLimit/memory.MiB, "MiB"))
 	if err != nil {
 		return err
 	}

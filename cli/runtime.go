@@ -37,8 +37,8 @@ func limitMemory(flag string) (limit int64, err error) {
 	if err != nil {
 		return 0, fmt.Errorf("--memory-limit: %w", err)
 	}
-	if limit < memory.Least {
-		return 0, fmt.Errorf("--memory-limit must be at least %dMiB", memory.Least/memory.MiB)
+	if limit < memory.MinLimit {
+		return 0, fmt.Errorf("--memory-limit must be at least %dMiB", memory.MinLimit/memory.MiB)
 	}
 	debug.SetMemoryLimit(min(limit, debug.SetMemoryLimit(-1)))
 	if os.Getenv("GOGC") == "" {

@@ -33,9 +33,9 @@ type capture struct {
 }
 
 const (
-	mostIDs  = 40
-	mostSKUs = 6
-	mostDays = 25
+	maxIDs  = 40
+	maxSKUs = 6
+	maxDays = 25
 )
 
 var workloads = flag.Uint64("workloads", 2, "how many seeded workloads Debezium is given")
@@ -148,9 +148,9 @@ func (c *capture) request(method, path string, body []byte) {
 
 // change makes so many random changes to each table. Those that would break a constraint do nothing.
 func (c *capture) change(count int) {
-	id := func() int { return c.random.IntN(mostIDs) }
-	sku := func() int { return c.random.IntN(mostSKUs) }
-	since := func() string { return fmt.Sprintf("'2024-01-%02d 10:00'", 1+c.random.IntN(mostDays)) }
+	id := func() int { return c.random.IntN(maxIDs) }
+	sku := func() int { return c.random.IntN(maxSKUs) }
+	since := func() string { return fmt.Sprintf("'2024-01-%02d 10:00'", 1+c.random.IntN(maxDays)) }
 	price := func() string { return fmt.Sprintf("%d.%02d", c.random.IntN(100), c.random.IntN(100)) }
 	note := func() string {
 		if c.random.IntN(8) == 0 {
@@ -201,7 +201,7 @@ func (c *capture) answers() (questions string, answers []string) {
 			left join lateral (select * from prices where sku = q.sku and since <= q.at order by since desc limit 1) h on true
 			left join users u on u.id = q.id
 			left join users m on m.code = q.id and m.level > 0 and m.note is not null
-		order by n`, mostIDs, mostSKUs, mostDays)[0].Rows
+		order by n`, maxIDs, maxSKUs, maxDays)[0].Rows
 	for _, row := range rows {
 		questions += string(row[0]) + "\n"
 		answers = append(answers, strings.ReplaceAll(string(row[1]), " ", ""))

@@ -28,10 +28,10 @@ steps:
   - join: {table: users, key: user, into: ., fields: [name], wait: 1h}
   - join: {table: coupons, key: coupon, wait: 50ms}
     when: coupon != nil
-  - copy: sheet
+  - copy: csv
 outputs:
   out: {file: out.jsonl}
-  sheet: {file: out.csv, columns: [n, user, name]}
+  csv: {file: out.csv, columns: [n, user, name]}
 `
 
 // traffic writes events, of which about half come before their rows, and one in
@@ -143,7 +143,7 @@ func TestKillsLeaveEveryEventOnce(t *testing.T) {
 }
 
 func (w *traffic) verify() {
-	seen, sheet := make([]bool, len(w.users)), []byte("n,user,name\n")
+	seen, table := make([]bool, len(w.users)), []byte("n,user,name\n")
 	for line := range strings.Lines(w.read("out.jsonl")) {
 		var out struct {
 			N, User int
@@ -154,14 +154,14 @@ func (w *traffic) verify() {
 		if seen[out.N] || out.User != w.users[out.N] || out.Name != fmt.Sprint("u", out.User) || (out.Miss.Coupons != "") != (out.N%10 == 0) {
 			w.t.Fatalf("doubled (%t) or wrongly joined: %s", seen[out.N], line)
 		}
-		seen[out.N], sheet = true, fmt.Appendf(sheet, "%d,%d,%s\n", out.N, out.User, out.Name)
+		seen[out.N], table = true, fmt.Appendf(table, "%d,%d,%s\n", out.N, out.User, out.Name)
 	}
 	for n, ok := range seen {
 		if !ok {
 			w.t.Fatalf("event %d of %d is lost", n, len(seen))
 		}
 	}
-	if w.read("out.csv") != string(sheet) {
+	if w.read("out.csv") != string(table) {
 		w.t.Error("the CSV output differs from the JSON Lines")
 	}
 }
@@ -169,7 +169,7 @@ func (w *traffic) verify() {
 func TestFiniteRunResumesToTheSameBytes(t *testing.T) {
 	s := newSite(t)
 	s.pipeline("file: events.jsonl", "file: users.jsonl, key: id", "")
-	s.edit("outputs:", "  - copy: sheet\ncommit_interval: 1ms\noutputs:\n  sheet: {file: out.csv}")
+	s.edit("outputs:", "  - copy: csv\ncommit_interval: 1ms\noutputs:\n  csv: {file: out.csv}")
 	s.write("users.jsonl", lines(900, func(i int) string { return row(fmt.Sprint(i), fmt.Sprint("u", i)) }))
 	s.write("events.jsonl", lines(200_000, func(i int) string { return fmt.Sprintf("{\"n\":%d,\"user\":%d}\n", i, i%1000) }))
 	s.start().Exit(0)

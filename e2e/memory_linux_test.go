@@ -23,7 +23,7 @@ func (s *site) statusKiB(name string) (kib int) {
 func (s *site) peakKiB() int { return s.statusKiB("VmHWM") }
 
 func TestTableLargerThanMemory(t *testing.T) {
-	const batches, batch, mostKiB = 400, 1000, 192 << 10
+	const batches, batch, maxKiB = 400, 1000, 192 << 10
 	s := newSite(t)
 	s.pipeline(followed, userFile, "wait: 1h")
 	padding := strings.Repeat("x", 1000)
@@ -45,18 +45,18 @@ func TestTableLargerThanMemory(t *testing.T) {
 	peakKiB := s.peakKiB()
 	s.Stop()
 	t.Logf("a table of %d MiB, loaded twice, took %d MiB at the peak", s.size("users.jsonl")>>20, peakKiB>>10)
-	if peakKiB > mostKiB || !s.summary().Tables[0].OnDisk {
+	if peakKiB > maxKiB || !s.summary().Tables[0].OnDisk {
 		t.Errorf("the peak was %d MiB, with the table %+v", peakKiB>>10, s.summary().Tables[0])
 	}
 }
 
 func TestStepsThatMakeEventsFarLargerKeepToTheMemoryLimit(t *testing.T) {
 	const (
-		count, mostKiB = 2000, 80 << 10
-		join           = "{join: {table: users, key: user, into: ., fields: [name, items, notes]}}, "
-		copied         = join + `{set: {notes: "notes + 'x'"}}, `
-		exploded       = join + "{remove: [notes]}, {explode: items}, {filter: items == 7}, "
-		stateful       = "{dedupe: {key: n}}, "
+		count, maxKiB = 2000, 80 << 10
+		join          = "{join: {table: users, key: user, into: ., fields: [name, items, notes]}}, "
+		copied        = join + `{set: {notes: "notes + 'x'"}}, `
+		exploded      = join + "{remove: [notes]}, {explode: items}, {filter: items == 7}, "
+		stateful      = "{dedupe: {key: n}}, "
 	)
 	wide := "{set: {" + lines(500, func(i int) string { return fmt.Sprintf("f%d: n, ", i) }) + "}}, "
 	for name, steps := range map[string]string{
@@ -83,7 +83,7 @@ outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, 
 			s.start("--memory-limit", "64MiB").expect(want...)
 			// At so low a limit the binary's own pages would decide, and how many of
 			// those are mapped depends on how the system has cached the file.
-			if peak := s.peakKiB() - s.statusKiB("RssFile"); peak > mostKiB {
+			if peak := s.peakKiB() - s.statusKiB("RssFile"); peak > maxKiB {
 				t.Errorf("the peak was %d MiB", peak>>10)
 			}
 			s.Stop()
@@ -92,7 +92,7 @@ outputs: {out: {file: out.jsonl, default: true}, large: {file: %s}}`, followed, 
 }
 
 func TestWhatEndsTogetherKeepsToTheMemoryLimit(t *testing.T) {
-	const count, mostKiB = 45_000, 160 << 10
+	const count, maxKiB = 45_000, 160 << 10
 	const values = "{n: {fn: distinct, of: i}, m: {fn: distinct, of: i}, all: {fn: list, of: i}}" // each is stored with the long key
 	for name, step := range map[string]string{
 		"window":  "{window: {key: pad, tumble: 1h, compute: " + values + "}}, {filter: n > 1}",
@@ -110,7 +110,7 @@ outputs: {out: {file: out.jsonl}}`)
 				return fmt.Sprintf(`{"ts":"2024-01-01T10:00:00Z","k":1,"last":%t,"i":%d,"pad":"%01000d"}`+"\n", i == count-1, i, 0)
 			})+later)
 			s.start("--memory-limit", "64MiB").expect("ended")
-			if peak := s.peakKiB(); peak > mostKiB {
+			if peak := s.peakKiB(); peak > maxKiB {
 				t.Errorf("the peak was %d MiB", peak>>10)
 			}
 			s.Stop()
@@ -119,7 +119,7 @@ outputs: {out: {file: out.jsonl}}`)
 }
 
 func TestLoadingTablesKeepsToTheMemoryLimit(t *testing.T) {
-	const mostKiB = 160 << 10
+	const maxKiB = 160 << 10
 	for name, c := range map[string]struct {
 		tables, rows int
 		settings     string
@@ -137,7 +137,7 @@ func TestLoadingTablesKeepsToTheMemoryLimit(t *testing.T) {
 			s.write("users.csv", "id,name\n"+lines(c.rows, func(i int) string { return fmt.Sprintf("%d,u\n", i) }))
 			s.send("7")
 			s.start("--memory-limit", "64MiB").expect("u")
-			if peak := s.peakKiB(); peak > mostKiB {
+			if peak := s.peakKiB(); peak > maxKiB {
 				t.Errorf("the peak was %d MiB", peak>>10)
 			}
 			s.Stop()

@@ -38,9 +38,9 @@ func (s *kafkaSite) addRides(half int) {
 }
 
 // written returns an output of a pipeline, which has at least some lines.
-func (s *kafkaSite) written(name, output string, least int) string {
+func (s *kafkaSite) written(name, output string, minCount int) string {
 	if strings.Contains(s.read(name+".yaml"), "tasks:") {
-		return values(s.Committed(s.topic(name+"."+output), least))
+		return values(s.Committed(s.topic(name+"."+output), minCount))
 	}
 	return s.read(name + "." + output + ".jsonl")
 }

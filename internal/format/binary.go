@@ -12,8 +12,8 @@ import (
 	"example.com/garnish/internal/format/xlsx"
 )
 
-// mostCopiedBytes bounds the temporary copy of a binary file that is packed or piped.
-const mostCopiedBytes = 16 << 30
+// maxCopiedBytes bounds the temporary copy of a binary file that is packed or piped.
+const maxCopiedBytes = 16 << 30
 
 // Stored is content that may be a file which can be read in any order.
 type Stored interface {
@@ -47,9 +47,9 @@ func (r *Reader) checkKind(sample []byte) error {
 	return nil
 }
 
-// spell puts the text of a binary file's records in the place of its bytes.
-func (r *Reader) spell(content io.Reader) error {
-	file, err := r.sectionOf(content, mostCopiedBytes)
+// convert puts the text of a binary file's records in the place of its bytes.
+func (r *Reader) convert(content io.Reader) error {
+	file, err := r.sectionOf(content, maxCopiedBytes)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.in.Origin, err)
 	}
@@ -61,18 +61,18 @@ func (r *Reader) spell(content io.Reader) error {
 	if err := r.checkKind(sample[:size]); err != nil {
 		return err
 	}
-	speller, eol, err := r.openSpeller(file)
+	converter, eol, err := r.openConverter(file)
 	if err != nil {
 		return fmt.Errorf("%s: %w", r.in.Origin, err)
 	}
-	r.in.Spell(speller, eol)
+	r.in.Convert(converter, eol)
 	r.mark.Encoding = stream.UTF8
 	r.mark.EOL = eol
-	r.closers = append(r.closers, speller)
+	r.closers = append(r.closers, converter)
 	return nil
 }
 
-func (r *Reader) openSpeller(file *io.SectionReader) (_ stream.Speller, eol byte, err error) {
+func (r *Reader) openConverter(file *io.SectionReader) (_ stream.Converter, eol byte, err error) {
 	if r.format == XLSX {
 		rows, err := xlsx.Open(file, r.series.opts.Source.Sheet, r.series.opts.Source.Merged, func(message string) { r.warn("errors", message) })
 		return rows, xlsx.EOL, err
@@ -86,7 +86,7 @@ func (r *Reader) openSpeller(file *io.SectionReader) (_ stream.Speller, eol byte
 
 // sectionOf returns content in a form that can be read in any order, since both
 // binary formats have their index at the end.
-func (r *Reader) sectionOf(content io.Reader, mostBytes int64) (*io.SectionReader, error) {
+func (r *Reader) sectionOf(content io.Reader, maxBytes int64) (*io.SectionReader, error) {
 	if stored, ok := content.(Stored); ok {
 		if file := stored.Section(); file != nil {
 			return file, nil
@@ -97,12 +97,12 @@ func (r *Reader) sectionOf(content io.Reader, mostBytes int64) (*io.SectionReade
 		return nil, fmt.Errorf("cannot copy it to a temporary file: %w", err)
 	}
 	r.closers = append(r.closers, file)
-	size, err := io.Copy(file, io.LimitReader(content, mostBytes+1))
+	size, err := io.Copy(file, io.LimitReader(content, maxBytes+1))
 	switch {
 	case errors.Is(err, stream.ErrPending):
 		return nil, fmt.Errorf("%s cannot be read as it arrives; save it to a file", r.format)
-	case size > mostBytes:
-		return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB; save it as a plain file", mostBytes>>30)
+	case size > maxBytes:
+		return nil, fmt.Errorf("it unpacks to more than the limit of %d GiB; save it as a plain file", maxBytes>>30)
 	}
 	return io.NewSectionReader(file, 0, size), err
 }

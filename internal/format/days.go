@@ -12,7 +12,7 @@ import (
 
 // checkFirstTime refuses a series that starts with what looks like a spreadsheet's
 // count of days or a date without separators, which would be read as an epoch number.
-// Cells are judged with their types.
+// Cells are checked when their types are inferred.
 func (s *Series) checkFirstTime(c *source.Chunk) error {
 	settings := &s.opts.Source
 	if s.timed || settings.Time == "" || settings.TimeFormat != "" || s.opts.HasCells(c.Start.Origin) ||

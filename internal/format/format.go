@@ -31,7 +31,7 @@ const (
 // Options says how to read.
 type Options struct {
 	Source config.Source
-	// Whole says that the records are a table's, so that CSV types are judged on
+	// Whole says that the records are a table's, so that CSV types are inferred on
 	// all rows instead of the first 10,000.
 	Whole bool
 	// Once says that reading will never be resumed, so chunks need no marks.
@@ -46,7 +46,7 @@ func (o Options) FormatOf(origin string) string {
 	return cmp.Or(o.Source.Format, OfName(origin))
 }
 
-// HasCells reports whether the origin's types are judged, as those of CSV are.
+// HasCells reports whether the origin's types are inferred, as those of CSV are.
 func (o Options) HasCells(origin string) bool {
 	return o.FormatOf(origin) == CSV || o.FormatOf(origin) == XLSX
 }
@@ -115,8 +115,8 @@ type Series struct {
 // NewSeries returns a series of which nothing is known yet.
 func NewSeries(opts Options) *Series { return &Series{opts: opts} }
 
-// Survey judges CSV types in a pass of its own over the parts, in order.
-// Columns that it has not seen are judged when they turn up, on rows that are
+// Survey infers CSV types in a pass of its own over the parts, in order.
+// Columns that it has not seen are inferred when they turn up, on rows that are
 // held in memory meanwhile.
 func (s *Series) Survey(parts []Part) error {
 	survey := csv.NewSurvey(s.opts.Source, s.opts.Whole)
@@ -137,7 +137,7 @@ func (s *Series) Survey(parts []Part) error {
 		return nil
 	}
 	var err error
-	s.types, s.warnings, err = survey.Verdict(first)
+	s.types, s.warnings, err = survey.Infer(first)
 	return err
 }
 
@@ -162,7 +162,7 @@ func (s *Series) newReader(part Part) (*Reader, error) {
 	}
 	r := &Reader{series: s, closers: []io.Closer{content}, in: stream.NewInput(part.Origin, content), format: s.opts.FormatOf(part.Origin)}
 	if isBinary(r.format) {
-		if err := r.spell(content); err != nil {
+		if err := r.convert(content); err != nil {
 			r.Close()
 			return nil, err
 		}

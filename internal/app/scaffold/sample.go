@@ -81,7 +81,7 @@ func read(ctx context.Context, f File, limit int) (*sample, error) {
 			if s.partial {
 				break
 			}
-			if mended := event.MendNumbers(record.JSON); mended != nil {
+			if mended := event.RepairNumbers(record.JSON); mended != nil {
 				record.JSON = mended
 			}
 			if err := check(record); err != nil {

@@ -12,10 +12,10 @@ import (
 
 const (
 	wordBytes = 8
-	// leastForRadix is where a radix sort repays its counting.
-	leastForRadix = 128
-	// mostDepth bounds the recursion on keys that agree for long.
-	mostDepth = 128
+	// minRadixItems is where a radix sort repays its counting.
+	minRadixItems = 128
+	// maxDepth bounds the recursion on keys that agree for long.
+	maxDepth = 128
 )
 
 type item struct {
@@ -37,7 +37,7 @@ func Sort[ID ~uint32](ids []ID, key func(ID) []byte) {
 
 // sortFrom sorts items whose keys, padded with zeros, agree before depth.
 func sortFrom(items, spare []item, depth int, key func(uint32) []byte) {
-	if depth >= mostDepth || !loadWords(items, depth, key) {
+	if depth >= maxDepth || !loadWords(items, depth, key) {
 		slices.SortFunc(items, func(a, b item) int { return bytes.Compare(key(a.id), key(b.id)) })
 		return
 	}
@@ -68,7 +68,7 @@ func loadWords(items []item, depth int, key func(uint32) []byte) (reaches bool) 
 }
 
 func sortWords(items, spare []item) {
-	if len(items) < leastForRadix {
+	if len(items) < minRadixItems {
 		slices.SortFunc(items, func(a, b item) int { return cmp.Compare(a.word, b.word) })
 		return
 	}

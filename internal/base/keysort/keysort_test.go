@@ -10,8 +10,8 @@ import (
 func TestSortAgreesWithComparison(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 200 {
-		shared := bytes.Repeat([]byte{7}, random.IntN(2)*random.IntN(2*mostDepth))
-		keys, ids := make([][]byte, random.IntN(8*leastForRadix)), []uint32{}
+		shared := bytes.Repeat([]byte{7}, random.IntN(2)*random.IntN(2*maxDepth))
+		keys, ids := make([][]byte, random.IntN(8*minRadixItems)), []uint32{}
 		for i := range keys {
 			keys[i], ids = slices.Clone(shared), append(ids, uint32(i))
 			for range random.IntN(20) {

@@ -34,6 +34,6 @@ func KeepHeadroom(ctx context.Context, limit int64) {
 // process within one and a half times the limit.
 func collectorLimit(limit, liveBytes int64) int64 {
 	const programBytes = 64 * MiB // resident, but not the collector's: mostly the executable
-	mostExtra := min(limit/4, limit/2-programBytes)
-	return limit + max(0, min(liveBytes-limit/4*3, mostExtra))
+	maxExtraBytes := min(limit/4, limit/2-programBytes)
+	return limit + max(0, min(liveBytes-limit/4*3, maxExtraBytes))
 }

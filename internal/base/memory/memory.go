@@ -6,13 +6,13 @@ import "github.com/KimMachineGun/automemlimit/memlimit"
 // Sizes in bytes.
 const (
 	MiB = 1 << 20
-	// Least is the smallest limit that a run can keep to.
-	Least = 64 * MiB
+	// MinLimit is the smallest limit that a run can keep to.
+	MinLimit = 64 * MiB
 
-	leastStateBytes = 24 * MiB
-	mostStateBytes  = 8192 * MiB
-	unknownLimit    = 4096 * MiB
-	jobBytes        = 2 * MiB // a batch in flight, with its index and its output
+	minStateBytes = 24 * MiB
+	maxStateBytes = 8192 * MiB
+	unknownLimit  = 4096 * MiB
+	jobBytes      = 2 * MiB // a batch in flight, with its index and its output
 )
 
 // Default returns two thirds of the container's limit, so that a peak of one and
@@ -27,7 +27,7 @@ func defaultLimit(fromMachine, fromContainer memlimit.Provider) int64 {
 	if container, err := fromContainer(); err == nil { // it fails where there is no limit
 		limit = min(limit, container/3*2)
 	}
-	return max(int64(limit), Least)
+	return max(int64(limit), MinLimit)
 }
 
 // Shares is a limit shared out. What is left goes to the wait buffer's index,
@@ -56,7 +56,7 @@ func Share(limit int64, tables, state bool) Shares {
 	}
 	return Shares{
 		Tables:  limit / 100 * tablesPercent,
-		State:   min(max(limit/100*statePercent, leastStateBytes), mostStateBytes),
+		State:   min(max(limit/100*statePercent, minStateBytes), maxStateBytes),
 		Workers: max(1, int(limit/8/(2*jobBytes))),
 	}
 }

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	mostKeys     = 4096
-	mostKeyBytes = 256
+	maxKeys     = 4096
+	maxKeyBytes = 256
 )
 
 // Frequent finds the commonest keys of a stream in bounded memory, by the method
@@ -31,12 +31,12 @@ type frequency struct {
 
 // Add counts one occurrence. Very long keys are not counted.
 func (f *Frequent) Add(key []byte) {
-	if len(key) > mostKeyBytes {
+	if len(key) > maxKeyBytes {
 		return
 	}
 	if f.index == nil {
-		f.entries = make([]frequency, 0, mostKeys)
-		f.index = make([]uint16, 4*mostKeys)
+		f.entries = make([]frequency, 0, maxKeys)
+		f.index = make([]uint16, 4*maxKeys)
 		f.seed = maphash.MakeSeed()
 	}
 	hash := maphash.Bytes(f.seed, key)
@@ -44,7 +44,7 @@ func (f *Frequent) Add(key []byte) {
 	case *slot != 0:
 		f.entries[*slot-1].seen++
 		f.entries[*slot-1].credit++
-	case count < mostKeys:
+	case count < maxKeys:
 		f.entries = f.entries[:count+1]
 		*slot = uint16(count + 1)
 		f.entries[count] = frequency{key: append(f.entries[count].key[:0], key...), hash: hash, seen: 1, credit: 1}
@@ -56,7 +56,7 @@ func (f *Frequent) Add(key []byte) {
 // slot returns the key's place in the index, or the empty one that it would take.
 func (f *Frequent) slot(key []byte, hash uint64) *uint16 {
 	for probe := hash; ; probe++ {
-		slot := &f.index[probe%(4*mostKeys)]
+		slot := &f.index[probe%(4*maxKeys)]
 		if *slot == 0 || f.entries[*slot-1].hash == hash && bytes.Equal(f.entries[*slot-1].key, key) {
 			return slot
 		}

@@ -52,18 +52,18 @@ func RedactRules(s *Summary, redact func(string) string) {
 
 func writeRuleSet(lines io.Writer, set RuleSet) {
 	fmt.Fprintf(lines, "  %s\t%s of %s matched, version %s\n", set.Step, Number(set.Matched), counted(set.Events, "event"), set.Version)
-	if most := mostOf(set.Rules, func(r Rule) int64 { return r.Hits }); most != "" {
-		fmt.Fprintf(lines, "  \tmost hits: %s\n", most)
+	if top := topRules(set.Rules, func(r Rule) int64 { return r.Hits }); top != "" {
+		fmt.Fprintf(lines, "  \tmost hits: %s\n", top)
 	}
-	if most := mostOf(set.Rules, func(r Rule) int64 { return r.Errors }); most != "" {
-		fmt.Fprintf(lines, "  \tmost errors: %s\n", most)
+	if top := topRules(set.Rules, func(r Rule) int64 { return r.Errors }); top != "" {
+		fmt.Fprintf(lines, "  \tmost errors: %s\n", top)
 	}
 	if set.Refused > 0 {
 		fmt.Fprintf(lines, "  \t%s\n", counted(set.Refused, "refused update"))
 	}
 }
 
-func mostOf(rules []Rule, count func(Rule) int64) string {
+func topRules(rules []Rule, count func(Rule) int64) string {
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r Rule) bool { return count(r) == 0 })
 	slices.SortStableFunc(rules, func(a, b Rule) int { return cmp.Compare(count(b), count(a)) })
 	var parts []string

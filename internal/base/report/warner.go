@@ -6,7 +6,7 @@ import (
 	"sync"
 )
 
-const mostTopics = 1000
+const maxTopics = 1000
 
 // Warner logs the first warning on each topic, so that a fault in every event
 // costs one line. It is safe for concurrent use.
@@ -24,7 +24,7 @@ func NewWarner(log *slog.Logger) *Warner { return &Warner{log: log, said: map[st
 func (w *Warner) Warnf(topic, format string, args ...any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.said[topic] && len(w.said) < mostTopics {
+	if !w.said[topic] && len(w.said) < maxTopics {
 		w.said[topic] = true
 		w.log.Warn(fmt.Sprintf(format, args...))
 	}

@@ -20,16 +20,16 @@ func TestDo(t *testing.T) {
 		outages           int
 		retryAfter        time.Duration
 		last, want        error
-		least, most       time.Duration
+		minTime, maxTime  time.Duration
 		waits, recoveries int
 	}{
 		{name: "success says nothing"},
 		{name: "a final error returns at once", last: final, want: final},
-		{name: "a final error is no recovery", outages: 1, last: final, want: final, most: firstPause, waits: 1},
-		{name: "backoff is capped", outages: 16, least: 40 * time.Second, most: 57 * time.Second, waits: 2, recoveries: 1},
-		{name: "Retry-After", outages: 1, retryAfter: time.Minute, least: time.Minute, most: time.Minute, waits: 1, recoveries: 1},
-		{name: "Retry-After is capped", outages: 1, retryAfter: 99 * time.Hour, most: longestRetryAfter, waits: 1, recoveries: 1},
-		{name: "a stop ends the pause", outages: 9, retryAfter: time.Hour, want: context.DeadlineExceeded, most: 7 * time.Minute, waits: 2},
+		{name: "a final error is no recovery", outages: 1, last: final, want: final, maxTime: firstPause, waits: 1},
+		{name: "backoff is capped", outages: 16, minTime: 40 * time.Second, maxTime: 57 * time.Second, waits: 2, recoveries: 1},
+		{name: "Retry-After", outages: 1, retryAfter: time.Minute, minTime: time.Minute, maxTime: time.Minute, waits: 1, recoveries: 1},
+		{name: "Retry-After is capped", outages: 1, retryAfter: 99 * time.Hour, maxTime: longestRetryAfter, waits: 1, recoveries: 1},
+		{name: "a stop ends the pause", outages: 9, retryAfter: time.Hour, want: context.DeadlineExceeded, maxTime: 7 * time.Minute, waits: 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -43,7 +43,7 @@ func TestDo(t *testing.T) {
 					}
 					return fmt.Errorf("load: %w", &connector.OutageError{Err: refused, RetryAfter: c.retryAfter})
 				})
-				if took := time.Since(start); !errors.Is(err, c.want) || took < c.least || took > c.most {
+				if took := time.Since(start); !errors.Is(err, c.want) || took < c.minTime || took > c.maxTime {
 					t.Errorf("got %v after %v", err, took)
 				}
 				if strings.Count(log.String(), `"waiting for table t" cause="load: refused"`) != c.waits ||

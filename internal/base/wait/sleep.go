@@ -6,10 +6,10 @@ import (
 )
 
 // For reports whether ctx is still live after the pause.
-func For(ctx context.Context, pause time.Duration) bool { return Lightly(ctx, pause, nil) }
+func For(ctx context.Context, pause time.Duration) bool { return OrWake(ctx, pause, nil) }
 
-// Lightly is For, but ends early on wake.
-func Lightly(ctx context.Context, pause time.Duration, wake <-chan struct{}) bool {
+// OrWake is For, but ends early on wake.
+func OrWake(ctx context.Context, pause time.Duration, wake <-chan struct{}) bool {
 	if pause > 0 {
 		timer := time.NewTimer(pause)
 		defer timer.Stop()

@@ -21,7 +21,7 @@ func TestSleepEndsAtWhateverComesFirst(t *testing.T) {
 			}
 		}
 		check(wait.For(ctx, time.Second), true, time.Second)
-		check(wait.Lightly(ctx, 2*time.Hour, wake), true, time.Minute)
+		check(wait.OrWake(ctx, 2*time.Hour, wake), true, time.Minute)
 		check(wait.For(ctx, 2*time.Hour), false, time.Hour)
 	})
 }

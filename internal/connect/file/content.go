@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	gzipMagic      = "\x1F\x8B"
-	zstdMagic      = "\x28\xB5\x2F\xFD"
-	zstdSkipMagic  = "\x50\x2A\x4D\x18" // the frame with which pzstd starts
-	zstdMostWindow = 1 << 27            // what zstd itself unpacks unless it is told otherwise
+	gzipMagic     = "\x1F\x8B"
+	zstdMagic     = "\x28\xB5\x2F\xFD"
+	zstdSkipMagic = "\x50\x2A\x4D\x18" // the frame with which pzstd starts
+	zstdMaxWindow = 1 << 27            // what zstd itself unpacks unless it is told otherwise
 )
 
 // progress implements source.Sized.
@@ -56,7 +56,7 @@ func unpack(origin string, r io.ReadCloser, count *atomic.Int64) (*content, erro
 		c.archive, err = gzip.NewReader(bufio.NewReaderSize(c.plain, 128<<10))
 	case startsWith(c.plain, zstdMagic), startsWith(c.plain, zstdSkipMagic):
 		var decoder *zstd.Decoder
-		decoder, err = zstd.NewReader(c.plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMostWindow))
+		decoder, err = zstd.NewReader(c.plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMaxWindow))
 		if err == nil {
 			c.archive = decoder.IOReadCloser()
 		}

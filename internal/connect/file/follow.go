@@ -301,7 +301,7 @@ func (f *follower) startOver(i int) error {
 	f.tails = f.tails[:i]
 	defer func() { f.tails = append(f.tails, rest...) }()
 
-	copied, _, err := f.find(m, slices.Values(slices.DeleteFunc(lookalikes(m), func(name string) bool { return name == m.Path })))
+	copied, _, err := f.find(m, slices.Values(slices.DeleteFunc(rotationCandidates(m), func(name string) bool { return name == m.Path })))
 	if err != nil {
 		return err
 	}
@@ -326,8 +326,8 @@ func (f *follower) startOver(i int) error {
 }
 
 func (f *follower) warn(m tailMark, message string) {
-	const mostWarnings = 100
-	if len(f.warnings) < mostWarnings {
+	const maxWarnings = 100
+	if len(f.warnings) < maxWarnings {
 		message = fmt.Sprintf("%s:%d: %s", m.Path, max(m.At.Line, 1), message)
 		f.warnings = append(f.warnings, source.Warning{Topic: message, Message: message})
 	}

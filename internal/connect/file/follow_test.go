@@ -160,7 +160,7 @@ func TestResumingAGlobLooksAtEachFileOnce(t *testing.T) {
 
 func TestManyFollowedFilesResumeAnywhere(t *testing.T) {
 	s, want := followed(t, "*.jsonl"), ""
-	for i := range mostWholeTails + 4 {
+	for i := range maxWholeTails + 4 {
 		grow(t, fmt.Sprintf("%02d.jsonl", i), fmt.Sprintln(i))
 		want += fmt.Sprint(i)
 	}

@@ -15,7 +15,7 @@ import (
 const (
 	wholeMarkVersion    = 1
 	changingMarkVersion = 2
-	mostWholeTails      = 16
+	maxWholeTails       = 16
 )
 
 // followMark says where a follower stands in every file. In Tails[Current], the
@@ -50,8 +50,8 @@ type marker struct {
 }
 
 func (m *marker) encode(tails []*tail, current int) string {
-	if len(tails) <= mostWholeTails || m.text.Len() > 2*m.wholeBytes || !slices.Equal(tails, m.tails) {
-		m.startAfresh(tails, current)
+	if len(tails) <= maxWholeTails || m.text.Len() > 2*m.wholeBytes || !slices.Equal(tails, m.tails) {
+		m.reset(tails, current)
 		return m.text.String()
 	}
 	change := markChange{Tails: map[int]tailMark{}, Current: current}
@@ -65,9 +65,9 @@ func (m *marker) encode(tails []*tail, current int) string {
 	return m.text.String()
 }
 
-func (m *marker) startAfresh(tails []*tail, current int) {
+func (m *marker) reset(tails []*tail, current int) {
 	whole := followMark{Version: wholeMarkVersion, Current: current}
-	if len(tails) > mostWholeTails {
+	if len(tails) > maxWholeTails {
 		whole.Version = changingMarkVersion
 	}
 	for _, t := range tails {

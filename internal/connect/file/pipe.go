@@ -69,7 +69,7 @@ func (s *Source) openPipe(ctx context.Context) (source.Reader, error) {
 	if _, size := regularFile(s.stdin); s.path == stdinPath && size >= 0 {
 		return s.openRedirected(size)
 	}
-	v := newValve(func() (io.Reader, io.Closer, error) {
+	pipe := newStoppableReader(func() (io.Reader, io.Closer, error) {
 		if s.path == stdinPath {
 			return s.stdin, nil, nil
 		}
@@ -81,9 +81,9 @@ func (s *Source) openPipe(ctx context.Context) (source.Reader, error) {
 	})
 	origin := originOf(s.path)
 	finite := s.path != stdinPath && !s.follow
-	r := &pipeReader{options: s.format, origin: origin, ahead: newReadAhead(v, finite, s.format.FormatOf(origin) == format.CSV)}
+	r := &pipeReader{options: s.format, origin: origin, ahead: newReadAhead(pipe, finite, s.format.FormatOf(origin) == format.CSV)}
 	if !s.format.Whole {
-		r.unwatch = context.AfterFunc(ctx, v.Shut)
+		r.unwatch = context.AfterFunc(ctx, pipe.Stop)
 		return r, nil
 	}
 	if err := r.begin(); err != nil { // a table outlasts the context of its load, and is not drained
@@ -96,9 +96,9 @@ func (*pipeReader) Drains() {}
 
 func (r *pipeReader) Read(ctx context.Context, c *source.Chunk) error {
 	if ctx.Err() != nil {
-		r.ahead.valve.Shut()
+		r.ahead.pipe.Stop()
 	}
-	defer context.AfterFunc(ctx, r.ahead.valve.Shut)()
+	defer context.AfterFunc(ctx, r.ahead.pipe.Stop)()
 	ctx = context.WithoutCancel(ctx)
 	c.Reset()
 	if r.drained {

@@ -21,11 +21,11 @@ const (
 )
 
 // readAhead reads a pipe on a goroutine of its own, so that Read need not wait.
-// A fixed number of blocks goes round between the two. After the valve is shut,
-// Read waits for what is left and then returns errShut.
+// A fixed number of blocks goes round between the two. After the pipe is stopped,
+// Read waits for what is left and then returns errStopping.
 type readAhead struct {
-	valve      *valve
-	full, free chan []byte // a nil in full says that the valve has let through all that it will
+	pipe       *stoppableReader
+	full, free chan []byte // a nil in full says that the pipe has let through all that it will
 	more       chan struct{}
 	stop       chan struct{}
 	close      func()
@@ -48,16 +48,16 @@ type readAhead struct {
 	askedAt atomic.Int64
 }
 
-func newReadAhead(v *valve, blocking, patient bool) *readAhead {
+func newReadAhead(pipe *stoppableReader, blocking, patient bool) *readAhead {
 	r := &readAhead{
-		valve: v, full: make(chan []byte, pipeBlocks+1), free: make(chan []byte, pipeBlocks),
+		pipe: pipe, full: make(chan []byte, pipeBlocks+1), free: make(chan []byte, pipeBlocks),
 		more: make(chan struct{}, 1), stop: make(chan struct{}), blocking: blocking, patient: patient,
 	}
 	r.close = sync.OnceFunc(func() { close(r.stop) })
 	return r
 }
 
-// begin starts the goroutine, which reads the valve through unpack. It gives the
+// begin starts the goroutine, which reads the pipe through unpack. It gives the
 // bytes that are in the pipe already a moment to arrive.
 func (r *readAhead) begin(unpack func(io.ReadCloser) (io.ReadCloser, error)) {
 	r.start = time.Now()
@@ -73,7 +73,7 @@ func (r *readAhead) begin(unpack func(io.ReadCloser) (io.ReadCloser, error)) {
 }
 
 func (r *readAhead) pump(unpack func(io.ReadCloser) (io.ReadCloser, error)) error {
-	pipe, err := unpack(r.valve)
+	pipe, err := unpack(r.pipe)
 	if err != nil {
 		return errors.Unwrap(err) // the reader of the text names the origin again
 	}
@@ -94,13 +94,13 @@ func (r *readAhead) pump(unpack func(io.ReadCloser) (io.ReadCloser, error)) erro
 		if err == nil {
 			continue
 		}
-		if !errors.Is(err, errShut) {
+		if !errors.Is(err, errStopping) {
 			return err
 		}
 		r.full <- nil
 		select {
 		case <-r.more:
-			r.valve.allowLine(first)
+			r.pipe.allowLine(first)
 			first = false
 		case <-r.stop:
 			return io.EOF
@@ -128,7 +128,7 @@ func (r *readAhead) Read(p []byte) (int, error) {
 		case r.abandoned:
 			return 0, io.EOF
 		case r.drained:
-			return 0, errShut
+			return 0, errStopping
 		}
 		open, arrived := r.receive()
 		if !arrived {
@@ -146,7 +146,7 @@ func (r *readAhead) Read(p []byte) (int, error) {
 
 func (r *readAhead) receive() (open, arrived bool) {
 	var block []byte
-	if r.blocking || r.valve.shut.Load() {
+	if r.blocking || r.pipe.stopped.Load() {
 		block, open = <-r.full
 	} else {
 		select {
@@ -186,5 +186,5 @@ func (r *readAhead) askForLine() {
 // Close ends the goroutine.
 func (r *readAhead) Close() error {
 	r.close()
-	return r.valve.Close()
+	return r.pipe.Close()
 }

@@ -88,7 +88,7 @@ func candidates(m tailMark) iter.Seq[string] {
 		if id, _ := identify(m.Path); id == m.ID && (!yield(m.Path) || m.At.Offset == 0) {
 			return
 		}
-		for _, name := range lookalikes(m) {
+		for _, name := range rotationCandidates(m) {
 			if !yield(name) {
 				return
 			}
@@ -96,7 +96,7 @@ func candidates(m tailMark) iter.Seq[string] {
 	}
 }
 
-func lookalikes(m tailMark) []string {
+func rotationCandidates(m tailMark) []string {
 	var same, alike []string
 	stem := strings.TrimSuffix(filepath.Base(m.Path), filepath.Ext(m.Path))
 	for _, name := range append([]string{m.Path}, siblings(m.Path)...) {

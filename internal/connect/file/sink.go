@@ -18,7 +18,7 @@ const (
 )
 
 const (
-	mostQueued       = 64
+	maxQueued        = 64
 	fingerprintBytes = 4 << 10
 	settleBytes      = 1 << 20 // less than this is not worth a sync of its own
 )
@@ -70,7 +70,7 @@ func Stream(w io.Writer, array bool) *Sink {
 }
 
 func newSink(name string, w io.Writer) *Sink {
-	return &Sink{name: name, w: w, queue: make(chan []byte, mostQueued)}
+	return &Sink{name: name, w: w, queue: make(chan []byte, maxQueued)}
 }
 
 // Write hands p to the system at once. After it has failed, so does every later

@@ -64,7 +64,7 @@ func TestSyncCoversWhatIsQueued(t *testing.T) {
 	must(t, err)
 	defer s.Close()
 	var want []byte
-	for i := range 3 * mostQueued {
+	for i := range 3 * maxQueued {
 		s.Queue([]byte{byte(i)})
 		want = append(want, byte(i))
 	}

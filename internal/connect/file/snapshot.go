@@ -117,20 +117,20 @@ func absence(err error, have string) error {
 	return err
 }
 
-// sighting is the source's files at one moment.
-type sighting struct {
+// listing is the source's files at one moment.
+type listing struct {
 	paths     []string
 	digest    string
 	fresh     bool // one changed within the last tick
 	unsettled bool // one was written within settleTime
 }
 
-func (s *Source) look() (sighting, error) {
+func (s *Source) look() (listing, error) {
 	paths, err := s.Paths()
 	if err != nil {
-		return sighting{}, err
+		return listing{}, err
 	}
-	seen := sighting{paths: paths}
+	seen := listing{paths: paths}
 	hash := xxh3.New()
 	if s.format.HasCells(s.path) {
 		fmt.Fprintln(hash, config.NamedColumns(&s.format.Source)) // they decide how a header is read
@@ -138,7 +138,7 @@ func (s *Source) look() (sighting, error) {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
-			return sighting{}, describe(path, err)
+			return listing{}, describe(path, err)
 		}
 		id, changed := identify(path)
 		fmt.Fprintln(hash, path, id, info.Size(), info.ModTime().UnixNano(), changed.UnixNano())
@@ -150,7 +150,7 @@ func (s *Source) look() (sighting, error) {
 	return seen, nil
 }
 
-func (s *Source) isUnchanged(ctx context.Context, now sighting, stamp string) bool {
+func (s *Source) isUnchanged(ctx context.Context, now listing, stamp string) bool {
 	digest, content, doubtful := strings.Cut(stamp, "+")
 	if digest != now.digest {
 		return false

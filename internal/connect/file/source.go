@@ -200,7 +200,7 @@ func SameFile(a, b string) bool {
 // resolve returns the absolute path without links, as far as it exists. A link
 // to something that does not exist yet is followed too.
 func resolve(path string) string {
-	const mostLinks = 40
+	const maxLinks = 40
 	rest := ""
 	for links := 0; ; {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
@@ -208,7 +208,7 @@ func resolve(path string) string {
 			break
 		}
 		folder, name := filepath.Split(strings.TrimRight(filepath.FromSlash(path), string(filepath.Separator)))
-		if target, err := os.Readlink(path); err == nil && links < mostLinks {
+		if target, err := os.Readlink(path); err == nil && links < maxLinks {
 			path, links = target, links+1
 			if !filepath.IsAbs(target) {
 				path = folder + target

@@ -21,7 +21,7 @@ import (
 const (
 	connectTimeout  = 10 * time.Second
 	stallTimeout    = time.Minute
-	mostRedirects   = 10
+	maxRedirects    = 10
 	idleConnections = 64
 )
 
@@ -68,7 +68,7 @@ func newClient(home *url.URL, headers map[string]string) (*client, error) {
 // get follows redirects and returns a reply that has rows, a 204 or a 304. Errors in
 // reading its body are outages.
 func (c *client) get(ctx context.Context, address *url.URL, conditions http.Header) (*http.Response, error) {
-	for range mostRedirects {
+	for range maxRedirects {
 		reply, err := c.request(ctx, http.MethodGet, address, conditions)
 		if err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func (c *client) get(ctx context.Context, address *url.URL, conditions http.Head
 		discard(reply)
 		return nil, c.refusal(reply)
 	}
-	return nil, fmt.Errorf("more than %d redirects", mostRedirects)
+	return nil, fmt.Errorf("more than %d redirects", maxRedirects)
 }
 
 // follow resolves a reference that the server has given.
@@ -111,7 +111,7 @@ func follow(from *url.URL, reference string) (*url.URL, error) {
 
 func (c *client) request(ctx context.Context, method string, address *url.URL, conditions http.Header) (*http.Response, error) {
 	target := *address
-	target.User, target.RawQuery = nil, escapeStrays(target.RawQuery)
+	target.User, target.RawQuery = nil, escapeIllegal(target.RawQuery)
 	request := &http.Request{Method: method, URL: &target, Header: http.Header{"User-Agent": {"garnish"}}}
 	if origin(address) == c.home {
 		maps.Copy(request.Header, c.headers)

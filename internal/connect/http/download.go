@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	mostPages = 1_000_000
+	maxPages = 1_000_000
 	// How long a page after the first waits for a rate limit to pass.
-	leastPagePause, mostPageWait = 100 * time.Millisecond, 5 * time.Minute
+	minPagePause, maxPageWait = 100 * time.Millisecond, 5 * time.Minute
 )
 
 // stamp names the content of all pages, and says how to ask whether it has changed.
@@ -112,8 +112,8 @@ func (d *download) run(ctx context.Context, address *url.URL, old stamp) (stamp,
 			return stamp{}, fmt.Errorf("the link to page %d %w", len(d.pages)+1, err)
 		case seen[xxh3.HashString128(address.String())]:
 			return stamp{}, fmt.Errorf("the pages go round in a loop: page %d links to one that has been read", len(d.pages))
-		case len(d.pages) == mostPages:
-			return stamp{}, fmt.Errorf("there are more than %d pages", mostPages)
+		case len(d.pages) == maxPages:
+			return stamp{}, fmt.Errorf("there are more than %d pages", maxPages)
 		}
 	}
 }
@@ -162,9 +162,9 @@ func (d *download) get(ctx context.Context, address *url.URL, conditions http.He
 	for waited := time.Duration(0); ; {
 		reply, err := d.source.client.get(ctx, address, conditions)
 		asked, ok := throttled(err)
-		pause := max(asked, waited, leastPagePause)
+		pause := max(asked, waited, minPagePause)
 		waited += pause
-		if !ok || len(d.pages) == 0 || waited > mostPageWait || !wait.For(ctx, pause) {
+		if !ok || len(d.pages) == 0 || waited > maxPageWait || !wait.For(ctx, pause) {
 			return reply, err
 		}
 	}

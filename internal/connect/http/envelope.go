@@ -11,8 +11,8 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// mostEnvelopeBytes bounds what a reply may hold beside its rows, if that is to be looked at.
-const mostEnvelopeBytes = 16 << 20
+// maxEnvelopeBytes bounds what a reply may hold beside its rows, if that is to be looked at.
+const maxEnvelopeBytes = 16 << 20
 
 // What APIs call the sign of a further page, in lower case and without _ and -.
 var (
@@ -36,7 +36,7 @@ type envelope []byte
 
 // envelopeOf returns nil if there is none, or it is too large.
 func envelopeOf(content, rows *io.SectionReader) (envelope, error) {
-	if rows == nil || content.Size()-rows.Size() > mostEnvelopeBytes {
+	if rows == nil || content.Size()-rows.Size() > maxEnvelopeBytes {
 		return nil, nil
 	}
 	_, start, size := rows.Outer()
@@ -65,8 +65,8 @@ func (m member) count() int {
 
 // members yields those that lie at most a few objects deep.
 func (e envelope) members() iter.Seq[member] {
-	const mostLevels = 3
-	return func(yield func(member) bool) { walk(e, "", mostLevels, yield) }
+	const maxLevels = 3
+	return func(yield func(member) bool) { walk(e, "", maxLevels, yield) }
 }
 
 func walk(object []byte, within string, levels int, yield func(member) bool) bool {

@@ -20,8 +20,8 @@ import (
 
 // How much the pages of one answer may hold together, unpacked.
 const (
-	mostLoadBytes  = 16 << 30
-	mostFetchBytes = 16 << 20
+	maxLoadBytes  = 16 << 30
+	maxFetchBytes = 16 << 20
 )
 
 // Source is a URL. It is a source.Snapshot and a source.Fetcher.
@@ -98,7 +98,7 @@ func (s *Source) load(ctx context.Context, old stamp) (*reader, stamp, error) {
 	}
 	d, now, err := s.downloadWhole(ctx, s.template.home, old, func() (*download, error) {
 		file, err := newTempFile()
-		return &download{source: s, spool: file, room: mostLoadBytes}, err
+		return &download{source: s, spool: file, room: maxLoadBytes}, err
 	})
 	if err != nil {
 		return nil, stamp{}, err
@@ -128,7 +128,7 @@ func (s *Source) fetch(ctx context.Context, key []string) ([][]byte, error) {
 	}
 	var d *download
 	begin := func() (*download, error) {
-		d = &download{source: s, spool: &memory{}, room: mostFetchBytes, forKey: true}
+		d = &download{source: s, spool: &memory{}, room: maxFetchBytes, forKey: true}
 		return d, nil
 	}
 	if _, _, err := s.downloadWhole(ctx, address, stamp{}, begin); err != nil {

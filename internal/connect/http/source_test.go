@@ -291,7 +291,7 @@ func TestFetch(t *testing.T) {
 		"/é/null?q=":                  reply(200, "null"),
 		"/é/empty?q=":                 reply(200, "[]"),
 		"/é/gone?q=":                  reply(404, `{"error":"no such key"}`),
-		"/é/big?q=":                   reply(200, strings.Repeat(" ", mostFetchBytes+1)),
+		"/é/big?q=":                   reply(200, strings.Repeat(" ", maxFetchBytes+1)),
 	}
 	s := serve(t, "/é/{a}?q={b}", "", func(w http.ResponseWriter, r *http.Request) {
 		replies[strings.Replace(r.RequestURI, "%C3%A9", "é", 1)](w, r)

@@ -79,18 +79,18 @@ func (t template) expand(key []string) (*url.URL, error) {
 		if h.inPath && strings.Trim(escaped, ".") == "" {
 			escaped = strings.ReplaceAll(escaped, ".", "%2E")
 		}
-		text.WriteString(escapeStrays(h.before) + escaped)
+		text.WriteString(escapeIllegal(h.before) + escaped)
 	}
-	address, err := url.Parse(text.String() + escapeStrays(t.tail))
+	address, err := url.Parse(text.String() + escapeIllegal(t.tail))
 	if err != nil {
 		return nil, errMalformedURL
 	}
 	return address, nil
 }
 
-// escapeStrays escapes what users type but a URL may not hold. One such byte in
+// escapeIllegal escapes what users type but a URL may not hold. One such byte in
 // a path would make net/url encode all of it afresh, and turn a key's %2F into /.
-func escapeStrays(text string) string {
+func escapeIllegal(text string) string {
 	var escaped strings.Builder
 	for _, c := range []byte(text) {
 		if c <= ' ' || c > '~' || strings.IndexByte("\"<>\\^`{|}", c) >= 0 {

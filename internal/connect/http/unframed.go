@@ -18,7 +18,7 @@ import (
 // it is asked for again until the answers agree.
 
 const (
-	mostAsks = 6
+	maxAttempts = 6
 	// askPause gives whatever cut a reply the time to pass.
 	askPause = 250 * time.Millisecond
 )
@@ -81,7 +81,7 @@ func (e extent) confirms(earlier extent) bool {
 // others bear out. The caller closes its spool.
 func (s *Source) downloadWhole(ctx context.Context, address *url.URL, old stamp, begin func() (*download, error)) (*download, stamp, error) {
 	var earlier extent
-	for ask, agreed := 0, 0; ask < mostAsks; ask++ {
+	for ask, agreed := 0, 0; ask < maxAttempts; ask++ {
 		d, err := begin()
 		if err != nil {
 			return nil, stamp{}, err

@@ -202,7 +202,7 @@ func (c *Cluster) MaxRecordBytes(ctx context.Context, topic string) (int, error)
 	}
 	settings, err := c.settings(ctx, topic)
 	limit := settings.number("max.message.bytes", DefaultMaxRecordBytes)
-	return int(min(limit, mostBatchBytes)), err
+	return int(min(limit, maxBatchBytes)), err
 }
 
 // topicSettings are a topic's configs by name. There are none if this user may not ask.

@@ -124,21 +124,21 @@ func (enc *Encoder) appendValue(dst []byte, e *event.Event, key record.Key) (_ [
 	return dst, uint32(len(dst) - start), nil
 }
 
-// parcel is the memory behind the records of one call of Records. It is most of
+// recordBuffer is the memory behind the records of one call of Records. It is most of
 // what a busy pipeline would otherwise allocate.
-type parcel struct {
+type recordBuffer struct {
 	data    []byte
 	records []kgo.Record
 	headers []kgo.RecordHeader
 	stamps  []byte // the values of the headers that restamp adds
 }
 
-var parcels = sync.Pool{New: func() any { return new(parcel) }}
+var recordBuffers = sync.Pool{New: func() any { return new(recordBuffer) }}
 
 // Records returns the records that an Encoder framed in data, which they copy.
 // Once nothing holds them any more, release lets their memory be used again.
 func Records(topic string, data []byte) (records []kgo.Record, release func()) {
-	p := parcels.Get().(*parcel)
+	p := recordBuffers.Get().(*recordBuffer)
 	p.data = append(p.data[:0], data...)
 	p.records = p.records[:0]
 	p.headers = p.headers[:0]
@@ -169,7 +169,7 @@ func Records(topic string, data []byte) (records []kgo.Record, release func()) {
 			}
 		}
 	}
-	return p.records, func() { parcels.Put(p) }
+	return p.records, func() { recordBuffers.Put(p) }
 }
 
 func cutHeaders(headers []kgo.RecordHeader, data []byte) (rest []byte) {

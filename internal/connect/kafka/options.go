@@ -108,7 +108,7 @@ const (
 	stickyBytes     = 256 << 10
 	linger          = 20 * time.Millisecond // a commit flushes sooner
 	// The client's own bounds on a batch, with room for a request around it.
-	leastBatchBytes, mostBatchBytes = 512, 96 << 20
+	minBatchBytes, maxBatchBytes = 512, 96 << 20
 )
 
 // ProducerOptions returns what a client that writes needs beside Options. Keys
@@ -128,14 +128,14 @@ func ProducerOptions(cfg *config.Kafka, limits map[string]int) []kgo.Opt {
 // BatchBytes returns the size of batches for a topic's max.message.bytes, which is
 // 0 if it is not known.
 func BatchBytes(limit int) int32 {
-	return int32(min(max(cmp.Or(limit, DefaultMaxRecordBytes), leastBatchBytes), mostBatchBytes))
+	return int32(min(max(cmp.Or(limit, DefaultMaxRecordBytes), minBatchBytes), maxBatchBytes))
 }
 
 // bufferLimit leaves room for the largest record, which would otherwise be refused.
 func bufferLimit(limits map[string]int) int {
-	most := bufferedBytes
+	size := bufferedBytes
 	for _, limit := range limits {
-		most = max(most, min(limit, mostBatchBytes))
+		size = max(size, min(limit, maxBatchBytes))
 	}
-	return most
+	return size
 }

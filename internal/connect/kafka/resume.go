@@ -114,6 +114,6 @@ func (r *topicReader) passTruncations(ctx context.Context, c *Cluster, topic Met
 // markIsStale reports whether the last position given understates, by a good part
 // of a tombstone's life, how recently all had been read. It does on a quiet topic.
 func (r *topicReader) markIsStale() bool {
-	const share, leastMillis = 8, 1000
-	return r.cleanup.compacts && r.caughtUp.Sub(r.marked).Milliseconds() > max(r.cleanup.tombstoneLife/share, leastMillis)
+	const share, minMillis = 8, 1000
+	return r.cleanup.compacts && r.caughtUp.Sub(r.marked).Milliseconds() > max(r.cleanup.tombstoneLife/share, minMillis)
 }

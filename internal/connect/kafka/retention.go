@@ -73,7 +73,7 @@ func maxAge(settings map[string]string) time.Duration {
 }
 
 // restamp gives a record the present time. A header that it has already holds its own.
-func (p *parcel) restamp(record *kgo.Record, now time.Time) {
+func (p *recordBuffer) restamp(record *kgo.Record, now time.Time) {
 	if !slices.ContainsFunc(record.Headers, func(h kgo.RecordHeader) bool { return h.Key == timestampHeader }) {
 		digits := len(p.stamps)
 		first := len(p.headers) - len(record.Headers) // its headers are the last so far

@@ -7,15 +7,15 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// leastTextBytes is the shortest that a report's texts are cut to.
-const leastTextBytes = 64
+// minTextBytes is the shortest that a report's texts are cut to.
+const minTextBytes = 64
 
 // appendShortened cuts the report in e until the topic takes it. The key and the
 // headers are given up last.
 func (enc *Encoder) appendShortened(dst []byte, e *event.Event) (framed []byte, err error) {
 	report := bytes.Clone(e.JSON())
 	for {
-		for room := max(enc.target.MaxRecordBytes/2, leastTextBytes); room >= leastTextBytes; room /= 2 {
+		for room := max(enc.target.MaxRecordBytes/2, minTextBytes); room >= minTextBytes; room /= 2 {
 			if err := e.Load(shorten(report, room)); err != nil {
 				return nil, err
 			}

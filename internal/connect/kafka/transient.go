@@ -41,7 +41,7 @@ func (r *transientReader) look(ctx context.Context) error {
 	r.looked = time.Now()
 	topic, err := p.Cluster.describe(ctx, p.Source.Topic)
 	if err != nil || int(p.Number) >= topic.Partitions {
-		return r.excuse(err)
+		return r.ignoreGone(err)
 	}
 	if !topic.Holds(r.position) {
 		r.position = source.Position{}
@@ -50,11 +50,11 @@ func (r *transientReader) look(ctx context.Context) error {
 	if err == nil {
 		r.present = reader.(source.Waiter)
 	}
-	return r.excuse(err)
+	return r.ignoreGone(err)
 }
 
-// excuse returns err, unless that says that the topic has gone.
-func (r *transientReader) excuse(err error) error {
+// ignoreGone returns err, unless that says that the topic has gone.
+func (r *transientReader) ignoreGone(err error) error {
 	if !errors.Is(err, ErrNoTopic) && !has[recreatedError](err) {
 		return err
 	}
@@ -71,7 +71,7 @@ func (r *transientReader) Read(ctx context.Context, c *source.Chunk) error {
 			r.position = c.After(len(c.Records) - 1)
 			return nil
 		}
-		if err := r.excuse(err); err != nil {
+		if err := r.ignoreGone(err); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (r *transientReader) Read(ctx context.Context, c *source.Chunk) error {
 
 func (r *transientReader) Wait(ctx context.Context) error {
 	if r.present != nil {
-		if err := r.excuse(r.present.Wait(ctx)); r.present != nil {
+		if err := r.ignoreGone(r.present.Wait(ctx)); r.present != nil {
 			return err
 		}
 	}
@@ -91,7 +91,7 @@ func (r *transientReader) Wait(ctx context.Context) error {
 
 func (r *transientReader) Probe(ctx context.Context) error {
 	if r.present != nil {
-		return r.excuse(r.present.Probe(ctx))
+		return r.ignoreGone(r.present.Probe(ctx))
 	}
 	if time.Since(r.looked) < absentProbe {
 		return nil

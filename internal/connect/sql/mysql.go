@@ -209,7 +209,7 @@ func (*mysqlServer) transient(err error) bool {
 	return false
 }
 
-func (*mysqlServer) unfit(err error, args []string) bool {
+func (*mysqlServer) isBadArgument(err error, args []string) bool {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
 	if !ok {
 		return false

@@ -184,9 +184,9 @@ func (*postgres) transient(err error) bool {
 	return hasClass(refusal, "08", "40", "53", "57", "58")
 }
 
-// unfit tells bad data in an argument, which the server reports with the
+// isBadArgument tells bad data in an argument, which the server reports with the
 // argument's number or its text, from bad data in the table.
-func (*postgres) unfit(err error, args []string) bool {
+func (*postgres) isBadArgument(err error, args []string) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && hasClass(refusal, "22", "23") && (blamesArgument(refusal.Where) ||
 		slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(refusal.Message, `"`+arg+`"`) }))

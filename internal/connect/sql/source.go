@@ -21,7 +21,7 @@ import (
 const (
 	connectTimeout  = 10 * time.Second
 	idleConnections = 64
-	mostFetchBytes  = 64 << 20
+	maxFetchBytes   = 64 << 20
 )
 
 // database is what differs from one kind of server to another.
@@ -30,9 +30,9 @@ type database interface {
 	query(ctx context.Context, text string, args []string) (cursor, error)
 	// transient reports whether an error may pass if the query is repeated.
 	transient(err error) bool
-	// unfit reports whether an error says that an argument cannot be of the type
+	// isBadArgument reports whether an error says that an argument cannot be of the type
 	// that the query compares it with.
-	unfit(err error, args []string) bool
+	isBadArgument(err error, args []string) bool
 	close() error
 }
 
@@ -107,7 +107,7 @@ func (s *Source) Fetch(ctx context.Context, key []string) ([][]byte, error) {
 		return nil, nil
 	}
 	rows, err := s.fetch(ctx, args)
-	if err != nil && !s.database.unfit(err, args) {
+	if err != nil && !s.database.isBadArgument(err, args) {
 		return nil, s.explain(ctx, err)
 	}
 	return rows, nil
@@ -120,7 +120,7 @@ func (s *Source) fetch(ctx context.Context, args []string) ([][]byte, error) {
 	}
 	defer result.close()
 	var rows [][]byte
-	for size := 0; size <= mostFetchBytes; {
+	for size := 0; size <= maxFetchBytes; {
 		if err := result.next(); err == io.EOF { //nolint:errorlint // a wrapped EOF is a cut connection
 			return rows, nil
 		} else if err != nil {
@@ -130,7 +130,7 @@ func (s *Source) fetch(ctx context.Context, args []string) ([][]byte, error) {
 		rows = append(rows, row)
 		size = size + len(row)
 	}
-	return nil, fmt.Errorf("the rows for one key take more than %d MiB; narrow the query", mostFetchBytes>>20)
+	return nil, fmt.Errorf("the rows for one key take more than %d MiB; narrow the query", maxFetchBytes>>20)
 }
 
 // explain names the source in an error, and marks it if it is an outage.

@@ -72,7 +72,7 @@ func (*sqliteFile) transient(err error) bool {
 		refusal.Code() == sqlite3.SQLITE_READONLY_RECOVERY || refusal.Code() == sqlite3.SQLITE_READONLY_ROLLBACK
 }
 
-func (*sqliteFile) unfit(error, []string) bool { return false }
+func (*sqliteFile) isBadArgument(error, []string) bool { return false }
 
 func (f *sqliteFile) close() error { return f.db.Close() }
 

@@ -93,13 +93,13 @@ func Name(name string) string {
 // Show returns a value for a person: on one line, cut short if it is very long,
 // and with the characters that cannot be seen spelt out.
 func Show(value []byte) string {
-	const mostBytes = 400
+	const maxBytes = 400
 	if value == nil {
 		return "nothing"
 	}
 	var text strings.Builder
 	for _, r := range string(event.Compact(value, new(event.Arena))) {
-		if text.Len() >= mostBytes {
+		if text.Len() >= maxBytes {
 			return text.String() + "..."
 		}
 		if unicode.IsPrint(r) {

@@ -11,13 +11,13 @@ type Arena struct {
 const (
 	firstBlockBytes   = 16 << 10
 	largestBlockBytes = 4 << 20
-	leastTailBytes    = 1 << 10
+	minTailBytes      = 1 << 10
 )
 
 // Tail returns an empty slice to append to and then pass to Keep. Nothing else
 // may use the arena between the two calls.
 func (a *Arena) Tail() []byte {
-	a.reserve(leastTailBytes)
+	a.reserve(minTailBytes)
 	return a.block[len(a.block):]
 }
 

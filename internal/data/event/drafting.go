@@ -5,9 +5,9 @@ package event
 const (
 	// A draft costs about as much as ten searches of the whole event, and several
 	// times its memory. So one is made only after searches have cost well over that.
-	mostSearches = 24
-	// leastEventBytes stands for a draft's fixed cost.
-	leastEventBytes = 2 << 10
+	maxSearches = 24
+	// minEventBytes stands for a draft's fixed cost.
+	minEventBytes = 2 << 10
 	// rewriteSearches is what an edit that writes an object again counts as.
 	rewriteSearches = 6
 	// draftMemberBytes is about what a member takes, with its share of the index and of spare room.
@@ -19,7 +19,7 @@ const (
 // time. The slots stay right until that is edited.
 func (e *Event) charge(text []byte, searches int) {
 	e.searchedBytes += searches * len(text)
-	if e.searchedBytes > mostSearches*max(len(text), len(e.raw), leastEventBytes) && e.draft == nil {
+	if e.searchedBytes > maxSearches*max(len(text), len(e.raw), minEventBytes) && e.draft == nil {
 		e.makeDraft()
 	}
 }

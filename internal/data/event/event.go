@@ -108,7 +108,7 @@ func (e *Event) Load(text []byte) error {
 	e.replaced = 0
 	e.verbatim = 0
 	e.searchedBytes = 0
-	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= mostCopied {
+	if hasVectorScan && cap(text)-len(text) < slack && len(text) <= maxCopiedBytes {
 		text = append(e.batch.derived.Alloc(len(text) + slack)[:0], text...)
 	}
 	if hasVectorScan && cap(text)-len(text) >= slack {

@@ -201,7 +201,7 @@ func appendNumberKey(dst, number []byte) []byte {
 	if allDigits(number) {
 		return append(dst, number...)
 	}
-	const mostZeros = 400
+	const maxZeros = 400
 	var scratch [40]byte
 	d := ParseScientific(scratch[:0], number)
 	if d.Sign == 0 {
@@ -211,7 +211,7 @@ func appendNumberKey(dst, number []byte) []byte {
 		dst = append(dst, '-')
 	}
 	switch count := len(d.Digits); {
-	case d.Point > count+mostZeros && bytes.ContainsAny(number, "eE"), d.Point < -mostZeros:
+	case d.Point > count+maxZeros && bytes.ContainsAny(number, "eE"), d.Point < -maxZeros:
 		return strconv.AppendInt(append(append(dst, d.Digits...), 'e'), int64(d.Point-count), 10)
 	case d.Point >= count:
 		return appendZeros(append(dst, d.Digits...), d.Point-count)

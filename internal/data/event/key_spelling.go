@@ -69,11 +69,11 @@ type Spelling struct {
 
 // Spellings yields the keys of some values, the likeliest first. Each is kept in arena.
 func Spellings(values [][]byte, n Normalize, arena *Arena) iter.Seq[Spelling] {
-	const mostDoubtful = 4
+	const maxDoubtful = 4
 	return func(yield func(Spelling) bool) {
 		var doubtful uint64
 		for i, value := range values {
-			if HasTwoKeys(value) && bits.OnesCount64(doubtful) < mostDoubtful {
+			if HasTwoKeys(value) && bits.OnesCount64(doubtful) < maxDoubtful {
 				doubtful |= 1 << i
 			}
 		}

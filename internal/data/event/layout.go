@@ -14,8 +14,8 @@ const (
 	outermost = -2
 
 	// These bound what each event costs. Further names are searched for.
-	mostOuterSlots  = 256
-	mostNestedSlots = 64
+	maxOuterSlots  = 256
+	maxNestedSlots = 64
 )
 
 // Layout is the set of field names that a pipeline uses. Scanning an event notes
@@ -119,9 +119,9 @@ func (l *Layout) slot(scope int, text string) int {
 
 func (l *Layout) hasRoom(scope int) bool {
 	if scope == outermost {
-		return len(l.names)-l.nested < mostOuterSlots
+		return len(l.names)-l.nested < maxOuterSlots
 	}
-	return l.nested < mostNestedSlots
+	return l.nested < maxNestedSlots
 }
 
 func (l *Layout) seal() {

@@ -18,9 +18,9 @@ func nonFiniteAt(text []byte, i int) string {
 	return ""
 }
 
-// MendNumbers returns a copy of text with null for each bare NaN, and with quotes around
+// RepairNumbers returns a copy of text with null for each bare NaN, and with quotes around
 // each Infinity, which Python writes so. It returns nil if there are none.
-func MendNumbers(text []byte) (mended []byte) {
+func RepairNumbers(text []byte) (repaired []byte) {
 	copied := 0
 	for i := 0; 0 <= i && i < len(text); {
 		if text[i] == '"' {
@@ -32,19 +32,19 @@ func MendNumbers(text []byte) (mended []byte) {
 			i++
 			continue
 		}
-		mended = append(mended, text[copied:i]...)
+		repaired = append(repaired, text[copied:i]...)
 		if word == "NaN" {
-			mended = append(mended, "null"...)
+			repaired = append(repaired, "null"...)
 		} else {
-			mended = AppendString(mended, word)
+			repaired = AppendString(repaired, word)
 		}
 		i += len(word)
 		copied = i
 	}
-	if mended == nil {
+	if repaired == nil {
 		return nil
 	}
-	return append(mended, text[copied:]...)
+	return append(repaired, text[copied:]...)
 }
 
 // MayRepeat reports whether Load saw two values for a name in the layout. CheckNames tells for sure.

@@ -11,7 +11,7 @@ func TestWordsForNoNumberAreMended(t *testing.T) {
 		`{"a":"NaN"}`: "",
 		`{"a":"NaN`:   "",
 	} {
-		if got := MendNumbers([]byte(text)); string(got) != want {
+		if got := RepairNumbers([]byte(text)); string(got) != want {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
 	}
@@ -23,8 +23,8 @@ func TestWordsForNoNumberAreMended(t *testing.T) {
 func FuzzMendingLeavesValidJSONAlone(f *testing.F) {
 	f.Add([]byte(`{"NaN":["\"Infinity"]}`))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if mended := MendNumbers(text); mended != nil && Validate(text) == nil {
-			t.Fatalf("%s became %s", text, mended)
+		if repaired := RepairNumbers(text); repaired != nil && Validate(text) == nil {
+			t.Fatalf("%s became %s", text, repaired)
 		}
 	})
 }

@@ -10,15 +10,15 @@ package event
 // there never counts, since a member must end within the record.
 const slack = 40
 
-// mostCopied is the largest record that is copied for the sake of its slack.
-const mostCopied = 8 << 10
+// maxCopiedBytes is the largest record that is copied for the sake of its slack.
+const maxCopiedBytes = 8 << 10
 
 //nolint:unused // The assembly uses them.
 const (
-	// mostGuesses is how many members of a record have a guess of their own.
-	mostGuesses = 128
-	// mostLevels is how deep the vector code goes, the record itself included.
-	mostLevels = 16
+	// maxGuesses is how many members of a record have a guess of their own.
+	maxGuesses = 128
+	// maxLevels is how deep the vector code goes, the record itself included.
+	maxLevels = 16
 	// steadyRun is how many values in a row must have one size before it is guessed.
 	steadyRun = 64
 	// inArray is the scope of an array's elements, which count as members with no name.
@@ -31,8 +31,8 @@ const (
 type memberRun struct {
 	// guesses are in the order of the text. The last is never made, so the scan
 	// finds that it has run out where it would have to learn.
-	guesses [mostGuesses + 1]nameGuess
-	levels  [mostLevels]level
+	guesses [maxGuesses + 1]nameGuess
+	levels  [maxLevels]level
 	resume  int // the offset in guesses at which the next call starts
 }
 

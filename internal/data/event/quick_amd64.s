@@ -61,7 +61,7 @@ TEXT ·scanMembers(SB), NOSPLIT, $24-40
 	LEAQ         memberRun_guesses(AX), CX
 	ADDQ         CX, R9
 	MOVQ         CX, firstGuess-24(SP)
-	ADDQ         $(const_mostGuesses*nameGuess__size), CX
+	ADDQ         $(const_maxGuesses*nameGuess__size), CX
 	MOVQ         CX, lastGuess-8(SP)
 	LEAQ         memberRun_levels(AX), R11
 	MOVQ         R11, top-16(SP)
@@ -347,7 +347,7 @@ bracket:
 	JMP  decline
 
 open:
-	LEAQ    -((const_mostLevels-1)*level__size)(R11), AX
+	LEAQ    -((const_maxLevels-1)*level__size)(R11), AX
 	CMPQ    AX, top-16(SP)
 	JEQ     decline
 	MOVLQSX nameGuess_slot(R9), CX

@@ -271,15 +271,15 @@ func TestNestedFieldsFollowEdits(t *testing.T) {
 
 func TestScanAgreesPastItsLimits(t *testing.T) {
 	var many []string
-	for _, name := range numberedNames(mostNestedSlots + 1) {
+	for _, name := range numberedNames(maxNestedSlots + 1) {
 		many = append(many, "a."+name, name+".a")
 	}
 	for _, c := range append(newScanCheckers(), newScanChecker(many)) {
-		for _, depth := range []int{mostLevels - 2, mostLevels - 1, mostLevels, MaxDepth - 1, MaxDepth} {
+		for _, depth := range []int{maxLevels - 2, maxLevels - 1, maxLevels, MaxDepth - 1, MaxDepth} {
 			c.check(t, fmt.Appendf(nil, `{"b":%s1%s,"a":{"id":2}}`, strings.Repeat("[", depth), strings.Repeat("]", depth)))
 			c.check(t, fmt.Appendf(nil, `{"a":%s1%s,"id":2}`, strings.Repeat(`{"b":`, depth), strings.Repeat("}", depth)))
 		}
-		for count := mostGuesses - 8; count <= mostGuesses+1; count++ {
+		for count := maxGuesses - 8; count <= maxGuesses+1; count++ {
 			members := `"` + strings.Join(numberedNames(count), `":1,"`) + `":1`
 			c.check(t, fmt.Appendf(nil, `{%s,"b":[{"a":[1,2]},3],"é":1,"a":{"b":{"c":4},%s}}`, members, members))
 		}
@@ -292,7 +292,7 @@ func TestScanAgreesPastItsLimits(t *testing.T) {
 // Names that differ only in the top byte of each word defeat a careless hash.
 func TestLikeNamesAreToldApart(t *testing.T) {
 	var names, members []string
-	for i := range mostOuterSlots {
+	for i := range maxOuterSlots {
 		names = append(names, fmt.Sprintf("row%dcol%dbin%dlot%d", i%4, i/4%4, i/16%4, i/64))
 		members = append(members, fmt.Sprintf(`"%s":%d`, names[i], i))
 	}

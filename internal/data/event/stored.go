@@ -18,8 +18,8 @@ const (
 	storedVersion   = 3
 	watermarkBytes  = 1 + 8
 	storedHeadBytes = 1 + 8 + 8
-	// mostStoredNames bounds the names that a Restorer remembers.
-	mostStoredNames = 16
+	// maxStoredNames bounds the names that a Restorer remembers.
+	maxStoredNames = 16
 )
 
 var errStoredDamaged = errors.New("a stored event is damaged; restore the state folder from a copy")
@@ -93,7 +93,7 @@ func (r *Restorer) name(text []byte) string {
 			return name
 		}
 	}
-	r.names = slices.Insert(r.names[:min(len(r.names), mostStoredNames-1)], 0, string(text))
+	r.names = slices.Insert(r.names[:min(len(r.names), maxStoredNames-1)], 0, string(text))
 	return r.names[0]
 }
 

@@ -17,7 +17,7 @@ var errShort = errors.New("the record ends too early, or was written with anothe
 
 // AppendJSON appends the JSON for one whole record.
 func (s *Schema) AppendJSON(dst, record []byte) ([]byte, error) {
-	r := reader{rest: record, limit: len(dst) + logical.MostBytes}
+	r := reader{rest: record, limit: len(dst) + logical.MaxBytes}
 	dst, err := r.appendValue(dst, s.root, 0)
 	if err == nil && len(r.rest) > 0 {
 		return nil, fmt.Errorf("%d bytes are left over after the record; it was written with another schema", len(r.rest))
@@ -82,7 +82,7 @@ func (r *reader) choice(count int, n *node) (index int64, ok bool) {
 
 func (r *reader) appendValue(dst []byte, n *node, depth int) (_ []byte, err error) {
 	switch {
-	case depth > logical.MostDepth:
+	case depth > logical.MaxDepth:
 		return nil, logical.ErrTooDeep
 	case len(dst) > r.limit:
 		return nil, logical.ErrTooLarge

@@ -39,7 +39,7 @@ func (s *Schema) AppendBinary(dst, value []byte) ([]byte, error) {
 
 func (w *writer) appendValue(dst []byte, n *node, value []byte, depth int) ([]byte, error) {
 	switch {
-	case depth > logical.MostDepth:
+	case depth > logical.MaxDepth:
 		return nil, logical.ErrTooDeep
 	case n.meaning == uuid:
 		return appendUUID(dst, value)

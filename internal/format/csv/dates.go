@@ -43,8 +43,8 @@ func (d *dateEvidence) observe(text []byte, origin string) {
 
 var dateOrders = map[kind]source.DateOrder{kindDayFirst: source.DayFirst, kindMonthFirst: source.MonthFirst}
 
-// judge returns the kind that the dates settle, or else k. The warning may be the zero one.
-func (d *dateEvidence) judge(column string, k kind) (_ kind, warning source.Warning, _ error) {
+// infer returns the kind that the dates settle, or else k. The warning may be the zero one.
+func (d *dateEvidence) infer(column string, k kind) (_ kind, warning source.Warning, _ error) {
 	switch {
 	case d.serial != "" && !d.other:
 		return k, warning, fmt.Errorf("%s: times such as %.40s in column %q could be a spreadsheet's days or seconds since 1970; set time_format to excel or unix",

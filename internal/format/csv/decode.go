@@ -19,7 +19,7 @@ type decoder struct {
 	nulls        []string
 	bareNulls    bool
 	dates        source.DateOrder
-	doubtful     bool   // see judgement
+	doubtful     bool   // see familyTypes
 	trustsQuotes bool   // quoting is set, so a cell may hold what looks like rows
 	totals       string // the setting
 	skipsNames   bool   // a row that repeats the names cannot be data
@@ -34,7 +34,7 @@ type column struct {
 	label    []byte // ,"name":
 	read     reader
 	decimal  byte // the decimal mark, if numbers may have thousands marks
-	declared bool // the type was set, not judged
+	declared bool // the type was set, not inferred
 	codes    bool // a number that looks like a code is text
 	spare    bool // it has no name and was empty, so it appears only where it is filled
 }
@@ -58,11 +58,11 @@ func newDecoder(config Config) *decoder {
 	d.totals, d.totalsRow = config.Settings.Totals, d.Totals
 	d.dates = dateOrders[family.Kinds[config.Settings.Time]]
 	for i, name := range d.Names {
-		judged := cmp.Or(family.Kinds[name], kindEmpty)
+		inferred := cmp.Or(family.Kinds[name], kindEmpty)
 		declared := declaredType(config.Settings, name)
 		c := column{name: name, label: append(event.AppendString([]byte{','}, name), ':'), declared: declared != ""}
 		c.codes = !c.declared && slices.Contains(config.Types.Codes, name)
-		switch cmp.Or(declared, judged) {
+		switch cmp.Or(declared, inferred) {
 		case kindText, kindMarked, kindDayFirst, kindMonthFirst:
 			c.read = readText
 		case kindBoolean:
@@ -75,14 +75,14 @@ func newDecoder(config Config) *decoder {
 			c.read = readNumber
 		}
 		switch decimal := family.decimal(config.Settings.Decimal); {
-		case judged == kindComma:
+		case inferred == kindComma:
 			c.decimal = ','
-		case judged == kindPoint:
+		case inferred == kindPoint:
 			c.decimal = '.'
-		case judged != kindNumber && decimal != "":
+		case inferred != kindNumber && decimal != "":
 			c.decimal = decimal[0]
 		}
-		if _, unnamed := slices.BinarySearch(d.Unnamed, i); unnamed && judged == kindEmpty {
+		if _, unnamed := slices.BinarySearch(d.Unnamed, i); unnamed && inferred == kindEmpty {
 			c.spare = true
 		} else {
 			d.names = append(d.names, name)
@@ -91,8 +91,8 @@ func newDecoder(config Config) *decoder {
 		labelBytes = labelBytes + len(c.label)
 	}
 	d.skipsNames = d.Given || slices.ContainsFunc(d.columns, func(c column) bool { return c.read == readNumber || c.read == readBoolean })
-	const mostGrowth = 64
-	d.expansion = 1 + labelBytes/max(d.MinCells, 1)/mostGrowth
+	const maxGrowth = 64
+	d.expansion = 1 + labelBytes/max(d.MinCells, 1)/maxGrowth
 	return d
 }
 
@@ -176,9 +176,9 @@ func (d *decoder) object(c *source.Chunk, cells []cell, line int64, warned []boo
 		if fit == ambiguous {
 			return nil, markError(value.String(), col.name)
 		}
-		if fit == misfit && !warned[i] {
+		if fit == mismatchWarning && !warned[i] {
 			warned[i] = true
-			c.Warnings = append(c.Warnings, col.misfit(event.Place{Origin: c.Start.Origin, Line: line}, value))
+			c.Warnings = append(c.Warnings, col.mismatchWarning(event.Place{Origin: c.Start.Origin, Line: line}, value))
 		}
 	}
 	if len(dst) == 0 {

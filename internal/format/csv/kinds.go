@@ -40,12 +40,12 @@ func numberKind(decimal string) kind {
 	return kindNumber
 }
 
-// Types is what has been judged of the columns of a source, by name. It only ever
+// Types is what has been inferred of the columns of a source, by name. It only ever
 // gains columns. Whether a column is text holds for all of the source's files. How
 // numbers and dates are written holds only within a family; see Header.family.
 type Types struct {
-	Families map[string]judgement `json:"families,omitempty"`
-	// Decimal is the setting under which they were judged.
+	Families map[string]familyTypes `json:"families,omitempty"`
+	// Decimal is the setting under which they were inferred.
 	Decimal string `json:"decimal,omitempty"`
 	// BareNulls says that the source writes its nulls without quotes, so that
 	// the same word in quotes is text.
@@ -57,8 +57,8 @@ type Types struct {
 	Shared map[string]kind `json:"kinds,omitempty"`
 }
 
-// judgement is about the files of one family.
-type judgement struct {
+// familyTypes is what has been inferred from the files of one family.
+type familyTypes struct {
 	Kinds map[string]kind `json:"kinds"`
 	// Comma says that their data has settled on the decimal comma.
 	Comma bool `json:"comma,omitempty"`
@@ -79,7 +79,7 @@ func (h *Header) family() string {
 // if it has none. It fits both to settings that may have been edited since.
 func (t *Types) Resume(saved Types, h *Header, settings config.Source) error {
 	if saved.Shared != nil && h != nil {
-		saved.Families = map[string]judgement{h.family(): {Kinds: saved.Shared}}
+		saved.Families = map[string]familyTypes{h.family(): {Kinds: saved.Shared}}
 	}
 	if h != nil {
 		before := slices.Clone(h.Names)
@@ -101,19 +101,19 @@ func (t *Types) Resume(saved Types, h *Header, settings config.Source) error {
 	return nil
 }
 
-// forgetMarks has the columns with numbers judged again. Those that were read as
+// forgetMarks has the columns with numbers inferred again. Those that were read as
 // numbers go to a family that no file has, so that they do not become text.
 func (t *Types) forgetMarks() {
 	numbers := map[string]kind{}
-	for _, judged := range t.Families {
-		for name, k := range judged.Kinds {
+	for _, inferred := range t.Families {
+		for name, k := range inferred.Kinds {
 			if k.isNumeric() {
 				numbers[name] = kindNumber
 			}
 		}
-		maps.DeleteFunc(judged.Kinds, func(_ string, k kind) bool { return k.isNumeric() || k == kindMarked })
+		maps.DeleteFunc(inferred.Kinds, func(_ string, k kind) bool { return k.isNumeric() || k == kindMarked })
 	}
-	t.Families["earlier"] = judgement{Kinds: numbers}
+	t.Families["earlier"] = familyTypes{Kinds: numbers}
 }
 
 // adopt takes over the judgements of columns that t does not know.
@@ -122,20 +122,20 @@ func (t *Types) adopt(other Types) {
 		return
 	}
 	if t.Families == nil {
-		t.Families = map[string]judgement{}
+		t.Families = map[string]familyTypes{}
 		t.Decimal = other.Decimal
 		t.BareNulls = other.BareNulls
 	}
-	judged := slices.Collect(t.names)
+	inferred := slices.Collect(t.names)
 	for _, name := range other.Codes {
-		if !slices.Contains(judged, name) {
+		if !slices.Contains(inferred, name) {
 			t.Codes = append(slices.Clip(t.Codes), name)
 		}
 	}
 	for family, theirs := range other.Families {
 		ours, known := t.Families[family]
 		if !known {
-			ours = judgement{Kinds: map[string]kind{}, Comma: theirs.Comma, Doubtful: theirs.Doubtful}
+			ours = familyTypes{Kinds: map[string]kind{}, Comma: theirs.Comma, Doubtful: theirs.Doubtful}
 			t.Families[family] = ours
 		}
 		for name, k := range theirs.Kinds {
@@ -146,8 +146,8 @@ func (t *Types) adopt(other Types) {
 
 // names yields each column, once for every family that has it.
 func (t *Types) names(yield func(string) bool) {
-	for _, judged := range t.Families {
-		for name := range judged.Kinds {
+	for _, inferred := range t.Families {
+		for name := range inferred.Kinds {
 			if !yield(name) {
 				return
 			}
@@ -163,8 +163,8 @@ func (t *Types) cover(h *Header) bool {
 // across returns the first of kindText and kindNumber that some family
 // has a column as, or "".
 func (t *Types) across(name string) (common kind) {
-	for _, judged := range t.Families {
-		switch k := judged.Kinds[name]; {
+	for _, inferred := range t.Families {
+		switch k := inferred.Kinds[name]; {
 		case k == kindText:
 			return k
 		case k.isNumeric():

@@ -14,9 +14,9 @@ import (
 // Config is what a Cutter needs beside its text.
 type Config struct {
 	Settings config.Source
-	Whole    bool // judge on as many rows as can be held, not on 10,000
+	Whole    bool // infer on as many rows as can be held, not on 10,000
 	Hint     Hint
-	Types    *Types  // shared by the files of a source; columns that it lacks are judged and added
+	Types    *Types  // shared by the files of a source; columns that it lacks are inferred and added
 	Header   *Header // of a text that is resumed
 }
 
@@ -27,7 +27,7 @@ type Hint uint8
 const (
 	NoHint Hint = iota
 	Tabs        // its name says that it is separated by tabs
-	Sheet       // it spells a workbook: it has commas, and quotes around all text
+	Sheet       // it is converted from a workbook: it has commas, and quotes around all text
 )
 
 // Cutter cuts a text into whole rows.
@@ -73,7 +73,7 @@ func (r *Cutter) Cut(c *source.Chunk) error {
 	d := r.decoder
 	err := error(nil)
 	if d == nil {
-		err = r.judge()
+		err = r.infer()
 		d = newDecoder(r.config)
 		if err == nil {
 			r.decoder = d
@@ -117,9 +117,9 @@ func (r *Cutter) decoderOf(c *source.Chunk, d *decoder) *decoder {
 	return &last
 }
 
-// judge settles the types of new columns on the rows ahead, which it leaves
+// infer settles the types of new columns on the rows ahead, which it leaves
 // unread. A text that grows must have at least one.
-func (r *Cutter) judge() error {
+func (r *Cutter) infer() error {
 	h := r.config.Header
 	if r.config.Types.cover(h) {
 		return nil
@@ -140,7 +140,7 @@ func (r *Cutter) judge() error {
 			break
 		}
 	}
-	warnings, err := s.judge(r.config.Types)
+	warnings, err := s.infer(r.config.Types)
 	r.warnings = append(r.warnings, warnings...)
 	return err
 }

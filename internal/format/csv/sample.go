@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// This file takes apart the first rows of a text, on which its header is judged.
+// This file takes apart the first rows of a text, on which its header is inferred.
 
 // sampleRows is how many rows settle the delimiter and the header's place.
 const sampleRows = 100

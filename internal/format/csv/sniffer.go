@@ -25,7 +25,7 @@ type sniffer struct {
 	usedNames map[string]bool // the folded names that the pipeline uses
 	text      []byte          // peeked from in
 	final     bool            // text is all there is
-	typed     bool            // text spells a workbook
+	typed     bool            // the text is converted from a workbook
 }
 
 // readHeader consumes all up to the first row. It returns io.EOF if there is no
@@ -52,7 +52,7 @@ func readHeader(in *stream.Input, settings config.Source, hint Hint) (*Header, [
 			return nil, nil, err
 		}
 		atLimit := size >= stream.MaxRecordBytes
-		// One row alone is judged only if no second can be had.
+		// One row alone is used only if no second can be had.
 		enough := len(best.rows) > 1 || len(best.rows) == 1 && (end != nil || atLimit)
 		switch {
 		case enough && hasColumns:

@@ -16,7 +16,7 @@ import (
 // judgedRows is how many rows of an input settle its types.
 const judgedRows = 10_000
 
-// Survey judges types on the rows of one file after another. It keeps no rows.
+// Survey infers types on the rows of one file after another. It keeps no rows.
 type Survey struct {
 	settings  config.Source
 	rowsLeft  int
@@ -37,7 +37,7 @@ func NewSurvey(settings config.Source, whole bool) *Survey {
 	return s
 }
 
-// Done reports whether no further file could change the verdict.
+// Done reports whether no further file could change the types.
 func (s *Survey) Done() bool { return s.rowsLeft == 0 && checkDeclared(s.settings, s.names) == nil }
 
 // Add surveys a file. Faults in its rows are left for its reader to report, in
@@ -141,12 +141,12 @@ func (h *Header) observe(e *evidence, c cell, origin string) {
 // isStoredNumber reports whether a cell is a workbook's number, whose marks are ours and no user's.
 func (h *Header) isStoredNumber(c cell) bool { return h.Typed && !c.quoted && event.IsNumber(c.text) }
 
-// Verdict returns the types, or an error if the settings name a column that no
+// Infer returns the types, or an error if the settings name a column that no
 // file has.
-func (s *Survey) Verdict(origin string) (types Types, warnings []source.Warning, err error) {
+func (s *Survey) Infer(origin string) (types Types, warnings []source.Warning, err error) {
 	if err := checkDeclared(s.settings, s.names); err != nil && len(s.names) > 0 {
 		return types, nil, fmt.Errorf("%s: %w", origin, err)
 	}
-	warnings, err = s.judge(&types)
+	warnings, err = s.infer(&types)
 	return types, warnings, err
 }

@@ -8,7 +8,7 @@ import (
 // Reports and bank statements put a title above their table, so the header is not
 // always the first row. This file finds it where header_line does not say.
 //
-// MaxCells titles are narrower than the header (narrowTitleRows):
+// Most titles are narrower than the header (narrowTitleRows):
 //
 //	Sales in March
 //

@@ -81,18 +81,18 @@ func (h *Header) lastRow(data []byte) (cells []cell, start, end int) {
 // blanks returns what the empty rows at the end of a text are made of.
 func (h *Header) blanks() string { return " \t\r\n" + string(rune(h.Delimiter)) }
 
-// findTotals judges the last row by the sums of the others, if the text ends soon enough.
+// findTotals checks the last row against the sums of the others, if the text ends soon enough.
 // It is called with all rows unread.
 func (h *Header) findTotals(in *stream.Input) {
-	const mostBytes = 1 << 20
-	text, end := in.Peek(mostBytes)
+	const maxBytes = 1 << 20
+	text, end := in.Peek(maxBytes)
 	h.Summed = errors.Is(end, io.EOF)
 	if !stream.IsEnd(end) {
 		return
 	}
 	last, start, stop := h.lastRow(text)
-	const mostNotes = 5 // such as "Exported on …", below the table
-	for notes := 0; notes < mostNotes && h.MinCells > 1 && isNote(last); notes++ {
+	const maxNotes = 5 // such as "Exported on …", below the table
+	for notes := 0; notes < maxNotes && h.MinCells > 1 && isNote(last); notes++ {
 		last, start, stop = h.lastRow(text[:start])
 	}
 	if last == nil || isFigure(last[0]) {
@@ -112,8 +112,8 @@ func (h *Header) totalsAtEnd(in *stream.Input, at int64, chunk []byte) *rowID {
 	if !hasTotalsShape(last) {
 		return nil
 	}
-	const mostBlankBytes = 64 << 10
-	rest, end := in.Peek(mostBlankBytes)
+	const maxBlankBytes = 64 << 10
+	rest, end := in.Peek(maxBlankBytes)
 	ended := errors.Is(end, io.EOF) || stream.IsEnd(end) && countFilled(last) < h.MinCells
 	if !ended || len(bytes.Trim(rest, h.blanks())) > 0 {
 		return nil

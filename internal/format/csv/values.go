@@ -15,9 +15,9 @@ import (
 type fit uint8
 
 const (
-	fitting   fit = iota
-	misfit        // it is left as text
-	ambiguous     // it has no value until decimal is set
+	fitting         fit = iota
+	mismatchWarning     // it is left as text
+	ambiguous           // it has no value until decimal is set
 )
 
 // appendValue appends a cell as its column's type, or as text if it does not fit.
@@ -39,7 +39,7 @@ func (d *decoder) appendValue(dst []byte, col *column, c cell) ([]byte, fit) {
 	case col.codes && event.IsCodeLike(c.text) && !d.mayMarkThousands(col, c.text):
 		return appendString(dst, c), fitting
 	default:
-		if number, fit := d.appendNumber(dst, col, c.text); fit != misfit {
+		if number, fit := d.appendNumber(dst, col, c.text); fit != mismatchWarning {
 			return number, fit
 		}
 	}
@@ -54,7 +54,7 @@ func appendWord(dst []byte, col *column, c cell) ([]byte, fit) {
 	case typed && columns.IsMissing(word), col.read == readAny && columns.IsAlwaysMissing(word):
 		return append(dst, "null"...), fitting
 	case typed:
-		return appendString(dst, c), misfit
+		return appendString(dst, c), mismatchWarning
 	case columns.IsTrueOrFalse(word):
 		return append(dst, columns.BooleanOf(word)...), fitting
 	}
@@ -81,7 +81,7 @@ func (d *decoder) appendNumber(dst []byte, col *column, text []byte) ([]byte, fi
 	if decimal == 0 {
 		switch notation := columns.NotationOf(text); {
 		case notation == columns.TwoReadings && bytes.IndexByte(text, ',') >= 0:
-			return dst, misfit
+			return dst, mismatchWarning
 		case notation == columns.TwoReadings && d.doubtful:
 			return dst, ambiguous
 		case notation == columns.CommaMark && d.doubtful && d.Delimiter == ';':
@@ -93,7 +93,7 @@ func (d *decoder) appendNumber(dst []byte, col *column, text []byte) ([]byte, fi
 	if number, ok := columns.AppendNumber(dst, text, decimal); ok {
 		return number, fitting
 	}
-	return dst, misfit
+	return dst, mismatchWarning
 }
 
 func appendString(dst []byte, c cell) []byte {
@@ -104,7 +104,7 @@ func appendString(dst []byte, c cell) []byte {
 	return event.AppendString(dst, c.appendText(room[:0]))
 }
 
-func (col *column) misfit(at event.Place, c cell) source.Warning {
+func (col *column) mismatchWarning(at event.Place, c cell) source.Warning {
 	problem, advice := "is not a number", "list it in nulls if it means nothing, or set types if the column is text"
 	switch {
 	case col.read == readBoolean:

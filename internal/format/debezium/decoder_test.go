@@ -193,7 +193,7 @@ func TestFlinkChangelogs(t *testing.T) {
 func TestSchemaCacheIsBounded(t *testing.T) {
 	var decoder Decoder
 	for i := range 12 {
-		mustDecode(t, &decoder, []byte(wrapped(decimal(i)+`,"doc":"`+strings.Repeat("x", mostSchemaBytes/8)+`"`, "1")))
+		mustDecode(t, &decoder, []byte(wrapped(decimal(i)+`,"doc":"`+strings.Repeat("x", maxSchemaBytes/8)+`"`, "1")))
 	}
 	if count := len(decoder.schemas.plans); count > 4 {
 		t.Errorf("%d schemas are kept", count)

@@ -29,7 +29,7 @@ func TypesOf(text string, zoning Zoning) (*Types, error) {
 	var root jsonSchema
 	// A schema may be true or false, and items a list. Such parts name no type, and the rest is still read.
 	_ = json.Unmarshal([]byte(text), &root)
-	t := translator{definitions: root.Definitions, nodesLeft: mostNodes}
+	t := translator{definitions: root.Definitions, nodesLeft: maxNodes}
 	p, err := t.translate(&root, 0).plan(zoning)
 	if p == nil {
 		return nil, err
@@ -42,8 +42,8 @@ func (t *Types) Append(dst, value []byte) ([]byte, error) { return t.root.append
 
 // These bound the work on definitions that refer to themselves or to each other.
 const (
-	mostNodes  = 100_000
-	mostLevels = 16
+	maxNodes  = 100_000
+	maxLevels = 16
 )
 
 type translator struct {
@@ -53,7 +53,7 @@ type translator struct {
 
 func (t *translator) translate(s *jsonSchema, level int) *schema {
 	t.nodesLeft--
-	if s == nil || level > mostLevels || t.nodesLeft < 0 {
+	if s == nil || level > maxLevels || t.nodesLeft < 0 {
 		return nil
 	}
 	if s.Ref != "" {

@@ -146,10 +146,10 @@ func parseScale(value []byte) (int, error) {
 	return int(scale), nil
 }
 
-const mostSchemaBytes = 4 << 20
+const maxSchemaBytes = 4 << 20
 
 // schemaCache holds plans by the text of their schemas. When that text passes
-// mostSchemaBytes it starts over.
+// maxSchemaBytes it starts over.
 type schemaCache struct {
 	mutex sync.RWMutex
 	plans map[string]*plan
@@ -174,7 +174,7 @@ func (c *schemaCache) get(text []byte, zoning Zoning) (*plan, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	c.bytes += len(text)
-	if c.plans == nil || c.bytes > mostSchemaBytes {
+	if c.plans == nil || c.bytes > maxSchemaBytes {
 		c.plans = map[string]*plan{}
 		c.bytes = len(text)
 	}

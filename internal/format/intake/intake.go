@@ -170,7 +170,7 @@ func (in *Intake) Open(e *event.Event, record *source.Record) (change debezium.C
 func (in *Intake) load(e *event.Event, text []byte) {
 	err := e.Load(text)
 	if err != nil {
-		err = loadMended(e, text, err)
+		err = loadRepaired(e, text, err)
 	}
 	if err != nil {
 		e.Fail(err)
@@ -188,13 +188,13 @@ func merged(object, more []byte) []byte {
 	return append(object, '}')
 }
 
-// loadMended loads a text that Load has refused, if that was only for a NaN or an Infinity.
-func loadMended(e *event.Event, text []byte, refusal error) error {
-	mended := event.MendNumbers(text)
-	if mended == nil {
+// loadRepaired loads a text that Load has refused, if that was only for a NaN or an Infinity.
+func loadRepaired(e *event.Event, text []byte, refusal error) error {
+	repaired := event.RepairNumbers(text)
+	if repaired == nil {
 		return refusal
 	}
-	return e.Load(mended)
+	return e.Load(repaired)
 }
 
 // CheckNames fails an active event that has two values for one name, unless the source allows that.

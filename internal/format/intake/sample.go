@@ -7,7 +7,7 @@ import (
 	"example.com/garnish/internal/format/shape"
 )
 
-const mostSampleBytes = 16 << 20
+const maxSampleBytes = 16 << 20
 
 // Sample is the shape of a source's first events.
 type Sample struct {
@@ -21,7 +21,7 @@ type Sample struct {
 
 // NewSample returns a sample that takes up to so many records.
 func (in *Intake) NewSample(layout *event.Layout, records int) *Sample {
-	return &Sample{Events: new(shape.Shape), intake: in, batch: event.NewBatch(layout), records: records, left: records, bytesLeft: mostSampleBytes}
+	return &Sample{Events: new(shape.Shape), intake: in, batch: event.NewBatch(layout), records: records, left: records, bytesLeft: maxSampleBytes}
 }
 
 // Renew makes room for as many records again, though for no more bytes.

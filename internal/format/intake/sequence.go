@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	// leastJitter is the step back in time that any source may take without meaning anything by it.
-	leastJitter = time.Minute
+	// minJitter is the step back in time that any source may take without meaning anything by it.
+	minJitter = time.Minute
 	// jitterMemory is for how long, in the records' time, a larger step is expected again.
 	jitterMemory = time.Hour
-	// mostRepeated bounds the keys and versions of repeated hours that are remembered.
-	mostRepeated = 1 << 18
+	// maxRepeated bounds the keys and versions of repeated hours that are remembered.
+	maxRepeated = 1 << 18
 )
 
 // Sequence places the local times of the hour that is repeated when the clocks
@@ -164,7 +164,7 @@ func nearest(to, first, second event.Time) event.Time {
 
 // choose returns the instant that does not go back from previous, if only the second does not.
 func (s *Sequence) choose(previous, first, second event.Time) event.Time {
-	earliest := previous.Add(-max(s.jitter, leastJitter))
+	earliest := previous.Add(-max(s.jitter, minJitter))
 	if first < earliest && earliest <= second {
 		return second
 	}
@@ -189,7 +189,7 @@ func (s *Sequence) settleVersion(e *event.Event, record *source.Record, first, s
 	if !keyed {
 		return
 	}
-	if len(s.versions) == mostRepeated {
+	if len(s.versions) == maxRepeated {
 		clear(s.versions)
 		clear(s.latest)
 	}

@@ -15,14 +15,14 @@ import (
 
 // These bounds hold PostgreSQL's longest numeric.
 const (
-	mostDecimalBytes = 64 << 10
-	mostScale        = 1 << 15
+	maxDecimalBytes = 64 << 10
+	maxScale        = 1 << 15
 )
 
 // AppendDecimal appends unscaled / 10^scale as a number, with every digit.
 // Unscaled is a big-endian two's complement integer.
 func AppendDecimal(dst, unscaled []byte, scale int) ([]byte, error) {
-	if len(unscaled) == 0 || len(unscaled) > mostDecimalBytes || scale < -mostScale || scale > mostScale {
+	if len(unscaled) == 0 || len(unscaled) > maxDecimalBytes || scale < -maxScale || scale > maxScale {
 		return nil, fmt.Errorf("%d bytes at scale %d are not a decimal", len(unscaled), scale)
 	}
 	start := len(dst)
@@ -79,7 +79,7 @@ func ParseDecimal(value []byte) (d Decimal, err error) {
 		d.exponent, err = strconv.Atoi(string(digits[e+1:]))
 		digits = digits[:e]
 	}
-	if err != nil || d.exponent < -mostScale || d.exponent > mostScale || len(digits) > mostScale {
+	if err != nil || d.exponent < -maxScale || d.exponent > maxScale || len(digits) > maxScale {
 		return d, fmt.Errorf("%.40s is out of range", value)
 	}
 	d.negative = negative

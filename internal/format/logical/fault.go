@@ -8,14 +8,14 @@ import (
 
 // The bounds on a record, which a few bytes could otherwise inflate without end.
 const (
-	MostDepth = 200
-	MostBytes = 64 << 20
+	MaxDepth = 200
+	MaxBytes = 64 << 20
 )
 
 // The errors of a record that passes them.
 var (
-	ErrTooDeep  = fmt.Errorf("values are nested more than %d deep", MostDepth)
-	ErrTooLarge = fmt.Errorf("the record is larger than %d MiB as JSON", MostBytes>>20)
+	ErrTooDeep  = fmt.Errorf("values are nested more than %d deep", MaxDepth)
+	ErrTooLarge = fmt.Errorf("the record is larger than %d MiB as JSON", MaxBytes>>20)
 )
 
 // Mismatch is the error of a JSON value that is not what a schema wants.

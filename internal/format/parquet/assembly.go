@@ -56,7 +56,7 @@ func (a assembly) skip(n *node) error {
 
 // appendValue appends one value of a field that is known to be there.
 func (a assembly) appendValue(dst []byte, n *node) (_ []byte, err error) {
-	if len(dst) > logical.MostBytes {
+	if len(dst) > logical.MaxBytes {
 		return nil, logical.ErrTooLarge
 	}
 	switch n.role {

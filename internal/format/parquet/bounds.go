@@ -16,13 +16,13 @@ import (
 
 // The library takes whatever memory a file asks for, so these are checked first.
 const (
-	mostFooterBytes = 256 << 20
-	mostPagesBytes  = 1 << 30 // of one page of each column, unpacked
+	maxFooterBytes = 256 << 20
+	maxPagesBytes  = 1 << 30 // of one page of each column, unpacked
 )
 
 var (
 	errNoFooter = errors.New("it does not end with a footer")
-	errPages    = fmt.Errorf("the pages of a row group unpack to more than the limit of %d GiB; write the file with smaller pages or row groups", mostPagesBytes>>30)
+	errPages    = fmt.Errorf("the pages of a row group unpack to more than the limit of %d GiB; write the file with smaller pages or row groups", maxPagesBytes>>30)
 )
 
 func readFooter(file *io.SectionReader) (*format.FileMetaData, error) {
@@ -35,10 +35,10 @@ func readFooter(file *io.SectionReader) (*format.FileMetaData, error) {
 	if size > at {
 		return nil, damaged(errNoFooter)
 	}
-	if size > mostFooterBytes {
-		return nil, fmt.Errorf("the footer is larger than the limit of %d MiB; write several files, or larger row groups", mostFooterBytes>>20)
+	if size > maxFooterBytes {
+		return nil, fmt.Errorf("the footer is larger than the limit of %d MiB; write several files, or larger row groups", maxFooterBytes>>20)
 	}
-	if err := stream.CheckRoom("the footer", size); err != nil {
+	if err := stream.CheckMemory("the footer", size); err != nil {
 		return nil, err
 	}
 	text := make([]byte, size)
@@ -75,10 +75,10 @@ func checkPages(file io.ReaderAt, group *format.RowGroup) error {
 			}
 			values := max(header.DataPageHeader.V.NumValues, header.DataPageHeaderV2.V.NumValues, header.DictionaryPageHeader.V.NumValues)
 			largest = max(largest, int64(header.CompressedPageSize), int64(header.UncompressedPageSize), valueBytes*int64(values))
-			if total+largest > mostPagesBytes {
+			if total+largest > maxPagesBytes {
 				return errPages
 			}
-			if err := stream.CheckRoom("the pages of a row group", total+largest); err != nil {
+			if err := stream.CheckMemory("the pages of a row group", total+largest); err != nil {
 				return err
 			}
 			if err := trial.check(column.Codec, &header, buffer); err != nil {

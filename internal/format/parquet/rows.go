@@ -12,7 +12,7 @@ import (
 	"example.com/garnish/internal/format/logical"
 )
 
-// Rows is a stream.Speller of one file.
+// Rows is a stream.Converter of one file.
 type Rows struct {
 	file   *parquet.File
 	root   *node
@@ -64,7 +64,7 @@ func (r *Rows) Columns() (names []string) {
 	return names
 }
 
-// AppendRecord implements stream.Speller.
+// AppendRecord implements stream.Converter.
 func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 	defer survive(&err)
 	for r.left <= 0 {
@@ -85,7 +85,7 @@ func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 		return true
 	})
 	dst, err = r.values.appendValue(dst, r.root)
-	if err == nil && len(dst) > logical.MostBytes {
+	if err == nil && len(dst) > logical.MaxBytes {
 		err = logical.ErrTooLarge
 	}
 	if err != nil {
@@ -109,7 +109,7 @@ func (r *Rows) nextGroup() error {
 	return nil
 }
 
-// Close implements stream.Speller.
+// Close implements stream.Converter.
 func (r *Rows) Close() (err error) {
 	defer survive(&err)
 	if group := r.group; group != nil {

@@ -54,7 +54,7 @@ func (p *schemaParser) parse(parent *node, depth int) (_ *node, err error) {
 	switch {
 	case len(p.rest) == 0:
 		return nil, damaged(errSchema)
-	case depth > logical.MostDepth:
+	case depth > logical.MaxDepth:
 		return nil, logical.ErrTooDeep
 	case p.leaves == stream.MaxColumns:
 		return nil, stream.ErrTooWide

@@ -24,12 +24,12 @@ func (s *Schema) AppendJSON(dst []byte, path []int, record []byte) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	return reader{s, len(dst) + logical.MostBytes}.appendMessage(dst, m, 0)
+	return reader{s, len(dst) + logical.MaxBytes}.appendMessage(dst, m, 0)
 }
 
 func (s *Schema) unmarshal(descriptor protoreflect.MessageDescriptor, record []byte) (protoreflect.Message, error) {
 	m := dynamicpb.NewMessage(descriptor)
-	if err := (proto.UnmarshalOptions{RecursionLimit: logical.MostDepth}).Unmarshal(record, m); err != nil {
+	if err := (proto.UnmarshalOptions{RecursionLimit: logical.MaxDepth}).Unmarshal(record, m); err != nil {
 		return nil, fmt.Errorf("the bytes are not a %s: %w", descriptor.FullName(), err)
 	}
 	return m, nil
@@ -42,7 +42,7 @@ type reader struct {
 
 func (r reader) appendMessage(dst []byte, m protoreflect.Message, depth int) (_ []byte, err error) {
 	switch {
-	case depth > logical.MostDepth:
+	case depth > logical.MaxDepth:
 		return nil, logical.ErrTooDeep
 	case len(dst) > r.limit:
 		return nil, logical.ErrTooLarge

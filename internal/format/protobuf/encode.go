@@ -24,7 +24,7 @@ func (s *Schema) AppendBinary(dst, value []byte) ([]byte, error) {
 }
 
 func (s *Schema) fill(m protoreflect.Message, value []byte, depth int) error {
-	if depth > logical.MostDepth {
+	if depth > logical.MaxDepth {
 		return logical.ErrTooDeep
 	}
 	if isVariableDecimal(m.Descriptor()) && value[0] != '{' {

@@ -167,7 +167,7 @@ func (s *Schema) fillKnown(f form, m protoreflect.Message, value []byte, depth i
 	case anything:
 		return s.fillAny(m, value, depth)
 	default:
-		if (protojson.UnmarshalOptions{RecursionLimit: logical.MostDepth}).Unmarshal(value, m.Interface()) != nil {
+		if (protojson.UnmarshalOptions{RecursionLimit: logical.MaxDepth}).Unmarshal(value, m.Interface()) != nil {
 			return logical.Mismatch(value, "a "+string(m.Descriptor().FullName()))
 		}
 	}

@@ -27,8 +27,8 @@ import (
 const (
 	requestTimeout = 15 * time.Second
 	// A schema and all that it refers to stay within these bounds.
-	mostReferences  = 1000
-	mostSchemaBytes = 16 << 20
+	maxReferences  = 1000
+	maxSchemaBytes = 16 << 20
 )
 
 // client asks a registry until it answers. Whatever is not an answer about the
@@ -150,8 +150,8 @@ func (c *client) references(ctx context.Context, root sr.Schema) (documents []do
 	var visit func(sr.Schema) error
 	visit = func(schema sr.Schema) error {
 		size += len(schema.Schema)
-		if size > mostSchemaBytes || len(seen) > mostReferences {
-			return fmt.Errorf("it has more than %d references or %d MiB", mostReferences, mostSchemaBytes>>20)
+		if size > maxSchemaBytes || len(seen) > maxReferences {
+			return fmt.Errorf("it has more than %d references or %d MiB", maxReferences, maxSchemaBytes>>20)
 		}
 		for _, reference := range schema.References {
 			if seen[reference] {

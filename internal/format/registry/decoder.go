@@ -21,8 +21,8 @@ import (
 
 const (
 	// The cache starts over when it passes either bound.
-	mostCached      = 1000
-	mostCachedBytes = 2 * mostSchemaBytes
+	maxCached      = 1000
+	maxCachedBytes = 2 * maxSchemaBytes
 	// failureLife spares the registry a request for each record of a bad schema.
 	failureLife = 5 * time.Second
 )
@@ -134,7 +134,7 @@ func (d *Decoder) schema(ctx context.Context, r request) (*entry, error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	d.bytes += size
-	if d.cached == nil || len(d.cached) >= mostCached || d.bytes > mostCachedBytes {
+	if d.cached == nil || len(d.cached) >= maxCached || d.bytes > maxCachedBytes {
 		d.cached = map[request]*entry{}
 		d.bytes = size
 	}

@@ -62,7 +62,7 @@ func cutID(frame []byte) (id schemaID, rest []byte, err error) {
 // cutIndexes appends the indexes to path. A count of zero is short for the first message.
 func cutIndexes(path []int, frame []byte) (_ []int, rest []byte, err error) {
 	count, size := binary.Varint(frame)
-	if size <= 0 || count < 0 || count > logical.MostDepth {
+	if size <= 0 || count < 0 || count > logical.MaxDepth {
 		return nil, nil, errBadIndexes
 	}
 	for rest = frame[size:]; count > 0; count-- {

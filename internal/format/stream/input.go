@@ -83,14 +83,14 @@ func (in *Input) held() []byte { return in.buffer[in.next:] }
 // Peek returns the next size bytes without consuming them, or fewer and the
 // reason. They are valid until the next call of any method but Skip.
 func (in *Input) Peek(size int) ([]byte, error) {
-	const leastRead = 4 << 10
+	const minReadBytes = 4 << 10
 	if in.next > 0 && len(in.held()) < size {
 		in.buffer = in.buffer[:copy(in.buffer, in.held())]
 		in.next = 0
 	}
 	for len(in.held()) < size {
 		var err error
-		goal := len(in.buffer) + max(leastRead, min(size-len(in.buffer), len(in.buffer)))
+		goal := len(in.buffer) + max(minReadBytes, min(size-len(in.buffer), len(in.buffer)))
 		in.buffer, err = in.fill(in.buffer, goal)
 		if err != nil && len(in.held()) < size {
 			return in.held(), err

@@ -18,15 +18,15 @@ func NewMultiline(in *stream.Input, pattern string) (stream.Cutter, error) {
 		return nil, fmt.Errorf("multiline: %w", err)
 	}
 	opener := stream.Opener{Pattern: compiled}
-	return stream.NewMultiline(in, opener, gatherer{in.EOL, opener}), nil
+	return stream.NewMultiline(in, opener, multilineDecoder{in.EOL, opener}), nil
 }
 
-type gatherer struct {
+type multilineDecoder struct {
 	eol    byte
 	opener stream.Opener
 }
 
-func (g gatherer) Decode(c *source.Chunk) {
+func (g multilineDecoder) Decode(c *source.Chunk) {
 	stream.SplitRecords(c, g.eol, g.opener)
 	var joined []byte
 	for i := range c.Records {

@@ -12,8 +12,8 @@ import (
 
 // The size of a sheet in Excel.
 const (
-	mostRows    = 1 << 20
-	mostColumns = 1 << 14
+	maxRows    = 1 << 20
+	maxColumns = 1 << 14
 )
 
 // cells goes through the cells of a sheet that are not empty.
@@ -29,7 +29,7 @@ type cells struct {
 }
 
 func (w *workbook) openCells(s *sheet) (*cells, error) {
-	content, err := w.open(s.part, mostSheetBytes, sheetCost)
+	content, err := w.open(s.part, maxSheetBytes, sheetCost)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (c *cells) moveTo(element xml.StartElement) error {
 		if place != "" {
 			row, _ = strconv.Atoi(place) // 0 is refused
 		}
-		if row <= c.row || row > mostRows {
+		if row <= c.row || row > maxRows {
 			return fmt.Errorf("row %d follows row %d", row, c.row)
 		}
 		c.row, c.column = row, 0
@@ -82,7 +82,7 @@ func (c *cells) moveTo(element xml.StartElement) error {
 	if place == "" {
 		column = c.column + 1
 	}
-	if c.row == 0 || column <= c.column || column > mostColumns {
+	if c.row == 0 || column <= c.column || column > maxColumns {
 		return fmt.Errorf("cell %.20q is out of place", place)
 	}
 	c.column = column
@@ -92,7 +92,7 @@ func (c *cells) moveTo(element xml.StartElement) error {
 // columnOf returns the number of the column with these letters, or one past the last.
 func columnOf(letters string) (column int) {
 	for _, letter := range letters {
-		column = min(26*column+int(letter&^0x20-'A')+1, mostColumns+1)
+		column = min(26*column+int(letter&^0x20-'A')+1, maxColumns+1)
 	}
 	return column
 }

@@ -33,7 +33,7 @@ var mergeCell = regexp.MustCompile(`^(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]{1,
 // are listed after all the cells, which it passes over without parsing them as XML.
 func (w *workbook) loadMerges(s *sheet) (map[place]int, error) {
 	const shortestTag, bytesPerRange = len(`mergeCell ref="A1:A2"`), 64
-	content, err := w.open(s.part, mostSheetBytes, sheetCost)
+	content, err := w.open(s.part, maxSheetBytes, sheetCost)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +58,7 @@ func (w *workbook) loadMerges(s *sheet) (map[place]int, error) {
 		if last > first {
 			lastRows[place{first, columnOf(string(match[1]))}] = last
 		}
-		if err := stream.CheckRoom("the merged cells", int64(len(lastRows))*bytesPerRange); err != nil {
+		if err := stream.CheckMemory("the merged cells", int64(len(lastRows))*bytesPerRange); err != nil {
 			return nil, err
 		}
 	}

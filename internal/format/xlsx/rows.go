@@ -15,7 +15,7 @@ const EOL = '\r'
 // measuredRows is how many rows settle which columns a sheet has.
 const measuredRows = 1000
 
-// Rows is a stream.Speller of one sheet.
+// Rows is a stream.Converter of one sheet.
 type Rows struct {
 	cells   *cells // nil if no sheet has data
 	columns span
@@ -59,7 +59,7 @@ func Open(file *io.SectionReader, name, merged string, warn func(message string)
 	return r, nil
 }
 
-// AppendRecord implements stream.Speller.
+// AppendRecord implements stream.Converter.
 func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 	if r.end != nil {
 		return nil, r.end
@@ -104,7 +104,7 @@ func (r *Rows) AppendRecord(dst []byte) (_ []byte, err error) {
 	return dst, nil
 }
 
-// Close implements stream.Speller.
+// Close implements stream.Converter.
 func (r *Rows) Close() error {
 	if r.cells == nil {
 		return nil

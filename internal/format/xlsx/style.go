@@ -70,9 +70,9 @@ var (
 )
 
 func styleOf(code string) style {
-	const mostDigits = 64
+	const maxDigits = 64
 	code = strings.ToLower(code)
-	if len(code) <= mostDigits && strings.Trim(code, "0") == "" {
+	if len(code) <= maxDigits && strings.Trim(code, "0") == "" {
 		return style{digits: len(code)}
 	}
 	if elapsedUnits.MatchString(code) {

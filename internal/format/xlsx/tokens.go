@@ -10,8 +10,8 @@ import (
 
 // The bounds on XML. Excel itself allows a cell 32,767 characters.
 const (
-	mostTokenBytes = 4 << 20
-	mostDepth      = 100
+	maxTokenBytes = 4 << 20
+	maxDepth      = 100
 )
 
 var errLongElement = errors.New("a cell or tag of the workbook is past the limit of 4 MiB or of 100 levels; save the sheet as CSV")
@@ -31,7 +31,7 @@ func newTokens(r io.Reader) *tokens {
 
 // Token returns io.EOF only where all elements are closed.
 func (t *tokens) Token() (xml.Token, error) {
-	t.allowed.N = mostTokenBytes
+	t.allowed.N = maxTokenBytes
 	token, err := t.decoder.RawToken()
 	switch token.(type) {
 	case xml.StartElement:
@@ -40,7 +40,7 @@ func (t *tokens) Token() (xml.Token, error) {
 		t.depth--
 	}
 	switch {
-	case t.allowed.N == 0 || t.depth > mostDepth:
+	case t.allowed.N == 0 || t.depth > maxDepth:
 		return nil, errLongElement
 	case errors.Is(err, io.EOF) && t.depth != 0:
 		return nil, io.ErrUnexpectedEOF
@@ -80,7 +80,7 @@ func (t *tokens) appendContent(dst []byte) (content []byte, hasFormula bool, err
 				dst = append(dst, token...)
 			}
 		}
-		if len(dst)-start > mostTokenBytes {
+		if len(dst)-start > maxTokenBytes {
 			return nil, false, errLongElement
 		}
 	}
@@ -116,7 +116,7 @@ type sharedStrings struct {
 }
 
 func (w *workbook) loadStrings(part string) error {
-	content, err := w.open(part, mostStringBytes, stringCost)
+	content, err := w.open(part, maxStringBytes, stringCost)
 	if err != nil {
 		return err
 	}

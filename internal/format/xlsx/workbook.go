@@ -1,4 +1,4 @@
-// Package xlsx spells a sheet of an Excel workbook as CSV, so that it is read
+// Package xlsx converts a sheet of an Excel workbook to CSV, so that it is read
 // just as its export would be, but without what exporting does to dates and
 // long numbers. It streams the XML itself: the libraries' streaming readers give
 // neither a cell's type nor its format, and take damage for the end of a sheet.
@@ -18,9 +18,9 @@ import (
 
 // The bounds on what is unpacked. The ZIP reader holds each part to its stated size.
 const (
-	mostSheetBytes  = 4 << 30
-	mostStringBytes = 512 << 20 // the strings that cells share, which are held in memory
-	mostIndexBytes  = 64 << 20  // each of the other parts
+	maxSheetBytes  = 4 << 30
+	maxStringBytes = 512 << 20 // the strings that cells share, which are held in memory
+	maxIndexBytes  = 64 << 20  // each of the other parts
 
 	// How many bytes of memory each byte of a part may take while it is read.
 	sheetCost, stringCost, indexCost = 0, 1, 4
@@ -132,15 +132,15 @@ func (w *workbook) load(part string) error {
 	return err
 }
 
-func (w *workbook) open(name string, mostBytes uint64, cost int64) (io.ReadCloser, error) {
+func (w *workbook) open(name string, maxBytes uint64, cost int64) (io.ReadCloser, error) {
 	part := w.parts[strings.ToLower(name)]
 	if part == nil {
 		return nil, damaged(fmt.Errorf("%.100q is missing", name))
 	}
-	if part.UncompressedSize64 > mostBytes {
-		return nil, fmt.Errorf("%.100q in the workbook unpacks to more than the limit of %d MiB; save the sheet as CSV", name, mostBytes>>20)
+	if part.UncompressedSize64 > maxBytes {
+		return nil, fmt.Errorf("%.100q in the workbook unpacks to more than the limit of %d MiB; save the sheet as CSV", name, maxBytes>>20)
 	}
-	if err := stream.CheckRoom(fmt.Sprintf("%.100q in the workbook", name), cost*int64(part.UncompressedSize64)); err != nil {
+	if err := stream.CheckMemory(fmt.Sprintf("%.100q in the workbook", name), cost*int64(part.UncompressedSize64)); err != nil {
 		return nil, err
 	}
 	content, err := part.Open()
@@ -151,7 +151,7 @@ func (w *workbook) open(name string, mostBytes uint64, cost int64) (io.ReadClose
 }
 
 func (w *workbook) decode(name string, into any) error {
-	content, err := w.open(name, mostIndexBytes, indexCost)
+	content, err := w.open(name, maxIndexBytes, indexCost)
 	if err != nil {
 		return err
 	}

@@ -194,9 +194,9 @@ func appendScalar(dst []byte, node *yaml.Node) []byte {
 
 // jsonNumber respells numbers such as +1, .5, 1. and 0x1F.
 func jsonNumber(text string) (number string, ok bool) {
-	const mostDigits = 1000 // changing the base takes quadratic time
+	const maxDigits = 1000 // changing the base takes quadratic time
 	digits, negative := strings.CutPrefix(strings.TrimPrefix(text, "+"), "-")
-	if len(digits) <= mostDigits && (strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0o")) {
+	if len(digits) <= maxDigits && (strings.HasPrefix(digits, "0x") || strings.HasPrefix(digits, "0o")) {
 		value, ok := new(big.Int).SetString(text, 0)
 		return value.String(), ok
 	}

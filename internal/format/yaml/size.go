@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	mostValues = 4_000_000
+	maxValues  = 4_000_000
 	valueBytes = 400 // of the parser's memory, for a value with its key
 	lineBytes  = 24
 )
@@ -25,8 +25,8 @@ func checkSize(text []byte, eol byte) error {
 		total = total + values
 		largest = max(largest, values)
 	}
-	if total > mostValues {
+	if total > maxValues {
 		return errors.New("YAML is limited to 4 million lines, commas and brackets; use JSON Lines or CSV for more")
 	}
-	return stream.CheckRoom("this YAML", 2*int64(len(text))+lineBytes*int64(total)+valueBytes*int64(largest))
+	return stream.CheckMemory("this YAML", 2*int64(len(text))+lineBytes*int64(total)+valueBytes*int64(largest))
 }

@@ -211,7 +211,7 @@ func (f *Feed) rest(ctx context.Context, took time.Duration, failing bool) bool 
 	}
 	soonest = min(soonest, every)
 	every = max(soonest, f.restUntilDue(every))
-	return wait.For(ctx, soonest) && wait.Lightly(ctx, every-soonest, f.hurry)
+	return wait.For(ctx, soonest) && wait.OrWake(ctx, every-soonest, f.hurry)
 }
 
 // Hurry says that events are waiting, which brings the next probe forward as far

@@ -12,81 +12,83 @@ import (
 )
 
 const (
-	// valveTick is the longest that a valve waits before it looks for a stop.
-	valveTick = 20 * time.Millisecond
-	// lineGrace is how long a valve that was shut waits for a writer that is silent within a line.
+	// stopPollInterval is the longest that a read waits before it looks for a stop.
+	stopPollInterval = 20 * time.Millisecond
+	// lineGrace is how long a stopped reader waits for a writer that is silent within a line.
 	lineGrace = 500 * time.Millisecond
-	// longestGrace bounds the wait for a line that keeps coming. It is long, since
+	// maxLineGrace bounds the wait for a line that keeps coming. It is long, since
 	// on a busy machine the time may be ours and not the writer's.
-	longestGrace = 10 * time.Second
+	maxLineGrace = 10 * time.Second
 )
 
-// errShut ends the text for now, and not for good, so that half a record is never
+// errStopping ends the text for now, and not for good, so that half a record is never
 // taken for a whole one.
-var errShut = fmt.Errorf("%w, as the run is stopping", stream.ErrQuiet)
+var errStopping = fmt.Errorf("%w, as the run is stopping", stream.ErrQuiet)
 
-// valve reads a pipe until it is shut. It then takes the rest of the line that it
+// stoppableReader reads a pipe until it is stopped. It then takes the rest of the line that it
 // is in, a byte at a time, so that the pipe's next reader starts on a whole line.
-// Shut and Close may be called beside Read.
-type valve struct {
-	shut   atomic.Bool
-	opened chan struct{} // closed once pipe or openErr is set
-	closed chan struct{}
-	close  func()
+// Stop and Close may be called beside Read.
+type stoppableReader struct {
+	stopped atomic.Bool
+	opened  chan struct{} // closed once pipe or openErr is set
+	closed  chan struct{}
+	close   func()
 
 	pipe    timedReader
 	openErr error
 
 	midLine  bool
-	silence  time.Duration // of the writer, since the valve was shut or its last byte
+	silence  time.Duration // of the writer, since the stop or its last byte
 	deadline time.Time     // of the grace, once that has begun
 	spent    bool          // the grace has run out, or the pipe has ended within it
 }
 
-// newValve opens the pipe on a goroutine, since that waits for a writer.
-func newValve(open func() (io.Reader, io.Closer, error)) *valve {
-	v := &valve{opened: make(chan struct{}), closed: make(chan struct{})}
-	v.close = sync.OnceFunc(func() { close(v.closed) })
+// newStoppableReader opens the pipe on a goroutine, since that waits for a writer.
+func newStoppableReader(open func() (io.Reader, io.Closer, error)) *stoppableReader {
+	r := &stoppableReader{opened: make(chan struct{}), closed: make(chan struct{})}
+	r.close = sync.OnceFunc(func() { close(r.closed) })
 	go func() {
 		pipe, closer, err := open()
-		v.pipe = newTimedReader(pipe)
-		v.openErr = err
-		close(v.opened)
+		r.pipe = newTimedReader(pipe)
+		r.openErr = err
+		close(r.opened)
 		if closer != nil {
-			<-v.closed
+			<-r.closed
 			closer.Close() // nothing is lost if closing fails after reading
 		}
 	}()
-	return v
+	return r
 }
 
-func (v *valve) Shut() { v.shut.Store(true) }
+func (r *stoppableReader) Stop() { r.stopped.Store(true) }
 
-func (v *valve) Read(p []byte) (int, error) {
-	if err := v.awaitOpen(); err != nil {
+func (r *stoppableReader) Read(p []byte) (int, error) {
+	if err := r.awaitOpen(); err != nil {
 		return 0, err
 	}
 	for {
 		select {
-		case <-v.closed:
+		case <-r.closed:
 			return 0, io.ErrClosedPipe
 		default:
 		}
-		shut := v.shut.Load()
-		if shut && !v.mayRead() {
-			return 0, errShut
+		stopped := r.stopped.Load()
+		if stopped && !r.mayRead() {
+			return 0, errStopping
 		}
-		if shut && !v.pipe.busy() {
+		if stopped && !r.pipe.busy() {
 			p = p[:1]
 		}
-		n, err := v.pipe.readWithin(p, valveTick)
+		n, err := r.pipe.readWithin(p, stopPollInterval)
 		if n > 0 {
-			v.midLine, v.silence = p[n-1] != '\n', 0
-		} else if shut {
-			v.silence += valveTick
+			r.midLine = p[n-1] != '\n'
+			r.silence = 0
+		} else if stopped {
+			r.silence += stopPollInterval
 		}
-		if errors.Is(err, io.EOF) && v.midLine && v.shut.Load() { // the same signal may have ended the writer
-			v.spent, err = true, nil
+		if errors.Is(err, io.EOF) && r.midLine && r.stopped.Load() { // the same signal may have ended the writer
+			r.spent = true
+			err = nil
 		}
 		if n > 0 || err != nil {
 			return n, err
@@ -94,43 +96,43 @@ func (v *valve) Read(p []byte) (int, error) {
 	}
 }
 
-func (v *valve) awaitOpen() error {
+func (r *stoppableReader) awaitOpen() error {
 	for {
 		select {
-		case <-v.opened:
-			return v.openErr
-		case <-time.After(valveTick):
-			if v.shut.Load() {
-				return errShut
+		case <-r.opened:
+			return r.openErr
+		case <-time.After(stopPollInterval):
+			if r.stopped.Load() {
+				return errStopping
 			}
 		}
 	}
 }
 
-// mayRead is for a valve that has been shut.
-func (v *valve) mayRead() bool {
-	if v.spent || !v.midLine && !v.pipe.busy() {
+// mayRead is for a reader that has been stopped.
+func (r *stoppableReader) mayRead() bool {
+	if r.spent || !r.midLine && !r.pipe.busy() {
 		return false
 	}
-	if v.deadline.IsZero() {
-		v.deadline = time.Now().Add(longestGrace)
+	if r.deadline.IsZero() {
+		r.deadline = time.Now().Add(maxLineGrace)
 	}
-	v.spent = v.silence >= lineGrace || time.Now().After(v.deadline)
-	return !v.spent
+	r.spent = r.silence >= lineGrace || time.Now().After(r.deadline)
+	return !r.spent
 }
 
-// allowLine has a shut valve take one more line, for a record of several. The
+// allowLine has a stopped reader take one more line, for a record of several. The
 // first of those lines renews the grace.
-func (v *valve) allowLine(first bool) {
-	v.midLine = true
+func (r *stoppableReader) allowLine(first bool) {
+	r.midLine = true
 	if first {
-		v.deadline = time.Time{}
+		r.deadline = time.Time{}
 	}
 }
 
-func (v *valve) Close() error {
-	v.Shut()
-	v.close()
+func (r *stoppableReader) Close() error {
+	r.Stop()
+	r.close()
 	return nil
 }
 

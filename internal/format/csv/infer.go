@@ -64,9 +64,9 @@ func (s *Survey) commaColumns(known *Types) map[string]bool {
 			}
 		}
 	}
-	for _, judged := range known.Families {
-		if judged.Comma {
-			for name := range judged.Kinds {
+	for _, inferred := range known.Families {
+		if inferred.Comma {
+			for name := range inferred.Kinds {
 				names[name] = true
 			}
 		}
@@ -74,51 +74,51 @@ func (s *Survey) commaColumns(known *Types) map[string]bool {
 	return names
 }
 
-// judgeFamilies judges each family by itself.
-func (s *Survey) judgeFamilies(known *Types) Types {
-	alone := Types{Families: map[string]judgement{}, Decimal: s.settings.Decimal, BareNulls: s.bareNulls}
+// inferFamilies infers the types of each family by itself.
+func (s *Survey) inferFamilies(known *Types) Types {
+	alone := Types{Families: map[string]familyTypes{}, Decimal: s.settings.Decimal, BareNulls: s.bareNulls}
 	settled := s.commaColumns(known)
 	for family, columns := range s.families {
 		m := marksOf(family, columns, settled)
-		judged := judgement{Kinds: map[string]kind{}, Comma: m.comma || known.Families[family].Comma, Doubtful: m.doubtful}
+		inferred := familyTypes{Kinds: map[string]kind{}, Comma: m.comma || known.Families[family].Comma, Doubtful: m.doubtful}
 		for name, e := range columns {
-			judged.Kinds[name] = e.kind(judged.decimal(s.settings.Decimal))
-			if judged.Kinds[name] == kindNumber {
-				judged.Kinds[name] = numberKind(m.of(e))
+			inferred.Kinds[name] = e.kind(inferred.decimal(s.settings.Decimal))
+			if inferred.Kinds[name] == kindNumber {
+				inferred.Kinds[name] = numberKind(m.of(e))
 			}
 		}
-		alone.Families[family] = judged
+		alone.Families[family] = inferred
 	}
 	return alone
 }
 
-// judge adds the columns that known lacks. They agree with its other families, and
+// infer adds the columns that known lacks. They agree with its other families, and
 // else with each other, on whether they are text.
-func (s *Survey) judge(known *Types) (warnings []source.Warning, err error) {
-	alone := s.judgeFamilies(known)
+func (s *Survey) infer(known *Types) (warnings []source.Warning, err error) {
+	alone := s.inferFamilies(known)
 	for _, name := range s.names {
 		common := cmp.Or(known.across(name), alone.across(name))
 		for _, family := range slices.Sorted(maps.Keys(s.families)) {
-			e, judged := s.families[family][name], alone.Families[family]
+			e, inferred := s.families[family][name], alone.Families[family]
 			if e == nil || known.Families[family].Kinds[name] != "" {
 				continue
 			}
-			k := judged.Kinds[name].agreeing(common, judged.decimal(s.settings.Decimal))
+			k := inferred.Kinds[name].agreeing(common, inferred.decimal(s.settings.Decimal))
 			var warning source.Warning
 			if e.dates != nil {
-				k, warning, err = e.dates.judge(name, k)
+				k, warning, err = e.dates.infer(name, k)
 				if err != nil {
 					return nil, err
 				}
 			}
-			if err := s.checkMarks(name, e, k, judged.Doubtful); err != nil {
+			if err := s.checkMarks(name, e, k, inferred.Doubtful); err != nil {
 				return nil, err
 			}
 			warning = cmp.Or(warning, s.remark(name, e, k))
 			if warning.Message != "" {
 				warnings = append(warnings, warning)
 			}
-			judged.Kinds[name] = k
+			inferred.Kinds[name] = k
 			if s.mayHoldCodes(name) && !slices.Contains(alone.Codes, name) {
 				alone.Codes = append(alone.Codes, name)
 			}
@@ -128,7 +128,7 @@ func (s *Survey) judge(known *Types) (warnings []source.Warning, err error) {
 	return warnings, nil
 }
 
-func (j judgement) decimal(setting string) string {
+func (j familyTypes) decimal(setting string) string {
 	if setting == "" && j.Comma {
 		return ","
 	}
