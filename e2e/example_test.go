@@ -18,7 +18,8 @@ func TestLateRowExampleMatchesItsReadme(t *testing.T) {
 	script, garnish := exec.Command("../examples/late-row/run.sh"), s.command()
 	script.Stdout, script.Env = &got, garnish.Env
 	script.Env = append(script.Env, "GARNISH="+garnish.Path)
-	if s.launch(script).Exit(0); got.String() != want {
+	s.launch(script).Exit(0)
+	if got.String() != want {
 		t.Errorf("the example printed\n%s", &got)
 	}
 }

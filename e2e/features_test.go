@@ -209,7 +209,8 @@ func TestCardsExample(t *testing.T) {
 	var got strings.Builder
 	command := product.Command("..", "run", "examples/cards/pipeline.yaml")
 	command.Stdout = &got
-	if s.launch(command).Exit(0); got.String() != string(want) {
+	s.launch(command).Exit(0)
+	if got.String() != string(want) {
 		t.Errorf("the example printed\n%s", &got)
 	}
 }

@@ -19,6 +19,7 @@ type directory struct {
 	mu       sync.Mutex
 	names    map[string]string
 	down     bool
+	refusals int            // while it was down
 	requests map[string]int // those that were answered with content or 404, by path
 }
 
@@ -36,6 +37,17 @@ func (d *directory) with(do func()) {
 	do()
 }
 
+// awaitMore waits until a count, which is read under the lock, has grown by so much.
+func (d *directory) awaitMore(s *site, more int, count func() int) {
+	s.t.Helper()
+	read := func() (n int) {
+		d.with(func() { n = count() })
+		return n
+	}
+	want := read() + more
+	s.Await("more requests", func() bool { return read() >= want })
+}
+
 func (d *directory) table(path, settings string) string {
 	return fmt.Sprintf(`http: {url: "%s%s?token=%s", headers: {Authorization: "Bearer %[3]s"}}, format: jsonl, key: id, %s`, d.url, path, token, settings)
 }
@@ -46,6 +58,7 @@ func (d *directory) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	id, single := strings.CutPrefix(r.URL.Path, "/users/")
 	switch {
 	case d.down:
+		d.refusals++
 		http.Error(w, "try "+r.URL.String()+" later", http.StatusServiceUnavailable)
 	case !strings.HasPrefix(r.URL.Path, "/users"):
 		http.Error(w, r.Header.Get("Authorization")+" may not", http.StatusUnauthorized)
@@ -99,7 +112,8 @@ func TestF21OnDemandOutageIsNoMiss(t *testing.T) {
 	s.start().AwaitLog("waiting for table users")
 	s.Stop()
 	s.start().AwaitLog("waiting for table users")
-	s.stillOnly()
+	d.awaitMore(s, 3, func() int { return d.refusals }) // with two keys, one has been retried
+	s.expect()
 	d.with(func() { d.down = false })
 	s.expect("Ann", "unknown_key", "Ann", "unknown_key")
 	s.answers("a", "Ann")
@@ -142,7 +156,9 @@ func TestOnDemandWithWait(t *testing.T) {
 	s.AwaitLog("waiting for table users")
 	s.Stop()
 	d.with(func() { d.down = false })
-	s.start().stillOnly("Ann")
+	s.start()
+	d.awaitMore(s, 2, func() int { return d.requests["/users/b"] }) // it has missed, and still waits
+	s.expect("Ann")
 	d.with(func() { d.names["b"] = "Bob" })
 	s.expect("Ann", "Bob")
 }

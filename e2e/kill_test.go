@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/testkit"
 )
 
 var (
@@ -49,7 +50,8 @@ const userSpread = 400
 func (w *traffic) tick() {
 	text := w.unfinished + lines(1+w.random.IntN(60), func(int) string {
 		n, user, coupon := len(w.users), max(0, w.rows+w.random.IntN(2*userSpread)-userSpread), ""
-		if w.users = append(w.users, user); n%10 == 0 {
+		w.users = append(w.users, user)
+		if n%10 == 0 {
 			coupon = `,"coupon":1`
 		}
 		return fmt.Sprintf("{\"n\":%d,\"user\":%d%s}\n", n, user, coupon)
@@ -108,13 +110,15 @@ func TestKillsLeaveEveryEventOnce(t *testing.T) {
 		} else {
 			s.Await("new output", func() bool { w.tick(); return s.size("out.jsonl") > before })
 			for range w.random.IntN(80) {
-				if w.tick(); w.random.IntN(150) == 0 {
+				w.tick()
+				if w.random.IntN(150) == 0 {
 					w.rotate()
 				}
 				time.Sleep(time.Duration(w.random.IntN(1500)) * time.Microsecond)
 			}
 		}
-		if s.Kill(); strings.Contains(s.Log(), "is lost") {
+		s.Kill()
+		if strings.Contains(s.Log(), "is lost") {
 			t.Fatal(s.Log())
 		}
 		s.Exit(-1) // it was the kill that ended it
@@ -131,9 +135,10 @@ func TestKillsLeaveEveryEventOnce(t *testing.T) {
 	}
 	w.finishLine()
 	w.addRows(userSpread)
-	s.start("--state", "state", "--until-end").Exit(0)
-	time.Sleep(100 * time.Millisecond) // past the deadlines of the last coupons
-	s.start("--state", "state", "--until-end").Exit(0)
+	testkit.Eventually(t, "the last coupons' deadlines have passed", func() bool {
+		s.start("--state", "state", "--until-end").Exit(0)
+		return s.summary().Parked == 0
+	})
 	w.verify()
 	t.Logf("%d events, %d rotations, %d kills: %d while starting, %d with uncommitted output, %d with events parked",
 		len(w.users), w.rotated, *kills, early, uncommitted, parked)

@@ -12,7 +12,8 @@ import (
 func TestTheGoStepExampleWorksAsAModuleOfItsOwn(t *testing.T) {
 	t.Parallel()
 	check := func(err error) {
-		if t.Helper(); err != nil {
+		t.Helper()
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/testkit/product"
 )
 
@@ -24,6 +26,24 @@ func (s *site) request(method, url, body, token string) (status int, reply strin
 	text, err := io.ReadAll(response.Body)
 	s.check(err)
 	return response.StatusCode, string(text)
+}
+
+// status asks a run that was started with --listen how it stands.
+func (s *site) status() (status report.Status) {
+	s.AwaitLog("the dashboard is at")
+	_, reply := s.request(http.MethodGet, dashboardAddress.FindString(s.Log())+"api/status", "", "")
+	s.check(json.Unmarshal([]byte(reply), &status))
+	return status
+}
+
+// awaitLoad waits until the first table has been read from start to end since the call.
+func (s *site) awaitLoad() {
+	s.t.Helper()
+	called := time.Now()
+	s.Await("a load of the table", func() bool {
+		tables := s.status().Tables
+		return len(tables) > 0 && tables[0].CurrentAsOf.After(called)
+	})
 }
 
 func TestListenWithTokenAndJSONLogs(t *testing.T) {

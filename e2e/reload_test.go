@@ -84,25 +84,40 @@ func TestMaxStalePausesInput(t *testing.T) {
 	s.start().answers("a", "Ann")
 	s.replace("users.jsonl", "{broken\n")
 	s.AwaitLog("keeps its last good rows")
-	time.Sleep(time.Second)
-	s.AwaitLog("max_stale")
+	s.AwaitLog("no good load within its max_stale")
 	s.send("a")
-	s.stillOnly("Ann")
+	// The event lies in the input throughout another load that fails.
+	s.replace("users.jsonl", row("a", "Ann")+"{broken\n")
+	s.AwaitLog("users.jsonl:2")
+	s.expect("Ann")
 	s.replace("users.jsonl", row("a", "Amy"))
 	s.expect("Ann", "Amy")
 }
 
 func TestNoDeadlineWhileTheTableIsAway(t *testing.T) {
+	const wait = 10 * time.Millisecond
 	s := newSite(t)
-	s.pipeline(followed, userFile, "wait: 10ms")
+	s.pipeline(followed, userFile, "wait: "+wait.String())
 	s.write("users.jsonl", row("a", "Ann"))
 	s.start().answers("a", "Ann")
 	s.check(os.Remove(s.path("users.jsonl")))
 	s.AwaitLog("keeps its last good rows")
 	s.send("b", "a")
-	s.stillOnly("Ann", "Ann")
+	s.expect("Ann", "Ann")
+	// b is parked by now. Each later event would find it timed out, if its deadline counted.
+	deadline := time.Now().Add(wait)
+	s.Await("an event after the deadline", func() bool {
+		isLate := time.Now().After(deadline)
+		s.answers("a", "Ann")
+		return isLate
+	})
+	s.answers("a", "Ann")
+	want := append(s.results(), "Bob")
 	s.replace("users.jsonl", row("b", "Bob"))
-	s.expect("Ann", "Ann", "Bob")
+	s.expect(want...)
+	if slices.Contains(want, "unknown_key") {
+		t.Errorf("b timed out: %q", want)
+	}
 }
 
 func TestFileThatNeverSettlesIsReported(t *testing.T) {
@@ -161,17 +176,15 @@ func TestTablesAreFollowedBeforeTheFirstEvent(t *testing.T) {
 	s := newSite(t)
 	s.pipeline(`file: "-"`, userFile, "")
 	s.write("users.jsonl", row("a", "0"))
-	stdin, version := s.pipe(), 0
-	s.Await("a reload", func() bool {
-		version++
-		s.replace("users.jsonl", row("a", fmt.Sprint(version)))
-		time.Sleep(time.Second)
-		return strings.Contains(s.Log(), "reloaded table users")
-	})
+	stdin := s.pipe("--listen", "0")
+	s.awaitLoad()
+	s.replace("users.jsonl", row("a", "1"))
+	s.AwaitLog("reloaded table users")
 	_, err := io.WriteString(stdin, events("a"))
 	s.check(err)
 	s.check(stdin.Close())
 	s.Exit(0)
+	s.expect("1")
 }
 
 // maxMind spells a database in which every IPv4 address has one name, of three letters.

@@ -73,7 +73,8 @@ func TestRepublishingCausesNoMissAndNoGrowth(t *testing.T) {
 	summary, bytes := s.summary(), int64(0)
 	for i, join := range summary.Joins {
 		table := summary.Tables[i]
-		if bytes += table.Bytes; join.Hits != int64(len(s.out)) || join.Misses+join.Waited != 0 || table.Rows != int64(*republishedRows) {
+		bytes += table.Bytes
+		if join.Hits != int64(len(s.out)) || join.Misses+join.Waited != 0 || table.Rows != int64(*republishedRows) {
 			t.Errorf("of %d orders, got %+v with %+v", len(s.out), join, table)
 		}
 	}

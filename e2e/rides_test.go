@@ -44,7 +44,8 @@ func rides(half int) (records []*kgo.Record) {
 		records = append(records, testkit.Record(int32(card%ridePartitions), "", fmt.Sprintf(`{"id":%d,"card":%d,"fare":%d,"at":%q}`, id, card, id%7+1, at)))
 	}
 	for i := half * count; i < (half+1)*count; i++ {
-		if add(i, i%12, i); i >= 100 && i%3 == 0 {
+		add(i, i%12, i)
+		if i >= 100 && i%3 == 0 {
 			add(1000+i, 12+i%5, i)
 		}
 		if half == 1 && i%10 == 0 {

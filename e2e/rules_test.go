@@ -155,7 +155,8 @@ func TestChangingLogExampleMatchesItsReadme(t *testing.T) {
 	script, garnish := exec.Command("../examples/changing-log/run.sh"), s.command()
 	script.Stdout, script.Env = &got, garnish.Env
 	script.Env = append(script.Env, "GARNISH="+garnish.Path)
-	if s.launch(script).Exit(0); got.String() != s.transcript("changing-log", "run.sh") {
+	s.launch(script).Exit(0)
+	if got.String() != s.transcript("changing-log", "run.sh") {
 		t.Errorf("the example printed\n%s", &got)
 	}
 }

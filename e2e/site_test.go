@@ -14,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/testkit/product"
@@ -116,8 +115,8 @@ func (s *site) launch(command *exec.Cmd) *site {
 func (s *site) start(flags ...string) *site { return s.launch(s.command(flags...)) }
 
 // pipe starts a run, and returns its standard input.
-func (s *site) pipe() io.WriteCloser {
-	command := s.command()
+func (s *site) pipe(flags ...string) io.WriteCloser {
+	command := s.command(flags...)
 	stdin, err := command.StdinPipe()
 	s.check(err)
 	s.launch(command)
@@ -170,13 +169,6 @@ func (s *site) expect(want ...string) {
 	if got := s.results(); !slices.Equal(got, want) {
 		s.t.Fatalf("got %q, want %q; the log:\n%s", got, want, s.Log())
 	}
-}
-
-// stillOnly gives more output the time to show.
-func (s *site) stillOnly(want ...string) {
-	s.t.Helper()
-	time.Sleep(400 * time.Millisecond)
-	s.expect(want...)
 }
 
 // ask sends one event, and returns its result.

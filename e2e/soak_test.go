@@ -117,7 +117,8 @@ func TestSoak(t *testing.T) {
 		if !s.victim.Running() && tick%roundTicks == roundTicks/2+kills%2*roundTicks/4 {
 			s.startVictim()
 		}
-		if s.receive(); tick%ticksPerSample == 0 && s.balanced() {
+		s.receive()
+		if tick%ticksPerSample == 0 && s.balanced() {
 			sample(tick)
 		}
 	}
@@ -197,7 +198,8 @@ func (s *soak) receive() {
 			s.t.Fatalf("wrongly joined, or half ruled: %s", record.Value)
 		}
 		s.out[e.ID], s.latest[e.Card] = true, e
-		if s.pending[e.Gate]--; s.pending[e.Gate] == 0 {
+		s.pending[e.Gate]--
+		if s.pending[e.Gate] == 0 {
 			s.Produce(s.topic("gates"), testkit.Record(0, strconv.Itoa(e.Gate), ""))
 		}
 	}
@@ -250,7 +252,8 @@ func (s *soak) metric(name string) (value float64) {
 func (s *site) folderMiB(name string) float64 {
 	var bytes int64
 	s.check(fs.WalkDir(os.DirFS(s.dir), name, func(path string, _ fs.DirEntry, err error) error {
-		if bytes += s.size(path); path != name && errors.Is(err, fs.ErrNotExist) {
+		bytes += s.size(path)
+		if path != name && errors.Is(err, fs.ErrNotExist) {
 			return nil
 		}
 		return err

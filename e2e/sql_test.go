@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	_ "modernc.org/sqlite"
 )
@@ -73,10 +72,10 @@ func rowsOutOfTimeOrder(d *database) {
 		return fmt.Sprintf("{\"user\":%q,\"ts\":\"2024-01-01T%s:00Z\"}\n", user, clock)
 	}
 	d.append("events.jsonl", at("a", "09:30"))
-	d.start().expect("not_yet_valid")
+	d.start("--listen", "0").expect("not_yet_valid")
 	d.exec("insert into TABLE_NAME values ('b', 'Bob', '2024-01-01T11:00:00Z'), ('a', 'Amy', '2024-01-01T09:00:00Z')")
 	d.AwaitLog("reloaded table users")
-	time.Sleep(300 * time.Millisecond) // for loads that change nothing
+	d.awaitLoad() // one that changes nothing
 	d.append("events.jsonl", at("a", "09:30")+at("a", "10:30")+at("b", "11:00"))
 	d.expect("not_yet_valid", "Amy", "Ann", "Bob")
 	d.Stop()
@@ -92,7 +91,7 @@ func outageOnDemand(d *database) {
 	restore := d.cutOff()
 	d.send("b", "c")
 	d.AwaitLog("waiting for table users")
-	d.stillOnly("Ann")
+	d.expect("Ann")
 	restore()
 	d.expect("Ann", "Bob", "unknown_key")
 }

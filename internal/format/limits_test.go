@@ -108,7 +108,8 @@ func TestLongNamesDoNotMultiplyAChunk(t *testing.T) {
 	if err == nil {
 		err = r.Read(t.Context(), &c)
 	}
-	if c.Decode(); err != nil || len(c.Records)*len(c.Records[0].JSON) > 100*c.Size {
+	c.Decode()
+	if err != nil || len(c.Records)*len(c.Records[0].JSON) > 100*c.Size {
 		t.Errorf("got %d records, and %v", len(c.Records), err)
 	}
 }
@@ -123,7 +124,8 @@ type sparse struct {
 func (s sparse) Section() *io.SectionReader { return io.NewSectionReader(s, 0, s.size) }
 
 func (s sparse) ReadAt(p []byte, offset int64) (int, error) {
-	if clear(p); offset == 0 {
+	clear(p)
+	if offset == 0 {
 		copy(p, s.head)
 	} else if offset == s.size-int64(len(s.tail)) {
 		copy(p, s.tail)
@@ -151,7 +153,8 @@ func (e endless) Read(p []byte) (int, error) {
 func TestAnEndlessTextIsRefusedAtTheLimit(t *testing.T) {
 	read := 0
 	r, err := openText("f.yaml", func() (io.ReadCloser, error) { return io.NopCloser(endless{&read}), nil }, format.Options{})
-	if expectLast(t, drain(t, r, 1, err), "limited to 64 MiB"); read > 65<<20 {
+	expectLast(t, drain(t, r, 1, err), "limited to 64 MiB")
+	if read > 65<<20 {
 		t.Errorf("%d MiB were read", read>>20)
 	}
 }

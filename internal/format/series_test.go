@@ -14,7 +14,8 @@ func readSeries(t *testing.T, settings config.Source, surveyed bool, texts ...st
 	t.Helper()
 	series, parts := format.NewSeries(with(settings)), make([]format.Part, len(texts))
 	for i, text := range texts {
-		if parts[i] = (format.Part{Origin: string(rune('a'+i)) + ".csv", Open: opener(text)}); strings.HasPrefix(text, "PK") {
+		parts[i] = (format.Part{Origin: string(rune('a'+i)) + ".csv", Open: opener(text)})
+		if strings.HasPrefix(text, "PK") {
 			parts[i].Origin += ".xlsx"
 		}
 	}

@@ -48,7 +48,8 @@ func TestTimeColumns(t *testing.T) {
 			opts.Whole = whole
 			got := read(t, "f.csv", "t\n"+c.cells+"\n", opts, 1)
 			expectLast(t, got, c.want)
-			if expectWarning(t, got, c.warning); got.dates != c.dates {
+			expectWarning(t, got, c.warning)
+			if got.dates != c.dates {
 				t.Errorf("%q: got the order %d, want %d", c.cells, got.dates, c.dates)
 			}
 		}

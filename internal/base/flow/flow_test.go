@@ -74,10 +74,12 @@ func TestDeliverOverlapsFinishAndKeepsItsJob(t *testing.T) {
 			Work:   func(*int) {},
 			Finish: func(*int) error { time.Sleep(time.Second); return nil },
 			Deliver: func(job *int) error {
-				if time.Sleep(time.Second); *job != delivered {
+				time.Sleep(time.Second)
+				if *job != delivered {
 					t.Errorf("job %d was delivered in place %d", *job, delivered)
 				}
-				if delivered++; delivered == failing {
+				delivered++
+				if delivered == failing {
 					return broken
 				}
 				return nil

@@ -24,7 +24,8 @@ func TestSortAgreesWithComparison(t *testing.T) {
 				t.Fatalf("key %d is %x, want %x", i, got, want)
 			}
 		}
-		if slices.Sort(ids); len(slices.Compact(ids)) != len(keys) {
+		slices.Sort(ids)
+		if len(slices.Compact(ids)) != len(keys) {
 			t.Fatal("an ID was lost")
 		}
 	}

@@ -36,7 +36,8 @@ func TestHeadroomFollowsWhatIsLive(t *testing.T) {
 	await := func(want int64) {
 		t.Helper()
 		for deadline := time.Now().Add(time.Minute); debug.SetMemoryLimit(-1) != want; runtime.GC() {
-			if time.Sleep(10 * time.Millisecond); time.Now().After(deadline) {
+			time.Sleep(10 * time.Millisecond)
+			if time.Now().After(deadline) {
 				t.Fatalf("the collector's limit is %d, want %d", debug.SetMemoryLimit(-1), want)
 			}
 		}

@@ -17,7 +17,8 @@ import (
 func TestFrequentKeysSurviveAFloodOfRareOnes(t *testing.T) {
 	var keys report.Frequent
 	for i := range 50_000 {
-		if keys.Add(fmt.Append(nil, i)); i%100 == 0 {
+		keys.Add(fmt.Append(nil, i))
+		if i%100 == 0 {
 			keys.Add([]byte("common"))
 		}
 	}

@@ -38,7 +38,8 @@ func TestDo(t *testing.T) {
 				var log strings.Builder
 				start, tries := time.Now(), 0
 				err := Retry(ctx, slog.New(slog.NewTextHandler(&log, nil)), "table t", func() error {
-					if tries++; tries > c.outages {
+					tries++
+					if tries > c.outages {
 						return c.last
 					}
 					return fmt.Errorf("load: %w", &connector.OutageError{Err: refused, RetryAfter: c.retryAfter})

@@ -55,7 +55,8 @@ func (s *Sink) setAside(m Mark, suffix string) (name string, err error) {
 		}
 	}
 	_, err = io.Copy(out, io.NewSectionReader(s.regular, m.Length, surplus))
-	if err = errors.Join(err, out.Sync(), out.Close(), syncFolder(filepath.Dir(name))); err != nil {
+	err = errors.Join(err, out.Sync(), out.Close(), syncFolder(filepath.Dir(name)))
+	if err != nil {
 		return "", errors.Join(writeError(name, err), os.Remove(name))
 	}
 	return name, nil

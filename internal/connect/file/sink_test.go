@@ -70,7 +70,8 @@ func TestSyncCoversWhatIsQueued(t *testing.T) {
 	}
 	mark, err := s.Sync()
 	must(t, err)
-	if wantContent(t, "out", string(want)); mark.Length != int64(len(want)) {
+	wantContent(t, "out", string(want))
+	if mark.Length != int64(len(want)) {
 		t.Errorf("the mark is at %d of %d bytes", mark.Length, len(want))
 	}
 }
@@ -83,7 +84,8 @@ func TestSmallWritesAddUpToASettle(t *testing.T) {
 	for _, want := range []int64{0, 0, 3 * settleBytes / 2} {
 		_, err := s.Write(make([]byte, settleBytes/2))
 		must(t, err)
-		if s.Settle(); s.settled.Load() != want {
+		s.Settle()
+		if s.settled.Load() != want {
 			t.Errorf("of %d bytes, %d are settled, want %d", s.Len(), s.settled.Load(), want)
 		}
 	}

@@ -124,7 +124,8 @@ func TestCutArchiveFailsAfterItsRecords(t *testing.T) {
 	packed := gzipped("a\n1\n2\n3")
 	write(t, "a.csv.gz", packed[:len(packed)-4])
 	got := drain(t, open(t, NewSource(config.Source{File: "a.csv.gz"}, Options{}), source.Position{}))
-	if wantError(t, got.err, "a.csv.gz: the archive is cut short"); len(got.records) != 2 {
+	wantError(t, got.err, "a.csv.gz: the archive is cut short")
+	if len(got.records) != 2 {
 		t.Errorf("got %q", got.records)
 	}
 }
@@ -193,7 +194,8 @@ func TestStandardInput(t *testing.T) {
 			r := open(t, NewSource(config.Source{File: "-", Format: tt.format}, Options{Stdin: stdin}), source.Position{})
 			expect(t, r, "")
 			_, _ = io.WriteString(w, tt.first)
-			if synctest.Wait(); tt.format == "csv" {
+			synctest.Wait()
+			if tt.format == "csv" {
 				expect(t, r, "")
 				time.Sleep(lullTime)
 			}

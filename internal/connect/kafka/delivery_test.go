@@ -49,7 +49,8 @@ func unpackAll(data []byte, from int64) (offsets []int64, end int64, err error) 
 			return offsets, d.next, err
 		}
 		for _, record := range d.records {
-			if offsets = append(offsets, record.Offset); string(record.Value) != valueAt(record.Offset) {
+			offsets = append(offsets, record.Offset)
+			if string(record.Value) != valueAt(record.Offset) {
 				return offsets, d.next, fmt.Errorf("offset %d has %q", record.Offset, record.Value)
 			}
 		}

@@ -25,7 +25,8 @@ func TestSilentBrokerIsReported(t *testing.T) {
 		var said strings.Builder
 		c := &Cluster{Config: new(config.Kafka), options: []kgo.Opt{silent}, log: slog.New(slog.NewTextHandler(&said, nil))}
 		var err error
-		if c.Client, err = c.NewClient(kgo.RequestRetries(2)); err != nil {
+		c.Client, err = c.NewClient(kgo.RequestRetries(2))
+		if err != nil {
 			t.Fatal(err)
 		}
 		defer c.Close()
@@ -34,7 +35,8 @@ func TestSilentBrokerIsReported(t *testing.T) {
 			t.Fatal(err)
 		}
 		time.Sleep(2 * time.Minute)
-		if f.stop(); !strings.Contains(said.String(), "waiting for topic orders") {
+		f.stop()
+		if !strings.Contains(said.String(), "waiting for topic orders") {
 			t.Errorf("the log has %q", &said)
 		}
 	})

@@ -58,7 +58,8 @@ func readAll(t *testing.T, reader source.Reader, size int) (texts []string, end 
 		}
 		chunk.Decode()
 		for i, record := range chunk.Records {
-			if end = chunk.After(i); !record.Tombstone {
+			end = chunk.After(i)
+			if !record.Tombstone {
 				texts = append(texts, string(record.JSON))
 			}
 		}
@@ -102,7 +103,8 @@ func checkPositions(t *testing.T, k *testkit.Kafka) {
 		for _, size := range []int{1, 1 << 20} {
 			var got []string
 			partition.Source.Start = start
-			if got, end = readAll(t, open(t, partition, source.Position{}), size); !slices.Equal(got, want) || end.Offset != 6 {
+			got, end = readAll(t, open(t, partition, source.Position{}), size)
+			if !slices.Equal(got, want) || end.Offset != 6 {
 				t.Errorf("start %q: got %q up to %+v", start, got, end)
 			}
 		}
@@ -140,7 +142,8 @@ func TestATopicSaysHowManyRecordsAreAhead(t *testing.T) {
 	reader := open(t, kafka.Topic{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: topic}}, source.Position{})
 	for _, want := range []int64{2, 1, 0} {
 		chunk := source.Chunk{Size: 1}
-		if k.Must(reader.Read(t.Context(), &chunk)); chunk.Ahead != want {
+		k.Must(reader.Read(t.Context(), &chunk))
+		if chunk.Ahead != want {
 			t.Errorf("got %d ahead, want %d", chunk.Ahead, want)
 		}
 	}
@@ -152,7 +155,8 @@ func TestATopicSaysHowManyRecordsAreAhead(t *testing.T) {
 	}
 	reader = open(t, kafka.Topic{Cluster: connect(t, &config.Kafka{Brokers: k.Brokers}), Source: config.Source{Topic: topic}}, source.Position{})
 	chunk := source.Chunk{Size: 1}
-	if k.Must(reader.Read(t.Context(), &chunk)); chunk.Ahead != 3 {
+	k.Must(reader.Read(t.Context(), &chunk))
+	if chunk.Ahead != 3 {
 		t.Errorf("got %d ahead among markers, want 3", chunk.Ahead)
 	}
 }

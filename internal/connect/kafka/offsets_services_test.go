@@ -64,7 +64,6 @@ func TestF2TheLastBatchWasEmptiedByCompaction(t *testing.T) {
 	cluster, from := connect(t, &config.Kafka{Brokers: k.Brokers}), config.Source{Topic: topic}
 	for _, src := range []source.Source{kafka.Topic{Cluster: cluster, Source: from}, kafka.Partition{Cluster: cluster, Source: from}} {
 		testkit.Eventually(t, "only the row with a key is left", func() bool {
-			time.Sleep(100 * time.Millisecond)
 			got, end := readAll(t, open(t, src, source.Position{}), 1)
 			if end.Offset != 2 {
 				t.Fatalf("%T: got %q up to %+v", src, got, end)

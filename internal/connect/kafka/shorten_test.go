@@ -52,7 +52,8 @@ func TestF22AReportIsShortenedToFit(t *testing.T) {
 				t.Fatal(err)
 			}
 			raw, err := base64.StdEncoding.DecodeString(got.Base64)
-			if raw = append(raw, got.Raw...); err != nil || len(raw) == 0 || !bytes.HasPrefix([]byte(c.raw), raw) || len(data) > limit ||
+			raw = append(raw, got.Raw...)
+			if err != nil || len(raw) == 0 || !bytes.HasPrefix([]byte(c.raw), raw) || len(data) > limit ||
 				got.Source != "in" || got.Error == "" || got.Truncated != c.truncated || string(record.Key) != c.wantKey {
 				t.Errorf("got key %q and %s", record.Key, record.Value)
 			}

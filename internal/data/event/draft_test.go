@@ -21,11 +21,13 @@ func TestADraftIsEditedAsTextIs(t *testing.T) {
 		text := c.load(t, record)
 		drafted, repeats := text.Fork(), repeatsNames(text.raw)
 		for edit, moment := 0, random.IntN(4); edit < 8; edit++ {
-			if drafted.searchedBytes = 0; edit == moment {
+			drafted.searchedBytes = 0
+			if edit == moment {
 				drafted.makeDraft()
 			}
 			path, value := pick(random, c.paths...), []byte(randomValue(random, 2))
-			switch repeats = repeats || repeatsNames(value); random.IntN(4) {
+			repeats = repeats || repeatsNames(value)
+			switch random.IntN(4) {
 			case 0:
 				text.Remove(path)
 				drafted.Remove(path)
@@ -38,7 +40,8 @@ func TestADraftIsEditedAsTextIs(t *testing.T) {
 					t.Fatalf("setting %s in %s gives %v, want %v", path, text.JSON(), got, want)
 				}
 			}
-			if text.searchedBytes = 0; text.draft != nil {
+			text.searchedBytes = 0
+			if text.draft != nil {
 				t.Fatal("the model has a draft too")
 			}
 			got, want := drafted.JSON(), text.JSON()
@@ -76,7 +79,8 @@ func TestADraftKeepsRepeatedNamesUntilTheyAreEdited(t *testing.T) {
 	c := newScanChecker([]string{"secret"})
 	e := c.load(t, `{"d":1,"secret":1,"d":2,"s\u0065cret":2,"secret":3}`)
 	e.makeDraft()
-	if e.Remove(c.paths[0]); string(e.JSON()) != `{"d":1,"d":2}` {
+	e.Remove(c.paths[0])
+	if string(e.JSON()) != `{"d":1,"d":2}` {
 		t.Errorf("got %s", e.JSON())
 	}
 }

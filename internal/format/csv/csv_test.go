@@ -24,7 +24,8 @@ func FuzzRowsAgreeWithTheStandardLibrary(f *testing.F) {
 			for _, c := range cells {
 				row = append(row, strings.ReplaceAll(c.String(), "\r\n", "\n"))
 			}
-			if start = end; len(row) != 1 || row[0] != "" || cells[0].quoted {
+			start = end
+			if len(row) != 1 || row[0] != "" || cells[0].quoted {
 				got = append(got, row)
 			}
 		}
@@ -64,7 +65,8 @@ func TestEncoder(t *testing.T) {
 func poolKeeps(e *Encoder) bool {
 	first := e.rows.Get()
 	for range 100 {
-		if e.rows.Put(first); e.rows.Get() != first {
+		e.rows.Put(first)
+		if e.rows.Get() != first {
 			return false
 		}
 	}

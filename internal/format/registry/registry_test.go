@@ -34,7 +34,8 @@ type fake struct {
 func newFake(t testing.TB) (*fake, *Decoder) {
 	f := &fake{Registry: srfake.NewRegistry()}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if f.requests.Add(1); f.failures.Add(-1) >= 0 {
+		f.requests.Add(1)
+		if f.failures.Add(-1) >= 0 {
 			http.Error(w, r.Header.Get("Authorization"), int(f.status.Load()))
 			return
 		}
