@@ -18,7 +18,7 @@ import (
 const module = "example.com/garnish"
 
 var (
-	public = []string{module, module + "/cli", module + "/step", module + "/garnishtest"}
+	public = []string{module, module + "/cli", module + "/step", module + "/garnishtest", module + "/connector"}
 	update = flag.Bool("update", false, "write api.txt afresh")
 )
 
