@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 )
 
@@ -97,6 +96,6 @@ func (f opFields) chooseIn(step Step) bool {
 }
 
 func readsField(expression, name string) bool {
-	program, err := expr.Compile(expression, new(event.Layout))
+	program, err := expr.Inspect(expression)
 	return err == nil && slices.Contains(program.Fields(), name)
 }

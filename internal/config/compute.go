@@ -25,7 +25,8 @@ func (c *checker) computes(path string, computes []Compute, rolling bool) {
 	for i := range computes {
 		compute := &computes[i]
 		at := child(path, computes[i].Name)
-		if _, err := expr.Check(compute.Of); err == nil && arithmetic.MatchString(compute.Of) {
+		_, err := expr.Validate(compute.Of, Functions(c.p))
+		if err == nil && arithmetic.MatchString(compute.Of) {
 			c.reportf(at+".of", "of names a field; work %s out in a set step before this one", compute.Of)
 		}
 		if compute.Of == "" && compute.Fn != "count" && !c.isFaulty(at+".fn") && !c.hasUnread(at) {

@@ -1,27 +1,22 @@
 package config
 
 import (
-	"fmt"
 	"path/filepath"
 	"regexp"
 )
 
 // placeSetting matches the settings that only say where records are.
-var placeSetting = regexp.MustCompile(`^kafka\.|\.(sql|http)\.|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
+var placeSetting = regexp.MustCompile(`^kafka\.|\.(sql|http)\.|^(inputs|tables|outputs)\..*\.with\.|\.history\.with\.|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
 
 // LoadDetached is Load for a pipeline that will reach no source and no output.
 // Variables that say where those are need not be set.
-func LoadDetached(path string) (*Pipeline, error) {
-	data, err := readSmallFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the pipeline: %w", err)
-	}
-	return ParseDetached(data, path)
-}
+func LoadDetached(path string) (*Pipeline, error) { return Loader{Detached: true}.Load(path) }
 
 // ParseDetached is LoadDetached for the contents of the file at path. An input or
 // table that names no source acts as a followed file, and an output needs no place.
-func ParseDetached(data []byte, path string) (*Pipeline, error) { return parse(data, path, true) }
+func ParseDetached(data []byte, path string) (*Pipeline, error) {
+	return Loader{Detached: true}.Parse(data, path)
+}
 
 // excuses reports whether the setting at path may keep variables that are not set.
 func (d *decoder) excuses(path string) bool {
@@ -34,7 +29,7 @@ func (d *decoder) excuses(path string) bool {
 
 func fillPlaces(p *Pipeline) {
 	fill := func(name string, s *Source) {
-		if given(s, "file", "topic", "topic_pattern", "sql", "http") == nil {
+		if given(s, sourceKinds...) == nil {
 			s.File, s.Follow = name, true
 		}
 	}
@@ -45,12 +40,12 @@ func fillPlaces(p *Pipeline) {
 		fill(child("tables", p.Tables[i].Name), &p.Tables[i].Source)
 	}
 	for _, history := range Histories(p) {
-		if given(history, "file", "topic", "topic_pattern", "sql", "http") == nil {
+		if given(history, sourceKinds...) == nil {
 			history.File = "history"
 		}
 	}
 	for i := range p.Outputs {
-		if out := &p.Outputs[i]; out.File == "" && out.Topic == "" {
+		if out := &p.Outputs[i]; out.File == "" && out.Topic == "" && out.Use == "" {
 			out.File = child("outputs", out.Name)
 		}
 	}
@@ -71,6 +66,8 @@ func Redirect(s Source, file string) Source {
 	s.Start = ""
 	s.SQL = nil
 	s.HTTP = nil
+	s.Use = ""
+	s.With = nil
 	return s
 }
 

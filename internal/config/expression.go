@@ -18,12 +18,12 @@ func (c *checker) expression(path, text string) {
 	if c.isFaulty(path) {
 		return
 	}
-	tables, err := expr.Check(text)
+	program, err := expr.Validate(text, Functions(c.p))
 	if err != nil {
 		c.expressionError(path, text, err)
 		return
 	}
-	for _, name := range tables {
+	for _, name := range program.Tables() {
 		if t := c.tableNamed(path, name); t != nil && t.OnDemand != nil {
 			c.reportf(path, "lookup cannot wait for the on_demand table %q; use a join", name)
 		} else if t != nil && t.Sharded {

@@ -72,6 +72,7 @@ func (c *checker) history(at string, f *Features) {
 	}
 	c.refuse(at, h, "does not apply to history, which is read once, to its end", "follow")
 	c.source(at, h)
+	c.bindRepeatable(at, h, "history")
 	windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 })
 	if (windowed || f.MaxGap > 0) && !ReadsTopics(h) && !c.timed(at, h) && !c.hasUnread(at) {
 		c.reportf(at+".time", "history needs time, the field that holds each row's time, because no input names one")

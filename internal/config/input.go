@@ -40,6 +40,7 @@ func Retimes(step Step) bool { return setsTime(step.Set) }
 func (c *checker) input(in *Input) {
 	at := child("inputs", in.Name)
 	c.source(at, &in.Source)
+	c.bindInput(at, &in.Source)
 	if formatOf(&in.Source) == "mmdb" {
 		c.reportf(at+".file", "a MaxMind database can be a table, but not an input")
 	}

@@ -178,7 +178,7 @@ func (c *checker) webAddress(path, address string) {
 func (c *checker) runner() {
 	p, other := c.p, ""
 	for _, out := range slices.Backward(p.Outputs) {
-		if out.Topic == "" {
+		if out.Topic == "" && out.Use == "" {
 			other = "output " + strconv.Quote(out.Name)
 		}
 	}

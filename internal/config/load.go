@@ -14,6 +14,8 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"example.com/garnish/connector"
 )
 
 // Bounds far beyond any real pipeline. They stop a data file that was given by
@@ -26,21 +28,33 @@ const (
 
 const notUTF8 = "this is not UTF-8 text; save the file as UTF-8"
 
+// Loader makes checked pipelines. The zero value knows only what is built in.
+type Loader struct {
+	// Connectors are what a pipeline may name with use, and call in expressions.
+	Connectors connector.Registry
+	// Detached is for a pipeline that will reach no source and no output: see LoadDetached.
+	Detached bool
+}
+
+// Load is that of the zero Loader.
+func Load(path string) (*Pipeline, error) { return Loader{}.Load(path) }
+
+// Parse is that of the zero Loader.
+func Parse(data []byte, path string) (*Pipeline, error) { return Loader{}.Parse(data, path) }
+
 // Load reads, resolves and checks a pipeline file. If the file can be read but
 // is wrong, the error is Problems.
-func Load(path string) (*Pipeline, error) {
+func (l Loader) Load(path string) (*Pipeline, error) {
 	data, err := readSmallFile(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the pipeline: %w", err)
 	}
-	return Parse(data, path)
+	return l.Parse(data, path)
 }
 
 // Parse is Load for the contents of the file at path. Its error is Problems.
-func Parse(data []byte, path string) (*Pipeline, error) { return parse(data, path, false) }
-
-func parse(data []byte, path string, detached bool) (*Pipeline, error) {
-	d := &decoder{findings: newFindings(), detached: detached, origin: &origin{file: path, spots: map[string]spot{}}}
+func (l Loader) Parse(data []byte, path string) (*Pipeline, error) {
+	d := &decoder{findings: newFindings(), detached: l.Detached, origin: &origin{file: path, spots: map[string]spot{}}}
 	p := &Pipeline{origin: d.origin}
 	root := d.document(data)
 	if root == nil {
@@ -48,11 +62,11 @@ func parse(data []byte, path string, detached bool) (*Pipeline, error) {
 	}
 	d.origin.record("", root, root)
 	d.object(root, "", reflect.ValueOf(p).Elem())
-	if detached {
+	if l.Detached {
 		fillPlaces(p)
 	}
 	anchorFiles(p)
-	return resolve(p, d.findings)
+	return l.resolve(p, d.findings)
 }
 
 func readSmallFile(path string) ([]byte, error) {

@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"example.com/garnish/connector"
 )
 
 // Pipeline is named inputs, named tables, one chain of steps and named outputs.
@@ -27,11 +29,12 @@ type Pipeline struct {
 	OnError        string        `setting:"on_error" doc:"The output for events that cannot be read or evaluated. Without it, such an event stops the run."`
 	OmitReasons    bool          `setting:"reasons" is:"negated" doc:"Set to false to leave the reasons for misses out of events."`
 	CommitInterval time.Duration `setting:"commit_interval" default:"100ms" doc:"How often outputs, state and positions are committed."`
-	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs and outputs are topics, else local."`
+	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs and outputs are topics, or sinks that are written in Go; else local."`
 
 	origin *origin // nil if the pipeline was built in Go
 	// unnamedOutputs are those of which SettleDefaultOutput has yet to choose one.
 	unnamedOutputs []string
+	functions      connector.Functions
 }
 
 // Path returns the file that p was read from, or "" if it was built in Go.

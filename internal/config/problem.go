@@ -83,6 +83,16 @@ func (f *findings) isFaulty(path string) bool {
 	return f.faulty[path]
 }
 
+// isFaultyWithin is isFaulty for path and for everything below it.
+func (f *findings) isFaultyWithin(path string) bool {
+	for faulty := range f.faulty {
+		if strings.HasPrefix(faulty, path+".") {
+			return true
+		}
+	}
+	return f.isFaulty(path)
+}
+
 // err returns the problems as an error, or nil if there are none.
 func (f *findings) err(p *Pipeline) error {
 	if len(f.problems) == 0 {

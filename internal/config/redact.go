@@ -3,8 +3,10 @@ package config
 import (
 	"cmp"
 	"encoding/base64"
+	"fmt"
 	"net/netip"
 	"net/url"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -43,7 +45,11 @@ func Redactor(p *Pipeline) func(string) string {
 	if p.origin != nil {
 		secrets = append(secrets, p.origin.secrets...)
 	}
+	for _, out := range p.Outputs {
+		secrets = append(secrets, withSecrets("", map[string]any(out.With))...)
+	}
 	for _, s := range Sources(p) {
+		secrets = append(secrets, withSecrets("", map[string]any(s.With))...)
 		if s.SQL != nil {
 			secrets = append(secrets, urlSecrets(s.SQL.URL)...)
 		}
@@ -179,10 +185,60 @@ func urlSecrets(raw string) []secret {
 	return secrets
 }
 
+// withSecrets finds those in a connector's setting, by its name and within URLs.
+func withSecrets(name string, value any) (secrets []secret) {
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.Map:
+		for key, inner := range v.Seq2() {
+			secrets = append(secrets, withSecrets(key.String(), inner.Interface())...)
+		}
+	case reflect.Slice:
+		for _, inner := range v.Seq2() {
+			secrets = append(secrets, withSecrets(name, inner.Interface())...)
+		}
+	case reflect.String:
+		if isSecretSetting(name) {
+			return secretForms(v.String())
+		}
+		if strings.Contains(v.String(), "://") {
+			return urlSecrets(v.String())
+		}
+	}
+	return secrets
+}
+
+// isSecretSetting judges a connector's setting by its name. As in a pipeline's own
+// settings, a plain "key" is taken to name a field.
+func isSecretSetting(name string) bool {
+	return name != "key" && secretName.MatchString(name) && !publicName.MatchString(name)
+}
+
 func headerSecrets(name, value string) []secret {
 	if !secretName.MatchString(name) {
 		return possibleSecret(value)
 	}
 	_, credentials, _ := strings.Cut(value, " ") // what follows a scheme such as Bearer
 	return append(secretForms(value), secretForms(credentials)...)
+}
+
+// withoutSecrets returns a connector's setting as text, lists and maps that hold no credentials.
+func withoutSecrets(value any) any {
+	switch v := reflect.ValueOf(value); v.Kind() {
+	case reflect.Map:
+		public := map[string]any{}
+		for key, inner := range v.Seq2() {
+			if !isSecretSetting(key.String()) {
+				public[key.String()] = withoutSecrets(inner.Interface())
+			}
+		}
+		return public
+	case reflect.Slice:
+		var public []any
+		for _, inner := range v.Seq2() {
+			public = append(public, withoutSecrets(inner.Interface()))
+		}
+		return public
+	}
+	text := urlPassword.ReplaceAllString(fmt.Sprint(value), "${1}@")
+	return urlSecret.ReplaceAllString(text, "${1}")
 }

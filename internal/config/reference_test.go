@@ -100,7 +100,7 @@ func referencePage() string {
 		if _, embeds := t.FieldByName(source.Name()); embeds {
 			page.WriteString("Every setting of [a source](#sources), and:\n\n")
 		} else if t == source {
-			page.WriteString("For inputs, tables and history. A source has exactly one of ´file´, ´topic´, ´sql´ and ´http´.\n\n")
+			page.WriteString("For inputs, tables and history. A source has exactly one of ´file´, ´topic´, ´sql´, ´http´ and [´use´](connectors.md).\n\n")
 		} else if t == reflect.TypeFor[Step]() {
 			page.WriteString("Beside ´name´ and ´when´, a step has exactly one of these settings.\n\n")
 		}

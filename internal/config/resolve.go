@@ -7,15 +7,19 @@ import (
 	"strings"
 )
 
+// Resolve is that of the zero Loader.
+func Resolve(p Pipeline) (*Pipeline, error) { return Loader{}.Resolve(p) }
+
 // Resolve returns a deep copy of p with its defaults filled in, or Problems.
 // It leaves paths and ${...} as they are, and resolving twice changes nothing.
-func Resolve(p Pipeline) (*Pipeline, error) {
+func (l Loader) Resolve(p Pipeline) (*Pipeline, error) {
 	detach(reflect.ValueOf(&p).Elem())
-	return resolve(&p, newFindings())
+	return l.resolve(&p, newFindings())
 }
 
-func resolve(p *Pipeline, found *findings) (*Pipeline, error) {
-	c := &checker{findings: found, p: p, usedOutputs: map[string]bool{}}
+func (l Loader) resolve(p *Pipeline, found *findings) (*Pipeline, error) {
+	c := &checker{findings: found, p: p, loader: l, usedOutputs: map[string]bool{}}
+	c.functions()
 	c.defaultMatches()
 	c.noteDefaultIntos()
 	c.tidyKafka()
@@ -60,7 +64,8 @@ func detach(v reflect.Value) {
 // setting alone, from its tags, and then settings against each other.
 type checker struct {
 	*findings
-	p *Pipeline
+	p      *Pipeline
+	loader Loader
 
 	stdinReader       string // the path of the source that reads standard input
 	usedOutputs       map[string]bool

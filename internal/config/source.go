@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/charset"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/eventtime"
@@ -23,6 +24,8 @@ type Source struct {
 	Start        string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
 	SQL          *SQL         `setting:"sql" doc:"Reads the rows of a query."`
 	HTTP         *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
+	Use          string       `setting:"use" doc:"The name of a source that is written in Go, in this program. In an on_demand table, that of a fetcher."`
+	With         With         `setting:"with" doc:"That connector's own settings."`
 	Format       string       `setting:"format" enum:"jsonl json csv tsv yaml text xlsx parquet avro protobuf mmdb" doc:"How records are written. Default: by each file's extension or the registry's framing, else jsonl."`
 	KeyFormat    string       `setting:"key_format" enum:"text json long int bytes avro protobuf" doc:"How a topic's message keys are written. Default: JSON objects and strings, framed keys and Struct{...} are known by their look, and other keys are text."`
 	Changelog    string       `setting:"changelog" enum:"debezium upsert" doc:"Reads each record as a change to a row. upsert is for an input topic, where a record is its key's new value and a tombstone its delete."`
@@ -45,10 +48,13 @@ type Source struct {
 	Multiline    string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
 	Sheet        string       `setting:"sheet" doc:"Excel: the name of the sheet. Default: the only visible one that has data."`
 
-	keys      []string    // see WithKeyColumns
-	named     []string    // see WithNamedColumns
-	inherited event.Zones // see SourceZones
-	ofTable   bool        // see IsTable
+	keys      []string          // see WithKeyColumns
+	named     []string          // see WithNamedColumns
+	inherited event.Zones       // see SourceZones
+	ofTable   bool              // see IsTable
+	source    connector.Source  // see CustomSource
+	fetcher   connector.Fetcher // see CustomFetcher
+	functions connector.Functions
 }
 
 // SQL is a query on a database.
@@ -79,6 +85,7 @@ type Types struct {
 type Assignment struct{ Field, Expression string }
 
 var (
+	sourceKinds = []string{"file", "topic", "topic_pattern", "sql", "http", "use"}
 	csvSettings = []string{"types", "nulls", "delimiter", "decimal", "header_line", "columns", "quoting", "totals"}
 	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "unix_days", "excel", "day_first", "month_first"}
 	sqlSchemes  = []string{"postgres://", "postgresql://", "mysql://", "mariadb://", sqliteScheme}
@@ -87,8 +94,10 @@ var (
 )
 
 func (c *checker) source(at string, s *Source) {
+	s.functions = Functions(c.p)
 	c.multiline(at, s)
-	switch kinds := given(s, "file", "topic", "topic_pattern", "sql", "http"); {
+	kinds := given(s, sourceKinds...)
+	switch {
 	case len(kinds) == 0:
 		if !c.hasUnread(at) {
 			c.reportf(at, "%s needs a source: one of file, topic, sql or http", at)
@@ -97,6 +106,8 @@ func (c *checker) source(at string, s *Source) {
 		c.reportf(child(at, kinds[1]), "%s has both %s and %s; keep one source", at, kinds[0], kinds[1])
 	case ReadsTopics(s):
 		c.topicSource(at, s)
+	case s.Use != "":
+		c.customSource(at, s)
 	case s.SQL != nil:
 		c.sqlSource(at, s)
 	case s.HTTP != nil:
@@ -110,6 +121,9 @@ func (c *checker) source(at string, s *Source) {
 		if needsRegistry(s.Format) {
 			c.reportf(at+".format", "format: %s applies only to a topic", s.Format)
 		}
+	}
+	if s.Use == "" && !c.isFaulty(at+".use") {
+		c.refuse(at, s, "needs use, the connector that takes these settings", "with")
 	}
 	c.reading(at, s)
 	c.times(at, s)

@@ -18,10 +18,10 @@ type Table struct {
 	Versioned  bool          `setting:"versioned" doc:"Keeps versions of a table that has no time: a topic's by record timestamp, others by when they were loaded."`
 	Delay      time.Duration `setting:"delay" is:"zeroable" doc:"How long a version may take to reach the source. Live as-of joins wait that long for it."`
 	DeleteWhen string        `setting:"delete_when" is:"expression" doc:"Marks a row as a delete of its key."`
-	Refresh    time.Duration `setting:"refresh" doc:"How often a query or URL is reloaded. Default: 5m. Files reload when they change."`
+	Refresh    time.Duration `setting:"refresh" doc:"How often a query, a URL or a finite source in Go is reloaded. Default: 5m. Files reload when they change."`
 	MaxShrink  *float64      `setting:"max_shrink" default:"50%" doc:"Refuses a reload that removes more than this share of a table of 100 rows or more, or empties one of 10 or more, and a file of no bytes. 100% allows all."` // from 0 to 1
 	MaxStale   time.Duration `setting:"max_stale" doc:"Pauses input after this long without a good load. Default: serve the last good rows and warn."`
-	OnDemand   *OnDemand     `setting:"on_demand" doc:"Asks the query or URL for each key, through a cache, instead of loading the table."`
+	OnDemand   *OnDemand     `setting:"on_demand" doc:"Asks the query, URL or fetcher for each key, through a cache, instead of loading the table."`
 	Sharded    bool          `setting:"sharded" doc:"Each task of the Kafka runner keeps only its own keys. Allows only exact joins on the key."`
 	Normalize  []string      `setting:"normalize" enum:"trim lower nfc" doc:"Cleans the keys of both rows and events before they are compared."`
 
@@ -47,6 +47,7 @@ func (c *checker) table(t *Table) {
 	t.ofTable = true
 	at := child("tables", t.Name)
 	c.source(at, &t.Source)
+	c.bindTable(at, t)
 	c.refuseUpserts(at, &t.Source, "is for inputs; a table reads its topic in that way without it")
 	if formatOf(&t.Source) == "mmdb" {
 		t.Format = "mmdb"

@@ -17,7 +17,7 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// With is the settings of a Go step, whose types only that step knows. A value
+// With is the settings of a Go step or a connector, whose types only that knows. A value
 // is a slice, a map with text keys, or something that prints as it would be
 // written in a file.
 type With map[string]any
@@ -182,5 +182,5 @@ func parseInto(text string, into reflect.Value) error {
 		}
 		return nil
 	}
-	return errors.New("the step's type for it, " + into.Type().String() + ", cannot be read from a pipeline")
+	return errors.New("the type for it, " + into.Type().String() + ", cannot be read from a pipeline")
 }

@@ -99,15 +99,21 @@ func (c *compiler) call(at ast.Node, name string, arguments []ast.Node) code {
 		return c.loop(name, arguments)
 	}
 	f, ok := functions[name]
-	switch least := len(f.params) - f.optional; {
+	if own, isCustom := c.functions[name]; isCustom {
+		f, ok = custom(own), true
+	}
+	required := len(f.params) - f.optional
+	switch {
 	case name == "lookup":
 		return c.lookup(at, arguments)
 	case name == "now":
 		return c.fail(at, "now() would give another answer on every replay; use _time, the event's own time")
+	case !ok && c.inspects:
+		return c.opaqueCall(name, arguments)
 	case !ok:
-		return c.fail(at, "unknown function %s%s", name, suggestion(name))
-	case len(arguments) < least:
-		return c.fail(at, "too few arguments: %s needs %d", name, least)
+		return c.fail(at, "unknown function %s%s", name, c.suggestion(name))
+	case len(arguments) < required:
+		return c.fail(at, "too few arguments: %s needs %d", name, required)
 	case len(arguments) > len(f.params) && !f.variadic:
 		return c.fail(at, "too many arguments: %s takes %d", name, len(f.params))
 	}
@@ -174,8 +180,9 @@ func (c *compiler) lookup(at ast.Node, arguments []ast.Node) code {
 }
 
 // suggestion offers the nearest function, if any is near.
-func suggestion(unknown string) string {
+func (c *compiler) suggestion(unknown string) string {
 	names := slices.AppendSeq(slices.Collect(maps.Keys(functions)), maps.Keys(loops))
+	names = slices.AppendSeq(names, maps.Keys(c.functions))
 	names = append(names, "lookup")
 	slices.Sort(names)
 	folded := strings.ToLower(strings.ReplaceAll(unknown, "_", ""))

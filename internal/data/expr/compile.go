@@ -7,6 +7,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -34,6 +35,9 @@ type compiler struct {
 	layout  *event.Layout
 	source  []rune
 	err     *Error
+
+	functions connector.Functions // beside the built-in ones
+	inspects  bool                // see Inspect
 
 	scope   []string // scope[i] is the name of run.stack[i]
 	folding run      // evaluates the parts that read nothing

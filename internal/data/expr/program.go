@@ -11,6 +11,7 @@ import (
 
 	"github.com/expr-lang/expr/ast"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -48,12 +49,29 @@ func Compile(text string, layout *event.Layout) (*Program, error) {
 
 // CompileIn is Compile for a source whose zones may not be the layout's.
 func CompileIn(text string, layout *event.Layout, zones event.Zones) (*Program, error) {
+	return (&compiler{layout: layout}).compileText(text, zones)
+}
+
+// Validate is Compile for events of no particular layout.
+func Validate(text string, functions connector.Functions) (*Program, error) {
+	return (&compiler{layout: new(event.Layout), functions: functions}).compileText(text, event.Zones{})
+}
+
+// Inspect returns a program that only tells what text reads. It takes any function
+// that is not built in for one of the pipeline's own.
+func Inspect(text string) (*Program, error) {
+	return (&compiler{layout: new(event.Layout), inspects: true}).compileText(text, event.Zones{})
+}
+
+func (c *compiler) compileText(text string, zones event.Zones) (*Program, error) {
 	tree, err := parse(text)
 	if err != nil {
 		return nil, err
 	}
 	p := &Program{tree: tree, zones: zones}
-	c := compiler{program: p, layout: layout, source: []rune(text), folding: run{arena: new(event.Arena), zones: zones}}
+	c.program = p
+	c.source = []rune(text)
+	c.folding = run{arena: new(event.Arena), zones: zones}
 	p.root = c.compile(tree)
 	if c.err != nil {
 		return nil, c.err
@@ -66,9 +84,9 @@ func CompileIn(text string, layout *event.Layout, zones event.Zones) (*Program, 
 	return p, nil
 }
 
-// Check finds what Compile would, and returns the tables that text looks up.
+// Check finds what Inspect would, and returns the tables that text looks up.
 func Check(text string) (tables []string, err error) {
-	p, err := Compile(text, new(event.Layout))
+	p, err := Inspect(text)
 	if err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ func TestCompileErrors(t *testing.T) {
 		{`s.size()`, 2, "unknown method"},
 		{strings.Repeat("!", 2000) + "t", 1000, "deeply nested"},
 	} {
-		_, err := Check(c.text)
+		_, err := Validate(c.text, nil)
 		if got, ok := errors.AsType[*Error](err); !ok || got.Offset != c.offset || !strings.Contains(got.Message, c.want) {
 			t.Errorf("%.40s: got %#v, want %q at %d", c.text, err, c.want, c.offset)
 		}

@@ -27,6 +27,9 @@ type Record struct {
 	Line    int64 // the line on which it starts or its number, from 1; or its offset in a topic
 	EndLine int64 // the line on which it ends
 	End     int64 // how far into its origin it ends, in a unit of the source's choosing
+	// CursorAt is nil unless the source's positions have a Cursor. Given End, it
+	// returns the one that follows the record. It outlasts the chunk.
+	CursorAt func(end int64) string
 }
 
 // DateOrder says how to read a date such as 01/02/2024.
@@ -102,8 +105,4 @@ func (c *Chunk) Decode() {
 }
 
 // After returns the position that follows Records[i].
-func (c *Chunk) After(i int) Position {
-	p := c.Start
-	p.Offset, p.Line, p.Time = c.Records[i].End, c.Records[i].EndLine, c.Records[i].Time
-	return p
-}
+func (c *Chunk) After(i int) Position { return c.Start.After(&c.Records[i]) }

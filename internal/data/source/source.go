@@ -123,4 +123,18 @@ type Position struct {
 	Finished string `json:"finished,omitempty"`
 	// Time is Record.Time of the record before the point. Sources ignore it.
 	Time event.Time `json:"time,omitempty"`
+	// Cursor is for a source that Offset cannot tell where to go on. Unlike Mark, it
+	// changes with each record.
+	Cursor string `json:"cursor,omitempty"`
+}
+
+// After returns the position that follows a record of the chunk that starts at p.
+func (p Position) After(record *Record) Position {
+	p.Offset = record.End
+	p.Line = record.EndLine
+	p.Time = record.Time
+	if record.CursorAt != nil {
+		p.Cursor = record.CursorAt(record.End)
+	}
+	return p
 }

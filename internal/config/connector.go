@@ -1,0 +1,166 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+
+	"example.com/garnish/connector"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
+)
+
+// CustomSource returns the source that s names with use. It is nil for an on_demand
+// table, and may be in a detached pipeline.
+func CustomSource(s *Source) connector.Source { return s.source }
+
+// CustomFetcher returns the fetcher that an on_demand table names with use.
+func CustomFetcher(t *Table) connector.Fetcher { return t.fetcher }
+
+// CustomSink returns the sink that an output names with use.
+func CustomSink(out *Output) connector.Sink { return out.sink }
+
+// Functions returns those that p's expressions may call beside the built-in ones.
+func Functions(p *Pipeline) connector.Functions { return p.functions }
+
+// SourceLayout returns an empty layout for the expressions of one source.
+func SourceLayout(s *Source) *event.Layout { return new(event.Layout) }
+
+// CustomIdentity sums up a connector and its settings, or is "" if use is.
+// Credentials do not count, so that a new password costs no state.
+func CustomIdentity(use string, with With) string {
+	if use == "" {
+		return ""
+	}
+	text, _ := json.Marshal(withoutSecrets(map[string]any(with))) // it is only text, lists and maps
+	return use + " " + string(text)
+}
+
+func (c *checker) functions() {
+	c.p.functions = c.loader.Connectors.Functions
+	for _, name := range slices.Sorted(maps.Keys(c.p.functions)) {
+		if err := expr.CheckFunction(name, c.p.functions[name]); err != nil {
+			c.add(Locate(c.p, ""), "this program's function %q cannot be used: %v", name, err)
+		}
+	}
+}
+
+func (c *checker) customSource(at string, s *Source) {
+	const why = "does not apply beside use, whose records are JSON; a connector's own settings go inside with"
+	c.refuse(at, s, why, "format", "encoding", "sheet", "merged")
+	c.refuse(at, s, why, csvSettings...)
+}
+
+func (c *checker) customOutput(at string, out *Output) {
+	for _, other := range given(out, "file", "topic") {
+		c.reportf(at+".use", "output %q has both %s and use; keep one", out.Name, other)
+	}
+	const why = "does not apply beside use, whose sink is given JSON; a sink's own settings go inside with"
+	c.refuse(at, out, why, "key", "key_format", "key_schema", "delete_when", "schema", "subject", "columns", "formulas")
+	if out.Format != "jsonl" {
+		c.refuse(at, out, why, "format")
+	}
+	out.Format = "jsonl"
+	out.sink = build(c, at, "sink", c.loader.Connectors.Sinks, out.Use, out.With)
+}
+
+func (c *checker) bindInput(at string, s *Source) {
+	s.source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
+	c.followIfLive(at, s)
+}
+
+// bindRepeatable is for a source that may have to be read again from its beginning.
+func (c *checker) bindRepeatable(at string, s *Source, what string) {
+	s.source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
+	if _, ephemeral := s.source.(connector.Ephemeral); ephemeral {
+		c.reportf(at+".use", "%s may have to be read again, and source %q cannot be", what, s.Use)
+	}
+}
+
+func (c *checker) bindTable(at string, t *Table) {
+	if t.Use == "" {
+		return
+	}
+	registry := c.loader.Connectors
+	isSource := registry.Sources[t.Use] != nil
+	isFetcher := registry.Fetchers[t.Use] != nil
+	switch {
+	case c.isFaulty(at + ".on_demand"):
+	case t.OnDemand == nil && isFetcher && !isSource:
+		c.reportf(at+".use", "%q is a fetcher, which is asked for one key at a time; set on_demand: true", t.Use)
+	case t.OnDemand != nil && isSource && !isFetcher:
+		c.reportf(at+".on_demand", "on_demand needs a fetcher, and %q is a source, which is loaded whole", t.Use)
+	case t.OnDemand != nil:
+		c.refuse(at, t, "does not apply to a fetcher", "follow")
+		c.refuse(at+".on_demand", t.OnDemand, "applies only to http", "html_404")
+		t.fetcher = build(c, at, "fetcher", registry.Fetchers, t.Use, t.With)
+	default:
+		c.bindRepeatable(at, &t.Source, "a table")
+		c.followIfLive(at, &t.Source)
+		if t.source != nil && t.Follow {
+			c.refuse(at, t, "does not apply to a live source, which is followed", "refresh")
+		}
+	}
+}
+
+// followIfLive sets Follow, by which the rest of the engine knows a source that grows.
+// One that could not be made is taken to be live, as that asks least of the pipeline.
+func (c *checker) followIfLive(at string, s *Source) {
+	if s.Use == "" {
+		return
+	}
+	_, live := s.source.(connector.Live)
+	if s.source != nil && !live {
+		c.refuse(at, s, "needs a live source, and this one is finite", "follow")
+		return
+	}
+	s.Follow = true
+}
+
+// errReported tells a factory that its settings are wrong, which has been reported.
+var errReported = errors.New("the settings are wrong")
+
+// build returns the connector that the setting at.use names, or else nil. A detached
+// pipeline reaches none, so it may name one that this program lacks.
+func build[T comparable](c *checker, at, kind string, factories map[string]connector.Factory[T], use string, with With) T {
+	var none T
+	factory := factories[use]
+	switch {
+	case use == "" || c.isFaulty(at+".use") || c.isFaultyWithin(at+".with"):
+		return none
+	case factory == nil && c.loader.Detached:
+		return none
+	case factory == nil && len(factories) == 0:
+		c.reportf(at+".use", "there is no %s %q; this program has none that is written in Go", kind, use)
+		return none
+	case factory == nil:
+		c.reportf(at+".use", "there is no %s %q%s", kind, use, Suggest(use, slices.Sorted(maps.Keys(factories))))
+		return none
+	}
+	made, err := factory(func(settings any) error { return c.decodeSettings(at+".with", with, settings) })
+	switch {
+	case errors.Is(err, errReported):
+	case err != nil:
+		c.reportf(at+".with", "%s %s: %v", kind, use, err)
+	case made == none:
+		c.reportf(at+".use", "%s %s: its factory returned nil", kind, use)
+	default:
+		return made
+	}
+	return none
+}
+
+func (c *checker) decodeSettings(path string, with With, settings any) error {
+	into := reflect.ValueOf(settings)
+	if into.Kind() != reflect.Pointer || into.IsNil() {
+		return errors.New("its factory must decode into a pointer")
+	}
+	before := len(c.problems)
+	c.fill(path, map[string]any(with), into.Elem())
+	if len(c.problems) > before {
+		return errReported
+	}
+	return nil
+}

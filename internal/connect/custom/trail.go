@@ -1,0 +1,56 @@
+package custom
+
+import (
+	"maps"
+	"net/url"
+)
+
+// A trail has the positions of one chunk's records. Few of those are ever committed,
+// so a cursor is only put together when it is asked for. A cursor is the position of
+// every partition, written as a URL's query is. A trail does not change once its
+// chunk has been delivered.
+type trail struct {
+	start url.Values // the positions before the chunk
+	count int64      // of the records before the chunk
+	steps []step     // one for each record
+	data  []byte     // their positions, end to end
+}
+
+type step struct {
+	partition  string
+	start, end int // within data
+}
+
+func (r *reader) newTrail() *trail {
+	t := &trail{start: maps.Clone(r.positions), count: r.count}
+	for _, p := range r.partitions {
+		if len(p.position) > 0 {
+			t.start.Set(p.name, string(p.position))
+		}
+	}
+	return t
+}
+
+func (t *trail) add(partition string, position []byte) {
+	start := len(t.data)
+	t.data = append(t.data, position...)
+	t.steps = append(t.steps, step{partition: partition, start: start, end: len(t.data)})
+}
+
+// cursorAt returns the cursor that follows the record with a number.
+func (t *trail) cursorAt(number int64) string {
+	positions := maps.Clone(t.start)
+	steps := t.steps[:number-t.count]
+	seen := map[string]bool{}
+	for i := len(steps) - 1; i >= 0; i-- {
+		s := steps[i]
+		if !seen[s.partition] {
+			seen[s.partition] = true
+			positions.Set(s.partition, string(t.data[s.start:s.end]))
+		}
+		if s.partition == "" { // it is the only one
+			break
+		}
+	}
+	return positions.Encode()
+}
