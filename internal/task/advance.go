@@ -234,9 +234,7 @@ func (t *Task) account(j *Job) {
 			end = min(end, j.Runs[r+1].First)
 		}
 		if end > run.First {
-			last, position := &j.Chunk.Records[end-1], run.Start
-			position.Offset, position.Line, position.Time = last.End, last.EndLine, last.Time
-			t.positions[run.Partition] = position
+			t.positions[run.Partition] = run.Start.After(&j.Chunk.Records[end-1])
 		}
 	}
 	t.counts.Records += int64(j.done - j.counted)
