@@ -26,7 +26,7 @@ func CustomSink(out *Output) connector.Sink { return out.sink }
 func Functions(p *Pipeline) connector.Functions { return p.functions }
 
 // SourceLayout returns an empty layout for the expressions of one source.
-func SourceLayout(s *Source) *event.Layout { return new(event.Layout) }
+func SourceLayout(s *Source) *event.Layout { return &event.Layout{Functions: s.functions} }
 
 // CustomIdentity sums up a connector and its settings, or is "" if use is.
 // Credentials do not count, so that a new password costs no state.

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"example.com/garnish/connector"
 )
 
 const (
@@ -29,6 +31,8 @@ type Layout struct {
 	// Records says that events come from topics or go to them. Otherwise _key and
 	// _headers are edited as any field is.
 	Records bool
+	// Functions are what expressions may call beside the built-in ones.
+	Functions connector.Functions
 
 	mu     sync.Mutex // guards the layout until it is sealed
 	names  []scopedName

@@ -24,7 +24,7 @@ func (l *Layout) Len() int {
 func (l *Layout) Clone() *Layout {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return &Layout{Zones: l.Zones, Records: l.Records, names: slices.Clone(l.names), labels: slices.Clone(l.labels), nested: l.nested}
+	return &Layout{Zones: l.Zones, Records: l.Records, Functions: l.Functions, names: slices.Clone(l.names), labels: slices.Clone(l.labels), nested: l.nested}
 }
 
 // Mirror adds an event that reads as e does now. The batch's layout must have

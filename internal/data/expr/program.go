@@ -49,7 +49,7 @@ func Compile(text string, layout *event.Layout) (*Program, error) {
 
 // CompileIn is Compile for a source whose zones may not be the layout's.
 func CompileIn(text string, layout *event.Layout, zones event.Zones) (*Program, error) {
-	return (&compiler{layout: layout}).compileText(text, zones)
+	return (&compiler{layout: layout, functions: layout.Functions}).compileText(text, zones)
 }
 
 // Validate is Compile for events of no particular layout.

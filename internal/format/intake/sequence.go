@@ -74,7 +74,7 @@ func (in *Intake) NewSequence(from source.Position, key []string) *Sequence {
 	if in == nil || in.time == nil || !setsClocksBack(config.SourceZones(in.source).Of(true)) {
 		return nil
 	}
-	layout := new(event.Layout)
+	layout := config.SourceLayout(in.source)
 	own, _ := New(in.Name, in.source, layout) // it has compiled before
 	s := &Sequence{intake: own, previous: event.NoTime, latest: map[uint64]event.Time{}, versions: map[version]uint64{}}
 	if from.Time != 0 {

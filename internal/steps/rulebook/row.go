@@ -38,7 +38,7 @@ func passiveColumns(t *config.Table) []string {
 		expressions = append(expressions, a.Expression)
 	}
 	for _, text := range expressions {
-		if program, err := expr.Compile(text, new(event.Layout)); err == nil {
+		if program, err := expr.Inspect(text); err == nil {
 			columns = append(columns, program.Fields()...)
 		}
 	}

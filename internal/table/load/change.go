@@ -122,7 +122,7 @@ func datingOf(settings *config.Table) dating {
 			expression = a.Expression
 		}
 	}
-	program, err := expr.Compile(expression, new(event.Layout))
+	program, err := expr.Inspect(expression)
 	if err == nil && (slices.Contains(program.Fields(), "_source") || slices.Contains(program.Fields(), "_headers")) {
 		return byChange
 	}

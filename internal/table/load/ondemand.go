@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/intake"
@@ -22,7 +23,7 @@ type askedTable struct{ cache *ondemand.Cache }
 
 // NewOnDemand returns the feed of a table that is asked per key, until ctx ends.
 func NewOnDemand(ctx context.Context, use *catalog.TableUse, fetcher source.Fetcher, maxBytes int64, policy wait.Policy, log *slog.Logger) (*Feed, error) {
-	layout := new(event.Layout)
+	layout := config.SourceLayout(&use.Spec.Source)
 	rows, err := intake.New(use.Spec.Name, &use.Spec.Source, layout)
 	if err != nil {
 		return nil, err

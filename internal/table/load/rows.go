@@ -55,7 +55,7 @@ func hasOwnTimes(settings *config.Table) bool {
 
 func newRowReader(use *catalog.TableUse, t *table.Table) (r *rowReader, err error) {
 	settings := use.Spec
-	r = &rowReader{layout: new(event.Layout), normalize: use.Normalize, compilers: use.Compilers, timed: hasOwnTimes(settings)}
+	r = &rowReader{layout: config.SourceLayout(&settings.Source), normalize: use.Normalize, compilers: use.Compilers, timed: hasOwnTimes(settings)}
 	r.intake, err = intake.New(settings.Name, &settings.Source, r.layout)
 	if err != nil {
 		return nil, err

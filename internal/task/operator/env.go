@@ -23,7 +23,7 @@ type Env struct {
 
 // NewEnv returns the environment of a resolved pipeline.
 func NewEnv(p *config.Pipeline, warner *report.Warner) *Env {
-	layout := &event.Layout{Zones: config.StepZones(p), Records: config.HasRecords(p)}
+	layout := &event.Layout{Zones: config.StepZones(p), Records: config.HasRecords(p), Functions: config.Functions(p)}
 	return &Env{Pipeline: p, Layout: layout, Tables: catalog.New(p), Warner: warner}
 }
 
