@@ -20,10 +20,7 @@ func StartTime(s *Source) (event.Time, error) {
 	case "latest":
 		return event.MaxTime, nil
 	}
-	times, err := eventtime.NewParser("", SourceZones(s).Local)
-	if err != nil {
-		return event.NoTime, err
-	}
+	times := eventtime.ParserIn(SourceZones(s).Local)
 	if text := []byte(s.Start); event.IsNumber(text) {
 		return times.Parse(text)
 	}

@@ -55,8 +55,6 @@ var timeMethods = map[string]string{
 }
 
 var (
-	anyShape, _ = eventtime.NewParser("", nil) // the defaults cannot be wrong
-
 	zones   = cache[*time.Location]{build: eventtime.LoadZone}
 	parsers = cache[*eventtime.Parser]{build: func(format string) (*eventtime.Parser, error) {
 		if eventtime.IsGoLayout(format) {
@@ -73,7 +71,7 @@ func (r *run) asTime(v value) (value, error) {
 	if v.kind == kindTime {
 		return v, nil
 	}
-	reading, err := anyShape.Read(r.json(v), r.zones.Of(true))
+	reading, err := eventtime.Default.Read(r.json(v), r.zones.Of(true))
 	return localIf(reading.Local, r.instantOf(reading)), err
 }
 
