@@ -10,6 +10,7 @@ import (
 	"context"
 	"slices"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/local"
@@ -38,7 +39,7 @@ type sourceKind interface {
 
 // fetchingKind can be asked for one key at a time, by an on_demand table.
 type fetchingKind interface {
-	openFetcher(o *Opener, r request, key []string) (source.Fetcher, error)
+	openFetcher(o *Opener, r request, key []string) (connector.Fetcher, error)
 }
 
 // partitionedKind is read partition by partition when it is an input.

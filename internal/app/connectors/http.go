@@ -1,6 +1,7 @@
 package connectors
 
 import (
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/http"
 	"example.com/garnish/internal/data/source"
@@ -21,7 +22,7 @@ func (httpKind) identity(src *config.Source, dir string) Identity {
 
 func (k httpKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }
 
-func (k httpKind) openFetcher(o *Opener, r request, key []string) (source.Fetcher, error) {
+func (k httpKind) openFetcher(o *Opener, r request, key []string) (connector.Fetcher, error) {
 	return k.connect(o, r, key)
 }
 

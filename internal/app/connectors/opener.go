@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/app/cleanup"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
@@ -104,7 +105,7 @@ func (o *Opener) ForShard(t *config.Table, shared source.Source) source.Source {
 }
 
 // Fetcher returns the source of a table that is asked on demand.
-func (o *Opener) Fetcher(t *config.Table) (source.Fetcher, error) {
+func (o *Opener) Fetcher(t *config.Table) (connector.Fetcher, error) {
 	kind, ok := kindOf(&t.Source).(fetchingKind)
 	if !ok {
 		return nil, fmt.Errorf("a %s cannot be asked on demand", TraitsOf(&t.Source).Kind)

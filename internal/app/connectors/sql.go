@@ -3,6 +3,7 @@ package connectors
 import (
 	"strings"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/sql"
 	"example.com/garnish/internal/data/source"
@@ -27,7 +28,7 @@ func (sqlKind) identity(src *config.Source, dir string) Identity {
 
 func (k sqlKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }
 
-func (k sqlKind) openFetcher(o *Opener, r request, key []string) (source.Fetcher, error) {
+func (k sqlKind) openFetcher(o *Opener, r request, key []string) (connector.Fetcher, error) {
 	return k.connect(o, r, key)
 }
 

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -24,7 +25,7 @@ const (
 	maxFetchBytes = 16 << 20
 )
 
-// Source is a URL. It is a source.Snapshot and a source.Fetcher.
+// Source is a URL. It is a source.Snapshot and a connector.Fetcher.
 type Source struct {
 	name     string
 	settings config.Source
@@ -173,7 +174,7 @@ func (e *statusError) forKey(whole error) error {
 	case http.StatusNoContent, http.StatusGone:
 		return nil
 	case http.StatusBadRequest, http.StatusRequestURITooLong, http.StatusUnprocessableEntity:
-		return &source.KeyError{Err: whole}
+		return &connector.KeyError{Err: whole}
 	}
 	return whole
 }

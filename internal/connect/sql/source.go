@@ -47,7 +47,7 @@ type cursor interface {
 	close()
 }
 
-// Source is a query. It is a source.Snapshot and a source.Fetcher.
+// Source is a query. It is a source.Snapshot and a connector.Fetcher.
 type Source struct {
 	name      string
 	database  database

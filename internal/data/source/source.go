@@ -94,20 +94,7 @@ type Sized interface {
 	Progress() (read, total int64)
 }
 
-// Fetcher asks a source for one key at a time. It is safe for concurrent use.
-type Fetcher interface {
-	// Fetch returns the rows, as JSON objects, for a key given as the text of
-	// each of its parts. No rows and no error means that the key is unknown.
-	Fetch(ctx context.Context, key []string) ([][]byte, error)
-}
-
-// KeyError is a Fetcher's refusal of one key, which says nothing about the others.
-type KeyError struct{ Err error }
-
-func (e *KeyError) Error() string { return e.Err.Error() }
-func (e *KeyError) Unwrap() error { return e.Err }
-
-// ErrNoSuchPage is a Fetcher's answer that means an unknown key if the source is
+// ErrNoSuchPage is a connector.Fetcher's answer that means an unknown key if the source is
 // asked rightly, and that a wrong address would give for every key.
 var ErrNoSuchPage = errors.New("the server answered 404 with a web page")
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
@@ -22,7 +23,7 @@ import (
 type askedTable struct{ cache *ondemand.Cache }
 
 // NewOnDemand returns the feed of a table that is asked per key, until ctx ends.
-func NewOnDemand(ctx context.Context, use *catalog.TableUse, fetcher source.Fetcher, maxBytes int64, policy wait.Policy, log *slog.Logger) (*Feed, error) {
+func NewOnDemand(ctx context.Context, use *catalog.TableUse, fetcher connector.Fetcher, maxBytes int64, policy wait.Policy, log *slog.Logger) (*Feed, error) {
 	layout := config.SourceLayout(&use.Spec.Source)
 	rows, err := intake.New(use.Spec.Name, &use.Spec.Source, layout)
 	if err != nil {

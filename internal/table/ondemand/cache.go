@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
@@ -27,7 +28,7 @@ const (
 // Config describes a table that is asked on demand.
 type Config struct {
 	Name      string // what users call it, as in "table products"
-	Fetcher   source.Fetcher
+	Fetcher   connector.Fetcher
 	Key       []string // the columns of the key, as they are named after Shape
 	Normalize event.Normalize
 	Settings  config.OnDemand
@@ -145,7 +146,7 @@ func (c *Cache) resolve(count int, key func(i int) []byte, deliver func(i int, r
 
 // judge tells a failure that is one key's from one that is the source's.
 func (c *Cache) judge(failure error) (refusal, err error) {
-	if _, ofKey := errors.AsType[*source.KeyError](failure); ofKey {
+	if _, ofKey := errors.AsType[*connector.KeyError](failure); ofKey {
 		return failure, nil
 	}
 	if !errors.Is(failure, source.ErrNoSuchPage) {

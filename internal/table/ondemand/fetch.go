@@ -29,7 +29,7 @@ func (c *Cache) fetch(key string) ([][]byte, error) {
 	for _, row := range fetched {
 		row, err = c.shape(row)
 		if err != nil {
-			return nil, &source.KeyError{Err: fmt.Errorf("%s: the row for this key: %w", c.config.Name, err)}
+			return nil, &connector.KeyError{Err: fmt.Errorf("%s: the row for this key: %w", c.config.Name, err)}
 		}
 		if err := c.checkShowsKey(row); err != nil {
 			return nil, err
