@@ -201,9 +201,9 @@ func (p *parser) entry(c *Case, key, value *yaml.Node) {
 	case "any_order":
 		c.anyOrder = p.flag(value)
 	case "partitions":
-		c.layout.Partitions = p.count(value, 1, sandbox.MostTasks)
+		c.layout.Partitions = p.count(value, 1, sandbox.MaxTasks)
 	case "tasks":
-		c.layout.Tasks = p.count(value, 1, sandbox.MostTasks)
+		c.layout.Tasks = p.count(value, 1, sandbox.MaxTasks)
 	case "start":
 		c.layout.Start = p.time(value)
 	case "crash", "end":

@@ -45,8 +45,8 @@ type footprint struct {
 }
 
 func (t *trail) add(now footprint) {
-	const mostCommits = 64
-	if last := len(t.commits) - 1; last < 0 || now.records-t.commits[last].records >= leadRecords/mostCommits {
+	const maxCommits = 64
+	if last := len(t.commits) - 1; last < 0 || now.records-t.commits[last].records >= leadRecords/maxCommits {
 		t.commits = append(t.commits, now)
 	}
 	for len(t.commits) > 1 && now.records-t.commits[1].records >= leadRecords {
@@ -59,11 +59,11 @@ func (t *trail) add(now footprint) {
 
 // noteWatermark returns the metadata of the offsets that the task is committing.
 func (s *session) noteWatermark() string {
-	if s.id.stage.index > 0 || !s.id.stage.marked {
+	if s.id.stage.Index > 0 || !s.id.stage.SendsWatermarks {
 		return ""
 	}
-	s.trail.add(footprint{s.task.Counts().Records, s.task.Watermark()})
-	return notePrefix + strconv.FormatInt(int64(s.task.Watermark()), 10)
+	s.trail.add(footprint{s.driver.Task().Counts().Records, s.driver.Task().Watermark()})
+	return notePrefix + strconv.FormatInt(int64(s.driver.Task().Watermark()), 10)
 }
 
 // ahead reports that the task should wait for another.
@@ -76,8 +76,8 @@ func (s *session) ahead(ctx context.Context) bool {
 	return true
 }
 
-// field is what an instance knows of all first-stage tasks, wherever they run.
-type field struct {
+// alignment is what an instance knows of all first-stage tasks, wherever they run.
+type alignment struct {
 	mu      sync.Mutex
 	asked   time.Time
 	slowest event.Time
@@ -92,26 +92,26 @@ type move struct {
 
 // slowestWatermark returns the least of any task that is worth waiting for, or MaxTime.
 func (r *Runner) slowestWatermark(ctx context.Context) event.Time {
-	f := &r.field
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if time.Since(f.asked) < alignmentPoll {
-		return f.slowest
+	a := &r.alignment
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if time.Since(a.asked) < alignmentPoll {
+		return a.slowest
 	}
 	ctx, cancel := context.WithTimeout(ctx, stallTime)
 	defer cancel()
 	// Alignment only saves disk, so where the brokers do not answer, nobody waits.
 	committed, _ := r.Cluster.Admin.FetchOffsets(ctx, r.group)
 	ends, _ := r.Cluster.Admin.ListEndOffsets(ctx, r.topics.Load().names()...)
-	f.asked = time.Now()
-	f.judge(committed, ends, stallTime+2*r.CommitInterval)
-	return f.slowest
+	a.asked = time.Now()
+	a.judge(committed, ends, stallTime+2*r.CommitInterval)
+	return a.slowest
 }
 
-func (f *field) judge(committed kadm.OffsetResponses, ends kadm.ListedOffsets, patience time.Duration) {
-	f.slowest = event.MaxTime
-	if f.moves == nil {
-		f.moves = map[string]move{}
+func (a *alignment) judge(committed kadm.OffsetResponses, ends kadm.ListedOffsets, patience time.Duration) {
+	a.slowest = event.MaxTime
+	if a.moves == nil {
+		a.moves = map[string]move{}
 	}
 	committed.Each(func(offset kadm.OffsetResponse) {
 		note, noted := strings.CutPrefix(offset.Metadata, notePrefix)
@@ -120,12 +120,12 @@ func (f *field) judge(committed kadm.OffsetResponses, ends kadm.ListedOffsets, p
 			return
 		}
 		name := fmt.Sprint(offset.Topic, " ", offset.Partition)
-		if last, known := f.moves[name]; !known || last.offset != offset.At {
-			f.moves[name] = move{offset.At, f.asked}
+		if last, known := a.moves[name]; !known || last.offset != offset.At {
+			a.moves[name] = move{offset.At, a.asked}
 		}
 		end, _ := ends.Lookup(offset.Topic, offset.Partition)
-		if end.Offset-offset.At >= backlogRecords && f.asked.Sub(f.moves[name].seen) < patience {
-			f.slowest = min(f.slowest, event.Time(watermark))
+		if end.Offset-offset.At >= backlogRecords && a.asked.Sub(a.moves[name].seen) < patience {
+			a.slowest = min(a.slowest, event.Time(watermark))
 		}
 	})
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task"
 )
 
 func TestTrailLiesAboutTheLeadBehind(t *testing.T) {
@@ -30,7 +29,7 @@ func TestTrailLiesAboutTheLeadBehind(t *testing.T) {
 
 func TestOnlyAMovingBacklogIsWaitedFor(t *testing.T) {
 	const end = 10 * backlogRecords
-	var f field
+	var f alignment
 	ask := func(after time.Duration, want event.Time, offsets ...int64) {
 		t.Helper()
 		committed, ends := kadm.OffsetResponses{}, kadm.ListedOffsets{"in": {}}
@@ -48,26 +47,4 @@ func TestOnlyAMovingBacklogIsWaitedFor(t *testing.T) {
 	ask(time.Second, 1, 5, 6)
 	ask(time.Second, 2, end-1, 7) // and now has no backlog
 	ask(time.Second, event.MaxTime, end, end)
-}
-
-func TestReceiverIsCaughtUpAsFarAsItsBusySendersAre(t *testing.T) {
-	var all senders
-	all.expect(3)
-	for _, m := range []mark{
-		{kind: kindWatermark, sender: 0, watermark: 5}, {kind: kindCaughtUp, sender: 0, watermark: 900},
-		{kind: kindCaughtUp, sender: 1, watermark: 800}, {kind: kindEvent, sender: 1, watermark: 6}, {kind: kindIdle, sender: 2},
-	} {
-		read, _, err := cutHead(appendHead(nil, m))
-		if err != nil {
-			t.Fatal(err)
-		}
-		all.heed(read)
-	}
-	j := &job{Job: &task.Job{Status: make([]task.Status, 1)}}
-	if err := all.receive(j); err != nil {
-		t.Fatal(err)
-	}
-	if watermark, _ := all.watermark(); watermark != 5 || j.CaughtUp != 800 {
-		t.Errorf("the watermark is %d and the senders were caught up at %d, want 5 and 800", watermark, j.CaughtUp)
-	}
 }

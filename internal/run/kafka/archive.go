@@ -13,6 +13,7 @@ import (
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/state"
@@ -53,9 +54,9 @@ func (a *Archive) Read(ctx context.Context, whole bool) (*savepoint.Contents, er
 	if found, err := a.readPlan(ctx); err != nil || !found {
 		return contents, err
 	}
-	stages := []*stage{{prefix: r.stages[0].prefix}}
+	stages := []*stage{{Stage: new(exchange.Stage), prefix: r.stages[0].prefix}}
 	for _, id := range slices.Sorted(maps.Keys(r.plan.Stages)) {
-		stages = append(stages, &stage{index: len(stages), id: id, prefix: stagePrefix(r.group, id)})
+		stages = append(stages, newLaterStage(r.group, id, &exchange.Stage{Index: len(stages)}))
 	}
 	for _, s := range stages {
 		if err := a.copyStage(ctx, s); err != nil {
@@ -68,7 +69,7 @@ func (a *Archive) Read(ctx context.Context, whole bool) (*savepoint.Contents, er
 	var err error
 	contents.Progress, err = a.progress()
 	if err == nil && whole {
-		err = cmp.Or(a.requireStopped(ctx), a.requireDrained(ctx, stages[1:]))
+		err = cmp.Or(a.requireStopped(ctx), a.requireDelivered(), a.requireDrained(ctx, stages[1:]))
 	}
 	return contents, err
 }
@@ -169,7 +170,7 @@ func (a *Archive) progress() (*savepoint.Progress, error) {
 		if err != nil {
 			return nil, err
 		}
-		if c.stage.index == 0 {
+		if c.stage.Index == 0 {
 			first = append(first, c)
 			watermarks = append(watermarks, partitions)
 			least = min(least, watermark)

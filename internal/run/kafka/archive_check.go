@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/run/driver"
 )
 
 // Orphans follows Read, and returns what a run of the pipeline would say of the state.
@@ -37,6 +38,16 @@ func (a *Archive) requireDrained(ctx context.Context, stages []*stage) error {
 		if unread {
 			return fmt.Errorf("events are on their way to step %s, in topic %s; drain them with garnish run %s --until-end, and try again",
 				c.stage.id, topic, config.Path(a.runner.Chain.Env.Pipeline))
+		}
+	}
+	return nil
+}
+
+// requireDelivered fails if a task has committed events that a sink may lack.
+func (a *Archive) requireDelivered() error {
+	for _, c := range a.copies {
+		if err := driver.CheckDelivered(c.store); err != nil {
+			return err
 		}
 	}
 	return nil

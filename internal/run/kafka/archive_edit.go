@@ -32,7 +32,7 @@ func (a *Archive) Edit(ctx context.Context, progress *savepoint.Progress, change
 		return false, err
 	}
 	for _, s := range r.stages {
-		for number := range s.tasks {
+		for number := range s.Tasks {
 			if err := a.editTask(ctx, taskID{stage: s, number: number}, change); err != nil {
 				return false, err
 			}

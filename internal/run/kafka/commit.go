@@ -2,104 +2,70 @@ package kafka
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
-	"example.com/garnish/internal/config"
-	"example.com/garnish/internal/data/event"
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/driver"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/kafka/journal"
-	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/run/realtime"
+	"example.com/garnish/internal/task"
 )
 
 const (
-	checkpointName = "kafka"
-	formatVersion  = 1
-	trimPeriod     = 30 * time.Second
+	trimPeriod = 30 * time.Second
+	// markPeriod spaces the marks that only the wall clock has moved.
+	markPeriod = time.Second
 )
 
-// checkpoint is a task's position record. It keeps the entries of inputs that an
-// edit has removed, in case they return.
-type checkpoint struct {
-	Version int                   `json:"version"`
-	Inputs  map[string]savedInput `json:"inputs"`
-	Resets  map[string]int        `json:"resets,omitempty"` // those of the plan that it has carried out
-	Senders senders               `json:"senders,omitempty"`
-	Tables  map[string]event.Time `json:"tables,omitempty"` // how new its snapshots were
-}
+// committer is a session as its driver sees it: everything goes into the open
+// transaction of its journal.
+type committer struct{ *session }
 
-type savedInput struct {
-	Seek     int             `json:"seek"` // the last of the plan's that it has carried out
-	Position source.Position `json:"position"`
-}
-
-// loadMeta reads a versioned value of the store, if there is one.
-func loadMeta[T any](store *state.Store, name string, into *T) error {
-	data := store.Meta(name)
-	if data == nil {
-		return store.Err()
-	}
-	var header struct{ Version int }
-	if json.Unmarshal(data, &header) == nil && header.Version > formatVersion {
-		return fmt.Errorf("the state in Kafka is in format %d, and this version of Garnish reads up to %d; upgrade it", header.Version, formatVersion)
-	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("the state in Kafka is damaged: %w", err)
+func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
+	c.countEvents(job, more)
+	for output := range c.written {
+		events := job.Outputs[output]
+		c.written[output] += events.Events
+		if events.Events == 0 || c.sinks[output] != nil {
+			continue
+		}
+		if err := c.publish(ctx, c.journal, output, events.Data); err != nil {
+			return err
+		}
 	}
 	return nil
 }
 
-// loadCheckpoint reads a task's checkpoint, and carries out the resets ordered since.
-func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
-	saved := checkpoint{Version: formatVersion, Inputs: map[string]savedInput{}, Resets: map[string]int{}, Tables: map[string]event.Time{}}
-	if err := loadMeta(store, checkpointName, &saved); err != nil {
-		return saved, err
+// Send implements exchange.Transport.
+func (c committer) Send(ctx context.Context, records []exchange.Record) error {
+	topic := c.id.stage.Next.Topic
+	now := time.Now()
+	messages := make([]kgo.Record, len(records))
+	for i, record := range records {
+		messages[i] = kgo.Record{Topic: topic, Partition: record.Task, Value: record.Value, Timestamp: now}
 	}
-	for id, resets := range p.Resets {
-		if resets > saved.Resets[id] {
-			saved.Resets[id] = resets
-			if store.Drop(id) != nil {
-				break
-			}
-		}
-	}
-	return saved, store.Err()
+	return c.journal.Produce(ctx, messages, nil)
 }
 
-// restore reads the checkpoint, and carries out the orders given since.
-func (s *session) restore(inputs []*input) (err error) {
-	s.saved, err = s.plan.loadCheckpoint(s.store)
-	if err != nil {
+func (c committer) Pending() bool { return c.journal.Pending() }
+
+func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) error {
+	defer c.Board.NoteCommit(time.Now())
+	offsets := c.notePositions(checkpoint.Positions)
+	c.saved.Senders = checkpoint.Senders
+	c.noteSnapshots(c.saved.Tables)
+	if err := c.saveCheckpoint(); err != nil {
 		return err
 	}
-	for _, in := range inputs {
-		saved := s.saved.Inputs[in.key]
-		if !in.Relayed {
-			saved = in.seek.applyTo(saved, s.id.number)
-		}
-		if in.Topics.IsPattern() && in.has(s.id.number) && !in.metadata.Holds(saved.Position) {
-			saved.Position = source.Position{} // this is a new topic with an old name
-		}
-		s.saved.Inputs[in.key], in.Position = saved, saved.Position
+	if err := c.journal.Commit(ctx, offsets); err != nil {
+		return err
 	}
-	var problems config.Problems
-	for _, space := range s.store.Spaces() {
-		if !slices.Contains(s.id.stage.statefulIDs(), space) {
-			problems = append(problems, s.orphans(space))
-		}
-	}
-	if problems != nil {
-		return problems
-	}
-	return s.saveCheckpoint()
-}
-
-func (s *session) saveCheckpoint() error {
-	data, err := json.Marshal(s.saved)
-	s.store.SetMeta(checkpointName, data)
-	return err
+	c.tally.add(c.session)
+	return nil
 }
 
 // commitPeriodically counts the interval from one commit's start to the next, so
@@ -114,7 +80,7 @@ func (s *session) commitPeriodically(ctx context.Context) error {
 		case <-ticker.C:
 		}
 		began := time.Now()
-		if err := s.commit(false); err != nil {
+		if err := s.commit(); err != nil {
 			return err
 		}
 		if time.Since(began) > s.CommitInterval/2 {
@@ -123,59 +89,37 @@ func (s *session) commitPeriodically(ctx context.Context) error {
 	}
 }
 
-func (s *session) commit(last bool) error {
+func (s *session) commit() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.commitLocked(last)
+	err := s.driver.Commit(s.alive, realtime.Now())
+	if err == nil && time.Since(s.trimmed) > trimPeriod {
+		s.trimInput()
+	}
+	return err
 }
 
-func (s *session) commitLocked(last bool) error {
-	if s.broken == nil {
-		s.broken = s.transact(last)
+func (s *session) commitLast() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.driver.CommitLast(s.alive, realtime.Now())
+	if err == nil {
+		s.trimInput()
 	}
-	if s.broken == nil && s.id.stage.index > 0 && (last || time.Since(s.trimmed) > trimPeriod) {
-		s.trimmed = time.Now()
-		s.trim(s.alive, s.id, s.task.Positions()[0].Offset)
-	}
-	return s.broken
+	return err
 }
 
-// transact commits, unless nothing but the clock has moved.
-func (s *session) transact(last bool) error {
-	if err := s.store.Err(); err != nil {
-		return err
+// trimInput follows a commit.
+func (s *session) trimInput() {
+	s.trimmed = time.Now()
+	if s.id.stage.Index > 0 {
+		s.trim(s.alive, s.id, s.driver.Task().Positions()[0].Offset)
 	}
-	busy := s.dirty || s.journal.Pending()
-	if s.id.stage.marked {
-		// A later stage's own timers go on firing while its input is idle.
-		idle := s.task.Resting() && s.gate.Parked() == 0 && (s.id.stage.index == 0 || !s.id.stage.timed)
-		if marks := slices.Concat(s.relay.startMarks(), s.relay.marks(idle, busy || last), s.relay.caughtUpMarks(idle)); len(marks) > 0 {
-			if err := s.journal.Produce(s.alive, marks, nil); err != nil {
-				return err
-			}
-		}
-	}
-	if !s.dirty && !s.journal.Pending() {
-		return nil
-	}
-	defer s.Board.NoteCommit(time.Now())
-	s.task.Flush()
-	offsets := s.notePositions()
-	s.noteSnapshots(s.saved.Tables)
-	if err := s.saveCheckpoint(); err != nil {
-		return err
-	}
-	if err := s.journal.Commit(s.alive, offsets); err != nil {
-		return err
-	}
-	s.dirty = false
-	s.tally.add(s)
-	return nil
 }
 
-func (s *session) notePositions() (offsets []journal.Offset) {
+func (s *session) notePositions(positions []source.Position) (offsets []journal.Offset) {
 	note := s.noteWatermark()
-	for i, position := range s.task.Positions() {
+	for i, position := range positions {
 		in := s.reader.inputs[i]
 		s.saved.Inputs[in.key] = savedInput{Seek: s.saved.Inputs[in.key].Seek, Position: position}
 		twin := slices.IndexFunc(offsets, func(o journal.Offset) bool { return o.Topic == in.Source.Topic })

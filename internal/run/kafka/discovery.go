@@ -94,7 +94,7 @@ func (r *Runner) findFirstTopics(ctx context.Context, patient bool) error {
 		r.awaitedTopics = true
 		return &connector.OutageError{Err: connect.ErrNoMatch}
 	})
-	r.stages[0].topics, r.stages[0].tasks = r.firstTopics.names(), r.firstTopics.width()
+	r.stages[0].topics, r.stages[0].Tasks = r.firstTopics.names(), r.firstTopics.width()
 	return err
 }
 
@@ -123,17 +123,17 @@ func (r *Runner) refreshTopics(ctx context.Context) (inputTopics, error) {
 func (r *Runner) planNewTopics(ctx context.Context, topics inputTopics) error {
 	var latest plan
 	defer r.ledger.close()
-	if err := r.ledger.update(ctx, func(store *state.Store) ([]byte, error) {
+	if err := r.ledger.update(ctx, func(store *state.Store) error {
 		latest = plan{Seeks: seeks{}}
 		if err := loadMeta(store, planName, &latest); err != nil {
-			return nil, err
+			return err
 		}
 		latest.Seeks.assign(topics)
 		for i, t := range topics {
 			t.seek.Number = max(t.seek.Number, 1)
 			topics[i], latest.Seeks[t.key] = t, t.seek
 		}
-		return nil, saveMeta(store, planName, latest)
+		return saveMeta(store, planName, latest)
 	}); err != nil {
 		return err
 	}
@@ -149,7 +149,7 @@ func (r *Runner) planNewTopics(ctx context.Context, topics inputTopics) error {
 // watchTopics looks for new topics and partitions until ctx ends.
 func (r *Runner) watchTopics(ctx context.Context) error {
 	first := r.stages[0]
-	for tasks := first.tasks; wait.For(ctx, topicProbe); {
+	for tasks := first.Tasks; wait.For(ctx, topicProbe); {
 		topics, err := r.refreshTopics(ctx)
 		if err != nil {
 			return err
@@ -172,7 +172,7 @@ func (r *Runner) watchTopics(ctx context.Context) error {
 func (r *reader) outgrown() bool {
 	s := r.session
 	topics := s.topics.Load()
-	if topics == r.checked || s.id.stage.index > 0 || !s.plan.ByChangelog || s.UntilEnd {
+	if topics == r.checked || s.id.stage.Index > 0 || !s.plan.ByChangelog || s.UntilEnd {
 		return false
 	}
 	r.checked = topics

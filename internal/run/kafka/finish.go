@@ -57,7 +57,7 @@ func (r *Runner) setGoals(ctx context.Context, s *stage) error {
 // instances' tasks. An end mark could not: it would not say which run it ends.
 func (r *Runner) awaitEnd(ctx context.Context) error {
 	for _, s := range r.stages {
-		if s.index > 0 {
+		if s.Index > 0 {
 			if err := r.setGoals(ctx, s); err != nil {
 				return err
 			}

@@ -27,7 +27,7 @@ type partitions = map[string][]int32
 
 // assignedTopics returns those whose partitions stand for a stage's tasks in the group.
 func (r *Runner) assignedTopics(s *stage) []string {
-	if s.index == 0 && r.plan.ByChangelog {
+	if s.Index == 0 && r.plan.ByChangelog {
 		return []string{changelogTopic(s.prefix)}
 	}
 	return s.topics
@@ -56,7 +56,7 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 		return err
 	}
 	close(r.joined)
-	r.fail(r.heedGroup(ctx))
+	r.fail(r.pollGroup(ctx))
 
 	r.mu.Lock()
 	workers := slices.Collect(maps.Values(r.workers))
@@ -71,8 +71,8 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 	return nil
 }
 
-// heedGroup returns an error only if the group will never have this instance.
-func (r *Runner) heedGroup(ctx context.Context) error {
+// pollGroup returns an error only if the group will never have this instance.
+func (r *Runner) pollGroup(ctx context.Context) error {
 	for {
 		err := r.member.PollFetches(ctx).Err()
 		if ctx.Err() != nil {

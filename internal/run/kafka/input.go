@@ -14,7 +14,6 @@ import (
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/task"
 )
@@ -55,13 +54,12 @@ func (r *Runner) inputsOf(ctx context.Context, id taskID) (inputs []*input, send
 	if err != nil {
 		return nil, 0, err
 	}
-	if s := id.stage; s.index > 0 {
-		senders = s.previous.tasks
-		if s.index == 1 {
+	if s := id.stage; s.Index > 0 {
+		senders = s.Previous.Tasks
+		if s.Index == 1 {
 			senders = max(senders, topics.width())
 		}
-		relayed := task.Partition{Intake: &intake.Intake{Name: s.topics[0]}, Relayed: true}
-		topic := inputTopic{Input: Input{Partition: relayed, Source: config.Source{Topic: s.topics[0]}}, key: s.topics[0]}
+		topic := inputTopic{Input: Input{Partition: s.Partition(), Source: config.Source{Topic: s.Topic}}, key: s.Topic}
 		return []*input{{inputTopic: topic}}, senders, nil
 	}
 	for _, t := range topics {
@@ -151,7 +149,7 @@ func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err e
 	in.stopAtGoal(chunk)
 	in.status = task.Reading
 	in.next = chunk.Records[len(chunk.Records)-1].End
-	in.taken = in.taken + len(chunk.Records)
+	in.taken += len(chunk.Records)
 	return true, nil
 }
 

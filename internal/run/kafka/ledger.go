@@ -3,12 +3,17 @@ package kafka
 import (
 	"context"
 	"errors"
+	"maps"
 	"math/rand/v2"
 	"sync"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/kafka/journal"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task"
 )
 
 // ledger is a journal for what belongs to no one task: the plan, and which of the
@@ -21,16 +26,39 @@ type ledger struct {
 	mu      sync.Mutex
 	store   *state.Store
 	journal *journal.Journal // nil while it is not held
+	driver  *driver.Driver   // has no task, and commits reports to a sink as a task's would
 }
 
-// update commits the changes that change makes to the store, with the records
-// for on_error that it returns, if any. It calls change again if another instance
-// came in between.
-func (l *ledger) update(ctx context.Context, change func(*state.Store) (rejections []byte, err error)) error {
+// update commits the changes that change makes to the store. It calls change again
+// if another instance came in between.
+func (l *ledger) update(ctx context.Context, change func(*state.Store) error) error {
+	return l.commit(ctx, func() error { return change(l.store) })
+}
+
+// report is update, together with the records for on_error that change returns.
+func (l *ledger) report(ctx context.Context, change func(*state.Store) (reports []byte, err error)) error {
+	r := l.runner
+	output := r.Chain.ErrorOutput
+	return l.commit(ctx, func() error {
+		if err := l.driver.OpenSinks(ctx, realtime.Now()); err != nil {
+			return err
+		}
+		reports, err := change(l.store)
+		switch {
+		case err != nil || reports == nil:
+			return err
+		case r.sinks[output] != nil:
+			return l.driver.WriteSink(ctx, output, reports)
+		}
+		return r.publish(ctx, l.journal, output, reports)
+	})
+}
+
+func (l *ledger) commit(ctx context.Context, work func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
-		err := l.try(ctx, change)
+		err := l.try(ctx, work)
 		if err != nil {
 			l.release()
 		}
@@ -43,26 +71,42 @@ func (l *ledger) update(ctx context.Context, change func(*state.Store) (rejectio
 	}
 }
 
-func (l *ledger) try(ctx context.Context, change func(*state.Store) (rejections []byte, err error)) (err error) {
-	if r := l.runner; l.journal == nil {
-		l.store, err = r.DB.Task(ledgerStore)
-		if err != nil {
-			return err
-		}
-		name := r.ledgerTopic()
-		l.journal, err = journal.Open(ctx, r.journalOf(name, name), l.store)
-		if err != nil {
+func (l *ledger) try(ctx context.Context, work func() error) error {
+	if l.journal == nil {
+		if err := l.acquire(ctx); err != nil {
 			return err
 		}
 	}
-	rejections, err := change(l.store)
-	if err == nil && rejections != nil {
-		err = l.runner.publish(ctx, l.journal, l.runner.Chain.ErrorOutput, rejections)
+	if err := work(); err != nil {
+		return err
 	}
+	return l.driver.CommitLast(ctx, realtime.Now())
+}
+
+func (l *ledger) acquire(ctx context.Context) (err error) {
+	r := l.runner
+	l.store, err = r.DB.Task(ledgerStore)
 	if err != nil {
 		return err
 	}
-	return l.journal.Commit(ctx, nil)
+	name := r.ledgerTopic()
+	l.journal, err = journal.Open(ctx, r.journalOf(name, name), l.store)
+	if err != nil {
+		return err
+	}
+	sinks := maps.Clone(r.sinks)
+	maps.DeleteFunc(sinks, func(output int, _ connector.Sink) bool { return output != r.Chain.ErrorOutput })
+	l.driver = driver.New(driver.Config{Chain: r.Chain, Store: l.store, Committer: ledgerCommitter{l.journal}, Sinks: sinks})
+	return nil
+}
+
+// ledgerCommitter has no job to write and no position to keep.
+type ledgerCommitter struct{ *journal.Journal }
+
+func (ledgerCommitter) Write(context.Context, *task.Job, bool) error { return nil }
+
+func (c ledgerCommitter) Commit(ctx context.Context, _ driver.Checkpoint) error {
+	return c.Journal.Commit(ctx, nil)
 }
 
 func (r *Runner) ledgerTopic() string { return r.stages[0].prefix + "-ledger" }
@@ -75,6 +119,7 @@ func (l *ledger) close() {
 
 func (l *ledger) release() {
 	if l.journal != nil {
+		_ = l.driver.Close() // whatever its sink was given has been committed, or will be given again
 		l.journal.Close()
 	}
 	if l.store != nil {

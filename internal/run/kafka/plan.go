@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/run/driver"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/state"
 )
@@ -60,19 +62,19 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 	}
 	var retired []string
 	defer r.ledger.close()
-	if err := r.ledger.update(ctx, func(store *state.Store) (_ []byte, err error) {
+	if err := r.ledger.update(ctx, func(store *state.Store) (err error) {
 		r.plan = plan{Version: formatVersion, Stages: map[string]int32{}, Seeks: seeks{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
-			return nil, err
+			return err
 		}
 		if err := r.planOrigin(store.Meta(planName) == nil); err != nil {
-			return nil, err
+			return err
 		}
 		retired, err = r.revisePlan(ctx, r.Orders.without(own).without(r.plan.Orders))
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return nil, saveMeta(store, planName, r.plan)
+		return saveMeta(store, planName, r.plan)
 	}); err != nil {
 		return err
 	}
@@ -116,7 +118,7 @@ func (r *Runner) revisePlan(ctx context.Context, orders Orders) (retired []strin
 	}
 	for id, tasks := range p.Stages {
 		if !slices.ContainsFunc(r.stages, func(s *stage) bool { return s.id == id }) {
-			gone := &stage{id: id, prefix: stagePrefix(r.group, id), tasks: tasks}
+			gone := newLaterStage(r.group, id, &exchange.Stage{Tasks: tasks})
 			if err := r.checkRetired(ctx, gone, slices.Contains(r.Orders.Reset, id)); err != nil {
 				return nil, err
 			}
@@ -136,26 +138,27 @@ func (r *Runner) revisePlan(ctx context.Context, orders Orders) (retired []strin
 }
 
 func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
-	if s.index > 0 {
+	if s.Index > 0 {
 		asked := int32(r.Cluster.Config.Tasks)
 		fixed := r.plan.Stages[s.id]
-		topic := r.internalTopic(s.topics[0], cmp.Or(fixed, asked, r.stages[0].tasks))
-		s.tasks, s.messageBytes, err = journal.EnsureRepartition(ctx, r.Cluster.Client, topic)
+		topic := r.internalTopic(s.topics[0], cmp.Or(fixed, asked, r.stages[0].Tasks))
+		s.Tasks, s.messageBytes, err = journal.EnsureRepartition(ctx, r.Cluster.Client, topic)
 		if err != nil {
 			return err
 		}
 		switch {
-		case fixed != 0 && s.tasks != fixed:
+		case fixed != 0 && s.Tasks != fixed:
 			return fmt.Errorf("internal topic %s has %d partitions and its keys were spread over %d; its partitions must not be changed, so start afresh with another kafka.group",
-				s.topics[0], s.tasks, fixed)
-		case asked != 0 && s.tasks != asked:
-			return config.Problems{config.Problemf(r.Chain.Env.Pipeline, "kafka.tasks",
-				"%s has had %d tasks since its first start, and that cannot change; set tasks to %[2]d, or start afresh with another group", s.links[0].Name, s.tasks)}
+				s.topics[0], s.Tasks, fixed)
+		case asked != 0 && s.Tasks != asked:
+			return config.Problems{config.Problemf(r.Chain.Env.Pipeline, "kafka.Tasks",
+				"%s has had %d tasks since its first start, and that cannot change; set tasks to %[2]d, or start afresh with another group", s.Links[0].Name, s.Tasks)}
 		}
-		r.plan.Stages[s.id] = s.tasks
+		r.plan.Stages[s.id] = s.Tasks
+		s.MaxRecordBytes = s.messageBytes - batchFramingBytes
 	}
-	changelog, err := journal.EnsureChangelog(ctx, r.Cluster.Client, r.internalTopic(changelogTopic(s.prefix), s.tasks))
-	if err == nil && s.index == 0 {
+	changelog, err := journal.EnsureChangelog(ctx, r.Cluster.Client, r.internalTopic(changelogTopic(s.prefix), s.Tasks))
+	if err == nil && s.Index == 0 {
 		r.planFirstTasks(changelog.Partitions)
 	}
 	return err
@@ -166,10 +169,10 @@ func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
 func (r *Runner) planFirstTasks(changelogPartitions int32) {
 	p, first := &r.plan, r.stages[0]
 	matches := slices.ContainsFunc(r.Inputs, func(in Input) bool { return in.Topics.IsPattern() })
-	narrowed := len(p.Seeks) > len(r.firstTopics) && changelogPartitions > first.tasks
+	narrowed := len(p.Seeks) > len(r.firstTopics) && changelogPartitions > first.Tasks
 	p.ByChangelog = p.ByChangelog || matches || narrowed
 	if p.ByChangelog {
-		first.tasks = changelogPartitions
+		first.Tasks = changelogPartitions
 	}
 }
 
@@ -177,7 +180,7 @@ func (r *Runner) planFirstTasks(changelogPartitions int32) {
 // or events still to read unless those are to be discarded.
 func (r *Runner) checkRetired(ctx context.Context, gone *stage, discard bool) error {
 	topic := repartitionTopic(gone.prefix)
-	for number := range gone.tasks {
+	for number := range gone.Tasks {
 		spaces, saved, err := r.inspect(ctx, taskID{stage: gone, number: number})
 		if err != nil {
 			return err
@@ -206,7 +209,7 @@ func (r *Runner) checkRetired(ctx context.Context, gone *stage, discard bool) er
 	return nil
 }
 
-// inspect restores a task, only to see what it holds.
+// inspect restores a task that is to be dropped, to see what it holds.
 func (r *Runner) inspect(ctx context.Context, id taskID) (spaces []string, saved checkpoint, err error) {
 	store, err := r.DB.Task(scratchStore)
 	if err != nil {
@@ -225,7 +228,7 @@ func (r *Runner) inspect(ctx context.Context, id taskID) (spaces []string, saved
 	j.Close()
 	spaces = store.Spaces()
 	err = loadMeta(store, checkpointName, &saved)
-	return spaces, saved, errors.Join(err, store.Wipe())
+	return spaces, saved, errors.Join(err, driver.CheckDelivered(store), store.Wipe())
 }
 
 func (r *Runner) orphans(step string) config.Problem {

@@ -23,13 +23,12 @@ const (
 	idlePause   = quietProbe
 )
 
-// reader fills a session's jobs, one at a time.
+// reader is the input of a session's driver.
 type reader struct {
 	session *session
 	inputs  []*input
 	gate    *gate.Gate
 	merge   *merge.Merge
-	senders senders // as of the last record read
 
 	checked *inputTopics // the last that outgrown has seen
 	grown   bool         // reading has ended, so that the task can start again with more partitions
@@ -39,13 +38,13 @@ type reader struct {
 
 func (s *session) openReader(inputs []*input) error {
 	s.gate = gate.Gate{Tables: withShards(s.tables, s.shards), Live: true, Input: fmt.Sprint(s.id, ": input"), Log: s.Log}
-	r := &reader{session: s, gate: &s.gate, merge: merge.New(s.Chain.Env.Layout, s.ChunkBytes), senders: slices.Clone(s.saved.Senders), busy: true}
+	r := &reader{session: s, gate: &s.gate, merge: merge.New(s.Chain.Env.Layout, s.ChunkBytes), busy: true}
 	s.reader = r
 	for _, in := range inputs {
 		in.id = s.id
 		in.log = s.Log
 		in.pace = min(s.CommitInterval/25, longestPace)
-		in.wary = len(inputs) > 1 || in.transient || s.id.stage.timed || s.id.stage.marked
+		in.wary = len(inputs) > 1 || in.transient || s.id.stage.Timed || s.id.stage.SendsWatermarks
 		if err := in.open(s.stop, s.Cluster); err != nil {
 			return err
 		}
@@ -55,36 +54,25 @@ func (s *session) openReader(inputs []*input) error {
 	return nil
 }
 
-// read fills a job with records, or with nothing but the news that time has
-// passed. Records are decoded later, but under ctx.
-func (r *reader) read(ctx context.Context, j *job) error {
+// Fill gives a job records, or nothing but the news that time has passed.
+func (r *reader) Fill(ctx context.Context, job *task.Job) error {
 	r.grown = !r.ended && r.outgrown()
 	if r.ended || r.grown {
 		return io.EOF
 	}
-	j.Reset()
-	j.marks, j.counted = j.marks[:0], 0
-	r.gate.Tables.Pin(j.Tables)
-	err := r.take(ctx, j)
+	r.gate.Tables.Pin(job.Tables)
+	err := r.take(ctx, job)
 	if ctx.Err() != nil {
 		return io.EOF // whoever runs the task next reads these records again
-	} else if err != nil {
-		return err
 	}
 	for i, in := range r.inputs {
-		j.Status[i] = in.status
+		job.Status[i] = in.status
 	}
-	if r.inputs[0].Relayed {
-		if err := r.senders.receive(j); err != nil {
-			return err
-		}
-	}
-	r.busy = len(j.Runs) > 0
-	r.gate.Admit(j.Job)
-	return nil
+	r.busy = len(job.Runs) > 0
+	return err
 }
 
-func (r *reader) take(ctx context.Context, j *job) error {
+func (r *reader) take(ctx context.Context, job *task.Job) error {
 	exhausted := func() bool { return !slices.ContainsFunc(r.inputs, func(in *input) bool { return !in.exhausted() }) }
 	if !exhausted() && (r.gate.Paused() || r.session.ahead(ctx)) {
 		for _, in := range r.inputs {
@@ -93,16 +81,16 @@ func (r *reader) take(ctx context.Context, j *job) error {
 		wait.For(ctx, parkedPause)
 		return nil
 	}
-	err := r.merge.Fill(ctx, j.Job)
-	if err == nil && len(j.Runs) == 0 {
+	err := r.merge.Fill(ctx, job)
+	if err == nil && len(job.Runs) == 0 {
 		r.ended = exhausted()
 		if r.ended {
 			return r.gate.CatchUp(ctx)
 		}
 		r.await(ctx)
-		err = r.merge.Fill(ctx, j.Job)
+		err = r.merge.Fill(ctx, job)
 	}
-	if err != nil || len(j.Runs) == 0 {
+	if err != nil || len(job.Runs) == 0 {
 		return err
 	}
 	var probed event.Time
@@ -118,7 +106,7 @@ func (r *reader) await(ctx context.Context) {
 	switch {
 	case r.busy || r.gate.Parked() > 0 || s.UntilEnd:
 		pause = parkedPause
-	case s.id.stage.timed || s.id.stage.marked:
+	case s.id.stage.Timed || s.id.stage.SendsWatermarks:
 		pause = timedPause
 	}
 	ctx, cancel := context.WithTimeout(ctx, pause)

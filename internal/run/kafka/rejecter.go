@@ -17,9 +17,9 @@ import (
 
 const (
 	sumBytes = 16
-	// mostSums is how many bad lines of a followed file are remembered. An
+	// maxSums is how many bad lines of a followed file are remembered. An
 	// instance that reads earlier ones reports them again.
-	mostSums = 4096
+	maxSums = 4096
 )
 
 // rejecter reports each bad record of a log table once, although every instance
@@ -79,13 +79,13 @@ func (r *rejecter) Commit() error {
 	defer r.mu.Unlock()
 	output := r.runner.Chain.ErrorOutput
 	fresh := int64(0)
-	err := r.runner.ledger.update(r.ctx, func(store *state.Store) ([]byte, error) {
+	err := r.runner.ledger.report(r.ctx, func(store *state.Store) ([]byte, error) {
 		var frames []byte
 		fresh = 0
 		for _, bad := range r.held {
 			if bad.enter(store) {
 				frames = append(frames, bad.frame...)
-				fresh = fresh + 1
+				fresh++
 			}
 		}
 		return frames, store.Err()
@@ -135,6 +135,6 @@ func (bad rejected) addSum(store *state.Store) bool {
 	if bytes.Contains(sums, bad.sum) {
 		return false
 	}
-	store.SetMeta(name, slices.Concat(sums[max(0, len(sums)-(mostSums-1)*sumBytes):], bad.sum))
+	store.SetMeta(name, slices.Concat(sums[max(0, len(sums)-(maxSums-1)*sumBytes):], bad.sum))
 	return true
 }

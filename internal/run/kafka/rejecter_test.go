@@ -28,14 +28,14 @@ func TestLedgerOfBadRowsIsBounded(t *testing.T) {
 			t.Fatalf("%s: %+v is not taken for fresh: %t", what, bad, fresh)
 		}
 	}
-	const count = mostSums + 100
+	const count = maxSums + 100
 	for line := range int64(count) {
 		expect("a record", row("A", "rows/0", line), true)
 		expect("a line", row("", "rows.jsonl", line), true)
 	}
 	expect("the first record again", row("A", "rows/0", 0), false)
 	expect("the last record again", row("A", "rows/0", count-1), false)
-	expect("a recent line again", row("", "rows.jsonl", count-mostSums), false)
+	expect("a recent line again", row("", "rows.jsonl", count-maxSums), false)
 	expect("another partition", row("A", "rows/1", 0), true)
 	expect("the topic made again", row("B", "rows/0", 0), true)
 
@@ -50,7 +50,7 @@ func TestLedgerOfBadRowsIsBounded(t *testing.T) {
 			entries, size = entries+1, size+len(value)
 		}
 	}
-	if entries > 6 || size > mostSums*sumBytes+100 {
+	if entries > 6 || size > maxSums*sumBytes+100 {
 		t.Errorf("the ledger has %d entries and %d bytes", entries, size)
 	}
 }

@@ -47,7 +47,7 @@ func (r *Runner) planOrigin(fresh bool) error {
 			return err
 		}
 		r.From.Announce()
-		r.plan.From, progress = &origin{Receipt: r.From.Receipt(), Partitions: r.stages[0].tasks}, r.From.File.Progress
+		r.plan.From, progress = &origin{Receipt: r.From.Receipt(), Partitions: r.stages[0].Tasks}, r.From.File.Progress
 		for _, s := range r.stages[1:] {
 			r.plan.From.Stages = append(r.plan.From.Stages, s.id)
 		}
@@ -91,7 +91,7 @@ func (s *session) takeShare() error {
 // startWatermarks raises every partition to the saved watermark. Later stages
 // have none until they hear from all senders, and meanwhile go by the events'.
 func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepoint.Progress) {
-	if id.stage.index > 0 || progress == nil {
+	if id.stage.Index > 0 || progress == nil {
 		return
 	}
 	least := progress.Watermark.Value()
@@ -114,13 +114,13 @@ func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepo
 // stoppedTask shares out state as a run shares out events.
 func (r *Runner) stoppedTask(id taskID, store *state.Store, commit func() error) savepoint.Task {
 	s := id.stage
-	t := savepoint.Task{Store: store, Steps: savepoint.StatefulSteps(s.links), Layout: r.Chain.Env.Layout, Commit: commit}
-	t.OwnsKey = func(key []byte) bool { return s.ownerOf(state.KeyGroup(key)) == id.number }
+	t := savepoint.Task{Store: store, Steps: savepoint.StatefulSteps(s.Links), Layout: r.Chain.Env.Layout, Commit: commit}
+	t.OwnsKey = func(key []byte) bool { return s.OwnerOf(key) == id.number }
 	t.OwnsEvent = func(e *event.Event) bool {
-		if s.index == 0 {
-			return partitionOf(e.Place.Origin)%s.tasks == id.number
+		if s.Index == 0 {
+			return partitionOf(e.Place.Origin)%s.Tasks == id.number
 		}
-		key, _ := s.links[0].Step.(operator.Keyed).AppendKey(nil, e)
+		key, _ := s.Links[0].Step.(operator.Keyed).AppendKey(nil, e)
 		return t.OwnsKey(key)
 	}
 	return t

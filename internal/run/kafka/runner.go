@@ -20,9 +20,11 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table/load"
@@ -40,6 +42,8 @@ type Config struct {
 	Inputs  []Input
 	// RecordLimits has the largest record that each output's topic takes.
 	RecordLimits map[string]int
+	// Sinks are the outputs that are not topics, by number. They take JSON Lines.
+	Sinks map[int]connector.Sink
 
 	DB *state.DB
 	// Instance is the store, numbered 0, for what is this instance's alone.
@@ -87,14 +91,15 @@ type Opening struct {
 // Runner is one instance of a pipeline.
 type Runner struct {
 	Config
-	group    string
-	client   []kgo.Opt
-	ledger   *ledger
-	plan     plan
-	imported *savepoint.Progress // where a fresh plan starts, in an edit
-	stages   []*stage
-	tally    tally
-	field    field
+	group     string
+	client    []kgo.Opt
+	ledger    *ledger
+	plan      plan
+	imported  *savepoint.Progress // where a fresh plan starts, in an edit
+	stages    []*stage
+	sinks     map[int]connector.Sink
+	tally     tally
+	alignment alignment
 
 	firstTopics   inputTopics // as at the start
 	awaitedTopics bool        // all of those were made after the start
@@ -120,6 +125,10 @@ type Runner struct {
 func New(cfg Config) (r *Runner, err error) {
 	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, prepared: make(chan struct{}), joined: make(chan struct{})}
 	r.stages = cutStages(&r.Config)
+	r.sinks = map[int]connector.Sink{}
+	for output, sink := range cfg.Sinks {
+		r.sinks[output] = realtime.Retrying(sink, cfg.Chain.Env.Pipeline.Outputs[output].Name, cfg.Log)
+	}
 	r.tally.outputs = make([]int64, len(cfg.Chain.Env.Pipeline.Outputs))
 	r.client, err = connect.Options(cfg.Cluster.Config)
 	if err != nil {

@@ -4,17 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 
-	"example.com/garnish/internal/base/flow"
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/gate"
 	"example.com/garnish/internal/run/kafka/journal"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task"
@@ -35,20 +34,14 @@ type session struct {
 	seat   *board.Seat
 	trail  trail
 
-	// mu is held while the task advances, its outputs are produced or a commit is
-	// made. Whenever it is free, all three agree, unless broken is set.
+	// mu is held while the driver is used, and guards the fields below it.
 	mu      sync.Mutex
+	driver  *driver.Driver
 	store   *state.Store
 	journal *journal.Journal
-	task    *task.Task
-	relay   *relay // nil in the last stage
 	saved   checkpoint
-	dirty   bool // records have been read since the last commit
-	counted task.Counts
-	events  int64   // read since the last commit
-	written []int64 // events by output, since the last commit
-	broken  error
 	trimmed time.Time
+	uncommitted
 }
 
 func (s *session) open() (err error) {
@@ -70,7 +63,7 @@ func (s *session) open() (err error) {
 	if err := s.restore(inputs); err != nil {
 		return err
 	}
-	s.saved.Senders.expect(senders)
+	s.saved.Senders.Expect(senders)
 	s.shards, err = s.OpenTask(s.stop, s.opening())
 	if err != nil {
 		return err
@@ -78,55 +71,59 @@ func (s *session) open() (err error) {
 	if err := s.openReader(inputs); err != nil {
 		return err
 	}
-	partitions := make([]task.Partition, len(inputs))
-	for i, in := range s.reader.inputs {
-		partitions[i] = in.Partition
-	}
-	s.task, err = task.Open(task.Config{Chain: s.chain(), Partitions: partitions, Store: s.store, Hurry: s.gate.Hurry})
-	if err != nil {
+	if err := s.startDriver(); err != nil {
 		return err
 	}
-	s.written = make([]int64, len(s.Chain.Encoders))
-	s.gate.Observe(s.task)
-	s.dirty = true
-	s.trimmed = time.Now() // the first commit publishes the offsets
 	return s.overtake(s.stop, s.saved.Tables)
 }
 
 func (s *session) journalConfig(input string) journal.Config {
 	cfg := s.journalOf(s.id.name(), changelogTopic(s.id.stage.prefix))
 	cfg.Partition = s.id.number
-	if s.id.stage.index == 0 && s.plan.ByChangelog {
+	if s.id.stage.Index == 0 && s.plan.ByChangelog {
 		input = cfg.Changelog.Name // an input topic may be gone
 	}
 	cfg.Group = &journal.Group{Name: s.group, Topic: input, Partition: s.id.number, Member: s.member.GroupMetadata}
-	if next := s.id.stage.next; next != nil {
-		cfg.Placed = next.topics
+	if next := s.id.stage.Next; next != nil {
+		cfg.Placed = []string{next.Topic}
 	}
 	return cfg
 }
 
 func (s *session) opening() Opening {
 	stage := s.id.stage
-	opening := Opening{Name: s.id.name(), First: stage.first, End: stage.end, Tasks: int(stage.tasks)}
-	if stage.index > 0 {
-		opening.Owns = func(key []byte) bool { return stage.ownerOf(state.KeyGroup(key)) == s.id.number }
+	opening := Opening{Name: s.id.name(), First: stage.First, End: stage.End, Tasks: int(stage.Tasks)}
+	if stage.Index > 0 {
+		opening.Owns = func(key []byte) bool { return stage.OwnerOf(key) == s.id.number }
 	}
 	return opening
 }
 
-// chain is the stage's part of the pipeline. What reaches its end goes to the next stage.
-func (s *session) chain() *task.Chain {
-	chain, stage := *s.Chain, s.id.stage
-	chain.Links = stage.links
-	if stage.next != nil {
-		s.relay = newRelay(s.id)
-		chain.DefaultOutput, chain.Encoders = len(chain.Encoders), append(slices.Clip(chain.Encoders), s.relay)
+func (s *session) startDriver() error {
+	s.driver = driver.New(driver.Config{
+		Chain:      s.Chain,
+		Stage:      s.id.stage.Stage,
+		Number:     s.id.number,
+		Store:      s.store,
+		Input:      s.reader,
+		Committer:  committer{s},
+		Transport:  committer{s},
+		MarkPeriod: markPeriod,
+		Sinks:      s.sinks,
+		ChunkBytes: s.ChunkBytes,
+		Hurry:      s.gate.Hurry,
+	})
+	var partitions []task.Partition
+	for _, in := range s.reader.inputs {
+		partitions = append(partitions, in.Partition)
 	}
-	if stage.marked {
-		chain.Links = append(chain.Links, task.Link{Step: s.relay, Name: "repartition"})
+	if err := s.driver.Start(partitions, s.saved.Senders); err != nil {
+		return err
 	}
-	return &chain
+	s.written = make([]int64, len(s.Chain.Encoders))
+	s.trimmed = time.Now()
+	s.gate.Observe(s.driver.Task())
+	return s.driver.OpenSinks(s.alive, realtime.Now())
 }
 
 func (s *session) run() error {
@@ -145,7 +142,7 @@ func (s *session) run() error {
 	err := group.Wait()
 	// What came before a bad event is committed. If that fails, so that the task
 	// starts again, it meets the same event again.
-	if commitErr := s.commit(true); commitErr != nil && (err == nil || s.store.Err() == nil) {
+	if commitErr := s.commitLast(); commitErr != nil && (err == nil || s.store.Err() == nil) {
 		return commitErr
 	}
 	if err == nil && s.reader.grown {
@@ -155,84 +152,23 @@ func (s *session) run() error {
 }
 
 func (s *session) process(running context.Context) error {
-	reading, endReading := context.WithCancel(running)
-	defer endReading()
-	defer context.AfterFunc(s.stop, endReading)()
-	return flow.Run(running, s.parallel, flow.Stages[*job]{
-		New:  func() *job { return &job{Job: s.task.NewJob(s.ChunkBytes)} },
-		Read: func(_ context.Context, j *job) error { return s.reader.read(reading, j) },
-		Work: func(j *job) { s.task.Prepare(j.Job) },
-		Finish: func(j *job) error {
-			err := s.finish(j)
-			if err != nil {
-				endReading()
-			}
-			return err
-		},
-	})
-}
-
-func (s *session) finish(j *job) (err error) {
-	defer s.gate.Finished()
-	for more := true; more && err == nil; {
-		// A flood of released events is long, and can be resumed.
-		more, err = s.advance(j)
-		if more && err == nil {
-			err = s.stop.Err()
-		}
+	loop := realtime.Loop{
+		Driver:    s.driver,
+		Lock:      &s.mu,
+		Gate:      &s.gate,
+		Workers:   s.parallel,
+		Resumable: true,
+		Advanced:  func() { s.seat.Attend(s.driver.Task()) },
 	}
-	return err
-}
-
-func (s *session) advance(j *job) (more bool, err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.broken != nil {
-		return false, s.broken
-	}
-	before := s.task.Counts().Records
-	more, err = s.task.Advance(j.Job, event.TimeOf(time.Now()))
-	s.broken = s.produce(j.Outputs)
-	if s.broken != nil {
-		return false, s.broken
-	}
-	j.ClearOutputs()
-	if len(j.marks) > 0 {
-		j.marks = s.saved.Senders.heedBefore(j.marks, s.task.Positions()[0].Offset)
-	}
-	counts := s.task.Counts()
-	s.events += j.countEvents(int(counts.Records - before))
-	s.dirty = s.gate.Parked() != counts.Parked || s.dirty || len(j.Runs) > 0
-	s.gate.Observe(s.task)
-	s.seat.Attend(s.task)
-	if err == nil && s.store.Full() {
-		err = s.commitLocked(false)
-	}
-	return more, err
-}
-
-func (s *session) produce(outputs []task.Output) error {
-	for i, owed := range outputs {
-		if owed.Events == 0 {
-			continue
-		}
-		var err error
-		if i < len(s.written) {
-			s.written[i] += owed.Events
-			err = s.publish(s.alive, s.journal, i, owed.Data)
-		} else {
-			err = s.journal.Produce(s.alive, s.relay.records(owed.Data, owed.Events), nil)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return loop.Run(running, s.stop, s.alive)
 }
 
 func (s *session) close() (err error) {
 	if s.reader != nil {
 		err = s.reader.close()
+	}
+	if s.driver != nil {
+		err = errors.Join(err, s.driver.Close())
 	}
 	if s.journal != nil {
 		s.journal.Close()

@@ -6,10 +6,9 @@ import (
 	"sync/atomic"
 
 	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/history"
 	"example.com/garnish/internal/run/kafka/journal"
-	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -24,22 +23,16 @@ type Cut struct {
 	Histories *history.Loader
 }
 
-// stage is a run of links whose tasks need no exchange of events between them.
+// stage is an exchange.Stage and its topics. Its Tasks are those at the start, and
+// only the first stage can gain more.
 type stage struct {
-	index      int
-	id         string // of its first step; empty for the first stage
-	prefix     string // of its topics and transactional IDs
-	first, end int
-	links      []task.Link
-	cut        Cut
-	topics     []string // that its tasks read, as at the start
-	tasks      int32    // at the start; only the first stage can gain more
+	*exchange.Stage
+	id        string   // of its first step; empty for the first stage
+	prefix    string   // of its topics and transactional IDs
+	topics    []string // that its tasks read, as at the start
+	histories *history.Loader
 	// messageBytes is the largest message of its repartition topic.
 	messageBytes int
-	previous     *stage
-	next         *stage
-	timed        bool // one of its own steps uses event time
-	marked       bool // a later stage has such a step
 
 	goals atomic.Pointer[goals] // nil while its tasks are to read on and on
 }
@@ -51,10 +44,10 @@ type taskID struct {
 }
 
 func (id taskID) String() string {
-	if id.stage.index == 0 {
+	if id.stage.Index == 0 {
 		return fmt.Sprintf("task %d", id.number)
 	}
-	return fmt.Sprintf("task %d of %s", id.number, id.stage.links[0].Name)
+	return fmt.Sprintf("task %d of %s", id.number, id.stage.Links[0].Name)
 }
 
 // name is also the task's transactional ID.
@@ -67,50 +60,42 @@ const (
 	storesPerStage = 1 << 20
 )
 
-func (id taskID) store() int { return (id.stage.index+1)*storesPerStage + int(id.number) }
+func (id taskID) store() int { return (id.stage.Index+1)*storesPerStage + int(id.number) }
 
 func changelogTopic(prefix string) string   { return prefix + "-changelog" }
 func repartitionTopic(prefix string) string { return prefix + "-repartition" }
 
 func cutStages(cfg *Config) []*stage {
-	first := &stage{prefix: journal.TopicSafe(cfg.Cluster.Config.Group)}
-	stages := []*stage{first}
+	group := cfg.Cluster.Config.Group
+	var cuts []exchange.Cut
 	for _, cut := range cfg.Cuts {
-		s := &stage{index: len(stages), id: cfg.Chain.Links[cut.Link].ID, first: cut.Link, cut: cut, previous: stages[len(stages)-1]}
-		for slices.ContainsFunc(stages, func(other *stage) bool { return other.id == s.id }) {
-			s.id += "+" // steps without state may share an ID
-		}
-		s.prefix = stagePrefix(cfg.Cluster.Config.Group, s.id)
-		s.topics = []string{repartitionTopic(s.prefix)}
-		s.previous.next, s.previous.end = s, cut.Link
-		stages = append(stages, s)
+		cuts = append(cuts, exchange.Cut{Link: cut.Link, When: cut.When})
 	}
-	stages[len(stages)-1].end = len(cfg.Chain.Links)
-	for _, s := range slices.Backward(stages) {
-		s.links = cfg.Chain.Links[s.first:s.end:s.end]
-		s.timed = slices.ContainsFunc(s.links, usesEventTime)
-		s.marked = s.next != nil && (s.next.timed || s.next.marked)
+	split := exchange.Split(cfg.Chain, cuts)
+	stages := []*stage{{Stage: split[0], prefix: journal.TopicSafe(group)}}
+	for i, later := range split[1:] {
+		id := later.Links[0].ID
+		for slices.ContainsFunc(stages, func(other *stage) bool { return other.id == id }) {
+			id += "+" // steps without state may share an ID
+		}
+		s := newLaterStage(group, id, later)
+		s.histories = cfg.Cuts[i].Histories
+		stages = append(stages, s)
 	}
 	return stages
 }
 
-func stagePrefix(group, id string) string {
-	return journal.TopicSafe(group) + "-" + journal.TopicSafe(id)
-}
-
-func usesEventTime(link task.Link) bool {
-	stateful, ok := link.Step.(operator.Stateful)
-	return ok && stateful.UsesEventTime()
+func newLaterStage(group, id string, of *exchange.Stage) *stage {
+	prefix := journal.TopicSafe(group) + "-" + journal.TopicSafe(id)
+	of.Topic = repartitionTopic(prefix)
+	return &stage{Stage: of, id: id, prefix: prefix, topics: []string{of.Topic}}
 }
 
 func (s *stage) statefulIDs() (ids []string) {
-	for _, link := range s.links {
+	for _, link := range s.Links {
 		if _, ok := link.Step.(operator.Stateful); ok {
 			ids = append(ids, link.ID)
 		}
 	}
 	return ids
 }
-
-// ownerOf returns the task that has a key's group. Each has a contiguous range.
-func (s *stage) ownerOf(keyGroup int) int32 { return int32(keyGroup * int(s.tasks) / state.KeyGroups) }

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/task"
 )
 
 // tally is what an instance's tasks have committed.
@@ -21,14 +22,39 @@ type holding struct {
 	shards []report.Table
 }
 
+// uncommitted is what a session has yet to add to the tally.
+type uncommitted struct {
+	counted task.Counts // the task's, at the last commit
+	events  int64       // read since then
+	written []int64     // events by output, since then
+
+	// How many records have been looked at for events: in all, and of the present job.
+	records, recordsOfJob int64
+}
+
+// countEvents follows each advance. It leaves out the records that are gaps in the offsets.
+func (s *session) countEvents(job *task.Job, more bool) {
+	passed := s.driver.Task().Counts().Records - s.records
+	for i := range passed {
+		if job.Chunk.Records[s.recordsOfJob+i].Message != nil {
+			s.events++
+		}
+	}
+	s.records += passed
+	s.recordsOfJob += passed
+	if !more {
+		s.recordsOfJob = 0
+	}
+}
+
 // add takes in a session's figures after a commit.
 func (t *tally) add(s *session) {
 	var shards report.Summary
 	s.shards.Report(&shards)
-	counts := s.task.Counts()
+	counts := s.driver.Task().Counts()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if s.id.stage.index == 0 {
+	if s.id.stage.Index == 0 {
 		t.events += s.events
 	}
 	t.errors += counts.Errors - s.counted.Errors
@@ -39,7 +65,8 @@ func (t *tally) add(s *session) {
 		t.holdings = map[taskID]holding{}
 	}
 	t.holdings[s.id] = holding{parked: counts.Parked, shards: shards.Tables}
-	s.counted, s.events = counts, 0
+	s.counted = counts
+	s.events = 0
 	clear(s.written)
 }
 

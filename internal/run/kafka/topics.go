@@ -17,9 +17,12 @@ import (
 
 const (
 	// What a task may have in flight to the brokers.
-	leastBufferBytes, mostBufferBytes = 1 << 20, 8 << 20
+	minBufferBytes, maxBufferBytes = 1 << 20, 8 << 20
 	// bufferedRecordBytes is about what the client needs to keep track of one record.
 	bufferedRecordBytes = 256
+
+	// batchFramingBytes is more than a batch needs around one value.
+	batchFramingBytes = 256
 
 	trimTimeout = 5 * time.Second
 )
@@ -39,12 +42,12 @@ func (r *Runner) journalOf(id, changelog string) journal.Config {
 	tasks := int64(0)
 	maps.Copy(limits, r.RecordLimits)
 	for _, s := range r.stages {
-		tasks += int64(s.tasks)
-		if s.index > 0 {
+		tasks += int64(s.Tasks)
+		if s.Index > 0 {
 			limits[s.topics[0]] = s.messageBytes
 		}
 	}
-	buffer := int(min(max(r.BufferBytes/max(tasks, 1), leastBufferBytes), mostBufferBytes))
+	buffer := int(min(max(r.BufferBytes/max(tasks, 1), minBufferBytes), maxBufferBytes))
 	largest := slices.Max(append(slices.Collect(maps.Values(limits)), connect.DefaultMaxRecordBytes))
 	return journal.Config{
 		Client: r.client, Limits: limits,

@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/config"
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/exchange"
 )
 
 // hasEvents reports whether a partition of a repartition topic has an event after a
@@ -29,7 +30,7 @@ func (r *Runner) hasEvents(ctx context.Context, topic string, partition int32, f
 			if record.Message == nil {
 				continue
 			}
-			if m, _, err := cutHead(record.Raw); err != nil || m.kind == kindEvent {
+			if !exchange.IsMark(record.Raw) {
 				return true, nil
 			}
 		}

@@ -75,8 +75,8 @@ func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) erro
 
 // loadHistories gives the task its own keys of the histories that it lacks.
 func (s *session) loadHistories() error {
-	if s.id.stage.index == 0 {
+	if s.id.stage.Index == 0 {
 		return nil
 	}
-	return s.id.stage.cut.Histories.Load(s.stop, s.task, s.gate.Tables, s.opening().Owns, func() error { return s.commit(false) })
+	return s.id.stage.histories.Load(s.stop, s.driver.Task(), s.gate.Tables, s.opening().Owns, s.commit)
 }

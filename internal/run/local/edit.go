@@ -17,7 +17,7 @@ func (r *Runner) matchOutputs() {
 	matched := map[string]savedOutput{}
 	for name, saved := range r.saved.Outputs {
 		same := func(o Output) bool { return o.Identity == saved.Identity && o.Name == name }
-		renamed := func(o Output) bool { return o.Identity == saved.Identity && o.Stream == nil }
+		renamed := func(o Output) bool { return o.Identity == saved.Identity && o.Stream == nil && o.Sink == nil }
 		if i := slices.IndexFunc(r.Outputs, renamed); !slices.ContainsFunc(r.Outputs, same) {
 			name = unusedPrefix + saved.Identity
 			if i >= 0 {
@@ -36,7 +36,7 @@ func (r *Runner) matchInputs() {
 	unclaimed := maps.Clone(r.saved.Sources)
 	var changed []Input
 	for _, in := range r.Inputs {
-		name := in.Intake.Name
+		name := in.key()
 		if unclaimed[name] == in.Identity || in.Topics != nil {
 			delete(unclaimed, name)
 		} else {
@@ -46,7 +46,7 @@ func (r *Runner) matchInputs() {
 	for _, in := range changed {
 		for _, old := range slices.Sorted(maps.Keys(unclaimed)) {
 			if r.succeeds(in, old) {
-				formerNames[in.Intake.Name] = old
+				formerNames[in.key()] = old
 				delete(unclaimed, old)
 				break
 			}
@@ -58,8 +58,8 @@ func (r *Runner) matchInputs() {
 
 // succeeds reports whether an input goes on from where the one with an old name stopped.
 func (r *Runner) succeeds(in Input, old string) bool {
-	_, known := r.saved.Inputs[in.Intake.Name]
-	taken := slices.ContainsFunc(r.Inputs, func(other Input) bool { return other.Intake.Name == old })
+	_, known := r.saved.Inputs[in.key()]
+	taken := slices.ContainsFunc(r.Inputs, func(other Input) bool { return other.key() == old })
 	return !known && !taken && r.saved.Sources[old] == in.Identity
 }
 
@@ -99,6 +99,11 @@ func rename[V any](entries map[string]V, formerNames map[string]string) {
 // reported anew.
 func (r *Runner) forget(name string) {
 	delete(r.saved.Inputs, name)
+	for _, in := range r.Inputs {
+		if in.Intake.Name == name {
+			delete(r.saved.Inputs, in.key())
+		}
+	}
 	for _, key := range r.saved.Topics.keysOf(name) {
 		delete(r.saved.Topics, key)
 	}

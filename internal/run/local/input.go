@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,15 @@ type Input struct {
 	Retry wait.Policy
 }
 
+// key is what a checkpoint has the input under, or its own partition of a source
+// that has several.
+func (in Input) key() string {
+	if in.Topics != nil {
+		return in.Intake.Name
+	}
+	return cmp.Or(in.Name, in.Intake.Name)
+}
+
 // input is an Input being read. Its Position is where to open it again.
 type input struct {
 	Input
@@ -45,10 +55,11 @@ type input struct {
 	peekErr error           // what reading ahead ended in
 	drains  bool            // as the runner does
 
-	committed source.Position // where the task stood when it was last asked
-	topicKey  string          // of its savedTopic
-	partition int32           // of that topic
-	heard     time.Time       // when that partition's end last moved or was probed
+	acknowledger atomic.Pointer[source.Acknowledger]
+	committed    source.Position // where the task stood when it was last asked
+	topicKey     string          // of its savedTopic
+	partition    int32           // of that topic
+	heard        time.Time       // when that partition's end last moved or was probed
 }
 
 func (in *input) open(ctx context.Context) error {
@@ -74,6 +85,9 @@ func (in *input) connect(ctx context.Context) error {
 	in.reader = reader
 	if sized, ok := reader.(source.Sized); ok {
 		in.sized.Store(&sized)
+	}
+	if acknowledger, ok := reader.(source.Acknowledger); ok {
+		in.acknowledger.Store(&acknowledger)
 	}
 	return nil
 }
@@ -145,7 +159,10 @@ func (in *input) readChunk(ctx context.Context, chunk *source.Chunk) error {
 		err := in.reader.Read(ctx, chunk)
 		if _, outage := errors.AsType[*connector.OutageError](err); outage {
 			_ = in.close() // the outage is the news
-		} else if chunk.Decode(); len(chunk.Records) > 0 {
+			return err
+		}
+		chunk.Decode()
+		if len(chunk.Records) > 0 {
 			in.Position = chunk.After(len(chunk.Records) - 1)
 		}
 		return err
@@ -153,6 +170,7 @@ func (in *input) readChunk(ctx context.Context, chunk *source.Chunk) error {
 }
 
 func (in *input) close() error {
+	in.acknowledger.Store(nil)
 	reader := in.reader
 	in.reader = nil
 	if reader == nil {

@@ -61,7 +61,7 @@ func (r *Runner) Appends(output int) bool {
 
 func (r *Runner) appends(o *output) bool {
 	_, known := r.savedAs(o)
-	isFile := o.Topic == "" && o.Stream == nil
+	isFile := !o.needsCommits() && o.Stream == nil
 	return r.Live && isFile && !known && !r.saved.Restored && !slices.Contains(r.Reset, o.Name)
 }
 
@@ -76,20 +76,20 @@ func (r *Runner) savedAs(o *output) (saved savedOutput, known bool) {
 func (r *Runner) openOutput(o *output) (err error) {
 	saved, known := r.savedAs(o)
 	switch {
-	case o.sink != nil, o.Topic != "":
+	case o.file != nil, o.needsCommits():
 		return nil
 	case o.Stream != nil:
-		o.sink = file.Stream(o.Stream, o.File.Array)
+		o.file = file.Stream(o.Stream, o.File.Array)
 	case r.saved.Restored:
 		err = r.adoptOutput(o, saved.Mark)
 	case known:
 		err = r.resumeOutput(o, saved)
 	case r.appends(o):
-		o.sink, err = o.File.Append()
+		o.file, err = o.File.Append()
 	case r.Live, r.Durable && !o.File.HoldsData(): // it was reset, or a run died before its first commit
-		o.sink, err = o.File.Create()
+		o.file, err = o.File.Create()
 	default:
-		o.sink, err = o.File.Replace()
+		o.file, err = o.File.Replace()
 	}
 	r.dirty = true
 	return err
@@ -97,7 +97,7 @@ func (r *Runner) openOutput(o *output) (err error) {
 
 func (r *Runner) resumeOutput(o *output, saved savedOutput) (err error) {
 	var aside string
-	o.sink, aside, err = o.File.Resume(saved.Mark, r.surplusOf(saved))
+	o.file, aside, err = o.File.Resume(saved.Mark, r.surplusOf(saved))
 	if err != nil {
 		return fmt.Errorf("%w (--reset %s starts this output afresh)", err, o.Name)
 	}
@@ -132,27 +132,23 @@ func (r *Runner) publishOutputs() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, o := range r.outputs {
-		if o.sink == nil || o.sink.Partial() == "" {
+		if o.file == nil || o.file.Partial() == "" {
 			continue
 		}
-		r.broken = o.sink.Publish()
-		if r.broken != nil {
-			return r.broken
+		if err := o.file.Publish(); err != nil {
+			return r.driver.Fail(err)
 		}
 		r.dirty = true
-	}
-	if !r.Durable {
-		return nil
 	}
 	return r.commitLocked()
 }
 
 func (r *Runner) closeOutput(o *output) error {
-	if o.sink == nil {
+	if o.file == nil {
 		return nil
 	}
-	if partial := o.sink.Partial(); partial != "" {
+	if partial := o.file.Partial(); partial != "" {
 		r.Log.Warn(fmt.Sprintf("the run did not finish, so %s is as it was; what has been written is in %s", o.File.Path, partial))
 	}
-	return o.sink.Close()
+	return o.file.Close()
 }

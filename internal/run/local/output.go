@@ -1,15 +1,16 @@
 package local
 
 import (
+	"context"
 	"io"
 	"sync/atomic"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/connect/file"
-	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/task"
 )
 
-// Output is a file, a topic, or a stream such as standard output.
+// Output is a file, a stream such as standard output, a topic or a sink.
 type Output struct {
 	Name string
 	File file.Target
@@ -19,14 +20,19 @@ type Output struct {
 	// Topic is used instead of both if it is not "". Its Encoder makes what the Publisher takes.
 	Topic   string
 	Encoder task.Encoder
+	// Sink is used instead of them all if it is not nil. It takes JSON Lines.
+	Sink connector.Sink
 }
+
+// needsCommits reports that the output shows its events only once they are committed.
+func (o Output) needsCommits() bool { return o.Topic != "" || o.Sink != nil }
 
 type output struct {
 	Output
 	columns []string
 	header  []byte
-	sink    *file.Sink
-	held    task.Output // for a topic; see rejectToTopic
+	file    *file.Sink  // nil until it is open, and for a topic or a sink
+	held    task.Output // for a topic; see holdReport
 	events  atomic.Int64
 }
 
@@ -45,30 +51,68 @@ func (r *Runner) SetHeader(output int, columns []string, header []byte) {
 	r.outputs[output].header, r.outputs[output].columns = header, columns
 }
 
-// write only queues what is for a file or a stream, which must not change before a flush.
-func (r *Runner) write(o *output, owed task.Output) error {
-	if len(owed.Data) == 0 {
-		return nil
+// Write implements driver.Committer. Files get their part of a job when it is
+// delivered or, if the job goes on, while it does.
+func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
+	if err := c.behind.Wait(); err != nil {
+		return err
 	}
-	o.events.Add(owed.Events)
-	r.dirty = true
-	if o.Topic != "" {
-		return r.Publisher.Publish(r.publishing, o.Topic, owed)
+	for i, events := range job.Outputs {
+		if err := c.write(ctx, c.outputs[i], events); err != nil {
+			return err
+		}
+	}
+	if more {
+		c.flushBehind(job)
+	}
+	c.spendSkips(job)
+	return nil
+}
+
+// write only queues what is for a file or a stream, which must not change before a flush.
+func (r *Runner) write(ctx context.Context, o *output, events task.Output) error {
+	o.events.Add(events.Events)
+	switch {
+	case len(events.Data) == 0, o.Sink != nil:
+		return nil
+	case o.Topic != "":
+		return r.Publisher.Publish(ctx, o.Topic, events)
 	}
 	if err := r.writeHeader(o); err != nil {
 		return err
 	}
-	o.sink.Queue(owed.Data)
+	o.file.Queue(events.Data)
 	return nil
+}
+
+// flushBehind writes a job's outputs while the job, with other buffers, is filled
+// again. The last such write must have ended.
+func (r *Runner) flushBehind(job *task.Job) {
+	if r.flushing == nil {
+		r.flushing = make([]task.Output, len(job.Outputs))
+	}
+	job.Outputs, r.flushing = r.flushing, job.Outputs
+	r.behind.Go(r.flush)
+}
+
+// deliver flushes the files. If that fails, nothing more is committed.
+func (r *Runner) deliver() error {
+	err := r.flush()
+	if err != nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		_ = r.driver.Fail(err) // an earlier failure has been reported
+	}
+	return err
 }
 
 // flush needs no lock, so that the next job's steps can run meanwhile.
 func (r *Runner) flush() error {
 	for _, o := range r.outputs {
-		if o.sink == nil {
+		if o.file == nil {
 			continue
 		}
-		if err := o.sink.Flush(); err != nil {
+		if err := o.file.Flush(); err != nil {
 			return err
 		}
 	}
@@ -78,8 +122,8 @@ func (r *Runner) flush() error {
 // writeHeader waits for the first event, so that a live run that has seen none
 // does not settle the columns.
 func (r *Runner) writeHeader(o *output) (err error) {
-	if len(o.header) > 0 && o.sink.Len() == 0 {
-		_, err = o.sink.Write(o.header)
+	if len(o.header) > 0 && o.file.Len() == 0 {
+		_, err = o.file.Write(o.header)
 		r.dirty = true
 	}
 	return err
@@ -90,38 +134,12 @@ func (r *Runner) writeHeaders() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, o := range r.outputs {
-		if r.broken == nil {
-			r.broken = r.writeHeader(o)
+		if err := r.driver.Err(); err != nil {
+			return err
+		}
+		if err := r.writeHeader(o); err != nil {
+			return r.driver.Fail(err)
 		}
 	}
-	return r.broken
-}
-
-// Reject implements load.Rejecter.
-func (r *Runner) Reject(log string, number int64, rejection intake.Rejection) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.broken != nil || number <= r.saved.Rejected[log] {
-		return r.broken
-	}
-	o := r.outputs[r.Chain.ErrorOutput]
-	if o.Topic != "" {
-		r.saved.Rejected[log] = number
-		r.broken = r.rejectToTopic(o, rejection)
-		return r.broken
-	}
-	if o.sink == nil {
-		r.broken = r.openOutput(o)
-		if r.broken == nil && r.Durable {
-			r.broken = r.commitLocked() // the state must know a file before it has data
-		}
-	}
-	if r.broken == nil {
-		r.broken = r.write(o, task.Output{Data: append(rejection.JSON(), '\n'), Events: 1})
-	}
-	if r.broken == nil {
-		r.broken = o.sink.Flush()
-	}
-	r.saved.Rejected[log] = number
-	return r.broken
+	return nil
 }

@@ -5,20 +5,16 @@ import (
 	"errors"
 	"time"
 
-	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/task"
 )
 
-const (
-	mostHeldBytes = 1 << 20
-	// lastCommitGrace is how long a run that has been stopped waits for the brokers.
-	lastCommitGrace = 10 * time.Second
-)
+// lastCommitGrace is how long a run that has been stopped waits for its outputs.
+const lastCommitGrace = 10 * time.Second
 
 // Publisher writes the outputs that are topics. Its methods are called one at a time.
 type Publisher interface {
 	// Publish takes what an output's encoder made. It keeps none of it.
-	Publish(ctx context.Context, topic string, owed task.Output) error
+	Publish(ctx context.Context, topic string, events task.Output) error
 	// Commit returns once the topics have all that was published. In a durable
 	// run it also commits the store, and the two take effect together.
 	Commit(ctx context.Context) error
@@ -33,36 +29,30 @@ func outlive(stop context.Context) (ctx context.Context, release func()) {
 
 var errGaveUp = errors.New("the brokers did not answer in time for a last commit")
 
-func (r *Runner) publish() error {
-	for _, o := range r.outputs {
-		if o.held.Events > 0 && r.broken == nil {
-			o.held, r.broken = task.Output{}, r.Publisher.Publish(r.publishing, o.Topic, o.held)
-		}
+// publish commits through the Publisher, if there is one.
+func (r *Runner) publish(ctx context.Context) error {
+	if r.Publisher == nil {
+		return nil
 	}
-	if r.broken == nil {
-		r.broken = r.Publisher.Commit(r.publishing)
+	err := r.publishHeld(ctx)
+	if err == nil {
+		err = r.Publisher.Commit(ctx)
 	}
-	if r.broken != nil && r.publishing.Err() != nil {
-		r.broken = context.Cause(r.publishing)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
 	}
-	return r.broken
+	return err
 }
 
-// rejectToTopic holds a table's bad record until the next commit. While tables
-// load there is no periodic one, and an open transaction would time out.
-func (r *Runner) rejectToTopic(o *output, rejection intake.Rejection) error {
-	held, err := r.Chain.AppendRejection(o.held.Data, o.Encoder, rejection)
-	if err != nil {
-		return err
+func (r *Runner) publishHeld(ctx context.Context) error {
+	for _, o := range r.outputs {
+		if o.held.Events == 0 {
+			continue
+		}
+		if err := r.Publisher.Publish(ctx, o.Topic, o.held); err != nil {
+			return err
+		}
+		o.held = task.Output{}
 	}
-	o.events.Add(1)
-	o.held = task.Output{Data: held, Events: o.held.Events + 1}
-	r.dirty = true
-	switch {
-	case len(held) < mostHeldBytes:
-		return nil
-	case r.Durable:
-		return r.commitLocked()
-	}
-	return r.publish()
+	return nil
 }

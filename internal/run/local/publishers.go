@@ -12,8 +12,8 @@ import (
 type JournalPublisher struct{ Journal *journal.Journal }
 
 // Publish implements Publisher.
-func (p JournalPublisher) Publish(ctx context.Context, topic string, owed task.Output) error {
-	records, release := kafka.Records(topic, owed.Data)
+func (p JournalPublisher) Publish(ctx context.Context, topic string, events task.Output) error {
+	records, release := kafka.Records(topic, events.Data)
 	return p.Journal.Produce(ctx, records, release)
 }
 
@@ -27,8 +27,8 @@ func (p JournalPublisher) Commit(ctx context.Context) error { return p.Journal.C
 type PlainPublisher struct{ Sender *journal.Sender }
 
 // Publish implements Publisher.
-func (p PlainPublisher) Publish(ctx context.Context, topic string, owed task.Output) error {
-	records, release := kafka.Records(topic, owed.Data)
+func (p PlainPublisher) Publish(ctx context.Context, topic string, events task.Output) error {
+	records, release := kafka.Records(topic, events.Data)
 	return p.Sender.Send(ctx, records, release)
 }
 

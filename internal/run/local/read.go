@@ -13,27 +13,18 @@ import (
 // idlePause is the longest that a live runner sleeps when it has nothing to read.
 const idlePause = 10 * time.Millisecond
 
-// read fills a job with records, or with nothing but the news that time has passed.
-// Reading ends with either of ctx and stop. A job's chunk may use it after this call.
-func (r *Runner) read(ctx, stop, reading context.Context, job *task.Job) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	if r.ended || r.grown.Load() && stop.Err() == nil {
+// reader is the runner as the input of its driver.
+type reader struct{ *Runner }
+
+// Fill gives a job records, or nothing but the news that time has passed.
+func (r reader) Fill(ctx context.Context, job *task.Job) error {
+	stopped := r.stop.Err() != nil
+	if r.ended || r.grown.Load() && !stopped {
 		return io.EOF
 	}
-	job.Reset()
 	r.gate.Tables.Pin(job.Tables)
-	stopped := stop.Err() != nil
-	switch {
-	case stopped && r.drains:
-		if err := r.readRecords(stop, job); err != nil {
-			return err
-		}
-	case !stopped && !r.gate.Paused():
-		if err := r.readRecords(reading, job); err != nil && (r.drains || stop.Err() == nil || len(job.Runs) > 0) {
-			return err
-		}
+	if err := r.take(ctx, job, stopped); err != nil {
+		return err
 	}
 	exhausted, over := true, true
 	for i, in := range r.inputs {
@@ -45,20 +36,34 @@ func (r *Runner) read(ctx, stop, reading context.Context, job *task.Job) error {
 	case len(job.Runs) > 0:
 		r.pause = 0
 	case stopped:
-		r.ended, job.Final = true, !r.Durable
-	case stop.Err() != nil: // it came during the read, which is made once more
+		r.ended = true
+		job.Final = !r.Durable
+	case r.stop.Err() != nil: // it came during the read, which is made once more
 	case exhausted:
-		r.ended, job.Final = true, over || !r.Durable
-		r.whole = true
-		if err := r.gate.CatchUp(reading); err != nil && r.Durable {
-			job.Final = false // it was stopped, so the parked events stay in the state
-			r.whole = false
-		}
+		// If a stop cuts the last look at the tables short, parked events stay in the state.
+		interrupted := r.gate.CatchUp(ctx) != nil && r.Durable
+		r.ended = true
+		r.whole = !interrupted
+		job.Final = r.whole && (over || !r.Durable)
 	default:
-		r.doze(stop)
+		r.doze(r.stop)
 	}
-	r.gate.Admit(job)
 	return nil
+}
+
+// take reads nothing after a stop, other than what a pipe has already given.
+func (r *Runner) take(ctx context.Context, job *task.Job, stopped bool) error {
+	if stopped && r.drains {
+		return r.readRecords(r.stop, job)
+	}
+	if stopped || r.gate.Paused() {
+		return nil
+	}
+	err := r.readRecords(ctx, job)
+	if r.stop.Err() != nil && !r.drains && len(job.Runs) == 0 {
+		return nil // the stop has cut the read short, and has cost nothing
+	}
+	return err
 }
 
 func (r *Runner) readRecords(ctx context.Context, job *task.Job) error {
@@ -103,11 +108,4 @@ func (r *Runner) rouse() {
 	case r.wake <- struct{}{}:
 	default:
 	}
-}
-
-// either returns a context that ends when one of two does.
-func either(a, b context.Context) (ctx context.Context, release func()) {
-	ctx, cancel := context.WithCancel(a)
-	forget := context.AfterFunc(b, cancel)
-	return ctx, func() { forget(); cancel() }
 }

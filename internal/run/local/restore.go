@@ -79,14 +79,14 @@ func StartFrom(store *state.Store, progress *savepoint.Progress) error {
 // was saved may have written on, or may have run somewhere else.
 func (r *Runner) adoptOutput(o *output, mark file.Mark) (err error) {
 	var aside string
-	o.sink, aside, err = o.File.Adopt(mark)
+	o.file, aside, err = o.File.Adopt(mark)
 	if err != nil {
 		return err
 	}
 	if aside != "" {
 		r.Log.Warn(fmt.Sprintf("%s held more than the restored state accounts for, and that has been moved to %s", o.File.Path, aside))
 	}
-	if o.sink.Len() < mark.Length {
+	if o.file.Len() < mark.Length {
 		r.Log.Warn(fmt.Sprintf("%s lacks the %d bytes that were written before the state was saved, so it gets only what follows them", o.File.Path, mark.Length))
 	}
 	return nil

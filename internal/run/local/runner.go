@@ -18,11 +18,16 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/run/driver"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/gate"
 	"example.com/garnish/internal/run/history"
 	"example.com/garnish/internal/run/merge"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
 )
@@ -81,19 +86,20 @@ type Runner struct {
 	behind   errgroup.Group
 	flushing []task.Output // what behind may be writing
 
-	// mu is held while the task advances, outputs are written or a commit is
-	// made. Whenever it is free, all three agree, unless broken is set.
+	// mu is held while the driver is used, and guards the fields below it.
 	mu      sync.Mutex
-	task    *task.Task
+	driver  *driver.Driver
 	outputs []*output
 	saved   checkpoint
-	dirty   bool
-	closed  bool // nothing more will be written
-	broken  error
+	dirty   bool        // the checkpoint has changed other than through a job
+	closed  bool        // nothing more will be written
 	earlier task.Counts // of the tasks before this one
 
-	publishing    context.Context //nolint:containedctx // Commits are made on behalf of no one caller.
-	endPublishing func()
+	committedWatermark event.Time
+
+	// Reading ends with stop, and writing a while after it.
+	stop, writing context.Context //nolint:containedctx // They are the run's lifetime.
+	endWriting    func()
 
 	counts atomic.Pointer[task.Counts]
 }
@@ -108,10 +114,25 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	if err := r.restore(); err != nil {
 		return nil, err
 	}
-	r.publishing, r.endPublishing = outlive(ctx)
-	for _, o := range cfg.Outputs {
+	r.writing, r.endWriting = outlive(ctx)
+	sinks := map[int]connector.Sink{}
+	for i, o := range cfg.Outputs {
 		r.outputs = append(r.outputs, &output{Output: o})
+		if o.Sink != nil {
+			sinks[i] = realtime.Retrying(o.Sink, o.Name, cfg.Log)
+		}
 	}
+	r.committedWatermark = event.NoTime
+	r.driver = driver.New(driver.Config{
+		Chain:      cfg.Chain,
+		Stage:      exchange.Split(cfg.Chain, nil)[0],
+		Store:      cfg.Store,
+		Input:      reader{r},
+		Committer:  committer{r},
+		Sinks:      sinks,
+		ChunkBytes: cfg.ChunkBytes,
+		Hurry:      r.gate.Hurry,
+	})
 	r.planReplay()
 	for _, settings := range cfg.Inputs {
 		if err := r.openInput(ctx, settings); err != nil {
@@ -135,14 +156,15 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 		return r.subscribe(ctx, settings)
 	}
 	in := &input{Input: settings, log: r.Log}
-	in.Position = r.saved.Inputs[in.Intake.Name]
+	in.Position = r.saved.Inputs[in.key()]
 	if err := in.open(ctx); err != nil {
 		return err
 	}
-	if reader, ok := in.reader.(anchored); ok && in.Position.Mark == "" && in.Position.Offset == 0 {
-		r.saved.Inputs[in.Intake.Name] = reader.Beginning()
+	atStart := in.Position.Mark == "" && in.Position.Offset == 0
+	if files, ok := in.reader.(anchored); ok && atStart {
+		r.saved.Inputs[in.key()] = files.Beginning()
 	}
-	in.committed = r.saved.Inputs[in.Intake.Name]
+	in.committed = r.saved.Inputs[in.key()]
 	r.inputs = append(r.inputs, in)
 	return nil
 }
@@ -175,7 +197,8 @@ func (r *Runner) Progress() (read, total int64) {
 
 // Close lets go of the inputs and outputs.
 func (r *Runner) Close() (err error) {
-	r.endPublishing()
+	err = r.driver.Close()
+	r.endWriting()
 	for _, in := range r.inputs {
 		err = errors.Join(err, in.close())
 	}

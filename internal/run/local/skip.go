@@ -83,7 +83,7 @@ func (r *Runner) spendSkips(job *task.Job) {
 		if s.job.Load() != job {
 			continue
 		}
-		if at := r.task.Positions()[s.partition]; at.Origin == s.after.Origin && at.Mark == s.after.Mark && at.Offset >= s.after.Offset {
+		if at := r.driver.Task().Positions()[s.partition]; at.Origin == s.after.Origin && at.Mark == s.after.Mark && at.Offset >= s.after.Offset {
 			r.saved.Skipped = append(r.saved.Skipped, s.Place.String())
 			s.job.Store(nil)
 		}

@@ -14,6 +14,7 @@ import (
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/realtime"
 )
 
 // growthProbe is how often an input is asked which topics and partitions it has.
@@ -250,8 +251,8 @@ func (r *Runner) watchTopics(ctx context.Context) error {
 }
 
 // grow replaces the task, when no job is in flight, by one that has the new partitions too.
-func (r *Runner) grow(running, stop context.Context) error {
-	ctx, release := either(running, stop)
+func (r *Runner) grow(running context.Context) error {
+	ctx, release := realtime.Either(running, r.stop)
 	defer release()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -259,7 +260,7 @@ func (r *Runner) grow(running, stop context.Context) error {
 	if err := r.commitLocked(); err != nil {
 		return err
 	}
-	r.notePositions()
+	r.notePositions(r.driver.Task().Positions())
 	r.grown.Store(false)
 	for _, s := range r.subscriptions {
 		had := maps.Clone(s.opened)

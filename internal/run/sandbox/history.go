@@ -55,25 +55,27 @@ func (s *Sandbox) FindHistory(step string) (link int, history *config.Source, er
 	return 0, nil, fmt.Errorf("step %s has no history", step)
 }
 
-// load gives a task its history, at the driver's wall time.
-func (w *worker) load(d *Driver, history *task.History) error {
+// load gives a task its history, at the cluster's wall time.
+func (w *worker) load(history *task.History) error {
+	c := w.cluster
+	job := w.job.Job
 	ctx := context.Background()
-	reader, err := d.Histories[history.Link.ID].Open(ctx, source.Position{})
+	reader, err := c.Histories[history.Link.ID].Open(ctx, source.Position{})
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	sample := Sample{Reader: reader, Left: math.MaxInt}
-	for err = history.Begin(d.now); err == nil; err = history.Add(w.job) {
-		w.job.Reset()
-		d.Tables.Pin(w.job.Tables)
-		if got, err := sample.Read(ctx, &w.job.Chunk); err != nil {
+	for err = history.Begin(c.now); err == nil; err = history.Add(job) {
+		job.Reset()
+		c.Tables.Pin(job.Tables)
+		if got, err := sample.Read(ctx, &job.Chunk); err != nil {
 			return err
 		} else if !got {
 			history.End()
 			return nil
 		}
-		history.Prepare(w.job)
+		history.Prepare(job)
 	}
 	return err
 }

@@ -18,10 +18,10 @@ import (
 	"example.com/garnish/internal/table/load"
 )
 
-// Sandbox is a Driver whose tables are in memory too, and whose parts go by name.
+// Sandbox is a Cluster whose tables are in memory too, and whose parts go by name.
 // It starts with its first event, so all rows before that are the first load.
 type Sandbox struct {
-	*Driver
+	*Cluster
 	// RowsMayFollow says that the caller may give a table its first rows after the
 	// start, so that a table whose file is missing starts empty.
 	RowsMayFollow bool
@@ -41,15 +41,15 @@ type OpenTable func(table int, log source.Source, clock func() event.Time, rejec
 
 // New makes the tables of cfg, which is p compiled once its tables are topics.
 func New(p *config.Pipeline, cfg Config, open OpenTable, files Files) (*Sandbox, error) {
-	if cfg.Partitions < 0 || cfg.Partitions > MostTasks || cfg.Tasks < 0 || cfg.Tasks > MostTasks {
-		return nil, fmt.Errorf("there can be from 1 to %d partitions, and as many tasks", MostTasks)
+	if cfg.Partitions < 0 || cfg.Partitions > MaxTasks || cfg.Tasks < 0 || cfg.Tasks > MaxTasks {
+		return nil, fmt.Errorf("there can be from 1 to %d partitions, and as many tasks", MaxTasks)
 	}
 	cfg.Tables = make(load.Set, len(p.Tables))
 	cfg.Histories = map[string]source.Source{}
 	for link := range config.Histories(p) {
 		cfg.Histories[cfg.Chain.Links[link].ID] = &Log{Origin: "history"}
 	}
-	s := &Sandbox{Driver: NewDriver(cfg), pipeline: p, files: files, given: make([]bool, len(p.Tables)), sent: make([]int64, len(p.Inputs))}
+	s := &Sandbox{Cluster: NewCluster(cfg), pipeline: p, files: files, given: make([]bool, len(p.Tables)), sent: make([]int64, len(p.Inputs))}
 	s.offsets = map[[2]int]int64{}
 	for i := range p.Tables {
 		s.tables = append(s.tables, &Log{Origin: p.Tables[i].Name})

@@ -11,7 +11,7 @@ import (
 
 // side is the pipeline with the present tables, or with the candidates.
 type side struct {
-	*sandbox.Driver
+	*sandbox.Cluster
 	rules []watchedRules
 	fired map[ruleID]bool // since the last outcome
 }
@@ -39,7 +39,7 @@ func newSide(cfg sandbox.Config) *side {
 		}
 	}
 	cfg.Chain = &chain
-	s.Driver = sandbox.NewDriver(cfg)
+	s.Cluster = sandbox.NewCluster(cfg)
 	return s
 }
 

@@ -1,11 +1,13 @@
 // Package sandbox runs a pipeline with no sources, no outputs and no real time.
-// It drives the same tasks, tables and stores as the runners do, on the caller's
+// It has the same driver, exchange, tables and stores as the runners, on the caller's
 // goroutine, so every call returns once all that follows from it has happened.
 package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -22,8 +24,8 @@ import (
 // DefaultStart is far enough on that no plausible event is from the future.
 var DefaultStart = time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
 
-// MostTasks bounds both numbers of a Layout.
-const MostTasks = 64
+// MaxTasks bounds both numbers of a Layout.
+const MaxTasks = 64
 
 // Layout is how the work is spread, and when it begins.
 type Layout struct {
@@ -49,15 +51,15 @@ type Config struct {
 	Chain  *task.Chain
 	Inputs []task.Partition
 	Cuts   []Cut
-	// Tables are always taken to be current. The driver does not close them.
+	// Tables are always taken to be current. The cluster does not close them.
 	Tables load.Set
 	// Histories has a source for the ID of each step that starts from one.
 	Histories map[string]source.Source
 }
 
-// Driver is the tasks of one pipeline. Every call ends with a commit. An error
-// that would stop a run stops the driver just before the event that caused it.
-type Driver struct {
+// Cluster is the tasks of one pipeline. Every call ends with a commit. An error
+// that would stop a run stops the cluster just before the event that caused it.
+type Cluster struct {
 	Config
 	now     event.Time
 	disk    *vfs.MemFS
@@ -71,8 +73,8 @@ type Driver struct {
 
 var errEnded = errors.New("the input has ended, so no event can follow")
 
-// NewDriver returns a driver that has yet to be started.
-func NewDriver(cfg Config) *Driver {
+// NewCluster returns a cluster that has yet to be started.
+func NewCluster(cfg Config) *Cluster {
 	cfg.Partitions, cfg.Tasks = cmp.Or(cfg.Partitions, 1), cmp.Or(cfg.Tasks, 1)
 	if cfg.Partitions == 1 && cfg.Tasks == 1 {
 		cfg.Cuts = nil
@@ -80,144 +82,154 @@ func NewDriver(cfg Config) *Driver {
 	if cfg.Start.IsZero() {
 		cfg.Start = DefaultStart
 	}
-	d := &Driver{Config: cfg, now: event.TimeOf(cfg.Start), disk: vfs.NewCrashableMem(), sequences: map[[2]int]*intake.Sequence{}}
-	d.stages = cutStages(&d.Config)
-	d.outputs = make([][][]byte, len(cfg.Chain.Env.Pipeline.Outputs))
-	return d
+	c := &Cluster{Config: cfg, now: event.TimeOf(cfg.Start), disk: vfs.NewCrashableMem(), sequences: map[[2]int]*intake.Sequence{}}
+	c.cutStages()
+	c.outputs = make([][][]byte, len(cfg.Chain.Env.Pipeline.Outputs))
+	return c
 }
 
 // Run opens the tasks from their last commits, unless they are running, and does
 // what is due.
-func (d *Driver) Run() (err error) {
-	if d.db == nil {
-		d.db, err = state.Open("memory", state.Options{FS: d.disk})
+func (c *Cluster) Run() (err error) {
+	if c.db == nil {
+		c.db, err = state.Open("memory", state.Options{FS: c.disk})
 		if err != nil {
 			return err
 		}
-		for _, s := range d.stages {
-			if err := s.open(d); err != nil {
-				return errors.Join(err, d.Crash())
+		if err := c.open(); err != nil {
+			return errors.Join(err, c.Crash())
+		}
+	}
+	return c.Settle()
+}
+
+func (c *Cluster) open() error {
+	chain := *c.Chain
+	chain.Encoders = nil
+	for _, records := range chain.Records {
+		chain.Encoders = append(chain.Encoders, lines{records: records, show: c.ShowRecords})
+	}
+	for _, s := range c.stages {
+		for _, w := range s.workers {
+			if err := w.open(&chain); err != nil {
+				return err
 			}
 		}
 	}
-	return d.Settle()
+	return nil
 }
 
 // Crash ends the tasks with no warning. Events wait in their inputs until Run.
-func (d *Driver) Crash() error {
-	if d.db == nil {
+func (c *Cluster) Crash() error {
+	if c.db == nil {
 		return nil
 	}
-	db := d.db
-	d.db, d.disk = nil, d.disk.CrashClone(vfs.CrashCloneCfg{})
+	db := c.db
+	c.db, c.disk = nil, c.disk.CrashClone(vfs.CrashCloneCfg{})
 	return db.Close()
 }
 
 // Now returns the wall time.
-func (d *Driver) Now() event.Time { return d.now }
+func (c *Cluster) Now() event.Time { return c.now }
 
 // Queue adds a record to the end of an input's partition, for Settle to read.
-func (d *Driver) Queue(input, partition int, origin string, record source.Record) error {
-	if d.ended {
+func (c *Cluster) Queue(input, partition int, origin string, record source.Record) error {
+	if c.ended {
 		return errEnded
 	}
 	place := [2]int{input, partition}
-	if _, known := d.sequences[place]; !known {
-		d.sequences[place] = d.Inputs[input].Intake.NewSequence(source.Position{}, nil)
+	if _, known := c.sequences[place]; !known {
+		c.sequences[place] = c.Inputs[input].Intake.NewSequence(source.Position{}, nil)
 	}
 	chunk := source.Chunk{Records: []source.Record{record}}
-	d.sequences[place].Settle(&chunk)
-	first := d.stages[0]
-	first.inbox = append(first.inbox, delivery{task: partition, input: input, origin: origin, record: chunk.Records[0]})
+	c.sequences[place].Settle(&chunk)
+	c.stages[0].push(delivery{task: int32(partition), partition: input, origin: origin, record: chunk.Records[0]})
 	return nil
 }
 
 // Settle reads what is queued and does what is due, if the tasks are running.
-func (d *Driver) Settle() error {
-	if d.db == nil {
+func (c *Cluster) Settle() error {
+	if c.db == nil {
 		return nil
 	}
-	return d.commit(d.flow())
+	return c.commit(c.flow())
 }
 
 // The wall clock moves in the smallest of these ticks that takes no more than
-// mostTicks, so that a deadline which another one sets off counts from about then.
+// maxTicks, so that a deadline which another one sets off counts from about then.
 var ticks = []time.Duration{10 * time.Millisecond, 100 * time.Millisecond, time.Second, 10 * time.Second, time.Minute, time.Hour}
 
-const mostTicks = 2000
+const maxTicks = 2000
 
 // Advance moves the wall clock on.
-func (d *Driver) Advance(by time.Duration) (err error) {
-	end := d.now.Add(by)
-	tick := by / mostTicks
+func (c *Cluster) Advance(by time.Duration) (err error) {
+	end := c.now.Add(by)
+	tick := by / maxTicks
 	for _, round := range ticks {
 		if round >= tick {
 			tick = round
 			break
 		}
 	}
-	if d.db == nil {
-		d.now = end
-		return d.Tables.Tick()
+	if c.db == nil {
+		c.now = end
+		return c.Tables.Tick()
 	}
-	for d.now < end && err == nil {
-		d.now = min(end, d.now.Add(tick))
-		err = d.flow()
+	for c.now < end && err == nil {
+		c.now = min(end, c.now.Add(tick))
+		err = c.flow()
 	}
-	return d.commit(err)
+	return c.commit(err)
 }
 
 // End ends every input for good, so that nothing is kept back any longer.
-func (d *Driver) End() error {
-	d.ended = true
-	return d.Settle()
+func (c *Cluster) End() error {
+	c.ended = true
+	return c.Settle()
 }
 
 // Take returns what an output has had since the last call.
-func (d *Driver) Take(output int) [][]byte {
-	events := d.outputs[output]
-	d.outputs[output] = nil
+func (c *Cluster) Take(output int) [][]byte {
+	events := c.outputs[output]
+	c.outputs[output] = nil
 	return events
 }
 
 // Parked returns how many events the steps are keeping back.
-func (d *Driver) Parked() (count int64) {
-	for _, s := range d.stages {
+func (c *Cluster) Parked() (count int64) {
+	for _, s := range c.stages {
 		for _, w := range s.workers {
-			count += w.task.Counts().Parked
+			count += w.parked()
 		}
 	}
 	return count
 }
 
 // Describe returns a key's state in a link as JSON, or nil if it has none.
-func (d *Driver) Describe(link int, key []byte) ([]byte, error) {
-	if d.db == nil {
+func (c *Cluster) Describe(link int, key []byte) ([]byte, error) {
+	if c.db == nil {
 		return nil, errors.New("the pipeline has stopped")
 	}
-	s := d.stages[0]
-	for link >= s.end {
-		s = s.next
-	}
-	describer, ok := s.workers[s.ownerOf(state.KeyGroup(key))].task.Describer(link - s.first)
+	s := c.stages[slices.IndexFunc(c.stages, func(s *stage) bool { return link < s.End })]
+	describer, ok := s.workers[s.OwnerOf(key)].driver.Task().Describer(link - s.First)
 	if !ok {
-		return nil, errors.New(d.Chain.Links[link].Name + " keeps no state by key")
+		return nil, errors.New(c.Chain.Links[link].Name + " keeps no state by key")
 	}
 	return describer.Describe(key), nil
 }
 
-func (d *Driver) flow() error {
-	if err := d.Tables.Tick(); err != nil {
+func (c *Cluster) flow() error {
+	if err := c.Tables.Tick(); err != nil {
 		return err
 	}
-	final := d.ended
-	for _, s := range d.stages {
-		if err := s.flow(d); err != nil {
+	final := c.ended
+	for _, s := range c.stages {
+		if err := s.drain(); err != nil {
 			return err
 		}
 		final = final && len(s.inbox) == 0
 		if final {
-			if err := s.tick(d, true); err != nil {
+			if err := s.tick(true); err != nil {
 				return err
 			}
 		}
@@ -226,14 +238,14 @@ func (d *Driver) flow() error {
 }
 
 // commit takes the error, if any, that has stopped the run.
-func (d *Driver) commit(err error) error {
-	for _, s := range d.stages {
+func (c *Cluster) commit(err error) error {
+	for _, s := range c.stages {
 		for _, w := range s.workers {
-			err = cmp.Or(err, w.commit())
+			err = cmp.Or(err, w.driver.Commit(context.Background(), c.now))
 		}
 	}
 	if err != nil {
-		return errors.Join(err, d.Crash())
+		return errors.Join(err, c.Crash())
 	}
 	return nil
 }

@@ -1,0 +1,199 @@
+// Package driver is the loop that every task runs in: fill a job, advance the task
+// through it, write what comes out, and commit. It reads no clock and starts no
+// goroutine. The local runner, the Kafka runner, the sandbox and the simulation
+// differ only in their [Input], their [Committer] and when they call it.
+//
+//	Input.Fill -> Prepare -> Advance -> Committer.Write, Transport.Send, sinks' Write
+//	Commit: marks -> sinks' Prepare -> Committer.Commit -> sinks' Commit
+package driver
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"example.com/garnish/connector"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/exchange"
+	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task"
+)
+
+// Input is the partitions that a task reads.
+type Input interface {
+	// Fill gives an empty job its tables, the status of each partition, and the next
+	// records if there are any. It returns io.EOF when no job is to follow.
+	Fill(ctx context.Context, job *task.Job) error
+}
+
+// Config is what a driver is made of.
+type Config struct {
+	Chain  *task.Chain // of the whole pipeline
+	Stage  *exchange.Stage
+	Number int32 // of the task in its stage
+	// Store is nil if nothing needs one. Unless it is durable, no commit includes it.
+	Store *state.Store
+
+	Input     Input
+	Committer Committer
+	// Transport leads to the next stage, if there is one. Marks that only the wall
+	// clock has moved go over it no more than once in MarkPeriod.
+	Transport  exchange.Transport
+	MarkPeriod time.Duration
+	// Sinks are the outputs that the committer does not write, by number.
+	Sinks map[int]connector.Sink
+
+	ChunkBytes int
+	// Hurry asks for a table to be probed soon.
+	Hurry func(table int)
+}
+
+// Driver runs one task.
+//
+// Fill is called one job at a time, and Prepare on any number at once. Both may
+// overlap the other methods, which are called one at a time. Between any two of
+// those the task's state, its positions and what has been written agree, so a
+// commit may come. Once they might not, the driver has failed, and stays so.
+type Driver struct {
+	cfg    Config
+	task   *task.Task       // nil until Start
+	sender *exchange.Sender // nil in the last stage
+	sinks  sinks
+
+	filled   exchange.Senders // as of the last record that was read; Fill's own
+	advanced exchange.Senders // as of the task's position
+
+	parked  int64
+	dirty   bool // the task has done something since the last commit
+	failure error
+}
+
+// Job is one batch on its way through a driver.
+type Job struct {
+	*task.Job
+	updates []exchange.Update // that the task has yet to pass
+}
+
+// New returns a driver with no task yet. It can already write to sinks, and commit.
+func New(cfg Config) *Driver { return &Driver{cfg: cfg} }
+
+// Start opens the task from what is in the store. In a stage after the first,
+// senders are those of the last commit. It may be called again, when no job is
+// under way, to replace the task by one with other partitions.
+func (d *Driver) Start(partitions []task.Partition, senders exchange.Senders) (err error) {
+	if d.task != nil && d.cfg.Store != nil && !d.durable() {
+		if err := d.spill(); err != nil {
+			return err
+		}
+	}
+	chain := *d.cfg.Chain
+	chain.Links = d.cfg.Stage.Links
+	if d.cfg.Stage.Next != nil {
+		d.sender = exchange.NewSender(d.cfg.Stage, d.cfg.Number, d.cfg.MarkPeriod)
+		d.sender.Attach(&chain)
+	}
+	opened, err := task.Open(task.Config{Chain: &chain, Partitions: partitions, Store: d.cfg.Store, Hurry: d.cfg.Hurry})
+	if err != nil {
+		return err
+	}
+	d.task = opened
+	d.filled = slices.Clone(senders)
+	d.advanced = slices.Clone(senders)
+	d.parked = opened.Counts().Parked
+	d.dirty = true // the first commit settles where the partitions start
+	return nil
+}
+
+// Task returns nil before Start. The caller must not advance it.
+func (d *Driver) Task() *task.Task { return d.task }
+
+// NewJob returns a job that can be filled any number of times.
+func (d *Driver) NewJob() *Job { return &Job{Job: d.task.NewJob(d.cfg.ChunkBytes)} }
+
+// Step takes one job all the way, at wall time now. It is for callers that have one goroutine.
+func (d *Driver) Step(ctx context.Context, job *Job, now event.Time) error {
+	if err := d.Fill(ctx, job); err != nil {
+		return err
+	}
+	d.Prepare(job)
+	for {
+		more, err := d.Advance(ctx, job, now)
+		if err != nil || !more {
+			return err
+		}
+	}
+}
+
+// Fill reads the next job.
+func (d *Driver) Fill(ctx context.Context, job *Job) (err error) {
+	job.Reset()
+	if err := d.cfg.Input.Fill(ctx, job.Job); err != nil {
+		return err
+	}
+	if d.cfg.Stage.Previous != nil {
+		job.updates, err = d.filled.Receive(job.Job, job.updates[:0])
+	}
+	return err
+}
+
+// Prepare does the part of a job that needs no state.
+func (d *Driver) Prepare(job *Job) { d.task.Prepare(job.Job) }
+
+// Advance goes on with a prepared job, and writes what comes of it. Jobs come in
+// the order they were filled, each until there is no more. The error of a bad
+// event does not fail the driver, so all that came before it can be committed.
+func (d *Driver) Advance(ctx context.Context, job *Job, now event.Time) (more bool, err error) {
+	if d.failure != nil {
+		return false, d.failure
+	}
+	more, err = d.task.Advance(job.Job, now)
+	if err := d.write(ctx, job, more); err != nil {
+		return false, d.Fail(err)
+	}
+	if len(job.updates) > 0 {
+		job.updates = d.advanced.ApplyBefore(d.task.Positions()[0].Offset, job.updates)
+	}
+	parked := d.task.Counts().Parked
+	d.dirty = d.dirty || len(job.Runs) > 0 || parked != d.parked
+	d.parked = parked
+	if err == nil && d.cfg.Store != nil && d.cfg.Store.Full() {
+		err = d.MakeRoom(ctx, now)
+	}
+	return more, err
+}
+
+func (d *Driver) write(ctx context.Context, job *Job, more bool) error {
+	for output, events := range job.Outputs {
+		if events.Events == 0 {
+			continue
+		}
+		d.dirty = true
+		var err error
+		if output == len(d.cfg.Chain.Encoders) {
+			err = d.cfg.Transport.Send(ctx, d.sender.Events(events))
+		} else if d.cfg.Sinks[output] != nil {
+			err = d.sinks.write(ctx, output, events.Data)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	err := d.cfg.Committer.Write(ctx, job.Job, more)
+	job.ClearOutputs()
+	return err
+}
+
+// Fail keeps anything more from being committed, unless err is nil. It returns
+// the driver's first failure.
+func (d *Driver) Fail(err error) error {
+	if d.failure == nil {
+		d.failure = err
+	}
+	return d.failure
+}
+
+// Err returns the driver's first failure.
+func (d *Driver) Err() error { return d.failure }
+
+// Close closes the sinks' writers. It leaves the store open.
+func (d *Driver) Close() error { return d.sinks.close() }

@@ -1,0 +1,160 @@
+package driver
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"example.com/garnish/connector"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
+)
+
+// sinks is a task's side of the two-phase commit that connector.Sink describes.
+//
+// A token is in the store from the commit that decides it until the commit after
+// the sink has taken it. An epoch is in the store before its writer is opened, so
+// no two writers have the same one, and a task that has been fenced opens none.
+type sinks struct {
+	store   *state.Store // nil unless it is durable
+	saved   savedSinks
+	writers []*writer // nil until they have been recovered
+}
+
+type writer struct {
+	connector.Writer
+	output  int
+	name    string
+	written bool // since the last commit
+}
+
+func (w *writer) blame(err error) error { return fmt.Errorf("output %s: %w", w.name, err) }
+
+// OpenSinks finishes what the last commit owes the sinks, and opens their writers.
+// It comes before the first event, and does nothing if it is called again. It may commit.
+func (d *Driver) OpenSinks(ctx context.Context, now event.Time) error {
+	if d.failure != nil || d.sinks.writers != nil {
+		return d.failure
+	}
+	return d.Fail(d.openSinks(ctx, now))
+}
+
+func (d *Driver) openSinks(ctx context.Context, now event.Time) (err error) {
+	s := &d.sinks
+	if d.durable() {
+		s.store = d.cfg.Store
+	}
+	s.saved, err = loadSinks(s.store)
+	if err != nil {
+		return err
+	}
+	var writers []*writer
+	var names []string
+	for _, output := range slices.Sorted(maps.Keys(d.cfg.Sinks)) {
+		name := d.cfg.Chain.Env.Pipeline.Outputs[output].Name
+		writers = append(writers, &writer{output: output, name: name})
+		names = append(names, name)
+	}
+	if err := s.saved.checkDelivered(names...); err != nil || writers == nil {
+		return err
+	}
+	s.beginEpoch(names)
+	d.dirty = true
+	if err := d.commit(ctx, now); err != nil {
+		return err
+	}
+	for _, w := range writers {
+		w.Writer, err = d.cfg.Sinks[w.output].Recover(ctx, connector.Recovery(s.saved.Outputs[w.name]))
+		if err != nil {
+			return w.blame(err)
+		}
+		s.writers = append(s.writers, w)
+		s.setToken(w, nil)
+	}
+	return nil
+}
+
+// WriteSink adds events that come from no job, such as a table's bad records, to
+// the next commit. The sinks must be open.
+func (d *Driver) WriteSink(ctx context.Context, output int, events []byte) error {
+	if d.failure != nil {
+		return d.failure
+	}
+	d.dirty = true
+	return d.Fail(d.sinks.write(ctx, output, events))
+}
+
+func (s *sinks) beginEpoch(names []string) {
+	for _, name := range names {
+		sink := s.saved.Outputs[name]
+		if sink.ID == "" {
+			sink.ID = rand.Text()
+		}
+		sink.Epoch++
+		s.saved.Outputs[name] = sink
+	}
+	s.saved.saveTo(s.store)
+}
+
+func (s *sinks) setToken(w *writer, token []byte) {
+	sink := s.saved.Outputs[w.name]
+	if len(sink.Token) == 0 && len(token) == 0 {
+		return
+	}
+	sink.Token = slices.Clone(token)
+	s.saved.Outputs[w.name] = sink
+	s.saved.saveTo(s.store)
+}
+
+func (s *sinks) write(ctx context.Context, output int, events []byte) error {
+	w := s.writers[slices.IndexFunc(s.writers, func(w *writer) bool { return w.output == output })]
+	w.written = true
+	if err := w.Write(ctx, events); err != nil {
+		return w.blame(err)
+	}
+	return nil
+}
+
+func (s *sinks) prepare(ctx context.Context) error {
+	for _, w := range s.writers {
+		if !w.written {
+			continue
+		}
+		token, err := w.Prepare(ctx)
+		if err == nil && len(token) > maxTokenBytes {
+			err = fmt.Errorf("its connector gave a token of %d bytes, and the limit is %d", len(token), maxTokenBytes)
+		}
+		if err != nil {
+			return w.blame(err)
+		}
+		s.setToken(w, token)
+	}
+	return nil
+}
+
+func (s *sinks) commit(ctx context.Context) error {
+	for _, w := range s.writers {
+		if !w.written {
+			continue
+		}
+		if err := w.Commit(ctx, s.saved.Outputs[w.name].Token); err != nil {
+			return w.blame(err)
+		}
+		w.written = false
+		s.setToken(w, nil)
+	}
+	return nil
+}
+
+func (s *sinks) close() (err error) {
+	for _, w := range s.writers {
+		if closeErr := w.Close(); closeErr != nil {
+			err = errors.Join(err, w.blame(closeErr))
+		}
+	}
+	s.writers = nil
+	return err
+}
