@@ -32,6 +32,7 @@ linters:
               desc: imports go one way; see docs/architecture.md
           allow:
             - example.com/garnish/connector$
+            - example.com/garnish/internal/base/hidden$
         base:
           files: ["**/internal/base/**", "!$test"]
           list-mode: lax

@@ -10,7 +10,7 @@ import (
 // clearText refuses to send a secret unencrypted to another machine, unless the
 // pipeline says so. SCRAM sends none.
 func (c *checker) clearText(k *Kafka) {
-	written := c.p.origin != nil && c.p.origin.spots["kafka.tls"].key != nil
+	written := ofPipeline(c.p).origin != nil && ofPipeline(c.p).origin.spots["kafka.tls"].key != nil
 	k.Plaintext = k.TLS == nil && (k.Plaintext || written)
 	if k.Plaintext {
 		return
@@ -27,13 +27,13 @@ func (c *checker) clearText(k *Kafka) {
 				"use https://, or set token_tls: false inside sasl if the network is trusted")
 		}
 	}
-	if r := k.Registry; r != nil && r.hasPassword() && isRemoteHTTP(r.URL) && !r.Plaintext {
+	if r := k.Registry; r != nil && hasPassword(r) && isRemoteHTTP(r.URL) && !r.Plaintext {
 		c.reportf("kafka.registry.url", "the registry's password would be sent unencrypted to another machine; "+
 			"use https://, or set tls: false inside registry if the network is trusted")
 	}
 }
 
-func (r *Registry) hasPassword() bool {
+func hasPassword(r *Registry) bool {
 	address, err := url.Parse(r.URL)
 	return r.Password != "" || err == nil && address.User != nil
 }

@@ -2,23 +2,12 @@ package config
 
 import (
 	"regexp"
-	"time"
 
 	"example.com/garnish/internal/data/expr"
 )
 
 // arithmetic finds what no name of a field is likely to hold.
 var arithmetic = regexp.MustCompile(`\*| [-+/?] |^\w+\(`)
-
-// Compute is one named aggregate of a features or window step.
-type Compute struct {
-	Name  string
-	Fn    string        `setting:"fn" is:"required" enum:"count sum mean min max stddev distinct first last list" doc:"The function. stddev is that of a sample, and distinct is exact."`
-	Of    string        `setting:"of" doc:"The field to aggregate. Nulls are skipped. Without it, count counts events."`
-	Over  time.Duration `setting:"over" doc:"In features, the length of the window. Default: all time."`
-	Delay time.Duration `setting:"delay" is:"zeroable" doc:"In features, how long before the event the window ends."`
-	Where string        `setting:"where" is:"expression" doc:"Takes only the events for which this is true."`
-}
 
 // computes checks the aggregates at path. Only rolling ones have windows of their own.
 func (c *checker) computes(path string, computes []Compute, rolling bool) {

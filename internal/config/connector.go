@@ -8,25 +8,26 @@ import (
 	"slices"
 
 	"example.com/garnish/connector"
+	"example.com/garnish/internal/base/hidden"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 )
 
 // CustomSource returns the source that s names with use. It is nil for an on_demand
 // table, and may be in a detached pipeline.
-func CustomSource(s *Source) connector.Source { return s.source }
+func CustomSource(s *Source) connector.Source { return ofSource(s).source }
 
 // CustomFetcher returns the fetcher that an on_demand table names with use.
-func CustomFetcher(t *Table) connector.Fetcher { return t.fetcher }
+func CustomFetcher(t *Table) connector.Fetcher { return ofSource(&t.Source).fetcher }
 
 // CustomSink returns the sink that an output names with use.
-func CustomSink(out *Output) connector.Sink { return out.sink }
+func CustomSink(out *Output) connector.Sink { return hidden.Get[connector.Sink](out) }
 
 // Functions returns those that p's expressions may call beside the built-in ones.
-func Functions(p *Pipeline) connector.Functions { return p.functions }
+func Functions(p *Pipeline) connector.Functions { return ofPipeline(p).functions }
 
 // SourceLayout returns an empty layout for the expressions of one source.
-func SourceLayout(s *Source) *event.Layout { return &event.Layout{Functions: s.functions} }
+func SourceLayout(s *Source) *event.Layout { return &event.Layout{Functions: ofSource(s).functions} }
 
 // CustomIdentity sums up a connector and its settings, or is "" if use is.
 // Credentials do not count, so that a new password costs no state.
@@ -39,9 +40,10 @@ func CustomIdentity(use string, with With) string {
 }
 
 func (c *checker) functions() {
-	c.p.functions = c.loader.Connectors.Functions
-	for _, name := range slices.Sorted(maps.Keys(c.p.functions)) {
-		if err := expr.CheckFunction(name, c.p.functions[name]); err != nil {
+	functions := c.loader.Connectors.Functions
+	editPipeline(c.p).functions = functions
+	for _, name := range slices.Sorted(maps.Keys(functions)) {
+		if err := expr.CheckFunction(name, functions[name]); err != nil {
 			c.add(Locate(c.p, ""), "this program's function %q cannot be used: %v", name, err)
 		}
 	}
@@ -63,18 +65,18 @@ func (c *checker) customOutput(at string, out *Output) {
 		c.refuse(at, out, why, "format")
 	}
 	out.Format = "jsonl"
-	out.sink = build(c, at, "sink", c.loader.Connectors.Sinks, out.Use, out.With)
+	*hidden.Edit[connector.Sink](out) = build(c, at, "sink", c.loader.Connectors.Sinks, out.Use, out.With)
 }
 
 func (c *checker) bindInput(at string, s *Source) {
-	s.source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
+	editSource(s).source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
 	c.followIfLive(at, s)
 }
 
 // bindRepeatable is for a source that may have to be read again from its beginning.
 func (c *checker) bindRepeatable(at string, s *Source, what string) {
-	s.source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
-	if _, ephemeral := s.source.(connector.Ephemeral); ephemeral {
+	editSource(s).source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
+	if _, ephemeral := ofSource(s).source.(connector.Ephemeral); ephemeral {
 		c.reportf(at+".use", "%s may have to be read again, and source %q cannot be", what, s.Use)
 	}
 }
@@ -95,11 +97,11 @@ func (c *checker) bindTable(at string, t *Table) {
 	case t.OnDemand != nil:
 		c.refuse(at, t, "does not apply to a fetcher", "follow")
 		c.refuse(at+".on_demand", t.OnDemand, "applies only to http", "html_404")
-		t.fetcher = build(c, at, "fetcher", registry.Fetchers, t.Use, t.With)
+		editSource(&t.Source).fetcher = build(c, at, "fetcher", registry.Fetchers, t.Use, t.With)
 	default:
 		c.bindRepeatable(at, &t.Source, "a table")
 		c.followIfLive(at, &t.Source)
-		if t.source != nil && t.Follow {
+		if ofSource(&t.Source).source != nil && t.Follow {
 			c.refuse(at, t, "does not apply to a live source, which is followed", "refresh")
 		}
 	}
@@ -111,8 +113,8 @@ func (c *checker) followIfLive(at string, s *Source) {
 	if s.Use == "" {
 		return
 	}
-	_, live := s.source.(connector.Live)
-	if s.source != nil && !live {
+	_, live := ofSource(s).source.(connector.Live)
+	if ofSource(s).source != nil && !live {
 		c.refuse(at, s, "needs a live source, and this one is finite", "follow")
 		return
 	}

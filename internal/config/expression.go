@@ -29,7 +29,7 @@ func (c *checker) expression(path, text string) {
 		} else if t != nil && t.Sharded {
 			c.reportf(path, "lookup cannot reach the keys that other tasks hold of the sharded table %q; use a join", name)
 		} else if t != nil && t.Topic != "" && !readsField(text, event.KeyName) {
-			t.lookedUp = true
+			editSource(&t.Source).lookedUp = true
 		}
 	}
 	c.inputNames(path, text)
@@ -41,7 +41,7 @@ func (c *checker) expressionError(path, text string, err error) {
 	if cause, ok := errors.AsType[*expr.Error](err); ok {
 		offset, message = cause.Offset, cause.Message
 	}
-	if c.p.origin != nil && c.p.origin.spots[path].hasSecret {
+	if ofPipeline(c.p).origin != nil && ofPipeline(c.p).origin.spots[path].hasSecret {
 		// The message could quote a piece of the secret, which redaction would miss.
 		message = "the expression is not valid once its ${...} is replaced; does that need quotes?"
 	}

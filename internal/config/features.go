@@ -5,30 +5,17 @@ import (
 	"iter"
 	"slices"
 	"strings"
-	"time"
 )
-
-// Features adds rolling aggregates of a key's events.
-type Features struct {
-	Key       []string      `setting:"key" is:"required key" doc:"The field or fields that group events. An event without them skips the step."`
-	Into      string        `setting:"into" default:"features" doc:"The field that gets the features, or \".\" to put each in a field of its own."`
-	Compute   []Compute     `setting:"compute" is:"required" doc:"The features, by name."`
-	ResetWhen string        `setting:"reset_when" is:"expression" doc:"An event for which this is true starts its key afresh: no window reaches back past it."`
-	History   *Source       `setting:"history" doc:"Earlier events, loaded before the first event and not output. Its time and zone default to the input's."`
-	ID        []string      `setting:"id" is:"key" doc:"The field or fields that tell events apart. An event that is also in the history counts once."`
-	MaxGap    time.Duration `setting:"max_gap" doc:"If the stream starts longer than this after the history ends, that is reported, and features that span the gap are incomplete."`
-	Keeping
-
-	defaultInto string // see IntoIsDefault
-}
 
 // Incomplete is the member that marks features whose window lacks events.
 const Incomplete = "_incomplete"
 
-func (f *Features) identity() []string   { return []string{strings.Join(f.Key, ",")} }
-func (*Features) hasState(*checker) bool { return true }
+type featuresStep Features
 
-func (f *Features) check(c *checker, at string, step *Step) {
+func (f *featuresStep) identity() []string   { return []string{strings.Join(f.Key, ",")} }
+func (*featuresStep) hasState(*checker) bool { return true }
+
+func (f *featuresStep) check(c *checker, at string, step *Step) {
 	c.computes(at+".compute", f.Compute, true)
 	for _, compute := range f.Compute {
 		path := child(at+".compute", compute.Name)
@@ -46,7 +33,7 @@ func (f *Features) check(c *checker, at string, step *Step) {
 		c.needClock(at+".ttl", "ttl", step)
 	}
 	if f.History != nil {
-		c.history(at+".history", f)
+		c.history(at+".history", (*Features)(f))
 		c.countChangesOf(at, f.Compute, f.History, "the history")
 	} else if !c.isFaulty(at + ".history") {
 		c.refuse(at, f, "needs history, whose end it is measured from", "max_gap")

@@ -149,7 +149,7 @@ func (d *decoder) assignments(n *yaml.Node, path string, into reflect.Value) {
 		case "!!timestamp": // As an expression, 2024-01-02 would be a subtraction.
 			text = strconv.Quote(text)
 		}
-		set = append(set, Assignment{e.name, text})
+		set = append(set, Assignment{Field: e.name, Expression: text})
 	}
 	into.Set(reflect.ValueOf(set))
 }
@@ -161,14 +161,14 @@ func (d *decoder) fields(n *yaml.Node, path string, into reflect.Value) {
 			at := item(path, len(fields))
 			d.origin.record(at, n, n)
 			column, _ := d.scalar(n, at)
-			fields = append(fields, Field{column, column})
+			fields = append(fields, Field{Name: column, Column: column})
 			continue
 		}
 		for _, e := range d.entries(n, path) {
 			at := item(path, len(fields))
 			d.origin.record(at, e.key, e.value)
 			column, _ := d.scalar(e.value, child(path, e.name))
-			fields = append(fields, Field{e.name, column})
+			fields = append(fields, Field{Name: e.name, Column: column})
 		}
 	}
 	if len(fields) == 0 {

@@ -6,21 +6,13 @@ import (
 	"time"
 )
 
-// Input is a source of events.
-type Input struct {
-	Name string
-	Source
-	Lateness time.Duration `setting:"lateness" is:"zeroable" doc:"How far behind the newest event time an event may be before it is late. Default: 0 when live; in a finite run nothing is late."`
-	Idle     time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
-}
-
 // NeverLate is the lateness of an input whose events may come in any order.
 const NeverLate time.Duration = math.MaxInt64
 
 // Lateness returns an input's lateness, which is NeverLate in a finite pipeline
 // that does not set it.
 func Lateness(p *Pipeline, in *Input) time.Duration {
-	written := p.origin != nil && p.origin.spots[child("inputs", in.Name)+".lateness"].key != nil
+	written := ofPipeline(p).origin != nil && ofPipeline(p).origin.spots[child("inputs", in.Name)+".lateness"].key != nil
 	if in.Lateness == 0 && !written && !Live(p) {
 		return NeverLate
 	}

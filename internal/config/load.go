@@ -55,7 +55,8 @@ func (l Loader) Load(path string) (*Pipeline, error) {
 // Parse is Load for the contents of the file at path. Its error is Problems.
 func (l Loader) Parse(data []byte, path string) (*Pipeline, error) {
 	d := &decoder{findings: newFindings(), detached: l.Detached, origin: &origin{file: path, spots: map[string]spot{}}}
-	p := &Pipeline{origin: d.origin}
+	p := &Pipeline{}
+	editPipeline(p).origin = d.origin
 	root := d.document(data)
 	if root == nil {
 		return nil, d.err(p)

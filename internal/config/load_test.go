@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/internal/base/hidden"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/eventtime"
 
@@ -66,21 +67,28 @@ func TestParseFillsDefaultsAndKeepsOrder(t *testing.T) {
 	equal(t, p.Inputs[0].File, in("in/*.csv"))
 	equal(t, p.Inputs[0].Nulls, []string{"NA", "NULL", ""})
 	equal(t, p.Inputs[1].File, "-")
-	equal(t, p.Tables[1], Table{
-		Name: "older", Source: Source{File: in("older.csv"), Time: "date", inherited: event.Zones{Local: eventtime.MixedZones}, ofTable: true},
+	older := Table{
+		Name: "older", Source: Source{File: in("older.csv"), Time: "date"},
 		Key: []string{"currency"}, MaxShrink: new(1.0), Retain: 7 * 24 * time.Hour,
-	})
+	}
+	*editSource(&older.Source) = sourceFacts{inherited: event.Zones{Local: eventtime.MixedZones}, ofTable: true}
+	equal(t, p.Tables[1], older)
 	equal(t, p.Tables[2].Format, "mmdb")
 	equal(t, p.Tables[3].SQL.URL, "sqlite:"+in("shop.db"))
 	equal(t, *p.Tables[3].OnDemand, OnDemand{TTL: 5 * time.Minute, MissTTL: 30 * time.Second, Concurrency: 8, Timeout: 10 * time.Second})
-	equal(t, *p.Steps[0].Join, Join{
-		Table: "rates", Key: []string{"currency"}, Into: "rates", defaultInto: "rates", Match: "exact", AsOf: Before, OnMiss: "lost",
-		Fields: []Field{{"z", "rate"}, {"a", "date"}},
+	join := Join{
+		Table: "rates", Key: []string{"currency"}, Into: "rates", Match: "exact", AsOf: Before, OnMiss: "lost",
+		Fields: []Field{{Name: "z", Column: "rate"}, {Name: "a", Column: "date"}},
 		Wait:   &Wait{For: 90 * time.Minute, Clock: "wall", MaxBytes: 16 << 30},
-	})
+	}
+	*hidden.Edit[string](&join) = "rates"
+	equal(t, *p.Steps[0].Join, join)
 	equal(t, StepID(p.Steps[0]), "join:rates:currency")
 	equal(t, p.Steps[1].Join.Match, "cidr")
-	equal(t, p.Steps[2].Set, []Assignment{{"z", "1"}, {"y", "true"}, {"x", "nil"}, {"day", `"2024-01-02"`}})
+	equal(t, p.Steps[2].Set, []Assignment{
+		{Field: "z", Expression: "1"}, {Field: "y", Expression: "true"},
+		{Field: "x", Expression: "nil"}, {Field: "day", Expression: `"2024-01-02"`},
+	})
 	equal(t, Kind(p.Steps[3]), "remove")
 	equal(t, p.Outputs[0], Output{Name: "lost", File: in("lost.csv"), Format: "csv"})
 	equal(t, p.Outputs[2], Output{Name: "stdout", File: "-", Format: "jsonl", Default: true})
@@ -89,14 +97,14 @@ func TestParseFillsDefaultsAndKeepsOrder(t *testing.T) {
 
 func TestEncodingsReadAlike(t *testing.T) {
 	want := mustParse(t, everything, "p.yaml")
-	want.origin = nil
+	editPipeline(want).origin = nil
 	windows := strings.ReplaceAll(everything, "\n", "\r\n")
 	western := "# Gr\xf6\xdfe" + strings.Replace(windows, "reasons: false", "reasons: false # \x93no\x94", 1)
 	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
 	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(windows)
 	for _, text := range []string{"\ufeff" + windows, little, big, western} {
 		got := mustParse(t, text, "p.yaml")
-		got.origin = nil
+		editPipeline(got).origin = nil
 		equal(t, got, want)
 	}
 }

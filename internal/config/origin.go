@@ -41,18 +41,18 @@ func (o *origin) textFrom(line, column int) []rune {
 // "tables.rates.key", or of its nearest ancestor if it was not written. In a
 // pipeline built in Go, the path itself is the place.
 func Locate(p *Pipeline, path string) Place {
-	if p.origin == nil {
+	if ofPipeline(p).origin == nil {
 		return Place{File: path}
 	}
-	s, exact := p.origin.spots[path]
+	s, exact := ofPipeline(p).origin.spots[path]
 	for s.key == nil && path != "" {
 		path = parent(path)
-		s = p.origin.spots[path]
+		s = ofPipeline(p).origin.spots[path]
 	}
 	if exact && s.value.Kind == yaml.ScalarNode && s.value.Value != "" {
-		return p.origin.placeOf(s.value)
+		return ofPipeline(p).origin.placeOf(s.value)
 	}
-	return p.origin.placeOf(s.key)
+	return ofPipeline(p).origin.placeOf(s.key)
 }
 
 // locateWithin returns the place of the character at offset in text, the value
@@ -61,14 +61,14 @@ func Locate(p *Pipeline, path string) Place {
 // after a variable, the answer is the start of the value.
 func locateWithin(p *Pipeline, path, text string, offset int) Place {
 	start := Locate(p, path)
-	if p.origin == nil {
+	if ofPipeline(p).origin == nil {
 		return start
 	}
-	n := p.origin.spots[path].value
+	n := ofPipeline(p).origin.spots[path].value
 	if n == nil || n.Value != text {
 		return start
 	}
-	at := p.origin.placeOf(n)
+	at := ofPipeline(p).origin.placeOf(n)
 	switch {
 	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0:
 		at.Line, at.Column = at.Line+1, 1
@@ -79,7 +79,7 @@ func locateWithin(p *Pipeline, path, text string, offset int) Place {
 		if unicode.IsSpace(want) {
 			continue
 		}
-		if !p.origin.seek(&at, want) {
+		if !ofPipeline(p).origin.seek(&at, want) {
 			return start
 		}
 		if i >= offset {

@@ -19,11 +19,11 @@ func (c *checker) defaultOutput() {
 			unused = append(unused, out.Name)
 		}
 	}
-	c.p.unnamedOutputs = nil
+	editPipeline(c.p).unnamedOutputs = nil
 	switch {
 	case chosen != nil || c.outputUseUnknown():
 	case len(unused) > 0 && UsesGoSteps(c.p):
-		c.p.unnamedOutputs = unused
+		editPipeline(c.p).unnamedOutputs = unused
 	default:
 		c.chooseDefault(unused)
 	}
@@ -86,12 +86,12 @@ func (c *checker) outputIndex(name string) int {
 // to wait for the outputs that Go steps name. It changes p but nothing that p
 // points to, and keeps the order of the outputs. Its error is Problems.
 func SettleDefaultOutput(p *Pipeline, named []string) error {
-	if p.unnamedOutputs == nil {
+	if ofPipeline(p).unnamedOutputs == nil {
 		return nil
 	}
-	unused := slices.DeleteFunc(slices.Clone(p.unnamedOutputs), func(name string) bool { return slices.Contains(named, name) })
+	unused := slices.DeleteFunc(slices.Clone(ofPipeline(p).unnamedOutputs), func(name string) bool { return slices.Contains(named, name) })
 	p.Outputs = slices.Clone(p.Outputs)
-	p.unnamedOutputs = nil
+	editPipeline(p).unnamedOutputs = nil
 	c := &checker{findings: newFindings(), p: p}
 	c.chooseDefault(unused)
 	if len(unused) == 0 && p.Runner == "kafka" {

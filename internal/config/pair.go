@@ -3,26 +3,11 @@ package config
 import (
 	"slices"
 	"strings"
-	"time"
 )
 
-// Pair joins the events of two inputs.
-type Pair struct {
-	Left   *Side         `setting:"left" is:"required" doc:"One input and its key."`
-	Right  *Side         `setting:"right" is:"required" doc:"The other."`
-	Within time.Duration `setting:"within" doc:"Pairs events whose times are at most this far apart."`
-	Tumble time.Duration `setting:"tumble" doc:"In place of within: pairs events that fall in the same window of this size. With neither, ttl is needed, and all that a key holds pairs."`
-	Kind   string        `setting:"kind" default:"inner" enum:"inner left full" doc:"Which events leave alone if their time passes with no partner: none, those of left, or all."`
-	Keeping
-}
+type pairStep Pair
 
-// Side is one of the two inputs of a pair.
-type Side struct {
-	Input string   `setting:"input" is:"required" doc:"The input, which also names its events in the result."`
-	Key   []string `setting:"key" is:"required key" doc:"The field or fields that must equal the other side's."`
-}
-
-func (p *Pair) identity() (parts []string) {
+func (p *pairStep) identity() (parts []string) {
 	for _, side := range []*Side{p.Left, p.Right} {
 		if side != nil {
 			parts = append(parts, side.Input, strings.Join(side.Key, ","))
@@ -31,9 +16,9 @@ func (p *Pair) identity() (parts []string) {
 	return parts
 }
 
-func (*Pair) hasState(*checker) bool { return true }
+func (*pairStep) hasState(*checker) bool { return true }
 
-func (p *Pair) check(c *checker, at string, _ *Step) {
+func (p *pairStep) check(c *checker, at string, _ *Step) {
 	if p.Within != 0 {
 		c.refuse(at, p, "cannot go with within; choose one", "tumble")
 	} else if p.Tumble == 0 && p.TTL == 0 && !c.hasUnread(at) {

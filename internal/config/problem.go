@@ -7,41 +7,7 @@ import (
 	"strings"
 )
 
-// Place is a position in a pipeline file, counted in characters from 1. For a
-// pipeline built in Go, File holds the path of a setting and Line is 0.
-type Place struct {
-	File         string
-	Line, Column int
-}
-
-func (p Place) String() string {
-	if p.Line == 0 {
-		return p.File
-	}
-	return fmt.Sprintf("%s:%d:%d", cmp.Or(p.File, "pipeline"), p.Line, p.Column)
-}
-
-// Problem is one thing that is wrong with a pipeline.
-type Problem struct { //nolint:errname // It is a finding first, and an error for convenience.
-	Place   Place
-	Message string
-}
-
-func (p Problem) Error() string { return cmp.Or(p.Place.String(), "pipeline") + ": " + p.Message }
-
-// Problems is everything that is wrong with a pipeline.
-type Problems []Problem //nolint:errname // Named after its elements.
-
-// Error gives one problem a line, in order of position.
-func (ps Problems) Error() string {
-	lines := make([]string, len(ps))
-	for i, p := range ps.sorted() {
-		lines[i] = p.Error()
-	}
-	return strings.Join(lines, "\n")
-}
-
-func (ps Problems) sorted() Problems {
+func sorted(ps Problems) Problems {
 	return slices.SortedStableFunc(slices.Values(ps), func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.Place.Line, b.Place.Line), cmp.Compare(a.Place.Column, b.Place.Column))
 	})
@@ -49,7 +15,7 @@ func (ps Problems) sorted() Problems {
 
 // Problemf returns a problem with the setting at path, with secrets removed.
 func Problemf(p *Pipeline, path, format string, args ...any) Problem {
-	return Problem{Locate(p, path), Redactor(p)(fmt.Sprintf(format, args...))}
+	return Problem{Place: Locate(p, path), Message: Redactor(p)(fmt.Sprintf(format, args...))}
 }
 
 // findings gathers problems, and remembers which settings they concern so that
@@ -66,7 +32,7 @@ func newFindings() *findings {
 }
 
 func (f *findings) add(at Place, format string, args ...any) {
-	f.problems = append(f.problems, Problem{at, fmt.Sprintf(format, args...)})
+	f.problems = append(f.problems, Problem{Place: at, Message: fmt.Sprintf(format, args...)})
 }
 
 func (f *findings) markUnread(path string) {
@@ -101,7 +67,7 @@ func (f *findings) err(p *Pipeline) error {
 	redact := Redactor(p)
 	var problems Problems
 	seen := map[Problem]bool{} // An anchor's problem is found at each of its aliases.
-	for _, problem := range f.problems.sorted() {
+	for _, problem := range sorted(f.problems) {
 		problem.Message = strings.NewReplacer("\n", `\n`, "\r", `\r`).Replace(redact(problem.Message))
 		if !seen[problem] {
 			seen[problem] = true

@@ -42,8 +42,8 @@ type secret struct{ text, shown string }
 // or a header. The function is safe for concurrent use.
 func Redactor(p *Pipeline) func(string) string {
 	secrets := kafkaSecrets(p.Kafka)
-	if p.origin != nil {
-		secrets = append(secrets, p.origin.secrets...)
+	if ofPipeline(p).origin != nil {
+		secrets = append(secrets, ofPipeline(p).origin.secrets...)
 	}
 	for _, out := range p.Outputs {
 		secrets = append(secrets, withSecrets("", map[string]any(out.With))...)

@@ -72,7 +72,7 @@ is a whole word, and one of under 4 bytes only in quotes or in a URL.
 `
 
 var referenceTitles = map[string]string{
-	"Pipeline":  "Top level",
+	"Spec":      "Top level",
 	"Source":    "Sources",
 	"Input":     "Inputs",
 	"Table":     "Tables",

@@ -1,18 +1,11 @@
 package config
 
-// Rules applies the rules in a table.
-type Rules struct {
-	Table string `setting:"table" is:"required" doc:"The table of rules, each {id, when, set, route, drop, priority, enabled, valid_from, valid_until}."`
-	Match string `setting:"match" default:"all" enum:"all first" doc:"Whether all the rules that hold fire, or only the first by priority."`
-	Into  string `setting:"into" default:"rules" doc:"The field that gets the ids of the rules that fired."`
+type rulesStep Rules
 
-	defaultInto string // see IntoIsDefault
-}
+func (r *rulesStep) identity() []string   { return []string{r.Table} }
+func (*rulesStep) hasState(*checker) bool { return false }
 
-func (r *Rules) identity() []string   { return []string{r.Table} }
-func (*Rules) hasState(*checker) bool { return false }
-
-func (r *Rules) check(c *checker, at string, _ *Step) {
+func (r *rulesStep) check(c *checker, at string, _ *Step) {
 	c.wholeTable(at+".table", r.Table, "rules")
 	if r.Into == "." {
 		c.reportf(at+".into", "rules gives an array of ids, which cannot be merged into the event; name a field")

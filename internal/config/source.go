@@ -9,80 +9,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/charset"
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/eventtime"
 )
 
-// Source says where records come from and how they are read.
-type Source struct {
-	File         string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. Files ending in .gz or .zst are unpacked."`
-	Follow       bool         `setting:"follow" doc:"Keeps reading the file as it grows, through rotation."`
-	Topic        string       `setting:"topic" is:"list" doc:"A Kafka topic, read committed. An input or a history may have several, as a list or with commas between them."`
-	TopicPattern string       `setting:"topic_pattern" doc:"For an input or a history, in place of topic: an RE2 pattern for the whole name of each topic to read. An input picks up new topics that match, and reads them from their start."`
-	Start        string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
-	SQL          *SQL         `setting:"sql" doc:"Reads the rows of a query."`
-	HTTP         *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
-	Use          string       `setting:"use" doc:"The name of a source that is written in Go, in this program. In an on_demand table, that of a fetcher."`
-	With         With         `setting:"with" doc:"That connector's own settings."`
-	Format       string       `setting:"format" enum:"jsonl json csv tsv yaml text xlsx parquet avro protobuf mmdb" doc:"How records are written. Default: by each file's extension or the registry's framing, else jsonl."`
-	KeyFormat    string       `setting:"key_format" enum:"text json long int bytes avro protobuf" doc:"How a topic's message keys are written. Default: JSON objects and strings, framed keys and Struct{...} are known by their look, and other keys are text."`
-	Changelog    string       `setting:"changelog" enum:"debezium upsert" doc:"Reads each record as a change to a row. upsert is for an input topic, where a record is its key's new value and a tombstone its delete."`
-	Time         string       `setting:"time" doc:"The field that holds an event's time, or the time from which a table's row is in force."`
-	Zone         string       `setting:"zone" doc:"The zone of times that have no offset, such as Europe/Paris. Default: the pipeline's; else, for a table, the inputs'; else UTC."`
-	TimeFormat   string       `setting:"time_format" doc:"unix, unix_ms, unix_us, unix_ns, unix_days, excel, day_first, month_first, or a layout such as %d/%m/%Y. day_first, month_first and %y read a year of two digits as 1969 to 2068. Default: RFC 3339 and its relatives, or an epoch number told by its size."`
-	Where        string       `setting:"where" is:"expression" doc:"Keeps only the records for which this is true."`
-	Set          []Assignment `setting:"set" doc:"Sets fields, in order, as records are read."`
-	Types        Types        `setting:"types" enum:"text number boolean" doc:"CSV and Excel: one type for all columns, or types by column. Default: judged from the cells."`
-	Nulls        []string     `setting:"nulls" is:"zeroable" doc:"CSV and Excel: cells that stand for null."`
-	Delimiter    string       `setting:"delimiter" doc:"CSV: the one character between cells, or tab."`
-	Encoding     string       `setting:"encoding" doc:"The character encoding of the text, such as utf-16le, windows-1250 or shift_jis. A byte-order mark comes before it. Default: UTF-8."`
-	Decimal      string       `setting:"decimal" enum:". ," doc:"CSV, and a workbook's text: the decimal mark of numbers."`
-	HeaderLine   int          `setting:"header_line" doc:"CSV and Excel: the line that holds the header, counted from 1. Lines above it are skipped."`
-	Columns      []string     `setting:"columns" doc:"CSV and Excel: the names of all columns, in order, for a file with no header. With header_line, they replace that line."`
-	Quoting      string       `setting:"quoting" enum:"double backslash none" doc:"CSV: how a quoted cell holds a quote: doubled, or after a backslash as Spark writes it. With none, quotes are plain text. Default: double, unless the first rows show otherwise."`
-	Totals       string       `setting:"totals" enum:"skip keep" doc:"CSV and Excel: what becomes of a row that looks like the totals of the others. Default: it is a bad record."`
-	Merged       string       `setting:"merged" enum:"fill first" doc:"Excel: whether cells that are merged downwards give their value to each of their rows, or only to the first. Default: fill, but a number outside the first column is an error."`
-	Repeats      string       `setting:"repeated_names" enum:"last" doc:"JSON: lets the last value count where an object has one name twice. Default: such a record is bad."`
-	Multiline    string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
-	Sheet        string       `setting:"sheet" doc:"Excel: the name of the sheet. Default: the only visible one that has data."`
-
-	keys      []string          // see WithKeyColumns
-	named     []string          // see WithNamedColumns
-	inherited event.Zones       // see SourceZones
-	ofTable   bool              // see IsTable
-	source    connector.Source  // see CustomSource
-	fetcher   connector.Fetcher // see CustomFetcher
-	functions connector.Functions
-}
-
-// SQL is a query on a database.
-type SQL struct {
-	URL   string `setting:"url" is:"required" doc:"postgres://..., mysql://... or sqlite:PATH."`
-	Query string `setting:"query" is:"required" doc:"The query. In an on_demand table, :key (or :COLUMN for each part of the key) is bound to the key."`
-}
-
-// HTTP is a URL that answers with rows.
-type HTTP struct {
-	URL         string            `setting:"url" is:"required" doc:"An http:// or https:// URL. In an on_demand table, {key} (or {COLUMN} for each part of the key) is the escaped key."`
-	Headers     map[string]string `setting:"headers" doc:"Headers to send with each request."`
-	Rows        string            `setting:"rows" doc:"The path of the array of rows in a JSON reply."`
-	Next        string            `setting:"next" doc:"The path of the next page's URL in a JSON reply, or of its cursor. none reads only the first page. Default: the Link header."`
-	CursorParam string            `setting:"cursor_param" doc:"The parameter of the URL that takes what next names, if that is a cursor or a page's number."`
-}
-
 // NoNextPage is the value of HTTP.Next that reads only the first page.
 const NoNextPage = "none"
-
-// Types fixes the types of CSV columns: "text", "number" or "boolean".
-type Types struct {
-	All     string
-	Columns map[string]string
-}
-
-// Assignment gives a field the value of an expression.
-type Assignment struct{ Field, Expression string }
 
 var (
 	sourceKinds = []string{"file", "topic", "topic_pattern", "sql", "http", "use"}
@@ -94,7 +26,7 @@ var (
 )
 
 func (c *checker) source(at string, s *Source) {
-	s.functions = Functions(c.p)
+	editSource(s).functions = Functions(c.p)
 	c.multiline(at, s)
 	kinds := given(s, sourceKinds...)
 	switch {

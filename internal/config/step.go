@@ -6,29 +6,6 @@ import (
 	"strings"
 )
 
-// Step is one link of the chain. Exactly one of its kinds is set.
-type Step struct {
-	Name string `setting:"name" doc:"Names the step in reports and its state across edits."`
-	When string `setting:"when" is:"expression" doc:"Events for which this is not true skip the step."`
-
-	Join    *Join        `setting:"join" is:"kind" doc:"Adds a table's row to the event."`
-	Set     []Assignment `setting:"set" is:"kind" doc:"Sets fields, in order. Setting _time re-times the event."`
-	Remove  []string     `setting:"remove" is:"kind" doc:"Removes fields."`
-	Filter  string       `setting:"filter" is:"kind expression" doc:"Keeps only the events for which this is true."`
-	Explode string       `setting:"explode" is:"kind" doc:"Makes an event for each element of this array field."`
-	Route   string       `setting:"route" is:"kind" doc:"Sends the event to this output, where it leaves the chain."`
-	Copy    string       `setting:"copy" is:"kind" doc:"Writes the event to this output, and lets it go on."`
-
-	Features *Features `setting:"features" is:"kind" doc:"Adds rolling aggregates of the key's events."`
-	Window   *Window   `setting:"window" is:"kind" doc:"Replaces events by an aggregate for each window."`
-	Dedupe   *Dedupe   `setting:"dedupe" is:"kind" doc:"Drops repeats of a key."`
-	Pair     *Pair     `setting:"pair" is:"kind" doc:"Joins the events of two inputs."`
-	Process  *Process  `setting:"process" is:"kind" doc:"Runs a step that is written in Go."`
-	Rules    *Rules    `setting:"rules" is:"kind" doc:"Applies the rules in a table."`
-	Parse    *Patterns `setting:"parse" is:"kind" doc:"Takes a text apart with the patterns in a table."`
-	Hold     *Hold     `setting:"hold" is:"kind" doc:"Parks a key's events while a table has a row for it."`
-}
-
 // kindSettings is the settings of a kind of step that has checks of its own.
 type kindSettings interface {
 	// check fills in defaults and reports problems. at is the kind's own path.
@@ -40,11 +17,25 @@ type kindSettings interface {
 
 // settingsOfKind returns nil for a kind that is a plain value.
 func settingsOfKind(step *Step) kindSettings {
-	v := reflect.ValueOf(step).Elem()
-	for _, s := range settingsOf(v.Type()) {
-		if kind, ok := reflect.TypeAssert[kindSettings](s.in(v)); ok && !isEmpty(s.in(v)) {
-			return kind
-		}
+	switch {
+	case step.Join != nil:
+		return (*joinStep)(step.Join)
+	case step.Features != nil:
+		return (*featuresStep)(step.Features)
+	case step.Window != nil:
+		return (*windowStep)(step.Window)
+	case step.Dedupe != nil:
+		return (*dedupeStep)(step.Dedupe)
+	case step.Pair != nil:
+		return (*pairStep)(step.Pair)
+	case step.Process != nil:
+		return (*processStep)(step.Process)
+	case step.Rules != nil:
+		return (*rulesStep)(step.Rules)
+	case step.Parse != nil:
+		return (*parseStep)(step.Parse)
+	case step.Hold != nil:
+		return (*holdStep)(step.Hold)
 	}
 	return nil
 }

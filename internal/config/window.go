@@ -15,29 +15,10 @@ const (
 	WindowFinal = "_final"
 )
 
-// Window replaces events by an aggregate for each window.
-type Window struct {
-	Key       []string      `setting:"key" is:"key" doc:"The field or fields whose every value has windows of its own. Default: all events share them."`
-	Tumble    time.Duration `setting:"tumble" doc:"Windows of this length, one after another."`
-	Slide     *Slide        `setting:"slide" doc:"Windows that overlap."`
-	Session   time.Duration `setting:"session" doc:"Windows that end after a gap of this length between events."`
-	Count     int           `setting:"count" doc:"Windows of this many events, in their order of arrival."`
-	Zone      string        `setting:"zone" doc:"The zone whose calendar whole days follow, and in which bounds are written. Default: the pipeline's, else UTC."`
-	Compute   []Compute     `setting:"compute" doc:"The aggregates, by the names of the fields that get them."`
-	Early     time.Duration `setting:"early" doc:"Emits an open window's result so far within this long of a change to it."`
-	AllowLate time.Duration `setting:"allow_late" is:"zeroable" doc:"Keeps a window for this long after its end, and corrects its result for each event that comes meanwhile."`
-	Late      string        `setting:"late" doc:"The output for events that are too late for their window. Default: they are only counted."`
-	Keeping
-}
-
-// Slide is the measures of sliding windows.
-type Slide struct {
-	Size  time.Duration `setting:"size" is:"required" doc:"The length of a window."`
-	Every time.Duration `setting:"every" is:"required" doc:"How often one starts."`
-}
+type windowStep Window
 
 // identity includes the windows' measures, so that levels of one key need no names.
-func (w *Window) identity() []string {
+func (w *windowStep) identity() []string {
 	var measures string
 	switch {
 	case w.Slide != nil:
@@ -65,9 +46,9 @@ func shortDuration(d time.Duration) string {
 	return d.String()
 }
 
-func (*Window) hasState(*checker) bool { return true }
+func (*windowStep) hasState(*checker) bool { return true }
 
-func (w *Window) check(c *checker, at string, step *Step) {
+func (w *windowStep) check(c *checker, at string, step *Step) {
 	all := []string{"tumble", "slide", "session", "count"}
 	switch kinds := given(w, all...); {
 	case len(kinds) > 1:
@@ -96,7 +77,7 @@ func (w *Window) check(c *checker, at string, step *Step) {
 }
 
 // checkNames reports names that would be in a result twice.
-func (w *Window) checkNames(c *checker, at string) {
+func (w *windowStep) checkNames(c *checker, at string) {
 	taken := []string{WindowStart, WindowEnd, WindowFinal}
 	for i, field := range w.Key {
 		if slices.Contains(taken, field) {

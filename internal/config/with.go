@@ -17,11 +17,6 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// With is the settings of a Go step or a connector, whose types only that knows. A value
-// is a slice, a map with text keys, or something that prints as it would be
-// written in a file.
-type With map[string]any
-
 func (d *decoder) with(n *yaml.Node, path string, into reflect.Value) {
 	into.Set(reflect.ValueOf(With(d.untypedMap(n, path))))
 }
@@ -146,8 +141,8 @@ func (c *checker) fillStruct(path string, values map[string]any, into reflect.Va
 			continue
 		}
 		at := Locate(c.p, child(path, name))
-		if c.p.origin != nil && c.p.origin.spots[child(path, name)].key != nil {
-			at = c.p.origin.placeOf(c.p.origin.spots[child(path, name)].key)
+		if ofPipeline(c.p).origin != nil && ofPipeline(c.p).origin.spots[child(path, name)].key != nil {
+			at = ofPipeline(c.p).origin.placeOf(ofPipeline(c.p).origin.spots[child(path, name)].key)
 		}
 		c.add(at, "unknown setting %q%s", name, Suggest(name, names))
 	}

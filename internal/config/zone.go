@@ -16,7 +16,7 @@ func StepZones(p *Pipeline) event.Zones {
 
 // SourceZones returns the zones of a source's times and expressions.
 func SourceZones(s *Source) event.Zones {
-	zones := s.inherited
+	zones := ofSource(s).inherited
 	if s.Zone != "" {
 		zones.Local = zoneNamed(s.Zone)
 	}
@@ -60,16 +60,16 @@ func (c *checker) inheritZones() {
 	c.zone("zone", p.Zone)
 	own := zoneNamed(p.Zone)
 	for i := range p.Inputs {
-		p.Inputs[i].inherited = event.Zones{Local: own, Calendar: own}
+		editSource(&p.Inputs[i].Source).inherited = event.Zones{Local: own, Calendar: own}
 	}
 	ofTables := StepZones(p)
 	if p.Zone != "" {
 		ofTables.Local = own
 	}
 	for i := range p.Tables {
-		p.Tables[i].inherited = ofTables
+		editSource(&p.Tables[i].Source).inherited = ofTables
 	}
 	for _, history := range Histories(p) {
-		history.inherited = StepZones(p)
+		editSource(history).inherited = StepZones(p)
 	}
 }

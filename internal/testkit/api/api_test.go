@@ -18,7 +18,7 @@ import (
 const module = "example.com/garnish"
 
 var (
-	public = []string{module, module + "/cli", module + "/step", module + "/garnishtest", module + "/connector"}
+	public = []string{module, module + "/cli", module + "/step", module + "/garnishtest", module + "/connector", module + "/pipeline"}
 	update = flag.Bool("update", false, "write api.txt afresh")
 )
 
