@@ -8,15 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-)
-
-const (
-	gzipMagic     = "\x1F\x8B"
-	zstdMagic     = "\x28\xB5\x2F\xFD"
-	zstdSkipMagic = "\x50\x2A\x4D\x18" // the frame with which pzstd starts
-	zstdMaxWindow = 1 << 27            // what zstd itself unpacks unless it is told otherwise
+	"example.com/garnish/internal/base/compressed"
 )
 
 // progress implements source.Sized.
@@ -51,19 +43,10 @@ func unpack(origin string, r io.ReadCloser, count *atomic.Int64) (*content, erro
 	c := &content{stored: counted{r, count}, closer: r}
 	c.plain = bufio.NewReader(c.stored)
 	var err error
-	switch {
-	case startsWith(c.plain, gzipMagic):
-		c.archive, err = gzip.NewReader(bufio.NewReaderSize(c.plain, 128<<10))
-	case startsWith(c.plain, zstdMagic), startsWith(c.plain, zstdSkipMagic):
-		var decoder *zstd.Decoder
-		decoder, err = zstd.NewReader(c.plain, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(zstdMaxWindow))
-		if err == nil {
-			c.archive = decoder.IOReadCloser()
-		}
-	case isArchiveName(origin):
-		if start, _ := c.plain.Peek(len(zstdMagic)); len(start) > 0 && (strings.HasPrefix(gzipMagic, string(start)) || strings.HasPrefix(zstdMagic, string(start))) {
-			err = io.ErrUnexpectedEOF
-		}
+	c.archive, err = compressed.NewReader(c.plain)
+	isPlain := c.archive == nil && err == nil
+	if isPlain && isArchiveName(origin) && compressed.EndsInMagic(c.plain) {
+		err = io.ErrUnexpectedEOF
 	}
 	if err != nil {
 		r.Close()
@@ -75,17 +58,6 @@ func unpack(origin string, r io.ReadCloser, count *atomic.Int64) (*content, erro
 func isArchiveName(path string) bool {
 	path = strings.ToLower(path)
 	return strings.HasSuffix(path, ".gz") || strings.HasSuffix(path, ".zst")
-}
-
-// startsWith asks for one byte at a time, so as not to wait for a slow pipe
-// longer than it must.
-func startsWith(r *bufio.Reader, magic string) bool {
-	for size := 1; size <= len(magic); size++ {
-		if start, _ := r.Peek(size); string(start) != magic[:size] {
-			return false
-		}
-	}
-	return true
 }
 
 func archiveError(err error) error {

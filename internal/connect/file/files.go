@@ -10,6 +10,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/garnish/internal/base/tempfile"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
 )
@@ -221,7 +222,6 @@ func (r *files) Close() (err error) {
 	}
 	for _, s := range r.spools {
 		s.file.Close()
-		os.Remove(s.file.Name())
 	}
 	r.current, r.paths, r.spools = nil, nil, nil
 	return err
@@ -229,7 +229,7 @@ func (r *files) Close() (err error) {
 
 // spool is a pipe's bytes in a temporary file.
 type spool struct {
-	file *os.File
+	file *tempfile.File
 	size int64
 }
 
@@ -240,12 +240,11 @@ func (r *files) spool(path string) error {
 	}
 	defer pipe.Close()
 	s := &spool{}
-	s.file, err = os.CreateTemp("", "garnish-*.csv")
+	s.file, err = tempfile.New("garnish-*.csv")
 	if err != nil {
 		return err
 	}
 	r.spools[path] = s
-	os.Remove(s.file.Name()) // where the system allows it, not even a crash leaves it behind
 	s.size, err = io.Copy(s.file, pipe)
 	r.total.Add(s.size)
 	return err

@@ -2,7 +2,6 @@ package http
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -11,10 +10,9 @@ import (
 	"net/url"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"github.com/zeebo/xxh3"
 
+	"example.com/garnish/internal/base/compressed"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/source"
 )
@@ -212,19 +210,13 @@ func (d *download) add(reply *http.Response) error {
 // unpack undoes the compression of a file that is served as it is stored.
 func unpack(body io.Reader) (content io.ReadCloser, packed bool, err error) {
 	buffered := bufio.NewReader(body)
-	magic, err := buffered.Peek(4)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
+	// A reply that breaks off says so only once.
+	if _, err := buffered.Peek(compressed.MagicBytes); err != nil && !errors.Is(err, io.EOF) {
 		return nil, false, err
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		content, err = gzip.NewReader(buffered)
+	}
+	content, err = compressed.NewReader(buffered)
+	if content != nil || err != nil {
 		return content, true, err
-	case bytes.HasPrefix(magic, []byte("\x28\xb5\x2f\xfd")):
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderConcurrency(1))
-		if err != nil {
-			return nil, true, err
-		}
-		return decoder.IOReadCloser(), true, nil
 	}
 	return io.NopCloser(buffered), false, nil
 }

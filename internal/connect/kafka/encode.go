@@ -11,6 +11,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/record"
 )
@@ -20,7 +21,11 @@ import (
 // the sizes of the key and the value (absent for none) and the number of headers.
 // Frames never leave the process.
 const (
-	maxAgeAt, keySizeAt, valueSizeAt, headerCountAt, headBytes = 8, 16, 20, 24, 28
+	maxAgeAt      = 8
+	keySizeAt     = 16
+	valueSizeAt   = 20
+	headerCountAt = 24
+	headBytes     = 28
 
 	absent = 1<<32 - 1
 	// batchOverhead is the most that a batch adds to its only record's frame.
@@ -85,7 +90,8 @@ func (enc *Encoder) appendWhole(dst []byte, e *event.Event) ([]byte, error) {
 	for _, header := range message.Headers {
 		// A schema's header goes with the bytes that it describes.
 		if header.Name != valueSchemaHeader && (header.Name != event.KeySchemaHeader || key == record.Passed) {
-			dst = event.AppendNullable(event.AppendSized(dst, header.Name), header.Value)
+			dst = event.AppendSized(dst, header.Name)
+			dst = wire.AppendField(dst, header.Value)
 			headers++
 		}
 	}
@@ -177,7 +183,7 @@ func cutHeaders(headers []kgo.RecordHeader, data []byte) (rest []byte) {
 		var name []byte
 		name, data, _ = event.CutSized(data)
 		headers[i].Key = string(name)
-		headers[i].Value, data, _ = event.CutNullable(data)
+		headers[i].Value, data = wire.CutField(data)
 	}
 	return data
 }

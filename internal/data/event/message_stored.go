@@ -1,14 +1,21 @@
 package event
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"example.com/garnish/internal/base/wire"
+)
 
 // appendStored appends what cutMessage reads: the timestamp as 8 bytes, both
 // forms of the key, the number of headers, and each header's name and value.
 func (m *Message) appendStored(dst []byte) []byte {
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(m.Timestamp))
-	dst = binary.AppendUvarint(AppendNullable(AppendNullable(dst, m.Key), m.KeyJSON), uint64(len(m.Headers)))
+	dst = wire.AppendField(dst, m.Key)
+	dst = wire.AppendField(dst, m.KeyJSON)
+	dst = binary.AppendUvarint(dst, uint64(len(m.Headers)))
 	for _, header := range m.Headers {
-		dst = AppendNullable(AppendSized(dst, header.Name), header.Value)
+		dst = AppendSized(dst, header.Name)
+		dst = wire.AppendField(dst, header.Value)
 	}
 	return dst
 }
@@ -19,8 +26,8 @@ func (r *Restorer) cutMessage(b *Batch, data []byte) (m *Message, rest []byte, o
 	if len(data) < timestampBytes {
 		return nil, nil, false
 	}
-	key, rest, keyOK := CutNullable(data[timestampBytes:])
-	keyJSON, rest, jsonOK := CutNullable(rest)
+	key, rest, keyOK := cutNullable(data[timestampBytes:])
+	keyJSON, rest, jsonOK := cutNullable(rest)
 	count, skip := binary.Uvarint(rest)
 	if !keyOK || !jsonOK || skip <= 0 || keyJSON != nil && (Validate(keyJSON) != nil || skipSpace(keyJSON, 0) > 0) {
 		return nil, nil, false
@@ -29,7 +36,7 @@ func (r *Restorer) cutMessage(b *Batch, data []byte) (m *Message, rest []byte, o
 	first := len(b.headers)
 	for range count {
 		name, after, nameOK := CutSized(rest)
-		value, after, valueOK := CutNullable(after)
+		value, after, valueOK := cutNullable(after)
 		rest = after
 		if !nameOK || !valueOK {
 			return nil, nil, false
@@ -43,16 +50,8 @@ func (r *Restorer) cutMessage(b *Batch, data []byte) (m *Message, rest []byte, o
 	return &b.messages[len(b.messages)-1], rest, true
 }
 
-// AppendNullable is AppendSized for a part that may be nil, which differs from empty.
-func AppendNullable(dst, part []byte) []byte {
-	if part == nil {
-		return append(dst, 0)
-	}
-	return append(binary.AppendUvarint(dst, uint64(len(part))+1), part...)
-}
-
-// CutNullable takes what AppendNullable wrote from the start of data.
-func CutNullable(data []byte) (part, rest []byte, ok bool) {
+// cutNullable is wire.CutField, but tells damage from nil.
+func cutNullable(data []byte) (part, rest []byte, ok bool) {
 	size, skip := binary.Uvarint(data)
 	switch {
 	case skip <= 0 || size > uint64(len(data)-skip)+1:

@@ -1,7 +1,8 @@
 // Package xlsx converts a sheet of an Excel workbook to CSV, so that it is read
 // just as its export would be, but without what exporting does to dates and
-// long numbers. It streams the XML itself: the libraries' streaming readers give
-// neither a cell's type nor its format, and take damage for the end of a sheet.
+// long numbers. It streams the XML itself: excelize's streaming reader gives neither
+// a cell's type nor its format, and takes damage for the end of a sheet, while its
+// other reader holds the whole sheet in memory.
 package xlsx
 
 import (
