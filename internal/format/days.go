@@ -26,7 +26,8 @@ func (s *Series) checkFirstTime(c *source.Chunk) error {
 		if record.Err != nil || event.Validate(record.JSON) != nil {
 			continue
 		}
-		switch value := path.In(record.JSON); {
+		value := path.In(record.JSON)
+		switch {
 		case event.IsNull(value):
 		case columns.CouldBeDays(event.Text(value)):
 			return fmt.Errorf("%s: the time %.40s could be a spreadsheet's days or seconds since 1970; set time_format to excel or unix",

@@ -41,7 +41,10 @@ func (m *mark) openLines() int64 {
 }
 
 func (r *Reader) encodeMark() string {
-	r.mark.Version, r.mark.Format, r.mark.Types, r.mark.Samples = markVersion, r.format, r.series.types, r.in.Samples()
+	r.mark.Version = markVersion
+	r.mark.Format = r.format
+	r.mark.Types = r.series.types
+	r.mark.Samples = r.in.Samples()
 	encoded, _ := stdjson.Marshal(&r.mark) // it is plain data
 	return string(encoded)
 }

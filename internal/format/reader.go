@@ -113,7 +113,8 @@ func (r *Reader) begin() error {
 }
 
 func (r *Reader) startCutter() error {
-	switch opts := r.series.opts; {
+	opts := r.series.opts
+	switch {
 	case r.format == CSV || r.format == XLSX:
 		cutter, err := csv.New(r.in, csv.Config{
 			Settings: opts.Source, Whole: opts.Whole, Hint: opts.hintOf(r.in.Origin), Types: &r.series.types, Header: r.mark.Header,

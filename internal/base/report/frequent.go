@@ -40,7 +40,8 @@ func (f *Frequent) Add(key []byte) {
 		f.seed = maphash.MakeSeed()
 	}
 	hash := maphash.Bytes(f.seed, key)
-	switch slot, count := f.slot(key, hash), len(f.entries); {
+	slot, count := f.slot(key, hash), len(f.entries)
+	switch {
 	case *slot != 0:
 		f.entries[*slot-1].seen++
 		f.entries[*slot-1].credit++

@@ -95,7 +95,9 @@ type Commits struct {
 // Add counts a commit.
 func (c *Commits) Add(began, ended time.Time) {
 	seconds := ended.Sub(began).Seconds()
-	c.Count, c.Seconds, c.Last = c.Count+1, c.Seconds+seconds, ended
+	c.Count++
+	c.Seconds += seconds
+	c.Last = ended
 	for i, bound := range CommitBounds {
 		if seconds <= bound {
 			c.Within[i]++

@@ -223,7 +223,9 @@ func (r *files) Close() (err error) {
 	for _, s := range r.spools {
 		s.file.Close()
 	}
-	r.current, r.paths, r.spools = nil, nil, nil
+	r.current = nil
+	r.paths = nil
+	r.spools = nil
 	return err
 }
 

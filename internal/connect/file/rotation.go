@@ -85,8 +85,11 @@ func siblings(path string) (names []string) {
 func candidates(m tailMark) iter.Seq[string] {
 	return func(yield func(string) bool) {
 		// Most files are where they were, and listing a folder for each would be slow.
-		if id, _ := identify(m.Path); id == m.ID && (!yield(m.Path) || m.At.Offset == 0) {
-			return
+		if id, _ := identify(m.Path); id == m.ID {
+			more := yield(m.Path)
+			if !more || m.At.Offset == 0 {
+				return
+			}
 		}
 		for _, name := range rotationCandidates(m) {
 			if !yield(name) {
@@ -122,7 +125,9 @@ func (f *follower) find(m tailMark, names iter.Seq[string]) (*tail, string, erro
 		if err == nil {
 			return t, name, nil
 		}
-		if id, _ := identify(name); !errors.Is(err, stream.ErrChanged) && (name == m.Path || id == m.ID) {
+		id, _ := identify(name)
+		isOriginal := name == m.Path || id == m.ID
+		if isOriginal && !errors.Is(err, stream.ErrChanged) {
 			return nil, "", err
 		}
 	}

@@ -73,7 +73,8 @@ func (c *client) get(ctx context.Context, address *url.URL, conditions http.Head
 		if err != nil {
 			return nil, err
 		}
-		switch code := reply.StatusCode; code {
+		code := reply.StatusCode
+		switch code {
 		case http.StatusOK, http.StatusNonAuthoritativeInfo, http.StatusNoContent:
 			return reply, nil
 		case http.StatusNotModified:
@@ -142,7 +143,9 @@ func unreachable(err error) error {
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	if op, ok := errors.AsType[*net.OpError](err); untrusted || notTLS || errors.Is(err, http.ErrSchemeMismatch) || ok && op.Op == "remote error" {
+	op, isOp := errors.AsType[*net.OpError](err)
+	isTLSAlert := isOp && op.Op == "remote error"
+	if untrusted || notTLS || isTLSAlert || errors.Is(err, http.ErrSchemeMismatch) {
 		return err
 	}
 	return &connector.OutageError{Err: err}

@@ -26,7 +26,8 @@ func nextLink(headers []string) (target string, found bool) {
 
 func cutOutsideQuotes(text string, separator byte) (before, after string) {
 	for i, quoted := 0, false; i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '\\' && quoted:
 			i++
 		case c == '"':

@@ -91,7 +91,8 @@ func isUTF8(content *io.SectionReader) bool {
 // Lines application/json too, so there the extension comes first.
 func formatOf(media, urlPath string) string {
 	var byExtension string
-	switch extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(urlPath), ".gz"), ".zst")); extension {
+	extension := path.Ext(strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(urlPath), ".gz"), ".zst"))
+	switch extension {
 	case ".json", ".jsonl", ".csv", ".tsv", ".yaml":
 		byExtension = extension[1:]
 	case ".ndjson":
@@ -103,7 +104,9 @@ func formatOf(media, urlPath string) string {
 			byExtension = named
 		}
 	}
-	switch _, subtype, _ := strings.Cut(media, "/"); strings.TrimPrefix(subtype[strings.LastIndex(subtype, "+")+1:], "x-") {
+	_, subtype, _ := strings.Cut(media, "/")
+	suffix := subtype[strings.LastIndex(subtype, "+")+1:]
+	switch strings.TrimPrefix(suffix, "x-") {
 	case "json":
 		if byExtension != "jsonl" {
 			return "json"
@@ -196,7 +199,10 @@ func (w *walker) value(rowsPath string, at int) error {
 		}
 	}
 	if wanted {
-		w.found, w.first, w.start, w.end = true, first, start, w.decoder.InputOffset()
+		w.found = true
+		w.first = first
+		w.start = start
+		w.end = w.decoder.InputOffset()
 	}
 	return nil
 }

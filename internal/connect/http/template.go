@@ -41,7 +41,9 @@ func parseTemplate(text string, keyColumns []string) (template, error) {
 			part = 0
 		}
 		if !closed || part < 0 {
-			t.tail, bare, rest = t.tail+"{", bare+"{", after
+			t.tail += "{"
+			bare += "{"
+			rest = after
 			continue
 		}
 		if _, afterScheme, _ := strings.Cut(bare, "://"); !strings.ContainsAny(afterScheme, "/?") || strings.Contains(bare, "#") {

@@ -154,7 +154,9 @@ func Records(topic string, data []byte) (records []kgo.Record, release func()) {
 		p.records = append(p.records, kgo.Record{})
 		r := &p.records[len(p.records)-1]
 		head := rest[:headBytes]
-		r.Topic, r.Timestamp, rest = topic, now, rest[headBytes:]
+		r.Topic = topic
+		r.Timestamp = now
+		rest = rest[headBytes:]
 		if size := binary.LittleEndian.Uint32(head[keySizeAt:]); size != absent {
 			r.Key, rest = rest[:size:size], rest[size:]
 		}

@@ -75,7 +75,9 @@ func (r *topicReader) resume(ctx context.Context, c *Cluster, topic Metadata, fr
 		if next < starts[p] {
 			c.log.Warn(fmt.Sprintf("topic %s, partition %d: offsets %d to %d were deleted before they were read; its table keeps its rows, and lacks those changes",
 				topic.Name, p, next, starts[p]-1))
-			r.next[p], r.epochs[p], r.announce = starts[p], noEpoch, true
+			r.next[p] = starts[p]
+			r.epochs[p] = noEpoch
+			r.announce = true
 		}
 	}
 	r.caughtUp = r.marked
@@ -107,7 +109,9 @@ func (r *topicReader) passTruncations(ctx context.Context, c *Cluster, topic Met
 			return fault
 		}
 		c.log.Warn(fault.Error() + "; its table keeps the lost changes, because retention has removed rows from the topic")
-		r.next[cut.partition], r.epochs[cut.partition], r.announce = cut.end, noEpoch, true
+		r.next[cut.partition] = cut.end
+		r.epochs[cut.partition] = noEpoch
+		r.announce = true
 	}
 }
 

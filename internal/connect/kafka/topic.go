@@ -60,11 +60,8 @@ func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, e
 	r.epochs = padEpochs(nil, topic.Partitions)
 	if from.Mark != "" {
 		err = r.resume(ctx, c, topic, from)
-	} else if start, startErr := config.StartTime(&t.Source); startErr != nil {
-		err = startErr
 	} else {
-		r.announce = start != event.MinTime
-		r.next, err = c.OffsetsAt(ctx, topic, start)
+		err = r.seekStart(ctx, c, topic, &t.Source)
 	}
 	if err == nil {
 		err = r.start(&fetcher{cluster: c, topic: topic, epochs: r.epochs, patient: true})
@@ -73,6 +70,17 @@ func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, e
 		return nil, err
 	}
 	return r, nil
+}
+
+// seekStart goes to where the settings say that a first run begins.
+func (r *topicReader) seekStart(ctx context.Context, c *Cluster, topic Metadata, settings *config.Source) error {
+	start, err := config.StartTime(settings)
+	if err != nil {
+		return err
+	}
+	r.announce = start != event.MinTime
+	r.next, err = c.OffsetsAt(ctx, topic, start)
+	return err
 }
 
 type topicReader struct {

@@ -125,7 +125,9 @@ func (m *mysqlServer) mariaJSONColumns(ctx context.Context, query string) ([]str
 	}
 	names, err := m.readJSONConstraints(ctx, query)
 	// MySQL refuses the question, and has no need of it.
-	if refusal, ok := errors.AsType[*mysql.MySQLError](err); err != nil && (!ok || !slices.Contains(noSuchCatalogue, refusal.Number)) {
+	refusal, refused := errors.AsType[*mysql.MySQLError](err)
+	lacksCatalogue := refused && slices.Contains(noSuchCatalogue, refusal.Number)
+	if err != nil && !lacksCatalogue {
 		return nil, err
 	}
 	m.jsonColumns.Store(&names)

@@ -64,7 +64,9 @@ func mysqlConfig(address string) (*mysql.Config, error) {
 	if socket != "" {
 		network, server = "unix", socket
 	}
-	config.Net, config.Addr, config.DialFunc = network, server, dial
+	config.Net = network
+	config.Addr = server
+	config.DialFunc = dial
 	config.User = user
 	config.Passwd = password
 	config.DBName = strings.TrimPrefix(u.Path, "/")

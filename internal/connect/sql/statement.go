@@ -87,7 +87,9 @@ func (s statement) arguments(key, keyColumns []string) ([]string, error) {
 // keyPart finds the longest name of a part of the key at the start of text.
 func keyPart(text string, keyColumns []string) (part, length int) {
 	try := func(i int, name string) {
-		if rest, ok := strings.CutPrefix(text, name); ok && len(name) > length && (rest == "" || !isWordByte(rest[0])) {
+		rest, ok := strings.CutPrefix(text, name)
+		isWholeWord := ok && (rest == "" || !isWordByte(rest[0]))
+		if isWholeWord && len(name) > length {
 			part = i
 			length = len(name)
 		}
@@ -104,7 +106,8 @@ func keyPart(text string, keyColumns []string) (part, length int) {
 // token measures the token that starts text. Spaces and comments are blank.
 // What is left open runs to the end, for the database to complain of.
 func (d dialect) token(text string) (size int, blank bool) {
-	switch c := text[0]; {
+	c := text[0]
+	switch {
 	case c <= ' ':
 		return 1, true
 	case strings.HasPrefix(text, "--") && (d != mysqlDialect || len(text) == 2 || text[2] <= ' '), c == '#' && d == mysqlDialect:

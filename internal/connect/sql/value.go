@@ -48,7 +48,8 @@ func appendTimestamp(dst, value []byte) []byte {
 		return appendText(dst, value)
 	}
 	// Before standard time a zone's offset has seconds, which RFC 3339 cannot say.
-	if sign := value[len(value)-len("+00:09:21")]; len(value) > len(time.DateTime) && (sign == '+' || sign == '-') {
+	sign := value[len(value)-len("+00:09:21")]
+	if len(value) > len(time.DateTime) && (sign == '+' || sign == '-') {
 		if at, err := time.Parse("2006-01-02 15:04:05-07:00:00", string(value)); err == nil {
 			return append(at.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
 		}
@@ -59,7 +60,8 @@ func appendTimestamp(dst, value []byte) []byte {
 		return dst // it needed escapes, so it is no timestamp
 	}
 	dst[start+1+dateSize] = 'T'
-	switch offset := value[len(value)-3:]; {
+	offset := value[len(value)-3:]
+	switch {
 	case string(offset) == "+00":
 		return append(dst[:len(dst)-len(`+00"`)], `Z"`...)
 	case offset[0] == '+' || offset[0] == '-':

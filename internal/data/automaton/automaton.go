@@ -85,7 +85,9 @@ func (b *Builder) Build() *Automaton {
 			}
 			at = next
 		}
-		a.after[n], a.states[at].ending, start = a.states[at].ending, int32(n), end
+		a.after[n] = a.states[at].ending
+		a.states[at].ending = int32(n)
+		start = end
 	}
 	a.singles = newFilter(singles)
 	a.pairs = newFilter(pairs)
@@ -173,7 +175,9 @@ func (s *Search) Begin(a *Automaton) {
 	if words := len(a.after)/64 + 1; len(s.seen) < words {
 		s.seen = make([]uint64, words)
 	}
-	s.automaton, s.at, s.Found = a, root, s.Found[:0]
+	s.automaton = a
+	s.at = root
+	s.Found = s.Found[:0]
 }
 
 // Step takes the next symbol, and the place in the stream at which it ends.

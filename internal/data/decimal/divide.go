@@ -28,7 +28,9 @@ func (d Decimal) Rem(divisor Decimal) Decimal {
 // Otherwise the last digit is the nearest that is not 0. So the result never falls
 // on a shorter number, and rounding it gives what rounding the true quotient would.
 func (d Decimal) Quo(divisor Decimal) Decimal {
-	x, y, scale := d.coefficient, divisor.coefficient, d.scale-divisor.scale
+	x := d.coefficient
+	y := divisor.coefficient
+	scale := d.scale - divisor.scale
 	coprime, places := splitTwosAndFives(y)
 	if _, remainder := x.quoRem(coprime); remainder.isZero() {
 		quotient, _ := x.shift(places).quoRem(y)

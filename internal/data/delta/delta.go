@@ -42,7 +42,8 @@ func appendChanges(changes []Change, prefix string, before, after []byte) []Chan
 		}
 	}
 	for _, name := range names {
-		switch a, b := sides[name][0], sides[name][1]; {
+		a, b := sides[name][0], sides[name][1]
+		switch {
 		case a != nil && b != nil && a[0] == '{' && b[0] == '{':
 			changes = appendChanges(changes, prefix+name+".", a, b)
 		case !Equal(a, b):
@@ -72,7 +73,8 @@ func Equal(a, b []byte) bool {
 }
 
 func (c Change) String() string {
-	switch name := Name(c.Field); {
+	name := Name(c.Field)
+	switch {
 	case c.Before == nil:
 		return fmt.Sprintf("+ %s: %s", name, Show(c.After))
 	case c.After == nil:

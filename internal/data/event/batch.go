@@ -94,8 +94,12 @@ func (b *Batch) Replace() *Event {
 func (b *Batch) blank(e *Event) {
 	values, added := e.values, e.added
 	*e = Event{}
-	e.values, e.added, e.batch = values, added[:0], b
-	e.Time, e.Watermark, e.Record = NoTime, NoTime, NoRecord
+	e.values = values
+	e.added = added[:0]
+	e.batch = b
+	e.Time = NoTime
+	e.Watermark = NoTime
+	e.Record = NoRecord
 }
 
 // Fork inserts a copy of e right after it and returns the copy.

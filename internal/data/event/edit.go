@@ -47,9 +47,13 @@ func (e *Event) Remove(p *Path) {
 }
 
 func (e *Event) edit(p *Path, value []byte) error {
-	slot, parts, tails := p.root, p.parts, p.tails
+	slot := p.root
+	parts := p.parts
+	tails := p.tails
 	if e.draft == nil && len(parts) > 1 && e.underRoot(p) == nil && e.top(p.whole, p.text) != nil {
-		slot, parts, tails = p.whole, tails[:1], tails[:1]
+		slot = p.whole
+		parts = tails[:1]
+		tails = tails[:1]
 	}
 	var err error
 	switch {

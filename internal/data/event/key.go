@@ -154,7 +154,8 @@ func compareKeyParts(x, y []byte) int {
 	if isCount(x) && isCount(y) {
 		return cmp.Or(cmp.Compare(len(x), len(y)), bytes.Compare(x, y))
 	}
-	switch xNumber, yNumber := IsNumber(x), IsNumber(y); {
+	xNumber, yNumber := IsNumber(x), IsNumber(y)
+	switch {
 	case xNumber && yNumber:
 		return cmp.Or(CompareNumbers(x, y), bytes.Compare(x, y))
 	case xNumber:
@@ -210,7 +211,8 @@ func appendNumberKey(dst, number []byte) []byte {
 	if d.Sign < 0 {
 		dst = append(dst, '-')
 	}
-	switch count := len(d.Digits); {
+	count := len(d.Digits)
+	switch {
 	case d.Point > count+maxZeros && bytes.ContainsAny(number, "eE"), d.Point < -maxZeros:
 		return strconv.AppendInt(append(append(dst, d.Digits...), 'e'), int64(d.Point-count), 10)
 	case d.Point >= count:

@@ -96,7 +96,8 @@ func spell(values [][]byte, doubtful, unlikely uint64, n Normalize, arena *Arena
 	key := arena.Tail()
 	for i, value := range values {
 		bit := uint64(1) << i
-		switch isText := doubtful&bit != 0 && value[0] == '"'; {
+		isText := doubtful&bit != 0 && value[0] == '"'
+		switch {
 		case doubtful&bit == 0, isText && unlikely&bit == 0:
 		case isText:
 			value = unquoted(value)

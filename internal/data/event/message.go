@@ -65,7 +65,8 @@ func AppendBytes(dst, data []byte) []byte {
 // findInMessage resolves the names of a record's parts, which cost nothing until they are read.
 func (e *Event) findInMessage(p *Path) []byte {
 	arena := &e.batch.derived
-	switch name := p.parts[0]; {
+	name := p.parts[0]
+	switch {
 	case name == HeadersName:
 		return find(e.Message.HeadersValue(arena), p.parts[1:], p.tails[1:])
 	case name == KeyName && len(p.parts) > 1:

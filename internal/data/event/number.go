@@ -25,7 +25,8 @@ func ParseScientific(scratch, number []byte) Scientific {
 			d.Point += parseExponent(number[i+1:])
 			break
 		}
-		switch leadingZero := c == '0' && len(d.Digits) == 0; {
+		leadingZero := c == '0' && len(d.Digits) == 0
+		switch {
 		case c == '.':
 			whole = false
 		case leadingZero && !whole:

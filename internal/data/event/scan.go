@@ -295,7 +295,8 @@ func scanString(b []byte, i int) (end int, escaped bool) {
 		if i >= len(b) {
 			return ^i, escaped
 		}
-		switch c := b[i]; {
+		c := b[i]
+		switch {
 		case c == '"':
 			return i + 1, escaped
 		case c == '\\':

@@ -38,7 +38,8 @@ func (t Time) Std() time.Time { return time.Unix(0, int64(t)).UTC() }
 
 // Add returns t+d, stopping at MinTime and MaxTime. NoTime stays NoTime.
 func (t Time) Add(d time.Duration) Time {
-	switch sum := t + Time(d); {
+	sum := t + Time(d)
+	switch {
 	case t == NoTime:
 		return NoTime
 	case d > 0 && sum < t:

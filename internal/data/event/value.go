@@ -63,7 +63,8 @@ func AppendText(dst, value []byte) []byte {
 }
 
 func unescape(escape []byte) (r rune, size int) {
-	switch c := escape[1]; c {
+	c := escape[1]
+	switch c {
 	case 'b':
 		return '\b', 2
 	case 'f':

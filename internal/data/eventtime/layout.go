@@ -46,13 +46,14 @@ func (r *reader) readLayout(layout string) bool {
 	var meridiem []byte // applied last, since it may come before the hour
 	for i := 0; i < len(layout); i++ {
 		var ok bool
-		switch c := layout[i]; {
+		c := layout[i]
+		switch {
 		case c == ' ':
 			ok = r.skipSpaces() || i > 0 && layout[i-1] == ' '
 		case c != '%':
 			ok = r.skip(c)
 		case layout[i+1] == 'p':
-			i = i + 1
+			i++
 			ok = len(r.rest) >= 2
 			if ok {
 				meridiem, r.rest = r.rest[:2], r.rest[2:]

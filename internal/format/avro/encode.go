@@ -212,7 +212,8 @@ func (w *writer) appendRecord(dst []byte, n *node, object []byte, depth int) (_ 
 		}
 	}
 	for i := range n.fields {
-		switch f, value := &n.fields[i], w.values[base+i]; {
+		f, value := &n.fields[i], w.values[base+i]
+		switch {
 		case value != nil:
 			dst, err = w.appendValue(dst, f.node, value, depth)
 		case f.fallback != nil:

@@ -225,9 +225,13 @@ func (n *node) interpret(s *avro.SchemaNode, zoning debezium.Zoning) error {
 	case n.kind == intKind || n.kind == longKind:
 		n.time = cmp.Or(debezium.TimeType(connectName, zoning), times[s.LogicalType])
 	case binary && s.LogicalType == "decimal" && connectName != debezium.DecimalType:
-		n.meaning, n.precision, n.scale = decimal, s.Precision, s.Scale
+		n.meaning = decimal
+		n.precision = s.Precision
+		n.scale = s.Scale
 	case binary && connectName == debezium.DecimalType:
-		n.meaning, n.precision, n.scale = decimal, s.Precision, s.Scale
+		n.meaning = decimal
+		n.precision = s.Precision
+		n.scale = s.Scale
 		parameters, _ := s.Props["connect.parameters"].(map[string]any)
 		if text, ok := parameters["scale"].(string); ok || s.LogicalType != "decimal" {
 			scale, err := strconv.ParseInt(text, 10, 16)

@@ -32,7 +32,8 @@ func (d *dateEvidence) observe(text []byte, origin string) {
 		d.compact = string(text)
 		d.notCompact = !columns.CouldBeDate(text)
 	}
-	switch first, second, ok := cutYearLast(text); {
+	first, second, ok := cutYearLast(text)
+	switch {
 	case !ok:
 	case first > 12 && d.dayFirst == "":
 		d.dayFirst = string(text)

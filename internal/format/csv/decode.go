@@ -74,7 +74,8 @@ func newDecoder(config Config) *decoder {
 		default:
 			c.read = readNumber
 		}
-		switch decimal := family.decimal(config.Settings.Decimal); {
+		decimal := family.decimal(config.Settings.Decimal)
+		switch {
 		case inferred == kindComma:
 			c.decimal = ','
 		case inferred == kindPoint:

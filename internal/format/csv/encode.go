@@ -89,7 +89,8 @@ func (e *Encoder) Append(dst, object []byte) (out []byte, leftOut string) {
 		if i > 0 {
 			dst = append(dst, e.delimiter)
 		}
-		switch value := r.values[slot]; {
+		value := r.values[slot]
+		switch {
 		case value == nil:
 		case value[0] == '"':
 			text := r.unquote(value)

@@ -106,7 +106,8 @@ func (e *evidence) observeWord(text []byte) {
 
 // observePlain is a quick observeNumber for a number as JSON would write it.
 func (e *evidence) observePlain(text []byte, origin string) {
-	switch point := slices.Index(text, '.'); {
+	point := slices.Index(text, '.')
+	switch {
 	case point < 0:
 		e.numbers++
 	case len(text)-point != len(".250"):
@@ -120,7 +121,8 @@ func (e *evidence) observePlain(text []byte, origin string) {
 func (e *evidence) observeNumber(text []byte, origin string) {
 	e.numbers++
 	hasPoint := slices.Contains(text, '.')
-	switch notation := columns.NotationOf(text); {
+	notation := columns.NotationOf(text)
+	switch {
 	case notation == columns.EitherMark:
 	case notation == columns.PointMark:
 		e.onlyPoint++

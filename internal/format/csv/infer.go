@@ -24,7 +24,9 @@ type marks struct {
 // family that has settled on it. A program that parts cells by commas mostly writes
 // points, so there a column speaks only for itself.
 func marksOf(family string, columns map[string]*evidence, settledElsewhere map[string]bool) marks {
-	point, comma, european := false, false, family == ";"
+	point := false
+	comma := false
+	european := family == ";"
 	for name, e := range columns {
 		mark := e.mark()
 		point, comma = point || mark == ".", comma || mark == ","

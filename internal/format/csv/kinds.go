@@ -164,7 +164,8 @@ func (t *Types) cover(h *Header) bool {
 // has a column as, or "".
 func (t *Types) across(name string) (common kind) {
 	for _, inferred := range t.Families {
-		switch k := inferred.Kinds[name]; {
+		k := inferred.Kinds[name]
+		switch {
 		case k == kindText:
 			return k
 		case k.isNumeric():

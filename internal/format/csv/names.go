@@ -72,7 +72,8 @@ func (h *Header) respell(settings config.Source) (changes []string, err error) {
 	}
 	for _, name := range used {
 		key := folded(name)
-		switch columns := alike[key]; {
+		columns := alike[key]
+		switch {
 		case key == "" || len(columns) == 0 || slices.Contains(h.Names, name):
 		case len(columns) > 1:
 			return nil, fmt.Errorf("%q could be the column %q or %q; spell it in the pipeline as the header does", name, h.Names[columns[0]], h.Names[columns[1]])

@@ -115,7 +115,8 @@ func (s *Survey) observe(h *Header, columns []*evidence, origin string, data []b
 		}
 		s.rowsLeft--
 		for k, c := range s.cells[:min(len(s.cells), len(columns))] {
-			switch e := columns[k]; {
+			e := columns[k]
+			switch {
 			case len(c.text) == 0:
 			case isAmong(c.text, s.settings.Nulls):
 				s.bareNulls = s.bareNulls || !c.quoted

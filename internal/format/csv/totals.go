@@ -194,7 +194,9 @@ func (s sums) areIn(row []cell) bool {
 	if isTotalsLabel(label) {
 		share = 0.001 // a spreadsheet sums its cells before it rounds them
 	}
-	matched, figures, hasHole := 0, 0, false
+	matched := 0
+	figures := 0
+	hasHole := false
 	for i, c := range row {
 		if s.columns[i].equals(c, share) {
 			matched++

@@ -79,7 +79,8 @@ func (d *decoder) appendNumber(dst []byte, col *column, text []byte) ([]byte, fi
 	}
 	decimal := col.decimal
 	if decimal == 0 {
-		switch notation := columns.NotationOf(text); {
+		notation := columns.NotationOf(text)
+		switch {
 		case notation == columns.TwoReadings && bytes.IndexByte(text, ',') >= 0:
 			return dst, mismatchWarning
 		case notation == columns.TwoReadings && d.doubtful:

@@ -170,7 +170,9 @@ func (d *Decoder) decodeTypes(m *envelope, schema []byte, arena *event.Arena) er
 		}
 		return arena.Keep(built)
 	}
-	m.before, m.after, m.source = decode("before", m.before), decode("after", m.after), decode("source", m.source)
+	m.before = decode("before", m.before)
+	m.after = decode("after", m.after)
+	m.source = decode("source", m.source)
 	return err
 }
 

@@ -54,7 +54,9 @@ func (r cutter) Cut(c *source.Chunk) error {
 			if end < 0 {
 				return length
 			}
-			length, open, last = end, w.open, false
+			length = end
+			open = w.open
+			last = false
 		}
 	})
 	switch {
@@ -95,7 +97,9 @@ func (d decoder) Decode(c *source.Chunk) {
 			case start < end:
 				err = errCutRecord
 			case d.last && d.walk.open:
-				start, err, d.walk.open = from, errCutArray, false
+				start = from
+				err = errCutArray
+				d.walk.open = false
 			default:
 				return
 			}
@@ -123,7 +127,8 @@ func (d decoder) Decode(c *source.Chunk) {
 // where that would make one token of two, and so valid JSON of invalid.
 func appendCompact(dst, value []byte) (text []byte, ok bool) {
 	for i := 0; i < len(value); {
-		switch c := value[i]; {
+		c := value[i]
+		switch {
 		case c == '"':
 			end := stringEnd(value, i+1)
 			if end < 0 {
@@ -142,7 +147,7 @@ func appendCompact(dst, value []byte) (text []byte, ok bool) {
 			i = next
 		default:
 			dst = append(dst, c)
-			i = i + 1
+			i++
 		}
 	}
 	return dst, true

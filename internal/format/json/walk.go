@@ -17,7 +17,8 @@ type walk struct {
 // whole, end is negative; if there is none, start is len(data) as well.
 func (w *walk) next(data []byte, i int) (start, end int) {
 	for ; i < len(data); i++ {
-		switch c := data[i]; {
+		c := data[i]
+		switch {
 		case isSpace(c), c == ',':
 		case c == '[' && w.array && !w.open:
 			w.open = true

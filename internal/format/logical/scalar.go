@@ -55,7 +55,8 @@ func parseWhole(value []byte) (magnitude uint64, negative bool, err error) {
 // AppendFloat appends the shortest number that reads back as f. What JSON has
 // no number for becomes "NaN", "Infinity" or "-Infinity".
 func AppendFloat(dst []byte, f float64, bits int) []byte {
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	switch {
 	case math.IsNaN(f):
 		return append(dst, `"NaN"`...)
 	case math.IsInf(f, 1):

@@ -105,7 +105,9 @@ func (r *Rows) nextGroup() error {
 		return err
 	}
 	group := r.file.RowGroups()[r.groups]
-	r.group, r.left, r.groups = group.Rows(), group.NumRows(), r.groups+1
+	r.group = group.Rows()
+	r.left = group.NumRows()
+	r.groups++
 	return nil
 }
 

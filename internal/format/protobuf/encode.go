@@ -73,7 +73,8 @@ func (s *Schema) set(m protoreflect.Message, f protoreflect.FieldDescriptor, val
 			return fmt.Errorf("%s has a value too, and the schema allows only one of them", other.Name())
 		}
 	}
-	switch v := m.NewField(f); {
+	v := m.NewField(f)
+	switch {
 	case f.IsMap():
 		err = s.fillMap(v.Map(), f, value, depth)
 		m.Set(f, v)

@@ -128,7 +128,8 @@ func (c *client) classify(err error) error {
 		}
 		return &connector.OutageError{Err: fmt.Errorf("%s: %w", c.name, err)}
 	}
-	switch status := reply.StatusCode; {
+	status := reply.StatusCode
+	switch {
 	case status == http.StatusUnauthorized && c.user == "":
 		return fmt.Errorf("%s wants a login; set kafka.registry.user and password", c.name)
 	case status == http.StatusUnauthorized, status == http.StatusForbidden:

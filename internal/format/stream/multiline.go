@@ -74,7 +74,8 @@ func (m *Multiline) Cut(c *source.Chunk) error {
 func (m *Multiline) whole(data []byte) int {
 	for end := len(data); ; {
 		start := bytes.LastIndexByte(data[:end], m.in.EOL) + 1
-		if known := end < len(data) || end-start >= matchedBytes; start == 0 || known && m.opener.Opens(data[start:end]) {
+		known := end < len(data) || end-start >= matchedBytes
+		if start == 0 || known && m.opener.Opens(data[start:end]) {
 			return start
 		}
 		end = start - 1
@@ -124,14 +125,16 @@ func (m *Multiline) skipRecord() error {
 // SplitRecords makes the records of a chunk that a Multiline has cut, without
 // the blank lines around each. It leaves their JSON to the caller.
 func SplitRecords(c *source.Chunk, eol byte, opener Opener) {
-	number, open, from := c.Start.Line, false, 0
+	number := c.Start.Line
+	open := false
+	from := 0
 	for next := 0; next < len(c.Data); {
 		line, rest, _ := bytes.Cut(c.Data[next:], []byte{eol})
 		open = open && !opener.Opens(line)
 		start := next + len(line) - len(bytes.TrimPrefix(line, []byte(byteOrderMark)))
 		line = bare(line)
 		next = len(c.Data) - len(rest)
-		number = number + 1
+		number++
 		if len(bytes.TrimLeft(line, blanks)) == 0 {
 			continue
 		}

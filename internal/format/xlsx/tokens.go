@@ -52,7 +52,9 @@ func (t *tokens) Token() (xml.Token, error) {
 func (t *tokens) next(name, other string) (xml.StartElement, error) {
 	for {
 		token, err := t.Token()
-		if start, ok := token.(xml.StartElement); err != nil || ok && (start.Name.Local == name || start.Name.Local == other) {
+		start, isStart := token.(xml.StartElement)
+		isWanted := isStart && (start.Name.Local == name || start.Name.Local == other)
+		if isWanted || err != nil {
 			return start, err
 		}
 	}
@@ -72,7 +74,9 @@ func (t *tokens) appendContent(dst []byte) (content []byte, hasFormula bool, err
 		switch token := token.(type) {
 		case xml.StartElement:
 			name := token.Name.Local
-			inValue, inGuide, hasFormula = name == "v" || name == "t", inGuide || name == "rPh", hasFormula || name == "f"
+			inValue = name == "v" || name == "t"
+			inGuide = inGuide || name == "rPh"
+			hasFormula = hasFormula || name == "f"
 		case xml.EndElement:
 			inValue, inGuide = false, inGuide && token.Name.Local != "rPh"
 		case xml.CharData:
@@ -138,7 +142,8 @@ func (w *workbook) loadStrings(part string) error {
 }
 
 func (s *sharedStrings) at(number []byte) (text []byte, ok bool) {
-	switch i, err := strconv.Atoi(string(number)); {
+	i, err := strconv.Atoi(string(number))
+	switch {
 	case err != nil || i < 0 || i >= len(s.ends):
 		return nil, false
 	case i == 0:

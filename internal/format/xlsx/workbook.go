@@ -24,7 +24,9 @@ const (
 	maxIndexBytes  = 64 << 20  // each of the other parts
 
 	// How many bytes of memory each byte of a part may take while it is read.
-	sheetCost, stringCost, indexCost = 0, 1, 4
+	sheetCost  = 0
+	stringCost = 1
+	indexCost  = 4
 )
 
 var errNoWorkbook = errors.New("this is a ZIP archive, but not an .xlsx workbook; save it as .xlsx or CSV")
@@ -116,7 +118,8 @@ func (w *workbook) load(part string) error {
 	related, err := w.relationships(part)
 	worksheets := map[string]string{}
 	for i := 0; i < len(related) && err == nil; i++ {
-		switch r := related[i]; path.Base(r.Type) {
+		r := related[i]
+		switch path.Base(r.Type) {
 		case "worksheet":
 			worksheets[r.ID] = r.Target
 		case "sharedStrings":
