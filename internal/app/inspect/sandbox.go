@@ -42,6 +42,10 @@ func Sandbox(p *config.Pipeline, options plan.Options, layout sandbox.Layout) (*
 	return sandbox.New(p, sandboxConfig(compiled, layout), open, tableFiles{compiled, p})
 }
 
+func sandboxConfig(p *plan.Plan, layout sandbox.Layout) sandbox.Config {
+	return sandbox.Config{Layout: layout, Chain: p.Chain, Inputs: p.Inputs, Cuts: p.Cuts()}
+}
+
 // tableFiles implements sandbox.Files.
 type tableFiles struct {
 	plan    *plan.Plan
@@ -61,12 +65,4 @@ func (f tableFiles) open(number int) *file.Source {
 	src.File = written.File
 	src.Format = written.Format
 	return file.NewSource(src, file.Options{Whole: true, Once: true})
-}
-
-func sandboxConfig(p *plan.Plan, layout sandbox.Layout) sandbox.Config {
-	cfg := sandbox.Config{Layout: layout, Chain: p.Chain, Inputs: p.Inputs}
-	for _, cut := range p.Cuts() {
-		cfg.Cuts = append(cfg.Cuts, sandbox.Cut{Link: cut.Link, When: cut.When})
-	}
-	return cfg
 }

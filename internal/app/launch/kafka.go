@@ -95,16 +95,12 @@ func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, 
 	if err != nil {
 		return nil, err
 	}
-	cuts := j.plan.Cuts()
-	for i := range cuts {
-		cuts[i].Histories = histories
-	}
 	var from *savepoint.Order
 	if j.restore != nil {
 		from = j.restore.Order
 	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: cluster, Chain: j.plan.Chain, Cuts: cuts, Inputs: inputs, RecordLimits: outputs.MaxRecordBytes,
+		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Histories: histories, Inputs: inputs, RecordLimits: outputs.MaxRecordBytes,
 		DB: s.DB, Instance: s.Store, From: from,
 		Orders: kafka.Orders{Reset: j.options.Reset, ReplayFrom: j.options.ReplayFrom}, CheckReset: j.edit.CheckResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (load.Set, error) {

@@ -120,9 +120,9 @@ func (m *Monitor) feedsOf(number int) (feeds []*load.Feed) {
 	if m.run.tables != nil && m.run.tables[number] != nil {
 		return m.run.tables[number : number+1]
 	}
-	for _, seat := range m.board.Seats() {
-		if number < len(seat.Shards) && seat.Shards[number] != nil {
-			feeds = append(feeds, seat.Shards[number])
+	for _, handle := range m.board.Handles() {
+		if number < len(handle.Shards) && handle.Shards[number] != nil {
+			feeds = append(feeds, handle.Shards[number])
 		}
 	}
 	return feeds

@@ -44,15 +44,15 @@ func (m *Monitor) Parked(ctx context.Context, name string, from Cursor, limit in
 	if !m.Ready() {
 		return nil, nil, ErrLoading
 	}
-	seats := m.board.Seats()
-	lines := make([][]*line, len(seats))
+	handles := m.board.Handles()
+	lines := make([][]*line, len(handles))
 	var all errgroup.Group
-	for i, seat := range seats {
-		if !slices.ContainsFunc(seat.Standing().Waiting, func(w report.Waiting) bool { return w.Events > 0 }) {
+	for i, handle := range handles {
+		if !slices.ContainsFunc(handle.Status().Waiting, func(w report.Waiting) bool { return w.Events > 0 }) {
 			continue // an idle task is slow to answer
 		}
 		all.Go(func() error {
-			err := seat.Ask(ctx, func(t *task.Task) { lines[i] = linesOf(t, seat.Name, name, from, limit) })
+			err := handle.Ask(ctx, func(t *task.Task) { lines[i] = linesOf(t, handle.Name, name, from, limit) })
 			if errors.Is(err, board.ErrLeft) {
 				return nil // its events have gone with it
 			}

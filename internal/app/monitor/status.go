@@ -43,13 +43,13 @@ func (m *Monitor) Status(ctx context.Context) report.Status {
 	defer cancel()
 	ends := map[string][]int64{}
 	stale := m.plan.Live && m.run.tables.Stale() != ""
-	for _, seat := range m.board.Seats() {
-		standing := seat.Standing()
+	for _, handle := range m.board.Handles() {
+		posted := handle.Status()
 		figures := report.Task{
-			Name: seat.Name, Paused: stale || standing.Full || seat.Shards.Stale() != "",
-			Waiting: append([]report.Waiting{}, standing.Waiting...), Lags: m.lagsOf(ctx, standing, ends),
+			Name: handle.Name, Paused: stale || posted.Full || handle.Shards.Stale() != "",
+			Waiting: append([]report.Waiting{}, posted.Waiting...), Lags: m.lagsOf(ctx, posted, ends),
 		}
-		if mark := standing.Watermark; mark > event.MinTime && mark < event.MaxTime {
+		if mark := posted.Watermark; mark > event.MinTime && mark < event.MaxTime {
 			figures.Watermark = mark.Std()
 		}
 		status.Tasks = append(status.Tasks, figures)
@@ -85,10 +85,10 @@ func (m *Monitor) healthOf(number int) report.TableHealth {
 }
 
 // lagsOf asks the brokers about each topic that is not yet in ends.
-func (m *Monitor) lagsOf(ctx context.Context, standing *board.Standing, ends map[string][]int64) []report.Lag {
+func (m *Monitor) lagsOf(ctx context.Context, posted *board.Status, ends map[string][]int64) []report.Lag {
 	lags := []report.Lag{}
-	for i, position := range standing.Positions {
-		topic := m.topicOf(standing.Partitions[i], position.Origin)
+	for i, position := range posted.Positions {
+		topic := m.topicOf(posted.Partitions[i], position.Origin)
 		if _, asked := ends[topic]; !asked && topic != "" {
 			ends[topic] = m.endsOf(ctx, topic)
 		}

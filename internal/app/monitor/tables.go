@@ -59,12 +59,12 @@ func (m *Monitor) Row(ctx context.Context, name string, key []string, at time.Ti
 	if whole := m.run.tables[number]; whole != nil {
 		return lookUp(whole.View(), query)
 	}
-	seat, err := m.ownerOf(query.Key, func(s *board.Seat) bool { return s.Shards[number] != nil })
+	handle, err := m.ownerOf(query.Key, func(s *board.Handle) bool { return s.Shards[number] != nil })
 	if err != nil {
 		return row, err
 	}
 	var failure error
-	err = seat.Ask(ctx, func(*task.Task) { row, failure = lookUp(seat.Shards[number].View(), query) })
+	err = handle.Ask(ctx, func(*task.Task) { row, failure = lookUp(handle.Shards[number].View(), query) })
 	return row, errors.Join(err, failure)
 }
 
@@ -85,10 +85,10 @@ func lookUp(view table.View, query table.Query) (row Row, err error) {
 }
 
 // ownerOf returns the task that has a key, among those that fit.
-func (m *Monitor) ownerOf(key []byte, fits func(*board.Seat) bool) (*board.Seat, error) {
-	for _, seat := range m.board.Seats() {
-		if fits(seat) && (seat.Owns == nil || seat.Owns(key)) {
-			return seat, nil
+func (m *Monitor) ownerOf(key []byte, fits func(*board.Handle) bool) (*board.Handle, error) {
+	for _, handle := range m.board.Handles() {
+		if fits(handle) && (handle.Owns == nil || handle.Owns(key)) {
+			return handle, nil
 		}
 	}
 	if !m.plan.OnKafka() {
@@ -115,13 +115,13 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 		return nil, ErrLoading
 	}
 	stored := keyOf(key, 0)
-	seat, err := m.ownerOf(stored, func(s *board.Seat) bool { return s.First <= number && number < s.End })
+	handle, err := m.ownerOf(stored, func(s *board.Handle) bool { return s.First <= number && number < s.End })
 	if err != nil {
 		return nil, err
 	}
-	err = seat.Ask(ctx, func(t *task.Task) {
+	err = handle.Ask(ctx, func(t *task.Task) {
 		var describer operator.Describer
-		describer, ok = t.Describer(number - seat.First)
+		describer, ok = t.Describer(number - handle.First)
 		if ok {
 			state = slices.Clone(describer.Describe(stored))
 		}

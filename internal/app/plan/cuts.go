@@ -8,7 +8,7 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
-	"example.com/garnish/internal/run/kafka"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -20,7 +20,7 @@ type partitioning struct {
 
 // Cuts returns where events must be exchanged between tasks: before each keyed
 // step, unless they are still grouped by its key.
-func (p *Plan) Cuts() (cuts []kafka.Cut) {
+func (p *Plan) Cuts() (cuts []exchange.Cut) {
 	var grouped *partitioning
 	for i, link := range p.Chain.Links {
 		settings := &p.Pipeline.Steps[i]
@@ -30,9 +30,9 @@ func (p *Plan) Cuts() (cuts []kafka.Cut) {
 		case needed.equals(grouped):
 			cuts[len(cuts)-1].When = nil // this step may want what the first one skips
 		case readsTables(settings.When):
-			cuts = append(cuts, kafka.Cut{Link: i})
+			cuts = append(cuts, exchange.Cut{Link: i})
 		default:
-			cuts = append(cuts, kafka.Cut{Link: i, When: link.When})
+			cuts = append(cuts, exchange.Cut{Link: i, When: link.When})
 		}
 		grouped = cmp.Or(needed, grouped)
 		if grouped != nil && !grouped.survives(settings) {

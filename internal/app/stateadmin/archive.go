@@ -16,6 +16,7 @@ import (
 	"example.com/garnish/internal/base/memory"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/kafka"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/run/local"
@@ -130,6 +131,11 @@ func (a *Archive) read(ctx context.Context, whole bool) (contents *savepoint.Con
 	s, err := a.openFolder(ctx, false)
 	if err != nil {
 		return nil, err
+	}
+	if whole {
+		if err := driver.CheckDelivered(s.Store); err != nil {
+			return nil, err
+		}
 	}
 	contents = &savepoint.Contents{Stores: []*state.Store{s.Store}}
 	contents.Progress, err = local.SavedProgress(s.Store)

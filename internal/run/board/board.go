@@ -15,38 +15,38 @@ import (
 )
 
 // Board is the tasks of one instance. A nil Board is one that nobody watches:
-// runners may use it, and its seats, all the same.
+// runners may use it, and its handles, all the same.
 type Board struct {
 	mu      sync.Mutex
-	seats   []*Seat
+	handles []*Handle
 	commits report.Commits
 }
 
-// Join gives a task a seat, which it must leave before its store or its tables close.
-func (b *Board) Join(who Occupant) *Seat {
+// Join puts a task on the board, which it must leave before its store or its tables close.
+func (b *Board) Join(info TaskInfo) *Handle {
 	if b == nil {
 		return nil
 	}
-	seat := &Seat{Occupant: who, board: b, questions: make(chan question), left: make(chan struct{})}
-	seat.standing.Store(&Standing{Watermark: event.NoTime})
+	handle := &Handle{TaskInfo: info, board: b, questions: make(chan question), left: make(chan struct{})}
+	handle.status.Store(&Status{Watermark: event.NoTime})
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.seats = append(b.seats, seat)
-	slices.SortFunc(b.seats, func(x, y *Seat) int { return strings.Compare(x.Name, y.Name) })
-	return seat
+	b.handles = append(b.handles, handle)
+	slices.SortFunc(b.handles, func(x, y *Handle) int { return strings.Compare(x.Name, y.Name) })
+	return handle
 }
 
-func (b *Board) remove(seat *Seat) {
+func (b *Board) remove(handle *Handle) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.seats = slices.DeleteFunc(b.seats, func(other *Seat) bool { return other == seat })
+	b.handles = slices.DeleteFunc(b.handles, func(other *Handle) bool { return other == handle })
 }
 
-// Seats returns the tasks that are running, by name.
-func (b *Board) Seats() []*Seat {
+// Handles returns the tasks that are running, by name.
+func (b *Board) Handles() []*Handle {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Clone(b.seats)
+	return slices.Clone(b.handles)
 }
 
 // NoteCommit counts a commit that has just ended.

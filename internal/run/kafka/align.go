@@ -33,18 +33,18 @@ const (
 	notePrefix = "garnish 1 watermark "
 )
 
-// trail remembers where a task's watermark stood leadRecords before its last commit.
-type trail struct {
-	commits  []footprint // the first is the last that lies so far back, if any does
+// watermarkLog remembers where a task's watermark stood leadRecords before its last commit.
+type watermarkLog struct {
+	commits  []sample // the first is the last that lies so far back, if any does
 	trailing atomic.Pointer[event.Time]
 }
 
-type footprint struct {
+type sample struct {
 	records   int64
 	watermark event.Time
 }
 
-func (t *trail) add(now footprint) {
+func (t *watermarkLog) add(now sample) {
 	const maxCommits = 64
 	if last := len(t.commits) - 1; last < 0 || now.records-t.commits[last].records >= leadRecords/maxCommits {
 		t.commits = append(t.commits, now)
@@ -62,13 +62,13 @@ func (s *session) noteWatermark() string {
 	if s.id.stage.Index > 0 || !s.id.stage.SendsWatermarks {
 		return ""
 	}
-	s.trail.add(footprint{s.driver.Task().Counts().Records, s.driver.Task().Watermark()})
+	s.watermarkLog.add(sample{s.driver.Task().Counts().Records, s.driver.Task().Watermark()})
 	return notePrefix + strconv.FormatInt(int64(s.driver.Task().Watermark()), 10)
 }
 
 // ahead reports that the task should wait for another.
 func (s *session) ahead(ctx context.Context) bool {
-	trailing := s.trail.trailing.Load()
+	trailing := s.watermarkLog.trailing.Load()
 	if trailing == nil || *trailing <= s.slowestWatermark(ctx) {
 		return false
 	}

@@ -11,19 +11,19 @@ import (
 )
 
 func TestTrailLiesAboutTheLeadBehind(t *testing.T) {
-	var trail trail
+	var watermarkLog watermarkLog
 	for records := int64(0); records < 4*leadRecords; records += 100 {
-		trail.add(footprint{records, event.Time(records)})
-		trailing := trail.trailing.Load()
+		watermarkLog.add(sample{records, event.Time(records)})
+		trailing := watermarkLog.trailing.Load()
 		if (trailing != nil) != (records >= leadRecords) {
 			t.Fatalf("after %d records, the trailing watermark is %v", records, trailing)
 		}
 		if trailing != nil && (records-int64(*trailing) < leadRecords || records-int64(*trailing) > leadRecords*11/10) {
-			t.Fatalf("after %d records, the trail is at %d", records, *trailing)
+			t.Fatalf("after %d records, the watermarkLog is at %d", records, *trailing)
 		}
 	}
-	if len(trail.commits) > 70 {
-		t.Errorf("%d commits are remembered", len(trail.commits))
+	if len(watermarkLog.commits) > 70 {
+		t.Errorf("%d commits are remembered", len(watermarkLog.commits))
 	}
 }
 

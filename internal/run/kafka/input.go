@@ -34,8 +34,8 @@ type input struct {
 	id   taskID
 	log  *slog.Logger
 	pace time.Duration
-	// wary says that it matters whether silence is the end or a slow fetch.
-	wary bool
+	// probesEnd says that it matters whether silence is the end or a slow fetch.
+	probesEnd bool
 	// transient says that the partition may be absent.
 	transient bool
 
@@ -160,7 +160,7 @@ func (in *input) moveEnd(ctx context.Context) (moved bool, err error) {
 	}
 	err = in.reader.Wait(expired)
 	if errors.Is(err, context.Canceled) {
-		if !in.wary || time.Since(in.moved) < quietProbe {
+		if !in.probesEnd || time.Since(in.moved) < quietProbe {
 			return false, nil
 		}
 		err = wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error { return in.reader.Probe(ctx) })

@@ -44,7 +44,7 @@ func (s *session) openReader(inputs []*input) error {
 		in.id = s.id
 		in.log = s.Log
 		in.pace = min(s.CommitInterval/25, longestPace)
-		in.wary = len(inputs) > 1 || in.transient || s.id.stage.Timed || s.id.stage.SendsWatermarks
+		in.probesEnd = len(inputs) > 1 || in.transient || s.id.stage.Timed || s.id.stage.SendsWatermarks
 		if err := in.open(s.stop, s.Cluster); err != nil {
 			return err
 		}

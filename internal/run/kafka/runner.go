@@ -24,6 +24,8 @@ import (
 	"example.com/garnish/internal/config"
 	connect "example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/run/board"
+	"example.com/garnish/internal/run/exchange"
+	"example.com/garnish/internal/run/history"
 	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/state"
@@ -38,8 +40,10 @@ const stopGrace = 10 * time.Second
 type Config struct {
 	Cluster *connect.Cluster
 	Chain   *task.Chain
-	Cuts    []Cut
+	Cuts    []exchange.Cut
 	Inputs  []Input
+	// Histories has what keyed steps start from.
+	Histories *history.Loader
 	// RecordLimits has the largest record that each output's topic takes.
 	RecordLimits map[string]int
 	// Sinks are the outputs that are not topics, by number. They take JSON Lines.

@@ -28,11 +28,11 @@ type session struct {
 	// gives up even that.
 	stop, alive context.Context //nolint:containedctx // They are the session's lifetime.
 
-	shards load.Set
-	reader *reader
-	gate   gate.Gate
-	seat   *board.Seat
-	trail  trail
+	shards       load.Set
+	reader       *reader
+	gate         gate.Gate
+	handle       *board.Handle
+	watermarkLog watermarkLog
 
 	// mu is held while the driver is used, and guards the fields below it.
 	mu      sync.Mutex
@@ -129,8 +129,8 @@ func (s *session) startDriver() error {
 func (s *session) run() error {
 	s.Log.Info(fmt.Sprintf("%s is running", s.id), "restored", s.journal.Restored(), "parked", s.gate.Parked())
 	opening := s.opening()
-	s.seat = s.Board.Join(board.Occupant{Name: s.id.String(), First: opening.First, End: opening.End, Owns: opening.Owns, Shards: s.shards})
-	defer s.seat.Leave()
+	s.handle = s.Board.Join(board.TaskInfo{Name: s.id.String(), First: opening.First, End: opening.End, Owns: opening.Owns, Shards: s.shards})
+	defer s.handle.Leave()
 	running, finished := context.WithCancel(s.alive)
 	group, running := errgroup.WithContext(running)
 	group.Go(func() error { return follow(running, s.shards) })
@@ -158,7 +158,7 @@ func (s *session) process(running context.Context) error {
 		Gate:      &s.gate,
 		Workers:   s.parallel,
 		Resumable: true,
-		Advanced:  func() { s.seat.Attend(s.driver.Task()) },
+		Advanced:  func() { s.handle.Serve(s.driver.Task()) },
 	}
 	return loop.Run(running, s.stop, s.alive)
 }

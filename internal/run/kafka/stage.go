@@ -5,32 +5,18 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/run/exchange"
-	"example.com/garnish/internal/run/history"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/task/operator"
 )
-
-// Cut is where a stage after the first begins.
-type Cut struct {
-	// Link is the place in the chain of the operator.Keyed that the stage starts with.
-	Link int
-	// When is nil, or a condition without which an event may go to any task. It
-	// gives the same answer wherever it is evaluated.
-	When *expr.Program
-	// Histories has what the stage's steps start from. Only keyed steps have any.
-	Histories *history.Loader
-}
 
 // stage is an exchange.Stage and its topics. Its Tasks are those at the start, and
 // only the first stage can gain more.
 type stage struct {
 	*exchange.Stage
-	id        string   // of its first step; empty for the first stage
-	prefix    string   // of its topics and transactional IDs
-	topics    []string // that its tasks read, as at the start
-	histories *history.Loader
+	id     string   // of its first step; empty for the first stage
+	prefix string   // of its topics and transactional IDs
+	topics []string // that its tasks read, as at the start
 	// messageBytes is the largest message of its repartition topic.
 	messageBytes int
 
@@ -67,20 +53,14 @@ func repartitionTopic(prefix string) string { return prefix + "-repartition" }
 
 func cutStages(cfg *Config) []*stage {
 	group := cfg.Cluster.Config.Group
-	var cuts []exchange.Cut
-	for _, cut := range cfg.Cuts {
-		cuts = append(cuts, exchange.Cut{Link: cut.Link, When: cut.When})
-	}
-	split := exchange.Split(cfg.Chain, cuts)
+	split := exchange.Split(cfg.Chain, cfg.Cuts)
 	stages := []*stage{{Stage: split[0], prefix: journal.TopicSafe(group)}}
-	for i, later := range split[1:] {
+	for _, later := range split[1:] {
 		id := later.Links[0].ID
 		for slices.ContainsFunc(stages, func(other *stage) bool { return other.id == id }) {
 			id += "+" // steps without state may share an ID
 		}
-		s := newLaterStage(group, id, later)
-		s.histories = cfg.Cuts[i].Histories
-		stages = append(stages, s)
+		stages = append(stages, newLaterStage(group, id, later))
 	}
 	return stages
 }

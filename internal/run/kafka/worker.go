@@ -78,5 +78,5 @@ func (s *session) loadHistories() error {
 	if s.id.stage.Index == 0 {
 		return nil
 	}
-	return s.id.stage.histories.Load(s.stop, s.driver.Task(), s.gate.Tables, s.opening().Owns, s.commit)
+	return s.Histories.Load(s.stop, s.driver.Task(), s.gate.Tables, s.opening().Owns, s.commit)
 }

@@ -19,8 +19,8 @@ import (
 func (r *Runner) Run(stop context.Context, tables load.Set, abandon func()) error {
 	r.gate.Tables = tables
 	r.stop = stop
-	r.seat = r.Board.Join(board.Occupant{Name: "task 0", End: len(r.Chain.Links)})
-	defer r.seat.Leave()
+	r.handle = r.Board.Join(board.TaskInfo{Name: "task 0", End: len(r.Chain.Links)})
+	defer r.handle.Leave()
 	if err := r.start(stop); err != nil {
 		return r.Abandon(err)
 	}
@@ -117,7 +117,7 @@ func (r *Runner) process(running context.Context) error {
 
 // observe tells whoever asks for figures how the task stands.
 func (r *Runner) observe() {
-	r.seat.Attend(r.driver.Task())
+	r.handle.Serve(r.driver.Task())
 	counts := r.driver.Task().Counts()
 	counts.Records += r.earlier.Records
 	counts.Errors += r.earlier.Errors

@@ -72,7 +72,7 @@ type Runner struct {
 	skips         []*skip
 	merge         *merge.Merge
 	gate          gate.Gate
-	seat          *board.Seat
+	handle        *board.Handle
 	wake          chan struct{}
 	tableFault    chan error
 	drains        bool // an input is a pipe; see drain.go

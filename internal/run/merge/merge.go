@@ -13,8 +13,8 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// mostChunks bounds the size of a job.
-const mostChunks = 2
+// maxChunks bounds the size of a job.
+const maxChunks = 2
 
 // Partition is one of the sequences to merge.
 type Partition struct {
@@ -91,7 +91,7 @@ func (m *Merge) Fill(ctx context.Context, job *task.Job) error {
 		}
 		// The chunks of many partitions may all end together.
 		size += len(h.chunk.Records[h.next-1].JSON)
-		if size > mostChunks*job.Chunk.Size {
+		if size > maxChunks*job.Chunk.Size {
 			return nil
 		}
 	}

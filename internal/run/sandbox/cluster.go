@@ -13,9 +13,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/intake"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task"
@@ -39,18 +39,12 @@ type Layout struct {
 	ShowRecords bool
 }
 
-// Cut is where events move to the task that owns their key.
-type Cut struct {
-	Link int           // of a step.Keyed
-	When *expr.Program // nil, or a condition without which any task will do
-}
-
 // Config is a compiled pipeline. The chain's encoders are ignored.
 type Config struct {
 	Layout
 	Chain  *task.Chain
 	Inputs []task.Partition
-	Cuts   []Cut
+	Cuts   []exchange.Cut
 	// Tables are always taken to be current. The cluster does not close them.
 	Tables load.Set
 	// Histories has a source for the ID of each step that starts from one.

@@ -27,11 +27,7 @@ type delivery struct {
 }
 
 func (c *Cluster) cutStages() {
-	var cuts []exchange.Cut
-	for _, cut := range c.Cuts {
-		cuts = append(cuts, exchange.Cut(cut))
-	}
-	for _, split := range exchange.Split(c.Chain, cuts) {
+	for _, split := range exchange.Split(c.Chain, c.Cuts) {
 		s := &stage{Stage: split}
 		s.Tasks = int32(c.Partitions)
 		if s.Previous != nil {

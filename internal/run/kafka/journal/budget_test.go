@@ -16,7 +16,7 @@ func TestTransactionsFitTheirTimeUnderAQuota(t *testing.T) {
 			free := min(burst, float64(b.bytes))
 			burst -= free
 			b.spentBytes, b.waited = b.bytes, time.Duration((float64(b.bytes)-free)/rate*float64(time.Second))
-			if b.waited > leastTimeout*2/3 {
+			if b.waited > minTimeout*2/3 {
 				t.Fatalf("at %g bytes a second, commit %d takes %s", rate, commit, b.waited)
 			}
 			b.renew(true)
@@ -50,7 +50,7 @@ func TestACopyOutlastsTheUpgradeThatGivesItsTopicAnID(t *testing.T) {
 	upgraded := Changelog{ID: "0123456789abcdef0123456789abcdef", DeleteRetention: time.Hour}
 	for id, sound := range map[string]bool{"00000000000000000000000000000000": true, "ffffffffffffffffffffffffffffffff": false, "": false} {
 		m := mirror{TopicID: id, AsOf: time.Now()}
-		if flaw := m.flaw(upgraded, 0); (flaw == "") != sound {
+		if flaw := m.staleness(upgraded, 0); (flaw == "") != sound {
 			t.Errorf("a copy of %q has the flaw %q", id, flaw)
 		}
 	}

@@ -30,8 +30,8 @@ const (
 	piecesHeader = "pieces"
 
 	// A piece and a key together fit in a message of Kafka's default size.
-	pieceBytes   = 448 << 10
-	mostKeyBytes = 448 << 10
+	pieceBytes  = 448 << 10
+	maxKeyBytes = 448 << 10
 	// slabBytes and slabRecords are how much memory for records is made at once.
 	slabBytes   = 64 << 10
 	slabRecords = 256
@@ -54,7 +54,7 @@ func (j *Journal) produceChanges(ctx context.Context) error {
 		records []kgo.Record
 		slab    []byte // records are copied, since a failed commit leaves them with the client
 	)
-	keyBytes := j.fit(mostKeyBytes)
+	keyBytes := j.fit(maxKeyBytes)
 	for key, value := range j.store.Changes() {
 		if len(key) > keyBytes {
 			return fmt.Errorf("a key of %d bytes, %.64q, is too long to be kept in Kafka; use a shorter key, such as its sha256()", len(key), key)

@@ -17,7 +17,7 @@ import (
 const (
 	noGeneration = -1
 	noOffset     = -1
-	mostTries    = 12
+	maxTries     = 12
 )
 
 // Group is the consumer group whose offsets are part of each commit.
@@ -123,7 +123,7 @@ func (j *Journal) sendOffsets(ctx context.Context, request *kmsg.TxnOffsetCommit
 func persist(ctx context.Context, try func() error) error {
 	for tries := 1; ; tries++ {
 		err := try()
-		if busy := kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions); !busy || tries == mostTries {
+		if busy := kerr.IsRetriable(err) || errors.Is(err, kerr.ConcurrentTransactions); !busy || tries == maxTries {
 			return err
 		}
 		if !wait.For(ctx, time.Millisecond<<tries) {

@@ -23,10 +23,10 @@ import (
 )
 
 const (
-	// leastTimeout is also how long a dead task with no successor holds up readers.
-	leastTimeout = 30 * time.Second
-	abortGrace   = 2 * time.Second
-	// commitBytes is as much changed state as a modest cluster takes within leastTimeout.
+	// minTimeout is also how long a dead task with no successor holds up readers.
+	minTimeout = 30 * time.Second
+	abortGrace = 2 * time.Second
+	// commitBytes is as much changed state as a modest cluster takes within minTimeout.
 	commitBytes = 256 << 20
 )
 
@@ -93,7 +93,7 @@ func dial(cfg Config, store *state.Store) (j *Journal, err error) {
 	j = &Journal{cfg: cfg, store: store}
 	j.client, err = kgo.NewClient(slices.Concat(cfg.Client, cfg.Producer, []kgo.Opt{
 		kgo.TransactionalID(cfg.ID),
-		kgo.TransactionTimeout(leastTimeout + cfg.CommitInterval),
+		kgo.TransactionTimeout(minTimeout + cfg.CommitInterval),
 		kgo.ProducerBatchMaxBytesFn(j.batchBytes),
 		kgo.RecordPartitioner(partitioner{placed: append([]string{cfg.Changelog.Name}, cfg.Placed...)}),
 	})...)

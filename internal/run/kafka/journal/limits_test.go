@@ -18,7 +18,7 @@ func TestAKeyTooLongForKafkaIsRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	store.Space("step").Set(bytes.Repeat([]byte("k"), mostKeyBytes), nil, []byte("value"))
+	store.Space("step").Set(bytes.Repeat([]byte("k"), maxKeyBytes), nil, []byte("value"))
 	if err := (&Journal{store: store}).produceChanges(t.Context()); err == nil || !strings.Contains(err.Error(), "too long to be kept in Kafka") {
 		t.Errorf("got %.200v", err)
 	}

@@ -85,8 +85,8 @@ func sameTopic(was, is string) bool {
 	return was == is || was == none || was != "" && is == none
 }
 
-// flaw says why the copy cannot be brought up to date, or returns "".
-func (m *mirror) flaw(changelog Changelog, marker int64) string {
+// staleness says why the copy cannot be brought up to date, or returns "".
+func (m *mirror) staleness(changelog Changelog, marker int64) string {
 	switch {
 	case !sameTopic(m.TopicID, changelog.ID):
 		return "the topic has been made anew"
@@ -103,17 +103,17 @@ func (j *Journal) restore(ctx context.Context, changelog Changelog, marker int64
 	if err := j.mirror.load(j.store); err != nil {
 		return err
 	}
-	flaw := j.mirror.flaw(changelog, marker)
-	if flaw == "" {
+	staleness := j.mirror.staleness(changelog, marker)
+	if staleness == "" {
 		j.mirror.TopicID = changelog.ID
 		err := j.replay(ctx, kgo.NewOffset().At(j.mirror.Next), marker, began)
 		if !errors.Is(err, kerr.OffsetOutOfRange) {
 			return err
 		}
-		flaw = "the copy's position has left the log"
+		staleness = "the copy's position has left the log"
 	}
 	if Mirrors(j.store) {
-		j.cfg.Log.Warn(fmt.Sprintf("the state in %s is read afresh, because %s", j.place(), flaw))
+		j.cfg.Log.Warn(fmt.Sprintf("the state in %s is read afresh, because %s", j.place(), staleness))
 	}
 	if err := j.store.Wipe(); err != nil {
 		return err

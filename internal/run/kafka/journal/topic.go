@@ -211,7 +211,7 @@ func IsInternal(group, topic string, exists func(topic string) bool) bool {
 	return false
 }
 
-const mostNameBytes = 100
+const maxNameBytes = 100
 
 // TopicSafe returns a name as it is if a topic's name may hold it, and otherwise
 // something like it that no other name gives.
@@ -222,8 +222,8 @@ func TopicSafe(name string) string {
 		}
 		return '-'
 	}, name)
-	if safe == name && len(name) <= mostNameBytes {
+	if safe == name && len(name) <= maxNameBytes {
 		return name
 	}
-	return fmt.Sprintf("%.*s-%06x", mostNameBytes, safe, xxhash.Sum64String(name)>>40)
+	return fmt.Sprintf("%.*s-%06x", maxNameBytes, safe, xxhash.Sum64String(name)>>40)
 }

@@ -14,14 +14,14 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// postPeriod is the least time between two postings of a task's standing.
+// postPeriod is the least time between two postings of a task's status.
 const postPeriod = 50 * time.Millisecond
 
 // ErrLeft says that a task has stopped, or has gone to another instance.
 var ErrLeft = errors.New("the task is no longer running here")
 
-// Occupant describes a task.
-type Occupant struct {
+// TaskInfo describes a task.
+type TaskInfo struct {
 	Name string
 	// The task runs the links of the pipeline's chain from First up to End.
 	First, End int
@@ -31,8 +31,8 @@ type Occupant struct {
 	Shards load.Set
 }
 
-// Standing is what a task last posted. It never changes.
-type Standing struct {
+// Status is what a task last posted. It never changes.
+type Status struct {
 	Watermark  event.Time
 	Full       bool
 	Waiting    []report.Waiting
@@ -40,13 +40,13 @@ type Standing struct {
 	Positions  []source.Position // of each partition
 }
 
-// Seat is one task's place on the board.
-type Seat struct {
-	Occupant
+// Handle is how other goroutines reach one task.
+type Handle struct {
+	TaskInfo
 	board     *Board
 	questions chan question
 	left      chan struct{}
-	standing  atomic.Pointer[Standing]
+	status    atomic.Pointer[Status]
 	posted    time.Time
 }
 
@@ -55,14 +55,14 @@ type question struct {
 	answered chan struct{}
 }
 
-// Attend is called by whoever has the task, between jobs. It answers at most one
+// Serve is called by whoever has the task, between jobs. It answers at most one
 // question, so that no number of them can starve the input.
-func (s *Seat) Attend(t *task.Task) {
+func (s *Handle) Serve(t *task.Task) {
 	if s == nil {
 		return
 	}
 	if time.Since(s.posted) >= postPeriod {
-		s.standing.Store(standingOf(t))
+		s.status.Store(statusOf(t))
 		s.posted = time.Now()
 	}
 	select {
@@ -73,32 +73,32 @@ func (s *Seat) Attend(t *task.Task) {
 	}
 }
 
-func standingOf(t *task.Task) *Standing {
-	standing := &Standing{Watermark: t.Watermark(), Full: t.Full(), Partitions: t.Partitions(), Positions: t.Positions()}
+func statusOf(t *task.Task) *Status {
+	status := &Status{Watermark: t.Watermark(), Full: t.Full(), Partitions: t.Partitions(), Positions: t.Positions()}
 	for name, buffer := range t.Buffers() {
 		waiting := report.Waiting{Step: name, Events: buffer.Parked()}
 		if parking, ok := buffer.(operator.Parking); ok && waiting.Events > 0 {
 			waiting.Since = parking.ParkedSince().Std()
 		}
-		standing.Waiting = append(standing.Waiting, waiting)
+		status.Waiting = append(status.Waiting, waiting)
 	}
-	return standing
+	return status
 }
 
-// Leave gives the seat up, after the last call of Attend.
-func (s *Seat) Leave() {
+// Leave takes the task off the board, after the last call of Serve.
+func (s *Handle) Leave() {
 	if s != nil {
 		s.board.remove(s)
 		close(s.left)
 	}
 }
 
-// Standing returns what the task last posted.
-func (s *Seat) Standing() *Standing { return s.standing.Load() }
+// Status returns what the task last posted.
+func (s *Handle) Status() *Status { return s.status.Load() }
 
 // Ask has the task call ask between two jobs, unless ctx ends first. Events wait
 // meanwhile, so ask must be brief.
-func (s *Seat) Ask(ctx context.Context, ask func(*task.Task)) error {
+func (s *Handle) Ask(ctx context.Context, ask func(*task.Task)) error {
 	q := question{ask: ask, answered: make(chan struct{})}
 	select {
 	case s.questions <- q:
