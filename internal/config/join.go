@@ -87,7 +87,7 @@ func (c *checker) joinTable(at string, j *Join, t *Table) {
 	}
 	matchKnown := !c.isFaulty(at + ".match")
 	if matchKnown {
-		c.joinKey(at, j.Match, Alternate{j.Key, j.Column}, t)
+		c.joinKey(at, j.Match, Alternate{Key: j.Key, Column: j.Column}, t)
 	}
 	for i := range j.Or {
 		alternate := &j.Or[i]

@@ -162,7 +162,7 @@ func TestSchemaDescribesEverySetting(t *testing.T) {
 			t.Errorf("%s is not defined", m[0])
 		}
 	}
-	root.Definitions["Pipeline"] = &root
+	root.Definitions["Spec"] = &root
 	for _, object := range objectTypes(reflect.TypeFor[Pipeline](), nil) {
 		for _, s := range settingsOf(object) {
 			if p := root.Definitions[object.Name()].Properties[s.name]; p == nil || p.Description == "" {
