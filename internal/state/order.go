@@ -64,16 +64,16 @@ func (o *order) clear()            { o.tree.Clear(true) }
 // first returns the entry with the least key in [from, limit), or nil. From
 // starts with the region's prefix.
 func (o *order) first(from, limit []byte) *entry {
-	least, _, found := o.tree.Min()
+	smallest, _, found := o.tree.Min()
 	if found && len(from) > o.prefixBytes {
 		o.probe, found = from, false
 		o.tree.AscendFunc(btreemap.GE(o.rank(noEntry)), btreemap.Max[rank](), func(next rank, _ struct{}) bool {
-			least, found = next, true
+			smallest, found = next, true
 			return false
 		})
 	}
-	if !found || bytes.Compare(o.key(least.id), limit) >= 0 {
+	if !found || bytes.Compare(o.key(smallest.id), limit) >= 0 {
 		return nil
 	}
-	return o.cache.at(least.id)
+	return o.cache.at(smallest.id)
 }

@@ -22,17 +22,17 @@ type Budget struct {
 // NewBudget returns a budget of so many bytes.
 func NewBudget(bytes int64) *Budget { return &Budget{limit: min(max(bytes, 0), math.MaxInt64/2)} }
 
-// trifle is the size up to which rows or slots stay in memory even when the
+// exemptBytes is the size up to which rows or slots stay in memory even when the
 // budget is spent, so that a large table does not push small ones to disk.
-func (b *Budget) trifle() int64 { return min(b.limit/256, 1<<20) }
+func (b *Budget) exemptBytes() int64 { return min(b.limit/256, 1<<20) }
 
-// stake is how much may be taken on a guess. It is what is left of the budget's
+// speculativeBytes is how much may be taken on a guess. It is what is left of the budget's
 // first eighth, so that all guesses together take no more.
-func (b *Budget) stake() int64 {
-	const mostBytes = 32 << 20
+func (b *Budget) speculativeBytes() int64 {
+	const maxBytes = 32 << 20
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return min(max(b.limit/8-b.used, 0), mostBytes)
+	return min(max(b.limit/8-b.used, 0), maxBytes)
 }
 
 // takeForRows grants more bytes to rows that already hold some. Rows leave a
@@ -40,7 +40,7 @@ func (b *Budget) stake() int64 {
 func (b *Budget) takeForRows(held, more int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.used+more > b.limit-b.limit/16 && held+more > b.trifle() {
+	if b.used+more > b.limit-b.limit/16 && held+more > b.exemptBytes() {
 		return false
 	}
 	b.used += more
@@ -48,11 +48,11 @@ func (b *Budget) takeForRows(held, more int64) bool {
 }
 
 // take grants as much as it can between least and most bytes, or else none.
-func (b *Budget) take(least, most int64) int64 {
+func (b *Budget) take(needed, wanted int64) int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	granted := min(most, max(b.limit-b.used, b.trifle())) &^ (slotBytes - 1)
-	if granted < least {
+	granted := min(wanted, max(b.limit-b.used, b.exemptBytes())) &^ (slotBytes - 1)
+	if granted < needed {
 		return 0
 	}
 	b.used += granted

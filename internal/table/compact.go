@@ -13,13 +13,13 @@ func tombstoneLimit(rows int64) int64 { return max(rows, 1<<16) }
 
 // wasteful reports whether compacting would pay for itself.
 func (v *view) wasteful() bool {
-	const leastBytes = 64 << 10
+	const minBytes = 64 << 10
 	grown := v.mark > 2*v.BaseBytes
 	expiring := v.schema.retain > 0 && v.Versions > v.Keys && grown
 	manyDeleted := !v.schema.versioned && v.Keys-v.Rows > 2*tombstoneLimit(v.Rows)
 	manyPassing := v.PassingBytes > 2*recentBytes && v.DeadBytes+v.PassingBytes > v.mark/2
 	forgetting := !v.Lagging && (manyDeleted || manyPassing)
-	return v.mark > leastBytes && (v.DeadBytes > v.mark/2 || expiring || forgetting)
+	return v.mark > minBytes && (v.DeadBytes > v.mark/2 || expiring || forgetting)
 }
 
 // Rekey commits every row, with its history, under the key that rekey returns for

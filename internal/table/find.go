@@ -60,7 +60,7 @@ func warmRecords(memory chunks, found []slot, mark int64) {
 	for _, s := range found {
 		if s != 0 && s.offset() < mark {
 			data := memory.from(s.offset())
-			last := uint(min(max(s.leastSize(), 1)-1, 128))
+			last := uint(min(max(s.minSize(), 1)-1, 128))
 			places[count], places[count+1], places[count+2] = &data[0], &data[last/2], &data[last]
 			count += 3
 		}

@@ -240,15 +240,15 @@ func (g *generation) file(ix *index, row, before *record) {
 
 func (g *generation) addPosting(entry, key []byte) {
 	g.makeRoom()
-	var least record
+	var smallest record
 	hash := g.seed.hash(entry)
-	position := g.locate(&least, entry, isPosting, hash)
-	posting := record{flags: isPosting, key: entry, body: key, previous: least.offset}
-	if least.link != 0 {
-		least = g.read(least.link)
+	position := g.locate(&smallest, entry, isPosting, hash)
+	posting := record{flags: isPosting, key: entry, body: key, previous: smallest.offset}
+	if smallest.link != 0 {
+		smallest = g.read(smallest.link)
 	}
-	if least.exists() && event.CompareKeys(least.body, key, g.schema.keyParts) < 0 {
-		posting.link = least.offset
+	if smallest.exists() && event.CompareKeys(smallest.body, key, g.schema.keyParts) < 0 {
+		posting.link = smallest.offset
 	}
 	g.append(&posting, position, hash)
 }
@@ -266,7 +266,7 @@ func (g *generation) addRange(ix *index, item rangeItem) {
 		}
 	}
 	g.pinnedBytes += size
-	if g.pinnedBytes > mostRangeBytes {
+	if g.pinnedBytes > maxRangeBytes {
 		g.err = cmp.Or(g.err, errors.New("its ranges take more than 4 GiB; load fewer rows"))
 		return
 	}

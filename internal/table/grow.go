@@ -34,7 +34,7 @@ func (g *generation) hintedSlots() uint64 {
 	case g.sizeHint > g.bodyBytes:
 		return slotsAt(float64(g.sizeHint) / float64(g.bodyBytes+1))
 	case g.rowsAhead > 0: // they may all repeat earlier keys
-		return min(slotsAt(1+float64(g.rowsAhead)/float64(g.Keys)), uint64(g.budget.stake()/slotBytes))
+		return min(slotsAt(1+float64(g.rowsAhead)/float64(g.Keys)), uint64(g.budget.speculativeBytes()/slotBytes))
 	}
 	return 0
 }
@@ -51,8 +51,8 @@ func (g *generation) trim() bool {
 }
 
 // rebuildSlots enters the whole log into new slots, from least to wanted of them.
-func (g *generation) rebuildSlots(least, wanted uint64) {
-	g.err = g.allocateSlots(least, wanted)
+func (g *generation) rebuildSlots(needed, wanted uint64) {
+	g.err = g.allocateSlots(needed, wanted)
 	if g.err == nil {
 		g.replay(logStart)
 	}
@@ -60,7 +60,7 @@ func (g *generation) rebuildSlots(least, wanted uint64) {
 
 // allocateSlots gives the generation empty slots, from least to wanted of them.
 // To keep them in memory it will move the rows to disk.
-func (g *generation) allocateSlots(least, wanted uint64) error {
+func (g *generation) allocateSlots(needed, wanted uint64) error {
 	freed := g.slots.heldBytes()
 	g.slots = new(slots)
 	g.budget.release(freed)
@@ -70,7 +70,7 @@ func (g *generation) allocateSlots(least, wanted uint64) error {
 		if err := g.log.spill(); err != nil {
 			return err
 		}
-		granted = g.budget.take(int64(least)*slotBytes, int64(wanted)*slotBytes)
+		granted = g.budget.take(int64(needed)*slotBytes, int64(wanted)*slotBytes)
 	}
 	if granted > 0 {
 		g.slots = newMemorySlots(uint64(granted / slotBytes))

@@ -50,7 +50,7 @@ func TestFalseEstimatesAreBoundedAndGivenBack(t *testing.T) {
 	if kept := excess(); kept != 0 {
 		t.Errorf("%d bytes are still staked", kept)
 	}
-	if stake := NewBudget(1 << 40).stake(); stake != 32<<20 {
+	if stake := NewBudget(1 << 40).speculativeBytes(); stake != 32<<20 {
 		t.Errorf("a vast budget stakes %d bytes", stake)
 	}
 }

@@ -19,9 +19,9 @@ type schedule struct {
 }
 
 func (s *schedule) add(at event.Time) {
-	const leastUnsorted = 1024
+	const minUnsorted = 1024
 	s.times = append(s.times, at)
-	if len(s.times) > 2*s.sorted+leastUnsorted {
+	if len(s.times) > 2*s.sorted+minUnsorted {
 		s.sort()
 	}
 }

@@ -25,7 +25,7 @@ type rangeNode struct {
 
 const (
 	rangeNodeBytes = 12
-	mostRangeBytes = 1<<32 - 1
+	maxRangeBytes  = 1<<32 - 1
 )
 
 // rangeItem is an index entry and the key of the row that had it.

@@ -43,7 +43,7 @@ func (r *reader) locate(head *record, key []byte, kind flags, hash uint64) (posi
 			break
 		}
 		if s.mayHold(hash) {
-			r.readInto(head, s.offset(), s.leastSize()+4)
+			r.readInto(head, s.offset(), s.minSize()+4)
 			if head.flags&isPosting == kind && bytes.Equal(head.key, key) {
 				return p.position
 			}

@@ -33,8 +33,8 @@ const (
 	originBytes   = 8
 	untilBytes    = 8
 	checksumBytes = 4
-	mostHeadBytes = 1 + 2*binary.MaxVarintLen32
-	mostRowBytes  = 1 << 30
+	maxHeadBytes  = 1 + 2*binary.MaxVarintLen32
+	maxRowBytes   = 1 << 30
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -158,16 +158,16 @@ func cutOffset(data []byte) (offset int64, rest []byte) {
 // decode reads the record that data starts with and reports whether it is whole
 // and sound. If data is merely too short, r.size says how much it would take.
 func (r *record) decode(data []byte, offset int64) bool {
-	*r = record{time: event.MinTime, size: mostHeadBytes}
+	*r = record{time: event.MinTime, size: maxHeadBytes}
 	if len(data) == 0 {
 		return false
 	}
 	keySize, n := binary.Uvarint(data[1:])
-	if n <= 0 || keySize > mostRowBytes {
+	if n <= 0 || keySize > maxRowBytes {
 		return false
 	}
 	bodySize, m := binary.Uvarint(data[1+n:])
-	if m <= 0 || bodySize > mostRowBytes-keySize {
+	if m <= 0 || bodySize > maxRowBytes-keySize {
 		return false
 	}
 	r.flags = flags(data[0])

@@ -32,8 +32,8 @@ type ReplaceOptions struct {
 
 // The smallest tables that MaxShrink applies to: always, and when no row would be left.
 const (
-	leastGuardedRows = 100
-	leastEmptiedRows = 10
+	minGuardedRows = 100
+	minEmptiedRows = 10
 )
 
 // ShrinkError refuses a snapshot that would remove too many rows.
@@ -75,7 +75,7 @@ func (w *Writer) commitReplacement(checkpoint []byte) (Summary, error) {
 	c.count()
 	summary := Summary{Changed: c.changed, Removed: c.removed, Repeats: g.summary.Repeats, Repeated: g.summary.Repeated}
 	rows := last.view.Rows
-	guarded := rows >= leastGuardedRows || rows >= leastEmptiedRows && next.Rows == 0
+	guarded := rows >= minGuardedRows || rows >= minEmptiedRows && next.Rows == 0
 	switch {
 	case c.failure() != nil:
 		return summary, c.failure()

@@ -180,8 +180,8 @@ func (s *store) restoreSlots(g *generation) {
 		g.replay(mark)
 		return
 	}
-	least := uint64(g.Entries)*4/3 + 16
-	g.rebuildSlots(least, least+least/4)
+	needed := uint64(g.Entries)*4/3 + 16
+	g.rebuildSlots(needed, needed+needed/4)
 }
 
 func (s *store) loadSlots(g *generation) (mark int64, ok bool) {

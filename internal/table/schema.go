@@ -72,7 +72,7 @@ func (s *schema) describe(err error) error {
 
 func (s *schema) check(row *Row) error {
 	switch {
-	case len(row.Key)+len(row.JSON) > mostRowBytes:
+	case len(row.Key)+len(row.JSON) > maxRowBytes:
 		return errors.New("the row is larger than 1 GiB")
 	case row.Deleted:
 		return nil

@@ -28,7 +28,7 @@ func makeSlot(hash uint64, r *record) slot {
 }
 
 func (s slot) offset() int64            { return int64(s & offsetMask) }
-func (s slot) leastSize() int           { return 4 * int(uint8(s>>offsetBits)) }
+func (s slot) minSize() int             { return 4 * int(uint8(s>>offsetBits)) }
 func (s slot) mayHold(hash uint64) bool { return uint16(s>>tagShift) == uint16(hash) }
 
 // slots is a hash table with linear probing, in memory or in a scratch file. A

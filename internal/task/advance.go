@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// defaultMostUnits lets the runner commit, or stop, during a flood that has no output.
-	defaultMostUnits = 1 << 16
+	// defaultMaxUnits lets the runner commit, or stop, during a flood that has no output.
+	defaultMaxUnits = 1 << 16
 	// warmAhead has an event fetched before a step looks ahead to it, to warm its state.
 	warmAhead = state.WarmAhead + 2
 )
@@ -115,7 +115,7 @@ func (t *Task) finishTimedRecord(j *Job) {
 	if retimed && origin.time == event.NoTime {
 		origin.time = t.newTime(first) // an earlier step had held it
 	}
-	if !relayed && origin.time != event.NoTime && !operator.Stray(origin.time, t.clock.now) {
+	if !relayed && origin.time != event.NoTime && !operator.FarFuture(origin.time, t.clock.now) {
 		t.noteStart(origin.time)
 	}
 	t.clock.observe(partition, origin.time, place)
@@ -141,8 +141,8 @@ func (t *Task) newTime(e *event.Event) event.Time {
 // unit is a piece of work that takes effect whole or not at all: one record, or
 // one call of an instance's Advance, with all the events that come of it.
 type unit struct {
-	usedState bool
-	shielded  bool // some of its changes to state can no longer be undone
+	usedState    bool
+	irreversible bool // some of its changes to state can no longer be undone
 }
 
 func (t *Task) beginUnit(j *Job) error {
@@ -150,7 +150,7 @@ func (t *Task) beginUnit(j *Job) error {
 		return err
 	}
 	t.units++
-	if j.saveOutputs() >= mostOutputBytes || t.store.Full() || t.units > t.mostUnits {
+	if j.saveOutputs() >= maxOutputBytes || t.store.Full() || t.units > t.maxUnits {
 		return errPause
 	}
 	t.store.Begin()
@@ -163,7 +163,7 @@ func (t *Task) beginUnit(j *Job) error {
 func (t *Task) abandonUnit(j *Job) error {
 	j.restoreOutputs()
 	t.store.Rollback()
-	if t.unit.shielded {
+	if t.unit.irreversible {
 		t.store.Close()
 	}
 	return j.err
@@ -183,8 +183,8 @@ func (t *Task) runDue(j *Job, final bool) error {
 		if err := t.drain(j, i); err != nil {
 			return err
 		}
-		if s.laggard != nil && i < t.lastTimed {
-			watermark = min(watermark, s.laggard.Watermark())
+		if s.holder != nil && i < t.lastTimed {
+			watermark = min(watermark, s.holder.Watermark())
 		}
 	}
 	return nil

@@ -14,7 +14,7 @@ func (t *Task) finishRecord(j *Job) {
 		e := j.next
 		j.next = e.Next()
 		if e.Fate == event.Held {
-			t.shield()
+			t.keepChanges()
 			t.carry(j, e, e.Step)
 		} else {
 			t.leave(j, e, false)
@@ -27,12 +27,12 @@ func (t *Task) finishRecord(j *Job) {
 	j.done = record + 1
 }
 
-// shield keeps the changes to state so far, whatever becomes of the next event.
+// keepChanges keeps the changes to state so far, whatever becomes of the next event.
 // That matters only with on_error: otherwise a failure undoes its whole unit.
-func (t *Task) shield() {
+func (t *Task) keepChanges() {
 	if t.ErrorOutput >= 0 {
 		t.store.Begin()
-		t.unit.shielded = t.unit.usedState
+		t.unit.irreversible = t.unit.usedState
 	}
 }
 
@@ -49,7 +49,7 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 		}
 		if e.Fate == event.Held {
 			e.Fate, t.unit.usedState = event.Active, true
-			t.stages[link].instance.Process(e)
+			t.byLink[link].instance.Process(e)
 		}
 		if e.Next() != end {
 			t.carryAll(j, e, end, link)
@@ -64,14 +64,14 @@ func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
 	for e != end && j.err == nil {
 		next := e.Next()
 		e.Step = link
-		t.shield()
+		t.keepChanges()
 		t.carry(j, e, link+1)
 		e = next
 	}
 }
 
 // leave encodes an event for the output that its fate names. undo says that the
-// changes to state since the last shield are this event's.
+// changes to state since the last keepChanges are this event's.
 func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate == event.Active {
 		e.Route(t.DefaultOutput)

@@ -28,21 +28,21 @@ type clock struct {
 }
 
 type partitionClock struct {
-	name           string
-	lateness, idle time.Duration
-	untimed        bool
-	watermark      event.Time
-	heard          event.Time // the wall time of its last event, or of the start
-	caughtUp       event.Time // a wall time by which all that it held has been read
-	resting        bool       // idle or ended
+	name                  string
+	lateness, idleTimeout time.Duration
+	untimed               bool
+	watermark             event.Time
+	lastEventAt           event.Time // the wall time of its last event, or of the start
+	caughtUp              event.Time // a wall time by which all that it held has been read
+	idle                  bool       // also once it has ended
 }
 
 func newClock(partitions []Partition, warner *report.Warner) clock {
 	c := clock{now: event.NoTime, watermark: event.NoTime, silentFrom: event.NoTime, warner: warner}
 	for _, p := range partitions {
 		c.partitions = append(c.partitions, partitionClock{
-			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idle: p.Idle, untimed: p.Untimed,
-			watermark: event.NoTime, heard: event.NoTime, caughtUp: event.NoTime,
+			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idleTimeout: p.Idle, untimed: p.Untimed,
+			watermark: event.NoTime, lastEventAt: event.NoTime, caughtUp: event.NoTime,
 		})
 	}
 	return c
@@ -50,38 +50,38 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 
 func (c *clock) observe(partition int, at event.Time, place event.Place) {
 	p := &c.partitions[partition]
-	p.heard, p.resting = c.now, false
+	p.lastEventAt, p.idle = c.now, false
 	if p.untimed {
 		p.watermark = c.now
-	} else if operator.Stray(at, c.now) {
+	} else if operator.FarFuture(at, c.now) {
 		c.warner.Warnf("far ahead "+p.name, "%s: the time %s is far ahead of the clock, so it moves no watermark", place, at.AppendRFC3339(nil))
 	} else if mark := operator.WatermarkAfter(at, c.now, p.lateness); mark > p.watermark {
 		p.watermark, c.moved = mark, true
 	}
-	c.raise(c.least())
+	c.raise(c.minWatermark())
 	c.silentFrom = c.watermark
 }
 
 // settle takes note of which partitions have nothing to read.
 func (c *clock) settle(status []Status) {
-	lastHeard, greatest, live := event.NoTime, c.silentFrom, false
+	lastEventAt, greatest, live := event.NoTime, c.silentFrom, false
 	for i := range c.partitions {
 		p := &c.partitions[i]
-		if p.heard == event.NoTime {
-			p.heard = c.now
+		if p.lastEventAt == event.NoTime {
+			p.lastEventAt = c.now
 		}
 		if p.untimed {
-			p.watermark, p.heard = c.now, c.now
+			p.watermark, p.lastEventAt = c.now, c.now
 		}
-		p.resting = status[i] == Ended || status[i] == CaughtUp && c.now >= p.heard.Add(p.idle)
-		lastHeard = max(lastHeard, p.heard)
+		p.idle = status[i] == Ended || status[i] == CaughtUp && c.now >= p.lastEventAt.Add(p.idleTimeout)
+		lastEventAt = max(lastEventAt, p.lastEventAt)
 		greatest = max(greatest, p.watermark)
 		live = live || status[i] != Ended
 	}
-	if least := c.least(); least != event.MaxTime {
-		c.raise(least)
+	if earliest := c.minWatermark(); earliest != event.MaxTime {
+		c.raise(earliest)
 	} else if live {
-		c.raise(greatest.Add(time.Duration(c.now - lastHeard)))
+		c.raise(greatest.Add(time.Duration(c.now - lastEventAt)))
 	}
 }
 
@@ -95,26 +95,26 @@ func (c *clock) readUpTo(partition int, written event.Time) {
 
 // caughtUp returns a wall time by which all that any partition held has been read.
 func (c *clock) caughtUp(status []Status) event.Time {
-	least := c.now
+	earliest := c.now
 	for i := range c.partitions {
 		p := &c.partitions[i]
 		if status[i] != Reading {
 			p.caughtUp = c.now
 		}
-		least = min(least, p.caughtUp)
+		earliest = min(earliest, p.caughtUp)
 	}
-	return least
+	return earliest
 }
 
-// least returns MaxTime if every partition is resting.
-func (c *clock) least() event.Time {
-	least := event.MaxTime
+// minWatermark returns MaxTime if every partition is idle.
+func (c *clock) minWatermark() event.Time {
+	earliest := event.MaxTime
 	for i := range c.partitions {
-		if p := &c.partitions[i]; !p.resting {
-			least = min(least, p.watermark)
+		if p := &c.partitions[i]; !p.idle {
+			earliest = min(earliest, p.watermark)
 		}
 	}
-	return least
+	return earliest
 }
 
 func (c *clock) raise(watermark event.Time) {

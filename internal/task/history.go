@@ -19,7 +19,7 @@ type History struct {
 	Commit func() error
 
 	task      *Task
-	stage     *stage
+	link      *statefulLink
 	historian operator.Historian
 }
 
@@ -29,7 +29,7 @@ func (t *Task) Histories() (loads []*History) {
 		if historian, ok := s.instance.(operator.Historian); ok && historian.NeedsHistory() {
 			loads = append(loads, &History{
 				Link: &t.Links[s.link], Owns: func([]byte) bool { return true }, Commit: func() error { return t.store.Commit(false) },
-				task: t, stage: s, historian: historian,
+				task: t, link: s, historian: historian,
 			})
 		}
 	}
@@ -38,7 +38,7 @@ func (t *Task) Histories() (loads []*History) {
 
 // Begin starts the load at wall time now.
 func (h *History) Begin(now event.Time) error {
-	h.stage.context.Now = now
+	h.link.context.Now = now
 	return h.historian.BeginHistory(h.spill)
 }
 

@@ -17,7 +17,7 @@ type model struct {
 	keyField              string
 	wait, delay, lateness time.Duration
 	eventClock, keepOrder bool
-	mostPerKey            int
+	maxPerKey             int
 
 	now, current, watermark event.Time
 	final                   bool
@@ -56,7 +56,7 @@ func (m *model) run(records []string, final bool) []string {
 		if m.eventClock {
 			m.watermark = max(m.watermark, timeIn([]byte(text)).Add(-m.lateness))
 		}
-		if m.eventClock || m.mostPerKey > 0 {
+		if m.eventClock || m.maxPerKey > 0 {
 			m.settle()
 		}
 	}
@@ -122,10 +122,10 @@ func (m *model) admit(h held) {
 	}
 	m.parked = append(m.parked, h)
 	count := 0
-	for i := len(m.parked) - 1; i >= 0 && m.mostPerKey > 0 && h.key != ""; i-- {
+	for i := len(m.parked) - 1; i >= 0 && m.maxPerKey > 0 && h.key != ""; i-- {
 		if p := &m.parked[i]; p.key == h.key && !p.superseded {
 			count++
-			p.superseded = count > m.mostPerKey
+			p.superseded = count > m.maxPerKey
 		}
 	}
 }

@@ -11,10 +11,10 @@ import (
 // since steps can make a record many thousand times larger.
 
 const (
-	// mostOutputBytes is how much output a job gathers before the runner must take it.
-	mostOutputBytes = 2 << 20
-	// mostBatchBytes is how much a job's events take before some must leave.
-	mostBatchBytes = 2 << 20
+	// maxOutputBytes is how much output a job gathers before the runner must take it.
+	maxOutputBytes = 2 << 20
+	// maxBatchBytes is how much a job's events take before some must leave.
+	maxBatchBytes = 2 << 20
 
 	// usualWindow is how many records go through a step together: enough for their
 	// lookups to overlap, and few enough to stay in the cache from step to step.
@@ -41,7 +41,7 @@ func (t *Task) newPace(chunkBytes int) pace {
 	return p
 }
 
-func (j *Job) batchIsFull() bool { return j.batch.TakenBytes() >= mostBatchBytes }
+func (j *Job) batchIsFull() bool { return j.batch.TakenBytes() >= maxBatchBytes }
 
 // beginWindow returns the range of records to prepare next.
 func (j *Job) beginWindow() (from, to int) {
@@ -53,7 +53,7 @@ func (j *Job) beginWindow() (from, to int) {
 func (j *Job) endWindow(to int) {
 	p := &j.pace
 	recordBytes := (j.batch.TakenBytes() - p.bytesBeforeWindow) / (to - j.read)
-	p.window = max(1, min(mostBatchBytes/recordBytes, growth*p.window, p.widestWindow))
+	p.window = max(1, min(maxBatchBytes/recordBytes, growth*p.window, p.widestWindow))
 	j.read = to
 }
 
@@ -63,6 +63,6 @@ func (j *Job) fitChunk() {
 	if j.read == 0 {
 		return
 	}
-	used := max(float64(j.batch.TakenBytes())/mostBatchBytes, float64(j.saveOutputs())/mostOutputBytes)
+	used := max(float64(j.batch.TakenBytes())/maxBatchBytes, float64(j.saveOutputs())/maxOutputBytes)
 	j.pace.chunks.Fit(j.Chunk.Records[:j.read], used)
 }

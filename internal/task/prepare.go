@@ -139,7 +139,7 @@ func (t *Task) selects(j *Job, link int, e *event.Event) bool {
 // encode sees records through while their outputs are of a modest size.
 func (t *Task) encode(j *Job) {
 	for j.next != nil && j.err == nil {
-		room := mostOutputBytes - j.saveOutputs()
+		room := maxOutputBytes - j.saveOutputs()
 		if room <= 0 {
 			return
 		}

@@ -19,4 +19,4 @@ func (j *Job) receive(e *event.Event, record *source.Record) {
 
 // Resting reports that every partition is idle. It is never true of a task in
 // which no step uses event time.
-func (t *Task) Resting() bool { return t.timed && t.clock.least() == event.MaxTime }
+func (t *Task) Resting() bool { return t.timed && t.clock.minWatermark() == event.MaxTime }

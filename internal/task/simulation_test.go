@@ -77,8 +77,8 @@ func newSimulation(t *testing.T, seed int) *simulation {
 			shape += ", keep_order: o"
 		}
 		if rng.IntN(3) == 0 {
-			m.mostPerKey = 1 + rng.IntN(4)
-			shape += fmt.Sprint(", max_per_key: ", m.mostPerKey)
+			m.maxPerKey = 1 + rng.IntN(4)
+			shape += fmt.Sprint(", max_per_key: ", m.maxPerKey)
 		}
 		shape += "}"
 	}

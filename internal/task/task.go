@@ -94,26 +94,26 @@ type Task struct {
 	*Chain
 	partitions []Partition
 	store      *state.Store
-	stages     []*stage // by link; nil where the step has no state
-	stateful   []*stage
+	byLink     []*statefulLink // by link; nil where the step has no state
+	stateful   []*statefulLink
 	timed      bool // some step uses event time
 	lastTimed  int  // the last of stateful that does
 	retimedAt  int  // the last link before the first of them that sets _time, or -1
 	unit       unit
 	units      int // begun in this call of Advance
-	mostUnits  int
+	maxUnits   int
 	clock      clock
 	caughtUp   event.Time // see step.Context
 	positions  []source.Position
 	counts     Counts
 }
 
-// stage is a stateful step within this task.
-type stage struct {
+// statefulLink is a stateful step within this task.
+type statefulLink struct {
 	link     int
 	instance operator.Instance
-	buffer   operator.Buffer  // the instance, if it is one
-	laggard  operator.Laggard // likewise
+	buffer   operator.Buffer          // the instance, if it is one
+	holder   operator.WatermarkHolder // likewise
 	context  operator.Context
 	emitted  *event.Batch
 }
@@ -127,8 +127,8 @@ type Counts struct {
 
 // Open starts a task from what is in its store.
 func Open(cfg Config) (*Task, error) {
-	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, stages: make([]*stage, len(cfg.Chain.Links))}
-	t.mostUnits, t.retimedAt, t.caughtUp = defaultMostUnits, -1, event.NoTime
+	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, byLink: make([]*statefulLink, len(cfg.Chain.Links))}
+	t.maxUnits, t.retimedAt, t.caughtUp = defaultMaxUnits, -1, event.NoTime
 	for _, p := range cfg.Partitions {
 		t.positions = append(t.positions, p.Position)
 	}
@@ -140,7 +140,7 @@ func Open(cfg Config) (*Task, error) {
 		if !ok {
 			continue
 		}
-		s := &stage{link: i, emitted: event.NewBatch(t.Env.Layout)}
+		s := &statefulLink{link: i, emitted: event.NewBatch(t.Env.Layout)}
 		s.context = operator.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Start: event.MaxTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
 		var err error
 		s.instance, err = stateful.Open(&s.context)
@@ -150,8 +150,8 @@ func Open(cfg Config) (*Task, error) {
 			return nil, fmt.Errorf("%s: %w", link.Name, err)
 		}
 		s.buffer, _ = s.instance.(operator.Buffer)
-		s.laggard, _ = s.instance.(operator.Laggard)
-		t.stages[i], t.stateful = s, append(t.stateful, s)
+		s.holder, _ = s.instance.(operator.WatermarkHolder)
+		t.byLink[i], t.stateful = s, append(t.stateful, s)
 		if stateful.UsesEventTime() {
 			t.timed = true
 			t.lastTimed = len(t.stateful) - 1
@@ -184,7 +184,7 @@ func (t *Task) Flush() {
 
 // Full reports that the runner should pause the input, and go on sending empty jobs.
 func (t *Task) Full() bool {
-	return slices.ContainsFunc(t.stateful, func(s *stage) bool { return s.buffer != nil && s.buffer.Full() })
+	return slices.ContainsFunc(t.stateful, func(s *statefulLink) bool { return s.buffer != nil && s.buffer.Full() })
 }
 
 // Counts returns the task's figures.

@@ -51,7 +51,7 @@ func (s *Shape) Lacks(path Path) *Lack {
 		prefix = path[:depth].String() + "."
 	}
 	lack := &Lack{
-		Path: path, Depth: depth, Fixed: holder.Closed, Sampled: holder.Sampled && len(holder.names) < mostFields,
+		Path: path, Depth: depth, Fixed: holder.Closed, Sampled: holder.Sampled && len(holder.names) < maxFields,
 		Near: s.near(path, holder, depth), Columns: holder.appendColumns(nil, prefix),
 	}
 	if len(lack.Columns) == 0 {
@@ -95,13 +95,13 @@ func (l *Lack) Hint() string {
 
 // In says that owner has no such column, and which it has.
 func (l *Lack) In(owner string) string {
-	const mostListed = 60
+	const maxListed = 60
 	columns, hint := l.Columns, ""
 	if meant := l.Hint(); meant != "" {
 		hint = fmt.Sprintf(" (did you mean %q?)", meant)
 	}
-	if len(columns) > mostListed {
-		columns = append(columns[:mostListed:mostListed], fmt.Sprintf("and %d more", len(columns)-mostListed))
+	if len(columns) > maxListed {
+		columns = append(columns[:maxListed:maxListed], fmt.Sprintf("and %d more", len(columns)-maxListed))
 	}
 	return fmt.Sprintf("no column %q in %s%s; the columns are: %s", l.Path, owner, hint, strings.Join(columns, ", "))
 }

@@ -10,9 +10,9 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// mostFields is how many names an object may have before it is taken for a map
+// maxFields is how many names an object may have before it is taken for a map
 // of data, which gets one column, and not for a record.
-const mostFields = 2000
+const maxFields = 2000
 
 // Shape is what the values in one place may look like. The zero value has seen
 // nothing but null.
@@ -52,7 +52,7 @@ func (s *Shape) Observe(value []byte) {
 			name := event.Text(quoted)
 			if field := s.fields[string(name)]; field != nil {
 				field.Observe(member)
-			} else if len(s.names) < mostFields {
+			} else if len(s.names) < maxFields {
 				s.field(string(name)).Observe(member)
 			} else {
 				s.cell = true

@@ -12,9 +12,9 @@ import (
 const (
 	// firstEvents is how many events a Watch takes into its sample before it picks.
 	firstEvents = 1000
-	// mostWanted bounds what each of those costs, and mostWatched each later one.
-	mostWanted  = 256
-	mostWatched = 32
+	// maxWanted bounds what each of those costs, and maxWatched each later one.
+	maxWanted  = 256
+	maxWatched = 32
 	// A Watch that keeps sampling takes one event in sampleEvery, and forgets
 	// those that are more than two generations of generationBytes old.
 	sampleEvery     = 1024
@@ -36,7 +36,7 @@ type Wanted struct {
 // shared memory but for its sample. It is safe for concurrent use; nil sees nothing.
 type Watch struct {
 	layout   *event.Layout
-	unseen   atomic.Pointer[[]lookout] // nil for none; never changed in place
+	unseen   atomic.Pointer[[]watchedName] // nil for none; never changed in place
 	sampling atomic.Bool
 	taken    atomic.Int64 // how many events have gone into the sample
 
@@ -47,8 +47,8 @@ type Watch struct {
 	recentBytes    int
 }
 
-// lookout is a name in the form in which events are asked for it.
-type lookout struct {
+// watchedName is a name in the form in which events are asked for it.
+type watchedName struct {
 	Wanted
 	field *event.Path
 	inner []*event.Path // one for each array on the way; nil for the elements themselves
@@ -64,13 +64,13 @@ func (w *Watch) Add(name Wanted) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	id := [2]string{name.Input, name.Path.String()}
-	if !w.added[id] && len(w.lookouts()) < mostWanted {
+	if !w.added[id] && len(w.unseenNames()) < maxWanted {
 		w.added[id] = true
-		w.publish(append(slices.Clip(w.lookouts()), w.newLookout(name)))
+		w.publish(append(slices.Clip(w.unseenNames()), w.newWatchedName(name)))
 	}
 }
 
-func (w *Watch) newLookout(name Wanted) lookout {
+func (w *Watch) newWatchedName(name Wanted) watchedName {
 	pieces := []Path{nil}
 	for _, part := range name.Path {
 		if part == expr.EachElement && len(pieces[0]) > 0 {
@@ -79,7 +79,7 @@ func (w *Watch) newLookout(name Wanted) lookout {
 			pieces[len(pieces)-1] = append(pieces[len(pieces)-1], part)
 		}
 	}
-	l := lookout{Wanted: name, field: w.layout.Field(pieces[0]...), inner: make([]*event.Path, len(pieces)-1)}
+	l := watchedName{Wanted: name, field: w.layout.Field(pieces[0]...), inner: make([]*event.Path, len(pieces)-1)}
 	for i, piece := range pieces[1:] {
 		if piece != nil {
 			l.inner[i] = event.PathOf(piece...)
@@ -88,7 +88,7 @@ func (w *Watch) newLookout(name Wanted) lookout {
 	return l
 }
 
-func (l *lookout) isIn(e *event.Event) bool {
+func (l *watchedName) isIn(e *event.Event) bool {
 	return (l.Input == "" || l.Input == e.Input) && reaches(e.Get(l.field), l.inner)
 }
 
@@ -104,16 +104,16 @@ func reaches(value []byte, inner []*event.Path) bool {
 	return false
 }
 
-func (w *Watch) lookouts() []lookout {
+func (w *Watch) unseenNames() []watchedName {
 	if unseen := w.unseen.Load(); unseen != nil {
 		return *unseen
 	}
 	return nil
 }
 
-func (w *Watch) publish(unseen []lookout) {
+func (w *Watch) publish(unseen []watchedName) {
 	if w.taken.Load() >= firstEvents {
-		unseen = unseen[:min(len(unseen), mostWatched)]
+		unseen = unseen[:min(len(unseen), maxWatched)]
 	}
 	if len(unseen) == 0 {
 		w.unseen.Store(nil)
@@ -131,7 +131,7 @@ func (w *Watch) Active() bool { return w != nil && (w.unseen.Load() != nil || w.
 // See takes an event that passes an active Watch.
 func (w *Watch) See(e *event.Event) {
 	telling := w.taken.Load() < firstEvents || e.Place.Line%sampleEvery == 0 && w.sampling.Load()
-	for i, unseen := 0, w.lookouts(); i < len(unseen) && !telling; i++ {
+	for i, unseen := 0, w.unseenNames(); i < len(unseen) && !telling; i++ {
 		telling = unseen[i].isIn(e)
 	}
 	if telling {
@@ -144,7 +144,7 @@ func (w *Watch) take(e *event.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.taken.Add(1)
-	w.publish(slices.DeleteFunc(slices.Clone(w.lookouts()), func(l lookout) bool { return l.isIn(e) }))
+	w.publish(slices.DeleteFunc(slices.Clone(w.unseenNames()), func(l watchedName) bool { return l.isIn(e) }))
 	if w.recentBytes > generationBytes && w.sampling.Load() {
 		w.former = w.recent
 		w.recent = Shape{}
@@ -184,7 +184,7 @@ func (w *Watch) Sample() *Shape {
 // Unseen returns the names that no event has had, if there has been an event.
 func (w *Watch) Unseen() (names []Wanted) {
 	if w.taken.Load() > 0 {
-		for _, l := range w.lookouts() {
+		for _, l := range w.unseenNames() {
 			names = append(names, l.Wanted)
 		}
 	}

@@ -35,8 +35,8 @@ const (
 	kindOwner = 's'
 
 	windowBytes = 1 << 20
-	// mostFrameBytes is more than a store takes in one commit.
-	mostFrameBytes = 1 << 31
+	// maxFrameBytes is more than a store takes in one commit.
+	maxFrameBytes = 1 << 31
 )
 
 // Write writes a savepoint.

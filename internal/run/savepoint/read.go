@@ -121,7 +121,7 @@ func (f *File) frames(yield func([]byte, error) bool) {
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		body.N = int64(min(size, mostFrameBytes))
+		body.N = int64(min(size, maxFrameBytes))
 		if err == nil {
 			_, err = frame.ReadFrom(&body)
 		}

@@ -36,20 +36,20 @@ func (s *slots) next(from int) int {
 	return pageSlots
 }
 
-// floor is the least time of some items. It is worked out again only when it
+// minTime is the least time of some items. It is worked out again only when it
 // is asked for after the item that had it has left.
-type floor struct {
+type minTime struct {
 	time  event.Time
 	known bool
 }
 
-func (f *floor) enter(at event.Time) { f.time = min(f.time, at) }
-func (f *floor) leave(at event.Time) { f.known = f.known && at != f.time }
+func (f *minTime) enter(at event.Time) { f.time = min(f.time, at) }
+func (f *minTime) leave(at event.Time) { f.known = f.known && at != f.time }
 
 // page is what stays in memory of a page.
 type page struct {
 	live, woken slots
-	least       floor
+	earliest    minTime
 	liveBytes   uint32
 	storedBytes uint32 // 0 until the page is stored whole
 }
@@ -61,7 +61,7 @@ func (p *page) thin() bool { return uint64(p.liveBytes)*4 < uint64(p.storedBytes
 type group struct {
 	pages        [groupPages]page
 	count, woken int
-	least        floor
+	earliest     minTime
 	changed      bool
 }
 
@@ -72,7 +72,7 @@ type directory struct {
 	changedGroups []uint64
 
 	count, bytes, woken int64
-	least               floor
+	earliest            minTime
 	liveFrom, wokenFrom Position // no item, and no woken item, is before these
 }
 
@@ -140,14 +140,14 @@ func (d *directory) isAsleep(p Position) bool {
 func (d *directory) enter(p Position, at event.Time, size int) {
 	g, page := d.edit(p.page())
 	if page.live.empty() {
-		page.least = floor{time: at, known: true}
+		page.earliest = minTime{time: at, known: true}
 	}
 	page.live.add(p.slot())
 	page.liveBytes += uint32(size)
 	g.count, d.count, d.bytes = g.count+1, d.count+1, d.bytes+int64(size)
-	page.least.enter(at)
-	g.least.enter(at)
-	d.least.enter(at)
+	page.earliest.enter(at)
+	g.earliest.enter(at)
+	d.earliest.enter(at)
 	d.liveFrom = min(d.liveFrom, p)
 }
 
@@ -157,9 +157,9 @@ func (d *directory) leave(p Position, at event.Time, size int) *page {
 	page.live.remove(p.slot())
 	page.liveBytes -= uint32(size)
 	g.count, d.count, d.bytes = g.count-1, d.count-1, d.bytes-int64(size)
-	page.least.leave(at)
-	g.least.leave(at)
-	d.least.leave(at)
+	page.earliest.leave(at)
+	g.earliest.leave(at)
+	d.earliest.leave(at)
 	return page
 }
 
@@ -223,27 +223,27 @@ func (d *directory) seek(from Position, woken bool) (Position, bool) {
 	return 0, false
 }
 
-// leastTime asks read for the least time on those pages where it is not known.
-func (d *directory) leastTime(read func(number uint64, page *page) event.Time) event.Time {
-	if d.least.known {
-		return d.least.time
+// minTime asks read for the least time on those pages where it is not known.
+func (d *directory) minTime(read func(number uint64, page *page) event.Time) event.Time {
+	if d.earliest.known {
+		return d.earliest.time
 	}
-	d.least = floor{time: event.MaxTime, known: true}
+	d.earliest = minTime{time: event.MaxTime, known: true}
 	for i, g := range d.groups {
 		if g == nil {
 			continue
 		}
-		if !g.least.known {
-			g.least = floor{time: event.MaxTime, known: true}
+		if !g.earliest.known {
+			g.earliest = minTime{time: event.MaxTime, known: true}
 			for k := range g.pages {
 				page := &g.pages[k]
-				if !page.least.known {
-					page.least = floor{time: read((d.firstGroup+uint64(i))*groupPages+uint64(k), page), known: true}
+				if !page.earliest.known {
+					page.earliest = minTime{time: read((d.firstGroup+uint64(i))*groupPages+uint64(k), page), known: true}
 				}
-				g.least.enter(page.least.time)
+				g.earliest.enter(page.earliest.time)
 			}
 		}
-		d.least.enter(g.least.time)
+		d.earliest.enter(g.earliest.time)
 	}
-	return d.least.time
+	return d.earliest.time
 }

@@ -12,10 +12,10 @@ import (
 const (
 	// pageBytes leaves a page, once packed, big enough for the store to keep out of compactions.
 	pageBytes = 64 << 10
-	// leastShrunkBytes is the size below which a page is not worth rewriting.
-	leastShrunkBytes = 2 << 10
-	cachedPages      = 32
-	cachedBytes      = 4 << 20
+	// minShrunkBytes is the size below which a page is not worth rewriting.
+	minShrunkBytes = 2 << 10
+	cachedPages    = 32
+	cachedBytes    = 4 << 20
 )
 
 // image is the content of a page: a record for each slot, after its length.
@@ -56,9 +56,9 @@ func (m *image) record(slot int) []byte {
 // unpack reads a stored page, which is one S2 block. Packing pages before the
 // store sees them spares its log, and a changelog, two thirds of their bytes.
 func (m *image) unpack(stored []byte) bool {
-	const mostPageBytes = 1 << 30
+	const maxPageBytes = 1 << 30
 	size, err := s2.DecodedLen(stored)
-	if err != nil || size > mostPageBytes {
+	if err != nil || size > maxPageBytes {
 		return false
 	}
 	m.data, err = s2.Decode(m.data[:cap(m.data)], stored)
@@ -186,7 +186,7 @@ func (q *Queue) shrinkPage(number uint64) {
 	case page.live.empty():
 		q.local.Delete(q.numberedPiece(kindPage, number))
 		page.storedBytes = 0
-	case page.storedBytes >= leastShrunkBytes && page.woken.empty():
+	case page.storedBytes >= minShrunkBytes && page.woken.empty():
 		if m := q.image(number); q.Err() == nil {
 			q.storePage(m)
 		}

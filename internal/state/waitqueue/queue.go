@@ -215,16 +215,16 @@ func (q *Queue) Wake(p Position) {
 }
 
 // Watermark returns the least Time of any item, or MaxTime.
-func (q *Queue) Watermark() event.Time { return q.leastTime(q.leastOnPage) }
+func (q *Queue) Watermark() event.Time { return q.minTime(q.minOnPage) }
 
-func (q *Queue) leastOnPage(number uint64, page *page) event.Time {
-	least := event.MaxTime
+func (q *Queue) minOnPage(number uint64, page *page) event.Time {
+	earliest := event.MaxTime
 	for slot := page.live.next(0); slot < pageSlots; slot = page.live.next(slot + 1) {
 		if record := q.record(positionOf(number, slot)); record != nil {
-			least = min(least, recordTime(record))
+			earliest = min(earliest, recordTime(record))
 		}
 	}
-	return least
+	return earliest
 }
 
 // Tidy hands the store what has grown too big for memory, and deletes what is

@@ -14,8 +14,8 @@ import (
 // This file stores and loads what a queue keeps in memory: its header and its
 // groups, both of which are lists of varints.
 
-// mostGroups is more groups than lie between the ends of any real queue.
-const mostGroups = 1 << 24
+// maxGroups is more groups than lie between the ends of any real queue.
+const maxGroups = 1 << 24
 
 func hashScheme(scheme string) uint64 { return xxhash.Sum64String(scheme) }
 
@@ -69,11 +69,11 @@ func (q *Queue) storeGroups() {
 		q.buffer = q.buffer[:0]
 		for i := range g.pages {
 			if page := &g.pages[i]; !page.live.empty() {
-				least := event.NoTime
-				if page.least.known {
-					least = page.least.time
+				earliest := event.NoTime
+				if page.earliest.known {
+					earliest = page.earliest.time
 				}
-				q.buffer = appendNumbers(q.buffer, uint64(i), uint64(page.liveBytes), uint64(page.storedBytes), uint64(least))
+				q.buffer = appendNumbers(q.buffer, uint64(i), uint64(page.liveBytes), uint64(page.storedBytes), uint64(earliest))
 				q.buffer = appendNumbers(q.buffer, page.live[:]...)
 			}
 		}
@@ -139,7 +139,7 @@ func (q *Queue) loadGroups() {
 }
 
 func (q *Queue) loadGroup(number uint64, stored numbers) (ok bool) {
-	if len(q.groups) > 0 && number-q.firstGroup > mostGroups {
+	if len(q.groups) > 0 && number-q.firstGroup > maxGroups {
 		return false
 	}
 	g := q.makeGroup(number)
@@ -147,8 +147,8 @@ func (q *Queue) loadGroup(number uint64, stored numbers) (ok bool) {
 		page := &g.pages[stored.next()%groupPages]
 		page.liveBytes = uint32(stored.next())
 		page.storedBytes = uint32(stored.next())
-		least := event.Time(stored.next())
-		page.least = floor{time: least, known: least != event.NoTime}
+		earliest := event.Time(stored.next())
+		page.earliest = minTime{time: earliest, known: earliest != event.NoTime}
 		for i := range page.live {
 			page.live[i] = stored.next()
 			g.count += bits.OnesCount64(page.live[i])

@@ -95,14 +95,14 @@ func (b *Buckets) Delete(key, name []byte) { b.DeleteSome(key, name, nil, math.M
 
 // DeleteSome deletes a bucket's results and, from a place on, at most so many of its values.
 // If any are left, it returns the place to go on from, and the bucket must not be used until none is.
-func (b *Buckets) DeleteSome(key, name, from []byte, most int) (next []byte) {
+func (b *Buckets) DeleteSome(key, name, from []byte, limit int) (next []byte) {
 	b.space.Delete(key, name)
 	if b.set.Small() {
 		return nil
 	}
 	for rest := range b.space.PiecesWithin(key, slices.Concat(name, from), len(name)) {
-		most--
-		if most < 0 {
+		limit--
+		if limit < 0 {
 			return slices.Clone(rest)
 		}
 		b.piece = append(append(b.piece[:0], name...), rest...)

@@ -9,9 +9,9 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// MostRows is how many rows AddColumn takes at once. So many short coefficients
+// MaxRows is how many rows AddColumn takes at once. So many short coefficients
 // cannot overflow their sum.
-const MostRows = 64
+const MaxRows = 64
 
 // shortBytes is the length of the longest varint that is read as one word.
 const shortBytes = 8

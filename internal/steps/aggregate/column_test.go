@@ -16,7 +16,7 @@ func TestAddColumnAgreesWithAdd(t *testing.T) {
 		scales := [][]int{{2}, {0, 1, 2}, {63, 64, 200}}[random.IntN(3)]
 		var one, all Summary
 		var data []byte
-		rows := make([]Row, random.IntN(MostRows+1))
+		rows := make([]Row, random.IntN(MaxRows+1))
 		for i := range rows {
 			var operand []byte
 			if random.IntN(8) > 0 {

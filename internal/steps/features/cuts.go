@@ -3,7 +3,7 @@ package features
 import "example.com/garnish/internal/state"
 
 const (
-	mostCutBytes = 2 << 20
+	maxCutBytes = 2 << 20
 	// cutOverheadBytes covers a cut and its share of what leads to it.
 	cutOverheadBytes = 256
 	// allSeries stands for every series of a key.
@@ -28,7 +28,7 @@ func newCuts(store *state.Store) *cuts {
 
 // find returns a cut that covers nothing if there is none.
 func (c *cuts) find(key []byte, series, fold int) *cut {
-	if c.sizeBytes > mostCutBytes {
+	if c.sizeBytes > maxCutBytes {
 		c.clear()
 	}
 	ofKey := c.byKey[string(key)]

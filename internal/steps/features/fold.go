@@ -62,7 +62,7 @@ func (w *workspace) addWithin(f *fold, events []byte, in span) {
 // findRows fills rows with the events in a span, starting at an offset, and says
 // where to go on. It is the step's inner loop, so it decodes a rank only where
 // times tie.
-func findRows(rows *[aggregate.MostRows]aggregate.Row, events []byte, from int, in span) (count, next int) {
+func findRows(rows *[aggregate.MaxRows]aggregate.Row, events []byte, from int, in span) (count, next int) {
 	for next = from; count < len(rows); {
 		start := next
 		for next += timeBytes; next < len(events) && events[next] >= 0x80; {

@@ -12,18 +12,18 @@ import (
 // numbers are uvarints; a field is as in wire.AppendField. A key's pieces are:
 //
 //	'h'                                    its head: latest time, whether it has a
-//	                                       timer, and per cohort its number and a field
-//	'c' cohort 'p' page                    a page of a tree: events, or branches
-//	'c' cohort 'i' id                      the place of a history row that is in a page
-//	'c' cohort 'v' column period(8) value  where a value of distinct first and last occurs
+//	                                       timer, and per group its number and a field
+//	'c' group 'p' page                    a page of a tree: events, or branches
+//	'c' group 'i' id                      the place of a history row that is in a page
+//	'c' group 'v' column period(8) value  where a value of distinct first and last occurs
 //
-// A cohort's field is: last rank, last page, newest time, end of history; and its series,
+// A group's field is: last rank, last page, newest time, end of history; and its series,
 // that of the events and then one for each distinct. Further:
 //
 //	place   time rank
 //	event   place, and a field of one field per column
 //	branch  first place, last place, page, and a field of one summary field per column
-//	series  gone, base, top, (if there is one:) height and ripe, count, tail
+//	series  gone, base, top, (if there is one:) height and pruneFrom, count, tail
 //
 // The task's own pieces are in plan.go and mark.go.
 const formatVersion = 1
@@ -33,10 +33,10 @@ const timeBytes = 8
 var headPiece = []byte{'h'}
 
 const (
-	cohortPiece = 'c'
-	pagePiece   = 'p'
-	idPiece     = 'i'
-	valuePiece  = 'v'
+	groupPiece = 'c'
+	pagePiece  = 'p'
+	idPiece    = 'i'
+	valuePiece = 'v'
 )
 
 // place orders a key's events: by time, and then by a rank that counts arrivals from 1.

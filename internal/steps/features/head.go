@@ -11,15 +11,15 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// mostErased bounds the pieces that one call of Advance deletes.
-const mostErased = 4096
+// maxErased bounds the pieces that one call of Advance deletes.
+const maxErased = 4096
 
-// head is what the key that is being visited has beside its cohorts.
+// head is what the key that is being visited has beside its groups.
 type head struct {
 	locator  state.Locator
 	latest   event.Time // of its events, strays aside; NoTime if it has no state
 	hasTimer bool
-	retired  []uint64 // the cohorts that it has and the plan no longer does
+	retired  []uint64 // the groups that it has and the plan no longer does
 }
 
 // visit reads a key's head. It changes nothing in the store.
@@ -40,23 +40,23 @@ func (in *instance) readHead(stored []byte) {
 	in.latest, stored = cutTime(stored)
 	hasTimer, stored = wire.CutUvarint(stored)
 	in.hasTimer, in.retired = hasTimer != 0, in.retired[:0]
-	cohorts := in.cohorts // in order of number, as the stored ones are
+	groups := in.groups // in order of number, as the stored ones are
 	for len(stored) > 0 {
 		number, rest := wire.CutUvarint(stored)
 		var part []byte
 		part, stored = wire.CutField(rest)
-		for ; len(cohorts) > 0 && cohorts[0].Number < number; cohorts = cohorts[1:] {
-			cohorts[0].read(nil)
+		for ; len(groups) > 0 && groups[0].Number < number; groups = groups[1:] {
+			groups[0].read(nil)
 		}
-		if len(cohorts) == 0 || cohorts[0].Number != number {
+		if len(groups) == 0 || groups[0].Number != number {
 			in.retired = append(in.retired, number)
 			continue
 		}
-		cohorts[0].read(part)
-		cohorts = cohorts[1:]
+		groups[0].read(part)
+		groups = groups[1:]
 	}
-	for _, c := range cohorts {
-		c.read(nil)
+	for _, g := range groups {
+		g.read(nil)
 	}
 }
 
@@ -66,15 +66,15 @@ func (in *instance) leave() {
 	if in.hasTimer {
 		in.stored[len(in.stored)-1] = 1
 	}
-	for _, c := range in.cohorts {
-		if c.lastRank > 0 {
-			in.inner = c.appendTo(in.inner[:0])
-			in.stored = wire.AppendField(binary.AppendUvarint(in.stored, c.Number), in.inner)
+	for _, g := range in.groups {
+		if g.lastRank > 0 {
+			in.inner = g.appendTo(in.inner[:0])
+			in.stored = wire.AppendField(binary.AppendUvarint(in.stored, g.Number), in.inner)
 		}
 	}
 	in.space.SetAt(in.locator, in.stored)
 	for _, number := range in.retired {
-		in.erase(cohortPrefix(number), math.MaxInt)
+		in.erase(groupPrefix(number), math.MaxInt)
 	}
 }
 
@@ -99,10 +99,10 @@ func (in *instance) erase(prefix []byte, most int) (done bool) {
 // eraseAll is erase for all of the key but its head.
 func (in *instance) eraseAll(most int) (done bool) {
 	hasPieces := len(in.retired) > 0
-	for _, c := range in.cohorts {
-		hasPieces = hasPieces || c.hasPieces()
+	for _, g := range in.groups {
+		hasPieces = hasPieces || g.hasPieces()
 	}
-	return !hasPieces || in.erase([]byte{cohortPiece}, most)
+	return !hasPieces || in.erase([]byte{groupPiece}, most)
 }
 
 // restart empties the key, and leaves it its timer.
@@ -114,9 +114,9 @@ func (in *instance) restart() {
 }
 
 func (in *instance) planExpiry() {
-	for _, c := range in.cohorts {
-		in.reach = max(in.reach, c.reach)
-		if c.endless {
+	for _, g := range in.groups {
+		in.reach = max(in.reach, g.reach)
+		if g.endless {
 			in.reach = 0
 			break
 		}
@@ -131,7 +131,7 @@ func (in *instance) planExpiry() {
 // touch notes the time of an event. The key's one timer is not moved with every
 // event, but set again when it turns out to be early.
 func (in *instance) touch(at event.Time) {
-	if !operator.Stray(at, in.ctx.Now) {
+	if !operator.FarFuture(at, in.ctx.Now) {
 		in.latest = max(in.latest, at)
 	} else if in.latest == event.NoTime {
 		in.latest = in.ctx.Now
@@ -166,7 +166,7 @@ func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 			next = next.Add(in.life)
 		}
 		in.clock.Set(next, in.key, nil, nil)
-	case !in.eraseAll(mostErased):
+	case !in.eraseAll(maxErased):
 		in.clock.Set(due.At, in.key, nil, nil)
 	default:
 		in.space.Delete(in.key, headPiece)

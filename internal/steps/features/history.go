@@ -8,36 +8,36 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-func (c *cohort) needsHistory() bool { return c.History && (!c.loaded.isSet() || c.loading.isSet()) }
+func (g *group) needsHistory() bool { return g.History && (!g.loaded.isSet() || g.loading.isSet()) }
 
 // NeedsHistory implements operator.Historian.
 func (in *instance) NeedsHistory() bool {
-	return in.settings.History != nil && slices.ContainsFunc(in.cohorts, (*cohort).needsHistory)
+	return in.settings.History != nil && slices.ContainsFunc(in.groups, (*group).needsHistory)
 }
 
 // BeginHistory implements operator.Historian.
 func (in *instance) BeginHistory(spill func() error) error {
 	in.loadedEnd = event.MinTime
-	for _, c := range in.cohorts {
-		if !c.needsHistory() {
+	for _, g := range in.groups {
+		if !g.needsHistory() {
 			continue
 		}
-		if !c.loading.isSet() {
-			c.loading.set(in.ctx.Now)
+		if !g.loading.isSet() {
+			g.loading.set(in.ctx.Now)
 			continue
 		}
 		for key := range in.space.Keys() {
 			in.visit(key)
-			if c.lastRank == 0 {
+			if g.lastRank == 0 {
 				continue
 			}
-			for c.hasPieces() && !in.erase(c.prefix, mostErased) {
+			for g.hasPieces() && !in.erase(g.prefix, maxErased) {
 				if err := spill(); err != nil {
 					return err
 				}
 			}
 			in.visit(key) // a commit ends the life of what was read
-			c.read(nil)
+			g.read(nil)
 			in.leave()
 			if err := spill(); err != nil {
 				return err
@@ -51,7 +51,7 @@ func (in *instance) BeginHistory(spill func() error) error {
 func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 	n := in.readNote(row)
 	at := max(row.Time, event.MinTime)
-	if !operator.Stray(at, in.ctx.Now) {
+	if !operator.FarFuture(at, in.ctx.Now) {
 		in.loadedEnd = max(in.loadedEnd, at)
 	}
 	if !owns(n.key) {
@@ -63,10 +63,10 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 	}
 	in.warm(row)
 	in.visitAt(n.key, n.head)
-	for _, c := range in.cohorts {
-		if c.loading.isSet() {
-			c.historyEnd = max(c.historyEnd, at)
-			c.add(at, in.operands, n.resets, n.id)
+	for _, g := range in.groups {
+		if g.loading.isSet() {
+			g.historyEnd = max(g.historyEnd, at)
+			g.add(at, in.operands, n.resets, n.id)
 		}
 	}
 	if row.Time == event.NoTime {
@@ -81,10 +81,10 @@ func (in *instance) EndHistory() {
 	if in.loadedEnd == event.MinTime && in.historyRows.Load() == 0 {
 		in.env.Warner.Warnf("empty history "+in.name, "the history of %s has no row with the key %s", in.name, strings.Join(in.Fields, ", "))
 	}
-	for _, c := range in.cohorts {
-		if c.loading.isSet() {
-			c.loading.set(event.NoTime)
-			c.loaded.set(in.loadedEnd)
+	for _, g := range in.groups {
+		if g.loading.isSet() {
+			g.loading.set(event.NoTime)
+			g.loaded.set(in.loadedEnd)
 		}
 	}
 }
@@ -96,30 +96,30 @@ func (in *instance) noteStart(at event.Time) {
 		return
 	}
 	in.start.at = at
-	for _, c := range in.cohorts {
-		if !in.hasGap(c) {
+	for _, g := range in.groups {
+		if !in.hasGap(g) {
 			continue
 		}
 		end := "has no rows"
-		if c.loaded.at != event.MinTime {
-			end = "ends at " + string(c.loaded.at.AppendRFC3339(nil))
+		if g.loaded.at != event.MinTime {
+			end = "ends at " + string(g.loaded.at.AppendRFC3339(nil))
 		}
 		in.env.Warner.Warnf("gap "+in.name, "the history of %s %s and the stream starts at %s, a gap of more than max_gap (%s); features that span it are marked _incomplete",
 			in.name, end, at.AppendRFC3339(nil), in.settings.MaxGap)
 	}
 }
 
-func (in *instance) hasGap(c *cohort) bool {
-	return in.settings.MaxGap > 0 && c.loaded.isSet() && !c.missed.isSet() && in.start.at > c.loaded.at.Add(in.settings.MaxGap)
+func (in *instance) hasGap(g *group) bool {
+	return in.settings.MaxGap > 0 && g.loaded.isSet() && !g.missed.isSet() && in.start.at > g.loaded.at.Add(in.settings.MaxGap)
 }
 
-// unseen returns the span whose events a cohort has from neither history nor stream.
-func (in *instance) unseen(c *cohort) span {
+// unseen returns the span whose events a group has from neither history nor stream.
+func (in *instance) unseen(g *group) span {
 	switch {
-	case c.missed.isSet():
-		return span{endOf(c.loaded.at), endOf(c.missed.at)}
-	case in.hasGap(c):
-		return span{endOf(c.loaded.at), place{at: in.start.at}}
+	case g.missed.isSet():
+		return span{endOf(g.loaded.at), endOf(g.missed.at)}
+	case in.hasGap(g):
+		return span{endOf(g.loaded.at), place{at: in.start.at}}
 	}
 	return span{}
 }

@@ -18,7 +18,7 @@ type instance struct {
 	head
 	ctx      *operator.Context
 	clock    *keyclock.Clock
-	cohorts  []*cohort
+	groups   []*group
 	features []feature
 	perKey   bool
 	// life is how long after its latest event a key's state is of use, or 0 for ever.
@@ -46,28 +46,28 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		start: loadMark(local, startMark, 0), latestSeen: loadMark(local, latestMark, 0), forgotten: loadMark(local, forgottenMark, 0),
 		operands: make([][]byte, len(s.set)),
 	}
-	added := plan.revise(s.settings, func(c cohortPlan) bool {
+	added := plan.revise(s.settings, func(g groupPlan) bool {
 		if s.settings.History != nil {
-			return c.History
+			return g.History
 		}
-		return !c.History || loadMark(local, loadedMark, c.Number).isSet()
+		return !g.History || loadMark(local, loadedMark, g.Number).isSet()
 	})
 	plan.save(local)
 	series := 0
-	for _, p := range plan.Cohorts {
-		c := newCohort(s, p, &in.workspace, series)
-		c.loading = loadMark(local, loadingMark, p.Number)
-		c.loaded = loadMark(local, loadedMark, p.Number)
-		c.missed = loadMark(local, missedMark, p.Number)
+	for _, p := range plan.Groups {
+		g := newGroup(s, p, &in.workspace, series)
+		g.loading = loadMark(local, loadingMark, p.Number)
+		g.loaded = loadMark(local, loadedMark, p.Number)
+		g.missed = loadMark(local, missedMark, p.Number)
 		if added && p.Number == plan.Last {
-			c.missed.set(in.latestSeen.at)
+			g.missed.set(in.latestSeen.at)
 		}
-		in.cohorts = append(in.cohorts, c)
-		series = series + 1 + len(c.distincts)
+		in.groups = append(in.groups, g)
+		series = series + 1 + len(g.distincts)
 	}
 	for i := range s.set {
-		for _, c := range in.cohorts {
-			if f, ok := c.feature(&s.set[i]); ok {
+		for _, g := range in.groups {
+			if f, ok := g.feature(&s.set[i]); ok {
 				in.features = append(in.features, f)
 			}
 		}
@@ -90,7 +90,7 @@ func (in *instance) Process(e *event.Event) {
 		watermark = visit.Watermark
 	}
 	in.visitAt(n.key, n.head)
-	if !operator.Stray(visit.Time, in.ctx.Now) {
+	if !operator.FarFuture(visit.Time, in.ctx.Now) {
 		in.noteStart(visit.Time)
 		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
 		if ttl := in.settings.TTL; ttl > 0 && in.latest != event.NoTime && in.latest.Add(ttl) <= visit.Time {
@@ -98,16 +98,16 @@ func (in *instance) Process(e *event.Event) {
 		}
 	}
 	incomplete, repeat := false, false
-	for _, c := range in.cohorts {
-		if c.lastRank == 0 { // for all that is known, the key had state that has expired
-			c.events.gone = min(in.forgotten.at, watermark.Add(-c.reach))
+	for _, g := range in.groups {
+		if g.lastRank == 0 { // for all that is known, the key had state that has expired
+			g.events.gone = min(in.forgotten.at, watermark.Add(-g.reach))
 		}
-		c.prune(watermark)
-		p, found := c.find(visit.Time, n.id)
+		g.prune(watermark)
+		p, found := g.find(visit.Time, n.id)
 		if !found {
-			p = c.add(visit.Time, in.operands, n.resets, nil)
+			p = g.add(visit.Time, in.operands, n.resets, nil)
 		}
-		incomplete = c.look(p, in.unseen(c)) || incomplete
+		incomplete = g.look(p, in.unseen(g)) || incomplete
 		repeat = repeat || found
 	}
 	if incomplete {
@@ -134,7 +134,7 @@ func (in *instance) readNote(e *event.Event) note {
 	return n
 }
 
-// appendFeatures follows a look of every cohort.
+// appendFeatures follows a look of every group.
 func (in *instance) appendFeatures(dst []byte, incomplete bool) []byte {
 	dst = append(dst, '{')
 	for i := range in.features {
@@ -162,8 +162,8 @@ func (in *instance) Describe(key []byte) []byte {
 		return nil
 	}
 	incomplete := false
-	for _, c := range in.cohorts {
-		incomplete = c.look(endOf(in.latest), in.unseen(c)) || incomplete
+	for _, g := range in.groups {
+		incomplete = g.look(endOf(in.latest), in.unseen(g)) || incomplete
 	}
 	described := in.latest.AppendRFC3339([]byte(`{"as_of":"`))
 	return append(in.appendFeatures(append(described, `","features":`...), incomplete), '}')

@@ -9,18 +9,18 @@ import (
 	"example.com/garnish/internal/state"
 )
 
-// The kinds of mark. The first three are the step's, the others a cohort's.
+// The kinds of mark. The first three are the step's, the others a group's.
 const (
 	startMark     = 's' // the earliest time of the stream
 	latestMark    = 'l' // its latest
 	forgottenMark = 'f' // the latest event of any key that has expired
 	loadingMark   = 'b' // when a load of history began that has not ended
 	loadedMark    = 'e' // the end of the history, or MinTime, once it is loaded
-	missedMark    = 'm' // the stream's latest time when the cohort was added
+	missedMark    = 'm' // the stream's latest time when the group was added
 )
 
 // mark is a time that a task remembers. It is stored as the name of an empty
-// piece of the task's own, kind cohort time(8), so that where the pieces of
+// piece of the task's own, kind group time(8), so that where the pieces of
 // several tasks are pooled none is lost, and the most cautious can be taken.
 type mark struct {
 	at     event.Time // NoTime if there is none
@@ -29,8 +29,8 @@ type mark struct {
 	local  *state.Local
 }
 
-func loadMark(local *state.Local, kind byte, cohort uint64) *mark {
-	m := &mark{at: event.NoTime, prefix: binary.AppendUvarint([]byte{kind}, cohort), local: local}
+func loadMark(local *state.Local, kind byte, group uint64) *mark {
+	m := &mark{at: event.NoTime, prefix: binary.AppendUvarint([]byte{kind}, group), local: local}
 	var times []event.Time
 	for piece := range local.Pieces(m.prefix) {
 		rest, ok := bytes.CutPrefix(piece, m.prefix)

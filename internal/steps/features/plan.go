@@ -15,16 +15,16 @@ import (
 var planPiece = []byte{'p'}
 
 // plan says what the stored series hold. Features that were added to the
-// pipeline together are a cohort, and share their series, so an edit disturbs
+// pipeline together are a group, and share their series, so an edit disturbs
 // only what it adds. A plan follows from the pipeline's edits alone, so all
 // tasks have the same.
 type plan struct {
-	Version int          `json:"version"`
-	Last    uint64       `json:"last"` // no cohort has had a greater number
-	Cohorts []cohortPlan `json:"cohorts"`
+	Version int         `json:"version"`
+	Last    uint64      `json:"last"` // no group has had a greater number
+	Groups  []groupPlan `json:"cohorts"`
 }
 
-type cohortPlan struct {
+type groupPlan struct {
 	Number  uint64       `json:"number"`
 	History bool         `json:"history,omitempty"`
 	Columns []columnPlan `json:"columns"`
@@ -66,32 +66,32 @@ func (p *plan) save(local *state.Local) {
 	}
 }
 
-// revise fits the plan to the settings, keeping what it can of the cohorts that
-// are usable. It reports whether it has added a cohort, which is then the last.
-func (p *plan) revise(settings *config.Features, usable func(cohortPlan) bool) (added bool) {
+// revise fits the plan to the settings, keeping what it can of the groups that
+// are usable. It reports whether it has added a group, which is then the last.
+func (p *plan) revise(settings *config.Features, usable func(groupPlan) bool) (added bool) {
 	var missing []columnPlan
 	for _, compute := range settings.Compute {
 		if column := columnOf(compute); !slices.Contains(missing, column) {
 			missing = append(missing, column)
 		}
 	}
-	p.Cohorts = slices.DeleteFunc(p.Cohorts, func(c cohortPlan) bool {
-		if !usable(c) {
+	p.Groups = slices.DeleteFunc(p.Groups, func(g groupPlan) bool {
+		if !usable(g) {
 			return true
 		}
 		before := len(missing)
-		for i, column := range c.Columns {
+		for i, column := range g.Columns {
 			if at := slices.Index(missing, column); at >= 0 {
 				missing = slices.Delete(missing, at, at+1)
 			} else {
-				c.Columns[i].Dropped = true
+				g.Columns[i].Dropped = true
 			}
 		}
 		return len(missing) == before
 	})
 	if len(missing) > 0 {
 		p.Last++
-		p.Cohorts = append(p.Cohorts, cohortPlan{Number: p.Last, History: settings.History != nil, Columns: missing})
+		p.Groups = append(p.Groups, groupPlan{Number: p.Last, History: settings.History != nil, Columns: missing})
 	}
 	return len(missing) > 0
 }

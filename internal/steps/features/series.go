@@ -22,13 +22,13 @@ type series struct {
 	number    int                  // among all of the step's
 	functions []aggregate.Function // by column
 
-	gone   event.Time // of the latest event that has been pruned
-	base   []byte     // summaries of the pruned events, where all time matters
-	top    []byte     // the branches of the tree's root
-	height int        // of the root; that of a leaf is 0
-	ripe   event.Time // no leaf can be pruned before this
-	count  int        // of the events in the tail
-	tail   []byte
+	gone      event.Time // of the latest event that has been pruned
+	base      []byte     // summaries of the pruned events, where all time matters
+	top       []byte     // the branches of the tree's root
+	height    int        // of the root; that of a leaf is 0
+	pruneFrom event.Time // no leaf can be pruned before this
+	count     int        // of the events in the tail
+	tail      []byte
 
 	scratch []aggregate.Summary
 }
@@ -42,12 +42,12 @@ func (s *series) read(stored []byte) (rest []byte) {
 	var n uint64
 	s.gone, rest = cutTime(stored)
 	s.base, rest = wire.CutField(rest)
-	s.height, s.ripe = 1, event.MaxTime
+	s.height, s.pruneFrom = 1, event.MaxTime
 	s.top, rest = wire.CutField(rest)
 	if len(s.top) > 0 {
 		n, rest = wire.CutUvarint(rest)
-		s.height = int(min(max(n, 1), mostHeight))
-		s.ripe, rest = cutTime(rest)
+		s.height = int(min(max(n, 1), maxHeight))
+		s.pruneFrom, rest = cutTime(rest)
 	}
 	n, rest = wire.CutUvarint(rest)
 	s.count = int(min(n, leafEvents+spareEvents))
@@ -58,7 +58,7 @@ func (s *series) read(stored []byte) (rest []byte) {
 func (s *series) appendTo(dst []byte) []byte {
 	dst = wire.AppendField(wire.AppendField(wire.AppendFixed(dst, s.gone), s.base), s.top)
 	if len(s.top) > 0 {
-		dst = wire.AppendFixed(binary.AppendUvarint(dst, uint64(s.height)), s.ripe)
+		dst = wire.AppendFixed(binary.AppendUvarint(dst, uint64(s.height)), s.pruneFrom)
 	}
 	return wire.AppendField(binary.AppendUvarint(dst, uint64(s.count)), s.tail)
 }
@@ -86,7 +86,7 @@ func (s *series) add(p place, columns []byte, newest bool) (paged []byte) {
 	s.count = s.count - leafEvents
 	s.plant(s.write(s.newPage(), paged, 0), afterAll, 1)
 	first, _, _ := cutEvent(paged)
-	s.ripe = min(s.ripe, first.at)
+	s.pruneFrom = min(s.pruneFrom, first.at)
 	return paged
 }
 
@@ -113,7 +113,7 @@ func (s *series) treeEnd() place {
 // prune removes events up to a time, and shows each to drop, in order. It takes
 // only whole leaves, and few at once. The tail goes only if that is asked for.
 func (s *series) prune(horizon event.Time, tail bool, drop func(p place, columns []byte, paged bool)) {
-	if len(s.top) > 0 && s.ripe <= horizon {
+	if len(s.top) > 0 && s.pruneFrom <= horizon {
 		s.pruneTree(horizon, drop)
 	}
 	for tail && len(s.top) == 0 && len(s.tail) > 0 {

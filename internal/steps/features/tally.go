@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	mostTallyBytes = 4 << 20
+	maxTallyBytes = 4 << 20
 	// tallyOverheadBytes covers a tally, or one of its values, beside its text.
 	tallyOverheadBytes = 128
 )
@@ -89,7 +89,7 @@ func (ts *tallies) count(key []byte, f *feature) int {
 		ts.store.OnRollback(func() { t.upTo = former })
 	}
 	// The one in use stays whatever its size, or each event would work it out again.
-	if ts.sizeBytes-t.sizeBytes > mostTallyBytes {
+	if ts.sizeBytes-t.sizeBytes > maxTallyBytes {
 		ts.byKey = map[string]map[*distinct]*tally{}
 		ts.sizeBytes = 0
 		ts.keep(key, f.distinct, t)

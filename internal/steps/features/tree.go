@@ -13,9 +13,9 @@ const (
 	pageBranches = 16
 	// topBranches is small because the root is written with every event.
 	topBranches = 3
-	mostHeight  = 32
-	// mostPruned bounds the leaves that one event removes, and so its changes.
-	mostPruned = 64
+	maxHeight   = 32
+	// maxPruned bounds the leaves that one event removes, and so its changes.
+	maxPruned = 64
 )
 
 // workspace is what all series of a task share.
@@ -27,14 +27,14 @@ type workspace struct {
 	key     []byte         // that is being visited
 	arena   event.Arena    // lasts for the visit
 	piece   []byte
-	rows    [aggregate.MostRows]aggregate.Row
+	rows    [aggregate.MaxRows]aggregate.Row
 }
 
 func (w *workspace) join(a, b, c []byte) []byte {
 	return append(append(append(w.arena.Alloc(len(a) + len(b) + len(c))[:0], a...), b...), c...)
 }
 
-// pages is one cohort's pieces of the key that is being visited.
+// pages is one group's pieces of the key that is being visited.
 type pages struct {
 	*workspace
 	prefix   []byte
@@ -103,7 +103,7 @@ func (s *series) store(b branch, all *fold, entries []byte) []byte {
 // the branch of a leaf at the end.
 func (s *series) plant(entry []byte, p place, level int) {
 	s.cuts.forget(s.key, s.number)
-	s.ripe = min(s.ripe, p.at)
+	s.pruneFrom = min(s.pruneFrom, p.at)
 	s.top = s.graft(s.top, s.height, entry, p, level)
 	if len(skipEntries(s.top, s.height, topBranches)) > 0 {
 		s.top = s.write(s.newPage(), s.top, s.height)
@@ -126,15 +126,15 @@ func (s *series) graft(entries []byte, height int, entry []byte, p place, level 
 		child, rest = cutBranch(from)
 	}
 	below := s.graft(s.page(child.page), height-1, entry, p, level)
-	most := pageBranches
+	capacity := pageBranches
 	if height == 1 {
-		most = leafEvents + spareEvents
+		capacity = leafEvents + spareEvents
 	}
 	var sibling []byte
-	switch excess := skipEntries(below, height-1, most); {
+	switch excess := skipEntries(below, height-1, capacity); {
 	case len(excess) > 0:
 		if level == 0 { // a page that grows only at its end is left full
-			excess = skipEntries(below, height-1, most/2)
+			excess = skipEntries(below, height-1, capacity/2)
 		}
 		below = upTo(below, excess)
 		sibling = s.write(s.newPage(), excess, height-1)
@@ -145,11 +145,11 @@ func (s *series) graft(entries []byte, height int, entry []byte, p place, level 
 }
 
 func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte, paged bool)) {
-	budget := mostPruned
-	s.ripe = event.MaxTime
+	budget := maxPruned
+	s.pruneFrom = event.MaxTime
 	s.top = s.shed(s.top, s.height, horizon, func(leaf branch) bool {
 		if leaf.last.at > horizon || budget == 0 {
-			s.ripe = leaf.last.at
+			s.pruneFrom = leaf.last.at
 			return false
 		}
 		for rest := s.page(leaf.page); len(rest) > 0; {
@@ -161,7 +161,7 @@ func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte
 		s.gone = max(s.gone, leaf.last.at)
 		return true
 	})
-	if budget < mostPruned {
+	if budget < maxPruned {
 		s.cuts.forget(s.key, s.number)
 	}
 	if len(s.top) == 0 {
@@ -180,7 +180,7 @@ func (s *series) shed(branches []byte, height int, horizon event.Time, take func
 			break
 		}
 		if height == 2 && s.height > 2 && child.last.at > horizon {
-			s.ripe = child.last.at
+			s.pruneFrom = child.last.at
 			break
 		}
 		if height > 1 {

@@ -9,7 +9,7 @@ import (
 	"example.com/garnish/internal/steps/aggregate"
 )
 
-// window is the columns of a cohort that look at the same span of time.
+// window is the columns of a group that look at the same span of time.
 type window struct {
 	over, delay time.Duration
 	fold        fold
@@ -20,11 +20,11 @@ type window struct {
 }
 
 // newFold only counts the columns that are not asked for, which costs next to nothing.
-func (c *cohort) newFold(functions []aggregate.Function, number int, columns []int) fold {
+func (g *group) newFold(functions []aggregate.Function, number int, columns []int) fold {
 	count := slices.Max(columns) + 1
 	f := fold{
 		functions: slices.Repeat([]aggregate.Function{aggregate.Count}, count), summaries: make([]aggregate.Summary, count),
-		zone: c.zone, number: number,
+		zone: g.zone, number: number,
 	}
 	for _, i := range columns {
 		f.functions[i] = functions[i]
@@ -32,23 +32,23 @@ func (c *cohort) newFold(functions []aggregate.Function, number int, columns []i
 	return f
 }
 
-func (c *cohort) planWindows(functions []aggregate.Function) {
-	for _, first := range c.Columns {
-		if first.Dropped || c.windowOf(first) != nil {
+func (g *group) planWindows(functions []aggregate.Function) {
+	for _, first := range g.Columns {
+		if first.Dropped || g.windowOf(first) != nil {
 			continue
 		}
 		var columns []int
-		for i, column := range c.Columns {
+		for i, column := range g.Columns {
 			if !column.Dropped && column.Over == first.Over && column.Delay == first.Delay {
 				columns = append(columns, i)
 			}
 		}
-		c.windows = append(c.windows, &window{over: first.Over, delay: first.Delay, fold: c.newFold(functions, 1+len(c.windows), columns)})
+		g.windows = append(g.windows, &window{over: first.Over, delay: first.Delay, fold: g.newFold(functions, 1+len(g.windows), columns)})
 	}
 }
 
-func (c *cohort) windowOf(column columnPlan) *window {
-	for _, w := range c.windows {
+func (g *group) windowOf(column columnPlan) *window {
+	for _, w := range g.windows {
 		if w.over == column.Over && w.delay == column.Delay {
 			return w
 		}
@@ -58,10 +58,10 @@ func (c *cohort) windowOf(column columnPlan) *window {
 
 // look works out every window of the event at a place. It reports whether one
 // lacks events: some that are gone, or those of a span that was never seen.
-func (c *cohort) look(p place, unseen span) (incomplete bool) {
-	reset, wasReset := c.lastReset(p)
+func (g *group) look(p place, unseen span) (incomplete bool) {
+	reset, wasReset := g.lastReset(p)
 	reset.rank--
-	for _, w := range c.windows {
+	for _, w := range g.windows {
 		w.span = (span{beforeAll, p})
 		if w.delay > 0 {
 			w.span.upTo = endOf(p.at.Add(-w.delay))
@@ -73,11 +73,11 @@ func (c *cohort) look(p place, unseen span) (incomplete bool) {
 		if w.clipped {
 			w.span.after = reset
 		}
-		c.events.gather(&w.fold, w.span)
+		g.events.gather(&w.fold, w.span)
 		if w.span.after == beforeAll && w.over == 0 {
-			incomplete = incomplete || w.span.upTo.before(endOf(c.events.gone)) // the base has later events
+			incomplete = incomplete || w.span.upTo.before(endOf(g.events.gone)) // the base has later events
 		} else {
-			incomplete = incomplete || w.span.after.at < c.events.gone
+			incomplete = incomplete || w.span.after.at < g.events.gone
 		}
 		incomplete = incomplete || w.span.after.before(unseen.upTo) && unseen.after.before(w.span.upTo) && unseen.after.before(unseen.upTo)
 	}
@@ -87,15 +87,15 @@ func (c *cohort) look(p place, unseen span) (incomplete bool) {
 // feature is where the result of one of the step's aggregates comes from.
 type feature struct {
 	*aggregate.Aggregate
-	cohort   *cohort
+	group    *group
 	column   int
 	window   *window
 	distinct *distinct
 }
 
-func (c *cohort) feature(a *aggregate.Aggregate) (f feature, ok bool) {
-	f = feature{Aggregate: a, cohort: c, column: slices.Index(c.Columns, columnOf(a.Compute)), window: c.windowOf(columnOf(a.Compute))}
-	for _, d := range c.distincts {
+func (g *group) feature(a *aggregate.Aggregate) (f feature, ok bool) {
+	f = feature{Aggregate: a, group: g, column: slices.Index(g.Columns, columnOf(a.Compute)), window: g.windowOf(columnOf(a.Compute))}
+	for _, d := range g.distincts {
 		if d.column == f.column {
 			f.distinct = d
 		}
@@ -103,7 +103,7 @@ func (c *cohort) feature(a *aggregate.Aggregate) (f feature, ok bool) {
 	return f, f.column >= 0
 }
 
-// appendResult follows the cohort's look.
+// appendResult follows the group's look.
 func (f *feature) appendResult(dst []byte) []byte {
 	summary := &f.window.fold.summaries[f.column]
 	switch {
@@ -128,14 +128,14 @@ func (f *feature) countDistinct() int64 {
 	if !w.clipped && (w.over == 0 || w.span.upTo.at >= f.distinct.changes.gone) {
 		return f.distinct.count(w.span.upTo)
 	}
-	if events := f.cohort.events; w.clipped && len(events.top) > 0 && w.span.after.at > events.gone {
+	if events := f.group.events; w.clipped && len(events.top) > 0 && w.span.after.at > events.gone {
 		return int64(events.tallies.count(events.key, f))
 	}
 	return int64(readTally(f).count(w.span.upTo))
 }
 
 func (f *feature) each(in span, visit func(p place, operand []byte)) {
-	f.cohort.events.each(in, func(p place, columns []byte) {
+	f.group.events.each(in, func(p place, columns []byte) {
 		if operand := column(columns, f.column); operand != nil {
 			visit(p, operand)
 		}

@@ -25,7 +25,7 @@ type Hold struct {
 	name      string
 	table     *catalog.TableUse
 	index     int
-	mostBytes int64
+	maxBytes  int64
 	stillHeld *event.Path
 	warner    *report.Warner
 	// needsDecodedKey says that the key is the message's, and the table's are values.
@@ -39,7 +39,7 @@ func New(name string, settings *config.Hold, env *operator.Env) (operator.Step, 
 	byMessage := slices.Equal(settings.Key, []string{event.KeyName})
 	return &Hold{
 		Key: keyclock.NewKey(env, settings.Key), name: name, table: use, index: use.Index(table.Index{}),
-		mostBytes: settings.MaxBytes, stillHeld: env.Layout.Path("_held"), warner: env.Warner,
+		maxBytes: settings.MaxBytes, stillHeld: env.Layout.Path("_held"), warner: env.Warner,
 		needsDecodedKey: byMessage && (!use.GoesByMessages() || use.Spec.KeyFormat != ""),
 	}, nil
 }

@@ -12,8 +12,8 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// mostFreed is how many keys are lined up for release at a time.
-const mostFreed = 1 << 16
+// maxFreed is how many keys are lined up for release at a time.
+const maxFreed = 1 << 16
 
 // holder is the step within one task. Only the parked events are stored: which
 // keys are free is worked out again from the table whenever a task opens.
@@ -50,7 +50,7 @@ func (h *holder) Process(e *event.Event) {
 	}
 	h.stored = e.AppendStored(h.stored[:0])
 	l, err := loadLine(h.ctx.Space, h.key)
-	if err == nil && h.bytes+int64(len(h.stored)) > h.mostBytes {
+	if err == nil && h.bytes+int64(len(h.stored)) > h.maxBytes {
 		// Pausing the input would hold every other key too, and perhaps for ever.
 		err = fmt.Errorf("%d held events fill max_bytes; delete rows of table %s or raise max_bytes, and run again", h.parked, h.table.Spec.Name)
 	}
@@ -106,7 +106,7 @@ func (h *holder) findFreed(view table.View) error {
 			continue
 		}
 		h.freed = append(h.freed, bytes.Clone(key))
-		if len(h.freed) == mostFreed {
+		if len(h.freed) == maxFreed {
 			h.seen = nil
 			break
 		}
@@ -123,7 +123,7 @@ func (h *holder) giveUp() {
 	}
 	for key := range h.ctx.Space.Keys() {
 		h.freed = append(h.freed, bytes.Clone(key))
-		if len(h.freed) == mostFreed {
+		if len(h.freed) == maxFreed {
 			break
 		}
 	}

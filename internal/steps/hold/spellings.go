@@ -3,7 +3,7 @@ package hold
 import "iter"
 
 const (
-	mostSpellingBytes     = 8 << 20
+	maxSpellingBytes      = 8 << 20
 	spellingOverheadBytes = 96
 )
 
@@ -17,7 +17,7 @@ type spellings struct {
 }
 
 // whole reports whether all that was added has been kept.
-func (s *spellings) whole() bool { return s.sizeBytes <= mostSpellingBytes }
+func (s *spellings) whole() bool { return s.sizeBytes <= maxSpellingBytes }
 
 func (s *spellings) add(key, normal []byte) {
 	if string(key) == string(normal) || !s.whole() || s.known[string(key)] {

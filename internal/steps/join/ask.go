@@ -21,7 +21,7 @@ type answer struct {
 
 // ask fills s.answers. All events try one probe together, so that the table can
 // overlap their cache misses; those that are left try the next.
-func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patience) error {
+func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p missMode) error {
 	s.answers = slices.Grow(s.answers[:0], len(events))[:len(events)]
 	s.keys = s.keys[:0]
 	if len(events) == 0 {
@@ -59,7 +59,7 @@ func (j *Join) ask(s *scratch, view table.View, events []*event.Event, p patienc
 	return nil
 }
 
-func (a *answer) bear(p patience) {
+func (a *answer) bear(p missMode) {
 	switch {
 	case a.row != nil, a.refusal != nil, a.reason == table.NoKey, a.reason == table.HistoryExpired:
 	case p == holdBack:

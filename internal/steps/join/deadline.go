@@ -6,14 +6,14 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// mostMarks bounds passedMarks while a table's source is down.
-const mostMarks = 1024
+// maxMarks bounds passedMarks while a table's source is down.
+const maxMarks = 1024
 
 // moment returns the time on both clocks at which an event is parked. The task
 // moves its watermark only after the event, so that move is counted in here.
 func (w *waiter) moment(e *event.Event) waitqueue.Moment {
 	moment := waitqueue.Moment{Wall: w.ctx.Now, Event: w.ctx.Watermark}
-	if operator.Stray(e.Time, w.ctx.Now) {
+	if operator.FarFuture(e.Time, w.ctx.Now) {
 		return moment
 	}
 	for i := range w.inputs {
@@ -59,7 +59,7 @@ type passedMarks struct {
 func (m *passedMarks) note(watermark, now event.Time) {
 	switch last := len(m.marks) - 1; {
 	case watermark <= m.confirmed, last >= 0 && watermark <= m.marks[last].Event:
-	case last >= 0 && (now == m.marks[last].Wall || len(m.marks) == mostMarks):
+	case last >= 0 && (now == m.marks[last].Wall || len(m.marks) == maxMarks):
 		m.marks[last] = waitqueue.Moment{Wall: now, Event: watermark}
 	default:
 		m.marks = append(m.marks, waitqueue.Moment{Wall: now, Event: watermark})

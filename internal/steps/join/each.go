@@ -23,7 +23,7 @@ func withinElement(fields []string, each string) []string {
 
 // joinElements joins each element of an array as if it were an event. The event
 // itself misses if any of them does, for the reason of the first.
-func (j *Join) joinElements(s *scratch, view table.View, e *event.Event, p patience) {
+func (j *Join) joinElements(s *scratch, view table.View, e *event.Event, p missMode) {
 	err := j.loadElements(s, e)
 	if err == nil {
 		err = j.ask(s, view, s.members, p)

@@ -13,8 +13,8 @@ import (
 	"example.com/garnish/internal/table/near"
 )
 
-// mostExplained bounds the elements of one array that are explained.
-const mostExplained = 10
+// maxExplained bounds the elements of one array that are explained.
+const maxExplained = 10
 
 // Hint adds the likely causes of its misses to the join's figures.
 func (j *Join) Hint(tables []near.Table, summary *report.Summary) {
@@ -45,7 +45,7 @@ func (j *Join) Explain(tables []near.Table, e *event.Event) (lookups []report.Lo
 	if j.each != nil && j.loadElements(s, e) != nil {
 		return nil, nil // Apply gives the event this error
 	}
-	for _, member := range s.members[:min(len(s.members), mostExplained)] {
+	for _, member := range s.members[:min(len(s.members), maxExplained)] {
 		for _, p := range j.probes {
 			lookup, err := j.explainProbe(j.search(tables, p), p, member)
 			if err != nil {
@@ -180,7 +180,7 @@ func (j *Join) otherFields(search *near.Search, e *event.Event) (found []report.
 	}
 	for name, value := range event.Members(e.JSON()) {
 		key, keyed := event.AppendKey(nil, value, j.table.Normalize)
-		if !keyed || len(found) == mostExplained {
+		if !keyed || len(found) == maxExplained {
 			continue
 		}
 		if q, err := j.askOne(search, table.Query{Key: key, At: event.MaxTime}); err == nil && q.Row != nil {

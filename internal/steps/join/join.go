@@ -105,22 +105,22 @@ func (j *Join) Apply(tables *catalog.Tables, events []*event.Event) {
 	j.join(tables.Views[j.table.Number], events, settleNow)
 }
 
-// patience says what becomes of a miss that a later row could mend.
-type patience uint8
+// missMode says what becomes of a miss that a later row could mend.
+type missMode uint8
 
 const (
-	settleNow patience = iota // it is a miss
+	settleNow missMode = iota // it is a miss
 	holdBack                  // the event is marked Held and is otherwise untouched
 	supersede                 // it is a miss for the reason Superseded
 )
 
-func (j *Join) join(view table.View, events []*event.Event, p patience) {
+func (j *Join) join(view table.View, events []*event.Event, p missMode) {
 	s := j.scratch.Get().(*scratch)
 	defer j.scratch.Put(s)
 	j.joinWith(s, view, events, p)
 }
 
-func (j *Join) joinWith(s *scratch, view table.View, events []*event.Event, p patience) {
+func (j *Join) joinWith(s *scratch, view table.View, events []*event.Event, p missMode) {
 	if j.each != nil {
 		for _, e := range events {
 			j.joinElements(s, view, e, p)

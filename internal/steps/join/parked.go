@@ -12,7 +12,7 @@ import (
 const (
 	// delayedPlaces is where the places of delayed events begin, after those of misses.
 	delayedPlaces = 1 << 63
-	mostKeysShown = 16
+	maxKeysShown  = 16
 )
 
 // ParkedSince implements operator.Parking.
@@ -54,7 +54,7 @@ func (w *waiter) keysOf(e *event.Event) (keys []string) {
 	if _, err := w.findNeeds(e); err != nil {
 		return nil
 	}
-	for _, need := range w.needs[:min(len(w.needs), mostKeysShown)] {
+	for _, need := range w.needs[:min(len(w.needs), maxKeysShown)] {
 		if key := event.KeyString(need.Key, len(w.probes[need.Way].fields)); !slices.Contains(keys, key) {
 			keys = append(keys, key)
 		}

@@ -10,8 +10,8 @@ import (
 	"example.com/garnish/internal/table"
 )
 
-// mostChangedKeys is where a set of changed keys stops sparing many lookups.
-const mostChangedKeys = 4 << 20
+// maxChangedKeys is where a set of changed keys stops sparing many lookups.
+const maxChangedKeys = 4 << 20
 
 // Advance implements operator.Instance. It looks at one parked event: the oldest
 // that has a reason to leave.
@@ -54,7 +54,7 @@ func (w *waiter) lookAhead(p waitqueue.Position) {
 }
 
 // release looks a parked event up again, and emits it unless it is to wait on.
-func (w *waiter) release(p waitqueue.Position, patience patience, out *event.Batch) error {
+func (w *waiter) release(p waitqueue.Position, onMiss missMode, out *event.Batch) error {
 	e, err := w.fetch(w.misses, p, out)
 	if err != nil {
 		return err
@@ -62,12 +62,12 @@ func (w *waiter) release(p waitqueue.Position, patience patience, out *event.Bat
 	t := &w.ticket
 	counted := len(t.key) > 0 && w.lines.has(t.key, p)
 	switch {
-	case patience == holdBack && len(t.order) > 0 && w.lines.ends(t.order).first != p:
+	case onMiss == holdBack && len(t.order) > 0 && w.lines.ends(t.order).first != p:
 		e.Fate = event.Held
 	case len(t.key) > 0 && !counted:
 		w.joinOne(e, supersede)
 	default:
-		w.joinOne(e, patience)
+		w.joinOne(e, onMiss)
 	}
 	if e.Fate == event.Held {
 		e.Fate = event.Dropped
@@ -115,7 +115,7 @@ func (w *waiter) changedKeys(view table.View) *waitqueue.Changes {
 	w.changes.Reset()
 	for way, probe := range w.probes {
 		keys, cost, known := view.Changed(probe.index, w.seen)
-		if !known || cost > min(2*w.misses.Len(), mostChangedKeys) {
+		if !known || cost > min(2*w.misses.Len(), maxChangedKeys) {
 			return nil
 		}
 		for key := range keys {

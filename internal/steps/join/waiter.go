@@ -82,7 +82,7 @@ func (w *waiter) Parked() int64 { return w.misses.Len() + w.delayed.Len() }
 // Full implements operator.Buffer. The event clock stands still while input is
 // paused, so then a pause helps only events that wait for nothing but a probe.
 func (w *waiter) Full() bool {
-	return w.misses.Bytes()+w.delayed.Bytes() >= w.mostBytes && (!w.eventClock || w.delayed.Len() > 0 || w.overdue())
+	return w.misses.Bytes()+w.delayed.Bytes() >= w.maxBytes && (!w.eventClock || w.delayed.Len() > 0 || w.overdue())
 }
 
 // Watermark implements operator.Buffer.
@@ -110,7 +110,7 @@ func (w *waiter) admit(e *event.Event) {
 	t.order = w.appendOrderLine(t.order[:0], orderLine, e)
 	t.key = t.key[:0]
 	if len(t.order) == 0 || w.lines.ends(t.order).count == 0 {
-		w.joinOne(e, w.patience)
+		w.joinOne(e, w.onMiss)
 		if e.Fate != event.Held {
 			return
 		}
@@ -126,21 +126,21 @@ func (w *waiter) park(e *event.Event) {
 	}
 }
 
-func (w *waiter) joinOne(e *event.Event, p patience) {
+func (w *waiter) joinOne(e *event.Event, p missMode) {
 	w.single[0] = e
 	w.joinWith(&w.own, w.view(), w.single[:], p)
 }
 
 // enqueue puts an event in misses, and in the lines that its ticket names.
 func (w *waiter) enqueue(e *event.Event) error {
-	if w.eventClock && w.misses.Bytes() >= w.mostBytes && !w.overdue() {
+	if w.eventClock && w.misses.Bytes() >= w.maxBytes && !w.overdue() {
 		return &event.FatalError{Err: fmt.Errorf(
 			"the %d events that wait for table %s fill max_bytes (%d bytes), and with clock: event only more input can end their wait; raise max_bytes, shorten for, or set clock: wall",
-			w.misses.Len(), w.table.Spec.Name, w.mostBytes)}
+			w.misses.Len(), w.table.Spec.Name, w.maxBytes)}
 	}
 	t := &w.ticket
 	members, err := w.findNeeds(e)
-	if err == nil && w.mostPerKey > 0 {
+	if err == nil && w.maxPerKey > 0 {
 		t.key, err = w.appendKeyLine(t.key, members)
 	}
 	if err != nil {
@@ -154,7 +154,7 @@ func (w *waiter) enqueue(e *event.Event) error {
 	}
 	if len(t.key) > 0 {
 		// An event is superseded by being taken out of the line for its key.
-		for line := w.lines.push(t.key, p); line.count > w.mostPerKey; {
+		for line := w.lines.push(t.key, p); line.count > w.maxPerKey; {
 			w.misses.Wake(line.first)
 			line = w.lines.remove(t.key, line.first)
 		}

@@ -10,19 +10,19 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// defaultMostBytes bounds the events that are delayed where no wait sets a bound.
-const defaultMostBytes = 16 << 30
+// defaultMaxBytes bounds the events that are delayed where no wait sets a bound.
+const defaultMaxBytes = 16 << 30
 
 // waiting is a join in which events wait: all of them until the table's delay
 // has passed, and then those that miss until their rows arrive.
 type waiting struct {
 	*Join
 	delay      time.Duration
-	patience   patience // holdBack if a miss waits
+	onMiss     missMode // holdBack if a miss waits
 	wait       time.Duration
 	eventClock bool
-	mostBytes  int64
-	mostPerKey uint64
+	maxBytes   int64
+	maxPerKey  uint64
 	order      *event.Path // nil without keep_order
 
 	layout *event.Layout
@@ -31,7 +31,7 @@ type waiting struct {
 }
 
 func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
-	w := &waiting{Join: j, mostBytes: defaultMostBytes, layout: env.Layout, inputs: env.Pipeline.Inputs}
+	w := &waiting{Join: j, maxBytes: defaultMaxBytes, layout: env.Layout, inputs: env.Pipeline.Inputs}
 	w.scheme = fmt.Sprintf("%q %q %d %d", cfg.Key, cfg.Each, cfg.AsOf, j.table.Normalize)
 	for _, alternate := range cfg.Or {
 		w.scheme += fmt.Sprintf(" %q", alternate.Key)
@@ -40,9 +40,9 @@ func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
 		w.delay = j.table.Spec.Delay
 	}
 	if wait := cfg.Wait; wait != nil {
-		w.patience, w.wait, w.eventClock = holdBack, wait.For, wait.Clock == "event"
-		w.mostBytes = wait.MaxBytes
-		w.mostPerKey = uint64(wait.MaxPerKey)
+		w.onMiss, w.wait, w.eventClock = holdBack, wait.For, wait.Clock == "event"
+		w.maxBytes = wait.MaxBytes
+		w.maxPerKey = uint64(wait.MaxPerKey)
 		if wait.KeepOrder != "" {
 			w.order = env.Layout.Path(wait.KeepOrder)
 		}
@@ -61,10 +61,10 @@ func (w *waiting) Apply(tables *catalog.Tables, events []*event.Event) {
 		if w.delay > 0 && e.Time.Add(w.delay) > current || w.order != nil && !event.IsNull(e.Get(w.order)) {
 			e.Fate = event.Held
 			if free < i {
-				w.join(view, events[free:i], w.patience)
+				w.join(view, events[free:i], w.onMiss)
 			}
 			free = i + 1
 		}
 	}
-	w.join(view, events[free:], w.patience)
+	w.join(view, events[free:], w.onMiss)
 }

@@ -38,7 +38,7 @@ func (p *pair) setup(s *step.Setup, _ struct{}) error {
 	for _, own := range []*side{&p.left, &p.right} {
 		own.kept = step.NewMap[place, kept](s, own.Input)
 		own.ends = step.NewTimer(s, "end of "+own.Input+" events", func(c step.Context, over period) error {
-			rest := p.release(c, own, over, c.Time().Add(-1), mostReleased)
+			rest := p.release(c, own, over, c.Time().Add(-1), maxReleased)
 			if rest == "" {
 				return nil
 			}
@@ -124,19 +124,19 @@ func (s *side) keep(c step.Context, at event.Time, arrival kept) {
 	}
 }
 
-// mostReleased is how many events a timer frees before it sets itself again, so that
+// maxReleased is how many events a timer frees before it sets itself again, so that
 // the task can write and commit in between.
-const mostReleased = 2048
+const maxReleased = 2048
 
 // release frees up to so many events of a period, and returns the first that is left, or "".
-func (p *pair) release(c step.Context, own *side, over period, at time.Time, most int) (rest place) {
+func (p *pair) release(c step.Context, own *side, over period, at time.Time, limit int) (rest place) {
 	last := lastPlace(over[1])
 	for where, k := range own.kept.From(c, firstPlace(over[0])) {
 		if where > last {
 			break
 		}
-		most--
-		if most < 0 {
+		limit--
+		if limit < 0 {
 			return where
 		}
 		own.kept.Delete(c, where)

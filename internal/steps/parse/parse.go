@@ -21,8 +21,8 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// mostSteps bounds the worst case of one pattern on one text.
-const mostSteps = 1 << 28
+// maxSteps bounds the worst case of one pattern on one text.
+const maxSteps = 1 << 28
 
 var errTooMuchWork = errors.New("the text is too long for a pattern of this size; shorten one of them")
 
@@ -30,7 +30,7 @@ var errTooMuchWork = errors.New("the text is too long for a pattern of this size
 type Parse struct {
 	name     string
 	settings *config.Patterns
-	book     *rulebook.Book[pattern, sieve]
+	book     *rulebook.Book[pattern, prefilter]
 	field    *event.Path
 	into     *event.Path // nil to merge
 	miss     operator.MissPolicy
@@ -64,8 +64,8 @@ func New(name string, cfg *config.Patterns, env *operator.Env) (operator.Step, e
 	if cfg.Into != operator.MergeInto {
 		p.into = env.Layout.Path(cfg.Into)
 	}
-	p.book = rulebook.New(name, env.Table(cfg.Table), env, rulebook.Kind[pattern, sieve]{
-		Noun: "pattern", Index: newSieve,
+	p.book = rulebook.New(name, env.Table(cfg.Table), env, rulebook.Kind[pattern, prefilter]{
+		Noun: "pattern", Index: newPrefilter,
 		Compile: func(row *rulebook.Row) (pattern, int64) { return compile(row, cfg.Types) },
 	})
 	p.scratch.New = func() any { return new(scratch) }
@@ -96,7 +96,7 @@ func (p *Parse) Apply(tables *catalog.Tables, events []*event.Event) {
 }
 
 // find returns a match with no pattern if there is none.
-func (p *Parse) find(s *scratch, edition *rulebook.Edition[pattern, sieve], e *event.Event) (m match, err error) {
+func (p *Parse) find(s *scratch, edition *rulebook.Edition[pattern, prefilter], e *event.Event) (m match, err error) {
 	value := e.Get(p.field)
 	if event.IsNull(value) || value[0] == '{' || value[0] == '[' {
 		return m, nil
@@ -105,7 +105,7 @@ func (p *Parse) find(s *scratch, edition *rulebook.Edition[pattern, sieve], e *e
 	s.candidates = edition.Index.appendCandidates(s.candidates[:0], &s.search, s.text)
 	for _, n := range s.candidates {
 		candidate := &edition.Rules[n].Compiled
-		if int64(candidate.Steps)*int64(len(s.text)) > mostSteps {
+		if int64(candidate.Steps)*int64(len(s.text)) > maxSteps {
 			if err := edition.Skip(n, e, errTooMuchWork); err != nil {
 				return m, err
 			}

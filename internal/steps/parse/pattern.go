@@ -62,7 +62,7 @@ func compile(row *rulebook.Row, types config.Types) (p pattern, bytes int64) {
 		}
 		p.groups[at].captures = append(p.groups[at].captures, capture)
 	}
-	return p, p.Bytes() + mostClueBytes*automaton.BytesPerSymbol
+	return p, p.Bytes() + maxClueBytes*automaton.BytesPerSymbol
 }
 
 // placeOf names the column of the table, and that of the pattern if it is certain.

@@ -69,7 +69,7 @@ func (in *instance) Process(e *event.Event) {
 		// The task would keep the changes if it found that events had been emitted.
 		in.undo(e.Next(), end)
 		e.Fail(in.Err)
-	} else if in.Time > in.latest && !operator.Stray(in.Time, in.ctx.Now) {
+	} else if in.Time > in.latest && !operator.FarFuture(in.Time, in.ctx.Now) {
 		in.latest = in.Time
 	}
 }

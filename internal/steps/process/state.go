@@ -130,7 +130,7 @@ func (c *call) Clear(s *host.State) {
 // A stray time expires nothing.
 func (c *call) unexpired(stored []byte) []byte {
 	expiry, value := cutExpiry(stored)
-	if expiry <= c.Time && expiry != event.MaxTime && !operator.Stray(c.Time, c.ctx.Now) {
+	if expiry <= c.Time && expiry != event.MaxTime && !operator.FarFuture(c.Time, c.ctx.Now) {
 		return nil
 	}
 	return value
@@ -140,7 +140,7 @@ func (c *call) unexpired(stored []byte) []byte {
 // first write sets a timer; that follows the expiry when it fires.
 func (c *call) expiring(piece, old, value []byte, ttl time.Duration) []byte {
 	expiry := c.Time.Add(ttl)
-	if operator.Stray(c.Time, c.ctx.Now) {
+	if operator.FarFuture(c.Time, c.ctx.Now) {
 		expiry = c.ctx.Now.Add(ttl)
 	}
 	if was, _ := cutExpiry(old); was != event.MaxTime {

@@ -22,8 +22,8 @@ import (
 
 const (
 	ruleBytes = 512 // of memory for any rule, beside its text and what it compiles to
-	// mostCheckedBytes bounds the rules that are remembered between Check and Compile.
-	mostCheckedBytes = 16 << 20
+	// maxCheckedBytes bounds the rules that are remembered between Check and Compile.
+	maxCheckedBytes = 16 << 20
 )
 
 // Kind describes rules whose compiled form is R, and whose index is I.
@@ -116,7 +116,7 @@ func (b *Book[R, I]) Check(row table.Row) error {
 			return fmt.Errorf("%s %q: %w", b.kind.Noun, rule.ID, err)
 		}
 	}
-	if b.checkedBytes < mostCheckedBytes {
+	if b.checkedBytes < maxCheckedBytes {
 		b.checked[text] = rule
 		b.checkedBytes += rule.bytes
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	mostAssignments = 256
-	nowhere         = -1
+	maxAssignments = 256
+	nowhere        = -1
 )
 
 // rule is one compiled row.
@@ -200,8 +200,8 @@ func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, field s
 		row.Failf(column, "the step puts the ids of the rules in %s; choose another field", c.into)
 	case value[0] == '{' || value[0] == '[':
 		row.Failf(column, "an expression is needed, not %s; put it in quotes", event.KindOf(value))
-	case len(set) == mostAssignments:
-		row.Failf("set", "a rule may set at most %d fields", mostAssignments)
+	case len(set) == maxAssignments:
+		row.Failf("set", "a rule may set at most %d fields", maxAssignments)
 	default:
 		row.Means(column, text)
 		if program := c.expression(row, column, text, c.env.Layout); program != nil {

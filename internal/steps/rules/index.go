@@ -52,7 +52,7 @@ func (x *index) warm(lists [][]int32) {
 }
 
 func packActions(rules []*rulebook.Rule[rule]) []action {
-	const mostCopiedBytes = 64
+	const maxCopiedBytes = 64
 	count := 0
 	for _, r := range rules {
 		count += len(r.Compiled.set)
@@ -67,7 +67,7 @@ func packActions(rules []*rulebook.Rule[rule]) []action {
 		for _, a := range r.Compiled.set {
 			a.field = cmp.Or(fields[a.field.String()], a.field)
 			fields[a.field.String()] = a.field
-			if a.constant != nil && len(a.constant) <= mostCopiedBytes {
+			if a.constant != nil && len(a.constant) <= maxCopiedBytes {
 				a.constant = texts.Copy(a.constant)
 			}
 			assignments = append(assignments, a)

@@ -32,7 +32,7 @@ type arrival struct {
 }
 
 // instance is the step within one task. All that it remembers is in the store,
-// or gathered on its way there.
+// or buffered on its way there.
 type instance struct {
 	*Window
 	emitter
@@ -42,7 +42,7 @@ type instance struct {
 	clock     *keyclock.Clock
 	buckets   *aggregate.Buckets
 	kind      kind
-	gathering *gathering    // the kind, if it is one
+	buffered  *buffered     // the kind, if it is one
 	previews  *state.Timers // nil without early
 	discards  *state.Timers // nil unless buckets keep values
 	allowLate time.Duration
@@ -83,8 +83,8 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 		t := &tumbling{instance: in, grid: newGrid(s.Tumble, s.Tumble, w.zone)}
 		in.kind = t
 		if !w.marksFinal() && !config.PerKey(keeping) && keeping.TTL == 0 && len(w.aggregates) > 0 && w.aggregates.Small() {
-			in.gathering = newGathering(t)
-			in.kind = in.gathering
+			in.buffered = newBuffered(t)
+			in.kind = in.buffered
 		}
 	}
 	return in, in.checkScheme()
@@ -114,7 +114,7 @@ func (in *instance) Process(e *event.Event) {
 // Advance implements operator.Instance.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.fill(out)
-	if in.discards != nil && in.discardNext() || in.previews != nil && in.previewNext() || in.gathering != nil && in.gathering.closeNext() {
+	if in.discards != nil && in.discardNext() || in.previews != nil && in.previewNext() || in.buffered != nil && in.buffered.closeNext() {
 		return true, nil
 	}
 	due, worked := in.clock.Next()
@@ -130,12 +130,12 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 
 // Flush implements operator.Flusher.
 func (in *instance) Flush() {
-	if in.gathering != nil {
-		in.gathering.flush()
+	if in.buffered != nil {
+		in.buffered.flush()
 	}
 }
 
-// Watermark implements step.Laggard: a final result is as far behind as allow_late.
+// Watermark implements step.WatermarkHolder: a final result is as far behind as allow_late.
 func (in *instance) Watermark() event.Time {
 	if in.ctx.Final {
 		return event.MaxTime

@@ -76,7 +76,7 @@ func (s *sessions) add(a *arrival) bool {
 	// No session is shorter than the gap, so an event touches two at most.
 	touched := make([]session, 0, 2)
 	merged := session{span: own, id: a.Time, events: 1}
-	for from, most := a.Time, uint64(0); len(touched) < cap(touched); {
+	for from, maxEvents := a.Time, uint64(0); len(touched) < cap(touched); {
 		one, ok := s.firstAfter(a.key, &h, from)
 		if !ok || one.start >= own.end {
 			break
@@ -86,8 +86,8 @@ func (s *sessions) add(a *arrival) bool {
 		merged.events = merged.events + one.events
 		touched = append(touched, one)
 		from = one.end
-		if one.events > most {
-			merged.id, most = one.id, one.events
+		if one.events > maxEvents {
+			merged.id, maxEvents = one.id, one.events
 		}
 	}
 	if s.closesAt(merged.span) <= a.Watermark {

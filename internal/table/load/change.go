@@ -53,13 +53,13 @@ const (
 	opTruncate
 )
 
-// dating is what the times of a changelog's versions mean.
-type dating uint8
+// versioning is what the times of a changelog's versions mean.
+type versioning uint8
 
 const (
-	undated  dating = iota
-	byChange        // when the database made each change
-	byColumn        // a column of the row, which a change can move
+	unversioned versioning = iota
+	byChange               // when the database made each change
+	byColumn               // a column of the row, which a change can move
 )
 
 // The headers of the delete and the create that a change of primary key becomes.
@@ -77,7 +77,7 @@ var (
 
 // changelog is what a table's settings say about its changes.
 type changelog struct {
-	dating dating
+	versioning versioning
 	// picksMessages says that where reads the envelope. Otherwise a row that stops meeting it leaves.
 	picksMessages bool
 	primaryKey    []*event.Path // nil unless the settings name it
@@ -88,7 +88,7 @@ type changelog struct {
 }
 
 func newChangelog(settings *config.Table, r *rowReader) *changelog {
-	log := &changelog{dating: datingOf(settings), picksMessages: r.intake.FiltersEnvelopes(), derivedKey: r.normalize != 0, set: settings.Set}
+	log := &changelog{versioning: versioningOf(settings), picksMessages: r.intake.FiltersEnvelopes(), derivedKey: r.normalize != 0, set: settings.Set}
 	for _, column := range settings.PrimaryKey {
 		log.primaryKey = append(log.primaryKey, event.ParsePath(column))
 	}
@@ -109,12 +109,12 @@ func (c *changelog) rewrites(column *event.Path) bool {
 	return slices.ContainsFunc(c.set, func(a config.Assignment) bool { return a.Field == column.String() })
 }
 
-func datingOf(settings *config.Table) dating {
+func versioningOf(settings *config.Table) versioning {
 	switch {
 	case !hasOwnTimes(settings) && settings.Versioned && (settings.Topic != "" || settings.Follow):
 		return byChange
 	case !hasOwnTimes(settings):
-		return undated
+		return unversioned
 	}
 	expression := settings.Time
 	for _, a := range settings.Set {

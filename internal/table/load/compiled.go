@@ -153,11 +153,11 @@ func (l *logTable) settle() error {
 // announce logs every refused record of a compiled table, up to a limit for each
 // job, since each is somebody's edit that did not take.
 func (l *logTable) announce(bad []intake.Rejection) {
-	const mostLogged = 10
+	const maxLogged = 10
 	for i, e := range bad {
 		err := fmt.Errorf("%s: %w", e.Place, e.Err)
 		l.compilation.refused(err)
-		if i < mostLogged {
+		if i < maxLogged {
 			l.Log.Error(fmt.Sprintf("%v; table %s skips this record, and keeps the row that it had", err, l.Use.Spec.Name))
 		}
 	}

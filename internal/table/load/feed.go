@@ -27,8 +27,8 @@ import (
 	"example.com/garnish/internal/table/catalog"
 )
 
-// keeper is one kind of table.
-type keeper interface {
+// loader is one kind of table.
+type loader interface {
 	// refresh applies all that the source holds now. After an error the table
 	// is still whole.
 	refresh(ctx context.Context) error
@@ -55,7 +55,7 @@ type Cadence struct {
 // Feed is one table and the work of keeping it current.
 type Feed struct {
 	use     *catalog.TableUse
-	keeper  keeper
+	loader  loader
 	cadence Cadence
 	isLog   bool
 	isPipe  bool
@@ -72,11 +72,11 @@ type Feed struct {
 	probed    chan struct{} // closed and replaced after each probe
 }
 
-func newFeed(use *catalog.TableUse, k keeper, cadence Cadence, log *slog.Logger) *Feed {
+func newFeed(use *catalog.TableUse, k loader, cadence Cadence, log *slog.Logger) *Feed {
 	if stale := use.Spec.MaxStale; stale > 0 {
 		cadence.Every = min(cadence.Every, stale/2)
 	}
-	f := &Feed{use: use, keeper: k, cadence: cadence, log: log, hurry: make(chan struct{}, 1), probed: make(chan struct{})}
+	f := &Feed{use: use, loader: k, cadence: cadence, log: log, hurry: make(chan struct{}, 1), probed: make(chan struct{})}
 	f.currentAsOf.Store(int64(event.MinTime))
 	return f
 }
@@ -88,14 +88,14 @@ func now() event.Time { return event.TimeOf(time.Now()) }
 func (f *Feed) CurrentAsOf() event.Time { return event.Time(f.currentAsOf.Load()) }
 
 // Shape covers the table's first rows, up to a limit.
-func (f *Feed) Shape(limit int64) (*shape.Shape, error) { return f.keeper.shape(limit) }
+func (f *Feed) Shape(limit int64) (*shape.Shape, error) { return f.loader.shape(limit) }
 
 // HasColumn is false only if there are rows, and none of them has the column.
-func (f *Feed) HasColumn(path string) (bool, error) { return f.keeper.hasColumn(path) }
+func (f *Feed) HasColumn(path string) (bool, error) { return f.loader.hasColumn(path) }
 
 // Intake returns what reads the table's records, or nil if it is not loaded from any.
 func (f *Feed) Intake() *intake.Intake {
-	if loaded, ok := f.keeper.(interface{ records() *intake.Intake }); ok {
+	if loaded, ok := f.loader.(interface{ records() *intake.Intake }); ok {
 		return loaded.records()
 	}
 	return nil
@@ -103,7 +103,7 @@ func (f *Feed) Intake() *intake.Intake {
 
 func (f *Feed) probe(ctx context.Context) error {
 	began := now()
-	err := f.keeper.refresh(ctx)
+	err := f.loader.refresh(ctx)
 	err = cmp.Or(err, f.tick())
 	if err == nil {
 		f.currentAsOf.Store(int64(began))
@@ -162,10 +162,10 @@ func (f *Feed) follow(ctx context.Context, changed func()) error {
 			return err
 		}
 		began := time.Now()
-		before := f.keeper.view()
+		before := f.loader.view()
 		err := f.probe(ctx)
 		took = time.Since(began)
-		if f.keeper.view() != before {
+		if f.loader.view() != before {
 			changed()
 		}
 		if !errors.Is(err, source.ErrUnsettled) {

@@ -13,28 +13,28 @@ import (
 	"example.com/garnish/internal/table/catalog"
 )
 
-// slowKeeper takes a while over each probe, and counts them.
-type slowKeeper struct {
-	keeper
+// slowLoader takes a while over each probe, and counts them.
+type slowLoader struct {
+	loader
 	takes  time.Duration
 	probes int
 }
 
-func (k *slowKeeper) refresh(context.Context) error {
+func (k *slowLoader) refresh(context.Context) error {
 	time.Sleep(k.takes)
 	k.probes++
 	return nil
 }
 
-func (*slowKeeper) view() table.View { return nil }
+func (*slowLoader) view() table.View { return nil }
 
-func slowFeed(k *slowKeeper, maxStale time.Duration, cadence Cadence) *Feed {
+func slowFeed(k *slowLoader, maxStale time.Duration, cadence Cadence) *Feed {
 	return newFeed(&catalog.TableUse{Spec: &config.Table{Name: "slow", MaxStale: maxStale}}, k, cadence, slog.New(slog.DiscardHandler))
 }
 
 func TestStalenessCountsFromTheEndOfALoad(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		tables := Set{slowFeed(&slowKeeper{takes: time.Minute}, time.Second, Cadence{Every: time.Hour})}
+		tables := Set{slowFeed(&slowLoader{takes: time.Minute}, time.Second, Cadence{Every: time.Hour})}
 		if err := tables.Load(t.Context(), wait.Forever, 1); err != nil || tables.Stale() != "" {
 			t.Fatalf("just loaded: stale %q, error %v", tables.Stale(), err)
 		}
@@ -46,7 +46,7 @@ func TestStalenessCountsFromTheEndOfALoad(t *testing.T) {
 
 func TestCatchUpSparesCostlyTablesThatNobodyWaitsFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var cheap, costly, wanted slowKeeper
+		var cheap, costly, wanted slowLoader
 		tables := Set{
 			slowFeed(&cheap, 0, Cadence{Every: time.Hour}),
 			slowFeed(&costly, 0, Cadence{Every: time.Hour, Costly: true}),

@@ -84,7 +84,7 @@ func (l *ledger) refile(id []byte, e entry) {
 	if e.key != nil && e.shares {
 		l.removeSharer(l.slotOf(e), id)
 	}
-	e.shares, e.moves = !guess.isKey, !guess.isKey && l.changelog.dating == byColumn
+	e.shares, e.moves = !guess.isKey, !guess.isKey && l.changelog.versioning == byColumn
 	l.store(guess.id, e)
 	if e.key != nil && e.shares {
 		l.addSharer(l.slotOf(e), sharer{guess.id, e.order})
@@ -96,7 +96,7 @@ func (l *ledger) refile(id []byte, e entry) {
 // has sent it again. Where a column dates the rows, they may come in any order of time.
 func (l *ledger) isReplay(c *change, old entry) bool {
 	earlier := func(a, b int64) bool { return a != 0 && a < b }
-	return earlier(c.order.Position, old.order.Position) || l.changelog.dating != byColumn && earlier(c.order.Committed, old.order.Committed)
+	return earlier(c.order.Position, old.order.Position) || l.changelog.versioning != byColumn && earlier(c.order.Committed, old.order.Committed)
 }
 
 // settleGuess corrects a change's identity, or says why it cannot be known.
@@ -182,7 +182,7 @@ func (l *ledger) settleKey(c *change) error {
 	if old.live && !old.contested && l.addsRow(c, old) && !bytes.Equal(c.raw, l.rawOf(old)) {
 		old = l.contest(c.id, old)
 	}
-	if l.changelog.dating == byColumn {
+	if l.changelog.versioning == byColumn {
 		return l.settleVersion(c, old)
 	}
 	if old.contested && c.op == opDelete && l.hasOtherColumns(c.raw) {
@@ -194,7 +194,7 @@ func (l *ledger) settleKey(c *change) error {
 // addsRow reports whether a change may be a second row with an entry's key, and not the same row again.
 func (l *ledger) addsRow(c *change, old entry) bool {
 	adds := c.op == opCreate || c.op == opSnapshot && old.snapshot
-	if !adds || l.changelog.dating == byColumn {
+	if !adds || l.changelog.versioning == byColumn {
 		return adds
 	}
 	newSnapshot := c.op == opSnapshot && c.order.Position != old.order.Position
@@ -204,7 +204,7 @@ func (l *ledger) addsRow(c *change, old entry) bool {
 // contest records that a second row has been created with a key. If their times
 // are a column, each version of that key is a row of the database from now on.
 func (l *ledger) contest(id []byte, e entry) entry {
-	if l.changelog.dating == byColumn && e.key != nil {
+	if l.changelog.versioning == byColumn && e.key != nil {
 		version := e
 		version.raw = l.rawOf(e)
 		version.json = l.jsonOf(e)

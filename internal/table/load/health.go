@@ -28,7 +28,7 @@ func (p *progress) begin(reader source.Reader) {
 	}
 }
 
-// progressive is a keeper that reads its source record by record.
+// progressive is a loader that reads its source record by record.
 type progressive interface {
 	reportProgress(health *report.TableHealth)
 }
@@ -43,9 +43,9 @@ func (s *stored) reportProgress(health *report.TableHealth) {
 // Health may be called at any time, also while the table loads.
 func (f *Feed) Health() report.TableHealth {
 	health := report.TableHealth{Table: report.Table{Name: f.use.Spec.Name}}
-	f.keeper.report(&health.Table)
-	if keeper, ok := f.keeper.(progressive); ok {
-		keeper.reportProgress(&health)
+	f.loader.report(&health.Table)
+	if loader, ok := f.loader.(progressive); ok {
+		loader.reportProgress(&health)
 	}
 	if current := f.CurrentAsOf(); current != event.MinTime {
 		health.Loaded = true
@@ -64,7 +64,7 @@ func (f *Feed) Health() report.TableHealth {
 }
 
 // View returns the table as it is now.
-func (f *Feed) View() table.View { return f.keeper.view() }
+func (f *Feed) View() table.View { return f.loader.view() }
 
 // Reload brings the next probe forward as far as the cadence allows, and returns
 // what came of it, or ctx's error. The table must be followed.

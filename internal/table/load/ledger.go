@@ -58,8 +58,8 @@ func (s *ledgerState) see(i identity) {
 // isSettled reports whether nothing waits for the other partitions to be read.
 func (s *ledgerState) isSettled() bool { return s.Waiting == 0 && len(s.Truncates) == 0 && !s.Unshown }
 
-// leastToastedBytes is below the size from which PostgreSQL stores a row's values apart.
-const leastToastedBytes = 1 << 10
+// minToastedBytes is below the size from which PostgreSQL stores a row's values apart.
+const minToastedBytes = 1 << 10
 
 // newLedger returns nil unless the table is a changelog.
 func newLedger(rows *rowReader, owns func(key []byte) bool) *ledger {
@@ -181,7 +181,7 @@ func (l *ledger) put(row table.Row) {
 }
 
 func (l *ledger) originOf(o order, deleted, shared bool) table.Origin {
-	if l.partitioned && l.changelog.dating == byChange {
+	if l.partitioned && l.changelog.versioning == byChange {
 		return o.origin(deleted, shared && o.Position != 0)
 	}
 	return 0
@@ -211,10 +211,10 @@ func (l *ledger) complete(c *change, old entry) bool {
 func (l *ledger) entryOf(c *change) entry {
 	e := entry{exists: true, order: c.order, live: true, raw: c.raw, snapshot: c.op == opSnapshot}
 	e.key, e.json, e.until = c.row.Key, c.row.JSON, c.row.Until
-	e.moves = !c.isKey && l.changelog.dating == byColumn
-	e.shares = !c.isKey || l.changelog.derivedKey && l.changelog.dating != byColumn && c.basis() == ofPrimaryKey
+	e.moves = !c.isKey && l.changelog.versioning == byColumn
+	e.shares = !c.isKey || l.changelog.derivedKey && l.changelog.versioning != byColumn && c.basis() == ofPrimaryKey
 	switch {
-	case l.changelog.dating == undated:
+	case l.changelog.versioning == unversioned:
 	case l.arrival == 0 && c.row.Time != event.NoTime:
 		e.time = c.row.Time
 	default:
@@ -227,7 +227,7 @@ func (l *ledger) entryOf(c *change) entry {
 	}
 	if e.key != nil && l.owns != nil && !l.owns(e.key) {
 		e.key, e.json = nil, nil
-		if len(e.raw) < leastToastedBytes {
+		if len(e.raw) < minToastedBytes {
 			e.raw = nil
 		}
 	}
@@ -250,7 +250,7 @@ func (l *ledger) upsert(c *change, old entry) {
 		if old.shares {
 			l.removeSharer(l.slotOf(old), c.id)
 		}
-	case old.isPlaced() && old.shares && c.op == opCreate && l.partitioned && l.changelog.dating == byChange:
+	case old.isPlaced() && old.shares && c.op == opCreate && l.partitioned && l.changelog.versioning == byChange:
 		// A truncate in another partition ended the old row, and will put the delete where it belongs.
 		l.removeSharer(l.slotOf(old), c.id)
 		l.showTop(entry{key: old.key, time: next.time})
@@ -258,7 +258,7 @@ func (l *ledger) upsert(c *change, old entry) {
 		l.leave(c.id, old, c.order, next.time)
 	}
 	forward := !old.exists || old.inTable && next.time >= old.time
-	next.inTable = next.key != nil && !next.shares && (forward || l.changelog.dating == undated) && bytes.Equal(next.raw, next.json)
+	next.inTable = next.key != nil && !next.shares && (forward || l.changelog.versioning == unversioned) && bytes.Equal(next.raw, next.json)
 	l.store(c.id, next)
 	if next.key != nil {
 		l.enter(c, next, old)
@@ -270,10 +270,10 @@ func (l *ledger) enter(c *change, e, old entry) {
 	if c.basis() == ofIDColumn {
 		l.setNote(lastIDNote, e.key, c.id)
 	}
-	if l.changelog.dating == byColumn && !e.moves && old.exists && e.time < old.time {
+	if l.changelog.versioning == byColumn && !e.moves && old.exists && e.time < old.time {
 		l.err = cmp.Or(l.err, l.w.WithdrawAfter(e.key, e.time)) // or they would hide the database's row
 	}
-	if !e.shares || !e.moves && l.changelog.dating != undated {
+	if !e.shares || !e.moves && l.changelog.versioning != unversioned {
 		l.put(table.Row{Key: e.key, JSON: e.json, Time: e.time, Until: e.until, Origin: l.originOf(c.order, false, e.shares)})
 	}
 	if e.shares {
@@ -292,9 +292,9 @@ func (l *ledger) leave(id []byte, e entry, o order, at event.Time) {
 		slot := l.slotOf(e)
 		wasTop := l.removeSharer(slot, id)
 		top := l.topOf(slot)
-		ends = !e.moves && l.changelog.dating != undated && (wasTop || !top.exists || top.since > at)
+		ends = !e.moves && l.changelog.versioning != unversioned && (wasTop || !top.exists || top.since > at)
 	}
-	if ends && l.changelog.dating == byColumn && at < e.time {
+	if ends && l.changelog.versioning == byColumn && at < e.time {
 		l.err = cmp.Or(l.err, l.w.WithdrawAfter(e.key, at))
 	} else {
 		at = max(at, e.time)
@@ -328,7 +328,7 @@ func (l *ledger) showLatest(row table.Row) {
 	latest := l.latest(row.Key)
 	switch {
 	case bytes.Equal(latest.JSON, row.JSON):
-	case l.changelog.dating == byChange && (l.lagging || l.state.Waiting > 0 || len(l.state.Truncates) > 0):
+	case l.changelog.versioning == byChange && (l.lagging || l.state.Waiting > 0 || len(l.state.Truncates) > 0):
 		l.setNote(unshownNote, row.Key, []byte{1})
 		l.state.Unshown = true
 	default:
@@ -341,7 +341,7 @@ func (l *ledger) showLatest(row table.Row) {
 // deletedAt dates a delete: by its row's own time, if the database logged that.
 func (l *ledger) deletedAt(c *change, old entry) event.Time {
 	switch {
-	case l.changelog.dating == undated:
+	case l.changelog.versioning == unversioned:
 		return 0
 	case c.row.Time != event.NoTime && (!old.exists || c.row.Time >= old.time):
 		return c.row.Time
@@ -356,7 +356,7 @@ func (l *ledger) delete(c *change, old entry) {
 		return // the delete has come just before, with the database's own time
 	}
 	at := l.deletedAt(c, old)
-	if old.contested && c.basis() == ofTableKey && l.changelog.dating == byColumn {
+	if old.contested && c.basis() == ofTableKey && l.changelog.versioning == byColumn {
 		old.time = event.MinTime // its versions have entries of their own
 	}
 	unseen := !old.exists && c.op == opDelete && c.isKey && c.row.Key != nil && !l.changelog.derivedKey
@@ -386,7 +386,7 @@ func (l *ledger) deleteKey(c *change) {
 
 // remove ends a row, and returns its entry. That keeps the row's values for a while.
 func (l *ledger) remove(id []byte, old entry, o order, at event.Time) entry {
-	gone := entry{exists: true, order: o, time: at, raw: l.rawOf(old), contested: old.contested && (l.changelog.dating == byColumn || id[0] == ofIDColumn)}
+	gone := entry{exists: true, order: o, time: at, raw: l.rawOf(old), contested: old.contested && (l.changelog.versioning == byColumn || id[0] == ofIDColumn)}
 	if old.isPlaced() {
 		l.leave(id, old, o, at)
 	}
@@ -408,7 +408,7 @@ func (l *ledger) applyLate(c *change, newest entry) {
 		next = l.entryOf(c)
 	}
 	l.w.SetPassingNote(l.name(lateNote, c.id), l.arena.Keep(next.appendTo(l.arena.Tail())))
-	if l.changelog.dating == undated || next.moves || old.moves || next.time >= newest.time {
+	if l.changelog.versioning == unversioned || next.moves || old.moves || next.time >= newest.time {
 		return
 	}
 	if old.key != nil && !bytes.Equal(old.key, next.key) {

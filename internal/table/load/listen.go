@@ -8,7 +8,7 @@ import (
 	"example.com/garnish/internal/data/source"
 )
 
-// listener is a keeper whose source says when it has news, so that rows need not
+// listener is a loader whose source says when it has news, so that rows need not
 // wait for a probe.
 type listener interface {
 	// listen waits for news until quiet ends, and applies them under ctx. It
@@ -23,7 +23,7 @@ var (
 
 // pause is rest, during which a listener applies what arrives. Its error is final.
 func (f *Feed) pause(ctx context.Context, took time.Duration, failing bool, changed func()) (live bool, err error) {
-	l, ok := f.keeper.(listener)
+	l, ok := f.loader.(listener)
 	if !ok || !f.cadence.Pushed || failing {
 		return f.rest(ctx, took, failing), nil
 	}
@@ -32,9 +32,9 @@ func (f *Feed) pause(ctx context.Context, took time.Duration, failing bool, chan
 	go func() {
 		var err error
 		for err == nil && quiet.Err() == nil {
-			before := f.keeper.view()
+			before := f.loader.view()
 			err = l.listen(ctx, quiet)
-			if f.keeper.view() != before {
+			if f.loader.view() != before {
 				changed()
 			}
 		}

@@ -106,7 +106,7 @@ func (r *memoryRig) must(err error) {
 
 func (r *memoryRig) stop() {
 	if r.feed != nil {
-		r.must(r.feed.keeper.close())
+		r.must(r.feed.loader.close())
 	}
 	r.feed = nil
 }
@@ -130,6 +130,6 @@ func (r *memoryRig) catchUp() {
 // ask returns the row of a key at a time, or nil and why.
 func (r *memoryRig) ask(key string, at event.Time) (row []byte, miss table.Reason) {
 	query := []table.Query{{Key: []byte(key), At: at}}
-	r.must(r.feed.keeper.view().Lookup(0, query, new(event.Arena)))
+	r.must(r.feed.loader.view().Lookup(0, query, new(event.Arena)))
 	return query[0].Row, query[0].Miss
 }

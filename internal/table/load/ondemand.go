@@ -18,9 +18,9 @@ import (
 	"example.com/garnish/internal/table/ondemand"
 )
 
-// askedTable is a table that asks its source per key. It is always current, to
+// onDemandTable is a table that asks its source per key. It is always current, to
 // within the time for which it caches answers.
-type askedTable struct{ cache *ondemand.Cache }
+type onDemandTable struct{ cache *ondemand.Cache }
 
 // NewOnDemand returns the feed of a table that is asked per key, until ctx ends.
 func NewOnDemand(ctx context.Context, use *catalog.TableUse, fetcher connector.Fetcher, maxBytes int64, policy wait.Policy, log *slog.Logger) (*Feed, error) {
@@ -43,12 +43,12 @@ func NewOnDemand(ctx context.Context, use *catalog.TableUse, fetcher connector.F
 			return e.JSON(), nil
 		},
 	})
-	return newFeed(use, askedTable{cache}, Cadence{Every: time.Second, Soonest: 20 * time.Millisecond}, log), nil
+	return newFeed(use, onDemandTable{cache}, Cadence{Every: time.Second, Soonest: 20 * time.Millisecond}, log), nil
 }
 
-func (askedTable) refresh(context.Context) error     { return nil }
-func (a askedTable) view() table.View                { return a.cache.View() }
-func (askedTable) shape(int64) (*shape.Shape, error) { return new(shape.Shape), nil }
-func (askedTable) hasColumn(string) (bool, error)    { return true, nil }
-func (askedTable) report(*report.Table)              {}
-func (askedTable) close() error                      { return nil }
+func (onDemandTable) refresh(context.Context) error     { return nil }
+func (a onDemandTable) view() table.View                { return a.cache.View() }
+func (onDemandTable) shape(int64) (*shape.Shape, error) { return new(shape.Shape), nil }
+func (onDemandTable) hasColumn(string) (bool, error)    { return true, nil }
+func (onDemandTable) report(*report.Table)              {}
+func (onDemandTable) close() error                      { return nil }

@@ -6,7 +6,7 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// dated is a keeper whose versions may be dated ahead of the clock.
+// dated is a loader whose versions may be dated ahead of the clock.
 type dated interface {
 	// tick puts in force the versions that the clock has reached.
 	tick() error
@@ -25,7 +25,7 @@ func (s *stored) tick() error {
 }
 
 func (f *Feed) tick() error {
-	if table, ok := f.keeper.(dated); ok {
+	if table, ok := f.loader.(dated); ok {
 		return table.tick()
 	}
 	return nil
@@ -33,7 +33,7 @@ func (f *Feed) tick() error {
 
 // restUntilDue shortens a rest so that it ends when a version falls due.
 func (f *Feed) restUntilDue(rest time.Duration) time.Duration {
-	if table, ok := f.keeper.(dated); ok {
+	if table, ok := f.loader.(dated); ok {
 		return min(rest, time.Until(table.due().Std()))
 	}
 	return rest

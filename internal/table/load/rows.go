@@ -117,7 +117,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 		},
 		Work: func(job *rowJob) {
 			s.rows.convert(job)
-			job.sizer.Fit(job.chunk.Records, float64(job.batch.TakenBytes())/mostBatchBytes)
+			job.sizer.Fit(job.chunk.Records, float64(job.batch.TakenBytes())/maxBatchBytes)
 		},
 		Finish: func(job *rowJob) error {
 			if err := s.checkHeader(&job.chunk); err != nil {
@@ -129,8 +129,8 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 	})
 }
 
-// mostBatchBytes is the room for one job's rows, which a table's set can make far larger than its records.
-const mostBatchBytes = 2 << 20
+// maxBatchBytes is the room for one job's rows, which a table's set can make far larger than its records.
+const maxBatchBytes = 2 << 20
 
 // checkedLines is how far into a JSON table every name is checked for repeats. That takes a
 // pass of its own, so further on it is left to the scan, which notices those that steps read.

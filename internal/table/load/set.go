@@ -79,7 +79,7 @@ func (s Set) each(ctx context.Context, do func(*Feed, context.Context) error) er
 func (s Set) Pin(tables *catalog.Tables) {
 	for i, f := range s.held() {
 		tables.CurrentAsOf[i] = f.CurrentAsOf() // first, so that the view is at least that new
-		tables.Views[i] = f.keeper.view()
+		tables.Views[i] = f.loader.view()
 	}
 }
 
@@ -169,7 +169,7 @@ func (s Set) Stale() string {
 func (s Set) Report(summary *report.Summary) {
 	for _, f := range s.held() {
 		figures := report.Table{Name: f.use.Spec.Name}
-		f.keeper.report(&figures)
+		f.loader.report(&figures)
 		summary.Tables = append(summary.Tables, figures)
 	}
 }
@@ -177,7 +177,7 @@ func (s Set) Report(summary *report.Summary) {
 // Close lets go of every table. No view may be read afterwards.
 func (s Set) Close() (err error) {
 	for _, f := range s.held() {
-		err = errors.Join(err, f.keeper.close())
+		err = errors.Join(err, f.loader.close())
 	}
 	return err
 }

@@ -32,7 +32,7 @@ func (l *ledger) releaseTruncates(changes int64) {
 	}
 	due := slices.SortedFunc(slices.Values(all[:count]), func(a, b truncation) int { return a.Order.compare(b.Order) })
 	l.removeBefore(due)
-	if l.changelog.dating == byChange {
+	if l.changelog.versioning == byChange {
 		for _, t := range due {
 			// Keys that have been written since were absent in between.
 			l.err = cmp.Or(l.err, l.w.Truncate(t.At, t.Order.origin(true, true)))

@@ -133,7 +133,7 @@ func TestRecordCacheIsBounded(t *testing.T) {
 	for offset := range uintptr(100) {
 		c.put(&record{offset: offset, json: json})
 	}
-	if got := c.bytes.Load(); got == 0 || got > mostCacheBytes {
+	if got := c.bytes.Load(); got == 0 || got > maxCacheBytes {
 		t.Errorf("holds %d bytes", got)
 	}
 }

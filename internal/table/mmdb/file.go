@@ -11,8 +11,8 @@ import (
 	"example.com/garnish/internal/data/source"
 )
 
-// mostUnpackedBytes is as far as the format's pointers reach.
-const mostUnpackedBytes = 4 << 30
+// maxUnpackedBytes is as far as the format's pointers reach.
+const maxUnpackedBytes = 4 << 30
 
 func readFile(path string) ([]byte, error) {
 	before, err := os.Stat(path)
@@ -27,7 +27,7 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, source.ErrUnsettled)
 	}
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
-		data, err = unpack(data, mostUnpackedBytes)
+		data, err = unpack(data, maxUnpackedBytes)
 		if err != nil {
 			return nil, fmt.Errorf("%s: cannot be unpacked (%w); download it again", path, err)
 		}
@@ -40,17 +40,17 @@ func readFile(path string) ([]byte, error) {
 }
 
 // unpack measures first, so that it never holds more than the result.
-func unpack(packed []byte, mostBytes int64) ([]byte, error) {
+func unpack(packed []byte, maxBytes int64) ([]byte, error) {
 	reader, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, err
 	}
-	size, err := io.Copy(io.Discard, io.LimitReader(reader, mostBytes))
+	size, err := io.Copy(io.Discard, io.LimitReader(reader, maxBytes))
 	if err != nil {
 		return nil, err
 	}
-	if size == mostBytes {
-		return nil, fmt.Errorf("it holds %d GiB or more", mostBytes>>30)
+	if size == maxBytes {
+		return nil, fmt.Errorf("it holds %d GiB or more", maxBytes>>30)
 	}
 	if err := reader.Reset(bytes.NewReader(packed)); err != nil {
 		return nil, err

@@ -73,12 +73,12 @@ func (r *record) row(network netip.Prefix, arena *event.Arena) []byte {
 }
 
 const (
-	cacheSlotBits  = 15
-	mostCacheBytes = 16 << 20
+	cacheSlotBits = 15
+	maxCacheBytes = 16 << 20
 )
 
 // recordCache gives each offset one slot, and takes no lock. Goroutines that
-// race may each pass mostCacheBytes by one record.
+// race may each pass maxCacheBytes by one record.
 type recordCache struct {
 	slots [1 << cacheSlotBits]atomic.Pointer[record]
 	bytes atomic.Int64
@@ -98,7 +98,7 @@ func (c *recordCache) get(offset uintptr) *record {
 
 func (c *recordCache) put(r *record) {
 	c.replace(c.slot(r.offset), r)
-	for c.bytes.Load() > mostCacheBytes {
+	for c.bytes.Load() > maxCacheBytes {
 		c.replace(&c.slots[c.hand.Add(1)%uint32(len(c.slots))], nil)
 	}
 }

@@ -53,14 +53,14 @@ func (s *Search) remedy(m match) string {
 }
 
 const (
-	sampleSize   = 1000
-	mostKeyBytes = 256
+	sampleSize  = 1000
+	maxKeyBytes = 256
 
-	mostHints  = 3
-	leastShare = 0.01
+	maxHints = 3
+	minShare = 0.01
 	// A few keys may be in another column by chance.
-	leastColumnShare = 0.5
-	leastColumnKeys  = 5
+	minColumnShare = 0.5
+	minColumnKeys  = 5
 )
 
 // Sample is a uniform sample of the keys that were unknown. It reuses its memory,
@@ -73,7 +73,7 @@ type Sample struct {
 
 // Add takes one miss. Very long keys are left out.
 func (s *Sample) Add(key []byte) {
-	if len(key) > mostKeyBytes {
+	if len(key) > maxKeyBytes {
 		return
 	}
 	s.seen++
@@ -90,13 +90,13 @@ func (s *Search) Hints(sample *Sample, figures report.Join) (hints []report.Hint
 	for _, c := range causesOf(sample, f) {
 		ofSample := float64(c.misses) / float64(len(sample.keys))
 		hint := report.Hint{Kind: c.kind, Share: ofSample * float64(sample.seen) / float64(max(figures.Misses, 1))}
-		likely, bound := hint.Share >= leastShare, ""
+		likely, bound := hint.Share >= minShare, ""
 		if c.kind == otherColumn {
 			if !f.whole {
 				ofSample = ofSample * float64(s.Count) / float64(f.read)
 				bound = "at least "
 			}
-			likely = likely && ofSample >= leastColumnShare && (len(c.keys) >= leastColumnKeys || f.whole && figures.Misses > figures.Hits)
+			likely = likely && ofSample >= minColumnShare && (len(c.keys) >= minColumnKeys || f.whole && figures.Misses > figures.Hits)
 		}
 		if likely {
 			// Rounded down, so that 100% means all.
@@ -105,7 +105,7 @@ func (s *Search) Hints(sample *Sample, figures report.Join) (hints []report.Hint
 		}
 	}
 	slices.SortFunc(hints, func(a, b report.Hint) int { return cmp.Or(cmp.Compare(b.Share, a.Share), cmp.Compare(a.Text, b.Text)) })
-	return hints[:min(len(hints), mostHints)]
+	return hints[:min(len(hints), maxHints)]
 }
 
 // cause is the matches that one remedy would bring about.

@@ -36,8 +36,8 @@ type Search struct {
 
 const (
 	bytesPerRow = 256 // so that Effort bounds the bytes read as well
-	mostWidths  = 8
-	mostMatches = 5 // for each key
+	maxWidths   = 8
+	maxMatches  = 5 // for each key
 )
 
 // match is a row that a key almost matches.
@@ -60,7 +60,7 @@ func (f *findings) add(key string, m match) {
 	if slices.ContainsFunc(known, func(other match) bool { return other == m || m.column != "" && other.column == m.column }) {
 		return
 	}
-	if len(known) < mostMatches || m.column == "" && known[0].column != "" {
+	if len(known) < maxMatches || m.column == "" && known[0].column != "" {
 		// The key's own column says more than any other, and so comes first.
 		known = append(known, m)
 		if m.column == "" {
@@ -115,7 +115,7 @@ func (s *Search) scan(f *findings, sought map[string][]string) (widths []int) {
 		}
 		if keyed && s.fits(key) {
 			loose = s.appendLoose(loose[:0], key)
-			if len(widths) < mostWidths && !slices.Contains(widths, len(key)) {
+			if len(widths) < maxWidths && !slices.Contains(widths, len(key)) {
 				widths = append(widths, len(key))
 			}
 			for _, missed := range sought[string(loose)] {

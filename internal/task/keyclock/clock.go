@@ -85,7 +85,7 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	switch {
 	case c.ttl == 0:
 		r.used = event.NoTime // so that it starts a ttl that an edit adds
-	case !operator.Stray(visit.Time, c.ctx.Now):
+	case !operator.FarFuture(visit.Time, c.ctx.Now):
 		visit.Expired = was != event.NoTime && was.Add(c.ttl) <= visit.Time
 		r.used = max(was, visit.Time)
 	case was == event.NoTime:

@@ -52,8 +52,8 @@ type Instance interface {
 	Advance(out *event.Batch) (worked bool, err error)
 }
 
-// Laggard is an Instance that may emit events whose time its watermark has passed.
-type Laggard interface {
+// WatermarkHolder is an Instance that may emit events whose time its watermark has passed.
+type WatermarkHolder interface {
 	Instance
 	// Watermark returns a time that is not after that of any event still to be
 	// emitted, or MaxTime. Later steps see no greater watermark.
@@ -62,7 +62,7 @@ type Laggard interface {
 
 // Buffer is an Instance that keeps events back and emits them later.
 type Buffer interface {
-	Laggard
+	WatermarkHolder
 	// Parked returns how many events are kept back.
 	Parked() int64
 	// Full reports that input should pause until time has drained the buffer.

@@ -10,13 +10,13 @@ import (
 // farAhead is how far past the wall clock a time is taken to be a mistake.
 const farAhead = 24 * time.Hour
 
-// Stray reports whether a time is so far ahead of the wall clock that it must
+// FarFuture reports whether a time is so far ahead of the wall clock that it must
 // move no watermark and expire nothing.
-func Stray(at, now event.Time) bool { return at > now.Add(farAhead) }
+func FarFuture(at, now event.Time) bool { return at > now.Add(farAhead) }
 
 // WatermarkAfter returns the watermark that an event's time vouches for, or NoTime.
 func WatermarkAfter(at, now event.Time, lateness time.Duration) event.Time {
-	if lateness == config.NeverLate || Stray(at, now) {
+	if lateness == config.NeverLate || FarFuture(at, now) {
 		return event.NoTime
 	}
 	return at.Add(-lateness)

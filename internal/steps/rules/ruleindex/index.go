@@ -72,14 +72,14 @@ func draftsOf(conditions [][]expr.Guard) drafts {
 
 // rarest returns the guard that is likely to admit the fewest events.
 func (all drafts) rarest(guards []expr.Guard) (best expr.Guard) {
-	least := math.Inf(1)
+	bestShare := math.Inf(1)
 	for _, guard := range guards {
 		var share float64
 		for _, term := range guard {
 			share += 1 / float64(len(all[term.Name].values))
 		}
-		if share < least {
-			best, least = guard, share
+		if share < bestShare {
+			best, bestShare = guard, share
 		}
 	}
 	return best

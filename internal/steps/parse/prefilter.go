@@ -16,29 +16,29 @@ import (
 // only patterns whose clue is there are tried.
 
 const (
-	mostClueBytes = 32
-	// leastSieved is the number of patterns below which trying them all is faster.
-	leastSieved = 4
+	maxClueBytes = 32
+	// minPrefiltered is the number of patterns below which trying them all is faster.
+	minPrefiltered = 4
 )
 
-// sieve picks the patterns that can match a text.
-type sieve struct {
-	clues    *automaton.Automaton // nil if no pattern is sieved
+// prefilter picks the patterns that can match a text.
+type prefilter struct {
+	clues    *automaton.Automaton // nil if no pattern is prefiltered
 	patterns []int32              // of each clue
 	always   []int32
 }
 
-func newSieve(patterns []*rulebook.Rule[pattern]) sieve {
+func newPrefilter(patterns []*rulebook.Rule[pattern]) prefilter {
 	shared := map[string]int{}
 	for _, p := range patterns {
 		for _, clue := range p.Compiled.clues {
 			shared[clue]++
 		}
 	}
-	var s sieve
+	var s prefilter
 	var clues automaton.Builder
 	for n, p := range patterns {
-		if len(p.Compiled.clues) == 0 || len(patterns) < leastSieved {
+		if len(p.Compiled.clues) == 0 || len(patterns) < minPrefiltered {
 			s.always = append(s.always, int32(n))
 			continue
 		}
@@ -57,7 +57,7 @@ func newSieve(patterns []*rulebook.Rule[pattern]) sieve {
 }
 
 // appendCandidates appends, in order, at least the patterns that match the text.
-func (s *sieve) appendCandidates(dst []int32, search *automaton.Search, text []byte) []int32 {
+func (s *prefilter) appendCandidates(dst []int32, search *automaton.Search, text []byte) []int32 {
 	dst = append(dst, s.always...)
 	if s.clues == nil {
 		return dst
@@ -93,7 +93,7 @@ func cluesOf(tree *syntax.Regexp) (clues []string) {
 			return tree.Flags&syntax.FoldCase != 0 && (r >= utf8.RuneSelf || strings.ContainsRune("kKsS", r))
 		}
 		for literal := range strings.FieldsFuncSeq(string(tree.Rune), unsure) {
-			for clue := range slices.Chunk([]byte(literal), mostClueBytes) {
+			for clue := range slices.Chunk([]byte(literal), maxClueBytes) {
 				for i, c := range clue {
 					clue[i] = lower(c)
 				}

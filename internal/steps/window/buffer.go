@@ -10,14 +10,14 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// sheet is what each key has added to one window since the last commit. It is a
+// buffer is what each key has added to one window since the last commit. It is a
 // hash table with no pointers, over rows that lie end to end:
 //
 //	key, fields, room(4), partial, and what is left of the room
 //
 // where key, fields and partial each follow their length. A row whose events have
 // all been undone has an empty partial.
-type sheet struct {
+type buffer struct {
 	span
 	seed  maphash.Seed
 	slots []uint64 // hash<<32 | the row's place, or 0; at most half are taken
@@ -39,25 +39,25 @@ const (
 	warmed = 16
 )
 
-func newSheet(w span) *sheet {
-	return &sheet{span: w, seed: maphash.MakeSeed(), slots: make([]uint64, 8), rows: []byte{0}} // no row is at place 0
+func newBuffer(w span) *buffer {
+	return &buffer{span: w, seed: maphash.MakeSeed(), slots: make([]uint64, 8), rows: []byte{0}} // no row is at place 0
 }
 
 // storedBytes is about what the rows will take in the store's cache, as a bucket
 // and a timer each.
-func (s *sheet) storedBytes() int64 {
+func (b *buffer) storedBytes() int64 {
 	const entriesBytes = 280
-	return int64(s.count*entriesBytes + 2*(len(s.rows)-1))
+	return int64(b.count*entriesBytes + 2*(len(b.rows)-1))
 }
 
-func (s *sheet) key(place uint32) []byte {
-	key, _, _ := event.CutSized(s.rows[place:])
+func (b *buffer) key(place uint32) []byte {
+	key, _, _ := event.CutSized(b.rows[place:])
 	return key
 }
 
-func (s *sheet) row(place uint32) (r row) {
+func (b *buffer) row(place uint32) (r row) {
 	var rest []byte
-	r.key, rest, _ = event.CutSized(s.rows[place:])
+	r.key, rest, _ = event.CutSized(b.rows[place:])
 	r.fields, rest, _ = event.CutSized(rest)
 	end := 4 + binary.LittleEndian.Uint32(rest)
 	r.room = rest[4:end:end]
@@ -66,12 +66,12 @@ func (s *sheet) row(place uint32) (r row) {
 }
 
 // find returns the place of a key's row or 0, and the slot that has or would have it.
-func (s *sheet) find(key []byte) (place uint32, slot *uint64, hash uint32) {
-	hash = uint32(maphash.Bytes(s.seed, key))
-	mask := uint32(len(s.slots) - 1)
+func (b *buffer) find(key []byte) (place uint32, slot *uint64, hash uint32) {
+	hash = uint32(maphash.Bytes(b.seed, key))
+	mask := uint32(len(b.slots) - 1)
 	for i := hash & mask; ; i = (i + 1) & mask {
-		slot = &s.slots[i]
-		if *slot == 0 || uint32(*slot>>32) == hash && bytes.Equal(s.key(uint32(*slot)), key) {
+		slot = &b.slots[i]
+		if *slot == 0 || uint32(*slot>>32) == hash && bytes.Equal(b.key(uint32(*slot)), key) {
 			return uint32(*slot), slot, hash
 		}
 	}
@@ -79,88 +79,88 @@ func (s *sheet) find(key []byte) (place uint32, slot *uint64, hash uint32) {
 
 // warm fetches the slots and rows for the held events from e on, whose notes start
 // with their keys.
-func (s *sheet) warm(e *event.Event) {
+func (b *buffer) warm(e *event.Event) {
 	var room [warmed]uint32
 	hashes := room[:0]
-	mask := uint32(len(s.slots) - 1)
+	mask := uint32(len(b.slots) - 1)
 	for tried := 0; e != nil && tried < warmed; e, tried = e.Next(), tried+1 {
 		key, _, _ := event.CutSized(e.Note)
-		hashes = append(hashes, uint32(maphash.Bytes(s.seed, key)))
+		hashes = append(hashes, uint32(maphash.Bytes(b.seed, key)))
 	}
 	for i, hash := range hashes {
-		hashes[i] = uint32(s.slots[hash&mask])
+		hashes[i] = uint32(b.slots[hash&mask])
 	}
-	s.touch(hashes)
+	b.touch(hashes)
 }
 
-func (s *sheet) touch(places []uint32) {
+func (b *buffer) touch(places []uint32) {
 	var sum byte
 	for _, place := range places {
-		sum += s.rows[place]
+		sum += b.rows[place]
 	}
 	runtime.KeepAlive(sum)
 }
 
 // add appends a row and points a slot from find at it. That slot is then stale.
-func (s *sheet) add(slot *uint64, hash uint32, key, fields, partial []byte) {
+func (b *buffer) add(slot *uint64, hash uint32, key, fields, partial []byte) {
 	if *slot == 0 {
-		s.count++
+		b.count++
 	}
-	*slot = uint64(hash)<<32 | uint64(len(s.rows))
-	s.rows = append(event.AppendSized(event.AppendSized(s.rows, key), fields), 0, 0, 0, 0)
-	start := len(s.rows)
-	s.rows = append(event.AppendSized(s.rows, partial), make([]byte, spareRoom+len(partial)/4)...)
-	binary.LittleEndian.PutUint32(s.rows[start-4:], uint32(len(s.rows)-start))
-	if 2*s.count > len(s.slots) {
-		s.grow()
+	*slot = uint64(hash)<<32 | uint64(len(b.rows))
+	b.rows = append(event.AppendSized(event.AppendSized(b.rows, key), fields), 0, 0, 0, 0)
+	start := len(b.rows)
+	b.rows = append(event.AppendSized(b.rows, partial), make([]byte, spareRoom+len(partial)/4)...)
+	binary.LittleEndian.PutUint32(b.rows[start-4:], uint32(len(b.rows)-start))
+	if 2*b.count > len(b.slots) {
+		b.grow()
 	}
 }
 
 // update replaces the partial of the row that a slot from find points at.
-func (s *sheet) update(slot *uint64, partial []byte) {
+func (b *buffer) update(slot *uint64, partial []byte) {
 	var size [binary.MaxVarintLen64]byte
-	if r := s.row(uint32(*slot)); binary.PutUvarint(size[:], uint64(len(partial)))+len(partial) <= len(r.room) {
+	if r := b.row(uint32(*slot)); binary.PutUvarint(size[:], uint64(len(partial)))+len(partial) <= len(r.room) {
 		event.AppendSized(r.room[:0], partial)
 	} else {
-		s.add(slot, uint32(*slot>>32), r.key, r.fields, partial)
+		b.add(slot, uint32(*slot>>32), r.key, r.fields, partial)
 	}
 }
 
-func (s *sheet) grow() {
-	old := s.slots
-	s.slots = make([]uint64, 2*len(old))
-	mask := uint32(len(s.slots) - 1)
+func (b *buffer) grow() {
+	old := b.slots
+	b.slots = make([]uint64, 2*len(old))
+	mask := uint32(len(b.slots) - 1)
 	for _, slot := range old {
 		if slot == 0 {
 			continue
 		}
 		i := uint32(slot>>32) & mask
-		for s.slots[i] != 0 {
+		for b.slots[i] != 0 {
 			i = (i + 1) & mask
 		}
-		s.slots[i] = slot
+		b.slots[i] = slot
 	}
 }
 
 // close puts the rows in order of their keys.
-func (s *sheet) close() {
-	if s.closing {
+func (b *buffer) close() {
+	if b.closing {
 		return
 	}
-	s.closing = true
-	s.order = make([]uint32, 0, s.count)
-	for _, slot := range s.slots {
+	b.closing = true
+	b.order = make([]uint32, 0, b.count)
+	for _, slot := range b.slots {
 		if slot != 0 {
-			s.order = append(s.order, uint32(slot))
+			b.order = append(b.order, uint32(slot))
 		}
 	}
-	keysort.Sort(s.order, s.key)
+	keysort.Sort(b.order, b.key)
 }
 
 // first returns the first row in order.
-func (s *sheet) first() row {
-	if len(s.order)%warmed == 0 {
-		s.touch(s.order[:warmed])
+func (b *buffer) first() row {
+	if len(b.order)%warmed == 0 {
+		b.touch(b.order[:warmed])
 	}
-	return s.row(s.order[0])
+	return b.row(b.order[0])
 }

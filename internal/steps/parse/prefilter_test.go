@@ -12,15 +12,15 @@ import (
 	"example.com/garnish/internal/steps/rulebook"
 )
 
-// checkSieve fails if a pattern that matches is not a candidate, and returns the candidates.
-func checkSieve(t rapid.TB, sources []string, text string) []int32 {
+// checkPrefilter fails if a pattern that matches is not a candidate, and returns the candidates.
+func checkPrefilter(t rapid.TB, sources []string, text string) []int32 {
 	var patterns []*rulebook.Rule[pattern]
 	for _, source := range sources {
 		if compiled, tree, err := expr.CompilePattern(source); err == nil {
 			patterns = append(patterns, &rulebook.Rule[pattern]{Compiled: pattern{Pattern: compiled, clues: cluesOf(tree)}})
 		}
 	}
-	s := newSieve(patterns)
+	s := newPrefilter(patterns)
 	candidates := s.appendCandidates(nil, new(automaton.Search), []byte(text))
 	for n, p := range patterns {
 		if p.Compiled.MatchString(text) && !slices.Contains(candidates, int32(n)) {
@@ -30,29 +30,29 @@ func checkSieve(t rapid.TB, sources []string, text string) []int32 {
 	return candidates
 }
 
-func TestTheSieveKeepsEveryPatternThatMatches(t *testing.T) {
+func TestThePrefilterKeepsEveryPatternThatMatches(t *testing.T) {
 	parts := rapid.SliceOfN(rapid.SampledFrom([]string{
 		"a", "B", "k", "é", "ab", "(?i)", "(?i:aSk)", "(?i:É)", "(a|kb)", "(ab)?", "(bk)+", "(Ba)*", "a{2}", "b{0,2}", ".", "^", "$", "|", "[aA]",
 	}), 1, 4)
 	rapid.Check(t, func(t *rapid.T) {
 		sources := rapid.SliceOfN(rapid.Map(parts, func(parts []string) string { return strings.Join(parts, "") }), 20, 40).Draw(t, "patterns")
-		checkSieve(t, sources, rapid.StringOfN(rapid.RuneFrom([]rune("aAbBkK\u212asſéÉ")), 0, 30, -1).Draw(t, "text"))
+		checkPrefilter(t, sources, rapid.StringOfN(rapid.RuneFrom([]rune("aAbBkK\u212asſéÉ")), 0, 30, -1).Draw(t, "text"))
 	})
 }
 
-func TestTheSieveGoesByWhatSetsAPatternApart(t *testing.T) {
+func TestThePrefilterGoesByWhatSetsAPatternApart(t *testing.T) {
 	var sources []string
 	for _, service := range []string{"sshd", "cron", "nginx", "kernel"} {
 		sources = append(sources, `^\S+ level=\w+ `+service+`: (?P<message>.*)`)
 	}
-	if got := checkSieve(t, sources, "now level=info nginx: up"); !slices.Equal(got, []int32{2}) {
+	if got := checkPrefilter(t, sources, "now level=info nginx: up"); !slices.Equal(got, []int32{2}) {
 		t.Errorf("got %v", got)
 	}
 }
 
-func FuzzSieve(f *testing.F) {
+func FuzzPrefilter(f *testing.F) {
 	f.Add(`(?i)get (?P<path>\S+)`, "GET /")
 	f.Fuzz(func(t *testing.T, source, text string) {
-		checkSieve(t, slices.Repeat([]string{source}, leastSieved), strings.ToValidUTF8(text, ""))
+		checkPrefilter(t, slices.Repeat([]string{source}, minPrefiltered), strings.ToValidUTF8(text, ""))
 	})
 }
