@@ -204,8 +204,9 @@ func (db *DB) write(sizeBytes int, durable bool, fill func(*pebble.Batch) error)
 	}
 	// Pebble's own stall on level 0 could not be ended after a failure.
 	metrics := db.pebble.Metrics()
-	for ; db.disk.failure() == nil && metrics.Levels[0].Sublevels >= maxSublevels; metrics = db.pebble.Metrics() {
+	for db.disk.failure() == nil && metrics.Levels[0].Sublevels >= maxSublevels {
 		time.Sleep(5 * time.Millisecond)
+		metrics = db.pebble.Metrics()
 	}
 	db.weighFilters(metrics)
 	if err := db.disk.failure(); err != nil {

@@ -74,7 +74,11 @@ func (f *fuse) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (
 func (f *fuse) create(name string, category vfs.DiskWriteCategory, onDisk func() (vfs.File, error)) (vfs.File, error) {
 	table := strings.HasSuffix(name, ".sst")
 	var file vfs.File
-	if f.attempt(func() (err error) { file, err = onDisk(); return err }) {
+	created := f.attempt(func() (err error) {
+		file, err = onDisk()
+		return err
+	})
+	if created {
 		return &fusedFile{File: file, fuse: f, table: table}, nil
 	}
 	if (table || strings.HasSuffix(name, ".blob")) && category != flushCategory {

@@ -107,11 +107,14 @@ func (ix *index) appendEntry(dst, key, row []byte) (entry []byte, shape int, err
 	}
 	dst = ix.appendNumber(dst)
 	start := len(dst)
-	var ok bool
 	if ix.columns == nil {
 		dst = append(dst, key...)
-	} else if dst, ok = event.AppendKeyIn(dst, row, ix.columns, ix.normalize); !ok {
-		return nil, 0, nil
+	} else {
+		var ok bool
+		dst, ok = event.AppendKeyIn(dst, row, ix.columns, ix.normalize)
+		if !ok {
+			return nil, 0, nil
+		}
 	}
 	switch ix.match {
 	case Prefix:

@@ -27,15 +27,6 @@ func (t *Task) finishRecord(j *Job) {
 	j.done = record + 1
 }
 
-// keepChanges keeps the changes to state so far, whatever becomes of the next event.
-// That matters only with on_error: otherwise a failure undoes its whole unit.
-func (t *Task) keepChanges() {
-	if t.ErrorOutput >= 0 {
-		t.store.Begin()
-		t.unit.irreversible = t.unit.usedState
-	}
-}
-
 // carry takes one event from a link to the end of the chain. If it is Held, the
 // link's step has already been applied to it.
 func (t *Task) carry(j *Job, e *event.Event, link int) {
@@ -48,7 +39,8 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 			t.Links[link].Step.Apply(j.Tables, j.selected)
 		}
 		if e.Fate == event.Held {
-			e.Fate, t.unit.usedState = event.Active, true
+			e.Fate = event.Active
+			t.unit.usedState = true
 			t.byLink[link].instance.Process(e)
 		}
 		if e.Next() != end {
@@ -71,7 +63,7 @@ func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
 }
 
 // leave encodes an event for the output that its fate names. undo says that the
-// changes to state since the last keepChanges are this event's.
+// changes to state since the last call of keepChanges are this event's.
 func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate == event.Active {
 		e.Route(t.DefaultOutput)

@@ -2,16 +2,12 @@ package task
 
 import (
 	"cmp"
-	"encoding/json"
-	"fmt"
 	"time"
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task/operator"
 )
-
-const clockName = "clock"
 
 // clock works out a task's watermark: the least of its partitions', each of
 // which is the greatest time seen there less the lateness allowed. A partition
@@ -123,35 +119,3 @@ func (c *clock) raise(watermark event.Time) {
 	}
 }
 
-// savedClock is stored under the version of the state as a whole.
-type savedClock struct {
-	Watermark  event.Time            `json:"watermark"`
-	Partitions map[string]event.Time `json:"partitions"`
-}
-
-func (c *clock) save() []byte {
-	saved := savedClock{Watermark: c.watermark, Partitions: map[string]event.Time{}}
-	for _, p := range c.partitions {
-		saved.Partitions[p.name] = p.watermark
-	}
-	c.moved = false
-	data, _ := json.Marshal(saved) // numbers and strings always encode
-	return data
-}
-
-func (c *clock) restore(data []byte) error {
-	if data == nil {
-		return nil
-	}
-	var saved savedClock
-	if err := json.Unmarshal(data, &saved); err != nil {
-		return fmt.Errorf("the stored watermark is damaged: %w", err)
-	}
-	c.watermark, c.silentFrom = saved.Watermark, saved.Watermark
-	for i := range c.partitions {
-		if mark, ok := saved.Partitions[c.partitions[i].name]; ok {
-			c.partitions[i].watermark = mark
-		}
-	}
-	return nil
-}

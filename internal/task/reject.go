@@ -35,13 +35,7 @@ func (t *Task) eventError(e *event.Event) error {
 
 // reject turns a failed event into its record in the on_error output.
 func (t *Task) reject(j *Job, e *event.Event) error {
-	var raw []byte
-	if e.Record == event.NoRecord {
-		raw = e.JSON()
-	} else if raw = j.Chunk.Records[e.Record].Raw; raw == nil {
-		raw = j.Chunk.Records[e.Record].JSON
-	}
-	rejection := intake.Rejection{Source: e.Input, Place: e.Place, Step: t.stepName(e), Err: e.Err, Raw: raw}
+	rejection := intake.Rejection{Source: e.Input, Place: e.Place, Step: t.stepName(e), Err: e.Err, Raw: j.rawOf(e)}
 	if err := e.Load(rejection.JSON()); err != nil {
 		return err
 	}
@@ -73,4 +67,16 @@ func (c *Chain) AppendRejection(dst []byte, encoder Encoder, rejection intake.Re
 		return nil, fmt.Errorf("%s: output %s cannot take the report of this bad record: %w", rejection.Place, c.Env.Pipeline.OnError, err)
 	}
 	return dst, nil
+}
+
+// rawOf returns the record that an event came of, or the event if a step made it.
+func (j *Job) rawOf(e *event.Event) []byte {
+	if e.Record == event.NoRecord {
+		return e.JSON()
+	}
+	record := &j.Chunk.Records[e.Record]
+	if record.Raw == nil {
+		return record.JSON
+	}
+	return record.Raw
 }

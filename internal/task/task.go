@@ -103,7 +103,7 @@ type Task struct {
 	units      int // begun in this call of Advance
 	maxUnits   int
 	clock      clock
-	caughtUp   event.Time // see step.Context
+	caughtUp   event.Time // see operator.Context
 	positions  []source.Position
 	counts     Counts
 }
@@ -128,7 +128,9 @@ type Counts struct {
 // Open starts a task from what is in its store.
 func Open(cfg Config) (*Task, error) {
 	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, byLink: make([]*statefulLink, len(cfg.Chain.Links))}
-	t.maxUnits, t.retimedAt, t.caughtUp = defaultMaxUnits, -1, event.NoTime
+	t.maxUnits = defaultMaxUnits
+	t.retimedAt = -1
+	t.caughtUp = event.NoTime
 	for _, p := range cfg.Partitions {
 		t.positions = append(t.positions, p.Position)
 	}
@@ -151,7 +153,8 @@ func Open(cfg Config) (*Task, error) {
 		}
 		s.buffer, _ = s.instance.(operator.Buffer)
 		s.holder, _ = s.instance.(operator.WatermarkHolder)
-		t.byLink[i], t.stateful = s, append(t.stateful, s)
+		t.byLink[i] = s
+		t.stateful = append(t.stateful, s)
 		if stateful.UsesEventTime() {
 			t.timed = true
 			t.lastTimed = len(t.stateful) - 1
@@ -159,7 +162,7 @@ func Open(cfg Config) (*Task, error) {
 	}
 	t.clock = newClock(cfg.Partitions, t.Env.Warner)
 	if t.timed {
-		if err := t.clock.restore(cfg.Store.Meta(clockName)); err != nil {
+		if err := t.clock.restore(cfg.Store); err != nil {
 			return nil, err
 		}
 	}
@@ -178,7 +181,7 @@ func (t *Task) Flush() {
 		}
 	}
 	if t.timed && t.clock.moved {
-		t.store.SetMeta(clockName, t.clock.save())
+		t.clock.save(t.store)
 	}
 }
 

@@ -35,7 +35,7 @@ type group struct {
 
 	loading, loaded, missed *mark
 
-	// These belong to the key that is being visited.
+	// These belong to the current key.
 	lastRank   uint64
 	newest     event.Time
 	historyEnd event.Time

@@ -8,171 +8,120 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
-	"example.com/garnish/internal/task/operator"
 )
 
-// maxErased bounds the pieces that one call of Advance deletes.
-const maxErased = 4096
+// noLimit has deletePieces do all its work at once.
+const noLimit = math.MaxInt
 
-// head is what the key that is being visited has beside its groups.
+// head is the one stored value that every event of a key reads and writes; format.go
+// has its layout. An instance has one key's loaded at a time: these fields, and a part
+// in each of its groups.
+//
+// Loading changes nothing in the store, and changes are lost unless storeHead follows.
+// What is loaded points into the store's memory, so it is void after a commit.
 type head struct {
 	locator  state.Locator
-	latest   event.Time // of its events, strays aside; NoTime if it has no state
-	hasTimer bool
-	retired  []uint64 // the groups that it has and the plan no longer does
+	latest   event.Time // of the key's events, but for any far in the future; NoTime if it has no state
+	hasTimer bool       // for its expiry
+	retired  []uint64   // the groups that it has and the plan no longer does
 }
 
-// visit reads a key's head. It changes nothing in the store.
-func (in *instance) visit(key []byte) {
-	in.spelt = state.AppendLocator(in.spelt[:0], key, headPiece)
-	in.visitAt(key, in.spelt)
+// loadHead makes a key the current one.
+func (in *instance) loadHead(key []byte) {
+	in.locatorBytes = state.AppendLocator(in.locatorBytes[:0], key, headPiece)
+	in.loadHeadAt(key, in.locatorBytes)
 }
 
-// visitAt is visit for a key whose head has been located.
-func (in *instance) visitAt(key []byte, head state.Locator) {
+// loadHeadAt is loadHead for a key whose head has been located.
+func (in *instance) loadHeadAt(key []byte, locator state.Locator) {
 	in.arena.Reset()
-	in.key, in.locator = key, head
-	in.readHead(in.space.GetAt(head))
+	in.key = key
+	in.locator = locator
+	in.decodeHead(in.space.GetAt(locator))
 }
 
-func (in *instance) readHead(stored []byte) {
-	var hasTimer uint64
-	in.latest, stored = cutTime(stored)
-	hasTimer, stored = wire.CutUvarint(stored)
-	in.hasTimer, in.retired = hasTimer != 0, in.retired[:0]
-	groups := in.groups // in order of number, as the stored ones are
-	for len(stored) > 0 {
-		number, rest := wire.CutUvarint(stored)
+// decodeHead takes nil for a key with no state.
+func (in *instance) decodeHead(stored []byte) {
+	latest, rest := cutTime(stored)
+	hasTimer, rest := wire.CutUvarint(rest)
+	in.latest = latest
+	in.hasTimer = hasTimer != 0
+	in.retired = in.retired[:0]
+
+	// The plan's groups and the stored ones are both in order of number.
+	// Since an edit of the pipeline, either may have some that the other lacks.
+	unread := in.groups
+	for len(rest) > 0 {
+		var number uint64
 		var part []byte
-		part, stored = wire.CutField(rest)
-		for ; len(groups) > 0 && groups[0].Number < number; groups = groups[1:] {
-			groups[0].read(nil)
+		number, rest = wire.CutUvarint(rest)
+		part, rest = wire.CutField(rest)
+		for len(unread) > 0 && unread[0].Number < number {
+			unread[0].read(nil)
+			unread = unread[1:]
 		}
-		if len(groups) == 0 || groups[0].Number != number {
+		if len(unread) > 0 && unread[0].Number == number {
+			unread[0].read(part)
+			unread = unread[1:]
+		} else {
 			in.retired = append(in.retired, number)
-			continue
 		}
-		groups[0].read(part)
-		groups = groups[1:]
 	}
-	for _, g := range groups {
+	for _, g := range unread {
 		g.read(nil)
 	}
 }
 
-// leave writes the head back.
-func (in *instance) leave() {
-	in.stored = append(wire.AppendFixed(in.stored[:0], in.latest), 0)
+// storeHead writes the current key's head back, and deletes its retired groups.
+func (in *instance) storeHead() {
+	var hasTimer byte
 	if in.hasTimer {
-		in.stored[len(in.stored)-1] = 1
+		hasTimer = 1
 	}
+	stored := wire.AppendFixed(in.headBytes[:0], in.latest)
+	stored = append(stored, hasTimer)
 	for _, g := range in.groups {
-		if g.lastRank > 0 {
-			in.inner = g.appendTo(in.inner[:0])
-			in.stored = wire.AppendField(binary.AppendUvarint(in.stored, g.Number), in.inner)
+		if g.lastRank == 0 {
+			continue // it has had no event of this key
 		}
+		in.groupBytes = g.appendTo(in.groupBytes[:0])
+		stored = binary.AppendUvarint(stored, g.Number)
+		stored = wire.AppendField(stored, in.groupBytes)
 	}
-	in.space.SetAt(in.locator, in.stored)
+	in.headBytes = stored
+	in.space.SetAt(in.locator, stored)
 	for _, number := range in.retired {
-		in.erase(groupPrefix(number), math.MaxInt)
+		in.deletePieces(groupPrefix(number), noLimit)
 	}
 }
 
-// erase deletes up to so many of the key's pieces that have a prefix, and reports
-// whether that was all of them.
-func (in *instance) erase(prefix []byte, most int) (done bool) {
+// deletePieces deletes up to limit of the current key's pieces that have a prefix,
+// and reports whether that was all of them.
+func (in *instance) deletePieces(prefix []byte, limit int) (done bool) {
 	in.cuts.forget(in.key, allSeries)
 	in.tallies.forget(in.key)
+	deleted := 0
 	for piece := range in.space.Pieces(in.key, prefix) {
 		if !bytes.HasPrefix(piece, prefix) {
 			break
 		}
-		most--
-		if most < 0 {
+		if deleted == limit {
 			return false
 		}
 		in.space.Delete(in.key, piece)
+		deleted++
 	}
 	return true
 }
 
-// eraseAll is erase for all of the key but its head.
-func (in *instance) eraseAll(most int) (done bool) {
+// deleteAllPieces is deletePieces for all of the key but its head.
+func (in *instance) deleteAllPieces(limit int) (done bool) {
 	hasPieces := len(in.retired) > 0
 	for _, g := range in.groups {
 		hasPieces = hasPieces || g.hasPieces()
 	}
-	return !hasPieces || in.erase([]byte{groupPiece}, most)
-}
-
-// restart empties the key, and leaves it its timer.
-func (in *instance) restart() {
-	hasTimer := in.hasTimer
-	in.eraseAll(math.MaxInt)
-	in.readHead(nil)
-	in.hasTimer = hasTimer
-}
-
-func (in *instance) planExpiry() {
-	for _, g := range in.groups {
-		in.reach = max(in.reach, g.reach)
-		if g.endless {
-			in.reach = 0
-			break
-		}
+	if !hasPieces {
+		return true // most keys are only a head, and are spared the scan
 	}
-	if ttl := in.settings.TTL; ttl > 0 && (in.reach == 0 || ttl < in.reach) {
-		in.life = ttl
-	} else {
-		in.life = in.reach
-	}
-}
-
-// touch notes the time of an event. The key's one timer is not moved with every
-// event, but set again when it turns out to be early.
-func (in *instance) touch(at event.Time) {
-	if !operator.FarFuture(at, in.ctx.Now) {
-		in.latest = max(in.latest, at)
-	} else if in.latest == event.NoTime {
-		in.latest = in.ctx.Now
-	}
-	if !in.hasTimer && in.life > 0 {
-		in.clock.Set(in.latest.Add(in.life), in.key, nil, nil)
-		in.hasTimer = true
-	}
-}
-
-// Advance implements operator.Instance. It clears the keys that have expired.
-func (in *instance) Advance(*event.Batch) (worked bool, err error) {
-	if in.ctx.Final {
-		return false, nil
-	}
-	if in.ctx.Start != event.MaxTime {
-		in.noteStart(in.ctx.Start)
-	}
-	due, worked := in.clock.Next()
-	if due == nil {
-		return worked, nil
-	}
-	in.visit(due.Key)
-	switch {
-	case in.latest == event.NoTime:
-	case in.life == 0: // since an edit
-		in.hasTimer = false
-		in.leave()
-	case in.latest.Add(in.life) > due.Watermark:
-		next := in.latest.Add(in.life)
-		if in.life == in.reach { // only memory is at stake, and a key that came back will again
-			next = next.Add(in.life)
-		}
-		in.clock.Set(next, in.key, nil, nil)
-	case !in.eraseAll(maxErased):
-		in.clock.Set(due.At, in.key, nil, nil)
-	default:
-		in.space.Delete(in.key, headPiece)
-		if in.life == in.reach {
-			in.forgotten.at = max(in.forgotten.at, in.latest)
-		}
-	}
-	return true, nil
+	return in.deletePieces([]byte{groupPiece}, limit)
 }

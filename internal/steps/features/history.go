@@ -27,18 +27,22 @@ func (in *instance) BeginHistory(spill func() error) error {
 			continue
 		}
 		for key := range in.space.Keys() {
-			in.visit(key)
+			in.loadHead(key)
 			if g.lastRank == 0 {
 				continue
 			}
-			for g.hasPieces() && !in.erase(g.prefix, maxErased) {
+			for g.hasPieces() {
+				done := in.deletePieces(g.prefix, maxDeletedPieces)
+				if done {
+					break
+				}
 				if err := spill(); err != nil {
 					return err
 				}
 			}
-			in.visit(key) // a commit ends the life of what was read
+			in.loadHead(key) // a commit ends the life of what was read
 			g.read(nil)
-			in.leave()
+			in.storeHead()
 			if err := spill(); err != nil {
 				return err
 			}
@@ -62,7 +66,7 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 		in.env.Warner.Warnf("no id "+in.name, "%s: this row of the history of %s has no id, so an event that repeats it counts twice", row.Place, in.name)
 	}
 	in.warm(row)
-	in.visitAt(n.key, n.head)
+	in.loadHeadAt(n.key, n.head)
 	for _, g := range in.groups {
 		if g.loading.isSet() {
 			g.historyEnd = max(g.historyEnd, at)
@@ -73,7 +77,7 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 		at = in.ctx.Now
 	}
 	in.touch(at)
-	in.leave()
+	in.storeHead()
 }
 
 // EndHistory implements operator.Historian.

@@ -1,34 +1,33 @@
 package features
 
 import (
-	"time"
-
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
 
-// instance is the step within one task. All that it knows of a key is read from
-// the store when it visits that key, and written back before it leaves.
+// instance is the step within one task. All that it knows of a key is loaded from
+// the store for each event, and stored again after it.
 type instance struct {
 	*Step
 	workspace
 	head
+	expiry
 	ctx      *operator.Context
 	clock    *keyclock.Clock
-	groups   []*group
+	groups   []*group // in order of number
 	features []feature
-	perKey   bool
-	// life is how long after its latest event a key's state is of use, or 0 for ever.
-	life, reach time.Duration
+	perKey   bool // each key has its own watermark
 
 	start, latestSeen, forgotten *mark
 	loadedEnd                    event.Time // of the rows so far, during a load
 
-	operands             [][]byte
-	stored, inner, spelt []byte
+	// These are reused, so that an event allocates nothing.
+	operands                            [][]byte
+	headBytes, groupBytes, locatorBytes []byte
 }
 
 // Open implements operator.Stateful.
@@ -39,12 +38,21 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		return nil, err
 	}
 	in := &instance{
-		Step: s, ctx: ctx,
-		workspace: workspace{space: ctx.Space, cuts: newCuts(ctx.Store), tallies: newTallies(ctx.Store), zone: s.env.Layout.Zones.Of(true)},
+		Step: s,
+		ctx:  ctx,
+		workspace: workspace{
+			space:   ctx.Space,
+			cuts:    newCuts(ctx.Store),
+			tallies: newTallies(ctx.Store),
+			zone:    s.env.Layout.Zones.Of(true),
+		},
 		// The ttl is kept here, by the timer that each key has anyway.
-		clock: keyclock.NewClock(ctx, s.env.Pipeline, config.Keeping{Watermark: s.settings.Watermark}), perKey: config.PerKey(s.settings.Keeping),
-		start: loadMark(local, startMark, 0), latestSeen: loadMark(local, latestMark, 0), forgotten: loadMark(local, forgottenMark, 0),
-		operands: make([][]byte, len(s.set)),
+		clock:      keyclock.NewClock(ctx, s.env.Pipeline, config.Keeping{Watermark: s.settings.Watermark}),
+		perKey:     config.PerKey(s.settings.Keeping),
+		start:      loadMark(local, startMark, 0),
+		latestSeen: loadMark(local, latestMark, 0),
+		forgotten:  loadMark(local, forgottenMark, 0),
+		operands:   make([][]byte, len(s.set)),
 	}
 	added := plan.revise(s.settings, func(g groupPlan) bool {
 		if s.settings.History != nil {
@@ -63,7 +71,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 			g.missed.set(in.latestSeen.at)
 		}
 		in.groups = append(in.groups, g)
-		series = series + 1 + len(g.distincts)
+		series += 1 + len(g.distincts)
 	}
 	for i := range s.set {
 		for _, g := range in.groups {
@@ -72,7 +80,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 			}
 		}
 	}
-	in.planExpiry()
+	in.expiry = newExpiry(in.groups, s.settings.TTL)
 	return in, nil
 }
 
@@ -89,12 +97,12 @@ func (in *instance) Process(e *event.Event) {
 	if in.perKey {
 		watermark = visit.Watermark
 	}
-	in.visitAt(n.key, n.head)
+	in.loadHeadAt(n.key, n.head)
 	if !operator.FarFuture(visit.Time, in.ctx.Now) {
 		in.noteStart(visit.Time)
 		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
-		if ttl := in.settings.TTL; ttl > 0 && in.latest != event.NoTime && in.latest.Add(ttl) <= visit.Time {
-			in.restart()
+		if in.pastTTL(visit.Time) {
+			in.clearKey()
 		}
 	}
 	incomplete, repeat := false, false
@@ -118,9 +126,17 @@ func (in *instance) Process(e *event.Event) {
 	}
 	features := e.Arena().Keep(in.appendFeatures(e.Arena().Tail(), incomplete))
 	in.touch(visit.Time)
-	in.leave()
+	in.storeHead()
 	if err := in.put(e, features); err != nil {
 		e.Fail(err)
+	}
+}
+
+// warm announces the head that an event a little after this one will need.
+func (in *instance) warm(e *event.Event) {
+	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step {
+		head, _ := wire.CutField(ahead.Note)
+		in.space.Warm(head)
 	}
 }
 
@@ -157,7 +173,7 @@ func (in *instance) Flush() {
 
 // Describe implements operator.Describer. It shows the features as of the key's latest event.
 func (in *instance) Describe(key []byte) []byte {
-	in.visit(key)
+	in.loadHead(key)
 	if in.latest == event.NoTime {
 		return nil
 	}

@@ -15,7 +15,7 @@ const (
 	spareEvents = 8
 )
 
-// series is the ordered events of the key that is being visited. No event in
+// series is the ordered events of the current key. No event in
 // its tree comes after one in its tail. Its bytes are never changed in place.
 type series struct {
 	*pages

@@ -34,7 +34,7 @@ func (w *workspace) join(a, b, c []byte) []byte {
 	return append(append(append(w.arena.Alloc(len(a) + len(b) + len(c))[:0], a...), b...), c...)
 }
 
-// pages is one group's pieces of the key that is being visited.
+// pages is one group's pieces of the current key.
 type pages struct {
 	*workspace
 	prefix   []byte

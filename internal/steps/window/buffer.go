@@ -119,7 +119,9 @@ func (b *buffer) add(slot *uint64, hash uint32, key, fields, partial []byte) {
 // update replaces the partial of the row that a slot from find points at.
 func (b *buffer) update(slot *uint64, partial []byte) {
 	var size [binary.MaxVarintLen64]byte
-	if r := b.row(uint32(*slot)); binary.PutUvarint(size[:], uint64(len(partial)))+len(partial) <= len(r.room) {
+	needed := binary.PutUvarint(size[:], uint64(len(partial))) + len(partial)
+	r := b.row(uint32(*slot))
+	if needed <= len(r.room) {
 		event.AppendSized(r.room[:0], partial)
 	} else {
 		b.add(slot, uint32(*slot>>32), r.key, r.fields, partial)

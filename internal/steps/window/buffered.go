@@ -128,8 +128,10 @@ func (t *buffered) closeNext() (worked bool) {
 // flush moves all that has been buffered to the store.
 func (t *buffered) flush() {
 	for _, b := range t.buffers {
-		for b.close(); len(b.order) > 0; b.order = b.order[1:] {
+		b.close()
+		for len(b.order) > 0 {
 			t.store(b, b.first())
+			b.order = b.order[1:]
 		}
 		t.ctx.Store.Expect(-b.storedBytes())
 	}

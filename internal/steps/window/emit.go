@@ -32,8 +32,12 @@ func newEmitter(w *Window, ctx *operator.Context) emitter {
 	return emitter{step: w, task: ctx, toTopic: toTopic, keyFormat: passedFormat(w)}
 }
 
-func (m *emitter) fill(batch *event.Batch) { m.batch = batch }
-func (m *emitter) follow(e *event.Event)   { m.batch, m.last = nil, e }
+func (m *emitter) emitInto(batch *event.Batch) { m.batch = batch }
+
+func (m *emitter) emitAfter(e *event.Event) {
+	m.batch = nil
+	m.last = e
+}
 
 // fieldsOf returns an event's key fields as the members of an object, spelled and
 // nested as the event has them. They are valid until the next call.

@@ -1,0 +1,71 @@
+package task
+
+import (
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/operator"
+)
+
+// finishTimedRecord is finishRecord for a chain that uses event time. The record's
+// events are stamped with the watermark from before it, and only once they are through
+// does its own time move the clock. So a record never makes itself late.
+func (t *Task) finishTimedRecord(j *Job) {
+	first := j.next
+	place := first.Place
+	origin := j.origins[first.Record]
+	partition := j.Runs[origin.run].Partition
+	relayed := t.partitions[partition].Relayed
+
+	// The task's watermark goes with the events too, because a step's own may be
+	// held back further after a restart than it was before.
+	watermark := t.clock.watermark
+	if !relayed {
+		watermark = max(watermark, t.clock.partitions[partition].watermark)
+	}
+	// Where a step sets _time, the record counts as the latest of its events.
+	retimed := t.retimedAt >= 0 && !relayed
+	at := origin.time
+	if retimed {
+		at = event.NoTime
+	}
+	for e := first; e != nil && e.Record == first.Record; e = e.Next() {
+		e.Watermark = max(e.Watermark, watermark)
+		if retimed {
+			at = max(at, t.assignedTime(e))
+		}
+	}
+
+	t.finishRecord(j)
+	if j.err != nil {
+		return
+	}
+
+	if retimed && at == event.NoTime {
+		at = t.assignedTime(first) // an earlier step had held it
+	}
+	t.clock.observe(partition, at, place)
+	if relayed {
+		return // its senders tell of the start and of their backlog, in the job
+	}
+	if at != event.NoTime && !operator.FarFuture(at, t.clock.now) {
+		t.noteStart(at)
+	}
+	if origin.message != nil {
+		t.clock.readUpTo(partition, origin.message.Timestamp)
+	}
+}
+
+// assignedTime returns the time that a step has set, or NoTime if the event has not got past that step.
+func (t *Task) assignedTime(e *event.Event) event.Time {
+	failedThere := e.Step == t.retimedAt && e.Fate == event.Failed
+	if e.Step < t.retimedAt || failedThere {
+		return event.NoTime
+	}
+	return e.Time
+}
+
+// noteStart tells the steps of a time at which the stream was under way.
+func (t *Task) noteStart(at event.Time) {
+	for _, s := range t.stateful {
+		s.context.Start = min(s.context.Start, at)
+	}
+}
