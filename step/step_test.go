@@ -107,7 +107,8 @@ func TestAFailedTimerIsABadEvent(t *testing.T) {
 		fired := step.NewValue[bool](s, "fired")
 		timer := step.NewTimer(s, "close", func(c step.Context, _ struct{}) error {
 			fired.Set(c, true)
-			if c.Emit(struct{}{}); broken {
+			c.Emit(struct{}{})
+			if broken {
 				return errors.New("refused")
 			}
 			return nil
@@ -182,7 +183,8 @@ func TestAKeyHoldsAHundredThousandEntries(t *testing.T) {
 			for from, i := squares.Len(c), 0; i < atOnce; i++ {
 				squares.Set(c, from+i, i*i)
 			}
-			if e.Drop(); squares.Len(c) == entries {
+			e.Drop()
+			if squares.Len(c) == entries {
 				square, _ := squares.Get(c, 7)
 				c.Emit(map[string]int{"square": square})
 			}
@@ -219,7 +221,8 @@ func TestStateExpiresAndIsCleanedUp(t *testing.T) {
 			value.Set(c, n+1)
 			plain.Set(c, true)
 			list.Append(c, e.Int("ts"))
-			if e.Drop(); c.Key() == "a" {
+			e.Drop()
+			if c.Key() == "a" {
 				c.Emit(map[string]int{"n": n, "len": list.Len(c)})
 			}
 			return nil
@@ -256,7 +259,8 @@ func TestWallTimersFireWithoutTrafficAndCanBeDeleted(t *testing.T) {
 	tester := start(t, "", "", func(s *step.Setup) {
 		timer := step.NewWallTimer(s, "remind", func(c step.Context, kept json.RawMessage) error { c.Emit(kept); return nil })
 		s.OnEvent(func(c step.Context, e step.Event) error {
-			if e.Drop(); e.Int("ts") == 2 {
+			e.Drop()
+			if e.Int("ts") == 2 {
 				timer.Delete(c, c.Now().Add(time.Second))
 			} else {
 				timer.Set(c, c.Now().Add(time.Second), e.JSON())

@@ -56,13 +56,15 @@ func TestEachChangeIsToldOnceAndCanSweepEveryKey(t *testing.T) {
 			return nil
 		})
 		step.NewTable[limit](s, "limits").OnChange(func(c step.Context, before, after *limit) error {
-			if c.Emit(map[string]*limit{"before": before, "now": after}); after != nil {
+			c.Emit(map[string]*limit{"before": before, "now": after})
+			if after != nil {
 				recheck.Start(c, after.Most)
 			}
 			return nil
 		})
 		s.OnEvent(func(c step.Context, e step.Event) error {
-			if e.Drop(); c.Key() != "stateless" {
+			e.Drop()
+			if c.Key() != "stateless" {
 				count.Add(c, 1)
 			}
 			return nil

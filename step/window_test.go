@@ -42,7 +42,8 @@ func windowed(t *testing.T, how step.Windowing[int64], seconds ...int) (results 
 	p := garnishtest.Parse(t, "inputs: {in: {time: ts, time_format: unix, lateness: 10s}}\nsteps: [process: {key: k, use: windowed}]",
 		garnishtest.Options{Steps: []step.Definition{definition}})
 	for i, at := range seconds {
-		if p.Send("in", fmt.Sprintf(`{"k":"a","ts":%d}`, at)); i%3 == 1 {
+		p.Send("in", fmt.Sprintf(`{"k":"a","ts":%d}`, at))
+		if i%3 == 1 {
 			p.Crash()
 		}
 	}

@@ -92,7 +92,8 @@ func pick[T any](s *simulation, from []T) T { return from[s.random.IntN(len(from
 
 func (s *simulation) cell() cell {
 	c := cell{space: pick(s, modelSpaces), piece: pick(s, modelWords)}
-	switch c.kind = pick(s, []byte("kkkktttllm")); c.kind {
+	c.kind = pick(s, []byte("kkkktttllm"))
+	switch c.kind {
 	case kindKeyed:
 		c.key = pick(s, modelWords)
 	case kindTimer:
@@ -355,7 +356,8 @@ func (s *simulation) compareListings(store *Store) {
 		for key := range store.Space(space).Keys() {
 			got = append(got, string(key))
 		}
-		if slices.Sort(got); !slices.Equal(got, slices.Compact(want)) {
+		slices.Sort(got)
+		if !slices.Equal(got, slices.Compact(want)) {
 			s.t.Fatalf("the keys of %q are %q, want %q", space, got, want)
 		}
 	}

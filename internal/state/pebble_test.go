@@ -15,7 +15,8 @@ func TestLastLevelFiltersAreReadOnlyWhileTheyFitTheCache(t *testing.T) {
 	random, value := rand.NewChaCha8([32]byte{}), make([]byte, bigValueBytes/2)
 	for i := range MinMemoryBytes / len(value) {
 		_, _ = random.Read(value) // it never fails
-		if store.Space("s").Set(fmt.Append(nil, i), nil, value); store.Full() {
+		store.Space("s").Set(fmt.Append(nil, i), nil, value)
+		if store.Full() {
 			check(t, store.Commit(false))
 		}
 	}

@@ -45,7 +45,8 @@ func TestPiecesWithinKeepToTheirPrefix(t *testing.T) {
 	store := memoryStore(t)
 	space, key := store.Space("s"), []byte("k")
 	for i, piece := range []string{"a9", "b1", "b2", "b3", "c0", "b4"} {
-		if space.Set(key, []byte(piece), nil); i == 4 {
+		space.Set(key, []byte(piece), nil)
+		if i == 4 {
 			check(t, store.Commit(false))
 		}
 	}

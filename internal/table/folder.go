@@ -57,7 +57,8 @@ func (f *folder) replaceFile(name string, write func(*os.File) error) error {
 	if err == nil {
 		err = out.Sync()
 	}
-	if err = errors.Join(err, out.Close()); err != nil {
+	err = errors.Join(err, out.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(out.Name()))
 	}
 	if err := os.Rename(out.Name(), path); err != nil {

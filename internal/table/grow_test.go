@@ -10,7 +10,8 @@ func loadExpecting(t *testing.T, table *Table, keys int, ahead func(loaded int) 
 	for loaded := 0; loaded < keys; loaded += batch {
 		before, w := table.current.slots, table.Update()
 		w.Expect(ahead(loaded + batch))
-		if commit(t, w, numbered(loaded, loaded+batch)...); table.current.slots != before && loaded >= 1000 {
+		commit(t, w, numbered(loaded, loaded+batch)...)
+		if table.current.slots != before && loaded >= 1000 {
 			growths++
 		}
 	}

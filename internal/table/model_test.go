@@ -121,7 +121,8 @@ func (m model) search(index int, query string, at event.Time) (best string, all 
 	for key := range modelKeys {
 		if row, _ := m.at(key, at); !row.deleted && at >= m.horizon() {
 			if rank, ok := row.rank(key, index, query); ok {
-				if all = append(all, row.json); best == "" || rank < bestRank {
+				all = append(all, row.json)
+				if best == "" || rank < bestRank {
 					best, bestRank = row.json, rank
 				}
 			}

@@ -81,7 +81,8 @@ func FuzzDamage(f *testing.F) {
 		must(t, os.CopyFS(config.Dir, os.DirFS(pristine.Dir)))
 		name := []string{manifestName, logName(1), slotsName}[file%3]
 		edit(t, filepath.Join(config.Dir, name), func(data []byte) []byte {
-			if data[int(at)%len(data)] ^= flip; flip == 0 {
+			data[int(at)%len(data)] ^= flip
+			if flip == 0 {
 				return data[:int(at)%len(data)]
 			}
 			return data

@@ -43,7 +43,8 @@ func BenchmarkBacklog(b *testing.B) {
 
 		var rows []string
 		for key := range keys {
-			if rows = append(rows, backlogRow(key)); len(rows) == 1000 || key == keys-1 {
+			rows = append(rows, backlogRow(key))
+			if len(rows) == 1000 || key == keys-1 {
 				r.put(rows...)
 				rows = rows[:0]
 			}
@@ -78,7 +79,8 @@ func (r *rig) drain(records ...string) time.Duration {
 	for more, err := true, error(nil); more; {
 		more, err = r.task.Advance(r.job, r.now)
 		r.check(err)
-		if r.job.ClearOutputs(); r.store.Full() {
+		r.job.ClearOutputs()
+		if r.store.Full() {
 			r.commit(true)
 		}
 	}

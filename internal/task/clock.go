@@ -118,4 +118,3 @@ func (c *clock) raise(watermark event.Time) {
 		c.watermark, c.moved = watermark, true
 	}
 }
-

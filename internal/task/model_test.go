@@ -60,7 +60,8 @@ func (m *model) run(records []string, final bool) []string {
 			m.settle()
 		}
 	}
-	if m.final = final; final {
+	m.final = final
+	if final {
 		m.settle()
 	}
 	return m.out

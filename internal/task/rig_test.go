@@ -224,7 +224,8 @@ func (r *rig) try(records ...string) (all []string, err error) {
 	r.prepare(records...)
 	for {
 		lines, more, err := r.advance()
-		if all = append(all, lines...); !more {
+		all = append(all, lines...)
+		if !more {
 			return all, err
 		}
 		if r.store.Full() {

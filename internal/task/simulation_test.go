@@ -122,7 +122,8 @@ func (s *simulation) step() {
 
 func (s *simulation) save(sync bool) {
 	s.store.SetMeta("commit", []byte(strconv.Itoa(len(s.commits))))
-	if s.commit(sync); sync {
+	s.commit(sync)
+	if sync {
 		s.synced = len(s.commits)
 	}
 	s.commits = append(s.commits, s.model.restarted())
@@ -142,12 +143,14 @@ func (s *simulation) run(records []string) {
 		s.task.PauseAfter(3 + s.rng.IntN(1<<s.rng.IntN(12)))
 		lines, again, err := s.advance()
 		s.check(err)
-		if got, more = append(got, lines...), again; !more || s.rng.IntN(3) > 0 {
+		got, more = append(got, lines...), again
+		if !more || s.rng.IntN(3) > 0 {
 			continue
 		}
 		s.commit(true)
 		// A restart forgets when watermarks passed, which the model cannot do in mid-job.
-		if committed = true; !s.model.eventClock && s.rng.IntN(8) == 0 {
+		committed = true
+		if !s.model.eventClock && s.rng.IntN(8) == 0 {
 			s.line = max(first, s.task.Positions()[0].Line)
 			records, first = records[s.line-first:], s.line
 			s.crash(s.rng)
@@ -174,7 +177,8 @@ func brief(lines []string) string {
 
 // finish checks that everything leaves, and leaves nothing behind in the store.
 func (s *simulation) finish() {
-	if s.final = s.model.eventClock || s.rng.IntN(2) == 0; !s.final {
+	s.final = s.model.eventClock || s.rng.IntN(2) == 0
+	if !s.final {
 		s.pass(time.Hour)
 		s.run(nil)
 		s.pass(time.Hour)

@@ -69,7 +69,8 @@ func TestFailures(t *testing.T) {
 			extra := new(counter)
 			r := newRig(t, setup{steps: "explode: x", top: c.top, extra: extra})
 			lines, err := r.try(good, c.record, last)
-			if r.expect(lines, c.want); c.err == "" {
+			r.expect(lines, c.want)
+			if c.err == "" {
 				r.check(err)
 			} else {
 				r.expectError(err, c.err)
@@ -91,7 +92,8 @@ func TestStatelessChainPausesAndStops(t *testing.T) {
 	r.put(`{"id":"a","v":"A","pad":"` + strings.Repeat("x", 3<<20) + `"}`)
 	r.prepare(ev(0, "b", 0), ev(1, "a", 0), ev(2, "a", 0), ev(3, "a", 0), ev(4, "b", 0), ev(5, "a", 0))
 	lines, more, err := r.advance()
-	if r.expect(lines, "0 1:A"); !more || err != nil {
+	r.expect(lines, "0 1:A")
+	if !more || err != nil {
 		t.Fatalf("got %t, %v; want a pause", more, err)
 	}
 	for more {
@@ -100,7 +102,8 @@ func TestStatelessChainPausesAndStops(t *testing.T) {
 		lines = append(lines, next...)
 	}
 	r.expect(lines, "0 1:A 2:A 3:A")
-	if r.expectError(err, "in.jsonl:5: step 1"); r.task.Counts().Records != 4 {
+	r.expectError(err, "in.jsonl:5: step 1")
+	if r.task.Counts().Records != 4 {
 		t.Errorf("got %+v", r.task.Counts())
 	}
 }
@@ -116,7 +119,8 @@ func TestF19FarFutureTimeMovesNoWatermark(t *testing.T) {
 	extra := new(counter)
 	r := newRig(t, setup{input: "lateness: 1s", extra: extra})
 	r.feed(ev(1, "a", 5000), ev(2, "a", time.Date(2099, 1, 1, 0, 0, 0, 0, time.UTC).UnixMilli()), ev(3, "a", 6000))
-	if extra.expectWatermark(t, 5000); !strings.Contains(r.log.String(), "in.jsonl:2: the time 2099") {
+	extra.expectWatermark(t, 5000)
+	if !strings.Contains(r.log.String(), "in.jsonl:2: the time 2099") {
 		t.Errorf("the log has %q", r.log.String())
 	}
 	r.commit(true)

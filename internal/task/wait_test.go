@@ -76,11 +76,13 @@ func TestExpiredHistoryDoesNotWait(t *testing.T) {
 func TestFullBufferDropsNothing(t *testing.T) {
 	t.Run("wall clock", func(t *testing.T) {
 		r := newRig(t, waitFor("{for: 2s, max_bytes: 1B}"))
-		if r.feed(ev(1, "a", 0), ev(2, "b", 0)); !r.task.Full() {
+		r.feed(ev(1, "a", 0), ev(2, "b", 0))
+		if !r.task.Full() {
 			t.Error("input is not paused")
 		}
 		r.pass(2 * time.Second)
-		if r.expect(r.feed(), "1:unknown_key 2:unknown_key"); r.task.Full() {
+		r.expect(r.feed(), "1:unknown_key 2:unknown_key")
+		if r.task.Full() {
 			t.Error("input is still paused")
 		}
 	})
@@ -98,7 +100,8 @@ func TestFullBufferDropsNothing(t *testing.T) {
 	t.Run("event clock with only a probe to wait for", func(t *testing.T) {
 		r := newRig(t, waitFor("{for: 2s, clock: event, max_bytes: 1B}"))
 		r.now = r.now.Add(time.Second)
-		if r.feed(ev(1, "a", 0), `{"ts":2000}`, ev(2, "b", 2000)); !r.task.Full() {
+		r.feed(ev(1, "a", 0), `{"ts":2000}`, ev(2, "b", 2000))
+		if !r.task.Full() {
 			t.Error("input is not paused")
 		}
 		r.pass(0)
@@ -149,7 +152,8 @@ func TestFloodOfReleasesSpansCommits(t *testing.T) {
 	r.put(fmt.Sprintf(`{"id":"a","pad":%q}`, strings.Repeat("x", 2000)))
 	r.prepare()
 	first, more, err := r.advance()
-	if r.check(err); !more {
+	r.check(err)
+	if !more {
 		t.Fatal("the task did not pause")
 	}
 	r.commit(true)

@@ -182,7 +182,8 @@ func (im *Import) Apply(ctx context.Context, t Task) (err error) {
 		default:
 			err = t.Forget(ctx, s.ID, named.Keys(), func(key []byte) bool { return named.Get(key, nil) != nil })
 		}
-		if err = cmp.Or(err, im.keys.Err()); err != nil {
+		err = cmp.Or(err, im.keys.Err())
+		if err != nil {
 			return err
 		}
 		if err := t.Load(ctx, (&Contents{Stores: []*state.Store{im.records}}).Records(s)); err != nil {

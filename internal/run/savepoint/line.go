@@ -137,7 +137,8 @@ func (l *entryLine) entry(s Step, isTimer bool) (e state.Entry, err error) {
 func (l *parkedLine) parked(e *event.Event) (p operator.SavedEvent, err error) {
 	text, textErr := either("parked", l.Parked, l.ParkedBase64)
 	hidden, hiddenErr := either("hidden", l.Hidden, l.HiddenBase64)
-	if err = cmp.Or(textErr, hiddenErr, e.Load(text)); err != nil {
+	err = cmp.Or(textErr, hiddenErr, e.Load(text))
+	if err != nil {
 		return p, fmt.Errorf("the parked event: %w", err)
 	}
 	e.Time = l.Time.Value()

@@ -36,7 +36,8 @@ func open(tb testing.TB, store *state.Store) *Queue {
 }
 
 func commit(tb testing.TB, q *Queue) {
-	if q.Flush(); q.store.Commit(false) != nil || q.Err() != nil {
+	q.Flush()
+	if q.store.Commit(false) != nil || q.Err() != nil {
 		tb.Fatal(q.Err())
 	}
 }
@@ -97,7 +98,8 @@ func TestQueueAgainstModel(t *testing.T) {
 			for _, item := range model {
 				q.Remove(item.position)
 			}
-			if commit(t, q); len(store.Spaces()) > 0 || q.Bytes() != 0 {
+			commit(t, q)
+			if len(store.Spaces()) > 0 || q.Bytes() != 0 {
 				t.Errorf("an empty queue has %d bytes and leaves %q", q.Bytes(), store.Spaces())
 			}
 		})
@@ -115,7 +117,8 @@ func compare(t *testing.T, q *Queue, model []modelItem, changed []byte) {
 	}
 	least := event.MaxTime
 	for _, want := range model {
-		if least = min(least, want.Time); !bytes.Equal(want.key, changed) {
+		least = min(least, want.Time)
+		if !bytes.Equal(want.key, changed) {
 			continue
 		}
 		_, isWoken := slices.BinarySearch(woken, want.position)

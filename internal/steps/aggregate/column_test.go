@@ -24,7 +24,8 @@ func TestAddColumnAgreesWithAdd(t *testing.T) {
 				operand = appendDecimal(nil, d)
 			}
 			one.Add(f, time.UTC, 0, operand)
-			if rows[i].From = len(data); operand != nil || random.IntN(2) == 0 { // a null may be left off
+			rows[i].From = len(data)
+			if operand != nil || random.IntN(2) == 0 { // a null may be left off
 				data = wire.AppendField(data, operand)
 			}
 			rows[i].To = len(data)

@@ -16,7 +16,8 @@ func BenchmarkDay(b *testing.B) {
 			random, j := rand.New(rand.NewPCG(1, 1)), r.job(nil)
 			for i := 0; b.Loop(); i++ {
 				text := j.Chunk.Arena.Keep(fmt.Appendf(j.Chunk.Arena.Tail(), `{"ts":%d,"key":%d,"amount":%d.25}`, i-random.IntN(c.disorder), random.IntN(c.keys), i%1000))
-				if j.Chunk.Records = append(j.Chunk.Records, source.Record{JSON: text}); len(j.Chunk.Records) == 2000 {
+				j.Chunk.Records = append(j.Chunk.Records, source.Record{JSON: text})
+				if len(j.Chunk.Records) == 2000 {
 					runs := j.Runs
 					r.run(j)
 					j.Reset()

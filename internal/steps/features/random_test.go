@@ -38,7 +38,8 @@ func randomComputes(random *rand.Rand) (computes []compute, text string) {
 func randomRows(random *rand.Rand, count, disorder int) []row {
 	rows, clock, shops := make([]row, count), -100, oneOf(random, 3, 40)
 	for i := range rows {
-		if clock += random.IntN(2); random.IntN(400) == 0 {
+		clock += random.IntN(2)
+		if random.IntN(400) == 0 {
 			clock += 300
 		}
 		r := row{
@@ -100,7 +101,8 @@ func compareWithModel(t *testing.T, random *rand.Rand) {
 		}
 		if random.IntN(5) == 0 {
 			r.send(batch...)
-			if r.open(input, settings); r.load(nil, true) {
+			r.open(input, settings)
+			if r.load(nil, true) {
 				t.Fatal("a restart asked for the history again")
 			}
 		}
@@ -108,7 +110,8 @@ func compareWithModel(t *testing.T, random *rand.Rand) {
 		r.commit()
 		for _, e := range batch {
 			late := lateness >= 0 && e.Time < latest-lateness
-			if latest = max(latest, e.Time); !e.Poison {
+			latest = max(latest, e.Time)
+			if !e.Poison {
 				checkAnswer(t, m, computes, e, answers[0], late)
 				answers = answers[1:]
 			}

@@ -100,7 +100,8 @@ func (r *rig) load(rows []row, whole bool) (needed bool) {
 		j := r.job(rows)
 		r.must(h.Begin(now))
 		h.Prepare(j)
-		if r.must(h.Add(j)); whole {
+		r.must(h.Add(j))
+		if whole {
 			h.End()
 		}
 		needed = true
@@ -120,7 +121,8 @@ func (r *rig) run(j *task.Job) {
 	r.task.Prepare(j)
 	for more := true; more; {
 		var err error
-		if more, err = r.task.Advance(j, now); more {
+		more, err = r.task.Advance(j, now)
+		if more {
 			r.commit()
 		}
 		r.must(err)

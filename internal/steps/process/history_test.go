@@ -127,7 +127,8 @@ func compare(t *testing.T, got, want []string, ignored ...string) {
 		}
 		return slices.Sorted(slices.Values(tidied))
 	}
-	if got, want = tidy(got), tidy(want); len(want) == 0 || !slices.Equal(got, want) {
+	got, want = tidy(got), tidy(want)
+	if len(want) == 0 || !slices.Equal(got, want) {
 		lacking := func(from, in []string) string {
 			return strings.Join(slices.DeleteFunc(slices.Clone(from), func(e string) bool { return slices.Contains(in, e) }), "\n")
 		}

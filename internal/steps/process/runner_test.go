@@ -32,7 +32,8 @@ type stage struct {
 }
 
 func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -55,7 +56,8 @@ func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
 	for part := range slices.Chunk(history, 120) {
 		before, process := len(on.read(0)), start()
 		for i, a := range part {
-			if on.write(a.input, a.partition(), a.json()); i == len(part)/2 {
+			on.write(a.input, a.partition(), a.json())
+			if i == len(part)/2 {
 				process.Await("more output", func() bool { return len(on.read(0)) > before })
 			}
 		}
@@ -83,7 +85,8 @@ func inFiles(t *testing.T, s subject, dir string) stage {
 	return stage{
 		top: "commit_interval: 5ms\n",
 		place: func(name string) string {
-			if appendTo(name, ""); slices.Contains(s.inputs, name) {
+			appendTo(name, "")
+			if slices.Contains(s.inputs, name) {
 				return "file: " + name + ", follow: true,"
 			}
 			return "file: " + name
@@ -115,7 +118,8 @@ func TestTheModelsHoldThroughASavepoint(t *testing.T) {
 			on, history := inFiles(t, s, dir), drawHistory(rand.New(rand.NewPCG(2, 2)), 240, lateness, s.inputs)
 			must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(s.pipeline(on.place)), 0o600))
 			for i, a := range history {
-				if on.write(a.input, 0, a.json()); i == len(history)/2 {
+				on.write(a.input, 0, a.json())
+				if i == len(history)/2 {
 					startGarnish(t, dir, "run", "pipeline.yaml", "--until-end").Exit(0)
 					startGarnish(t, dir, "savepoint", "pipeline.yaml", "half.savepoint").Exit(0)
 				}

@@ -16,7 +16,8 @@ var goSteps = []step.Definition{stamp, sorter}
 // stamp shows each event's time, and whether a later step would find it late.
 var stamp = step.Define("stamp", func(s *step.Setup, _ struct{}) error {
 	s.OnEvent(func(c step.Context, e step.Event) error {
-		if e.Set("at", c.Time().Unix()); c.Time().Before(c.Watermark()) {
+		e.Set("at", c.Time().Unix())
+		if c.Time().Before(c.Watermark()) {
 			e.Set("late", true)
 		}
 		return nil
@@ -185,7 +186,8 @@ var sorter = step.Define("sorter", func(s *step.Setup, _ struct{}) error {
 		ids, _ := waiting.Get(c, at)
 		waiting.Set(c, at, append(ids, e.Int("id")))
 		due.Set(c, c.Time().Add(1), at)
-		if e.Drop(); e.Int("id")%faultyEvery == 0 {
+		e.Drop()
+		if e.Int("id")%faultyEvery == 0 {
 			c.Emit(e)
 			panic("a faulty event")
 		}
@@ -209,7 +211,8 @@ var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", i
 			}
 			result := sorted{ID: int64(a.id), Total: int64(a.id)}
 			for j, earlier := range own[start:i] {
-				if result.Total += int64(earlier.id); start+j >= i-2 {
+				result.Total += int64(earlier.id)
+				if start+j >= i-2 {
 					result.Before = append(result.Before, int64(earlier.id))
 				}
 				if earlier.at+recentFor > a.at {
@@ -217,7 +220,8 @@ var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", i
 				}
 			}
 			text, _ := json.Marshal(result)
-			if out = append(out, stamped(string(text), a.at)); i+1 == len(own) || own[i+1].at > a.at+quietAfter {
+			out = append(out, stamped(string(text), a.at))
+			if i+1 == len(own) || own[i+1].at > a.at+quietAfter {
 				out, start = append(out, fmt.Sprintf(`{"quiet":%d,"at":%d}`, a.id, a.at+quietAfter)), i+1
 			}
 		}

@@ -21,7 +21,8 @@ func TestWindowsTileTimeAroundEveryChangeOfClocks(t *testing.T) {
 		}
 		days := newGrid(day, day, zone)
 		for change := time.Date(1960, 1, 1, 0, 0, 0, 0, zone); change.Year() < 2030; {
-			if _, change = change.Add(2 * day).ZoneBounds(); change.IsZero() {
+			_, change = change.Add(2 * day).ZoneBounds()
+			if change.IsZero() {
 				break
 			}
 			for _, every := range []time.Duration{time.Hour, 6 * time.Hour, day, 7 * day} {

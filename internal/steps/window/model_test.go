@@ -162,7 +162,8 @@ func (m *model) addCounted(r reading) bool {
 	if i < 0 {
 		i, m.open = len(m.open), append(m.open, &pile{key: r.key, end: never})
 	}
-	if m.open[i].readings = append(m.open[i].readings, r); len(m.open[i].readings) == m.count {
+	m.open[i].readings = append(m.open[i].readings, r)
+	if len(m.open[i].readings) == m.count {
 		m.out, m.open = append(m.out, m.result(m.open[i], true)), slices.Delete(m.open, i, i+1)
 	}
 	return true
@@ -192,7 +193,8 @@ func (m *model) result(p *pile, final bool) string {
 	var values []int
 	var sum, positive int
 	for _, r := range sorted {
-		if values, sum = append(values, r.value), sum+r.value; r.value > 0 {
+		values, sum = append(values, r.value), sum+r.value
+		if r.value > 0 {
 			positive++
 		}
 	}

@@ -69,7 +69,8 @@ func compareWithModel(t *testing.T, random *rand.Rand, m *model) {
 			got = slices.Compact(slices.Sorted(slices.Values(got)))
 		}
 		sameLines(t, got, want)
-		if readings = readings[size:]; random.IntN(40) < size {
+		readings = readings[size:]
+		if random.IntN(40) < size {
 			p.Crash()
 		}
 	}

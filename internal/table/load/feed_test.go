@@ -38,7 +38,8 @@ func TestStalenessCountsFromTheEndOfALoad(t *testing.T) {
 		if err := tables.Load(t.Context(), wait.Forever, 1); err != nil || tables.Stale() != "" {
 			t.Fatalf("just loaded: stale %q, error %v", tables.Stale(), err)
 		}
-		if time.Sleep(2 * time.Second); tables.Stale() != "slow" {
+		time.Sleep(2 * time.Second)
+		if tables.Stale() != "slow" {
 			t.Fatal("not stale after max_stale")
 		}
 	})

@@ -154,7 +154,8 @@ func TestAChangelogAnswersAsItsDatabaseWould(t *testing.T) {
 			t.Run(fmt.Sprint(name, " ", seed), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					settings := config.Table{Key: []string{c.key}, Source: config.Source{Changelog: config.Debezium, Time: c.time, Where: c.where}}
-					if settings.TimeFormat = "unix"; c.time == changeTime {
+					settings.TimeFormat = "unix"
+					if c.time == changeTime {
 						settings.TimeFormat = "unix_ms"
 					}
 					d := &database{memoryRig: newMemoryRig(t, seed, 1+int(seed%3), settings), rows: map[int]databaseRow{}, codes: 3, unique: c.unique}
@@ -177,7 +178,8 @@ func TestAChangelogAnswersAsItsDatabaseWould(t *testing.T) {
 func (d *database) run(grows, exactHistory bool) {
 	for round := range 5 {
 		for i := range 1 + d.random.IntN(200) {
-			if d.change(); grows && round == 2 && i == 20 {
+			d.change()
+			if grows && round == 2 && i == 20 {
 				d.partitions = append(d.partitions, nil)
 			}
 		}
@@ -215,7 +217,8 @@ func TestTheLatestRecordOfAKeyWinsWhateverItsPartition(t *testing.T) {
 						latest[key] = value
 						r.send(r.random.IntN(len(r.partitions)), time.Millisecond, strconv.Itoa(key), value)
 					}
-					if r.partitions = append(r.partitions, nil); round%2 == 0 {
+					r.partitions = append(r.partitions, nil)
+					if round%2 == 0 {
 						r.stop()
 					}
 					r.catchUp()

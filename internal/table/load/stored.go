@@ -94,7 +94,8 @@ func openStored(cfg Config) (*stored, error) {
 	s := &stored{Config: cfg, table: t, saved: checkpoint{Format: checkpointFormat}, compilation: newCompilation(cfg, t)}
 	if data := t.Checkpoint(); data != nil {
 		s.saved.Format = 0
-		if err = json.Unmarshal(data, &s.saved); err != nil {
+		err = json.Unmarshal(data, &s.saved)
+		if err != nil {
 			err = fmt.Errorf("the stored position of table %s is damaged: %w", settings.Name, err)
 		}
 	}

@@ -62,7 +62,8 @@ func TestF3AnOpenTransactionDelaysTheLoad(t *testing.T) {
 		end(false)
 	}()
 	r.start()
-	if r.want("k", two, "other", "unknown_key"); !t.Failed() {
+	r.want("k", two, "other", "unknown_key")
+	if !t.Failed() {
 		<-ended // the reader may hear of the abort before the writer does
 	}
 }
@@ -224,7 +225,8 @@ func TestTombstonesFindRowsKeyedByAField(t *testing.T) {
 		r.put(0, key, "")
 	}
 	r.start()
-	if r.want("1", "deleted", "2", two, "3", "deleted"); r.log.has("afresh") {
+	r.want("1", "deleted", "2", two, "3", "deleted")
+	if r.log.has("afresh") {
 		t.Errorf("the log has %s", &r.log.text)
 	}
 }

@@ -75,7 +75,8 @@ func TestOneRequestPerKeyWithinTheConcurrency(t *testing.T) {
 				}
 			})
 		}
-		if callers.Wait(); requests.Load() != 8 || time.Since(start) != 2*time.Second {
+		callers.Wait()
+		if requests.Load() != 8 || time.Since(start) != 2*time.Second {
 			t.Errorf("%d requests took %v", requests.Load(), time.Since(start))
 		}
 	})

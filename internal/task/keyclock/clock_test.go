@@ -101,7 +101,8 @@ func (m *model) remove(tag string, at event.Time) {
 func (m *model) drain(r *rig) (fired []timer) {
 	reached := r.ctx.Watermark
 	if config.PerKey(r.settings) && !r.ctx.Final {
-		if reached = m.watermark; r.ctx.CaughtUp >= m.heard+idle {
+		reached = m.watermark
+		if r.ctx.CaughtUp >= m.heard+idle {
 			reached = m.watermark.Add(time.Duration(r.ctx.CaughtUp - m.heard))
 		}
 		reached = max(reached, m.fired)
@@ -160,7 +161,8 @@ func compareWithModel(t *testing.T, settings config.Keeping, random *rand.Rand) 
 			t.Fatalf("got %+v, want %+v", got, want)
 		}
 		m.used, m.watermark, m.heard = max(m.used, at), max(m.watermark, at-lateness), r.ctx.Now
-		if m.remove("", 0); ttl > 0 {
+		m.remove("", 0)
+		if ttl > 0 {
 			m.timers = append(m.timers, timer{key: key, at: m.used.Add(ttl)})
 		}
 		for range step(2) {
@@ -212,7 +214,8 @@ func TestTimersSurviveAnEditToTheWatermarkSetting(t *testing.T) {
 		r.enter("k", 10)
 		r.Set(20, []byte("k"), []byte("x"), nil)
 		r.settings.Watermark, r.ctx.Watermark = to, 5
-		if r.restart(); r.drain() != nil {
+		r.restart()
+		if r.drain() != nil {
 			t.Errorf("to %s: the timer fired early", to)
 		}
 		r.ctx.Watermark, r.ctx.Now, r.ctx.CaughtUp = 20, 100, 100
