@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// maxReceived bounds what one Read takes from a channel.
-const maxReceived = 256
+// maxValuesPerRead bounds what one Read takes from a channel or an iterator.
+const maxValuesPerRead = 256
 
 // FromChannel returns an [Ephemeral] source of the values that are sent on a channel,
 // each encoded as encoding/json does. Send json.RawMessage for text that is JSON
@@ -32,7 +32,7 @@ func (c channelSource[T]) Read(ctx context.Context) ([]Record, error) {
 		return nil, err
 	}
 	var records []Record
-	for len(records) < maxReceived {
+	for len(records) < maxValuesPerRead {
 		select {
 		case value, open := <-c:
 			if !open {

@@ -16,6 +16,6 @@
 //	steps:
 //	  - filter: luhn(card)
 //
-// [FromChannel] and [ToChannel] connect a pipeline to the program that runs it.
+// [FromSeq], [FromChannel] and [ToChannel] connect a pipeline to the program that runs it.
 // Package connectortest checks that a connector keeps its contract.
 package connector

@@ -50,6 +50,9 @@ type Writer interface {
 	Close() error
 }
 
+// MaxTokenBytes is the length of the longest token that Prepare may return.
+const MaxTokenBytes = 1 << 20
+
 // Batch is events as JSON Lines: each is an object, followed by a line feed.
 type Batch []byte
 

@@ -124,8 +124,8 @@ func (s *sinks) prepare(ctx context.Context) error {
 			continue
 		}
 		token, err := w.Prepare(ctx)
-		if err == nil && len(token) > maxTokenBytes {
-			err = fmt.Errorf("its connector gave a token of %d bytes, and the limit is %d", len(token), maxTokenBytes)
+		if err == nil && len(token) > connector.MaxTokenBytes {
+			err = fmt.Errorf("its connector gave a token of %d bytes, and the limit is %d", len(token), connector.MaxTokenBytes)
 		}
 		if err != nil {
 			return w.blame(err)

@@ -12,8 +12,6 @@ import (
 const (
 	sinksName    = "sinks"
 	sinksVersion = 1
-
-	maxTokenBytes = 1 << 20
 )
 
 // savedSinks is what a task's store holds of its sinks. It keeps the entries of
