@@ -143,7 +143,7 @@ func (ws *Windows[T]) mergeSessions(c Context, at event.Time) (ends []event.Time
 	end := at.Add(ws.how.Gap)
 	for w, until, ok := ws.firstAfter(c, at); ok && w.Start < at.Add(ws.how.Gap); w, until, ok = ws.firstAfter(c, until) {
 		merged.Start = min(merged.Start, w.Start)
-		merged.Len = merged.Len + w.Len
+		merged.Len += w.Len
 		end = max(end, until)
 		ends = append(ends, until)
 	}

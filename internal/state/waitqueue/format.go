@@ -94,7 +94,7 @@ func cutNeed(data []byte) (need Need, rest []byte, ok bool) {
 	need.At = event.MaxTime
 	if way&1 != 0 {
 		need.At = wire.ReadFixed[event.Time](data[skip:])
-		skip = skip + timeBytes
+		skip += timeBytes
 	}
 	need.Key, rest, ok = event.CutSized(data[skip:])
 	return need, rest, ok

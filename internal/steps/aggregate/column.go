@@ -70,8 +70,8 @@ func (s *Summary) sumColumn(data []byte, rows []Row) {
 				head = own &^ 0x81
 			}
 			if own == head && varintBytes > 0 && varintBytes <= shortBytes && end <= r.To && end >= shortBytes {
-				count = count + 1
-				sum = sum + lastVarint(data[end-shortBytes:end], varintBytes)
+				count++
+				sum += lastVarint(data[end-shortBytes:end], varintBytes)
 				r.From = end
 				continue
 			}

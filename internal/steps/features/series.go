@@ -83,7 +83,7 @@ func (s *series) add(p place, columns []byte, newest bool) (paged []byte) {
 	rest := skipEntries(s.tail, 0, leafEvents)
 	paged = upTo(s.tail, rest)
 	s.tail = rest
-	s.count = s.count - leafEvents
+	s.count -= leafEvents
 	s.plant(s.write(s.newPage(), paged, 0), afterAll, 1)
 	first, _, _ := cutEvent(paged)
 	s.pruneFrom = min(s.pruneFrom, first.at)

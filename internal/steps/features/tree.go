@@ -157,7 +157,7 @@ func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte
 			drop(p, columns, true)
 			rest = next
 		}
-		budget = budget - 1
+		budget--
 		s.gone = max(s.gone, leaf.last.at)
 		return true
 	})

@@ -66,8 +66,8 @@ func (h *holder) Process(e *event.Event) {
 }
 
 func (h *holder) count(events int64, bytes int) {
-	h.parked = h.parked + events
-	h.bytes = h.bytes + int64(bytes)
+	h.parked += events
+	h.bytes += int64(bytes)
 	h.ctx.Store.OnRollback(func() { h.parked, h.bytes = h.parked-events, h.bytes-int64(bytes) })
 }
 

@@ -62,8 +62,8 @@ func countParked(space *state.Space) (events, bytes int64, err error) {
 		if err != nil {
 			return 0, 0, err
 		}
-		events = events + l.len()
-		bytes = bytes + int64(l.bytes)
+		events += l.len()
+		bytes += int64(l.bytes)
 	}
 	return events, bytes, nil
 }

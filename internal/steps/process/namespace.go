@@ -54,8 +54,8 @@ func (s namespace) remove(piece []byte) {
 
 func (s namespace) count(piece []byte, change int64) {
 	h := readHead(s.get(piece))
-	h.count = h.count + change
-	h.next = h.next + max(change, 0)
+	h.count += change
+	h.next += max(change, 0)
 	if h.count <= 0 {
 		s.set(piece, nil)
 		return

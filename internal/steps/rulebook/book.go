@@ -163,7 +163,7 @@ func (b *Book[R, I]) Compile(rows iter.Seq[table.Row], room int64) (table.Compil
 				return nil, err
 			}
 			added = append(added, rule)
-			held = held + rule.bytes
+			held += rule.bytes
 		}
 		if held > room {
 			return nil, &table.RoomError{Room: room}

@@ -83,7 +83,7 @@ func (s *sessions) add(a *arrival) bool {
 		}
 		merged.start = min(merged.start, one.start)
 		merged.end = max(merged.end, one.end)
-		merged.events = merged.events + one.events
+		merged.events += one.events
 		touched = append(touched, one)
 		from = one.end
 		if one.events > maxEvents {

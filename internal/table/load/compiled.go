@@ -80,7 +80,7 @@ func (c *compilation) compile(rows iter.Seq2[table.Row, error]) (all []table.Com
 			return nil, unread
 		}
 		all = append(all, compiled)
-		room = room - compiled.Bytes()
+		room -= compiled.Bytes()
 	}
 	return all, nil
 }
