@@ -17,6 +17,6 @@ func (j *Job) receive(e *event.Event, record *source.Record) {
 	}
 }
 
-// Resting reports that every partition is idle. It is never true of a task in
+// Idle reports that every partition is idle. It is never true of a task in
 // which no step uses event time.
-func (t *Task) Resting() bool { return t.timed && t.clock.minWatermark() == event.MaxTime }
+func (t *Task) Idle() bool { return t.timed && t.clock.minWatermark() == event.MaxTime }

@@ -120,5 +120,5 @@ func (d *Driver) sendMarks(ctx context.Context, now event.Time, commitIsDue bool
 // stage's own timers go on firing while its input is idle.
 func (d *Driver) idle() bool {
 	hasOwnTimers := d.cfg.Stage.Previous != nil && d.cfg.Stage.Timed
-	return d.task.Resting() && d.parked == 0 && !hasOwnTimers
+	return d.task.Idle() && d.parked == 0 && !hasOwnTimers
 }

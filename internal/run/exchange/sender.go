@@ -23,7 +23,7 @@ const (
 // task's encoder for that. If watermarks are to be sent too, it is also the task's
 // last step, since that is how it learns them.
 type Sender struct {
-	operator.Onlooker
+	operator.Observer
 	number     int32
 	to         *Stage
 	keyed      operator.Keyed

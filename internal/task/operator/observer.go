@@ -6,29 +6,29 @@ import (
 	"example.com/garnish/internal/table/catalog"
 )
 
-// Onlooker is a Stateful step that does nothing but keep its task's context. At the
+// Observer is a Stateful step that does nothing but keep its task's context. At the
 // end of a stage, it tells what time it is for the events that leave.
-type Onlooker struct {
+type Observer struct {
 	Task *Context // nil until it is opened
 }
 
 // Apply implements Step.
-func (*Onlooker) Apply(*catalog.Tables, []*event.Event) {}
+func (*Observer) Apply(*catalog.Tables, []*event.Event) {}
 
 // Reshape implements Step.
-func (*Onlooker) Reshape(*scope.Scope) error { return nil }
+func (*Observer) Reshape(*scope.Scope) error { return nil }
 
 // UsesEventTime implements Stateful.
-func (*Onlooker) UsesEventTime() bool { return true }
+func (*Observer) UsesEventTime() bool { return true }
 
 // Open implements Stateful.
-func (o *Onlooker) Open(ctx *Context) (Instance, error) {
+func (o *Observer) Open(ctx *Context) (Instance, error) {
 	o.Task = ctx
 	return o, nil
 }
 
 // Process implements Instance.
-func (*Onlooker) Process(*event.Event) {}
+func (*Observer) Process(*event.Event) {}
 
 // Advance implements Instance.
-func (*Onlooker) Advance(*event.Batch) (worked bool, err error) { return false, nil }
+func (*Observer) Advance(*event.Batch) (worked bool, err error) { return false, nil }
