@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"sync"
+	"unicode/utf8"
 
 	"example.com/garnish/internal/data/source"
 )
@@ -75,23 +75,19 @@ func (l *Lines) skipLine() error {
 	}
 }
 
-var spareEnds = sync.Pool{New: func() any { return new([]int) }}
-
 // SplitLines makes a record of each line of c.Data that is not blank. Its JSON
 // is the line, unless that is not UTF-8.
 func SplitLines(c *source.Chunk, eol byte) {
-	scratch := spareEnds.Get().(*[]int)
-	defer spareEnds.Put(scratch)
 	data := c.Data
 	number := c.Start.Line
 	records := c.Records
-	next := 0
-	ends, valid := findLineEnds((*scratch)[:0], data, eol)
-	ends = append(ends, len(data)) // the last line may have no end, or be empty
-	*scratch = ends
-	for _, end := range ends {
-		line := data[next:end]
-		next = min(end+1, len(data))
+	valid := utf8.Valid(data)
+	for next := 0; next < len(data); {
+		line := data[next:]
+		if end := bytes.IndexByte(line, eol); end >= 0 { // the last line may have none
+			line = line[:end]
+		}
+		next = min(next+len(line)+1, len(data))
 		number++
 		if len(line) == 0 || line[0] != '{' {
 			// Files that were joined together have byte-order marks within.
