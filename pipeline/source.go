@@ -6,8 +6,10 @@ import "time"
 type Input struct {
 	Name string
 	Source
-	Lateness time.Duration `setting:"lateness" is:"zeroable" doc:"How far behind the newest event time an event may be before it is late. Default: 0 when live; in a finite run nothing is late."`
-	Idle     time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
+	Lateness  time.Duration `setting:"lateness" is:"zeroable" doc:"How long results wait for stragglers. Default: 5s when live; a finite run waits for its end. In Go, where 0 means the default, a nanosecond asks for no wait."`
+	LateLimit time.Duration `setting:"late_limit" is:"zeroable" doc:"How far behind the newest event time an event may be and still count. State is kept that long, on disk. Default: 24h, and never less than lateness."`
+	Late      string        `setting:"late" doc:"An output, or drop, for events that a step cannot count because they are past late_limit. Without it they are bad events."`
+	Idle      time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
 }
 
 // Source says where records come from and how they are read.

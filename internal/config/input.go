@@ -1,23 +1,8 @@
 package config
 
 import (
-	"math"
 	"slices"
-	"time"
 )
-
-// NeverLate is the lateness of an input whose events may come in any order.
-const NeverLate time.Duration = math.MaxInt64
-
-// Lateness returns an input's lateness, which is NeverLate in a finite pipeline
-// that does not set it.
-func Lateness(p *Pipeline, in *Input) time.Duration {
-	written := ofPipeline(p).origin != nil && ofPipeline(p).origin.spots[child("inputs", in.Name)+".lateness"].key != nil
-	if in.Lateness == 0 && !written && !Live(p) {
-		return NeverLate
-	}
-	return in.Lateness
-}
 
 // Timed reports whether an input's events have a time, or get one in a step. One
 // that comes after a window times only that window's results.
@@ -36,9 +21,7 @@ func (c *checker) input(in *Input) {
 	if formatOf(&in.Source) == "mmdb" {
 		c.reportf(at+".file", "a MaxMind database can be a table, but not an input")
 	}
-	if !c.hasEventTimes(in) {
-		c.refuse(at, in, "needs event times; set time on this input", "lateness")
-	}
+	c.lateness(at, in)
 }
 
 // hasEventTimes is timed for an input, where a topic's timestamps count too.

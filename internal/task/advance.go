@@ -48,7 +48,7 @@ func (t *Task) advanceStateless(j *Job) (more bool, err error) {
 // advanceStateful takes the job's records through the chain in order, and runs
 // the work that falls due before, between and after them.
 func (t *Task) advanceStateful(j *Job, now event.Time) error {
-	t.clock.now = max(t.clock.now, now)
+	t.clock.tick(now)
 	t.units = 0
 	for _, s := range t.stateful {
 		s.context.Tables = j.Tables
@@ -67,13 +67,26 @@ func (t *Task) advanceStateful(j *Job, now event.Time) error {
 		return err
 	}
 
+	t.clock.noteLooks(j)
 	if t.timed {
-		t.clock.settle(j.Status)
+		t.clock.settle(j)
 	}
-	ownCaughtUp := t.clock.caughtUp(j.Status)
-	sendersCaughtUp := min(j.CaughtUp, t.clock.now)
-	t.caughtUp = max(t.caughtUp, ownCaughtUp, sendersCaughtUp)
-	return t.runDue(j, j.Final)
+	t.caughtUp = t.clock.caughtUp()
+	return t.finishJob(j)
+}
+
+// finishJob runs what the end of a job makes due. Revisions are among that once in a while.
+func (t *Task) finishJob(j *Job) error {
+	if !j.Final && !j.Last && t.clock.now < t.revisedAt.Add(t.revisionPeriod) {
+		return t.runDue(j, false)
+	}
+	t.emitRevisions = true
+	defer func() { t.emitRevisions = false }()
+	err := t.runDue(j, j.Final)
+	if err == nil {
+		t.revisedAt = t.clock.now
+	}
+	return err
 }
 
 // advanceRecords makes a unit of each record that is left. What one makes due is

@@ -68,6 +68,9 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate == event.Active {
 		e.Route(t.DefaultOutput)
 	}
+	if e.Change == event.Retraction && !t.passesOn(e) {
+		return
+	}
 	if e.Fate == event.Routed {
 		if err := t.write(j, e.Output, e); err != nil {
 			e.Step = writingStep
@@ -90,6 +93,16 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	}
 	j.errors++
 	j.err = t.reject(j, e)
+}
+
+// passesOn reports whether a retraction that leaves the task matters to anyone. What
+// became of the event that it takes back was told at the time.
+func (t *Task) passesOn(e *event.Event) bool {
+	if e.Fate == event.Failed {
+		_, fatal := errors.AsType[*event.FatalError](e.Err)
+		return fatal
+	}
+	return t.Relays && e.Output == t.DefaultOutput
 }
 
 func (t *Task) write(j *Job, output int, e *event.Event) error {

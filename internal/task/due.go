@@ -9,22 +9,32 @@ import (
 // This file runs the work that no record brings: timers that fire, and waiting events
 // that are released. A step is named here by its index in Task.stateful.
 
-// runDue moves each stateful step in turn to the watermark, and drains it. A key
+// runDue moves each stateful step in turn to the watermark and the horizon, and drains it. A key
 // is not silent while an earlier step owes it an event, so CaughtUp moves in turn too.
 func (t *Task) runDue(j *Job, final bool) error {
-	watermark := t.clock.watermark
+	watermark, horizon := t.clock.watermark, t.clock.horizon
 	if final {
 		watermark = event.MaxTime
 	}
+	if final && !t.store.Durable() {
+		horizon = event.MaxTime
+	}
 	for i, s := range t.stateful {
 		s.context.Watermark = max(s.context.Watermark, watermark)
+		s.context.Horizon = max(s.context.Horizon, horizon)
+		s.context.EmitRevisions = t.emitRevisions
 		s.context.Final = s.context.Final || final
 		s.context.CaughtUp = t.caughtUp
 		if err := t.drain(j, i); err != nil {
 			return err
 		}
 		if s.holder != nil && i < t.lastTimed {
-			watermark = min(watermark, s.holder.Watermark())
+			held := s.holder.Watermark()
+			watermark = min(watermark, held)
+			horizon = min(horizon, held)
+		}
+		if s.horizonHolder != nil && i < t.lastTimed {
+			horizon = min(horizon, s.horizonHolder.Horizon())
 		}
 	}
 	return nil

@@ -15,12 +15,7 @@ func (t *Task) finishTimedRecord(j *Job) {
 	partition := j.Runs[origin.run].Partition
 	relayed := t.partitions[partition].Relayed
 
-	// The task's watermark goes with the events too, because a step's own may be
-	// held back further after a restart than it was before.
-	watermark := t.clock.watermark
-	if !relayed {
-		watermark = max(watermark, t.clock.partitions[partition].watermark)
-	}
+	watermark, newest := t.clock.stamps(partition)
 	// Where a step sets _time, the record counts as the latest of its events.
 	retimed := t.retimedAt >= 0 && !relayed
 	at := origin.time
@@ -29,6 +24,7 @@ func (t *Task) finishTimedRecord(j *Job) {
 	}
 	for e := first; e != nil && e.Record == first.Record; e = e.Next() {
 		e.Watermark = max(e.Watermark, watermark)
+		e.Newest = max(e.Newest, newest)
 		if retimed {
 			at = max(at, t.assignedTime(e))
 		}
@@ -44,13 +40,11 @@ func (t *Task) finishTimedRecord(j *Job) {
 	}
 	t.clock.observe(partition, at, place)
 	if relayed {
-		return // its senders tell of the start and of their backlog, in the job
+		return // its senders tell of the start, in the job
 	}
 	if at != event.NoTime && !operator.FarFuture(at, t.clock.now) {
 		t.noteStart(at)
-	}
-	if origin.message != nil {
-		t.clock.readUpTo(partition, origin.message.Timestamp)
+		t.lastTime = at
 	}
 }
 

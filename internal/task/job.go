@@ -14,12 +14,17 @@ type Job struct {
 	Runs   []Run // which partition each record is from
 	Tables *catalog.Tables
 	Status []Status // of each partition, once these records have been read
+	// CaughtUp has, for each partition, a wall time at which its source was looked at
+	// and held nothing beyond these records, or NoTime. Silence counts only up to it.
+	CaughtUp []event.Time
+	// Last says that this run reads no more, so revisions are not to be gathered further.
+	Last bool
 	// Final says that no record will ever follow, so nothing may be kept back.
 	Final bool
 	// Watermarks has, for each relayed record, the watermark once it is through.
 	Watermarks []event.Time
-	// CaughtUp is, with relayed records, a wall time at which no sender had a backlog.
-	CaughtUp event.Time
+	// Progress is, with relayed records, the least Task.Progress of the senders once all are through.
+	Progress event.Time
 	// Start is, with relayed records, the earliest event time that a sender has told of.
 	Start event.Time
 
@@ -72,21 +77,22 @@ type outputMark struct {
 
 // origin is what the clock needs of a record, whatever steps do to its event.
 type origin struct {
-	run     int
-	time    event.Time
-	message *event.Message
+	run  int
+	time event.Time
 }
 
 // NewJob returns a job that, once Reset, asks its source for chunks of up to about chunkBytes.
 func (t *Task) NewJob(chunkBytes int) *Job {
 	return &Job{
-		Tables:  t.Env.NewTables(),
-		Start:   event.MaxTime,
-		Status:  make([]Status, len(t.partitions)),
-		Outputs: make([]Output, len(t.Encoders)),
-		pace:    t.newPace(chunkBytes),
-		batch:   event.NewBatch(t.Env.Layout),
-		saved:   make([]outputMark, len(t.Encoders)),
+		Tables:   t.Env.NewTables(),
+		Start:    event.MaxTime,
+		Status:   make([]Status, len(t.partitions)),
+		CaughtUp: make([]event.Time, len(t.partitions)),
+		Progress: event.NoTime,
+		Outputs:  make([]Output, len(t.Encoders)),
+		pace:     t.newPace(chunkBytes),
+		batch:    event.NewBatch(t.Env.Layout),
+		saved:    make([]outputMark, len(t.Encoders)),
 	}
 }
 
@@ -97,8 +103,16 @@ func (j *Job) Reset() {
 	j.batch.Reset()
 	j.ClearOutputs()
 	clear(j.Status)
-	j.Watermarks, j.CaughtUp, j.Start = j.Watermarks[:0], event.NoTime, event.MaxTime
-	j.Runs, j.origins, j.Final = j.Runs[:0], j.origins[:0], false
+	for i := range j.CaughtUp {
+		j.CaughtUp[i] = event.NoTime
+	}
+	j.Watermarks = j.Watermarks[:0]
+	j.Progress = event.NoTime
+	j.Start = event.MaxTime
+	j.Runs = j.Runs[:0]
+	j.origins = j.origins[:0]
+	j.Last = false
+	j.Final = false
 	j.run = 0
 	j.next = nil
 	j.read = 0

@@ -66,7 +66,7 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 			partition.Intake.Take(e, record, j.Tables.Lookup)
 		}
 		if t.stateful != nil {
-			j.origins = append(j.origins, origin{run: j.run, time: e.Time, message: record.Message})
+			j.origins = append(j.origins, origin{run: j.run, time: e.Time})
 			if partition.Relayed {
 				j.origins[i].time = j.Watermarks[i]
 			}

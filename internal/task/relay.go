@@ -20,3 +20,12 @@ func (j *Job) receive(e *event.Event, record *source.Record) {
 // Idle reports that every partition is idle. It is never true of a task in
 // which no step uses event time.
 func (t *Task) Idle() bool { return t.timed && t.clock.minWatermark() == event.MaxTime }
+
+// LastTime returns the time of the last record that was not relayed, or NoTime.
+func (t *Task) LastTime() event.Time { return t.lastTime }
+
+// Progress returns the event time that the task's horizon is the longest late_limit behind.
+func (t *Task) Progress() event.Time { return t.clock.progress }
+
+// Done returns how many of the job's records the task is through with.
+func (j *Job) Done() int { return j.done }

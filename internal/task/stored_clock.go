@@ -8,54 +8,98 @@ import (
 	"example.com/garnish/internal/state"
 )
 
-// clockName is where a storedClock is among the store's metadata.
+// clockName is where a StoredClock is among the store's metadata.
 const clockName = "clock"
 
-// storedClock is stored under the version of the state as a whole.
-type storedClock struct {
+// StoredClock is how far a task has come in event time. It is stored under the
+// version of the state as a whole, and its maps go by the names of partitions.
+type StoredClock struct {
 	Watermark  event.Time            `json:"watermark"`
-	Partitions map[string]event.Time `json:"partitions"`
+	Partitions map[string]event.Time `json:"partitions"` // their watermarks
+	// Freed is the time up to which steps have let state go.
+	Freed event.Time `json:"freed"`
+	// FreedBy has the same for each step that has done so.
+	FreedBy map[string]event.Time `json:"freed_by,omitempty"`
+	// Newest has the event times that the horizon goes by.
+	Newest map[string]event.Time `json:"newest,omitempty"`
+	// Ahead has the event times that the wall clock has yet to reach.
+	Ahead map[string][]event.Time `json:"ahead,omitempty"`
 }
 
-// StoredWatermarks returns the watermark of the task that last used a store, or
-// NoTime, and those of its partitions by name.
-func StoredWatermarks(store *state.Store) (event.Time, map[string]event.Time, error) {
-	stored := storedClock{Watermark: event.NoTime}
+// LoadClock returns the clock of the task that last used a store. If there was
+// none, its times are NoTime.
+func LoadClock(store *state.Store) (StoredClock, error) {
+	stored := StoredClock{Watermark: event.NoTime, Freed: event.MaxTime, FreedBy: map[string]event.Time{}}
 	if data := store.Meta(clockName); data != nil {
 		if err := json.Unmarshal(data, &stored); err != nil {
-			return event.NoTime, nil, fmt.Errorf("the stored watermark is damaged: %w", err)
+			return stored, fmt.Errorf("the stored watermark is damaged: %w", err)
 		}
 	}
-	return stored.Watermark, stored.Partitions, store.Err()
+	if stored.Freed == event.MaxTime { // in the state's format 1, the watermark let state go
+		stored.Freed = stored.Watermark
+	}
+	return stored, store.Err()
 }
 
-// StoreWatermarks sets the watermarks that the next task to open a store starts with.
-func StoreWatermarks(store *state.Store, watermark event.Time, partitions map[string]event.Time) {
-	data, _ := json.Marshal(storedClock{Watermark: watermark, Partitions: partitions}) // numbers and strings always encode
+// Save sets the clock that the next task to open a store starts with.
+func (s StoredClock) Save(store *state.Store) {
+	data, _ := json.Marshal(s) // numbers and strings always encode
 	store.SetMeta(clockName, data)
 }
 
-func (c *clock) save(store *state.Store) {
-	partitions := make(map[string]event.Time, len(c.partitions))
-	for _, p := range c.partitions {
-		partitions[p.name] = p.watermark
+func (c *clock) noteFreed(step string, freed event.Time) {
+	was, known := c.freedBy[step]
+	if freed == event.NoTime || known && freed <= was {
+		return
 	}
-	StoreWatermarks(store, c.watermark, partitions)
+	c.freedBy[step] = freed
+	c.freed = max(c.freed, freed)
+	c.moved = true
+}
+
+func (c *clock) save(store *state.Store) {
+	stored := StoredClock{
+		Watermark:  c.watermark,
+		Partitions: map[string]event.Time{},
+		Freed:      c.freed,
+		FreedBy:    c.freedBy,
+		Newest:     map[string]event.Time{},
+		Ahead:      map[string][]event.Time{},
+	}
+	for _, p := range c.partitions {
+		stored.Partitions[p.name] = p.watermark
+		if !p.relayed {
+			stored.Newest[p.name] = p.settled
+		}
+		if len(p.ahead) > 0 {
+			stored.Ahead[p.name] = p.ahead
+		}
+	}
+	stored.Save(store)
 	c.moved = false
 }
 
 func (c *clock) restore(store *state.Store) error {
-	watermark, partitions, err := StoredWatermarks(store)
+	stored, err := LoadClock(store)
 	if err != nil {
 		return err
 	}
-	c.watermark = watermark
-	c.silentFrom = watermark
+	c.watermark = stored.Watermark
+	c.silentFrom = stored.Watermark
+	c.freed = stored.Freed
+	c.freedBy = stored.FreedBy
+	c.horizon = stored.Freed
 	for i := range c.partitions {
 		p := &c.partitions[i]
-		if stored, ok := partitions[p.name]; ok {
-			p.watermark = stored
+		if watermark, ok := stored.Partitions[p.name]; ok {
+			p.watermark = watermark
 		}
+		if newest, ok := stored.Newest[p.name]; ok {
+			p.newest = newest
+			p.settled = newest
+		}
+		p.ahead = stored.Ahead[p.name]
 	}
+	c.raiseHorizon()
 	return nil
 }

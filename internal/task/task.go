@@ -32,8 +32,10 @@ type Chain struct {
 	Links         []Link
 	Encoders      []Encoder // one for each output
 	DefaultOutput int
-	ErrorOutput   int // or -1, to stop at a bad event
-	Skips         []*Skip
+	// Relays says that the default output leads to a later stage.
+	Relays      bool
+	ErrorOutput int // or -1, to stop at a bad event
+	Skips       []*Skip
 	// Records has the keys and tombstones of each output that is a topic, and nil for others.
 	Records []*record.Output
 	// Removed are the parts of records that steps remove, and that no report carries.
@@ -86,6 +88,8 @@ type Config struct {
 	Partitions []Partition
 	Store      *state.Store // may be nil if no step is stateful
 	Hurry      func(table int)
+	// RevisionPeriod is how long, on the wall clock, the revisions of a result are gathered.
+	RevisionPeriod time.Duration
 }
 
 // Task runs a chain over some partitions. Prepare is safe for concurrent use;
@@ -106,16 +110,22 @@ type Task struct {
 	caughtUp   event.Time // see operator.Context
 	positions  []source.Position
 	counts     Counts
+	lastTime   event.Time // of the last record
+
+	revisionPeriod time.Duration
+	revisedAt      event.Time // the wall time at which revisions were last emitted
+	emitRevisions  bool       // see operator.Context
 }
 
 // statefulLink is a stateful step within this task.
 type statefulLink struct {
-	link     int
-	instance operator.Instance
-	buffer   operator.Buffer          // the instance, if it is one
-	holder   operator.WatermarkHolder // likewise
-	context  operator.Context
-	emitted  *event.Batch
+	link          int
+	instance      operator.Instance
+	buffer        operator.Buffer          // the instance, if it is one
+	holder        operator.WatermarkHolder // likewise
+	horizonHolder operator.HorizonHolder   // likewise
+	context       operator.Context
+	emitted       *event.Batch
 }
 
 // Counts is what a task has done since it was opened.
@@ -131,6 +141,9 @@ func Open(cfg Config) (*Task, error) {
 	t.maxUnits = defaultMaxUnits
 	t.retimedAt = -1
 	t.caughtUp = event.NoTime
+	t.lastTime = event.NoTime
+	t.revisionPeriod = cfg.RevisionPeriod
+	t.revisedAt = event.NoTime
 	for _, p := range cfg.Partitions {
 		t.positions = append(t.positions, p.Position)
 	}
@@ -143,7 +156,16 @@ func Open(cfg Config) (*Task, error) {
 			continue
 		}
 		s := &statefulLink{link: i, emitted: event.NewBatch(t.Env.Layout)}
-		s.context = operator.Context{Store: cfg.Store, Space: cfg.Store.Space(link.ID), Watermark: event.NoTime, Start: event.MaxTime, CaughtUp: event.NoTime, Hurry: cfg.Hurry}
+		s.context = operator.Context{
+			Store:     cfg.Store,
+			Space:     cfg.Store.Space(link.ID),
+			Watermark: event.NoTime,
+			Horizon:   event.NoTime,
+			Freed:     event.NoTime,
+			Start:     event.MaxTime,
+			CaughtUp:  event.NoTime,
+			Hurry:     cfg.Hurry,
+		}
 		var err error
 		s.instance, err = stateful.Open(&s.context)
 		if _, placed := errors.AsType[config.Problems](err); placed {
@@ -153,6 +175,7 @@ func Open(cfg Config) (*Task, error) {
 		}
 		s.buffer, _ = s.instance.(operator.Buffer)
 		s.holder, _ = s.instance.(operator.WatermarkHolder)
+		s.horizonHolder, _ = s.instance.(operator.HorizonHolder)
 		t.byLink[i] = s
 		t.stateful = append(t.stateful, s)
 		if stateful.UsesEventTime() {
@@ -160,10 +183,16 @@ func Open(cfg Config) (*Task, error) {
 			t.lastTimed = len(t.stateful) - 1
 		}
 	}
-	t.clock = newClock(cfg.Partitions, t.Env.Warner)
+	t.clock = newClock(cfg.Partitions, t.Env.MaxLateLimit(), t.Env.Warner)
 	if t.timed {
 		if err := t.clock.restore(cfg.Store); err != nil {
 			return nil, err
+		}
+	}
+	for _, s := range t.stateful {
+		if freed, ok := t.clock.freedBy[t.Links[s.link].ID]; ok {
+			s.context.Freed = freed
+			s.context.Horizon = freed
 		}
 	}
 	return t, nil
@@ -179,6 +208,7 @@ func (t *Task) Flush() {
 		if flusher, ok := s.instance.(operator.Flusher); ok {
 			flusher.Flush()
 		}
+		t.clock.noteFreed(t.Links[s.link].ID, s.context.Freed)
 	}
 	if t.timed && t.clock.moved {
 		t.clock.save(t.store)

@@ -44,7 +44,10 @@ func (p *Plan) compileInputs() (problems config.Problems) {
 			problems = append(problems, config.Problemf(p.Pipeline, "inputs."+input.Name, "%v", err))
 		}
 		p.Inputs = append(p.Inputs, task.Partition{
-			Intake: reader, Lateness: config.Lateness(p.Pipeline, input), Idle: input.Idle, Untimed: !config.Timed(p.Pipeline, input),
+			Intake:   reader,
+			Lateness: config.Lateness(p.Pipeline, input),
+			Idle:     input.Idle,
+			Untimed:  !config.Timed(p.Pipeline, input),
 		})
 	}
 	return problems

@@ -170,13 +170,13 @@ func (a *Archive) Get(ctx context.Context, w io.Writer, name string, parts []str
 // viewOf returns nil if the step is no operator.Describer.
 func (a *Archive) viewOf(id string, key []byte, store *state.Store) ([]byte, error) {
 	stateful := savepoint.StatefulSteps(a.plan.Chain.Links)[id]
-	watermark, _, err := task.StoredWatermarks(store)
+	clock, err := task.LoadClock(store)
 	if stateful == nil || err != nil {
 		return nil, err
 	}
 	instance, err := stateful.Open(&operator.Context{
 		Store: store, Space: store.Space(id), Tables: a.plan.Chain.Env.NewTables(),
-		Now: event.TimeOf(time.Now()), Watermark: watermark, CaughtUp: event.NoTime,
+		Now: event.TimeOf(time.Now()), Watermark: clock.Watermark, Horizon: clock.Freed, Freed: clock.Freed, CaughtUp: event.NoTime,
 	})
 	if describer, ok := instance.(operator.Describer); ok && err == nil {
 		view := describer.Describe(key)

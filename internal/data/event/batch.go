@@ -99,6 +99,7 @@ func (b *Batch) blank(e *Event) {
 	e.batch = b
 	e.Time = NoTime
 	e.Watermark = NoTime
+	e.Newest = NoTime
 	e.Record = NoRecord
 }
 

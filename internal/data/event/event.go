@@ -56,6 +56,7 @@ type Event struct {
 	mayRepeat bool
 
 	Fate   Fate
+	Change Change
 	Step   int // the index of the step that held or failed the event
 	Output int
 	Err    error
@@ -64,9 +65,12 @@ type Event struct {
 	// Watermark is that of the event's own partition just before it, or NoTime.
 	// With the task's, it decides whether the event is late.
 	Watermark Time
-	Input     string // the name of the input or table that it came from
-	Place     Place
-	Record    int // its record's index in the chunk that the batch was read from, or NoRecord
+	// Newest is the newest time that its partition had before it, or NoTime. That
+	// decides whether the event is past late_limit.
+	Newest Time
+	Input  string // the name of the input or table that it came from
+	Place  Place
+	Record int // its record's index in the chunk that the batch was read from, or NoRecord
 
 	// Hidden is a JSON object, or nil, of fields that paths can read but that
 	// are never written out, such as a change record's envelope.

@@ -11,13 +11,16 @@ import (
 // each, then its input, origin and hidden fields, each after its length, and
 // last its text. Version 2 is for an event with a message, which precedes the text.
 // Version 3 is for an event with a watermark: that, as 8 bytes, and then the
-// event in version 1 or 2.
+// event in version 1 or 2. Version 4 has Event.Newest, as 8 bytes, and the change,
+// as 1, after the watermark.
 const (
-	plainVersion    = 1
-	messageVersion  = 2
-	storedVersion   = 3
-	watermarkBytes  = 1 + 8
-	storedHeadBytes = 1 + 8 + 8
+	plainVersion     = 1
+	messageVersion   = 2
+	watermarkVersion = 3
+	storedVersion    = 4
+	watermarkBytes   = 1 + 8
+	newestBytes      = watermarkBytes + 8 + 1
+	storedHeadBytes  = 1 + 8 + 8
 	// maxStoredNames bounds the names that a Restorer remembers.
 	maxStoredNames = 16
 )
@@ -27,8 +30,11 @@ var errStoredDamaged = errors.New("a stored event is damaged; restore the state 
 // AppendStored appends what a Restorer needs to make the event again: its text
 // with the edits applied, its time, watermark, input and place, its hidden fields and its message.
 func (e *Event) AppendStored(dst []byte) []byte {
-	if e.Watermark != NoTime {
+	if e.Newest != NoTime || e.Change != Insert {
 		dst = binary.LittleEndian.AppendUint64(append(dst, storedVersion), uint64(e.Watermark))
+		dst = append(binary.LittleEndian.AppendUint64(dst, uint64(e.Newest)), byte(e.Change))
+	} else if e.Watermark != NoTime {
+		dst = binary.LittleEndian.AppendUint64(append(dst, watermarkVersion), uint64(e.Watermark))
 	}
 	version := byte(plainVersion)
 	if e.Message != nil {
@@ -55,12 +61,18 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) > 0 && stored[0] > storedVersion {
 		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
 	}
+	prefix, stored := cutPrefix(stored)
 	e.Watermark = NoTime
-	if len(stored) >= watermarkBytes && stored[0] == storedVersion {
-		e.Watermark = Time(binary.LittleEndian.Uint64(stored[1:]))
-		stored = stored[watermarkBytes:]
+	e.Newest = NoTime
+	e.Change = Insert
+	if len(prefix) >= watermarkBytes {
+		e.Watermark = Time(binary.LittleEndian.Uint64(prefix[1:]))
 	}
-	if len(stored) < storedHeadBytes || stored[0] != plainVersion && stored[0] != messageVersion {
+	if len(prefix) == newestBytes {
+		e.Newest = Time(binary.LittleEndian.Uint64(prefix[watermarkBytes:]))
+		e.Change = Change(prefix[newestBytes-1])
+	}
+	if len(stored) < storedHeadBytes || stored[0] != plainVersion && stored[0] != messageVersion || e.Change > Retraction {
 		return errStoredDamaged
 	}
 	body := e.Arena().Alloc(len(stored) + slack)
@@ -85,6 +97,37 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	e.Hidden = hidden
 	e.Place = Place{Origin: r.name(origin), Line: int64(binary.LittleEndian.Uint64(stored[9:]))}
 	return nil
+}
+
+// cutPrefix splits off what versions 3 and 4 put before an event.
+func cutPrefix(stored []byte) (prefix, rest []byte) {
+	switch {
+	case len(stored) >= newestBytes && stored[0] == storedVersion:
+		return stored[:newestBytes], stored[newestBytes:]
+	case len(stored) >= watermarkBytes && stored[0] == watermarkVersion:
+		return stored[:watermarkBytes], stored[watermarkBytes:]
+	}
+	return nil, stored
+}
+
+// StoredTime returns the time of a stored event, or NoTime if it is damaged.
+func StoredTime(stored []byte) Time {
+	_, stored = cutPrefix(stored)
+	if len(stored) < storedHeadBytes {
+		return NoTime
+	}
+	return Time(binary.LittleEndian.Uint64(stored[1:]))
+}
+
+// StoredPlace returns the origin and the line of a stored event, as far as it has them.
+func StoredPlace(stored []byte) (origin []byte, line int64) {
+	_, stored = cutPrefix(stored)
+	if len(stored) < storedHeadBytes {
+		return nil, 0
+	}
+	_, rest, _ := CutSized(stored[storedHeadBytes:]) // the input
+	origin, _, _ = CutSized(rest)
+	return origin, int64(binary.LittleEndian.Uint64(stored[9:]))
 }
 
 func (r *Restorer) name(text []byte) string {

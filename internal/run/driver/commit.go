@@ -3,7 +3,6 @@ package driver
 import (
 	"context"
 
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/task"
@@ -30,31 +29,31 @@ type Checkpoint struct {
 	Senders   exchange.Senders
 }
 
-// Commit makes all that has been done so far durable, at wall time now, and then
+// Commit makes all that has been done so far durable and then
 // visible in the sinks. It does nothing if only the clock has moved.
-func (d *Driver) Commit(ctx context.Context, now event.Time) error {
+func (d *Driver) Commit(ctx context.Context) error {
 	if d.failure != nil {
 		return d.failure
 	}
-	return d.Fail(d.commit(ctx, now))
+	return d.Fail(d.commit(ctx))
 }
 
 // CommitLast is Commit for a task that is stopping. It leaves the next stage with
 // the task's watermark, and the store with nothing that a sink has yet to be told.
-func (d *Driver) CommitLast(ctx context.Context, now event.Time) error {
-	if err := d.SendMarks(ctx, now); err != nil {
+func (d *Driver) CommitLast(ctx context.Context) error {
+	if err := d.SendMarks(ctx); err != nil {
 		return err
 	}
-	if err := d.Commit(ctx, now); err != nil || len(d.sinks.writers) == 0 {
+	if err := d.Commit(ctx); err != nil || len(d.sinks.writers) == 0 {
 		return err
 	}
-	return d.Commit(ctx, now)
+	return d.Commit(ctx)
 }
 
 // MakeRoom empties a store that is full.
-func (d *Driver) MakeRoom(ctx context.Context, now event.Time) error {
+func (d *Driver) MakeRoom(ctx context.Context) error {
 	if d.durable() {
-		return d.Commit(ctx, now)
+		return d.Commit(ctx)
 	}
 	return d.spill()
 }
@@ -69,11 +68,11 @@ func (d *Driver) durable() bool { return d.cfg.Store != nil && d.cfg.Store.Durab
 
 func (d *Driver) pending() bool { return d.dirty || d.cfg.Committer.Pending() }
 
-func (d *Driver) commit(ctx context.Context, now event.Time) error {
+func (d *Driver) commit(ctx context.Context) error {
 	if d.durable() && d.cfg.Store.Err() != nil {
 		return d.cfg.Store.Err()
 	}
-	if err := d.sendMarks(ctx, now, d.pending()); err != nil {
+	if err := d.sendMarks(ctx); err != nil {
 		return err
 	}
 	if !d.pending() {
@@ -84,7 +83,7 @@ func (d *Driver) commit(ctx context.Context, now event.Time) error {
 	}
 	var checkpoint Checkpoint
 	if d.task != nil {
-		checkpoint = Checkpoint{Positions: d.task.Positions(), Senders: d.advanced}
+		checkpoint = Checkpoint{Positions: d.task.Positions(), Senders: d.senders}
 		if d.durable() {
 			d.task.Flush()
 		}
@@ -97,18 +96,18 @@ func (d *Driver) commit(ctx context.Context, now event.Time) error {
 }
 
 // SendMarks tells the next stage how the task stands, as a commit does.
-func (d *Driver) SendMarks(ctx context.Context, now event.Time) error {
+func (d *Driver) SendMarks(ctx context.Context) error {
 	if d.failure != nil {
 		return d.failure
 	}
-	return d.Fail(d.sendMarks(ctx, now, true))
+	return d.Fail(d.sendMarks(ctx))
 }
 
-func (d *Driver) sendMarks(ctx context.Context, now event.Time, commitIsDue bool) error {
+func (d *Driver) sendMarks(ctx context.Context) error {
 	if d.sender == nil {
 		return nil
 	}
-	marks := d.sender.Marks(now, d.idle(), commitIsDue)
+	marks := d.sender.Marks(exchange.Standing{Idle: d.idle(), ReadAt: d.readAt, Progress: d.task.Progress(), Frontier: d.frontier})
 	if len(marks) == 0 {
 		return nil
 	}

@@ -9,7 +9,6 @@ package driver
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"example.com/garnish/connector"
@@ -36,14 +35,16 @@ type Config struct {
 
 	Input     Input
 	Committer Committer
-	// Transport leads to the next stage, if there is one. Marks that only the wall
-	// clock has moved go over it no more than once in MarkPeriod.
-	Transport  exchange.Transport
-	MarkPeriod time.Duration
+	// Receiver is what Input fills its jobs from, in a stage after the first.
+	Receiver *exchange.Receiver
+	// Transport leads to the next stage, if there is one.
+	Transport exchange.Transport
 	// Sinks are the outputs that the committer does not write, by number.
 	Sinks map[int]connector.Sink
 
 	ChunkBytes int
+	// RevisionPeriod is how long the revisions of a result are gathered.
+	RevisionPeriod time.Duration
 	// Hurry asks for a table to be probed soon.
 	Hurry func(table int)
 }
@@ -60,8 +61,9 @@ type Driver struct {
 	sender *exchange.Sender // nil in the last stage
 	sinks  sinks
 
-	filled   exchange.Senders // as of the last record that was read; Fill's own
-	advanced exchange.Senders // as of the task's position
+	senders  exchange.Senders // as of the task's last record
+	readAt   event.Time       // a wall time by which all that the task has had was written
+	frontier event.Time       // the event time that it has come to
 
 	parked  int64
 	dirty   bool // the task has done something since the last commit
@@ -71,16 +73,16 @@ type Driver struct {
 // Job is one batch on its way through a driver.
 type Job struct {
 	*task.Job
-	updates []exchange.Update // that the task has yet to pass
+	receipt exchange.Receipt
+	applied int // how many of its updates the task has passed
 }
 
 // New returns a driver with no task yet. It can already write to sinks, and commit.
 func New(cfg Config) *Driver { return &Driver{cfg: cfg} }
 
-// Start opens the task from what is in the store. In a stage after the first,
-// senders are those of the last commit. It may be called again, when no job is
-// under way, to replace the task by one with other partitions.
-func (d *Driver) Start(partitions []task.Partition, senders exchange.Senders) (err error) {
+// Start opens the task from what is in the store. It may be called again, when no
+// job is under way, to replace the task by one with other partitions.
+func (d *Driver) Start(partitions []task.Partition) (err error) {
 	if d.task != nil && d.cfg.Store != nil && !d.durable() {
 		if err := d.spill(); err != nil {
 			return err
@@ -89,16 +91,19 @@ func (d *Driver) Start(partitions []task.Partition, senders exchange.Senders) (e
 	chain := *d.cfg.Chain
 	chain.Links = d.cfg.Stage.Links
 	if d.cfg.Stage.Next != nil {
-		d.sender = exchange.NewSender(d.cfg.Stage, d.cfg.Number, d.cfg.MarkPeriod)
+		d.sender = exchange.NewSender(d.cfg.Stage, d.cfg.Number)
 		d.sender.Attach(&chain)
 	}
-	opened, err := task.Open(task.Config{Chain: &chain, Partitions: partitions, Store: d.cfg.Store, Hurry: d.cfg.Hurry})
+	opened, err := task.Open(task.Config{Chain: &chain, Partitions: partitions, Store: d.cfg.Store, Hurry: d.cfg.Hurry, RevisionPeriod: d.cfg.RevisionPeriod})
 	if err != nil {
 		return err
 	}
 	d.task = opened
-	d.filled = slices.Clone(senders)
-	d.advanced = slices.Clone(senders)
+	if d.cfg.Receiver != nil {
+		d.senders = d.cfg.Receiver.Senders()
+	}
+	d.readAt = event.NoTime
+	d.frontier = event.NoTime
 	d.parked = opened.Counts().Parked
 	d.dirty = true // the first commit settles where the partitions start
 	return nil
@@ -125,15 +130,16 @@ func (d *Driver) Step(ctx context.Context, job *Job, now event.Time) error {
 }
 
 // Fill reads the next job.
-func (d *Driver) Fill(ctx context.Context, job *Job) (err error) {
+func (d *Driver) Fill(ctx context.Context, job *Job) error {
 	job.Reset()
 	if err := d.cfg.Input.Fill(ctx, job.Job); err != nil {
 		return err
 	}
-	if d.cfg.Stage.Previous != nil {
-		job.updates, err = d.filled.Receive(job.Job, job.updates[:0])
+	if d.cfg.Receiver != nil {
+		d.cfg.Receiver.Note(&job.receipt)
+		job.applied = 0
 	}
-	return err
+	return nil
 }
 
 // Prepare does the part of a job that needs no state.
@@ -147,19 +153,35 @@ func (d *Driver) Advance(ctx context.Context, job *Job, now event.Time) (more bo
 		return false, d.failure
 	}
 	more, err = d.task.Advance(job.Job, now)
+	d.follow(job, now, !more && err == nil)
 	if err := d.write(ctx, job, more); err != nil {
 		return false, d.Fail(err)
-	}
-	if len(job.updates) > 0 {
-		job.updates = d.advanced.ApplyBefore(d.task.Positions()[0].Offset, job.updates)
 	}
 	parked := d.task.Counts().Parked
 	d.dirty = d.dirty || len(job.Runs) > 0 || parked != d.parked
 	d.parked = parked
 	if err == nil && d.cfg.Store != nil && d.cfg.Store.Full() {
-		err = d.MakeRoom(ctx, now)
+		err = d.MakeRoom(ctx)
 	}
 	return more, err
+}
+
+// follow notes how far the task has come through a job.
+func (d *Driver) follow(job *Job, now event.Time, through bool) {
+	if d.cfg.Receiver == nil {
+		d.frontier = d.task.LastTime()
+		if len(job.Runs) > 0 || d.readAt == event.NoTime {
+			d.readAt = now
+		}
+		return
+	}
+	passed := max(job.Done()-1, 0) // the first record is blank
+	d.senders.Apply(job.receipt.Updates[job.applied:passed]...)
+	job.applied = passed
+	d.readAt = job.receipt.ReadAt
+	if through {
+		d.frontier = job.receipt.Frontier
+	}
 }
 
 func (d *Driver) write(ctx context.Context, job *Job, more bool) error {
@@ -170,7 +192,7 @@ func (d *Driver) write(ctx context.Context, job *Job, more bool) error {
 		d.dirty = true
 		var err error
 		if output == len(d.cfg.Chain.Encoders) {
-			err = d.cfg.Transport.Send(ctx, d.sender.Events(events))
+			err = d.cfg.Transport.Send(ctx, d.sender.Events(events, d.readAt))
 		} else if d.cfg.Sinks[output] != nil {
 			err = d.sinks.write(ctx, output, events.Data)
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"example.com/garnish/connector"
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 )
 
@@ -35,14 +34,14 @@ func (w *writer) blame(err error) error { return fmt.Errorf("output %s: %w", w.n
 
 // OpenSinks finishes what the last commit owes the sinks, and opens their writers.
 // It comes before the first event, and does nothing if it is called again. It may commit.
-func (d *Driver) OpenSinks(ctx context.Context, now event.Time) error {
+func (d *Driver) OpenSinks(ctx context.Context) error {
 	if d.failure != nil || d.sinks.writers != nil {
 		return d.failure
 	}
-	return d.Fail(d.openSinks(ctx, now))
+	return d.Fail(d.openSinks(ctx))
 }
 
-func (d *Driver) openSinks(ctx context.Context, now event.Time) (err error) {
+func (d *Driver) openSinks(ctx context.Context) (err error) {
 	s := &d.sinks
 	if d.durable() {
 		s.store = d.cfg.Store
@@ -63,7 +62,7 @@ func (d *Driver) openSinks(ctx context.Context, now event.Time) (err error) {
 	}
 	s.beginEpoch(names)
 	d.dirty = true
-	if err := d.commit(ctx, now); err != nil {
+	if err := d.commit(ctx); err != nil {
 		return err
 	}
 	for _, w := range writers {

@@ -22,67 +22,117 @@ type Transport interface {
 	Send(ctx context.Context, records []Record) error
 }
 
-// Format 1. A record's value is
+// Format 2. A record's value is an event or a mark, and each time has 8 bytes:
 //
-//	version(1) kind(1) sender(4) time(8) [stored event]
+//	version(1) 'e' sender(4) watermark readAt stored-event
+//	version(1) 'w' sender(4) watermark readAt progress frontier caughtUp start
 //
-// and one that has no event is called a mark.
+// An idle sender's mark has 'i' for 'w'. In format 1 one time follows the sender.
+// It is the watermark, except in marks 'c' and 's', which have caughtUp and start.
 const (
-	formatVersion = 1
-	headerBytes   = 14
+	formatVersion = 2
+
+	prefixBytes  = 6
+	timeBytes    = 8
+	readAtOffset = prefixBytes + timeBytes
 
 	// maxSenders bounds what a damaged record can make a receiver allocate.
 	maxSenders = 1 << 20
 )
 
-// The kinds of record, and what the time in each is.
 const (
-	kindEvent     = 'e' // the sender's watermark before the event
-	kindWatermark = 'w' // the sender's watermark
-	kindIdle      = 'i' // the same, from a sender that now holds nobody back
-	kindCaughtUp  = 'c' // a wall time at which the sender had no backlog
-	kindStart     = 's' // the earliest event time that the sender knows of
+	kindEvent    = 'e'
+	kindMark     = 'w'
+	kindIdle     = 'i'
+	kindCaughtUp = 'c' // only in format 1
+	kindStart    = 's' // likewise
 )
 
 var errForeign = errors.New("this is no record of Garnish's; keep other producers away from internal topics")
 
-// header is what a record says of its sender.
+// header is what a record says of its sender. A time that it does not tell is
+// NoTime, or MaxTime for start.
 type header struct {
 	kind   byte
 	sender int32
-	time   event.Time
+	// watermark is the sender's, before the event if there is one.
+	watermark event.Time
+	// readAt is a wall time by which all that led to the record had been written to the inputs.
+	readAt event.Time
+	// progress is what the sender's horizon is late_limit behind.
+	progress event.Time
+	// frontier is an event time that its next events are not before, if its input is in order.
+	frontier event.Time
+	// caughtUp is a wall time: all that the inputs held by then has been through the sender.
+	caughtUp event.Time
+	// start is the earliest event time that the sender knows of.
+	start event.Time
+}
+
+func newHeader(kind byte, sender int32) header {
+	const none = event.NoTime
+	return header{kind: kind, sender: sender, watermark: none, readAt: none, progress: none, frontier: none, caughtUp: none, start: event.MaxTime}
 }
 
 func (h header) appendTo(dst []byte) []byte {
-	dst = append(dst, formatVersion, h.kind)
-	dst = binary.BigEndian.AppendUint32(dst, uint32(h.sender))
-	return binary.BigEndian.AppendUint64(dst, uint64(h.time))
+	dst = binary.BigEndian.AppendUint32(append(dst, formatVersion, h.kind), uint32(h.sender))
+	dst = appendTimes(dst, h.watermark, h.readAt)
+	if h.kind == kindEvent {
+		return dst
+	}
+	return appendTimes(dst, h.progress, h.frontier, h.caughtUp, h.start)
+}
+
+func appendTimes(dst []byte, times ...event.Time) []byte {
+	for _, t := range times {
+		dst = binary.BigEndian.AppendUint64(dst, uint64(t))
+	}
+	return dst
 }
 
 // parse returns no stored event for a mark.
 func parse(value []byte) (h header, stored []byte, err error) {
-	if len(value) < headerBytes {
+	if len(value) < prefixBytes+timeBytes {
 		return h, nil, errForeign
 	}
 	version := value[0]
 	if version > formatVersion && version < ' ' { // beyond that it is somebody's text
 		return h, nil, fmt.Errorf("the record is in format %d, and this version of Garnish reads up to %d; upgrade it", version, formatVersion)
 	}
-	h = header{
-		kind:   value[1],
-		sender: int32(binary.BigEndian.Uint32(value[2:])),
-		time:   event.Time(binary.BigEndian.Uint64(value[6:])),
+	h = newHeader(value[1], int32(binary.BigEndian.Uint32(value[2:])))
+	rest, ok := value[prefixBytes:], false
+	isMark := h.kind == kindMark || h.kind == kindIdle
+	switch {
+	case version == formatVersion && h.kind == kindEvent:
+		rest, ok = cutTimes(rest, &h.watermark, &h.readAt)
+	case version == formatVersion && isMark:
+		rest, ok = cutTimes(rest, &h.watermark, &h.readAt, &h.progress, &h.frontier, &h.caughtUp, &h.start)
+	case version != 1:
+	case h.kind == kindEvent || isMark:
+		rest, ok = cutTimes(rest, &h.watermark)
+	case h.kind == kindCaughtUp:
+		rest, ok = cutTimes(rest, &h.caughtUp)
+	case h.kind == kindStart:
+		rest, ok = cutTimes(rest, &h.start)
 	}
-	if version != formatVersion || h.sender < 0 || h.sender >= maxSenders {
+	if !ok || h.sender < 0 || h.sender >= maxSenders {
 		return h, nil, errForeign
 	}
-	switch h.kind {
-	case kindEvent:
-		return h, value[headerBytes:], nil
-	case kindWatermark, kindIdle, kindCaughtUp, kindStart:
+	if h.kind != kindEvent {
 		return h, nil, nil
 	}
-	return h, nil, errForeign
+	return h, rest, nil
+}
+
+func cutTimes(data []byte, times ...*event.Time) (rest []byte, ok bool) {
+	if len(data) < len(times)*timeBytes {
+		return nil, false
+	}
+	for _, t := range times {
+		*t = event.Time(binary.BigEndian.Uint64(data))
+		data = data[timeBytes:]
+	}
+	return data, true
 }
 
 // IsMark reports whether a record's value is sound, and has no event.

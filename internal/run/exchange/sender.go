@@ -24,34 +24,27 @@ const (
 // last step, since that is how it learns them.
 type Sender struct {
 	operator.Observer
-	number     int32
-	to         *Stage
-	keyed      operator.Keyed
-	markPeriod time.Duration
+	number    int32
+	to        *Stage
+	keyed     operator.Keyed
+	lateLimit time.Duration
 
 	records []Record // the last that were returned
 	turn    int32    // the task that got the last event that had no key
 
-	// What the next stage was last told, and at what wall time.
-	watermark, caughtUp     header
-	watermarkAt, caughtUpAt event.Time
-	start                   event.Time
+	marked header     // what the next stage was last told
+	start  event.Time // likewise
 }
 
-// NewSender returns the sender of a task, whose stage is not the last. Marks that
-// only the wall clock has moved are at least markPeriod apart.
-func NewSender(from *Stage, number int32, markPeriod time.Duration) *Sender {
-	return &Sender{
-		number:     number,
-		to:         from.Next,
-		keyed:      from.Next.Links[0].Step.(operator.Keyed),
-		markPeriod: markPeriod,
-		start:      event.MaxTime,
-	}
+// NewSender returns the sender of a task, whose stage is not the last.
+func NewSender(from *Stage, number int32) *Sender {
+	return &Sender{number: number, to: from.Next, keyed: from.Next.Links[0].Step.(operator.Keyed), start: event.MaxTime}
 }
 
 // Attach makes the sender the end of its task's chain, and the last of its outputs.
 func (s *Sender) Attach(chain *task.Chain) {
+	s.lateLimit = chain.Env.MaxLateLimit()
+	chain.Relays = true
 	chain.DefaultOutput = len(chain.Encoders)
 	chain.Encoders = append(slices.Clip(chain.Encoders), s)
 	if s.to.Previous.SendsWatermarks {
@@ -71,7 +64,7 @@ func (s *Sender) Append(dst []byte, e *event.Event) ([]byte, error) {
 	}
 	dst = binary.BigEndian.AppendUint16(dst, uint16(group))
 	dst = binary.BigEndian.AppendUint32(dst, 0)
-	dst = header{kindEvent, s.number, s.taskWatermark()}.appendTo(dst)
+	dst = header{kind: kindEvent, sender: s.number, watermark: s.taskWatermark()}.appendTo(dst)
 	dst = e.AppendStored(dst)
 	size := len(dst) - start - frameBytes
 	if limit := s.to.MaxRecordBytes; limit != 0 && size > limit {
@@ -99,15 +92,16 @@ func (s *Sender) taskWatermark() event.Time {
 }
 
 // Events returns the records of what Append has framed. The output may then be used again.
-func (s *Sender) Events(output task.Output) []Record {
+func (s *Sender) Events(output task.Output, readAt event.Time) []Record {
 	s.records = s.records[:0]
 	s.markStart()
-	if s.watermark.kind == kindIdle {
-		s.watermark.kind = kindEvent // which ends idleness for those who get one
+	if s.marked.kind == kindIdle {
+		s.marked.kind = kindEvent // which ends idleness for those who get one
 	}
 	for data := bytes.Clone(output.Data); len(data) > 0; {
 		group := int(binary.BigEndian.Uint16(data))
 		end := frameBytes + int(binary.BigEndian.Uint32(data[2:]))
+		binary.BigEndian.PutUint64(data[frameBytes+readAtOffset:], uint64(readAt))
 		s.records = append(s.records, Record{Task: s.receiverOf(group), Value: data[frameBytes:end]})
 		data = data[end:]
 	}
@@ -122,17 +116,38 @@ func (s *Sender) receiverOf(group int) int32 {
 	return s.turn
 }
 
+// Standing is what a sender's driver knows of its task, and the task's steps do not.
+type Standing struct {
+	Idle     bool // it will send nothing until it has read more
+	ReadAt   event.Time
+	Progress event.Time
+	Frontier event.Time // of what it has read
+}
+
 // Marks returns the records that tell every task of the next stage how this one
-// stands, if they need telling. A commit that is due anyway takes them at no cost.
-func (s *Sender) Marks(now event.Time, idle, commitIsDue bool) []Record {
+// stands, if that has changed.
+func (s *Sender) Marks(standing Standing) []Record {
 	s.records = s.records[:0]
 	if s.Task == nil {
 		return nil
 	}
-	s.markStart()
-	s.markWatermark(now, idle, commitIsDue)
-	if !idle {
-		s.markCaughtUp(now)
+	mark := newHeader(kindMark, s.number)
+	mark.watermark = s.taskWatermark()
+	mark.progress = min(standing.Progress, s.Task.Horizon.Add(s.lateLimit))
+	mark.frontier = min(standing.Frontier, mark.watermark)
+	mark.caughtUp = s.Task.CaughtUp
+	mark.start = s.Task.Start
+	if standing.Idle {
+		mark.kind = kindIdle
+	}
+	if standing.Idle && s.marked.kind == kindIdle {
+		mark.watermark = s.marked.watermark // receivers move an idle sender's watermark themselves
+	}
+	if mark != s.marked {
+		s.marked = mark
+		s.start = mark.start
+		mark.readAt = standing.ReadAt
+		s.broadcast(mark)
 	}
 	return s.records
 }
@@ -142,39 +157,11 @@ func (s *Sender) Marks(now event.Time, idle, commitIsDue bool) []Record {
 func (s *Sender) markStart() {
 	if s.Task != nil && s.Task.Start < s.start {
 		s.start = s.Task.Start
-		s.broadcast(header{kindStart, s.number, s.start})
-	}
-}
-
-func (s *Sender) markWatermark(now event.Time, idle, commitIsDue bool) {
-	mark := header{kindWatermark, s.number, s.taskWatermark()}
-	if idle {
-		mark.kind = kindIdle
-	}
-	moved := !idle && mark.time != s.watermark.time // receivers move an idle sender's watermark themselves
-	timely := commitIsDue || s.periodIsOver(s.watermarkAt, now)
-	if mark.kind != s.watermark.kind || moved && timely {
-		s.watermark = mark
-		s.watermarkAt = now
+		mark := newHeader(kindMark, s.number)
+		mark.start = s.start
 		s.broadcast(mark)
+		s.marked.kind = kindEvent
 	}
-}
-
-// markCaughtUp lets the next stage tell a silent key from one whose events are
-// still in this task's backlog.
-func (s *Sender) markCaughtUp(now event.Time) {
-	mark := header{kindCaughtUp, s.number, s.Task.CaughtUp}
-	moved := mark.time > s.caughtUp.time && s.periodIsOver(s.caughtUp.time, mark.time)
-	if moved && s.periodIsOver(s.caughtUpAt, now) {
-		s.caughtUp = mark
-		s.caughtUpAt = now
-		s.broadcast(mark)
-	}
-}
-
-// periodIsOver is also true if the wall clock has been set back.
-func (s *Sender) periodIsOver(began, now event.Time) bool {
-	return now < began || now >= began.Add(s.markPeriod)
 }
 
 func (s *Sender) broadcast(mark header) {

@@ -2,8 +2,9 @@
 // that own their keys, and tells those tasks how far event time has come.
 //
 // It does no I/O and reads no clock. A [Sender] makes records and a [Transport]
-// carries them: a repartition topic on Kafka, or memory in tests. What a task has
-// received is summed up in its [Senders], which are committed with its position.
+// carries them: a repartition topic on Kafka, or memory in tests. A [Receiver] merges them
+// by event time. What it has passed on is summed up in its [Senders], which are
+// committed with its task's position.
 package exchange
 
 import (

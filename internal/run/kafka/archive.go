@@ -164,21 +164,23 @@ func (a *Archive) progress() (*savepoint.Progress, error) {
 		first        []taskCopy
 		watermarks   []map[string]event.Time
 		least, later = event.MaxTime, event.NoTime
+		freed        = event.NoTime
 	)
 	for _, c := range a.copies {
-		watermark, partitions, err := task.StoredWatermarks(c.store)
+		clock, err := task.LoadClock(c.store)
 		if err != nil {
 			return nil, err
 		}
+		freed = max(freed, clock.Freed)
 		if c.stage.Index == 0 {
 			first = append(first, c)
-			watermarks = append(watermarks, partitions)
-			least = min(least, watermark)
+			watermarks = append(watermarks, clock.Partitions)
+			least = min(least, clock.Watermark)
 		} else {
-			later = max(later, watermark) // which leaves out the senders that are idle
+			later = max(later, clock.Watermark) // which leaves out the senders that are idle
 		}
 	}
-	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(max(least, later))}
+	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(max(least, later)), Freed: savepoint.TimeOf(freed)}
 	seeks := a.runner.plan.Seeks
 	for _, key := range slices.Sorted(maps.Keys(seeks)) {
 		seek := seeks[key]

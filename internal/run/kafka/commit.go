@@ -11,15 +11,10 @@ import (
 	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/kafka/journal"
-	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
-const (
-	trimPeriod = 30 * time.Second
-	// markPeriod spaces the marks that only the wall clock has moved.
-	markPeriod = time.Second
-)
+const trimPeriod = 30 * time.Second
 
 // committer is a session as its driver sees it: everything goes into the open
 // transaction of its journal.
@@ -92,7 +87,7 @@ func (s *session) commitPeriodically(ctx context.Context) error {
 func (s *session) commit() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := s.driver.Commit(s.alive, realtime.Now())
+	err := s.driver.Commit(s.alive)
 	if err == nil && time.Since(s.trimmed) > trimPeriod {
 		s.trimInput()
 	}
@@ -102,7 +97,7 @@ func (s *session) commit() error {
 func (s *session) commitLast() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	err := s.driver.CommitLast(s.alive, realtime.Now())
+	err := s.driver.CommitLast(s.alive)
 	if err == nil {
 		s.trimInput()
 	}

@@ -19,9 +19,6 @@ import (
 )
 
 const (
-	// quietProbe is how often a partition with no traffic is asked where it ends,
-	// if anything depends on that.
-	quietProbe = 500 * time.Millisecond
 	// trickleRecords is the size of a fetch below which the next is put off a
 	// little, so that a trickle of events does not cost a request each.
 	trickleRecords = 256
@@ -35,10 +32,12 @@ type input struct {
 	log  *slog.Logger
 	pace time.Duration
 	// probesEnd says that it matters whether silence is the end or a slow fetch.
-	probesEnd bool
+	probesEnd   bool
+	probePeriod time.Duration
 	// transient says that the partition may be absent.
 	transient bool
 
+	source source.Source
 	reader source.Waiter
 	status task.Status
 	next   int64     // the first offset that has not been read
@@ -46,6 +45,9 @@ type input struct {
 	taken  int       // records read since then
 	// probed is a wall time by which every record read so far had been written.
 	probed event.Time
+	// looked is the wall time before the last probe. It becomes caughtUp once all that
+	// the probe showed has been read.
+	looked, caughtUp event.Time
 }
 
 // inputsOf returns a task's partitions, and how many tasks the stage before it has.
@@ -79,21 +81,42 @@ func (r *Runner) inputsOf(ctx context.Context, id taskID) (inputs []*input, send
 func (in *input) open(ctx context.Context, cluster *connect.Cluster) error {
 	partition := connect.Partition{Cluster: cluster, Source: in.Source, Number: in.id.number, Codec: in.Codec}
 	partition.Source.Start = "" // the plan has turned that into positions
-	var src source.Source = partition
+	in.source = partition
 	if in.transient {
-		src = connect.Transient{Partition: partition}
+		in.source = connect.Transient{Partition: partition}
 	}
+	return in.openAt(ctx, in.Position)
+}
+
+func (in *input) openAt(ctx context.Context, position source.Position) error {
 	err := wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error {
-		reader, err := src.Open(ctx, in.Position)
+		reader, err := in.source.Open(ctx, position)
 		if err == nil {
 			in.reader = reader.(source.Waiter)
 		}
 		return err
 	})
-	in.next = in.Position.Offset
+	in.next = position.Offset
 	in.moved = time.Now()
 	in.probed = event.TimeOf(in.moved)
 	return in.explain(err)
+}
+
+// Seek implements exchange.Log.
+func (in *input) Seek(ctx context.Context, to source.Position) error {
+	if err := in.close(); err != nil {
+		return err
+	}
+	return in.openAt(ctx, to)
+}
+
+func (in *input) close() error {
+	reader := in.reader
+	in.reader = nil
+	if reader == nil {
+		return nil
+	}
+	return reader.Close()
 }
 
 func (in *input) explain(err error) error {
@@ -111,7 +134,8 @@ func (in *input) goal() (offset int64, bounded bool) {
 	return 0, false
 }
 
-func (in *input) exhausted() bool {
+// Ended implements exchange.Log.
+func (in *input) Ended() bool {
 	goal, bounded := in.goal()
 	return bounded && in.next >= goal
 }
@@ -123,15 +147,17 @@ var expired = func() context.Context {
 	return ctx
 }()
 
-// read fills chunk if there is anything to read just now. Only a probe makes the
-// status CaughtUp, and Read blocks while a probe has shown a backlog.
-func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
-	if in.exhausted() {
+// Read fills chunk if there is anything to read just now. Only a probe makes the
+// status CaughtUp, and it blocks while a probe has shown a backlog.
+func (in *input) Read(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
+	if in.Ended() {
 		in.status = task.CaughtUp
+		in.caughtUp = event.TimeOf(time.Now())
 		return false, nil
 	}
 	err = in.reader.Read(ctx, chunk)
 	if errors.Is(err, io.EOF) {
+		in.caughtUp = max(in.caughtUp, in.looked)
 		var moved bool
 		moved, err = in.moveEnd(ctx)
 		if !moved {
@@ -140,6 +166,7 @@ func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err e
 		err = in.reader.Read(ctx, chunk)
 		if errors.Is(err, io.EOF) {
 			in.status = task.CaughtUp
+			in.caughtUp = max(in.caughtUp, in.looked)
 			return false, nil
 		}
 	}
@@ -158,12 +185,18 @@ func (in *input) moveEnd(ctx context.Context) (moved bool, err error) {
 	if in.rest() > 0 {
 		return false, nil
 	}
-	err = in.reader.Wait(expired)
-	if errors.Is(err, context.Canceled) {
-		if !in.probesEnd || time.Since(in.moved) < quietProbe {
+	now := event.TimeOf(time.Now())
+	due := now >= in.looked.Add(in.probePeriod) || now < in.looked
+	if in.probesEnd && due {
+		err = wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error { return in.reader.Probe(ctx) })
+		if err == nil {
+			in.looked = now
+		}
+	} else {
+		err = in.reader.Wait(expired)
+		if errors.Is(err, context.Canceled) {
 			return false, nil
 		}
-		err = wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error { return in.reader.Probe(ctx) })
 	}
 	in.noteMove()
 	return err == nil, err
@@ -186,7 +219,7 @@ func (in *input) rest() time.Duration {
 // await returns when there may be something to read, or ctx has ended. A fault
 // is left for read to meet.
 func (in *input) await(ctx context.Context) {
-	if in.exhausted() {
+	if in.Ended() {
 		<-ctx.Done()
 	} else if rest := in.rest(); (rest <= 0 || wait.For(ctx, rest)) && in.reader.Wait(ctx) == nil {
 		in.noteMove()

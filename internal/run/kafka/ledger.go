@@ -11,7 +11,6 @@ import (
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/kafka/journal"
-	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
 )
@@ -40,7 +39,7 @@ func (l *ledger) report(ctx context.Context, change func(*state.Store) (reports 
 	r := l.runner
 	output := r.Chain.ErrorOutput
 	return l.commit(ctx, func() error {
-		if err := l.driver.OpenSinks(ctx, realtime.Now()); err != nil {
+		if err := l.driver.OpenSinks(ctx); err != nil {
 			return err
 		}
 		reports, err := change(l.store)
@@ -80,7 +79,7 @@ func (l *ledger) try(ctx context.Context, work func() error) error {
 	if err := work(); err != nil {
 		return err
 	}
-	return l.driver.CommitLast(ctx, realtime.Now())
+	return l.driver.CommitLast(ctx)
 }
 
 func (l *ledger) acquire(ctx context.Context) (err error) {

@@ -11,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/gate"
 	"example.com/garnish/internal/run/merge"
 	"example.com/garnish/internal/task"
@@ -20,7 +21,7 @@ import (
 const (
 	parkedPause = 10 * time.Millisecond // rows and deadlines may release events
 	timedPause  = 100 * time.Millisecond
-	idlePause   = quietProbe
+	idlePause   = 500 * time.Millisecond
 )
 
 // reader is the input of a session's driver.
@@ -28,7 +29,9 @@ type reader struct {
 	session *session
 	inputs  []*input
 	gate    *gate.Gate
-	merge   *merge.Merge
+	// Jobs are filled by merge in the first stage, and by receiver in the others.
+	merge    *merge.Merge
+	receiver *exchange.Receiver
 
 	checked *inputTopics // the last that outgrown has seen
 	grown   bool         // reading has ended, so that the task can start again with more partitions
@@ -44,12 +47,23 @@ func (s *session) openReader(inputs []*input) error {
 		in.id = s.id
 		in.log = s.Log
 		in.pace = min(s.CommitInterval/25, longestPace)
-		in.probesEnd = len(inputs) > 1 || in.transient || s.id.stage.Timed || s.id.stage.SendsWatermarks
+		in.probesEnd = !in.Relayed && (len(inputs) > 1 || in.transient || s.id.stage.Timed || s.id.stage.SendsWatermarks)
 		if err := in.open(s.stop, s.Cluster); err != nil {
 			return err
 		}
 		r.inputs = append(r.inputs, in)
-		r.merge.Add(merge.Partition{Intake: in.Intake, ByTimestamp: in.ByTimestamp, From: in.Position, Read: in.read})
+		r.merge.Add(merge.Partition{Intake: in.Intake, ByTimestamp: in.ByTimestamp, From: in.Position, Read: in.Read})
+	}
+	if stage := s.id.stage; stage.Index > 0 {
+		r.receiver = exchange.NewReceiver(exchange.ReceiverConfig{
+			Log:         inputs[0],
+			From:        inputs[0].Position,
+			Senders:     s.saved.Senders,
+			Ordered:     stage.Previous.SendsWatermarks,
+			IdleLease:   3*quietProbePeriod + 2*time.Duration(stage.Index)*s.CommitInterval,
+			BufferBytes: int(max(s.BufferBytes/int64(stage.Tasks), minBufferBytes)),
+			ChunkBytes:  s.ChunkBytes,
+		})
 	}
 	return nil
 }
@@ -61,34 +75,41 @@ func (r *reader) Fill(ctx context.Context, job *task.Job) error {
 		return io.EOF
 	}
 	r.gate.Tables.Pin(job.Tables)
+	probePeriod := r.session.probePeriod(ctx)
+	for _, in := range r.inputs {
+		in.probePeriod = probePeriod
+	}
 	err := r.take(ctx, job)
 	if ctx.Err() != nil {
 		return io.EOF // whoever runs the task next reads these records again
 	}
 	for i, in := range r.inputs {
-		job.Status[i] = in.status
+		if !in.Relayed {
+			job.Status[i] = in.status
+			job.CaughtUp[i] = in.caughtUp
+		}
 	}
+	job.Last = r.ended
 	r.busy = len(job.Runs) > 0
 	return err
 }
 
 func (r *reader) take(ctx context.Context, job *task.Job) error {
-	exhausted := func() bool { return !slices.ContainsFunc(r.inputs, func(in *input) bool { return !in.exhausted() }) }
-	if !exhausted() && (r.gate.Paused() || r.session.ahead(ctx)) {
+	if !r.exhausted() && (r.gate.Paused() || r.session.ahead(ctx)) {
 		for _, in := range r.inputs {
 			in.status = task.Reading // what is not looked at is not known to be idle
 		}
 		wait.For(ctx, parkedPause)
 		return nil
 	}
-	err := r.merge.Fill(ctx, job)
+	err := r.fill(ctx, job)
 	if err == nil && len(job.Runs) == 0 {
-		r.ended = exhausted()
+		r.ended = r.exhausted()
 		if r.ended {
 			return r.gate.CatchUp(ctx)
 		}
 		r.await(ctx)
-		err = r.merge.Fill(ctx, job)
+		err = r.fill(ctx, job)
 	}
 	if err != nil || len(job.Runs) == 0 {
 		return err
@@ -100,6 +121,21 @@ func (r *reader) take(ctx context.Context, job *task.Job) error {
 	return r.gate.AwaitLogs(ctx, probed)
 }
 
+func (r *reader) fill(ctx context.Context, job *task.Job) error {
+	if r.receiver != nil {
+		return r.receiver.Fill(ctx, job)
+	}
+	return r.merge.Fill(ctx, job)
+}
+
+// exhausted reports that the task has been given all that this run is to read.
+func (r *reader) exhausted() bool {
+	if r.receiver != nil {
+		return r.receiver.Exhausted()
+	}
+	return !slices.ContainsFunc(r.inputs, func(in *input) bool { return !in.Ended() })
+}
+
 // await returns when an input may have records, or it is time to let time pass.
 func (r *reader) await(ctx context.Context) {
 	s, pause := r.session, idlePause
@@ -107,7 +143,7 @@ func (r *reader) await(ctx context.Context) {
 	case r.busy || r.gate.Parked() > 0 || s.UntilEnd:
 		pause = parkedPause
 	case s.id.stage.Timed || s.id.stage.SendsWatermarks:
-		pause = timedPause
+		pause = min(timedPause, max(r.inputs[0].probePeriod, parkedPause))
 	}
 	ctx, cancel := context.WithTimeout(ctx, pause)
 	defer cancel()
@@ -125,7 +161,7 @@ func (r *reader) await(ctx context.Context) {
 
 func (r *reader) close() (err error) {
 	for _, in := range r.inputs {
-		err = errors.Join(err, in.reader.Close())
+		err = errors.Join(err, in.close())
 	}
 	return err
 }

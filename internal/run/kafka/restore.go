@@ -91,7 +91,11 @@ func (s *session) takeShare() error {
 // startWatermarks raises every partition to the saved watermark. Later stages
 // have none until they hear from all senders, and meanwhile go by the events'.
 func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepoint.Progress) {
-	if id.stage.Index > 0 || progress == nil {
+	if progress == nil {
+		return
+	}
+	if id.stage.Index > 0 {
+		task.StoredClock{Watermark: event.NoTime, Freed: progress.Freed.Value()}.Save(store)
 		return
 	}
 	least := progress.Watermark.Value()
@@ -108,7 +112,7 @@ func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepo
 			}
 		}
 	}
-	task.StoreWatermarks(store, least, partitions)
+	task.StoredClock{Watermark: least, Partitions: partitions, Freed: progress.Freed.Value()}.Save(store)
 }
 
 // stoppedTask shares out state as a run shares out events.

@@ -104,6 +104,7 @@ type Runner struct {
 	sinks     map[int]connector.Sink
 	tally     tally
 	alignment alignment
+	traffic   traffic
 
 	firstTopics   inputTopics // as at the start
 	awaitedTopics bool        // all of those were made after the start

@@ -101,29 +101,30 @@ func (s *session) opening() Opening {
 
 func (s *session) startDriver() error {
 	s.driver = driver.New(driver.Config{
-		Chain:      s.Chain,
-		Stage:      s.id.stage.Stage,
-		Number:     s.id.number,
-		Store:      s.store,
-		Input:      s.reader,
-		Committer:  committer{s},
-		Transport:  committer{s},
-		MarkPeriod: markPeriod,
-		Sinks:      s.sinks,
-		ChunkBytes: s.ChunkBytes,
-		Hurry:      s.gate.Hurry,
+		Chain:          s.Chain,
+		Stage:          s.id.stage.Stage,
+		Number:         s.id.number,
+		Store:          s.store,
+		Input:          s.reader,
+		Committer:      committer{s},
+		Transport:      committer{s},
+		Receiver:       s.reader.receiver,
+		RevisionPeriod: s.CommitInterval,
+		Sinks:          s.sinks,
+		ChunkBytes:     s.ChunkBytes,
+		Hurry:          s.gate.Hurry,
 	})
 	var partitions []task.Partition
 	for _, in := range s.reader.inputs {
 		partitions = append(partitions, in.Partition)
 	}
-	if err := s.driver.Start(partitions, s.saved.Senders); err != nil {
+	if err := s.driver.Start(partitions); err != nil {
 		return err
 	}
 	s.written = make([]int64, len(s.Chain.Encoders))
 	s.trimmed = time.Now()
 	s.gate.Observe(s.driver.Task())
-	return s.driver.OpenSinks(s.alive, realtime.Now())
+	return s.driver.OpenSinks(s.alive)
 }
 
 func (s *session) run() error {

@@ -7,7 +7,6 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/driver"
-	"example.com/garnish/internal/run/realtime"
 )
 
 // settleInterval keeps the disk writing between commits that are far apart.
@@ -76,7 +75,7 @@ func (r *Runner) Commit() error {
 	return r.commitLocked()
 }
 
-func (r *Runner) commitLocked() error { return r.driver.Commit(r.writing, realtime.Now()) }
+func (r *Runner) commitLocked() error { return r.driver.Commit(r.writing) }
 
 // commitLast is the commit after which nothing is written.
 func (r *Runner) commitLast() error {
@@ -84,7 +83,7 @@ func (r *Runner) commitLast() error {
 	defer r.mu.Unlock()
 	r.closed = true
 	r.dirty = true
-	return r.driver.CommitLast(r.writing, realtime.Now())
+	return r.driver.CommitLast(r.writing)
 }
 
 // commitPeriodically counts the interval from one commit's end, so that a slow

@@ -46,20 +46,21 @@ func (in Input) key() string {
 // input is an Input being read. Its Position is where to open it again.
 type input struct {
 	Input
-	log     *slog.Logger
-	reader  source.Reader
-	sized   atomic.Pointer[source.Sized]
-	status  task.Status
-	probed  event.Time      // a wall time after the last probe of a log
-	peeked  []*source.Chunk // read ahead, and still to be delivered
-	peekErr error           // what reading ahead ended in
-	drains  bool            // as the runner does
+	log      *slog.Logger
+	reader   source.Reader
+	sized    atomic.Pointer[source.Sized]
+	status   task.Status
+	probed   event.Time      // a wall time after the last probe of a log
+	looked   event.Time      // a wall time before it
+	caughtUp event.Time      // looked, once all that the probe showed has been read
+	peeked   []*source.Chunk // read ahead, and still to be delivered
+	peekErr  error           // what reading ahead ended in
+	drains   bool            // as the runner does
 
 	acknowledger atomic.Pointer[source.Acknowledger]
 	committed    source.Position // where the task stood when it was last asked
 	topicKey     string          // of its savedTopic
 	partition    int32           // of that topic
-	heard        time.Time       // when that partition's end last moved or was probed
 }
 
 func (in *input) open(ctx context.Context) error {
@@ -130,8 +131,11 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 			return false, nil
 		case probed || in.Bounded:
 			in.status = task.CaughtUp
+			in.caughtUp = in.looked
 			return false, nil
 		}
+		in.caughtUp = in.looked
+		in.looked = event.TimeOf(time.Now())
 		err = log.Probe(ctx)
 		if errors.Is(err, source.ErrEnded) {
 			in.status = task.Ended

@@ -13,9 +13,8 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// quietProbe is how often a partition with no traffic is asked where it ends.
-// One with traffic is never asked.
-const quietProbe = 500 * time.Millisecond
+// probePeriod is how often a partition that has nothing to deliver is asked where it ends.
+const probePeriod = 500 * time.Millisecond
 
 // expired is a context that has ended, with which a Waiter does not wait.
 var expired = func() context.Context {
@@ -31,22 +30,25 @@ func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bo
 	read := func() error { return log.Read(ctx, chunk) }
 	err = in.persist(ctx, read)
 	if errors.Is(err, io.EOF) && !in.Bounded {
-		switch {
-		case log.Wait(expired) == nil:
-		case time.Since(in.heard) < quietProbe:
-			return false, nil
-		default:
+		in.caughtUp = in.looked
+		now := event.TimeOf(time.Now())
+		if now >= in.looked.Add(probePeriod) || now < in.looked {
 			if err := in.persist(ctx, func() error { return log.Probe(ctx) }); err != nil {
 				return false, err
 			}
+			in.looked = now
+		} else if log.Wait(expired) != nil {
+			return false, nil
 		}
-		in.heard, err = time.Now(), in.persist(ctx, read)
+		moved := event.TimeOf(time.Now())
+		err = in.persist(ctx, read)
 		if err == nil {
-			in.probed = event.TimeOf(in.heard)
+			in.probed = moved
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		in.status = task.CaughtUp
+		in.caughtUp = in.looked
 		return false, nil
 	}
 	in.status = task.Reading

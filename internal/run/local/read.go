@@ -29,6 +29,10 @@ func (r reader) Fill(ctx context.Context, job *task.Job) error {
 	exhausted, over := true, true
 	for i, in := range r.inputs {
 		job.Status[i] = in.status
+		job.CaughtUp[i] = in.caughtUp
+		if in.exhausted() {
+			job.CaughtUp[i] = event.TimeOf(time.Now())
+		}
 		exhausted = exhausted && in.exhausted()
 		over = over && in.status == task.Ended
 	}
@@ -48,6 +52,7 @@ func (r reader) Fill(ctx context.Context, job *task.Job) error {
 	default:
 		r.doze(r.stop)
 	}
+	job.Last = r.ended
 	return nil
 }
 

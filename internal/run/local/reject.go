@@ -2,7 +2,6 @@ package local
 
 import (
 	"example.com/garnish/internal/format/intake"
-	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -28,7 +27,7 @@ func (r *Runner) Reject(log string, number int64, rejection intake.Rejection) er
 func (r *Runner) openErrorOutput(o *output) error {
 	switch {
 	case o.Sink != nil:
-		return r.driver.OpenSinks(r.writing, realtime.Now())
+		return r.driver.OpenSinks(r.writing)
 	case o.Topic != "", o.file != nil:
 		return nil
 	}

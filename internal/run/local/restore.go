@@ -28,17 +28,17 @@ func SavedProgress(store *state.Store) (*savepoint.Progress, error) {
 	if err := saved.load(store); err != nil || !HasCheckpoint(store) {
 		return nil, err
 	}
-	watermark, partitions, err := task.StoredWatermarks(store)
-	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(watermark), Rejected: saved.Rejected}
+	clock, err := task.LoadClock(store)
+	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(clock.Watermark), Freed: savepoint.TimeOf(clock.Freed), Rejected: saved.Rejected}
 	for _, name := range slices.Sorted(maps.Keys(saved.Inputs)) {
-		only := savepoint.Partition{Position: saved.Inputs[name], Watermark: savepoint.Lookup(partitions, name)}
+		only := savepoint.Partition{Position: saved.Inputs[name], Watermark: savepoint.Lookup(clock.Partitions, name)}
 		progress.Inputs = append(progress.Inputs, savepoint.Input{Name: name, Identity: saved.Sources[name], Partitions: []savepoint.Partition{only}})
 	}
 	for _, key := range slices.Sorted(maps.Keys(saved.Topics)) {
 		name := saved.Topics.inputOf(key)
 		in := savepoint.Input{Name: name, Topic: saved.Topics[key].Name, Identity: saved.Sources[name]}
 		for i, position := range saved.Topics[key].Partitions {
-			in.Partitions = append(in.Partitions, savepoint.Partition{Position: position, Watermark: savepoint.Lookup(partitions, partitionName(name, in.Topic, i))})
+			in.Partitions = append(in.Partitions, savepoint.Partition{Position: position, Watermark: savepoint.Lookup(clock.Partitions, partitionName(name, in.Topic, i))})
 		}
 		progress.Inputs = append(progress.Inputs, in)
 	}
@@ -69,7 +69,7 @@ func StartFrom(store *state.Store, progress *savepoint.Progress) error {
 	for _, o := range progress.Outputs {
 		saved.Outputs[o.Name] = savedOutput{Identity: o.Identity, Mark: o.Mark, Columns: o.Columns}
 	}
-	task.StoreWatermarks(store, progress.Watermark.Value(), watermarks)
+	task.StoredClock{Watermark: progress.Watermark.Value(), Partitions: watermarks, Freed: progress.Freed.Value()}.Save(store)
 	data, err := json.Marshal(saved)
 	store.SetMeta(checkpointName, data)
 	return err

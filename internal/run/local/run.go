@@ -66,7 +66,7 @@ func (r *Runner) openTask() error {
 		partitions[i] = in.Partition
 		partitions[i].Position = in.committed
 	}
-	if err := r.driver.Start(partitions, nil); err != nil {
+	if err := r.driver.Start(partitions); err != nil {
 		return err
 	}
 	r.gate.Observe(r.driver.Task())
@@ -83,7 +83,7 @@ func (r *Runner) start(stop context.Context) error {
 	if r.holdsPiped() {
 		stop = r.writing // those records need the histories, and outlast a stop as a last commit does
 	}
-	makeRoom := func() error { return r.driver.MakeRoom(r.writing, realtime.Now()) }
+	makeRoom := func() error { return r.driver.MakeRoom(r.writing) }
 	if err := r.Histories.Load(stop, r.driver.Task(), r.gate.Tables, nil, makeRoom); err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (r *Runner) start(stop context.Context) error {
 	}
 	r.saved.Restored = false
 	r.dirty = true
-	if err := r.driver.OpenSinks(r.writing, realtime.Now()); err != nil {
+	if err := r.driver.OpenSinks(r.writing); err != nil {
 		return err
 	}
 	return r.commitLocked()

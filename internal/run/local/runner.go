@@ -124,14 +124,15 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	}
 	r.committedWatermark = event.NoTime
 	r.driver = driver.New(driver.Config{
-		Chain:      cfg.Chain,
-		Stage:      exchange.Split(cfg.Chain, nil)[0],
-		Store:      cfg.Store,
-		Input:      reader{r},
-		Committer:  committer{r},
-		Sinks:      sinks,
-		ChunkBytes: cfg.ChunkBytes,
-		Hurry:      r.gate.Hurry,
+		Chain:          cfg.Chain,
+		Stage:          exchange.Split(cfg.Chain, nil)[0],
+		Store:          cfg.Store,
+		Input:          reader{r},
+		Committer:      committer{r},
+		Sinks:          sinks,
+		ChunkBytes:     cfg.ChunkBytes,
+		RevisionPeriod: cfg.CommitInterval,
+		Hurry:          r.gate.Hurry,
 	})
 	r.planReplay()
 	for _, settings := range cfg.Inputs {

@@ -187,7 +187,7 @@ func (r *Runner) openPartitions(ctx context.Context, s *subscription) error {
 		}
 		saved := r.saved.Topics[key].Partitions
 		for number := s.opened[topic.Name]; number < max(topic.Partitions, len(saved)); number++ {
-			in := &input{Input: s.Input, log: r.Log, topicKey: key, partition: int32(number), heard: time.Now()}
+			in := &input{Input: s.Input, log: r.Log, topicKey: key, partition: int32(number)}
 			in.Source = s.Topics.Source(topic.Name, in.partition)
 			in.Name = partitionName(name, topic.Name, number)
 			if number < len(saved) {

@@ -235,7 +235,7 @@ func (c *Cluster) flow() error {
 func (c *Cluster) commit(err error) error {
 	for _, s := range c.stages {
 		for _, w := range s.workers {
-			err = cmp.Or(err, w.driver.Commit(context.Background(), c.now))
+			err = cmp.Or(err, w.driver.Commit(context.Background()))
 		}
 	}
 	if err != nil {

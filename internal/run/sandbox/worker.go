@@ -3,7 +3,9 @@ package sandbox
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"example.com/garnish/connector"
@@ -15,16 +17,17 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// worker is one task. It is its driver's input, committer and transport.
+// worker is one task. It is its driver's input, committer and transport, and its receiver's log.
 type worker struct {
 	cluster *Cluster
 	stage   *stage
 	number  int32
 	senders exchange.Senders // as of the last commit, so that they outlive a crash
 
-	store  *state.Store
-	driver *driver.Driver
-	job    *driver.Job
+	store    *state.Store
+	driver   *driver.Driver
+	receiver *exchange.Receiver // nil in the first stage
+	job      *driver.Job
 
 	// These are for the next job.
 	deliveries []delivery
@@ -37,7 +40,13 @@ func (w *worker) open(chain *task.Chain) (err error) {
 	if err != nil {
 		return err
 	}
-	// The marks have no period, so that a result comes at the very time that it is due.
+	partitions := c.Inputs
+	if previous := w.stage.Previous; previous != nil {
+		partitions = []task.Partition{w.stage.Partition()}
+		w.senders.Expect(previous.Tasks)
+		// The inbox has the order in which the test sent the events, which they keep.
+		w.receiver = exchange.NewReceiver(exchange.ReceiverConfig{Log: w, Senders: w.senders, IdleLease: math.MaxInt64})
+	}
 	w.driver = driver.New(driver.Config{
 		Chain:      chain,
 		Stage:      w.stage.Stage,
@@ -45,16 +54,12 @@ func (w *worker) open(chain *task.Chain) (err error) {
 		Store:      w.store,
 		Input:      w,
 		Committer:  w,
+		Receiver:   w.receiver,
 		Transport:  w,
 		ChunkBytes: chunkBytes,
 		Hurry:      func(int) {},
 	})
-	partitions := c.Inputs
-	if previous := w.stage.Previous; previous != nil {
-		partitions = []task.Partition{w.stage.Partition()}
-		w.senders.Expect(previous.Tasks)
-	}
-	if err := w.driver.Start(partitions, w.senders); err != nil {
+	if err := w.driver.Start(partitions); err != nil {
 		return err
 	}
 	w.job = w.driver.NewJob()
@@ -79,7 +84,7 @@ func (w *worker) run(deliveries []delivery, final bool) error {
 	if w.full() {
 		c.Chain.Env.Warner.Warnf("paused", "input is paused: a wait buffer is full (max_bytes)")
 	}
-	return w.driver.SendMarks(context.Background(), c.now)
+	return w.driver.SendMarks(context.Background())
 }
 
 func (w *worker) full() bool { return w.driver.Task().Full() }
@@ -97,31 +102,67 @@ func (w *worker) passed(d delivery) bool {
 }
 
 // Fill implements driver.Input.
-func (w *worker) Fill(_ context.Context, job *task.Job) error {
+func (w *worker) Fill(ctx context.Context, job *task.Job) error {
 	c := w.cluster
 	c.Tables.Pin(job.Tables)
 	for i := range job.Tables.CurrentAsOf {
 		job.Tables.CurrentAsOf[i] = c.now
 	}
+	if w.receiver != nil {
+		job.Chunk.Size = math.MaxInt // the inbox counts on one job taking all its deliveries
+		if err := w.receiver.Fill(ctx, job); err != nil {
+			return err
+		}
+	} else {
+		w.fillFromInputs(job)
+	}
+	job.Final = w.final
 	for i := range job.Status {
 		if w.final {
 			job.Status[i] = task.Ended
-		} else if len(w.stage.inbox) == 0 {
-			job.Status[i] = task.CaughtUp
 		}
-	}
-	job.Final = w.final
-	if len(w.deliveries) == 0 {
-		return nil
-	}
-	first := w.deliveries[0]
-	job.Chunk.Start = source.Position{Origin: first.origin, Offset: first.record.End - 1}
-	job.Runs = append(job.Runs, task.Run{Partition: first.partition, Start: job.Chunk.Start})
-	for _, d := range w.deliveries {
-		job.Chunk.Records = append(job.Chunk.Records, d.record)
 	}
 	return nil
 }
+
+func (w *worker) fillFromInputs(job *task.Job) {
+	for i := range job.Status {
+		if len(w.stage.inbox) == 0 {
+			job.Status[i] = task.CaughtUp
+			job.CaughtUp[i] = w.cluster.now
+		}
+	}
+	if len(w.deliveries) > 0 {
+		partition := w.deliveries[0].partition
+		w.deliver(&job.Chunk)
+		job.Runs = append(job.Runs, task.Run{Partition: partition, Start: job.Chunk.Start})
+	}
+}
+
+func (w *worker) deliver(chunk *source.Chunk) {
+	first := w.deliveries[0]
+	chunk.Start = source.Position{Origin: first.origin, Offset: first.record.End - 1}
+	for _, d := range w.deliveries {
+		chunk.Records = append(chunk.Records, d.record)
+	}
+	w.deliveries = nil
+}
+
+// Read implements exchange.Log.
+func (w *worker) Read(_ context.Context, chunk *source.Chunk) (got bool, err error) {
+	if len(w.deliveries) == 0 {
+		return false, nil
+	}
+	chunk.Reset()
+	w.deliver(chunk)
+	return true, nil
+}
+
+// Seek implements exchange.Log. A receiver that keeps no order has no cause to.
+func (*worker) Seek(context.Context, source.Position) error { return errors.ErrUnsupported }
+
+// Ended implements exchange.Log.
+func (*worker) Ended() bool { return false }
 
 // Write implements driver.Committer.
 func (w *worker) Write(_ context.Context, job *task.Job, _ bool) error {

@@ -64,9 +64,11 @@ func (list Steps) IDs() (ids []string) {
 // Progress is how far a pipeline has read and written.
 type Progress struct {
 	// Watermark is the greatest that the steps may have acted on.
-	Watermark Time     `json:"watermark"`
-	Inputs    []Input  `json:"inputs,omitempty"`
-	Outputs   []Output `json:"outputs,omitempty"`
+	Watermark Time `json:"watermark"`
+	// Freed is the time up to which they have let state go.
+	Freed   Time     `json:"freed"`
+	Inputs  []Input  `json:"inputs,omitempty"`
+	Outputs []Output `json:"outputs,omitempty"`
 	// Rejected counts the bad records that went to on_error, by log table.
 	Rejected map[string]int64 `json:"rejected,omitempty"`
 }

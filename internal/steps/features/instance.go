@@ -47,7 +47,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 			zone:    s.env.Layout.Zones.Of(true),
 		},
 		// The ttl is kept here, by the timer that each key has anyway.
-		clock:      keyclock.NewClock(ctx, s.env.Pipeline, config.Keeping{Watermark: s.settings.Watermark}),
+		clock:      keyclock.NewClock(ctx, s.env, config.Keeping{Watermark: s.settings.Watermark}),
 		perKey:     config.PerKey(s.settings.Keeping),
 		start:      loadMark(local, startMark, 0),
 		latestSeen: loadMark(local, latestMark, 0),

@@ -13,13 +13,11 @@ const maxMarks = 1024
 // moves its watermark only after the event, so that move is counted in here.
 func (w *waiter) moment(e *event.Event) waitqueue.Moment {
 	moment := waitqueue.Moment{Wall: w.ctx.Now, Event: w.ctx.Watermark}
-	if operator.FarFuture(e.Time, w.ctx.Now) {
+	if e.Time > w.ctx.Now {
 		return moment
 	}
-	for i := range w.inputs {
-		if input := &w.inputs[i]; input.Name == e.Input {
-			moment.Event = max(moment.Event, e.Time.Add(-input.Lateness))
-		}
+	if lateness, known := w.lateness[e.Input]; known {
+		moment.Event = max(moment.Event, operator.Behind(e.Time, lateness))
 	}
 	return moment
 }

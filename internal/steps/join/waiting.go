@@ -25,13 +25,16 @@ type waiting struct {
 	maxPerKey  uint64
 	order      *event.Path // nil without keep_order
 
-	layout *event.Layout
-	inputs []config.Input
-	scheme string // all that decides what an event's needs are
+	layout   *event.Layout
+	lateness map[string]time.Duration // by input
+	scheme   string                   // all that decides what an event's needs are
 }
 
 func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
-	w := &waiting{Join: j, maxBytes: defaultMaxBytes, layout: env.Layout, inputs: env.Pipeline.Inputs}
+	w := &waiting{Join: j, maxBytes: defaultMaxBytes, layout: env.Layout, lateness: map[string]time.Duration{}}
+	for _, input := range env.Pipeline.Inputs {
+		w.lateness[input.Name] = config.Lateness(env.Pipeline, &input)
+	}
 	w.scheme = fmt.Sprintf("%q %q %d %d", cfg.Key, cfg.Each, cfg.AsOf, j.table.Normalize)
 	for _, alternate := range cfg.Or {
 		w.scheme += fmt.Sprintf(" %q", alternate.Key)

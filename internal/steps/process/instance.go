@@ -26,7 +26,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		Call:   host.NewCall(&in.call, env.Layout),
 		plan:   s.plan,
 		ctx:    ctx,
-		clock:  keyclock.NewClock(ctx, env.Pipeline, s.plan.Keeping),
+		clock:  keyclock.NewClock(ctx, env, s.plan.Keeping),
 		latest: event.NoTime,
 	}
 	if latest, ok := host.ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {

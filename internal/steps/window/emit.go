@@ -28,7 +28,7 @@ type emitter struct {
 }
 
 func newEmitter(w *Window, ctx *operator.Context) emitter {
-	toTopic := slices.ContainsFunc(w.pipeline.Outputs, func(o config.Output) bool { return o.Topic != "" })
+	toTopic := slices.ContainsFunc(w.env.Pipeline.Outputs, func(o config.Output) bool { return o.Topic != "" })
 	return emitter{step: w, task: ctx, toTopic: toTopic, keyFormat: passedFormat(w)}
 }
 
@@ -139,7 +139,7 @@ func (m *emitter) message(e *event.Event, timestamp event.Time) *event.Message {
 // passedFormat returns the key_format of all inputs, if a step goes by their message
 // keys. Its results then have the bytes that the events had.
 func passedFormat(w *Window) record.Format {
-	inputs := w.pipeline.Inputs
+	inputs := w.env.Pipeline.Inputs
 	differs := func(in config.Input) bool { return in.KeyFormat != inputs[0].KeyFormat }
 	if !slices.Equal(w.Fields, []string{event.KeyName}) || slices.ContainsFunc(inputs, differs) {
 		return ""

@@ -70,10 +70,10 @@ func (in *instance) checkScheme() error {
 			case piece[0] > formatVersion && piece[0] < ' ':
 				return wire.CheckVersion("its state", piece[0], formatVersion)
 			default:
-				at := slices.IndexFunc(in.pipeline.Steps, func(s config.Step) bool { return s.Window == in.settings })
-				return config.Problems{config.Problemf(in.pipeline, fmt.Sprintf("steps[%d].window", at),
+				at := slices.IndexFunc(in.env.Pipeline.Steps, func(s config.Step) bool { return s.Window == in.settings })
+				return config.Problems{config.Problemf(in.env.Pipeline, fmt.Sprintf("steps[%d].window", at),
 					"step %[1]s has open windows that were begun with other settings; put it back as it was, or discard them with --reset %[1]s",
-					config.StepID(in.pipeline.Steps[at]))}
+					config.StepID(in.env.Pipeline.Steps[at]))}
 			}
 		}
 	}

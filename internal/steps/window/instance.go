@@ -52,10 +52,10 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 		names:     names{scheme: w.scheme()},
 		ctx:       ctx,
 		space:     ctx.Space,
-		clock:     keyclock.NewClock(ctx, w.pipeline, keeping),
+		clock:     keyclock.NewClock(ctx, w.env, keeping),
 		buckets:   aggregate.NewBuckets(w.aggregates, ctx.Space),
 		allowLate: w.settings.AllowLate,
-		live:      config.Live(w.pipeline),
+		live:      config.Live(w.env.Pipeline),
 		earliest:  event.MinTime.Add(margin),
 		latest:    event.MaxTime.Add(-margin),
 	}

@@ -30,7 +30,7 @@ type Window struct {
 	*report.Counters
 	name       string
 	settings   *config.Window
-	pipeline   *config.Pipeline
+	env        *operator.Env
 	aggregates aggregate.Set
 	zone       *time.Location
 	final      *event.Path
@@ -45,7 +45,7 @@ type Window struct {
 func New(name string, settings *config.Window, env *operator.Env) (operator.Step, error) {
 	w := &Window{
 		Key: keyclock.NewKey(env, settings.Key), Counters: report.NewCounters(name),
-		name: name, settings: settings, pipeline: env.Pipeline,
+		name: name, settings: settings, env: env,
 		final: env.Layout.Path(config.WindowFinal), lateOutput: -1,
 	}
 	w.late, w.noKey = w.Counter(report.Late), w.Counter(report.NoKey)

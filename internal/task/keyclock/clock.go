@@ -17,34 +17,45 @@ import (
 //
 // The step calls Enter for each event that has a key, and Next from its Advance.
 type Clock struct {
-	ctx    *operator.Context
-	space  *state.Space
-	timers *state.Timers
-	wakes  *state.Timers // nil unless each key has its own watermark
-	held   *state.Timers // nil unless, as well, events may wait for rows
-	ttl    time.Duration
+	ctx      *operator.Context
+	env      *operator.Env
+	space    *state.Space
+	timers   *state.Timers
+	wakes    *state.Timers // nil unless each key has its own watermark
+	held     *state.Timers // nil unless, as well, events may wait for rows
+	ahead    *state.Timers // nil with wakes
+	ready    *state.Timers // likewise
+	cleanups *state.Timers
+	forever  bool // no horizon will ever move
+	ttl      time.Duration
 	// leftover has the timers from before an edit to the watermark setting, and is
 	// nil once there are none.
 	leftover *state.Timers
 
 	lateness map[string]time.Duration // by input
 	idle     time.Duration            // the longest of any input
+	grace    time.Duration            // how far a key's horizon is behind its watermark
 
 	scratch []byte
 	due     Due // the memory behind the last result of Next
 }
 
 // NewClock returns the clock of the step that ctx is for.
-func NewClock(ctx *operator.Context, p *config.Pipeline, settings config.Keeping) *Clock {
-	c := &Clock{ctx: ctx, space: ctx.Space, ttl: settings.TTL}
+func NewClock(ctx *operator.Context, env *operator.Env, settings config.Keeping) *Clock {
+	p := env.Pipeline
+	c := &Clock{ctx: ctx, env: env, space: ctx.Space, ttl: settings.TTL}
 	c.timers = ctx.Space.Timers(sharedQueue)
 	c.leftover = ctx.Space.Timers(perKeyQueue)
+	c.cleanups = ctx.Space.Timers(cleanupQueue)
+	c.forever = !ctx.Store.Durable() && env.MaxLateLimit() == config.NeverLate
 	// Events with no time all go by the wall clock, so no key can lag.
 	if !config.PerKey(settings) || !slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Timed(p, &in) }) {
 		return c
 	}
 	c.timers, c.leftover = c.leftover, c.timers
 	c.wakes = ctx.Space.Timers(wakeQueue)
+	c.ahead = ctx.Space.Timers(aheadQueue)
+	c.ready = ctx.Space.Timers(readyQueue)
 	c.lateness = map[string]time.Duration{}
 	if mayWait(p) {
 		c.held = ctx.Space.Timers(heldQueue)
@@ -55,6 +66,7 @@ func NewClock(ctx *operator.Context, p *config.Pipeline, settings config.Keeping
 		// An event that a step made may come from no input.
 		c.lateness[input.Name], c.lateness[""] = lateness, max(c.lateness[""], lateness)
 		c.idle = max(c.idle, input.Idle)
+		c.grace = max(c.grace, config.LateLimit(p, input)-lateness)
 	}
 	return c
 }
@@ -65,6 +77,9 @@ type Visit struct {
 	Time event.Time
 	// Watermark is what the event is judged by: it is late if Time is before it.
 	Watermark event.Time
+	// Horizon is likewise what says whether it is past late_limit. State that has a
+	// cleanup at or before it may be gone.
+	Horizon event.Time
 	// Expired says that the key's state had outlived its ttl. The step emits what
 	// it owes for that state, and calls Clear, before it takes the event.
 	Expired bool
@@ -72,10 +87,11 @@ type Visit struct {
 
 // Enter takes note of an event of a key.
 func (c *Clock) Enter(key []byte, e *event.Event) Visit {
-	visit := Visit{Time: e.Time, Watermark: max(e.Watermark, c.ctx.Watermark)}
+	visit := Visit{Time: e.Time, Watermark: max(e.Watermark, c.ctx.Watermark), Horizon: max(c.env.HorizonOf(e), c.ctx.Horizon)}
 	if e.Time == event.NoTime {
 		visit.Time = c.ctx.Now
 		visit.Watermark = min(visit.Watermark, c.ctx.Now)
+		visit.Horizon = min(visit.Horizon, c.ctx.Now)
 	}
 	if c.ttl == 0 && c.wakes == nil {
 		return visit
@@ -93,15 +109,13 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	}
 	if c.wakes != nil {
 		visit.Watermark = c.watermarkOf(&r)
+		visit.Horizon = c.horizonOf(&r)
 		r.heard = c.ctx.Now
 		if e.Input == "" {
 			// The step that made this may wait out idle before it makes the next.
 			r.heard = r.heard.Add(c.idle)
 		}
-		r.watermark = max(r.watermark, operator.WatermarkAfter(visit.Time, c.ctx.Now, c.lateness[e.Input]))
-		if first, ok := c.firstTimer(key); ok {
-			c.wakeFor(key, &r, first.At)
-		}
+		c.observe(key, &r, visit.Time, c.lateness[e.Input])
 	}
 	c.save(key, r)
 	if c.ttl > 0 && was == event.NoTime {
@@ -153,12 +167,26 @@ type Due struct {
 	// Expired marks the end of the key's ttl, and no timer of the step's. The
 	// step does as for Visit.Expired.
 	Expired bool
+	// Cleanup marks what SetCleanup has set.
+	Cleanup bool
 }
 
 // Next does one piece of the work that is due, and reports whether there was
 // any. The result is nil if that work was the clock's own. With a shared
 // watermark, and at the end of input, timers come by time and then by key.
 func (c *Clock) Next() (due *Due, worked bool) {
+	due, worked = c.nextTimer()
+	if !worked {
+		return c.nextCleanup()
+	}
+	return due, true
+}
+
+func (c *Clock) nextTimer() (due *Due, worked bool) {
+	c.due.Cleanup = false
+	if c.ahead != nil && c.admitReached() {
+		return nil, true
+	}
 	if c.leftover != nil && c.adopt() {
 		return nil, true
 	}

@@ -57,11 +57,11 @@ func (r *rig) restart() {
 	store, err := r.db.Task(0)
 	r.must(err)
 	r.ctx.Store, r.ctx.Space = store, store.Space("step")
-	r.Clock = keyclock.NewClock(&r.ctx, pipeline, r.settings)
+	r.Clock = keyclock.NewClock(&r.ctx, operator.NewEnv(pipeline, nil), r.settings)
 }
 
 func (r *rig) enter(key string, at event.Time) keyclock.Visit {
-	return r.Enter([]byte(key), &event.Event{Time: at, Watermark: event.NoTime, Input: "in"})
+	return r.Enter([]byte(key), &event.Event{Time: at, Watermark: event.NoTime, Newest: event.NoTime, Input: "in"})
 }
 
 // A timer with no tag is the expiry.

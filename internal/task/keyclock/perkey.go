@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task/operator"
 )
 
 // firstTimer returns a key's first timer, under per_key. Its slices are in scratch.
@@ -23,6 +24,37 @@ func (c *Clock) firstTimer(key []byte) (first state.Timer, ok bool) {
 		}
 	}
 	return first, false
+}
+
+// observe moves a key's watermark for an event's time, or has that wait for the wall clock.
+func (c *Clock) observe(key []byte, r *record, at event.Time, lateness time.Duration) {
+	watermark := operator.Behind(at, lateness)
+	if at > c.ctx.Now && watermark != event.NoTime {
+		c.ahead.Set(at, key, nil, wire.AppendOrdered(nil, watermark))
+		watermark = event.NoTime
+	}
+	c.raise(key, r, watermark)
+}
+
+func (c *Clock) raise(key []byte, r *record, watermark event.Time) {
+	r.watermark = max(r.watermark, watermark)
+	if first, ok := c.firstTimer(key); ok {
+		c.wakeFor(key, r, first.At)
+	}
+	c.checkCleanups(key, r)
+}
+
+// admitReached lets one time count that the wall clock has reached, and reports whether there was any.
+func (c *Clock) admitReached() bool {
+	timer, ok := c.ahead.Pop(c.ctx.Now)
+	if !ok {
+		return false
+	}
+	if r, found := c.load(timer.Key); found && len(timer.Payload) == timeBytes {
+		c.raise(timer.Key, &r, wire.ReadOrdered[event.Time](timer.Payload))
+		c.save(timer.Key, r)
+	}
+	return true
 }
 
 // wallTimeOf returns when a timer is due if its key gets no further event: at

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"slices"
+	"time"
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
@@ -19,12 +20,19 @@ type Env struct {
 	Warner   *report.Warner
 	// NamedOutputs gathers the outputs that Go steps send events to.
 	NamedOutputs []string
+
+	lateLimits []time.Duration // by input
+	revisers   []*Reviser      // of the steps built so far
 }
 
 // NewEnv returns the environment of a resolved pipeline.
 func NewEnv(p *config.Pipeline, warner *report.Warner) *Env {
 	layout := &event.Layout{Zones: config.StepZones(p), Records: config.HasRecords(p), Functions: config.Functions(p)}
-	return &Env{Pipeline: p, Layout: layout, Tables: catalog.New(p), Warner: warner}
+	env := &Env{Pipeline: p, Layout: layout, Tables: catalog.New(p), Warner: warner}
+	for i := range p.Inputs {
+		env.lateLimits = append(env.lateLimits, config.LateLimit(p, &p.Inputs[i]))
+	}
+	return env
 }
 
 // NewTables returns room for one view of each table.

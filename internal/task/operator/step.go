@@ -60,6 +60,14 @@ type WatermarkHolder interface {
 	Watermark() event.Time
 }
 
+// HorizonHolder is an Instance that keeps events back without delaying later steps' results.
+type HorizonHolder interface {
+	Instance
+	// Horizon returns a time that is not after that of any event still to be
+	// emitted, or MaxTime. Later steps keep the state that such an event needs.
+	Horizon() event.Time
+}
+
 // Buffer is an Instance that keeps events back and emits them later.
 type Buffer interface {
 	WatermarkHolder
@@ -91,9 +99,20 @@ type Context struct {
 	Store *state.Store
 	Space *state.Space // the step's own part of Store
 
-	Tables    *catalog.Tables
-	Now       event.Time // the wall clock; it never goes back within a run
-	Watermark event.Time // NoTime until an event has moved it
+	Tables *catalog.Tables
+	Now    event.Time // the wall clock; it never goes back within a run
+	// Watermark says which results are due. Events move it, and so does silence.
+	// It is NoTime until they have, and MaxTime once Final.
+	Watermark event.Time
+	// Horizon says which state may go: that which only an event before it could need.
+	// It is late_limit behind the times that events have had, and silence does not
+	// move it. It is NoTime at first, and MaxTime once Final if no run is to follow.
+	Horizon event.Time
+	// Freed is raised by the step to the time of the state that it lets go. No later
+	// run has a horizon before it, even if late_limit is raised.
+	Freed event.Time
+	// EmitRevisions says that the revisions which the step has gathered are due.
+	EmitRevisions bool
 	// Start is the earliest time of an event that this run is known to have read, in
 	// any task, or MaxTime. A step that needs it after a restart must store it.
 	Start event.Time

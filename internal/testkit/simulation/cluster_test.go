@@ -55,6 +55,7 @@ type layout struct {
 	tasks        int
 	fetchRecords int
 	commitBytes  int64
+	bufferBytes  int
 }
 
 // taskState is what a task keeps wherever it runs.
@@ -102,7 +103,8 @@ func newCluster(t *testing.T, random *rand.Rand, pipeline string) *cluster {
 		local:        random.IntN(5) == 0,
 		partitions:   1 + random.IntN(4),
 		tasks:        1 + random.IntN(3),
-		fetchRecords: 1 << random.IntN(7),
+		fetchRecords: 8 << random.IntN(5),
+		bufferBytes:  256 << random.IntN(10),
 		commitBytes:  512 << random.IntN(12),
 	}
 	c.note("%+v", c.layout)

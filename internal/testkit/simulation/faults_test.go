@@ -46,7 +46,7 @@ func (c *cluster) strike() {
 		s.pausedUntil = c.now.Add(time.Duration(c.random.Int64N(int64(time.Minute))))
 	case roll == 2 && s.driver != nil:
 		c.count("clean stop", s, when)
-		c.call(s, func() error { return s.driver.CommitLast(c.t.Context(), c.now) })
+		c.call(s, func() error { return s.driver.CommitLast(c.t.Context()) })
 		c.drop(s)
 		s.task.owner = pick(c.random, c.instances)
 	case c.local:

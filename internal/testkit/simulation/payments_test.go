@@ -50,7 +50,7 @@ func payments(random *rand.Rand) scenario {
 		}
 		p.at = at
 		all = append(all, p)
-		s.arrivals = append(s.arrivals, arrival{at: at, key: p.card, value: "{" + p.fields() + "}"})
+		s.arrivals = append(s.arrivals, arrival{at: at, key: random.IntN(100), value: "{" + p.fields() + "}"})
 	}
 	for shop := range shops {
 		arrives := epoch.Add(time.Duration(random.Int64N(int64(at - epoch))))

@@ -32,7 +32,8 @@ type session struct {
 	journal  journal
 	driver   *driver.Driver
 	merge    *merge.Merge
-	statuses []task.Status
+	receiver *exchange.Receiver
+	readers  []*reader
 	jobs     []*driver.Job // filled, and not yet advanced to their end
 	spare    []*driver.Job
 
@@ -59,62 +60,48 @@ func (s *session) open() (err error) {
 			return err
 		}
 	}
+	partitions := s.openInputs(checkpoint.Positions)
 	if previous := s.task.stage.Previous; previous != nil {
 		checkpoint.Senders.Expect(previous.Tasks)
+		s.receiver = exchange.NewReceiver(exchange.ReceiverConfig{
+			Log:         s.readers[0],
+			From:        checkpoint.Positions[0],
+			Senders:     checkpoint.Senders,
+			Ordered:     previous.SendsWatermarks,
+			IdleLease:   3 * time.Second,
+			BufferBytes: s.bufferBytes,
+		})
 	}
 	s.driver = driver.New(driver.Config{
-		Chain:      s.plan.Chain,
-		Stage:      s.task.stage,
-		Number:     s.task.number,
-		Store:      s.store,
-		Input:      s,
-		Committer:  s,
-		Transport:  s,
-		MarkPeriod: time.Second,
-		Sinks:      s.sinksOf(s),
-		ChunkBytes: chunkBytes,
-		Hurry:      func(int) {},
+		Chain:          s.plan.Chain,
+		Stage:          s.task.stage,
+		Number:         s.task.number,
+		Store:          s.store,
+		Input:          s,
+		Committer:      s,
+		Transport:      s,
+		Receiver:       s.receiver,
+		RevisionPeriod: 100 * time.Millisecond,
+		Sinks:          s.sinksOf(s),
+		ChunkBytes:     chunkBytes,
+		Hurry:          func(int) {},
 	})
-	if err := s.driver.Start(s.openInputs(checkpoint.Positions), checkpoint.Senders); err != nil {
+	if err := s.driver.Start(partitions); err != nil {
 		return err
 	}
-	return s.driver.OpenSinks(s.t.Context(), s.now)
+	return s.driver.OpenSinks(s.t.Context())
 }
 
 func (s *session) openInputs(positions []source.Position) (partitions []task.Partition) {
 	s.merge = merge.New(s.plan.Chain.Env.Layout, chunkBytes)
-	s.statuses = make([]task.Status, len(positions))
 	for i, in := range s.task.inputs {
 		in.Position = positions[i]
 		partitions = append(partitions, in.Partition)
-		next := in.Position.Offset
-		read := func(_ context.Context, chunk *source.Chunk) (bool, error) {
-			entries := in.log.stable(next)
-			s.statuses[i] = task.Reading
-			if next == in.log.end() {
-				s.statuses[i] = task.CaughtUp
-			}
-			entries = entries[:min(len(entries), 1+s.random.IntN(s.fetchRecords))]
-			fillChunk(chunk, source.Position{Origin: in.Name, Offset: next}, entries)
-			next += int64(len(entries))
-			return len(entries) > 0, nil
-		}
-		s.merge.Add(merge.Partition{Intake: in.Intake, From: in.Position, Read: read})
+		r := &reader{cluster: s.cluster, input: in, next: in.Position.Offset, caughtUp: event.NoTime}
+		s.readers = append(s.readers, r)
+		s.merge.Add(merge.Partition{Intake: in.Intake, From: in.Position, Read: r.Read})
 	}
 	return partitions
-}
-
-func fillChunk(chunk *source.Chunk, start source.Position, entries []entry) {
-	chunk.Reset()
-	chunk.Start = start
-	for i, e := range entries {
-		offset := start.Offset + int64(i)
-		record := source.Record{Tombstone: true, Line: offset, End: offset + 1}
-		if e.visible() {
-			record = source.Record{JSON: e.value, Raw: e.value, Message: new(event.Message), Line: offset, End: offset + 1}
-		}
-		chunk.Records = append(chunk.Records, record)
-	}
 }
 
 // work does one of the things that a runner's goroutines do at once.
@@ -124,7 +111,7 @@ func (s *session) work() error {
 	case s.driver == nil:
 		return s.open()
 	case roll < 2:
-		return s.driver.Commit(ctx, s.now)
+		return s.driver.Commit(ctx)
 	case len(s.jobs) == 0 || roll < 5 && len(s.jobs) < maxJobs:
 		return s.readAhead()
 	}
@@ -156,8 +143,14 @@ func (s *session) Fill(ctx context.Context, job *task.Job) error {
 	for i := range job.Tables.CurrentAsOf {
 		job.Tables.CurrentAsOf[i] = s.now
 	}
+	if s.receiver != nil {
+		return s.receiver.Fill(ctx, job)
+	}
 	err := s.merge.Fill(ctx, job)
-	copy(job.Status, s.statuses)
+	for i, r := range s.readers {
+		job.Status[i] = r.status
+		job.CaughtUp[i] = r.caughtUp
+	}
 	return err
 }
 

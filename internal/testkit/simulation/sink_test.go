@@ -3,6 +3,7 @@ package simulation
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"example.com/garnish/connector"
@@ -11,6 +12,7 @@ import (
 // database is a destination that does what connector.Sink asks, and no more: it
 // fences nobody. A token is the number of a prepared batch.
 type database struct {
+	writers []string
 	batches []*batch
 	rows    []string
 }
@@ -46,6 +48,11 @@ func (s sink) Recover(_ context.Context, from connector.Recovery) (connector.Wri
 	if err := s.session.risk("before the sink recovers"); err != nil {
 		return nil, err
 	}
+	name := fmt.Sprint(from.ID, " in epoch ", from.Epoch)
+	if slices.Contains(s.db.writers, name) {
+		return nil, fmt.Errorf("there are two writers for %s", name)
+	}
+	s.db.writers = append(s.db.writers, name)
 	if from.Token != nil {
 		if err := s.db.commit(from.Token); err != nil {
 			return nil, err

@@ -32,7 +32,7 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	}
 	ctx := &operator.Context{
 		Store: store, Space: store.Space(link.ID), Tables: t.Tables,
-		Now: t.Now, Watermark: event.NoTime, CaughtUp: event.NoTime, Hurry: func(int) {},
+		Now: t.Now, Watermark: event.NoTime, Horizon: event.NoTime, Freed: event.NoTime, CaughtUp: event.NoTime, Hurry: func(int) {},
 	}
 	instance, err := link.Step.(operator.Stateful).Open(ctx)
 	if err != nil {
