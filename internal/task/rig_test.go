@@ -203,7 +203,12 @@ func (r *rig) prepare(records ...string) {
 		j.Chunk.Records = append(j.Chunk.Records, source.Record{JSON: j.Chunk.Arena.Keep(append(j.Chunk.Arena.Tail(), text...)), Line: r.line, EndLine: r.line, End: r.line})
 	}
 	j.Tables.Views[0], j.Tables.CurrentAsOf[0], j.Final = r.table.View(), r.current, r.final
-	copy(j.Status, r.status)
+	for i, status := range r.status {
+		j.Status[i] = status
+		if status == task.CaughtUp {
+			j.CaughtUp[i] = r.now
+		}
+	}
 	r.task.Prepare(j)
 }
 
