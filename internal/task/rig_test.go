@@ -141,7 +141,7 @@ func (r *rig) open() {
 	}
 	r.store = must(r.db.Task(0))
 	input := &chain.Env.Pipeline.Inputs[0]
-	partition := task.Partition{Intake: must(intake.New(input.Name, &input.Source, chain.Env.Layout)), Lateness: input.Lateness, Idle: input.Idle}
+	partition := task.Partition{Intake: must(intake.New(input.Name, &input.Source, chain.Env.Layout)), Lateness: config.Lateness(chain.Env.Pipeline, input), Idle: input.Idle}
 	r.status = make([]task.Status, max(r.setup.partitions, 1))
 	r.task = must(task.Open(task.Config{
 		Chain: chain, Partitions: slices.Repeat([]task.Partition{partition}, len(r.status)), Store: r.store, Hurry: func(int) { r.hurries++ },

@@ -203,7 +203,7 @@ func (s *simulation) millis() int64 { return s.now.Std().UnixMilli() + 500*int64
 func (s *simulation) newEvent() string {
 	s.events++
 	return fmt.Sprintf(`{"n":%d,"ts":%d,"k":%s,"alt":%s,"o":%s,"ip":"10.%d.0.1","items":[{"k":%s},{"k":%s}],"pad":%q}`,
-		s.events, s.millis(), s.key(), s.key(), s.key(), s.rng.IntN(s.keys), s.key(), s.key(), strings.Repeat("_____", s.rng.IntN(1<<s.rng.IntN(10))))
+		s.events, min(s.millis(), s.now.Std().UnixMilli()), s.key(), s.key(), s.key(), s.rng.IntN(s.keys), s.key(), s.key(), strings.Repeat("_____", s.rng.IntN(1<<s.rng.IntN(10))))
 }
 
 func (s *simulation) newRow() string {

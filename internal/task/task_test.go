@@ -131,7 +131,7 @@ func TestF19FarFutureTimeMovesNoWatermark(t *testing.T) {
 
 func TestF10OnlyACaughtUpPartitionIsIdle(t *testing.T) {
 	extra := new(counter)
-	r := newRig(t, setup{input: "idle: 10s", partitions: 2, extra: extra})
+	r := newRig(t, setup{input: "idle: 10s, lateness: 0s", partitions: 2, extra: extra})
 	r.feed(ev(1, "a", 1000))
 	r.partition = 1
 	r.feed(ev(2, "a", 9000))
@@ -149,6 +149,7 @@ func TestF10OnlyACaughtUpPartitionIsIdle(t *testing.T) {
 func TestParkedEventHoldsTheWatermarkBack(t *testing.T) {
 	extra := new(counter)
 	s := waitFor("1h")
+	s.input = "lateness: 0s"
 	s.extra = extra
 	r := newRig(t, s)
 	r.feed(ev(1, "a", 1000), ev(2, "b", 2000), `{"ts":9000}`)
