@@ -21,6 +21,7 @@ type Timers struct {
 	front  *front
 	// The buffers behind the timer that was last popped.
 	stored, key, payload []byte
+	found                []byte // behind the last result of Get
 }
 
 // Set adds a timer, or replaces its payload. It copies its arguments.
@@ -32,6 +33,33 @@ func (t *Timers) Set(at event.Time, key, tag, payload []byte) {
 // Delete removes a timer, if it is there.
 func (t *Timers) Delete(at event.Time, key, tag []byte) {
 	t.region.put(t.storedKey(at, key, tag), absent, nil)
+}
+
+// Get returns a timer's payload, which is valid until the queue's next Get or change.
+// It asks Pebble only about a timer that is not after the last one there.
+func (t *Timers) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
+	s := t.space.store
+	stored := t.storedKey(at, key, tag)
+	if s.err != nil {
+		return nil, false
+	}
+	if id := s.cache.find(stored); id != noEntry {
+		e := s.cache.at(id)
+		return e.value(), e.now == present
+	}
+	if t.region.unstored(stored) {
+		return nil, false
+	}
+	return t.read(stored)
+}
+
+func (t *Timers) read(stored []byte) (payload []byte, ok bool) {
+	s := t.space.store
+	s.fail(s.db.get(stored, func(value []byte) {
+		t.found = append(t.found[:0], value...)
+		payload, ok = t.found, true
+	}))
+	return payload, ok
 }
 
 // Next returns the time of the first timer, or event.MaxTime if there is none.

@@ -70,6 +70,7 @@ type Job struct {
 
 // New compiles a resolved pipeline. It reads no source and changes nothing.
 func New(pipeline *config.Pipeline, options Options) (*Job, error) {
+	options.Resumable = options.StateDir != "" || options.From != ""
 	p, err := plan.Compile(pipeline, options.Options)
 	if err != nil {
 		return nil, err

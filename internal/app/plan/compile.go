@@ -20,6 +20,7 @@ import (
 func (p *Plan) compile() error {
 	env := operator.NewEnv(p.Pipeline, report.NewWarner(p.Log))
 	env.Layout = cmp.Or(p.options.Layout, env.Layout)
+	env.Resumable = p.options.Resumable
 	p.Chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.Pipeline.OnError)}
 	problems := slices.Concat(p.compileInputs(), p.compileSteps(), p.compileSkips())
 	if problems != nil {

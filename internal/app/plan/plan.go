@@ -27,6 +27,8 @@ type Options struct {
 	// Layout is the one to start from, or nil. Rules that were compiled for another
 	// plan's tables need a clone of that plan's.
 	Layout *event.Layout
+	// Resumable is for operator.Env.
+	Resumable bool
 }
 
 // Plan is a compiled pipeline. Its steps count and warn, so it serves one run.

@@ -23,7 +23,7 @@ func (p Path) String() string {
 
 // marks are the fields that the engine adds to some events and not to others.
 var marks = []string{
-	"_time", "_miss", "_held", "_rule_errors", config.Incomplete, config.WindowFinal,
+	"_time", "_miss", "_held", "_rule_errors", config.Incomplete, config.WindowFinal, config.Revision, config.Deleted,
 }
 
 // Lack is a name that a shape does not have.

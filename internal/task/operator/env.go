@@ -20,6 +20,8 @@ type Env struct {
 	Warner   *report.Warner
 	// NamedOutputs gathers the outputs that Go steps send events to.
 	NamedOutputs []string
+	// Resumable says that the run was given state to go on from, or a folder to leave its own in.
+	Resumable bool
 
 	lateLimits []time.Duration // by input
 	revisers   []*Reviser      // of the steps built so far

@@ -1,5 +1,11 @@
 package operator
 
+import (
+	"slices"
+
+	"example.com/garnish/internal/config"
+)
+
 // Reviser is a step that may revise its results.
 type Reviser struct {
 	// Retracts says that a later step counts the results. A revision or a deletion
@@ -22,4 +28,19 @@ func (env *Env) AskForRetractions() bool {
 		r.Retracts = true
 	}
 	return len(env.revisers) > 0
+}
+
+// HasLateEvents reports whether the watermark moves by event times while input is
+// being read, so that an event can come after a result that it belongs to.
+func (env *Env) HasLateEvents() bool {
+	p := env.Pipeline
+	return slices.ContainsFunc(p.Inputs, func(in config.Input) bool {
+		return config.Timed(p, &in) && config.Lateness(p, &in) != config.NeverLate
+	})
+}
+
+// ResumesAfterEnd reports whether more events can follow the end of input, in another run.
+func (env *Env) ResumesAfterEnd() bool {
+	endless := func(in config.Input) bool { return in.Follow || config.ReadsTopics(&in.Source) }
+	return env.Resumable && !slices.ContainsFunc(env.Pipeline.Inputs, endless)
 }
