@@ -12,7 +12,7 @@ import (
 // The payments go through four stages, and leave from two of them.
 const paymentsPipeline = `
 inputs:
-  payments: {topic: payments, time: ts, idle: 100h}
+  payments: {topic: payments, time: ts}
 tables:
   shops: {topic: shops, key: shop}
 steps:
@@ -37,6 +37,7 @@ func (p payment) fields() string {
 }
 
 // payments has repeats, shops whose rows come late, and one that never has a row.
+// They are written in order, so no fault may make one late, or its features low.
 func payments(random *rand.Rand) scenario {
 	const shops, regions = 12, 4
 	s := scenario{pipeline: paymentsPipeline, want: map[string][]string{"totals": nil, "payments_sink": nil, "unmatched": nil}}
@@ -44,6 +45,9 @@ func payments(random *rand.Rand) scenario {
 	at := epoch
 	for id := range 100 + random.IntN(200) {
 		at = at.Add(time.Duration(1+random.IntN(400)) * time.Millisecond)
+		if random.IntN(100) == 0 {
+			at = at.Add(time.Minute)
+		}
 		p := payment{id: id, card: random.IntN(8), shop: random.IntN(shops + 1), amount: 1 + random.IntN(99)}
 		if id > 0 && random.IntN(8) == 0 {
 			p = pick(random, all)
@@ -57,10 +61,6 @@ func payments(random *rand.Rand) scenario {
 		s.arrivals = append(s.arrivals, arrival{at: arrives, isRow: true, value: fmt.Sprintf(`{"shop":%d,"region":%d}`, shop, shop%regions)})
 	}
 
-	type window struct {
-		region int
-		start  event.Time
-	}
 	totals := map[window]int{}
 	for i, p := range all {
 		if slices.ContainsFunc(all[:i], func(earlier payment) bool { return earlier.id == p.id }) {
@@ -77,11 +77,11 @@ func payments(random *rand.Rand) scenario {
 			continue
 		}
 		s.expect("payments_sink", `{%s,"spent":%d,"region":%d}`, p.fields(), spent, p.shop%regions)
-		totals[window{p.shop % regions, event.TimeOf(p.at.Std().Truncate(5 * time.Second))}] += p.amount
+		totals[window{key: p.shop % regions, start: floor(p.at, 5*time.Second)}] += p.amount
 	}
 	for w, total := range totals {
 		s.expect("totals", `{"region":%d,"window_start":%q,"window_end":%q,"total":%d}`,
-			w.region, w.start.AppendRFC3339(nil), w.start.Add(5*time.Second).AppendRFC3339(nil), total)
+			w.key, w.start.AppendRFC3339(nil), w.start.Add(5*time.Second).AppendRFC3339(nil), total)
 	}
 	return s
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"flag"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 )
 
 var (
-	wantedFaults = flag.Int("faults", 600, "run seeds until there have been this many faults")
+	wantedFaults = flag.Int("faults", 900, "run seeds until there have been this many faults")
 	onlySeed     = flag.Uint64("seed", 0, "replay one run")
 )
 
@@ -24,7 +23,11 @@ type scenario struct {
 	pipeline string
 	arrivals []arrival
 	want     map[string][]string
+	// identity has the fields that the revisions of a result share. Without it, there may be none.
+	identity []string
 }
+
+var scenarios = []func(*rand.Rand) scenario{payments, tumbling, sliding, sessions, payments, windowsOfWindows, repeats, orderedFeatures, pairs}
 
 // arrival is an event or a row, and the wall time at which it is written.
 type arrival struct {
@@ -67,13 +70,13 @@ func TestASeedReplaysItsRun(t *testing.T) {
 
 func simulate(t *testing.T, seed uint64) faults {
 	random := rand.New(rand.NewPCG(seed, 0))
-	s := payments(random)
+	s := scenarios[seed%uint64(len(scenarios))](random)
 	c := newCluster(t, random, s.pipeline)
 	defer func() {
 		if t.Failed() && *onlySeed != 0 {
 			t.Log(strings.Join(c.transcript, "\n"))
 		} else if t.Failed() {
-			t.Logf("-seed %d replays this run", seed)
+			t.Logf("-seed %d replays this run, with %+v, of%s", seed, c.layout, s.pipeline)
 		}
 	}()
 	c.faultOdds = 80 << random.IntN(4)
@@ -117,39 +120,20 @@ func (c *cluster) feed(arrivals []arrival) {
 // drain lets all deadlines pass. Once the faults have stopped, the cluster must
 // finish in a bounded time, and then stay as it is.
 func (c *cluster) drain(s scenario) {
-	const maxRounds = 300
+	const maxRounds = 50
 	c.run(100, time.Minute)
 	odds := c.faultOdds
 	c.faultOdds = 0
 	c.run(3000/c.fetchRecords+500, 2*time.Minute)
 	c.faultOdds = odds
-	c.run(300, 300*time.Hour)
+	c.run(300, 20*time.Hour)
 	c.faultOdds = 0
 	for round := 0; round < maxRounds && c.compare(s) != ""; round++ {
-		c.run(50, 10*time.Hour)
+		c.run(5, 10*time.Hour)
+		c.run(100, time.Second)
 	}
 	for _, i := range c.instances {
 		c.crash(i)
 	}
 	c.run(100, time.Hour)
-}
-
-// compare returns "" if the outputs are the model's.
-func (c *cluster) compare(s scenario) string {
-	var report []string
-	for _, output := range slices.Sorted(maps.Keys(s.want)) {
-		surplus := map[string]int{}
-		for _, line := range c.results(output) {
-			surplus[line]++
-		}
-		for _, line := range s.want[output] {
-			surplus[line]--
-		}
-		for _, line := range slices.Sorted(maps.Keys(surplus)) {
-			if surplus[line] != 0 {
-				report = append(report, fmt.Sprintf("%s has %+d of %s", output, surplus[line], line))
-			}
-		}
-	}
-	return strings.Join(report[:min(len(report), 20)], "\n")
 }
