@@ -76,7 +76,7 @@ func (r *Reader) Position() source.Position {
 		return source.Position{Origin: r.in.Origin}
 	}
 	p := r.in.Position()
-	p.Line = p.Line + r.mark.openLines()
+	p.Line += r.mark.openLines()
 	p.Mark = r.encodeMark()
 	return p
 }

@@ -71,7 +71,7 @@ func measureBatches(data []byte, enough int) (size int, end int64) {
 		if rest[magicAt] >= 2 && length >= lastDeltaAt+deltaBytes {
 			last += int64(binary.BigEndian.Uint32(rest[lastDeltaAt:]))
 		}
-		size = size + int(length)
+		size += int(length)
 		end = max(end, last+1)
 	}
 	return size, end

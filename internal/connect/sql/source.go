@@ -128,7 +128,7 @@ func (s *Source) fetch(ctx context.Context, args []string) ([][]byte, error) {
 		}
 		row := result.appendRow(nil)
 		rows = append(rows, row)
-		size = size + len(row)
+		size += len(row)
 	}
 	return nil, fmt.Errorf("the rows for one key take more than %d MiB; narrow the query", maxFetchBytes>>20)
 }

@@ -101,7 +101,7 @@ func spell(values [][]byte, doubtful, unlikely uint64, n Normalize, arena *Arena
 		case doubtful&bit == 0, isText && unlikely&bit == 0:
 		case isText:
 			value = unquoted(value)
-			s.ByValue = s.ByValue | bit
+			s.ByValue |= bit
 		case IsCodeLike(value) == (unlikely&bit == 0):
 			key = appendTextPart(key, value, len(values), n)
 			continue

@@ -89,7 +89,7 @@ func newDecoder(config Config) *decoder {
 			d.names = append(d.names, name)
 		}
 		d.columns = append(d.columns, c)
-		labelBytes = labelBytes + len(c.label)
+		labelBytes += len(c.label)
 	}
 	d.skipsNames = d.Given || slices.ContainsFunc(d.columns, func(c column) bool { return c.read == readNumber || c.read == readBoolean })
 	const maxGrowth = 64

@@ -22,7 +22,7 @@ func checkSize(text []byte, eol byte) error {
 		for _, mark := range [...]string{string(eol), ",", "[", "{", "- -", "? "} {
 			values += bytes.Count(document, []byte(mark))
 		}
-		total = total + values
+		total += values
 		largest = max(largest, values)
 	}
 	if total > maxValues {
