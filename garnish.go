@@ -3,6 +3,7 @@
 // A pipeline has named inputs, named tables, one chain of steps and named
 // outputs. Get one with [Load], [Parse] or [New], and call [Pipeline.Run]. Every
 // table is loaded before the first event is read, and every miss says why.
+// A [Loader] adds sources, sinks and functions that are written in Go.
 package garnish
 
 import (
@@ -13,6 +14,7 @@ import (
 	"log/slog"
 	"time"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/app/launch"
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/app/server"
@@ -27,15 +29,35 @@ import (
 type Pipeline struct{ spec *config.Pipeline }
 
 // Load reads a pipeline file. If the pipeline is wrong, the error is [Problems].
-func Load(path string) (*Pipeline, error) { return checked(config.Load(path)) }
+func Load(path string) (*Pipeline, error) { return Loader{}.Load(path) }
 
 // Parse is [Load] for text that has already been read. Errors are said to be in
 // path, and the pipeline's own paths are relative to its folder.
-func Parse(text []byte, path string) (*Pipeline, error) { return checked(config.Parse(text, path)) }
+func Parse(text []byte, path string) (*Pipeline, error) { return Loader{}.Parse(text, path) }
 
 // New checks a pipeline that was built in Go, and keeps a copy of it. Its paths
 // are relative to the working directory, and ${...} in it is plain text.
-func New(s Spec) (*Pipeline, error) { return checked(config.Resolve(s)) }
+func New(s Spec) (*Pipeline, error) { return Loader{}.New(s) }
+
+// Loader makes pipelines that may use the program's own connectors.
+type Loader struct {
+	// Connectors are the sources, fetchers and sinks that a pipeline may name with
+	// use, and the functions that its expressions may call.
+	Connectors connector.Registry
+}
+
+// Load is [Load] with the loader's connectors.
+func (l Loader) Load(path string) (*Pipeline, error) { return checked(l.config().Load(path)) }
+
+// Parse is [Parse] with the loader's connectors.
+func (l Loader) Parse(text []byte, path string) (*Pipeline, error) {
+	return checked(l.config().Parse(text, path))
+}
+
+// New is [New] with the loader's connectors.
+func (l Loader) New(s Spec) (*Pipeline, error) { return checked(l.config().Resolve(s)) }
+
+func (l Loader) config() config.Loader { return config.Loader{Connectors: l.Connectors} }
 
 func checked(s *config.Pipeline, err error) (*Pipeline, error) {
 	if err != nil {

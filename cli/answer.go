@@ -12,13 +12,12 @@ import (
 	"example.com/garnish/internal/app/launch"
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/step"
 )
 
 // loadForQuestion loads a pipeline that is to be asked about and not run.
-func loadForQuestion(path, memoryLimit string, steps []step.Definition) (pipeline *config.Pipeline, options launch.Options, err error) {
-	options = launch.Options{Options: plan.Options{Steps: steps, Log: slog.New(newConsole(true))}}
-	pipeline, err = config.Load(path)
+func loadForQuestion(path, memoryLimit string, program Program) (pipeline *config.Pipeline, options launch.Options, err error) {
+	options = launch.Options{Options: plan.Options{Steps: program.Steps, Log: slog.New(newConsole(true))}}
+	pipeline, err = program.load(path)
 	if err == nil {
 		options.MemoryLimit, err = limitMemory(memoryLimit)
 	}

@@ -17,15 +17,17 @@ import (
 	"example.com/garnish/internal/app/stateadmin"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
-	"example.com/garnish/step"
 )
 
 // archiveFlags find the state that a command is about: by a pipeline file, by a
 // folder, or by both.
-type archiveFlags struct{ options stateadmin.Options }
+type archiveFlags struct {
+	program Program
+	options stateadmin.Options
+}
 
-func newArchiveFlags(steps []step.Definition) *archiveFlags {
-	return &archiveFlags{options: stateadmin.Options{Options: plan.Options{Steps: steps}}}
+func newArchiveFlags(program Program) *archiveFlags {
+	return &archiveFlags{program: program, options: stateadmin.Options{Options: plan.Options{Steps: program.Steps}}}
 }
 
 func (f *archiveFlags) register(command *cobra.Command) {
@@ -46,7 +48,7 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (ar
 	case options.StateDir == "" && isFolder(args[0]):
 		options.StateDir, args = args[0], args[1:]
 	default:
-		pipeline, err = config.Load(args[0])
+		pipeline, err = f.program.load(args[0])
 		if err != nil {
 			return nil, nil, err
 		}

@@ -11,15 +11,14 @@ import (
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/app/stateadmin"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/step"
 )
 
-func newCheck(steps []step.Definition) *cobra.Command {
+func newCheck(program Program) *cobra.Command {
 	var (
 		connect     bool
 		memoryLimit string
 	)
-	options := launch.Options{Options: plan.Options{Steps: steps}}
+	options := launch.Options{Options: plan.Options{Steps: program.Steps}}
 	command := &cobra.Command{
 		Use:   "check FILE",
 		Short: "Check a pipeline without running it",
@@ -31,7 +30,7 @@ files. No output and no state is changed.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, err := config.Load(args[0])
+			pipeline, err := program.load(args[0])
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/step"
 )
@@ -22,16 +23,28 @@ const (
 	statusWrong  = 2
 )
 
+// Program is the garnish command, with what a program adds to it in Go.
+type Program struct {
+	// Steps are the Go steps that a pipeline may name with use.
+	Steps []step.Definition
+	// Connectors are the sources, fetchers and sinks that a pipeline may name with
+	// use, and the functions that its expressions may call.
+	Connectors connector.Registry
+}
+
+// Main is [Program.Main] for a program that adds only steps.
+func Main(steps ...step.Definition) int { return Program{Steps: steps}.Main() }
+
 // Main runs the command in os.Args and returns the process's exit status: 0 if
 // it is done or was stopped cleanly, 1 if it failed while running, and 2 if the
-// command line or the pipeline is wrong. Pipelines may use the given Go steps.
-func Main(steps ...step.Definition) int {
+// command line or the pipeline is wrong.
+func (p Program) Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	signal.Ignore(syscall.SIGPIPE)
 
-	command, err := newRoot(steps).ExecuteContextC(ctx)
+	command, err := newRoot(p).ExecuteContextC(ctx)
 	if err == nil || errors.Is(err, syscall.EPIPE) && isPipe(os.Stdout) {
 		return statusDone // like any filter, we stop when our reader has
 	}
@@ -45,6 +58,10 @@ func Main(steps ...step.Definition) int {
 	}
 	format.printError(fmt.Sprintf("Run '%s --help' for usage.", command.CommandPath()))
 	return statusWrong
+}
+
+func (p Program) load(path string) (*config.Pipeline, error) {
+	return config.Loader{Connectors: p.Connectors}.Load(path)
 }
 
 // runError marks an error as not being the command line's fault.
@@ -64,7 +81,7 @@ func isPipe(file *os.File) bool {
 	return err == nil && info.Mode()&(os.ModeNamedPipe|os.ModeSocket) != 0
 }
 
-func newRoot(steps []step.Definition) *cobra.Command {
+func newRoot(program Program) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "garnish",
 		Short: "Add reference data to events",
@@ -78,7 +95,7 @@ first event is read, and every miss says why it missed.`,
 
 		PersistentPreRunE: checkPathFlags,
 	}
-	root.AddCommand(newRun(steps), newJoin(), newDemo(), newCheck(steps), newState(steps), newSavepoint(steps), newExplain(steps), newTest(steps), newDiff(steps))
+	root.AddCommand(newRun(program), newJoin(), newDemo(), newCheck(program), newState(program), newSavepoint(program), newExplain(program), newTest(program), newDiff(program))
 	root.AddCommand(newInit(), newSchema())
 	return root
 }

@@ -8,10 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/app/inspect"
-	"example.com/garnish/step"
 )
 
-func newDiff(steps []step.Definition) *cobra.Command {
+func newDiff(program Program) *cobra.Command {
 	var (
 		proposal    inspect.Proposal
 		tables      []string
@@ -36,7 +35,7 @@ field, by rule and by output. No output, state or group offset is touched.`,
 			if proposal.Limit < 1 || proposal.Examples < 0 {
 				return errors.New("--limit must be at least 1, and --examples at least 0")
 			}
-			pipeline, options, err := loadForQuestion(args[0], memoryLimit, steps)
+			pipeline, options, err := loadForQuestion(args[0], memoryLimit, program)
 			if err != nil {
 				return err
 			}

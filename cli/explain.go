@@ -8,10 +8,9 @@ import (
 	"example.com/garnish/internal/app/inspect"
 	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/format/stream"
-	"example.com/garnish/step"
 )
 
-func newExplain(steps []step.Definition) *cobra.Command {
+func newExplain(program Program) *cobra.Command {
 	var (
 		question    explain.Question
 		text        string
@@ -29,7 +28,7 @@ is read, and no output and no state is changed.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, options, err := loadForQuestion(args[0], memoryLimit, steps)
+			pipeline, options, err := loadForQuestion(args[0], memoryLimit, program)
 			if err != nil {
 				return err
 			}

@@ -15,7 +15,6 @@ import (
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/step"
 )
 
 // runFlags are the flags of every command that runs a pipeline.
@@ -38,8 +37,8 @@ func (f *runFlags) register(command *cobra.Command) {
 	f.listen.register(command)
 }
 
-func newRun(steps []step.Definition) *cobra.Command {
-	f := runFlags{options: launch.Options{Options: plan.Options{Steps: steps}}}
+func newRun(program Program) *cobra.Command {
+	f := runFlags{options: launch.Options{Options: plan.Options{Steps: program.Steps}}}
 	command := &cobra.Command{
 		Use:   "run FILE",
 		Short: "Run a pipeline",
@@ -56,7 +55,7 @@ it. Give each its own --state.`,
 		Args:              takes("a pipeline FILE"),
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			pipeline, err := config.Load(args[0])
+			pipeline, err := program.load(args[0])
 			if err != nil {
 				return err
 			}

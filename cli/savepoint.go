@@ -9,12 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/run/savepoint"
-	"example.com/garnish/step"
 )
 
-func newSavepoint(steps []step.Definition) *cobra.Command {
+func newSavepoint(program Program) *cobra.Command {
 	var (
-		f      = newArchiveFlags(steps)
+		f      = newArchiveFlags(program)
 		output string
 		force  bool
 	)

@@ -13,11 +13,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/app/stateadmin"
-	"example.com/garnish/step"
 )
 
-func newState(steps []step.Definition) *cobra.Command {
-	f := newArchiveFlags(steps)
+func newState(program Program) *cobra.Command {
+	f := newArchiveFlags(program)
 	command := &cobra.Command{
 		Use:   "state",
 		Short: "Look at, delete, export and import state",

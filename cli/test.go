@@ -14,10 +14,9 @@ import (
 	"example.com/garnish/internal/app/launch"
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/step"
 )
 
-func newTest(steps []step.Definition) *cobra.Command {
+func newTest(program Program) *cobra.Command {
 	var only string
 	command := &cobra.Command{
 		Use:   "test FILE...",
@@ -33,11 +32,11 @@ A pipeline in a folder is skipped if it uses Go steps and this program has none.
 		},
 		ValidArgsFunction: completePipeline,
 		RunE: func(command *cobra.Command, args []string) error {
-			suites, err := loadSuites(command.OutOrStdout(), args, len(steps) > 0)
+			suites, err := loadSuites(command.OutOrStdout(), args, program)
 			if err != nil {
 				return err
 			}
-			return runSuites(command, suites, only, launch.Options{Options: plan.Options{Steps: steps, Log: slog.New(newConsole(true))}})
+			return runSuites(command, suites, only, launch.Options{Options: plan.Options{Steps: program.Steps, Log: slog.New(newConsole(true))}})
 		},
 	}
 	command.Flags().StringVar(&only, "case", "", "run only the cases whose names contain `TEXT`")
@@ -45,13 +44,13 @@ A pipeline in a folder is skipped if it uses Go steps and this program has none.
 }
 
 // loadSuites passes over what a folder holds for other programs, and says so.
-func loadSuites(out io.Writer, args []string, hasGoSteps bool) (suites []*cases.Suite, faults error) {
+func loadSuites(out io.Writer, args []string, program Program) (suites []*cases.Suite, faults error) {
 	for _, arg := range args {
-		paths, err := cases.Find(arg)
+		paths, err := cases.Find(arg, program.Connectors)
 		faults = errors.Join(faults, err)
 		for _, path := range paths {
-			suite, err := cases.Load(path)
-			if err == nil && !hasGoSteps && isFolder(arg) && config.UsesGoSteps(suite.Pipeline) {
+			suite, err := cases.Load(path, program.Connectors)
+			if err == nil && len(program.Steps) == 0 && isFolder(arg) && config.UsesGoSteps(suite.Pipeline) {
 				fmt.Fprintf(out, "skip  %s: its pipeline uses Go steps; test it with the program that has them\n", path)
 				continue
 			}
@@ -95,7 +94,8 @@ func runSuites(command *cobra.Command, suites []*cases.Suite, only string, optio
 			verdict := "ok  "
 			ran++
 			if failures != nil {
-				verdict, broken = "FAIL", broken+1
+				verdict = "FAIL"
+				broken++
 			}
 			fmt.Fprintf(out, "%s  %s: %s\n", verdict, c.Place, c.Name)
 			for _, failure := range failures {

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"example.com/garnish"
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/app/inspect"
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/config"
@@ -31,6 +32,9 @@ const defaultTasks = 4
 type Options struct {
 	// Steps are the Go steps that the pipeline may name with use.
 	Steps []step.Definition
+	// Connectors give the functions that the pipeline may call. The settings of its
+	// sources, fetchers and sinks are checked, but none of those is opened.
+	Connectors connector.Registry
 	// Partitions is how many each input has; by default 1. One that is silent holds
 	// event time back until the clock has moved by the input's idle time.
 	Partitions int
@@ -51,7 +55,7 @@ type Tester struct {
 // sources and outputs are need not be set.
 func Load(t testing.TB, path string, options Options) *Tester {
 	t.Helper()
-	p, err := config.LoadDetached(path)
+	p, err := config.Loader{Connectors: options.Connectors, Detached: true}.Load(path)
 	return open(t, p, err, options)
 }
 
@@ -59,14 +63,14 @@ func Load(t testing.TB, path string, options Options) *Tester {
 // name a file or a topic; if they do not, it is live.
 func Parse(t testing.TB, text string, options Options) *Tester {
 	t.Helper()
-	p, err := config.ParseDetached([]byte(text), "pipeline.yaml")
+	p, err := config.Loader{Connectors: options.Connectors, Detached: true}.Parse([]byte(text), "pipeline.yaml")
 	return open(t, p, err, options)
 }
 
 // New is [Load] for a pipeline that was built in Go.
 func New(t testing.TB, s garnish.Spec, options Options) *Tester {
 	t.Helper()
-	p, err := config.Resolve(s)
+	p, err := config.Loader{Connectors: options.Connectors}.Resolve(s)
 	return open(t, p, err, options)
 }
 

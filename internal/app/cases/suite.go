@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/sandbox"
@@ -48,10 +49,12 @@ type settings struct {
 
 // Find returns the files of cases that a path stands for: all those under a
 // folder, those of a pipeline, or the file itself.
-func Find(path string) (paths []string, err error) {
-	if info, err := os.Stat(path); err != nil {
+func Find(path string, connectors connector.Registry) (paths []string, err error) {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if info.IsDir() {
+	}
+	if info.IsDir() {
 		return findUnder(path)
 	}
 	data, err := readFile(path)
@@ -62,7 +65,7 @@ func Find(path string) (paths []string, err error) {
 	if isCases(path) || yaml.Unmarshal(data, &top) == nil && !top.Cases.IsZero() {
 		return []string{path}, nil
 	}
-	if _, err := config.ParseDetached(data, path); err != nil {
+	if _, err := detached(connectors).Parse(data, path); err != nil {
 		return nil, err
 	}
 	extension := filepath.Ext(path)
@@ -71,6 +74,10 @@ func Find(path string) (paths []string, err error) {
 		return nil, fmt.Errorf("%s has no cases; write them in %s", path, beside)
 	}
 	return []string{beside}, nil
+}
+
+func detached(connectors connector.Registry) config.Loader {
+	return config.Loader{Connectors: connectors, Detached: true}
 }
 
 func findUnder(dir string) (paths []string, err error) {
@@ -109,7 +116,7 @@ func readFile(path string) ([]byte, error) {
 
 // Load reads a file of cases and its pipeline. If either is wrong, the error is
 // config.Problems.
-func Load(path string) (*Suite, error) {
+func Load(path string, connectors connector.Registry) (*Suite, error) {
 	data, err := readFile(path)
 	if err != nil {
 		return nil, err
@@ -118,7 +125,7 @@ func Load(path string) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	suite.Pipeline, err = config.LoadDetached(pipeline)
+	suite.Pipeline, err = detached(connectors).Load(pipeline)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = config.Problems{{Place: config.Place{File: path, Line: 1, Column: 1}, Message: fmt.Sprintf("there is no pipeline %s; name the right one with pipeline", pipeline)}}
 	}
@@ -134,7 +141,8 @@ func parse(data []byte, path string) (suite *Suite, pipeline string, err error) 
 	if err == nil {
 		err = documents.Decode(&second)
 	}
-	switch syntax, _ := errors.AsType[*yaml.LoadError](err); {
+	syntax, _ := errors.AsType[*yaml.LoadError](err)
+	switch {
 	case syntax != nil:
 		p.reject(&yaml.Node{Line: max(syntax.Mark.Line, 1), Column: syntax.Mark.Column}, "invalid YAML: %s", syntax.Message)
 	case err == nil:

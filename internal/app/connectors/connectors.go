@@ -2,8 +2,9 @@
 // Everything else asks it for a source's [Traits] and [Identity], or has an
 // [Opener] open it.
 //
-// A new kind is a folder under internal/connect, a file here that adapts it, and
-// an entry in sourceKinds or outputKinds.
+// A connector that is written against package connector needs nothing here: a line
+// in a connector.Registry names it. One that has a setting of its own, as sql has, is
+// a folder under internal/connect, a file here that adapts it, and a line in kinds.
 package connectors
 
 import (
@@ -17,11 +18,21 @@ import (
 	"example.com/garnish/internal/table/load"
 )
 
-// The first kind that matches is taken. Files match whatever is left.
-var (
-	sourceKinds = []sourceKind{topicKind{}, sqlKind{}, httpKind{}, fileKind{}}
-	outputKinds = []outputKind{topicKind{}, fileKind{}}
-)
+// kinds has every kind of connector. The first that matches is taken, and files
+// match whatever is left.
+var kinds = []kind{
+	{source: topicKind{}, output: topicKind{}},
+	{source: sqlKind{}},
+	{source: httpKind{}},
+	{source: customKind{}, output: customKind{}},
+	{source: fileKind{}, output: fileKind{}},
+}
+
+// kind is a connector's two sides. One that it lacks is nil.
+type kind struct {
+	source sourceKind
+	output outputKind
+}
 
 // StandardStream is the file that stands for standard input or output.
 const StandardStream = "-"
@@ -39,7 +50,7 @@ type sourceKind interface {
 
 // fetchingKind can be asked for one key at a time, by an on_demand table.
 type fetchingKind interface {
-	openFetcher(o *Opener, r request, key []string) (connector.Fetcher, error)
+	openFetcher(*Opener, *config.Table) (connector.Fetcher, error)
 }
 
 // partitionedKind is read partition by partition when it is an input.
@@ -57,11 +68,13 @@ type outputKind interface {
 }
 
 func kindOf(src *config.Source) sourceKind {
-	return sourceKinds[slices.IndexFunc(sourceKinds, func(k sourceKind) bool { return k.reads(src) })]
+	reads := func(k kind) bool { return k.source != nil && k.source.reads(src) }
+	return kinds[slices.IndexFunc(kinds, reads)].source
 }
 
 func kindOfOutput(out *config.Output) outputKind {
-	return outputKinds[slices.IndexFunc(outputKinds, func(k outputKind) bool { return k.writes(out) })]
+	writes := func(k kind) bool { return k.output != nil && k.output.writes(out) }
+	return kinds[slices.IndexFunc(kinds, writes)].output
 }
 
 // Traits is what can be said of a source without opening it.
@@ -73,8 +86,8 @@ type Traits struct {
 	Log bool
 	// Remote says that it can fail in mid-read, and is then opened again.
 	Remote bool
-	// Stdin says that it is standard input, so there is no position to resume from.
-	Stdin bool
+	// Unrepeatable says that it cannot be read twice, so there is no position to resume from.
+	Unrepeatable bool
 	// Topics says that its records are Kafka messages, with keys and offsets.
 	Topics bool
 	// Files is the glob of the files that hold its records, or "".

@@ -23,7 +23,7 @@ func (fileKind) reads(*config.Source) bool  { return true }
 func (fileKind) writes(*config.Output) bool { return true }
 
 func (fileKind) traits(src *config.Source) Traits {
-	traits := Traits{Kind: "file", Log: src.Follow, Stdin: src.File == StandardStream, Files: src.File, Cadence: fileCadence}
+	traits := Traits{Kind: "file", Log: src.Follow, Unrepeatable: src.File == StandardStream, Files: src.File, Cadence: fileCadence}
 	if src.Follow {
 		traits.Cadence = followCadence
 	}
@@ -73,6 +73,16 @@ func OnDisk(p *config.Pipeline, src config.Source) *file.Source {
 	}
 	src.Follow = src.Follow && config.Live(p)
 	return file.NewSource(src, file.Options{})
+}
+
+// IsPipe reports whether what has been read from a source of p is gone from it, so
+// that a stop must not drop it.
+func IsPipe(p *config.Pipeline, src config.Source) bool {
+	files := OnDisk(p, src)
+	if files == nil {
+		return TraitsOf(&src).Unrepeatable
+	}
+	return files.IsPipe()
 }
 
 // LocalFiles returns the files that hold the records of a source of p, with their

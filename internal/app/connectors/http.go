@@ -22,12 +22,12 @@ func (httpKind) identity(src *config.Source, dir string) Identity {
 
 func (k httpKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }
 
-func (k httpKind) openFetcher(o *Opener, r request, key []string) (connector.Fetcher, error) {
-	return k.connect(o, r, key)
+func (k httpKind) openFetcher(o *Opener, t *config.Table) (connector.Fetcher, error) {
+	return k.connect(o, requestFor(t), t.Key)
 }
 
 func (httpKind) connect(o *Opener, r request, key []string) (*http.Source, error) {
-	server, err := http.New(r.name, r.Source, key, r.role == asTable)
+	server, err := http.New(r.title(), r.Source, key, r.role == asTable)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ type Identity struct {
 	File                       string
 	URL, Query, Rows           string
 	Topic, TopicPattern, Start string
+	Connector                  string
 }
 
 // IdentityOf returns the identity of a source of p.

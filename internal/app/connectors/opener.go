@@ -47,29 +47,36 @@ type Opener struct {
 }
 
 // role is what a source's records are for.
-type role int
+type role string
 
 const (
-	asInput role = iota
-	asTable
-	asHistory
+	asInput   role = "input"
+	asTable   role = "table"
+	asHistory role = "history of"
 )
 
 // request is a source to be opened.
 type request struct {
 	config.Source
 	role role
-	name string // what messages call it, such as "table rates"
+	name string // of the input, the table, or the step that has the history
 }
+
+func requestFor(t *config.Table) request {
+	return request{Source: t.Source, role: asTable, name: t.Name}
+}
+
+// title is what messages call the source, such as "table rates".
+func (r request) title() string { return string(r.role) + " " + r.name }
 
 // Input completes in, and returns it once for each partition that the local runner
 // is to read apart.
 func (o *Opener) Input(ctx context.Context, settings *config.Input, in local.Input) (_ []local.Input, err error) {
-	r := request{Source: settings.Source, role: asInput, name: "input " + settings.Name}
+	r := request{Source: settings.Source, role: asInput, name: settings.Name}
 	kind := kindOf(&r.Source)
 	traits := kind.traits(&r.Source)
-	in.Bounded = o.UntilEnd && !traits.Stdin
-	in.Unrepeatable = traits.Stdin
+	in.Bounded = o.UntilEnd && !traits.Unrepeatable
+	in.Unrepeatable = traits.Unrepeatable
 	in.Remote = traits.Remote
 	in.Retry = o.Retry
 	partitioned, ok := kind.(partitionedKind)
@@ -82,17 +89,17 @@ func (o *Opener) Input(ctx context.Context, settings *config.Input, in local.Inp
 
 // Sample returns all of an input as one source, to be read once from its start.
 func (o *Opener) Sample(settings *config.Input) (source.Source, error) {
-	return o.open(request{Source: settings.Source, role: asInput, name: "input " + settings.Name})
+	return o.open(request{Source: settings.Source, role: asInput, name: settings.Name})
 }
 
 // History returns the history of the step with a name.
 func (o *Opener) History(step string, src *config.Source) (source.Source, error) {
-	return o.open(request{Source: *src, role: asHistory, name: "history of " + step})
+	return o.open(request{Source: *src, role: asHistory, name: step})
 }
 
 // Table returns the source of a table that is loaded.
 func (o *Opener) Table(t *config.Table) (source.Source, error) {
-	return o.open(request{Source: t.Source, role: asTable, name: "table " + t.Name})
+	return o.open(requestFor(t))
 }
 
 // ForShard returns the source from which one shard of a table is loaded, given what
@@ -110,7 +117,7 @@ func (o *Opener) Fetcher(t *config.Table) (connector.Fetcher, error) {
 	if !ok {
 		return nil, fmt.Errorf("a %s cannot be asked on demand", TraitsOf(&t.Source).Kind)
 	}
-	return kind.openFetcher(o, request{Source: t.Source, role: asTable, name: "table " + t.Name}, t.Key)
+	return kind.openFetcher(o, t)
 }
 
 func (o *Opener) open(r request) (source.Source, error) { return kindOf(&r.Source).open(o, r) }
@@ -138,6 +145,17 @@ type Outputs struct {
 	MaxRecordBytes map[string]int
 
 	records []*record.Output
+}
+
+// Sinks returns the outputs that are connectors' sinks, by number.
+func (o *Outputs) Sinks() map[int]connector.Sink {
+	sinks := map[int]connector.Sink{}
+	for number, output := range o.All {
+		if output.Sink != nil {
+			sinks[number] = output.Sink
+		}
+	}
+	return sinks
 }
 
 // Outputs checks that the outputs can be written, and waits out outages to do so.

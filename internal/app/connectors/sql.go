@@ -28,12 +28,12 @@ func (sqlKind) identity(src *config.Source, dir string) Identity {
 
 func (k sqlKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }
 
-func (k sqlKind) openFetcher(o *Opener, r request, key []string) (connector.Fetcher, error) {
-	return k.connect(o, r, key)
+func (k sqlKind) openFetcher(o *Opener, t *config.Table) (connector.Fetcher, error) {
+	return k.connect(o, requestFor(t), t.Key)
 }
 
 func (sqlKind) connect(o *Opener, r request, key []string) (*sql.Source, error) {
-	database, err := sql.New(r.name, *r.SQL, key)
+	database, err := sql.New(r.title(), *r.SQL, key)
 	if err != nil {
 		return nil, err
 	}

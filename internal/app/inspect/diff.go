@@ -73,8 +73,10 @@ func Diff(ctx context.Context, p *config.Pipeline, options launch.Options, propo
 	}
 	one := sandboxConfig(before.Plan(), sandbox.Layout{Start: time.Now()})
 	other := sandboxConfig(after.Plan(), sandbox.Layout{Start: time.Now()})
-	one.Tables, one.Histories = tables, histories
-	other.Tables, other.Histories = candidates, histories
+	one.Tables = tables
+	one.Histories = histories
+	other.Tables = candidates
+	other.Histories = histories
 	study, err := impact.New(one, other, proposal.Examples)
 	if err != nil {
 		return nil, err
@@ -130,7 +132,8 @@ func withCandidates(p *config.Pipeline, candidates map[string]string) (*config.P
 		if connectors.TraitsOf(&t.Source).Files == "" && t.Changelog != "" { // a file of rows stands in for a log of changes
 			t.Changelog = ""
 			if strings.HasPrefix(t.Time, "_source.") {
-				t.Time, t.Versioned = "", true
+				t.Time = ""
+				t.Versioned = true
 			}
 		}
 		t.Source = config.Redirect(t.Source, file)
@@ -196,7 +199,7 @@ func openSamples(ctx context.Context, trial *launch.Trial, proposal Proposal) (*
 		}
 		opener.Cleanup.Push(sample.Reader.Close)
 		sample.Left = proposal.Limit
-		sample.Piped = connectors.TraitsOf(&in.Source).Stdin
+		sample.Piped = connectors.TraitsOf(&in.Source).Unrepeatable
 	}
 	return events, nil
 }

@@ -23,10 +23,7 @@ func lookupsUntil(stop context.Context) (lookups context.Context, abandon, relea
 // afterDrain returns the stop that lookups obey. What has been read from a pipe
 // must still come out, so for such a run it comes only once events no longer move.
 func (j *Job) afterDrain(stop context.Context) (ctx context.Context, release func()) {
-	isPipe := func(in config.Input) bool {
-		files := connectors.OnDisk(j.plan.Pipeline, in.Source)
-		return files != nil && files.IsPipe()
-	}
+	isPipe := func(in config.Input) bool { return connectors.IsPipe(j.plan.Pipeline, in.Source) }
 	if !slices.ContainsFunc(j.plan.Pipeline.Inputs, isPipe) {
 		return stop, func() {}
 	}

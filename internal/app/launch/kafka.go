@@ -81,7 +81,11 @@ func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, 
 	}
 	j.plan.Chain.Encoders = nil
 	for i, output := range outputs.All {
-		j.plan.Chain.Encoders = append(j.plan.Chain.Encoders, j.plan.Names.Watched(i, output.Encoder))
+		encoder := output.Encoder
+		if encoder == nil {
+			encoder = jsonLinesEncoder{}
+		}
+		j.plan.Chain.Encoders = append(j.plan.Chain.Encoders, j.plan.Names.Watched(i, encoder))
 	}
 	cluster, inputs, err := j.newOpener().KafkaInputs(j.plan.Inputs)
 	if err != nil {
@@ -100,7 +104,8 @@ func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, 
 		from = j.restore.Order
 	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Histories: histories, Inputs: inputs, RecordLimits: outputs.MaxRecordBytes,
+		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Histories: histories, Inputs: inputs,
+		RecordLimits: outputs.MaxRecordBytes, Sinks: outputs.Sinks(),
 		DB: s.DB, Instance: s.Store, From: from,
 		Orders: kafka.Orders{Reset: j.options.Reset, ReplayFrom: j.options.ReplayFrom}, CheckReset: j.edit.CheckResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (load.Set, error) {

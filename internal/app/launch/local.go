@@ -21,7 +21,7 @@ func (j *Job) runLocally(ctx context.Context) error {
 	for {
 		j.plan.Chain.Skips = j.plan.Skips // a run drops those that are spent
 		err := j.runOnce(ctx)
-		if !errors.Is(err, journal.ErrReopen) || ctx.Err() != nil || j.plan.ReadsStdin() {
+		if !errors.Is(err, journal.ErrReopen) || ctx.Err() != nil || j.plan.Unrepeatable() {
 			return err
 		}
 		j.plan.Log.Warn("starting again from the last commit; if this repeats, check that no other copy of the pipeline is running", "cause", err)

@@ -151,7 +151,7 @@ func (l *tableLoader) configOf(use *catalog.TableUse, budget *table.Budget) (loa
 	}
 	rows := table.Config{
 		Budget: budget, Dir: storage.TableDir(l.storage.Dir, use.Spec.Name), Definition: p.Definition(use.Spec),
-		Keep: l.storage.Durable && p.Live && !connectors.TraitsOf(&use.Spec.Source).Stdin,
+		Keep: l.storage.Durable && p.Live && !connectors.TraitsOf(&use.Spec.Source).Unrepeatable,
 	}
 	return load.Config{
 		Use: use, Source: src, Cadence: connectors.CadenceOf(use.Spec), Storage: rows,

@@ -22,6 +22,13 @@ var (
 	ErrBadRequest = errors.New("the question makes no sense")
 	ErrElsewhere  = errors.New("another instance has the answer")
 	ErrRefused    = errors.New("the pipeline cannot do that")
+	ErrLeft       = board.ErrLeft
+)
+
+// What Explain takes and returns.
+type (
+	Question    = explain.Question
+	Explanation = explain.Explanation
 )
 
 type kindError struct {
@@ -73,7 +80,15 @@ func (m *Monitor) ready() bool { return m.run.tables != nil && m.run.current.Loa
 
 // Explain follows an event through the steps, against the running tables. It
 // touches no state, output or figure.
-func (m *Monitor) Explain(q explain.Question) (*explain.Explanation, error) {
+func (m *Monitor) Explain(q Question) (*Explanation, error) {
+	explanation, err := m.explain(q)
+	if _, wrong := errors.AsType[*explain.QuestionError](err); wrong {
+		return nil, kindError{err, ErrBadRequest}
+	}
+	return explanation, err
+}
+
+func (m *Monitor) explain(q Question) (*Explanation, error) {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
 	if !m.ready() {

@@ -111,7 +111,7 @@ func (c Clashes) readerOf(path string) string {
 
 func (c Clashes) covers(src config.Source, path string) bool {
 	files := connectors.OnDisk(c.plan.Pipeline, src)
-	readsStdin := connectors.TraitsOf(&src).Stdin
+	readsStdin := connectors.TraitsOf(&src).Files == standardStream
 	read := []string{standardStream}
 	switch {
 	case files == nil:

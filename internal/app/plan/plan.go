@@ -79,9 +79,9 @@ func (p *Plan) Twin() (*Plan, error) {
 // OnKafka reports whether the Kafka runner runs the pipeline.
 func (p *Plan) OnKafka() bool { return p.Pipeline.Runner == "kafka" }
 
-// ReadsStdin reports whether an input is standard input.
-func (p *Plan) ReadsStdin() bool {
-	return connectors.AnyInput(p.Pipeline, func(t connectors.Traits) bool { return t.Stdin })
+// Unrepeatable reports whether an input cannot be read twice, as standard input cannot.
+func (p *Plan) Unrepeatable() bool {
+	return connectors.AnyInput(p.Pipeline, func(t connectors.Traits) bool { return t.Unrepeatable })
 }
 
 // Stateful reports whether a step keeps state.

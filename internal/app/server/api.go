@@ -13,14 +13,14 @@ import (
 	"strconv"
 	"time"
 
-	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/base/report"
 )
 
 const (
-	defaultPage, mostPage = 100, 1000
-	mostRulesListed       = 50
+	defaultPage    = 100
+	maxPage        = 1000
+	maxRulesListed = 50
 )
 
 type api struct{ *monitor.Monitor }
@@ -54,7 +54,7 @@ func (a api) status(r *http.Request) (report.Status, int, error) {
 		for i := range status.Summary.RuleSets {
 			rules := &status.Summary.RuleSets[i].Rules
 			slices.SortStableFunc(*rules, func(x, y report.Rule) int { return cmp.Compare(y.Hits+y.Errors, x.Hits+x.Errors) })
-			*rules = (*rules)[:min(len(*rules), mostRulesListed)]
+			*rules = (*rules)[:min(len(*rules), maxRulesListed)]
 		}
 	}
 	return status, http.StatusOK, nil
@@ -101,8 +101,8 @@ type parkedReply struct {
 
 func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) {
 	limit, err := strconv.Atoi(cmp.Or(r.FormValue("limit"), strconv.Itoa(defaultPage)))
-	if err != nil || limit < 1 || limit > mostPage {
-		return reply, 0, requestError(fmt.Sprintf("limit must be from 1 to %d", mostPage))
+	if err != nil || limit < 1 || limit > maxPage {
+		return reply, 0, requestError(fmt.Sprintf("limit must be from 1 to %d", maxPage))
 	}
 	var cursor monitor.Cursor
 	if after := r.FormValue("after"); after != "" {
@@ -118,12 +118,12 @@ func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) 
 	return reply, http.StatusOK, err
 }
 
-func (a api) explain(r *http.Request) (*explain.Explanation, int, error) {
+func (a api) explain(r *http.Request) (*monitor.Explanation, int, error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
 		return nil, 0, err
 	}
 	query := r.URL.Query()
-	explanation, err := a.Explain(explain.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
+	explanation, err := a.Explain(monitor.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
 	return explanation, http.StatusOK, err
 }

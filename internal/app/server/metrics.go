@@ -27,7 +27,7 @@ func metricsHandler(run *monitor.Monitor) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{run}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: mostConcurrent, Timeout: patience,
+		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxConcurrent, Timeout: patience,
 	})
 }
 

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"net/http"
 
-	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/app/monitor"
-	"example.com/garnish/internal/run/board"
 )
 
 type failure struct {
@@ -55,10 +53,9 @@ func answering[T any](redact func(string) string, answer func(*http.Request) (re
 
 func statusOf(err error) int {
 	_, bad := errors.AsType[requestError](err)
-	_, wrong := errors.AsType[*explain.QuestionError](err)
 	_, large := errors.AsType[*http.MaxBytesError](err)
 	switch {
-	case bad, wrong, errors.Is(err, monitor.ErrBadRequest):
+	case bad, errors.Is(err, monitor.ErrBadRequest):
 		return http.StatusBadRequest
 	case large:
 		return http.StatusRequestEntityTooLarge
@@ -66,7 +63,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, monitor.ErrRefused), errors.Is(err, monitor.ErrElsewhere):
 		return http.StatusConflict
-	case errors.Is(err, monitor.ErrLoading), errors.Is(err, board.ErrLeft):
+	case errors.Is(err, monitor.ErrLoading), errors.Is(err, monitor.ErrLeft):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

@@ -19,13 +19,13 @@ import (
 
 const (
 	// patience is how long a request waits for a task or a table.
-	patience       = 5 * time.Second
-	transferLimit  = 15 * time.Second
-	idleLimit      = time.Minute
-	closingGrace   = time.Second
-	mostHeadBytes  = 64 << 10
-	mostBodyBytes  = 1 << 20
-	mostConcurrent = 16
+	patience      = 5 * time.Second
+	transferLimit = 15 * time.Second
+	idleLimit     = time.Minute
+	closingGrace  = time.Second
+	maxHeadBytes  = 64 << 10
+	maxBodyBytes  = 1 << 20
+	maxConcurrent = 16
 )
 
 // ErrNeedsToken refuses to serve other machines without a token.
@@ -83,7 +83,7 @@ func Serve(endpoint Endpoint, run *monitor.Monitor) (*Server, error) {
 	unused := newSpares()
 	s := &Server{URL: "http://" + bound.String() + "/", served: make(chan struct{}), server: &http.Server{
 		Handler: routes(run, endpoint.token, password), ConnContext: withOwnerCheck,
-		ReadTimeout: transferLimit, WriteTimeout: transferLimit, IdleTimeout: idleLimit, MaxHeaderBytes: mostHeadBytes,
+		ReadTimeout: transferLimit, WriteTimeout: transferLimit, IdleTimeout: idleLimit, MaxHeaderBytes: maxHeadBytes,
 		ErrorLog: slog.NewLogLogger(run.Log().Handler(), slog.LevelWarn), ConnState: unused.track,
 	}}
 	s.server.RegisterOnShutdown(unused.close)
@@ -140,7 +140,7 @@ func probe(well func() bool) http.HandlerFunc {
 // be interrupted, such as a lookup in a source that is down, is answered all the
 // same, and keeps its place until it ends.
 func bounded(next http.Handler) http.Handler {
-	places := make(chan struct{}, mostConcurrent)
+	places := make(chan struct{}, maxConcurrent)
 	limited := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		select {
 		case places <- struct{}{}:
@@ -154,5 +154,5 @@ func bounded(next http.Handler) http.Handler {
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
 	timed := http.TimeoutHandler(limited, patience+time.Second, `{"error":"no answer came in time"}`+"\n")
-	return http.MaxBytesHandler(timed, mostBodyBytes)
+	return http.MaxBytesHandler(timed, maxBodyBytes)
 }

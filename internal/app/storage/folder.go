@@ -25,7 +25,7 @@ const (
 
 // DefaultDir returns where a pipeline keeps its state if it is not told, or "" if it then keeps none.
 func DefaultDir(p *plan.Plan) string {
-	if !p.Live || p.ReadsStdin() {
+	if !p.Live || p.Unrepeatable() {
 		return ""
 	}
 	return filepath.Join(config.Dir(p.Pipeline), ".garnish", FolderName(p.Pipeline.Name))

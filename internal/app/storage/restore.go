@@ -122,7 +122,7 @@ func (r *Restore) lacksPosition(in *config.Input) bool {
 		}
 		return !traits.Topics && (old.Name == in.Name || old.Identity == p.IdentityOfInput(in))
 	}
-	return !traits.Stdin && !slices.ContainsFunc(r.Order.File.Progress.Inputs, isOfInput)
+	return !traits.Unrepeatable && !slices.ContainsFunc(r.Order.File.Progress.Inputs, isOfInput)
 }
 
 // RequireWhole refuses a store whose restore was interrupted.

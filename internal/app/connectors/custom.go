@@ -1,0 +1,59 @@
+package connectors
+
+import (
+	"context"
+	"fmt"
+
+	"example.com/garnish/connector"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/connect/custom"
+	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/table/load"
+)
+
+// customKind is whatever the program has registered, and a pipeline names with use.
+type customKind struct{}
+
+func (customKind) reads(src *config.Source) bool  { return src.Use != "" }
+func (customKind) writes(out *config.Output) bool { return out.Use != "" }
+
+func (customKind) traits(src *config.Source) Traits {
+	traits := Traits{Kind: "connector", Log: src.Follow, Cadence: remoteCadence}
+	live, isLive := config.CustomSource(src).(connector.Live)
+	if isLive {
+		interval := max(live.PollInterval(), followCadence.Every)
+		traits.Cadence = load.Cadence{Every: interval, Soonest: live.PollInterval()}
+		_, traits.Unrepeatable = live.(connector.Ephemeral)
+	}
+	return traits
+}
+
+func (customKind) identity(src *config.Source, _ string) Identity {
+	return Identity{Connector: config.CustomIdentity(src.Use, src.With)}
+}
+
+// open leaves the source of a trial as it finds it: nothing is acknowledged, and
+// nothing is read that a run would then miss.
+func (k customKind) open(o *Opener, r request) (source.Source, error) {
+	switch {
+	case o.Trial && k.traits(&r.Source).Unrepeatable:
+		return nil, fmt.Errorf("source %s cannot be read twice, so a sample would take events away from the run; try them from a file with garnish diff --events", r.Use)
+	case r.role == asInput && !o.Trial:
+		return custom.NewInput(r.name, &r.Source, o.Retry, o.Log), nil
+	}
+	return custom.NewTable(r.name, &r.Source), nil
+}
+
+func (customKind) openFetcher(_ *Opener, t *config.Table) (connector.Fetcher, error) {
+	return config.CustomFetcher(t), nil
+}
+
+func (customKind) outputTraits(*config.Output) OutputTraits { return OutputTraits{Kind: "connector"} }
+
+func (customKind) prepare(_ context.Context, o *Opener, outputs *Outputs, number int) error {
+	settings := &o.Pipeline.Outputs[number]
+	entry := &outputs.All[number]
+	entry.Sink = config.CustomSink(settings)
+	entry.Identity = config.CustomIdentity(settings.Use, settings.With)
+	return nil
+}
