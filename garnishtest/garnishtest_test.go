@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/garnish"
+	"example.com/garnish/connector"
 	"example.com/garnish/garnishtest"
 )
 
@@ -157,4 +158,19 @@ func TestAPipelineBuiltInGo(t *testing.T) {
 	if got, want := p.Output(""), `{"id":1,"ts":20,"rates":{"id":1,"ts":10}}`; len(got) != 1 || got[0] != want {
 		t.Errorf("got %q, want %s", got, want)
 	}
+}
+
+func TestAProgramsFunctionsAreCalledAndItsConnectorsStoodIn(t *testing.T) {
+	double := connector.Func1(func(n int) (int, error) { return 2 * n, nil })
+	p := garnishtest.Parse(t, `
+inputs: {orders: {use: queue}}
+tables: {users: {use: directory, key: id, on_demand: true}}
+steps:
+  - join: {table: users, key: user, fields: [points]}
+  - set: {points: double(points)}
+outputs: {out: {use: ledger}}
+`, garnishtest.Options{Connectors: connector.Registry{Functions: connector.Functions{"double": double}}})
+	p.Put("users", `{"id":7,"points":21}`)
+	p.Send("orders", `{"user":7}`)
+	expect(t, p.Output("out"), `{"user":7,"points":42}`)
 }

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/app/plan"
 )
 
@@ -16,7 +17,7 @@ func TestEveryExampleHasCasesThatPass(t *testing.T) {
 	for _, pipeline := range pipelines {
 		dir := filepath.Dir(pipeline)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			paths, err := Find(dir)
+			paths, err := Find(dir, connector.Registry{})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -31,7 +32,7 @@ func TestEveryExampleHasCasesThatPass(t *testing.T) {
 }
 
 func play(t *testing.T, path string) {
-	suite, err := Load(path)
+	suite, err := Load(path, connector.Registry{})
 	if err != nil {
 		t.Fatal(err)
 	}
