@@ -36,17 +36,18 @@ func (f *archiveFlags) register(command *cobra.Command) {
 }
 
 // open takes the pipeline or the folder from the start of args, and returns the
-// rest, of which there may be most.
-func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (archive *stateadmin.Archive, rest []string, err error) {
+// rest, of which there may be maxRest.
+func (f *archiveFlags) open(command *cobra.Command, args []string, maxRest int) (archive *stateadmin.Archive, rest []string, err error) {
 	var pipeline *config.Pipeline
 	options := f.options
 	options.Log = slog.New(newConsole(false))
 	switch {
-	case options.StateDir != "" && len(args) <= most && (len(args) == 0 || !looksLikePipeline(args[0])):
+	case options.StateDir != "" && len(args) <= maxRest && (len(args) == 0 || !looksLikePipeline(args[0])):
 	case len(args) == 0:
 		return nil, nil, fmt.Errorf("%s needs a pipeline FILE, or --state DIR", command.CommandPath())
 	case options.StateDir == "" && isFolder(args[0]):
-		options.StateDir, args = args[0], args[1:]
+		options.StateDir = args[0]
+		args = args[1:]
 	default:
 		pipeline, err = f.program.load(args[0])
 		if err != nil {
@@ -54,8 +55,8 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, most int) (ar
 		}
 		args = args[1:]
 	}
-	if len(args) > most {
-		return nil, nil, fmt.Errorf("%s does not expect %q", command.CommandPath(), args[most])
+	if len(args) > maxRest {
+		return nil, nil, fmt.Errorf("%s does not expect %q", command.CommandPath(), args[maxRest])
 	}
 	archive, err = stateadmin.OpenArchive(pipeline, options)
 	return archive, args, failed(err)
@@ -87,13 +88,14 @@ func writeTo(command *cobra.Command, path string, replace bool, write func(io.Wr
 		return err
 	}
 	exists := fmt.Errorf("%s exists; name a new file, or give --force to replace it", path)
-	switch info, err := os.Stat(path); {
+	info, err := os.Stat(path)
+	switch {
 	case err == nil && !info.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]):
 		return fmt.Errorf("%s is a folder or a device; name a file", path)
 	case err == nil && !replace:
 		return exists
 	}
-	err := file.WritePrivate(path, replace, write)
+	err = file.WritePrivate(path, replace, write)
 	if errors.Is(err, fs.ErrExist) {
 		return exists
 	}

@@ -14,8 +14,8 @@ import (
 // console is a log handler that writes to standard error as a person would read it.
 type console struct {
 	*screen
-	least slog.Level
-	attrs []slog.Attr
+	minLevel slog.Level
+	attrs    []slog.Attr
 }
 
 // screen is standard error, or the space above the progress bar while there is one.
@@ -33,12 +33,12 @@ func (s *screen) use(out io.Writer) {
 func newConsole(quiet bool) *console {
 	c := &console{screen: &screen{out: os.Stderr}}
 	if quiet {
-		c.least = slog.LevelWarn
+		c.minLevel = slog.LevelWarn
 	}
 	return c
 }
 
-func (c *console) Enabled(_ context.Context, level slog.Level) bool { return level >= c.least }
+func (c *console) Enabled(_ context.Context, level slog.Level) bool { return level >= c.minLevel }
 
 func (c *console) Handle(_ context.Context, record slog.Record) error {
 	var line strings.Builder
@@ -61,7 +61,7 @@ func (c *console) Handle(_ context.Context, record slog.Record) error {
 }
 
 func (c *console) WithAttrs(attrs []slog.Attr) slog.Handler {
-	return &console{screen: c.screen, least: c.least, attrs: slices.Concat(c.attrs, attrs)}
+	return &console{screen: c.screen, minLevel: c.minLevel, attrs: slices.Concat(c.attrs, attrs)}
 }
 
 func (c *console) WithGroup(string) slog.Handler { return c }

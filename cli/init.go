@@ -61,14 +61,17 @@ func filesToSample(paths []string, folder string, saved savedAs) (files []scaffo
 		return nil, failed(err)
 	}
 	for i, path := range paths {
-		if info, err := os.Stat(path); path == "-" || err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+		info, err := os.Stat(path)
+		isStream := err == nil && !info.Mode().IsRegular() && !info.IsDir()
+		if path == "-" || isStream {
 			return nil, fmt.Errorf("%s can be read only once; save some of it to a file, and name that", path)
 		}
 		written, err := filepath.Abs(path)
 		if err != nil {
 			return nil, failed(err)
 		}
-		if relative, err := filepath.Rel(folder, written); err == nil && !filepath.IsAbs(path) {
+		relative, err := filepath.Rel(folder, written)
+		if err == nil && !filepath.IsAbs(path) {
 			written = relative
 		}
 		files = append(files, scaffold.File{Name: nameOf(path), Path: path, Written: filepath.ToSlash(written), Saved: sources[i]})

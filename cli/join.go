@@ -93,7 +93,8 @@ func oneJoin(events, tableFile string, keys, fields []string, join config.Join, 
 // nameOf returns a file's name without extensions, if it has a name to speak of.
 func nameOf(path string) string {
 	name, _, _ := strings.Cut(filepath.Base(path), ".")
-	if before, _, glob := strings.Cut(strings.NewReplacer("?", "*", "[", "*").Replace(name), "*"); glob || name == "-" {
+	before, _, glob := strings.Cut(strings.NewReplacer("?", "*", "[", "*").Replace(name), "*")
+	if glob || name == "-" {
 		name = strings.TrimRight(before, "-_")
 	}
 	return cmp.Or(name, "table")
@@ -108,7 +109,8 @@ func withoutPlaces(err error) error {
 	}
 	messages := make([]error, len(problems))
 	for i, problem := range problems {
-		if at := problem.Place.String(); strings.HasPrefix(at, "tables.") && strings.HasSuffix(at, ".key") {
+		at := problem.Place.String()
+		if strings.HasPrefix(at, "tables.") && strings.HasSuffix(at, ".key") {
 			problem.Message += "\nIf the table has another name for the key, write --key FIELD=COLUMN." +
 				"\nIf it has no header, name its columns with --columns."
 		}

@@ -40,7 +40,8 @@ func (f *logFormat) String() string { return string(*f) }
 func (*logFormat) Type() string     { return "format" }
 
 func (f *logFormat) Set(text string) error {
-	if format := logFormat(text); format == textLogs || format == jsonLogs {
+	format := logFormat(text)
+	if format == textLogs || format == jsonLogs {
 		*f = format
 		return nil
 	}
@@ -50,13 +51,13 @@ func (f *logFormat) Set(text string) error {
 // logger writes text through console, and JSON at the same level.
 func (f logFormat) logger(console *console) *slog.Logger {
 	if f == jsonLogs {
-		return slog.New(report.Redacting(jsonLogger(console.least).Handler(), report.Mask))
+		return slog.New(report.Redacting(jsonLogger(console.minLevel).Handler(), report.Mask))
 	}
 	return slog.New(console)
 }
 
-func jsonLogger(least slog.Level) *slog.Logger {
-	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: least}))
+func jsonLogger(minLevel slog.Level) *slog.Logger {
+	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: minLevel}))
 }
 
 func (f logFormat) printSummary(summary *report.Summary) {

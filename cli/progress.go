@@ -31,7 +31,8 @@ func (c *console) showProgress(progress func() monitor.Progress) (finish func())
 	bar, err := display.Add(0,
 		mpb.BarFillerFunc(func(w io.Writer, stats decor.Statistics) error {
 			now := progress()
-			stats.Current, stats.Total = now.Read, now.Total
+			stats.Current = now.Read
+			stats.Total = now.Total
 			if now.Total == 0 {
 				return nil
 			}
@@ -60,7 +61,8 @@ func (m *meter) describe(p monitor.Progress, now time.Time) string {
 	}
 	text := report.Number(p.Events) + " events"
 	if m.began.IsZero() {
-		m.began, m.first = now, p
+		m.began = now
+		m.first = p
 		return text
 	}
 	seconds := now.Sub(m.began).Seconds()

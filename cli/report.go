@@ -14,7 +14,8 @@ func prepareReport(path string) error {
 	if path == "" || path == "-" {
 		return nil
 	}
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	info, err := os.Stat(path)
+	if err == nil && info.IsDir() {
 		return fmt.Errorf("%s is a folder; name a file", path)
 	}
 	return os.MkdirAll(filepath.Dir(path), 0o777)
@@ -33,7 +34,8 @@ func writeReport(path string, summary *report.Summary) error {
 		_, err = os.Stdout.Write(text)
 		return err
 	}
-	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+	info, err := os.Lstat(path)
+	if err == nil && info.Mode().IsRegular() {
 		_ = os.Chmod(path, 0o600) // a file of another account stays as that account set it
 	}
 	return os.WriteFile(path, text, 0o600)

@@ -93,15 +93,18 @@ func (f *runFlags) run(command *cobra.Command, pipeline *config.Pipeline) (err e
 	if err != nil {
 		return failed(err)
 	}
-	if victim := job.Clashes().WouldOverwrite(f.report); f.report != "" && victim != "" {
+	victim := job.Clashes().WouldOverwrite(f.report)
+	if f.report != "" && victim != "" {
 		return fmt.Errorf("--report would overwrite %s", victim)
 	}
 	if err := prepareReport(f.report); err != nil {
 		return fmt.Errorf("--report: %w", err)
 	}
-	if server, err := f.listen.serve(job); err != nil {
+	server, err := f.listen.serve(job)
+	if err != nil {
 		return err
-	} else if server != nil {
+	}
+	if server != nil {
 		defer server.Close()
 	}
 	summary, err := f.watch(command.Context(), job, console, pipeline)

@@ -48,7 +48,8 @@ func (p *parser) action(key, value *yaml.Node) action {
 	case "fails":
 		a.text = p.text(value)
 	default:
-		if mayBeUnnamed := a.verb == "events" || a.verb == "expect" || a.verb == "history"; mayBeUnnamed && value.Kind != yaml.MappingNode {
+		mayBeUnnamed := a.verb == "events" || a.verb == "expect" || a.verb == "history"
+		if mayBeUnnamed && value.Kind != yaml.MappingNode {
 			a.groups = []group{p.group(a.verb, "", value)}
 			break
 		}

@@ -15,8 +15,8 @@ import (
 	"example.com/garnish/internal/run/sandbox"
 )
 
-// mostFailures bounds those that are shown of one output.
-const mostFailures = 10
+// maxFailures bounds those that are shown of one output.
+const maxFailures = 10
 
 // expect accounts for all that has left since it was last called: an output that
 // the action does not name must have had nothing.
@@ -31,8 +31,10 @@ func (p *player) expect(ctx context.Context, a action) error {
 		if err != nil {
 			return err
 		}
-		if bad := slices.IndexFunc(want, func(r sandbox.Record) bool { return event.Validate(r.JSON) != nil || r.JSON[0] != '{' }); bad >= 0 {
-			return fmt.Errorf("%s: this is not a JSON object", want[bad].Place)
+		for _, record := range want {
+			if event.Validate(record.JSON) != nil || record.JSON[0] != '{' {
+				return fmt.Errorf("%s: this is not a JSON object", record.Place)
+			}
 		}
 		if g.name == "" {
 			g.name = outputs[p.box.Chain.DefaultOutput].Name
@@ -72,7 +74,7 @@ func (p *player) compare(output string, isTopic bool, place event.Place, want []
 		last = left[at]
 		left = slices.Delete(left, at, at+1)
 	}
-	for i := range min(max(len(missing), len(left)), mostFailures) {
+	for i := range min(max(len(missing), len(left)), maxFailures) {
 		switch {
 		case i >= len(left):
 			p.failf(missing[i].Place, "output %s lacks this event:\n%s", output, delta.Show(missing[i].JSON))
@@ -83,7 +85,8 @@ func (p *player) compare(output string, isTopic bool, place event.Place, want []
 				strings.Join(differences(missing[i].JSON, got[left[i]]), "\n"), delta.Show(got[left[i]]))
 		}
 	}
-	if more := max(len(missing), len(left)) - mostFailures; more > 0 {
+	more := max(len(missing), len(left)) - maxFailures
+	if more > 0 {
 		p.failf(place, "output %s differs in %d more events", output, more)
 	}
 	if len(p.failures) == earlier && disorder.Line != 0 && !p.anyOrder {

@@ -18,8 +18,8 @@ import (
 	"example.com/garnish/internal/run/sandbox"
 )
 
-// mostNodes bounds what aliases can multiply a file to.
-const mostNodes = 1 << 20
+// maxNodes bounds what aliases can multiply a file to.
+const maxNodes = 1 << 20
 
 var (
 	settingNames = []string{"partial", "any_order", "partitions", "tasks", "start"}
@@ -52,7 +52,7 @@ func (p *parser) place(n *yaml.Node) event.Place {
 // visit follows an alias, and returns an empty node once there have been too many.
 func (p *parser) visit(n *yaml.Node) *yaml.Node {
 	p.nodes++
-	if p.nodes > mostNodes {
+	if p.nodes > maxNodes {
 		p.reject(&yaml.Node{Line: 1}, "the cases are too large once their aliases are expanded")
 		return &yaml.Node{Kind: yaml.ScalarNode, Line: 1}
 	}
@@ -71,7 +71,8 @@ func (p *parser) entries(n *yaml.Node, what string, names ...string) iter.Seq2[*
 		}
 		seen := map[string]bool{}
 		for pair := range slices.Chunk(n.Content, 2) {
-			switch key := p.visit(pair[0]); {
+			key := p.visit(pair[0])
+			switch {
 			case names != nil && !slices.Contains(names, key.Value):
 				p.reject(key, "unknown setting %q%s", key.Value, config.Suggest(key.Value, names))
 			case seen[key.Value]:
@@ -111,10 +112,10 @@ func (p *parser) text(n *yaml.Node) string {
 
 func (p *parser) flag(n *yaml.Node) bool { return scalar(p, n, "true or false", strconv.ParseBool) }
 
-func (p *parser) count(n *yaml.Node, least, most int) int {
-	return scalar(p, n, fmt.Sprintf("a whole number from %d to %d", least, most), func(text string) (int, error) {
+func (p *parser) count(n *yaml.Node, low, high int) int {
+	return scalar(p, n, fmt.Sprintf("a whole number from %d to %d", low, high), func(text string) (int, error) {
 		count, err := strconv.Atoi(text)
-		if count < least || count > most {
+		if count < low || count > high {
 			err = strconv.ErrRange
 		}
 		return count, err

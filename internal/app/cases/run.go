@@ -103,7 +103,8 @@ func (p *player) do(ctx context.Context, a action, spent bool) error {
 		}
 		return p.expect(ctx, a)
 	case "parked":
-		if parked := p.box.Parked(); parked != int64(a.count) {
+		parked := p.box.Parked()
+		if parked != int64(a.count) {
 			p.failf(a.place, "parked: expected %d, got %d", a.count, parked)
 		}
 	case "fails":
@@ -147,13 +148,16 @@ func (p *player) apply(ctx context.Context, verb string, g group) error {
 
 // sourceOf returns the settings by which a file that stands in for a source is read.
 func (p *player) sourceOf(verb, name string) config.Source {
-	if input, err := sandbox.FindInput(p.pipeline, name); err == nil && verb == "events" {
+	input, err := sandbox.FindInput(p.pipeline, name)
+	if err == nil && verb == "events" {
 		return p.pipeline.Inputs[input].Source
 	}
-	if table, err := sandbox.FindTable(p.pipeline, name); err == nil && verb == "rows" {
+	table, err := sandbox.FindTable(p.pipeline, name)
+	if err == nil && verb == "rows" {
 		return p.pipeline.Tables[table].Source
 	}
-	if _, history, err := p.box.FindHistory(name); err == nil && verb == "history" {
+	_, history, err := p.box.FindHistory(name)
+	if err == nil && verb == "history" {
 		return *history
 	}
 	return config.Source{}

@@ -80,7 +80,8 @@ func (s *Shop) Run(ctx context.Context, log *slog.Logger) error {
 	group.Go(func() error { return s.trade(running) })
 	group.Go(func() error { return s.editRules(running, log) })
 	group.Go(func() error { return s.trimTopics(running) })
-	if err := group.Wait(); ctx.Err() == nil {
+	err := group.Wait()
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil

@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	ordersTopic, customersTopic = "orders", "customers"
+	ordersTopic    = "orders"
+	customersTopic = "customers"
 
 	tickLength     = 50 * time.Millisecond
 	ticksPerSecond = int(time.Second / tickLength)
@@ -118,7 +119,8 @@ func (t *traffic) next() (records []*kgo.Record) {
 func (t *traffic) order() order {
 	t.orders++
 	o := order{ID: t.orders, Customer: regularID(rand.N(regulars)), SKU: skus[min(rand.N(len(skus)), rand.N(len(skus)))], Quantity: 1 + rand.N(6)}
-	switch chance := rand.Float64(); {
+	chance := rand.Float64()
+	switch {
 	case chance < .03 && len(t.late) > 0:
 		o.Customer = t.late[rand.N(len(t.late))].customer
 	case chance > .997:

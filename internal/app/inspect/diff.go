@@ -208,7 +208,8 @@ func feedStudy(ctx context.Context, p *plan.Plan, study *impact.Study, events *m
 	for ctx.Err() == nil {
 		job := &task.Job{Chunk: source.Chunk{Size: connectors.DefaultChunkBytes}, Tables: p.Chain.Env.NewTables()}
 		tables.Pin(job.Tables)
-		if err := events.Fill(ctx, job); err != nil || len(job.Runs) == 0 {
+		err := events.Fill(ctx, job)
+		if err != nil || len(job.Runs) == 0 {
 			return err
 		}
 		runs := job.Runs

@@ -8,13 +8,16 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
-	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/app/launch"
 	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/app/plan"
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/testkit"
 )
 
 func TestExplainingLeavesARunsFiguresAlone(t *testing.T) {
@@ -45,23 +48,28 @@ steps: [{join: {table: users, key: user, wait: 1h}}, {dedupe: {key: user, within
 	if _, err := run.Explain(question); !errors.Is(err, monitor.ErrLoading) {
 		t.Errorf("before the run, the error is %v", err)
 	}
-	go func() {
-		defer input.Close()
-		_, _ = io.WriteString(input, `{"user":"ada"}`+"\n")
-		for !run.Ready() && t.Context().Err() == nil {
-			time.Sleep(time.Millisecond)
+	var summary *report.Summary
+	var running errgroup.Group
+	running.Go(func() (err error) {
+		defer stdin.Close()
+		summary, err = e.Run(t.Context())
+		return err
+	})
+	_, _ = io.WriteString(input, `{"user":"ada"}`+"\n")
+	testkit.Eventually(t, "readiness", run.Ready)
+	for _, event := range []string{`{"user":"ada"}`, `{"user":"Ada"}`} {
+		x, err := run.Explain(explain.Question{Event: []byte(event)})
+		if err != nil || !slices.Equal(x.Steps[3].Rules, []string{"all"}) {
+			t.Errorf("the explanation is %+v, and the error %v", x, err)
 		}
-		for _, question.Event = range [][]byte{question.Event, []byte(`{"user":"Ada"}`)} {
-			if x, err := run.Explain(question); err != nil || !slices.Equal(x.Steps[3].Rules, []string{"all"}) {
-				t.Errorf("the explanation is %+v, and the error %v", x, err)
-			}
-		}
-	}()
-	summary, err := e.Run(t.Context())
-	if err != nil {
+	}
+	input.Close()
+	if err := running.Wait(); err != nil {
 		t.Fatal(err)
 	}
-	if join, rule := summary.Joins[0], summary.RuleSets[0].Rules[0]; join.Hits != 1 || join.Misses+join.Waited != 0 || rule.Hits != 1 {
+	join := summary.Joins[0]
+	rule := summary.RuleSets[0].Rules[0]
+	if join.Hits != 1 || join.Misses+join.Waited != 0 || rule.Hits != 1 {
 		t.Errorf("the figures are %+v and %+v", join, rule)
 	}
 }

@@ -18,9 +18,9 @@ import (
 // Garbage would make memory creep up over a long run, until the next collection.
 // The race detector allocates for itself, so this test is built without it.
 func TestMoreEventsAllocateNoMore(t *testing.T) {
-	const fewer, more, mostBytesPerEvent = 50_000, 500_000, 0.25
+	const fewer, more, maxBytesPerEvent = 50_000, 500_000, 0.25
 	growth := float64(allocatedBy(t, more)-allocatedBy(t, fewer)) / (more - fewer)
-	if growth > mostBytesPerEvent {
+	if growth > maxBytesPerEvent {
 		t.Errorf("each further event allocates %.2f bytes", growth)
 	}
 }

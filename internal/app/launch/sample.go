@@ -156,9 +156,11 @@ func (s sampler) scan(ctx context.Context, src source.Source, visit func(*source
 	defer reader.Close()
 	chunk := &source.Chunk{Size: s.chunkBytes}
 	for ctx.Err() == nil {
-		if err := reader.Read(ctx, chunk); errors.Is(err, io.EOF) {
+		err := reader.Read(ctx, chunk)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		chunk.Decode()

@@ -97,7 +97,8 @@ func (m *Monitor) explain(q Question) (*Explanation, error) {
 	if _, err := q.Check(m.plan.Pipeline); err != nil {
 		return nil, err
 	}
-	if sharded := slices.Index(m.run.tables, nil); sharded >= 0 {
+	sharded := slices.Index(m.run.tables, nil)
+	if sharded >= 0 {
 		return nil, errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", m.plan.Pipeline.Tables[sharded].Name)
 	}
 	twin, err := m.plan.Twin()
@@ -112,7 +113,8 @@ func (m *Monitor) tableNumber(name string) (int, error) {
 	for _, t := range m.plan.Pipeline.Tables {
 		names = append(names, t.Name)
 	}
-	if number := slices.Index(names, name); number >= 0 {
+	number := slices.Index(names, name)
+	if number >= 0 {
 		return number, nil
 	}
 	return 0, unknown("table", name, names)

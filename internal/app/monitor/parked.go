@@ -109,7 +109,8 @@ func mergeLines(lines []*line, from Cursor, limit int) (page []report.Parked, ne
 		l := slices.MinFunc(lines, func(a, b *line) int { return a.events[0].Since.Compare(b.events[0].Since) })
 		page = append(page, l.events[0])
 		next[l.name] = l.places[0] + 1
-		l.events, l.places = l.events[1:], l.places[1:]
+		l.events = l.events[1:]
+		l.places = l.places[1:]
 		if len(l.events) == 0 && l.cut {
 			return page, next
 		}

@@ -49,7 +49,8 @@ func (m *Monitor) Status(ctx context.Context) report.Status {
 			Name: handle.Name, Paused: stale || posted.Full || handle.Shards.Stale() != "",
 			Waiting: append([]report.Waiting{}, posted.Waiting...), Lags: m.lagsOf(ctx, posted, ends),
 		}
-		if mark := posted.Watermark; mark > event.MinTime && mark < event.MaxTime {
+		mark := posted.Watermark
+		if mark > event.MinTime && mark < event.MaxTime {
 			figures.Watermark = mark.Std()
 		}
 		status.Tasks = append(status.Tasks, figures)
@@ -89,7 +90,8 @@ func (m *Monitor) lagsOf(ctx context.Context, posted *board.Status, ends map[str
 	lags := []report.Lag{}
 	for i, position := range posted.Positions {
 		topic := m.topicOf(posted.Partitions[i], position.Origin)
-		if _, asked := ends[topic]; !asked && topic != "" {
+		_, asked := ends[topic]
+		if !asked && topic != "" {
 			ends[topic] = m.endsOf(ctx, topic)
 		}
 		for partition, end := range ends[topic] {

@@ -44,7 +44,8 @@ func (m *Monitor) Row(ctx context.Context, name string, key []string, at time.Ti
 		return row, err
 	}
 	use := m.plan.Chain.Env.Tables[number]
-	if parts := max(1, len(use.Spec.Key)); len(key) != parts {
+	parts := max(1, len(use.Spec.Key))
+	if len(key) != parts {
 		return row, errorOf(ErrBadRequest, "the key of table %s has %d part(s), and %d came; give key once for each", name, parts, len(key))
 	}
 	query := table.Query{Key: keyOf(key, use.Normalize), At: event.MaxTime}
@@ -108,7 +109,8 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 	if !ok {
 		return nil, stateless
 	}
-	if parts := len(keyed.Partitioning()); len(key) != parts {
+	parts := len(keyed.Partitioning())
+	if len(key) != parts {
 		return nil, errorOf(ErrBadRequest, "the key of step %s has %d part(s), and %d came; give key once for each", name, parts, len(key))
 	}
 	if !m.Ready() {

@@ -92,7 +92,8 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 			return link, err
 		}
 	}
-	if f := settings.Features; f != nil && f.History != nil {
+	f := settings.Features
+	if f != nil && f.History != nil {
 		link.History, err = intake.New("history", f.History, env.Layout)
 		if err != nil {
 			return link, err

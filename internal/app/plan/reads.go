@@ -86,7 +86,8 @@ func (r *reads) evaluate(expression string) {
 	if expression == "" {
 		return
 	}
-	if program, err := expr.Compile(expression, new(event.Layout)); err == nil {
+	program, err := expr.Inspect(expression)
+	if err == nil {
 		r.read(program.Fields()...)
 		r.texts = append(r.texts, expression)
 	}

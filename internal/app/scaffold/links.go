@@ -64,7 +64,8 @@ func nearlyAll(part, whole int) bool { return 100*part >= 98*whole }
 // judge scores a link, and reports whether it is believable. Values decide.
 // Names break ties, and vouch for what could be chance or a sample too small.
 func (l *link) judge() bool {
-	field, key := l.fields[0], l.columns[0]
+	field := l.fields[0]
+	key := l.columns[0]
 	named := l.likeness >= similarName
 	own := l.from.isOwnID(field)
 	l.score = l.hits + 0.3*l.reach + 0.5*l.likeness - 0.05*float64(l.from.depth)
@@ -81,7 +82,8 @@ func (l *link) judge() bool {
 		}
 		return l.hits >= 0.5 || l.table.partial && l.hits >= 0.05
 	}
-	l.doubtful, l.score = true, l.score-0.4
+	l.doubtful = true
+	l.score -= 0.4
 	if own {
 		l.score -= 0.4
 		return l.hits >= 0.5 && field.path == key.path
@@ -92,23 +94,27 @@ func (l *link) judge() bool {
 // linksOfParts makes what it can of columns that do not name a row alone: a key
 // of two, a key with versions, or else all the rows that match.
 func linksOfParts(parts []link, timed bool) (links []link) {
-	const mostParts = 8
+	const maxParts = 8
 	slices.SortStableFunc(parts, byScore)
-	parts = parts[:min(len(parts), mostParts)]
+	parts = parts[:min(len(parts), maxParts)]
 	for i, a := range parts {
 		for _, b := range parts[i+1:] {
 			if pair, ok := pairOf(a, b); ok {
 				links = append(links, pair)
 			}
 		}
-		table, key := a.table, a.columns[0]
+		table := a.table
+		key := a.columns[0]
 		switch {
 		case timed && table.time != nil && key != table.time.column && table.isKey(key, table.time.column):
-			a.kind, a.score = versions, a.score-0.45
+			a.kind = versions
+			a.score -= 0.45
 		case table.isOwnID(table.columns[0]):
-			a.kind, a.score = many, a.score-0.7
+			a.kind = many
+			a.score -= 0.7
 		default:
-			a.kind, a.score = repeated, a.score-0.7
+			a.kind = repeated
+			a.score -= 0.7
 		}
 		links = append(links, a)
 	}

@@ -23,7 +23,8 @@ func likeness(field *column, table *sample, key *column) float64 {
 	name := squash(field.path)
 	keyName := squash(leaf(key.path))
 	thing := strings.TrimSuffix(squash(table.name), "s")
-	if stem, ok := strings.CutSuffix(thing, "ie"); ok && strings.Contains(name, stem+"y") {
+	stem, ok := strings.CutSuffix(thing, "ie")
+	if ok && strings.Contains(name, stem+"y") {
 		thing = stem + "y"
 	}
 	telling := keyName != "" && !slices.Contains(vagueNames, keyName)

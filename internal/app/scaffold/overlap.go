@@ -48,13 +48,13 @@ func keyAt(columns []*column, row int, n event.Normalize) (key string, ok bool) 
 // overlap returns the share of the fields' keys that are in the index, and how
 // much of the index they reach, of as much as so many keys could.
 func overlap(fields []*column, keys index, n event.Normalize) (hits, reach float64) {
-	const mostProbes = 1000
+	const maxProbes = 1000
 	rows := len(fields[0].cells)
 	probes := 0
 	found := 0
 	reached := index{}
-	for i := range min(rows, mostProbes) {
-		key, ok := keyAt(fields, i*rows/min(rows, mostProbes), n)
+	for i := range min(rows, maxProbes) {
+		key, ok := keyAt(fields, i*rows/min(rows, maxProbes), n)
 		if !ok {
 			continue
 		}
@@ -85,8 +85,11 @@ func (l *link) measure() {
 			return
 		}
 		keys := l.table.index(l.columns, n)
-		if hits, reach := overlap(l.fields, keys, n); hits > l.hits && len(keys) == len(exact) {
-			l.hits, l.reach, l.normalize = hits, reach, n
+		hits, reach := overlap(l.fields, keys, n)
+		if hits > l.hits && len(keys) == len(exact) {
+			l.hits = hits
+			l.reach = reach
+			l.normalize = n
 		}
 	}
 }

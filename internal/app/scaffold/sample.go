@@ -15,12 +15,12 @@ import (
 
 // The bounds of a sample.
 const (
-	mostEvents  = 10_000
-	mostRows    = 100_000
-	mostBytes   = 32 << 20
-	mostCells   = 2_000_000
-	mostColumns = 500
-	mostDepth   = 5
+	maxEvents  = 10_000
+	maxRows    = 100_000
+	maxBytes   = 32 << 20
+	maxCells   = 2_000_000
+	maxColumns = 500
+	maxDepth   = 5
 )
 
 // sample is the start of a file, by column.
@@ -69,15 +69,19 @@ func read(ctx context.Context, f File, limit int) (*sample, error) {
 	}
 	defer reader.Close()
 	s := &sample{file: f, byPlace: map[[2]string]*column{}, indexes: map[indexName]index{}}
-	for chunk, size := (source.Chunk{Size: 64 << 10}), 0; !s.partial; {
-		if err := reader.Read(ctx, &chunk); errors.Is(err, io.EOF) {
+	chunk := source.Chunk{Size: 64 << 10}
+	size := 0
+	for !s.partial {
+		err := reader.Read(ctx, &chunk)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		chunk.Decode()
 		for _, record := range chunk.Records {
-			s.partial = s.rows == limit || size > mostBytes || s.cells > mostCells
+			s.partial = s.rows == limit || size > maxBytes || s.cells > maxCells
 			if s.partial {
 				break
 			}
@@ -103,7 +107,8 @@ func check(record source.Record) error {
 	if err := event.Validate(record.JSON); err != nil {
 		return err
 	}
-	if text := strings.TrimSpace(string(record.JSON)); text[0] != '{' {
+	text := strings.TrimSpace(string(record.JSON))
+	if text[0] != '{' {
 		return fmt.Errorf("a record must be an object, not %s", event.KindOf([]byte(text)))
 	}
 	return nil
@@ -115,11 +120,12 @@ func (s *sample) add(root, object []byte, array string, above []string) {
 	for quoted, value := range event.Members(object) {
 		name := string(event.Text(quoted))
 		parts := append(slices.Clip(above), name)
-		if array == "" && above == nil && len(s.topLevel) < mostColumns && !slices.Contains(s.topLevel, name) {
+		if array == "" && above == nil && len(s.topLevel) < maxColumns && !slices.Contains(s.topLevel, name) {
 			s.topLevel = append(s.topLevel, name)
 		}
-		switch path := strings.Join(parts, "."); {
-		case name == "" || len(parts) > mostDepth:
+		path := strings.Join(parts, ".")
+		switch {
+		case name == "" || len(parts) > maxDepth:
 		case value[0] == '{':
 			s.add(root, value, array, parts)
 		case value[0] != '[':
@@ -134,7 +140,7 @@ func (s *sample) add(root, object []byte, array string, above []string) {
 
 func (s *sample) addCell(root, value []byte, array, path string) {
 	c, known := s.byPlace[[2]string{array, path}]
-	if !known && len(s.byPlace) < mostColumns {
+	if !known && len(s.byPlace) < maxColumns {
 		if event.ParsePath(path).In(root) != nil {
 			c = &column{array: array, path: path, values: map[string]struct{}{}}
 			s.columns = append(s.columns, c)

@@ -27,7 +27,7 @@ type Draft struct {
 
 // New samples the files and drafts the pipeline that joins them.
 func New(ctx context.Context, events File, tables []File) (Draft, error) {
-	input, err := read(ctx, events, mostEvents)
+	input, err := read(ctx, events, maxEvents)
 	if err != nil {
 		return Draft{}, err
 	}
@@ -37,7 +37,7 @@ func New(ctx context.Context, events File, tables []File) (Draft, error) {
 		names   []string
 	)
 	for _, f := range tables {
-		table, err := read(ctx, f, mostRows)
+		table, err := read(ctx, f, maxRows)
 		if err != nil {
 			return Draft{}, err
 		}
@@ -100,7 +100,8 @@ func plan(input *sample, tables []*sample) (joins []join, unjoined []*sample) {
 			return l.table == best.table || l.doubtful && slices.Equal(l.fields, best.fields)
 		})
 		from = best.table
-		from.depth, from.inElement = best.from.depth+1, reached[from].each != ""
+		from.depth = best.from.depth + 1
+		from.inElement = reached[from].each != ""
 		if best.kind == many {
 			from = nil // its rows are in an array
 		}
@@ -115,7 +116,8 @@ func place(l link, via join) join {
 		prefix = via.into + "."
 	}
 	if array := l.fields[0].array; array != "" {
-		j.each, prefix = prefix+array, ""
+		j.each = prefix + array
+		prefix = ""
 	}
 	for _, field := range l.fields {
 		j.key = append(j.key, prefix+field.path)
@@ -126,11 +128,11 @@ func place(l link, via join) join {
 // rolesOf returns best and the links that are as sure and name other rows of
 // its table, as a flight's origin and destination do.
 func rolesOf(best link, links []link) []link {
-	const leastHits = 0.8
+	const minHits = 0.8
 	roles := []link{best}
 	for _, l := range links[1:] {
 		same := l.from == best.from && l.kind == best.kind && l.normalize&^best.normalize == 0 && slices.Equal(l.columns, best.columns)
-		if same && len(l.fields) == 1 && !l.doubtful && !best.doubtful && l.hits >= leastHits && l.fields[0].distinct() > 1 &&
+		if same && len(l.fields) == 1 && !l.doubtful && !best.doubtful && l.hits >= minHits && l.fields[0].distinct() > 1 &&
 			(!l.columns[0].counts() || l.likeness >= sameName) {
 			roles = append(roles, l)
 		}

@@ -22,7 +22,8 @@ func timeOf(s *sample) (found *timeField) {
 		if c.array != "" || c.filled == 0 || c.filled < s.rows {
 			continue
 		}
-		if format, ok := timeFormatOf(c); ok && timeName.MatchString(c.path) {
+		format, ok := timeFormatOf(c)
+		if ok && timeName.MatchString(c.path) {
 			return &timeField{c, format}
 		} else if ok && found == nil {
 			found = &timeField{c, format}

@@ -106,7 +106,11 @@ func (a api) parked(r *http.Request) (reply parkedReply, status int, err error) 
 	}
 	var cursor monitor.Cursor
 	if after := r.FormValue("after"); after != "" {
-		if text, err := base64.RawURLEncoding.DecodeString(after); err != nil || json.Unmarshal(text, &cursor) != nil {
+		text, err := base64.RawURLEncoding.DecodeString(after)
+		if err == nil {
+			err = json.Unmarshal(text, &cursor)
+		}
+		if err != nil {
 			return reply, 0, requestError("after must be the next of an earlier reply")
 		}
 	}

@@ -16,18 +16,18 @@ import (
 	"example.com/garnish/internal/table"
 )
 
-// mostRuleLabels is how many rules of a step have series of their own. Rules are
+// maxRuleLabels is how many rules of a step have series of their own. Rules are
 // the only labels that come from data, and not from the pipeline or its topics.
 const (
-	mostRuleLabels = 200
-	otherRules     = "(others)"
+	maxRuleLabels = 200
+	otherRules    = "(others)"
 )
 
 func metricsHandler(run *monitor.Monitor) http.Handler {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collector{run}, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
-		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxConcurrent, Timeout: patience,
+		ErrorHandling: promhttp.ContinueOnError, MaxRequestsInFlight: maxConcurrent, Timeout: requestTimeout,
 	})
 }
 
@@ -102,12 +102,13 @@ func (s scrape) rules(set report.RuleSet) {
 	s.counter("rules_refused_total", "Updates that were refused for a broken rule.", set.Refused)
 	s.with("version", set.Version).gauge("rules_info", "Always 1; version is a digest of the rules in force.", 1)
 	rules := set.Rules
-	if len(rules) > mostRuleLabels {
+	if len(rules) > maxRuleLabels {
 		others := report.Rule{ID: otherRules}
-		for _, rule := range rules[mostRuleLabels:] {
-			others.Hits, others.Errors = others.Hits+rule.Hits, others.Errors+rule.Errors
+		for _, rule := range rules[maxRuleLabels:] {
+			others.Hits += rule.Hits
+			others.Errors += rule.Errors
 		}
-		rules = append(rules[:mostRuleLabels:mostRuleLabels], others)
+		rules = append(rules[:maxRuleLabels:maxRuleLabels], others)
 	}
 	for _, rule := range rules {
 		s := s.with("rule", rule.ID)

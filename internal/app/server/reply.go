@@ -88,7 +88,8 @@ func redactValues(text []byte, redact func(string) string) []byte {
 		literal, value := text[start:end+1], ""
 		text = text[end+1:]
 		if !bytes.HasPrefix(text, []byte(":")) && json.Unmarshal(literal, &value) == nil {
-			if clean := redact(value); clean != value {
+			clean := redact(value)
+			if clean != value {
 				literal, _ = json.Marshal(clean) // text always encodes
 			}
 		}

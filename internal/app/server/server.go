@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	// patience is how long a request waits for a task or a table.
-	patience      = 5 * time.Second
-	transferLimit = 15 * time.Second
-	idleLimit     = time.Minute
-	closingGrace  = time.Second
-	maxHeadBytes  = 64 << 10
-	maxBodyBytes  = 1 << 20
-	maxConcurrent = 16
+	// requestTimeout is how long a request waits for a task or a table.
+	requestTimeout = 5 * time.Second
+	transferLimit  = 15 * time.Second
+	idleLimit      = time.Minute
+	closingGrace   = time.Second
+	maxHeadBytes   = 64 << 10
+	maxBodyBytes   = 1 << 20
+	maxConcurrent  = 16
 )
 
 // ErrNeedsToken refuses to serve other machines without a token.
@@ -43,7 +43,8 @@ type Endpoint struct {
 // NewEndpoint takes HOST:PORT, or :PORT or PORT for loopback. Without a token,
 // only loopback is allowed.
 func NewEndpoint(address, token string) (Endpoint, error) {
-	if port := strings.TrimPrefix(address, ":"); port != "" && strings.Trim(port, "0123456789") == "" {
+	port := strings.TrimPrefix(address, ":")
+	if port != "" && strings.Trim(port, "0123456789") == "" {
 		address = "127.0.0.1:" + port
 	}
 	resolved, err := net.ResolveTCPAddr("tcp", address)
@@ -89,7 +90,8 @@ func Serve(endpoint Endpoint, run *monitor.Monitor) (*Server, error) {
 	s.server.RegisterOnShutdown(unused.close)
 	go func() {
 		defer close(s.served)
-		if err := s.server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		err := s.server.Serve(listener)
+		if !errors.Is(err, http.ErrServerClosed) {
 			run.Log().Error("no longer serving " + s.URL + ": " + err.Error())
 		}
 	}()
@@ -149,10 +151,10 @@ func bounded(next http.Handler) http.Handler {
 			refuse(w, http.StatusTooManyRequests, "too many requests are under way; try again")
 			return
 		}
-		ctx, cancel := context.WithTimeout(r.Context(), patience)
+		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
 		defer cancel()
 		next.ServeHTTP(w, r.WithContext(ctx))
 	})
-	timed := http.TimeoutHandler(limited, patience+time.Second, `{"error":"no answer came in time"}`+"\n")
+	timed := http.TimeoutHandler(limited, requestTimeout+time.Second, `{"error":"no answer came in time"}`+"\n")
 	return http.MaxBytesHandler(timed, maxBodyBytes)
 }

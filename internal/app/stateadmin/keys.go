@@ -73,12 +73,15 @@ func (a *Archive) findKey(contents *savepoint.Contents, name string, parts []str
 
 func otherSpellings(s savepoint.Step, text string) [][]byte {
 	if encoded, ok := strings.CutPrefix(text, base64Prefix); ok {
-		if key, err := base64.StdEncoding.DecodeString(encoded); err == nil {
+		key, err := base64.StdEncoding.DecodeString(encoded)
+		if err == nil {
 			return [][]byte{key}
 		}
 	}
-	if value := []byte(strings.TrimSpace(text)); json.Valid(value) {
-		if key, err := s.ParseKey(value); err == nil {
+	value := []byte(strings.TrimSpace(text))
+	if json.Valid(value) {
+		key, err := s.ParseKey(value)
+		if err == nil {
 			return [][]byte{key}
 		}
 	}
@@ -132,8 +135,12 @@ func (a *Archive) Keys(ctx context.Context, w io.Writer, name string) error {
 		}
 		out := bufio.NewWriter(w)
 		for key := range contents.Keys(s) {
-			if _, err := out.Write(append(appendKey(out.AvailableBuffer(), s, key), '\n')); cmp.Or(err, ctx.Err()) != nil {
-				return cmp.Or(err, ctx.Err())
+			line := append(appendKey(out.AvailableBuffer(), s, key), '\n')
+			if _, err := out.Write(line); err != nil {
+				return err
+			}
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 		}
 		return cmp.Or(contents.Err(), out.Flush())
@@ -178,7 +185,8 @@ func (a *Archive) viewOf(id string, key []byte, store *state.Store) ([]byte, err
 		Store: store, Space: store.Space(id), Tables: a.plan.Chain.Env.NewTables(),
 		Now: event.TimeOf(time.Now()), Watermark: watermark, CaughtUp: event.NoTime,
 	})
-	if describer, ok := instance.(operator.Describer); ok && err == nil {
+	describer, ok := instance.(operator.Describer)
+	if ok && err == nil {
 		view := describer.Describe(key)
 		return view, store.Err()
 	}

@@ -59,7 +59,8 @@ func (a *Archive) Export(ctx context.Context, w io.Writer, names []string) error
 		steps := contents.Steps(a.known.Steps)
 		progress := contents.Progress
 		if len(names) > 0 {
-			steps, progress = nil, nil
+			steps = nil
+			progress = nil
 		}
 		for _, name := range names {
 			s, err := a.findStep(contents, name)

@@ -103,7 +103,8 @@ func (e Edit) Apply(s *Storage, reset []string) error {
 			}
 		}
 	}
-	if asked := strings.Join(e.Reset, "\n"); asked != string(s.Store.Meta(resetName)) {
+	asked := strings.Join(e.Reset, "\n")
+	if asked != string(s.Store.Meta(resetName)) {
 		s.Store.SetMeta(resetName, []byte(asked))
 	}
 	for _, t := range e.Plan.Pipeline.Tables {

@@ -46,7 +46,8 @@ func TableDir(dir, table string) string { return filepath.Join(dir, tablesFolder
 
 // FolderName is safe as one element of a path, whatever the name.
 func FolderName(name string) string {
-	if escaped := url.QueryEscape(name); !strings.HasPrefix(escaped, ".") {
+	escaped := url.QueryEscape(name)
+	if !strings.HasPrefix(escaped, ".") {
 		return escaped
 	}
 	return "%2E" + url.QueryEscape(name[1:])

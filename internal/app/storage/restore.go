@@ -21,7 +21,10 @@ import (
 
 // The store has a savepoint's receipt under one name while it is being restored,
 // and under the other from then on.
-const restoringName, restoredName = "restoring", "restored"
+const (
+	restoringName = "restoring"
+	restoredName  = "restored"
+)
 
 // Restore is an order to start empty state from a savepoint, once.
 type Restore struct {

@@ -14,13 +14,14 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// mostRounds bounds a step whose timers set timers for ever.
-const mostRounds = 10_000
+// maxRounds bounds a step whose timers set timers for ever.
+const maxRounds = 10_000
 
 // process gives a held event to a new instance of its step, with a store of its
 // own. If nothing comes out at once, the instance is told that input has ended.
 func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event, err error) {
-	link, settings := &t.Chain.Links[index], &t.pipeline.Steps[index]
+	link := &t.Chain.Links[index]
+	settings := &t.pipeline.Steps[index]
 	db, err := state.Open("memory", state.Options{FS: vfs.NewMem(), Scratch: true})
 	if err != nil {
 		return nil, err
@@ -47,7 +48,8 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	due, err := t.drain(ctx, instance)
 	emitted = append(slices.DeleteFunc(span(e, end), isDropped), due...)
 	if len(emitted) == 0 && err == nil {
-		ctx.Watermark, ctx.Final = event.MaxTime, settings.Hold == nil // no time frees a held event
+		ctx.Watermark = event.MaxTime
+		ctx.Final = settings.Hold == nil // no time frees a held event
 		emitted, err = t.drain(ctx, instance)
 		buffer, buffers := instance.(operator.Buffer)
 		t.step.Kept = len(emitted) > 0 || buffers && buffer.Parked() > 0
@@ -74,7 +76,7 @@ func shortly(d time.Duration) string {
 func isDropped(e *event.Event) bool { return e.Fate == event.Dropped }
 
 func (t *tracer) drain(ctx *operator.Context, instance operator.Instance) (emitted []*event.Event, err error) {
-	for round, worked := 0, true; worked && err == nil && round < mostRounds; round++ {
+	for round, worked := 0, true; worked && err == nil && round < maxRounds; round++ {
 		out := event.NewBatch(t.Chain.Env.Layout)
 		ctx.Store.Begin()
 		worked, err = instance.Advance(out)

@@ -43,9 +43,11 @@ func (s *Step) lines() (lines []string) {
 	if s.Skipped {
 		return append(lines, "skipped: its when is not true")
 	}
-	noun, verb := "rule", "fired"
+	noun := "rule"
+	verb := "fired"
 	if s.Kind == "parse" {
-		noun, verb = "pattern", "matched"
+		noun = "pattern"
+		verb = "matched"
 	}
 	if s.Version != "" && s.Rules == nil {
 		lines = append(lines, fmt.Sprintf("no %s %s", noun, verb))

@@ -20,8 +20,8 @@ import (
 )
 
 const (
-	mostBranches = 20
-	mostLookups  = 50 // by expressions, in one step
+	maxBranches = 20
+	maxLookups  = 50 // by expressions, in one step
 )
 
 // Config is a chain that nothing else is using, and the tables to run it against.
@@ -47,7 +47,8 @@ type tracer struct {
 // Trace follows the event of a record. Steps that keep state start with none.
 func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation, error) {
 	t := &tracer{Config: cfg, pipeline: cfg.Chain.Env.Pipeline}
-	t.Input, t.Event = input.Name, record.JSON
+	t.Input = input.Name
+	t.Event = record.JSON
 	t.watchLookups()
 
 	e := event.NewBatch(t.Chain.Env.Layout).Add()
@@ -70,7 +71,7 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 			}
 			next = append(next, t.conclude(before, at, emitted)...)
 		}
-		events = next[:min(len(next), mostBranches)]
+		events = next[:min(len(next), maxBranches)]
 		t.Unfollowed += len(next) - len(events)
 	}
 	for _, e := range events {
@@ -112,7 +113,7 @@ func (t *tracer) watchLookups() {
 	lookup := t.Tables.Lookup
 	t.Tables.Lookup = func(e *event.Event, table string, key []byte) ([]byte, error) {
 		row, err := lookup(e, table, key)
-		if err == nil && len(t.step.Lookups) < mostLookups {
+		if err == nil && len(t.step.Lookups) < maxLookups {
 			asked := report.Lookup{Table: table, Row: bytes.Clone(row)}
 			asked.Key = append(asked.Key, bytes.Clone(key))
 			if event.IsNull(key) {
@@ -160,9 +161,11 @@ func (t *tracer) inspect(index int, e *event.Event) (err error) {
 		t.step.Lookups = append(t.step.Lookups, lookups...)
 		return err
 	case operator.Keyed:
-		if key, ok := s.AppendKey(nil, e); !ok {
+		key, ok := s.AppendKey(nil, e)
+		parts := len(s.Partitioning())
+		if !ok {
 			t.step.Notes = append(t.step.Notes, "the event has no key")
-		} else if parts := len(s.Partitioning()); parts > 0 {
+		} else if parts > 0 {
 			t.step.Key = new(showKey(key, parts))
 		}
 	}
@@ -171,7 +174,8 @@ func (t *tracer) inspect(index int, e *event.Event) (err error) {
 
 // showKey allows for a step whose key has fewer parts than it has key fields.
 func showKey(key []byte, parts int) string {
-	rest, ok := key, parts > 1
+	rest := key
+	ok := parts > 1
 	for i := 0; i < parts && ok; i++ {
 		_, rest, ok = event.CutSized(rest)
 	}
@@ -203,13 +207,14 @@ func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) 
 			active = append(active, e)
 			continue
 		}
-		if len(t.Results) < mostBranches {
+		if len(t.Results) < maxBranches {
 			t.Results = append(t.Results, result)
 		} else {
 			t.Unfollowed++
 		}
 	}
-	if first := slices.IndexFunc(emitted, func(e *event.Event) bool { return e.Fate == event.Active || e.Fate == event.Routed }); first >= 0 && len(active) <= 1 {
+	first := slices.IndexFunc(emitted, func(e *event.Event) bool { return e.Fate == event.Active || e.Fate == event.Routed })
+	if first >= 0 && len(active) <= 1 {
 		e := emitted[first]
 		if len(active) == 1 {
 			e = active[0]

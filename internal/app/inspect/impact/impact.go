@@ -16,8 +16,8 @@ import (
 	"example.com/garnish/internal/run/sandbox"
 )
 
-// mostFields bounds the fields that are counted, since events can make up their names.
-const mostFields = 10_000
+// maxFields bounds the fields that are counted, since events can make up their names.
+const maxFields = 10_000
 
 // Study is a comparison under way.
 type Study struct {
@@ -26,15 +26,15 @@ type Study struct {
 	fields        map[string]int64
 	rules         map[ruleID]*Rule
 
-	mostExamples int
-	kinds        map[string]bool // of the examples so far
-	spares       []Example       // of a kind that has one already
+	maxExamples int
+	kinds       map[string]bool // of the examples so far
+	spares      []Example       // of a kind that has one already
 }
 
 // New starts both sides, which differ only in their tables.
-func New(before, after sandbox.Config, mostExamples int) (*Study, error) {
+func New(before, after sandbox.Config, maxExamples int) (*Study, error) {
 	s := &Study{
-		before: newSide(before), after: newSide(after), mostExamples: mostExamples,
+		before: newSide(before), after: newSide(after), maxExamples: maxExamples,
 		fields: map[string]int64{}, rules: map[ruleID]*Rule{}, kinds: map[string]bool{},
 		report: Report{Fields: []Field{}, Rules: []Rule{}, Examples: []Example{}},
 	}
@@ -98,7 +98,7 @@ func (s *Study) Finish() (*Report, error) {
 		r.Fields = append(r.Fields, Field{field, s.fields[field]})
 	}
 	slices.SortStableFunc(r.Fields, func(a, b Field) int { return cmp.Compare(b.Events, a.Events) })
-	r.Examples = append(r.Examples, s.spares[:min(len(s.spares), s.mostExamples-len(r.Examples))]...)
+	r.Examples = append(r.Examples, s.spares[:min(len(s.spares), s.maxExamples-len(r.Examples))]...)
 	r.Outputs = slices.DeleteFunc(r.Outputs, func(o Output) bool { return o.Before+o.After == 0 })
 	s.listRules()
 	return r, nil
@@ -128,7 +128,8 @@ func (s *Study) compare() (results int, pairs []pair, example Example) {
 		case !firedAfter[id]:
 			rule.Before, rule.Lost, example.Lost = rule.Before+1, rule.Lost+1, append(example.Lost, id.id)
 		default:
-			rule.Before, rule.After = rule.Before+1, rule.After+1
+			rule.Before++
+			rule.After++
 		}
 		if len(pairs) > 0 {
 			rule.Changed++
@@ -167,7 +168,8 @@ func without(results, others []result) (rest []result) {
 		counts[identity{other.output, string(other.json)}]++
 	}
 	for _, r := range results {
-		if id := (identity{r.output, string(r.json)}); counts[id] > 0 {
+		id := identity{r.output, string(r.json)}
+		if counts[id] > 0 {
 			counts[id]--
 		} else {
 			rest = append(rest, r)
@@ -193,16 +195,18 @@ func (s *Study) count(pairs []pair, example Example) {
 		}
 	}
 	for field := range fields {
-		if s.fields[field] > 0 || len(s.fields) < mostFields {
+		if s.fields[field] > 0 || len(s.fields) < maxFields {
 			s.fields[field]++
 		}
 	}
-	if len(s.report.Examples) == s.mostExamples {
+	if len(s.report.Examples) == s.maxExamples {
 		return
 	}
-	if kind := fmt.Sprint(slices.Sorted(maps.Keys(fields)), example.Before, example.After, example.Gained, example.Lost); !s.kinds[kind] {
-		s.kinds[kind], s.report.Examples = true, append(s.report.Examples, example)
-	} else if len(s.spares) < s.mostExamples {
+	kind := fmt.Sprint(slices.Sorted(maps.Keys(fields)), example.Before, example.After, example.Gained, example.Lost)
+	if !s.kinds[kind] {
+		s.kinds[kind] = true
+		s.report.Examples = append(s.report.Examples, example)
+	} else if len(s.spares) < s.maxExamples {
 		s.spares = append(s.spares, example)
 	}
 }

@@ -78,8 +78,8 @@ type Example struct {
 	Error string `json:"error,omitempty"`
 }
 
-// mostLines bounds each list in the text.
-const mostLines = 20
+// maxLines bounds each list in the text.
+const maxLines = 20
 
 // Text lays the report out for a person.
 func (r *Report) Text() string {
@@ -113,12 +113,12 @@ func list[T any](text *strings.Builder, header string, items []T, line func(T) s
 	}
 	lines := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(lines, "\n%s\n", header)
-	for _, item := range items[:min(len(items), mostLines)] {
+	for _, item := range items[:min(len(items), maxLines)] {
 		fmt.Fprintln(lines, line(item))
 	}
 	_ = lines.Flush() // a strings.Builder does not fail
-	if len(items) > mostLines {
-		fmt.Fprintf(text, "and %d more, which --json lists\n", len(items)-mostLines)
+	if len(items) > maxLines {
+		fmt.Fprintf(text, "and %d more, which --json lists\n", len(items)-maxLines)
 	}
 }
 

@@ -70,7 +70,8 @@ func (s *side) outcome() (results []result, fired map[ruleID]bool) {
 			results = append(results, result{output, json})
 		}
 	}
-	fired, s.fired = s.fired, map[ruleID]bool{}
+	fired = s.fired
+	s.fired = map[ruleID]bool{}
 	return results, fired
 }
 

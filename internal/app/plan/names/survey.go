@@ -89,7 +89,8 @@ func (s *Survey) readSource(records *intake.Intake) *scope.Scope {
 }
 
 func (s *Survey) readInputs() error {
-	closed, known := true, true
+	closed := true
+	known := true
 	for _, in := range s.checker.inputs {
 		name := in.Intake.Name
 		events := new(shape.Shape)
@@ -103,7 +104,8 @@ func (s *Survey) readInputs() error {
 		s.shapes.Inherit(records)
 		s.shapes.Inputs[name] = events
 		s.shapes.Events.Merge(events)
-		closed, known = closed && events.Closed, known && (events.Closed || events.Sampled)
+		closed = closed && events.Closed
+		known = known && (events.Closed || events.Sampled)
 	}
 	s.shapes.Events.Closed = closed
 	if !known {
@@ -114,7 +116,8 @@ func (s *Survey) readInputs() error {
 
 func (s *Survey) readSteps() error {
 	for i, link := range s.checker.chain.Links {
-		s.shapes.Certain, s.shapes.Watch = link.When == nil, link.Watch
+		s.shapes.Certain = link.When == nil
+		s.shapes.Watch = link.Watch
 		s.shapes.Evaluate("when", link.When)
 		if err := s.judge(s.shapes, StepPath(i), "", link.Watch); err != nil {
 			return err

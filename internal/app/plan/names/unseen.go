@@ -76,7 +76,8 @@ func (c *Checker) allUnseen(tables load.Set) (all []unseen) {
 		}
 	}
 	for i, table := range tables {
-		if name := c.pipeline.Tables[i].Name; table != nil && table.Intake() != nil {
+		if table != nil && table.Intake() != nil {
+			name := c.pipeline.Tables[i].Name
 			collect(table.Intake().Watch, "tables."+name, "table "+name)
 		}
 	}
@@ -151,7 +152,8 @@ func (c *Checker) noteUnseenColumns(tables load.Set) {
 	c.mu.Unlock()
 	for _, a := range columns {
 		// A table that cannot be read fails the run by itself.
-		if has, err := hasColumn(tables[c.chain.Env.Table(a.Table).Number], a.Path); !has && err == nil {
+		has, err := hasColumn(tables[c.chain.Env.Table(a.Table).Number], a.Path)
+		if !has && err == nil {
 			c.noteUnseen(unseen{Wanted: a.Wanted(), of: "table " + a.Table, table: a.Table, lack: a.Lack.Lack})
 		}
 	}
