@@ -31,8 +31,8 @@ steps:
 reasons: false
 outputs: {out: {use: vault}}`)
 	sameEvents(t, p.vault.events(),
-		`{"user":"ADA!","item":1,"name":"TEA!","city":"London"}`,
-		`{"user":"BOB!","item":2,"name":"JAM!","city":null}`)
+		`{"user":"ADA!","item":1,"items":{"name":"TEA!"},"users":{"city":"London"}}`,
+		`{"user":"BOB!","item":2,"items":{"name":"JAM!"},"users":null}`)
 }
 
 func TestConnectorsBelongToTheirLoader(t *testing.T) {
@@ -86,7 +86,7 @@ outputs: {out: {use: vault}}`
 	p.rows.add(`{"id":"ada","city":"Paris"}`)
 	p.events.add(`{"user":"ada"}`)
 	p.runToEnd(text)
-	sameEvents(t, p.vault.events(), `{"user":"ada","city":"London"}`, `{"user":"bob","city":"Oslo"}`, `{"user":"ada","city":"Paris"}`)
+	sameEvents(t, p.vault.events(), `{"user":"ada","users":{"city":"London"}}`, `{"user":"bob","users":{"city":"Oslo"}}`, `{"user":"ada","users":{"city":"Paris"}}`)
 	equal(t, "the table's acknowledged position", p.rows.acknowledged, "")
 }
 
@@ -103,7 +103,7 @@ func throughFaults(t *testing.T, p *program, text string, send func(n int, event
 		for range eventsPerRun {
 			n := len(want)
 			send(n%users, fmt.Sprintf(`{"n":%d,"user":%d}`, n, n%users))
-			want = append(want, fmt.Sprintf(`{"n":%d,"user":%d,"seen":%d}`, n, n%users, n/users+1))
+			want = append(want, fmt.Sprintf(`{"n":%d,"user":%d,"features":{"seen":%d}}`, n, n%users, n/users+1))
 		}
 		p.vault.failAt = point
 		err := p.tryToEnd(text)
@@ -151,7 +151,7 @@ steps:
   - set: {user: shout(user)}
 on_error: bad
 outputs: {out: {topic: out}, bad: {use: vault}}`, kafka.Brokers[0]))
-	equal(t, "the event", string(kafka.Committed("out", 1)[0].Value), `{"user":"ADA!","item":1,"name":"tea","city":"London"}`)
+	equal(t, "the event", string(kafka.Committed("out", 1)[0].Value), `{"user":"ADA!","item":1,"items":{"name":"tea"},"users":{"city":"London"}}`)
 	if bad := p.vault.events(); len(bad) != 1 || !strings.Contains(bad[0], "not JSON") {
 		t.Errorf("the bad events are %q", bad)
 	}

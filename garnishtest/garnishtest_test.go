@@ -167,10 +167,10 @@ inputs: {orders: {use: queue}}
 tables: {users: {use: directory, key: id, on_demand: true}}
 steps:
   - join: {table: users, key: user, fields: [points]}
-  - set: {points: double(points)}
+  - set: {points: double(users.points)}
 outputs: {out: {use: ledger}}
 `, garnishtest.Options{Connectors: connector.Registry{Functions: connector.Functions{"double": double}}})
 	p.Put("users", `{"id":7,"points":21}`)
 	p.Send("orders", `{"user":7}`)
-	expect(t, p.Output("out"), `{"user":7,"points":42}`)
+	expect(t, p.Output("out"), `{"user":7,"users":{"points":21},"points":42}`)
 }
