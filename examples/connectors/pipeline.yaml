@@ -1,0 +1,6 @@
+inputs:
+  payments: {use: inbox, with: {folder: inbox}}
+steps:
+  - set: {valid: luhn(card)}
+outputs:
+  checked: {use: outbox, with: {folder: outbox}}
