@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"example.com/garnish"
+	"example.com/garnish/connector"
 )
 
 var (
@@ -65,6 +66,21 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
+// loaderOf returns a loader with stand-ins for the connectors that a page adds.
+func loaderOf(page string) garnish.Loader {
+	if filepath.Base(page) != "connectors.md" {
+		return garnish.Loader{}
+	}
+	type settings struct{ Folder string }
+	inbox := func(settings) (connector.Source, error) { return connector.FromChannel[any](nil), nil }
+	outbox := func(settings) (connector.Sink, error) { return connector.ToChannel[any](nil), nil }
+	return garnish.Loader{Connectors: connector.Registry{
+		Sources:   connector.Sources{"inbox": connector.WithSettings(inbox)},
+		Sinks:     connector.Sinks{"outbox": connector.WithSettings(outbox)},
+		Functions: connector.Functions{"luhn": connector.Func1(func(string) (bool, error) { return true, nil })},
+	}}
+}
+
 // A block of YAML that has inputs is a whole pipeline.
 func TestTheManualsPipelinesPassTheirChecks(t *testing.T) {
 	t.Setenv("BROKERS", "localhost:9092")
@@ -76,7 +92,7 @@ func TestTheManualsPipelinesPassTheirChecks(t *testing.T) {
 				continue
 			}
 			checked++
-			if _, err := garnish.Parse([]byte(block[2]), "pipeline.yaml"); err != nil {
+			if _, err := loaderOf(path).Parse([]byte(block[2]), "pipeline.yaml"); err != nil {
 				t.Errorf("%s: %v\n%s", path, err, block[2])
 			}
 		}

@@ -19,7 +19,7 @@ const referenceFile = "../../docs/settings.md"
 // In these texts ´ stands for a backquote.
 const referenceIntro = `# Settings
 
-<!-- Generated from internal/config by: go test ./internal/config -update -->
+<!-- Generated from package pipeline by: go test ./internal/config -update -->
 
 Every setting of a pipeline file. ´garnish check FILE´ reports all problems at once, each as
 ´FILE:LINE:COLUMN: what is wrong´.

@@ -18,7 +18,7 @@ import (
 const module = "example.com/garnish"
 
 var (
-	public = []string{module, module + "/cli", module + "/step", module + "/garnishtest", module + "/connector", module + "/pipeline"}
+	public = []string{module, module + "/cli", module + "/step", module + "/garnishtest", module + "/connector", module + "/connector/connectortest", module + "/pipeline"}
 	update = flag.Bool("update", false, "write api.txt afresh")
 )
 
