@@ -44,6 +44,7 @@ func (k customKind) open(o *Opener, r request) (source.Source, error) {
 	return custom.NewTable(r.name, &r.Source), nil
 }
 
+//nolint:unparam // The error is fetchingKind's.
 func (customKind) openFetcher(_ *Opener, t *config.Table) (connector.Fetcher, error) {
 	return config.CustomFetcher(t), nil
 }

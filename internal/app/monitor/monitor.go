@@ -25,11 +25,11 @@ var (
 	ErrLeft       = board.ErrLeft
 )
 
-// What Explain takes and returns.
-type (
-	Question    = explain.Question
-	Explanation = explain.Explanation
-)
+// Question is what Explain takes.
+type Question = explain.Question
+
+// Explanation is what Explain returns.
+type Explanation = explain.Explanation
 
 type kindError struct {
 	error

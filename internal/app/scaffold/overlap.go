@@ -60,7 +60,7 @@ func overlap(fields []*column, keys index, n event.Normalize) (hits, reach float
 		}
 		probes++
 		if _, hit := keys[key]; hit {
-			found = found + 1
+			found++
 			reached[key] = struct{}{}
 		}
 	}

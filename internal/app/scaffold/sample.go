@@ -92,8 +92,8 @@ func read(ctx context.Context, f File, limit int) (*sample, error) {
 				return nil, fmt.Errorf("%s:%d: %w", chunk.Start.Origin, record.Line, err)
 			}
 			s.add(record.JSON, record.JSON, "", nil)
-			s.rows = s.rows + 1
-			size = size + len(record.JSON)
+			s.rows++
+			size += len(record.JSON)
 		}
 	}
 	s.time = timeOf(s)
