@@ -60,6 +60,11 @@ func (p Program) Main() int {
 	return statusWrong
 }
 
+func (p Program) hasConnectors() bool {
+	c := p.Connectors
+	return len(c.Sources)+len(c.Fetchers)+len(c.Sinks)+len(c.Functions) > 0
+}
+
 func (p Program) load(path string) (*config.Pipeline, error) {
 	return config.Loader{Connectors: p.Connectors}.Load(path)
 }

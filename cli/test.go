@@ -24,7 +24,7 @@ func newTest(program Program) *cobra.Command {
 		Long: `Run cases of rows, events, moves of the clock and expected outputs, in memory and
 with no sources. FILE is a pipeline, whose cases are beside it in NAME.test.yaml;
 or a file of cases; or a folder, which stands for all such files under it.
-A pipeline in a folder is skipped if it uses Go steps and this program has none.`,
+A pipeline in a folder is skipped if it uses Go steps or connectors, and this program has none.`,
 		Example: `  garnish test pipeline.yaml
   garnish test . --case "late row"`,
 		Args: func(command *cobra.Command, args []string) error {
@@ -49,6 +49,10 @@ func loadSuites(out io.Writer, args []string, program Program) (suites []*cases.
 		paths, err := cases.Find(arg, program.Connectors)
 		faults = errors.Join(faults, err)
 		for _, path := range paths {
+			if isFolder(arg) && !program.hasConnectors() && cases.UsesConnectors(path) {
+				fmt.Fprintf(out, "skip  %s: its pipeline uses connectors in Go; test it with the program that has them\n", path)
+				continue
+			}
 			suite, err := cases.Load(path, program.Connectors)
 			if err == nil && len(program.Steps) == 0 && isFolder(arg) && config.UsesGoSteps(suite.Pipeline) {
 				fmt.Fprintf(out, "skip  %s: its pipeline uses Go steps; test it with the program that has them\n", path)
