@@ -18,7 +18,7 @@ type Join struct {
 	Wait   *Wait         `setting:"wait" doc:"Lets a miss wait for its row in a live pipeline."`
 	OnMiss string        `setting:"on_miss" default:"keep" doc:"What a miss does: keep, drop, fail, or the name of an output to leave by."`
 
-	derived
+	derived //nolint:unused // Package config reads it.
 }
 
 // Field picks a column of a row and names it.

@@ -19,7 +19,7 @@ type Features struct {
 	MaxGap    time.Duration `setting:"max_gap" doc:"If the stream starts longer than this after the history ends, that is reported, and features that span the gap are incomplete."`
 	Keeping
 
-	derived
+	derived //nolint:unused // Package config reads it.
 }
 
 // Window replaces events by an aggregate for each window.

@@ -18,5 +18,5 @@ type Output struct {
 	Formulas   string   `setting:"formulas" enum:"escape keep" doc:"CSV: escape, the default, puts an apostrophe before text that a spreadsheet would run as a formula. keep leaves it as it is."`
 	Default    bool     `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`
 
-	derived
+	derived //nolint:unused // Package config reads it.
 }

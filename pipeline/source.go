@@ -43,7 +43,7 @@ type Source struct {
 	Multiline    string       `setting:"multiline" doc:"Text: an RE2 pattern for the first line of a record. Other lines join the record before them."`
 	Sheet        string       `setting:"sheet" doc:"Excel: the name of the sheet. Default: the only visible one that has data."`
 
-	derived
+	derived //nolint:unused // Package config reads it.
 }
 
 // SQL is a query on a database.

@@ -27,8 +27,8 @@ type Spec struct {
 	CommitInterval time.Duration `setting:"commit_interval" default:"100ms" doc:"How often outputs, state and positions are committed."`
 	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs and outputs are topics, or sinks that are written in Go; else local."`
 
-	derived
+	derived //nolint:unused // Package config reads it.
 }
 
 // derived holds what checking a pipeline has worked out about a part of it.
-type derived = hidden.Field
+type derived = hidden.Field //nolint:unused // Package config reads it.

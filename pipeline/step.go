@@ -32,7 +32,7 @@ type Rules struct {
 	Match string `setting:"match" default:"all" enum:"all first" doc:"Whether all the rules that hold fire, or only the first by priority."`
 	Into  string `setting:"into" default:"rules" doc:"The field that gets the ids of the rules that fired."`
 
-	derived
+	derived //nolint:unused // Package config reads it.
 }
 
 // Patterns takes a text apart with the patterns in a table.

@@ -3,6 +3,7 @@ package custom
 import (
 	"maps"
 	"net/url"
+	"slices"
 )
 
 // A trail has the positions of one chunk's records. Few of those are ever committed,
@@ -40,10 +41,8 @@ func (t *trail) add(partition string, position []byte) {
 // cursorAt returns the cursor that follows the record with a number.
 func (t *trail) cursorAt(number int64) string {
 	positions := maps.Clone(t.start)
-	steps := t.steps[:number-t.count]
 	seen := map[string]bool{}
-	for i := len(steps) - 1; i >= 0; i-- {
-		s := steps[i]
+	for _, s := range slices.Backward(t.steps[:number-t.count]) {
 		if !seen[s.partition] {
 			seen[s.partition] = true
 			positions.Set(s.partition, string(t.data[s.start:s.end]))
