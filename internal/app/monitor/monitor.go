@@ -22,7 +22,14 @@ var (
 	ErrBadRequest = errors.New("the question makes no sense")
 	ErrElsewhere  = errors.New("another instance has the answer")
 	ErrRefused    = errors.New("the pipeline cannot do that")
+	ErrLeft       = board.ErrLeft
 )
+
+// Question is what Explain takes.
+type Question = explain.Question
+
+// Explanation is what Explain returns.
+type Explanation = explain.Explanation
 
 type kindError struct {
 	error
@@ -73,7 +80,15 @@ func (m *Monitor) ready() bool { return m.run.tables != nil && m.run.current.Loa
 
 // Explain follows an event through the steps, against the running tables. It
 // touches no state, output or figure.
-func (m *Monitor) Explain(q explain.Question) (*explain.Explanation, error) {
+func (m *Monitor) Explain(q Question) (*Explanation, error) {
+	explanation, err := m.explain(q)
+	if _, wrong := errors.AsType[*explain.QuestionError](err); wrong {
+		return nil, kindError{err, ErrBadRequest}
+	}
+	return explanation, err
+}
+
+func (m *Monitor) explain(q Question) (*Explanation, error) {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
 	if !m.ready() {
@@ -82,7 +97,8 @@ func (m *Monitor) Explain(q explain.Question) (*explain.Explanation, error) {
 	if _, err := q.Check(m.plan.Pipeline); err != nil {
 		return nil, err
 	}
-	if sharded := slices.Index(m.run.tables, nil); sharded >= 0 {
+	sharded := slices.Index(m.run.tables, nil)
+	if sharded >= 0 {
 		return nil, errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", m.plan.Pipeline.Tables[sharded].Name)
 	}
 	twin, err := m.plan.Twin()
@@ -97,7 +113,8 @@ func (m *Monitor) tableNumber(name string) (int, error) {
 	for _, t := range m.plan.Pipeline.Tables {
 		names = append(names, t.Name)
 	}
-	if number := slices.Index(names, name); number >= 0 {
+	number := slices.Index(names, name)
+	if number >= 0 {
 		return number, nil
 	}
 	return 0, unknown("table", name, names)

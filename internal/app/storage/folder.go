@@ -25,7 +25,7 @@ const (
 
 // DefaultDir returns where a pipeline keeps its state if it is not told, or "" if it then keeps none.
 func DefaultDir(p *plan.Plan) string {
-	if !p.Live || p.ReadsStdin() {
+	if !p.Live || p.Unrepeatable() {
 		return ""
 	}
 	return filepath.Join(config.Dir(p.Pipeline), ".garnish", FolderName(p.Pipeline.Name))
@@ -46,7 +46,8 @@ func TableDir(dir, table string) string { return filepath.Join(dir, tablesFolder
 
 // FolderName is safe as one element of a path, whatever the name.
 func FolderName(name string) string {
-	if escaped := url.QueryEscape(name); !strings.HasPrefix(escaped, ".") {
+	escaped := url.QueryEscape(name)
+	if !strings.HasPrefix(escaped, ".") {
 		return escaped
 	}
 	return "%2E" + url.QueryEscape(name[1:])

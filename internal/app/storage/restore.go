@@ -21,7 +21,10 @@ import (
 
 // The store has a savepoint's receipt under one name while it is being restored,
 // and under the other from then on.
-const restoringName, restoredName = "restoring", "restored"
+const (
+	restoringName = "restoring"
+	restoredName  = "restored"
+)
 
 // Restore is an order to start empty state from a savepoint, once.
 type Restore struct {
@@ -122,7 +125,7 @@ func (r *Restore) lacksPosition(in *config.Input) bool {
 		}
 		return !traits.Topics && (old.Name == in.Name || old.Identity == p.IdentityOfInput(in))
 	}
-	return !traits.Stdin && !slices.ContainsFunc(r.Order.File.Progress.Inputs, isOfInput)
+	return !traits.Unrepeatable && !slices.ContainsFunc(r.Order.File.Progress.Inputs, isOfInput)
 }
 
 // RequireWhole refuses a store whose restore was interrupted.
