@@ -94,7 +94,7 @@ func TestF25SecondOpenIsRefused(t *testing.T) {
 
 func TestRefusedFolderIsUntouched(t *testing.T) {
 	for _, test := range []struct{ file, text, want string }{
-		{formatFile, "garnish state 2\n", "upgrade Garnish"},
+		{formatFile, "garnish state 3\n", "upgrade Garnish"},
 		{formatFile, "", "damaged"},
 		{"notes.txt", "mine", `holds "notes.txt"`},
 	} {

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	formatVersion = 1
+	// In format 2 steps keep what they have emitted, for late events. It reads format 1 as it is.
+	formatVersion = 2
 	formatLine    = "garnish state %d\n"
 
 	formatFile   = "FORMAT"
@@ -37,11 +38,11 @@ func (f folder) path(name string) string { return f.fs.PathJoin(f.dir, name) }
 // claim checks the folder, locks it and marks it as ours. A folder that is
 // refused is left untouched.
 func (f folder) claim() (io.Closer, error) {
-	marked, err := f.inspect()
+	version, err := f.inspect()
 	switch {
 	case err != nil:
 		return nil, err
-	case f.readOnly && !marked:
+	case f.readOnly && version == 0:
 		return nil, errors.New("there is none; check the folder's name")
 	case f.readOnly:
 		return f.lock()
@@ -60,8 +61,8 @@ func (f folder) claim() (io.Closer, error) {
 }
 
 func (f folder) prepare() error {
-	marked, err := f.inspect() // again: another run may have come and gone before the lock
-	if err == nil && !marked {
+	version, err := f.inspect() // again: another run may have come and gone before the lock
+	if err == nil && version < formatVersion {
 		err = f.mark()
 	}
 	if err != nil {
@@ -81,44 +82,43 @@ func (f folder) ignoreInGit() {
 	}
 }
 
-// inspect reports whether the folder holds state that this version can read,
-// and fails if it holds anything else.
-func (f folder) inspect() (marked bool, err error) {
+// inspect returns the format of the folder's state, or 0 if it has none. It fails
+// if the folder holds anything that this version cannot read.
+func (f folder) inspect() (version int, err error) {
 	names, err := f.fs.List(f.dir)
 	if errors.Is(err, os.ErrNotExist) {
-		return false, nil
+		return 0, nil
 	}
 	if err != nil {
-		return false, err
+		return 0, err
 	}
 	if slices.Contains(names, formatFile) {
-		return true, f.checkFormat()
+		return f.readFormat()
 	}
 	slices.Sort(names)
 	for _, name := range names {
 		// A fresh volume is not quite empty.
 		if name != lockFile && name != formatDraft && name != ignoreFile && name != "lost+found" && name != ".DS_Store" {
-			return false, fmt.Errorf("the folder holds %q and no Garnish state; choose an empty or new folder", name)
+			return 0, fmt.Errorf("the folder holds %q and no Garnish state; choose an empty or new folder", name)
 		}
 	}
-	return false, nil
+	return 0, nil
 }
 
-func (f folder) checkFormat() error {
+func (f folder) readFormat() (version int, err error) {
 	file, err := f.fs.Open(f.path(formatFile))
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer file.Close()
 	text, err := io.ReadAll(io.LimitReader(file, 64))
 	if err != nil {
-		return err
+		return 0, err
 	}
-	var version int
 	if _, err := fmt.Sscanf(string(text), formatLine, &version); err != nil || version < 1 {
-		return fmt.Errorf("its %s file is damaged or not Garnish's; restore the folder, or choose another", formatFile)
+		return 0, fmt.Errorf("its %s file is damaged or not Garnish's; restore the folder, or choose another", formatFile)
 	}
-	return wire.CheckVersion("it", version, formatVersion)
+	return version, wire.CheckVersion("it", version, formatVersion)
 }
 
 // mark writes the format file, whole or not at all.

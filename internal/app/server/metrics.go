@@ -90,10 +90,27 @@ func (s scrape) summary(summary *report.Summary) {
 		for name, count := range step.Counts {
 			s.with("step", step.Step).with("count", name).counter("step_events_total", "A step's own counts, such as late and no_key.", count)
 		}
+		if step.Late != nil {
+			s.with("step", step.Step).lateness(step.Late)
+		}
 	}
 	for _, set := range summary.RuleSets {
 		s.with("step", set.Step).rules(set)
 	}
+}
+
+func (s scrape) lateness(late *report.Lateness) {
+	var count uint64
+	for _, outcome := range report.Outcomes {
+		count += uint64(late.Outcomes[outcome])
+		s.with("outcome", string(outcome)).counter("late_events_total", "Late events, by what became of them.", late.Outcomes[outcome])
+	}
+	buckets := map[float64]uint64{}
+	for i, bound := range report.LateBounds {
+		buckets[bound] = late.Within[i]
+	}
+	description := s.describe("late_seconds", "How far late events were behind the newest.")
+	s.out <- prometheus.MustNewConstHistogram(description, count, late.Seconds, buckets, s.values...)
 }
 
 func (s scrape) rules(set report.RuleSet) {

@@ -20,6 +20,8 @@ type Step struct {
 	Step string `json:"step"`
 	// Counts has every count that the step keeps, also those that are zero.
 	Counts map[string]int64 `json:"counts"`
+	// Late is nil for a step that no event can be late for.
+	Late *Lateness `json:"late,omitempty"`
 }
 
 // Counters gathers one step's figures over all workers and tasks. A step that
@@ -27,6 +29,7 @@ type Step struct {
 type Counters struct {
 	step   string
 	counts map[string]*atomic.Int64
+	late   *LateEvents // or nil
 }
 
 // NewCounters returns the counters of the step that messages call step.
@@ -43,7 +46,7 @@ func (c *Counters) Counter(name string) *atomic.Int64 {
 
 // Report adds the step to a summary. It may be called at any time.
 func (c *Counters) Report(summary *Summary) {
-	figures := Step{Step: c.step, Counts: map[string]int64{}}
+	figures := Step{Step: c.step, Counts: map[string]int64{}, Late: c.late.figures()}
 	for name, count := range c.counts {
 		figures.Counts[name] = count.Load()
 	}

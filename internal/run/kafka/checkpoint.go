@@ -14,7 +14,8 @@ import (
 
 const (
 	checkpointName = "kafka"
-	formatVersion  = 1
+	// In format 2 a sender may have been taken beyond the position. It reads format 1 as it is.
+	formatVersion = 2
 )
 
 // checkpoint is a task's position record. It keeps the entries of inputs that an
@@ -54,6 +55,7 @@ func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
 	if err := loadMeta(store, checkpointName, &saved); err != nil {
 		return saved, err
 	}
+	saved.Version = formatVersion
 	for id, resets := range p.Resets {
 		if resets > saved.Resets[id] {
 			saved.Resets[id] = resets

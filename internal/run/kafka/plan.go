@@ -67,6 +67,7 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 		if err := loadMeta(store, planName, &r.plan); err != nil {
 			return err
 		}
+		r.plan.Version = formatVersion
 		if err := r.planOrigin(store.Meta(planName) == nil); err != nil {
 			return err
 		}

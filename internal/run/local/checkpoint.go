@@ -13,7 +13,7 @@ import (
 
 const (
 	checkpointName    = "local"
-	checkpointVersion = 1
+	checkpointVersion = 2 // as the state folder's, since a changelog has no other
 )
 
 // checkpoint is what the runner commits together with the task's state. It keeps
@@ -63,6 +63,7 @@ func (c *checkpoint) load(store *state.Store) error {
 	if err := json.Unmarshal(data, c); err != nil {
 		return fmt.Errorf("the state's positions are damaged: %w", err)
 	}
+	c.Version = checkpointVersion
 	return nil
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // exportVersion is that of the JSON Lines, whose fields are listed in line.go.
-const exportVersion = 1
+const exportVersion = 2
 
 // ExportHeader writes the lines that precede the records. Progress may be nil.
 func ExportHeader(w io.Writer, steps Steps, progress *Progress) error {
@@ -128,7 +128,8 @@ func (o object) entry(s Step, e state.Entry) object {
 }
 
 func (o object) event(e *event.Event) object {
-	o = o.json("parked", e.JSON()).time("time", e.Time).time("watermark", e.Watermark)
+	o = o.json("parked", e.JSON()).time("time", e.Time).time("watermark", e.Watermark).time("newest", e.Newest)
+	o = o.text("change", changeNames[e.Change])
 	o = o.text("input", e.Input).escaped("origin", []byte(e.Place.Origin))
 	o = object(strconv.AppendInt(o.name("line"), e.Place.Line, 10)).json("hidden", e.Hidden)
 	m := e.Message

@@ -15,7 +15,7 @@ import (
 	"example.com/garnish/internal/state"
 )
 
-// A savepoint is the line "garnish savepoint 1", one Zstandard stream, and the
+// A savepoint is the line "garnish savepoint 2", one Zstandard stream, and the
 // SHA-256 of both. The stream is frames, each after its length. The first is the
 // Header as JSON, and every other starts with its kind:
 //
@@ -30,7 +30,7 @@ import (
 // field of no fixed size but the last is preceded by its length.
 const (
 	magic         = "garnish savepoint "
-	formatVersion = 1
+	formatVersion = 2
 
 	kindOwner = 's'
 

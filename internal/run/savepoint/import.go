@@ -23,6 +23,7 @@ import (
 type Import struct {
 	Steps    Steps // those that the lines name
 	Progress *Progress
+	version  int // 0 if it has no header
 	Records  int64
 
 	known   Steps
@@ -146,6 +147,8 @@ func (im *Import) parsePreface(text []byte) error {
 		return errors.New("an earlier line has progress too; remove one")
 	}
 	im.Progress = cmp.Or(line.Progress, im.Progress)
+	im.version = cmp.Or(version, im.version)
+	im.Progress.upgrade(im.version)
 	if im.open {
 		im.known = slices.Concat(im.known, line.Steps)
 	}

@@ -39,6 +39,8 @@ type entryLine struct {
 	ValueText   label           `json:"value_text"`
 }
 
+var changeNames = [...]string{event.Insert: "", event.Provisional: "provisional", event.Retraction: "retraction"}
+
 // parkedLine is a parked event.
 type parkedLine struct {
 	Step         string          `json:"step"`
@@ -46,6 +48,8 @@ type parkedLine struct {
 	ParkedBase64 []byte          `json:"parked_base64"`
 	Time         Time            `json:"time"`
 	Watermark    Time            `json:"watermark"`
+	Newest       Time            `json:"newest"`
+	Change       string          `json:"change"`
 	Input        string          `json:"input"`
 	Origin       label           `json:"origin"`
 	Line         int64           `json:"line"`
@@ -143,6 +147,12 @@ func (l *parkedLine) parked(e *event.Event) (p operator.SavedEvent, err error) {
 	}
 	e.Time = l.Time.Value()
 	e.Watermark = l.Watermark.Value()
+	e.Newest = l.Newest.Value()
+	change := slices.Index(changeNames[:], l.Change)
+	if change < 0 {
+		return p, fmt.Errorf("change cannot be %q; leave it out, or write provisional or retraction", l.Change)
+	}
+	e.Change = event.Change(change)
 	e.Input = l.Input
 	e.Hidden = hidden
 	e.Place = event.Place{Origin: string(l.Origin), Line: l.Line}

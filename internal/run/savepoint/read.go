@@ -43,7 +43,11 @@ func Open(content io.ReaderAt, size int64) (*File, error) {
 	if end < start {
 		return nil, errDamaged
 	}
-	return openChecked(content, start, end)
+	f, err := openChecked(content, start, end)
+	if err == nil {
+		f.Progress.upgrade(int(version))
+	}
+	return f, err
 }
 
 // Version returns a savepoint's format, and the length of the line that gives it.

@@ -73,6 +73,13 @@ type Progress struct {
 	Rejected map[string]int64 `json:"rejected,omitempty"`
 }
 
+// upgrade fills in what a savepoint or an export of some format lacks. p may be nil.
+func (p *Progress) upgrade(version int) {
+	if p != nil && version == 1 { // in which the watermark let state go
+		p.Freed = p.Watermark
+	}
+}
+
 // Input is a topic, or else a source with one partition.
 type Input struct {
 	Name       string      `json:"name"`

@@ -235,7 +235,7 @@ func TestATableFileStaysInItsFolder(t *testing.T) {
 func TestABadLineIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"step":"one"`:       "not a JSON object",
-		`{"garnish_state":2}`: "format 2",
+		`{"garnish_state":3}`: "format 3",
 		`{"key":1}`:           "names no step",
 		`{"step":"three"}`:    "those that do are: one, two, wait",
 		`{"step":"one","key":1,"piece":"p","valeu":1}`:                  `unknown field "valeu"`,
