@@ -129,7 +129,9 @@ func (o object) entry(s Step, e state.Entry) object {
 
 func (o object) event(e *event.Event) object {
 	o = o.json("parked", e.JSON()).time("time", e.Time).time("watermark", e.Watermark).time("newest", e.Newest)
-	o = o.text("change", changeNames[e.Change])
+	if e.Change != event.Insert {
+		o = o.text("change", changeNames[e.Change])
+	}
 	o = o.text("input", e.Input).escaped("origin", []byte(e.Place.Origin))
 	o = object(strconv.AppendInt(o.name("line"), e.Place.Line, 10)).json("hidden", e.Hidden)
 	m := e.Message

@@ -219,7 +219,7 @@ func TestAnyDamageIsRefused(t *testing.T) {
 }
 
 func TestANewerSavepointIsRefused(t *testing.T) {
-	if _, err := open([]byte(magic + "2\nanything")); err == nil || !strings.Contains(err.Error(), "format 2") {
+	if _, err := open([]byte(magic + "3\nanything")); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("got %v", err)
 	}
 }

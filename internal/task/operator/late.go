@@ -2,7 +2,6 @@ package operator
 
 import (
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"example.com/garnish/internal/base/report"
@@ -15,30 +14,35 @@ import (
 // It is safe for concurrent use. A step calls one method for each late event,
 // with the watermark that the event is behind.
 type LatePolicy struct {
-	env  *Env
-	step string
-	late *atomic.Int64
+	env    *Env
+	events *report.LateEvents
 }
 
 // NewLatePolicy is called while a step is being built.
-func (env *Env) NewLatePolicy(step string, counters *report.Counters) *LatePolicy {
-	return &LatePolicy{env: env, step: step, late: counters.Counter(report.Late)}
+func (env *Env) NewLatePolicy(_ string, counters *report.Counters) *LatePolicy {
+	return &LatePolicy{env: env, events: counters.LateEvents(env.Warner)}
 }
 
 // Counted is for an event that counts all the same.
-func (l *LatePolicy) Counted(_ *event.Event, _ event.Time) { l.late.Add(1) }
+func (l *LatePolicy) Counted(e *event.Event, watermark event.Time) {
+	l.note(report.Counted, e, watermark)
+}
 
 // Incomplete is for an event whose features lack state that is gone.
-func (l *LatePolicy) Incomplete(_ *event.Event, _ event.Time) { l.late.Add(1) }
+func (l *LatePolicy) Incomplete(e *event.Event, watermark event.Time) {
+	l.note(report.Incomplete, e, watermark)
+}
 
 // Discard is for an event that the step's own settings leave out. It goes to an
 // output, or nowhere if that is -1.
-func (l *LatePolicy) Discard(e *event.Event, _ event.Time, output int) {
-	l.late.Add(1)
-	e.Fate = event.Dropped
-	if output >= 0 {
-		e.Route(output)
+func (l *LatePolicy) Discard(e *event.Event, watermark event.Time, output int) {
+	if output < 0 {
+		l.note(report.Dropped, e, watermark)
+		e.Fate = event.Dropped
+		return
 	}
+	l.note(report.Routed, e, watermark)
+	e.Route(output)
 }
 
 // Refuse is for an event that cannot count, because the state that it needs is
@@ -49,10 +53,23 @@ func (l *LatePolicy) Refuse(e *event.Event, watermark event.Time) {
 		l.Discard(e, watermark, l.env.Output(input.Late))
 		return
 	}
-	l.late.Add(1)
+	l.note(report.Failed, e, watermark)
 	limit := config.LateLimit(l.env.Pipeline, input).Round(time.Second)
 	e.Fail(fmt.Errorf("the time %s is too far behind the newest to be counted; raise late_limit (%v) on input %s, or set late there to an output or to drop",
 		e.Time.AppendRFC3339(nil), limit, input.Name))
+}
+
+// note goes by the newest time that the event's partition had had, unless silence
+// has taken the watermark further.
+func (l *LatePolicy) note(outcome report.Outcome, e *event.Event, watermark event.Time) {
+	if e.Change == event.Retraction {
+		return // the revision that follows it is counted
+	}
+	newest := max(e.Newest, e.Time)
+	if watermark != event.MaxTime {
+		newest = max(newest, watermark)
+	}
+	l.events.Add(outcome, newest.Std().Sub(e.Time.Std()))
 }
 
 // Reshape follows the events that are refused. It comes before the step changes their shape.
