@@ -15,8 +15,10 @@ type Features struct {
 	Compute   []Compute     `setting:"compute" is:"required" doc:"The features, by name."`
 	ResetWhen string        `setting:"reset_when" is:"expression" doc:"An event for which this is true starts its key afresh: no window reaches back past it."`
 	History   *Source       `setting:"history" doc:"Earlier events, loaded before the first event and not output. Its time and zone default to the input's."`
-	ID        []string      `setting:"id" is:"key" doc:"The field or fields that tell events apart. An event that is also in the history counts once."`
-	MaxGap    time.Duration `setting:"max_gap" doc:"If the stream starts longer than this after the history ends, that is reported, and features that span the gap are incomplete."`
+	HistoryOf string        `setting:"history_of" doc:"The input whose earlier events the history is, which is the _input of its rows. Default: the one that the step's when, or else every feature's where, asks for; otherwise the first."`
+	ID        []string      `setting:"id" is:"key" doc:"The field or fields that tell events apart. An event that comes again, or is also in the history, counts once."`
+	MaxGap    time.Duration `setting:"max_gap" doc:"If the stream starts longer than this after the history ends, that is reported, and features that span the gap are incomplete. Default: the longest window, but at least 1d and at most 7d."`
+	Ordered   bool          `setting:"ordered" doc:"In a live pipeline, holds each event until the watermark passes it, so that its features count the stragglers too. Events then leave in order of time."`
 	Keeping
 
 	derived //nolint:unused // Package config reads it.

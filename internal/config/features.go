@@ -27,17 +27,52 @@ func (f *featuresStep) check(c *checker, at string, step *Step) {
 		} else if compute.Delay > 0 {
 			c.needClock(path+".delay", "delay", step)
 		}
+		if f.TTL > 0 && f.TTL-compute.Delay < compute.Over {
+			c.reportf(at+".ttl", "ttl would clear events that are still in the window of %s; make it at least as long as over plus delay, or remove it: a key that no window needs is cleared anyway", compute.Name)
+		}
 	}
 	c.countChanges(at, f.Compute, step)
 	if f.TTL > 0 {
 		c.needClock(at+".ttl", "ttl", step)
 	}
+	if f.Ordered {
+		c.needTimes(at+".ordered", "ordered", step, func(in Input) bool { return !c.hasEventTimes(&in) })
+	}
 	if f.History != nil {
+		c.historyOf(at+".history_of", (*Features)(f), step.When)
 		c.history(at+".history", (*Features)(f))
 		c.countChangesOf(at, f.Compute, f.History, "the history")
 	} else if !c.isFaulty(at + ".history") {
 		c.refuse(at, f, "needs history, whose end it is measured from", "max_gap")
+		c.refuse(at, f, "needs history", "history_of")
 	}
+}
+
+// historyOf settles which input a history is the past of.
+func (c *checker) historyOf(at string, f *Features, when string) {
+	var names []string
+	for _, in := range c.p.Inputs {
+		names = append(names, in.Name)
+	}
+	if f.HistoryOf != "" && !slices.Contains(names, f.HistoryOf) && !c.isFaulty("inputs") {
+		c.reportf(at, "there is no input %q; the inputs are %s", f.HistoryOf, strings.Join(names, ", "))
+	}
+	if f.HistoryOf != "" || len(names) == 0 {
+		return
+	}
+	chosen := slices.IndexFunc(names, func(name string) bool { return asksForInput(when, name) })
+	if chosen < 0 {
+		chosen = slices.IndexFunc(names, func(name string) bool {
+			return !slices.ContainsFunc(f.Compute, func(compute Compute) bool { return !asksForInput(compute.Where, name) })
+		})
+	}
+	f.HistoryOf = names[max(chosen, 0)]
+}
+
+// asksForInput reports whether an expression has the comparison _input == name.
+func asksForInput(expression, name string) bool {
+	plain := strings.NewReplacer(" ", "", "'", `"`).Replace(expression)
+	return strings.Contains(plain, `_input=="`+name+`"`) || strings.Contains(plain, `"`+name+`"==_input`)
 }
 
 func (c *checker) history(at string, f *Features) {

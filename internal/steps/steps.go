@@ -4,6 +4,7 @@ package steps
 
 import (
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/steps/hold"
 	"example.com/garnish/internal/steps/join"
 	"example.com/garnish/internal/steps/process"
@@ -12,9 +13,10 @@ import (
 
 // exports has, by the name that a pipeline gives them, the kinds that need one.
 var exports = map[string]operator.Export{
-	"hold":    hold.Export,
-	"join":    join.Export,
-	"process": process.Export,
+	"features": features.Export,
+	"hold":     hold.Export,
+	"join":     join.Export,
+	"process":  process.Export,
 }
 
 // ExportOf returns the export of a kind of step. Most have the zero value.

@@ -38,6 +38,9 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 			j.selected = append(j.selected[:0], e)
 			t.Links[link].Step.Apply(j.Tables, j.selected)
 		}
+		if e.Fate == event.Active && t.keepsOrderAt(link) {
+			holdSkipped(e)
+		}
 		if e.Fate == event.Held {
 			e.Fate = event.Active
 			t.unit.usedState = true
@@ -57,7 +60,11 @@ func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
 		next := e.Next()
 		e.Step = link
 		t.keepChanges()
-		t.carry(j, e, link+1)
+		if e.Fate == event.Held {
+			t.carry(j, e, link)
+		} else {
+			t.carry(j, e, link+1)
+		}
 		e = next
 	}
 }
@@ -70,6 +77,9 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	}
 	if e.Change == event.Retraction && !t.passesOn(e) {
 		return
+	}
+	if e.Fate == event.Routed && t.sequencers != nil {
+		t.keepInLine(e)
 	}
 	if e.Fate == event.Routed {
 		if err := t.write(j, e.Output, e); err != nil {

@@ -97,6 +97,9 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 			listed = -1
 		}
 		t.Links[i].Step.Apply(j.Tables, j.selected)
+		if t.keepsOrderAt(i) {
+			holdAllSkipped(first)
+		}
 	}
 }
 

@@ -100,9 +100,10 @@ type Task struct {
 	store      *state.Store
 	byLink     []*statefulLink // by link; nil where the step has no state
 	stateful   []*statefulLink
-	timed      bool // some step uses event time
-	lastTimed  int  // the last of stateful that does
-	retimedAt  int  // the last link before the first of them that sets _time, or -1
+	sequencers []*statefulLink // those of stateful that have one
+	timed      bool            // some step uses event time
+	lastTimed  int             // the last of stateful that does
+	retimedAt  int             // the last link before the first of them that sets _time, or -1
 	unit       unit
 	units      int // begun in this call of Advance
 	maxUnits   int
@@ -124,6 +125,7 @@ type statefulLink struct {
 	buffer        operator.Buffer          // the instance, if it is one
 	holder        operator.WatermarkHolder // likewise
 	horizonHolder operator.HorizonHolder   // likewise
+	sequencer     operator.Sequencer       // likewise
 	context       operator.Context
 	emitted       *event.Batch
 }
@@ -176,6 +178,10 @@ func Open(cfg Config) (*Task, error) {
 		s.buffer, _ = s.instance.(operator.Buffer)
 		s.holder, _ = s.instance.(operator.WatermarkHolder)
 		s.horizonHolder, _ = s.instance.(operator.HorizonHolder)
+		s.sequencer, _ = s.instance.(operator.Sequencer)
+		if s.sequencer != nil {
+			t.sequencers = append(t.sequencers, s)
+		}
 		t.byLink[i] = s
 		t.stateful = append(t.stateful, s)
 		if stateful.UsesEventTime() {

@@ -64,6 +64,7 @@ func (j *Job) runOnce(ctx context.Context) error {
 		undo() // it never began, so it has no summary
 		return runner.Abandon(err)
 	}
+	j.plan.Chain.Env.Finite = j.surveyInputs(ctx, runner)
 	return runner.Run(ctx, tables, abandon)
 }
 

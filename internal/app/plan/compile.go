@@ -98,7 +98,7 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 	}
 	f := settings.Features
 	if f != nil && f.History != nil {
-		link.History, err = intake.New("history", f.History, env.Layout)
+		link.History, err = intake.New(f.HistoryOf, f.History, env.Layout)
 		if err != nil {
 			return link, err
 		}

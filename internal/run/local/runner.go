@@ -21,6 +21,7 @@ import (
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/exchange"
@@ -169,6 +170,9 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 	r.inputs = append(r.inputs, in)
 	return nil
 }
+
+// StartOf returns where this run starts to read an input that is one partition.
+func (r *Runner) StartOf(input string) source.Position { return r.saved.Inputs[input] }
 
 // Report adds the runner's figures to a summary. It may be called at any time.
 func (r *Runner) Report(summary *report.Summary) {

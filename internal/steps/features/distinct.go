@@ -1,6 +1,7 @@
 package features
 
 import (
+	"bytes"
 	"encoding/binary"
 	"time"
 
@@ -68,6 +69,11 @@ func (d *distinct) load(period int64, value []byte) (o occurrences, found bool) 
 	return occurrences{first, last}, stored != nil
 }
 
+func (d *distinct) store(period int64, value []byte, o occurrences) {
+	var stored [32]byte
+	d.changes.space.Set(d.changes.key, d.name(period, value), wire.AppendFixed(o.first.appendTo(stored[:0]), o.last))
+}
+
 // expiry returns the place from which an event of some time no longer counts.
 func (d *distinct) expiry(at event.Time) place {
 	if end := at.Add(d.over); d.over > 0 && end < event.MaxTime {
@@ -76,11 +82,11 @@ func (d *distinct) expiry(at event.Time) place {
 	return afterAll
 }
 
-// add takes the value of the event that arrived last. newest is as in series.add.
+// add takes the value of an event. newest is as in series.add.
 func (d *distinct) add(p place, value []byte, newest bool) {
 	period := d.periodOf(p.at)
 	same, found := d.load(period, value)
-	if found && same.first.at <= p.at && (p.at <= same.last || d.over == 0) {
+	if found && same.first.before(p) && (p.at <= same.last || d.over == 0) {
 		return
 	}
 	start := p
@@ -98,8 +104,7 @@ func (d *distinct) add(p place, value []byte, newest bool) {
 	} else if d.over > 0 && !newest {
 		next, hasNext = d.load(period+1, value)
 	}
-	var stored [32]byte
-	d.changes.space.Set(d.changes.key, d.name(period, value), wire.AppendFixed(updated.first.appendTo(stored[:0]), updated.last))
+	d.store(period, value, updated)
 
 	if hasPrevious && start.before(d.expiry(previous.last)) {
 		start = d.expiry(previous.last)
@@ -113,6 +118,58 @@ func (d *distinct) add(p place, value []byte, newest bool) {
 			d.changes.add(end, closes, false)
 		}
 	}
+}
+
+// remove undoes add, for an event that has left the series. The stretch in which it
+// alone made its value count is cancelled by one that closes before it opens.
+func (d *distinct) remove(p place, value []byte, events *series) {
+	period := d.periodOf(p.at)
+	same, found := d.load(period, value)
+	if !found || d.over == 0 && same.first != p {
+		return
+	}
+	previous, next := d.neighbours(p, value, events)
+	nextIsInPeriod := next != afterAll && d.periodOf(next.at) == period
+	switch {
+	case same.first == p && nextIsInPeriod:
+		d.store(period, value, occurrences{next, max(same.last, next.at)})
+	case same.first == p:
+		d.changes.space.Delete(d.changes.key, d.name(period, value))
+	case !nextIsInPeriod:
+		d.store(period, value, occurrences{same.first, max(same.first.at, previous)})
+	}
+
+	start := p
+	if previous != event.NoTime && start.before(d.expiry(previous)) {
+		start = d.expiry(previous)
+	}
+	end := d.expiry(p.at)
+	if next.before(end) {
+		end = next
+	}
+	if start.before(end) {
+		d.changes.add(start, closes, false)
+		if end != afterAll {
+			d.changes.add(end, opens, false)
+		}
+	}
+}
+
+// neighbours returns where a value occurs nearest to a place on either side, within
+// the window's length. NoTime and afterAll stand for nowhere.
+func (d *distinct) neighbours(p place, value []byte, events *series) (previous event.Time, next place) {
+	previous = event.NoTime
+	for other, columns := range events.within(span{place{at: p.at.Add(-d.over)}, d.expiry(p.at)}) {
+		operand := column(columns, d.column)
+		if operand == nil || !bytes.Equal(operand, value) {
+			continue
+		}
+		if p.before(other) {
+			return previous, other
+		}
+		previous = other.at
+	}
+	return previous, afterAll
 }
 
 // drop is told of each event of the column that is pruned.

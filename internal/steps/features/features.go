@@ -4,6 +4,11 @@
 // newest lie in the key's one stored value; older ones in a tree whose branches
 // carry summaries, so that a window of any length, asked for in any order, costs
 // a few pages. format.go has the stored forms.
+//
+// An event is first counted, which gives it its place in the series, and then
+// answered, from the events up to that place. As a rule both happen as it arrives
+// (instance.go). With ordered, both wait for the watermark (ordered.go). In a finite
+// run, the answer waits until no earlier event can follow (sequencer.go).
 package features
 
 import (
@@ -33,14 +38,18 @@ type Step struct {
 	id       []*event.Path
 	reset    *expr.Program
 
-	mayBeLate bool
+	late      *operator.LatePolicy
+	mayBeLate bool // some input has a lateness
+	// reviser is nil unless an earlier step revises its results, whose retractions this one passes on.
+	reviser *operator.Reviser
+	deleted *event.Path // likewise
 
 	into    *event.Path   // nil if each feature has a field of its own
 	fields  []*event.Path // then those fields, and last that of the mark
 	merges  bool          // what into holds stays
 	earlier []string      // the features that earlier steps put in the same place
 
-	keyless, late, incomplete, historyRows, repeats *atomic.Int64
+	keyless, incomplete, historyRows, repeats, replays *atomic.Int64
 }
 
 // New compiles the step that messages call name.
@@ -49,11 +58,21 @@ func New(name string, settings *config.Features, env *operator.Env) (operator.St
 		Key: keyclock.NewKey(env, settings.Key), Counters: report.NewCounters(name),
 		name: name, settings: settings, env: env, id: env.Paths(settings.ID),
 	}
-	s.keyless, s.late, s.incomplete = s.Counter("no_key"), s.Counter("late"), s.Counter("incomplete")
+	s.keyless = s.Counter("no_key")
+	s.late = env.NewLatePolicy(name, s.Counters)
+	s.incomplete = s.Counter("incomplete")
 	if settings.History != nil {
-		s.historyRows, s.repeats = s.Counter("history_rows"), s.Counter("also_in_history")
+		s.historyRows = s.Counter("history_rows")
+		s.repeats = s.Counter("also_in_history")
 	} else {
 		s.repeats = new(atomic.Int64) // the state may have rows from before an edit
+	}
+	if len(s.id) > 0 {
+		s.replays = s.Counter("repeated")
+	}
+	if env.AskForRetractions() {
+		s.reviser = env.NewReviser()
+		s.deleted = env.Layout.Path(config.Deleted)
 	}
 	for i := range env.Pipeline.Inputs {
 		s.mayBeLate = s.mayBeLate || config.Lateness(env.Pipeline, &env.Pipeline.Inputs[i]) != config.NeverLate

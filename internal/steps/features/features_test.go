@@ -7,11 +7,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/operator"
 )
 
 const (
-	hourly  = "compute: {n: {fn: count, over: 1h}}"
-	minute  = 60
+	hourly = "compute: {n: {fn: count, over: 1h}}"
+	minute = 60
+	day    = 24 * 60 * minute
+	// strict lets state go as soon as it can.
+	strict  = "lateness: 0s, late_limit: 0s"
 	history = "history: {file: h.jsonl}, "
 )
 
@@ -36,18 +44,89 @@ func TestWindowExcludesItsStart(t *testing.T) {
 	newRig(t, "", hourly).expect(at("a", 0, 59, 60, 60, 120), "1 2 2 3 1")
 }
 
-func TestLateEventIsMarkedOnlyIfSomethingIsGone(t *testing.T) {
-	r := newRig(t, "lateness: 0s", hourly)
+func TestEventIsMarkedOnlyPastLateLimit(t *testing.T) {
+	r := newRig(t, "lateness: 0s, late_limit: 1h", hourly)
 	r.expect(at("a", 0, 10, 5), "1 2 2")
 	r.expect(at("b", 7), "1")
-	r.expect(at("a", 62, 30, 63), "3 3! 5")
+	r.expect(at("a", 62, 30, 63), "3 4 5")
 	r.expect(at("c", 500), "1")
-	r.expect(at("a", 64, 501), "1! 1")
+	r.expect(at("a", 64, 440, 501), "1! 1 1")
 }
 
-func TestF19AStrayTimeExpiresNothing(t *testing.T) {
+func TestWrongClockChangesNoOtherKey(t *testing.T) {
+	r := newRig(t, "follow: true", "compute: {n: {fn: count, over: 10m}}")
+	r.expect(slices.Concat(at("a", 0, 1), at("b", 62), at("a", 2, 3)), "1 2 1 3 4")
+}
+
+func TestSilenceLetsNoStateGo(t *testing.T) {
+	for _, watermark := range []string{"shared", "per_key"} {
+		r := newRig(t, "follow: true", "compute: {n: {fn: count, over: 10m}}, ttl: 10m, watermark: "+watermark)
+		r.expect(at("a", 0, 1), "1 2")
+		j := r.job(nil)
+		j.Status[0] = task.CaughtUp
+		j.CaughtUp[0] = now.Add(72 * time.Hour)
+		r.task.Prepare(j)
+		_, err := r.task.Advance(j, j.CaughtUp[0])
+		r.must(err)
+		r.expect(at("a", 2), "3")
+	}
+}
+
+func TestStragglerBridgesTheGapOfATTL(t *testing.T) {
+	r := newRig(t, "follow: true", "compute: {n: {fn: count}}, ttl: 1h")
+	r.expect(at("a", 0, 100, 10, 101, 50, 102), "1 1 2 2 3 6")
+}
+
+func TestEventThatFailsInAFiniteRunCountsForNoneBehindIt(t *testing.T) {
+	r := newClosedRig(t)
+	r.finite = &operator.Finite{Disorder: config.NeverLate}
+	r.open("", hourly)
+	rows := at("a", 1, 2, 3)
+	rows[1].Poison = true
+	r.send(rows...)
+	if got := r.end(); len(got) != 2 || string(got[1].Features) != `{"n":2}` {
+		t.Errorf("got %s", got[len(got)-1].Features)
+	}
+}
+
+// TestReplayCountsOnce has more events of one time than could each go through all the others.
+func TestReplayCountsOnce(t *testing.T) {
+	const count = 20_000
+	rows := make([]row, count)
+	for i := range rows {
+		rows[i] = row{ID: i, Key: "a", Time: max(i-count+100, 0) * day}
+	}
+	r := newRig(t, "follow: true", "id: id, compute: {n: {fn: count}}")
+	first := r.send(rows...)
+	for i, got := range r.send(rows...) {
+		if want := fmt.Sprintf(`{"n":%d}`, i+1); first[i] != want || strings.Replace(got, `,"_incomplete":true`, "", 1) != want {
+			t.Fatalf("event %d got %s and then %s", i, first[i], got)
+		}
+	}
+}
+
+func TestOverlapWithNoIDCountsOnce(t *testing.T) {
+	r := newRig(t, "", history+"compute: {n: {fn: count, over: 1h}, sum: {fn: sum, of: amount, over: 1h}}")
+	r.load(at("a", 0, 10, 10), true)
+	rows := at("a", 10, 10, 10, 10, 20)
+	rows[0].Amount = json.Number("1.00")
+	rows[1].Amount = 5
+	r.expect(rows, "2,2 4,8 3,3 5,9 6,10")
+	if !strings.Contains(r.log.String(), "set id") {
+		t.Errorf("the overlap is not reported: %s", &r.log)
+	}
+}
+
+func TestHistoryThatEndsLongBeforeTheStreamIsAGap(t *testing.T) {
+	const month = 30 * 24 * 60
+	r := newRig(t, "", history+hourly)
+	r.load(at("a", 0), true)
+	r.expect(at("a", month, month+60), "1! 1")
+}
+
+func TestAStrayTimeExpiresNothing(t *testing.T) {
 	const year2099 = 4_080_000_000 / minute
-	r := newRig(t, "lateness: 0s", hourly+", ttl: 2h")
+	r := newRig(t, strict, hourly+", ttl: 2h")
 	r.expect(at("a", 600, year2099, 601), "1 1 2")
 	if !strings.Contains(r.log.String(), "far ahead") {
 		t.Errorf("the stray is not reported: %s", &r.log)
@@ -55,7 +134,7 @@ func TestF19AStrayTimeExpiresNothing(t *testing.T) {
 }
 
 func TestTTL(t *testing.T) {
-	r := newRig(t, "lateness: 0s", "compute: {n: {fn: count}}, ttl: 1h")
+	r := newRig(t, strict, "compute: {n: {fn: count}}, ttl: 1h")
 	r.expect(at("a", 0, 59, 118, 178), "1 2 3 1")
 	if r.send(at("b", 238)...); r.piecesOfA() != 0 {
 		t.Error("the key outlives its ttl")
@@ -63,11 +142,11 @@ func TestTTL(t *testing.T) {
 }
 
 func TestSlowKeyLosesNothingWithItsOwnWatermark(t *testing.T) {
-	newRig(t, "lateness: 0s", hourly+", watermark: per_key").expect(slices.Concat(at("a", 0), at("b", 900), at("a", 1)), "1 1 2")
+	newRig(t, strict, hourly+", watermark: per_key").expect(slices.Concat(at("a", 0), at("b", 900), at("a", 1)), "1 1 2")
 }
 
 func TestStateStaysBoundedAndExpires(t *testing.T) {
-	r := newRig(t, "lateness: 0s", history+"id: id, compute: {n: {fn: distinct, of: shop, over: 100s}}")
+	r := newRig(t, strict, history+"id: id, compute: {n: {fn: distinct, of: shop, over: 100s}}")
 	rows := make([]row, 6000)
 	for i := range rows {
 		rows[i] = row{ID: i, Key: "a", Time: i, Shop: fmt.Sprint(i)}
@@ -103,7 +182,7 @@ func TestDeepTree(t *testing.T) {
 // TestTallTreeSlides has a window that needs three heights of pages, and sheds them.
 func TestTallTreeSlides(t *testing.T) {
 	const count, over = 12_000, 3000
-	r := newRig(t, "lateness: 0s", fmt.Sprintf("compute: {sum: {fn: sum, of: amount, over: %ds}}", over))
+	r := newRig(t, strict, fmt.Sprintf("compute: {sum: {fn: sum, of: amount, over: %ds}}", over))
 	rows := make([]row, count)
 	for i := range rows {
 		rows[i] = row{Key: "a", Time: i, Amount: i}
@@ -215,7 +294,7 @@ func TestChangedFeatureWithoutHistoryIsIncompleteUntilCovered(t *testing.T) {
 func TestDamagedStateDoesNotPanic(t *testing.T) {
 	settings := "reset_when: reset, compute: {n: {fn: distinct, of: shop, over: 9s}, sum: {fn: stddev, of: amount}}"
 	random := rand.New(rand.NewPCG(2, 2))
-	r, rows := newRig(t, "lateness: 0s", settings), randomRows(random, 200, 3)
+	r, rows := newRig(t, strict, settings), randomRows(random, 200, 3)
 	r.send(rows...)
 	space := r.store.Space("features")
 	head := slices.Clone(space.Get([]byte("a"), []byte("h")))

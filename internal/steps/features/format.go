@@ -8,14 +8,16 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// Format 1, whose number is in the plan. A time is 8 bytes, little-endian; other
+// Format 2, whose number is in the plan. A time is 8 bytes, little-endian; other
 // numbers are uvarints; a field is as in wire.AppendField. A key's pieces are:
 //
 //	'h'                                    its head: latest time, whether it has a
 //	                                       timer, and per group its number and a field
 //	'c' group 'p' page                    a page of a tree: events, or branches
 //	'c' group 'i' id                      the place of a history row that is in a page
+//	'c' group 't' time id                 the place of an event that shares its time with many
 //	'c' group 'v' column period(8) value  where a value of distinct first and last occurs
+//	'c' group 'a' place                   the features that an event got, if it may be retracted
 //
 // A group's field is: last rank, last page, newest time, end of history; and its series,
 // that of the events and then one for each distinct. Further:
@@ -25,18 +27,22 @@ import (
 //	branch  first place, last place, page, and a field of one summary field per column
 //	series  gone, base, top, (if there is one:) height and pruneFrom, count, tail
 //
-// The task's own pieces are in plan.go and mark.go.
-const formatVersion = 1
+// The task's own pieces are in plan.go, mark.go and spool.go, and the events that wait for
+// the watermark in ordered.go. Format 1 is the same but for the pieces 't' and 'a', tags,
+// gaps and all waiting events. It has a timer for each key where format 2 has a cleanup.
+const formatVersion = 2
 
 const timeBytes = 8
 
 var headPiece = []byte{'h'}
 
 const (
-	groupPiece = 'c'
-	pagePiece  = 'p'
-	idPiece    = 'i'
-	valuePiece = 'v'
+	groupPiece  = 'c'
+	pagePiece   = 'p'
+	idPiece     = 'i'
+	tiePiece    = 't'
+	valuePiece  = 'v'
+	answerPiece = 'a'
 )
 
 // place orders a key's events: by time, and then by a rank that counts arrivals from 1.
@@ -59,6 +65,9 @@ func (p place) before(other place) bool {
 
 // span is the places after one and up to another.
 type span struct{ after, upTo place }
+
+// instant returns the span of the events that have one time.
+func instant(at event.Time) span { return span{place{at: at}, endOf(at)} }
 
 func cutTime(stored []byte) (at event.Time, rest []byte) {
 	if len(stored) < timeBytes {
@@ -132,3 +141,15 @@ func skipEntries(entries []byte, height, count int) []byte {
 
 // upTo returns the part of some bytes that comes before their rest.
 func upTo(all, rest []byte) []byte { return all[:len(all)-len(rest)] }
+
+func appendFlag(dst []byte, flag bool) []byte {
+	if flag {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
+}
+
+func cutFlag(stored []byte) (flag bool, rest []byte) {
+	n, rest := wire.CutUvarint(stored)
+	return n != 0, rest
+}

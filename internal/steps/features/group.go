@@ -1,7 +1,6 @@
 package features
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
 	"time"
@@ -9,14 +8,11 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/aggregate"
+	"example.com/garnish/internal/task/operator"
 )
 
-// idSlack is how much newer than its key's last history row an event is always
-// looked for among those rows. Databases round times, or add their own.
-const idSlack = 24 * time.Hour
-
-// group is the features that share a series of events. After their columns,
-// that series has one for resets and one for the ids of history rows.
+// group is the features that share a series of events. After their columns, that
+// series has one for resets, one for the ids of history rows, and one for tags.
 type group struct {
 	groupPlan
 	pages
@@ -32,6 +28,9 @@ type group struct {
 	// base; and whole that some such window needs the events themselves.
 	endless, whole bool
 	resettable     bool
+	keepsIDs       bool              // it is endless, and must know the repeat of any event
+	ttl            time.Duration     // 0 unless it is endless: no other window is long enough to notice
+	reviser        *operator.Reviser // as the step's
 
 	loading, loaded, missed *mark
 
@@ -39,13 +38,28 @@ type group struct {
 	lastRank   uint64
 	newest     event.Time
 	historyEnd event.Time
+
+	// These belong to the current event.
+	current place
+	added   bool // it is a new event of the series, and no repeat
+	guest   bool // it is in the series only while it is answered
+}
+
+// row is what the groups store of an event, or of a row of history.
+type row struct {
+	at       event.Time
+	operands [][]byte // one for each aggregate in the set
+	resets   bool
+	id       []byte // only of a history row
+	tag      []byte // see repeat.go
 }
 
 func groupPrefix(number uint64) []byte { return binary.AppendUvarint([]byte{groupPiece}, number) }
 
 // newGroup numbers the group's series from first on.
 func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
-	g := &group{groupPlan: plan, pages: pages{workspace: w, prefix: groupPrefix(plan.Number)}, resettable: s.reset != nil}
+	g := &group{groupPlan: plan, pages: pages{workspace: w, prefix: groupPrefix(plan.Number)}, reviser: s.reviser}
+	g.resettable = s.reset != nil || plan.Gaps
 	var functions []aggregate.Function
 	for i, column := range plan.Columns {
 		function := aggregate.Named(column.Fn)
@@ -63,6 +77,10 @@ func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
 			g.whole = g.whole || function == aggregate.List || function == aggregate.Distinct && g.resettable
 		}
 	}
+	if g.endless {
+		g.ttl = s.settings.TTL
+		g.keepsIDs = len(s.id) > 0
+	}
 	functions = append(functions, aggregate.Last, aggregate.Count)
 	g.events = newSeries(&g.pages, first, functions)
 	g.pruned = fold{functions: functions, summaries: make([]aggregate.Summary, len(functions)), zone: g.zone}
@@ -73,6 +91,7 @@ func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
 
 func (g *group) resetColumn() int { return len(g.Columns) }
 func (g *group) idColumn() int    { return len(g.Columns) + 1 }
+func (g *group) tagColumn() int   { return len(g.Columns) + 2 }
 
 // read takes the key's part from stored bytes; from none, an empty one.
 func (g *group) read(stored []byte) {
@@ -96,84 +115,99 @@ func (g *group) appendTo(dst []byte) []byte {
 }
 
 // hasPieces reports whether the key may have more of the group than its head.
-func (g *group) hasPieces() bool { return g.lastPage > 0 || len(g.distincts) > 0 }
+func (g *group) hasPieces() bool { return g.lastPage > 0 || len(g.distincts) > 0 || g.reviser != nil }
 
-// add adds an event, given the operand of each aggregate in the set. Only a
-// history row has an id.
-func (g *group) add(at event.Time, operands [][]byte, resets bool, id []byte) place {
+// nextPlace returns the place of the event that has arrived last.
+func (g *group) nextPlace(at event.Time) place {
 	g.lastRank++
-	p := place{at, g.lastRank}
-	newest := at >= g.newest
-	g.newest = max(g.newest, at)
+	return place{at, g.lastRank}
+}
+
+// add puts a row into the series.
+func (g *group) add(p place, r *row) {
+	newest := p.at >= g.newest && p.rank == g.lastRank
+	if !newest && g.precedesPrunedReset(p.at) {
+		return
+	}
+	g.newest = max(g.newest, p.at)
+	g.indexIDs(g.events.add(p, g.encode(p, r), newest))
+	for _, d := range g.distincts {
+		if i := g.operands[d.column]; i >= 0 && r.operands[i] != nil {
+			d.add(p, r.operands[i], newest)
+			g.tallies.add(g.key, d, p, r.operands[i])
+		}
+	}
+	if !newest {
+		g.mendGapAfter(p)
+	}
+}
+
+// encode returns a row's columns. Those that it leaves off are null.
+func (g *group) encode(p place, r *row) []byte {
+	var reset []byte
+	if r.resets {
+		reset = g.arena.Keep(binary.AppendUvarint(g.arena.Tail(), p.rank))
+	} else if g.followsGap(p) {
+		reset = g.gapReset(p)
+	}
 	columns := g.arena.Tail()
 	for _, i := range g.operands {
 		if i < 0 {
 			columns = wire.AppendField(columns, nil)
 		} else {
-			columns = wire.AppendField(columns, operands[i])
+			columns = wire.AppendField(columns, r.operands[i])
 		}
 	}
-	var reset []byte
-	if resets {
-		reset = binary.AppendUvarint(nil, p.rank)
+	if reset != nil || r.id != nil || r.tag != nil {
+		columns = wire.AppendField(wire.AppendField(columns, reset), r.id)
 	}
-	if resets || id != nil { // columns that are left off are null
-		columns = wire.AppendField(wire.AppendField(columns, reset), id)
+	if r.tag != nil {
+		columns = wire.AppendField(columns, r.tag)
 	}
-	g.indexIDs(g.events.add(p, g.arena.Keep(columns), newest))
+	return g.arena.Keep(columns)
+}
+
+// setColumn changes one column of an event, given all that it has.
+func (g *group) setColumn(p place, columns []byte, number int, value []byte) {
+	changed := g.arena.Tail()
+	for i := range number + 1 {
+		var field []byte
+		field, columns = wire.CutField(columns)
+		if i == number {
+			field = value
+		}
+		changed = wire.AppendField(changed, field)
+	}
+	g.events.rewrite(p, g.arena.Keep(append(changed, columns...)))
+}
+
+// remove undoes add, if the event is still in the series.
+func (g *group) remove(p place) {
+	columns, found := g.events.get(p)
+	if !found {
+		return
+	}
+	g.events.replace(p, nil)
+	g.unindexTie(p, columns)
+	g.tallies.forget(g.key)
 	for _, d := range g.distincts {
-		if i := g.operands[d.column]; i >= 0 && operands[i] != nil {
-			d.add(p, operands[i], newest)
-			g.tallies.add(g.key, d, p, operands[i])
+		if value := column(columns, d.column); value != nil {
+			d.remove(p, value, g.events)
 		}
 	}
-	return p
+	g.mendGapAfter(p)
 }
 
-func (g *group) idName(id []byte) []byte {
-	g.piece = append(g.name(idPiece), id...)
-	return g.piece
-}
-
-// indexIDs makes history rows that have left the tail easy to find.
-func (g *group) indexIDs(events []byte) {
-	for len(events) > 0 {
-		p, columns, rest := cutEvent(events)
-		if p.at > g.historyEnd {
-			return
-		}
-		if id := column(columns, g.idColumn()); id != nil {
-			var stored [20]byte
-			g.space.Set(g.key, g.idName(id), p.appendTo(stored[:0]))
-		}
-		events = rest
+// precedesPrunedReset reports whether an event is older than a reset that is known
+// only to the base. Nothing in the series would keep it out of later windows.
+func (g *group) precedesPrunedReset(at event.Time) bool {
+	if !g.resettable || at >= g.events.gone {
+		return false
 	}
-}
-
-// find returns the place of the history row that an event repeats. It need not
-// look if no window can hold both the event and a row.
-func (g *group) find(at event.Time, id []byte) (p place, found bool) {
-	if id == nil || !g.endless && at > g.historyEnd.Add(max(idSlack, g.reach)) && g.historyEnd != event.MinTime {
-		return p, false
-	}
-	for rest := g.events.tail; len(rest) > 0; {
-		var columns []byte
-		p, columns, rest = cutEvent(rest)
-		if p.at > g.historyEnd {
-			break
-		}
-		if bytes.HasSuffix(columns, id) {
-			if other := column(columns, g.idColumn()); other != nil && bytes.Equal(other, id) {
-				return p, true
-			}
-		}
-	}
-	if g.lastPage == 0 || g.historyEnd == event.NoTime {
-		return p, false
-	}
-	stored := g.space.Get(g.key, g.idName(id))
-	p, _ = cutPlace(stored)
-	return p, stored != nil
+	g.pruned.reset()
+	g.pruned.merge(g.events.base)
+	reset, resetAt := g.pruned.summaries[g.resetColumn()].Choice()
+	return reset != nil && at < resetAt
 }
 
 // lastReset returns the place of the last reset up to another, if it has not been pruned.
@@ -188,18 +222,21 @@ func (g *group) lastReset(end place) (p place, found bool) {
 	return p, rank != nil
 }
 
-// prune removes the events that no event from a watermark on has in a window.
+// prune removes the events that no event from a time on has in a window.
 // Where all time matters the tail stays, so that a late event is still exact.
-func (g *group) prune(watermark event.Time) {
-	horizon := watermark.Add(-g.reach)
+func (g *group) prune(from event.Time) {
+	horizon := from.Add(-g.reach)
 	if g.endless {
-		horizon = horizon.Add(-1) // an event at the watermark may be told from others of its time
+		horizon = horizon.Add(-1) // an event at that very time may be told from others of it
 	}
 	if horizon == event.NoTime {
 		return
 	}
 	for _, d := range g.distincts {
 		d.prune(horizon, !g.endless)
+	}
+	if g.keepsIDs {
+		return
 	}
 	if g.whole {
 		reset, found := g.lastReset(endOf(horizon))
@@ -217,6 +254,12 @@ func (g *group) drop(p place, columns []byte, paged bool) {
 		if id := column(columns, g.idColumn()); id != nil {
 			g.space.Delete(g.key, g.idName(id))
 		}
+	}
+	if g.lastPage > 0 {
+		g.unindexTie(p, columns)
+	}
+	if g.remembersAnswers() {
+		g.space.Delete(g.key, g.answerName(p))
 	}
 	for _, d := range g.distincts {
 		if value := column(columns, d.column); value != nil {

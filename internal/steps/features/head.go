@@ -22,7 +22,7 @@ const noLimit = math.MaxInt
 type head struct {
 	locator  state.Locator
 	latest   event.Time // of the key's events, but for any far in the future; NoTime if it has no state
-	hasTimer bool       // for its expiry
+	hasTimer bool       // a cleanup is set for it
 	retired  []uint64   // the groups that it has and the plan no longer does
 }
 

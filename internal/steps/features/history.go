@@ -3,10 +3,25 @@ package features
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task/operator"
 )
+
+// Without max_gap, a gap after the history is one that is longer than the longest
+// window, taken within these bounds. Shorter ones are nights and weekends.
+const (
+	minDefaultGap = 24 * time.Hour
+	maxDefaultGap = 7 * minDefaultGap
+)
+
+// load is how far a load of history has come.
+type load struct {
+	end    event.Time // of the rows so far
+	origin string
+	file   uint64 // the number of origin, from 1
+}
 
 func (g *group) needsHistory() bool { return g.History && (!g.loaded.isSet() || g.loading.isSet()) }
 
@@ -17,7 +32,7 @@ func (in *instance) NeedsHistory() bool {
 
 // BeginHistory implements operator.Historian.
 func (in *instance) BeginHistory(spill func() error) error {
-	in.loadedEnd = event.MinTime
+	in.load = load{end: event.MinTime}
 	for _, g := range in.groups {
 		if !g.needsHistory() {
 			continue
@@ -53,24 +68,30 @@ func (in *instance) BeginHistory(spill func() error) error {
 
 // Remember implements operator.Historian. A row without a time precedes all events.
 func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
-	n := in.readNote(row)
+	n := noteOf(row)
 	at := max(row.Time, event.MinTime)
+	if row.Place.Origin != in.load.origin {
+		in.load.origin = row.Place.Origin
+		in.load.file++
+	}
 	if !operator.FarFuture(at, in.ctx.Now) {
-		in.loadedEnd = max(in.loadedEnd, at)
+		in.load.end = max(in.load.end, at)
 	}
 	if !owns(n.key) {
 		return
 	}
 	in.historyRows.Add(1)
 	if n.id == nil && len(in.id) > 0 {
-		in.env.Warner.Warnf("no id "+in.name, "%s: this row of the history of %s has no id, so an event that repeats it counts twice", row.Place, in.name)
+		in.env.Warner.Warnf("no id "+in.name, "%s: this row of the history of %s has no id, so only its time and values can tell that an event repeats it", row.Place, in.name)
 	}
 	in.warm(row)
+	in.readRow(row, n, at)
+	in.row.id = n.id
+	in.row.tag = in.tagOfHistory(row, n.id)
 	in.loadHeadAt(n.key, n.head)
 	for _, g := range in.groups {
 		if g.loading.isSet() {
-			g.historyEnd = max(g.historyEnd, at)
-			g.add(at, in.operands, n.resets, n.id)
+			g.addHistory(&in.row, in.load.file)
 		}
 	}
 	if row.Time == event.NoTime {
@@ -82,13 +103,13 @@ func (in *instance) Remember(row *event.Event, owns func(key []byte) bool) {
 
 // EndHistory implements operator.Historian.
 func (in *instance) EndHistory() {
-	if in.loadedEnd == event.MinTime && in.historyRows.Load() == 0 {
+	if in.load.end == event.MinTime && in.historyRows.Load() == 0 {
 		in.env.Warner.Warnf("empty history "+in.name, "the history of %s has no row with the key %s", in.name, strings.Join(in.Fields, ", "))
 	}
 	for _, g := range in.groups {
 		if g.loading.isSet() {
 			g.loading.set(event.NoTime)
-			g.loaded.set(in.loadedEnd)
+			g.loaded.set(in.load.end)
 		}
 	}
 }
@@ -109,12 +130,26 @@ func (in *instance) noteStart(at event.Time) {
 			end = "ends at " + string(g.loaded.at.AppendRFC3339(nil))
 		}
 		in.env.Warner.Warnf("gap "+in.name, "the history of %s %s and the stream starts at %s, a gap of more than max_gap (%s); features that span it are marked _incomplete",
-			in.name, end, at.AppendRFC3339(nil), in.settings.MaxGap)
+			in.name, end, at.AppendRFC3339(nil), in.maxGap(g))
 	}
 }
 
+func (in *instance) maxGap(g *group) time.Duration {
+	switch {
+	case in.settings.MaxGap > 0:
+		return in.settings.MaxGap
+	case g.endless:
+		return maxDefaultGap
+	}
+	return min(max(g.reach, minDefaultGap), maxDefaultGap)
+}
+
+// hasGap goes by a history that has no times only if max_gap asks for that.
 func (in *instance) hasGap(g *group) bool {
-	return in.settings.MaxGap > 0 && g.loaded.isSet() && !g.missed.isSet() && in.start.at > g.loaded.at.Add(in.settings.MaxGap)
+	if !g.loaded.isSet() || g.missed.isSet() || g.loaded.at == event.MinTime && in.settings.MaxGap == 0 {
+		return false
+	}
+	return in.start.at > g.loaded.at.Add(in.maxGap(g))
 }
 
 // unseen returns the span whose events a group has from neither history nor stream.

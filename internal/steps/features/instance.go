@@ -1,6 +1,8 @@
 package features
 
 import (
+	"time"
+
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
@@ -15,23 +17,48 @@ type instance struct {
 	*Step
 	workspace
 	head
-	expiry
-	ctx      *operator.Context
-	clock    *keyclock.Clock
-	groups   []*group // in order of number
-	features []feature
-	perKey   bool // each key has its own watermark
+	ctx       *operator.Context
+	clock     *keyclock.Clock
+	groups    []*group // in order of number
+	features  []feature
+	perKey    bool          // each key has its own watermark
+	retention time.Duration // of a key, after its latest event; 0 is for ever
+
+	// marksPastLimit is false in a finite run whose horizon moves, since the order of
+	// its rows would decide which are past it. Such a run keeps all that it needs.
+	marksPastLimit bool
 
 	start, latestSeen, forgotten *mark
-	loadedEnd                    event.Time // of the rows so far, during a load
+	load                         load
+	waiting                      waiting
 
 	// These are reused, so that an event allocates nothing.
-	operands                            [][]byte
-	headBytes, groupBytes, locatorBytes []byte
+	row                                           row
+	tagBytes, headBytes, groupBytes, locatorBytes []byte
 }
 
-// Open implements operator.Stateful.
+// Open implements operator.Stateful. The instance is a buffer only if events may wait in it.
 func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
+	in, err := s.openInstance(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spool, err := openSpool(ctx)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case s.env.Finite == nil && spool.count > 0:
+		return nil, errUnfinished
+	case s.disorder() > 0 || spool.count > 0:
+		return newSequencer(in, spool), nil
+	case in.waiting.enabled || in.waiting.count > 0:
+		return orderer{in}, nil
+	}
+	return in, nil
+}
+
+func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 	local := ctx.Space.Local()
 	plan, err := loadPlan(local)
 	if err != nil {
@@ -46,13 +73,15 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 			tallies: newTallies(ctx.Store),
 			zone:    s.env.Layout.Zones.Of(true),
 		},
-		// The ttl is kept here, by the timer that each key has anyway.
+		// The ttl is kept here, by gaps in the series and the cleanup that each key has anyway.
 		clock:      keyclock.NewClock(ctx, s.env, config.Keeping{Watermark: s.settings.Watermark}),
 		perKey:     config.PerKey(s.settings.Keeping),
 		start:      loadMark(local, startMark, 0),
 		latestSeen: loadMark(local, latestMark, 0),
 		forgotten:  loadMark(local, forgottenMark, 0),
-		operands:   make([][]byte, len(s.set)),
+		row:        row{operands: make([][]byte, len(s.set))},
+
+		marksPastLimit: s.env.Finite == nil || !s.mayBeLate,
 	}
 	added := plan.revise(s.settings, func(g groupPlan) bool {
 		if s.settings.History != nil {
@@ -80,74 +109,146 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 			}
 		}
 	}
-	in.expiry = newExpiry(in.groups, s.settings.TTL)
+	in.retention = retentionOf(in.groups, s.settings.TTL)
+	in.openWaiting()
 	return in, nil
+}
+
+// arrival is how an event stood when it reached the step.
+type arrival struct {
+	at        event.Time
+	horizon   event.Time // what its key's state may be pruned by
+	pastLimit bool
 }
 
 // Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
 	in.warm(e)
-	n := in.readNote(e)
-	visit := in.clock.Enter(n.key, e)
-	if visit.Time < visit.Watermark {
-		in.late.Add(1)
+	n := noteOf(e)
+	a, released := in.waiting.takeReleased()
+	if !released {
+		a = in.arrive(e, n.key)
 	}
-	// The event's own partition may be ahead of others that this key has events in.
-	watermark := in.ctx.Watermark
-	if in.perKey {
-		watermark = visit.Watermark
+	if !released && in.mustWait(e) {
+		in.wait(e, n.key, a)
+		return
 	}
+	in.readRow(e, n, a.at)
 	in.loadHeadAt(n.key, n.head)
-	if !operator.FarFuture(visit.Time, in.ctx.Now) {
-		in.noteStart(visit.Time)
-		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
-		if in.pastTTL(visit.Time) {
-			in.clearKey()
-		}
-	}
-	incomplete, repeat := false, false
-	for _, g := range in.groups {
-		if g.lastRank == 0 { // for all that is known, the key had state that has expired
-			g.events.gone = min(in.forgotten.at, watermark.Add(-g.reach))
-		}
-		g.prune(watermark)
-		p, found := g.find(visit.Time, n.id)
-		if !found {
-			p = g.add(visit.Time, in.operands, n.resets, nil)
-		}
-		incomplete = g.look(p, in.unseen(g)) || incomplete
-		repeat = repeat || found
-	}
-	if incomplete {
-		in.incomplete.Add(1)
-	}
-	if repeat {
-		in.repeats.Add(1)
-	}
-	features := e.Arena().Keep(in.appendFeatures(e.Arena().Tail(), incomplete))
-	in.touch(visit.Time)
+	in.count(e, n.id, a.horizon)
+	features := in.answer(e, a.pastLimit)
 	in.storeHead()
 	if err := in.put(e, features); err != nil {
 		e.Fail(err)
 	}
 }
 
+// arrive takes note of an event's time.
+func (in *instance) arrive(e *event.Event, key []byte) arrival {
+	visit := in.clock.Enter(key, e)
+	// The event's own partition may be ahead of others that this key has events in.
+	a := arrival{at: visit.Time, horizon: in.ctx.Horizon}
+	if in.perKey {
+		a.horizon = visit.Horizon
+	}
+	if visit.Time < visit.Horizon {
+		a.pastLimit = in.marksPastLimit || in.mayFollowCleared(visit.Time)
+	}
+	switch {
+	case e.Change != event.Insert:
+	case a.pastLimit:
+		in.late.Incomplete(e, visit.Watermark)
+	case visit.Time < visit.Watermark:
+		in.late.Counted(e, visit.Watermark)
+	}
+	if !operator.FarFuture(visit.Time, in.ctx.Now) {
+		in.noteStart(visit.Time)
+		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
+	}
+	return a
+}
+
+// count gives the current row its place in every group, and does there what its event asks for.
+func (in *instance) count(e *event.Event, id []byte, horizon event.Time) {
+	repeat := noRepeat
+	for _, g := range in.groups {
+		if g.lastRank == 0 && !g.endless { // for all that is known, the key had state that has expired
+			g.events.gone = min(in.forgotten.at, in.clock.Horizon(in.key).Add(-g.reach))
+		}
+		g.prune(horizon)
+		g.added = false
+		switch e.Change {
+		case event.Insert:
+			repeat = max(repeat, g.addOnce(&in.row, id))
+		case event.Provisional:
+			g.current = g.nextPlace(in.row.at)
+		case event.Retraction:
+			g.retract(&in.row)
+		}
+	}
+	in.noteRepeat(e, repeat)
+	in.touch(in.row.at)
+}
+
+// answer returns the features of the current row, which has been counted.
+func (in *instance) answer(e *event.Event, pastLimit bool) []byte {
+	if in.reviser != nil {
+		return in.answerResult(e, pastLimit)
+	}
+	return in.look(e, pastLimit)
+}
+
+// look works out the features at each group's current place.
+func (in *instance) look(e *event.Event, incomplete bool) []byte {
+	for _, g := range in.groups {
+		incomplete = g.look(g.current, in.unseen(g)) || incomplete
+	}
+	if incomplete && e.Change != event.Retraction {
+		in.incomplete.Add(1)
+	}
+	return e.Arena().Keep(in.appendFeatures(e.Arena().Tail(), incomplete))
+}
+
 // warm announces the head that an event a little after this one will need.
 func (in *instance) warm(e *event.Event) {
-	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step {
+	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step && ahead.Note != nil {
 		head, _ := wire.CutField(ahead.Note)
 		in.space.Warm(head)
 	}
 }
 
-// readNote also fills in.operands.
-func (in *instance) readNote(e *event.Event) note {
-	n := noteOf(e)
+// readRow makes an event the current row.
+func (in *instance) readRow(e *event.Event, n note, at event.Time) {
+	r := &in.row
+	r.at = at
+	r.resets = n.resets
+	r.id = nil
+	r.tag = in.tagOf(e, n.id)
 	rest := n.operands
-	for i := range in.operands {
-		in.operands[i], rest = wire.CutField(rest)
+	for i := range r.operands {
+		r.operands[i], rest = wire.CutField(rest)
 	}
-	return n
+}
+
+// Advance implements operator.Instance. It releases an event that has waited, or
+// deletes a key that has expired.
+func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
+	if in.ctx.Start != event.MaxTime {
+		in.noteStart(in.ctx.Start)
+	}
+	discarded := in.ctx.Horizon == event.MaxTime // no run will open this state again
+	if discarded && in.waiting.count == 0 {
+		return false, nil
+	}
+	due, worked := in.clock.Next()
+	switch {
+	case due == nil:
+	case isWaiting(due.Tag):
+		err = in.release(due, out)
+	case !discarded:
+		in.expire(due.Key)
+	}
+	return worked, err
 }
 
 // appendFeatures follows a look of every group.
@@ -163,12 +264,13 @@ func (in *instance) appendFeatures(dst []byte, incomplete bool) []byte {
 	return append(dst, '}')
 }
 
-// Flush implements operator.Flusher. These marks only ever make features more
-// cautious, so an event that fails may leave its time in them.
+// Flush implements operator.Flusher. An event that fails may leave its trace in
+// these marks, which at worst makes features more cautious.
 func (in *instance) Flush() {
 	in.start.save()
 	in.latestSeen.save()
 	in.forgotten.save()
+	in.waiting.ticket.save()
 }
 
 // Describe implements operator.Describer. It shows the features as of the key's latest event.

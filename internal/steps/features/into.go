@@ -99,7 +99,7 @@ func (s *Step) Reshape(shapes *scope.Scope) error {
 	for i := range s.set {
 		shapes.Events.Put(s.prefix()+s.set[i].Name, s.set[i].Shape(before), shapes.Certain)
 	}
-	if s.mayBeLate || s.settings.MaxGap > 0 {
+	if s.mayBeLate || s.env.MaxLateLimit() != config.NeverLate || s.settings.MaxGap > 0 {
 		shapes.Events.Put(s.prefix()+config.Incomplete, shape.Cell(), shapes.Certain)
 	}
 	return nil

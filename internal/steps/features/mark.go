@@ -9,11 +9,12 @@ import (
 	"example.com/garnish/internal/state"
 )
 
-// The kinds of mark. The first three are the step's, the others a group's.
+// The kinds of mark. The first four are the step's, the others a group's.
 const (
 	startMark     = 's' // the earliest time of the stream
 	latestMark    = 'l' // its latest
 	forgottenMark = 'f' // the latest event of any key that has expired
+	ticketMark    = 'n' // no time, but the number of the last event that waited for the watermark
 	loadingMark   = 'b' // when a load of history began that has not ended
 	loadedMark    = 'e' // the end of the history, or MinTime, once it is loaded
 	missedMark    = 'm' // the stream's latest time when the group was added

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"example.com/garnish/internal/data/decimal"
+	"example.com/garnish/internal/data/event"
 )
 
 // row is an event or a row of history. Its time is in seconds.
@@ -21,6 +22,8 @@ type row struct {
 	Big    bool   `json:"big"`
 	Reset  bool   `json:"reset"`
 	Poison bool   `json:"poison"` // fails after the step
+
+	Change event.Change `json:"change"`
 }
 
 type compute struct {
@@ -48,17 +51,30 @@ func (c compute) String() string {
 
 // model keeps every event, and goes through all of them for each answer.
 type model struct {
-	resets  bool
-	seen    map[string][]row // by time and then arrival
-	history map[int]bool
+	resets bool
+	ttl    int
+	seen   map[string][]row // by time and then arrival
 }
 
-// add returns the key's rows up to and including r.
-func (m *model) add(r row) []row {
+// upTo returns the key's rows up to and including r, or nil if that is none of them.
+func (m *model) upTo(r row) []row {
 	rows := m.seen[r.Key]
-	if m.history[r.ID] {
-		return rows[:1+slices.IndexFunc(rows, func(other row) bool { return other.ID == r.ID })]
+	if at := slices.IndexFunc(rows, func(other row) bool { return other.ID == r.ID }); at >= 0 {
+		return rows[:at+1]
 	}
+	return nil
+}
+
+func (m *model) remove(r row) {
+	m.seen[r.Key] = slices.DeleteFunc(m.seen[r.Key], func(other row) bool { return other.ID == r.ID })
+}
+
+// add returns the key's rows up to and including r, which counts once.
+func (m *model) add(r row) []row {
+	if rows := m.upTo(r); rows != nil {
+		return rows
+	}
+	rows := m.seen[r.Key]
 	at := len(rows)
 	for at > 0 && rows[at-1].Time > r.Time {
 		at--
@@ -70,8 +86,8 @@ func (m *model) add(r row) []row {
 func (m *model) answer(c compute, rows []row) any {
 	var values []any
 	end := rows[len(rows)-1].Time - c.delay
-	for _, r := range rows {
-		if m.resets && r.Reset {
+	for i, r := range rows {
+		if m.resets && r.Reset || m.ttl > 0 && i > 0 && r.Time-rows[i-1].Time >= m.ttl {
 			values = nil
 		}
 		value := map[string]any{"": true, "amount": r.Amount, "shop": r.Shop}[c.of]

@@ -27,6 +27,7 @@ type plan struct {
 type groupPlan struct {
 	Number  uint64       `json:"number"`
 	History bool         `json:"history,omitempty"`
+	Gaps    bool         `json:"gaps,omitempty"` // it has, or has had, a ttl that resets it
 	Columns []columnPlan `json:"columns"`
 }
 
@@ -44,6 +45,8 @@ func columnOf(c config.Compute) columnPlan {
 	return columnPlan{Fn: c.Fn, Of: c.Of, Where: c.Where, Over: c.Over, Delay: c.Delay}
 }
 
+func (c columnPlan) isEndless() bool { return c.Over == 0 && !c.Dropped }
+
 func loadPlan(local *state.Local) (p plan, err error) {
 	stored := local.Get(planPiece)
 	if stored == nil {
@@ -60,6 +63,7 @@ func loadPlan(local *state.Local) (p plan, err error) {
 }
 
 func (p *plan) save(local *state.Local) {
+	p.Version = formatVersion
 	stored, _ := json.Marshal(p) // numbers and strings always encode
 	if !slices.Equal(stored, local.Get(planPiece)) {
 		local.Set(planPiece, stored)
@@ -92,6 +96,10 @@ func (p *plan) revise(settings *config.Features, usable func(groupPlan) bool) (a
 	if len(missing) > 0 {
 		p.Last++
 		p.Groups = append(p.Groups, groupPlan{Number: p.Last, History: settings.History != nil, Columns: missing})
+	}
+	for i := range p.Groups {
+		g := &p.Groups[i]
+		g.Gaps = g.Gaps || settings.TTL > 0 && slices.ContainsFunc(g.Columns, columnPlan.isEndless)
 	}
 	return len(missing) > 0
 }

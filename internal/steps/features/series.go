@@ -2,6 +2,7 @@ package features
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
@@ -66,7 +67,7 @@ func (s *series) appendTo(dst []byte) []byte {
 // add inserts an event. newest promises that no event comes after it. It returns
 // the events that have moved into the tree, if any.
 func (s *series) add(p place, columns []byte, newest bool) (paged []byte) {
-	entry := s.arena.Keep(wire.AppendField(p.appendTo(s.arena.Tail()), columns))
+	entry := s.entry(p, columns)
 	switch {
 	case newest:
 		s.tail = s.join(s.tail, entry, nil)
@@ -128,26 +129,104 @@ func (s *series) prune(horizon event.Time, tail bool, drop func(p place, columns
 	}
 }
 
-// each shows the events in a span to visit, in order.
-func (s *series) each(in span, visit func(p place, columns []byte)) {
-	s.walk(s.top, s.height, in, visit)
-	s.walk(s.tail, 0, in, visit)
+// within yields the events in a span, in order. The series must not change meanwhile.
+func (s *series) within(in span) iter.Seq2[place, []byte] {
+	return func(yield func(p place, columns []byte) bool) {
+		if s.walk(s.top, s.height, in, yield) {
+			s.walk(s.tail, 0, in, yield)
+		}
+	}
 }
 
-func (s *series) walk(entries []byte, height int, in span, visit func(p place, columns []byte)) {
-	for len(entries) > 0 {
+func (s *series) walk(entries []byte, height int, in span, yield func(p place, columns []byte) bool) (more bool) {
+	for more = true; more && len(entries) > 0; {
 		if height > 0 {
 			var b branch
 			b, entries = cutBranch(entries)
 			if in.after.before(b.last) && !in.upTo.before(b.first) {
-				s.walk(s.page(b.page), height-1, in, visit)
+				more = s.walk(s.page(b.page), height-1, in, yield)
 			}
 			continue
 		}
 		p, columns, rest := cutEvent(entries)
 		entries = rest
 		if in.after.before(p) && !in.upTo.before(p) {
-			visit(p, columns)
+			more = yield(p, columns)
 		}
 	}
+	return more
+}
+
+// first returns the first event in a span, with a copy of its columns.
+func (s *series) first(in span) (p place, columns []byte, found bool) {
+	for p, columns := range s.within(in) {
+		return p, s.arena.Copy(columns), true
+	}
+	return p, nil, false
+}
+
+// get returns a copy of the columns of the event at a place.
+func (s *series) get(p place) (columns []byte, found bool) {
+	_, columns, found = s.first(span{place{p.at, p.rank - 1}, p})
+	return columns, found
+}
+
+// timeBefore returns the time of the last event before a place, pruned or not, or NoTime.
+func (s *series) timeBefore(p place) event.Time {
+	at := s.lastBefore(s.tail, 0, p)
+	if at == event.NoTime {
+		at = s.lastBefore(s.top, s.height, p)
+	}
+	return max(at, s.gone)
+}
+
+func (s *series) lastBefore(entries []byte, height int, p place) event.Time {
+	at := event.NoTime
+	for len(entries) > 0 {
+		first, last, rest := cutEntry(entries, height)
+		if !first.before(p) {
+			break
+		}
+		if !last.before(p) {
+			b, _ := cutBranch(entries)
+			return s.lastBefore(s.page(b.page), height-1, p)
+		}
+		at = last.at
+		entries = rest
+	}
+	return at
+}
+
+// rewrite gives the event at a place other columns.
+func (s *series) rewrite(p place, columns []byte) { s.replace(p, s.entry(p, columns)) }
+
+// replace puts an entry where the event at a place is, or removes that if the entry is nil.
+func (s *series) replace(p place, entry []byte) {
+	if s.treeEnd().before(p) {
+		s.tail = s.replaceEvent(s.tail, p, entry)
+		if entry == nil {
+			s.count = max(s.count-1, 0)
+		}
+		return
+	}
+	s.cuts.forget(s.key, s.number)
+	s.top = s.replaceBelow(s.top, s.height, p, entry)
+	if len(s.top) == 0 {
+		s.height = 1
+	}
+}
+
+func (s *series) replaceEvent(events []byte, p place, entry []byte) []byte {
+	for from := events; len(from) > 0; {
+		other, _, rest := cutEvent(from)
+		if other == p {
+			return s.join(upTo(events, from), entry, rest)
+		}
+		from = rest
+	}
+	return s.join(events, nil, nil)
+}
+
+func (s *series) entry(p place, columns []byte) []byte {
+	return s.arena.Keep(wire.AppendField(p.appendTo(s.arena.Tail()), columns))
 }

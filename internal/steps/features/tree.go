@@ -144,6 +144,25 @@ func (s *series) graft(entries []byte, height int, entry []byte, p place, level 
 	return s.join(s.join(upTo(entries, from), s.write(child.page, below, height-1), sibling), rest, nil)
 }
 
+// replaceBelow is replace within a page. It returns the page's entries.
+func (s *series) replaceBelow(entries []byte, height int, p place, entry []byte) []byte {
+	if height == 0 {
+		return s.replaceEvent(entries, p, entry)
+	}
+	from := entries
+	child, rest := cutBranch(from)
+	for len(rest) > 0 && child.last.before(p) {
+		from = rest
+		child, rest = cutBranch(from)
+	}
+	below := s.replaceBelow(s.page(child.page), height-1, p, entry)
+	if len(below) == 0 {
+		s.space.Delete(s.key, s.pageName(child.page))
+		return s.join(upTo(entries, from), rest, nil)
+	}
+	return s.join(upTo(entries, from), s.write(child.page, below, height-1), rest)
+}
+
 func (s *series) pruneTree(horizon event.Time, drop func(p place, columns []byte, paged bool)) {
 	budget := maxPruned
 	s.pruneFrom = event.MaxTime

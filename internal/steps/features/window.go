@@ -135,9 +135,9 @@ func (f *feature) countDistinct() int64 {
 }
 
 func (f *feature) each(in span, visit func(p place, operand []byte)) {
-	f.group.events.each(in, func(p place, columns []byte) {
+	for p, columns := range f.group.events.within(in) {
 		if operand := column(columns, f.column); operand != nil {
 			visit(p, operand)
 		}
-	})
+	}
 }

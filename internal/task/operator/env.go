@@ -20,11 +20,21 @@ type Env struct {
 	Warner   *report.Warner
 	// NamedOutputs gathers the outputs that Go steps send events to.
 	NamedOutputs []string
+	// Finite is nil unless the inputs are read to their end in one go. It is set
+	// after the steps are built, and before they are opened.
+	Finite *Finite
 	// Resumable says that the run was given state to go on from, or a folder to leave its own in.
 	Resumable bool
 
 	lateLimits []time.Duration // by input
 	revisers   []*Reviser      // of the steps built so far
+}
+
+// Finite is what is known beforehand of the events of a run that is not live.
+type Finite struct {
+	// Disorder is the most that an event's time is behind that of one read before
+	// it, or config.NeverLate if that is not known.
+	Disorder time.Duration
 }
 
 // NewEnv returns the environment of a resolved pipeline.

@@ -49,6 +49,9 @@ type Instance interface {
 	// anything. It is called until it has not, before every event if the step
 	// uses event time, so that answer must be cheap. The task may commit between
 	// any two calls. An error stops the run.
+	//
+	// An event that it leaves Held goes to Process next. Only what that changes
+	// is undone if the event fails.
 	Advance(out *event.Batch) (worked bool, err error)
 }
 
@@ -75,6 +78,15 @@ type Buffer interface {
 	Parked() int64
 	// Full reports that input should pause until time has drained the buffer.
 	Full() bool
+}
+
+// Sequencer is a Buffer that keeps events back without changing their order. So that none
+// overtakes them, the task holds for it even the events that its step skips, with no Note.
+type Sequencer interface {
+	Buffer
+	// Pass is given each event that an earlier step has routed. One that it keeps
+	// is Dropped, and is Routed again when it is emitted.
+	Pass(e *event.Event)
 }
 
 // Flusher is an Instance that gathers changes in memory of its own.

@@ -82,6 +82,10 @@ func (t *tracer) drain(ctx *operator.Context, instance operator.Instance) (emitt
 		worked, err = instance.Advance(out)
 		// An instance may reuse what its events point at once it is called again.
 		for _, e := range span(out.First(), nil) {
+			if e.Fate == event.Held {
+				e.Fate = event.Active
+				instance.Process(e)
+			}
 			if e.Fate != event.Failed && e.Fate != event.Dropped {
 				err = errors.Join(err, e.Load(e.AppendJSON(nil)))
 			}

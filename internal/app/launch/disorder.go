@@ -1,0 +1,32 @@
+package launch
+
+import (
+	"context"
+	"slices"
+
+	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/run/disorder"
+	"example.com/garnish/internal/run/local"
+	"example.com/garnish/internal/task/operator"
+)
+
+// surveyInputs returns an operator.Env.Finite. Only features need it, and only local
+// files can be read ahead. Inputs are merged by time, which adds no disorder to their own.
+func (j *Job) surveyInputs(ctx context.Context, runner *local.Runner) *operator.Finite {
+	p := j.plan.Pipeline
+	hasFeatures := slices.ContainsFunc(p.Steps, func(s config.Step) bool { return s.Features != nil })
+	if config.Live(p) || j.trial || !hasFeatures {
+		return nil
+	}
+	finite := new(operator.Finite)
+	for _, in := range p.Inputs {
+		paths, _ := connectors.LocalFiles(p, in.Source)
+		if len(paths) == 0 || finite.Disorder == disorder.Unknown {
+			return &operator.Finite{Disorder: disorder.Unknown}
+		}
+		input := disorder.Input{Settings: in.Source, Source: j.newOpener().Files(in.Source), From: runner.StartOf(in.Name)}
+		finite.Disorder = max(finite.Disorder, disorder.Measure(ctx, input, j.options.Workers, j.options.ChunkBytes))
+	}
+	return finite
+}
