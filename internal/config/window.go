@@ -15,6 +15,17 @@ const (
 	WindowFinal = "_final"
 )
 
+// SetsOwnLimit reports whether a window has late or allow_late, even one of 0s. It has
+// then chosen when its results are final, and late_limit does not apply to it.
+func SetsOwnLimit(p *Pipeline, w *Window) bool {
+	if w.Late != "" || w.AllowLate > 0 {
+		return true
+	}
+	origin := ofPipeline(p).origin
+	index := slices.IndexFunc(p.Steps, func(s Step) bool { return s.Window == w })
+	return origin != nil && origin.spots[item("steps", index)+".window.allow_late"].key != nil
+}
+
 type windowStep Window
 
 // identity includes the windows' measures, so that levels of one key need no names.
@@ -78,7 +89,7 @@ func (w *windowStep) check(c *checker, at string, step *Step) {
 
 // checkNames reports names that would be in a result twice.
 func (w *windowStep) checkNames(c *checker, at string) {
-	taken := []string{WindowStart, WindowEnd, WindowFinal}
+	taken := []string{WindowStart, WindowEnd, WindowFinal, Revision, Deleted}
 	for i, field := range w.Key {
 		if slices.Contains(taken, field) {
 			c.reportf(item(at+".key", i), "the result has a field %s already; copy it to another name with set, and use that", field)

@@ -22,53 +22,110 @@ import (
 // What is stored fits only the Set that stored it. Buckets remembers nothing
 // outside the store, and is for one goroutine.
 type Buckets struct {
-	set       Set
-	space     *state.Space
-	summaries []Summary
-	piece     []byte
-	stored    []byte
+	set   Set
+	space *state.Space
+	logs  bool // see Retract
+
+	summaries            []Summary
+	piece, place, stored []byte
 }
 
-// NewBuckets returns the buckets in a space.
-func NewBuckets(set Set, space *state.Space) *Buckets {
-	return &Buckets{set: set, space: space, summaries: make([]Summary, len(set))}
+// Entry is an event as a bucket takes it.
+type Entry struct {
+	At       event.Time
+	Operands []byte // as Set.Read returns them
+	// Source tells apart the results of an earlier step that have one time, and orders
+	// them. It has no zero byte, and counts only where entries can be retracted.
+	Source []byte
 }
+
+// NewBuckets returns the buckets in a space. Retractable ones keep every entry.
+func NewBuckets(set Set, space *state.Space, retractable bool) *Buckets {
+	return &Buckets{set: set, space: space, logs: retractable, summaries: make([]Summary, len(set))}
+}
+
+// Small reports whether the summaries are all that a bucket holds.
+func (b *Buckets) Small() bool { return !b.logs && b.set.Small() }
 
 // Has reports whether anything has been added to a bucket.
 func (b *Buckets) Has(key, name []byte) bool { return b.space.Get(key, name) != nil }
 
-// Add adds what Set.Read returned for an event at some time.
-func (b *Buckets) Add(key, name []byte, at event.Time, operands []byte) {
+// Add adds an entry.
+func (b *Buckets) Add(key, name []byte, e Entry) {
+	var place []byte
+	if b.logs {
+		place = b.log(key, name, e)
+	}
 	b.load(key, name)
+	operands := e.Operands
 	for i := range b.set {
 		var operand []byte
 		operand, operands = wire.CutField(operands)
 		if operand != nil {
-			b.add(key, name, i, at, operand)
+			b.add(key, name, i, e.At, place, operand)
 		}
 	}
 	b.save(key, name)
 }
 
-func (b *Buckets) add(key, name []byte, i int, at event.Time, operand []byte) {
+// add adds one operand to the loaded summaries. Without a place in the log, it comes
+// after all others of its time.
+func (b *Buckets) add(key, name []byte, i int, at event.Time, place, operand []byte) {
 	f, summary := b.set[i].Function, &b.summaries[i]
-	switch f {
-	case Distinct:
-		b.piece = append(appendPrefix(b.piece[:0], name, i), operand...)
-		if b.space.Get(key, b.piece) != nil {
-			return
-		}
-		b.space.Set(key, b.piece, nil)
-	case List:
-		b.piece = binary.BigEndian.AppendUint64(wire.AppendOrdered(appendPrefix(b.piece[:0], name, i), at), uint64(summary.count))
-		b.space.Set(key, b.piece, operand)
+	switch {
+	case f == Distinct:
+		b.countValue(key, name, i, operand, 1)
+		return
+	case f == List && place == nil:
+		b.place = binary.BigEndian.AppendUint64(wire.AppendOrdered(b.place[:0], at), uint64(summary.count))
+		b.setPart(key, name, i, b.place, operand)
+	case f == List:
+		b.setPart(key, name, i, place, operand)
+	case (f == First || f == Last) && place != nil && summary.count > 0 && summary.at == at:
+		summary.value = b.breakTie(key, name, i, place, operand)
+		summary.count++
+		return
 	}
 	summary.Add(f, b.set[i].zone, at, operand)
 }
 
+// countValue changes how many entries have a value of distinct. Without a log, all
+// that is kept is whether any has.
+func (b *Buckets) countValue(key, name []byte, i int, value []byte, change int64) {
+	b.piece = append(appendPrefix(b.piece[:0], name, i), value...)
+	before := usesIn(b.space.Get(key, b.piece))
+	uses := before + change
+	switch {
+	case before == 0:
+		b.summaries[i].count++
+	case !b.logs:
+		return
+	case uses == 0:
+		b.summaries[i].count--
+		b.space.Delete(key, b.piece)
+		return
+	}
+	b.stored = b.stored[:0]
+	if uses > 1 {
+		b.stored = binary.AppendVarint(b.stored, uses)
+	}
+	b.space.Set(key, b.piece, b.stored)
+}
+
+func usesIn(stored []byte) int64 {
+	if stored == nil {
+		return 0
+	}
+	uses, _ := wire.CutVarint(stored)
+	return max(uses, 1)
+}
+
 // Merge moves one bucket's content into another. Its cost grows with the
-// distinct values and list elements of from, so that should be the smaller.
+// distinct values, list elements and log of from, so that should be the smaller.
 func (b *Buckets) Merge(key, into, from []byte) {
+	if b.logs {
+		b.mergeLogs(key, into, from)
+	}
 	b.load(key, into)
 	stored := b.space.Get(key, from)
 	for i := range b.set {
@@ -79,10 +136,13 @@ func (b *Buckets) Merge(key, into, from []byte) {
 		}
 		stored = new(Summary).Merge(f, b.set[i].zone, stored)
 		for rest, value := range b.pieces(key, from, i) {
-			if f == Distinct {
-				b.add(key, into, i, event.NoTime, rest)
-			} else {
-				b.add(key, into, i, wire.ReadOrdered[event.Time](rest), value)
+			switch {
+			case f == Distinct:
+				b.countValue(key, into, i, rest, usesIn(value))
+			case b.logs:
+				b.add(key, into, i, wire.ReadOrdered[event.Time](rest), rest, value)
+			default:
+				b.add(key, into, i, wire.ReadOrdered[event.Time](rest), nil, value)
 			}
 		}
 	}
@@ -97,7 +157,7 @@ func (b *Buckets) Delete(key, name []byte) { b.DeleteSome(key, name, nil, math.M
 // If any are left, it returns the place to go on from, and the bucket must not be used until none is.
 func (b *Buckets) DeleteSome(key, name, from []byte, limit int) (next []byte) {
 	b.space.Delete(key, name)
-	if b.set.Small() {
+	if b.Small() {
 		return nil
 	}
 	for rest := range b.space.PiecesWithin(key, slices.Concat(name, from), len(name)) {

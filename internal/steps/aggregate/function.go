@@ -39,6 +39,9 @@ func Named(name string) Function { return Function(slices.Index(names[:], name))
 
 func (f Function) String() string { return names[f] }
 
+// chooses reports whether the result is one of the operands.
+func (f Function) chooses() bool { return f == Min || f == Max || f == First || f == Last }
+
 // appendOperand appends what the function keeps of a value that is not null:
 // nothing for count, a stored decimal for arithmetic, a key for distinct, and
 // otherwise the value itself.

@@ -30,23 +30,62 @@ type Panes struct {
 	times       []event.Time
 }
 
-// NewPanes returns the panes in a space, with so many sweeps over them.
-func NewPanes(set Set, space *state.Space, prefix []byte, sweeps int) *Panes {
+// NewPanes returns panes that are among some buckets, with so many sweeps over them.
+func NewPanes(buckets *Buckets, prefix []byte, sweeps int) *Panes {
+	set := buckets.set
 	return &Panes{
-		buckets: NewBuckets(set, space), set: set, space: space, prefix: prefix, sweeps: byte(sweeps),
+		buckets: buckets, set: set, space: buckets.space, prefix: prefix, sweeps: byte(sweeps),
 		sweep: sweep{head: make([]Summary, len(set)), distinct: make([]int64, len(set))},
 	}
 }
 
-// Add adds what Set.Read returned to the pane that starts at a time.
-func (p *Panes) Add(key []byte, pane, at event.Time, operands []byte) {
+// Add adds an entry to the pane that starts at a time.
+func (p *Panes) Add(key []byte, pane event.Time, e Entry) {
+	if p.buckets.logs {
+		p.resetSweeps(key, pane) // only the pane can tell where the entry ranks
+	} else {
+		p.amendSweeps(key, pane, e)
+	}
+	p.buckets.Add(key, p.nameOf(pane), e)
+}
+
+// Retract is Buckets.Retract. A pane that loses all its entries is deleted.
+func (p *Panes) Retract(key []byte, pane event.Time, e Entry) bool {
+	p.resetSweeps(key, pane)
+	if !p.buckets.Retract(key, p.nameOf(pane), e) {
+		return false
+	}
+	if !p.buckets.Emptied(key, p.nameOf(pane)) {
+		return true
+	}
+	p.buckets.Delete(key, p.nameOf(pane))
+	_, othersLeft := p.First(key, event.MinTime)
 	for id := range p.sweeps {
-		if s := p.load(key, id); s.start <= pane && pane < s.end {
-			p.amend(s, pane, at, operands)
+		p.space.Delete(key, p.tailPiece(id, pane))
+		if !othersLeft {
+			p.space.Delete(key, p.sweepPiece('s', id))
+		}
+	}
+	return true
+}
+
+func (p *Panes) amendSweeps(key []byte, pane event.Time, e Entry) {
+	for id := range p.sweeps {
+		if s := p.load(key, id); s.covers(pane) {
+			p.amend(s, pane, e.At, e.Operands)
 			p.save(s)
 		}
 	}
-	p.buckets.Add(key, p.nameOf(pane), at, operands)
+}
+
+// resetSweeps empties the sweeps over a pane that is about to change.
+func (p *Panes) resetSweeps(key []byte, pane event.Time) {
+	for id := range p.sweeps {
+		if s := p.load(key, id); s.covers(pane) {
+			p.restart(s, s.end)
+			p.save(s)
+		}
+	}
 }
 
 // First returns the first pane that starts at from or later.

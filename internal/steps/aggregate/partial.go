@@ -8,7 +8,8 @@ import (
 )
 
 // A partial is the summaries of some of a bucket's events, in their stored form,
-// which the caller keeps outside the store. Only a Set that is Small has them.
+// which the caller keeps apart. Unless the buckets are Small, it is not all there is to
+// those events.
 
 // Small reports whether the summaries are all that a bucket of this set holds.
 func (s Set) Small() bool {
@@ -38,6 +39,14 @@ func (b *Buckets) AddPartial(key, name, partial []byte) {
 		partial = b.summaries[i].Merge(b.set[i].Function, b.set[i].zone, partial)
 	}
 	b.save(key, name)
+}
+
+// Detach takes a bucket's summaries out of the store, and appends them to dst as a
+// partial. Its other pieces stay, so AddPartial makes it whole again.
+func (b *Buckets) Detach(dst, key, name []byte) []byte {
+	dst = append(dst, b.space.Get(key, name)...)
+	b.space.Delete(key, name)
+	return dst
 }
 
 // AppendPartial is AppendMembers for a partial that has all of its bucket's events.

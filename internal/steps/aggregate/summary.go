@@ -49,6 +49,19 @@ func (s *Summary) Add(f Function, zone *time.Location, at event.Time, operand []
 	}
 }
 
+// subtract undoes Add, but for the choice of min, max, first or last.
+func (s *Summary) subtract(f Function, operand []byte) {
+	s.count--
+	if f != Sum && f != Mean && f != Stddev {
+		return
+	}
+	d, _ := cutDecimal(operand)
+	s.sum = s.sum.Sub(d)
+	if f == Stddev {
+		s.squares = s.squares.Sub(d.Mul(d))
+	}
+}
+
 // choose gives a tie of min or max, such as 1 and 1.0, to the earlier.
 func (s *Summary) choose(f Function, zone *time.Location, at event.Time, value []byte) {
 	if len(value) == 0 {

@@ -25,6 +25,8 @@ type sweep struct {
 	loaded            []byte  // the stored form
 }
 
+func (s *sweep) covers(pane event.Time) bool { return s.start <= pane && pane < s.end }
+
 // AppendMembers moves a sweep to the panes that start in [start, end), and appends
 // their results as Buckets.AppendMembers does. Moving back costs a pass over the run.
 func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time) []byte {
@@ -52,9 +54,7 @@ func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time)
 
 func (p *Panes) move(s *sweep, start, end event.Time) {
 	if start < s.start || end < s.end || start >= s.end {
-		p.shorten(s, s.end)
-		s.start, s.split, s.end = start, start, start
-		clear(s.head)
+		p.restart(s, start)
 	}
 	p.shorten(s, start)
 	for pane := range p.between(s.key, s.end, end) {
@@ -65,6 +65,13 @@ func (p *Panes) move(s *sweep, start, end event.Time) {
 	if s.split < start {
 		p.splitAnew(s)
 	}
+}
+
+// restart leaves a sweep empty, at a time.
+func (p *Panes) restart(s *sweep, at event.Time) {
+	p.shorten(s, s.end)
+	s.start, s.split, s.end = at, at, at
+	clear(s.head)
 }
 
 // shorten moves the start of a sweep forward.

@@ -13,9 +13,9 @@ import (
 // buffer is what each key has added to one window since the last commit. It is a
 // hash table with no pointers, over rows that lie end to end:
 //
-//	key, fields, room(4), partial, and what is left of the room
+//	key, label, room(4), partial, and what is left of the room
 //
-// where key, fields and partial each follow their length. A row whose events have
+// where key, label and partial each follow their length. A row whose events have
 // all been undone has an empty partial.
 type buffer struct {
 	span
@@ -30,7 +30,7 @@ type buffer struct {
 	order   []uint32
 }
 
-type row struct{ key, fields, partial, room []byte }
+type row struct{ key, label, partial, room []byte }
 
 const (
 	// spareRoom lets a partial grow a little without moving its row.
@@ -58,7 +58,7 @@ func (b *buffer) key(place uint32) []byte {
 func (b *buffer) row(place uint32) (r row) {
 	var rest []byte
 	r.key, rest, _ = event.CutSized(b.rows[place:])
-	r.fields, rest, _ = event.CutSized(rest)
+	r.label, rest, _ = event.CutSized(rest)
 	end := 4 + binary.LittleEndian.Uint32(rest)
 	r.room = rest[4:end:end]
 	r.partial, _, _ = event.CutSized(r.room)
@@ -102,12 +102,12 @@ func (b *buffer) touch(places []uint32) {
 }
 
 // add appends a row and points a slot from find at it. That slot is then stale.
-func (b *buffer) add(slot *uint64, hash uint32, key, fields, partial []byte) {
+func (b *buffer) add(slot *uint64, hash uint32, key, label, partial []byte) {
 	if *slot == 0 {
 		b.count++
 	}
 	*slot = uint64(hash)<<32 | uint64(len(b.rows))
-	b.rows = append(event.AppendSized(event.AppendSized(b.rows, key), fields), 0, 0, 0, 0)
+	b.rows = append(event.AppendSized(event.AppendSized(b.rows, key), label), 0, 0, 0, 0)
 	start := len(b.rows)
 	b.rows = append(event.AppendSized(b.rows, partial), make([]byte, spareRoom+len(partial)/4)...)
 	binary.LittleEndian.PutUint32(b.rows[start-4:], uint32(len(b.rows)-start))
@@ -124,7 +124,7 @@ func (b *buffer) update(slot *uint64, partial []byte) {
 	if needed <= len(r.room) {
 		event.AppendSized(r.room[:0], partial)
 	} else {
-		b.add(slot, uint32(*slot>>32), r.key, r.fields, partial)
+		b.add(slot, uint32(*slot>>32), r.key, r.label, partial)
 	}
 }
 

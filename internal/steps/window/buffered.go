@@ -15,7 +15,7 @@ const maxBuffers = 1 << 10
 // buffered is tumbling windows that pre-aggregate their events in buffers, and write to
 // the store only at a commit. A window that opens and closes between two commits
 // is never stored, and a busy key is stored once. It serves where a window has
-// one result, at the shared watermark, made of summaries alone.
+// no early result, closes at the shared watermark, and is made of summaries alone.
 //
 // Results are as if all had been stored at once: in order of time and then key,
 // with a key's stored events counting before its buffered ones.
@@ -55,11 +55,27 @@ func (t *buffered) bufferFor(w span) *buffer {
 	return t.buffers[at]
 }
 
-func (t *buffered) add(a *arrival) bool {
-	w := t.windowOf(a.Time)
-	if w.end <= max(a.Watermark, t.ctx.Watermark) {
-		return false
+func (t *buffered) add(a *arrival) verdict {
+	w := t.windowOf(a.At)
+	if w.end <= max(a.watermark, t.ctx.Watermark, a.horizon) {
+		return t.addLate(a, w)
 	}
+	return t.addToBuffer(a, w)
+}
+
+// addLate buffers an event that is late only in its own partition, so that it counts after those before it.
+func (t *buffered) addLate(a *arrival, w span) verdict {
+	switch {
+	case !t.revises || t.judge(a, w) == tooLate:
+		return tooLate
+	case w.end <= t.ctx.Watermark:
+		return t.tumbling.add(a)
+	}
+	t.addToBuffer(a, w)
+	return late
+}
+
+func (t *buffered) addToBuffer(a *arrival, w span) verdict {
 	b := t.bufferFor(w)
 	if b == nil {
 		return t.tumbling.add(a)
@@ -72,17 +88,17 @@ func (t *buffered) add(a *arrival) bool {
 	before := change{buffer: b, partial: len(t.partials)}
 	if place, slot, hash := b.find(a.key); place == 0 {
 		before.place = uint32(len(b.rows))
-		b.add(slot, hash, a.key, t.fieldsOf(a.event), t.buckets.Extend(nil, a.Time, a.operands))
+		b.add(slot, hash, a.key, t.labelOf(a.event), t.buckets.Extend(nil, a.At, a.Operands))
 	} else {
 		partial := b.row(place).partial
 		before.place = place
 		t.partials = append(t.partials, partial...)
-		b.update(slot, t.buckets.Extend(partial, a.Time, a.operands))
+		b.update(slot, t.buckets.Extend(partial, a.At, a.Operands))
 	}
 	t.ctx.Store.Expect(b.storedBytes() - size)
 	t.undone = append(t.undone, before)
 	t.ctx.Store.OnRollback(t.undo)
-	return true
+	return onTime
 }
 
 func (t *buffered) undoLast() {
@@ -114,15 +130,35 @@ func (t *buffered) closeNext() (worked bool) {
 	switch {
 	case stored < 0:
 		return false
-	case stored == 0:
+	case stored == 0 || t.hasPast(r.key, b.span):
 		t.store(b, r)
 	case len(r.partial) > 0:
-		t.emit(t.buckets.AppendPartial(t.begin(r.fields, b.span), r.partial), b.end-1, true)
+		t.emitRow(b.span, r)
 	}
 	order := b.order
 	b.order = order[1:]
 	t.ctx.Store.OnRollback(func() { b.order = order })
 	return true
+}
+
+// hasPast reports whether a window had events before its buffer, although it has no
+// timer. That is so if it had closed in an earlier run.
+func (t *buffered) hasPast(key []byte, w span) bool {
+	if !t.revises {
+		return false
+	}
+	_, archived := t.archive.Get(w.end, key, t.archiveTag(w))
+	return archived || t.revisions.Next() <= w.end && t.buckets.Has(key, t.bucket(w.start))
+}
+
+// emitRow emits a window that has all its events in one row.
+func (t *buffered) emitRow(w span, r row) {
+	var first result
+	t.members = t.buckets.AppendPartial(append(t.members[:0], '{'), r.partial)
+	t.publish(&first, w, r.label, t.members[1:])
+	if t.keeps(w) {
+		t.keep(r.key, &first, r.partial)
+	}
 }
 
 // flush moves all that has been buffered to the store.
@@ -145,7 +181,8 @@ func (t *buffered) store(b *buffer, r row) {
 	}
 	name := t.bucket(b.start)
 	if !t.buckets.Has(r.key, name) {
-		t.clock.Set(b.end, r.key, t.tagOf(closeTag), r.fields)
+		t.reopen(r.key, b.span)
+		t.clock.Set(b.end, r.key, t.tagOf(closeTag), r.label)
 	}
 	t.buckets.AddPartial(r.key, name, r.partial)
 }

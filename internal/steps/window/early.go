@@ -12,33 +12,33 @@ type changes struct {
 	span                // covers the events
 	byEvents event.Time // its timer on the clock
 	byWall   event.Time // its timer in the preview queue, or MaxTime
-	fields   []byte
+	label    label
 }
 
 func (in *instance) loadChanges(key []byte) (c changes, ok bool) {
 	stored := in.space.Get(key, in.piece(changedPiece))
-	c.fields = cutRow(stored, &c.start, &c.end, &c.byEvents, &c.byWall)
+	c.label = cutRow(stored, &c.start, &c.end, &c.byEvents, &c.byWall)
 	return c, stored != nil
 }
 
 func (in *instance) saveChanges(key []byte, c *changes) {
-	in.stored = append(appendRow(in.stored[:0], c.start, c.end, c.byEvents, c.byWall), c.fields...)
+	in.stored = append(appendRow(in.stored[:0], c.start, c.end, c.byEvents, c.byWall), c.label...)
 	in.space.Set(key, in.piece(changedPiece), in.stored)
 }
 
 func (in *instance) noteChange(a *arrival) {
 	c, ok := in.loadChanges(a.key)
 	if !ok {
-		c = changes{span: span{a.Time, a.Time}, byWall: event.MaxTime, fields: in.fieldsOf(a.event)}
-		c.byEvents = max(a.Time, a.Watermark).Add(in.settings.Early)
+		c = changes{span: span{a.At, a.At}, byWall: event.MaxTime, label: in.labelOf(a.event)}
+		c.byEvents = max(a.At, a.watermark).Add(in.settings.Early)
 		in.clock.Set(c.byEvents, a.key, in.tagOf(earlyTag), nil)
 		if in.live {
 			c.byWall = in.ctx.Now.Add(in.settings.Early)
 			in.previews.Set(c.byWall, a.key, nil, nil)
 		}
 	}
-	c.start = min(c.start, a.Time)
-	c.end = max(c.end, a.Time+1)
+	c.start = min(c.start, a.At)
+	c.end = max(c.end, a.At+1)
 	in.saveChanges(a.key, &c)
 }
 
@@ -64,7 +64,7 @@ func (in *instance) previewNext() bool {
 		return true
 	}
 	if !in.ctx.Final {
-		c.start, ok = in.kind.preview(key, c.fields, c.span, in.clock.Watermark(key))
+		c.start, ok = in.kind.preview(key, c.label, c.span, in.clock.Watermark(key))
 		if ok && c.start != event.MaxTime {
 			c.byWall = event.MinTime
 			in.previews.Set(c.byWall, key, nil, nil)

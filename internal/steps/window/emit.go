@@ -22,14 +22,17 @@ type emitter struct {
 	batch *event.Batch
 	last  *event.Event
 
-	text, keyFields []byte
-	bounds          []byte // of boundsOf, as members; many windows in a row share them
-	boundsOf        span
+	firstInput string
+	otherInput string // the last that a label named
+
+	text, keyFields, labelText []byte
+	bounds                     []byte // of boundsOf, as members; many windows in a row share them
+	boundsOf                   span
 }
 
 func newEmitter(w *Window, ctx *operator.Context) emitter {
 	toTopic := slices.ContainsFunc(w.env.Pipeline.Outputs, func(o config.Output) bool { return o.Topic != "" })
-	return emitter{step: w, task: ctx, toTopic: toTopic, keyFormat: passedFormat(w)}
+	return emitter{step: w, task: ctx, toTopic: toTopic, keyFormat: passedFormat(w), firstInput: w.env.Pipeline.Inputs[0].Name}
 }
 
 func (m *emitter) emitInto(batch *event.Batch) { m.batch = batch }
@@ -39,8 +42,29 @@ func (m *emitter) emitAfter(e *event.Event) {
 	m.last = e
 }
 
+// labelOf returns the label that an event gives a window. It is valid until the next call.
+func (m *emitter) labelOf(e *event.Event) label {
+	fields := m.fieldsOf(e)
+	if e.Input == m.firstInput {
+		return fields
+	}
+	m.labelText = append(append(append(m.labelText[:0], fields...), 0), e.Input...)
+	return m.labelText
+}
+
+// inputNamed returns the input that a label names.
+func (m *emitter) inputNamed(name []byte) string {
+	if name == nil {
+		return m.firstInput
+	}
+	if string(name) != m.otherInput {
+		m.otherInput = string(name)
+	}
+	return m.otherInput
+}
+
 // fieldsOf returns an event's key fields as the members of an object, spelled and
-// nested as the event has them. They are valid until the next call.
+// nested as the event has them.
 func (m *emitter) fieldsOf(e *event.Event) []byte {
 	object := m.keyFields[:0]
 	object = append(object, '{')
@@ -64,11 +88,6 @@ func (m *emitter) fieldsOf(e *event.Event) []byte {
 	return object[1 : len(object)-1]
 }
 
-// begin returns a result up to its aggregates, to be given to emit.
-func (m *emitter) begin(fields []byte, w span) []byte {
-	return m.appendBounds(append(append(m.text[:0], '{'), fields...), w)
-}
-
 func (m *emitter) appendBounds(dst []byte, w span) []byte {
 	if m.bounds == nil || w != m.boundsOf {
 		m.bounds = m.appendTime(append(m.bounds[:0], `"`+config.WindowStart+`":"`...), w.start)
@@ -87,17 +106,57 @@ func (m *emitter) appendTime(dst []byte, at event.Time) []byte {
 	return local.AppendFormat(dst, time.RFC3339Nano)
 }
 
-// emit sends a result on. Its time must lie inside its window, so that it falls
-// in any later window that covers this one.
-func (m *emitter) emit(text []byte, at event.Time, final bool) {
+// send emits a result, or its retraction.
+func (m *emitter) send(r *result, change event.Change) {
+	m.emit(m.render(r), r, change)
+}
+
+// sendDeletion emits a result once more, to say that it no longer stands.
+func (m *emitter) sendDeletion(r *result) {
+	m.emit(append(m.render(r), `,"`+config.Deleted+`":true`...), r, event.Provisional)
+}
+
+// render returns a result as an object that is still open.
+func (m *emitter) render(r *result) []byte {
+	fields, _ := r.label.cut()
+	text := m.appendBounds(append(append(m.text[:0], '{'), fields...), r.span)
+	if len(r.members) > 0 {
+		text = append(append(text, ','), r.members...)
+	}
+	final := r.status != early
 	if m.step.marksFinal() {
 		text = strconv.AppendBool(append(text, `,"`+config.WindowFinal+`":`...), final)
 	}
+	if final && r.finals > 1 {
+		text = strconv.AppendUint(append(text, `,"`+config.Revision+`":`...), r.finals-1, 10)
+	}
+	return text
+}
+
+// timeOf returns a result's event time. It lies inside the window, so that it falls in any
+// later window that covers this one. A count window's is that of its latest event, since
+// the tick after it may reach into the next.
+func (m *emitter) timeOf(w span) event.Time {
+	if m.step.settings.Count > 0 {
+		return w.end.Add(-tick)
+	}
+	return w.end - 1
+}
+
+func (m *emitter) emit(text []byte, r *result, change event.Change) {
 	text = append(text, '}')
 	m.text = text
+	_, input := r.label.cut()
 	e := m.newEvent()
-	e.Time = at
-	e.Place = event.Place{Origin: m.step.name, Line: m.step.results.Add(1)}
+	e.Time = m.timeOf(r.span)
+	e.Input = m.inputNamed(input)
+	e.Change = change
+	e.Place = event.Place{Origin: m.step.name}
+	if change == event.Retraction {
+		e.Place.Line = m.step.results.Load()
+	} else {
+		e.Place.Line = m.step.results.Add(1)
+	}
 	// Load is faster with room after the text.
 	if err := e.Load(append(e.Arena().Alloc(len(m.text) + loadSlack)[:0], m.text...)); err != nil {
 		e.Fail(&event.FatalError{Err: err})
@@ -117,7 +176,7 @@ func (m *emitter) newEvent() *event.Event {
 	e.Fate = event.Active
 	e.Watermark = event.NoTime
 	e.Record = event.NoRecord
-	e.Input = ""
+	e.Newest = event.NoTime
 	e.Hidden = nil
 	e.Message = nil
 	m.last = e

@@ -112,26 +112,104 @@ outputs: {hours: {file: hours.csv}, days: {file: days.csv}}`, flights), garnish.
 	}
 }
 
-func TestWorkersChangeNothingAndNoStateIsLeft(t *testing.T) {
-	for seed, kind := range []string{"tumble", "slide", "session", "count"} {
+func TestWorkersChangeNoFinalAnswer(t *testing.T) {
+	for seed, kind := range kinds {
 		random, f := rand.New(rand.NewPCG(uint64(seed), 3)), newFolder(t)
 		m := randomModel(random, kind)
 		m.perKey, m.early = false, true
 		var events strings.Builder
-		for _, r := range history(random, 1500) {
+		for _, r := range historyFor(m, random, 1500) {
 			events.WriteString(r.json(`,"padding":"`+strings.Repeat("x", 500)+`"`) + "\n")
 		}
 		f.write("in.jsonl", events.String())
 		pipeline := "inputs: {in: {file: in.jsonl, time: ts, lateness: 3s}}\nsteps: [{name: w, window: {" + m.settings() + "}}]"
 		one, _ := f.mustRun(pipeline, garnish.Options{Workers: 1})
-		if many, _ := f.mustRun(pipeline, garnish.Options{Workers: 4, StateDir: f.path("state")}); many != one || one == "" {
-			t.Errorf("%s: four workers gave %d bytes, and one %d", kind, len(many), len(one))
+		many, _ := f.mustRun(pipeline, garnish.Options{Workers: 4, StateDir: f.path("state")})
+		sameLines(t, lastRevisions(t, linesOf(many)), lastRevisions(t, linesOf(one)))
+	}
+}
+
+// A last event, which a filter drops, moves the horizon past all windows.
+func TestNoStateIsLeftBehindTheHorizon(t *testing.T) {
+	for _, first := range kinds[:3] {
+		for seed, second := range kinds {
+			random, f := rand.New(rand.NewPCG(uint64(seed), 4)), newFolder(t)
+			earlier, later := revisingModel(random, first), revisingModel(random, second)
+			earlier.perKey, later.perKey = false, false
+			readings := append(history(random, 300), reading{key: "last", at: 1_000_000})
+			f.write("in.jsonl", strings.Join(asJSON(readings), "\n")+"\n")
+			f.mustRun(fmt.Sprintf("inputs: {in: {file: in.jsonl, time: ts, lateness: 3s}}\n"+
+				"steps: [filter: k != 'last', {name: a, window: {%s}}, %s, {name: b, window: {%s, ttl: 1h}}]", earlier.settings(), regroup, later.settings()),
+				garnish.Options{StateDir: f.path("state")})
+			if spaces := f.spacesInState(); len(spaces) > 0 {
+				t.Errorf("%s and %s: %q is left in the state", first, second, spaces)
+			}
 		}
-		db := must(state.OpenReadOnly(f.path("state")))
-		if spaces := must(db.Task(0)).Spaces(); len(spaces) > 0 {
-			t.Errorf("%s: %q is left in the state", kind, spaces)
+	}
+}
+
+func (f folder) spacesInState() []string {
+	db := must(state.OpenReadOnly(f.path("state")))
+	defer db.Close()
+	return must(db.Task(0)).Spaces()
+}
+
+func TestColumnsForRevisionsAreThereOnlyIfOneCanOccur(t *testing.T) {
+	for _, test := range []struct {
+		input, window, state, want string
+	}{
+		{"", "tumble: 1h", "", "n"},
+		{"", "session: 1h", "", "n"},
+		{"", "tumble: 1h", "state", "n,_revision"},
+		{"", "count: 2", "state", "n,_revision,_deleted"},
+		{", lateness: 1s", "count: 2", "", "n"},
+		{", lateness: 1s", "session: 1h", "", "n,_revision,_deleted"},
+		{", lateness: 1s", "tumble: 1h, allow_late: 0s", "", "n"},
+	} {
+		f := newFolder(t)
+		f.write("in.csv", "ts\n2024-01-01\n")
+		var options garnish.Options
+		if test.state != "" {
+			options.StateDir = f.path(test.state)
 		}
-		db.Close()
+		out, _ := f.mustRun(fmt.Sprintf("inputs: {in: {file: in.csv, time: ts%s}}\nsteps: [window: {%s, %s}, filter: _deleted != true]\noutputs: {out: {file: '-', format: csv}}",
+			test.input, test.window, count), options)
+		if header := linesOf(out)[0]; header != "window_start,window_end,"+test.want {
+			t.Errorf("%v: the header is %s", test, header)
+		}
+	}
+}
+
+func TestRevisionsOfOneWindowAreGathered(t *testing.T) {
+	for _, kind := range []string{"tumble: 10s", "slide: {size: 10s, every: 10s}", "session: 10s"} {
+		readings := []reading{{"a", 0, 1}, {"b", 100, 1}, {"a", 1, 1}, {"a", 2, 1}, {"a", 3, 1}}
+		got := runOnFiles(t, ", lateness: 0s", "filter: k == 'a', window: {"+kind+", "+count+"}", readings)
+		if len(got) != 2 || !strings.HasSuffix(got[1], `"n":4,"_revision":1}`) {
+			t.Errorf("%s: got %q", kind, got)
+		}
+	}
+}
+
+func TestEditsWithClosedWindowsInTheState(t *testing.T) {
+	f := newFolder(t)
+	options := garnish.Options{StateDir: f.path("state")}
+	run := func(day int, steps string) (string, error) {
+		f.write(fmt.Sprintf("in-%d.jsonl", day), fmt.Sprintf(`{"ts":"2024-01-0%d","v":2}`+"\n", day))
+		out, _, err := f.run("inputs: {in: {file: 'in-*.jsonl', time: ts}}\nsteps: ["+steps+"]", options)
+		return out, err
+	}
+	const week = "window: {tumble: 7d, compute: {%s}}"
+	must(run(1, fmt.Sprintf(week, "n: {fn: count}")))
+	if out := must(run(2, fmt.Sprintf(week, "renamed: {fn: count}"))); !strings.Contains(out, `"renamed":2,"_revision":1}`) {
+		t.Errorf("after renaming, got %s", out)
+	}
+	// The new step has not seen the result that is retracted.
+	if out := must(run(3, fmt.Sprintf(week, "n: {fn: count}")+", window: {tumble: 28d, compute: {n: {fn: sum, of: n}}}")); !strings.Contains(out, `"n":3}`) {
+		t.Errorf("with another step, got %s", out)
+	}
+	options.Reset = []string{"window:28d"}
+	if _, err := run(4, fmt.Sprintf(week, "n: {fn: sum, of: v}")); err == nil || !strings.Contains(err.Error(), "--reset window:7d") {
+		t.Errorf("with another function, got %v", err)
 	}
 }
 
@@ -178,6 +256,8 @@ func TestWrongSettings(t *testing.T) {
 		"tumble: 1d, late: nowhere":                          "nowhere",
 		"tumble: 1d, key: k, compute: {k: {fn: count}}":      "has a field k already",
 		"tumble: 1d, compute: {n: {fn: count, over: 1h}}":    "only in features",
+		"tumble: 1d, compute: {_revision: {fn: count}}":      "has a field _revision already",
+		"tumble: 1d, compute: {_deleted: {fn: count}}":       "has a field _deleted already",
 		"tumble: 1d, key: kk":                                `no column "kk"`,
 		"tumble: 1d, compute: {total: {fn: sum, of: value}}": `no column "value"`,
 	} {
@@ -211,15 +291,15 @@ func TestALargeWindowLeavesNoState(t *testing.T) {
 	for i := range values {
 		fmt.Fprintf(&events, `{"ts":"2024-01-01T10:00:00Z","v":%d}`+"\n", i)
 	}
+	events.WriteString(`{"ts":"2024-01-03T10:00:00Z"}` + "\n")
 	for _, kind := range []string{"tumble", "session"} {
 		f := newFolder(t)
 		f.write("in.jsonl", events.String())
-		out, _ := f.mustRun("inputs: {in: {file: in.jsonl, time: ts}}\nsteps: [{window: {"+kind+": 1h, compute: {n: {fn: distinct, of: v}, all: {fn: list, of: v}}}}]",
+		out, _ := f.mustRun("inputs: {in: {file: in.jsonl, time: ts, late_limit: 1d}}\n"+
+			"steps: [filter: v != null, window: {"+kind+": 1h, compute: {n: {fn: distinct, of: v}, all: {fn: list, of: v}}}]",
 			garnish.Options{StateDir: f.path("state")})
-		db := must(state.OpenReadOnly(f.path("state")))
-		if spaces := must(db.Task(0)).Spaces(); len(spaces) > 0 || len(linesOf(out)) != 1 || !strings.Contains(out, `"n":10000,`) {
+		if spaces := f.spacesInState(); len(spaces) > 0 || len(linesOf(out)) != 1 || !strings.Contains(out, `"n":10000,`) {
 			t.Errorf("%s: %q is left in the state, after %.200s", kind, spaces, out)
 		}
-		db.Close()
 	}
 }

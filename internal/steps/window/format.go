@@ -22,10 +22,12 @@ import (
 //	'h'           the head: what the kind keeps of the key as a whole
 //	'o' time(8)   a session other than the key's latest, by its end
 //	'e'           which windows have changed since their last early results
+//	'r' time(8)   a result: a session's by its start, a count window's by its ID
+//	'v'           the place in a count window of the event that was last retracted
 //	'p' 's' 't' 'u'   the panes of sliding windows; see aggregate.Panes
 //
 // Heads and the like are rows of varints. A timer's tag is a letter and times of
-// 8 bytes, and its payload is the key's fields as they are to be written.
+// 8 bytes, and its payload is a label.
 const (
 	formatVersion = 1
 	schemeBytes   = 4
@@ -35,11 +37,22 @@ const (
 	headPiece    = 'h'
 	olderPiece   = 'o'
 	changedPiece = 'e'
+	resultPiece  = 'r'
+	vacancyPiece = 'v'
 
 	closeTag   = 'c' // the window is done with
 	endTag     = 'a' // it has ended, and late events are still allowed
 	correctTag = 'b' // a late event has changed a run of sliding windows
 	earlyTag   = 'e'
+	// Cleanups of one time go by their tags, so these two come before the last.
+	checkTag  = 'd' // a session may have lost its start
+	reviseTag = 'r' // a window that has closed has changed
+	expireTag = 'x' // the horizon has passed it
+
+	// archiveQueue has the results of tumbling and sliding windows, by their ends. A tag starts with the scheme.
+	archiveQueue = 'C'
+	// revisionQueue has the revisions that are being gathered.
+	revisionQueue = 'V'
 
 	// previewQueue has, by the wall clock, the keys that are owed early results.
 	previewQueue = 'E'
@@ -58,22 +71,32 @@ func (w *Window) scheme() [schemeBytes]byte {
 	return [...]byte{formatVersion, byte(hash), byte(hash >> 8), byte(hash >> 16)}
 }
 
-// checkScheme refuses state that this step cannot go on from. One piece tells.
+// checkScheme refuses state that this step cannot go on from.
 func (in *instance) checkScheme() error {
+	sample := in.sampleOfState()
+	switch {
+	case sample == nil || bytes.HasPrefix(sample, in.names.scheme[:]):
+		return nil
+	case sample[0] > formatVersion && sample[0] < ' ':
+		return wire.CheckVersion("its state", sample[0], formatVersion)
+	}
+	steps := in.env.Pipeline.Steps
+	at := slices.IndexFunc(steps, func(s config.Step) bool { return s.Window == in.settings })
+	return config.Problems{config.Problemf(in.env.Pipeline, fmt.Sprintf("steps[%d].window", at),
+		"step %[1]s has open windows, or ones that late events may revise, that were begun with other settings; "+
+			"put it back as it was, or discard them with --reset %[1]s", config.StepID(steps[at]))}
+}
+
+// sampleOfState returns something that starts with the state's scheme, or nil if there is none.
+func (in *instance) sampleOfState() []byte {
+	if entry, ok := in.archive.Peek(event.MaxTime); ok && len(entry.Tag) > 0 {
+		return entry.Tag
+	}
 	defer in.space.Unorder()
 	for key := range in.space.Keys() {
 		for piece := range in.space.Pieces(key, nil) {
-			switch {
-			case bytes.HasPrefix(piece, in.names.scheme[:]):
-				return nil
-			case len(piece) == 0 || piece[0] == keyclock.Reserved:
-			case piece[0] > formatVersion && piece[0] < ' ':
-				return wire.CheckVersion("its state", piece[0], formatVersion)
-			default:
-				at := slices.IndexFunc(in.env.Pipeline.Steps, func(s config.Step) bool { return s.Window == in.settings })
-				return config.Problems{config.Problemf(in.env.Pipeline, fmt.Sprintf("steps[%d].window", at),
-					"step %[1]s has open windows that were begun with other settings; put it back as it was, or discard them with --reset %[1]s",
-					config.StepID(in.env.Pipeline.Steps[at]))}
+			if len(piece) > 0 && piece[0] != keyclock.Reserved {
+				return slices.Clone(piece)
 			}
 		}
 	}

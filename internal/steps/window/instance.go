@@ -12,7 +12,7 @@ import (
 )
 
 // instance is the step within one task. It does what all kinds of window share:
-// late events, early results and the order of due work.
+// late events, revisions, early results and the order of due work.
 //
 // All that it remembers is in the store, or in buffers that Flush moves there.
 type instance struct {
@@ -24,19 +24,23 @@ type instance struct {
 	clock   *keyclock.Clock
 	buckets *aggregate.Buckets
 
-	kind     kind
-	buffered *buffered     // the kind, if it is that one
-	previews *state.Timers // keys that are owed early results; nil without early
-	discards *state.Timers // closed windows still to be deleted; nil unless buckets keep values
+	kind      kind
+	buffered  *buffered     // the kind, if it is that one
+	archive   *state.Timers // results that may be revised; see closed.go
+	revisions *state.Timers // windows that late events have changed
+	previews  *state.Timers // keys that are owed early results; nil without early
+	discards  *state.Timers // closed windows still to be deleted; nil if buckets are small
 
 	allowLate time.Duration
+	perKey    bool
+	small     bool // buckets hold only summaries
 	live      bool // early results also go by the wall clock
 	// Outside these times, a window's bounds would overflow.
 	earliest, latest event.Time
 
 	// These are reused, so that an event allocates nothing.
-	arrival arrival
-	stored  []byte
+	arrival                   arrival
+	stored, recalled, members []byte
 }
 
 // Open implements operator.Stateful.
@@ -53,7 +57,10 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 		ctx:       ctx,
 		space:     ctx.Space,
 		clock:     keyclock.NewClock(ctx, w.env, keeping),
-		buckets:   aggregate.NewBuckets(w.aggregates, ctx.Space),
+		buckets:   aggregate.NewBuckets(w.aggregates, ctx.Space, w.retractable),
+		archive:   ctx.Space.Timers(archiveQueue),
+		revisions: ctx.Space.Timers(revisionQueue),
+		perKey:    config.PerKey(keeping),
 		allowLate: w.settings.AllowLate,
 		live:      config.Live(w.env.Pipeline),
 		earliest:  event.MinTime.Add(margin),
@@ -62,7 +69,8 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 	if w.settings.Early > 0 {
 		in.previews = ctx.Space.Timers(previewQueue)
 	}
-	if !w.aggregates.Small() {
+	in.small = in.buckets.Small()
+	if !in.small {
 		in.discards = ctx.Space.Timers(discardQueue)
 	}
 	in.kind = newKind(in)
@@ -70,21 +78,25 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 	return in, in.checkScheme()
 }
 
-// Process implements operator.Instance. An event ends in its windows, unless it is late.
+// Process implements operator.Instance. An event ends in its windows, unless it is too late.
 func (in *instance) Process(e *event.Event) {
-	a := &in.arrival
-	a.event = e
-	a.key, a.operands, _ = event.CutSized(e.Note)
-	a.Visit = in.clock.Enter(a.key, e)
-	if a.Time < in.earliest || a.Time > in.latest {
-		in.rejectLate(e)
+	a := in.arrive(e)
+	in.emitAfter(e)
+	verdict := onTime
+	switch {
+	case a.At < in.earliest || a.At > in.latest:
+		verdict = tooLate
+	case e.Change == event.Retraction:
+		in.kind.retract(a)
+	default:
+		verdict = in.kind.add(a)
+	}
+	if verdict == tooLate {
+		in.reject(a)
 		return
 	}
-	in.emitAfter(e)
-	taken := in.kind.add(a)
-	if !taken {
-		in.rejectLate(e)
-		return
+	if verdict == late {
+		in.latePolicy.Counted(e, a.watermark)
 	}
 	e.Fate = event.Dropped
 	if in.previews != nil {
@@ -92,22 +104,42 @@ func (in *instance) Process(e *event.Event) {
 	}
 }
 
-// rejectLate sends an event that no window takes to the late output, or drops it.
-func (in *instance) rejectLate(e *event.Event) {
-	in.late.Add(1)
-	if in.lateOutput >= 0 {
-		e.Route(in.lateOutput)
+// arrive reads what prepare has noted.
+func (in *instance) arrive(e *event.Event) *arrival {
+	a := &in.arrival
+	a.event = e
+	a.key, a.Operands, _ = event.CutSized(e.Note)
+	if in.retractable {
+		a.Source, a.Operands, _ = event.CutSized(a.Operands)
+	}
+	visit := in.clock.Enter(a.key, e)
+	a.At, a.watermark, a.horizon = visit.Time, visit.Watermark, visit.Horizon
+	a.closed = min(visit.Watermark, in.ctx.Watermark)
+	if in.perKey {
+		a.closed = visit.Watermark
+	}
+	return a
+}
+
+// reject sees to an event that no window takes.
+func (in *instance) reject(a *arrival) {
+	if in.revises {
+		in.latePolicy.Refuse(a.event, a.watermark)
 	} else {
-		e.Fate = event.Dropped
+		in.latePolicy.Discard(a.event, a.watermark, in.lateOutput)
 	}
 }
 
 // Advance implements operator.Instance. The order matters: what an earlier call left
-// half done comes first, and buffered windows give way only to timers that precede them.
+// half done comes first, buffered windows give way only to timers that precede them, and
+// state goes last.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.emitInto(out)
 	if in.discards != nil {
 		worked = in.discardNext()
+	}
+	if !worked {
+		worked = in.reviseNext()
 	}
 	if !worked && in.previews != nil {
 		worked = in.previewNext()
@@ -122,11 +154,13 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	if due != nil {
 		in.onTimer(due)
 	}
-	return worked, nil
+	return worked || in.expireNext(), nil
 }
 
 func (in *instance) onTimer(due *keyclock.Due) {
 	switch {
+	case due.Cleanup:
+		in.onCleanup(due)
 	case due.Expired:
 		// Only a count window can still be open at its key's ttl; see Open.
 		if in.settings.Count > 0 {
@@ -154,12 +188,25 @@ func (in *instance) Watermark() event.Time {
 	return in.ctx.Watermark.Add(-in.allowLate)
 }
 
+// Horizon implements operator.HorizonHolder. What is left over in a count window has the time
+// of its latest event, which is a ttl behind or, at the end of a finite input, any time.
+func (in *instance) Horizon() event.Time {
+	switch {
+	case in.settings.Count == 0 || in.ctx.Horizon == event.MaxTime:
+		return event.MaxTime
+	case in.settings.TTL > 0:
+		return in.ctx.Horizon.Add(-in.settings.TTL)
+	case in.live:
+		return event.MaxTime
+	}
+	return event.NoTime
+}
+
 // closesAt returns the watermark at which a window is done with.
 func (in *instance) closesAt(w span) event.Time { return w.end.Add(in.allowLate) }
 
-// emitBucket emits the result of a window that is one bucket.
-func (in *instance) emitBucket(key, name, fields []byte, w span, final bool) {
-	text := in.begin(fields, w)
-	text = in.buckets.AppendMembers(text, key, name)
-	in.emit(text, w.end-1, final)
+// membersOf returns the aggregates of a window that is one bucket. They are valid until the next.
+func (in *instance) membersOf(key, name []byte) []byte {
+	in.members = in.buckets.AppendMembers(append(in.members[:0], '{'), key, name)
+	return in.members[1:]
 }

@@ -66,6 +66,7 @@ func compareWithModel(t *testing.T, random *rand.Rand, m *model) {
 			// An early result is any open window as it stands.
 			possible := slices.Concat(earlier, m.resultsSoFar())
 			got = slices.DeleteFunc(got, func(result string) bool { return slices.Contains(possible, result) && !slices.Contains(want, result) })
+			got = slices.DeleteFunc(got, deletesEarlyResult)
 			got = slices.Compact(slices.Sorted(slices.Values(got)))
 		}
 		sameLines(t, got, want)
@@ -76,17 +77,22 @@ func compareWithModel(t *testing.T, random *rand.Rand, m *model) {
 	}
 	p.End()
 	m.end()
-	sameLines(t, p.Output("out"), m.take())
+	sameLines(t, slices.DeleteFunc(p.Output("out"), deletesEarlyResult), m.take())
 	if m.count == 0 {
 		if late := len(p.Output("late")); late != m.late {
 			t.Errorf("%d events were late, want %d", late, m.late)
 		}
 	}
+	keepsLeftovers := m.count > 0 && m.early
 	for _, key := range []string{"a", "b", "c"} {
-		if state := p.State("window", key); state != "" {
+		if state := p.State("window", key); state != "" && !keepsLeftovers {
 			t.Errorf("key %s still has %s", key, state)
 		}
 	}
+}
+
+func deletesEarlyResult(result string) bool {
+	return strings.HasSuffix(result, `"_final":false,"_deleted":true}`)
 }
 
 func (m *model) resultsSoFar() (results []string) {

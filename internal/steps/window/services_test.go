@@ -58,7 +58,11 @@ func TestBothRunnersEqualTheModelsThroughKills(t *testing.T) {
 			models := []*model{{count: 4}, {gap: 6}, {size: 12, every: 5}, {size: 7, allowLate: 9}}
 			var steps []string
 			for i, m := range models {
-				m.lateness, steps = lateness, append(steps, fmt.Sprintf("{when: kind == %d, window: {%s}}", i, m.settings()))
+				settings := m.settings()
+				if m.count == 0 && m.allowLate == 0 {
+					settings += ", allow_late: 0s" // the model revises nothing
+				}
+				m.lateness, steps = lateness, append(steps, fmt.Sprintf("{when: kind == %d, window: {%s}}", i, settings))
 			}
 			c := newCluster(t, runner, 1, fmt.Sprintf("time: ts, lateness: %ds, idle: 1h", lateness), strings.Join(append(steps, "filter: _final != false"), ", "))
 			random := rand.New(rand.NewPCG(5, 5))

@@ -1,10 +1,8 @@
 package window
 
 import (
-	"encoding/binary"
 	"time"
 
-	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task/keyclock"
 )
@@ -17,15 +15,15 @@ type sessions struct {
 	gap time.Duration
 }
 
-// session is an open session. Those of one key never overlap.
+// session is one that is open, or that late events may yet change. Those of one key never overlap.
 type session struct {
 	span
-	id     event.Time // that of the event that began it, so it lies inside; it names the bucket
-	events uint64
+	tally
+	id event.Time // that of an event that it has had, and inside it; it names the bucket
 }
 
-// history is the head of a key's sessions. They close in order, so a key that has
-// any has a head.
+// history is the head of a key's sessions. They go in order, so a key that has
+// any within the horizon has a head.
 type history struct {
 	open     bool
 	latest   session
@@ -51,11 +49,11 @@ func (s *sessions) save(key []byte, h *history) {
 }
 
 func appendSession(dst []byte, one session) []byte {
-	return binary.AppendUvarint(appendRow(dst, one.start, one.id, one.end), one.events)
+	return one.appendTally(appendRow(dst, one.start, one.id, one.end))
 }
 
 func cutSession(stored []byte) (one session, rest []byte, ok bool) {
-	one.events, rest = wire.CutUvarint(cutRow(stored, &one.start, &one.id, &one.end))
+	one.tally, rest = cutTally(cutRow(stored, &one.start, &one.id, &one.end))
 	return one, rest, one.events > 0
 }
 
@@ -70,13 +68,14 @@ func (s *sessions) firstAfter(key []byte, h *history, at event.Time) (session, b
 	return h.latest, h.open && at < h.latest.end
 }
 
-func (s *sessions) add(a *arrival) bool {
+func (s *sessions) add(a *arrival) verdict {
 	h := s.load(a.key)
-	own := span{a.Time, a.Time.Add(s.gap)}
+	own := span{a.At, a.At.Add(s.gap)}
 	// No session is shorter than the gap, so an event touches two at most.
 	touched := make([]session, 0, 2)
-	merged := session{span: own, id: a.Time, events: 1}
-	for from, maxEvents := a.Time, uint64(0); len(touched) < cap(touched); {
+	merged := session{span: own, id: a.At, tally: tally{events: 1}}
+	scheduled := false // merged has the timer of the session whose ID it takes
+	for from, maxEvents := a.At, uint64(0); len(touched) < cap(touched); {
 		one, ok := s.firstAfter(a.key, &h, from)
 		if !ok || one.start >= own.end {
 			break
@@ -87,25 +86,48 @@ func (s *sessions) add(a *arrival) bool {
 		touched = append(touched, one)
 		from = one.end
 		if one.events > maxEvents {
-			merged.id, maxEvents = one.id, one.events
+			merged.id, maxEvents, scheduled = one.id, one.events, !one.emitted
 		}
 	}
-	if s.closesAt(merged.span) <= a.Watermark {
-		return false
+	verdict := s.judgeMerge(a, merged.span, touched)
+	if verdict == tooLate {
+		return tooLate
 	}
 	for _, one := range touched {
 		s.absorb(a.key, &h, one, merged)
+		if one.start != merged.start {
+			s.deleteResult(a.key, one.start)
+		}
 	}
 	s.place(a.key, &h, merged)
 	if len(touched) == 0 {
 		s.space.Set(a.key, s.bucket(merged.id), nil) // which spares Add a search of the disk
-		s.clock.Set(s.closesAt(merged.span), a.key, s.tagOf(closeTag, merged.id), s.fieldsOf(a.event))
 	}
-	s.buckets.Add(a.key, s.bucket(merged.id), a.Time, a.operands)
+	if !scheduled {
+		s.schedule(a, merged)
+	}
+	s.buckets.Add(a.key, s.bucket(merged.id), a.Entry)
 	if s.allowLate > 0 {
-		s.clock.Set(merged.end, a.key, s.tagOf(endTag, merged.id), s.fieldsOf(a.event))
+		s.clock.Set(merged.end, a.key, s.tagOf(endTag, merged.id), s.labelOf(a.event))
 	}
-	return true
+	return verdict
+}
+
+// judgeMerge is judge for an event that would make one session of those that it touches.
+func (s *sessions) judgeMerge(a *arrival, merged span, touched []session) verdict {
+	if !s.revises {
+		return s.judge(a, merged)
+	}
+	if len(touched) > 0 && touched[0].start <= a.At {
+		return s.judge(a, touched[0].span)
+	}
+	if a.At < a.horizon { // it may be inside a session that is gone
+		return tooLate
+	}
+	if len(touched) > 0 {
+		return s.judge(a, touched[0].span)
+	}
+	return s.judge(a, merged)
 }
 
 // absorb takes a session out of the history, and moves its content to the one that replaces it.
@@ -129,42 +151,77 @@ func (s *sessions) place(key []byte, h *history, one session) {
 		one, h.latest = h.latest, one
 	}
 	if h.open {
-		s.stored = appendSession(s.stored[:0], one)
-		s.space.Set(key, s.piece(olderPiece, one.end), s.stored)
+		s.saveOlder(key, one)
 		h.olderEnd = max(h.olderEnd, one.end)
 	}
+	h.open = true
 	s.save(key, h)
+}
+
+func (s *sessions) saveOlder(key []byte, one session) {
+	s.stored = appendSession(s.stored[:0], one)
+	s.space.Set(key, s.piece(olderPiece, one.end), s.stored)
 }
 
 func (s *sessions) fire(due *keyclock.Due) {
 	h := s.load(due.Key)
 	id := timeIn(due.Tag, 0)
 	one, ok := s.firstAfter(due.Key, &h, id)
-	switch closing := s.closesAt(one.span); {
-	case !ok || one.id != id: // it has been merged into another
+	closing := s.closesAt(one.span)
+	switch {
+	case !ok || one.id != id || one.emitted: // it has been merged into another, or split
 	case due.Tag[0] == endTag:
 		if closing > due.Watermark {
-			s.emitBucket(due.Key, s.bucket(id), due.Payload, one.span, false)
+			s.emitEarly(due.Key, one, due.Payload)
 		}
 	case closing > due.At:
 		s.clock.Set(closing, due.Key, due.Tag, due.Payload)
 	default:
-		s.emitBucket(due.Key, s.bucket(id), due.Payload, one.span, true)
-		s.discard(due.Key, s.bucket(id), nil)
-		if id == h.latest.id {
-			s.space.Delete(due.Key, s.piece(headPiece))
-		} else {
-			s.space.Delete(due.Key, s.piece(olderPiece, one.end))
-		}
+		s.close(due.Key, &h, one, due.Payload)
 	}
 }
 
-func (s *sessions) preview(key, fields []byte, changed span, watermark event.Time) (event.Time, bool) {
+// close emits a session's final result.
+func (s *sessions) close(key []byte, h *history, one session, l label) {
+	r, found := s.recall(key, one.start)
+	s.publish(&r, one.span, l, s.membersOf(key, s.bucket(one.id)))
+	if !found && !s.keeps(one.span) {
+		s.drop(key, h, one)
+		return
+	}
+	s.keep(key, &r)
+	one.emitted = true
+	if one.id == h.latest.id {
+		h.latest = one
+		s.save(key, h)
+	} else {
+		s.saveOlder(key, one)
+	}
+}
+
+func (s *sessions) drop(key []byte, h *history, one session) {
+	s.discard(key, s.bucket(one.id), nil)
+	if h.open && one.id == h.latest.id {
+		s.space.Delete(key, s.piece(headPiece))
+	} else {
+		s.space.Delete(key, s.piece(olderPiece, one.end))
+	}
+}
+
+func (s *sessions) emitEarly(key []byte, one session, l label) {
+	r, _ := s.recall(key, one.start)
+	s.publishEarly(&r, one.span, l, s.membersOf(key, s.bucket(one.id)))
+	if s.revises {
+		s.remember(key, one.start, &r)
+	}
+}
+
+func (s *sessions) preview(key []byte, l label, changed span, watermark event.Time) (event.Time, bool) {
 	h := s.load(key)
 	one, ok := s.firstAfter(key, &h, max(changed.start, watermark))
 	ok = ok && one.start < changed.end
-	if ok {
-		s.emitBucket(key, s.bucket(one.id), fields, one.span, false)
+	if ok && !one.emitted {
+		s.emitEarly(key, one, l)
 	}
 	return one.end, ok
 }

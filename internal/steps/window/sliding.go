@@ -2,6 +2,7 @@ package window
 
 import (
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 )
@@ -9,12 +10,13 @@ import (
 // sliding cuts time into panes wherever a window starts or ends, and adds each
 // event to one pane. A chain of timers goes through the windows that have any
 // events: one timer to close the next, and with allow_late one for the next end.
+// A pane stays until the horizon has passed the last window over it.
 type sliding struct {
 	*instance
 	grid  grid
 	panes *aggregate.Panes
 	// Each sort of result moves a sweep of its own over the panes.
-	endSweep, revisionSweep int
+	endSweep, earlySweep int
 
 	// Most events are in the pane of the one before.
 	recent      span
@@ -32,9 +34,9 @@ func newSliding(in *instance) *sliding {
 		s.endSweep = closeSweep + 1
 	}
 	if in.marksFinal() {
-		s.revisionSweep = s.endSweep + 1
+		s.earlySweep = s.endSweep + 1
 	}
-	s.panes = aggregate.NewPanes(in.aggregates, in.space, in.names.scheme[:], s.revisionSweep+1)
+	s.panes = aggregate.NewPanes(in.buckets, in.names.scheme[:], s.earlySweep+1)
 	return s
 }
 
@@ -61,30 +63,138 @@ func (s *sliding) save(key []byte, c chains) {
 	s.space.Set(key, s.piece(headPiece), s.stored)
 }
 
-func (s *sliding) add(a *arrival) bool {
-	if a.Time < s.recent.start || a.Time >= s.recent.end {
-		s.recent, s.first, s.last = s.paneOf(a.Time), s.grid.firstAfter(a.Time), s.grid.window(s.grid.cell(a.Time).start)
+func (s *sliding) add(a *arrival) verdict {
+	verdict := s.locate(a)
+	if verdict != tooLate {
+		s.panes.Add(a.key, s.recent.start, a.Entry)
+		s.schedule(a)
 	}
-	if s.closesAt(s.last) <= a.Watermark {
-		return false
+	return verdict
+}
+
+func (s *sliding) retract(a *arrival) {
+	if s.locate(a) == tooLate || !s.panes.Retract(a.key, s.recent.start, a.Entry) {
+		return
 	}
-	s.panes.Add(a.key, s.recent.start, a.Time, a.operands)
+	s.schedule(a)
+	if s.revises { // the chain passes over windows that are left empty
+		s.gatherRun(a.key, s.first, s.last.start, s.labelOf(a.event))
+	}
+}
+
+// locate finds an event's pane and windows. Where results are revised, an event counts
+// in all of them or in none, so that no result lacks it unless that has been told.
+func (s *sliding) locate(a *arrival) verdict {
+	if a.At < s.recent.start || a.At >= s.recent.end {
+		s.recent, s.first, s.last = s.paneOf(a.At), s.grid.firstAfter(a.At), s.grid.window(s.grid.cell(a.At).start)
+	}
+	if s.revises {
+		return s.judge(a, s.first)
+	}
+	return s.judge(a, s.last)
+}
+
+// schedule sees to it that the windows over the recent pane are emitted.
+func (s *sliding) schedule(a *arrival) {
 	c := s.load(a.key)
 	was := c
-	unclosed := s.firstAfter(a.Watermark.Add(-s.allowLate))
-	s.rewind(a, &c.closing, unclosed, closeTag)
-	if s.allowLate > 0 {
-		if s.last.end > a.Watermark {
-			s.rewind(a, &c.ending, s.firstAfter(a.Watermark), endTag)
-		}
-		if unclosed.end <= a.Watermark {
-			s.clock.Set(unclosed.end, a.key, s.tagOf(correctTag, unclosed.start, min(s.last.end, a.Watermark)), s.fieldsOf(a.event))
-		}
+	if s.revises {
+		s.scheduleWithRevisions(a, &c)
+	} else {
+		s.scheduleWithCorrections(a, &c)
 	}
 	if c != was {
 		s.save(a.key, c)
 	}
-	return true
+}
+
+func (s *sliding) scheduleWithRevisions(a *arrival, c *chains) {
+	if s.last.end > a.closed {
+		s.rewind(a, &c.closing, s.firstAfter(a.closed), closeTag)
+	}
+	if s.first.end <= a.closed {
+		s.gatherRun(a.key, s.first, min(s.last.start, s.grid.lastEnded(a.closed).start), s.labelOf(a.event))
+	}
+}
+
+func (s *sliding) scheduleWithCorrections(a *arrival, c *chains) {
+	unclosed := s.firstAfter(a.watermark.Add(-s.allowLate))
+	s.rewind(a, &c.closing, unclosed, closeTag)
+	if s.allowLate == 0 {
+		return
+	}
+	if s.last.end > a.watermark {
+		s.rewind(a, &c.ending, s.firstAfter(a.watermark), endTag)
+	}
+	if unclosed.end <= a.watermark {
+		s.clock.Set(unclosed.end, a.key, s.tagOf(correctTag, unclosed.start, min(s.last.end, a.watermark)), s.labelOf(a.event))
+	}
+}
+
+// gatherRun gathers the revisions of the windows from first to the one with a start. It
+// makes one entry, which moves along as they are emitted, and joins those that it meets.
+func (s *sliding) gatherRun(key []byte, first span, lastStart event.Time, l label) {
+	tag := s.tagOf(reviseTag, first.start)
+	if other, found := s.revisions.Get(first.end, key, tag); found {
+		var otherStart event.Time
+		cutRow(other, &otherStart)
+		lastStart = max(lastStart, otherStart)
+	}
+	s.stored = append(appendRow(s.stored[:0], lastStart), l...)
+	s.gather(first.end, key, tag, s.stored)
+}
+
+func (s *sliding) revise(revision state.Timer) {
+	key := revision.Key
+	w := s.grid.window(timeIn(revision.Tag, 0))
+	var lastStart event.Time
+	l := cutRow(revision.Payload, &lastStart)
+	chainComes := w.start >= s.load(key).closing && s.hasEvents(key, w)
+	if !chainComes {
+		// The result is archived even behind the horizon, so that panes go in order.
+		r, _ := s.report(key, w, l)
+		r.span = w
+		s.putInArchive(key, &r)
+	}
+	if next := s.grid.next(w); next.start <= lastStart {
+		s.gatherRun(key, next, lastStart, l)
+	}
+}
+
+func (s *sliding) hasEvents(key []byte, w span) bool {
+	if !s.retractable {
+		return true // or it would not have been looked at
+	}
+	pane, ok := s.panes.First(key, w.start)
+	return ok && pane < w.end
+}
+
+// report emits a window's final result, and tells whether the archive had one before.
+func (s *sliding) report(key []byte, w span, l label) (r result, found bool) {
+	r, found = s.archived(key, w)
+	if s.hasEvents(key, w) {
+		s.publish(&r, w, l, s.sweepTo(key, w, closeSweep))
+	} else {
+		s.withdraw(&r)
+	}
+	return r, found
+}
+
+// close emits a window that the chain has come to, and returns the first pane of those after it.
+func (s *sliding) close(key []byte, w, next span, l label) (pane event.Time, ok bool) {
+	r, found := s.report(key, w, l)
+	if !found && !s.keeps(w) {
+		return s.panes.Discard(key, w.start, next.start)
+	}
+	r.span = w
+	s.putInArchive(key, &r)
+	return s.panes.First(key, next.start)
+}
+
+func (s *sliding) expire(key []byte, start, end event.Time) {
+	w := span{start, end}
+	s.expireArchived(key, w)
+	s.panes.Discard(key, start, s.grid.next(w).start)
 }
 
 // firstAfter returns the first window over the recent pane that ends after a time.
@@ -104,7 +214,7 @@ func (s *sliding) rewind(a *arrival, chain *event.Time, w span, tag byte) {
 		s.clock.Delete(s.dueAt(s.grid.window(*chain), tag), a.key, s.tagOf(tag, *chain))
 	}
 	*chain = w.start
-	s.clock.Set(s.dueAt(w, tag), a.key, s.tagOf(tag, w.start), s.fieldsOf(a.event))
+	s.clock.Set(s.dueAt(w, tag), a.key, s.tagOf(tag, w.start), s.labelOf(a.event))
 }
 
 func (s *sliding) dueAt(w span, tag byte) event.Time {
@@ -121,18 +231,17 @@ func (s *sliding) fire(due *keyclock.Due) {
 	stays := s.closesAt(w) > due.Watermark
 	switch tag := due.Tag[0]; {
 	case tag == closeTag && w.start == c.closing:
-		s.report(due.Key, due.Payload, w, closeSweep)
-		pane, ok := s.panes.Discard(due.Key, w.start, next.start)
+		pane, ok := s.close(due.Key, w, next, due.Payload)
 		c.closing = s.goOn(due, next, pane, ok)
 	case tag == endTag && w.start == c.ending:
 		if stays {
-			s.report(due.Key, due.Payload, w, s.endSweep)
+			s.emitEarly(due.Key, w, due.Payload, s.endSweep)
 		}
 		pane, ok := s.panes.First(due.Key, next.start)
 		c.ending = s.goOn(due, next, pane, ok)
 	case tag == correctTag && w.start >= c.closing:
 		if stays {
-			s.report(due.Key, due.Payload, w, s.revisionSweep)
+			s.emitEarly(due.Key, w, due.Payload, s.earlySweep)
 		}
 		if until := timeIn(due.Tag, 1); next.end <= until {
 			s.clock.Set(next.end, due.Key, s.tagOf(correctTag, next.start, until), due.Payload)
@@ -154,11 +263,19 @@ func (s *sliding) goOn(due *keyclock.Due, next span, pane event.Time, ok bool) e
 	return next.start
 }
 
-func (s *sliding) report(key, fields []byte, w span, sweep int) {
-	s.emit(s.panes.AppendMembers(s.begin(fields, w), key, sweep, w.start, w.end), w.end-1, sweep == closeSweep)
+// sweepTo returns a window's aggregates, which are valid until the next.
+func (s *sliding) sweepTo(key []byte, w span, sweep int) []byte {
+	s.members = s.panes.AppendMembers(append(s.members[:0], '{'), key, sweep, w.start, w.end)
+	return s.members[1:]
 }
 
-func (s *sliding) preview(key, fields []byte, changed span, watermark event.Time) (event.Time, bool) {
+func (s *sliding) emitEarly(key []byte, w span, l label, sweep int) {
+	if s.hasEvents(key, w) {
+		s.previewArchived(key, w, l, s.sweepTo(key, w, sweep))
+	}
+}
+
+func (s *sliding) preview(key []byte, l label, changed span, watermark event.Time) (event.Time, bool) {
 	from := max(changed.start, watermark)
 	closing := s.load(key).closing
 	if from > s.latest || closing == event.MaxTime {
@@ -171,7 +288,7 @@ func (s *sliding) preview(key, fields []byte, changed span, watermark event.Time
 	}
 	ok = ok && w.start < changed.end
 	if ok {
-		s.report(key, fields, w, s.revisionSweep)
+		s.emitEarly(key, w, l, s.earlySweep)
 	}
 	return w.end, ok
 }

@@ -2,15 +2,18 @@ package window
 
 import (
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
 )
 
-// tumbling has a bucket for each window, and a timer to close it. Nothing is
-// read in order unless early is set.
+// tumbling has a bucket for each window that is owed a result, and a timer or a gathered
+// revision to emit that. The bucket's summaries then move to the archive, from which a
+// late event brings them back. Nothing is read in order unless early is set.
 type tumbling struct {
 	*instance
-	grid   grid
-	recent span // most events are in the window of the one before
+	grid    grid
+	recent  span // most events are in the window of the one before
+	partial []byte
 }
 
 func (t *tumbling) windowOf(at event.Time) span {
@@ -20,41 +23,126 @@ func (t *tumbling) windowOf(at event.Time) span {
 	return t.recent
 }
 
-func (t *tumbling) add(a *arrival) bool {
-	w := t.windowOf(a.Time)
-	if t.closesAt(w) <= a.Watermark {
-		return false
+func (t *tumbling) add(a *arrival) verdict {
+	w := t.windowOf(a.At)
+	verdict := t.judge(a, w)
+	if verdict == tooLate {
+		return tooLate
 	}
 	name := t.bucket(w.start)
 	fresh := !t.buckets.Has(a.key, name)
-	t.buckets.Add(a.key, name, a.Time, a.operands)
 	if fresh {
-		t.clock.Set(t.closesAt(w), a.key, t.tagOf(closeTag), t.fieldsOf(a.event))
+		t.reopen(a.key, w)
+	}
+	t.buckets.Add(a.key, name, a.Entry)
+	t.schedule(a, w, fresh)
+	return verdict
+}
+
+func (t *tumbling) retract(a *arrival) {
+	w := t.windowOf(a.At)
+	if t.judge(a, w) == tooLate {
+		return
+	}
+	name := t.bucket(w.start)
+	fresh := !t.buckets.Has(a.key, name)
+	if fresh && !t.reopen(a.key, w) {
+		return
+	}
+	t.buckets.Retract(a.key, name, a.Entry)
+	t.schedule(a, w, fresh)
+}
+
+// reopen brings back the bucket of a window that has had a final result, if it has.
+func (t *tumbling) reopen(key []byte, w span) (found bool) {
+	r, found := t.archived(key, w)
+	if found {
+		t.buckets.AddPartial(key, t.bucket(w.start), r.partial)
+	}
+	return found
+}
+
+// schedule sees to it that a window which has changed is emitted.
+func (t *tumbling) schedule(a *arrival, w span, fresh bool) {
+	switch {
+	case !fresh:
+	case t.revises && w.end <= a.closed:
+		t.gather(w.end, a.key, t.tagOf(reviseTag), t.labelOf(a.event))
+	default:
+		t.clock.Set(t.closesAt(w), a.key, t.tagOf(closeTag), t.labelOf(a.event))
 	}
 	// After the window's end this timer is due at once, and makes the correction.
-	if t.allowLate > 0 && (fresh || w.end <= a.Watermark) {
-		t.clock.Set(w.end, a.key, t.tagOf(endTag), t.fieldsOf(a.event))
+	if t.allowLate > 0 && (fresh || w.end <= a.watermark) {
+		t.clock.Set(w.end, a.key, t.tagOf(endTag), t.labelOf(a.event))
 	}
-	return true
 }
 
 func (t *tumbling) fire(due *keyclock.Due) {
-	final, end := due.Tag[0] == closeTag, due.At
-	if final {
-		end = end.Add(-t.allowLate)
-	}
-	w := t.windowOf(end - 1)
-	name := t.bucket(w.start)
-	if !t.buckets.Has(due.Key, name) || !final && t.closesAt(w) <= due.Watermark {
+	if due.Tag[0] == closeTag {
+		t.close(due.Key, t.windowOf(due.At.Add(-t.allowLate)-1), due.Payload)
 		return
 	}
-	t.emitBucket(due.Key, name, due.Payload, w, final)
-	if final {
-		t.discard(due.Key, name, nil)
+	if w := t.windowOf(due.At - 1); t.closesAt(w) > due.Watermark {
+		t.emitEarly(due.Key, w, due.Payload)
 	}
 }
 
-func (t *tumbling) preview(key, fields []byte, changed span, watermark event.Time) (event.Time, bool) {
+func (t *tumbling) revise(revision state.Timer) {
+	t.close(revision.Key, t.windowOf(revision.At-1), revision.Payload)
+}
+
+func (t *tumbling) close(key []byte, w span, l label) {
+	name := t.bucket(w.start)
+	if !t.buckets.Has(key, name) {
+		return
+	}
+	r, found := t.lastResult(key, w)
+	if t.buckets.Emptied(key, name) {
+		t.withdraw(&r)
+	} else {
+		t.publish(&r, w, l, t.membersOf(key, name))
+	}
+	stays := found || r.status != absent && t.keeps(w)
+	if !stays {
+		t.discard(key, name, nil)
+		return
+	}
+	t.partial = t.buckets.Detach(t.partial[:0], key, name)
+	t.keep(key, &r, t.partial)
+}
+
+// keep archives a result. Its members are left out if the partial says as much.
+func (t *tumbling) keep(key []byte, r *result, partial []byte) {
+	r.partial = partial
+	if t.small {
+		r.members = nil
+	}
+	t.putInArchive(key, r)
+}
+
+// lastResult undoes keep.
+func (t *tumbling) lastResult(key []byte, w span) (r result, found bool) {
+	r, found = t.archived(key, w)
+	if r.status == counted && r.members == nil {
+		r.members = t.buckets.AppendPartial([]byte{'{'}, r.partial)[1:]
+	}
+	return r, found
+}
+
+func (t *tumbling) expire(key []byte, start, end event.Time) {
+	t.expireArchived(key, span{start, end})
+	if name := t.bucket(start); !t.small && !t.buckets.Has(key, name) {
+		t.discard(key, name, nil)
+	}
+}
+
+func (t *tumbling) emitEarly(key []byte, w span, l label) {
+	if name := t.bucket(w.start); t.buckets.Has(key, name) && !t.buckets.Emptied(key, name) {
+		t.previewArchived(key, w, l, t.membersOf(key, name))
+	}
+}
+
+func (t *tumbling) preview(key []byte, l label, changed span, watermark event.Time) (event.Time, bool) {
 	from := max(changed.start, watermark)
 	if from > t.latest {
 		return 0, false
@@ -64,7 +152,7 @@ func (t *tumbling) preview(key, fields []byte, changed span, watermark event.Tim
 		return 0, false
 	}
 	w := t.windowOf(start)
-	t.emitBucket(key, t.bucket(start), fields, w, false)
+	t.emitEarly(key, w, l)
 	return w.end, true
 }
 
@@ -74,7 +162,9 @@ func (t *tumbling) describe(dst, key []byte) []byte {
 		if !ok {
 			return dst
 		}
-		dst = t.describeBucket(dst, key, t.bucket(start), t.windowOf(start))
+		if name := t.bucket(start); t.buckets.Has(key, name) { // or these are the values of a closed window
+			dst = t.describeBucket(dst, key, name, t.windowOf(start))
+		}
 		from = start + 1
 	}
 }

@@ -2,10 +2,12 @@
 //
 // Apply reads each event's key and operands, on any core. Process adds them to
 // the state of the window's kind, which sets timers, and Advance turns timers
-// into results.
+// into results. A window that has been emitted is kept until the horizon passes its
+// end, and is emitted again if a late event or a retraction changes it.
 package window
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"sync/atomic"
@@ -38,7 +40,15 @@ type Window struct {
 	wholeNames []*event.Path // each key field as one name, dots and all
 	lateOutput int           // or -1
 
-	late, noKey, notFinal, results *atomic.Int64
+	// revises says that a window outlasts its result. Otherwise the watermark is its end:
+	// the step has a limit of its own, or no event can come later.
+	revises bool
+	// retractable says that an earlier step may take back the events that it has sent.
+	retractable bool
+	reviser     *operator.Reviser
+	latePolicy  *operator.LatePolicy
+
+	noKey, notFinal, results *atomic.Int64
 }
 
 // New compiles the step that messages call name.
@@ -48,7 +58,14 @@ func New(name string, settings *config.Window, env *operator.Env) (operator.Step
 		name: name, settings: settings, env: env,
 		final: env.Layout.Path(config.WindowFinal), lateOutput: -1,
 	}
-	w.late, w.noKey = w.Counter(report.Late), w.Counter(report.NoKey)
+	w.retractable = env.AskForRetractions()
+	w.revises = w.mayRevise()
+	w.reviser = new(operator.Reviser)
+	if w.revises {
+		w.reviser = env.NewReviser()
+	}
+	w.latePolicy = env.NewLatePolicy(name, w.Counters)
+	w.noKey = w.Counter(report.NoKey)
 	w.notFinal, w.results = w.Counter("not_final"), w.Counter("results")
 	if settings.Late != "" {
 		w.lateOutput = env.Output(settings.Late)
@@ -67,10 +84,28 @@ func New(name string, settings *config.Window, env *operator.Env) (operator.Step
 	return w, err
 }
 
+// mayRevise reports whether an event can change a window that has been emitted.
+func (w *Window) mayRevise() bool {
+	switch {
+	case config.SetsOwnLimit(w.env.Pipeline, w.settings):
+		return false
+	case w.retractable || w.env.ResumesAfterEnd():
+		return true
+	case w.settings.Count > 0 && w.settings.TTL == 0 && w.settings.Early == 0:
+		return false
+	}
+	return w.env.HasLateEvents()
+}
+
+// mayDelete reports whether a window that has been emitted can lose its start or all its events.
+func (w *Window) mayDelete() bool {
+	return w.revises && (w.retractable || w.settings.Session > 0 || w.settings.Count > 0)
+}
+
 // UsesEventTime implements operator.Stateful.
 func (*Window) UsesEventTime() bool { return true }
 
-// marksFinal reports whether a window may have several results.
+// marksFinal reports whether a window may have results that are not final.
 func (w *Window) marksFinal() bool { return w.settings.Early > 0 || w.settings.AllowLate > 0 }
 
 // Apply implements operator.Step.
@@ -83,9 +118,9 @@ func (w *Window) Apply(tables *catalog.Tables, events []*event.Event) {
 	}
 }
 
-// prepare returns an event's key and then its operands, or gives it a fate.
+// prepare returns an event's key, its source if it can be retracted, and its operands, or gives it a fate.
 func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
-	if string(e.Get(w.final)) == "false" {
+	if e.Change == event.Provisional || string(e.Get(w.final)) == "false" {
 		e.Fate = event.Dropped // the final result of that window counts in its place
 		w.notFinal.Add(1)
 		return nil
@@ -103,7 +138,24 @@ func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
 		e.Fail(err)
 		return nil
 	}
-	return arena.Keep(append(event.AppendSized(arena.Tail(), key), operands...))
+	if !w.retractable {
+		return arena.Keep(append(event.AppendSized(arena.Tail(), key), operands...))
+	}
+	source := sourceOf(e)
+	return arena.Keep(append(event.AppendSized(event.AppendSized(arena.Tail(), key), source), operands...))
+}
+
+// maxSourceBytes bounds what sourceOf adds to the state of each event.
+const maxSourceBytes = 256
+
+// sourceOf returns the key fields of an earlier window's result, which come before
+// its bounds, or nil for any other event.
+func sourceOf(e *event.Event) []byte {
+	before, _, found := bytes.Cut(e.JSON(), []byte(`"`+config.WindowStart+`":`))
+	if !found || len(before) > maxSourceBytes {
+		return nil
+	}
+	return before
 }
 
 // Reshape implements operator.Step.
@@ -123,6 +175,13 @@ func (w *Window) Reshape(shapes *scope.Scope) error {
 	}
 	if w.marksFinal() {
 		result.Put(config.WindowFinal, shape.Cell(), true)
+	}
+	if w.revises {
+		result.Put(config.Revision, shape.Cell(), true)
+		w.latePolicy.Reshape(shapes)
+	}
+	if w.mayDelete() {
+		result.Put(config.Deleted, shape.Cell(), true)
 	}
 	if w.lateOutput >= 0 {
 		shapes.Outputs[w.lateOutput].Merge(events)
