@@ -13,19 +13,6 @@ func (c *Clock) Watermark(key []byte) event.Time {
 	return max(r.watermark, r.fired)
 }
 
-// Keep starts the ttl of a key whose state was written without an event, if it
-// is not running. Otherwise that state would stay for ever.
-func (c *Clock) Keep(key []byte, at event.Time) {
-	if c.ttl == 0 || c.ctx.Final {
-		return
-	}
-	if r, _ := c.load(key); r.used == event.NoTime {
-		r.used = at
-		c.save(key, r)
-		c.Set(at.Add(c.ttl), key, expiryTag, nil)
-	}
-}
-
 // HasState reports whether the step has pieces of its own for a key.
 func (c *Clock) HasState(key []byte) bool {
 	for piece := range c.space.Pieces(key, nil) {
@@ -34,13 +21,27 @@ func (c *Clock) HasState(key []byte) bool {
 	return false
 }
 
-// Forget drops the watermark of a key that has no state and no timers, which would
+// Forget drops the watermark of a key that has no state, timers or cleanups, which would
 // otherwise stay for ever. The key's next event is then not late, whatever its time.
 func (c *Clock) Forget(key []byte) {
 	if c.wakes == nil || c.HasState(key) {
 		return
 	}
-	if _, pending := c.firstTimer(key); !pending {
-		c.space.Delete(key, recordPiece)
+	if r, found := c.load(key); found && r.used == event.NoTime {
+		c.release(key, r)
 	}
+}
+
+// release removes a key's record, unless timers or cleanups still go by it.
+func (c *Clock) release(key []byte, r record) {
+	_, hasTimer := c.firstTimer(key)
+	_, hasCleanup := c.firstCleanup(key)
+	if hasTimer || hasCleanup {
+		c.save(key, r)
+		return
+	}
+	if r.silent != event.MaxTime {
+		c.silent.Delete(r.silent, key, nil)
+	}
+	c.space.Delete(key, recordPiece)
 }

@@ -17,6 +17,9 @@ import (
 //
 // The step calls Enter for each event that has a key, and Next from its Advance.
 type Clock struct {
+	// ClearsExpired has Next tell when the state of a key that has expired may go.
+	ClearsExpired bool
+
 	ctx      *operator.Context
 	env      *operator.Env
 	space    *state.Space
@@ -25,6 +28,7 @@ type Clock struct {
 	held     *state.Timers // nil unless, as well, events may wait for rows
 	ahead    *state.Timers // nil with wakes
 	ready    *state.Timers // likewise
+	silent   *state.Timers // under a shared watermark, what an edit has left of it
 	cleanups *state.Timers
 	forever  bool // no horizon will ever move
 	ttl      time.Duration
@@ -35,7 +39,10 @@ type Clock struct {
 	lateness map[string]time.Duration // by input
 	idle     time.Duration            // the longest of any input
 	grace    time.Duration            // how far a key's horizon is behind its watermark
+	limit    time.Duration            // the longest late_limit of any input
+	chained  bool                     // an earlier step may make the events
 
+	seen    record // what the last Look found
 	scratch []byte
 	due     Due // the memory behind the last result of Next
 }
@@ -47,7 +54,9 @@ func NewClock(ctx *operator.Context, env *operator.Env, settings config.Keeping)
 	c.timers = ctx.Space.Timers(sharedQueue)
 	c.leftover = ctx.Space.Timers(perKeyQueue)
 	c.cleanups = ctx.Space.Timers(cleanupQueue)
-	c.forever = !ctx.Store.Durable() && env.MaxLateLimit() == config.NeverLate
+	c.silent = ctx.Space.Timers(silentQueue)
+	c.limit = env.MaxLateLimit()
+	c.forever = !ctx.Store.Durable() && c.limit == config.NeverLate
 	// Events with no time all go by the wall clock, so no key can lag.
 	if !config.PerKey(settings) || !slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Timed(p, &in) }) {
 		return c
@@ -57,6 +66,7 @@ func NewClock(ctx *operator.Context, env *operator.Env, settings config.Keeping)
 	c.ahead = ctx.Space.Timers(aheadQueue)
 	c.ready = ctx.Space.Timers(readyQueue)
 	c.lateness = map[string]time.Duration{}
+	c.chained = makers(p) > 1
 	if mayWait(p) {
 		c.held = ctx.Space.Timers(heldQueue)
 	}
@@ -80,14 +90,32 @@ type Visit struct {
 	// Horizon is likewise what says whether it is past late_limit. State that has a
 	// cleanup at or before it may be gone.
 	Horizon event.Time
-	// Expired says that the key's state had outlived its ttl. The step emits what
-	// it owes for that state, and calls Clear, before it takes the event.
+	// Latest is the time of the key's latest event before this one. It is NoTime if
+	// there was none, or if the step has no ttl.
+	Latest event.Time
+	// Expired says that the event comes a ttl or more after Latest. The step emits
+	// what it owes for the key's state, and takes the event as the key's first.
 	Expired bool
+	// Lapsed says that Next has told of the end of the ttl since the key's last event.
+	Lapsed bool
 }
 
 // Enter takes note of an event of a key.
 func (c *Clock) Enter(key []byte, e *event.Event) Visit {
-	visit := Visit{Time: e.Time, Watermark: max(e.Watermark, c.ctx.Watermark), Horizon: max(c.env.HorizonOf(e), c.ctx.Horizon)}
+	visit := c.Look(key, e)
+	c.Admit(key, e, visit.Time)
+	return visit
+}
+
+// Look is the half of Enter that changes nothing. It is all that an event needs
+// which is not to count.
+func (c *Clock) Look(key []byte, e *event.Event) Visit {
+	visit := Visit{
+		Time:      e.Time,
+		Watermark: max(e.Watermark, c.ctx.Watermark),
+		Horizon:   max(c.env.HorizonOf(e), c.ctx.Horizon),
+		Latest:    event.NoTime,
+	}
 	if e.Time == event.NoTime {
 		visit.Time = c.ctx.Now
 		visit.Watermark = min(visit.Watermark, c.ctx.Now)
@@ -96,32 +124,40 @@ func (c *Clock) Enter(key []byte, e *event.Event) Visit {
 	if c.ttl == 0 && c.wakes == nil {
 		return visit
 	}
-	r, _ := c.load(key)
-	was := r.used
-	switch {
-	case c.ttl == 0:
-		r.used = event.NoTime // so that it starts a ttl that an edit adds
-	case !operator.FarFuture(visit.Time, c.ctx.Now):
-		visit.Expired = was != event.NoTime && was.Add(c.ttl) <= visit.Time
-		r.used = max(was, visit.Time)
-	case was == event.NoTime:
-		r.used = c.ctx.Now
+	c.seen, _ = c.load(key)
+	r := &c.seen
+	if c.ttl > 0 && r.used != event.NoTime {
+		visit.Latest = r.used
+		visit.Expired = r.used.Add(c.ttl) <= visit.Time && !operator.FarFuture(visit.Time, c.ctx.Now)
+		visit.Lapsed = r.lapsed != event.NoTime
 	}
 	if c.wakes != nil {
-		visit.Watermark = c.watermarkOf(&r)
-		visit.Horizon = c.horizonOf(&r)
+		visit.Watermark = c.watermarkOf(r)
+		visit.Horizon = c.horizonOf(r)
+	}
+	return visit
+}
+
+// Admit is the other half of Enter. It comes straight after Look, and takes the visit's time.
+func (c *Clock) Admit(key []byte, e *event.Event, at event.Time) {
+	if c.ttl == 0 && c.wakes == nil {
+		return
+	}
+	r := &c.seen
+	running := r.used != event.NoTime && r.lapsed == event.NoTime
+	c.use(key, r, at)
+	if c.wakes != nil {
 		r.heard = c.ctx.Now
-		if e.Input == "" {
+		if e.Input == "" || c.chained && e.Newest == event.NoTime {
 			// The step that made this may wait out idle before it makes the next.
 			r.heard = r.heard.Add(c.idle)
 		}
-		c.observe(key, &r, visit.Time, c.lateness[e.Input])
+		c.observe(key, r, at, c.lateness[e.Input])
 	}
-	c.save(key, r)
-	if c.ttl > 0 && was == event.NoTime {
+	c.save(key, *r)
+	if c.ttl > 0 && !running {
 		c.Set(r.used.Add(c.ttl), key, expiryTag, nil)
 	}
-	return visit
 }
 
 // Set adds a timer, or replaces its payload. It is due once the key's watermark
@@ -164,8 +200,9 @@ type Due struct {
 	state.Timer
 	// Watermark is the key's.
 	Watermark event.Time
-	// Expired marks the end of the key's ttl, and no timer of the step's. The
-	// step does as for Visit.Expired.
+	// Expired marks the end of the key's ttl, and no timer of the step's. The step emits
+	// what it owes. A late event may yet go on with the key's state, and the ttl then
+	// ends again. With ClearsExpired, it comes once more as a Cleanup, when none can.
 	Expired bool
 	// Cleanup marks what SetCleanup has set.
 	Cleanup bool
@@ -230,21 +267,4 @@ func (c *Clock) adopt() bool {
 	}
 	c.Set(timer.At, timer.Key, timer.Tag, timer.Payload)
 	return true
-}
-
-// expire reports whether the key has gone unused. If not, it sets the timer
-// again, which is cheaper than moving it with every event.
-func (c *Clock) expire(due *Due) bool {
-	r, found := c.load(due.Key)
-	if end := r.used.Add(c.ttl); c.ttl > 0 && end > due.At {
-		c.Set(end, due.Key, expiryTag, nil)
-		return false
-	}
-	if _, pending := c.firstTimer(due.Key); pending || c.wakes != nil && c.ttl == 0 {
-		r.used = event.NoTime
-		c.save(due.Key, r)
-	} else {
-		c.space.Delete(due.Key, recordPiece)
-	}
-	return found && c.ttl > 0 // an edit may have taken the ttl away
 }

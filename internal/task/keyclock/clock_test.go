@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,10 +22,12 @@ import (
 // The times of these tests are nanoseconds.
 const (
 	lateness, idle = 5, 20
+	lateLimit      = 40
 	stray          = event.Time(48 * time.Hour)
+	today          = event.Time(time.Hour) // on the wall clock at first
 )
 
-var pipeline = &config.Pipeline{Inputs: []config.Input{{Name: "in", Source: config.Source{Time: "ts"}, Lateness: lateness, Idle: idle}}}
+var pipeline = &config.Pipeline{Inputs: []config.Input{{Name: "in", Source: config.Source{Time: "ts"}, Lateness: lateness, LateLimit: lateLimit, Idle: idle}}}
 
 // rig is a clock on a real store.
 type rig struct {
@@ -33,11 +36,12 @@ type rig struct {
 	db       *state.DB
 	ctx      operator.Context
 	settings config.Keeping
+	cleaned  []timer // the cleanups that drain has met
 }
 
 func newRig(t *testing.T, settings config.Keeping) *rig {
 	db, err := state.Open("memory", state.Options{FS: vfs.NewMem()})
-	r := &rig{t: t, db: db, settings: settings, ctx: operator.Context{Watermark: event.NoTime, CaughtUp: event.NoTime}}
+	r := &rig{t: t, db: db, settings: settings, ctx: operator.Context{Now: today, Watermark: event.NoTime, Horizon: event.NoTime, Freed: event.NoTime, CaughtUp: event.NoTime}}
 	r.must(err)
 	r.restart()
 	return r
@@ -58,6 +62,7 @@ func (r *rig) restart() {
 	r.must(err)
 	r.ctx.Store, r.ctx.Space = store, store.Space("step")
 	r.Clock = keyclock.NewClock(&r.ctx, operator.NewEnv(pipeline, nil), r.settings)
+	r.ClearsExpired = true
 }
 
 func (r *rig) enter(key string, at event.Time) keyclock.Visit {
@@ -74,6 +79,10 @@ func byKeyAndTime(a, b timer) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp
 
 func (r *rig) drain() (fired []timer) {
 	for due, worked := r.Next(); worked; due, worked = r.Next() {
+		if due != nil && due.Cleanup {
+			r.cleaned = append(r.cleaned, timer{string(due.Key), strings.Trim(string(due.Tag), "\xff"), string(due.Payload), due.At})
+			continue
+		}
 		if due != nil && due.Expired {
 			fired = append(fired, timer{key: string(due.Key), at: due.At})
 		} else if due != nil {
@@ -88,6 +97,7 @@ func (r *rig) drain() (fired []timer) {
 type model struct {
 	timers                        []timer
 	used, watermark, fired, heard event.Time
+	lapsed                        bool
 }
 
 func newModel() *model {
@@ -113,11 +123,7 @@ func (m *model) drain(r *rig) (fired []timer) {
 	for len(m.timers) > 0 && m.timers[0].at <= reached {
 		first := m.timers[0]
 		fired, m.timers, m.fired = append(fired, first), m.timers[1:], max(m.fired, first.at)
-		if first.tag == "" && len(m.timers) == 0 {
-			*m = *newModel()
-		} else if first.tag == "" {
-			m.used = event.NoTime
-		}
+		m.lapsed = m.lapsed || first.tag == ""
 	}
 	return fired
 }
@@ -149,7 +155,11 @@ func compareWithModel(t *testing.T, settings config.Keeping, random *rand.Rand) 
 		near += step(8)
 		key, at := keys[step(2)], near-step(15)
 		m := models[key]
-		want := keyclock.Visit{Time: at, Watermark: r.ctx.Watermark, Expired: ttl > 0 && m.used != event.NoTime && m.used.Add(ttl) <= at}
+		want := keyclock.Visit{Time: at, Watermark: r.ctx.Watermark, Horizon: event.NoTime, Latest: event.NoTime, Lapsed: m.lapsed}
+		if ttl > 0 && m.used != event.NoTime {
+			want.Latest, want.Expired = m.used, m.used.Add(ttl) <= at
+		}
+		m.lapsed = false
 		got := r.enter(key, at)
 		if config.PerKey(r.settings) {
 			if ttl > 0 { // silence may be known to have gone further, by an expiry that was put off
@@ -218,7 +228,7 @@ func TestTimersSurviveAnEditToTheWatermarkSetting(t *testing.T) {
 		if r.drain() != nil {
 			t.Errorf("to %s: the timer fired early", to)
 		}
-		r.ctx.Watermark, r.ctx.Now, r.ctx.CaughtUp = 20, 100, 100
+		r.ctx.Watermark, r.ctx.Now, r.ctx.CaughtUp = 20, today+100, today+100
 		if got, want := r.drain(), []timer{{key: "k", tag: "x", at: 20}}; !slices.Equal(got, want) {
 			t.Errorf("to %s: fired %v", to, got)
 		}
@@ -237,7 +247,7 @@ func TestAnAddedTTLStartsWithTheNextEvent(t *testing.T) {
 	r.settings.TTL = 30
 	r.restart()
 	r.enter("k", 11)
-	r.ctx.Now, r.ctx.CaughtUp = 100, 100
+	r.ctx.Now, r.ctx.CaughtUp = today+100, today+100
 	if got, want := r.drain(), []timer{{key: "k", at: 41}}; !slices.Equal(got, want) {
 		t.Errorf("fired %v", got)
 	}

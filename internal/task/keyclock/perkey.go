@@ -12,11 +12,18 @@ import (
 )
 
 // firstTimer returns a key's first timer, under per_key. Its slices are in scratch.
-func (c *Clock) firstTimer(key []byte) (first state.Timer, ok bool) {
+func (c *Clock) firstTimer(key []byte) (first state.Timer, ok bool) { return c.first(key, indexPrefix) }
+
+// firstCleanup is the same for its cleanups.
+func (c *Clock) firstCleanup(key []byte) (first state.Timer, ok bool) {
+	return c.first(key, cleanupPrefix)
+}
+
+func (c *Clock) first(key, prefix []byte) (first state.Timer, ok bool) {
 	if c.wakes == nil {
 		return first, false
 	}
-	for rest, payload := range c.space.PiecesWithin(key, indexPrefix, len(indexPrefix)) {
+	for rest, payload := range c.space.PiecesWithin(key, prefix, len(prefix)) {
 		if len(rest) >= timeBytes {
 			c.scratch = append(append(c.scratch[:0], rest[timeBytes:]...), payload...)
 			tag := len(rest) - timeBytes
@@ -134,6 +141,16 @@ func (c *Clock) nextOfAKey() (due *Due, worked bool) {
 func mayWait(p *config.Pipeline) bool {
 	waits := slices.ContainsFunc(p.Steps, func(s config.Step) bool { return s.Join != nil && s.Join.Wait != nil })
 	return config.Live(p) && (waits || slices.ContainsFunc(p.Tables, func(t config.Table) bool { return t.Delay > 0 }))
+}
+
+// makers counts the steps that make events of their own as time passes.
+func makers(p *config.Pipeline) (count int) {
+	for i := range p.Steps {
+		if s := &p.Steps[i]; s.Window != nil || s.Pair != nil || s.Process != nil {
+			count++
+		}
+	}
+	return count
 }
 
 // ceiling returns the greatest watermark that any key may have. Waiting events
