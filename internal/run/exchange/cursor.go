@@ -48,7 +48,7 @@ func newCursor(cfg ReceiverConfig) cursor {
 	c := cursor{log: cfg.Log, start: cfg.From, maxBytes: cfg.BufferBytes, offset: from, furthest: from, end: noEnd, serving: nobody}
 	c.chunk.Size = cfg.ChunkBytes
 	for _, sender := range cfg.Senders {
-		c.queues = append(c.queues, queue{want: max(from, sender.Next), following: true})
+		c.queues = append(c.queues, newQueue(max(from, sender.Next)))
 	}
 	return c
 }
@@ -93,7 +93,7 @@ func (c *cursor) pop(sender int) entry {
 	return e
 }
 
-// readFor reads a chunk on behalf of a sender whose queue is empty or, for nobody,
+// readFor reads a chunk on behalf of a sender that is waited for or, for nobody,
 // of the one that is furthest behind.
 func (c *cursor) readFor(ctx context.Context, sender int, ordered bool) (got bool, err error) {
 	if sender == nobody {
@@ -160,13 +160,13 @@ func (c *cursor) enqueue(record *source.Record, ordered bool) error {
 		return err
 	}
 	for len(c.queues) <= int(h.sender) {
-		c.queues = append(c.queues, queue{want: c.furthest, following: true})
+		c.queues = append(c.queues, newQueue(c.furthest))
 	}
 	q := &c.queues[h.sender]
 	if !q.following || record.Line < q.want {
 		return nil
 	}
-	if ordered && c.bytes > c.maxBytes && q.bytes > c.maxBytes/len(c.queues) {
+	if ordered && c.bytes > c.maxBytes && q.bytes > c.maxBytes/len(c.queues) && !q.looksAhead() {
 		q.following = false
 		q.want = record.Line
 		return nil

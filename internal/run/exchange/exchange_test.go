@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -113,6 +114,19 @@ func TestAnEventWaitsForABacklogButNotForASenderThatHasCaughtUp(t *testing.T) {
 	r.log.event(0, 30, 1100)
 	r.log.mark(kindMark, 1, 31, 1000) // it has a backlog, but is past the event
 	r.expect(30)
+}
+
+func TestAWrongClockKeepsNoOtherEventWaiting(t *testing.T) {
+	const hour = event.Time(time.Hour)
+	r := newRig(t, 2, 1<<20)
+	r.log.event(0, 10, 1000)
+	r.log.event(0, hour, 1000)
+	r.log.event(1, 20, 1000)
+	r.log.event(1, 40, 1000)
+	r.expect(10)
+	r.log.event(0, 30, 1000)
+	r.log.mark(kindMark, 0, 30, 1000)
+	r.expect(20, hour, 30, 40)
 }
 
 func TestIdlenessLapses(t *testing.T) {

@@ -5,10 +5,12 @@ import (
 	"cmp"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/run/merge"
 )
 
 const (
-	blockBytes = 16 << 10
+	blockBytes     = 16 << 10
+	lookAheadBytes = 64 << 10
 	// entryBytes is about what an entry takes beside its event.
 	entryBytes = 112
 )
@@ -19,6 +21,13 @@ type queue struct {
 	first   int // of entries; those before it are gone
 	bytes   int
 	block   []byte // where the next events are copied to
+
+	// last is the time of the last event that was pushed. While that may be an
+	// outlier, leap is its offset, and otherwise -1.
+	last event.Time
+	leap int64
+	// mark is the last that was pushed.
+	mark header
 
 	// want is the first offset that the queue had yet to see when the present pass
 	// over the log began, or when it ran out of room.
@@ -33,12 +42,39 @@ type entry struct {
 	time   event.Time // what it is ordered by; NoTime goes first
 }
 
+func newQueue(want int64) queue {
+	return queue{want: want, following: true, last: event.NoTime, leap: -1, mark: newHeader(kindMark, 0)}
+}
+
+// undecided reports that the next event will tell whether the first is an outlier.
+func (q *queue) undecided() bool { return q.looksAhead() && q.head().offset == q.leap }
+
+// looksAhead reports that the queue takes records even if there is no room, to find that event.
+func (q *queue) looksAhead() bool { return q.leap >= 0 && q.bytes < lookAheadBytes }
+
+// noteEvent gives an outlier the time of the event after it, as package merge does.
+func (q *queue) noteEvent(e *entry) {
+	if q.leap >= 0 && merge.Leaps(e.time, q.last) {
+		for i := len(q.entries) - 1; i >= q.first && q.entries[i].offset >= q.leap; i-- {
+			q.entries[i].time = min(q.entries[i].time, e.time)
+		}
+	}
+	q.leap = -1
+	if q.last == event.NoTime || merge.Leaps(q.last, e.time) {
+		q.leap = e.offset
+	}
+	q.last = e.time
+}
+
 func (q *queue) empty() bool  { return q.first == len(q.entries) }
 func (q *queue) head() *entry { return &q.entries[q.first] }
 
 // push copies the entry's event. A block is never written twice, so jobs may keep theirs.
 func (q *queue) push(e entry) {
-	if e.stored != nil {
+	if e.stored == nil {
+		q.mark = e.header
+	} else {
+		q.noteEvent(&e)
 		if cap(q.block)-len(q.block) < len(e.stored) {
 			q.block = make([]byte, 0, max(blockBytes, len(e.stored)))
 		}

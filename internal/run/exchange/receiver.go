@@ -149,13 +149,25 @@ func (r *Receiver) next() (next, blocker int) {
 		return next, nobody
 	}
 	for i := range r.queues {
-		sender := &r.senders[i]
-		cleared := sender.CaughtUp >= head.readAt || sender.Frontier > head.time
-		if r.queues[i].empty() && !cleared && r.unread(i) < r.end {
+		if i != next && r.mayPrecede(i, head) {
 			return nobody, i
 		}
 	}
 	return next, nobody
+}
+
+// mayPrecede reports whether a sender may have an event before e that is not queued.
+func (r *Receiver) mayPrecede(sender int, e *entry) bool {
+	q, state := &r.queues[sender], &r.senders[sender]
+	switch {
+	case r.unread(sender) >= r.end:
+		return false
+	case q.empty():
+		return state.CaughtUp < e.readAt && state.Frontier <= e.time
+	case q.undecided():
+		return max(state.CaughtUp, q.mark.caughtUp) < e.readAt
+	}
+	return false
 }
 
 func (r *Receiver) finish(job *task.Job) {

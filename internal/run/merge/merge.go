@@ -5,6 +5,7 @@ package merge
 
 import (
 	"context"
+	"time"
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -15,6 +16,14 @@ import (
 
 // maxChunks bounds the size of a job.
 const maxChunks = 2
+
+// outlierGap is how far a lone record must be ahead of both its neighbours to be
+// merged at the time of the next. Otherwise one wrong clock would keep all that
+// follows it in its partition waiting.
+const outlierGap = time.Minute
+
+// Leaps reports whether a time is so far after another that one of them may be an outlier.
+func Leaps(from, to event.Time) bool { return from != event.NoTime && to > from.Add(outlierGap) }
 
 // Partition is one of the sequences to merge.
 type Partition struct {
@@ -43,6 +52,7 @@ type head struct {
 	chunk    source.Chunk
 	times    []event.Time // of chunk.Records
 	next     int
+	last     event.Time // the last of times
 }
 
 // New returns a merge that has no partitions yet.
@@ -52,7 +62,7 @@ func New(layout *event.Layout, chunkBytes int) *Merge {
 
 // Add appends a partition. They are numbered as the task numbers them.
 func (m *Merge) Add(p Partition) {
-	m.heads = append(m.heads, &head{Partition: p, sequence: p.Intake.NewSequence(p.From, nil), chunk: source.Chunk{Size: m.chunkBytes}})
+	m.heads = append(m.heads, &head{Partition: p, last: event.NoTime, sequence: p.Intake.NewSequence(p.From, nil), chunk: source.Chunk{Size: m.chunkBytes}})
 }
 
 // Len returns the number of partitions.
@@ -146,6 +156,12 @@ func (m *Merge) time(h *head, tables *catalog.Tables) {
 		e := m.batch.Add()
 		h.Intake.Read(e, &h.chunk.Records[i], tables.Lookup)
 		h.times = append(h.times, e.Time)
+	}
+	for i, at := range h.times {
+		if i+1 < len(h.times) && Leaps(h.times[i+1], at) && (h.last == event.NoTime || Leaps(h.last, at)) {
+			h.times[i] = h.times[i+1]
+		}
+		h.last = h.times[i]
 	}
 }
 

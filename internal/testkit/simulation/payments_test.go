@@ -36,8 +36,8 @@ func (p payment) fields() string {
 	return fmt.Sprintf(`"id":%d,"card":%d,"shop":%d,"amount":%d,"ts":%q`, p.id, p.card, p.shop, p.amount, p.at.AppendRFC3339(nil))
 }
 
-// payments has repeats, shops whose rows come late, and one that never has a row.
-// They are written in order, so no fault may make one late, or its features low.
+// payments has repeats, shops whose rows come late, one that never has a row, and a wrong clock.
+// The rest are written in order, so no fault may make one late, or its features low.
 func payments(random *rand.Rand) scenario {
 	const shops, regions = 12, 4
 	s := scenario{pipeline: paymentsPipeline, want: map[string][]string{"totals": nil, "payments_sink": nil, "unmatched": nil}}
@@ -56,6 +56,10 @@ func payments(random *rand.Rand) scenario {
 		all = append(all, p)
 		s.arrivals = append(s.arrivals, arrival{at: at, key: random.IntN(100), value: "{" + p.fields() + "}"})
 	}
+	wrong := pick(random, s.arrivals[1:len(s.arrivals)/2])
+	outlier := payment{id: -1, card: -1, shop: shops, amount: 1, at: wrong.at.Add(time.Hour)}
+	s.arrivals = append(s.arrivals, arrival{at: wrong.at, key: wrong.key, value: "{" + outlier.fields() + "}"})
+	all = append(all, outlier)
 	for shop := range shops {
 		arrives := epoch.Add(time.Duration(random.Int64N(int64(at - epoch))))
 		s.arrivals = append(s.arrivals, arrival{at: arrives, isRow: true, value: fmt.Sprintf(`{"shop":%d,"region":%d}`, shop, shop%regions)})
