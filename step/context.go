@@ -29,11 +29,21 @@ func (c Context) Time() time.Time { return c.call.Time.Std() }
 
 // Watermark returns the time before which the key's events are late, or the zero
 // time if none can be yet.
-func (c Context) Watermark() time.Time {
-	if c.call.Watermark == event.NoTime {
+func (c Context) Watermark() time.Time { return timeOrZero(c.call.Watermark) }
+
+// Horizon returns the time before which the key's events are past late_limit, or the
+// zero time if none can be yet. State that only such an event could need may go.
+func (c Context) Horizon() time.Time { return timeOrZero(c.call.Horizon) }
+
+// Latest returns the greatest time of the key's events before this call, which its ttl
+// counts from. It is the zero time if there was none, or if the step has no ttl.
+func (c Context) Latest() time.Time { return timeOrZero(c.call.Latest) }
+
+func timeOrZero(at event.Time) time.Time {
+	if at == event.NoTime {
 		return time.Time{}
 	}
-	return c.call.Watermark.Std()
+	return at.Std()
 }
 
 // Now returns the wall clock. Use it in place of time.Now, so that tests can move it.

@@ -74,6 +74,24 @@ func (e Event) MarshalJSON() ([]byte, error) { return e.JSON(), nil }
 // Input returns the name of the input that the event came from.
 func (e Event) Input() string { return e.event.Input }
 
+// Provisional reports whether the event is an earlier step's early result, or its notice
+// that a result is deleted. The handler may edit, drop or route it as any other, but its
+// changes to state and timers are not kept, and what it emits is provisional too.
+func (e Event) Provisional() bool { return e.event.Change == event.Provisional }
+
+// Retracted reports whether the event is a copy of one that came before, and that an earlier
+// step now takes back. Its revision, if it has one, comes next. It is never written out.
+//
+// [Windows.Add] removes the value for such an event. Other changes to state and timers are
+// kept only if the step has called [Setup.HandlesRetractions]. If not, what the handler
+// emits is retracted in turn.
+func (e Event) Retracted() bool { return e.event.Change == event.Retraction }
+
+// Withdraw takes back an event that the step emitted before. Emit it again with the text and
+// the time that it had, and then call this. Outputs get it with _deleted: true, and later
+// steps no longer count it. The step must have called [Setup.Withdraws].
+func (e Event) Withdraw() { e.call.Task.Withdraw(e.event) }
+
 // Set sets a field to v as encoding/json encodes it.
 func (e Event) Set(field string, v any) {
 	if value := marshalValid(e.call, field, v); value != nil {

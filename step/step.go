@@ -68,11 +68,19 @@ func (s *Setup) OnInput(input string, handle Handler, key ...string) {
 // otherwise skip the step. It cannot use timers, or state that is kept by key.
 func (s *Setup) OnNoKey(handle Handler) { s.plan.OnNoKey(handle.bridged()) }
 
-// OnExpiry sets what is done just before the step's ttl clears a key's state.
-// At the end of input, every key expires.
+// OnExpiry sets what is done when a key's ttl ends. At the end of input, every key
+// expires. A late event from before that end still finds the key's state. The handler
+// is then called again, and what it emits has _revision.
 func (s *Setup) OnExpiry(handle func(c Context) error) {
 	s.plan.OnExpiry(func(call *host.Call) error { return handle(Context{call}) })
 }
+
+// HandlesRetractions declares that the step's handlers check [Event.Retracted], and
+// take such an event out of their state.
+func (s *Setup) HandlesRetractions() { s.plan.HandleRetractions() }
+
+// Withdraws declares that the step calls [Event.Withdraw].
+func (s *Setup) Withdraws() { s.plan.Revises() }
 
 // Writes declares fields that the step sets or emits. That gives them columns in
 // a CSV output, and makes them faster to set.

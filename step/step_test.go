@@ -16,7 +16,7 @@ import (
 // start runs a step as "it". Events have the key k and the time ts, in seconds.
 func start(t *testing.T, settings, more string, setup func(s *step.Setup)) *garnishtest.Tester {
 	definition := step.Define("it", func(s *step.Setup, _ struct{}) error { setup(s); return nil })
-	text := fmt.Sprintf("inputs: {in: {time: ts, time_format: unix}}\nsteps: [{name: it, process: {key: k, use: it, %s}}]\n%s", settings, more)
+	text := fmt.Sprintf("inputs: {in: {time: ts, time_format: unix, lateness: 0s}}\nsteps: [{name: it, process: {key: k, use: it, %s}}]\n%s", settings, more)
 	return garnishtest.Parse(t, text, garnishtest.Options{Tasks: 1, Steps: []step.Definition{definition}})
 }
 
@@ -45,6 +45,8 @@ func expectFailures(t *testing.T, tester *garnishtest.Tester, want ...string) {
 		t.Errorf("got the failures %q, want %q", got, want)
 	}
 }
+
+const day = 24 * 60 * 60 // in seconds, and the default late_limit
 
 const withErrors = "on_error: bad\noutputs: {out: {}, bad: {}}\n"
 
@@ -236,10 +238,23 @@ func TestStateExpiresAndIsCleanedUp(t *testing.T) {
 	send(tester, "a", 0, 9, 10, 20)
 	expect(t, tester.Output(""), `{"len":1,"n":0}`, `{"len":2,"n":1}`, `{"len":2,"n":2}`, `{"len":1,"n":0}`)
 	send(tester, "b", 30)
-	expectStateOfA(t, tester, `{"plain":true}`)
+	expectStateOfA(t, tester, `{"value":1,"plain":true}`)
 	send(tester, "b", 120)
 	expect(t, tester.Output(""), `{"expired":"a","found":true}`)
+
+	// A late event finds what it would have found in order, and the key expires again.
+	tester.Crash()
+	send(tester, "a", 25)
+	expect(t, tester.Output(""), `{"len":2,"n":1}`)
+	send(tester, "b", 125)
+	expect(t, tester.Output(""), `{"expired":"a","found":true,"_revision":1}`)
+	send(tester, "b", 124+day)
+	expectStateOfA(t, tester, `{"plain":true}`)
+	send(tester, "b", 125+day)
 	expectStateOfA(t, tester, "")
+	if err := tester.TrySend("in", `{"k":"a","ts":124}`); err == nil || !strings.Contains(err.Error(), "late_limit") {
+		t.Errorf("an event past the limit gave %v", err)
+	}
 }
 
 func TestStateThatATimerWritesExpiresToo(t *testing.T) {
@@ -251,7 +266,7 @@ func TestStateThatATimerWritesExpiresToo(t *testing.T) {
 	send(tester, "a", 0)
 	send(tester, "b", 60)
 	expectStateOfA(t, tester, `{"value":7}`)
-	send(tester, "b", 70)
+	send(tester, "b", 70+day)
 	expectStateOfA(t, tester, "")
 }
 
@@ -308,4 +323,31 @@ func TestKeyedStateNeedsAKey(t *testing.T) {
 	})
 	tester.Send("in", `{"ts":1}`, `{"ts":1,"k":1}`)
 	expectFailures(t, tester, "there is no key here", "declared in setup")
+}
+
+func TestAStepThatLetsNoStateGoTakesEventsOfAnyAge(t *testing.T) {
+	tester := start(t, "", "", func(s *step.Setup) {
+		s.OnEvent(func(step.Context, step.Event) error { return nil })
+	})
+	send(tester, "a", 9*day, 0)
+	expect(t, tester.Output("")[1:], `{"k":"a","ts":0}`)
+}
+
+func TestACleanupTimerWaitsForEventTimes(t *testing.T) {
+	tester := start(t, "", withErrors, func(s *step.Setup) {
+		seen := step.NewValue[bool](s, "seen")
+		forget := step.NewCleanupTimer(s, "forget", func(c step.Context, _ struct{}) error { seen.Clear(c); return nil })
+		s.OnEvent(func(c step.Context, _ step.Event) error {
+			seen.Set(c, true)
+			forget.Set(c, c.Time(), struct{}{})
+			return nil
+		})
+	})
+	send(tester, "a", 10)
+	tester.Advance(100 * time.Hour)
+	expectStateOfA(t, tester, `{"seen":true}`)
+	send(tester, "b", 10+day)
+	expectStateOfA(t, tester, "")
+	send(tester, "a", 9)
+	expectFailures(t, tester, "late_limit")
 }

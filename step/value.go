@@ -34,8 +34,8 @@ func (s state) elements(c Context, from []byte) iter.Seq2[[]byte, []byte] {
 type StateOption struct{ apply func(*host.State) }
 
 // TTL has a value, and each element of a list or a map, expire this long after
-// it was last written, in event time. Zero is never. What has expired is not
-// seen, and is removed in the background.
+// it was last written, in event time. Zero is never. What has expired is seen
+// only by a late event from before then, and is removed once late_limit has passed.
 func TTL(d time.Duration) StateOption {
 	return StateOption{func(declared *host.State) { declared.TTL = d }}
 }

@@ -14,18 +14,24 @@ import (
 	"example.com/garnish/step"
 )
 
-// dedupe keeps a span for each event that passed, until no event that is on time
+// dedupe keeps a span for each event that passed, until no event within late_limit
 // can be near it. Spans are at least reach apart. Most keys have one, and most
 // events concern the last.
 type dedupe struct {
-	reach   time.Duration // how near a repeat is to a span; 0 for any distance
-	grows   bool          // repeats widen their span
+	reach time.Duration // how near a repeat is to a span; 0 for any distance
+	grows bool          // repeats widen their span
+	// byTTL says that reach is the ttl. The last span then ends at the key's latest
+	// time, which the step is told, so repeats need not be written.
+	byTTL   bool
+	revised bool // an earlier step may retract events
 	repeats *atomic.Int64
 
 	last       step.Value[span]
 	earlier    step.Map[int64, span] // by their ends
 	lastEnds   step.Timer[struct{}]
 	earlierEnd step.Timer[int64]
+	passes     step.Map[int64, pass] // by time, if events may be retracted
+	passEnds   step.Timer[int64]
 }
 
 type builtin struct{ *process.Step }
@@ -33,13 +39,21 @@ type builtin struct{ *process.Step }
 // Reshape implements operator.Step.
 func (b builtin) Reshape(shapes *scope.Scope) error {
 	b.ReadKeys(shapes)
+	b.ReshapeLate(shapes)
 	return nil
 }
 
 // New returns the step whose settings are at path.
 func New(name, path string, settings *config.Dedupe, env *core.Env) (core.Step, error) {
 	d := &dedupe{reach: cmp.Or(settings.Within, settings.Session), grows: settings.Session > 0}
-	config := process.Config{Name: name, Path: path + ".dedupe", Key: settings.Key, Keeping: settings.Keeping}
+	if settings.Within == 0 && settings.TTL > 0 && (d.reach == 0 || settings.TTL < d.reach) {
+		d.reach, d.grows, d.byTTL = settings.TTL, true, true
+	}
+	d.revised = env.AskForRetractions()
+	config := process.Config{
+		Name: name, Path: path + ".dedupe", Key: settings.Key, Keeping: settings.Keeping,
+		OwnsExpiry: settings.TTL >= d.reach, Timeless: d.reach == 0,
+	}
 	built, err := process.Build(step.Define("dedupe", d.setup), config, env)
 	if err != nil {
 		return nil, err
@@ -51,24 +65,58 @@ func New(name, path string, settings *config.Dedupe, env *core.Env) (core.Step, 
 func (d *dedupe) setup(s *step.Setup, _ struct{}) error {
 	d.last = step.NewValue[span](s, "seen")
 	d.earlier = step.NewMap[int64, span](s, "earlier")
-	d.lastEnds = step.NewTimer(s, "forget", d.forgetLast)
-	d.earlierEnd = step.NewTimer(s, "forget earlier", func(c step.Context, end int64) error {
+	d.passes = step.NewMap[int64, pass](s, "passed")
+	d.lastEnds = step.NewCleanupTimer(s, "forget", d.forgetLast)
+	d.earlierEnd = step.NewCleanupTimer(s, "forget earlier", func(c step.Context, end int64) error {
 		d.earlier.Delete(c, end)
 		return nil
 	})
-	s.OnEvent(func(c step.Context, e step.Event) error {
-		if d.isRepeat(c, c.Time()) {
-			d.repeats.Add(1)
-			e.Drop()
-		}
+	d.passEnds = step.NewCleanupTimer(s, "forget passed", func(c step.Context, at int64) error {
+		d.passes.Delete(c, at)
 		return nil
 	})
+	if d.byTTL {
+		// In the state's format 1, only the ttl let such a key go.
+		s.OnExpiry(func(c step.Context) error {
+			d.lastEnds.Set(c, c.Time(), struct{}{})
+			return nil
+		})
+	}
+	s.HandlesRetractions()
+	s.OnEvent(d.take)
 	return nil
+}
+
+func (d *dedupe) take(c step.Context, e step.Event) error {
+	if e.Retracted() {
+		d.retract(c, e)
+		return nil
+	}
+	repeat := d.isRepeat(c, c.Time())
+	if d.revised {
+		repeat = d.notePass(c, e, repeat)
+	}
+	if !repeat {
+		return nil
+	}
+	if !e.Provisional() {
+		d.repeats.Add(1)
+	}
+	e.Drop()
+	return nil
+}
+
+func (d *dedupe) lastSpan(c step.Context) (last span, found bool) {
+	last, found = d.last.Get(c)
+	if d.byTTL && c.Latest().After(last.to) {
+		last.to = c.Latest()
+	}
+	return last, found
 }
 
 // isRepeat also takes note of the event.
 func (d *dedupe) isRepeat(c step.Context, at time.Time) bool {
-	last, found := d.last.Get(c)
+	last, found := d.lastSpan(c)
 	switch {
 	case !found:
 		d.last.Set(c, span{at, at})
@@ -79,7 +127,7 @@ func (d *dedupe) isRepeat(c step.Context, at time.Time) bool {
 	case d.reach == 0:
 		return true
 	case last.isNear(at, d.reach):
-		if d.grows && at.After(last.to) {
+		if d.grows && !d.byTTL && at.After(last.to) {
 			d.last.Set(c, span{last.from, at})
 		} else if d.grows && at.Before(last.from) {
 			before, _ := d.joinEarlier(c, at)
@@ -123,12 +171,13 @@ func (d *dedupe) keepEarlier(c step.Context, s span) {
 
 // forgetLast follows the last span as it moves, which is cheaper than moving the timer.
 func (d *dedupe) forgetLast(c step.Context, _ struct{}) error {
-	last, found := d.last.Get(c)
-	if end := last.to.Add(d.reach); !found || d.reach == 0 {
-		return nil
-	} else if end.After(c.Time()) {
+	last, found := d.lastSpan(c)
+	end := last.to.Add(d.reach)
+	switch {
+	case !found || d.reach == 0:
+	case end.After(c.Time()):
 		d.lastEnds.Set(c, end, struct{}{})
-	} else {
+	default:
 		d.last.Clear(c)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/garnish/garnishtest"
 )
@@ -107,5 +108,48 @@ func TestEverySpellingOfAKeyLeavesWithItsRow(t *testing.T) {
 				t.Errorf("with %d bytes more in each key, deleting %s freed %.14q", padding, card, got)
 			}
 		}
+	}
+}
+
+func TestLaterStepsKeepWhatHeldEventsNeed(t *testing.T) {
+	const day = 24 * 60 * 60
+	p := garnishtest.Parse(t, `
+inputs: {payments: {time: ts, time_format: unix}}
+tables: {frozen: {key: card}}
+steps:
+  - hold: {key: card, table: frozen}
+  - dedupe: {key: card, within: 1m}`, garnishtest.Options{})
+	payment := func(card, at int) string { return fmt.Sprintf(`{"card":%d,"ts":%d}`, card, at) }
+	p.Send("payments", payment(1, 0))
+	p.Put("frozen", `{"card":1}`)
+	p.Send("payments", payment(1, 100), payment(1, 30), payment(2, 3*day))
+	p.Crash()
+	p.Send("payments", payment(2, 4*day))
+	expect(t, p, payment(1, 0), payment(2, 3*day), payment(2, 4*day))
+	p.Delete("frozen", "1")
+	expect(t, p, payment(1, 100))
+	if state := p.State("dedupe", "1"); state != "" {
+		t.Errorf("with nothing held, the key still has %s", state)
+	}
+}
+
+func TestRetractionsAreHeldInOrder(t *testing.T) {
+	for _, keeper := range []string{"hold: {key: card, table: frozen}", "join: {table: cards, key: card, wait: {for: 1h}}"} {
+		p := garnishtest.Parse(t, `
+inputs: {payments: {time: ts, time_format: unix}}
+tables: {frozen: {key: card}, cards: {key: card}}
+steps:
+  - window: {key: card, tumble: 1m, compute: {n: {fn: count}}}
+  - `+keeper+`
+  - window: {tumble: 1h, compute: {total: {fn: sum, of: n}}}
+  - remove: [window_start, window_end]`, garnishtest.Options{})
+		p.Put("frozen", `{"card":1}`)
+		p.Send("payments", `{"card":1,"ts":1}`, `{"card":1,"ts":100}`, `{"card":1,"ts":2}`)
+		p.Advance(time.Second)
+		p.Crash()
+		p.Delete("frozen", "1")
+		p.Put("cards", `{"card":1}`)
+		p.End()
+		expect(t, p, `{"total":3}`)
 	}
 }

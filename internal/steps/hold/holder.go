@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/table"
 	"example.com/garnish/internal/task/operator"
 )
@@ -20,6 +21,7 @@ const maxFreed = 1 << 16
 type holder struct {
 	*Hold
 	ctx           *operator.Context
+	earliest      *state.Timers
 	parked, bytes int64
 
 	seen     table.View // what freed accounts for; nil if every key must be looked up
@@ -34,11 +36,14 @@ type holder struct {
 
 // Open implements operator.Stateful.
 func (h *Hold) Open(ctx *operator.Context) (operator.Instance, error) {
+	if err := upgradeLines(ctx.Space); err != nil {
+		return nil, err
+	}
 	parked, size, err := countParked(ctx.Space)
 	if err != nil {
 		return nil, err
 	}
-	return &holder{Hold: h, ctx: ctx, parked: parked, bytes: size}, ctx.Store.Err()
+	return &holder{Hold: h, ctx: ctx, earliest: ctx.Space.Timers(earliestQueue), parked: parked, bytes: size}, ctx.Store.Err()
 }
 
 // Process implements operator.Instance. It parks the event.
@@ -59,7 +64,10 @@ func (h *holder) Process(e *event.Event) {
 		return
 	}
 	h.ctx.Space.Set(h.key, parkedPiece(l.end), h.stored)
-	line{l.first, l.end + 1, l.bytes + uint64(len(h.stored))}.save(h.ctx.Space, h.key)
+	l.end++
+	l.bytes += uint64(len(h.stored))
+	l.include(h.ctx.Space, h.key, e.Time)
+	l.save(h.ctx.Space, h.key)
 	h.count(1, len(h.stored))
 	h.spelt.add(h.key, h.normalize(h.key))
 	e.Fate = event.Dropped
@@ -175,7 +183,9 @@ func (h *holder) release(key []byte, out *event.Batch) error {
 		return err
 	}
 	h.count(-1, -len(stored))
-	line{l.first + 1, l.end, l.bytes - uint64(len(stored))}.save(h.ctx.Space, key)
+	l.first++
+	l.bytes -= uint64(len(stored))
+	l.save(h.ctx.Space, key)
 	h.ctx.Space.Delete(key, piece)
 	if h.stranded != nil {
 		e.Fail(h.stranded)
@@ -192,6 +202,10 @@ func (*holder) Full() bool { return false }
 // Watermark implements operator.Buffer. A key may be held for days, and time must
 // move on for the others.
 func (*holder) Watermark() event.Time { return event.MaxTime }
+
+// Horizon implements operator.HorizonHolder. All of a key's events leave together,
+// so the earliest of each key is enough.
+func (h *holder) Horizon() event.Time { return h.earliest.Next() }
 
 // Describe implements operator.Describer.
 func (h *holder) Describe(key []byte) []byte {

@@ -18,9 +18,11 @@ type builtin struct {
 // New returns the step whose settings are at path. Its results count as events of
 // the left input, so that another pair can take them.
 func New(name, path string, settings *config.Pair, env *core.Env) (core.Step, error) {
-	p := &pair{Pair: settings}
-	config := process.Config{Name: name, Path: path + ".pair", Keeping: settings.Keeping, Input: settings.Left.Input, Finite: true}
-	built, err := process.Build(step.Define("pair", p.setup), config, env)
+	p := &pair{Pair: settings, revised: env.AskForRetractions()}
+	reach := max(settings.Within, settings.Tumble)
+	p.byTTL = settings.TTL > 0 && (reach == 0 || settings.TTL <= reach)
+	use := process.Config{Name: name, Path: path + ".pair", Keeping: settings.Keeping, Input: settings.Left.Input, Finite: true, OwnsExpiry: true}
+	built, err := process.Build(step.Define("pair", p.setup), use, env)
 	if err != nil {
 		return nil, err
 	}
@@ -33,11 +35,15 @@ func New(name, path string, settings *config.Pair, env *core.Env) (core.Step, er
 func (b builtin) Reshape(shapes *scope.Scope) error {
 	shapes.ReadOfInput("left.key", b.settings.Left.Input, b.settings.Left.Key)
 	shapes.ReadOfInput("right.key", b.settings.Right.Input, b.settings.Right.Key)
+	b.ReshapeLate(shapes)
 	either := shapes.Events.Clone()
 	if shapes.Certain && !b.otherInputs {
 		*shapes.Events = shape.Shape{Closed: true}
 	}
 	shapes.Events.Put(b.settings.Left.Input, either, true)
 	shapes.Events.Put(b.settings.Right.Input, either, true)
+	if b.Revises() {
+		shapes.Events.Put(config.Deleted, shape.Cell(), false)
+	}
 	return nil
 }

@@ -4,7 +4,7 @@ package pair
 
 import (
 	"encoding/json"
-	"math"
+	"iter"
 	"sync/atomic"
 	"time"
 
@@ -13,58 +13,76 @@ import (
 	"example.com/garnish/step"
 )
 
-// pair keeps each event until no partner that is on time can come for it.
+// pair keeps each event until no partner within late_limit can come for it. One that has
+// none when the watermark says that it should leaves alone, and a late one withdraws that.
 //
 // A result is never earlier than the event or the timer that caused it, so it is
 // late for a later step only if that event was.
 type pair struct {
 	*config.Pair
-	left, right      side
+	left, right side
+	revised     bool // an earlier step may retract events
+	byTTL       bool // the ttl can part events that within or tumble would pair
+	visits
 	pairs, unmatched *atomic.Int64
 }
 
 // A side is the kept events of one input.
 type side struct {
 	*config.Side
-	other *side
-	outer bool // its events leave even if they find no partner
-	kept  step.Map[place, kept]
-	ends  step.Timer[period]
+	other       *side
+	outer       bool // its events leave even if they find no partner
+	kept        step.Map[place, kept]
+	ends, frees step.Timer[period]
 }
 
 func (p *pair) setup(s *step.Setup, _ struct{}) error {
 	p.left = side{Side: p.Left, other: &p.right, outer: p.Kind != "inner"}
 	p.right = side{Side: p.Right, other: &p.left, outer: p.Kind == "full"}
-	for _, own := range []*side{&p.left, &p.right} {
+	for _, own := range p.sides() {
 		own.kept = step.NewMap[place, kept](s, own.Input)
-		own.ends = step.NewTimer(s, "end of "+own.Input+" events", func(c step.Context, over period) error {
-			rest := p.release(c, own, over, c.Time().Add(-1), maxReleased)
-			if rest == "" {
-				return nil
-			}
-			from, err := rest.time()
-			own.ends.Set(c, c.Time(), period{from, over[1]})
-			return err
-		})
-		s.OnInput(own.Input, func(c step.Context, e step.Event) error { return p.take(c, own, e) }, own.Key...)
+		own.ends = step.NewTimer(s, "end of "+own.Input+" events", func(c step.Context, over period) error { return p.end(c, own, over) })
+		own.frees = step.NewCleanupTimer(s, "cleanup of "+own.Input+" events", own.free)
+		s.OnInput(own.Input, func(c step.Context, e step.Event) error { return p.handle(c, own, e) }, own.Key...)
 	}
-	s.OnNoKey(func(c step.Context, e step.Event) error {
-		own := &p.left
-		e.Drop()
-		if e.Input() != own.Input {
-			own = own.other
-		}
+	p.setupVisits(s)
+	s.OnNoKey(p.takeKeyless)
+	s.HandlesRetractions()
+	if p.left.outer || p.revised {
+		s.Withdraws()
+	}
+	return nil
+}
+
+func (p *pair) sides() [2]*side { return [2]*side{&p.left, &p.right} }
+
+func (p *pair) handle(c step.Context, own *side, e step.Event) error {
+	e.Drop()
+	switch {
+	case e.Provisional():
+		return nil
+	case e.Retracted():
+		return p.retract(c, own, e.JSON())
+	}
+	return p.take(c, own, e)
+}
+
+func (p *pair) takeKeyless(c step.Context, e step.Event) error {
+	own := &p.left
+	if e.Input() != own.Input {
+		own = own.other
+	}
+	e.Drop()
+	switch {
+	case e.Provisional():
+	case e.Retracted() && own.outer:
+		p.emit(c, own, e.JSON(), event.Null, c.Time()).Withdraw()
+	case !e.Retracted():
 		p.unmatched.Add(1)
 		if own.outer {
 			p.emit(c, own, e.JSON(), event.Null, c.Time())
 		}
-		return nil
-	})
-	s.OnExpiry(func(c step.Context) error {
-		p.release(c, &p.left, always, c.Time(), math.MaxInt)
-		p.release(c, &p.right, always, c.Time(), math.MaxInt)
-		return nil
-	})
+	}
 	return nil
 }
 
@@ -86,32 +104,73 @@ func (p *pair) partners(at event.Time) period {
 func (p *pair) take(c step.Context, own *side, e step.Event) error {
 	at := event.TimeOf(c.Time())
 	partners := p.partners(at)
-	arrival := kept{event: e.JSON()}
-	e.Drop()
-	for where, partner := range own.other.kept.From(c, firstPlace(partners[0])) {
-		then, err := where.time()
+	if p.byTTL {
+		visit, err := p.enterVisit(c, at)
 		if err != nil {
 			return err
-		} else if then > partners[1] {
-			break
 		}
-		p.emit(c, own, arrival.event, partner.event, max(at, then).Std())
-		p.pairs.Add(1)
-		arrival.paired = true
-		if !partner.paired {
-			own.other.kept.Set(c, where, kept{event: partner.event, paired: true})
-		}
+		partners = partners.and(visit)
 	}
-	if own.outer && !arrival.paired {
+	arrival := kept{event: e.JSON()}
+	paired, err := p.match(c, own, at, arrival.event, partners)
+	arrival.paired = paired
+	if own.outer && (!paired || p.revised) {
 		arrival.messageKey = e.MessageKey()
 	}
 	own.keep(c, at, arrival)
-	if p.Within > 0 {
-		own.ends.Set(c, partners[1].Add(1).Std(), period{at, at})
-	} else if p.Tumble > 0 {
-		own.ends.Set(c, partners[1].Add(1).Std(), partners)
+	p.awaitEnd(c, own, at)
+	return err
+}
+
+// match pairs an event with those that the other side has in a period, and reports whether there were any.
+func (p *pair) match(c step.Context, own *side, at event.Time, text []byte, partners period) (paired bool, err error) {
+	for where, partner := range own.other.during(c, partners) {
+		then, err := where.time()
+		if err != nil {
+			return false, err
+		}
+		if !partner.paired {
+			p.markPaired(c, own.other, where, partner)
+		}
+		p.emit(c, own, text, partner.event, max(at, then).Std())
+		p.pairs.Add(1)
+		paired = true
 	}
-	return nil
+	return paired, nil
+}
+
+func (p *pair) markPaired(c step.Context, own *side, where place, k kept) {
+	p.withdrawLone(c, own, k)
+	k.paired = true
+	k.expired = false
+	if !p.revised {
+		k.messageKey = nil
+	}
+	own.kept.Set(c, where, k)
+}
+
+// withdrawLone takes an event back if it has left alone.
+func (p *pair) withdrawLone(c step.Context, own *side, k kept) {
+	if k.expired && own.outer {
+		lone := p.emit(c, own, k.event, event.Null, k.leftAt.Std())
+		lone.SetMessageKey(k.messageKey)
+		lone.Withdraw()
+	}
+}
+
+// during yields the side's events of a period.
+func (s *side) during(c step.Context, over period) iter.Seq2[place, kept] {
+	return func(yield func(place, kept) bool) {
+		var last place
+		for where, k := range s.kept.From(c, firstPlace(over[0])) {
+			if last == "" {
+				last = lastPlace(over[1])
+			}
+			if where > last || !k.retracted && !yield(where, k) {
+				return
+			}
+		}
+	}
 }
 
 func (s *side) keep(c step.Context, at event.Time, arrival kept) {
@@ -122,33 +181,6 @@ func (s *side) keep(c step.Context, at event.Time, arrival kept) {
 			return
 		}
 	}
-}
-
-// maxReleased is how many events a timer frees before it sets itself again, so that
-// the task can write and commit in between.
-const maxReleased = 2048
-
-// release frees up to so many events of a period, and returns the first that is left, or "".
-func (p *pair) release(c step.Context, own *side, over period, at time.Time, limit int) (rest place) {
-	last := lastPlace(over[1])
-	for where, k := range own.kept.From(c, firstPlace(over[0])) {
-		if where > last {
-			break
-		}
-		limit--
-		if limit < 0 {
-			return where
-		}
-		own.kept.Delete(c, where)
-		if k.paired {
-			continue
-		}
-		p.unmatched.Add(1)
-		if own.outer {
-			p.emit(c, own, k.event, event.Null, at).SetMessageKey(k.messageKey)
-		}
-	}
-	return ""
 }
 
 func (p *pair) emit(c step.Context, own *side, mine, theirs []byte, at time.Time) step.Event {

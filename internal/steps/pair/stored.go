@@ -58,13 +58,20 @@ type kept struct {
 	event      []byte
 	paired     bool
 	messageKey []byte // only of one that may leave alone
+	// expired says that it has found no partner in time. If its side is outer, it has left alone at leftAt.
+	expired bool
+	leftAt  event.Time
+	// retracted marks what is left of an event that was taken back. It still holds a visit together.
+	retracted bool
 }
 
 const (
-	keyStart    = `"message_key":"`
-	keyEnd      = `",`
-	pairedStart = `"paired":true,"event":`
-	aloneStart  = `"paired":false,"event":`
+	retractedMark = `"retracted":true,`
+	expiredStart  = `"expired":`
+	keyStart      = `"message_key":"`
+	keyEnd        = `",`
+	pairedStart   = `"paired":true,"event":`
+	aloneStart    = `"paired":false,"event":`
 )
 
 // MarshalJSON implements json.Marshaler.
@@ -74,6 +81,12 @@ func (k kept) MarshalJSON() ([]byte, error) {
 		start = pairedStart
 	}
 	text := append(make([]byte, 0, len(keyStart)+2*len(k.messageKey)+len(keyEnd)+len(start)+len(k.event)+len("{}")), '{')
+	if k.retracted {
+		text = append(text, retractedMark...)
+	}
+	if k.expired {
+		text = append(strconv.AppendInt(append(text, expiredStart...), int64(k.leftAt), 10), ',')
+	}
 	if k.messageKey != nil {
 		text = append(hex.AppendEncode(append(text, keyStart...), k.messageKey), keyEnd...)
 	}
@@ -83,7 +96,17 @@ func (k kept) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads only what MarshalJSON writes. The event is checked when it is emitted.
 func (k *kept) UnmarshalJSON(text []byte) (err error) {
 	text = bytes.TrimPrefix(text, []byte("{"))
-	k.messageKey = nil
+	*k = kept{}
+	text, k.retracted = bytes.CutPrefix(text, []byte(retractedMark))
+	text, k.expired = bytes.CutPrefix(text, []byte(expiredStart))
+	if k.expired {
+		digits, rest, _ := bytes.Cut(text, []byte(","))
+		at, err := strconv.ParseInt(string(digits), 10, 64)
+		if err != nil {
+			return errDamaged
+		}
+		k.leftAt, text = event.Time(at), rest
+	}
 	if digits, keyed := bytes.CutPrefix(text, []byte(keyStart)); keyed {
 		digits, text, _ = bytes.Cut(digits, []byte(keyEnd))
 		k.messageKey, err = hex.AppendDecode([]byte{}, digits)
@@ -104,6 +127,8 @@ func (k *kept) UnmarshalJSON(text []byte) (err error) {
 type period [2]event.Time
 
 var always = period{event.MinTime, event.MaxTime}
+
+func (p period) and(other period) period { return period{max(p[0], other[0]), min(p[1], other[1])} }
 
 // MarshalJSON implements json.Marshaler.
 func (p period) MarshalJSON() ([]byte, error) {

@@ -14,8 +14,9 @@ func FuzzStored(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte, first, second int64) {
 		var k kept
 		_ = k.UnmarshalJSON(text) // it may refuse, but not panic
-		stored, _ := kept{text, first < 0, text}.MarshalJSON()
-		if err := k.UnmarshalJSON(stored); err != nil || !bytes.Equal(k.event, text) || !bytes.Equal(k.messageKey, text) || k.paired != (first < 0) {
+		stored, _ := kept{text, first < 0, text, second < 0, event.Time(second), first > 0}.MarshalJSON()
+		if err := k.UnmarshalJSON(stored); err != nil || !bytes.Equal(k.event, text) || !bytes.Equal(k.messageKey, text) || k.paired != (first < 0) ||
+			k.expired != (second < 0) || k.expired && k.leftAt != event.Time(second) || k.retracted != (first > 0) {
 			t.Errorf("%s came back as %v, %v", stored, k, err)
 		}
 

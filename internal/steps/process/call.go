@@ -1,9 +1,12 @@
 package process
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 
 	"example.com/garnish/internal/data/event"
@@ -27,6 +30,7 @@ type call struct {
 	wrote    bool        // to the key's state
 	overtime byte        // see SetTimer
 	sweep    *host.Sweep // the one that the call is for
+	tried    []change    // what a trial has done to state
 
 	out    *event.Batch // takes what is emitted, if there is no Event
 	last   *event.Event // what was last emitted, or Event
@@ -67,9 +71,13 @@ func (c *call) Emit(text []byte) *event.Event {
 		e = c.last.Fork()
 		e.Fate, e.Hidden = event.Active, nil
 	}
-	c.last, e.Time = e, c.Time
-	if c.plan.Input != "" {
-		e.Input = c.plan.Input
+	c.last = e
+	e.Time = c.Time
+	e.Newest = event.NoTime
+	e.Input = cmp.Or(c.plan.Input, c.Input)
+	e.Change = event.Insert
+	if c.Trial {
+		e.Change = c.Event.Change
 	}
 	if len(text) == 0 || text[0] != '{' {
 		c.Fail(fmt.Errorf("emit: an event must be an object, not %s", event.KindOf(text)))
@@ -82,7 +90,20 @@ func (c *call) Emit(text []byte) *event.Event {
 // ClearKey implements host.Task.
 func (c *call) ClearKey() {
 	if c.needKey() {
-		c.clock.Clear(c.key)
+		c.clearPieces(nil)
+	}
+}
+
+// clearPieces removes the key's pieces, but for those of some states.
+func (c *call) clearPieces(spared []*host.State) {
+	space := namespace{call: c}
+	for piece := range space.pieces(nil) {
+		if len(piece) > 0 && piece[0] == keyclock.Reserved {
+			return
+		}
+		if !slices.ContainsFunc(spared, func(s *host.State) bool { return bytes.HasPrefix(piece, s.Prefix) }) {
+			space.set(piece, nil)
+		}
 	}
 }
 

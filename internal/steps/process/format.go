@@ -10,13 +10,18 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// A step's part of the state's format 1. The pieces of a key, and of the task, are:
+// A step's part of the state's format 2. The pieces of a key, and of the task, are:
 //
 //	'v' name 00              a single value
 //	kind name 00             the head of a list or a map: its count and next number, 8 bytes each
 //	kind name 00 ':' subkey   an element; its subkey is a text, or a number in 8 bytes
 //
-// A value is JSON, after 00 and the time of its expiry if it has one. The task also has:
+// A value is JSON, after 00 and the time of its expiry if it has one. A key also has:
+//
+//	'E'                      what the handler for expiry last emitted, as a host.Result
+//	'X' expiry(8) piece      an element that the watermark has expired, and a late event may need
+//
+// The task also has:
 //
 //	'L'                      the greatest time of any event
 //	'R' table 00 key         a row as the step last saw it
@@ -24,23 +29,29 @@ import (
 //
 // A timer's tag is 't' and its name, and its payload a count of overtime and then
 // JSON. The tag 'x' and a piece is for that piece's expiry. Queue 'P' has the
-// timers of the wall clock; the others are the keyclock.Clock's.
+// timers of the wall clock, and 'V' those that wait for revisions to be emitted;
+// the others are the keyclock.Clock's. Format 1 had timers in place of all cleanups.
 const (
 	endOfName   = 0
 	elementMark = ':'
 	expiryMark  = 0
 	numberBytes = 8
 
+	shelfPiece = 'X'
 	rowPiece   = 'R'
 	sweepPiece = 'S'
 	cursorMark = ':'
 
-	timerTag  = 't'
-	expiryTag = 'x'
-	wallQueue = 'P'
+	timerTag      = 't'
+	expiryTag     = 'x'
+	wallQueue     = 'P'
+	revisionQueue = 'V'
 )
 
-var latestPiece = []byte{'L'}
+var (
+	latestPiece       = []byte{'L'}
+	expiryResultPiece = []byte{'E'}
+)
 
 func pieceOf(kind byte, name string) []byte { return append(append([]byte{kind}, name...), endOfName) }
 

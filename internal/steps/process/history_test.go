@@ -3,7 +3,6 @@ package process_test
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -15,7 +14,6 @@ const (
 	lateness   = 5
 	keys       = 6
 	partitions = 2
-	never      = math.MinInt / 2
 )
 
 // An arrival is an event of a history. Key 0 stands for null.
@@ -55,16 +53,21 @@ type subject struct {
 	name, step string
 	inputs     []string
 	perKey     bool
-	// model returns the output, in any order, of one task that reads each input
-	// as one partition. If no event is late, it is the output of any other layout.
-	model func(history []arrival, marks *watermarks) []string
+	defaults   bool     // its inputs do not set lateness or idle
+	ignored    []string // the fields that depend on the order of arrival
+	// model returns the final answers, in any order.
+	model func(history []arrival) []string
 }
 
 // pipeline takes the settings of a source or an output from place.
 func (s subject) pipeline(place func(name string) string) string {
+	timing := fmt.Sprintf(", lateness: %ds, idle: 1h", lateness)
+	if s.defaults {
+		timing = ""
+	}
 	text := []byte("inputs:\n")
 	for _, name := range s.inputs {
-		text = fmt.Appendf(text, "  %s: {%s time: ts, lateness: %ds, idle: 1h}\n", name, place(name), lateness)
+		text = fmt.Appendf(text, "  %s: {%s time: ts%s}\n", name, place(name), timing)
 	}
 	settings := strings.TrimSuffix(s.step, "}")
 	if s.perKey {
@@ -79,38 +82,8 @@ outputs: {out: {%s}, bad: {%s}}
 `, settings, place("out"), place("bad"))
 }
 
-func (s subject) want(history []arrival) []string {
-	return s.model(history, &watermarks{subject: s, greatest: map[string]int{}})
-}
-
-// watermarks works out event time as the manual describes it.
-type watermarks struct {
-	subject
-	greatest map[string]int // by input, or by key
-}
-
-func (w *watermarks) observe(a arrival) {
-	for _, name := range []string{a.input, fmt.Sprint(a.key)} {
-		w.greatest[name] = max(w.greatest[name], a.at)
-	}
-}
-
-func (w *watermarks) of(key int) int {
-	names, least := w.inputs, math.MaxInt
-	if w.perKey {
-		names = []string{fmt.Sprint(key)}
-	}
-	for _, name := range names {
-		at, seen := w.greatest[name]
-		if !seen {
-			return never
-		}
-		least = min(least, at-lateness)
-	}
-	return least
-}
-
-// compare ignores the order of events and of their fields, and the fields named.
+// compare ignores the order of events and of their fields, and the fields named. An event
+// that is _deleted takes away one that came before it.
 func compare(t *testing.T, got, want []string, ignored ...string) {
 	t.Helper()
 	tidy := func(events []string) (tidied []string) {
@@ -122,8 +95,18 @@ func compare(t *testing.T, got, want []string, ignored ...string) {
 			for _, name := range ignored {
 				delete(fields, name)
 			}
+			deleted := fields["_deleted"] == true
+			delete(fields, "_deleted")
 			sorted, _ := json.Marshal(fields)
-			tidied = append(tidied, string(sorted))
+			earlier := slices.Index(tidied, string(sorted))
+			switch {
+			case !deleted:
+				tidied = append(tidied, string(sorted))
+			case earlier < 0:
+				t.Fatalf("%s deletes nothing", text)
+			default:
+				tidied = slices.Delete(tidied, earlier, earlier+1)
+			}
 		}
 		return slices.Sorted(slices.Values(tidied))
 	}

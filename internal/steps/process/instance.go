@@ -14,6 +14,7 @@ import (
 type instance struct {
 	call
 	wall        *state.Timers
+	revisions   *state.Timers
 	watchers    []*watcher
 	savedLatest event.Time
 }
@@ -21,7 +22,7 @@ type instance struct {
 // Open implements operator.Stateful.
 func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	env := s.plan.env
-	in := &instance{wall: ctx.Space.Timers(wallQueue)}
+	in := &instance{wall: ctx.Space.Timers(wallQueue), revisions: ctx.Space.Timers(revisionQueue)}
 	in.call = call{
 		Call:   host.NewCall(&in.call, env.Layout),
 		plan:   s.plan,
@@ -29,6 +30,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		clock:  keyclock.NewClock(ctx, env, s.plan.Keeping),
 		latest: event.NoTime,
 	}
+	in.clock.ClearsExpired = true
 	if latest, ok := host.ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
 		in.latest = event.Time(latest)
 	}
@@ -41,7 +43,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 
 // Flush implements operator.Flusher. Only timers need to know the latest time.
 func (in *instance) Flush() {
-	if in.latest != in.savedLatest && len(in.plan.timers) > 0 {
+	if in.latest != in.savedLatest && in.plan.endlessTimers > 0 {
 		in.ctx.Space.Local().Set(latestPiece, host.AppendNumber(nil, int64(in.latest)))
 		in.savedLatest = in.latest
 	}
@@ -52,41 +54,81 @@ func (in *instance) Process(e *event.Event) {
 	route := in.plan.routeOf(e.Input)
 	end := e.Next()
 	in.Event, in.last, in.Err = e, e, nil
+	in.Input = e.Input
+	in.TooLate = false
+	in.Trial = e.Change == event.Provisional || e.Change == event.Retraction && !in.plan.handlesRetractions
 	in.key, in.hasKey = route.key.AppendKey(in.key[:0], e)
 	if in.hasKey {
-		in.enter(e)
-		in.run(route.handle)
+		in.handleKeyed(e, route.handle)
 	} else {
-		in.Time = e.Time
-		in.Watermark = max(e.Watermark, in.ctx.Watermark)
-		if e.Time == event.NoTime {
-			in.Time = in.ctx.Now
-		}
-		in.plan.keyless.Add(1)
-		in.run(in.plan.onNoKey)
+		in.handleKeyless(e)
 	}
+	in.endTrial()
 	if in.Err != nil {
 		// The task would keep the changes if it found that events had been emitted.
 		in.undo(e.Next(), end)
 		e.Fail(in.Err)
-	} else if in.Time > in.latest && !operator.FarFuture(in.Time, in.ctx.Now) {
+		return
+	}
+	if in.hasKey && e.Change == event.Insert {
+		in.judge(e)
+	}
+	if in.Time > in.latest && !operator.FarFuture(in.Time, in.ctx.Now) {
 		in.latest = in.Time
 	}
 }
 
-// enter gets the state of an event's key ready for it.
-func (in *instance) enter(e *event.Event) {
-	visit := in.clock.Enter(in.key, e)
-	in.Time, in.Watermark = visit.Time, visit.Watermark
-	if in.Time < in.Watermark {
-		in.plan.late.Add(1)
+func (in *instance) handleKeyless(e *event.Event) {
+	in.Time = e.Time
+	in.Watermark = max(e.Watermark, in.ctx.Watermark)
+	in.Horizon = in.ctx.Horizon
+	in.Latest = event.NoTime
+	if e.Time == event.NoTime {
+		in.Time = in.ctx.Now
 	}
-	if visit.Expired {
-		in.run(in.plan.onExpiry)
-		in.clock.Clear(in.key)
+	if e.Change == event.Insert {
+		in.plan.keyless.Add(1)
+	}
+	in.run(in.plan.onNoKey)
+}
+
+// handleKeyed gets the state of an event's key ready for it, and runs its handler.
+func (in *instance) handleKeyed(e *event.Event, handle host.Handler) {
+	visit := in.clock.Look(in.key, e)
+	in.Time, in.Watermark, in.Horizon, in.Latest = visit.Time, visit.Watermark, visit.Horizon, visit.Latest
+	if in.plan.forgets && in.Time < in.Horizon && e.Change != event.Provisional {
+		in.TooLate = true
+		e.Fate = event.Dropped
+		return
+	}
+	counts := e.Change == event.Insert
+	if counts {
+		in.clock.Admit(in.key, e, in.Time)
+	}
+	if visit.Expired && !in.plan.OwnsExpiry && (counts || in.Trial) {
+		if counts && !visit.Lapsed {
+			in.emitOwed()
+		}
+		in.clearExpired()
+	}
+	if in.plan.shelves && !in.Trial && in.Time < in.Watermark {
+		in.unshelve()
 	}
 	for _, seed := range in.plan.seeds {
 		in.run(seed.fill)
+	}
+	in.run(handle)
+}
+
+// judge tells of an event that was late, once it is known what became of it.
+func (in *instance) judge(e *event.Event) {
+	switch {
+	case in.TooLate && e.Fate == event.Routed:
+		in.plan.late.Discard(e, in.Watermark, e.Output)
+	case in.TooLate:
+		in.plan.late.Refuse(e, in.Watermark)
+	case in.Time < in.Watermark:
+		in.plan.late.Counted(e, in.Watermark)
 	}
 }
 
@@ -117,6 +159,9 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 		}
 		return true, nil
 	}
+	if in.ctx.EmitRevisions && in.revise() {
+		return true, nil
+	}
 	until := in.ctx.Now
 	if in.ctx.Final {
 		until = event.MaxTime
@@ -124,25 +169,40 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	timer, worked := in.wall.Pop(until)
 	if worked {
 		in.begin(timer.Key, true)
-		in.fireTimer(&timer)
+		in.fireTimer(&timer, false)
 		in.finish("timer", timer.Tag[min(1, len(timer.Tag)):])
 	}
 	return worked, nil
+}
+
+// revise fires one timer that has waited for revisions to be emitted, and reports whether there was any.
+func (in *instance) revise() bool {
+	timer, ok := in.revisions.Pop(event.MaxTime)
+	if ok {
+		in.begin(timer.Key, true)
+		in.Time = timer.At
+		in.fireTimer(&timer, false)
+		in.finish("timer", timer.Tag[min(1, len(timer.Tag)):])
+	}
+	return ok
 }
 
 func (in *instance) fire(due *keyclock.Due) {
 	in.begin(due.Key, true)
 	in.Time, in.Watermark = due.At, due.Watermark
 	switch {
+	case due.Expired && due.Cleanup:
+		in.clearExpired()
 	case due.Expired:
-		in.run(in.plan.onExpiry)
+		in.Latest, _ = in.clock.Latest(in.key, in.Time)
+		in.emitOwed()
 		in.wrote = false
 		in.finish("expiry", nil)
-		in.clock.Clear(in.key)
 	case len(due.Tag) > 0 && due.Tag[0] == expiryTag:
 		in.expire(due)
 	default:
-		in.fireTimer(&due.Timer)
+		in.fireTimer(&due.Timer, due.Cleanup)
+		in.wrote = in.wrote && !due.Cleanup
 		in.finish("timer", due.Tag[min(1, len(due.Tag)):])
 	}
 }
@@ -156,12 +216,17 @@ func (in *instance) begin(key []byte, hasKey bool) {
 	in.key = append(in.key[:0], key...)
 	in.hasKey = hasKey
 	in.Event = nil
+	in.last = nil
+	in.Input = in.plan.defaultInput()
+	in.Latest = event.NoTime
 	in.Err = nil
 	in.wrote = false
 	in.overtime = 0
 	in.Watermark = in.ctx.Watermark
+	in.Horizon = in.ctx.Horizon
 	if hasKey {
 		in.Watermark = in.clock.Watermark(key)
+		in.Horizon = in.clock.Horizon(key)
 	}
 	switch {
 	case in.Watermark != event.NoTime && in.Watermark != event.MaxTime:
@@ -176,7 +241,7 @@ func (in *instance) begin(key []byte, hasKey bool) {
 // finish ends such a call. If it has failed, a bad event stands in for it.
 func (in *instance) finish(kind string, name []byte) {
 	if in.Err == nil {
-		if in.wrote {
+		if in.wrote && !in.plan.OwnsExpiry {
 			in.clock.Keep(in.key, in.Time)
 		}
 		return

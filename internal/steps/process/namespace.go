@@ -1,6 +1,12 @@
 package process
 
-import "iter"
+import (
+	"bytes"
+	"iter"
+	"slices"
+
+	"example.com/garnish/internal/steps/process/host"
+)
 
 // A namespace is the pieces of the call's key, or those of its task.
 type namespace struct {
@@ -20,7 +26,11 @@ func (s namespace) get(piece []byte) []byte {
 
 // set deletes the piece if value is nil.
 func (s namespace) set(piece, value []byte) {
-	switch c := s.call; {
+	c := s.call
+	if c.Trial {
+		c.tried = append(c.tried, change{s, bytes.Clone(piece), bytes.Clone(s.get(piece))})
+	}
+	switch {
 	case s.perTask && value == nil:
 		c.ctx.Space.Local().Delete(piece)
 	case s.perTask:
@@ -60,6 +70,33 @@ func (s namespace) count(piece []byte, change int64) {
 		s.set(piece, nil)
 		return
 	}
+	s.call.stored = h.appendTo(s.call.stored[:0])
+	s.set(piece, s.call.stored)
+}
+
+// A change is what a piece was before a trial wrote to it.
+type change struct {
+	space      namespace
+	piece, was []byte
+}
+
+// endTrial undoes the changes of the call, if it was a trial.
+func (c *call) endTrial() {
+	c.Trial = false
+	for _, tried := range slices.Backward(c.tried) {
+		tried.space.set(tried.piece, tried.was)
+	}
+	c.tried = nil
+}
+
+// countAgain counts an element that is back in its list or map.
+func (s namespace) countAgain(element []byte) {
+	piece, subkey, _ := cutPiece(element)
+	h := readHead(s.get(piece))
+	if number, ok := host.ReadNumber(subkey); ok && (h.count == 0 || number >= h.next) {
+		h.next = number + 1
+	}
+	h.count++
 	s.call.stored = h.appendTo(s.call.stored[:0])
 	s.set(piece, s.call.stored)
 }

@@ -22,6 +22,7 @@ type Plan struct {
 	onNoKey  host.Handler
 	onExpiry host.Handler
 	states   []*host.State
+	lasting  []*host.State
 	timers   []*host.Timer
 	seeds    []seed
 	watches  []*watch
@@ -32,7 +33,16 @@ type Plan struct {
 	problems []error
 	sealed   bool
 
-	late, keyless *atomic.Int64
+	retracted          bool // an earlier step may send retractions
+	handlesRetractions bool
+	revises            bool
+	reviser            *operator.Reviser // nil unless the step revises, and events can make it do so
+	forgets            bool              // the horizon lets state go that any event may need
+	shelves            bool              // a list or a map has a TTL
+	endlessTimers      int               // how many could repeat after the end of input
+
+	late    *operator.LatePolicy
+	keyless *atomic.Int64
 }
 
 // A route is the handler and the key of one input, or of all others if that is "".
@@ -81,7 +91,22 @@ func (p *Plan) OnInput(input string, handle host.Handler, key []string) {
 func (p *Plan) OnNoKey(handle host.Handler) { p.onNoKey = handle }
 
 // OnExpiry implements host.Planner.
-func (p *Plan) OnExpiry(handle host.Handler) { p.onExpiry = handle }
+func (p *Plan) OnExpiry(handle host.Handler) {
+	p.onExpiry = handle
+	p.revises = p.revises || p.TTL > 0 && !p.OwnsExpiry
+}
+
+// HandleRetractions implements host.Planner.
+func (p *Plan) HandleRetractions() {
+	p.checkOpen()
+	p.handlesRetractions = true
+}
+
+// Revises implements host.Planner.
+func (p *Plan) Revises() {
+	p.checkOpen()
+	p.revises = true
+}
 
 func (p *Plan) checkRoute(input string) {
 	p.checkOpen()
@@ -131,6 +156,11 @@ func (p *Plan) seal() error {
 	if len(p.routes) == 0 {
 		return errors.Join(append(p.problems, errors.New("it handles no events; call OnEvent or OnInput in its setup"))...)
 	}
+	p.forgets = (p.forgets || p.TTL > 0) && !p.Timeless
+	if p.revises && (p.retracted || p.env.HasLateEvents() || p.env.ResumesAfterEnd()) {
+		p.reviser = p.env.NewReviser()
+		p.env.Paths([]string{config.Revision, config.Deleted})
+	}
 	if slices.ContainsFunc(p.routes, func(r route) bool { return len(r.key.Fields) != p.keyParts() }) {
 		p.refuse("its inputs must have the same number of key fields")
 	}
@@ -147,6 +177,17 @@ func (p *Plan) seal() error {
 }
 
 func (p *Plan) keyParts() int { return len(p.routes[0].key.Fields) }
+
+// defaultInput returns the input of the events that a call for no event emits, or "" if it could be any.
+func (p *Plan) defaultInput() string {
+	switch {
+	case len(p.env.Pipeline.Inputs) == 1:
+		return p.env.Pipeline.Inputs[0].Name
+	case len(p.routes) == 1:
+		return p.routes[0].input
+	}
+	return ""
+}
 
 // routeOf returns nil for an input that skips the step.
 func (p *Plan) routeOf(input string) *route {

@@ -30,6 +30,12 @@ type Config struct {
 	Input string
 	// Finite says that no timer sets timers without end, so all fire after the end of input.
 	Finite bool
+	// OwnsExpiry says that the step tells a key's state from before the end of its ttl
+	// from the rest by itself, and lets it go. Nothing is cleared for it, and the handler
+	// for expiry runs only when the watermark reaches that end.
+	OwnsExpiry bool
+	// Timeless says that the step lets no state go, so no event is too late for it.
+	Timeless bool
 }
 
 // Step is a planned step.
@@ -69,7 +75,7 @@ func find[D host.Defined](definitions []D, name string) (host.Defined, error) {
 // Build runs a definition's setup. Its error is config.Problems.
 func Build(defined host.Defined, cfg Config, env *operator.Env) (*Step, error) {
 	name, setup := host.Unwrap(defined)
-	plan := &Plan{Config: cfg, env: env}
+	plan := &Plan{Config: cfg, env: env, retracted: env.AskForRetractions()}
 	err := guarded(setup, host.Planner(plan))
 	if err == nil {
 		err = plan.seal()
@@ -83,7 +89,7 @@ func Build(defined host.Defined, cfg Config, env *operator.Env) (*Step, error) {
 		return nil, problems
 	}
 	counters := report.NewCounters(cfg.Name)
-	plan.late = counters.Counter(report.Late)
+	plan.late = env.NewLatePolicy(cfg.Name, counters)
 	plan.keyless = counters.Counter(report.NoKey)
 	return &Step{counters, plan}, nil
 }
@@ -97,6 +103,12 @@ func (s *Step) Apply(_ *catalog.Tables, events []*event.Event) {
 	}
 }
 
+// Revises reports whether the step may revise or withdraw what it has emitted.
+func (s *Step) Revises() bool { return s.plan.reviser != nil }
+
+// ReshapeLate follows the events that the step refuses.
+func (s *Step) ReshapeLate(shapes *scope.Scope) { s.plan.late.Reshape(shapes) }
+
 // ReadKeys tells shapes of the fields of the step's key.
 func (s *Step) ReadKeys(shapes *scope.Scope) {
 	for _, r := range s.plan.routes {
@@ -107,9 +119,14 @@ func (s *Step) ReadKeys(shapes *scope.Scope) {
 // Reshape implements operator.Step. Go code may write fields that it did not declare.
 func (s *Step) Reshape(shapes *scope.Scope) error {
 	s.ReadKeys(shapes)
+	s.ReshapeLate(shapes)
 	shapes.Events.Blur()
 	for _, field := range s.plan.written {
 		shapes.Events.Put(field, shape.Cell(), false)
+	}
+	if s.Revises() {
+		shapes.Events.Put(config.Revision, shape.Cell(), false)
+		shapes.Events.Put(config.Deleted, shape.Cell(), false)
 	}
 	for _, output := range s.plan.outputs {
 		shapes.Outputs[output].Merge(shapes.Events)

@@ -1,6 +1,7 @@
 package process_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -69,7 +70,7 @@ func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
 		}
 	}
 	start("--until-end").Exit(0)
-	want := s.want(history)
+	want := s.model(history)
 	compare(t, on.read(len(want)), want)
 }
 
@@ -132,7 +133,41 @@ func TestTheModelsHoldThroughASavepoint(t *testing.T) {
 			if before == 0 {
 				t.Error("nothing came out before the savepoint")
 			}
-			compare(t, on.read(0), s.want(history))
+			compare(t, on.read(0), s.model(history))
+		})
+	}
+}
+
+func TestAFileADayGivesTheAnswersOfOneLongFile(t *testing.T) {
+	for _, s := range builtIn {
+		t.Run(s.name, func(t *testing.T) {
+			s.defaults = true
+			dir := t.TempDir()
+			history := drawHistory(rand.New(rand.NewPCG(3, 3)), 180, 40, s.inputs[:1])
+			for i := range history { // each day has one input's events, so that they arrive in a known order
+				history[i].input = s.inputs[i/30%len(s.inputs)]
+			}
+			place := func(name string) string {
+				if slices.Contains(s.inputs, name) {
+					return "file: '" + name + "-*.jsonl',"
+				}
+				return "file: " + name
+			}
+			must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(s.pipeline(place)), 0o600))
+			for _, input := range s.inputs {
+				must(t, os.WriteFile(filepath.Join(dir, input+"-0.jsonl"), nil, 0o600))
+			}
+			for part := range slices.Chunk(history, 30) {
+				var text []byte
+				for _, a := range part {
+					text = append(text, a.json()+"\n"...)
+				}
+				must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%03d.jsonl", part[0].input, part[0].id)), text, 0o600))
+				startGarnish(t, dir, "run", "pipeline.yaml", "--state", "state").Exit(0)
+			}
+			out, err := os.ReadFile(filepath.Join(dir, "out"))
+			must(t, err)
+			compare(t, slices.Collect(strings.Lines(string(out))), s.model(history), append(s.ignored, "late")...)
 		})
 	}
 }

@@ -2,13 +2,8 @@ package process
 
 import (
 	"bytes"
-	"time"
 
-	"example.com/garnish/internal/base/wire"
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/process/host"
-	"example.com/garnish/internal/task/keyclock"
-	"example.com/garnish/internal/task/operator"
 )
 
 // AddState implements host.Planner.
@@ -22,6 +17,13 @@ func (p *Plan) AddState(s *host.State) {
 	}
 	s.Prefix = pieceOf(byte(s.Kind), s.Name)
 	p.states = append(p.states, s)
+	if s.Lasting {
+		p.lasting = append(p.lasting, s)
+	}
+	if s.TTL > 0 {
+		p.forgets = true
+		p.shelves = p.shelves || s.Kind != host.Single
+	}
 }
 
 // elementPiece returns the name of a value's piece, which is valid until the next.
@@ -59,7 +61,15 @@ func (c *call) Set(s *host.State, subkey, value []byte) {
 
 // Append implements host.Task.
 func (c *call) Append(s *host.State, value []byte) {
-	c.Subkey = host.AppendNumber(c.Subkey[:0], readHead(c.namespaceOf(s).get(s.Prefix)).next)
+	space := c.namespaceOf(s)
+	h := readHead(space.get(s.Prefix))
+	if h.count == 0 && s.TTL > 0 {
+		// Elements that are shelved keep their numbers, which are lower than this.
+		h.next = int64(c.Time)
+		c.stored = h.appendTo(c.stored[:0])
+		space.set(s.Prefix, c.stored)
+	}
+	c.Subkey = host.AppendNumber(c.Subkey[:0], h.next)
 	c.Set(s, c.Subkey, value)
 }
 
@@ -123,43 +133,5 @@ func (c *call) Clear(s *host.State) {
 			return
 		}
 		space.set(piece, nil)
-	}
-}
-
-// unexpired returns the JSON of a stored value, or nil if its time has passed.
-// A stray time expires nothing.
-func (c *call) unexpired(stored []byte) []byte {
-	expiry, value := cutExpiry(stored)
-	if expiry <= c.Time && expiry != event.MaxTime && !operator.FarFuture(c.Time, c.ctx.Now) {
-		return nil
-	}
-	return value
-}
-
-// expiring returns a value with its expiry, which never moves back. Only the
-// first write sets a timer; that follows the expiry when it fires.
-func (c *call) expiring(piece, old, value []byte, ttl time.Duration) []byte {
-	expiry := c.Time.Add(ttl)
-	if operator.FarFuture(c.Time, c.ctx.Now) {
-		expiry = c.ctx.Now.Add(ttl)
-	}
-	if was, _ := cutExpiry(old); was != event.MaxTime {
-		expiry = max(expiry, was)
-	} else {
-		c.stored = append(append(c.stored[:0], expiryTag), piece...)
-		c.clock.Set(expiry, c.key, c.stored, nil)
-	}
-	c.stored = append(wire.AppendOrdered(append(c.stored[:0], expiryMark), expiry), value...)
-	return c.stored
-}
-
-// expire removes the piece that a timer was set for, or sets the timer again.
-func (c *call) expire(due *keyclock.Due) {
-	space := namespace{call: c}
-	piece := due.Tag[1:]
-	if expiry, _ := cutExpiry(space.get(piece)); expiry <= due.At {
-		space.remove(piece)
-	} else if expiry != event.MaxTime {
-		c.clock.Set(expiry, c.key, due.Tag, nil)
 	}
 }

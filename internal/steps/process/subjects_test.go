@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"example.com/garnish/step"
 )
 
-var goSteps = []step.Definition{stamp, sorter}
+var goSteps = []step.Definition{stamp, sorter, totals}
 
 // stamp shows each event's time, and whether a later step would find it late.
 var stamp = step.Define("stamp", func(s *step.Setup, _ struct{}) error {
@@ -29,32 +28,19 @@ func stamped(text string, at int) string { return fmt.Sprintf(`%s,"at":%d}`, tex
 
 func distance(a, b int) int { return max(a-b, b-a) }
 
-// dedupeOf models a step with at most one of its three times.
+// dedupeOf models a step with at most one of its three times. It forgets nothing.
 func dedupeOf(within, session, ttl int) subject {
-	type run struct{ key, from, to int }
-	reach := max(within, session)
-	model := func(history []arrival, marks *watermarks) (out []string) {
-		var runs []run
+	reach := max(within, session, ttl)
+	model := func(history []arrival) (out []string) {
+		var noted []arrival
 		for _, a := range history {
-			merged, repeat := run{a.key, a.at, a.at}, false
-			runs = slices.DeleteFunc(runs, func(r run) bool {
-				if r.key != a.key || a.key == 0 || reach > 0 && (a.at <= r.from-reach || a.at >= r.to+reach) {
-					return false
-				}
-				if ttl > 0 && a.at >= r.to+ttl {
-					return true
-				}
-				merged, repeat = run{a.key, min(merged.from, r.from), max(merged.to, r.to)}, true
-				return within == 0
-			})
+			repeat := a.key != 0 && slices.ContainsFunc(noted, func(b arrival) bool { return a.key == b.key && distance(a.at, b.at) < reach })
 			if !repeat {
 				out = append(out, stamped(a.json(), a.at))
 			}
 			if !repeat || within == 0 {
-				runs = append(runs, merged)
+				noted = append(noted, a)
 			}
-			marks.observe(a)
-			runs = slices.DeleteFunc(runs, func(r run) bool { return reach+ttl > 0 && r.to+reach+ttl <= marks.of(r.key) })
 		}
 		return out
 	}
@@ -67,73 +53,61 @@ func dedupeOf(within, session, ttl int) subject {
 	return subject{name: "dedupe " + name, step: fmt.Sprintf("dedupe: {key: k, %s: %ds}", name, seconds), inputs: []string{"a"}, model: model}
 }
 
-// pairOf models a step with the setting within, tumble or ttl.
+// pairOf is SQL's join, for a step with the setting within, tumble or ttl.
 func pairOf(kind, setting string, seconds int) subject {
-	type kept struct {
-		arrival
-		paired bool
+	// expiry is the time at which an event leaves if it has no partner.
+	expiry := func(a arrival, sorted []arrival) int {
+		switch {
+		case a.key == 0:
+			return a.at
+		case setting == "within":
+			return a.at + seconds
+		case setting == "tumble":
+			return (a.at/seconds+1)*seconds - 1
+		}
+		end := a.at + seconds
+		for _, b := range sorted {
+			if b.key == a.key && b.at < end {
+				end = max(end, b.at+seconds)
+			}
+		}
+		return end
 	}
-	model := func(history []arrival, marks *watermarks) (out []string) {
-		var all []*kept
-		used := map[int]int{}
-		alone := func(k *kept, at int) {
-			if !k.paired && k.input == "a" && kind != "inner" {
-				out = append(out, fmt.Sprintf(`{"a":%s,"b":null,"at":%d}`, k.json(), at))
-			} else if !k.paired && k.input == "b" && kind == "full" {
-				out = append(out, fmt.Sprintf(`{"a":null,"b":%s,"at":%d}`, k.json(), at))
-			}
+	model := func(history []arrival) (out []string) {
+		sorted := slices.SortedFunc(slices.Values(history), func(a, b arrival) int { return a.at - b.at })
+		ends := map[int]int{}
+		for _, a := range sorted {
+			ends[a.id] = expiry(a, sorted)
 		}
-		expire := func(watermarkOf func(key int) int) {
-			all = slices.DeleteFunc(all, func(k *kept) bool {
-				due, at := used[k.key]+seconds, used[k.key]+seconds
-				switch setting {
-				case "within":
-					due, at = k.at+seconds+1, k.at+seconds
-				case "tumble":
-					due = (k.at/seconds + 1) * seconds
-					at = due - 1
+		for _, a := range sorted {
+			alone := true
+			for _, b := range sorted {
+				near := ends[a.id] == ends[b.id] || setting == "within" && distance(a.at, b.at) <= seconds
+				if a.key == 0 || a.key != b.key || a.input == b.input || !near {
+					continue
 				}
-				if due <= watermarkOf(k.key) {
-					alone(k, at)
-				}
-				return due <= watermarkOf(k.key)
-			})
-		}
-		for _, a := range history {
-			own := &kept{arrival: a}
-			all = slices.DeleteFunc(all, func(k *kept) bool {
-				outlived := setting == "ttl" && k.key == a.key && used[k.key]+seconds <= a.at
-				if outlived {
-					alone(k, a.at)
-				}
-				return outlived
-			})
-			for _, k := range all {
-				near := setting == "ttl" || setting == "within" && distance(k.at, a.at) <= seconds || setting == "tumble" && k.at/seconds == a.at/seconds
-				if k.key == a.key && k.input != a.input && near {
-					k.paired, own.paired = true, true
-					out = append(out, fmt.Sprintf(`{%q:%s,%q:%s,"at":%d}`, a.input, a.json(), k.input, k.json(), max(a.at, k.at)))
+				alone = false
+				if a.input == "a" {
+					out = append(out, fmt.Sprintf(`{"a":%s,"b":%s,"at":%d}`, a.json(), b.json(), max(a.at, b.at)))
 				}
 			}
-			if a.key == 0 {
-				alone(own, a.at)
-			} else {
-				if !slices.ContainsFunc(all, func(k *kept) bool { return k.key == a.key }) {
-					used[a.key] = a.at
-				}
-				all, used[a.key] = append(all, own), max(used[a.key], a.at)
+			if alone && a.input == "a" && kind != "inner" {
+				out = append(out, fmt.Sprintf(`{"a":%s,"b":null,"at":%d}`, a.json(), ends[a.id]))
+			} else if alone && kind == "full" {
+				out = append(out, fmt.Sprintf(`{"a":null,"b":%s,"at":%d}`, a.json(), ends[a.id]))
 			}
-			marks.observe(a)
-			expire(marks.of)
 		}
-		expire(func(int) int { return math.MaxInt })
 		return out
 	}
-	return subject{
+	s := subject{
 		name:   fmt.Sprintf("pair %s %s", kind, setting),
 		step:   fmt.Sprintf("pair: {left: {input: a, key: k}, right: {input: b, key: ref}, kind: %s, %s: %ds}", kind, setting, seconds),
 		inputs: []string{"a", "b"}, model: model,
 	}
+	if setting == "ttl" { // an event that has left alone keeps its time when a late one prolongs its visit
+		s.ignored = []string{"at"}
+	}
+	return s
 }
 
 const (
@@ -199,7 +173,7 @@ var sorter = step.Define("sorter", func(s *step.Setup, _ struct{}) error {
 })
 
 // sorting is right only where no event is late.
-var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", inputs: []string{"a", "b"}, model: func(history []arrival, _ *watermarks) (out []string) {
+var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", inputs: []string{"a", "b"}, model: func(history []arrival) (out []string) {
 	for key := range keys {
 		own := slices.DeleteFunc(slices.Clone(history), func(a arrival) bool { return a.key != key || key != 0 && a.id%faultyEvery == 0 })
 		slices.SortFunc(own, func(a, b arrival) int { return cmp.Or(a.at-b.at, a.id-b.id) })

@@ -20,6 +20,9 @@ func (c *call) StartSweep(s *host.Sweep, payload []byte) {
 	if c.sweep == s {
 		c.Fail(errors.New("a sweep cannot start itself, since it would never end"))
 	}
+	if c.Trial {
+		return
+	}
 	c.ctx.Space.Local().Set(slices.Concat(s.Prefix, payload), nil)
 	c.maySweep = true
 }
@@ -58,6 +61,9 @@ func (in *instance) visitNext(s *host.Sweep, piece, cursor []byte) {
 	space.Local().Set(piece, append([]byte{cursorMark}, key...))
 	if in.clock.HasState(key) {
 		in.begin(key, true)
+		if _, lapsed := in.clock.Latest(key, in.Time); lapsed {
+			return
+		}
 		in.Payload = piece[len(s.Prefix):]
 		in.sweep = s
 		in.run(s.Visit)

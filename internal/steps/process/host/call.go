@@ -16,11 +16,19 @@ const maxPaths = 1024
 type Call struct {
 	Task Task
 
-	Event           *event.Event // nil unless the call is for one
-	Payload         []byte       // of a timer or a sweep
-	Before, After   []byte       // a changed row, or nil
-	Time, Watermark event.Time
-	Err             error // the first failure
+	Event                    *event.Event // nil unless the call is for one
+	Payload                  []byte       // of a timer or a sweep
+	Before, After            []byte       // a changed row, or nil
+	Time, Watermark, Horizon event.Time
+	// Latest is the time of the key's latest event before the call, if the step has a ttl, or NoTime.
+	Latest event.Time
+	Input  string // of the events that the call emits
+	// Trial says that the call's event counts in no state. Changes to state are undone
+	// when the call ends, timers are left alone, and what is emitted is of the event's kind.
+	Trial bool
+	// TooLate has the call's event refused as past late_limit, unless the handler routes it.
+	TooLate bool
+	Err     error // the first failure
 	// Scratch and Subkey are for the caller to build a value and its subkey in.
 	Scratch, Subkey []byte
 
@@ -39,6 +47,13 @@ type Task interface {
 	Now() event.Time
 	// Emit adds an event with a copy of text, which is nil only if the call has failed.
 	Emit(text []byte) *event.Event
+	// Withdraw turns an event that the call has emitted into the notice that an
+	// earlier one with its text and time is deleted.
+	Withdraw(e *event.Event)
+	// Revise has what emit emits replace an earlier result, and returns the new one.
+	Revise(earlier Result, emit func()) Result
+	// Revisable reports whether an event could yet change what has been emitted.
+	Revisable() bool
 
 	// Get returns a value, or nil.
 	Get(s *State, subkey []byte) []byte
@@ -62,6 +77,21 @@ type Task interface {
 	Lookup(t *Table, at event.Time, parts [][]byte) []byte
 	// RowOfKey returns the latest row that has the call's key, or nil.
 	RowOfKey(t *Table) []byte
+}
+
+// Result is what one call of a window's function, or of the handler for expiry, has emitted.
+type Result struct {
+	Next   int       // the revision of the result that would replace it; 0 if there has been none
+	Events []Emitted `json:",omitempty"`
+}
+
+// Emitted is an event as it is kept, so that it can be taken back.
+type Emitted struct {
+	Event      json.RawMessage
+	Time       event.Time
+	Input      string `json:",omitempty"`
+	Output     string `json:",omitempty"` // if it was routed
+	MessageKey []byte `json:",omitempty"`
 }
 
 // NewCall returns the call of a task whose events have a layout.

@@ -52,6 +52,11 @@ type Planner interface {
 	// Seed adds a handler that runs before each event's, and reads a table.
 	Seed(t *Table, fill Handler)
 
+	// HandleRetractions has the handlers' changes kept for an event.Retraction.
+	HandleRetractions()
+	// Revises declares that the step uses Task.Withdraw.
+	Revises()
+
 	// Output returns the number of an output that the step sends events to.
 	Output(name string) int
 	// Writes notes fields that the step gives events.
@@ -83,16 +88,35 @@ type State struct {
 	Name    string
 	TTL     time.Duration
 	PerTask bool
+	Lasting bool   // the step's ttl does not clear it
 	Prefix  []byte // the start of all its pieces
 }
 
-// Timer is a declared timer, in event time or on the wall clock.
+// Clock is what makes a timer due.
+type Clock uint8
+
+// The clocks.
+const (
+	ByWatermark Clock = iota
+	ByWall
+	// ByHorizon is for letting state go. The step refuses all events behind the horizon.
+	ByHorizon
+	// ByHorizonOfWindows is the same for a timer whose owner says which events are TooLate.
+	ByHorizonOfWindows
+	// ByRevisions has a timer fire when revisions are next emitted, whatever its time.
+	ByRevisions
+)
+
+// Timer is a declared timer.
 type Timer struct {
-	Name string
-	Wall bool
-	Fire Handler
-	Tag  []byte // what it is stored under
+	Name  string
+	Clock Clock
+	Fire  Handler
+	Tag   []byte // what it is stored under
 }
+
+// IsCleanup reports whether the timer goes by the horizon.
+func (t *Timer) IsCleanup() bool { return t.Clock == ByHorizon || t.Clock == ByHorizonOfWindows }
 
 // Sweep is a declared visit to every key that has state. How far one has come is
 // in the store, so it may span commits and restarts.
