@@ -16,8 +16,10 @@ import (
 // each decoded as encoding/json does. That is the end of the chain, unless an output
 // takes it. Ask for json.RawMessage to get the text itself.
 //
-// If the run fails, its error comes last. Leaving the loop ends the run, and the iterator
-// returns once it has. The pipeline waits for the loop, and commits no event before the
+// If the run fails, its error comes last, and so does the context's if that stops it.
+// Leaving the loop ends the run, and the iterator returns once it has.
+//
+// The pipeline waits for the loop, and commits no event before the
 // loop has gone past it. So a run that resumes may repeat events, but skips none.
 func Results[T any](ctx context.Context, p *Pipeline, options Options) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
@@ -35,12 +37,13 @@ func yieldResults[T any](ctx context.Context, p *Pipeline, options Options, yiel
 	ctx, stop := context.WithCancel(ctx)
 	reader, writer := io.Pipe()
 	options.Stdout = lockstepWriter{writer}
+	var summary *Summary
 	var failure error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		defer writer.Close()
-		_, failure = p.Run(ctx, options)
+		summary, failure = p.Run(ctx, options)
 	}()
 	defer func() {
 		reader.Close()
@@ -60,6 +63,10 @@ func yieldResults[T any](ctx context.Context, p *Pipeline, options Options, yiel
 		}
 	}
 	<-done
+	stopped := summary == nil || summary.Stopped
+	if failure == nil && stopped {
+		return ctx.Err()
+	}
 	return failure
 }
 

@@ -10,5 +10,11 @@ type OutageError struct {
 	RetryAfter time.Duration // how long the service asked us to stay away, or 0
 }
 
-func (e *OutageError) Error() string { return e.Err.Error() }
+func (e *OutageError) Error() string {
+	if e.Err == nil {
+		return "the service is unavailable"
+	}
+	return e.Err.Error()
+}
+
 func (e *OutageError) Unwrap() error { return e.Err }

@@ -16,5 +16,11 @@ type Fetcher interface {
 // It fails the events that have the key, and they can go to the on_error output.
 type KeyError struct{ Err error }
 
-func (e *KeyError) Error() string { return e.Err.Error() }
+func (e *KeyError) Error() string {
+	if e.Err == nil {
+		return "the key was refused"
+	}
+	return e.Err.Error()
+}
+
 func (e *KeyError) Unwrap() error { return e.Err }

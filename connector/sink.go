@@ -12,6 +12,9 @@ import (
 // the writer prepares what it was given, the task stores the writer's token in
 // its own commit, and the writer commits that token. The middle part decides.
 // After a crash, the next writer is opened with the last token that was stored.
+//
+// A finite run that keeps no state commits only once it has succeeded. Its writer may
+// prepare several times before that, and then commits the tokens in order.
 type Sink interface {
 	// Recover opens a writer. First it commits from.Token, unless that is nil,
 	// and then it discards whatever else writers with the same ID and a lower

@@ -49,12 +49,14 @@ var ErrCaughtUp = errors.New("the source has no more records for now")
 // is followed, and each record replaces the row that has its key.
 type Live interface {
 	Source
-	// PollInterval is how long a reader that has caught up is left alone.
+	// PollInterval is how long a reader that has caught up is left alone. It is
+	// asked when the pipeline is loaded.
 	PollInterval() time.Duration
 }
 
 // Partitioned is a Source of several sequences, each with positions of its own. They
-// are merged by the field that the pipeline names with time, or else take turns.
+// are merged by the field that the pipeline names with time. In an input, each has a
+// watermark of its own, as a topic's partitions do.
 type Partitioned interface {
 	Source
 	// Partitions names them. A live source is asked again at each poll, and a new

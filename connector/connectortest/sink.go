@@ -38,6 +38,13 @@ var sinkChecks = []check[Sink]{
 		w.commitBatch()
 		w.commitBatch()
 	}),
+	scenario("several batches can be prepared before the first is committed", func(t *task) {
+		w := t.start()
+		first := w.storeBatch()
+		second := w.storeBatch()
+		w.commit(first)
+		w.commit(second)
+	}),
 	scenario("a crash before prepare leaves nothing", func(t *task) {
 		t.start().write()
 		t.start().commitBatch()

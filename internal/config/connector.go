@@ -6,8 +6,10 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"example.com/garnish/connector"
+	"example.com/garnish/internal/base/guard"
 	"example.com/garnish/internal/base/hidden"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -16,6 +18,9 @@ import (
 // CustomSource returns the source that s names with use. It is nil for an on_demand
 // table, and may be in a detached pipeline.
 func CustomSource(s *Source) connector.Source { return ofSource(s).source }
+
+// PollInterval returns that of the live source that s names with use.
+func PollInterval(s *Source) time.Duration { return ofSource(s).poll }
 
 // CustomFetcher returns the fetcher that an on_demand table names with use.
 func CustomFetcher(t *Table) connector.Fetcher { return ofSource(&t.Source).fetcher }
@@ -68,14 +73,27 @@ func (c *checker) customOutput(at string, out *Output) {
 	*hidden.Edit[connector.Sink](out) = build(c, at, "sink", c.loader.Connectors.Sinks, out.Use, out.With)
 }
 
-func (c *checker) bindInput(at string, s *Source) {
+func (c *checker) bindSource(at string, s *Source) {
 	editSource(s).source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
+	live, ok := ofSource(s).source.(connector.Live)
+	if !ok {
+		return
+	}
+	poll, err := guard.Get("source "+s.Use, func() (time.Duration, error) { return live.PollInterval(), nil })
+	if err != nil {
+		c.reportf(at+".use", "%v", err)
+	}
+	editSource(s).poll = poll
+}
+
+func (c *checker) bindInput(at string, s *Source) {
+	c.bindSource(at, s)
 	c.followIfLive(at, s)
 }
 
 // bindRepeatable is for a source that may have to be read again from its beginning.
 func (c *checker) bindRepeatable(at string, s *Source, what string) {
-	editSource(s).source = build(c, at, "source", c.loader.Connectors.Sources, s.Use, s.With)
+	c.bindSource(at, s)
 	if _, ephemeral := ofSource(s).source.(connector.Ephemeral); ephemeral {
 		c.reportf(at+".use", "%s may have to be read again, and source %q cannot be", what, s.Use)
 	}
@@ -141,7 +159,8 @@ func build[T comparable](c *checker, at, kind string, factories map[string]conne
 		c.reportf(at+".use", "there is no %s %q%s", kind, use, Suggest(use, slices.Sorted(maps.Keys(factories))))
 		return none
 	}
-	made, err := factory(func(settings any) error { return c.decodeSettings(at+".with", with, settings) })
+	decode := func(settings any) error { return c.decodeSettings(at+".with", with, settings) }
+	made, err := guard.Get("its factory", func() (T, error) { return factory(decode) })
 	switch {
 	case errors.Is(err, errReported):
 	case err != nil:

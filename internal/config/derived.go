@@ -1,6 +1,8 @@
 package config
 
 import (
+	"time"
+
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/hidden"
 	"example.com/garnish/internal/data/event"
@@ -26,6 +28,7 @@ type sourceFacts struct {
 	lookedUp  bool              // see IsLookedUpByField
 	source    connector.Source  // see CustomSource
 	fetcher   connector.Fetcher // see CustomFetcher
+	poll      time.Duration     // see PollInterval
 	functions connector.Functions
 }
 

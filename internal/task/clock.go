@@ -26,7 +26,7 @@ type clock struct {
 type partitionClock struct {
 	name                  string
 	lateness, idleTimeout time.Duration
-	untimed               bool
+	untimed, empty        bool
 	watermark             event.Time
 	lastEventAt           event.Time // the wall time of its last event, or of the start
 	caughtUp              event.Time // a wall time by which all that it held has been read
@@ -39,6 +39,7 @@ func newClock(partitions []Partition, warner *report.Warner) clock {
 		c.partitions = append(c.partitions, partitionClock{
 			name: cmp.Or(p.Name, p.Intake.Name), lateness: p.Lateness, idleTimeout: p.Idle, untimed: p.Untimed,
 			watermark: event.NoTime, lastEventAt: event.NoTime, caughtUp: event.NoTime,
+			empty: p.Empty, idle: p.Empty,
 		})
 	}
 	return c
@@ -69,7 +70,7 @@ func (c *clock) settle(status []Status) {
 		if p.untimed {
 			p.watermark, p.lastEventAt = c.now, c.now
 		}
-		p.idle = status[i] == Ended || status[i] == CaughtUp && c.now >= p.lastEventAt.Add(p.idleTimeout)
+		p.idle = p.empty || status[i] == Ended || status[i] == CaughtUp && c.now >= p.lastEventAt.Add(p.idleTimeout)
 		lastEventAt = max(lastEventAt, p.lastEventAt)
 		greatest = max(greatest, p.watermark)
 		live = live || status[i] != Ended

@@ -36,7 +36,7 @@ func (t *Task) eventError(e *event.Event) error {
 // reject turns a failed event into its record in the on_error output.
 func (t *Task) reject(j *Job, e *event.Event) error {
 	rejection := intake.Rejection{Source: e.Input, Place: e.Place, Step: t.stepName(e), Err: e.Err, Raw: j.rawOf(e)}
-	if err := e.Load(rejection.JSON()); err != nil {
+	if err := e.Load(rejection.JSON(t.Redact)); err != nil {
 		return err
 	}
 	for _, part := range slices.Concat(t.Removed, t.unmasked(e)) {
@@ -58,7 +58,7 @@ func (t *Task) unmasked(e *event.Event) []*event.Path {
 // AppendRejection appends the report of a table's bad record, as an output's encoder writes it.
 func (c *Chain) AppendRejection(dst []byte, encoder Encoder, rejection intake.Rejection) ([]byte, error) {
 	e := event.NewBatch(c.Env.Layout).Add()
-	if err := e.Load(rejection.JSON()); err != nil {
+	if err := e.Load(rejection.JSON(c.Redact)); err != nil {
 		return nil, err
 	}
 	e.Fail(rejection.Err) // which lets the encoder shorten it

@@ -40,6 +40,8 @@ type Chain struct {
 	Removed []*event.Path
 	// Unmasked is that of a link, for an event that fails as it is read.
 	Unmasked []*event.Path
+	// Redact removes the pipeline's secrets from the errors that reports quote. It may be nil.
+	Redact func(string) string
 }
 
 // Link is a step in its place in the chain.
@@ -73,6 +75,8 @@ type Partition struct {
 	Lateness time.Duration
 	Idle     time.Duration
 	Position source.Position // where reading starts
+	// Empty says that it never has a record, so it never holds the watermark back.
+	Empty bool
 	// Untimed events have no time, so the watermark is the wall clock.
 	Untimed bool
 	// Relayed records are stored events from an earlier stage, and come with

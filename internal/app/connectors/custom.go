@@ -21,8 +21,8 @@ func (customKind) traits(src *config.Source) Traits {
 	traits := Traits{Kind: "connector", Log: src.Follow, Cadence: remoteCadence}
 	live, isLive := config.CustomSource(src).(connector.Live)
 	if isLive {
-		interval := max(live.PollInterval(), followCadence.Every)
-		traits.Cadence = load.Cadence{Every: interval, Soonest: live.PollInterval()}
+		poll := config.PollInterval(src)
+		traits.Cadence = load.Cadence{Every: max(poll, followCadence.Every), Soonest: poll}
 		_, traits.Unrepeatable = live.(connector.Ephemeral)
 	}
 	return traits
@@ -46,7 +46,7 @@ func (k customKind) open(o *Opener, r request) (source.Source, error) {
 
 //nolint:unparam // The error is fetchingKind's.
 func (customKind) openFetcher(_ *Opener, t *config.Table) (connector.Fetcher, error) {
-	return config.CustomFetcher(t), nil
+	return custom.NewFetcher(t), nil
 }
 
 func (customKind) outputTraits(*config.Output) OutputTraits { return OutputTraits{Kind: "connector"} }
@@ -54,7 +54,7 @@ func (customKind) outputTraits(*config.Output) OutputTraits { return OutputTrait
 func (customKind) prepare(_ context.Context, o *Opener, outputs *Outputs, number int) error {
 	settings := &o.Pipeline.Outputs[number]
 	entry := &outputs.All[number]
-	entry.Sink = config.CustomSink(settings)
+	entry.Sink = custom.NewSink(settings)
 	entry.Identity = config.CustomIdentity(settings.Use, settings.With)
 	return nil
 }

@@ -120,7 +120,7 @@ func (j *Job) Run(ctx context.Context) (*report.Summary, error) {
 	stopWarning := j.keepWarningOfUnseen()
 	err := run(ctx)
 	stopWarning()
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+	if ctx.Err() != nil && wait.IsStop(err) {
 		err = nil
 	}
 	summary := j.summarize(ctx.Err() != nil)

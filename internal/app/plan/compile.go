@@ -20,7 +20,7 @@ import (
 func (p *Plan) compile() error {
 	env := operator.NewEnv(p.Pipeline, report.NewWarner(p.Log))
 	env.Layout = cmp.Or(p.options.Layout, env.Layout)
-	p.Chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.Pipeline.OnError)}
+	p.Chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.Pipeline.OnError), Redact: p.redact}
 	problems := slices.Concat(p.compileInputs(), p.compileSteps(), p.compileSkips())
 	if problems != nil {
 		return problems

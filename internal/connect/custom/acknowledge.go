@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/garnish/connector"
+	"example.com/garnish/internal/base/guard"
 	"example.com/garnish/internal/data/source"
 )
 
@@ -58,7 +59,7 @@ func (p *partition) acknowledge(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	err := reader.Acknowledge(ctx, []byte(p.committed))
+	err := guard.Do(p.of.title(), func() error { return reader.Acknowledge(ctx, []byte(p.committed)) })
 	if err == nil {
 		p.acknowledged = p.committed
 		return nil

@@ -12,16 +12,42 @@ import (
 type liveReader struct{ *reader }
 
 // Probe leaves the asking to the next Read, which knows what to do about an outage.
-func (r liveReader) Probe(context.Context) error {
-	if !r.isPartitioned() && r.partitions[0].isExhausted() {
-		return source.ErrEnded // one that has partitions may always get another
+func (r liveReader) Probe(ctx context.Context) error {
+	if !r.readsSeveral() && r.partitions[0].isExhausted() {
+		return r.probeEnded(ctx) // one that reads several may always get another
 	}
 	if r.isInput {
-		r.poll(r.PollInterval())
+		r.poll(r.pollInterval())
 	} else {
 		r.poll(0) // a table's probes keep their own pace
 	}
 	return nil
+}
+
+// probeEnded passes on commits, as Read is called no more. A partition is not said to
+// have ended until those that follow it, such as a shard's children, have been taken:
+// the watermark would pass their events.
+func (r liveReader) probeEnded(ctx context.Context) error {
+	if err := r.persist(ctx, func() error { return r.acknowledge(ctx) }); err != nil {
+		return err
+	}
+	if err := r.partitions[0].refill(ctx); err != nil { // which closes it once all is acknowledged
+		return err
+	}
+	if r.lister == nil {
+		return source.ErrEnded
+	}
+	if !r.relisted {
+		if err := r.lister.relist(ctx); err != nil {
+			return err
+		}
+		r.relisted = true
+	}
+	r.succeeded = r.succeeded || len(r.lister.fresh) == 0
+	if !r.succeeded {
+		return nil
+	}
+	return source.ErrEnded
 }
 
 // drainingReader is the source.Draining of an ephemeral source.

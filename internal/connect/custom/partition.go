@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"example.com/garnish/connector"
+	"example.com/garnish/internal/base/guard"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -51,7 +52,7 @@ func (p *partition) open(ctx context.Context) error {
 	}
 	var after []byte
 	after = append(after, p.position...) // nil at the beginning, and the reader's to keep
-	reader, err := p.of.source.Open(ctx, p.name, after)
+	reader, err := guard.Get(p.of.title(), func() (connector.Reader, error) { return p.of.source.Open(ctx, p.name, after) })
 	if err != nil {
 		return p.describe(ctx, err)
 	}
@@ -82,7 +83,7 @@ func (p *partition) read(ctx context.Context) error {
 	if err := p.open(ctx); err != nil {
 		return err
 	}
-	records, err := p.reader.Read(ctx)
+	records, err := guard.Get(p.of.title(), func() ([]connector.Record, error) { return p.reader.Read(ctx) })
 	next := behind
 	switch {
 	case err == nil:
@@ -132,7 +133,7 @@ func (p *partition) close() error {
 		return nil
 	}
 	p.reader = nil
-	if err := reader.Close(); err != nil {
+	if err := guard.Do(p.of.title(), reader.Close); err != nil {
 		return p.describe(context.Background(), err)
 	}
 	return nil

@@ -20,8 +20,8 @@ import (
 // maxLinger is how long records wait for a slow source to fill their chunk.
 const maxLinger = 10 * time.Millisecond
 
-// reader merges a source's partitions. It numbers their records from 1, and the
-// number is a record's Line and End.
+// reader merges the partitions of a table or a history, or reads one of an input. It
+// numbers their records from 1, and the number is a record's Line and End.
 type reader struct {
 	*Source
 	partitions []*partition
@@ -30,6 +30,9 @@ type reader struct {
 
 	timePath *event.Path // nil if partitions take turns
 	times    *eventtime.Parser
+
+	relisted  bool // its lister has looked for successors since it ended
+	succeeded bool // and those have been taken
 
 	mustList  bool
 	listed    time.Time
@@ -40,7 +43,7 @@ type reader struct {
 // Read implements source.Reader.
 func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 	c.Reset()
-	return r.retry.Do(ctx, r.log, "input "+r.name, func() error {
+	return r.persist(ctx, func() error {
 		if err := r.failure; err != nil {
 			r.failure = nil
 			return err
@@ -49,7 +52,7 @@ func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 			return err
 		}
 		if slices.ContainsFunc(r.partitions, (*partition).isBehind) {
-			r.poll(r.PollInterval()) // so that one partition's backlog starves no other
+			r.poll(r.pollInterval()) // so that one partition's backlog starves no other
 		}
 		return r.fill(ctx, c, r.refill)
 	})
@@ -67,7 +70,7 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, refill func(context.
 	began := time.Now()
 	trail := r.newTrail()
 	cursorAt := trail.cursorAt
-	c.Start = source.Position{Origin: r.name, Offset: r.count, Line: r.count, Mark: r.settings.Use, Cursor: cursorAt(r.count)}
+	c.Start = source.Position{Origin: r.origin, Offset: r.count, Line: r.count, Mark: r.settings.Use, Cursor: cursorAt(r.count)}
 	for size := 0; p != nil; p = r.next() {
 		taken := p.take()
 		trail.add(p.name, taken.Position)
@@ -162,16 +165,9 @@ func (r *reader) list(ctx context.Context) error {
 	if !r.mustList {
 		return nil
 	}
-	names := []string{""}
-	if partitioned, ok := r.source.(connector.Partitioned); ok {
-		listed, err := partitioned.Partitions(ctx)
-		if err != nil {
-			return describe(ctx, r.name, err)
-		}
-		if slices.Contains(listed, "") {
-			return describe(ctx, r.name, errors.New("the source lists a partition that has no name"))
-		}
-		names = slices.Compact(slices.Sorted(slices.Values(listed)))
+	names, err := r.partitionNames(ctx)
+	if err != nil {
+		return err
 	}
 	for _, name := range names {
 		at, known := slices.BinarySearchFunc(r.partitions, name, (*partition).compareName)

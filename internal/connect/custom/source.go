@@ -1,6 +1,7 @@
 // Package custom reads the sources that programs write against package connector.
-// It turns their records into chunks, merges their partitions into one sequence,
-// and keeps their positions in a source.Position's Cursor.
+// It turns their records into chunks, and keeps their positions in a source.Position's
+// Cursor. An input's partitions are read apart, and any other's as one sequence.
+// A panic in a source, a fetcher or a sink becomes an error here.
 package custom
 
 import (
@@ -9,9 +10,11 @@ import (
 	"fmt"
 	"log/slog"
 	"net/url"
+	"slices"
 	"time"
 
 	"example.com/garnish/connector"
+	"example.com/garnish/internal/base/guard"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
@@ -22,33 +25,38 @@ import (
 // Source is a connector.Source as a source.Source. Its reader is a source.Log if
 // the source is live, and source.Draining if it is ephemeral.
 type Source struct {
-	name     string // the origin of its records
+	name     string // of the input, the table or the step
+	origin   string // of its records
 	settings *config.Source
 	source   connector.Source
 
 	isInput bool
 	retry   wait.Policy
 	log     *slog.Logger
+
+	// These are set if it is only one partition of an input.
+	lister *lister
+	only   string
 }
 
 // NewInput returns the source of an input. Its reader is a source.Acknowledger. It sits
 // out outages as the policy says, and asks a live source no more often than that allows.
+// If the source has partitions, that is so of each, and its own reader is a source.Lister.
 func NewInput(name string, settings *config.Source, retry wait.Policy, log *slog.Logger) *Source {
-	return &Source{name: name, settings: settings, source: config.CustomSource(settings), isInput: true, retry: retry, log: log}
+	return &Source{name: name, origin: name, settings: settings, source: config.CustomSource(settings), isInput: true, retry: retry, log: log}
 }
 
 // NewTable returns the source of a table or a history. Its reader returns outages,
 // after which it can be read again, and asks a live source at every probe.
 func NewTable(name string, settings *config.Source) *Source {
-	return &Source{name: name, settings: settings, source: config.CustomSource(settings), retry: wait.Never}
+	return &Source{name: name, origin: name, settings: settings, source: config.CustomSource(settings), retry: wait.Never}
 }
 
-// PollInterval returns how often a live source wants to be probed.
-func (s *Source) PollInterval() time.Duration {
-	if live, ok := s.source.(connector.Live); ok {
-		return live.PollInterval()
-	}
-	return 0
+func (s *Source) title() string               { return "source " + s.settings.Use }
+func (s *Source) pollInterval() time.Duration { return config.PollInterval(s.settings) }
+
+func (s *Source) persist(ctx context.Context, try func() error) error {
+	return s.retry.Do(ctx, s.log, "input "+s.name, try)
 }
 
 // IsEphemeral reports whether its records cannot be read again.
@@ -67,17 +75,38 @@ func (s *Source) isPartitioned() bool {
 	return ok
 }
 
+func (s *Source) readsSeveral() bool { return s.isPartitioned() && s.lister == nil }
+
+// partitionNames returns, in order, those that it is to read.
+func (s *Source) partitionNames(ctx context.Context) ([]string, error) {
+	if !s.readsSeveral() {
+		return []string{s.only}, nil
+	}
+	partitioned := s.source.(connector.Partitioned)
+	names, err := guard.Get(s.title(), func() ([]string, error) { return partitioned.Partitions(ctx) })
+	if err != nil {
+		return nil, describe(ctx, s.name, err)
+	}
+	if slices.Contains(names, "") {
+		return nil, describe(ctx, s.name, errors.New("the source lists a partition that has no name"))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
+}
+
 // Open implements source.Source.
 func (s *Source) Open(ctx context.Context, from source.Position) (source.Reader, error) {
 	if s.IsEphemeral() {
 		from = source.Position{}
+	}
+	if s.isInput && s.readsSeveral() {
+		return s.openLister(ctx, from)
 	}
 	positions, err := s.positionsAt(from)
 	if err != nil {
 		return nil, err
 	}
 	r := &reader{Source: s, positions: positions, count: from.Offset, mustList: true}
-	if s.isPartitioned() && s.settings.Time != "" {
+	if s.readsSeveral() && s.settings.Time != "" {
 		r.timePath = event.ParsePath(s.settings.Time)
 		r.times, err = eventtime.NewParser(s.settings.TimeFormat, config.SourceZones(s.settings).Local)
 		if err != nil {
@@ -105,7 +134,11 @@ func (s *Source) positionsAt(from source.Position) (url.Values, error) {
 	}
 	fitsPartitions := len(positions) == 0 || positions.Has("") != s.isPartitioned()
 	if err != nil || from.Mark != s.settings.Use || !fitsPartitions {
-		return nil, fmt.Errorf("%s: the saved position is not one of source %s: %w", s.name, s.settings.Use, source.ErrReplaced)
+		return nil, s.errForeignPosition()
 	}
 	return positions, nil
+}
+
+func (s *Source) errForeignPosition() error {
+	return fmt.Errorf("%s: the saved position is not one of source %s: %w", s.name, s.settings.Use, source.ErrReplaced)
 }

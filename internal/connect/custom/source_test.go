@@ -73,14 +73,31 @@ func (r *shardReader) Acknowledge(_ context.Context, position []byte) error {
 
 func (*shardReader) Close() error { return nil }
 
-func newInput(t *testing.T, of connector.Source, settings config.Source) *custom.Source {
+func resolve(t *testing.T, of connector.Source, settings config.Source) *config.Source {
 	t.Helper()
 	loader := config.Loader{Connectors: connector.Registry{Sources: connector.Sources{settings.Use: connector.Fixed(of)}}}
 	p, err := loader.Resolve(config.Pipeline{Inputs: []config.Input{{Name: "in", Source: settings}}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return custom.NewInput("in", &p.Inputs[0].Source, wait.Forever, slog.New(slog.DiscardHandler))
+	return &p.Inputs[0].Source
+}
+
+func newInput(t *testing.T, of connector.Source, settings config.Source) *custom.Source {
+	t.Helper()
+	return custom.NewInput("in", resolve(t, of, settings), wait.Forever, slog.New(slog.DiscardHandler))
+}
+
+func newTable(t *testing.T, of connector.Source, settings config.Source) *custom.Source {
+	t.Helper()
+	return custom.NewTable("in", resolve(t, of, settings))
+}
+
+// openFirst opens partition a of an input.
+func openFirst(t *testing.T, s *shards) source.Reader {
+	t.Helper()
+	lister := open(t.Context(), t, newInput(t, s, byTime), source.Position{}).(source.Lister)
+	return open(t.Context(), t, lister.TakePartitions()[0].Source, source.Position{})
 }
 
 var byTime = config.Source{Use: "shards", Time: "t", TimeFormat: "unix"}
@@ -98,7 +115,7 @@ func drain(ctx context.Context, reader source.Reader) (times string, after []sou
 	}
 }
 
-func open(ctx context.Context, t *testing.T, input *custom.Source, from source.Position) source.Reader {
+func open(ctx context.Context, t *testing.T, input source.Source, from source.Position) source.Reader {
 	t.Helper()
 	reader, err := input.Open(ctx, from)
 	if err != nil {
@@ -110,7 +127,7 @@ func open(ctx context.Context, t *testing.T, input *custom.Source, from source.P
 
 func TestPartitionsMergeAlikeFromEveryPosition(t *testing.T) {
 	for want, settings := range map[string]config.Source{"123456789": byTime, "126453798": {Use: "shards"}} {
-		input := newInput(t, newShards(), settings)
+		input := newTable(t, newShards(), settings)
 		all, positions, err := drain(t.Context(), open(t.Context(), t, input, source.Position{}))
 		if all != want || !errors.Is(err, io.EOF) {
 			t.Fatalf("got %s, %v; want %s", all, err, want)
@@ -126,12 +143,12 @@ func TestPartitionsMergeAlikeFromEveryPosition(t *testing.T) {
 
 func TestAnOutageLosesAndDoublesNothing(t *testing.T) {
 	outage := &connector.OutageError{Err: io.EOF}
-	for reads := range 7 {
+	for reads := range 3 {
 		synctest.Test(t, func(t *testing.T) {
 			s := newShards()
 			s.failures = append(make([]error, reads), outage, outage)
-			got, _, err := drain(t.Context(), open(t.Context(), t, newInput(t, s, byTime), source.Position{}))
-			if got != "123456789" || !errors.Is(err, io.EOF) {
+			got, _, err := drain(t.Context(), openFirst(t, s))
+			if got != "1459" || !errors.Is(err, io.EOF) {
 				t.Errorf("with an outage after %d reads: got %s, %v", reads, got, err)
 			}
 		})
@@ -142,7 +159,7 @@ func TestASourcesFailureIsNeitherTheEndNorAStop(t *testing.T) {
 	for _, failure := range []error{fmt.Errorf("socket: %w", io.EOF), context.Canceled, connector.ErrCaughtUp} {
 		s := newShards()
 		s.failures = []error{failure}
-		_, _, err := drain(t.Context(), open(t.Context(), t, newInput(t, s, byTime), source.Position{}))
+		_, _, err := drain(t.Context(), openFirst(t, s))
 		if errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) || !strings.HasPrefix(err.Error(), "in, partition a: ") {
 			t.Errorf("%v became %v", failure, err)
 		}
@@ -151,16 +168,16 @@ func TestASourcesFailureIsNeitherTheEndNorAStop(t *testing.T) {
 
 func TestOnlyWhatIsCommittedIsAcknowledged(t *testing.T) {
 	s := newShards()
-	reader := open(t.Context(), t, newInput(t, s, byTime), source.Position{})
+	reader := openFirst(t, s)
 	_, positions, _ := drain(t.Context(), reader)
-	reader.(source.Acknowledger).Acknowledge(positions[3])
-	if err := reader.Close(); err != nil || !slices.Equal(s.acknowledged, []string{"a2", "b&=2"}) {
+	reader.(source.Acknowledger).Acknowledge(positions[1])
+	if err := reader.Close(); err != nil || !slices.Equal(s.acknowledged, []string{"a2"}) {
 		t.Errorf("acknowledged %q, %v", s.acknowledged, err)
 	}
 }
 
 func TestAnotherSourcesPositionIsRefused(t *testing.T) {
-	_, positions, _ := drain(t.Context(), open(t.Context(), t, newInput(t, newShards(), byTime), source.Position{}))
+	_, positions, _ := drain(t.Context(), openFirst(t, newShards()))
 	_, err := newInput(t, newShards(), config.Source{Use: "other"}).Open(t.Context(), positions[0])
 	if !errors.Is(err, source.ErrReplaced) {
 		t.Errorf("the error is %v", err)

@@ -11,10 +11,11 @@ import (
 // every partition, written as a URL's query is. A trail does not change once its
 // chunk has been delivered.
 type trail struct {
-	start url.Values // the positions before the chunk
-	count int64      // of the records before the chunk
-	steps []step     // one for each record
-	data  []byte     // their positions, end to end
+	start  url.Values // the positions before the chunk
+	count  int64      // of the records before the chunk
+	single bool       // the reader has one partition, and will get no other
+	steps  []step     // one for each record
+	data   []byte     // their positions, end to end
 }
 
 type step struct {
@@ -23,7 +24,7 @@ type step struct {
 }
 
 func (r *reader) newTrail() *trail {
-	t := &trail{start: maps.Clone(r.positions), count: r.count}
+	t := &trail{start: maps.Clone(r.positions), count: r.count, single: !r.readsSeveral()}
 	for _, p := range r.partitions {
 		if len(p.position) > 0 {
 			t.start.Set(p.name, string(p.position))
@@ -47,7 +48,7 @@ func (t *trail) cursorAt(number int64) string {
 			seen[s.partition] = true
 			positions.Set(s.partition, string(t.data[s.start:s.end]))
 		}
-		if s.partition == "" { // it is the only one
+		if t.single {
 			break
 		}
 	}

@@ -19,17 +19,24 @@ type Rejection struct {
 	TopicID string
 }
 
-// JSON returns the rejection as one object.
-func (r Rejection) JSON() []byte {
+// JSON returns the rejection as one object. What it says of the record goes through
+// redact, unless that is nil. The record itself stays as it is.
+func (r Rejection) JSON(redact func(string) string) []byte {
+	position := r.Place.String()
+	message := r.Err.Error()
+	if redact != nil {
+		position = redact(position)
+		message = redact(message)
+	}
 	object := []byte{'{'}
 	add := func(name, text string) {
 		object = append(event.AppendString(event.AppendComma(object), name), ':')
 		object = event.AppendString(object, strings.ToValidUTF8(text, "\uFFFD"))
 	}
 	add("source", r.Source)
-	add("position", r.Place.String())
+	add("position", position)
 	add("step", r.Step)
-	add("error", r.Err.Error())
+	add("error", message)
 	if utf8.Valid(r.Raw) {
 		add("raw", string(r.Raw))
 	} else {

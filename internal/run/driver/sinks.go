@@ -22,6 +22,7 @@ type sinks struct {
 	store   *state.Store // nil unless it is durable
 	saved   savedSinks
 	writers []*writer // nil until they have been recovered
+	held    bool      // see held.go
 }
 
 type writer struct {
@@ -29,6 +30,7 @@ type writer struct {
 	output  int
 	name    string
 	written bool // since the last commit
+	held    heldTokens
 }
 
 func (w *writer) blame(err error) error { return fmt.Errorf("output %s: %w", w.name, err) }
@@ -115,20 +117,31 @@ func (s *sinks) write(ctx context.Context, output int, events []byte) error {
 	if err := w.Write(ctx, events); err != nil {
 		return w.blame(err)
 	}
+	if s.held {
+		return w.hold(ctx, len(events))
+	}
 	return nil
+}
+
+func (w *writer) prepare(ctx context.Context) ([]byte, error) {
+	token, err := w.Prepare(ctx)
+	if err == nil && len(token) > connector.MaxTokenBytes {
+		err = fmt.Errorf("its connector gave a token of %d bytes, and the limit is %d", len(token), connector.MaxTokenBytes)
+	}
+	if err != nil {
+		return nil, w.blame(err)
+	}
+	return token, nil
 }
 
 func (s *sinks) prepare(ctx context.Context) error {
 	for _, w := range s.writers {
-		if !w.written {
+		if !w.written || s.held {
 			continue
 		}
-		token, err := w.Prepare(ctx)
-		if err == nil && len(token) > connector.MaxTokenBytes {
-			err = fmt.Errorf("its connector gave a token of %d bytes, and the limit is %d", len(token), connector.MaxTokenBytes)
-		}
+		token, err := w.prepare(ctx)
 		if err != nil {
-			return w.blame(err)
+			return err
 		}
 		s.setToken(w, token)
 	}
@@ -137,7 +150,7 @@ func (s *sinks) prepare(ctx context.Context) error {
 
 func (s *sinks) commit(ctx context.Context) error {
 	for _, w := range s.writers {
-		if !w.written {
+		if !w.written || s.held {
 			continue
 		}
 		if err := w.Commit(ctx, s.saved.Outputs[w.name].Token); err != nil {

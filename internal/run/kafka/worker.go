@@ -10,6 +10,7 @@ import (
 
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/run/kafka/journal"
+	"example.com/garnish/internal/run/realtime"
 )
 
 const reopenPause = 200 * time.Millisecond
@@ -35,11 +36,23 @@ func (r *Runner) startWorker(id taskID, parallel int) *worker {
 		switch err := r.work(stop, alive, id, parallel); {
 		case err == nil:
 			w.finished.Store(stop.Err() == nil)
-		case stop.Err() == nil || !canReopen(err) && !errors.Is(err, context.Canceled):
+		case errors.Is(err, realtime.ErrGaveUp):
+			r.noteGivingUp(id, err)
+		case stop.Err() == nil || !canReopen(err) && !wait.IsStop(err):
 			r.fail(err)
 		}
 	}()
 	return w
+}
+
+// noteGivingUp fails an instance that is stopping. One that has only lost the task goes on.
+func (r *Runner) noteGivingUp(id taskID, err error) {
+	err = fmt.Errorf("%s: %w; nothing is lost, and whoever runs the task next goes on from its last commit", id, err)
+	if r.stop.Err() != nil {
+		r.fail(err)
+	} else {
+		r.Log.Warn(err.Error())
+	}
 }
 
 func canReopen(err error) bool {

@@ -116,6 +116,6 @@ func (r *Runner) notePositions(positions []source.Position) {
 		} else if !in.Unrepeatable {
 			r.saved.Inputs[in.key()] = position
 		}
-		r.saved.Sources[in.key()] = in.Identity
+		r.saved.Sources[in.Intake.Name] = in.Identity
 	}
 }

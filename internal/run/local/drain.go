@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/realtime"
 )
 
 // What has been taken from a pipe cannot be read again. So a run that reads one
@@ -50,7 +51,12 @@ func checkDrained(err error, piped bool) error {
 }
 
 // Abandon takes the error that keeps Run from being called, and returns the one to report.
-func (r *Runner) Abandon(err error) error { return checkDrained(err, r.holdsPiped()) }
+func (r *Runner) Abandon(err error) error {
+	if errors.Is(err, realtime.ErrGaveUp) {
+		return r.explainGivingUp(err)
+	}
+	return checkDrained(err, r.holdsPiped())
+}
 
 // holdsPiped reports whether records were taken from a pipe before the run began.
 func (r *Runner) holdsPiped() bool {

@@ -52,7 +52,7 @@ func (r *Runner) matchInputs() {
 			}
 		}
 	}
-	rename(r.saved.Inputs, formerNames)
+	rename(r.saved.Inputs, r.formerPartitionNames(formerNames))
 	rename(r.saved.Sources, formerNames)
 }
 
@@ -99,11 +99,7 @@ func rename[V any](entries map[string]V, formerNames map[string]string) {
 // reported anew.
 func (r *Runner) forget(name string) {
 	delete(r.saved.Inputs, name)
-	for _, in := range r.Inputs {
-		if in.Intake.Name == name {
-			delete(r.saved.Inputs, in.key())
-		}
-	}
+	r.forgetPartitions(name)
 	for _, key := range r.saved.Topics.keysOf(name) {
 		delete(r.saved.Topics, key)
 	}

@@ -3,8 +3,10 @@ package local
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -22,12 +24,29 @@ type Publisher interface {
 
 // outlive returns a context that ends a while after stop does.
 func outlive(stop context.Context) (ctx context.Context, release func()) {
-	ctx, cancel := context.WithCancelCause(context.WithoutCancel(stop))
-	forget := context.AfterFunc(stop, func() { time.AfterFunc(lastCommitGrace, func() { cancel(errGaveUp) }) })
-	return ctx, func() { forget(); cancel(nil) }
+	ctx, cancel := context.WithCancel(context.WithoutCancel(stop))
+	forget := context.AfterFunc(stop, func() { time.AfterFunc(lastCommitGrace, cancel) })
+	return ctx, func() { forget(); cancel() }
 }
 
-var errGaveUp = errors.New("the brokers did not answer in time for a last commit")
+// gaveUp reports a commit that failed because the outputs' time after a stop ran out.
+func (r *Runner) gaveUp(err error) bool {
+	return r.writing.Err() != nil && errors.Is(err, context.Canceled) || errors.Is(err, realtime.ErrGaveUp)
+}
+
+// explainGivingUp says what has become of the events. Its error is never taken for a stop.
+func (r *Runner) explainGivingUp(err error) error {
+	if !errors.Is(err, realtime.ErrGaveUp) {
+		err = fmt.Errorf("the brokers: %w", realtime.ErrGaveUp) // a sink would have said so itself
+	}
+	switch {
+	case r.drains:
+		return fmt.Errorf("%w; the events that it has not committed may be lost, as they came from an input that cannot be read again", err)
+	case r.Durable:
+		return fmt.Errorf("%w; nothing is lost, and the next run goes on from the last commit", err)
+	}
+	return fmt.Errorf("%w; the output is incomplete", err)
+}
 
 // publish commits through the Publisher, if there is one.
 func (r *Runner) publish(ctx context.Context) error {
@@ -39,7 +58,7 @@ func (r *Runner) publish(ctx context.Context) error {
 		err = r.Publisher.Commit(ctx)
 	}
 	if err != nil && ctx.Err() != nil {
-		return context.Cause(ctx)
+		return ctx.Err()
 	}
 	return err
 }

@@ -42,7 +42,7 @@ func (r *Runner) report(o *output, rejection intake.Rejection) error {
 	if o.Topic != "" {
 		return r.holdReport(o, rejection)
 	}
-	line := append(rejection.JSON(), '\n')
+	line := append(rejection.JSON(r.Chain.Redact), '\n')
 	if err := r.write(r.writing, o, task.Output{Data: line, Events: 1}); err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/table/load"
@@ -34,27 +35,36 @@ func (r *Runner) Run(stop context.Context, tables load.Set, abandon func()) erro
 	group.Go(func() error { return r.commitPeriodically(running) })
 	group.Go(func() error {
 		defer finished()
+		reading, endReading := realtime.Either(running, stop)
+		defer endReading()
 		for {
 			if err := r.process(running); err != nil || r.ended {
 				return err
 			}
-			if err := r.grow(running); err != nil {
+			if err := r.grow(reading); err != nil {
 				return err
 			}
 		}
 	})
 	err := checkDrained(group.Wait(), r.drains)
 	succeeded := err == nil && r.whole
-	if stop.Err() != nil && errors.Is(err, context.Canceled) {
+	if stop.Err() != nil && wait.IsStop(err) {
 		err = nil
 	}
 	if err == nil && !r.Live {
 		err = r.writeHeaders()
 	}
-	if commitErr := r.commitLast(); commitErr != nil && !errors.Is(err, commitErr) {
+	commitErr := r.commitLast()
+	if r.gaveUp(commitErr) {
+		return r.explainGivingUp(commitErr)
+	}
+	if commitErr != nil && !errors.Is(err, commitErr) {
 		err = errors.Join(err, commitErr)
 	}
 	if err != nil || !succeeded {
+		return err
+	}
+	if err := r.releaseSinks(); err != nil {
 		return err
 	}
 	return r.publishOutputs()

@@ -68,7 +68,7 @@ type Runner struct {
 	Config
 	inputs        []*input
 	subscriptions []*subscription
-	grown         atomic.Bool // a subscription has partitions that are not open
+	grown         atomic.Bool // an input has partitions that are not open
 	skips         []*skip
 	merge         *merge.Merge
 	gate          gate.Gate
@@ -139,12 +139,18 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 			return nil, errors.Join(err, r.Close())
 		}
 	}
+	if err := r.openListed(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	if err := r.awaitInput(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	r.notePipes()
 	if err := r.checkOccupied(); err != nil {
 		return nil, errors.Join(err, r.Close())
+	}
+	if r.holdsSinks() {
+		r.driver.HoldSinks()
 	}
 	r.planSkips()
 	r.arrangeInputs()
@@ -165,6 +171,7 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 		r.saved.Inputs[in.key()] = files.Beginning()
 	}
 	in.committed = r.saved.Inputs[in.key()]
+	r.watchLister(in)
 	r.inputs = append(r.inputs, in)
 	return nil
 }
@@ -197,6 +204,7 @@ func (r *Runner) Progress() (read, total int64) {
 
 // Close lets go of the inputs and outputs.
 func (r *Runner) Close() (err error) {
+	r.discardHeld()
 	err = r.driver.Close()
 	r.endWriting()
 	for _, in := range r.inputs {

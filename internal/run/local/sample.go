@@ -20,6 +20,9 @@ func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient
 		samples[in.Intake.Name] = in.Intake.NewSample(r.Chain.Env.Layout, limit)
 	}
 	for {
+		if err := r.addListedEarly(ctx); err != nil {
+			return nil, err
+		}
 		tables.Pin(views)
 		possible := false
 		stopped := ctx.Err() // a round that begins after a stop finds all that a pipe has given

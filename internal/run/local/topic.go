@@ -14,7 +14,6 @@ import (
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/run/realtime"
 )
 
 // growthProbe is how often an input is asked which topics and partitions it has.
@@ -251,9 +250,7 @@ func (r *Runner) watchTopics(ctx context.Context) error {
 }
 
 // grow replaces the task, when no job is in flight, by one that has the new partitions too.
-func (r *Runner) grow(running context.Context) error {
-	ctx, release := realtime.Either(running, r.stop)
-	defer release()
+func (r *Runner) grow(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	// Nothing is left to commit while the partitions are being opened.
@@ -276,6 +273,8 @@ func (r *Runner) grow(running context.Context) error {
 		}
 	}
 	r.earlier = *r.counts.Load()
-	r.arrangeInputs()
+	if err := r.addListed(ctx); err != nil {
+		return err
+	}
 	return r.openTask()
 }

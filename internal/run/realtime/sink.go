@@ -2,18 +2,43 @@ package realtime
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"log/slog"
 
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 )
 
+// ErrGaveUp is wrapped by the error of an output that was still being waited for when
+// its time ran out. Unlike a cancelled read, that leaves work undone.
+var ErrGaveUp = errors.New("gave up waiting for it as the run was ending")
+
 // Retrying returns a sink that repeats each call of an output's until its outage
-// is over. The task waits meanwhile, and so does its input.
+// is over. The task waits meanwhile, and so does its input. No error of that sink's
+// can be taken for a clean stop.
 func Retrying(sink connector.Sink, output string, log *slog.Logger) connector.Sink {
 	return retryingSink{sink, func(ctx context.Context, try func() error) error {
-		return wait.Retry(ctx, log, "output "+output, try)
+		return persist(ctx, log, output, try)
 	}}
+}
+
+func persist(ctx context.Context, log *slog.Logger, output string, try func() error) error {
+	cause := "no answer"
+	err := wait.Retry(ctx, log, "output "+output, func() error {
+		err := try()
+		if _, down := errors.AsType[*connector.OutageError](err); down {
+			cause = err.Error()
+		}
+		return err
+	})
+	switch {
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return fmt.Errorf("%w (%s)", ErrGaveUp, cause)
+	case errors.Is(err, context.Canceled):
+		return errors.New(err.Error())
+	}
+	return err
 }
 
 type retrier func(ctx context.Context, try func() error) error

@@ -259,7 +259,7 @@ func (r rejecter) Reject(_ string, _ int64, rejection intake.Rejection) error {
 	if !r.table.Follow && r.table.Topic == "" {
 		r.refusal = errors.Join(r.refusal, fmt.Errorf("%s: %w", rejection.Place, rejection.Err))
 	} else if output >= 0 {
-		r.outputs[output] = append(r.outputs[output], rejection.JSON())
+		r.outputs[output] = append(r.outputs[output], rejection.JSON(r.Chain.Redact))
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package ondemand
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -95,7 +96,7 @@ func (c *Cache) ask(key []string) ([][]byte, error) {
 	return nil, err
 }
 
-// shape returns the row as the table holds it, in memory of its own, or nil.
+// shape returns the row as the table holds it, on one line and in memory of its own, or nil.
 func (c *Cache) shape(row []byte) ([]byte, error) {
 	if err := event.Validate(row); err != nil {
 		return nil, err
@@ -103,6 +104,13 @@ func (c *Cache) shape(row []byte) ([]byte, error) {
 	row = bytes.TrimSpace(row)
 	if row[0] != '{' {
 		return nil, fmt.Errorf("a row must be a JSON object, not %s", event.KindOf(row))
+	}
+	if bytes.ContainsAny(row, "\r\n") {
+		var line bytes.Buffer
+		if err := json.Compact(&line, row); err != nil {
+			return nil, err
+		}
+		row = line.Bytes()
 	}
 	if c.config.Shape == nil {
 		return bytes.Clone(row), nil
