@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
@@ -218,5 +220,23 @@ func TestCancellingResultsYieldsTheContextsError(t *testing.T) {
 	}
 	if !errors.Is(last, context.Canceled) {
 		t.Errorf("the last error is %v", last)
+	}
+}
+
+func TestAServersRefusalOfAKeyQuotesNoSecret(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		http.Error(w, "refused "+r.Header.Get("X-Token"), http.StatusBadRequest)
+	}))
+	defer server.Close()
+	p := newProgram(t)
+	p.events.add(`{"id":1}`)
+	p.runToEnd(fmt.Sprintf(`
+inputs: {in: {use: events}}
+tables: {rows: {http: {url: "%s/{id}", headers: {X-Token: open-sesame}}, key: id, on_demand: true}}
+steps: [join: {table: rows, key: id}]
+on_error: bad
+outputs: {out: {file: out.jsonl}, bad: {use: vault}}`, server.URL))
+	if reports := p.vault.events(); len(reports) != 1 || strings.Contains(reports[0], "open-sesame") {
+		t.Errorf("the reports are %q", reports)
 	}
 }

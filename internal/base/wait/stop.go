@@ -10,7 +10,7 @@ import (
 // has been joined to a failure says more.
 func IsStop(err error) bool {
 	for inner := err; inner != nil; inner = errors.Unwrap(inner) {
-		joined, ok := inner.(interface{ Unwrap() []error }) //nolint:errorlint // The loop unwraps.
+		joined, ok := inner.(interface{ Unwrap() []error })
 		if ok {
 			return !slices.ContainsFunc(joined.Unwrap(), func(part error) bool { return !IsStop(part) })
 		}
