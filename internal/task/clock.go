@@ -34,9 +34,9 @@ type clock struct {
 }
 
 type partitionClock struct {
-	name                  string
-	lateness, idleTimeout time.Duration
-	untimed, relayed      bool
+	name                    string
+	lateness, idleTimeout   time.Duration
+	untimed, relayed, empty bool
 
 	watermark event.Time
 	newest    event.Time // of its events, leaving out those that are still ahead
@@ -59,6 +59,8 @@ func newClock(partitions []Partition, lateLimit time.Duration, warner *report.Wa
 			lateness:    p.Lateness,
 			idleTimeout: p.Idle,
 			untimed:     p.Untimed,
+			empty:       p.Empty,
+			idle:        p.Empty,
 			relayed:     p.Relayed,
 			watermark:   event.NoTime,
 			newest:      event.NoTime,
@@ -138,7 +140,7 @@ func (c *clock) settle(j *Job) {
 			c.moved = true
 		}
 		silent := p.relayed || p.caughtUp >= p.lastEventAt.Add(p.idleTimeout)
-		p.idle = j.Status[i] == Ended || j.Status[i] == CaughtUp && silent
+		p.idle = p.empty || j.Status[i] == Ended || j.Status[i] == CaughtUp && silent
 		lastEventAt = max(lastEventAt, p.lastEventAt)
 		greatest = max(greatest, p.watermark)
 		live = live || j.Status[i] != Ended
@@ -156,7 +158,7 @@ func (c *clock) noteLooks(j *Job) {
 	for i := range c.partitions {
 		p := &c.partitions[i]
 		p.caughtUp = max(p.caughtUp, min(j.CaughtUp[i], c.now))
-		if j.Status[i] == Ended {
+		if p.empty || j.Status[i] == Ended {
 			p.caughtUp = c.now
 		}
 	}
