@@ -209,7 +209,7 @@ func TestALaterWindowCountsOnlyLastRevisions(t *testing.T) {
 		for _, second := range kinds[:3] {
 			forEachHistory(t, first+"-"+second, func(t *testing.T, random *rand.Rand) {
 				earlier, later := revisingModel(random, first), revisingModel(random, second)
-				earlier.perKey, later.perKey = false, false
+				earlier.perKey = false
 				later.size, later.every, later.gap = 3*later.size, 3*later.every, 2*later.gap
 				steps := fmt.Sprintf("window: {%s}, %s, window: {%s}", earlier.settings(), regroup, strings.Replace(later.settings(), "key: k", "key: g", 1))
 				limit, readings := someLimit(random, history(random, 150))

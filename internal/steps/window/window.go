@@ -134,7 +134,7 @@ func (w *Window) prepare(e *event.Event, lookup expr.Lookup) []byte {
 	}
 	key = arena.Keep(key)
 	operands, err := w.aggregates.Read(e, lookup)
-	if err != nil {
+	if err != nil && e.Change != event.Retraction { // its source may yet tell which event it takes back
 		e.Fail(err)
 		return nil
 	}

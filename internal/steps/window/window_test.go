@@ -269,6 +269,18 @@ func TestAWindowThatLosesAllItsEventsIsDeleted(t *testing.T) {
 	expectText(t, p, `{"k":"a","10:00:00","11:00:00","n":1,"_deleted":true}`)
 }
 
+func TestARevisionReplacesAResultThatWasJoinedToAnOlderRow(t *testing.T) {
+	p := start(t, "time: ts", "window: {key: k, tumble: 1m, "+count+"}, join: {table: rates, key: k}, set: {v: n * rates.rate}, "+
+		"window: {key: k, tumble: 1h, compute: {total: {fn: sum, of: v}}}", "tables: {rates: {key: k}}")
+	p.Put("rates", `{"k":"a","rate":10}`, `{"k":"b","rate":1}`)
+	send(p, "a@10:00:00 b@12:00:00")
+	expectText(t, p, `{"k":"a","10:00:00","11:00:00","total":10}`)
+	p.Put("rates", `{"k":"a","rate":100}`)
+	send(p, "a@10:00:01")
+	p.Advance(time.Second)
+	expectText(t, p, `{"k":"a","10:00:00","11:00:00","total":200,"_revision":1}`)
+}
+
 func TestResultsKeepTheirInput(t *testing.T) {
 	p := garnishtest.Parse(t, "inputs: {a: {time: ts}, b: {time: ts}}\nsteps: [window: {key: k, tumble: 1m, "+count+"}, set: {from: _input}]", garnishtest.Options{Tasks: 1})
 	p.Send("a", `{"k":1,"ts":"2024-01-01T10:00:00Z"}`)
