@@ -107,6 +107,29 @@ func TestShortLivedTimerIsNeverWritten(t *testing.T) {
 	}
 }
 
+func TestTimersAreFoundBeforeAndAfterACommit(t *testing.T) {
+	store := memoryStore(t)
+	queue := store.Space("s").Timers('q')
+	key := []byte("k")
+	queue.Set(1, key, nil, []byte("one"))
+	queue.Set(3, key, nil, []byte("three"))
+	check(t, store.Commit(false))
+	queue.Delete(3, key, nil)
+	queue.Set(5, key, nil, []byte("five"))
+	for at, want := range []string{"", "one", "", "", "", "five", ""} {
+		payload, found := queue.Get(event.Time(at), key, nil)
+		if string(payload) != want || found != (want != "") {
+			t.Errorf("at %d: got %q, %t", at, payload, found)
+		}
+	}
+	if at, _ := queue.NextFrom(2); at != 5 {
+		t.Errorf("the first from 2 on is at %d", at)
+	}
+	if _, found := queue.NextFrom(6); found {
+		t.Error("there is one after the last")
+	}
+}
+
 func TestValueOutlivesEviction(t *testing.T) {
 	store := memoryStore(t)
 	store.db.cacheBytes = 1

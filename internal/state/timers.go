@@ -70,6 +70,19 @@ func (t *Timers) Next() event.Time {
 	return t.front.next
 }
 
+// NextFrom returns the time of the first timer that is not before from, if there is one.
+func (t *Timers) NextFrom(from event.Time) (at event.Time, ok bool) {
+	r := t.region
+	r.buffer = wire.AppendOrdered(r.key(nil), from)
+	scan := r.scan(r.buffer, len(r.prefix))
+	defer scan.close()
+	stored, _ := scan.next()
+	if len(stored) < len(r.prefix)+timeBytes {
+		return 0, false
+	}
+	return t.front.timeOf(stored), true
+}
+
 // Pop removes and returns the first timer, if its time is at most until. Its
 // slices are valid until the queue's next Pop or Peek.
 func (t *Timers) Pop(until event.Time) (Timer, bool) {

@@ -1,10 +1,8 @@
 package window
 
 import (
-	"encoding/binary"
 	"time"
 
-	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
@@ -246,27 +244,7 @@ func (c *counting) preview(key []byte, _ label, _ span, _ event.Time) (event.Tim
 
 func (c *counting) describe(dst, key []byte) []byte {
 	if b, open := c.load(key); open && b.events > 0 {
-		return c.describeBucket(dst, key, c.bucket(openID), b.span)
+		return c.describeWindow(dst, b.span, c.membersOf(key, c.bucket(openID)), b.emitted)
 	}
 	return dst
-}
-
-// tally is how a session or a count window stands.
-type tally struct {
-	events  uint64
-	emitted bool // its final result has all of them
-}
-
-const emittedBit = 1 << 48
-
-func (t tally) appendTally(dst []byte) []byte {
-	if t.emitted {
-		return binary.AppendUvarint(dst, t.events|emittedBit)
-	}
-	return binary.AppendUvarint(dst, t.events)
-}
-
-func cutTally(stored []byte) (t tally, rest []byte) {
-	n, rest := wire.CutUvarint(stored)
-	return tally{events: n &^ emittedBit, emitted: n&emittedBit != 0}, rest
 }

@@ -16,10 +16,14 @@ func (in *instance) Describe(key []byte) []byte {
 	return append(text, "]}"...)
 }
 
-// describeBucket appends a window or a pane to an open array.
-func (in *instance) describeBucket(dst, key, name []byte, w span) []byte {
-	dst = append(event.AppendComma(dst), '{')
-	dst = in.appendBounds(dst, w)
-	dst = in.buckets.AppendMembers(dst, key, name)
+// describeWindow appends a window to an open array.
+func (in *instance) describeWindow(dst []byte, w span, members []byte, emitted bool) []byte {
+	dst = in.appendBounds(append(event.AppendComma(dst), '{'), w)
+	if len(members) > 0 {
+		dst = append(append(dst, ','), members...)
+	}
+	if emitted {
+		dst = append(dst, `,"_emitted":true`...)
+	}
 	return append(dst, '}')
 }

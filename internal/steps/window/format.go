@@ -171,3 +171,23 @@ func cutRow(stored []byte, times ...*event.Time) (rest []byte) {
 	}
 	return stored
 }
+
+// tally is how a session or a count window stands.
+type tally struct {
+	events  uint64
+	emitted bool // its final result has all of them
+}
+
+const emittedBit = 1 << 48
+
+func (t tally) appendTally(dst []byte) []byte {
+	if t.emitted {
+		return binary.AppendUvarint(dst, t.events|emittedBit)
+	}
+	return binary.AppendUvarint(dst, t.events)
+}
+
+func cutTally(stored []byte) (t tally, rest []byte) {
+	n, rest := wire.CutUvarint(stored)
+	return tally{events: n &^ emittedBit, emitted: n&emittedBit != 0}, rest
+}

@@ -102,10 +102,8 @@ func (m *emitter) withdraw(r *result) {
 type label []byte
 
 func (l label) cut() (fields, input []byte) {
-	if at := bytes.IndexByte(l, 0); at >= 0 {
-		return l[:at], l[at+1:]
-	}
-	return l, nil
+	fields, input, _ = bytes.Cut(l, []byte{0})
+	return fields, input
 }
 
 const previewedBit = 0x80

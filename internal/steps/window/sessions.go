@@ -229,7 +229,7 @@ func (s *sessions) preview(key []byte, l label, changed span, watermark event.Ti
 func (s *sessions) describe(dst, key []byte) []byte {
 	h := s.load(key)
 	for one, ok := s.firstAfter(key, &h, event.MinTime); ok; one, ok = s.firstAfter(key, &h, one.end) {
-		dst = s.describeBucket(dst, key, s.bucket(one.id), one.span)
+		dst = s.describeWindow(dst, one.span, s.membersOf(key, s.bucket(one.id)), one.emitted)
 	}
 	return dst
 }

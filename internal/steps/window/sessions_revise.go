@@ -67,6 +67,8 @@ func (s *sessions) expire(key []byte, start, end event.Time) {
 	}
 	one, ok = s.firstAfter(key, &h, start)
 	switch {
+	case !s.revises: // an edit has made its results final
+		s.space.Delete(key, s.piece(resultPiece, start))
 	case !ok || one.start != start:
 		s.withdraw(&r)
 		s.space.Delete(key, s.piece(resultPiece, start))

@@ -156,14 +156,35 @@ func (t *tumbling) preview(key []byte, l label, changed span, watermark event.Ti
 	return w.end, true
 }
 
+// maxDescribed bounds the times at which describe looks for a key in the archive.
+const maxDescribed = 10_000
+
+func (t *tumbling) describeClosed(dst, key []byte) []byte {
+	end := event.MinTime
+	for range maxDescribed {
+		var ok bool
+		end, ok = t.archive.NextFrom(end + 1)
+		if !ok {
+			break
+		}
+		w := t.windowOf(end - 1)
+		r, _ := t.lastResult(key, w)
+		if r.status == counted && !t.buckets.Has(key, t.bucket(w.start)) {
+			dst = t.describeWindow(dst, w, r.members, true)
+		}
+	}
+	return dst
+}
+
 func (t *tumbling) describe(dst, key []byte) []byte {
+	dst = t.describeClosed(dst, key)
 	for from := event.MinTime; ; {
 		start, _, ok := t.firstPiece(key, bucketPiece, from)
 		if !ok {
 			return dst
 		}
 		if name := t.bucket(start); t.buckets.Has(key, name) { // or these are the values of a closed window
-			dst = t.describeBucket(dst, key, name, t.windowOf(start))
+			dst = t.describeWindow(dst, t.windowOf(start), t.membersOf(key, name), false)
 		}
 		from = start + 1
 	}

@@ -288,3 +288,15 @@ func TestResultsKeepTheirInput(t *testing.T) {
 	p.End()
 	expectText(t, p, `{"k":1,"10:00:00","10:01:00","n":1,"from":"a"}`, `{"k":2,"10:00:00","10:01:00","n":1,"from":"b"}`)
 }
+
+func TestStateShowsClosedWindows(t *testing.T) {
+	const want = `{"windows":[{"window_start":"2024-01-01T10:00:00Z","window_end":"2024-01-01T10:01:00Z","n":1,"_emitted":true},` +
+		`{"window_start":"2024-01-01T10:05:00Z","window_end":"2024-01-01T10:06:00Z","n":1}]}`
+	for _, kind := range []string{"tumble: 1m", "session: 1m"} {
+		p := start(t, "time: ts", "window: {key: k, "+kind+", "+count+"}", "")
+		send(p, "b@09:00:00 a@10:00:00 a@10:05:00")
+		if got := p.State("window", "a"); got != want {
+			t.Errorf("%s: got %s, want %s", kind, got, want)
+		}
+	}
+}
