@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task"
 	"example.com/garnish/internal/task/operator"
 )
@@ -69,6 +70,21 @@ func TestSilenceLetsNoStateGo(t *testing.T) {
 		_, err := r.task.Advance(j, j.CaughtUp[0])
 		r.must(err)
 		r.expect(at("a", 2), "3")
+	}
+}
+
+// TestTimerOfFormat1 has a key whose expiry went by the watermark.
+func TestTimerOfFormat1(t *testing.T) {
+	r := newRig(t, "follow: true", hourly)
+	r.expect(at("a", 0), "1")
+	space := r.store.Space("features")
+	timer, _ := space.Timers('X').Pop(event.MaxTime)
+	space.Timers('T').Set(timer.At, timer.Key, nil, nil)
+	r.commit()
+	r.open("follow: true", hourly)
+	r.expect(slices.Concat(at("b", 600), at("a", 1)), "1 2")
+	if r.send(at("b", 26*60)...); r.piecesOfA() != 0 {
+		t.Error("the key outlives late_limit")
 	}
 }
 

@@ -121,6 +121,10 @@ func (in *instance) noteStart(at event.Time) {
 		return
 	}
 	in.start.at = at
+	advice := ""
+	if in.settings.MaxGap == 0 {
+		advice = ". Set max_gap to allow a longer one, or to give CSV a column for the mark"
+	}
 	for _, g := range in.groups {
 		if !in.hasGap(g) {
 			continue
@@ -129,8 +133,8 @@ func (in *instance) noteStart(at event.Time) {
 		if g.loaded.at != event.MinTime {
 			end = "ends at " + string(g.loaded.at.AppendRFC3339(nil))
 		}
-		in.env.Warner.Warnf("gap "+in.name, "the history of %s %s and the stream starts at %s, a gap of more than max_gap (%s); features that span it are marked _incomplete",
-			in.name, end, at.AppendRFC3339(nil), in.maxGap(g))
+		in.env.Warner.Warnf("gap "+in.name, "the history of %s %s and the stream starts at %s, a gap of more than max_gap (%s); features that span it are marked _incomplete%s",
+			in.name, end, at.AppendRFC3339(nil), in.maxGap(g), advice)
 	}
 }
 

@@ -145,7 +145,10 @@ func (in *instance) Process(e *event.Event) {
 
 // arrive takes note of an event's time.
 func (in *instance) arrive(e *event.Event, key []byte) arrival {
-	visit := in.clock.Enter(key, e)
+	visit := in.clock.Look(key, e)
+	if e.Change == event.Insert {
+		in.clock.Admit(key, e, visit.Time)
+	}
 	// The event's own partition may be ahead of others that this key has events in.
 	a := arrival{at: visit.Time, horizon: in.ctx.Horizon}
 	if in.perKey {
