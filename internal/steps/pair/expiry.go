@@ -72,7 +72,7 @@ func (p *pair) expire(c step.Context, own *side, over period, at time.Time, limi
 
 // free removes the side's events of a period.
 func (s *side) free(c step.Context, over period) error {
-	last := lastPlace(over[1])
+	last := place(appendLastPlace(nil, over[1]))
 	count := 0
 	for where := range s.kept.From(c, firstPlace(over[0])) {
 		if where > last {

@@ -161,12 +161,10 @@ func (p *pair) withdrawLone(c step.Context, own *side, k kept) {
 // during yields the side's events of a period.
 func (s *side) during(c step.Context, over period) iter.Seq2[place, kept] {
 	return func(yield func(place, kept) bool) {
-		var last place
+		var room [placeBytes]byte
+		last := appendLastPlace(room[:0], over[1])
 		for where, k := range s.kept.From(c, firstPlace(over[0])) {
-			if last == "" {
-				last = lastPlace(over[1])
-			}
-			if where > last || !k.retracted && !yield(where, k) {
+			if string(where) > string(last) || !k.retracted && !yield(where, k) {
 				return
 			}
 		}

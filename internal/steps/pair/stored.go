@@ -19,13 +19,18 @@ var errDamaged = errors.New("it is damaged; restore the state from a copy")
 // fixed width so that places sort by time: 2024-05-01T10:00:00.000000000Z 00000002.
 type place string
 
-const numberDigits = 8
+const (
+	numberDigits = 8
+	placeBytes   = 48 // at most
+)
 
-func firstPlace(at event.Time) place { return place(appendTime(make([]byte, 0, 48), at)) }
-func lastPlace(at event.Time) place  { return firstPlace(at) + "~" }
+func firstPlace(at event.Time) place { return place(appendTime(make([]byte, 0, placeBytes), at)) }
+
+// appendLastPlace appends a text that sorts after all places of a time.
+func appendLastPlace(dst []byte, at event.Time) []byte { return append(appendTime(dst, at), '~') }
 
 func placeOf(at event.Time, n int) place {
-	return place(appendDigits(append(appendTime(make([]byte, 0, 48), at), ' '), n, numberDigits))
+	return place(appendDigits(append(appendTime(make([]byte, 0, placeBytes), at), ' '), n, numberDigits))
 }
 
 // appendTime adds the nanoseconds by hand, since a layout that has them is slow.
@@ -53,7 +58,7 @@ func (p place) time() (event.Time, error) {
 	return event.TimeOf(at), nil
 }
 
-// kept is an event that may yet get partners.
+// kept is an event that may yet get partners. The state's format 1 had no expired or retracted ones.
 type kept struct {
 	event      []byte
 	paired     bool
