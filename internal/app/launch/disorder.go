@@ -6,6 +6,7 @@ import (
 
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/disorder"
 	"example.com/garnish/internal/run/local"
 	"example.com/garnish/internal/task/operator"
@@ -19,14 +20,16 @@ func (j *Job) surveyInputs(ctx context.Context, runner *local.Runner) *operator.
 	if config.Live(p) || j.trial || !hasFeatures {
 		return nil
 	}
-	finite := new(operator.Finite)
+	finite := &operator.Finite{Newest: event.NoTime}
 	for _, in := range p.Inputs {
 		paths, _ := connectors.LocalFiles(p, in.Source)
 		if len(paths) == 0 || finite.Disorder == disorder.Unknown {
 			return &operator.Finite{Disorder: disorder.Unknown}
 		}
 		input := disorder.Input{Settings: in.Source, Source: j.newOpener().Files(in.Source), From: runner.StartOf(in.Name)}
-		finite.Disorder = max(finite.Disorder, disorder.Measure(ctx, input, j.options.Workers, j.options.ChunkBytes))
+		own, newest := disorder.Measure(ctx, input, j.options.Workers, j.options.ChunkBytes)
+		finite.Disorder = max(finite.Disorder, own)
+		finite.Newest = max(finite.Newest, newest)
 	}
 	return finite
 }

@@ -58,10 +58,10 @@ type job struct {
 }
 
 // Measure returns the most that a record's time is behind that of one before it, or
-// Unknown. It reports no fault: the run will meet that too.
-func Measure(ctx context.Context, in Input, workers, chunkBytes int) time.Duration {
+// Unknown, and the newest time. It reports no fault: the run will meet that too.
+func Measure(ctx context.Context, in Input, workers, chunkBytes int) (disorder time.Duration, newest event.Time) {
 	if !hasPlainTimes(&in.Settings) {
-		return Unknown
+		return Unknown, event.NoTime
 	}
 	// Records that where would drop can only add to the result.
 	in.Settings.Where = ""
@@ -69,11 +69,11 @@ func Measure(ctx context.Context, in Input, workers, chunkBytes int) time.Durati
 	layout := config.SourceLayout(&in.Settings)
 	stamper, err := intake.New("", &in.Settings, layout)
 	if err != nil {
-		return Unknown
+		return Unknown, event.NoTime
 	}
 	reader, err := in.Source.Open(ctx, in.From)
 	if err != nil {
-		return Unknown
+		return Unknown, event.NoTime
 	}
 	defer reader.Close()
 
@@ -97,9 +97,9 @@ func Measure(ctx context.Context, in Input, workers, chunkBytes int) time.Durati
 		},
 	})
 	if err != nil {
-		return Unknown
+		return Unknown, event.NoTime
 	}
-	return all.disorder
+	return all.disorder, all.latest
 }
 
 // hasPlainTimes reports whether an event's time is a field of its record, as that is read.

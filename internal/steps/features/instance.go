@@ -27,6 +27,7 @@ type instance struct {
 	// marksPastLimit is false in a finite run whose horizon moves, since the order of
 	// its rows would decide which are past it. Such a run keeps all that it needs.
 	marksPastLimit bool
+	lastHorizon    event.Time // see Step.lastHorizon
 
 	start, latestSeen, forgotten *mark
 	load                         load
@@ -82,6 +83,7 @@ func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 		row:        row{operands: make([][]byte, len(s.set))},
 
 		marksPastLimit: s.env.Finite == nil || !s.mayBeLate,
+		lastHorizon:    s.lastHorizon(),
 	}
 	added := plan.revise(s.settings, func(g groupPlan) bool {
 		if s.settings.History != nil {
@@ -153,6 +155,8 @@ func (in *instance) arrive(e *event.Event, key []byte) arrival {
 	a := arrival{at: visit.Time, horizon: in.ctx.Horizon}
 	if in.perKey {
 		a.horizon = visit.Horizon
+	} else if in.lastHorizon > a.horizon && in.env.Finite.Newest <= in.ctx.Now {
+		a.horizon = max(a.horizon, min(a.at, in.lastHorizon))
 	}
 	if visit.Time < visit.Horizon {
 		a.pastLimit = in.marksPastLimit || in.mayFollowCleared(visit.Time)

@@ -237,6 +237,10 @@ func TestOrderedFeaturesAreThoseOfTheSortedEvents(t *testing.T) {
 	})
 }
 
+func newestOf(rows []row) int {
+	return slices.MaxFunc(rows, func(a, b row) int { return a.Time - b.Time }).Time
+}
+
 func disorderOf(rows []row) (disorder time.Duration) {
 	latest := rows[0].Time
 	for _, r := range rows {
@@ -254,7 +258,7 @@ func TestFiniteFeaturesAreTheSameInAnyOrder(t *testing.T) {
 		tr.when = "id % 7 != 0"
 		first := randomRows(random, 700, oneOf(random, 0, 5, 100))
 		second := randomRows(random, 200, oneOf(random, 0, 5, 100))
-		end := slices.MaxFunc(first, func(a, b row) int { return a.Time - b.Time }).Time
+		end := newestOf(first)
 		for i := range second {
 			second[i].ID += len(first)
 			second[i].Time += end + 200
@@ -263,7 +267,7 @@ func TestFiniteFeaturesAreTheSameInAnyOrder(t *testing.T) {
 			if random.IntN(3) == 0 {
 				random.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
 			}
-			tr.finite = &operator.Finite{Disorder: oneOf(random, disorderOf(rows), config.NeverLate)}
+			tr.finite = &operator.Finite{Disorder: oneOf(random, disorderOf(rows), config.NeverLate), Newest: event.Time(newestOf(rows)) * 1e9}
 			tr.restart()
 			answers := append(tr.feed(rows), tr.end()...)
 			tr.commit()

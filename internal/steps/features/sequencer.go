@@ -32,6 +32,16 @@ func (s *Step) disorder() time.Duration {
 	return s.env.Finite.Disorder
 }
 
+// lastHorizon returns the horizon that a finite run will end with, or NoTime. Up to there
+// nothing need be kept for stragglers, since the run knows of all its own. An event with an
+// id may be answered at the earlier time of a history row, so ids rule that out.
+func (s *Step) lastHorizon() event.Time {
+	if s.env.Finite == nil || len(s.id) > 0 || s.disorder() == config.NeverLate {
+		return event.NoTime
+	}
+	return operator.Behind(s.env.Finite.Newest, s.env.MaxLateLimit())
+}
+
 // mayReorder reports whether a step may emit events in another order, or with other times, than it got them.
 func mayReorder(s config.Step) bool {
 	waits := s.Hold != nil || s.Join != nil && s.Join.Wait != nil

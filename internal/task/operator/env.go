@@ -35,6 +35,8 @@ type Finite struct {
 	// Disorder is the most that an event's time is behind that of one read before
 	// it, or config.NeverLate if that is not known.
 	Disorder time.Duration
+	// Newest is the latest of their times. It means nothing if Disorder is not known.
+	Newest event.Time
 }
 
 // NewEnv returns the environment of a resolved pipeline.
