@@ -130,7 +130,7 @@ steps:
 `, garnishtest.Options{Partitions: 2})
 	event := func(key int) string { return fmt.Sprintf(`{"k":%d,"ts":%d}`, key, p.Now().Unix()) }
 	for key := range 20 {
-		p.History("features", event(key))
+		p.History("features", fmt.Sprintf(`{"k":%d,"ts":%d}`, key, p.Now().Unix()-1))
 	}
 	type counted struct{ Features struct{ N int } }
 	for want := 2; want <= 3; want++ {

@@ -54,6 +54,15 @@ func TestEventIsMarkedOnlyPastLateLimit(t *testing.T) {
 	r.expect(at("a", 64, 440, 501), "1! 1 1")
 }
 
+func TestRaisedLateLimitMarksOnlyWhatLacksState(t *testing.T) {
+	r := newRig(t, strict, hourly)
+	r.expect(slices.Concat(at("a", 0), at("b", 100, 170)), "1 1 1")
+	r.expect(at("c", 500), "1")
+	r.commit()
+	r.open("follow: true", hourly)
+	r.expect(slices.Concat(at("b", 171), at("a", 229, 231)), "1! 1! 2")
+}
+
 func TestWrongClockChangesNoOtherKey(t *testing.T) {
 	r := newRig(t, "follow: true", "compute: {n: {fn: count, over: 10m}}")
 	r.expect(slices.Concat(at("a", 0, 1), at("b", 62), at("a", 2, 3)), "1 2 1 3 4")

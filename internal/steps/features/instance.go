@@ -159,7 +159,7 @@ func (in *instance) arrive(e *event.Event, key []byte) arrival {
 		a.horizon = max(a.horizon, min(a.at, in.lastHorizon))
 	}
 	if visit.Time < visit.Horizon {
-		a.pastLimit = in.marksPastLimit || in.mayFollowCleared(visit.Time)
+		a.pastLimit = in.isPastLimit(e, visit.Time) || in.mayFollowCleared(visit.Time)
 	}
 	switch {
 	case e.Change != event.Insert:
@@ -173,6 +173,13 @@ func (in *instance) arrive(e *event.Event, key []byte) arrival {
 		in.latestSeen.at = max(in.latestSeen.at, visit.Time)
 	}
 	return a
+}
+
+// isPastLimit is for an event behind the horizon. That may also be where an earlier run,
+// with a shorter limit, let state go. The groups know if the event needs any of that.
+func (in *instance) isPastLimit(e *event.Event, at event.Time) bool {
+	limit := max(in.env.HorizonOf(e), operator.Behind(in.latestSeen.at, in.env.MaxLateLimit()))
+	return in.marksPastLimit && at < limit
 }
 
 // count gives the current row its place in every group, and does there what its event asks for.
