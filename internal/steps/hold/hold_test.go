@@ -153,3 +153,20 @@ steps:
 		expect(t, p, `{"total":3}`)
 	}
 }
+
+func TestFeaturesOfReleasedEventsAreExact(t *testing.T) {
+	p := garnishtest.Parse(t, `
+inputs: {payments: {time: ts, time_format: unix}}
+tables: {frozen: {key: card}}
+steps:
+  - hold: {key: card, table: frozen}
+  - features: {key: card, compute: {n: {fn: count, over: 1m}}}
+  - filter: card == 1
+  - remove: [card, ts]`, garnishtest.Options{})
+	p.Send("payments", `{"card":1,"ts":1}`)
+	p.Put("frozen", `{"card":1}`)
+	p.Send("payments", `{"card":1,"ts":2}`, `{"card":1,"ts":3}`, `{"card":2,"ts":300000}`, `{"card":2,"ts":400000}`)
+	p.Advance(time.Hour)
+	p.Delete("frozen", "1")
+	expect(t, p, `{"features":{"n":1}}`, `{"features":{"n":2}}`, `{"features":{"n":3}}`)
+}

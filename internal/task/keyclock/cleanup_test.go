@@ -22,8 +22,8 @@ func (r *rig) expectCleaned(when string, want ...timer) {
 	r.cleaned = nil
 }
 
-func (r *rig) wait(silence time.Duration) {
-	r.ctx.Now = r.ctx.Now.Add(silence)
+func (r *rig) waitAnHour() {
+	r.ctx.Now = r.ctx.Now.Add(time.Hour)
 	r.ctx.CaughtUp = r.ctx.Now
 }
 
@@ -66,10 +66,10 @@ func TestASilentKeyIsCleanedUpOnlyOnceOthersHaveMovedOn(t *testing.T) {
 	r.enter("k", 10)
 	r.SetCleanup(20, []byte("k"), []byte("x"))
 	r.SetCleanup(30, []byte("k"), []byte("x"))
-	r.wait(time.Hour)
+	r.waitAnHour()
 	r.expectCleaned("by silence alone")
 	r.ctx.Horizon = 30
-	r.wait(time.Hour)
+	r.waitAnHour()
 	r.expectCleaned("by both", timer{"k", "x", "", 20}, timer{"k", "x", "", 30})
 	r.Forget([]byte("k"))
 	if len(r.ctx.Store.Spaces()) > 0 {
@@ -96,7 +96,7 @@ func TestAKeyOutlastsItsTTLUntilTheHorizonGetsThere(t *testing.T) {
 		r := newRig(t, config.Keeping{TTL: 30, Watermark: watermark})
 		r.enter("k", 10)
 		r.ctx.Watermark = 1000
-		r.wait(time.Hour)
+		r.waitAnHour()
 		if got := r.drain(); !slices.Equal(got, []timer{{key: "k", at: 40}}) {
 			t.Errorf("%s: silence fired %v", watermark, got)
 		}
@@ -104,10 +104,10 @@ func TestAKeyOutlastsItsTTLUntilTheHorizonGetsThere(t *testing.T) {
 			t.Errorf("%s: a late event gave %+v", watermark, visit)
 		}
 		r.ctx.Horizon = 68
-		r.wait(time.Hour)
+		r.waitAnHour()
 		r.expectCleaned("before the new end")
 		r.ctx.Horizon = 69
-		r.wait(time.Hour)
+		r.waitAnHour()
 		r.expectCleaned("at it", timer{key: "k", at: 69})
 		if len(r.ctx.Store.Spaces()) > 0 {
 			t.Errorf("%s: state is left", watermark)

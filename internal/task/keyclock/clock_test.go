@@ -1,12 +1,12 @@
 package keyclock_test
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -80,7 +80,7 @@ func byKeyAndTime(a, b timer) int { return cmp.Or(cmp.Compare(a.key, b.key), cmp
 func (r *rig) drain() (fired []timer) {
 	for due, worked := r.Next(); worked; due, worked = r.Next() {
 		if due != nil && due.Cleanup {
-			r.cleaned = append(r.cleaned, timer{string(due.Key), strings.Trim(string(due.Tag), "\xff"), string(due.Payload), due.At})
+			r.cleaned = append(r.cleaned, timer{string(due.Key), string(bytes.TrimPrefix(due.Tag, []byte{keyclock.Reserved})), string(due.Payload), due.At})
 			continue
 		}
 		if due != nil && due.Expired {
