@@ -144,6 +144,8 @@ func (o *Output) Deletes(e *event.Event, key Key) (deletes bool, err error) {
 		if err != nil {
 			return false, fmt.Errorf("delete_when of topic %s: %w", o.Topic, err)
 		}
+	case e.Change == event.Provisional && o.key == nil:
+		// Many results share the key that a step gives them, so a tombstone would not say which is gone.
 	case key != NoKey || o.key != nil: // a topic without keys is a plain log, whose records delete nothing
 		deletes = string(e.Get(o.deleted)) == "true" || string(e.Get(o.op)) == `"d"`
 	}

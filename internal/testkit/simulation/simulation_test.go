@@ -49,7 +49,7 @@ func TestFaultsLoseAndDoubleNothing(t *testing.T) {
 	}
 	counts := map[string]int{}
 	seed, total := uint64(0), 0
-	for total < *wantedFaults && !t.Failed() {
+	for total < *wantedFaults && seed < uint64(*wantedFaults) && !t.Failed() {
 		seed++
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			for fault, count := range simulate(t, seed).counts {
