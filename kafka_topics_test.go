@@ -166,12 +166,12 @@ func TestAPatternLeavesOutTheInternalTopicsOfOtherPipelines(t *testing.T) {
 func TestAHistoryIsReadFromSeveralTopics(t *testing.T) {
 	t.Parallel()
 	withEachRunner(t, func(r *topicsRig) {
-		for _, topic := range []string{"old-1", "old-2", "new"} {
+		for i, topic := range []string{"old-1", "old-2", "new"} {
 			r.Create(topic, 1)
-			r.send(topic, 0, 1)
+			r.Produce(topic, testkit.Record(0, "", fmt.Sprintf(`{"n":1,"t":"2024-01-01 10:00:0%d"}`, i)))
 		}
 		runToEnd(r.t, r.Kafka, r.state, "runner: "+r.runner+`
-inputs: {e: {topic: new}}
+inputs: {e: {topic: new, time: t}}
 steps: [{features: {key: n, compute: {seen: {fn: count, over: 1h}}, history: {topic_pattern: 'old-\d'}}}]
 outputs: {o: {topic: in-out}}`)
 		if got := string(r.Committed("in-out", 1)[0].Value); !strings.Contains(got, `"seen":3`) {

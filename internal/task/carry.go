@@ -56,14 +56,23 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 
 // carryAll takes on, one by one, the events from e up to end that a link emitted.
 func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
+	retracted := -1 // where the notices of the retractions just before e start
 	for e != end && j.err == nil {
 		next := e.Next()
 		e.Step = link
 		t.keepChanges()
+		from := link + 1
 		if e.Fate == event.Held {
-			t.carry(j, e, link)
+			from = link
+		}
+		if e.Change == event.Retraction && retracted < 0 {
+			retracted = len(t.notices)
+		}
+		if e.Change != event.Retraction && retracted >= 0 {
+			t.carryReplacement(j, e, from, retracted)
+			retracted = -1
 		} else {
-			t.carry(j, e, link+1)
+			t.carry(j, e, from)
 		}
 		e = next
 	}
@@ -75,13 +84,16 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate == event.Active {
 		e.Route(t.DefaultOutput)
 	}
-	if e.Change == event.Retraction && !t.passesOn(e) {
+	if e.Change == event.Retraction && t.retract(j, e) {
 		return
 	}
 	if e.Fate == event.Routed && t.sequencers != nil {
 		t.keepInLine(e)
 	}
 	if e.Fate == event.Routed {
+		if len(t.replaced) > 0 {
+			t.dropNotice(j, e.Output)
+		}
 		if err := t.write(j, e.Output, e); err != nil {
 			e.Step = writingStep
 			e.Fail(err)
@@ -103,16 +115,6 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	}
 	j.errors++
 	j.err = t.reject(j, e)
-}
-
-// passesOn reports whether a retraction that leaves the task matters to anyone. What
-// became of the event that it takes back was told at the time.
-func (t *Task) passesOn(e *event.Event) bool {
-	if e.Fate == event.Failed {
-		_, fatal := errors.AsType[*event.FatalError](e.Err)
-		return fatal
-	}
-	return t.Relays && e.Output == t.DefaultOutput
 }
 
 func (t *Task) write(j *Job, output int, e *event.Event) error {

@@ -24,6 +24,7 @@ type clock struct {
 	progress  event.Time // what the horizon is lateLimit behind
 	horizon   event.Time
 	freed     event.Time            // the greatest of freedBy, or that of a savepoint
+	inherited event.Time            // see operator.Context
 	freedBy   map[string]event.Time // operator.Context.Freed, by step
 	moved     bool                  // since it was saved
 
@@ -52,6 +53,7 @@ type partitionClock struct {
 func newClock(partitions []Partition, lateLimit time.Duration, warner *report.Warner) clock {
 	c := clock{now: event.NoTime, watermark: event.NoTime, progress: event.NoTime, horizon: event.NoTime, freed: event.NoTime, silentFrom: event.NoTime, warner: warner}
 	c.lateLimit = lateLimit
+	c.inherited = event.NoTime
 	c.freedBy = map[string]event.Time{}
 	for _, p := range partitions {
 		c.partitions = append(c.partitions, partitionClock{

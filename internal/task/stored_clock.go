@@ -18,6 +18,8 @@ type StoredClock struct {
 	Partitions map[string]event.Time `json:"partitions"` // their watermarks
 	// Freed is the time up to which steps have let state go.
 	Freed event.Time `json:"freed"`
+	// Inherited is as in operator.Context, or nil.
+	Inherited *event.Time `json:"inherited,omitempty"`
 	// FreedBy has the same for each step that has done so.
 	FreedBy map[string]event.Time `json:"freed_by,omitempty"`
 	// Newest has the event times that the horizon goes by.
@@ -37,6 +39,7 @@ func LoadClock(store *state.Store) (StoredClock, error) {
 	}
 	if stored.Freed == event.MaxTime { // in the state's format 1, the watermark let state go
 		stored.Freed = stored.Watermark
+		stored.Inherited = new(stored.Watermark)
 	}
 	return stored, store.Err()
 }
@@ -66,6 +69,9 @@ func (c *clock) save(store *state.Store) {
 		Newest:     map[string]event.Time{},
 		Ahead:      map[string][]event.Time{},
 	}
+	if c.inherited != event.NoTime {
+		stored.Inherited = &c.inherited
+	}
 	for _, p := range c.partitions {
 		stored.Partitions[p.name] = p.watermark
 		if !p.relayed {
@@ -88,6 +94,9 @@ func (c *clock) restore(store *state.Store) error {
 	c.silentFrom = stored.Watermark
 	c.freed = stored.Freed
 	c.freedBy = stored.FreedBy
+	if stored.Inherited != nil {
+		c.inherited = *stored.Inherited
+	}
 	c.horizon = stored.Freed
 	for i := range c.partitions {
 		p := &c.partitions[i]

@@ -117,6 +117,9 @@ type Task struct {
 	counts     Counts
 	lastTime   event.Time // of the last record
 
+	notices  []notice // of this unit
+	replaced []notice // those that the event being carried may make needless
+
 	revisionPeriod time.Duration
 	revisedAt      event.Time // the wall time at which revisions were last emitted
 	emitRevisions  bool       // see operator.Context
@@ -200,6 +203,7 @@ func Open(cfg Config) (*Task, error) {
 		}
 	}
 	for _, s := range t.stateful {
+		s.context.Inherited = t.clock.inherited
 		if freed, ok := t.clock.freedBy[t.Links[s.link].ID]; ok {
 			s.context.Freed = freed
 			s.context.Horizon = freed

@@ -30,6 +30,7 @@ func (t *Task) beginUnit(j *Job) error {
 	}
 	t.store.Begin()
 	t.unit = unit{}
+	t.notices = t.notices[:0]
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"example.com/garnish/internal/base/report"
@@ -28,7 +29,7 @@ func (j *Job) newEncoder(runner *local.Runner, index int, o config.Output, colum
 	if columns != nil {
 		runner.SetHeader(index, columns, rows.AppendHeader(nil))
 	}
-	return csvEncoder{rows: rows, output: o.Name, chosen: o.Columns != nil, warner: j.plan.Chain.Env.Warner}
+	return csvEncoder{rows: rows, output: o.Name, chosen: o.Columns != nil, deletes: slices.Contains(columns, config.Deleted), warner: j.plan.Chain.Env.Warner}
 }
 
 func delimiterOf(o config.Output) byte {
@@ -70,16 +71,21 @@ func (jsonLinesEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
 // csvEncoder loses no field silently. Where the user has chosen the columns,
 // leaving one out is worth a warning; where we have, it is an error.
 type csvEncoder struct {
-	rows   *csv.Encoder
-	output string
-	chosen bool
-	warner *report.Warner
+	rows    *csv.Encoder
+	output  string
+	chosen  bool
+	deletes bool // it has a column for that
+	warner  *report.Warner
 }
 
 func (c csvEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	if !c.deletes && e.Change == event.Provisional && event.Member(e.JSON(), config.Deleted) != nil {
+		return nil, fmt.Errorf("a result is to be deleted, and output %s has no column %s to say so; add that to its columns, with a new file if it has a header already", c.output, config.Deleted)
+	}
 	dst, leftOut := c.rows.Append(dst, e.JSON())
 	switch {
 	case leftOut == "":
+	case leftOut == config.Revision: // the last row for a result stands, numbered or not
 	case c.chosen:
 		c.warner.Warnf("left out "+c.output, "output %s leaves out fields that its columns do not list, such as %q", c.output, leftOut)
 	default:

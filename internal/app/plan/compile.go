@@ -103,7 +103,11 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 			return link, err
 		}
 	}
-	build := kindOf(settings).build
+	kind := kindOf(settings)
+	if kind.diverts != nil && kind.diverts(settings) {
+		env.AskForRetractions()
+	}
+	build := kind.build
 	if build == nil {
 		return link, fmt.Errorf("there is no step called %q", config.Kind(*settings))
 	}

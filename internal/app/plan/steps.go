@@ -28,6 +28,8 @@ type stepKind struct {
 	keeps func(s *config.Step, field string) bool
 	// keys returns the fields that the step tells events apart by, or looks up exactly.
 	keys func(*config.Step) []string
+	// diverts reports that the step may drop or route an event, and not its revision, or the reverse.
+	diverts func(*config.Step) bool
 	// table returns the name of the table that the step is about.
 	table func(*config.Step) string
 	// columns are those that the step expects of that table, whose rows then go by id.
@@ -55,9 +57,10 @@ var stepKinds = map[string]stepKind{
 		keeps: func(s *config.Step, field string) bool { return !overlaps(field, s.Remove...) },
 	},
 	"filter": {
-		build: buildFilter,
-		reads: func(r *reads, s *config.Step) { r.evaluate(s.Filter) },
-		keeps: keepsAll,
+		build:   buildFilter,
+		diverts: always,
+		reads:   func(r *reads, s *config.Step) { r.evaluate(s.Filter) },
+		keeps:   keepsAll,
 	},
 	"explode": {
 		build: func(s site) (operator.Step, error) { return edit.NewExplode(s.name, s.env.Layout.Path(s.Explode)), nil },
@@ -65,21 +68,24 @@ var stepKinds = map[string]stepKind{
 		keeps: func(s *config.Step, field string) bool { return !overlaps(field, s.Explode) },
 	},
 	"route": {
-		build: func(s site) (operator.Step, error) { return edit.Route{Output: s.env.Output(s.Route)}, nil },
-		reads: readsNothing,
-		keeps: keepsAll,
+		build:   func(s site) (operator.Step, error) { return edit.Route{Output: s.env.Output(s.Route)}, nil },
+		diverts: isConditional,
+		reads:   readsNothing,
+		keeps:   keepsAll,
 	},
 	"copy": {
-		build: func(s site) (operator.Step, error) { return edit.Route{Output: s.env.Output(s.Copy), Copy: true}, nil },
-		reads: readsNothing,
-		keeps: keepsAll,
+		build:   func(s site) (operator.Step, error) { return edit.Route{Output: s.env.Output(s.Copy), Copy: true}, nil },
+		diverts: isConditional,
+		reads:   readsNothing,
+		keeps:   keepsAll,
 	},
 	"join": {
-		build: func(s site) (operator.Step, error) { return join.New(s.name, s.Join, s.env), nil },
-		reads: func(r *reads, s *config.Step) { r.join(s.Join) },
-		keeps: joinKeeps,
-		keys:  joinKeys,
-		table: func(s *config.Step) string { return s.Join.Table },
+		build:   func(s site) (operator.Step, error) { return join.New(s.name, s.Join, s.env), nil },
+		reads:   func(r *reads, s *config.Step) { r.join(s.Join) },
+		keeps:   joinKeeps,
+		diverts: func(s *config.Step) bool { return s.Join.OnMiss != "keep" },
+		keys:    joinKeys,
+		table:   func(s *config.Step) string { return s.Join.Table },
 	},
 	"features": {
 		build: func(s site) (operator.Step, error) { return features.New(s.name, s.Features, s.env) },
@@ -108,6 +114,7 @@ var stepKinds = map[string]stepKind{
 	},
 	"rules": {
 		build:   func(s site) (operator.Step, error) { return rules.New(s.name, s.Rules, s.env) },
+		diverts: always,
 		table:   func(s *config.Step) string { return s.Rules.Table },
 		columns: []string{"id", "when", "set", "route", "drop", "priority", "enabled", "valid_from", "valid_until"},
 	},
@@ -150,6 +157,10 @@ func buildFilter(s site) (operator.Step, error) {
 	keep, err := s.env.Compile(s.Filter)
 	return edit.Filter{Keep: keep}, err
 }
+
+func always(*config.Step) bool { return true }
+
+func isConditional(s *config.Step) bool { return s.When != "" }
 
 func readsNothing(*reads, *config.Step) {}
 

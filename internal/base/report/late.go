@@ -27,7 +27,7 @@ var outcomeTexts = map[Outcome]string{
 	Incomplete: "marked _incomplete",
 	Routed:     "sent to the late output",
 	Dropped:    "dropped",
-	Failed:     "taken for bad, being past late_limit",
+	Failed:     "taken for bad, since its state is gone",
 }
 
 // lateLogPeriod is the least time between two lines of the log about one outcome in one step.

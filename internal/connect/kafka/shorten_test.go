@@ -34,7 +34,7 @@ func TestF22AReportIsShortenedToFit(t *testing.T) {
 			output, _ := record.NewOutput(&config.Output{Topic: "errors"}, layout) // it has no expression to be wrong
 			encoder, e := kafka.NewEncoder(output, kafka.Target{MaxRecordBytes: limit}), event.NewBatch(layout).Add()
 			e.Fate, e.Message = event.Failed, &event.Message{Key: []byte(c.key)}
-			if err := e.Load(intake.Rejection{Source: "in", Err: errors.New(c.err), Raw: []byte(c.raw)}.JSON()); err != nil {
+			if err := e.Load(intake.Rejection{Source: "in", Err: errors.New(c.err), Raw: []byte(c.raw)}.JSON(nil)); err != nil {
 				t.Fatal(err)
 			}
 			data, err := encoder.Append(nil, e)

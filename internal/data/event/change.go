@@ -11,6 +11,7 @@ const (
 	// result, or the notice that one has been deleted.
 	Provisional
 	// Retraction takes an earlier Insert out of later state. It has that event's
-	// text and time, so that it takes the same way, and it is never written out.
+	// text and time, so that it takes the same way. An output is told of it only if
+	// the revision does not come there too.
 	Retraction
 )

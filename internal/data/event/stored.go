@@ -119,6 +119,15 @@ func StoredTime(stored []byte) Time {
 	return Time(binary.LittleEndian.Uint64(stored[1:]))
 }
 
+// StoredNewest returns the Newest of a stored event.
+func StoredNewest(stored []byte) Time {
+	prefix, _ := cutPrefix(stored)
+	if len(prefix) < newestBytes {
+		return NoTime
+	}
+	return Time(binary.LittleEndian.Uint64(prefix[watermarkBytes:]))
+}
+
 // StoredPlace returns the origin and the line of a stored event, as far as it has them.
 func StoredPlace(stored []byte) (origin []byte, line int64) {
 	_, stored = cutPrefix(stored)

@@ -173,7 +173,7 @@ func (c *cursor) enqueue(record *source.Record, ordered bool) error {
 	}
 	e := entry{Update: Update{h, record.Line}, stored: stored, time: event.NoTime}
 	if ordered {
-		e.time = event.StoredTime(stored)
+		e.time = orderOf(stored)
 	}
 	q.push(e)
 	c.bytes += e.size()

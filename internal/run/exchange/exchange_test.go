@@ -88,7 +88,7 @@ func (r *rig) job() (times []event.Time) {
 		r.cfg.From.Offset = record.End
 		r.watermark = job.Watermarks[i]
 		if record.Raw != nil {
-			times = append(times, event.StoredTime(record.Raw))
+			times = append(times, orderOf(record.Raw))
 		}
 	}
 	return times

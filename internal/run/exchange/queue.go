@@ -99,6 +99,16 @@ func (q *queue) pop() entry {
 	return e
 }
 
+// orderOf returns the time that an event is merged by. One that is out of order in its
+// partition goes with the newest before it, as it would if one task merged them all.
+func orderOf(stored []byte) event.Time {
+	at, newest := event.StoredTime(stored), event.StoredNewest(stored)
+	if at == event.NoTime || merge.Leaps(at, newest) {
+		return at
+	}
+	return max(at, newest)
+}
+
 func (e *entry) size() int { return len(e.stored) + entryBytes }
 
 // before is the order in which one task would have merged the inputs: by time,

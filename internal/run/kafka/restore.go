@@ -95,7 +95,7 @@ func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepo
 		return
 	}
 	if id.stage.Index > 0 {
-		task.StoredClock{Watermark: event.NoTime, Freed: progress.Freed.Value()}.Save(store)
+		task.StoredClock{Watermark: event.NoTime, Freed: progress.Freed.Value(), Inherited: progress.Inherited}.Save(store)
 		return
 	}
 	least := progress.Watermark.Value()
@@ -112,7 +112,7 @@ func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepo
 			}
 		}
 	}
-	task.StoredClock{Watermark: least, Partitions: partitions, Freed: progress.Freed.Value()}.Save(store)
+	task.StoredClock{Watermark: least, Partitions: partitions, Freed: progress.Freed.Value(), Inherited: progress.Inherited}.Save(store)
 }
 
 // stoppedTask shares out state as a run shares out events.

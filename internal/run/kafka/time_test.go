@@ -72,6 +72,31 @@ func TestFeaturesOverABacklogAreThoseOfOneSortedFile(t *testing.T) {
 	}
 }
 
+func TestRunnersAgreeOnPartitionsThatAreOutOfOrder(t *testing.T) {
+	const events = 4000
+	r, random := newRig(t), rand.New(rand.NewPCG(1, 0))
+	r.topics(4, "in", "out", "local")
+	for p := range 4 {
+		var values []string
+		for id := p; id < events; id += 4 {
+			at := noon.Add(time.Duration(id+random.IntN(300)) * 10 * time.Millisecond).Format(time.RFC3339Nano)
+			values = append(values, fmt.Sprintf(`{"id":%d,"user":%d,"t":%q}`, id, random.IntN(20), at))
+		}
+		r.send("in", int32(p), values...)
+	}
+	r.pipeline(strings.Replace(rollingCounts, "@out", "@local", 1) + "runner: local")
+	r.start("local", "--until-end").exits(0)
+	want := map[int]int{}
+	for _, record := range r.Committed(r.name("local"), events) {
+		var got struct{ ID, N int }
+		r.Must(json.Unmarshal(record.Value, &got))
+		want[got.ID] = got.N
+	}
+	r.pipeline(rollingCounts)
+	r.start("a", "--until-end").exits(0)
+	r.expectCounts(want)
+}
+
 func TestFeaturesWaitForATaskThatChangesHands(t *testing.T) {
 	r, want := newRig(t), map[int]int{}
 	r.topics(4, "in", "out")

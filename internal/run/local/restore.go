@@ -69,7 +69,7 @@ func StartFrom(store *state.Store, progress *savepoint.Progress) error {
 	for _, o := range progress.Outputs {
 		saved.Outputs[o.Name] = savedOutput{Identity: o.Identity, Mark: o.Mark, Columns: o.Columns}
 	}
-	task.StoredClock{Watermark: progress.Watermark.Value(), Partitions: watermarks, Freed: progress.Freed.Value()}.Save(store)
+	task.StoredClock{Watermark: progress.Watermark.Value(), Partitions: watermarks, Freed: progress.Freed.Value(), Inherited: progress.Inherited}.Save(store)
 	data, err := json.Marshal(saved)
 	store.SetMeta(checkpointName, data)
 	return err

@@ -66,9 +66,11 @@ type Progress struct {
 	// Watermark is the greatest that the steps may have acted on.
 	Watermark Time `json:"watermark"`
 	// Freed is the time up to which they have let state go.
-	Freed   Time     `json:"freed"`
-	Inputs  []Input  `json:"inputs,omitempty"`
-	Outputs []Output `json:"outputs,omitempty"`
+	Freed Time `json:"freed"`
+	// Inherited is that of a task.StoredClock that starts from here.
+	Inherited *event.Time `json:"-"`
+	Inputs    []Input     `json:"inputs,omitempty"`
+	Outputs   []Output    `json:"outputs,omitempty"`
 	// Rejected counts the bad records that went to on_error, by log table.
 	Rejected map[string]int64 `json:"rejected,omitempty"`
 }
@@ -77,6 +79,7 @@ type Progress struct {
 func (p *Progress) upgrade(version int) {
 	if p != nil && version == 1 { // in which the watermark let state go
 		p.Freed = p.Watermark
+		p.Inherited = new(p.Watermark.Value())
 	}
 }
 

@@ -59,7 +59,7 @@ func New(name string, settings *config.Features, env *operator.Env) (operator.St
 		name: name, settings: settings, env: env, id: env.Paths(settings.ID),
 	}
 	s.keyless = s.Counter("no_key")
-	s.late = env.NewLatePolicy(name, s.Counters)
+	s.late = env.NewLatePolicy(s.Counters)
 	s.incomplete = s.Counter("incomplete")
 	if settings.History != nil {
 		s.historyRows = s.Counter("history_rows")

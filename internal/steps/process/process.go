@@ -89,7 +89,7 @@ func Build(defined host.Defined, cfg Config, env *operator.Env) (*Step, error) {
 		return nil, problems
 	}
 	counters := report.NewCounters(cfg.Name)
-	plan.late = env.NewLatePolicy(cfg.Name, counters)
+	plan.late = env.NewLatePolicy(counters)
 	plan.keyless = counters.Counter(report.NoKey)
 	return &Step{counters, plan}, nil
 }

@@ -64,7 +64,7 @@ func New(name string, settings *config.Window, env *operator.Env) (operator.Step
 	if w.revises {
 		w.reviser = env.NewReviser()
 	}
-	w.latePolicy = env.NewLatePolicy(name, w.Counters)
+	w.latePolicy = env.NewLatePolicy(w.Counters)
 	w.noKey = w.Counter(report.NoKey)
 	w.notFinal, w.results = w.Counter("not_final"), w.Counter("results")
 	if settings.Late != "" {
@@ -99,7 +99,7 @@ func (w *Window) mayRevise() bool {
 
 // mayDelete reports whether a window that has been emitted can lose its start or all its events.
 func (w *Window) mayDelete() bool {
-	return w.revises && (w.retractable || w.settings.Session > 0 || w.settings.Count > 0)
+	return w.revises && (w.retractable || w.reviser.Retracts || w.settings.Session > 0 || w.settings.Count > 0)
 }
 
 // UsesEventTime implements operator.Stateful.

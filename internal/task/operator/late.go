@@ -2,7 +2,6 @@ package operator
 
 import (
 	"fmt"
-	"time"
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
@@ -19,7 +18,7 @@ type LatePolicy struct {
 }
 
 // NewLatePolicy is called while a step is being built.
-func (env *Env) NewLatePolicy(_ string, counters *report.Counters) *LatePolicy {
+func (env *Env) NewLatePolicy(counters *report.Counters) *LatePolicy {
 	return &LatePolicy{env: env, events: counters.LateEvents(env.Warner)}
 }
 
@@ -54,9 +53,14 @@ func (l *LatePolicy) Refuse(e *event.Event, watermark event.Time) {
 		return
 	}
 	l.note(report.Failed, e, watermark)
-	limit := config.LateLimit(l.env.Pipeline, input).Round(time.Second)
-	e.Fail(fmt.Errorf("the time %s is too far behind the newest to be counted; raise late_limit (%v) on input %s, or set late there to an output or to drop",
-		e.Time.AppendRFC3339(nil), limit, input.Name))
+	at, limit := e.Time.AppendRFC3339(nil), config.LateLimit(l.env.Pipeline, input)
+	if e.Time < l.env.HorizonOf(e) {
+		e.Fail(fmt.Errorf("the time %s is more than late_limit (%v) behind %s, the newest so far; raise late_limit on input %s, or set late there to an output or to drop",
+			at, limit, e.Newest.AppendRFC3339(nil), input.Name))
+		return
+	}
+	e.Fail(fmt.Errorf("the state for the time %s is gone: it was let go past late_limit, or by an earlier version, and raising that limit does not bring it back; set late on input %s to an output or to drop",
+		at, input.Name))
 }
 
 // note goes by the newest time that the event's partition had had, unless silence

@@ -8,7 +8,7 @@ import (
 
 // Reviser is a step that may revise its results.
 type Reviser struct {
-	// Retracts says that a later step counts the results. A revision or a deletion
+	// Retracts says that a later step counts the results, or chooses among them. A revision or a deletion
 	// must then follow an event.Retraction of the result that it replaces. It is
 	// settled once all steps have been built.
 	Retracts bool
@@ -16,12 +16,13 @@ type Reviser struct {
 
 // NewReviser is called while such a step is being built.
 func (env *Env) NewReviser() *Reviser {
+	env.Deleted = env.Layout.Path(config.Deleted)
 	r := new(Reviser)
 	env.revisers = append(env.revisers, r)
 	return r
 }
 
-// AskForRetractions is called while a step that counts events is being built, before
+// AskForRetractions is called while a step that counts events, or chooses among them, is being built, before
 // its own NewReviser. It reports whether an earlier step may send it any.
 func (env *Env) AskForRetractions() bool {
 	for _, r := range env.revisers {

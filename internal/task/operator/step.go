@@ -123,6 +123,9 @@ type Context struct {
 	// Freed is raised by the step to the time of the state that it lets go. No later
 	// run has a horizon before it, even if late_limit is raised.
 	Freed event.Time
+	// Inherited is the watermark of state in format 1 that this task went on from, or
+	// NoTime. What lay before it may be gone, though it is within late_limit.
+	Inherited event.Time
 	// EmitRevisions says that the revisions which the step has gathered are due.
 	EmitRevisions bool
 	// Start is the earliest time of an event that this run is known to have read, in

@@ -3,6 +3,7 @@ package simulation
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -120,6 +121,14 @@ func sessions(random *rand.Rand) scenario {
 		totals[grown] = r.value
 		last[r.key] = grown
 	}
+	s.expectWindows(totals)
+	return s
+}
+
+func filteredWindows(random *rand.Rand) scenario {
+	s := windowScenario("- window: {key: k, tumble: 10s, " + total + "}\n- filter: total % 3 != 0")
+	totals := slidingTotals(s.send(random, 0, true), 10*time.Second, 10*time.Second)
+	maps.DeleteFunc(totals, func(_ window, total int) bool { return total%3 == 0 })
 	s.expectWindows(totals)
 	return s
 }

@@ -27,7 +27,7 @@ type scenario struct {
 	identity []string
 }
 
-var scenarios = []func(*rand.Rand) scenario{payments, tumbling, sliding, sessions, payments, windowsOfWindows, repeats, orderedFeatures, pairs}
+var scenarios = []func(*rand.Rand) scenario{payments, tumbling, sliding, sessions, payments, windowsOfWindows, repeats, orderedFeatures, pairs, filteredWindows}
 
 // arrival is an event or a row, and the wall time at which it is written.
 type arrival struct {
