@@ -11,25 +11,49 @@ import (
 // the task can write and commit in between.
 const maxChanged = 2048
 
-// awaitEnd sets the timer for when an event's partners, by within or tumble, should all have come.
-func (p *pair) awaitEnd(c step.Context, own *side, at event.Time) {
+// endOf returns when an event's partners, by within or tumble, should all have come, and
+// the times of the events that share that end. Without either setting, there is none.
+func (p *pair) endOf(at event.Time) (end time.Time, sharing period, ok bool) {
 	partners := p.partners(at)
+	sharing = partners
 	if p.Within > 0 {
-		own.ends.Set(c, partners[1].Add(1).Std(), period{at, at})
-	} else if p.Tumble > 0 {
-		own.ends.Set(c, partners[1].Add(1).Std(), partners)
+		sharing = period{at, at}
+	}
+	return partners[1].Add(1).Std(), sharing, p.Within > 0 || p.Tumble > 0
+}
+
+// awaitEnd sets the timer for an event's end.
+func (p *pair) awaitEnd(c step.Context, own *side, at event.Time) {
+	if end, sharing, ok := p.endOf(at); ok {
+		own.ends.Set(c, end, remainder{over: sharing})
 	}
 }
 
-// end is the handler of that timer.
-func (p *pair) end(c step.Context, own *side, over period) error {
-	rest := p.expire(c, own, over, c.Time().Add(-1), maxChanged)
-	if rest == "" {
-		own.frees.Set(c, c.Time(), p.wholeOf(over))
+// admit keeps an event. If its end has passed, that is dealt with at once, since
+// the timer would go through all the events that share it, for each late one.
+func (p *pair) admit(c step.Context, own *side, at event.Time, arrival kept) {
+	end, sharing, ok := p.endOf(at)
+	if !ok || end.After(c.Watermark()) {
+		own.keep(c, at, arrival)
+		p.awaitEnd(c, own, at)
+		return
+	}
+	if !arrival.paired {
+		p.leaveAlone(c, own, &arrival, end.Add(-1))
+	}
+	own.keep(c, at, arrival)
+	own.frees.Set(c, end, remainder{over: sharing})
+}
+
+// end is the handler of the timer.
+func (p *pair) end(c step.Context, own *side, todo remainder) error {
+	next := p.expire(c, own, todo, c.Time().Add(-1), maxChanged)
+	if next == "" {
+		own.frees.Set(c, c.Time(), remainder{over: p.wholeOf(todo.over)})
 		return nil
 	}
-	from, err := rest.time()
-	own.ends.Set(c, c.Time(), period{from, over[1]})
+	rest, err := todo.from(next)
+	own.ends.Set(c, c.Time(), rest)
 	return err
 }
 
@@ -43,9 +67,9 @@ func (p *pair) wholeOf(rest period) period {
 
 // expire lets up to so many events of a period that have no partner leave at a time.
 // It returns the first that is left to do, or "".
-func (p *pair) expire(c step.Context, own *side, over period, at time.Time, limit int) (rest place) {
+func (p *pair) expire(c step.Context, own *side, todo remainder, at time.Time, limit int) (next place) {
 	final := event.TimeOf(c.Horizon()) == event.MaxTime // and no cleanup will follow
-	for where, k := range own.during(c, over) {
+	for where, k := range own.between(c, todo.first(), todo.over[1]) {
 		alone := !k.paired && !k.expired
 		if !alone && !final {
 			continue
@@ -54,34 +78,40 @@ func (p *pair) expire(c step.Context, own *side, over period, at time.Time, limi
 		if limit < 0 {
 			return where
 		}
+		if alone {
+			p.leaveAlone(c, own, &k, at)
+		}
 		if final {
 			own.kept.Delete(c, where)
 		} else {
-			k.expired, k.leftAt = true, event.TimeOf(at)
 			own.kept.Set(c, where, k)
-		}
-		if alone {
-			p.unmatched.Add(1)
-		}
-		if alone && own.outer {
-			p.emit(c, own, k.event, event.Null, at).SetMessageKey(k.messageKey)
 		}
 	}
 	return ""
 }
 
+// leaveAlone marks an event as having found no partner in time, and emits it if its side is outer.
+func (p *pair) leaveAlone(c step.Context, own *side, k *kept, at time.Time) {
+	k.expired = true
+	k.leftAt = event.TimeOf(at)
+	p.unmatched.Add(1)
+	if own.outer {
+		p.emit(c, own, k.event, event.Null, at).SetMessageKey(k.messageKey)
+	}
+}
+
 // free removes the side's events of a period.
-func (s *side) free(c step.Context, over period) error {
-	last := place(appendLastPlace(nil, over[1]))
+func (s *side) free(c step.Context, todo remainder) error {
+	last := place(appendLastPlace(nil, todo.over[1]))
 	count := 0
-	for where := range s.kept.From(c, firstPlace(over[0])) {
+	for where := range s.kept.From(c, todo.first()) {
 		if where > last {
 			break
 		}
 		count++
 		if count > maxChanged {
-			from, err := where.time()
-			s.frees.Set(c, c.Time(), period{from, over[1]})
+			rest, err := todo.from(where)
+			s.frees.Set(c, c.Time(), rest)
 			return err
 		}
 		s.kept.Delete(c, where)

@@ -5,6 +5,7 @@ package pair
 import (
 	"encoding/json"
 	"iter"
+	"sort"
 	"sync/atomic"
 	"time"
 
@@ -33,7 +34,7 @@ type side struct {
 	other       *side
 	outer       bool // its events leave even if they find no partner
 	kept        step.Map[place, kept]
-	ends, frees step.Timer[period]
+	ends, frees step.Timer[remainder]
 }
 
 func (p *pair) setup(s *step.Setup, _ struct{}) error {
@@ -41,7 +42,7 @@ func (p *pair) setup(s *step.Setup, _ struct{}) error {
 	p.right = side{Side: p.Right, other: &p.left, outer: p.Kind == "full"}
 	for _, own := range p.sides() {
 		own.kept = step.NewMap[place, kept](s, own.Input)
-		own.ends = step.NewTimer(s, "end of "+own.Input+" events", func(c step.Context, over period) error { return p.end(c, own, over) })
+		own.ends = step.NewTimer(s, "end of "+own.Input+" events", func(c step.Context, todo remainder) error { return p.end(c, own, todo) })
 		own.frees = step.NewCleanupTimer(s, "cleanup of "+own.Input+" events", own.free)
 		s.OnInput(own.Input, func(c step.Context, e step.Event) error { return p.handle(c, own, e) }, own.Key...)
 	}
@@ -117,8 +118,7 @@ func (p *pair) take(c step.Context, own *side, e step.Event) error {
 	if own.outer && (!paired || p.revised) {
 		arrival.messageKey = e.MessageKey()
 	}
-	own.keep(c, at, arrival)
-	p.awaitEnd(c, own, at)
+	p.admit(c, own, at, arrival)
 	return err
 }
 
@@ -160,10 +160,15 @@ func (p *pair) withdrawLone(c step.Context, own *side, k kept) {
 
 // during yields the side's events of a period.
 func (s *side) during(c step.Context, over period) iter.Seq2[place, kept] {
+	return s.between(c, firstPlace(over[0]), over[1])
+}
+
+// between yields the side's events from a place to the last of a time.
+func (s *side) between(c step.Context, first place, until event.Time) iter.Seq2[place, kept] {
 	return func(yield func(place, kept) bool) {
 		var room [placeBytes]byte
-		last := appendLastPlace(room[:0], over[1])
-		for where, k := range s.kept.From(c, firstPlace(over[0])) {
+		last := appendLastPlace(room[:0], until)
+		for where, k := range s.kept.From(c, first) {
 			if string(where) > string(last) || !k.retracted && !yield(where, k) {
 				return
 			}
@@ -171,14 +176,25 @@ func (s *side) during(c step.Context, over period) iter.Seq2[place, kept] {
 	}
 }
 
+// keep stores an event after the others of its time. Their numbers are below the count
+// of events, unless some have been removed since; then it searches for their end.
 func (s *side) keep(c step.Context, at event.Time, arrival kept) {
-	for n := s.kept.Len(c); ; n++ {
-		where := placeOf(at, n)
-		if _, taken := s.kept.Get(c, where); !taken {
-			s.kept.Set(c, where, arrival)
-			return
+	count := s.kept.Len(c)
+	where := placeOf(at, count)
+	if s.has(c, where) {
+		isFree := func(ahead int) bool { return !s.has(c, placeOf(at, count+ahead)) }
+		bound := 1
+		for !isFree(bound) {
+			bound *= 2
 		}
+		where = placeOf(at, count+sort.Search(bound, isFree))
 	}
+	s.kept.Set(c, where, arrival)
+}
+
+func (s *side) has(c step.Context, where place) bool {
+	_, found := s.kept.Get(c, where)
+	return found
 }
 
 func (p *pair) emit(c step.Context, own *side, mine, theirs []byte, at time.Time) step.Event {

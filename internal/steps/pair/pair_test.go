@@ -45,3 +45,27 @@ steps:
 		}
 	}
 }
+
+func TestACrowdedKeyLosesNoEventToDelayOrCleanup(t *testing.T) {
+	const count = 5000
+	p := garnishtest.Parse(t, `inputs: {l: {time: ts, lateness: 0s, late_limit: 2h}, r: {time: ts, lateness: 0s, late_limit: 2h}}
+steps:
+  - pair: {left: {input: l, key: k}, right: {input: r, key: k}, kind: left, tumble: 1h}
+  - set: {n: l.n}
+  - remove: [l, r]`, garnishtest.Options{})
+	var want []string
+	// The third crowd is late. The fourth frees the first and third, and the fifth reuses their numbers.
+	for _, hour := range []int{10, 12, 10, 13, 12} {
+		at := fmt.Sprintf("2024-01-01T%d:00:00Z", hour)
+		p.Send("r", fmt.Sprintf(`{"k":2,"ts":%q}`, at))
+		for range count {
+			p.Send("l", fmt.Sprintf(`{"k":1,"n":%d,"ts":%q}`, len(want), at))
+			want = append(want, fmt.Sprintf(`{"n":%d}`, len(want)))
+		}
+	}
+	p.End()
+	slices.Sort(want)
+	if got := slices.Sorted(slices.Values(p.Output(""))); !slices.Equal(got, want) {
+		t.Errorf("%d events left, want each of %d once", len(got), len(want))
+	}
+}

@@ -135,17 +135,45 @@ var always = period{event.MinTime, event.MaxTime}
 
 func (p period) and(other period) period { return period{max(p[0], other[0]), min(p[1], other[1])} }
 
-// MarshalJSON implements json.Marshaler.
-func (p period) MarshalJSON() ([]byte, error) {
-	text := strconv.AppendInt(append(make([]byte, 0, 48), '['), int64(p[0]), 10)
-	return append(strconv.AppendInt(append(text, ','), int64(p[1]), 10), ']'), nil
+// A remainder is what a timer has left to do of a period. Any number of events may
+// have one time, so it starts at a place.
+type remainder struct {
+	over   period
+	number int // of the first place at the period's start
+}
+
+func (r remainder) first() place { return placeOf(r.over[0], r.number) }
+
+// from returns what is left from a place on.
+func (r remainder) from(where place) (remainder, error) {
+	at, err := where.time()
+	if err != nil {
+		return r, err
+	}
+	_, digits, _ := strings.Cut(string(where), " ")
+	number, err := strconv.Atoi(digits)
+	return remainder{period{at, r.over[1]}, number}, err
+}
+
+// MarshalJSON writes [from,to,number], without a number that is 0.
+func (r remainder) MarshalJSON() ([]byte, error) {
+	text := strconv.AppendInt(append(make([]byte, 0, 48), '['), int64(r.over[0]), 10)
+	text = strconv.AppendInt(append(text, ','), int64(r.over[1]), 10)
+	if r.number != 0 {
+		text = strconv.AppendInt(append(text, ','), int64(r.number), 10)
+	}
+	return append(text, ']'), nil
 }
 
 // UnmarshalJSON reads only what MarshalJSON writes.
-func (p *period) UnmarshalJSON(text []byte) error {
-	first, second, _ := bytes.Cut(bytes.Trim(text, "[]"), []byte(","))
+func (r *remainder) UnmarshalJSON(text []byte) (err error) {
+	first, rest, _ := bytes.Cut(bytes.Trim(text, "[]"), []byte(","))
+	second, third, numbered := bytes.Cut(rest, []byte(","))
 	from, fromErr := strconv.ParseInt(string(first), 10, 64)
 	to, toErr := strconv.ParseInt(string(second), 10, 64)
-	*p = period{event.Time(from), event.Time(to)}
-	return errors.Join(fromErr, toErr)
+	*r = remainder{over: period{event.Time(from), event.Time(to)}}
+	if numbered {
+		r.number, err = strconv.Atoi(string(third))
+	}
+	return errors.Join(fromErr, toErr, err)
 }

@@ -21,10 +21,11 @@ func FuzzStored(f *testing.F) {
 		}
 
 		want := period{max(event.Time(first), event.MinTime), max(event.Time(second), event.MinTime)}
-		var got period
+		var got remainder
+		rest := remainder{want, len(text)}
 		_ = got.UnmarshalJSON(text)
-		stored, _ = want.MarshalJSON()
-		if err := got.UnmarshalJSON(stored); err != nil || got != want {
+		stored, _ = rest.MarshalJSON()
+		if err := got.UnmarshalJSON(stored); err != nil || got != rest {
 			t.Errorf("%s came back as %v, %v", stored, got, err)
 		}
 

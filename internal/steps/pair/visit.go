@@ -59,24 +59,32 @@ func (p *pair) awaitVisitEnd(c step.Context, last event.Time) {
 }
 
 // visitOf returns the times of the first and the last event of the visit that a time is in.
-func (p *pair) visitOf(c step.Context, at event.Time) (visit period, err error) {
-	visit = period{at, at}
-	for {
-		before, err := p.firstFrom(c, visit[0].Add(1-p.TTL))
-		if err != nil {
-			return visit, err
-		}
-		if before >= visit[0] {
-			break
-		}
-		visit[0] = before
+func (p *pair) visitOf(c step.Context, at event.Time) (period, error) {
+	first, err := p.firstOfVisit(c, at)
+	if err != nil {
+		return period{}, err
 	}
+	last, err := p.lastOfVisit(c, at)
+	return period{first, last}, err
+}
+
+func (p *pair) firstOfVisit(c step.Context, at event.Time) (event.Time, error) {
 	for {
-		after, err := p.firstFrom(c, visit[1].Add(1))
-		if err != nil || after >= visit[1].Add(p.TTL) {
-			return visit, err
+		before, err := p.firstFrom(c, at.Add(1-p.TTL))
+		if err != nil || before >= at {
+			return at, err
 		}
-		visit[1] = after
+		at = before
+	}
+}
+
+func (p *pair) lastOfVisit(c step.Context, at event.Time) (event.Time, error) {
+	for {
+		after, err := p.firstFrom(c, at.Add(1))
+		if err != nil || after >= at.Add(p.TTL) {
+			return at, err
+		}
+		at = after
 	}
 }
 
@@ -128,20 +136,25 @@ func (p *pair) bridge(c step.Context, at event.Time, visit period) error {
 }
 
 // endVisit lets a visit's lone events leave, or follows the visit if it has grown.
+// A long visit is followed many times, so its start is looked for only at its end.
 func (p *pair) endVisit(c step.Context, member int64) error {
-	visit, err := p.visitOf(c, event.Time(member))
+	last, err := p.lastOfVisit(c, event.Time(member))
 	if err != nil {
 		return err
 	}
-	end := visit[1].Add(p.TTL).Std()
+	end := last.Add(p.TTL).Std()
 	if end.After(c.Time()) {
-		p.awaitVisitEnd(c, visit[1])
+		p.awaitVisitEnd(c, last)
 		return nil
 	}
-	for _, own := range p.sides() {
-		p.expire(c, own, visit, end, math.MaxInt)
+	first, err := p.firstOfVisit(c, event.Time(member))
+	if err != nil {
+		return err
 	}
-	p.visitFrees.Set(c, end, int64(visit[1]))
+	for _, own := range p.sides() {
+		p.expire(c, own, remainder{over: period{first, last}}, end, math.MaxInt)
+	}
+	p.visitFrees.Set(c, end, int64(last))
 	return nil
 }
 
@@ -154,8 +167,8 @@ func (p *pair) freeVisit(c step.Context, member int64) error {
 	if since, _ := p.since.Get(c); event.Time(since) <= visit[1] {
 		p.since.Clear(c)
 	}
-	if err := p.left.free(c, visit); err != nil {
+	if err := p.left.free(c, remainder{over: visit}); err != nil {
 		return err
 	}
-	return p.right.free(c, visit)
+	return p.right.free(c, remainder{over: visit})
 }
