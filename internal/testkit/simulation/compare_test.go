@@ -51,10 +51,11 @@ func (c *cluster) lastRevisions(results, identity []string) (last, problems []st
 		next := version{text: revisionField.ReplaceAllString(line, "")}
 		c.must(json.Unmarshal([]byte(line), &fields))
 		c.must(json.Unmarshal([]byte(line), &next))
-		key := ""
+		var parts []string
 		for _, name := range identity {
-			key += string(fields[name]) + " "
+			parts = append(parts, string(fields[name]))
 		}
+		key := strings.Join(parts, " ")
 		old, present := table[key]
 		switch {
 		case next.Deleted && !present:

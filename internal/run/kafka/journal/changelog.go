@@ -136,7 +136,7 @@ func (a *assembler) add(record *kgo.Record) (change, error) {
 		}
 		if record.Value != nil {
 			a.whole = append(a.whole, record.Value...)
-			a.pieces = a.pieces + 1
+			a.pieces++
 		}
 		return change{}, nil
 	case key[1] == kindMarker:
