@@ -98,7 +98,7 @@ func (s *Store) Commit(sync bool) error {
 	written := make([]entryID, 0, len(s.dirty))
 	for _, id := range s.dirty {
 		if e := s.cache.at(id); needsWriting(e) {
-			sizeBytes = sizeBytes + int64(len(e.data)) + recordOverheadBytes
+			sizeBytes += int64(len(e.data)) + recordOverheadBytes
 			written = append(written, id)
 		}
 	}

@@ -107,7 +107,7 @@ func (c *conversation) exchange() (last []byte, err error) {
 	var burst []byte
 	for range w6Burst {
 		burst = append(burst, c.setup.Data.Event(c.sent)...)
-		c.sent = c.sent + 1
+		c.sent++
 	}
 	began := time.Now()
 	_, err = c.in.Write(burst)

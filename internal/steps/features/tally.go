@@ -50,12 +50,12 @@ func (t *tally) move(value string, from, to place) {
 	if from != afterAll {
 		i := t.count(from) - 1
 		t.order = slices.Delete(t.order, i, i+1)
-		t.sizeBytes = t.sizeBytes - len(value) - tallyOverheadBytes
+		t.sizeBytes -= len(value) + tallyOverheadBytes
 		delete(t.firsts, value)
 	}
 	if to != afterAll {
 		t.order = slices.Insert(t.order, t.count(to), to)
-		t.sizeBytes = t.sizeBytes + len(value) + tallyOverheadBytes
+		t.sizeBytes += len(value) + tallyOverheadBytes
 		t.firsts[value] = to
 	}
 }

@@ -139,7 +139,7 @@ func (b *Book[R, I]) newRule(text xxh3.Uint128, row table.Row) (*Rule[R], error)
 		return nil, fmt.Errorf("%s %q: %w", b.kind.Noun, rule.ID, err)
 	}
 	rule.digest = xxh3.Hash128(r.meaning)
-	rule.bytes = rule.bytes + ruleBytes + int64(len(row.JSON))
+	rule.bytes += ruleBytes + int64(len(row.JSON))
 	return rule, nil
 }
 
