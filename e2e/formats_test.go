@@ -157,6 +157,7 @@ func addFixture(t *testing.T, folder string) {
 	for _, output := range rideOutputs {
 		s.write("want/"+output+".jsonl", unbroken.read(output+".jsonl"))
 	}
+	s.check(os.Remove(s.path("state/.gitignore"))) // the fixture is to be committed
 	s.check(os.CopyFS(folder, os.DirFS(s.dir)))
 }
 

@@ -28,6 +28,8 @@ func (t *Task) retract(j *Job, e *event.Event) (done bool) {
 		return true
 	case t.Relays && e.Output == t.DefaultOutput:
 		return false
+	case t.Env.Deleted == nil:
+		return true
 	}
 	e.Change = event.Provisional
 	start := len(j.Outputs[e.Output].Data)

@@ -104,8 +104,8 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 		}
 	}
 	kind := kindOf(settings)
-	if kind.diverts != nil && kind.diverts(settings) {
-		env.AskForRetractions()
+	if kind.diverts != nil && kind.diverts(settings) && !choosesByRevision(settings) {
+		env.AskForDeletions()
 	}
 	build := kind.build
 	if build == nil {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/steps/dedupe"
@@ -156,6 +157,12 @@ func kindOf(s *config.Step) stepKind {
 func buildFilter(s site) (operator.Step, error) {
 	keep, err := s.env.Compile(s.Filter)
 	return edit.Filter{Keep: keep}, err
+}
+
+// choosesByRevision reports that the user has said what is to become of revisions or deletions.
+func choosesByRevision(s *config.Step) bool {
+	conditions := s.When + " " + s.Filter
+	return strings.Contains(conditions, config.Revision) || strings.Contains(conditions, config.Deleted)
 }
 
 func always(*config.Step) bool { return true }

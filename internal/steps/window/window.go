@@ -99,7 +99,7 @@ func (w *Window) mayRevise() bool {
 
 // mayDelete reports whether a window that has been emitted can lose its start or all its events.
 func (w *Window) mayDelete() bool {
-	return w.revises && (w.retractable || w.reviser.Retracts || w.settings.Session > 0 || w.settings.Count > 0)
+	return w.revises && (w.retractable || w.env.Deleted != nil || w.settings.Session > 0 || w.settings.Count > 0)
 }
 
 // UsesEventTime implements operator.Stateful.

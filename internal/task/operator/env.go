@@ -20,7 +20,7 @@ type Env struct {
 	Warner   *report.Warner
 	// NamedOutputs gathers the outputs that Go steps send events to.
 	NamedOutputs []string
-	// Deleted is the field _deleted, once a step may revise its results.
+	// Deleted is the field _deleted if retractions are to be written out, and otherwise nil.
 	Deleted *event.Path
 	// Finite is nil unless the inputs are read to their end in one go. It is set
 	// after the steps are built, and before they are opened.

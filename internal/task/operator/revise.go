@@ -16,19 +16,26 @@ type Reviser struct {
 
 // NewReviser is called while such a step is being built.
 func (env *Env) NewReviser() *Reviser {
-	env.Deleted = env.Layout.Path(config.Deleted)
 	r := new(Reviser)
 	env.revisers = append(env.revisers, r)
 	return r
 }
 
-// AskForRetractions is called while a step that counts events, or chooses among them, is being built, before
+// AskForRetractions is called while a step that counts events is being built, before
 // its own NewReviser. It reports whether an earlier step may send it any.
 func (env *Env) AskForRetractions() bool {
 	for _, r := range env.revisers {
 		r.Retracts = true
 	}
 	return len(env.revisers) > 0
+}
+
+// AskForDeletions is called while a step is being built that may send a revision
+// another way than the result that it replaces.
+func (env *Env) AskForDeletions() {
+	if env.AskForRetractions() {
+		env.Deleted = env.Layout.Path(config.Deleted)
+	}
 }
 
 // HasLateEvents reports whether the watermark moves by event times while input is
