@@ -3,6 +3,7 @@ package driver
 import (
 	"context"
 
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/task"
@@ -47,6 +48,13 @@ func (d *Driver) CommitLast(ctx context.Context) error {
 	if err := d.Commit(ctx); err != nil || len(d.sinks.writers) == 0 {
 		return err
 	}
+	return d.Commit(ctx)
+}
+
+// Heartbeat is Commit for a task that has read all that this run is to read, and is
+// advanced no more. It tells the next stage not to wait for it, as of wall time now.
+func (d *Driver) Heartbeat(ctx context.Context, now event.Time) error {
+	d.finished = now
 	return d.Commit(ctx)
 }
 
@@ -107,7 +115,7 @@ func (d *Driver) sendMarks(ctx context.Context) error {
 	if d.sender == nil {
 		return nil
 	}
-	marks := d.sender.Marks(exchange.Standing{Idle: d.idle(), ReadAt: d.readAt, Progress: d.task.Progress(), Frontier: d.frontier})
+	marks := d.sender.Marks(exchange.Standing{Idle: d.idle(), ReadAt: d.readAt, Progress: d.task.Progress(), Frontier: d.frontier, Finished: d.finished})
 	if len(marks) == 0 {
 		return nil
 	}

@@ -64,6 +64,7 @@ type Driver struct {
 	senders  exchange.Senders // as of the task's last record
 	readAt   event.Time       // a wall time by which all that the task has had was written
 	frontier event.Time       // the event time that it has come to
+	finished event.Time       // of the last Heartbeat
 
 	parked  int64
 	dirty   bool // the task has done something since the last commit
@@ -104,6 +105,7 @@ func (d *Driver) Start(partitions []task.Partition) (err error) {
 	}
 	d.readAt = event.NoTime
 	d.frontier = event.NoTime
+	d.finished = event.NoTime
 	d.parked = opened.Counts().Parked
 	d.dirty = true // the first commit settles where the partitions start
 	return nil

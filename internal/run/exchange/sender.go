@@ -122,6 +122,8 @@ type Standing struct {
 	ReadAt   event.Time
 	Progress event.Time
 	Frontier event.Time // of what it has read
+	// Finished is NoTime, or a wall time at which the task had read all that this run is to read.
+	Finished event.Time
 }
 
 // Marks returns the records that tell every task of the next stage how this one
@@ -135,7 +137,7 @@ func (s *Sender) Marks(standing Standing) []Record {
 	mark.watermark = s.taskWatermark()
 	mark.progress = min(standing.Progress, s.Task.Horizon.Add(s.lateLimit))
 	mark.frontier = min(standing.Frontier, mark.watermark)
-	mark.caughtUp = s.Task.CaughtUp
+	mark.caughtUp = max(s.Task.CaughtUp, standing.Finished)
 	mark.start = s.Task.Start
 	if standing.Idle {
 		mark.kind = kindIdle

@@ -172,3 +172,12 @@ func (in *instance) exits(status int) *instance {
 	}
 	return in
 }
+
+func (in *instance) isRunning() bool {
+	select {
+	case <-in.exited:
+		return false
+	default:
+		return true
+	}
+}

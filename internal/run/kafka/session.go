@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/gate"
@@ -150,6 +151,17 @@ func (s *session) run() error {
 		return errOutgrown
 	}
 	return err
+}
+
+// linger keeps a task that has reached its goals from holding up the next stage, whose
+// tasks on other instances may have further to go. It returns when the task is stopped.
+func (s *session) linger() error {
+	for s.id.stage.SendsWatermarks && wait.For(s.stop, quietProbePeriod) {
+		if err := s.driver.Heartbeat(s.alive, realtime.Now()); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) process(running context.Context) error {

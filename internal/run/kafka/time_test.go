@@ -192,3 +192,22 @@ func TestABackfillCountsOnceTheLimitIsRaised(t *testing.T) {
 	r.start("a", "--until-end").exits(0)
 	r.awaitWindows("0s=1", "-168h=2")
 }
+
+// The tasks of an instance that is at its end must not hold up those that it waits for.
+func TestAnInstanceEndsBesideOneThatGoesOn(t *testing.T) {
+	r, want := newRig(t), map[int]int{}
+	r.topics(4, "in", "out")
+	r.pipeline(rollingCounts)
+	a := r.start("a").says("is running")
+	r.sendInOrder(0, 1000, want)
+	b := r.start("b", "--until-end")
+	next := 1000
+	testkit.Eventually(t, "the instance ends", func() bool {
+		r.sendInOrder(next, next+40, want)
+		next += 40
+		return !b.isRunning()
+	})
+	b.exits(0)
+	r.Committed(r.name("out"), next)
+	a.stop()
+}

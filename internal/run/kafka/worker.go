@@ -33,9 +33,8 @@ func (r *Runner) startWorker(id taskID, parallel int) *worker {
 	go func() {
 		defer close(w.done)
 		defer w.stop()
-		switch err := r.work(stop, alive, id, parallel); {
+		switch err := r.work(stop, alive, id, parallel, &w.finished); {
 		case err == nil:
-			w.finished.Store(stop.Err() == nil)
 		case errors.Is(err, realtime.ErrGaveUp):
 			r.noteGivingUp(id, err)
 		case stop.Err() == nil || !canReopen(err) && !wait.IsStop(err):
@@ -59,7 +58,7 @@ func canReopen(err error) bool {
 	return errors.Is(err, journal.ErrReopen) || errors.Is(err, journal.ErrRejoin)
 }
 
-func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) error {
+func (r *Runner) work(stop, alive context.Context, id taskID, parallel int, finished *atomic.Bool) error {
 	for {
 		if r.isMember(stop) {
 			s := &session{Runner: r, id: id, parallel: parallel, stop: stop, alive: alive}
@@ -69,6 +68,10 @@ func (r *Runner) work(stop, alive context.Context, id taskID, parallel int) erro
 			}
 			if err == nil {
 				err = s.run()
+			}
+			if err == nil && stop.Err() == nil {
+				finished.Store(true)
+				err = s.linger()
 			}
 			if closeErr := s.close(); closeErr != nil {
 				return closeErr
