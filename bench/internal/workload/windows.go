@@ -1,13 +1,8 @@
 package workload
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"time"
 
 	"example.com/garnish/bench/internal/contest"
@@ -30,7 +25,7 @@ var windows = Workload{
 				return s.timeFlink(t, "HourlyCount", s.events(), s.users().KeyPath, stateDir(t), "1g")
 			}},
 		}
-		return contestants, []contest.Probe{{Name: "sessions", Run: s.openSessions}, {Name: "delayed", Run: s.delayedKeys}}
+		return contestants, []contest.Probe{{Name: "sessions", Run: s.openSessions}}
 	},
 }
 
@@ -74,52 +69,4 @@ func (s Setup) openSessions(t *contest.Turn) error {
 	t.Note("opened and closed in %.1f s", usage.Wall.Seconds())
 	t.Note(fmt.Sprintf("peak %%.0f MiB under a limit of %d", s.scaled(sessionsMemoryMiB)), usage.PeakMiB)
 	return t.ExpectLines(s.Data.Events)
-}
-
-// delayedKeys counts by the minute, with 10 s of lateness, while half the devices are 5 minutes behind.
-func (s Setup) delayedKeys(t *contest.Turn) error {
-	events := filepath.Join(t.Dir, "devices.jsonl")
-	if err := writeDelayed(events, s.Data.Events); err != nil {
-		return err
-	}
-	for _, watermark := range []string{"shared", "per_key"} {
-		pipeline := windowPipeline(t, events, "10s", "tumble: 1m, key: device, watermark: "+watermark)
-		if err := s.timeGarnish(t, pipeline); err != nil {
-			return err
-		}
-		counted, err := sumCounts(t.OutputFile())
-		if err != nil {
-			return err
-		}
-		t.Note("watermark: "+watermark+" lost %.2f%% of the events", 100-100*float64(counted)/float64(s.Data.Events))
-	}
-	return nil
-}
-
-func writeDelayed(path string, events int) error {
-	const devices, delay = 1000, 5 * time.Minute
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	lines := bufio.NewWriter(file)
-	for n := range events {
-		at := dataset.TimeOf(n).Add(-time.Duration(n%2) * delay)
-		fmt.Fprintf(lines, `{"device":%d,"ts":%d}`+"\n", n%devices, at.UnixMilli())
-	}
-	return errors.Join(lines.Flush(), file.Close())
-}
-
-func sumCounts(path string) (sum int, err error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return 0, err
-	}
-	defer file.Close()
-	for results := json.NewDecoder(file); results.More() && err == nil; {
-		var result struct{ N int }
-		err = results.Decode(&result)
-		sum += result.N
-	}
-	return sum, err
 }
