@@ -25,6 +25,7 @@ import (
 	"example.com/garnish/internal/table"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task"
+	"example.com/garnish/step"
 )
 
 var epoch = event.TimeOf(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC))
@@ -125,7 +126,7 @@ func (c *cluster) must(err error) {
 func (c *cluster) compile(pipeline string) {
 	parsed, err := config.Parse([]byte("kafka: {brokers: [broker:9092], group: simulation}\n"+pipeline), "simulation.yaml")
 	c.must(err)
-	c.plan, err = plan.CompileLocal(parsed, plan.Options{Log: slog.New(slog.DiscardHandler)})
+	c.plan, err = plan.CompileLocal(parsed, plan.Options{Steps: []step.Definition{totalsInGo}, Log: slog.New(slog.DiscardHandler)})
 	c.must(err)
 	for _, settings := range c.plan.Pipeline.Outputs {
 		to := output{name: settings.Name, log: new(partition)}

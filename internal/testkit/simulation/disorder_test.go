@@ -2,13 +2,16 @@ package simulation
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"iter"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/step"
 )
 
 // These scenarios have no setting about time but `time`. Each model is a batch
@@ -165,8 +168,8 @@ func repeats(random *rand.Rand) scenario {
 }
 
 func orderedFeatures(random *rand.Rand) scenario {
-	const step = "- features: {key: k, ordered: true, into: ., compute: {total: {fn: sum, of: v, over: 20s}}}"
-	s := scenario{pipeline: readingsInput + step, want: map[string][]string{"out": nil}}
+	const features = "- features: {key: k, ordered: true, into: ., compute: {total: {fn: sum, of: v, over: 20s}}}"
+	s := scenario{pipeline: readingsInput + features, want: map[string][]string{"out": nil}}
 	sorted := s.send(random, 0, false)
 	for i, r := range sorted {
 		total := 0
@@ -204,5 +207,51 @@ steps:
 			s.expect("out", `{"a":%s,"b":null}`, a)
 		}
 	}
+	return s
+}
+
+// heldReadings has one key held for a while, whose events then reach closed windows.
+func heldReadings(random *rand.Rand) scenario {
+	s := windowScenario(`
+- hold: {key: k, table: frozen}
+- window: {key: k, tumble: 10s, ` + total + `}
+tables: {frozen: {topic: frozen, key: k, delete_when: thawed}}`)
+	readings := s.send(random, 0, true)
+	thawed := readings[len(readings)/2].at
+	s.arrivals = append(s.arrivals,
+		arrival{at: epoch, isRow: true, value: `{"k":1,"thawed":false}`},
+		arrival{at: thawed, isRow: true, value: `{"k":1,"thawed":true}`})
+	s.expectWindows(slidingTotals(readings, 10*time.Second, 10*time.Second))
+	return s
+}
+
+var totalsInGo = step.Define("totals", func(s *step.Setup, _ struct{}) error {
+	windows, err := step.NewWindows(s, "values", step.Windowing[int64]{
+		Size: 10 * time.Second,
+		Apply: func(c step.Context, w step.Window, values iter.Seq[int64]) error {
+			var sum int64
+			for value := range values {
+				sum += value
+			}
+			c.Emit(struct {
+				Key   json.Number `json:"k"`
+				Start time.Time   `json:"window_start"`
+				End   time.Time   `json:"window_end"`
+				Total int64       `json:"total"`
+			}{json.Number(c.Key()), w.Start, w.End, sum})
+			return nil
+		},
+	})
+	s.OnEvent(func(c step.Context, e step.Event) error {
+		windows.Add(c, e.Int("v"))
+		e.Drop()
+		return nil
+	})
+	return err
+})
+
+func windowsInGo(random *rand.Rand) scenario {
+	s := windowScenario("- process: {key: k, use: totals}")
+	s.expectWindows(slidingTotals(s.send(random, 0, true), 10*time.Second, 10*time.Second))
 	return s
 }

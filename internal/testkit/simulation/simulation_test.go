@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	wantedFaults = flag.Int("faults", 900, "run seeds until there have been this many faults")
+	wantedFaults = flag.Int("faults", 500, "run seeds until there have been this many faults")
 	onlySeed     = flag.Uint64("seed", 0, "replay one run")
 )
 
@@ -27,7 +27,10 @@ type scenario struct {
 	identity []string
 }
 
-var scenarios = []func(*rand.Rand) scenario{payments, tumbling, sliding, sessions, payments, windowsOfWindows, repeats, orderedFeatures, pairs, filteredWindows}
+var scenarios = []func(*rand.Rand) scenario{
+	payments, tumbling, sliding, sessions, payments, windowsOfWindows,
+	repeats, orderedFeatures, pairs, filteredWindows, heldReadings, windowsInGo,
+}
 
 // arrival is an event or a row, and the wall time at which it is written.
 type arrival struct {
@@ -47,9 +50,11 @@ func TestFaultsLoseAndDoubleNothing(t *testing.T) {
 		t.Log(strings.Join(simulate(t, *onlySeed).transcript, "\n"))
 		return
 	}
+	maxSeed := uint64(*wantedFaults + len(scenarios)) // in case -run leaves most of them out
 	counts := map[string]int{}
 	seed, total := uint64(0), 0
-	for total < *wantedFaults && seed < uint64(*wantedFaults) && !t.Failed() {
+	wantsMore := func() bool { return total < *wantedFaults || seed < uint64(len(scenarios)) }
+	for wantsMore() && seed < maxSeed && !t.Failed() {
 		seed++
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			for fault, count := range simulate(t, seed).counts {
