@@ -10,7 +10,7 @@ import (
 // clearText refuses to send a secret unencrypted to another machine, unless the
 // pipeline says so. SCRAM sends none.
 func (c *checker) clearText(k *Kafka) {
-	written := ofPipeline(c.p).origin != nil && ofPipeline(c.p).origin.spots["kafka.tls"].key != nil
+	written := isWritten(c.p, "kafka.tls")
 	k.Plaintext = k.TLS == nil && (k.Plaintext || written)
 	if k.Plaintext {
 		return

@@ -25,7 +25,7 @@ const (
 // NeverLate in a finite pipeline that does not set it.
 func Lateness(p *Pipeline, in *Input) time.Duration {
 	switch {
-	case in.Lateness != 0 || isWritten(p, in, "lateness"):
+	case in.Lateness != 0 || isWritten(p, child("inputs", in.Name)+".lateness"):
 		return in.Lateness
 	case !Live(p):
 		return NeverLate
@@ -40,7 +40,7 @@ func Lateness(p *Pipeline, in *Input) time.Duration {
 // how far a run may reach back into the runs before it.
 func LateLimit(p *Pipeline, in *Input) time.Duration {
 	lateness := Lateness(p, in)
-	written := in.LateLimit != 0 || isWritten(p, in, "late_limit")
+	written := in.LateLimit != 0 || isWritten(p, child("inputs", in.Name)+".late_limit")
 	switch {
 	case written && lateness == NeverLate:
 		return in.LateLimit
@@ -52,9 +52,10 @@ func LateLimit(p *Pipeline, in *Input) time.Duration {
 	return max(defaultLateLimit, lateness)
 }
 
-func isWritten(p *Pipeline, in *Input, setting string) bool {
+// isWritten reports whether a pipeline's file has the setting at a path, even if as zero.
+func isWritten(p *Pipeline, path string) bool {
 	origin := ofPipeline(p).origin
-	return origin != nil && origin.spots[child("inputs", in.Name)+"."+setting].key != nil
+	return origin != nil && origin.spots[path].key != nil
 }
 
 func (c *checker) lateness(at string, in *Input) {

@@ -21,9 +21,8 @@ func SetsOwnLimit(p *Pipeline, w *Window) bool {
 	if w.Late != "" || w.AllowLate > 0 {
 		return true
 	}
-	origin := ofPipeline(p).origin
 	index := slices.IndexFunc(p.Steps, func(s Step) bool { return s.Window == w })
-	return origin != nil && origin.spots[item("steps", index)+".window.allow_late"].key != nil
+	return isWritten(p, item("steps", index)+".window.allow_late")
 }
 
 type windowStep Window

@@ -141,7 +141,7 @@ func (c *checker) fillStruct(path string, values map[string]any, into reflect.Va
 			continue
 		}
 		at := Locate(c.p, child(path, name))
-		if ofPipeline(c.p).origin != nil && ofPipeline(c.p).origin.spots[child(path, name)].key != nil {
+		if isWritten(c.p, child(path, name)) {
 			at = ofPipeline(c.p).origin.placeOf(ofPipeline(c.p).origin.spots[child(path, name)].key)
 		}
 		c.add(at, "unknown setting %q%s", name, Suggest(name, names))

@@ -20,7 +20,7 @@ type StoredClock struct {
 	Freed event.Time `json:"freed"`
 	// Inherited is as in operator.Context, or nil.
 	Inherited *event.Time `json:"inherited,omitempty"`
-	// FreedBy has the same for each step that has done so.
+	// FreedBy has Freed for each step that has let any state go.
 	FreedBy map[string]event.Time `json:"freed_by,omitempty"`
 	// Newest has the event times that the horizon goes by.
 	Newest map[string]event.Time `json:"newest,omitempty"`

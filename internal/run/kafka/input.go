@@ -15,6 +15,7 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/kafka/journal"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -152,7 +153,7 @@ var expired = func() context.Context {
 func (in *input) Read(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
 	if in.Ended() {
 		in.status = task.CaughtUp
-		in.caughtUp = event.TimeOf(time.Now())
+		in.caughtUp = realtime.Now()
 		return false, nil
 	}
 	err = in.reader.Read(ctx, chunk)
@@ -185,7 +186,7 @@ func (in *input) moveEnd(ctx context.Context) (moved bool, err error) {
 	if in.rest() > 0 {
 		return false, nil
 	}
-	now := event.TimeOf(time.Now())
+	now := realtime.Now()
 	due := now >= in.looked.Add(in.probePeriod) || now < in.looked
 	if in.probesEnd && due {
 		err = wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error { return in.reader.Probe(ctx) })

@@ -8,12 +8,12 @@ import (
 	"io"
 	"log/slog"
 	"sync/atomic"
-	"time"
 
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -120,7 +120,7 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 		if !errors.Is(err, io.EOF) {
 			in.status = task.Reading
 			if in.Unrepeatable {
-				in.probed = event.TimeOf(time.Now()) // a pipe's end moves without a probe
+				in.probed = realtime.Now() // a pipe's end moves without a probe
 			}
 			return err == nil, err
 		}
@@ -135,7 +135,7 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 			return false, nil
 		}
 		in.caughtUp = in.looked
-		in.looked = event.TimeOf(time.Now())
+		in.looked = realtime.Now()
 		err = log.Probe(ctx)
 		if errors.Is(err, source.ErrEnded) {
 			in.status = task.Ended
@@ -143,7 +143,7 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 		} else if err != nil {
 			return false, err
 		}
-		in.probed = event.TimeOf(time.Now())
+		in.probed = realtime.Now()
 	}
 }
 

@@ -8,8 +8,8 @@ import (
 
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
-	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -31,7 +31,7 @@ func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bo
 	err = in.persist(ctx, read)
 	if errors.Is(err, io.EOF) && !in.Bounded {
 		in.caughtUp = in.looked
-		now := event.TimeOf(time.Now())
+		now := realtime.Now()
 		if now >= in.looked.Add(probePeriod) || now < in.looked {
 			if err := in.persist(ctx, func() error { return log.Probe(ctx) }); err != nil {
 				return false, err
@@ -40,7 +40,7 @@ func (in *input) readPartition(ctx context.Context, chunk *source.Chunk) (got bo
 		} else if log.Wait(expired) != nil {
 			return false, nil
 		}
-		moved := event.TimeOf(time.Now())
+		moved := realtime.Now()
 		err = in.persist(ctx, read)
 		if err == nil {
 			in.probed = moved

@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/merge"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -31,7 +32,7 @@ func (r reader) Fill(ctx context.Context, job *task.Job) error {
 		job.Status[i] = in.status
 		job.CaughtUp[i] = in.caughtUp
 		if in.exhausted() {
-			job.CaughtUp[i] = event.TimeOf(time.Now())
+			job.CaughtUp[i] = realtime.Now()
 		}
 		exhausted = exhausted && in.exhausted()
 		over = over && in.status == task.Ended

@@ -14,6 +14,7 @@ import (
 	"example.com/garnish/internal/connect/kafka"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/run/realtime"
 )
 
 // growthProbe is how often an input is asked which topics and partitions it has.
@@ -196,7 +197,7 @@ func (r *Runner) openPartitions(ctx context.Context, s *subscription) error {
 				return err
 			}
 			in.committed = in.Position
-			in.probed = event.TimeOf(time.Now())
+			in.probed = realtime.Now()
 			r.inputs = append(r.inputs, in)
 			s.opened[topic.Name] = number + 1
 		}
