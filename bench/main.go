@@ -60,11 +60,8 @@ func run(opts options) (err error) {
 		engines.Versions = append(engines.Versions, "one Kafka "+broker.Version+" broker on the same cores, with "+string(opts.codec))
 	}
 	for _, form := range opts.forms {
-		data := opts.workload.Data
+		data := opts.workload.Data.Scaled(opts.scale)
 		data.Form = form
-		for _, count := range []*int{&data.Events, &data.Users, &data.Products} {
-			*count = max(1, int(float64(*count)*opts.scale))
-		}
 		if err := runForm(ctx, opts, workload.Setup{Data: data, Engines: engines, Broker: kafka, MemoryScale: opts.memory}); err != nil {
 			return err
 		}
@@ -122,10 +119,7 @@ func runForm(ctx context.Context, opts options, setup workload.Setup) (err error
 	if err != nil {
 		return err
 	}
-	if err := c.Run(scratch, opts.runs, os.Stdout); err != nil {
-		return err
-	}
-	return os.RemoveAll(scratch)
+	return c.Run(scratch, opts.runs, os.Stdout)
 }
 
 // choose keeps the named contestants and probes, or the usual ones if there are no names.

@@ -41,7 +41,7 @@ func parseOptions(args []string) (options, error) {
 	flags.Float64Var(&opts.scale, "scale", 1, "share of the events and of the large tables' rows")
 	flags.Float64Var(&opts.memory, "memory", 1, "multiple of Garnish's memory limit (w4, w5, windows)")
 	flags.StringVar(&opts.dir, "dir", "", "where data, outputs and state go (default /dev/shm, or /var/tmp for state on disk)")
-	flags.BoolVar(&opts.keep, "keep", false, "keep the generated data for later runs, and the files of a failed turn")
+	flags.BoolVar(&opts.keep, "keep", false, "keep the generated data for later runs, and the pipeline, output and state of the last turn")
 	flags.StringVar((*string)(&opts.codec), "codec", "snappy", "compression of every topic: none, snappy, lz4 or zstd")
 	forms := flags.String("forms", "plain,rough", "forms of the data")
 	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1, w6) and watched (w1) run only if named")

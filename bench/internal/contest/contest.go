@@ -39,6 +39,9 @@ type Probe struct {
 	Run       func(*Turn) error
 }
 
+// AsTheFirst, as a contest's Results, takes the number of lines from the first output.
+const AsTheFirst = -1
+
 // Contest is one form of one workload.
 type Contest struct {
 	Title       string
@@ -52,7 +55,7 @@ type Contest struct {
 // Run gives each contestant its turns in dir, and writes the results as Markdown.
 func (c Contest) Run(dir string, runs int, w io.Writer) error {
 	turns := make([][]*Turn, len(c.Contestants))
-	referee := referee{events: cmp.Or(c.Results, c.Events)}
+	referee := referee{lines: cmp.Or(c.Results, c.Events)}
 	var previous *Turn
 	for run := range runs {
 		for i, contestant := range c.Contestants {
@@ -111,7 +114,7 @@ func (c Contest) begin(dir string, role Role, previous *Turn) (*Turn, error) {
 
 // referee checks the values of each contestant's first output, and the length of the others.
 type referee struct {
-	events  int
+	lines   int
 	checked []string
 	want    checksum.Sum // of checked[0]
 }
@@ -124,23 +127,28 @@ func (r *referee) play(contestant Contestant, turn *Turn, first bool) error {
 	if contestant.Role == Floor {
 		return nil
 	}
-	check := turn.ExpectLines
+	var err error
 	if first {
-		check = func(lines int) error { return r.compare(contestant.Name, turn, lines) }
+		err = r.compare(contestant.Name, turn)
+	} else {
+		err = turn.ExpectLines(r.lines)
 	}
-	if err := check(r.events); err != nil || contestant.Sequel == nil {
+	if err != nil || contestant.Sequel == nil {
 		return err
 	}
 	return contestant.Sequel(turn)
 }
 
-func (r *referee) compare(name string, turn *Turn, lines int) error {
+func (r *referee) compare(name string, turn *Turn) error {
 	sum, err := turn.output(checksum.Files)
+	if r.lines == AsTheFirst {
+		r.lines = max(1, sum.Lines) // empty outputs would agree on nothing
+	}
 	switch {
 	case err != nil:
 		return err
-	case sum.Lines != lines:
-		return wrongLength(sum.Lines, lines)
+	case sum.Lines != r.lines:
+		return wrongLength(sum.Lines, r.lines)
 	case len(r.checked) > 0 && sum != r.want && turn.sum != nil:
 		return fmt.Errorf("its output differs from that of %s", r.checked[0])
 	case len(r.checked) > 0 && sum != r.want:

@@ -29,13 +29,8 @@ func (s Spec) cardFiles() []content {
 func (s Spec) transaction(l *line, n int) {
 	l.begin(eventStream, n)
 	at := firstEvent.Add(24 * time.Hour / time.Duration(s.historyRows()) * time.Duration(n))
-	if s.Form == Rough {
-		at = at.Add(-time.Duration(l.below(2000)) * time.Millisecond)
-	}
 	l.field("id").number(n)
-	l.field("ts").text(`"`)
-	l.bytes = at.AppendFormat(l.bytes, "2006-01-02T15:04:05.000Z")
-	l.text(`"`)
+	l.field("ts").timestamp(at, s.Form)
 	if s.Form == Rough {
 		l.field("payer").text(`{"card":`).number(s.key(users, n)).text(`,"tags":["new"]}`)
 	} else {

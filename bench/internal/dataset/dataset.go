@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync"
+	"time"
 )
 
 // Form is how tidy the data is.
@@ -19,6 +20,16 @@ const (
 	Rough Form = "rough"
 )
 
+// Kind is what the events are.
+type Kind int
+
+// The kinds.
+const (
+	Orders Kind = iota // with tables to join them to
+	Cards              // transactions of Users cards, with a history
+	Clicks             // of Users users, in half as many visits as there are clicks; some repeat an id
+)
+
 // EventsFile is the name of the events in a data set's directory.
 const EventsFile = "events.jsonl"
 
@@ -27,13 +38,24 @@ const revision = 1
 
 // Spec describes a data set.
 type Spec struct {
+	Kind           Kind
 	Form           Form
 	Events         int
 	Users          int // rows of the largest table
 	Products       int
 	UnknownPercent int  // of the keys into each table
 	UsersOnly      bool // events keep all their keys, but the other tables are not written
-	Cards          bool // the events are transactions of Users cards, with a history in place of tables
+
+	Span    time.Duration // of the clicks' times, whatever their number
+	Replies bool          // the clicks come with as many replies
+}
+
+// Scaled multiplies the events and the large tables' rows.
+func (s Spec) Scaled(scale float64) Spec {
+	for _, count := range []*int{&s.Events, &s.Users, &s.Products} {
+		*count = max(1, int(float64(*count)*scale))
+	}
+	return s
 }
 
 // Table describes a generated table. Its key column is always "id".
@@ -94,9 +116,17 @@ type content struct {
 }
 
 func (s Spec) files() []content {
-	if s.Cards {
+	switch s.Kind {
+	case Cards:
 		return s.cardFiles()
+	case Clicks:
+		return s.clickFiles()
+	default:
+		return s.orderFiles()
 	}
+}
+
+func (s Spec) orderFiles() []content {
 	files := []content{{EventsFile, s.Events, s.event}}
 	for i, t := range s.Tables() {
 		rows := s.rows(table(i))

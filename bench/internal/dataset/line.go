@@ -3,6 +3,7 @@ package dataset
 import (
 	"math/rand/v2"
 	"strconv"
+	"time"
 )
 
 // line appends JSON objects to bytes, one a line, and holds the randomness of the current one.
@@ -73,6 +74,17 @@ func (l *line) digits(n, width int) *line {
 
 func (l *line) money(limit int) {
 	l.number(l.below(limit)).text(".").digits(l.below(100), 2)
+}
+
+// timestamp appends a time to the millisecond. A rough one is up to two seconds early.
+func (l *line) timestamp(at time.Time, form Form) {
+	if form == Rough {
+		at = at.Add(-time.Duration(l.below(2000)) * time.Millisecond)
+	}
+	l.text(`"`)
+	l.bytes = at.AppendFormat(l.bytes, time.RFC3339) // which is far quicker than any other layout
+	l.bytes[len(l.bytes)-1] = '.'
+	l.digits(at.Nanosecond()/int(time.Millisecond), 3).text(`Z"`)
 }
 
 func (l *line) oneOf(choices ...string) *line {

@@ -16,10 +16,14 @@ const (
 	tableCount
 )
 
-// Streams of randomness: one for each table's rows, one for the keys into each, one for events.
+// Streams of randomness: one for each table's rows, one for the keys into each, and then the rest.
+const keyStreams = int(tableCount)
+
 const (
-	keyStreams  = int(tableCount)
-	eventStream = 2 * int(tableCount)
+	eventStream = 2*int(tableCount) + iota
+	repeatStream
+	visitStream
+	replyStream
 )
 
 var (
@@ -50,12 +54,15 @@ func (s Spec) key(t table, n int) int {
 	case unknown:
 		return rows + int(draw%uint64(rows))
 	case s.Form == Rough:
-		// Log-uniform ranks follow Zipf's law with an exponent of 1.
-		rank := int(math.Exp(float64(draw>>11) / (1 << 53) * math.Log(float64(rows+1))))
-		return scatter(scatter(rank, rows), rows)
+		return scatter(scatter(zipf(draw, rows), rows), rows)
 	default:
 		return int(draw % uint64(rows))
 	}
+}
+
+// zipf turns a draw into a rank from 1 to count. Log-uniform ranks follow Zipf's law with an exponent of 1.
+func zipf(draw uint64, count int) int {
+	return int(math.Exp(float64(draw>>11) / (1 << 53) * math.Log(float64(count+1))))
 }
 
 // UserOf returns the id of the user of event n.

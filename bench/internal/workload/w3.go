@@ -12,7 +12,7 @@ import (
 // w3 gives each transaction its card's count and sum over 24 hours, starting from a day of history.
 var w3 = Workload{
 	OnDisk: true,
-	Data:   dataset.Spec{Events: 5_000_000, Users: 100_000, Cards: true},
+	Data:   dataset.Spec{Events: 5_000_000, Users: 100_000, Kind: dataset.Cards},
 	Entries: func(_ context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
 		return []contest.Contestant{s.w3Garnish(), s.w3Flink("rocksdb"), s.w3Flink("heap")}, nil
 	},
@@ -21,7 +21,7 @@ var w3 = Workload{
 // w3Hot is w3 with one card, whose window then holds a fifth of all events.
 var w3Hot = Workload{
 	OnDisk: true,
-	Data:   dataset.Spec{Events: 5_000_000, Users: 1, Cards: true},
+	Data:   dataset.Spec{Events: 5_000_000, Users: 1, Kind: dataset.Cards},
 	Entries: func(_ context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
 		return []contest.Contestant{s.w3Garnish(), s.w3Flink("heap")}, nil
 	},

@@ -35,7 +35,10 @@ type Workload struct {
 }
 
 // All is the workloads by name.
-var All = map[string]Workload{"windows": windows, "w1": w1, "w2": w2, "w2-live": w2Live, "w3": w3, "w3-hot": w3Hot, "w4": w4, "w5": w5, "w6": w6}
+var All = map[string]Workload{
+	"w1": w1, "w2": w2, "w2-live": w2Live, "w3": w3, "w3-hot": w3Hot, "w4": w4, "w5": w5, "w6": w6,
+	"w7-dedupe": w7Dedupe, "w7-sessions": w7Sessions, "w7-sliding": w7Sliding, "windows": windows,
+}
 
 // Setup is what the contestants of one form share.
 type Setup struct {
