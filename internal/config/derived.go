@@ -14,6 +14,8 @@ type pipelineFacts struct {
 	// unnamedOutputs are those of which SettleDefaultOutput has yet to choose one.
 	unnamedOutputs []string
 	functions      connector.Functions
+	// defaultCommitInterval says that commit_interval was not set.
+	defaultCommitInterval bool
 }
 
 func ofPipeline(p *Pipeline) pipelineFacts    { return hidden.Get[pipelineFacts](p) }

@@ -22,6 +22,7 @@ func (l Loader) resolve(p *Pipeline, found *findings) (*Pipeline, error) {
 	c.functions()
 	c.defaultMatches()
 	c.noteDefaultIntos()
+	c.noteDefaultCommitInterval()
 	c.tidyKafka()
 	c.object("", reflect.ValueOf(p).Elem())
 	c.pipeline()
