@@ -13,8 +13,8 @@ type Budget struct {
 	limit int64
 
 	mu     sync.Mutex
-	used   int64
-	pinned int64 // the part of used that cannot move to disk
+	used   atomic.Int64 // changed only under mu
+	pinned int64        // the part of used that cannot move to disk
 
 	collecting atomic.Bool
 }
@@ -22,9 +22,16 @@ type Budget struct {
 // NewBudget returns a budget of so many bytes.
 func NewBudget(bytes int64) *Budget { return &Budget{limit: min(max(bytes, 0), math.MaxInt64/2)} }
 
+// SpareBytes is what the tables have no use for. As much as they hold is set aside
+// again, since a reload or a compaction builds the new rows beside the old.
+func (b *Budget) SpareBytes() int64 { return max(b.limit-2*b.used.Load(), 0) }
+
 // exemptBytes is the size up to which rows or slots stay in memory even when the
-// budget is spent, so that a large table does not push small ones to disk.
-func (b *Budget) exemptBytes() int64 { return min(b.limit/256, 1<<20) }
+// budget is spent, so that a large table does not push small ones to disk. All
+// tables together overdraw the budget in this way by at most a sixteenth.
+func (b *Budget) exemptBytes() int64 {
+	return min(b.limit/256, 1<<20, b.limit+b.limit/16-b.used.Load())
+}
 
 // speculativeBytes is how much may be taken on a guess. It is what is left of the budget's
 // first eighth, so that all guesses together take no more.
@@ -32,7 +39,7 @@ func (b *Budget) speculativeBytes() int64 {
 	const maxBytes = 32 << 20
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return min(max(b.limit/8-b.used, 0), maxBytes)
+	return min(max(b.limit/8-b.used.Load(), 0), maxBytes)
 }
 
 // takeForRows grants more bytes to rows that already hold some. Rows leave a
@@ -40,10 +47,10 @@ func (b *Budget) speculativeBytes() int64 {
 func (b *Budget) takeForRows(held, more int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.used+more > b.limit-b.limit/16 && held+more > b.exemptBytes() {
+	if b.used.Load()+more > b.limit-b.limit/16 && held+more > b.exemptBytes() {
 		return false
 	}
-	b.used += more
+	b.used.Add(more)
 	return true
 }
 
@@ -51,11 +58,11 @@ func (b *Budget) takeForRows(held, more int64) bool {
 func (b *Budget) take(needed, wanted int64) int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	granted := min(wanted, max(b.limit-b.used, b.exemptBytes())) &^ (slotBytes - 1)
+	granted := min(wanted, max(b.limit-b.used.Load(), b.exemptBytes())) &^ (slotBytes - 1)
 	if granted < needed {
 		return 0
 	}
-	b.used += granted
+	b.used.Add(granted)
 	return granted
 }
 
@@ -64,10 +71,10 @@ func (b *Budget) take(needed, wanted int64) int64 {
 func (b *Budget) pin(bytes int64) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.pinned+bytes > b.limit || b.used+bytes > b.limit+b.limit/4 {
+	if b.pinned+bytes > b.limit || b.used.Load()+bytes > b.limit+b.limit/4 {
 		return false
 	}
-	b.used += bytes
+	b.used.Add(bytes)
 	b.pinned += bytes
 	return true
 }
@@ -75,7 +82,7 @@ func (b *Budget) pin(bytes int64) bool {
 func (b *Budget) unpin(bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.used -= bytes
+	b.used.Add(-bytes)
 	b.pinned -= bytes
 }
 
@@ -83,7 +90,7 @@ func (b *Budget) unpin(bytes int64) {
 func (b *Budget) charge(bytes int64) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.used += bytes
+	b.used.Add(bytes)
 }
 
 func (b *Budget) release(bytes int64) { b.charge(-bytes) }

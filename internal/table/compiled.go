@@ -57,7 +57,7 @@ func CompiledOf(v View) []Compiled { return v.(*view).compiled }
 func (b *Budget) Room(held int64) int64 {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return max(held+min(b.limit-b.pinned, b.limit+b.limit/4-b.used), 0) / 2
+	return max(held+min(b.limit-b.pinned, b.limit+b.limit/4-b.used.Load()), 0) / 2
 }
 
 // Hold counts more bytes, or fewer, that cannot move to disk.

@@ -35,7 +35,8 @@ func (f *file) close() error {
 
 func closeAndRemove(f *os.File) error { return errors.Join(f.Close(), os.Remove(f.Name())) }
 
-const bufferBytes = 256 << 10
+// bufferBytes is small because each table on disk keeps a buffer, outside the budget.
+const bufferBytes = 64 << 10
 
 // appendFile is a file that one goroutine appends to, through a buffer, while
 // others read and sync it.
@@ -63,7 +64,7 @@ func (f *appendFile) flushLocked() error {
 	}
 	f.written.Add(int64(len(f.buffer)))
 	f.buffer = f.buffer[:0]
-	if cap(f.buffer) > 4*bufferBytes {
+	if cap(f.buffer) > 2*bufferBytes {
 		f.buffer = nil
 	}
 	return nil

@@ -293,6 +293,7 @@ func (g *generation) seal() *view {
 			g.ranges[i] = run.sealOnto(g.ranges[i], g.schema.keyParts)
 		}
 	}
+	*g.arena = event.Arena{} // the budget does not count it, so a table at rest keeps none
 	g.sealed, g.sealedPins, g.sizeHint = g.log.size, g.pinnedBytes, 0
 	v := g.snapshot()
 	v.due = g.schedule.next(g.present)

@@ -3,6 +3,8 @@ package table
 import (
 	"errors"
 	"fmt"
+
+	"example.com/garnish/internal/data/event"
 )
 
 // makeRoom makes sure that one more key fits in the slots.
@@ -109,6 +111,7 @@ type replayGroup struct {
 	hashes   [groupSize]uint64
 	values   [groupSize]slot
 	previous [groupSize]int64
+	arena    event.Arena // for slots that are on disk
 }
 
 func (r *replayGroup) add(hash uint64, rec *record) int {
@@ -119,12 +122,13 @@ func (r *replayGroup) add(hash uint64, rec *record) int {
 
 func (r *replayGroup) enter(g *generation) error {
 	g.slots.warm(r.hashes[:r.count])
+	r.arena.Reset()
 	for i, hash := range r.hashes[:r.count] {
 		p := g.slots.probe(hash)
-		s, err := p.slot(g.arena)
+		s, err := p.slot(&r.arena)
 		for s != 0 && s.offset() != r.previous[i] {
 			p.advance()
-			s, err = p.slot(g.arena)
+			s, err = p.slot(&r.arena)
 		}
 		if err != nil {
 			return err

@@ -277,8 +277,8 @@ func (h *history) run() {
 		h.checkRows()
 	}
 	must(h.T, h.table.Close())
-	if b := h.config.Budget; b.used != 0 || b.pinned != 0 {
-		h.Errorf("the closed table holds %d bytes of the budget, %d pinned", b.used, b.pinned)
+	if b := h.config.Budget; b.used.Load() != 0 || b.pinned != 0 {
+		h.Errorf("the closed table holds %d bytes of the budget, %d pinned", b.used.Load(), b.pinned)
 	}
 }
 

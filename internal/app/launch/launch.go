@@ -57,7 +57,9 @@ type Job struct {
 	options Options // with their defaults filled in
 	trial   bool    // only a sample is read, and no state is kept
 	retry   wait.Policy
-	shares  memory.Shares
+
+	shares      memory.Shares
+	tableMemory *tableMemory
 
 	edit    storage.Edit
 	restore *storage.Restore // nil without Options.From
@@ -87,7 +89,9 @@ func newJob(p *plan.Plan, o Options) *Job {
 	o.MemoryLimit = cmp.Or(o.MemoryLimit, memory.Default())
 	shares := memory.Share(o.MemoryLimit, len(p.Pipeline.Tables) > 0, p.Stateful())
 	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), shares.Workers)
-	return &Job{plan: p, options: o, shares: shares, edit: storage.Edit{Plan: p, Reset: o.Reset}, recorder: monitor.NewRecorder(p)}
+	j := &Job{plan: p, options: o, shares: shares, edit: storage.Edit{Plan: p, Reset: o.Reset}, recorder: monitor.NewRecorder(p)}
+	j.tableMemory = j.newTableMemory()
+	return j
 }
 
 // Plan returns the compiled pipeline.

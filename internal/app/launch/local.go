@@ -70,7 +70,7 @@ func (j *Job) runOnce(ctx context.Context) error {
 
 // openStorage opens no store if nothing needs one.
 func (j *Job) openStorage() (*storage.Storage, error) {
-	s := &storage.Storage{Dir: j.options.StateDir, Durable: j.options.StateDir != ""}
+	s := &storage.Storage{Dir: j.options.StateDir, Durable: j.options.StateDir != "", SpareBytes: j.spareBytes}
 	if !s.Durable {
 		s.Dir = storage.TemporaryDir(&j.closers)
 	}

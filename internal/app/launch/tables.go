@@ -19,40 +19,19 @@ type tableLoader struct {
 	job     *Job
 	storage *storage.Storage
 	opener  *connectors.Opener
-
-	// The tables' memory, for each cache, for all whole tables and for all shards.
-	cacheBytes    int64
-	whole, shards *table.Budget
 }
 
-// newTableLoader gives a quarter of the tables' memory to caches, if there are
-// any, and splits the rest between whole tables and shards by their number.
 func (j *Job) newTableLoader(s *storage.Storage) *tableLoader {
-	var caches, sharded int64
-	tables := j.plan.Pipeline.Tables
-	for _, t := range tables {
-		switch {
-		case t.OnDemand != nil:
-			caches++
-		case j.inShards(&t):
-			sharded++
-		}
-	}
-	l := &tableLoader{job: j, storage: s, opener: j.newOpener()}
-	if caches > 0 {
-		l.cacheBytes = j.shares.Tables / 4 / caches
-	}
-	rest := j.shares.Tables - l.cacheBytes*caches
-	shardBytes := rest / max(int64(len(tables))-caches, 1) * sharded
-	l.whole = table.NewBudget(rest - shardBytes)
-	l.shards = table.NewBudget(shardBytes)
-	return l
+	return &tableLoader{job: j, storage: s, opener: j.newOpener()}
 }
 
 func (j *Job) inShards(t *config.Table) bool { return t.Sharded && j.plan.OnKafka() }
 
 // loadWhole is load for every table that tasks do not load in shards.
 func (l *tableLoader) loadWhole(ctx, lookups context.Context, rejecter load.Rejecter) (load.Set, error) {
+	loaded := &l.job.tableMemory.loaded
+	loaded.Store(false)
+	defer loaded.Store(true)
 	return l.load(ctx, lookups, rejecter, func(t *config.Table) bool { return !l.job.inShards(t) })
 }
 
@@ -84,11 +63,11 @@ func (l *tableLoader) openOnDemand(lookups context.Context, use *catalog.TableUs
 	if err != nil {
 		return nil, p.Problemf("tables."+use.Spec.Name, "%v", err)
 	}
-	return load.NewOnDemand(lookups, use, fetcher, l.cacheBytes, l.job.retry, p.Log)
+	return load.NewOnDemand(lookups, use, fetcher, l.job.tableMemory.cacheBytes, l.job.retry, p.Log)
 }
 
 func (l *tableLoader) openWhole(use *catalog.TableUse, rejecter load.Rejecter) (*load.Feed, error) {
-	cfg, err := l.configOf(use, l.whole)
+	cfg, err := l.configOf(use, l.job.tableMemory.whole)
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +90,7 @@ func (l *tableLoader) newShardLoader() (_ shardLoader, err error) {
 		if !l.job.inShards(use.Spec) {
 			continue
 		}
-		configs[i], err = l.configOf(use, l.shards)
+		configs[i], err = l.configOf(use, l.job.tableMemory.shards)
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +133,7 @@ func (l *tableLoader) configOf(use *catalog.TableUse, budget *table.Budget) (loa
 		Keep: l.storage.Durable && p.Live && !connectors.TraitsOf(&use.Spec.Source).Unrepeatable,
 	}
 	return load.Config{
-		Use: use, Source: src, Cadence: connectors.CadenceOf(use.Spec), Storage: rows,
+		Use: use, Source: src, Cadence: connectors.CadenceOf(use.Spec), Storage: rows, Turns: l.job.tableMemory.turns,
 		Workers: l.job.options.Workers, ChunkBytes: l.job.options.ChunkBytes, Log: p.Log, Warner: p.Chain.Env.Warner,
 	}, nil
 }

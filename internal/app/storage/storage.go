@@ -18,6 +18,8 @@ import (
 type Storage struct {
 	Dir     string
 	Durable bool // else Dir is temporary, and may not exist yet
+	// SpareBytes, if not nil, returns the memory that state may use for now beyond its own.
+	SpareBytes func() int64
 	// DB and Store are nil until Open.
 	DB    *state.DB
 	Store *state.Store

@@ -37,26 +37,36 @@ type Shares struct {
 	State  int64
 	// Workers is how many workers' batches fit.
 	Workers int
+
+	stateAlone int64 // what State would be with no tables
 }
+
+// Lend returns how much state may borrow of the memory that tables have no use for.
+func (s Shares) Lend(spareBytes int64) int64 { return min(spareBytes, s.stateAlone-s.State) }
 
 // Loads returns how many tables may load at once, if each has so many workers. One
 // may be waiting for its source, so there are at least two.
 func (s Shares) Loads(workers int) int { return max(2, s.Workers/workers) }
 
 // Share divides a limit between tables and state, where a pipeline has them.
-// Tables come first: a row on disk costs a system call at every lookup.
+// Tables come first: a row on disk costs a system call at every lookup. What they
+// turn out not to need, they lend.
 func Share(limit int64, tables, state bool) Shares {
+	const stateAlonePercent = 55
+	stateBytes := func(percent int64) int64 { return min(max(limit/100*percent, minStateBytes), maxStateBytes) }
 	tablesPercent := int64(65)
 	statePercent := int64(0)
 	switch {
 	case tables && state:
 		tablesPercent, statePercent = 62, 16
 	case state:
-		tablesPercent, statePercent = 0, 55
+		tablesPercent, statePercent = 0, stateAlonePercent
 	}
 	return Shares{
 		Tables:  limit / 100 * tablesPercent,
-		State:   min(max(limit/100*statePercent, minStateBytes), maxStateBytes),
+		State:   stateBytes(statePercent),
 		Workers: max(1, int(limit/8/(2*jobBytes))),
+
+		stateAlone: stateBytes(stateAlonePercent),
 	}
 }

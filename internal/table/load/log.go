@@ -133,7 +133,9 @@ func (l *logTable) replace(ctx context.Context) (err error) {
 	next := checkpoint{Format: checkpointFormat, Loaded: true, Rejected: l.saved.Rejected, Terms: l.compilation.terms()}
 	writer := l.table.Replace(table.ReplaceOptions{MaxShrink: 1, Always: true})
 	defer writer.Abort()
-	err = l.readAll(ctx, l.reader, func(job *rowJob) error { return l.write(job, writer, &next) })
+	turn := l.Turns.try(l.Workers)
+	defer turn.end()
+	err = l.readAll(ctx, l.reader, turn, func(job *rowJob) error { return l.write(job, writer, &next) })
 	if errors.Is(err, source.ErrReplaced) {
 		return &connector.OutageError{Err: err} // once more, so the next probe starts over
 	} else if err != nil {
@@ -150,7 +152,9 @@ func (l *logTable) replace(ctx context.Context) (err error) {
 // drain applies the records up to the reader's end.
 func (l *logTable) drain(ctx context.Context) error {
 	keys := new(keyCheck)
-	err := l.readAll(ctx, l.reader, func(job *rowJob) error {
+	turn := l.Turns.try(l.Workers)
+	defer turn.end()
+	err := l.readAll(ctx, l.reader, turn, func(job *rowJob) error {
 		keys.add(job)
 		return l.apply(job)
 	})

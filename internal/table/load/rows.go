@@ -90,8 +90,8 @@ func newRowReader(use *catalog.TableUse, t *table.Table) (r *rowReader, err erro
 	return r, nil
 }
 
-// readAll reads to the end on all cores, and hands finish the jobs in order.
-func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(*rowJob) error) error {
+// readAll reads to the end on the turn's workers, and hands finish the jobs in order.
+func (s *stored) readAll(ctx context.Context, reader source.Reader, turn turn, finish func(*rowJob) error) error {
 	s.progress.begin(reader)
 	var taken []*rowJob
 	defer func() {
@@ -99,7 +99,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 			s.rows.jobs.Put(job)
 		}
 	}()
-	return flow.Run(ctx, s.Workers, flow.Stages[*rowJob]{
+	return flow.Run(ctx, turn.workers, flow.Stages[*rowJob]{
 		New: func() *rowJob {
 			job, ok := s.rows.jobs.Get().(*rowJob)
 			if !ok {
@@ -113,7 +113,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, finish func(
 				return err
 			}
 			job.chunk.Size = job.sizer.Size
-			return s.sequence.Read(ctx, reader, &job.chunk)
+			return turn.read(func() error { return s.sequence.Read(ctx, reader, &job.chunk) })
 		},
 		Work: func(job *rowJob) {
 			s.rows.convert(job)

@@ -88,8 +88,13 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 		vetted, err = s.compilation.compile(rows)
 		return err
 	}
+	turn, err := s.awaitTurn(ctx, options.SizeHint)
+	if err != nil {
+		return err
+	}
+	defer turn.end()
 	writer := s.table.Replace(options)
-	keys, records, err := s.fill(ctx, reader, writer)
+	keys, records, err := s.fill(ctx, reader, turn, writer)
 	if err == nil && records == 0 && options.SizeHint == 0 {
 		err = s.judgeEmpty()
 	}
@@ -119,6 +124,19 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 	return s.table.Sync()
 }
 
+// awaitTurn lets a first load go ahead, since Set.Load has given it its turn, and a small
+// source too, so that a change of rules waits for no large table.
+func (s *snapshot) awaitTurn(ctx context.Context, sizeBytes int64) (turn, error) {
+	const smallBytes = 256 << 10
+	switch {
+	case !s.saved.Loaded:
+		return withoutTurn(s.Workers), nil
+	case sizeBytes > 0 && sizeBytes <= smallBytes:
+		return s.Turns.try(s.Workers), nil
+	}
+	return s.Turns.await(ctx, s.Workers)
+}
+
 // judgeEmpty refuses a file of no bytes, which is what a failed export leaves.
 func (s *snapshot) judgeEmpty() error {
 	settings := s.Use.Spec
@@ -135,12 +153,12 @@ func (s *snapshot) judgeEmpty() error {
 	return nil
 }
 
-func (s *snapshot) fill(ctx context.Context, reader source.Reader, writer *table.Writer) (keys *keyCheck, records int, err error) {
+func (s *snapshot) fill(ctx context.Context, reader source.Reader, turn turn, writer *table.Writer) (keys *keyCheck, records int, err error) {
 	keys = new(keyCheck)
 	s.startSequence(source.Position{})
 	repeats := newRepeatCheck(s.Use)
 	var state ledgerState
-	err = s.readAll(ctx, reader, func(job *rowJob) error {
+	err = s.readAll(ctx, reader, turn, func(job *rowJob) error {
 		if s.ledger != nil {
 			if err := s.ledger.write(job, writer, &state); err != nil {
 				return err

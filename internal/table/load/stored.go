@@ -29,6 +29,7 @@ type Config struct {
 	Storage table.Config
 	// Owns picks the keys that a task keeps of a sharded table. Nil keeps all.
 	Owns       func(key []byte) bool
+	Turns      *Turns
 	Workers    int
 	ChunkBytes int
 	Log        *slog.Logger
