@@ -144,3 +144,24 @@ func TestLoadingTablesKeepsToTheMemoryLimit(t *testing.T) {
 		})
 	}
 }
+
+func TestTablesThatChangeTogetherKeepToTheMemoryLimit(t *testing.T) {
+	const tables, rows, maxKiB = 24, 6000, 192 << 10
+	s := newSite(t)
+	s.write("pipeline.yaml", fmt.Sprintf("inputs: {events: {%s}}\ntables: {%s}\nsteps: [%s]\noutputs: {out: {file: out.jsonl}}", followed,
+		lines(tables, func(i int) string { return fmt.Sprintf("t%d: {file: users.csv, key: id}, ", i) }),
+		lines(tables, func(i int) string {
+			return fmt.Sprintf("{join: {table: t%d, key: user, into: u, wait: {for: 1h}}}, {set: {name: u.name}}, {remove: [u]}, ", i)
+		})))
+	users := "id,name,pad\n" + lines(rows, func(i int) string { return fmt.Sprintf("%d,u,%01000d\n", i, i) })
+	s.write("users.csv", users)
+	s.send("7")
+	s.start("--memory-limit", "128MiB").expect("u")
+	s.replace("users.csv", users+"-1,new,\n")
+	s.send("-1")
+	s.expect("u", "new")
+	if peak := s.peakKiB(); peak > maxKiB {
+		t.Errorf("the peak was %d MiB", peak>>10)
+	}
+	s.Stop()
+}

@@ -122,6 +122,15 @@ func (j *Job) Reset() {
 	j.err = nil
 }
 
+// Release lets go of the tables, once the task is through with the job. An idle
+// job would otherwise keep in memory the rows that a reload has replaced.
+func (j *Job) Release() {
+	if len(j.Tables.Views) > 0 {
+		clear(j.Tables.Views)
+		j.batch.Release()
+	}
+}
+
 // ClearOutputs empties the outputs, once the runner has taken them.
 func (j *Job) ClearOutputs() {
 	for i := range j.Outputs {

@@ -25,3 +25,15 @@ func TestDefaultLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestStateBorrowsUpToWhatItWouldHaveAlone(t *testing.T) {
+	for _, limit := range []int64{MinLimit, 1000 * MiB, 100_000 * MiB} {
+		shares, alone := Share(limit, true, true), Share(limit, false, true)
+		if got := shares.State + shares.Lend(shares.Tables); got != alone.State {
+			t.Errorf("with empty tables, state has %d of %d bytes, and %d with none", got, limit, alone.State)
+		}
+		if lent := shares.Lend(0); lent != 0 {
+			t.Errorf("full tables lend %d bytes", lent)
+		}
+	}
+}

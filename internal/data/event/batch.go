@@ -11,6 +11,7 @@ type Batch struct {
 	layout      *Layout
 	pool        []*Event // pool[:used] are in the list, or spare
 	used        int
+	usedBefore  int // the most that was used before a Reset, since the last Release
 	spare       []*Event
 	first, last *Event
 	run         memberRun // the scanner's scratch space
@@ -32,6 +33,7 @@ func NewBatch(layout *Layout) *Batch {
 
 // Reset empties the batch and takes back its memory.
 func (b *Batch) Reset() {
+	b.usedBefore = max(b.usedBefore, b.used)
 	b.used = 0
 	b.spare = b.spare[:0]
 	b.first = nil
@@ -40,6 +42,17 @@ func (b *Batch) Reset() {
 	b.Arena.Reset()
 	b.derived.Reset()
 	b.messages, b.headers = b.messages[:0], b.headers[:0]
+}
+
+// Release is Reset for a batch that may rest for long. Its events no longer point
+// to anything, so the rows that they were given can be collected.
+func (b *Batch) Release() {
+	b.Reset()
+	for _, e := range b.pool[:b.usedBefore] {
+		clear(e.values)
+		b.blank(e)
+	}
+	b.usedBefore = 0
 }
 
 // First returns the first event, or nil.

@@ -72,8 +72,12 @@ func (l Loop) finish(stop, writing context.Context, job *driver.Job) error {
 	defer l.Gate.Finished()
 	for {
 		more, err := l.advance(writing, job)
-		if err != nil || !more {
+		if err != nil {
 			return err
+		}
+		if !more {
+			job.Release()
+			return nil
 		}
 		if l.Resumable && stop.Err() != nil { // a flood of released events can be long
 			return stop.Err()
