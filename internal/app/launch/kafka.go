@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"example.com/garnish/internal/app/storage"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/kafka"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/table/load"
@@ -112,7 +113,8 @@ func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, 
 			return j.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
 		},
 		UntilEnd: j.options.UntilEnd, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
-		BufferBytes: j.options.MemoryLimit / producerShare, CommitInterval: j.plan.Pipeline.CommitInterval, Log: j.plan.Log, Board: j.board,
+		BufferBytes: j.options.MemoryLimit / producerShare, Log: j.plan.Log, Board: j.board,
+		CommitInterval: j.plan.Pipeline.CommitInterval, MaxCommitInterval: config.MaxCommitInterval(j.plan.Pipeline),
 	})
 	if err == nil {
 		j.closers.Push(runner.Close)

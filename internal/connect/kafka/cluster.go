@@ -78,6 +78,15 @@ const NoTopicID = "AAAAAAAAAAAAAAAAAAAAAA"
 // mayBe reports whether this can be the topic that had an ID.
 func (m Metadata) mayBe(id string) bool { return id == m.ID || id == NoTopicID || m.ID == NoTopicID }
 
+// numbers returns those of all the topic's partitions.
+func (m Metadata) numbers() []int32 {
+	numbers := make([]int32, m.Partitions)
+	for i := range numbers {
+		numbers[i] = int32(i)
+	}
+	return numbers
+}
+
 // A new topic takes a moment to be known to every broker, and one that is going
 // down hangs up as if a login were missing. So neither answer is believed at once.
 const (
@@ -153,42 +162,42 @@ const (
 
 // HighWatermarks returns where each partition ends, open transactions included.
 func (c *Cluster) HighWatermarks(ctx context.Context, topic Metadata) ([]int64, error) {
-	return c.offsets(ctx, topic.Name, 0, topic.Partitions, latest, readUncommitted)
+	return c.offsets(ctx, topic.Name, topic.numbers(), latest, readUncommitted)
 }
 
 // LogStarts returns the first offset that each partition still has.
 func (c *Cluster) LogStarts(ctx context.Context, topic Metadata) ([]int64, error) {
-	return c.offsets(ctx, topic.Name, 0, topic.Partitions, earliest, readUncommitted)
+	return c.offsets(ctx, topic.Name, topic.numbers(), earliest, readUncommitted)
 }
 
-// offsets asks about count partitions, from first on.
-func (c *Cluster) offsets(ctx context.Context, topic string, first int32, count int, millis int64, isolation int8) ([]int64, error) {
+// offsets asks about some partitions, whose numbers ascend.
+func (c *Cluster) offsets(ctx context.Context, topic string, numbers []int32, millis int64, isolation int8) ([]int64, error) {
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel = isolation
 	request.Topics = []kmsg.ListOffsetsRequestTopic{{Topic: topic}}
-	for i := range int32(count) {
+	for _, number := range numbers {
 		p := kmsg.NewListOffsetsRequestTopicPartition()
-		p.Partition, p.Timestamp = first+i, millis
+		p.Partition, p.Timestamp = number, millis
 		request.Topics[0].Partitions = append(request.Topics[0].Partitions, p)
 	}
 	response, err := request.RequestWith(ctx, c.Client)
 	if err != nil {
 		return nil, c.partitionFailure(topic, err)
 	}
-	offsets := make([]int64, count)
+	offsets := make([]int64, len(numbers))
 	answered := 0
 	for _, t := range response.Topics {
 		for _, p := range t.Partitions {
 			if p.ErrorCode != 0 {
 				return nil, c.failure(topic, classifyPartition(p.ErrorCode))
 			}
-			if i := int(p.Partition - first); i >= 0 && i < count {
+			if i, asked := slices.BinarySearch(numbers, p.Partition); asked {
 				offsets[i] = p.Offset
 				answered++
 			}
 		}
 	}
-	if answered < count {
+	if answered < len(numbers) {
 		return nil, c.failure(topic, &connector.OutageError{Err: errors.New("some partitions did not answer")})
 	}
 	return offsets, nil

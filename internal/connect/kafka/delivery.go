@@ -28,6 +28,8 @@ type delivery struct {
 	// that the fetch covered. Either may follow markers, aborted records or batches
 	// that compaction has emptied.
 	next, end int64
+	// stable is how far the partition could be read at the time.
+	stable int64
 
 	// records is the committed data of the batches that were unpacked last. It is
 	// valid until the next unpack or release.
@@ -43,7 +45,7 @@ func newDelivery(topic string, answer *kmsg.FetchResponseTopicPartition, offset 
 	}
 	return &delivery{
 		topic: topic, partition: answer.Partition, epoch: epochOf(answer.RecordBatches), packed: answer.RecordBatches[:size],
-		aborted: answer.AbortedTransactions, next: offset, end: end,
+		aborted: answer.AbortedTransactions, next: offset, end: end, stable: answer.LastStableOffset,
 	}
 }
 

@@ -24,11 +24,11 @@ func padEpochs(epochs []int32, partitions int) []int32 {
 }
 
 // checkEpochs fails if a leader's log lacks records before a position. The slices
-// are by partition, from first on.
-func (c *Cluster) checkEpochs(ctx context.Context, topic Metadata, first int32, next []int64, epochs []int32) error {
+// go by numbers, which ascend.
+func (c *Cluster) checkEpochs(ctx context.Context, topic Metadata, numbers []int32, next []int64, epochs []int32) error {
 	asked := kmsg.OffsetForLeaderEpochRequestTopic{Topic: topic.Name}
 	for i, epoch := range epochs {
-		p := first + int32(i)
+		p := numbers[i]
 		if epoch != noEpoch && epoch < topic.epochs[p] {
 			asked.Partitions = append(asked.Partitions,
 				kmsg.OffsetForLeaderEpochRequestTopicPartition{Partition: p, CurrentLeaderEpoch: topic.epochs[p], LeaderEpoch: epoch})
@@ -50,9 +50,8 @@ func (c *Cluster) checkEpochs(ctx context.Context, topic Metadata, first int32, 
 			if p.ErrorCode != 0 {
 				return c.failure(topic.Name, classifyPartition(p.ErrorCode))
 			}
-			at := int(p.Partition - first)
-			known := at >= 0 && at < len(next) && p.EndOffset >= 0
-			if known && p.EndOffset < next[at] {
+			at, known := slices.BinarySearch(numbers, p.Partition)
+			if known && p.EndOffset >= 0 && p.EndOffset < next[at] {
 				return errTruncated(topic.Name, p.Partition, p.EndOffset, next[at])
 			}
 		}

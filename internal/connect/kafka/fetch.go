@@ -1,9 +1,11 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -23,8 +25,12 @@ const (
 	// fetchWait is how long a broker holds a fetch that finds nothing. It answers
 	// at once when a record arrives.
 	fetchWait = 5 * time.Second
+	// partialFetchWait is that of a fetch that leaves out partitions, which may soon have room.
+	partialFetchWait = 50 * time.Millisecond
 	// fetchBytes bounds a fetch, as compressed; a larger batch still comes whole.
 	fetchBytes = 1 << 20
+	// The partitions of a fetcher share inboxBytes, but each gets minDeliveryBytes.
+	inboxBytes, minDeliveryBytes = 4 << 20, 64 << 10
 	// leaderPause spaces out the attempts to find a partition's new leader.
 	leaderPause = 100 * time.Millisecond
 	leaderTries = 10
@@ -34,21 +40,21 @@ const (
 
 var errNoLeader = &connector.OutageError{Err: errors.New("a partition has no leader")}
 
-// A fetcher reads some partitions of a topic ahead of their reader, by one
-// delivery and one fetch from each leader. It sends its own requests because the
+// A fetcher reads some partitions of a topic ahead of their reader, by one delivery
+// each, with one fetch at a time from each leader. It sends its own requests because the
 // client's consumer does not say how far a fetch went that held no record.
 type fetcher struct {
 	cluster *Cluster
 	client  *kgo.Client // its own, since a held fetch blocks the connection
 	topic   Metadata
-	first   int32
-	next    []int64 // where to fetch each partition, from first on
+	numbers []int32 // of its partitions, in ascending order
+	next    []int64 // where to fetch each
 	epochs  []int32 // the leader epoch that led to each of next; nil if none is known
 	// patient waits for a deleted topic to come back, where otherwise that is final.
 	patient bool
 
-	out    chan *delivery
-	err    error // why out was closed
+	inbox  *inbox
+	done   chan struct{}
 	cancel context.CancelFunc
 }
 
@@ -65,19 +71,19 @@ func (f *fetcher) start() (err error) {
 	}
 	f.epochs = padEpochs(f.epochs, len(f.next))
 	ctx, cancel := context.WithCancel(context.Background())
-	f.out = make(chan *delivery)
+	f.inbox = newInbox(len(f.next))
+	f.done = make(chan struct{})
 	f.cancel = cancel
 	go func() {
-		defer close(f.out)
-		f.err = wait.Retry(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) })
+		defer close(f.done)
+		f.inbox.fail(wait.Retry(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) }))
 	}()
 	return nil
 }
 
 func (f *fetcher) stop() {
 	f.cancel()
-	for range f.out { //nolint:revive // This waits for the goroutine to end.
-	}
+	<-f.done
 	f.client.Close()
 }
 
@@ -104,22 +110,21 @@ func (f *fetcher) fetchFromLeaders(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	led := map[int32][]int32{}
-	for i := range int32(len(f.next)) {
-		p := f.first + i
+	led := map[int32][]int{} // indexes into numbers
+	for i, p := range f.numbers {
 		if int(p) >= now.Partitions || now.leaders[p] < 0 {
 			return errNoLeader
 		}
-		led[now.leaders[p]] = append(led[now.leaders[p]], p)
+		led[now.leaders[p]] = append(led[now.leaders[p]], i)
 	}
-	if err := f.cluster.checkEpochs(ctx, now, f.first, f.next, f.epochs); err != nil {
+	if err := f.cluster.checkEpochs(ctx, now, f.numbers, f.next, f.epochs); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for leader, partitions := range led {
+	for leader, indexes := range led {
 		group.Go(func() error {
 			for turn := 0; ; turn++ {
-				if err := f.fetch(ctx, leader, partitions, now.epochs, turn); err != nil {
+				if err := f.fetch(ctx, leader, indexes, now.epochs, turn); err != nil {
 					return err
 				}
 			}
@@ -157,21 +162,30 @@ func errLeftLog(topic string, partition int32, offset int64) error {
 		"topic %s, partition %d: offset %d is no longer in the log, so records were deleted before they were read", topic, partition, offset)}}
 }
 
-// fetch makes one request. Partitions take turns to come first, since the first
-// may use up the answer's size. A leader whose epoch is not in leaderEpochs refuses
-// it, so none is read from before checkEpochs has seen its log.
-func (f *fetcher) fetch(ctx context.Context, leader int32, partitions, leaderEpochs []int32, turn int) error {
+// fetch makes one request, for those of a leader's partitions that have room. They take
+// turns to come first, since the first may use up the answer's size. A leader whose epoch
+// is not in leaderEpochs refuses it, so none is read from before checkEpochs has seen its log.
+func (f *fetcher) fetch(ctx context.Context, leader int32, indexes []int, leaderEpochs []int32, turn int) error {
+	free, err := f.inbox.awaitRoom(ctx, indexes)
+	if err != nil {
+		return err
+	}
 	request := kmsg.NewPtrFetchRequest()
 	request.MaxWaitMillis = int32(fetchWait.Milliseconds())
+	if len(free) < len(indexes) {
+		request.MaxWaitMillis = int32(partialFetchWait.Milliseconds())
+	}
 	request.MinBytes = 1
 	request.MaxBytes = fetchBytes
 	request.IsolationLevel = readCommitted
 	request.Topics = []kmsg.FetchRequestTopic{{Topic: f.topic.Name, TopicID: f.topic.id}}
-	for i := range partitions {
+	for i := range free {
+		index := free[(turn+i)%len(free)]
 		p := kmsg.NewFetchRequestTopicPartition()
-		p.Partition = partitions[(turn+i)%len(partitions)]
+		p.Partition = f.numbers[index]
 		p.CurrentLeaderEpoch = leaderEpochs[p.Partition]
-		p.FetchOffset, p.PartitionMaxBytes = f.next[p.Partition-f.first], fetchBytes
+		p.FetchOffset = f.next[index]
+		p.PartitionMaxBytes = int32(min(max(inboxBytes/len(f.numbers), minDeliveryBytes), fetchBytes))
 		request.Topics[0].Partitions = append(request.Topics[0].Partitions, p)
 	}
 	response, err := request.RequestWith(ctx, f.client.Broker(int(leader)))
@@ -183,7 +197,7 @@ func (f *fetcher) fetch(ctx context.Context, leader int32, partitions, leaderEpo
 	}
 	for _, t := range response.Topics {
 		for i := range t.Partitions {
-			if err := f.deliver(ctx, &t.Partitions[i]); err != nil {
+			if err := f.deliver(&t.Partitions[i], free); err != nil {
 				return err
 			}
 		}
@@ -191,10 +205,10 @@ func (f *fetcher) fetch(ctx context.Context, leader int32, partitions, leaderEpo
 	return nil
 }
 
-func (f *fetcher) deliver(ctx context.Context, answer *kmsg.FetchResponseTopicPartition) error {
-	at := int(answer.Partition - f.first)
+func (f *fetcher) deliver(answer *kmsg.FetchResponseTopicPartition, asked []int) error {
+	at, known := slices.BinarySearch(f.numbers, answer.Partition)
 	switch {
-	case at < 0 || at >= len(f.next):
+	case !known || !slices.Contains(asked, at):
 		return finalf("topic %s: the broker sent partition %d, which was not asked for", f.topic.Name, answer.Partition)
 	case answer.ErrorCode == kerr.OffsetOutOfRange.Code:
 		return errLeftLog(f.topic.Name, answer.Partition, f.next[at])
@@ -205,11 +219,10 @@ func (f *fetcher) deliver(ctx context.Context, answer *kmsg.FetchResponseTopicPa
 	if d == nil {
 		return nil
 	}
-	select {
-	case f.out <- d:
-		f.next[at], f.epochs[at] = d.end, d.epoch
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
+	if len(f.numbers) > inboxBytes/fetchBytes {
+		d.packed = bytes.Clone(d.packed) // or each partition might keep another whole answer alive
 	}
+	f.next[at], f.epochs[at] = d.end, d.epoch
+	f.inbox.put(at, d)
+	return nil
 }

@@ -30,7 +30,7 @@ func TestSilentBrokerIsReported(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer c.Close()
-		f := &fetcher{cluster: c, topic: Metadata{Name: "orders"}, next: []int64{0}}
+		f := &fetcher{cluster: c, topic: Metadata{Name: "orders"}, numbers: []int32{0}, next: []int64{0}}
 		if err := f.start(); err != nil {
 			t.Fatal(err)
 		}

@@ -30,52 +30,34 @@ type Partition struct {
 
 // Open implements source.Source.
 func (p Partition) Open(ctx context.Context, from source.Position) (source.Reader, error) {
-	c, name := p.Cluster, p.Source.Topic
-	topic, err := c.Describe(ctx, name)
-	switch {
-	case err != nil:
-		return nil, err
-	case !topic.Holds(from):
-		return nil, errRecreated(name)
-	case int(p.Number) >= topic.Partitions:
-		return nil, c.failure(name, errNoLeader) // this broker has yet to hear of it
-	}
-	fresh := from == source.Position{}
-	start := event.MinTime
-	if fresh {
-		start, err = config.StartTime(&p.Source)
-		if err != nil {
-			return nil, err
-		}
-	}
-	r := &partitionReader{reader: reader{decoding: newDecoding(&p.Source, p.Codec), announce: start != event.MinTime}}
-	r.next, err = c.offsetsAt(ctx, topic, p.Number, 1, start)
+	return openSole(ctx, p.alone().Open, from)
+}
+
+func (p Partition) alone() Partitions {
+	return Partitions{Cluster: p.Cluster, Source: p.Source, Numbers: []int32{p.Number}, Codec: p.Codec, Whole: p.Whole}
+}
+
+func openSole(ctx context.Context, open func(context.Context, []source.Position) (PartitionsReader, error), from source.Position) (source.Reader, error) {
+	reader, err := open(ctx, []source.Position{from})
 	if err != nil {
 		return nil, err
 	}
-	if !fresh {
-		if from.Offset < r.next[0] {
-			return nil, errLeftLog(name, p.Number, from.Offset)
-		}
-		r.next[0] = from.Offset
+	return soleReader{reader}, nil
+}
+
+// soleReader is the source.Waiter of a reader that has one partition.
+type soleReader struct{ PartitionsReader }
+
+func (r soleReader) Read(ctx context.Context, c *source.Chunk) error {
+	return r.PartitionsReader.Read(ctx, 0, c)
+}
+
+func (r soleReader) Wait(ctx context.Context) error {
+	if err := r.Await(ctx); err != nil {
+		return err
 	}
-	_, epoch := parseMark(from.Mark)
-	epochs := []int32{epoch}
-	if err := c.checkEpochs(ctx, topic, p.Number, r.next, epochs); err != nil {
-		return nil, err
-	}
-	isolation := int8(readCommitted)
-	if p.Whole {
-		isolation = readUncommitted
-	}
-	r.ends, err = c.offsets(ctx, name, p.Number, 1, latest, isolation)
-	if err != nil {
-		return nil, err
-	}
-	if err := r.start(&fetcher{cluster: c, topic: topic, first: p.Number, epochs: epochs}); err != nil {
-		return nil, err
-	}
-	return r, nil
+	_, err := r.Extend()
+	return err
 }
 
 // Holds reports whether the position of a Partition can be in this topic, and is
@@ -113,36 +95,4 @@ func (c *Cluster) Locate(ctx context.Context, name string, at event.Time) ([]sou
 		positions[p] = source.Position{Origin: event.PartitionOrigin(name, int32(p)), Offset: offset, Mark: topic.ID}
 	}
 	return positions, err
-}
-
-type partitionReader struct{ reader }
-
-func (r *partitionReader) Read(ctx context.Context, c *source.Chunk) error {
-	c.Reset()
-	if r.announce {
-		r.fillStart(c)
-		c.Start.Mark = r.fetcher.topic.ID
-		return nil
-	}
-	if err := r.await(ctx); err != nil {
-		return err
-	}
-	mark := formatMark(r.fetcher.topic.ID, r.current.epoch)
-	if err := r.fill(ctx, c, r.ends[0]); err != nil {
-		return err
-	}
-	c.Start.Mark = mark
-	return nil
-}
-
-func (r *partitionReader) Probe(ctx context.Context) error {
-	if err := r.poll(); err != nil {
-		return err
-	}
-	f := r.fetcher
-	ends, err := f.cluster.offsets(ctx, f.topic.Name, f.first, 1, latest, readCommitted)
-	if err == nil {
-		r.ends[0] = max(r.ends[0], ends[0])
-	}
-	return err
 }

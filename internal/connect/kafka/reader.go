@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"time"
@@ -16,17 +15,13 @@ import (
 // then every laterNotice.
 const firstNotice, laterNotice = 5 * time.Second, 30 * time.Second
 
-// reader cuts a fetcher's deliveries into chunks. Its slices are by partition,
-// from the fetcher's first on.
+// reader cuts a fetcher's deliveries into chunks. Its slices go by the fetcher's partitions.
 type reader struct {
 	fetcher  *fetcher
 	decoding decoding
 	next     []int64 // the first offset that Read has not delivered
 	ends     []int64
-	current  *delivery // what is left of it, or nil
-	// announce is set until the first position has been delivered, where that
-	// depends on when the run began. Otherwise a restart would choose anew.
-	announce bool
+	current  []*delivery // what is left of each, or nil
 }
 
 func (r *reader) start(f *fetcher) error {
@@ -35,6 +30,7 @@ func (r *reader) start(f *fetcher) error {
 		return err
 	}
 	r.fetcher = f
+	r.current = make([]*delivery, len(r.next))
 	return nil
 }
 
@@ -43,91 +39,55 @@ func (r *reader) Close() error {
 	return nil
 }
 
-// behind returns the index of a partition that has not been read to its end, or -1.
-func (r *reader) behind() int {
-	for i, next := range r.next {
-		if next < r.ends[i] {
-			return i
-		}
+// poll makes a partition's next delivery current, if it is ready and there is none.
+// Otherwise it returns the error that has ended the fetcher, if one has.
+func (r *reader) poll(index int) (ready bool, err error) {
+	if r.current[index] == nil {
+		r.current[index], err = r.fetcher.inbox.take(index)
 	}
-	return -1
+	return r.current[index] != nil, err
 }
 
-// Wait implements source.Waiter.
-func (r *reader) Wait(ctx context.Context) error {
-	if r.announce {
-		return nil
-	}
-	if err := r.receive(ctx, nil); err != nil {
-		return err
-	}
-	at := r.current.partition - r.fetcher.first
-	r.ends[at] = max(r.ends[at], r.current.end)
-	return nil
-}
-
-// receive makes sure of a current delivery, unless timeout fires first.
-func (r *reader) receive(ctx context.Context, timeout <-chan time.Time) error {
-	if err := r.poll(); err != nil || r.current != nil {
-		return err
-	}
-	select {
-	case r.current = <-r.fetcher.out:
-		if r.current == nil {
-			return r.fetcher.err
-		}
-	case <-timeout:
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	return nil
-}
-
-// poll takes a delivery that is ready, or the error that has ended the fetcher.
-func (r *reader) poll() error {
-	if r.current != nil {
-		return nil
-	}
-	select {
-	case r.current = <-r.fetcher.out:
-		if r.current == nil {
-			return r.fetcher.err
-		}
-	default:
-	}
-	return nil
-}
-
-// await makes sure of a current delivery, or returns io.EOF at the ends.
-func (r *reader) await(ctx context.Context) error {
-	late := r.behind()
-	if late < 0 {
-		return io.EOF
-	}
-	for pause := firstNotice; r.current == nil; pause = laterNotice {
-		if err := r.receive(ctx, time.After(pause)); err != nil || r.current != nil {
+// await returns once poll has found a delivery. If the partition at index late is
+// known to have one coming, a long wait is reported. Otherwise late is -1.
+func (r *reader) await(ctx context.Context, late int, poll func() (ready bool, err error)) error {
+	var notice <-chan time.Time
+	for pause := firstNotice; ; {
+		ready, err := poll()
+		if ready || err != nil {
 			return err
 		}
-		r.fetcher.cluster.log.Warn(fmt.Sprintf(
-			"waiting for topic %s, partition %d: read to offset %d of %d; a writer's transaction is still open there, or its broker is down",
-			r.fetcher.topic.Name, int(r.fetcher.first)+late, r.next[late], r.ends[late]))
+		if late >= 0 && notice == nil {
+			r.fetcher.inbox.hurry(late)
+			notice = time.After(pause)
+		}
+		select {
+		case <-r.fetcher.inbox.arrived:
+		case <-notice:
+			r.fetcher.cluster.log.Warn(fmt.Sprintf(
+				"waiting for topic %s, partition %d: read to offset %d of %d; a writer's transaction is still open there, or its broker is down",
+				r.fetcher.topic.Name, r.fetcher.numbers[late], r.next[late], r.ends[late]))
+			notice = nil
+			pause = laterNotice
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	return nil
 }
 
 const noLimit = math.MaxInt64
 
-// fill copies records below limit from the current delivery into c. It sets the
+// fill copies records below limit from a partition's current delivery into c. It sets the
 // origin and offset of c.Start.
-func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
+func (r *reader) fill(ctx context.Context, c *source.Chunk, index int, limit int64) error {
 	const recordOverhead = 32 // so that empty records fill a chunk too
-	d := r.current
+	d := r.current[index]
 	if len(d.records) == 0 && d.next < d.end {
 		if err := d.unpack(); err != nil {
 			return err
 		}
 	}
-	next := &r.next[d.partition-r.fetcher.first]
+	next := &r.next[index]
 	c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, d.partition), Offset: *next}
 
 	count, size := 0, 0
@@ -158,7 +118,7 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, limit int64) error {
 		*next = min(limit, d.next)
 		if *next == d.end {
 			d.release()
-			r.current = nil
+			r.current[index] = nil
 		}
 	}
 	if count == 0 {
@@ -180,11 +140,10 @@ func keep(data []byte, c *source.Chunk) []byte {
 	return slices.Clip(c.Data[first:])
 }
 
-// fillStart announces the position in the first partition.
-func (r *reader) fillStart(c *source.Chunk) {
-	c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, r.fetcher.first), Offset: r.next[0]}
-	c.Records = append(c.Records, positionOnly(r.next[0]))
-	r.announce = false
+// fillPosition gives a chunk nothing but a partition's position.
+func (r *reader) fillPosition(c *source.Chunk, index int) {
+	c.Start = source.Position{Origin: event.PartitionOrigin(r.fetcher.topic.Name, r.fetcher.numbers[index]), Offset: r.next[index]}
+	c.Records = append(c.Records, positionOnly(r.next[index]))
 }
 
 func positionOnly(offset int64) source.Record {

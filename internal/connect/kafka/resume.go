@@ -96,7 +96,7 @@ func (r *topicReader) resume(ctx context.Context, c *Cluster, topic Metadata, fr
 // unless the topic can be read afresh.
 func (r *topicReader) passTruncations(ctx context.Context, c *Cluster, topic Metadata) error {
 	for {
-		fault := c.checkEpochs(ctx, topic, 0, r.next, r.epochs)
+		fault := c.checkEpochs(ctx, topic, topic.numbers(), r.next, r.epochs)
 		cut, ok := errors.AsType[truncatedError](fault)
 		if !ok {
 			return fault

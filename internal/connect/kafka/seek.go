@@ -14,20 +14,20 @@ import (
 // at on, or else the end of what can be read committed. It takes event.MinTime and
 // event.MaxTime for the start and that end.
 func (c *Cluster) OffsetsAt(ctx context.Context, topic Metadata, at event.Time) ([]int64, error) {
-	return c.offsetsAt(ctx, topic, 0, topic.Partitions, at)
+	return c.offsetsAt(ctx, topic, topic.numbers(), at)
 }
 
-func (c *Cluster) offsetsAt(ctx context.Context, topic Metadata, first int32, count int, at event.Time) ([]int64, error) {
+func (c *Cluster) offsetsAt(ctx context.Context, topic Metadata, numbers []int32, at event.Time) ([]int64, error) {
 	if at <= 0 {
-		return c.offsets(ctx, topic.Name, first, count, earliest, readUncommitted)
+		return c.offsets(ctx, topic.Name, numbers, earliest, readUncommitted)
 	}
 	// The ends come first, so that a record written in between is not passed over.
-	ends, err := c.offsets(ctx, topic.Name, first, count, latest, readCommitted)
+	ends, err := c.offsets(ctx, topic.Name, numbers, latest, readCommitted)
 	if err != nil || at == event.MaxTime {
 		return ends, err
 	}
 	millis := at.Add(time.Millisecond - 1).Std().UnixMilli()
-	offsets, err := c.offsets(ctx, topic.Name, first, count, millis, readCommitted)
+	offsets, err := c.offsets(ctx, topic.Name, numbers, millis, readCommitted)
 	if err != nil {
 		return nil, err
 	}
@@ -36,8 +36,7 @@ func (c *Cluster) offsetsAt(ctx context.Context, topic Metadata, first int32, co
 			offsets[i] = max(offset, ends[i])
 			continue
 		}
-		f := &fetcher{cluster: c, topic: topic, first: first + int32(i), next: []int64{offset}}
-		offsets[i], err = seek(ctx, f, millis, ends[i])
+		offsets[i], err = seek(ctx, &fetcher{cluster: c, topic: topic, numbers: numbers[i : i+1]}, offset, millis, ends[i])
 		if err != nil {
 			return nil, err
 		}
@@ -48,22 +47,18 @@ func (c *Cluster) offsetsAt(ctx context.Context, topic Metadata, first int32, co
 // seek reads one partition on to its first record from millis on, or to end. The
 // broker's own search may stop before that, at an aborted record or at a
 // transaction's marker, which is stamped with the time of its writing.
-func seek(ctx context.Context, f *fetcher, millis, end int64) (offset int64, err error) {
-	offset = f.next[0]
-	if err := f.start(); err != nil {
+func seek(ctx context.Context, f *fetcher, offset, millis, end int64) (int64, error) {
+	r := reader{next: []int64{offset}}
+	if err := r.start(f); err != nil {
 		return 0, err
 	}
-	defer f.stop()
+	defer r.Close()
 	for offset < end {
-		var d *delivery
-		select {
-		case d = <-f.out:
-		case <-ctx.Done():
-			return 0, ctx.Err()
+		if err := r.await(ctx, -1, func() (bool, error) { return r.poll(0) }); err != nil {
+			return 0, err
 		}
-		if d == nil {
-			return 0, f.err
-		}
+		d := r.current[0]
+		r.current[0] = nil
 		for offset < d.end {
 			if err := d.unpack(); err != nil {
 				return 0, err

@@ -3,7 +3,6 @@ package kafka
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"math"
 	"time"
@@ -64,7 +63,7 @@ func (t Topic) Open(ctx context.Context, from source.Position) (source.Reader, e
 		err = r.seekStart(ctx, c, topic, &t.Source)
 	}
 	if err == nil {
-		err = r.start(&fetcher{cluster: c, topic: topic, epochs: r.epochs, patient: true})
+		err = r.start(&fetcher{cluster: c, topic: topic, numbers: topic.numbers(), epochs: r.epochs, patient: true})
 	}
 	if err != nil {
 		return nil, err
@@ -91,31 +90,73 @@ type topicReader struct {
 	caughtUp  time.Time // when ends were asked for that have since been reached
 	marked    time.Time // caughtUp, as of the last position given
 	cleanup   cleanup
+	turn      int // the partition that is being read
+	// announce is set until the first position has been delivered, where that
+	// depends on when the run began. Otherwise a restart would choose anew.
+	announce bool
+}
+
+// behind returns a partition that has not been read to its end, or -1.
+func (r *topicReader) behind() int {
+	for i, next := range r.next {
+		if next < r.ends[i] {
+			return i
+		}
+	}
+	return -1
+}
+
+// pollInTurn moves the turn on to a partition that has a delivery, if any has.
+func (r *topicReader) pollInTurn() (ready bool, err error) {
+	for range r.current {
+		ready, err = r.poll(r.turn)
+		if ready {
+			break
+		}
+		r.turn = (r.turn + 1) % len(r.current)
+	}
+	return ready, err
+}
+
+// Wait implements source.Waiter.
+func (r *topicReader) Wait(ctx context.Context) error {
+	if r.announce {
+		return nil
+	}
+	if err := r.await(ctx, -1, r.pollInTurn); err != nil {
+		return err
+	}
+	r.ends[r.turn] = max(r.ends[r.turn], r.current[r.turn].end)
+	return nil
 }
 
 func (r *topicReader) Read(ctx context.Context, c *source.Chunk) error {
 	c.Reset()
-	if r.announce {
-		r.fillStart(c)
+	late := r.behind()
+	if late < 0 && !r.announce {
+		r.caughtUp = r.probed
+		if !r.markIsStale() {
+			return io.EOF
+		}
+	}
+	if late < 0 || r.announce {
+		r.announce = false
+		r.fillPosition(c, 0)
 		return r.mark(c, 0)
 	}
-	if err := r.await(ctx); err != nil {
-		if r.behind() < 0 {
-			r.caughtUp = r.probed
-		}
-		if errors.Is(err, io.EOF) && r.markIsStale() {
-			r.fillStart(c)
-			return r.mark(c, 0)
-		}
+	if err := r.await(ctx, late, r.pollInTurn); err != nil {
 		return err
 	}
-	partition, epoch := r.current.partition, r.current.epoch
+	partition, epoch := r.turn, r.current[r.turn].epoch
 	// One partition's records must not block another's, so none stops at its end.
-	if err := r.fill(ctx, c, noLimit); err != nil {
+	if err := r.fill(ctx, c, partition, noLimit); err != nil {
 		return err
+	}
+	if r.current[partition] == nil {
+		r.turn = (partition + 1) % len(r.current)
 	}
 	r.epochs[partition], c.Ahead = epoch, r.ahead(c)
-	return r.mark(c, partition)
+	return r.mark(c, int32(partition))
 }
 
 // ahead estimates the records before the ends. It takes the offsets that are left
@@ -139,7 +180,7 @@ func (r *topicReader) mark(c *source.Chunk, partition int32) error {
 }
 
 func (r *topicReader) Probe(ctx context.Context) error {
-	if err := r.poll(); err != nil {
+	if _, err := r.pollInTurn(); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -168,9 +209,8 @@ func (r *topicReader) findPartitions(ctx context.Context) error {
 	added := make([]int64, topic.Partitions-len(r.next))
 	r.next = append(r.next, added...)
 	r.ends = append(r.ends, added...)
-	r.current = nil
 	r.epochs = padEpochs(r.epochs, topic.Partitions)
-	if err := r.start(&fetcher{cluster: old.cluster, topic: topic, epochs: r.epochs, patient: true}); err != nil {
+	if err := r.start(&fetcher{cluster: old.cluster, topic: topic, numbers: topic.numbers(), epochs: r.epochs, patient: true}); err != nil {
 		return err
 	}
 	old.stop()

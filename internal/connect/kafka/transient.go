@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/data/source"
@@ -13,14 +14,19 @@ import (
 // absentProbe is the least time between looks for a partition that is not there.
 const absentProbe = 2 * time.Second
 
-// Transient is a Partition that may come and go, as those that match a pattern do.
-// While it is absent it has nothing to read. If its topic is made again, that is a
-// new topic, and is read from its start. Its reader is a source.Waiter.
+// Transient is a Partition that may come and go. See [Partitions.OpenTransient].
 type Transient struct{ Partition }
 
 // Open implements source.Source.
 func (t Transient) Open(ctx context.Context, from source.Position) (source.Reader, error) {
-	r := &transientReader{partition: t.Partition, position: from}
+	return openSole(ctx, t.alone().OpenTransient, from)
+}
+
+// OpenTransient is Open for partitions that may come and go, as those that match a
+// pattern do. While one is absent it has nothing to read. If their topic is made
+// again, that is a new topic, and is read from its start.
+func (p Partitions) OpenTransient(ctx context.Context, from []source.Position) (PartitionsReader, error) {
+	r := &transientReader{partitions: p, positions: slices.Clone(from)}
 	if err := r.look(ctx); err != nil {
 		return nil, err
 	}
@@ -28,27 +34,35 @@ func (t Transient) Open(ctx context.Context, from source.Position) (source.Reade
 }
 
 type transientReader struct {
-	partition Partition
-	// position outlasts an absence, which may only be a broker that is behind.
-	position source.Position
-	present  source.Waiter // nil while the partition is absent
-	looked   time.Time
+	partitions Partitions
+	// positions outlast an absence, which may only be a broker that is behind.
+	positions []source.Position
+	present   PartitionsReader // of the first count partitions; nil while that is 0
+	count     int
+	looked    time.Time
 }
 
-// look opens the partition, if it is there.
+// look opens the partitions that are there, if they are more than before.
 func (r *transientReader) look(ctx context.Context) error {
-	p := r.partition
+	p := r.partitions
 	r.looked = time.Now()
 	topic, err := p.Cluster.describe(ctx, p.Source.Topic)
-	if err != nil || int(p.Number) >= topic.Partitions {
+	count, _ := slices.BinarySearch(p.Numbers, int32(topic.Partitions))
+	if err != nil || count <= r.count {
 		return r.ignoreGone(err)
 	}
-	if !topic.Holds(r.position) {
-		r.position = source.Position{}
+	if err := r.Close(); err != nil {
+		return err
 	}
-	reader, err := p.Open(ctx, r.position)
+	for i, position := range r.positions {
+		if !topic.Holds(position) {
+			r.positions[i] = source.Position{}
+		}
+	}
+	p.Numbers = p.Numbers[:count]
+	r.present, err = p.Open(ctx, r.positions[:count])
 	if err == nil {
-		r.present = reader.(source.Waiter)
+		r.count = count
 	}
 	return r.ignoreGone(err)
 }
@@ -58,17 +72,18 @@ func (r *transientReader) ignoreGone(err error) error {
 	if !errors.Is(err, ErrNoTopic) && !has[recreatedError](err) {
 		return err
 	}
-	if p := r.partition; r.present != nil {
-		p.Cluster.log.Info(fmt.Sprintf("topic %s has been deleted; partition %d was read to offset %d", p.Source.Topic, p.Number, r.position.Offset))
+	p := r.partitions
+	for i, number := range p.Numbers[:r.count] {
+		p.Cluster.log.Info(fmt.Sprintf("topic %s has been deleted; partition %d was read to offset %d", p.Source.Topic, number, r.positions[i].Offset))
 	}
 	return r.Close()
 }
 
-func (r *transientReader) Read(ctx context.Context, c *source.Chunk) error {
-	if r.present != nil {
-		err := r.present.Read(ctx, c)
+func (r *transientReader) Read(ctx context.Context, index int, c *source.Chunk) error {
+	if index < r.count {
+		err := r.present.Read(ctx, index, c)
 		if err == nil {
-			r.position = c.After(len(c.Records) - 1)
+			r.positions[index] = c.After(len(c.Records) - 1)
 			return nil
 		}
 		if err := r.ignoreGone(err); err != nil {
@@ -79,9 +94,10 @@ func (r *transientReader) Read(ctx context.Context, c *source.Chunk) error {
 	return io.EOF
 }
 
-func (r *transientReader) Wait(ctx context.Context) error {
+func (r *transientReader) Await(ctx context.Context) error {
 	if r.present != nil {
-		if err := r.ignoreGone(r.present.Wait(ctx)); r.present != nil {
+		err := r.ignoreGone(r.present.Await(ctx))
+		if r.present != nil {
 			return err
 		}
 	}
@@ -89,14 +105,24 @@ func (r *transientReader) Wait(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (r *transientReader) Probe(ctx context.Context) error {
-	if r.present != nil {
-		return r.ignoreGone(r.present.Probe(ctx))
+func (r *transientReader) Extend() (moved bool, err error) {
+	if r.present == nil {
+		return false, nil
 	}
-	if time.Since(r.looked) < absentProbe {
+	moved, err = r.present.Extend()
+	return moved, r.ignoreGone(err)
+}
+
+func (r *transientReader) Probe(ctx context.Context) error {
+	if r.count < len(r.positions) && time.Since(r.looked) >= absentProbe {
+		if err := r.look(ctx); err != nil {
+			return err
+		}
+	}
+	if r.present == nil {
 		return nil
 	}
-	return r.look(ctx)
+	return r.ignoreGone(r.present.Probe(ctx))
 }
 
 func (r *transientReader) Close() (err error) {
@@ -104,5 +130,6 @@ func (r *transientReader) Close() (err error) {
 		err = r.present.Close()
 	}
 	r.present = nil
+	r.count = 0
 	return err
 }

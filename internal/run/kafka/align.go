@@ -104,7 +104,7 @@ func (r *Runner) slowestWatermark(ctx context.Context) event.Time {
 	committed, _ := r.Cluster.Admin.FetchOffsets(ctx, r.group)
 	ends, _ := r.Cluster.Admin.ListEndOffsets(ctx, r.topics.Load().names()...)
 	a.asked = time.Now()
-	a.judge(committed, ends, stallTime+2*r.CommitInterval)
+	a.judge(committed, ends, stallTime+2*r.MaxCommitInterval)
 	return a.slowest
 }
 
@@ -116,8 +116,8 @@ func (a *alignment) judge(committed kadm.OffsetResponses, ends kadm.ListedOffset
 	committed.Each(func(offset kadm.OffsetResponse) {
 		note, noted := strings.CutPrefix(offset.Metadata, notePrefix)
 		watermark, err := strconv.ParseInt(note, 10, 64)
-		if !noted || err != nil {
-			return
+		if !noted || err != nil || event.Time(watermark) == event.NoTime {
+			return // a task has no watermark while one of its partitions is empty
 		}
 		name := fmt.Sprint(offset.Topic, " ", offset.Partition)
 		if last, known := a.moves[name]; !known || last.offset != offset.At {

@@ -181,15 +181,23 @@ func (a *Archive) progress() (*savepoint.Progress, error) {
 		}
 	}
 	progress := &savepoint.Progress{Watermark: savepoint.TimeOf(max(least, later)), Freed: savepoint.TimeOf(freed)}
-	seeks := a.runner.plan.Seeks
+	seeks, limit := a.runner.plan.Seeks, a.runner.plan.TaskLimit
 	for _, key := range slices.Sorted(maps.Keys(seeks)) {
 		seek := seeks[key]
 		in := savepoint.Input{Name: seek.Input, Topic: seek.Topic}
-		for number, c := range first {
-			watermark := cmp.Or(savepoint.Lookup(watermarks[number], watermarkName(in.Name, in.Topic)), savepoint.Lookup(watermarks[number], in.Name))
-			p := savepoint.Partition{Position: seek.applyTo(c.saved.Inputs[key], c.number).Position, Watermark: watermark}
-			if p.Position != (source.Position{}) { // the topic may have fewer partitions than there are tasks
-				in.Partitions = append(append(in.Partitions, make([]savepoint.Partition, number-len(in.Partitions))...), p)
+		for _, c := range first {
+			for i, position := range seek.applyTo(c.saved.Inputs[key], c.number, limit).all() {
+				if position == (source.Position{}) { // the topic may have fewer partitions than there are tasks
+					continue
+				}
+				number := limit.partitionAt(c.number, i)
+				for len(in.Partitions) <= int(number) {
+					in.Partitions = append(in.Partitions, savepoint.Partition{})
+				}
+				lookUp := func(name string) savepoint.Time {
+					return savepoint.Lookup(watermarks[c.number], partitionName(name, i, number))
+				}
+				in.Partitions[number] = savepoint.Partition{Position: position, Watermark: cmp.Or(lookUp(watermarkName(in.Name, in.Topic)), lookUp(in.Name))}
 			}
 		}
 		progress.Inputs = append(progress.Inputs, in)

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-// balancer assigns whole tasks: partition N of every input goes to one member.
+// balancer assigns whole tasks: all of a task's partitions go to one member.
 // It spreads each stage evenly and moves as few tasks as it can. A task that
 // moves is given to nobody until its owner has let go and joined again.
 //
@@ -17,6 +17,7 @@ import (
 type balancer struct {
 	kgo.GroupBalancer // for what members say of themselves
 	inputs            []string
+	limit             taskLimit // of the first stage
 }
 
 func (*balancer) ProtocolName() string { return "garnish-1" }
@@ -36,12 +37,16 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 	}
 	plan := group.NewPlan()
 	load := map[string]int{}
-	for _, topics := range stages {
-		var tasks int32
-		for _, topic := range topics {
-			tasks = max(tasks, partitions[topic])
+	for i, topics := range stages {
+		var limit taskLimit
+		if i == 0 {
+			limit = b.limit
 		}
-		members, owners := claims(group, topics, tasks)
+		var width int32
+		for _, topic := range topics {
+			width = max(width, partitions[topic])
+		}
+		members, owners := claims(group, topics, width, limit)
 		slices.SortFunc(members, func(x, y string) int { return cmp.Or(load[x]-load[y], cmp.Compare(x, y)) })
 		for number, member := range spread(members, owners) {
 			load[member]++
@@ -49,8 +54,8 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 				continue
 			}
 			for _, topic := range topics {
-				if int32(number) < partitions[topic] {
-					plan.AddPartition(&kmsg.JoinGroupResponseMember{MemberID: member}, topic, int32(number))
+				for _, partition := range limit.partitionsOf(int32(number), partitions[topic]) {
+					plan.AddPartition(&kmsg.JoinGroupResponseMember{MemberID: member}, topic, partition)
 				}
 			}
 		}
@@ -60,16 +65,17 @@ func (b *balancer) Balance(group *kgo.ConsumerBalancer, partitions map[string]in
 
 // claims returns the members that run a stage, and the present owner of each of
 // its tasks, or "". Of rival claims the one from the later generation stands.
-func claims(group *kgo.ConsumerBalancer, topics []string, tasks int32) (members, owners []string) {
-	owners = make([]string, tasks)
-	generations := make([]int32, tasks)
+func claims(group *kgo.ConsumerBalancer, topics []string, width int32, limit taskLimit) (members, owners []string) {
+	owners = make([]string, limit.tasksFor(width))
+	generations := make([]int32, len(owners))
 	group.EachMember(func(member *kmsg.JoinGroupResponseMember, says *kmsg.ConsumerMemberMetadata) {
 		if slices.ContainsFunc(topics, func(topic string) bool { return slices.Contains(says.Topics, topic) }) {
 			members = append(members, member.MemberID)
 		}
 		for _, owned := range says.OwnedPartitions {
-			for _, number := range owned.Partitions {
-				ours := slices.Contains(topics, owned.Topic) && number >= 0 && number < tasks
+			for _, partition := range owned.Partitions {
+				number := limit.taskOf(partition)
+				ours := slices.Contains(topics, owned.Topic) && partition >= 0 && partition < width
 				if ours && (owners[number] == "" || says.Generation > generations[number]) {
 					owners[number], generations[number] = member.MemberID, says.Generation
 				}

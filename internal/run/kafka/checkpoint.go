@@ -15,7 +15,8 @@ import (
 const (
 	checkpointName = "kafka"
 	// In format 2 a sender may have been taken beyond the position. It reads format 1 as it is.
-	formatVersion = 2
+	// Format 3 has a taskLimit. A plan that was made without one stays in format 2.
+	formatVersion, unlimitedVersion = 3, 2
 )
 
 // checkpoint is a task's position record. It keeps the entries of inputs that an
@@ -31,6 +32,33 @@ type checkpoint struct {
 type savedInput struct {
 	Seek     int             `json:"seek"` // the last of the plan's that it has carried out
 	Position source.Position `json:"position"`
+	// Further has the positions in the task's other partitions of the topic, in their order.
+	Further []source.Position `json:"further,omitempty"`
+}
+
+// all returns a copy of the positions in the task's partitions.
+func (in savedInput) all() []source.Position {
+	return append([]source.Position{in.Position}, in.Further...)
+}
+
+// positions is all for so many partitions. One that is new starts at its beginning.
+func (in savedInput) positions(count int) []source.Position {
+	positions := make([]source.Position, count)
+	copy(positions, in.all())
+	return positions
+}
+
+// at returns the input with other positions, of which there is at least one.
+func (in savedInput) at(positions []source.Position) savedInput {
+	return savedInput{Seek: in.Seek, Position: positions[0], Further: slices.Clone(positions[1:])}
+}
+
+// version returns the format that the plan and its tasks' checkpoints are written in.
+func (p *plan) version() int {
+	if p.TaskLimit == 0 {
+		return unlimitedVersion
+	}
+	return formatVersion
 }
 
 // loadMeta reads a versioned value of the store, if there is one.
@@ -51,11 +79,11 @@ func loadMeta[T any](store *state.Store, name string, into *T) error {
 
 // loadCheckpoint reads a task's checkpoint, and carries out the resets ordered since.
 func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
-	saved := checkpoint{Version: formatVersion, Inputs: map[string]savedInput{}, Resets: map[string]int{}, Tables: map[string]event.Time{}}
+	saved := checkpoint{Inputs: map[string]savedInput{}, Resets: map[string]int{}, Tables: map[string]event.Time{}}
 	if err := loadMeta(store, checkpointName, &saved); err != nil {
 		return saved, err
 	}
-	saved.Version = formatVersion
+	saved.Version = p.version()
 	for id, resets := range p.Resets {
 		if resets > saved.Resets[id] {
 			saved.Resets[id] = resets
@@ -74,14 +102,9 @@ func (s *session) restore(inputs []*input) (err error) {
 		return err
 	}
 	for _, in := range inputs {
-		saved := s.saved.Inputs[in.key]
 		if !in.Relayed {
-			saved = in.seek.applyTo(saved, s.id.number)
+			s.saved.Inputs[in.key] = in.resume(s.saved.Inputs[in.key], s.plan.TaskLimit)
 		}
-		if in.Topics.IsPattern() && in.has(s.id.number) && !in.metadata.Holds(saved.Position) {
-			saved.Position = source.Position{} // this is a new topic with an old name
-		}
-		s.saved.Inputs[in.key], in.Position = saved, saved.Position
 	}
 	var problems config.Problems
 	for _, space := range s.store.Spaces() {
@@ -93,6 +116,16 @@ func (s *session) restore(inputs []*input) (err error) {
 		return problems
 	}
 	return s.saveCheckpoint()
+}
+
+// resume returns where a first-stage task goes on in an input.
+func (in *input) resume(saved savedInput, limit taskLimit) savedInput {
+	saved = in.seek.applyTo(saved, in.id.number, limit)
+	isStale := func(position source.Position) bool { return !in.metadata.Holds(position) }
+	if in.Topics.IsPattern() && in.has(in.id.number) && slices.ContainsFunc(saved.all(), isStale) {
+		return savedInput{Seek: saved.Seek} // this is a new topic with an old name
+	}
+	return saved
 }
 
 func (s *session) saveCheckpoint() error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/exchange"
@@ -14,7 +15,10 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-const trimPeriod = 30 * time.Second
+const (
+	trimPeriod             = 30 * time.Second
+	longestAlignedInterval = time.Second
+)
 
 // committer is a session as its driver sees it: everything goes into the open
 // transaction of its journal.
@@ -63,25 +67,35 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 	return nil
 }
 
-// commitPeriodically counts the interval from one commit's start to the next, so
-// that an event waits no longer for being behind a slow one.
+// commitPeriodically commits when the other tasks of its stage do, wherever they run.
+// A reader sees nothing that lies behind an open transaction, so those that share a
+// partition had best end together.
 func (s *session) commitPeriodically(ctx context.Context) error {
-	ticker := time.NewTicker(s.CommitInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticker.C:
-		}
+	var pause time.Duration
+	for wait.For(ctx, pause+s.untilTick(time.Now().Add(pause))) {
 		began := time.Now()
+		pause = 0
+		if !s.pace.Due(began, s.CommitInterval) {
+			continue
+		}
 		if err := s.commit(); err != nil {
 			return err
 		}
 		if time.Since(began) > s.CommitInterval/2 {
-			ticker.Reset(s.CommitInterval) // or slow brokers would leave no time for work
+			pause = s.CommitInterval / 2 // or slow brokers would leave no time for work
 		}
 	}
+	return nil
+}
+
+// untilTick returns the time to the stage's next commit, which is half an interval after
+// that of the stage before. A long interval counts from now, since nobody expects it cut short.
+func (s *session) untilTick(now time.Time) time.Duration {
+	if s.CommitInterval > longestAlignedInterval {
+		return s.CommitInterval
+	}
+	shifted := now.Add(-time.Duration(s.id.stage.Index) * s.CommitInterval / 2)
+	return s.CommitInterval - shifted.Sub(shifted.Truncate(s.CommitInterval))
 }
 
 func (s *session) commit() error {
@@ -112,16 +126,34 @@ func (s *session) trimInput() {
 	}
 }
 
-func (s *session) notePositions(positions []source.Position) (offsets []journal.Offset) {
+// notePositions puts the positions in the checkpoint. It returns the group's offsets, if any has moved.
+func (s *session) notePositions(positions []source.Position) []journal.Offset {
+	rest := positions
+	for _, in := range s.reader.inputs {
+		s.saved.Inputs[in.key] = s.saved.Inputs[in.key].at(rest[:len(in.numbers)])
+		rest = rest[len(in.numbers):]
+	}
+	offsets := s.offsetsAt(positions)
+	if slices.Equal(offsets, s.offsets) {
+		return nil
+	}
+	s.offsets = slices.Clone(offsets)
 	note := s.noteWatermark()
-	for i, position := range positions {
-		in := s.reader.inputs[i]
-		s.saved.Inputs[in.key] = savedInput{Seek: s.saved.Inputs[in.key].Seek, Position: position}
-		twin := slices.IndexFunc(offsets, func(o journal.Offset) bool { return o.Topic == in.Source.Topic })
+	for i := range offsets {
+		offsets[i].Note = note
+	}
+	return offsets
+}
+
+// offsetsAt takes the least position in a partition that several inputs read.
+func (s *session) offsetsAt(positions []source.Position) (offsets []journal.Offset) {
+	for i, p := range s.reader.partitions {
+		offset := journal.Offset{Topic: p.input.Source.Topic, Partition: p.number(), Next: positions[i].Offset}
+		twin := slices.IndexFunc(offsets, func(o journal.Offset) bool { return o.Partition == offset.Partition && o.Topic == offset.Topic })
 		if twin >= 0 {
-			offsets[twin].Next = min(offsets[twin].Next, position.Offset)
-		} else if position != (source.Position{}) && s.exists(in) {
-			offsets = append(offsets, journal.Offset{Topic: in.Source.Topic, Partition: s.id.number, Next: position.Offset, Note: note})
+			offsets[twin].Next = min(offsets[twin].Next, offset.Next)
+		} else if positions[i] != (source.Position{}) && s.exists(p) {
+			offsets = append(offsets, offset)
 		}
 	}
 	return offsets

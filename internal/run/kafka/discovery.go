@@ -34,17 +34,18 @@ type inputTopic struct {
 	seek     seek
 }
 
-func (t inputTopic) has(partition int32) bool { return int(partition) < t.metadata.Partitions }
+func (t inputTopic) width() int32             { return int32(t.metadata.Partitions) }
+func (t inputTopic) has(partition int32) bool { return partition < t.width() }
 
 // inputTopics is the topics of all inputs at one time.
 type inputTopics []inputTopic
 
-// width returns the number of tasks that they need.
-func (topics inputTopics) width() (tasks int32) {
+// width returns the most partitions that any has.
+func (topics inputTopics) width() (partitions int32) {
 	for _, t := range topics {
-		tasks = max(tasks, int32(t.metadata.Partitions))
+		partitions = max(partitions, t.width())
 	}
-	return tasks
+	return partitions
 }
 
 func (topics inputTopics) names() (names []string) {
@@ -80,7 +81,7 @@ func (r *Runner) findTopics(ctx context.Context) (topics inputTopics, err error)
 // watermarkName tells apart, within a task, the partitions of an input with several topics.
 func watermarkName(input, topic string) string { return input + " " + topic }
 
-// findFirstTopics sizes the first stage. If patterns match nothing, and it is
+// findFirstTopics finds what the first stage reads. If patterns match nothing, and it is
 // patient, it waits for a topic.
 func (r *Runner) findFirstTopics(ctx context.Context, patient bool) error {
 	err := r.ask(ctx, func() (err error) {
@@ -94,7 +95,7 @@ func (r *Runner) findFirstTopics(ctx context.Context, patient bool) error {
 		r.awaitedTopics = true
 		return &connector.OutageError{Err: connect.ErrNoMatch}
 	})
-	r.stages[0].topics, r.stages[0].Tasks = r.firstTopics.names(), r.firstTopics.width()
+	r.stages[0].topics = r.firstTopics.names()
 	return err
 }
 
@@ -154,10 +155,11 @@ func (r *Runner) watchTopics(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if topics.width() <= tasks {
+		needed := r.plan.TaskLimit.tasksFor(topics.width())
+		if needed <= tasks {
 			continue
 		}
-		tasks = topics.width()
+		tasks = needed
 		if err := r.ask(ctx, func() error {
 			_, err := journal.EnsureChangelog(ctx, r.Cluster.Client, r.internalTopic(changelogTopic(first.prefix), tasks))
 			return err
@@ -177,11 +179,13 @@ func (r *reader) outgrown() bool {
 	}
 	r.checked = topics
 	return slices.ContainsFunc(*topics, func(t inputTopic) bool {
-		return t.has(s.id.number) && !slices.ContainsFunc(r.inputs, func(in *input) bool { return in.key == t.key })
+		count := len(s.plan.TaskLimit.partitionsOf(s.id.number, t.width()))
+		return count > 0 && !slices.ContainsFunc(r.inputs, func(in *input) bool { return in.key == t.key && len(in.numbers) >= count })
 	})
 }
 
 // exists reports whether the group would take an offset for a partition.
-func (r *Runner) exists(in *input) bool {
-	return !in.transient || slices.ContainsFunc(*r.topics.Load(), func(t inputTopic) bool { return t.key == in.key && t.has(in.id.number) })
+func (r *Runner) exists(p *partition) bool {
+	in := p.input
+	return !in.transient || slices.ContainsFunc(*r.topics.Load(), func(t inputTopic) bool { return t.key == in.key && t.has(p.number()) })
 }

@@ -85,7 +85,7 @@ func (r *Runner) reached(ctx context.Context, s *stage) (bool, error) {
 	var committed kadm.OffsetResponses
 	for topic, ends := range *s.goals.Load() {
 		for partition, end := range ends {
-			if end == 0 || own[int32(partition)] {
+			if end == 0 || own[r.taskOf(s, int32(partition))] {
 				continue
 			}
 			if committed == nil {

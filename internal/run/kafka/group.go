@@ -42,7 +42,7 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 	session := r.Cluster.Config.SessionTimeout
 	r.member, err = r.Cluster.NewClient(
 		kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(topics...), kgo.DisableAutoCommit(),
-		kgo.Balancers(&balancer{GroupBalancer: kgo.CooperativeStickyBalancer(), inputs: r.assignedTopics(r.stages[0])}),
+		kgo.Balancers(&balancer{GroupBalancer: kgo.CooperativeStickyBalancer(), inputs: r.assignedTopics(r.stages[0]), limit: r.plan.TaskLimit}),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(min(session/4, 500*time.Millisecond)),
 		kgo.MetadataMinAge(time.Second), kgo.MetadataMaxAge(discoveryPeriod),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, added partitions) { r.assign(added) }),
@@ -88,11 +88,27 @@ func (r *Runner) pollGroup(ctx context.Context) error {
 	}
 }
 
+// taskOf returns the number of the task that reads a partition of one of a stage's topics.
+func (r *Runner) taskOf(s *stage, partition int32) int32 {
+	if s.Index > 0 {
+		return partition
+	}
+	return r.plan.TaskLimit.taskOf(partition)
+}
+
+func (r *Runner) assignedWidth(topic string) int32 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.widths[topic]
+}
+
 func (r *Runner) tasksOf(set partitions) (ids []taskID) {
 	for _, s := range r.stages {
 		var numbers []int32
 		for _, topic := range r.assignedTopics(s) {
-			numbers = append(numbers, set[topic]...)
+			for _, partition := range set[topic] {
+				numbers = append(numbers, r.taskOf(s, partition))
+			}
 		}
 		slices.Sort(numbers)
 		for _, number := range slices.Compact(numbers) {
@@ -112,6 +128,11 @@ func (r *Runner) assign(added partitions) {
 	defer r.mu.Unlock()
 	if r.stop.Err() != nil {
 		return
+	}
+	for topic, numbers := range added {
+		for _, number := range numbers {
+			r.widths[topic] = max(r.widths[topic], number+1)
+		}
 	}
 	for _, id := range ids {
 		r.workers[id] = nil

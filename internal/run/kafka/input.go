@@ -1,13 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"slices"
-	"time"
 
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
@@ -19,96 +19,96 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-const (
-	// trickleRecords is the size of a fetch below which the next is put off a
-	// little, so that a trickle of events does not cost a request each.
-	trickleRecords = 256
-	longestPace    = 10 * time.Millisecond
-)
-
-// input is one partition that a task reads.
+// input is the partitions of one topic that a task reads.
 type input struct {
 	inputTopic
-	id   taskID
-	log  *slog.Logger
-	pace time.Duration
-	// probesEnd says that it matters whether silence is the end or a slow fetch.
-	probesEnd   bool
-	probePeriod time.Duration
-	// transient says that the partition may be absent.
+	id      taskID
+	numbers []int32
+	// transient says that the partitions may be absent.
 	transient bool
 
-	source source.Source
-	reader source.Waiter
-	status task.Status
-	next   int64     // the first offset that has not been read
-	moved  time.Time // when the reader's end last moved, or was found not to have
-	taken  int       // records read since then
-	// probed is a wall time by which every record read so far had been written.
-	probed event.Time
-	// looked is the wall time before the last probe. It becomes caughtUp once all that
-	// the probe showed has been read.
-	looked, caughtUp event.Time
+	log     *slog.Logger
+	cluster *connect.Cluster
+	reader  connect.PartitionsReader
+	// looked is the wall time before the last probe.
+	looked event.Time
 }
 
-// inputsOf returns a task's partitions, and how many tasks the stage before it has.
+// partition is one of an input's.
+type partition struct {
+	input  *input
+	index  int   // in its numbers
+	next   int64 // the first offset that has not been read
+	status task.Status
+	// caughtUp is the input's looked, once all that the probe showed has been read.
+	caughtUp event.Time
+	taken    int // records read since the reader last rested
+}
+
+// inputsOf returns what a task reads, and how many tasks the stage before it has.
 func (r *Runner) inputsOf(ctx context.Context, id taskID) (inputs []*input, senders int32, err error) {
 	topics, err := r.refreshTopics(ctx)
 	if err != nil {
 		return nil, 0, err
 	}
+	own := []int32{id.number}
 	if s := id.stage; s.Index > 0 {
 		senders = s.Previous.Tasks
 		if s.Index == 1 {
-			senders = max(senders, topics.width())
+			senders = max(senders, r.plan.TaskLimit.tasksFor(topics.width()))
 		}
 		topic := inputTopic{Input: Input{Partition: s.Partition(), Source: config.Source{Topic: s.Topic}}, key: s.Topic}
-		return []*input{{inputTopic: topic}}, senders, nil
+		return []*input{{inputTopic: topic, id: id, numbers: own}}, senders, nil
 	}
 	for _, t := range topics {
-		if t.has(id.number) {
-			inputs = append(inputs, &input{inputTopic: t, transient: t.Topics.IsPattern() && !r.UntilEnd})
+		if t.width() < r.assignedWidth(t.Source.Topic) { // the broker that answered is behind
+			return nil, 0, fmt.Errorf("topic %s has yet to show its new partitions: %w", t.Source.Topic, journal.ErrRejoin)
+		}
+		if numbers := r.plan.TaskLimit.partitionsOf(id.number, t.width()); numbers != nil {
+			inputs = append(inputs, &input{inputTopic: t, id: id, numbers: numbers, transient: t.Topics.IsPattern() && !r.UntilEnd})
 		}
 	}
-	if inputs == nil && r.plan.ByChangelog { // the task idles on a partition that is absent
-		inputs = []*input{{inputTopic: r.firstTopics[0], transient: true}}
-	}
-	if inputs == nil { // the broker that answered has yet to hear of the partition
-		return nil, 0, fmt.Errorf("no input has a partition %d: %w", id.number, journal.ErrRejoin)
+	if inputs == nil { // the task idles on a partition that is absent
+		inputs = []*input{{inputTopic: r.firstTopics[0], id: id, numbers: own, transient: true}}
 	}
 	return inputs, 0, nil
 }
 
-func (in *input) open(ctx context.Context, cluster *connect.Cluster) error {
-	partition := connect.Partition{Cluster: cluster, Source: in.Source, Number: in.id.number, Codec: in.Codec}
-	partition.Source.Start = "" // the plan has turned that into positions
-	in.source = partition
-	if in.transient {
-		in.source = connect.Transient{Partition: partition}
+// watermarkName returns the name that a task keeps the watermark of its first partition under.
+func (t inputTopic) watermarkName() string { return cmp.Or(t.Name, t.Intake.Name) }
+
+// partitionName returns the name of the watermark of one of a task's partitions of a topic.
+func partitionName(name string, index int, number int32) string {
+	if index == 0 {
+		return name
 	}
-	return in.openAt(ctx, in.Position)
+	return event.PartitionOrigin(name, number)
 }
 
-func (in *input) openAt(ctx context.Context, position source.Position) error {
-	err := wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error {
-		reader, err := in.source.Open(ctx, position)
-		if err == nil {
-			in.reader = reader.(source.Waiter)
-		}
+func (in *input) open(ctx context.Context, from []source.Position) error {
+	partitions := connect.Partitions{Cluster: in.cluster, Source: in.Source, Numbers: in.numbers, Codec: in.Codec}
+	partitions.Source.Start = "" // the plan has turned that into positions
+	open := partitions.Open
+	if in.transient {
+		open = partitions.OpenTransient
+	}
+	return in.retry(ctx, func() (err error) {
+		in.reader, err = open(ctx, from)
 		return err
 	})
-	in.next = position.Offset
-	in.moved = time.Now()
-	in.probed = event.TimeOf(in.moved)
-	return in.explain(err)
 }
 
-// Seek implements exchange.Log.
-func (in *input) Seek(ctx context.Context, to source.Position) error {
-	if err := in.close(); err != nil {
-		return err
+func (in *input) probe(ctx context.Context) error {
+	now := realtime.Now()
+	err := in.retry(ctx, func() error { return in.reader.Probe(ctx) })
+	if err == nil {
+		in.looked = now
 	}
-	return in.openAt(ctx, to)
+	return err
+}
+
+func (in *input) retry(ctx context.Context, try func() error) error {
+	return in.explain(wait.Retry(ctx, in.log, "topic "+in.Source.Topic, try))
 }
 
 func (in *input) close() error {
@@ -127,109 +127,57 @@ func (in *input) explain(err error) error {
 	return err
 }
 
+func (p *partition) number() int32 { return p.input.numbers[p.index] }
+
 // goal returns the offset at which to stop, if there is one.
-func (in *input) goal() (offset int64, bounded bool) {
-	if all := in.id.stage.goals.Load(); all != nil {
-		return all.of(in.Source.Topic, in.id.number), true
+func (p *partition) goal() (offset int64, bounded bool) {
+	if all := p.input.id.stage.goals.Load(); all != nil {
+		return all.of(p.input.Source.Topic, p.number()), true
 	}
 	return 0, false
 }
 
 // Ended implements exchange.Log.
-func (in *input) Ended() bool {
-	goal, bounded := in.goal()
-	return bounded && in.next >= goal
+func (p *partition) Ended() bool {
+	goal, bounded := p.goal()
+	return bounded && p.next >= goal
 }
 
-// expired is a context that has ended, with which a Waiter does not wait.
-var expired = func() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	cancel()
-	return ctx
-}()
+// Seek implements exchange.Log. The partition must be its input's only one.
+func (p *partition) Seek(ctx context.Context, to source.Position) error {
+	if err := p.input.close(); err != nil {
+		return err
+	}
+	p.next = to.Offset
+	return p.input.open(ctx, []source.Position{to})
+}
 
-// Read fills chunk if there is anything to read just now. Only a probe makes the
-// status CaughtUp, and it blocks while a probe has shown a backlog.
-func (in *input) Read(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
-	if in.Ended() {
-		in.status = task.CaughtUp
-		in.caughtUp = realtime.Now()
+// Read fills chunk unless the partition is at its end. It blocks while there is known to be more.
+func (p *partition) Read(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
+	if p.Ended() {
+		p.status = task.CaughtUp
+		p.caughtUp = realtime.Now()
 		return false, nil
 	}
-	err = in.reader.Read(ctx, chunk)
+	err = p.input.reader.Read(ctx, p.index, chunk)
 	if errors.Is(err, io.EOF) {
-		in.caughtUp = max(in.caughtUp, in.looked)
-		var moved bool
-		moved, err = in.moveEnd(ctx)
-		if !moved {
-			return false, in.explain(err)
-		}
-		err = in.reader.Read(ctx, chunk)
-		if errors.Is(err, io.EOF) {
-			in.status = task.CaughtUp
-			in.caughtUp = max(in.caughtUp, in.looked)
-			return false, nil
-		}
+		p.status = task.CaughtUp
+		p.caughtUp = max(p.caughtUp, p.input.looked)
+		return false, nil
 	}
 	if err != nil {
-		return false, in.explain(err)
+		return false, p.input.explain(err)
 	}
-	in.stopAtGoal(chunk)
-	in.status = task.Reading
-	in.next = chunk.Records[len(chunk.Records)-1].End
-	in.taken += len(chunk.Records)
+	p.stopAtGoal(chunk)
+	p.status = task.Reading
+	p.next = chunk.Records[len(chunk.Records)-1].End
+	p.taken += len(chunk.Records)
 	return true, nil
 }
 
-// moveEnd reports whether it has moved the reader's end, or probed it.
-func (in *input) moveEnd(ctx context.Context) (moved bool, err error) {
-	if in.rest() > 0 {
-		return false, nil
-	}
-	now := realtime.Now()
-	due := now >= in.looked.Add(in.probePeriod) || now < in.looked
-	if in.probesEnd && due {
-		err = wait.Retry(ctx, in.log, "topic "+in.Source.Topic, func() error { return in.reader.Probe(ctx) })
-		if err == nil {
-			in.looked = now
-		}
-	} else {
-		err = in.reader.Wait(expired)
-		if errors.Is(err, context.Canceled) {
-			return false, nil
-		}
-	}
-	in.noteMove()
-	return err == nil, err
-}
-
-func (in *input) noteMove() {
-	in.moved = time.Now()
-	in.taken = 0
-	in.probed = event.TimeOf(in.moved)
-}
-
-// rest returns how much longer to let a trickle gather.
-func (in *input) rest() time.Duration {
-	if in.taken == 0 || in.taken >= trickleRecords {
-		return 0
-	}
-	return in.pace - time.Since(in.moved)
-}
-
-// await returns when there may be something to read, or ctx has ended. A fault
-// is left for read to meet.
-func (in *input) await(ctx context.Context) {
-	if in.Ended() {
-		<-ctx.Done()
-	} else if rest := in.rest(); (rest <= 0 || wait.For(ctx, rest)) && in.reader.Wait(ctx) == nil {
-		in.noteMove()
-	}
-}
-
-func (in *input) stopAtGoal(chunk *source.Chunk) {
-	goal, bounded := in.goal()
-	if !bounded || in.next >= goal || chunk.Records[len(chunk.Records)-1].End <= goal {
+func (p *partition) stopAtGoal(chunk *source.Chunk) {
+	goal, bounded := p.goal()
+	if !bounded || p.next >= goal || chunk.Records[len(chunk.Records)-1].End <= goal {
 		return
 	}
 	chunk.Records = slices.DeleteFunc(chunk.Records, func(r source.Record) bool { return r.Line >= goal })

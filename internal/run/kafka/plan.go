@@ -51,6 +51,8 @@ type plan struct {
 	// ByChangelog says that the first stage's tasks are the partitions of its changelog,
 	// and not of the inputs. Once set it stays, so that all instances agree.
 	ByChangelog bool `json:"by_changelog,omitempty"`
+	// TaskLimit is fixed at the first start.
+	TaskLimit taskLimit `json:"task_limit,omitempty"`
 }
 
 // settlePlan brings the plan into line with the pipeline and the orders. An order
@@ -63,12 +65,16 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 	var retired []string
 	defer r.ledger.close()
 	if err := r.ledger.update(ctx, func(store *state.Store) (err error) {
-		r.plan = plan{Version: formatVersion, Stages: map[string]int32{}, Seeks: seeks{}, Resets: map[string]int{}}
+		r.plan = plan{Stages: map[string]int32{}, Seeks: seeks{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
 			return err
 		}
-		r.plan.Version = formatVersion
-		if err := r.planOrigin(store.Meta(planName) == nil); err != nil {
+		fresh := store.Meta(planName) == nil
+		if err := r.planTaskLimit(ctx, fresh); err != nil {
+			return err
+		}
+		r.plan.Version = r.plan.version()
+		if err := r.planOrigin(fresh); err != nil {
 			return err
 		}
 		retired, err = r.revisePlan(ctx, r.Orders.without(own).without(r.plan.Orders))
@@ -169,11 +175,12 @@ func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
 // They may have parked events, and later stages wait for their watermarks.
 func (r *Runner) planFirstTasks(changelogPartitions int32) {
 	p, first := &r.plan, r.stages[0]
+	tasks := p.TaskLimit.tasksFor(changelogPartitions)
 	matches := slices.ContainsFunc(r.Inputs, func(in Input) bool { return in.Topics.IsPattern() })
-	narrowed := len(p.Seeks) > len(r.firstTopics) && changelogPartitions > first.Tasks
+	narrowed := len(p.Seeks) > len(r.firstTopics) && tasks > first.Tasks
 	p.ByChangelog = p.ByChangelog || matches || narrowed
 	if p.ByChangelog {
-		first.Tasks = changelogPartitions
+		first.Tasks = tasks
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"example.com/garnish/internal/base/wait"
@@ -14,6 +13,7 @@ import (
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/gate"
 	"example.com/garnish/internal/run/merge"
+	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/task"
 )
 
@@ -24,14 +24,19 @@ const (
 	idlePause   = 500 * time.Millisecond
 )
 
+// minHeadBytes is the least that is read at once of a partition that is merged with many.
+const minHeadBytes = 16 << 10
+
 // reader is the input of a session's driver.
 type reader struct {
-	session *session
-	inputs  []*input
-	gate    *gate.Gate
+	session    *session
+	inputs     []*input
+	partitions []*partition // of all inputs, as the task numbers them
+	gate       *gate.Gate
 	// Jobs are filled by merge in the first stage, and by receiver in the others.
 	merge    *merge.Merge
 	receiver *exchange.Receiver
+	ends
 
 	checked *inputTopics // the last that outgrown has seen
 	grown   bool         // reading has ended, so that the task can start again with more partitions
@@ -39,33 +44,60 @@ type reader struct {
 	busy    bool // the last job had records
 }
 
-func (s *session) openReader(inputs []*input) error {
+// openReader returns the partitions as the task sees them.
+func (s *session) openReader(inputs []*input) (partitions []task.Partition, err error) {
 	s.gate = gate.Gate{Tables: withShards(s.tables, s.shards), Live: true, Input: fmt.Sprint(s.id, ": input"), Log: s.Log}
-	r := &reader{session: s, gate: &s.gate, merge: merge.New(s.Chain.Env.Layout, s.ChunkBytes), busy: true}
+	r := &reader{session: s, inputs: inputs, gate: &s.gate, busy: true}
 	s.reader = r
 	for _, in := range inputs {
-		in.id = s.id
 		in.log = s.Log
-		in.pace = min(s.CommitInterval/25, longestPace)
-		in.probesEnd = !in.Relayed && (len(inputs) > 1 || in.transient || s.id.stage.Timed || s.id.stage.SendsWatermarks)
-		if err := in.open(s.stop, s.Cluster); err != nil {
-			return err
+		in.cluster = s.Cluster
+		from := s.saved.Inputs[in.key].positions(len(in.numbers))
+		if err := in.open(s.stop, from); err != nil {
+			return nil, err
 		}
-		r.inputs = append(r.inputs, in)
-		r.merge.Add(merge.Partition{Intake: in.Intake, ByTimestamp: in.ByTimestamp, From: in.Position, Read: in.Read})
+		for i, number := range in.numbers {
+			seen := in.Partition
+			seen.Name = partitionName(in.watermarkName(), i, number)
+			seen.Position = from[i]
+			partitions = append(partitions, seen)
+			r.partitions = append(r.partitions, &partition{input: in, index: i, next: from[i].Offset})
+		}
 	}
-	if stage := s.id.stage; stage.Index > 0 {
-		r.receiver = exchange.NewReceiver(exchange.ReceiverConfig{
-			Log:         inputs[0],
-			From:        inputs[0].Position,
-			Senders:     s.saved.Senders,
-			Ordered:     stage.Previous.SendsWatermarks,
-			IdleLease:   3*quietProbePeriod + 2*time.Duration(stage.Index)*s.CommitInterval,
-			BufferBytes: int(max(s.BufferBytes/int64(stage.Tasks), minBufferBytes)),
-			ChunkBytes:  s.ChunkBytes,
-		})
+	r.ends = s.newEnds(r.partitions)
+	if s.id.stage.Index == 0 {
+		r.openMerge(partitions)
+	} else {
+		r.openReceiver(partitions[0])
 	}
-	return nil
+	return partitions, nil
+}
+
+func (r *reader) openMerge(partitions []task.Partition) {
+	s := r.session
+	r.merge = merge.New(s.Chain.Env.Layout, min(s.ChunkBytes, max(s.ChunkBytes/len(partitions), minHeadBytes)))
+	r.merge.InTurn = len(r.inputs) == 1 && !r.inRounds // nothing depends on the order among one topic's partitions
+	for i, p := range r.partitions {
+		r.merge.Add(merge.Partition{Intake: p.input.Intake, ByTimestamp: p.input.ByTimestamp, From: partitions[i].Position, Read: p.Read})
+	}
+}
+
+func (r *reader) openReceiver(partition task.Partition) {
+	s, stage := r.session, r.session.id.stage
+	r.receiver = exchange.NewReceiver(exchange.ReceiverConfig{
+		Log:         r.partitions[0],
+		From:        partition.Position,
+		Senders:     s.saved.Senders,
+		Ordered:     stage.Previous.SendsWatermarks,
+		IdleLease:   s.idleLease(),
+		BufferBytes: int(max(s.BufferBytes/int64(stage.Tasks), minBufferBytes)),
+		ChunkBytes:  s.ChunkBytes,
+	})
+}
+
+// idleLease is the longest that the news of a sender's last probe may take to be renewed.
+func (s *session) idleLease() time.Duration {
+	return 3*quietProbePeriod + 2*time.Duration(s.id.stage.Index)*s.CommitInterval
 }
 
 // Fill gives a job records, or nothing but the news that time has passed.
@@ -75,32 +107,38 @@ func (r *reader) Fill(ctx context.Context, job *task.Job) error {
 		return io.EOF
 	}
 	r.gate.Tables.Pin(job.Tables)
-	probePeriod := r.session.probePeriod(ctx)
-	for _, in := range r.inputs {
-		in.probePeriod = probePeriod
-	}
 	err := r.take(ctx, job)
 	if ctx.Err() != nil {
 		return io.EOF // whoever runs the task next reads these records again
 	}
-	for i, in := range r.inputs {
-		if !in.Relayed {
-			job.Status[i] = in.status
-			job.CaughtUp[i] = in.caughtUp
-		}
-	}
-	job.Last = r.ended
 	r.busy = len(job.Runs) > 0
+	job.Last = r.ended
+	if r.receiver != nil {
+		return err
+	}
+	for i, p := range r.partitions {
+		job.Status[i] = p.status
+		job.CaughtUp[i] = p.caughtUp
+	}
+	if r.busy {
+		r.session.traffic.note(time.Now())
+	}
 	return err
 }
 
 func (r *reader) take(ctx context.Context, job *task.Job) error {
 	if !r.exhausted() && (r.gate.Paused() || r.session.ahead(ctx)) {
-		for _, in := range r.inputs {
-			in.status = task.Reading // what is not looked at is not known to be idle
+		for _, p := range r.partitions {
+			p.status = task.Reading // what is not looked at is not known to be idle
 		}
+		r.session.pace.NoteCaughtUp() // others may be waiting for its commit
 		wait.For(ctx, parkedPause)
 		return nil
+	}
+	if some, all := r.atEnds(); some && !all {
+		if err := r.moveEnds(ctx, quietProbePeriod); err != nil {
+			return err
+		}
 	}
 	err := r.fill(ctx, job)
 	if err == nil && len(job.Runs) == 0 {
@@ -108,24 +146,37 @@ func (r *reader) take(ctx context.Context, job *task.Job) error {
 		if r.ended {
 			return r.gate.CatchUp(ctx)
 		}
-		r.await(ctx)
+		if err := r.awaitRecords(ctx); err != nil {
+			return err
+		}
 		err = r.fill(ctx, job)
 	}
 	if err != nil || len(job.Runs) == 0 {
 		return err
 	}
-	var probed event.Time
-	for _, in := range r.inputs {
-		probed = max(probed, in.probed)
-	}
-	return r.gate.AwaitLogs(ctx, probed)
+	return r.gate.AwaitLogs(ctx, event.TimeOf(r.moved))
 }
 
-func (r *reader) fill(ctx context.Context, job *task.Job) error {
+func (r *reader) fill(ctx context.Context, job *task.Job) (err error) {
 	if r.receiver != nil {
-		return r.receiver.Fill(ctx, job)
+		err = r.receiver.Fill(ctx, job)
+	} else {
+		err = r.merge.Fill(ctx, job)
 	}
-	return r.merge.Fill(ctx, job)
+	if r.isCaughtUp(job) {
+		r.session.pace.NoteCaughtUp()
+	}
+	return err
+}
+
+// isCaughtUp goes by the senders' marks where there are any. A later stage comes to the
+// end of its topic after each of their commits, however far behind they are.
+func (r *reader) isCaughtUp(job *task.Job) bool {
+	if previous := r.session.id.stage.Previous; previous != nil && previous.SendsWatermarks {
+		return job.CaughtUp[0].Add(r.session.idleLease()) >= realtime.Now()
+	}
+	_, all := r.atEnds()
+	return all
 }
 
 // exhausted reports that the task has been given all that this run is to read.
@@ -133,30 +184,19 @@ func (r *reader) exhausted() bool {
 	if r.receiver != nil {
 		return r.receiver.Exhausted()
 	}
-	return !slices.ContainsFunc(r.inputs, func(in *input) bool { return !in.Ended() })
+	return !slices.ContainsFunc(r.partitions, func(p *partition) bool { return !p.Ended() })
 }
 
-// await returns when an input may have records, or it is time to let time pass.
-func (r *reader) await(ctx context.Context) {
-	s, pause := r.session, idlePause
+// pause returns how long to wait for records before letting time pass.
+func (r *reader) pause(probePeriod time.Duration) time.Duration {
+	s := r.session
 	switch {
 	case r.busy || r.gate.Parked() > 0 || s.UntilEnd:
-		pause = parkedPause
+		return parkedPause
 	case s.id.stage.Timed || s.id.stage.SendsWatermarks:
-		pause = min(timedPause, max(r.inputs[0].probePeriod, parkedPause))
+		return min(timedPause, max(probePeriod, parkedPause))
 	}
-	ctx, cancel := context.WithTimeout(ctx, pause)
-	defer cancel()
-	var others sync.WaitGroup
-	for _, in := range r.inputs[1:] {
-		others.Go(func() {
-			in.await(ctx)
-			cancel()
-		})
-	}
-	r.inputs[0].await(ctx)
-	cancel()
-	others.Wait()
+	return idlePause
 }
 
 func (r *reader) close() (err error) {

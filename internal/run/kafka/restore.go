@@ -101,18 +101,26 @@ func (r *Runner) startWatermarks(id taskID, store *state.Store, progress *savepo
 	least := progress.Watermark.Value()
 	partitions := map[string]event.Time{}
 	for _, in := range r.firstTopics {
-		name := cmp.Or(in.Name, in.Intake.Name)
-		partitions[name] = least
-		for _, saved := range progress.Inputs {
-			if saved.Topic == in.Source.Topic && int(id.number) < len(saved.Partitions) {
-				partitions[name] = max(least, saved.Partitions[id.number].Watermark.Value())
-				if saved.Name == in.Intake.Name {
-					break
-				}
-			}
+		for i, number := range r.plan.TaskLimit.partitionsOf(id.number, max(in.width(), id.number+1)) {
+			partitions[partitionName(in.watermarkName(), i, number)] = max(least, savedWatermark(progress, in, number))
 		}
 	}
 	task.StoredClock{Watermark: least, Partitions: partitions, Freed: progress.Freed.Value(), Inherited: progress.Inherited}.Save(store)
+}
+
+// savedWatermark returns that of a partition, or NoTime. Of several inputs that read
+// the topic, it prefers the one with the same name.
+func savedWatermark(progress *savepoint.Progress, in inputTopic, partition int32) event.Time {
+	watermark := event.NoTime
+	for _, saved := range progress.Inputs {
+		if saved.Topic == in.Source.Topic && int(partition) < len(saved.Partitions) {
+			watermark = saved.Partitions[partition].Watermark.Value()
+			if saved.Name == in.Intake.Name {
+				break
+			}
+		}
+	}
+	return watermark
 }
 
 // stoppedTask shares out state as a run shares out events.

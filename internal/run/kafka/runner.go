@@ -66,8 +66,10 @@ type Config struct {
 	ChunkBytes     int
 	BufferBytes    int64 // for records on their way to the brokers
 	CommitInterval time.Duration
-	Log            *slog.Logger
-	Board          *board.Board // nil if nobody watches
+	// MaxCommitInterval is that of a task that is behind a backlog.
+	MaxCommitInterval time.Duration
+	Log               *slog.Logger
+	Board             *board.Board // nil if nobody watches
 }
 
 // Input is some topics of events.
@@ -123,12 +125,13 @@ type Runner struct {
 
 	mu       sync.Mutex
 	workers  map[taskID]*worker
-	assigned bool // the group has answered at least once
+	assigned bool             // the group has answered at least once
+	widths   map[string]int32 // the partitions that the group has shown each topic to have
 }
 
 // New returns a runner that has yet to be prepared. It contacts no broker.
 func New(cfg Config) (r *Runner, err error) {
-	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, prepared: make(chan struct{}), joined: make(chan struct{})}
+	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, widths: map[string]int32{}, prepared: make(chan struct{}), joined: make(chan struct{})}
 	r.stages = cutStages(&r.Config)
 	r.sinks = map[int]connector.Sink{}
 	for output, sink := range cfg.Sinks {

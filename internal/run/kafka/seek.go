@@ -19,16 +19,20 @@ type seek struct {
 	Positions []source.Position `json:"positions,omitempty"`
 }
 
-// applyTo moves a partition's position, unless it has been moved by this seek before.
-func (s seek) applyTo(saved savedInput, partition int32) savedInput {
+// applyTo moves a task's positions, unless they have been moved by this seek before.
+func (s seek) applyTo(saved savedInput, task int32, limit taskLimit) savedInput {
 	if s.Number <= saved.Seek {
 		return saved
 	}
-	saved = (savedInput{Seek: s.Number})
-	if int(partition) < len(s.Positions) {
-		saved.Position = s.Positions[partition]
+	saved = savedInput{Seek: s.Number}
+	var positions []source.Position
+	for _, number := range limit.partitionsOf(task, int32(len(s.Positions))) {
+		positions = append(positions, s.Positions[number])
 	}
-	return saved
+	if positions == nil {
+		return saved
+	}
+	return saved.at(positions)
 }
 
 // seeks are by a key that a topic keeps when its input is renamed, or when it moves

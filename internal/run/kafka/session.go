@@ -34,6 +34,7 @@ type session struct {
 	gate         gate.Gate
 	handle       *board.Handle
 	watermarkLog watermarkLog
+	pace         realtime.Pace
 
 	// mu is held while the driver is used, and guards the fields below it.
 	mu      sync.Mutex
@@ -41,6 +42,7 @@ type session struct {
 	store   *state.Store
 	journal *journal.Journal
 	saved   checkpoint
+	offsets []journal.Offset // the last that the group was given
 	trimmed time.Time
 	uncommitted
 }
@@ -69,10 +71,11 @@ func (s *session) open() (err error) {
 	if err != nil {
 		return err
 	}
-	if err := s.openReader(inputs); err != nil {
+	partitions, err := s.openReader(inputs)
+	if err != nil {
 		return err
 	}
-	if err := s.startDriver(); err != nil {
+	if err := s.startDriver(partitions); err != nil {
 		return err
 	}
 	return s.overtake(s.stop, s.saved.Tables)
@@ -100,7 +103,7 @@ func (s *session) opening() Opening {
 	return opening
 }
 
-func (s *session) startDriver() error {
+func (s *session) startDriver(partitions []task.Partition) error {
 	s.driver = driver.New(driver.Config{
 		Chain:          s.Chain,
 		Stage:          s.id.stage.Stage,
@@ -115,15 +118,12 @@ func (s *session) startDriver() error {
 		ChunkBytes:     s.ChunkBytes,
 		Hurry:          s.gate.Hurry,
 	})
-	var partitions []task.Partition
-	for _, in := range s.reader.inputs {
-		partitions = append(partitions, in.Partition)
-	}
 	if err := s.driver.Start(partitions); err != nil {
 		return err
 	}
 	s.written = make([]int64, len(s.Chain.Encoders))
 	s.trimmed = time.Now()
+	s.pace.MaxInterval = s.MaxCommitInterval
 	s.gate.Observe(s.driver.Task())
 	return s.driver.OpenSinks(s.alive)
 }

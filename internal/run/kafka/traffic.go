@@ -30,7 +30,7 @@ type traffic struct {
 // probePeriod returns how often the task asks where its partitions end.
 func (s *session) probePeriod(ctx context.Context) time.Duration {
 	stage := s.id.stage
-	ordered := stage.SendsWatermarks && s.topics.Load().width() > 1
+	ordered := stage.SendsWatermarks && s.firstTasks() > 1
 	switch {
 	case stage.Index > 0:
 		return quietProbePeriod
@@ -42,15 +42,27 @@ func (s *session) probePeriod(ctx context.Context) time.Duration {
 	return quietProbePeriod / 2
 }
 
+// firstTasks returns how many tasks the inputs now need.
+func (r *Runner) firstTasks() int32 { return r.plan.TaskLimit.tasksFor(r.topics.Load().width()) }
+
+func (t *traffic) note(now time.Time) { t.lastSeen.Store(now.UnixNano()) }
+
+// hasTraffic asks the brokers only about what this instance's tasks cannot tell it.
 func (r *Runner) hasTraffic(ctx context.Context) bool {
 	t := &r.traffic
 	if t.mu.TryLock() {
 		defer t.mu.Unlock()
-		if time.Since(t.asked) >= r.CommitInterval {
+		isDue := time.Since(t.asked) >= r.CommitInterval
+		if isDue && !r.runsAllFirstTasks() {
 			r.askForTraffic(ctx)
 		}
 	}
 	return time.Since(time.Unix(0, t.lastSeen.Load())) < trafficLinger
+}
+
+func (r *Runner) runsAllFirstTasks() bool {
+	own, _ := r.ownTasks(r.stages[0])
+	return len(own) >= int(r.firstTasks())
 }
 
 func (r *Runner) askForTraffic(ctx context.Context) {
@@ -63,6 +75,6 @@ func (r *Runner) askForTraffic(ctx context.Context) {
 	t.asked = time.Now()
 	if ends != t.ends {
 		t.ends = ends
-		t.lastSeen.Store(t.asked.UnixNano())
+		t.note(t.asked)
 	}
 }

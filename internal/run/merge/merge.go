@@ -14,8 +14,8 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// maxChunks bounds the size of a job.
-const maxChunks = 2
+// recordOverhead makes empty records fill a job too.
+const recordOverhead = 32
 
 // outlierGap is how far a lone record must be ahead of both its neighbours to be
 // merged at the time of the next. Otherwise one wrong clock would keep all that
@@ -38,7 +38,11 @@ type Partition struct {
 
 // Merge fills jobs from several partitions.
 type Merge struct {
+	// InTurn takes a chunk of each partition in turn, whatever their times, which is cheaper.
+	InTurn bool
+
 	heads      []*head
+	turn       int
 	layout     *event.Layout
 	batch      *event.Batch // made late, so that rules can add their fields to the layout
 	chunkBytes int
@@ -68,11 +72,11 @@ func (m *Merge) Add(p Partition) {
 // Len returns the number of partitions.
 func (m *Merge) Len() int { return len(m.heads) }
 
-// Fill ends a job where a partition's chunk ends. So a partition's end is always seen
+// Fill ends a job where a partition has no more to read. So its end is always seen
 // between the same two records, whatever the size of the chunks.
 func (m *Merge) Fill(ctx context.Context, job *task.Job) error {
-	if len(m.heads) == 1 {
-		return m.heads[0].fillAlone(ctx, job)
+	if len(m.heads) == 1 || m.InTurn {
+		return m.fillInTurn(ctx, job)
 	}
 	for _, h := range m.heads {
 		if err := m.refill(ctx, h, job); err != nil {
@@ -95,13 +99,16 @@ func (m *Merge) Fill(ctx context.Context, job *task.Job) error {
 			previous = least
 		}
 		job.Chunk.Records = append(job.Chunk.Records, copyRecord(h.chunk.Records[h.next], &job.Chunk))
+		size += len(h.chunk.Records[h.next].JSON) + recordOverhead
 		h.next++
 		if h.next == len(h.times) {
-			return m.refill(ctx, h, job)
+			err := m.refill(ctx, h, job)
+			if err != nil || h.next == len(h.times) {
+				return err
+			}
+			previous = -1 // a run has one start
 		}
-		// The chunks of many partitions may all end together.
-		size += len(h.chunk.Records[h.next-1].JSON)
-		if size > maxChunks*job.Chunk.Size {
+		if size > job.Chunk.Size {
 			return nil
 		}
 	}
@@ -115,13 +122,19 @@ func (h *head) read(ctx context.Context, chunk *source.Chunk) (got bool, err err
 	return got, err
 }
 
-// fillAlone reads straight into the job, and leaves the decoding to the workers.
-func (h *head) fillAlone(ctx context.Context, job *task.Job) error {
-	got, err := h.read(ctx, &job.Chunk)
-	if got {
-		job.Runs = append(job.Runs, task.Run{Start: job.Chunk.Start})
+// fillInTurn reads straight into the job, and leaves the decoding to the workers.
+func (m *Merge) fillInTurn(ctx context.Context, job *task.Job) error {
+	for range m.heads {
+		m.turn = (m.turn + 1) % len(m.heads)
+		got, err := m.heads[m.turn].read(ctx, &job.Chunk)
+		if got {
+			job.Runs = append(job.Runs, task.Run{Partition: m.turn, Start: job.Chunk.Start})
+		}
+		if got || err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 // refill reads on if all of a head has been merged.

@@ -53,6 +53,7 @@ type cluster struct {
 type layout struct {
 	local        bool
 	partitions   int
+	taskLimit    int // of the first stage
 	tasks        int
 	fetchRecords int
 	commitBytes  int64
@@ -103,6 +104,7 @@ func newCluster(t *testing.T, random *rand.Rand, pipeline string) *cluster {
 	c.layout = layout{
 		local:        random.IntN(5) == 0,
 		partitions:   1 + random.IntN(4),
+		taskLimit:    1 + random.IntN(4),
 		tasks:        1 + random.IntN(3),
 		fetchRecords: 8 << random.IntN(5),
 		bufferBytes:  256 << random.IntN(10),
@@ -162,7 +164,7 @@ func (c *cluster) putRow(table int, row []byte) {
 }
 
 func (c *cluster) makeTasks() {
-	cuts, instances, firstTasks := c.plan.Cuts(), 2+c.random.IntN(2), c.partitions
+	cuts, instances, firstTasks := c.plan.Cuts(), 2+c.random.IntN(2), min(c.partitions, c.taskLimit)
 	if c.local {
 		cuts, instances, firstTasks = nil, 1, 1
 	}

@@ -80,6 +80,15 @@ func EnsureRepartition(ctx context.Context, client *kgo.Client, topic Topic) (pa
 	return found.partitions, found.messageBytes(repartitionMessageBytes), AsOutage(err)
 }
 
+// CountPartitions returns 0 for a topic that does not exist. An outage is a *connector.OutageError.
+func CountPartitions(ctx context.Context, client *kgo.Client, name string) (int32, error) {
+	found, err := describe(ctx, client, name)
+	if err != nil && !errors.Is(err, kerr.UnknownTopicOrPartition) {
+		return 0, AsOutage(Remedy(fmt.Errorf("internal topic %s: %w", name, err)))
+	}
+	return found.partitions, nil
+}
+
 type description struct {
 	id         string
 	partitions int32
