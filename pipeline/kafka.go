@@ -11,7 +11,7 @@ type Kafka struct {
 	Registry       *Registry     `setting:"registry" doc:"The Schema Registry, for Avro, Protobuf and framed JSON."`
 	Compression    string        `setting:"compression" default:"snappy" enum:"none gzip snappy lz4 zstd" doc:"How written records are compressed. For JSON, snappy is as small as lz4 and takes less CPU time; zstd is smaller and slower."`
 	SessionTimeout time.Duration `setting:"session_timeout" default:"45s" doc:"How long an instance may be silent before its tasks go to others."`
-	Tasks          int           `setting:"tasks" doc:"The number of tasks in each stage after the first, fixed at the first start. Default: the input's partition count."`
+	Tasks          int           `setting:"tasks" doc:"The number of tasks in each stage after the first. The first has one for each partition, up to this many or 8, whichever is more. Both are fixed at the first start. Default: as many as the first stage."`
 	Replication    int           `setting:"replication" doc:"The replication factor of internal topics. Default: the cluster's."`
 
 	// Plaintext is tls: false, which lets secrets go unencrypted to other machines.
