@@ -95,8 +95,6 @@ func BenchmarkPages(b *testing.B) {
 			local.Delete(piece)
 		}
 	}
-	metrics := store.db.pebble.Metrics().Total()
-	b.ReportMetric(metrics.WriteAmp(), "write-amp")
 }
 
 func BenchmarkOpen(b *testing.B) {

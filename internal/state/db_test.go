@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"go.uber.org/goleak"
@@ -53,15 +52,18 @@ func openTask(t testing.TB, db *DB, id int) *Store {
 	return store
 }
 
-// dump returns what Pebble holds of a task.
+// dump returns all that a store holds, by the keys that a log has.
 func dump(t *testing.T, s *Store) map[string]string {
 	t.Helper()
 	values := map[string]string{}
-	check(t, s.db.view(s.prefix, appendLimit(nil, s.prefix), func(it *pebble.Iterator) {
-		for it.First(); it.Valid(); it.Next() {
-			values[string(it.Key()[taskBytes:])] = string(it.Value())
+	for _, r := range s.regions {
+		c := r.scanAll(nil)
+		for key, value := c.next(); key != nil; key, value = c.next() {
+			values[string(r.prefix)+string(key)] = string(value)
 		}
-	}))
+		c.close()
+	}
+	check(t, s.Err())
 	return values
 }
 
@@ -78,7 +80,7 @@ func describeFiles(t *testing.T, dir string) map[string]string {
 	return files
 }
 
-func TestF25SecondOpenIsRefused(t *testing.T) {
+func TestSecondOpenIsRefused(t *testing.T) {
 	for name, options := range map[string]Options{"disk": {}, "memory": {FS: vfs.NewMem()}} {
 		t.Run(name, func(t *testing.T) {
 			dir := filepath.Join(t.TempDir(), "new", "state")
@@ -94,7 +96,7 @@ func TestF25SecondOpenIsRefused(t *testing.T) {
 
 func TestRefusedFolderIsUntouched(t *testing.T) {
 	for _, test := range []struct{ file, text, want string }{
-		{formatFile, "garnish state 3\n", "upgrade Garnish"},
+		{formatFile, "garnish state 4\n", "upgrade Garnish"},
 		{formatFile, "", "damaged"},
 		{"notes.txt", "mine", `holds "notes.txt"`},
 	} {
@@ -160,6 +162,7 @@ func commitPages(options Options, pages int, page []byte) (int, error) {
 		return pages, err
 	}
 	defer db.Close()
+	db.memoryBytes = 2 << 20
 	store, err := db.Task(0)
 	for err == nil {
 		store.Space("wait").Local().Set(fmt.Append(nil, pages%7, pages), page)
@@ -171,13 +174,13 @@ func commitPages(options Options, pages int, page []byte) (int, error) {
 	return pages, err
 }
 
-func TestF25FullDiskFailsCleanlyAndResumes(t *testing.T) {
+func TestFullDiskFailsCleanlyAndResumes(t *testing.T) {
 	page := make([]byte, 100<<10)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(page) // it never fails
-	// Every write of opening, then some during flushes and compactions.
-	for writes := int64(0); writes < 1500; writes += 1 + max(writes-50, 0)/3 {
+	// Every write of opening, then some during flushes and merges.
+	for writes := int64(0); writes < 600; writes += 1 + max(writes-50, 0)/3 {
 		disk, pages := vfs.NewMem(), 0
-		// The second time, the disk fills while Pebble recovers from the first.
+		// The second time, the disk fills while the store recovers from the first.
 		for _, writes := range []int64{writes, writes % 23} {
 			sure, err := commitPages(Options{FS: fillingDisk(disk, writes)}, pages, page)
 			if !errors.Is(err, syscall.ENOSPC) {
@@ -202,12 +205,12 @@ func TestF25FullDiskFailsCleanlyAndResumes(t *testing.T) {
 	}
 }
 
-func TestF25FailingTablesStopCommits(t *testing.T) {
+func TestFailingSegmentsStopCommits(t *testing.T) {
 	for _, scratch := range []bool{false, true} {
-		for _, healthyTables := range []int64{0, 3, 8} {
-			var tables atomic.Int64
+		for _, healthyWrites := range []int64{0, 3, 8} {
+			var writes atomic.Int64
 			disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-				if op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, ".sst") && tables.Add(1) > healthyTables {
+				if op.Kind == errorfs.OpFileWrite && strings.HasSuffix(op.Path, segmentExtension) && writes.Add(1) > healthyWrites {
 					return syscall.ENOSPC
 				}
 				return nil
@@ -216,17 +219,6 @@ func TestF25FailingTablesStopCommits(t *testing.T) {
 			checkFails(t, err, "free some space")
 		}
 	}
-}
-
-func TestF25ABlobFileThatCannotBeFinishedStopsCommits(t *testing.T) {
-	disk := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if (op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData) && strings.HasSuffix(op.Path, ".blob") {
-			return syscall.ENOSPC
-		}
-		return nil
-	}))
-	_, err := commitPages(Options{FS: disk}, 0, make([]byte, 1<<20))
-	checkFails(t, err, "free some space")
 }
 
 func TestReadErrorSticks(t *testing.T) {
@@ -241,7 +233,8 @@ func TestReadErrorSticks(t *testing.T) {
 	space := store.Space("s")
 	space.Set(nil, nil, make([]byte, bigValueBytes))
 	check(t, store.Commit(false))
-	check(t, db.pebble.Flush())
+	space.keyed.startFlush()
+	check(t, store.Commit(false))
 	broken.On()
 	first := space.Get(nil, nil)
 	broken.Off()
@@ -252,7 +245,7 @@ func TestReadErrorSticks(t *testing.T) {
 
 func TestTasksShareADB(t *testing.T) {
 	db := openDB(t, "state", Options{FS: vfs.NewMem(), Scratch: true})
-	db.cacheBytes = 16 << 10
+	db.memoryBytes = 64 << 10
 	var group sync.WaitGroup
 	for id := range 4 {
 		store := openTask(t, db, id)
@@ -280,14 +273,14 @@ func TestTasksShareADB(t *testing.T) {
 
 func TestUncommittedChangesMayGrowWithMemory(t *testing.T) {
 	const mib = 1 << 20
-	for _, c := range []struct{ cache, near, full int64 }{
-		{cache: 64 * mib, near: 256 * mib, full: 32 * mib},
-		{cache: 1024 * mib, near: 256 * mib, full: 256 * mib},
-		{cache: 1024 * mib, near: 4096 * mib, full: 512 * mib},
-		{cache: 8192 * mib, near: 4096 * mib, full: 1024 * mib},
+	for _, c := range []struct{ memory, near, full int64 }{
+		{memory: 64 * mib, near: 256 * mib, full: 8 * mib},
+		{memory: 1024 * mib, near: 64 * mib, full: 64 * mib},
+		{memory: 1024 * mib, near: 4096 * mib, full: 128 * mib},
+		{memory: 8192 * mib, near: 4096 * mib, full: 256 * mib},
 	} {
 		db := openDB(t, "state", Options{FS: vfs.NewMem(), Scratch: true})
-		db.cacheBytes = c.cache
+		db.memoryBytes = c.memory
 		store := openTask(t, db, 0)
 		store.KeepCommitsNear(c.near)
 		store.Expect(c.full - mib)

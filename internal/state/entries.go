@@ -2,6 +2,7 @@ package state
 
 import (
 	"iter"
+	"slices"
 
 	"example.com/garnish/internal/data/event"
 )
@@ -25,42 +26,49 @@ type Entry struct {
 	At                event.Time
 }
 
-// Entries yields the committed entries of one kind, in their stored order. Each
-// is valid until the next. The loop may delete entries, and commit.
+// Entries yields the entries of one kind, in their stored order. Each is valid
+// until the next. The loop may change the store, and commit.
 func (sp *Space) Entries(kind EntryKind) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
-		from := append(sp.store.spacePrefix(sp.id), byte(kind))
-		prefixLen := len(from)
-		disk := reader{store: sp.store, limit: appendLimit(nil, from)}
-		disk.seek(from)
-		var buffer []byte
-		for stored, value := disk.first(from); stored != nil; stored, value = disk.first(from) {
-			entry, ok := cutEntry(buffer[:0], kind, stored[prefixLen:])
-			if !ok {
-				sp.store.failDamaged(stored)
-				return
-			}
-			buffer = entry.Key
-			entry.Value = value
-			from = append(append(from[:0], stored...), 0)
-			if !yield(entry) {
+		for _, r := range sp.store.regionsOf(sp.id) {
+			if r.kind == byte(kind) && !r.entries(yield) {
 				return
 			}
 		}
 	}
 }
 
-// cutEntry takes apart what follows the kind in a stored key, appending the key to dst.
-func cutEntry(dst []byte, kind EntryKind, rest []byte) (e Entry, ok bool) {
-	e.Kind = kind
-	switch {
-	case kind == LocalEntry:
-		e.Piece, ok = rest, true
-	case kind == KeyedEntry:
-		e.Key, e.Piece, ok = cutKeyed(dst, rest)
-	case len(rest) > 0:
-		e.Queue = rest[0]
-		e.At, e.Key, e.Piece, ok = cutTimer(dst, rest[1:])
+// entries reports whether it came to the end.
+func (r *region) entries(yield func(Entry) bool) bool {
+	c := r.scanAll(nil)
+	defer c.close()
+	var key, copied []byte
+	for stored, value := c.next(); stored != nil; stored, value = c.next() {
+		entry, ok := r.cutEntry(key[:0], stored)
+		if !ok {
+			r.store.failDamaged(stored)
+			return false
+		}
+		key = entry.Key
+		copied = append(slices.Grow(copied[:0], 1), value...)
+		entry.Value = copied
+		if !yield(entry) {
+			return false
+		}
+	}
+	return true
+}
+
+// cutEntry takes a stored key apart, appending the key to dst.
+func (id regionID) cutEntry(dst, stored []byte) (e Entry, ok bool) {
+	e = Entry{Kind: EntryKind(id.kind), Queue: id.queue}
+	switch e.Kind {
+	case LocalEntry:
+		e.Piece, ok = stored, true
+	case KeyedEntry:
+		e.Key, e.Piece, ok = cutKeyed(dst, stored)
+	case TimerEntry:
+		e.At, e.Key, e.Piece, ok = cutTimer(dst, stored)
 	}
 	return e, ok
 }

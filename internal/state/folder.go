@@ -11,21 +11,22 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"example.com/garnish/internal/base/wire"
+	"example.com/garnish/internal/state/durable"
 )
 
 const (
-	// In format 2 steps keep what they have emitted, for late events. It reads format 1 as it is.
-	formatVersion = 2
+	// Format 3 has a folder for each task; see manifest.go. For 1 and 2, see migrate.go.
+	formatVersion = 3
 	formatLine    = "garnish state %d\n"
 
-	formatFile   = "FORMAT"
-	formatDraft  = "FORMAT.new"
-	ignoreFile   = ".gitignore"
-	lockFile     = "LOCK"
-	pebbleFolder = "pebble"
+	formatFile  = "FORMAT"
+	formatDraft = "FORMAT.new"
+	ignoreFile  = ".gitignore"
+	lockFile    = "LOCK"
+	tasksFolder = "tasks"
 )
 
-// A folder is the place of a DB, before Pebble is let into it.
+// A folder is the place of a DB.
 type folder struct {
 	fs       vfs.FS
 	dir      string
@@ -35,8 +36,7 @@ type folder struct {
 
 func (f folder) path(name string) string { return f.fs.PathJoin(f.dir, name) }
 
-// claim checks the folder, locks it and marks it as ours. A folder that is
-// refused is left untouched.
+// claim checks the folder and locks it. A folder that is refused is left untouched.
 func (f folder) claim() (io.Closer, error) {
 	version, err := f.inspect()
 	switch {
@@ -50,29 +50,34 @@ func (f folder) claim() (io.Closer, error) {
 	if err := f.makeDir(f.dir); err != nil {
 		return nil, err
 	}
-	lock, err := f.lock()
-	if err != nil {
-		return nil, err
-	}
-	if err := f.prepare(); err != nil {
-		return nil, errors.Join(err, lock.Close())
-	}
-	return lock, nil
+	return f.lock()
 }
 
-func (f folder) prepare() error {
-	version, err := f.inspect() // again: another run may have come and gone before the lock
-	if err == nil && version < formatVersion {
-		err = f.mark()
-	}
+// prepare brings a folder that has been claimed to the present format.
+func (db *DB) prepare() error {
+	version, err := db.inspect() // again: another run may have come and gone before the lock
 	if err != nil {
 		return err
 	}
-	if f.fs == disk {
-		tighten(f.dir)
-		f.ignoreInGit()
+	if version > 0 && version < formatVersion {
+		err = db.migrate()
 	}
-	return f.makeDir(f.path(pebbleFolder))
+	if err != nil || db.readOnly {
+		return err
+	}
+	if version < formatVersion {
+		if err := db.mark(); err != nil {
+			return err
+		}
+	}
+	if db.fs == disk {
+		tighten(db.dir)
+		db.ignoreInGit()
+	}
+	if err := db.fs.RemoveAll(db.path(pebbleFolder)); err != nil {
+		return err
+	}
+	return db.makeDir(db.tasksDir)
 }
 
 // ignoreInGit keeps a state folder that lies within a repository out of its commits.
@@ -123,18 +128,10 @@ func (f folder) readFormat() (version int, err error) {
 
 // mark writes the format file, whole or not at all.
 func (f folder) mark() error {
-	file, err := f.fs.Create(f.path(formatDraft), vfs.WriteCategoryUnspecified)
-	if err != nil {
-		return err
+	if f.scratch {
+		return nil
 	}
-	_, err = fmt.Fprintf(file, formatLine, formatVersion)
-	if err := errors.Join(err, f.syncAndClose(file)); err != nil {
-		return err
-	}
-	if err := f.fs.Rename(f.path(formatDraft), f.path(formatFile)); err != nil {
-		return err
-	}
-	return f.syncDir(f.dir)
+	return durable.Replace(f.fs, f.path(formatFile), f.path(formatDraft), fmt.Appendf(nil, formatLine, formatVersion))
 }
 
 // makeDir makes dir and its missing parents, so that they outlast a crash.
@@ -155,18 +152,10 @@ func (f folder) makeDir(dir string) error {
 }
 
 func (f folder) syncDir(dir string) error {
-	file, err := f.fs.OpenDir(dir)
-	if err != nil {
-		return err
-	}
-	return f.syncAndClose(file)
-}
-
-func (f folder) syncAndClose(file vfs.File) error {
 	if f.scratch {
-		return file.Close()
+		return nil
 	}
-	return errors.Join(file.Sync(), file.Close())
+	return durable.SyncFolder(f.fs, dir)
 }
 
 func (f folder) lock() (io.Closer, error) {
@@ -177,7 +166,7 @@ func (f folder) lock() (io.Closer, error) {
 		}
 		return lock, err
 	}
-	// Pebble's lock would rewrite the file, and would miss a second Open in
+	// The file system's own lock would rewrite the file, and would miss a second Open in
 	// this process under another spelling of the path.
 	flags := os.O_RDWR | os.O_CREATE
 	if f.readOnly {

@@ -11,18 +11,19 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// Format 1. Every stored key starts with task(4) space(4) kind(1), and goes on
-// by its kind. Numbers are big-endian.
+// Format 1. In a commit log or a changelog, a key starts with its region: space(4),
+// kind(1) and, for a timer, queue(1). A region's table and segments have only the
+// rest, the stored key. Numbers are big-endian.
 //
-//	'k' group(2) key piece         keyed state
-//	'l' piece                      state of the task
-//	't' queue(1) time(8) key tag   a timer; the value is its payload
+//	'k'  group(2) key piece   keyed state
+//	'l'  piece                state of the task
+//	't'  time(8) key tag      a timer; the value is its payload
 //
 // Space 0 is the store's own:
 //
-//	'm' name                       a Meta value
-//	'n' space(4)                   the value is the name of that space
-//	'd' space(4)                   in a changelog only: that space was dropped
+//	'm'  name                 a Meta value
+//	'n'  space(4)             the value is the name of that space
+//	'd'  space(4)             in a log only: that space was dropped
 //
 // In a key, 00 is written 00 FF and the end 00 01, which keeps byte order and
 // makes no key a prefix of another. A time has its sign bit flipped.
@@ -34,18 +35,26 @@ const (
 	kindName  = 'n'
 	kindDrop  = 'd'
 
-	taskBytes  = 4
 	spaceBytes = 4
-	stemBytes  = taskBytes + spaceBytes + 1
 	groupBytes = 2
 	timeBytes  = 8
 )
 
-// A stem is the start of a stored key: its task, space and kind.
-type stem [stemBytes]byte
+type regionID struct {
+	space spaceID
+	kind  byte
+	queue byte // of timers
+}
 
-// mix makes the hash of a key from that of its rest. A space's ID is itself a hash.
-func (s *stem) mix(hash uint32) uint32 { return hash ^ uint32(readSpaceID(s[taskBytes:])) }
+func (id regionID) appendTo(dst []byte) []byte {
+	dst = append(id.space.appendTo(dst), id.kind)
+	if id.kind == kindTimer {
+		return append(dst, id.queue)
+	}
+	return dst
+}
+
+var dropPrefix = regionID{space: ownSpace, kind: kindDrop}.appendTo(nil)
 
 // KeyGroups is the number of key groups, the units in which state is rescaled.
 const KeyGroups = 1024
@@ -102,12 +111,30 @@ func cutEscaped(dst, b []byte) (key, rest []byte, ok bool) {
 	}
 }
 
-func appendKeyed(dst, key, piece []byte) []byte {
-	dst = binary.BigEndian.AppendUint16(dst, uint16(KeyGroup(key)))
-	return append(appendEscaped(dst, key), piece...)
+// appendRow appends what all stored keys of a key's pieces start with.
+func appendRow(dst, key []byte) []byte {
+	return appendEscaped(binary.BigEndian.AppendUint16(dst, uint16(KeyGroup(key))), key)
 }
 
-// cutKeyed undoes appendKeyed, appending the key to dst.
+// appendRowLimit appends what is above all keys of a row, and below those of the next.
+func appendRowLimit(dst, row []byte) []byte { return append(append(dst, row[:len(row)-1]...), 2) }
+
+// keyedRowLen returns the length of the row of a stored key of keyed state.
+func keyedRowLen(stored []byte) int {
+	for at := groupBytes; at < len(stored); at += 2 {
+		zero := bytes.IndexByte(stored[at:], 0)
+		if zero < 0 {
+			break
+		}
+		at += zero
+		if at+1 < len(stored) && stored[at+1] == 1 {
+			return at + 2
+		}
+	}
+	return len(stored)
+}
+
+// cutKeyed takes a stored key of keyed state apart, appending the key to dst.
 func cutKeyed(dst, b []byte) (key, piece []byte, ok bool) {
 	if len(b) < groupBytes {
 		return nil, nil, false
@@ -130,43 +157,41 @@ func cutTimer(dst, b []byte) (at event.Time, key, tag []byte, ok bool) {
 	return wire.ReadOrdered[event.Time](b), key, tag, ok
 }
 
-// An address is a changelog key taken apart.
+// An address is a key of a log taken apart.
 type address struct {
 	regionID
 	rest []byte
 }
 
-func parseAddress(key []byte) (a address, ok bool) {
+// cutAddress checks only the region.
+func cutAddress(key []byte) (a address, ok bool) {
 	if len(key) <= spaceBytes {
 		return a, false
 	}
 	a.space = readSpaceID(key)
 	a.kind = key[spaceBytes]
 	a.rest = key[spaceBytes+1:]
-	if a.space == ownSpace {
+	switch {
+	case a.space == ownSpace:
 		namesSpace := len(a.rest) == spaceBytes && readSpaceID(a.rest) != ownSpace
 		return a, a.kind == kindMeta || (a.kind == kindName || a.kind == kindDrop) && namesSpace
-	}
-	var buffer [128]byte
-	switch {
-	case a.kind == kindLocal:
-		ok = true
-	case a.kind == kindKeyed:
-		_, _, ok = cutKeyed(buffer[:0], a.rest)
 	case a.kind == kindTimer && len(a.rest) > 0:
 		a.queue, a.rest = a.rest[0], a.rest[1:]
+		return a, true
+	}
+	return a, a.kind == kindLocal || a.kind == kindKeyed
+}
+
+// parseAddress checks all of a key that has come from outside.
+func parseAddress(key []byte) (a address, ok bool) {
+	a, ok = cutAddress(key)
+	var buffer [128]byte
+	switch {
+	case !ok:
+	case a.kind == kindKeyed:
+		_, _, ok = cutKeyed(buffer[:0], a.rest)
+	case a.kind == kindTimer:
 		_, _, _, ok = cutTimer(buffer[:0], a.rest)
 	}
 	return a, ok
-}
-
-// appendLimit appends the least key above all that start with prefix. Every
-// prefix starts with a task, whose first byte is below 0x80, so there is one.
-func appendLimit(dst, prefix []byte) []byte {
-	for prefix[len(prefix)-1] == 0xFF {
-		prefix = prefix[:len(prefix)-1]
-	}
-	dst = append(dst, prefix...)
-	dst[len(dst)-1]++
-	return dst
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -49,12 +50,13 @@ type change struct{ key, value []byte }
 
 // A simulation does the same random things to a store and to a model.
 type simulation struct {
-	t          *testing.T
-	random     *rand.Rand
-	fs         *vfs.MemFS
-	cacheBytes int64
-	db         *DB
-	store      *Store
+	t           *testing.T
+	random      *rand.Rand
+	fs          *vfs.MemFS
+	memoryBytes int64
+	background  bool
+	db          *DB
+	store       *Store
 
 	now, begun model
 	commits    []model    // the last synced one, and all since
@@ -66,8 +68,8 @@ func TestStoreAgreesWithModel(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s := &simulation{
 				t: t, random: rand.New(rand.NewPCG(seed, 0)), fs: vfs.NewCrashableMem(),
-				cacheBytes: []int64{1, 4 << 10, 1 << 20}[seed%3],
-				now:        model{}, begun: model{}, commits: []model{{}}, logs: [][]change{nil},
+				memoryBytes: []int64{1, 200 << 10, 1 << 20, 1 << 20}[seed%4], background: seed%3 == 0,
+				now: model{}, begun: model{}, commits: []model{{}}, logs: [][]change{nil},
 			}
 			s.open()
 			for range 4000 {
@@ -84,8 +86,13 @@ func TestStoreAgreesWithModel(t *testing.T) {
 
 func (s *simulation) open() {
 	s.db = openDB(s.t, "state", Options{FS: s.fs})
-	s.db.cacheBytes = s.cacheBytes
+	s.db.memoryBytes = s.memoryBytes
+	s.db.minLogBytes = pick(s, []int64{0, 4 << 10, minLogBytes})
+	if s.background {
+		s.db.start = func(work func()) { go work() }
+	}
 	s.store = openTask(s.t, s.db, 255)
+	s.store.undo.point = math.MaxUint32 - 300
 }
 
 func pick[T any](s *simulation, from []T) T { return from[s.random.IntN(len(from))] }
@@ -120,8 +127,15 @@ func (s *simulation) step() {
 		s.begun = maps.Clone(s.now)
 	case n < 930:
 		s.rollback()
+	case n < 950:
+		s.commit()
 	case n < 970:
 		s.commit()
+		for _, r := range s.store.regions {
+			if s.random.IntN(3) == 0 {
+				r.startFlush()
+			}
+		}
 	case n < 980:
 		s.store.Space(c.space).Clear([]byte(c.key))
 		maps.DeleteFunc(s.now, func(d cell, _ string) bool { return d.kind == kindKeyed && d.space == c.space && d.key == c.key })
@@ -135,8 +149,6 @@ func (s *simulation) step() {
 		s.store.Close()
 		s.store = openTask(s.t, s.db, 255)
 		s.resume(len(s.commits) - 1)
-	case n < 997:
-		check(s.t, s.db.pebble.Flush())
 	case n < 999:
 		s.crash()
 	default:
@@ -178,7 +190,7 @@ func (s *simulation) delete(c cell) {
 }
 
 func (s *simulation) read(c cell) {
-	if c.kind == kindTimer {
+	if c.kind == kindTimer && s.random.IntN(2) == 0 {
 		s.pop(s.store, c)
 	} else {
 		s.get(s.store, c)
@@ -192,6 +204,8 @@ func (s *simulation) get(store *Store, c cell) {
 		got = store.Space(c.space).Get([]byte(c.key), []byte(c.piece))
 	case kindLocal:
 		got = store.Space(c.space).Local().Get([]byte(c.piece))
+	case kindTimer:
+		got, _ = store.Space(c.space).Timers(c.queue).Get(c.at, []byte(c.key), []byte(c.piece))
 	case kindMeta:
 		got = store.Meta(c.piece)
 	}
@@ -276,8 +290,8 @@ func (s *simulation) commit() {
 	}
 	sync := s.random.IntN(3) == 0
 	check(s.t, s.store.Commit(sync))
-	if c := &s.store.cache; s.store.Dirty() || c.dirtyBytes != 0 || c.sizeBytes > s.cacheBytes {
-		s.t.Fatalf("after a commit %d of %d bytes are dirty, under a limit of %d", c.dirtyBytes, c.sizeBytes, s.cacheBytes)
+	if m := s.store.memory; s.store.Dirty() || s.store.Full() || m.tableBytes+m.flushingBytes > s.memoryBytes {
+		s.t.Fatalf("after a commit the memory is %+v, under a limit of %d", m, s.memoryBytes)
 	}
 	if sync {
 		s.commits, s.logs = nil, nil
@@ -289,7 +303,7 @@ func (s *simulation) commit() {
 // crash loses unsynced writes. What is left must be a whole commit, and no
 // older than the last synced one.
 func (s *simulation) crash() {
-	s.fs = s.fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: pick(s, []int{0, 100}), RNG: s.random})
+	s.fs = s.fs.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: pick(s, []int{0, 50, 100}), RNG: s.random})
 	check(s.t, s.db.Close())
 	s.open()
 	found := dump(s.t, s.store)

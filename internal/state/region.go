@@ -1,170 +1,286 @@
 package state
 
 import (
-	"bytes"
-	"slices"
+	"fmt"
 
-	"github.com/cockroachdb/pebble/v2"
+	"example.com/garnish/internal/base/keysort"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/memtable"
 )
 
-type regionID struct {
-	space spaceID
-	kind  byte
-	queue byte // of timers
-}
+const (
+	// bigValueBytes is the size from which a value that is read is not kept in memory.
+	bigValueBytes = 8 << 10
+	// maxRecordBytes keeps a key and its value within the lengths that the formats have.
+	maxRecordBytes = 1<<31 - 1
+)
 
-// A region is the stored keys of one kind in one space: its keyed state, its
-// local state or one of its timer queues. All reads and writes go through one.
+// The flags of an entry in a region's table.
+const (
+	present memtable.Flags = 1 << iota // it has a value; otherwise it says that there is none
+	changed                            // it differs from what is stored, and is not just a copy
+	shadows                            // a value is known to be stored
+	logged                             // a commit has had a value for it since it was added
+	dirty                              // it has a value that the next commit must take
+	listed                             // its ID is in the region's list; this outlasts the entry
+)
+
+// A region is the keys of one kind in one space: its keyed state, its local state or one
+// of its timer queues. All reads and writes go through one.
+//
+// What its table has for a key counts. Otherwise the key is as it is *stored*: in the table
+// that is being flushed, or else in the newest layer that has it. An entry that is changed
+// and not present is a tombstone, and exists only while a value is stored.
 type region struct {
 	regionID
 	store  *Store
-	prefix []byte
-	limit  []byte
-	// complete means that every key with a value is cached, so that Pebble need
-	// not be asked. It holds from when the region is empty to the first eviction.
-	complete bool
-	order    *order // nil until it is needed
-	front    *front // for timers only
-	buffer   []byte // the key being worked on; it always starts with prefix
+	prefix []byte // of its keys in a log
+
+	table              *memtable.Table
+	values, tombstones int64         // of the table's entries
+	list               []memtable.ID // has every dirty entry
+	listedBytes        int64         // of those, in the next commit
+	touched            bool          // it is in the store's list of such regions
+	retiring           bool          // it is in the undo log's
+	scanned            bool          // across rows, since the last commit
+
+	stored
+	front
+	logging
 }
 
 // region returns the one region with this ID.
 func (s *Store) region(id regionID) *region {
-	if r := s.regions[id]; r != nil {
+	if r := s.byID[id]; r != nil {
 		return r
 	}
-	prefix := append(s.spacePrefix(id.space), id.kind)
-	if id.kind == kindTimer {
-		prefix = append(prefix, id.queue)
-	}
-	r := &region{regionID: id, store: s, prefix: prefix, limit: appendLimit(nil, prefix), buffer: slices.Clone(prefix)}
-	var last []byte
-	if !slices.Contains(s.drops, id.space) {
-		s.fail(s.db.view(r.prefix, r.limit, func(it *pebble.Iterator) {
-			if it.Last() {
-				last = slices.Clone(it.Key())
-			}
-		}))
-	}
-	r.complete = last == nil
-	if id.kind == kindTimer {
-		r.front = newFront(r, last)
-	}
-	s.regions[id] = r
+	r := &region{regionID: id, store: s, prefix: id.appendTo(nil), table: memtable.New(&s.memory.tableBytes)}
+	r.front = front{next: event.MaxTime, stale: true}
+	s.byID[id] = r
+	s.regions = append(s.regions, r)
 	return r
 }
 
-// key returns the stored key that ends in rest, in the region's buffer.
-func (r *region) key(rest []byte) []byte {
-	r.buffer = append(r.buffer[:len(r.prefix)], rest...)
-	return r.buffer
+// detachTable gives the region an empty table, and returns the one that it had.
+func (r *region) detachTable() *memtable.Table {
+	old := r.table
+	r.store.memory.tableBytes -= old.Bytes()
+	r.store.memory.dirtyBytes -= r.listedBytes
+	r.table = memtable.New(&r.store.memory.tableBytes)
+	r.values, r.tombstones = 0, 0
+	r.list, r.listedBytes = nil, 0
+	r.logging = logging{}
+	return old
 }
 
-func (r *region) get(key []byte) []byte {
-	s := r.store
-	if s.err != nil {
+// empty leaves the region with nothing. The undo log must be empty.
+func (r *region) empty() {
+	r.detachTable()
+	r.dropStored()
+	r.front.stale = true
+}
+
+func (r *region) holdsAnything() bool {
+	if r.values > 0 {
+		return true
+	}
+	c := r.scanAll(nil)
+	defer c.close()
+	key, _ := c.next()
+	return key != nil
+}
+
+func (r *region) valueOf(e *memtable.Entry) []byte {
+	if e.Flags&present == 0 {
 		return nil
 	}
-	if id := s.cache.find(key); id != noEntry {
-		return s.cache.use(id)
-	}
-	if r.complete {
+	return r.table.Value(e)
+}
+
+// get returns a key's value or nil. It is valid until that changes or the store commits.
+func (r *region) get(k hashedKey) []byte {
+	if r.store.err != nil {
 		return nil
 	}
-	return r.load(key)
-}
-
-// load reads a key from Pebble, and caches the answer unless it is big.
-func (r *region) load(key []byte) []byte {
-	s := r.store
-	var result []byte
-	s.fail(s.db.get(key, func(value []byte) {
-		if len(value) >= bigValueBytes {
-			result = slices.Clone(value)
-		} else {
-			result = s.cache.at(r.admit(key, present, value)).value()
-		}
-	}))
-	if s.err != nil {
+	if id := r.table.Find(k.slot(), k.key); id != memtable.None {
+		return r.valueOf(r.table.At(id))
+	}
+	if !r.mayStoreRow(k) {
 		return nil
 	}
-	if result == nil {
-		r.admit(key, absent, nil)
+	return r.load(k)
+}
+
+// load reads what is stored for a key, and keeps a copy in the table if there is room.
+func (r *region) load(k hashedKey) []byte {
+	value := r.storedValue(k)
+	if len(value) >= bigValueBytes || r.store.memory.isShort() {
+		return clone(value)
 	}
-	return result
+	e := r.table.At(r.table.Add(k.slot(), k.key, value))
+	if value != nil {
+		r.setFlags(e, present|shadows)
+	}
+	return r.valueOf(e)
 }
 
-// admit caches what is known of a key in Pebble.
-func (r *region) admit(key []byte, stored presence, value []byte) entryID {
-	c := &r.store.cache
-	c.trim(r.store.db.share())
-	id := c.add(r, key, len(value))
-	c.at(id).stored = stored
-	c.assign(id, stored, value)
-	return id
+func clone(value []byte) []byte {
+	if value == nil {
+		return nil
+	}
+	return append([]byte{}, value...)
 }
 
-// unstored reports whether an uncached key is known not to be in Pebble.
-func (r *region) unstored(key []byte) bool {
-	return r.complete || r.front != nil && bytes.Compare(key, r.front.horizon) > 0
+// assign takes a nil value for a delete.
+func (r *region) assign(k hashedKey, value []byte) {
+	if value == nil {
+		r.delete(k)
+	} else {
+		r.set(k, value)
+	}
 }
 
-// put changes a key without reading it.
-func (r *region) put(key []byte, now presence, value []byte) {
+// set gives a key a value without reading what is stored.
+func (r *region) set(k hashedKey, value []byte) {
 	s := r.store
+	if size := len(k.key) + len(value); size > maxRecordBytes-len(r.prefix) {
+		s.fail(fmt.Errorf("one value has %d MiB, which is over the limit of 2 GiB; keep less in it", size>>20))
+	}
 	if s.err != nil {
 		return
 	}
-	id := s.cache.find(key)
-	if id == noEntry {
-		s.cache.trim(s.db.share()) // before asking, since it can end completeness
-		stored := unknown
-		if r.unstored(key) {
-			if now == absent {
-				return
-			}
-			stored = absent
-		}
-		id = s.cache.add(r, key, len(value))
-		s.cache.at(id).stored = stored
+	id := r.table.Find(k.slot(), k.key)
+	var e *memtable.Entry
+	if id == memtable.None {
+		id, e = r.add(k, value)
+	} else {
+		e = r.table.At(id)
+		s.undo.save(r, e)
+		r.setValue(e, value)
 	}
-	r.change(id, now, value)
+	r.setFlags(e, e.Flags|present|changed|dirty)
+	r.enlist(id, e)
+	if r.kind == kindTimer {
+		r.front.noteTimer(keysort.Word(k.key))
+	}
 }
 
-// change is put for a key that is cached.
-func (r *region) change(id entryID, now presence, value []byte) {
-	s := r.store
-	e := s.cache.at(id)
-	if now == absent && e.now == absent {
+func (r *region) add(k hashedKey, value []byte) (memtable.ID, *memtable.Entry) {
+	id := r.table.Add(k.slot(), k.key, value)
+	e := r.table.At(id)
+	r.store.undo.saveAbsence(r, e, k.key)
+	return id, e
+}
+
+// delete leaves no trace of a key that no commit has had.
+func (r *region) delete(k hashedKey) {
+	if r.store.err != nil {
 		return
 	}
-	if r.front != nil {
-		r.front.willChange(e, now)
+	id := r.table.Find(k.slot(), k.key)
+	var flags memtable.Flags
+	if id != memtable.None {
+		flags = r.table.At(id).Flags
 	}
-	s.undo.save(id, e)
-	if !e.dirty {
-		s.cache.setDirty(e, true)
-		s.dirty = append(s.dirty, id)
+	if id != memtable.None && flags&present == 0 {
+		return
 	}
-	s.cache.assign(id, now, value)
-}
-
-// keeps reports whether a clean entry is worth its place in the cache.
-func (r *region) keeps(e *entry) bool {
+	isStored := flags&shadows != 0 || r.mayStoreRow(k) && r.storedValue(k) != nil
+	if id == memtable.None && !isStored {
+		return
+	}
+	if isStored || flags&logged != 0 {
+		r.logDelete(k.key)
+	}
+	if r.kind == kindTimer {
+		r.front.noteDeletion(keysort.Word(k.key))
+		isStored = isStored && !r.passIfFirst(k.key)
+	}
 	switch {
-	case r.front != nil || e.now == unknown:
-		return false
-	case e.now == absent:
-		return r.kind == kindKeyed && !r.complete
-	default:
-		return len(e.value()) < bigValueBytes
+	case isStored:
+		r.bury(id, k)
+	case id != memtable.None:
+		r.remove(id)
 	}
 }
 
-// emptied notes that nothing of the region is left, in Pebble or the cache.
-func (r *region) emptied() {
-	r.complete = true
-	if r.front != nil {
-		*r.front = *newFront(r, nil)
+func (r *region) logDelete(key []byte) {
+	r.store.batch.Add(r.prefix, key, nil)
+	r.touch()
+}
+
+// bury makes a tombstone, of a key's entry if it has one.
+func (r *region) bury(id memtable.ID, k hashedKey) {
+	var e *memtable.Entry
+	if id == memtable.None {
+		_, e = r.add(k, nil)
+	} else {
+		e = r.table.At(id)
+		r.store.undo.save(r, e)
+		r.setValue(e, nil)
+	}
+	r.setFlags(e, changed|shadows)
+}
+
+func (r *region) remove(id memtable.ID) {
+	r.store.undo.save(r, r.table.At(id))
+	r.discard(id)
+}
+
+// discard is remove with no way back.
+func (r *region) discard(id memtable.ID) {
+	r.setFlags(r.table.At(id), 0)
+	r.table.Remove(id)
+	r.store.undo.reclaimLater(r)
+}
+
+func (r *region) setValue(e *memtable.Entry, value []byte) {
+	before := e.Size()
+	r.table.SetValue(e, value)
+	if e.Flags&dirty != 0 {
+		r.countDirty(e.Size() - before)
+	}
+	r.store.undo.reclaimLater(r)
+}
+
+// setFlags sets all but listed, and keeps the counts.
+func (r *region) setFlags(e *memtable.Entry, flags memtable.Flags) {
+	flags = flags&^listed | e.Flags&listed
+	if flags != e.Flags {
+		r.count(e, -1)
+		e.Flags = flags
+		r.count(e, 1)
+	}
+}
+
+func (r *region) count(e *memtable.Entry, sign int64) {
+	if e.Flags&present != 0 {
+		r.values += sign
+	} else if e.Flags&changed != 0 {
+		r.tombstones += sign
+	}
+	if e.Flags&dirty != 0 {
+		r.countDirty(sign * (e.Size() + recordOverheadBytes))
+	}
+}
+
+func (r *region) countDirty(bytes int64) {
+	r.listedBytes += bytes
+	r.store.memory.dirtyBytes += bytes
+}
+
+// enlist has the next commit look at an entry.
+func (r *region) enlist(id memtable.ID, e *memtable.Entry) {
+	if e.Flags&listed == 0 {
+		e.Flags |= listed
+		r.list = append(r.list, id)
+		r.touch()
+	}
+}
+
+func (r *region) touch() {
+	if !r.touched {
+		r.touched = true
+		r.store.touched = append(r.store.touched, r)
 	}
 }

@@ -2,167 +2,140 @@ package state
 
 import (
 	"bytes"
+	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
+	"example.com/garnish/internal/state/memtable"
 )
-
-// A reader fetches little at first, since many scans stop early, and twice as
-// much each time after.
-const (
-	firstFetchBytes = 512
-	maxFetchBytes   = 64 << 10
-)
-
-// A reader goes forward through a range of Pebble, a few records at a time,
-// and leaves out those that the cache has deleted. It resumes by seeking to its
-// cursor, so it does not step again over the tombstones behind it.
-type reader struct {
-	store      *Store
-	cursor     []byte // where the next fetch starts
-	limit      []byte
-	data       []byte // the fetched keys and values
-	records    []record
-	next       int // the first record not yet passed
-	fetchBytes int
-}
-
-// A record is a key and a value in a reader's data.
-type record struct{ start, keyEnd, end int }
-
-// seek forgets what was fetched, and goes on from the given key.
-func (r *reader) seek(from []byte) {
-	r.cursor = append(r.cursor[:0], from...)
-	r.records, r.next, r.fetchBytes = r.records[:0], 0, firstFetchBytes
-}
-
-// position is a key below which everything has been passed.
-func (r *reader) position() []byte {
-	if r.next == len(r.records) {
-		return r.cursor
-	}
-	return r.data[r.records[r.next].start:r.records[r.next].keyEnd]
-}
-
-// first passes the records below from, and returns the next, or a nil key.
-func (r *reader) first(from []byte) (key, value []byte) {
-	cache := &r.store.cache
-	for r.next < len(r.records) || r.fetch(from) {
-		at := r.records[r.next]
-		key = r.data[at.start:at.keyEnd:at.keyEnd]
-		if bytes.Compare(key, from) >= 0 {
-			if id := cache.find(key); id == noEntry || cache.at(id).now != absent {
-				return key, r.data[at.keyEnd:at.end:at.end]
-			}
-		}
-		r.next++
-	}
-	return nil, nil
-}
-
-func (r *reader) fetch(from []byte) bool {
-	if bytes.Compare(r.cursor, from) < 0 {
-		r.cursor = append(r.cursor[:0], from...)
-	}
-	if r.store.err != nil || bytes.Compare(r.cursor, r.limit) >= 0 {
-		return false
-	}
-	r.data, r.records, r.next = r.data[:0], r.records[:0], 0
-	r.store.fail(r.store.db.view(r.cursor, r.limit, func(it *pebble.Iterator) {
-		for valid := it.SeekGE(r.cursor); valid; valid = it.Next() {
-			value, err := it.ValueAndErr()
-			if err != nil {
-				r.store.fail(err)
-				return
-			}
-			start := len(r.data)
-			r.data = append(append(r.data, it.Key()...), value...)
-			r.records = append(r.records, record{start, len(r.data) - len(value), len(r.data)})
-			if len(r.data) >= r.fetchBytes {
-				return
-			}
-		}
-	}))
-	if len(r.data) < r.fetchBytes {
-		r.cursor = append(r.cursor[:0], r.limit...)
-	} else {
-		last := r.records[len(r.records)-1]
-		r.cursor = append(append(r.cursor[:0], r.data[last.start:last.keyEnd]...), 0)
-	}
-	r.fetchBytes = min(2*r.fetchBytes, maxFetchBytes)
-	return len(r.records) > 0
-}
-
-// first returns the least key with a value from the given key up to the
-// reader's limit, in the cache or in Pebble. The key is nil if there is none.
-func (r *region) first(disk *reader, from []byte) (key, value []byte) {
-	if r.order == nil {
-		r.order = newOrder(&r.store.cache, r)
-	}
-	if !r.complete {
-		key, value = disk.first(from)
-	}
-	if r.store.err != nil {
-		return nil, nil
-	}
-	if e := r.order.first(from, disk.limit); e != nil && (key == nil || bytes.Compare(e.key(), key) <= 0) {
-		return e.key(), e.value()
-	}
-	return key, value
-}
 
 // A scan goes through the keys with a prefix. It remembers only a position
 // and searches from there at each step, so the store may change meanwhile.
 type scan struct {
 	region *region
-	disk   reader
-	from   []byte
-	epoch  uint64 // of what the reader has fetched
+	at     hashedKey // where it goes on
+	inRow  bool      // the prefix has all of that key's row
+	prefix []byte
+
+	key, value []byte // the least that the present step has found
+	stored     bool   // they are in a layer
+	copied     []byte
 }
 
-// scan starts at the stored key from, and covers the keys that share its first
-// prefixLen bytes. It must be closed.
-func (r *region) scan(from []byte, prefixLen int) *scan {
+func (r *region) newScan(from []byte, prefixLen int) *scan {
 	s := r.store
 	var c *scan
 	if last := len(s.idleScans) - 1; last >= 0 {
 		c, s.idleScans = s.idleScans[last], s.idleScans[:last]
 	} else {
-		c = &scan{disk: reader{store: s}}
+		c = new(scan)
 	}
-	c.region, c.epoch = r, s.epoch
-	c.from = append(c.from[:0], from...)
-	c.disk.limit = appendLimit(c.disk.limit[:0], from[:prefixLen])
-	c.disk.seek(from)
+	c.region = r
+	c.at.key = append(c.at.key[:0], from...)
+	c.prefix = append(c.prefix[:0], from[:prefixLen]...)
 	return c
 }
 
-// next returns the next stored key, or nil. Both results are valid until the
-// next step.
-func (c *scan) next() (key, value []byte) {
-	if epoch := c.region.store.epoch; c.epoch != epoch {
-		c.epoch = epoch
-		c.disk.seek(c.from)
-	}
-	key, value = c.region.first(&c.disk, c.from)
-	if key == nil {
-		return nil, nil
-	}
-	c.from = append(append(c.from[:0], key...), 0)
-	return c.from[:len(key):len(key)], value
+// scanAll covers the region from a stored key on. The scan must be closed.
+func (r *region) scanAll(from []byte) *scan {
+	c := r.newScan(from, 0)
+	c.inRow = false
+	return c
 }
 
-// skip passes all keys with a prefix, which may be part of the last key.
-func (c *scan) skip(prefix []byte) { c.from = appendLimit(c.from[:0], prefix) }
+// scanRow covers the keys from one on that share its first prefixLen bytes, among which is its row.
+func (r *region) scanRow(from hashedKey, prefixLen int) *scan {
+	c := r.newScan(from.key, prefixLen)
+	c.at.rowLen, c.at.hash = from.rowLen, from.hash
+	c.inRow = true
+	return c
+}
 
 func (c *scan) close() {
 	s := c.region.store
+	c.key, c.value = nil, nil
 	s.idleScans = append(s.idleScans, c)
 }
 
+// next returns the next stored key, or nil. Both results are valid until the next
+// step, and the value no longer than one from get.
+func (c *scan) next() (key, value []byte) {
+	for c.region.store.err == nil {
+		c.key = nil
+		if c.inRow {
+			c.searchRow()
+		} else {
+			c.searchAll()
+		}
+		if c.key == nil || c.region.store.err != nil {
+			break
+		}
+		c.at.key = append(append(c.at.key[:0], c.key...), 0)
+		if c.value == nil {
+			continue
+		}
+		if c.stored {
+			c.copied = append(slices.Grow(c.copied[:0], 1), c.value...)
+			c.value = slices.Clip(c.copied)
+		}
+		return slices.Clip(c.at.key[:len(c.key)]), c.value
+	}
+	return nil, nil
+}
+
+func (c *scan) searchRow() {
+	r := c.region
+	c.offerEntry(r.table, r.table.Ceiling(c.at.slot(), c.at.key))
+	if r.flush != nil {
+		c.offerEntry(r.flush.table, r.flush.table.Ceiling(c.at.slot(), c.at.key))
+	}
+	if len(r.layers) == 0 {
+		return
+	}
+	for _, l := range r.holdersOf(c.at) {
+		c.offerStored(l)
+	}
+}
+
+func (c *scan) searchAll() {
+	r := c.region
+	r.awaitFlush()
+	r.scanned = true
+	c.offerEntry(r.table, r.table.Seek(c.at.key))
+	for _, l := range slices.Backward(r.layers) {
+		c.offerStored(l)
+	}
+}
+
+// precedes is asked of the newest candidate first, so that it wins a tie.
+func (c *scan) precedes(key []byte) bool { return c.key == nil || bytes.Compare(key, c.key) < 0 }
+
+func (c *scan) offerEntry(table *memtable.Table, id memtable.ID) {
+	if id == memtable.None {
+		return
+	}
+	e := table.At(id)
+	key := table.Key(e)
+	if !bytes.HasPrefix(key, c.prefix) || !c.precedes(key) {
+		return
+	}
+	c.key, c.value, c.stored = key, nil, false
+	if e.Flags&present != 0 {
+		c.value = table.Value(e)
+	}
+}
+
+func (c *scan) offerStored(l *layer) {
+	if key, value := l.seek(c.region.store, c.at.key, c.prefix); key != nil && c.precedes(key) {
+		c.key, c.value, c.stored = key, value, true
+	}
+}
+
+// skipRow passes the rest of a row of keyed state, which may be part of the last key.
+func (c *scan) skipRow(row []byte) { c.at.key = appendRowLimit(c.at.key[:0], row) }
+
 // pieces yields what follows the first prefixLen bytes of each key that shares
 // them with from, starting there.
-func (r *region) pieces(from []byte, prefixLen int, yield func(piece, value []byte) bool) {
-	c := r.scan(from, prefixLen)
+func (r *region) pieces(from hashedKey, prefixLen int, yield func(piece, value []byte) bool) {
+	c := r.scanRow(from, prefixLen)
 	defer c.close()
 	for {
 		key, value := c.next()

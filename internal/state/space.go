@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"iter"
 	"slices"
 )
@@ -15,6 +16,11 @@ type Space struct {
 	keyed      *region
 	local      *Local
 	queues     []*Timers
+
+	// The key that was used last, and its row. A step mostly uses several pieces of one.
+	lastKey []byte
+	last    hashedKey
+	warmed  []byte
 }
 
 // register stores the space's name along with the first thing that it holds.
@@ -26,17 +32,22 @@ func (sp *Space) register() {
 
 func (sp *Space) storeName() {
 	s := sp.store
-	if key := s.nameKey(sp.id); s.names.get(key) == nil {
-		s.names.put(key, present, []byte(sp.name))
+	if key := nameKey(sp.id); s.names.get(key) == nil {
+		s.names.set(key, []byte(sp.name))
 	}
 	sp.registered = true
 	s.OnRollback(func() { sp.registered = false })
 }
 
-func (sp *Space) storedKey(key, piece []byte) []byte {
-	r := sp.keyed
-	r.buffer = appendKeyed(r.key(nil), key, piece)
-	return r.buffer
+// storedKey is valid until the next.
+func (sp *Space) storedKey(key, piece []byte) hashedKey {
+	if sp.last.rowLen == 0 || !bytes.Equal(key, sp.lastKey) {
+		sp.lastKey = append(sp.lastKey[:0], key...)
+		row := appendRow(sp.last.key[:0], key)
+		sp.last = hashRow(row, len(row))
+	}
+	sp.last.key = append(sp.last.row(), piece...)
+	return sp.last
 }
 
 // Get returns a value, which is nil only if there is none. It must not be
@@ -48,12 +59,12 @@ func (sp *Space) Get(key, piece []byte) []byte {
 // Set stores a copy of value. A nil value is stored as an empty one.
 func (sp *Space) Set(key, piece, value []byte) {
 	sp.register()
-	sp.keyed.put(sp.storedKey(key, piece), present, value)
+	sp.keyed.set(sp.storedKey(key, piece), value)
 }
 
 // Delete removes a value, if it is there.
 func (sp *Space) Delete(key, piece []byte) {
-	sp.keyed.put(sp.storedKey(key, piece), absent, nil)
+	sp.keyed.delete(sp.storedKey(key, piece))
 }
 
 // Pieces yields the pieces of a key that are not less than from, in order,
@@ -69,7 +80,7 @@ func (sp *Space) Pieces(key, from []byte) iter.Seq2[[]byte, []byte] {
 func (sp *Space) PiecesWithin(key, from []byte, commonBytes int) iter.Seq2[[]byte, []byte] {
 	return func(yield func(rest, value []byte) bool) {
 		start := sp.storedKey(key, from)
-		sp.keyed.pieces(start, len(start)-len(from)+commonBytes, yield)
+		sp.keyed.pieces(start, start.rowLen+commonBytes, yield)
 	}
 }
 
@@ -82,25 +93,41 @@ func (sp *Space) Clear(key []byte) {
 
 // Keys yields the keys that have any piece, by key group and then by their
 // bytes. Each is valid until the next. The loop may change the store.
-func (sp *Space) Keys() iter.Seq[[]byte] {
+func (sp *Space) Keys() iter.Seq[[]byte] { return sp.keysFrom(nil) }
+
+func (sp *Space) keysFrom(start []byte) iter.Seq[[]byte] {
 	return func(yield func(key []byte) bool) {
-		r := sp.keyed
-		c := r.scan(r.prefix, len(r.prefix))
+		c := sp.keyed.scanAll(start)
 		defer c.close()
 		buffer := []byte{}
 		for stored, _ := c.next(); stored != nil; stored, _ = c.next() {
-			key, piece, ok := cutKeyed(buffer[:0], stored[len(r.prefix):])
+			key, piece, ok := cutKeyed(buffer[:0], stored)
 			if !ok {
 				sp.store.failDamaged(stored)
 				return
 			}
 			buffer = key
-			c.skip(stored[:len(stored)-len(piece)])
+			c.skipRow(stored[:len(stored)-len(piece)])
 			if !yield(slices.Clip(key)) {
 				return
 			}
 		}
 	}
+}
+
+// FirstKey returns the key that Keys yields first. The result is a copy.
+func (sp *Space) FirstKey() (key []byte, ok bool) { return sp.keyFrom(nil) }
+
+// KeyAfter returns the key that Keys yields after this one, which need not be there.
+func (sp *Space) KeyAfter(last []byte) (key []byte, ok bool) {
+	return sp.keyFrom(appendRowLimit(nil, appendRow(nil, last)))
+}
+
+func (sp *Space) keyFrom(start []byte) (key []byte, ok bool) {
+	for key := range sp.keysFrom(start) {
+		return key, true
+	}
+	return nil, false
 }
 
 // Timers returns the space's queue with the given name.
@@ -110,10 +137,19 @@ func (sp *Space) Timers(name byte) *Timers {
 			return t
 		}
 	}
-	r := sp.store.region(regionID{space: sp.id, kind: kindTimer, queue: name})
-	t := &Timers{space: sp, region: r, front: r.front}
+	t := &Timers{space: sp, region: sp.store.region(regionID{space: sp.id, kind: kindTimer, queue: name})}
 	sp.queues = append(sp.queues, t)
 	return t
+}
+
+// Queues returns in order the names of the queues that have any timer.
+func (sp *Space) Queues() (names []byte) {
+	for _, r := range sp.store.regionsOf(sp.id) {
+		if r.kind == kindTimer && r.holdsAnything() {
+			names = append(names, r.queue)
+		}
+	}
+	return names
 }
 
 // Local returns the part of the space that belongs to no key.
@@ -131,47 +167,18 @@ type Local struct {
 }
 
 // Get is like [Space.Get].
-func (l *Local) Get(piece []byte) []byte { return l.region.get(l.region.key(piece)) }
+func (l *Local) Get(piece []byte) []byte { return l.region.get(localKey(piece)) }
 
 // Set is like [Space.Set].
 func (l *Local) Set(piece, value []byte) {
 	l.space.register()
-	l.region.put(l.region.key(piece), present, value)
+	l.region.set(localKey(piece), value)
 }
 
 // Delete is like [Space.Delete].
-func (l *Local) Delete(piece []byte) { l.region.put(l.region.key(piece), absent, nil) }
+func (l *Local) Delete(piece []byte) { l.region.delete(localKey(piece)) }
 
 // Pieces is like [Space.Pieces].
 func (l *Local) Pieces(from []byte) iter.Seq2[[]byte, []byte] {
-	return func(yield func(piece, value []byte) bool) {
-		l.region.pieces(l.region.key(from), len(l.region.prefix), yield)
-	}
+	return func(yield func(piece, value []byte) bool) { l.region.pieces(localKey(from), 0, yield) }
 }
-
-// FirstKey returns the key that Keys yields first. The result is a copy.
-func (sp *Space) FirstKey() (key []byte, ok bool) { return sp.keyFrom(sp.keyed.prefix) }
-
-// KeyAfter returns the key that Keys yields after this one, which need not be there.
-func (sp *Space) KeyAfter(last []byte) (key []byte, ok bool) {
-	return sp.keyFrom(appendLimit(nil, sp.storedKey(last, nil)))
-}
-
-func (sp *Space) keyFrom(start []byte) (key []byte, ok bool) {
-	prefix := len(sp.keyed.prefix)
-	c := sp.keyed.scan(start, prefix)
-	defer c.close()
-	stored, _ := c.next()
-	if stored == nil {
-		return nil, false
-	}
-	key, _, ok = cutKeyed(nil, stored[prefix:])
-	if !ok {
-		sp.store.failDamaged(stored)
-	}
-	return key, ok
-}
-
-// Unorder spares later changes the cost of keeping the space's cached pieces in
-// order, until they are next read so. It is for a step that does that only once.
-func (sp *Space) Unorder() { sp.keyed.order = nil }

@@ -1,53 +1,46 @@
 package state
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 
-	"github.com/cockroachdb/pebble/v2"
+	"example.com/garnish/internal/state/commitlog"
+	"example.com/garnish/internal/state/segment"
 )
 
 // A Store is the state of one task. It, and all that it hands out, is for one
 // goroutine at a time.
 //
-// The first error sticks: from then on reads find nothing, changes are
-// ignored, and Err and Commit return it.
+// The first error sticks: from then on reads find nothing, changes are ignored, and
+// Err and Commit return it. The folder stays as a crash would have left it.
 type Store struct {
 	db     *DB
 	task   int
-	prefix []byte
 	err    error
 	closed bool
 
 	spaces  map[spaceID]*Space
-	regions map[regionID]*region
+	regions []*region // in order of creation
+	byID    map[regionID]*region
 	meta    *region
 	names   *region
 
-	cache cache
-	dirty []entryID // in order of first change
-	drops []spaceID // not yet committed; they come before all in dirty
-	undo  undoLog
-	// expectedBytes is for changes that steps have yet to make.
-	expectedBytes int64
-	fullBytes     int64 // the most changes that Full allows, however much memory there is
+	memory    memory
+	summaries segment.Cache
 
-	epoch     uint64 // changes when what a scan has fetched may be out of date
+	// The uncommitted changes are the drops and deletes in batch, and then the dirty
+	// entries of the touched regions.
+	batch   commitlog.Batch
+	touched []*region
+	undo    undoLog
+
+	files
 	idleScans []*scan
 }
 
 func newStore(db *DB, task int) *Store {
-	s := &Store{
-		db:      db,
-		task:    task,
-		prefix:  binary.BigEndian.AppendUint32(nil, uint32(task)),
-		spaces:  map[spaceID]*Space{},
-		regions: map[regionID]*region{},
-		cache:   newCache(),
-
-		fullBytes: maxDirtyBytes,
-	}
+	s := &Store{db: db, task: task, spaces: map[spaceID]*Space{}, byID: map[regionID]*region{}}
+	s.memory.commitBytes = maxCommitBytes
 	s.meta = s.region(regionID{space: ownSpace, kind: kindMeta})
 	s.names = s.region(regionID{space: ownSpace, kind: kindName})
 	s.Begin()
@@ -63,74 +56,67 @@ func (s *Store) fail(err error) {
 	}
 	s.err = s.db.describe(err)
 	for _, r := range s.regions {
-		if r.front != nil {
-			r.front.stale = true
-		}
+		r.front.stale = true
 	}
 }
 
-func (s *Store) failDamaged(key []byte) {
-	s.fail(fmt.Errorf("the stored key %x is damaged; restore the folder from a copy", key))
+func (s *Store) failDamaged(key []byte) { s.fail(damagedKey(key)) }
+
+func damagedKey(key []byte) error {
+	return fmt.Errorf("the stored key %x is damaged; restore the folder from a copy", key)
 }
 
-// Close drops the uncommitted changes and gives the cache back to the DB.
+// Close waits for a commit that is being written, drops the uncommitted changes, and
+// gives the store's memory back to the DB.
 func (s *Store) Close() {
 	if s.closed {
 		return
 	}
 	s.closed = true
+	s.awaitCommit()
 	s.fail(fmt.Errorf("task %d is %w", s.task, errClosed))
-	s.reset()
-	s.db.storeCount.Add(-1)
-	s.db.openTasks.Delete(s.task)
+	s.empty()
+	s.closeFiles()
+	s.db.remove(s)
 }
 
 // Wipe deletes all of the task's state, at once and durably. Its spaces stay
 // usable.
 func (s *Store) Wipe() error {
+	s.awaitCommit()
 	if s.err != nil {
 		return s.err
 	}
-	s.fail(s.db.write(0, true, func(batch *pebble.Batch) error {
-		return batch.DeleteRange(s.prefix, appendLimit(nil, s.prefix), nil)
-	}))
-	s.reset()
-	return s.err
+	s.empty()
+	s.rotateDue = true
+	s.manifestDue = s.manifestDue || s.log != nil && s.log.Bytes() > 0
+	return s.Commit(true)
 }
 
-// reset makes the store's memory that of an empty task.
-func (s *Store) reset() {
-	s.cache = newCache()
-	s.dirty = nil
-	s.drops = nil
-	s.idleScans = nil
-	s.undo = undoLog{point: s.undo.point + 1}
-	s.epoch, s.expectedBytes = s.epoch+1, 0
+// empty makes the store that of a task with no state, and no changes.
+func (s *Store) empty() {
+	s.Begin()
+	s.batch.Truncate(0)
+	s.touched = nil
 	for _, r := range s.regions {
-		r.order = nil
-		r.emptied()
+		r.empty()
+		r.touched = false
 	}
 	for _, space := range s.spaces {
 		space.registered = false
 	}
+	s.Begin()
 }
 
 // Meta returns a copy of a value of the runner's own, or nil.
 func (s *Store) Meta(name string) []byte {
-	return slices.Clone(s.meta.get(s.meta.key([]byte(name))))
+	return slices.Clone(s.meta.get(localKey([]byte(name))))
 }
 
 // SetMeta sets a value of the runner's own, or deletes it if value is nil. It
 // is rolled back, committed and listed in Changes like any other change.
 func (s *Store) SetMeta(name string, value []byte) {
-	s.meta.put(s.meta.key([]byte(name)), presenceOf(value), value)
-}
-
-func presenceOf(value []byte) presence {
-	if value == nil {
-		return absent
-	}
-	return present
+	s.meta.assign(localKey([]byte(name)), value)
 }
 
 // Space returns the state of one step. If its name would be stored like that
@@ -147,7 +133,7 @@ func (s *Store) Space(name string) *Space {
 // checkName fails the store if id already stands for another name.
 func (s *Store) checkName(id spaceID, name string) {
 	other := name
-	if stored := s.names.get(s.nameKey(id)); stored != nil {
+	if stored := s.names.get(nameKey(id)); stored != nil {
 		other = string(stored)
 	} else if space := s.spaces[id]; space != nil {
 		other = space.name
@@ -157,15 +143,13 @@ func (s *Store) checkName(id spaceID, name string) {
 	}
 }
 
-func (s *Store) nameKey(id spaceID) []byte { return id.appendTo(s.names.key(nil)) }
-
-func (s *Store) spacePrefix(id spaceID) []byte { return id.appendTo(slices.Clone(s.prefix)) }
+func nameKey(id spaceID) hashedKey { return localKey(id.appendTo(nil)) }
 
 // Spaces returns the sorted names of the spaces that hold anything.
 func (s *Store) Spaces() []string {
 	var names []string
-	s.names.pieces(s.names.prefix, len(s.names.prefix), func(_, name []byte) bool {
-		if s.holdsAnything(spaceIDOf(string(name))) {
+	s.names.pieces(localKey(nil), 0, func(_, name []byte) bool {
+		if slices.ContainsFunc(s.regionsOf(spaceIDOf(string(name))), (*region).holdsAnything) {
 			names = append(names, string(name))
 		}
 		return true
@@ -174,20 +158,11 @@ func (s *Store) Spaces() []string {
 	return names
 }
 
-func (s *Store) holdsAnything(id spaceID) bool {
-	for _, e := range s.cache.all() {
-		if e.region.space == id && e.now == present {
-			return true
-		}
-	}
-	if slices.Contains(s.drops, id) {
-		return false
-	}
-	prefix := s.spacePrefix(id)
-	disk := reader{store: s, limit: appendLimit(nil, prefix)}
-	disk.seek(prefix)
-	key, _ := disk.first(prefix)
-	return key != nil
+// regionsOf returns a space's regions in the order of their stored keys.
+func (s *Store) regionsOf(id spaceID) []*region {
+	regions := slices.DeleteFunc(slices.Clone(s.regions), func(r *region) bool { return r.space != id })
+	slices.SortFunc(regions, func(a, b *region) int { return slices.Compare(a.prefix, b.prefix) })
+	return regions
 }
 
 // Drop deletes all that a space holds, whatever its size, as part of the next
@@ -203,28 +178,17 @@ func (s *Store) drop(id spaceID) {
 	if s.err != nil {
 		return
 	}
-	s.names.put(s.nameKey(id), absent, nil)
+	// Not a delete, which a changelog's compaction would discard before what it covers.
+	s.batch.Add(dropPrefix, id.appendTo(nil), []byte{1})
+	s.names.delete(nameKey(id))
 	s.Begin()
-	s.epoch++
-	s.dirty = slices.DeleteFunc(s.dirty, func(e entryID) bool { return s.cache.at(e).region.space == id })
-	for entryID, e := range s.cache.all() {
-		if e.region.space == id {
-			s.cache.remove(entryID)
-		}
-	}
-	// These regions stay complete until the commit, since all that they gain is
-	// dirty; so nothing reads what Pebble still has of them.
-	for _, r := range s.regions {
-		if r.space == id {
-			r.emptied()
-		}
+	for _, r := range s.regionsOf(id) {
+		r.empty()
 	}
 	if space := s.spaces[id]; space != nil {
 		space.registered = false
 	}
-	if !slices.Contains(s.drops, id) {
-		s.drops = append(s.drops, id)
-	}
+	s.manifestDue = true
 }
 
 // Durable reports whether what is committed outlasts this run.

@@ -130,9 +130,9 @@ func TestTimersAreFoundBeforeAndAfterACommit(t *testing.T) {
 	}
 }
 
-func TestValueOutlivesEviction(t *testing.T) {
+func TestValueOutlivesLaterReads(t *testing.T) {
 	store := memoryStore(t)
-	store.db.cacheBytes = 1
+	store.db.memoryBytes = 1
 	space := store.Space("s")
 	for i := range byte(20) {
 		space.Set([]byte{i}, nil, []byte{i})
@@ -176,11 +176,13 @@ func TestRestoreRefusesForeignRecords(t *testing.T) {
 	}
 }
 
+func appendKeyed(dst, key, piece []byte) []byte { return append(appendRow(dst, key), piece...) }
+
 func FuzzKeys(f *testing.F) {
 	f.Add(appendKeyed([]byte("abcdk"), []byte("a\x00"), []byte("p")), []byte("a"))
 	f.Add(appendTimer([]byte("abcdte"), -1, []byte("\x00"), nil), []byte("\x00\x01"))
 	f.Fuzz(func(t *testing.T, a, b []byte) {
-		if key, piece, ok := cutKeyed(nil, appendKeyed(nil, a, b)); !ok || !bytes.Equal(key, a) || !bytes.Equal(piece, b) {
+		if key, piece, ok := cutKeyed(nil, appendKeyed(nil, a, b)); !ok || keyedRowLen(appendKeyed(nil, a, b)) != len(appendRow(nil, a)) || !bytes.Equal(key, a) || !bytes.Equal(piece, b) {
 			t.Fatalf("%q, %q came back as %q, %q", a, b, key, piece)
 		}
 		if bytes.Compare(a, b) != bytes.Compare(appendEscaped(nil, a), appendEscaped(nil, b)) {

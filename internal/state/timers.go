@@ -1,11 +1,11 @@
 package state
 
 import (
-	"bytes"
 	"slices"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/memtable"
 )
 
 // A Timer is identified by its time, key and tag.
@@ -14,11 +14,12 @@ type Timer struct {
 	Key, Tag, Payload []byte
 }
 
-// Timers is a queue of timers, in order of time, key and tag.
+// Timers is a queue of timers, in order of time, key and tag. It also serves as a table
+// of what expires by time: a lookup asks only the segments that cover its time.
 type Timers struct {
 	space  *Space
 	region *region
-	front  *front
+	buffer []byte // the stored key being worked on
 	// The buffers behind the timer that was last popped.
 	stored, key, payload []byte
 	found                []byte // behind the last result of Get
@@ -27,84 +28,115 @@ type Timers struct {
 // Set adds a timer, or replaces its payload. It copies its arguments.
 func (t *Timers) Set(at event.Time, key, tag, payload []byte) {
 	t.space.register()
-	t.region.put(t.storedKey(at, key, tag), present, payload)
+	t.region.set(t.storedKey(at, key, tag), payload)
 }
 
 // Delete removes a timer, if it is there.
 func (t *Timers) Delete(at event.Time, key, tag []byte) {
-	t.region.put(t.storedKey(at, key, tag), absent, nil)
+	if t.mayHave(at) {
+		t.region.delete(t.storedKey(at, key, tag))
+	}
+}
+
+// mayHave is false for a time after every timer, or before.
+func (t *Timers) mayHave(at event.Time) bool {
+	f := &t.region.front
+	return wordOfTime(at) <= f.lastWord && (f.stale || at >= f.next) && t.space.store.err == nil
 }
 
 // Get returns a timer's payload, which is valid until the queue's next Get or change.
-// It asks Pebble only about a timer that is not after the last one there.
 func (t *Timers) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
-	s := t.space.store
-	stored := t.storedKey(at, key, tag)
-	if s.err != nil {
+	if !t.mayHave(at) {
 		return nil, false
 	}
-	if id := s.cache.find(stored); id != noEntry {
-		e := s.cache.at(id)
-		return e.value(), e.now == present
+	r := t.region
+	k := t.storedKey(at, key, tag)
+	if id := r.table.Find(k.slot(), k.key); id != memtable.None {
+		payload = r.valueOf(r.table.At(id))
+		return payload, payload != nil
 	}
-	if t.region.unstored(stored) {
+	payload = r.storedValue(k)
+	if payload == nil {
 		return nil, false
 	}
-	return t.read(stored)
+	t.found = append(slices.Grow(t.found[:0], 1), payload...)
+	return t.found, true
 }
 
-func (t *Timers) read(stored []byte) (payload []byte, ok bool) {
-	s := t.space.store
-	s.fail(s.db.get(stored, func(value []byte) {
-		t.found = append(t.found[:0], value...)
-		payload, ok = t.found, true
-	}))
-	return payload, ok
+// Warm announces a timer that will soon be used, as [Space.Warm] does.
+func (t *Timers) Warm(at event.Time, key, tag []byte) {
+	if wordOfTime(at) <= t.region.front.lastWord {
+		t.region.table.Warm(t.storedKey(at, key, tag).slot())
+	}
+}
+
+// WarmUpcoming has the state of a key fetched whose timer is a few places from the front.
+func (t *Timers) WarmUpcoming() {
+	stored := t.region.table.Upcoming(WarmAhead)
+	if stored == nil {
+		return
+	}
+	if _, key, _, ok := cutTimer(t.buffer[:0], stored); ok {
+		t.buffer = key
+		t.space.WarmKey(key)
+	}
 }
 
 // Next returns the time of the first timer, or event.MaxTime if there is none.
 func (t *Timers) Next() event.Time {
-	if t.front.stale {
-		t.front.refresh()
+	if t.region.front.stale {
+		t.region.firstTimer()
 	}
-	return t.front.next
+	return t.region.front.next
 }
 
 // NextFrom returns the time of the first timer that is not before from, if there is one.
 func (t *Timers) NextFrom(from event.Time) (at event.Time, ok bool) {
-	r := t.region
-	r.buffer = wire.AppendOrdered(r.key(nil), from)
-	scan := r.scan(r.buffer, len(r.prefix))
-	defer scan.close()
-	stored, _ := scan.next()
-	if len(stored) < len(r.prefix)+timeBytes {
+	c := t.region.scanAll(wire.AppendOrdered(t.buffer[:0], from))
+	defer c.close()
+	stored, _ := c.next()
+	if len(stored) < timeBytes {
 		return 0, false
 	}
-	return t.front.timeOf(stored), true
+	return wire.ReadOrdered[event.Time](stored), true
 }
 
 // Pop removes and returns the first timer, if its time is at most until. Its
 // slices are valid until the queue's next Pop or Peek.
 func (t *Timers) Pop(until event.Time) (Timer, bool) {
-	timer, ok := t.Peek(until)
+	h, ok := t.due(until)
+	if !ok {
+		return Timer{}, false
+	}
+	timer, ok := t.copyOf(h)
 	if ok {
-		t.region.put(t.stored, absent, nil)
+		t.region.pop(h)
 	}
 	return timer, ok
 }
 
 // Peek is Pop that leaves the timer in the queue.
 func (t *Timers) Peek(until event.Time) (Timer, bool) {
-	if !t.front.stale && t.front.next > until {
+	h, ok := t.due(until)
+	if !ok {
 		return Timer{}, false
 	}
-	stored, payload := t.front.refresh()
-	if stored == nil || t.front.next > until {
-		return Timer{}, false
+	return t.copyOf(h)
+}
+
+func (t *Timers) due(until event.Time) (h head, ok bool) {
+	f := &t.region.front
+	if !f.stale && f.next > until {
+		return h, false
 	}
-	t.stored = append(t.stored[:0], stored...)
-	t.payload = append(t.payload[:0], payload...)
-	at, key, tag, ok := cutTimer(t.key[:0], t.stored[len(t.region.prefix):])
+	h = t.region.firstTimer()
+	return h, h.key != nil && f.next <= until
+}
+
+func (t *Timers) copyOf(h head) (Timer, bool) {
+	t.stored = append(t.stored[:0], h.key...)
+	t.payload = append(t.payload[:0], h.value...)
+	at, key, tag, ok := cutTimer(t.key[:0], t.stored)
 	if !ok {
 		t.space.store.failDamaged(t.stored)
 		return Timer{}, false
@@ -113,94 +145,7 @@ func (t *Timers) Peek(until event.Time) (Timer, bool) {
 	return Timer{At: at, Key: slices.Clip(key), Tag: slices.Clip(tag), Payload: slices.Clip(t.payload)}, true
 }
 
-func (t *Timers) storedKey(at event.Time, key, tag []byte) []byte {
-	r := t.region
-	r.buffer = appendTimer(r.key(nil), at, key, tag)
-	return r.buffer
-}
-
-// A front is what a region of timers keeps in memory beside its uncommitted
-// changes, which are its only entries in the cache.
-type front struct {
-	next   event.Time // the time of the first timer, unless stale
-	stale  bool
-	region *region
-	// disk has the first committed timers. Every timer behind its position has
-	// been deleted or replaced in the cache.
-	disk    reader
-	horizon []byte // no key in Pebble is greater
-}
-
-// newFront takes the region's last key in Pebble, or nil.
-func newFront(r *region, last []byte) *front {
-	f := &front{stale: true, region: r, disk: reader{store: r.store, limit: r.limit}, horizon: last}
-	if last == nil {
-		f.disk.seek(r.limit)
-	} else {
-		f.disk.seek(r.prefix)
-	}
-	return f
-}
-
-// refresh finds the first timer. The key is nil if there is none.
-func (f *front) refresh() (key, payload []byte) {
-	f.next, f.stale = event.MaxTime, false
-	key, payload = f.region.first(&f.disk, f.region.prefix)
-	if key == nil {
-		return nil, nil
-	}
-	if len(key) < len(f.region.prefix)+timeBytes {
-		f.region.store.failDamaged(key)
-		return nil, nil
-	}
-	f.next = f.timeOf(key)
-	return key, payload
-}
-
-func (f *front) timeOf(key []byte) event.Time {
-	return wire.ReadOrdered[event.Time](key[len(f.region.prefix):])
-}
-
-// willChange is told of a timer before it is set or deleted.
-func (f *front) willChange(e *entry, now presence) {
-	at := f.timeOf(e.key())
-	if now == present {
-		f.next = min(f.next, at)
-		return
-	}
-	f.stale = f.stale || at == f.next
-	if e.now == present && e.stored == unknown {
-		// Set and deleted in one commit: a read now spares Pebble a tombstone.
-		s := f.region.store
-		e.stored = absent
-		s.fail(s.db.get(e.key(), func([]byte) { e.stored = present }))
-	}
-}
-
-// committed is told of each timer that a commit has written or deleted.
-func (f *front) committed(e *entry) {
-	if e.now == absent {
-		f.disk.seek(f.disk.position()) // what was fetched may include it
-		return
-	}
-	f.rewind(e.key())
-	if bytes.Compare(e.key(), f.horizon) > 0 {
-		f.horizon = append(f.horizon[:0], e.key()...)
-	}
-}
-
-// rolledBack is told of each timer whose change was undone.
-func (f *front) rolledBack(e *entry) {
-	f.stale = true
-	if !e.dirty && e.stored != absent {
-		f.rewind(e.key())
-	}
-}
-
-// rewind makes sure that the reader will come to key.
-func (f *front) rewind(key []byte) {
-	if position := f.disk.position(); bytes.Compare(position, key) < 0 {
-		key = position
-	}
-	f.disk.seek(key)
+func (t *Timers) storedKey(at event.Time, key, tag []byte) hashedKey {
+	t.buffer = appendTimer(t.buffer[:0], at, key, tag)
+	return timerKey(t.buffer)
 }

@@ -29,7 +29,7 @@ type Storage struct {
 
 // Open opens the store for a run, and claims it for the plan's runner.
 func (s *Storage) Open(p *plan.Plan, memoryBytes int64, closers *cleanup.Stack) (err error) {
-	s.DB, err = state.Open(s.Dir, state.Options{MemoryBytes: memoryBytes, Scratch: !s.Durable})
+	s.DB, err = state.Open(s.Dir, state.Options{MemoryBytes: memoryBytes, SpareBytes: s.SpareBytes, Scratch: !s.Durable})
 	if err != nil {
 		return err
 	}

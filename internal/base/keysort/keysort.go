@@ -23,8 +23,22 @@ type item struct {
 	id   uint32
 }
 
+// Word returns a key's first eight bytes, padded with zeros. Keys whose words differ are in their order.
+func Word(key []byte) uint64 {
+	if len(key) >= wordBytes {
+		return binary.BigEndian.Uint64(key)
+	}
+	var word [wordBytes]byte
+	copy(word[:], key)
+	return binary.BigEndian.Uint64(word[:])
+}
+
 // Sort orders ids by the bytes of their keys.
 func Sort[ID ~uint32](ids []ID, key func(ID) []byte) {
+	if len(ids) < minRadixItems {
+		slices.SortFunc(ids, func(a, b ID) int { return bytes.Compare(key(a), key(b)) })
+		return
+	}
 	items := make([]item, 2*len(ids))
 	for i, id := range ids {
 		items[i].id = uint32(id)
@@ -57,12 +71,11 @@ func sortFrom(items, spare []item, depth int, key func(uint32) []byte) {
 // loadWords reports whether any key reaches past depth.
 func loadWords(items []item, depth int, key func(uint32) []byte) (reaches bool) {
 	for i := range items {
-		var word [wordBytes]byte
+		items[i].word = 0
 		if whole := key(items[i].id); len(whole) > depth {
-			copy(word[:], whole[depth:])
+			items[i].word = Word(whole[depth:])
 			reaches = true
 		}
-		items[i].word = binary.BigEndian.Uint64(word[:])
 	}
 	return reaches
 }

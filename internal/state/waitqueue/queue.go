@@ -1,6 +1,6 @@
 // Package waitqueue is a queue for events that wait, kept wholly in a task's store.
 //
-// A key in Pebble for each event would cost more than all else that happens to
+// A key in the store for each event would cost more than all else that happens to
 // it, so items are stored many to a page, in order of arrival (page.go). Which
 // of them are still there is a bit each, held in memory (directory.go). An
 // index of what they wait for finds those that a change concerns without

@@ -92,7 +92,6 @@ func (in *instance) sampleOfState() []byte {
 	if entry, ok := in.archive.Peek(event.MaxTime); ok && len(entry.Tag) > 0 {
 		return entry.Tag
 	}
-	defer in.space.Unorder()
 	for key := range in.space.Keys() {
 		for piece := range in.space.Pieces(key, nil) {
 			if len(piece) > 0 && piece[0] != keyclock.Reserved {

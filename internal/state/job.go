@@ -1,0 +1,99 @@
+package state
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"example.com/garnish/internal/state/segment"
+)
+
+var errAbandoned = errors.New("abandoned")
+
+// A job writes one segment in the background. It touches nothing of its store's but what
+// never changes. The segment counts only once the store has put it in a manifest.
+type job struct {
+	number    uint64
+	abandoned atomic.Bool
+	done      chan struct{}
+	// These are set by then.
+	segment *segment.Segment
+	err     error
+}
+
+// A source gives add the records of a segment, in order.
+type source func(add func(key, value []byte) error) error
+
+func (r *region) startJob(pool chan struct{}, records source) *job {
+	s := r.store
+	s.lastSegment++
+	j := &job{number: s.lastSegment, done: make(chan struct{})}
+	path, err := s.newSegmentPath(j.number)
+	if err != nil {
+		j.err = err
+		close(j.done)
+		return j
+	}
+	s.db.start(func() {
+		defer close(j.done)
+		pool <- struct{}{}
+		defer func() { <-pool }()
+		j.segment, j.err = s.db.writeSegment(path, r.regionID, j.abandonable(records))
+	})
+	return j
+}
+
+func (j *job) abandonable(records source) source {
+	return func(add func(key, value []byte) error) error {
+		return records(func(key, value []byte) error {
+			if j.abandoned.Load() {
+				return errAbandoned
+			}
+			return add(key, value)
+		})
+	}
+}
+
+func (j *job) isDone() bool {
+	select {
+	case <-j.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// abandon ends a job whose segment is not wanted.
+func (s *Store) abandon(j *job) {
+	j.abandoned.Store(true)
+	<-j.done
+	if j.err == nil {
+		_ = s.db.removeSegment(j.segment) // or the next run does
+	}
+}
+
+// writeSegment leaves no file if it fails.
+func (db *DB) writeSegment(path string, id regionID, records source) (*segment.Segment, error) {
+	file, err := db.fs.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return nil, err
+	}
+	w := segment.NewWriter(file, func(key []byte) uint64 { return id.hashed(key).hash })
+	err = records(w.Add)
+	if err == nil {
+		err = w.Finish()
+	}
+	if err == nil && !db.scratch && !db.readOnly {
+		err = file.SyncData()
+	}
+	if err := errors.Join(err, file.Close()); err != nil {
+		_ = db.fs.Remove(path) // or the next run does
+		return nil, err
+	}
+	return segment.Open(db.fs, path)
+}
+
+func (db *DB) removeSegment(seg *segment.Segment) error {
+	return errors.Join(seg.Close(), db.fs.Remove(seg.Path))
+}

@@ -1,0 +1,239 @@
+// Package memtable holds keys and values in memory, with no pointers for the
+// garbage collector to follow.
+//
+// The caller gives each key a hash. Keys with one hash share a slot of the table,
+// behind which they are in order. So all that belongs together can be given one hash,
+// and is then found at once and can be read in order, at no cost to the rest.
+package memtable
+
+import (
+	"bytes"
+
+	"example.com/garnish/internal/base/keysort"
+)
+
+const (
+	slabEntries = 128
+	// entryBytes is an entry, and either its places in the free lists or its part in a sort.
+	entryBytes = 32 + 36
+	slotBytes  = 8
+)
+
+// An ID names an entry for as long as it is in the table.
+type ID uint32
+
+// None is no entry.
+const None ID = 0
+
+// Flags are the caller's. They stay as they are when an entry is removed and its ID is used again.
+type Flags uint8
+
+// An Entry is half a line of the processor's cache.
+type Entry struct {
+	chunk            uint32 // with offset and class, the block that has the key and then the value
+	keyLen, valueLen uint32
+	hash             uint32
+	left, right      ID     // in the slot's tree
+	Stamp            uint32 // the caller's; 0 at first
+	offset           uint16
+	class            uint8
+	Flags            Flags
+}
+
+// removed stands in left once an entry is in no tree.
+const removed = ^ID(0)
+
+func (e *Entry) block() block { return block{chunk: e.chunk, offset: e.offset, class: e.class} }
+
+func (e *Entry) setBlock(b block) { e.chunk, e.offset, e.class = b.chunk, b.offset, b.class }
+
+// Size returns the bytes of the key and the value.
+func (e *Entry) Size() int64 { return int64(e.keyLen) + int64(e.valueLen) }
+
+// A Table is for one goroutine at a time, with one exception: while one only calls
+// Has, Find and Ceiling, another may call Sorted and read the entries.
+type Table struct {
+	slots []uint64 // hash<<32 | the root of its tree, or 0; probed linearly
+	taken int      // of the slots
+	slabs []*[slabEntries]Entry
+	end   ID // above every ID handed out
+	free  []ID
+	count int
+	arena arena
+	order *order // nil until the keys are read in order
+
+	warming warming
+
+	bytes, payloadBytes int64
+	meter               *int64
+}
+
+// New returns an empty table, which adds the memory that it takes to a meter.
+func New(meter *int64) *Table {
+	return &Table{slots: make([]uint64, 4), end: None + 1, meter: meter}
+}
+
+// Bytes returns the memory that the table has added to its meter.
+func (t *Table) Bytes() int64 { return t.bytes }
+
+// PayloadBytes returns the size of all keys and values.
+func (t *Table) PayloadBytes() int64 { return t.payloadBytes }
+
+// End returns an ID above that of every entry.
+func (t *Table) End() ID { return t.end }
+
+func (t *Table) grew(bytes int) {
+	t.bytes += int64(bytes)
+	*t.meter += int64(bytes)
+}
+
+// At returns an entry, which never moves.
+func (t *Table) At(id ID) *Entry { return &t.slabs[id/slabEntries][id%slabEntries] }
+
+// Key returns an entry's key. It is valid until the Reclaim after the entry has changed.
+func (t *Table) Key(e *Entry) []byte {
+	end := int(e.offset) + int(e.keyLen)
+	return t.arena.chunks[e.chunk][e.offset:end:end]
+}
+
+// Value returns an entry's value, which is never nil. It is valid until the next SetValue
+// of that entry, or the Reclaim after its removal.
+func (t *Table) Value(e *Entry) []byte {
+	start := int(e.offset) + int(e.keyLen)
+	end := start + int(e.valueLen)
+	return t.arena.chunks[e.chunk][start:end:end]
+}
+
+// Has reports whether any entry has this hash.
+func (t *Table) Has(hash uint32) bool { return *t.slotOf(hash) != 0 }
+
+// Find returns the entry of a key, or None.
+func (t *Table) Find(hash uint32, key []byte) ID {
+	slot := t.slotOf(hash)
+	root := ID(*slot)
+	if root == None || bytes.Equal(t.Key(t.At(root)), key) {
+		return root
+	}
+	root, comparison := t.splay(root, key)
+	setRoot(slot, hash, root)
+	if comparison != 0 {
+		return None
+	}
+	return root
+}
+
+// Ceiling returns the first entry with this hash whose key is not less than from, or None.
+func (t *Table) Ceiling(hash uint32, from []byte) ID {
+	slot := t.slotOf(hash)
+	if *slot == 0 {
+		return None
+	}
+	root, comparison := t.splay(ID(*slot), from)
+	setRoot(slot, hash, root)
+	e := t.At(root)
+	if comparison <= 0 {
+		return root
+	}
+	if e.right != None {
+		e.right, _ = t.splay(e.right, from)
+	}
+	return e.right
+}
+
+// Add makes an entry for a key that has none.
+func (t *Table) Add(hash uint32, key, value []byte) ID {
+	id := t.allocate()
+	e := t.At(id)
+	*e = Entry{hash: hash, Flags: e.Flags}
+	t.store(e, key, value, 0)
+	t.count++
+	t.payloadBytes += e.Size()
+	t.link(id, e, key)
+	if t.order != nil {
+		t.order.add(id, key)
+	}
+	return id
+}
+
+func (t *Table) allocate() ID {
+	if last := len(t.free) - 1; last >= 0 {
+		id := t.free[last]
+		t.free = t.free[:last]
+		return id
+	}
+	if int(t.end/slabEntries) == len(t.slabs) {
+		t.slabs = append(t.slabs, new([slabEntries]Entry))
+		t.grew(slabEntries * entryBytes)
+	}
+	t.end++
+	return t.end - 1
+}
+
+// store gives an entry a new block.
+func (t *Table) store(e *Entry, key, value []byte, spareBytes int) {
+	b, growth := t.arena.allocate(len(key) + len(value) + spareBytes)
+	if growth > 0 {
+		t.grew(growth)
+	}
+	data := t.arena.chunks[b.chunk][b.offset:]
+	copy(data, key)
+	copy(data[len(key):], value)
+	e.setBlock(b)
+	e.keyLen = uint32(len(key))
+	e.valueLen = uint32(len(value))
+}
+
+// SetValue replaces an entry's value. The new one may overlap the old.
+func (t *Table) SetValue(e *Entry, value []byte) {
+	t.payloadBytes += int64(len(value)) - int64(e.valueLen)
+	size := int(e.keyLen) + len(value)
+	capacity := t.arena.capacity(e.block())
+	if size <= capacity && capacity <= 4*size+1024 {
+		e.valueLen = uint32(len(value))
+		copy(t.Value(e), value)
+		return
+	}
+	t.arena.retired = append(t.arena.retired, e.block())
+	t.store(e, t.Key(e), value, len(value)/4) // what has grown once will grow again
+}
+
+// Remove takes an entry out. Its ID may be used again at once.
+func (t *Table) Remove(id ID) {
+	e := t.At(id)
+	t.unlink(id, e)
+	e.left = removed
+	t.count--
+	t.payloadBytes -= e.Size()
+	if t.order == nil {
+		t.release(id)
+	} else {
+		t.order.noteRemoval()
+	}
+}
+
+func (t *Table) release(id ID) {
+	t.arena.retired = append(t.arena.retired, t.At(id).block())
+	t.free = append(t.free, id)
+}
+
+// Reclaim lets the memory of removed entries and replaced values be used again.
+func (t *Table) Reclaim() {
+	if len(t.arena.retired) > 0 {
+		t.grew(-t.arena.reclaim())
+	}
+}
+
+// Sorted returns the entries that have a flag, in order of their keys. The caller
+// must have taken that flag from those that it removed.
+func (t *Table) Sorted(flag Flags) []ID {
+	ids := make([]ID, 0, t.count)
+	for id := None + 1; id < t.end; id++ {
+		if t.At(id).Flags&flag != 0 {
+			ids = append(ids, id)
+		}
+	}
+	keysort.Sort(ids, t.keyOf)
+	return ids
+}
+
+func (t *Table) keyOf(id ID) []byte { return t.Key(t.At(id)) }

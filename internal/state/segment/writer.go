@@ -1,0 +1,126 @@
+package segment
+
+import (
+	"encoding/binary"
+	"io"
+
+	"example.com/garnish/internal/base/wire"
+)
+
+// A Writer makes a segment of records that come in order. It holds one part at a time.
+type Writer struct {
+	out     io.Writer
+	rowHash func(key []byte) uint64
+
+	part       []byte
+	blockStart int
+	starts     []byte // of the block's records
+	separators []byte // of the part's blocks
+	ends       []byte
+	hashes     []uint64
+
+	parts               []byte // their entries in the directory
+	last                []byte
+	records, tombstones uint64
+}
+
+// NewWriter takes the function whose results the filters hold. See Segment.MayHave.
+func NewWriter(out io.Writer, rowHash func(key []byte) uint64) *Writer {
+	return &Writer{out: out, rowHash: rowHash}
+}
+
+// Add takes a key above the last one, and its value or nil for a tombstone.
+func (w *Writer) Add(key, value []byte) error {
+	if len(w.starts) == 0 {
+		w.separators = append(w.separators, w.separatorBefore(key)...)
+	}
+	if hash := w.rowHash(key); len(w.hashes) == 0 || hash != w.hashes[len(w.hashes)-1] {
+		w.hashes = append(w.hashes, hash)
+	}
+	valueCode := len(value) + 1
+	if value == nil {
+		valueCode = 0
+		w.tombstones++
+	}
+	w.records++
+	w.last = append(w.last[:0], key...)
+	w.starts = binary.LittleEndian.AppendUint16(w.starts, uint16(len(w.part)-w.blockStart))
+	w.part = binary.AppendUvarint(w.part, uint64(len(key)))
+	w.part = binary.AppendUvarint(w.part, uint64(valueCode))
+	w.part = append(append(w.part, key...), value...)
+	if len(w.part)-w.blockStart < blockBytes {
+		return nil
+	}
+	w.endBlock()
+	if len(w.part) < partBlocks*blockBytes {
+		return nil
+	}
+	return w.endPart()
+}
+
+// separatorBefore returns the shortest start of a key that is above the last key.
+func (w *Writer) separatorBefore(key []byte) []byte {
+	if w.records == 0 {
+		return key
+	}
+	common := 0
+	for common < len(w.last) && key[common] == w.last[common] {
+		common++
+	}
+	return key[:common+1]
+}
+
+func (w *Writer) endBlock() {
+	w.part = append(w.part, w.starts...)
+	w.part = binary.LittleEndian.AppendUint16(w.part, uint16(len(w.starts)/2))
+	w.part = appendChecksum(w.part, w.blockStart)
+	w.blockStart = len(w.part)
+	w.starts = w.starts[:0]
+	w.ends = binary.LittleEndian.AppendUint32(w.ends, uint32(len(w.part)))
+	w.ends = binary.LittleEndian.AppendUint32(w.ends, uint32(len(w.separators)))
+}
+
+func (w *Writer) endPart() error {
+	start := len(w.part)
+	size := filterBytes(len(w.hashes))
+	w.part = append(w.part, make([]byte, size)...)
+	s := summary{filter: w.part[start:], separators: w.separators, ends: w.ends}
+	for _, hash := range w.hashes {
+		s.filter.add(hash)
+	}
+	w.part = append(append(w.part, s.separators...), s.ends...)
+	w.part = binary.LittleEndian.AppendUint32(w.part, uint32(size))
+	w.part = binary.LittleEndian.AppendUint32(w.part, uint32(s.blocks()))
+	w.part = appendChecksum(w.part, start)
+
+	w.parts = wire.AppendField(w.parts, s.separator(0))
+	w.parts = binary.AppendUvarint(w.parts, uint64(start))
+	w.parts = binary.AppendUvarint(w.parts, uint64(len(w.part)-start))
+
+	_, err := w.out.Write(w.part)
+	w.part = w.part[:0]
+	w.blockStart = 0
+	w.separators = w.separators[:0]
+	w.ends = w.ends[:0]
+	w.hashes = w.hashes[:0]
+	return err
+}
+
+// Finish writes the rest.
+func (w *Writer) Finish() error {
+	if len(w.starts) > 0 {
+		w.endBlock()
+	}
+	if len(w.ends) > 0 {
+		if err := w.endPart(); err != nil {
+			return err
+		}
+	}
+	directory := binary.AppendUvarint(nil, w.records)
+	directory = binary.AppendUvarint(directory, w.tombstones)
+	directory = wire.AppendField(directory, w.last)
+	directory = appendChecksum(append(directory, w.parts...), 0)
+	directory = binary.LittleEndian.AppendUint64(directory, uint64(len(directory)))
+	_, err := w.out.Write(append(directory, formatVersion))
+	return err
+}
