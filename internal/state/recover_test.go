@@ -55,17 +55,17 @@ func inMemory(t *testing.T, files map[string][]byte) vfs.FS {
 func TestTornLogGoesOnFromItsLastWholeCommit(t *testing.T) {
 	log, err := os.ReadFile(commitNumbers(t, t.TempDir(), 3))
 	check(t, err)
-	for _, tail := range [][]byte{nil, make([]byte, 100), log} {
+	for _, tail := range [][]byte{nil, make([]byte, 100), append([]byte("??"), log...)} {
 		before := 0
 		for length := range len(log) + 1 {
 			options := Options{FS: inMemory(t, map[string][]byte{"000001.log": append(log[:length:length], tail...)})}
 			db := openDB(t, "state", options)
 			store := openTask(t, db, 0)
 			n := readNumber(t, store)
-			if length > 0 && n < before || (n == 3) != (length == len(log)) {
+			if n < before || (n == 3) != (length == len(log)) {
 				t.Fatalf("%d of %d bytes gave commit %d", length, len(log), n)
 			}
-			before = min(n, 2)
+			before = n
 			store.SetMeta("later", []byte("yes"))
 			check(t, store.Commit(true))
 			check(t, db.Close())
