@@ -62,7 +62,7 @@ func (t *Table) compact(v *view, rekey func([]byte) []byte) (*generation, *view,
 		g.arena.Reset()
 		history = old.appendRetained(history[:0], head)
 		for _, offset := range slices.Backward(history) {
-			version := old.read(offset)
+			version := old.read(offset).asVersionOf(head.key)
 			put(&version)
 		}
 		put(&head)
@@ -83,10 +83,14 @@ func (r *reader) row(version *record) Row {
 
 // appendRetained appends the offsets of the versions before this one, back to the
 // last live row at or before the horizon.
-func (r *reader) appendRetained(offsets []int64, version record) []int64 {
-	for version.older != 0 && (version.time > r.horizon || version.is(isDeleted)) {
-		offsets = append(offsets, version.older)
-		version = r.read(version.older)
+func (r *reader) appendRetained(offsets []int64, head record) []int64 {
+	for version := range r.versions(head) {
+		if version.offset != head.offset {
+			offsets = append(offsets, version.offset)
+		}
+		if version.time <= r.horizon && version.live() {
+			break
+		}
 	}
 	return offsets
 }

@@ -24,6 +24,7 @@ type tally struct {
 
 	Notes        int64 `json:"notes,omitempty"`
 	PassingBytes int64 `json:"passing_bytes,omitempty"` // of the notes that may be forgotten
+	Layered      int64 `json:"layered,omitempty"`       // keys that have layers; see backfill.go
 	Lagging      bool  `json:"lagging,omitempty"`       // see Writer.SetLagging
 
 	Greatest event.Time `json:"greatest"` // the greatest version time that was not in the future
@@ -69,6 +70,7 @@ func (t *Table) blankGeneration() *generation {
 		mark:    math.MaxInt64,
 		present: t.schema.present(),
 		ranges:  make([][]*rangeRun, count),
+		sieves:  &sieves{budget: t.budget},
 		failure: &t.failure,
 	}
 	return g
@@ -164,6 +166,9 @@ func (g *generation) follow(rec, head *record) bool {
 		if rec.is(isDeleted) && len(rec.body) == 0 && g.schema.byColumns && !g.schema.versioned {
 			rec.body = head.body
 		}
+		if rec.is(isDeleted) && g.schema.versioned {
+			g.noteRewrite()
+		}
 		rec.older, rec.jump, rec.depth = head.older, head.jump, head.depth
 		g.Versions--
 		g.DeadBytes += int64(head.size)
@@ -224,6 +229,7 @@ func (g *generation) file(ix *index, row, before *record) {
 	if before.exists() {
 		g.oldEntry, _, _ = ix.appendEntry(g.oldEntry[:0], row.key, g.body(before))
 		if bytes.Equal(g.oldEntry, entry) {
+			g.noteRevival(ix, entry, row, before)
 			return
 		}
 	}
@@ -325,6 +331,7 @@ func (g *generation) snapshot() *view {
 func (g *generation) release() {
 	g.budget.release(g.log.held + g.slots.heldBytes())
 	g.budget.unpin(g.pinnedBytes)
+	g.sieves.close()
 }
 
 func (g *generation) closeFiles() error {

@@ -17,6 +17,7 @@ type view struct {
 	slots  *slots
 	mark   int64
 	ranges [][]*rangeRun // by index
+	sieves *sieves
 
 	horizon event.Time // versions that ended by then have expired
 	present event.Time // later versions are not yet in force

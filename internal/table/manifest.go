@@ -11,10 +11,12 @@ import (
 
 // The manifest is its magic, the format's version (4 bytes), JSON and a CRC-32C.
 // Its version stands for the log and the slots too. Version 2 added notes and
-// the extension of a record, so a table of version 1 is read as it is.
+// the extension of a record, so a table of version 1 is read as it is. Version 3
+// added layers, and is written only for a table that has some.
 const (
 	manifestMagic = "GRNSHTBL"
-	formatVersion = 2
+	formatVersion = 3
+	withoutLayers = 2
 )
 
 // manifest names the last synced commit.
@@ -44,7 +46,11 @@ func (m *manifest) encode() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := append(binary.LittleEndian.AppendUint32([]byte(manifestMagic), formatVersion), text...)
+	version := uint32(formatVersion)
+	if m.Tally.Layered == 0 {
+		version = withoutLayers
+	}
+	data := append(binary.LittleEndian.AppendUint32([]byte(manifestMagic), version), text...)
 	return binary.LittleEndian.AppendUint32(data, crc32.Checksum(data, castagnoli)), nil
 }
 

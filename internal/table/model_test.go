@@ -270,6 +270,7 @@ func (h *history) run() {
 		readers.Wait()
 		must(h.T, before.agree(view, h.random, len(h.config.Indexes), now))
 		h.checkChanged(view, before)
+		h.checkSpans(view, before)
 		if h.config.Keep && h.random.IntN(5) == 0 {
 			h.restart()
 		}
@@ -404,6 +405,30 @@ func (h *history) checkChanged(since View, before model) {
 				if old.json != row.json && group != "" && !changed[1][group] {
 					h.Fatalf("group %s changed at %d unreported", group, at)
 				}
+			}
+		}
+	}
+}
+
+// checkSpans holds ChangedSpans to the model.
+func (h *history) checkSpans(since View, before model) {
+	for index := 3; index < len(h.config.Indexes); index++ {
+		changed, _, known := h.table.View().(Spanner).ChangedSpans(index, since)
+		var spans []Span
+		for s := range changed {
+			spans = append(spans, Span{s.Domain, bytes.Clone(s.From), bytes.Clone(s.To)})
+		}
+		for range 30 {
+			query := randomQuery(h.random, index)
+			at := max(event.Time(h.random.Int64N(int64(h.now)+1)), before.horizon(), h.model.horizon())
+			old, _ := before.search(index, query, at)
+			row, _ := h.model.search(index, query, at)
+			held := slices.ContainsFunc(spans, func(s Span) bool {
+				point, ok := AppendPoint(nil, []byte(query), s.Domain)
+				return ok && bytes.Compare(s.From, point) <= 0 && (bytes.Compare(point, s.To) < 0 || bytes.HasPrefix(point, s.To))
+			})
+			if !known || old != row && !held {
+				h.Fatalf("index %d: %s changed at %d unreported", index, query, at)
 			}
 		}
 	}

@@ -57,3 +57,21 @@ func appendNetwork(dst []byte, network netip.Prefix) []byte {
 	significant := address[16-network.Addr().BitLen()/8:][:(network.Bits()+7)/8]
 	return append(append(dst, byte(shapeOfNetwork(network))), significant...)
 }
+
+// endsOfNetwork returns the first and the last address of what appendNetwork wrote, as IPv6.
+func endsOfNetwork(network []byte) (first, last [16]byte) {
+	shape, significant := int(network[0]), network[1:]
+	bits := shape - firstShapeV6
+	if shape < firstShapeV6 {
+		bits = 96 + shape
+		first = netip.IPv4Unspecified().As16()
+		copy(first[12:], significant)
+	} else {
+		copy(first[:], significant)
+	}
+	last = first
+	for bit := bits; bit < 128; bit++ {
+		last[bit/8] |= 0x80 >> (bit % 8)
+	}
+	return first, last
+}

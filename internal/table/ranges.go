@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 
@@ -28,14 +29,21 @@ const (
 	maxRangeBytes  = 1<<32 - 1
 )
 
-// rangeItem is an index entry and the key of the row that had it.
+// rangeItem is an index entry and the key of the row that had it. Where all have
+// the same entry, as the postings in a list do, it is left empty.
 type rangeItem struct{ entry, key []byte }
 
 func (a rangeItem) beats(b rangeItem, keyParts int) bool {
-	if order := spanOf(a.entry).compareWidth(spanOf(b.entry)); order != 0 {
-		return order < 0
+	if len(a.entry) > 0 {
+		if order := spanOf(a.entry).compareWidth(spanOf(b.entry)); order != 0 {
+			return order < 0
+		}
 	}
 	return event.CompareKeys(a.key, b.key, keyParts) < 0
+}
+
+func (a rangeItem) equals(b rangeItem) bool {
+	return bytes.Equal(a.key, b.key) && bytes.Equal(a.entry, b.entry)
 }
 
 func (r *rangeRun) add(item rangeItem) {
@@ -74,29 +82,44 @@ func (r *rangeRun) summarize(nodes []rangeNode, keyParts int) rangeNode {
 	root := &nodes[middle]
 	root.highest, root.narrowest = root.item, root.item
 	for _, side := range [2][]rangeNode{nodes[:middle], nodes[middle+1:]} {
-		if len(side) == 0 {
-			continue
-		}
-		child := r.summarize(side, keyParts)
-		if r.span(child.highest).to.compare(r.span(root.highest).to) > 0 {
-			root.highest = child.highest
-		}
-		if r.item(child.narrowest).beats(r.item(root.narrowest), keyParts) {
-			root.narrowest = child.narrowest
+		if len(side) > 0 {
+			r.include(root, r.summarize(side, keyParts), keyParts)
 		}
 	}
 	return *root
+}
+
+// include has a node sum up a child's subtree too.
+func (r *rangeRun) include(root *rangeNode, child rangeNode, keyParts int) {
+	highest := r.item(child.highest)
+	if len(highest.entry) > 0 && spanOf(highest.entry).to.compare(r.span(root.highest).to) > 0 {
+		root.highest = child.highest
+	}
+	if r.item(child.narrowest).beats(r.item(root.narrowest), keyParts) {
+		root.narrowest = child.narrowest
+	}
 }
 
 func (s *search) visitRanges() {
 	for _, domain := range s.Shapes[s.index.number] {
 		if fitsDomain(s.query.Key, domain) {
 			point := s.arena.Keep(appendBound(s.arena.Tail(), s.query.Key, domain))
-			for _, run := range s.ranges[s.index.number] {
-				s.visitSubtree(run, run.nodes, point)
+			for i, run := range s.ranges[s.index.number] {
+				s.visitRun(i, run, point)
 			}
 		}
 	}
+}
+
+func (s *search) visitRun(position int, run *rangeRun, point bound) {
+	name := s.arena.Keep(append(s.index.appendNumber(s.arena.Tail()), byte(position)))
+	l, wasteBefore := list{name: name, entry: name[:len(name)-1], run: run}, s.waste()
+	if sieve := s.sieveOf(l); sieve != nil {
+		sifting{search: s, sieve: sieve, point: point}.run()
+	} else {
+		s.visitSubtree(run, run.nodes, point)
+	}
+	s.countWaste(l, s.waste()-wasteBefore)
 }
 
 // visitSubtree tries the ranges that hold point. It goes from the latest start
@@ -113,12 +136,8 @@ func (s *search) visitSubtree(run *rangeRun, nodes []rangeNode, point bound) {
 			return
 		}
 		s.visitSubtree(run, nodes[len(nodes)/2+1:], point)
-		if own.to.compare(point) >= 0 && s.couldWin(item) && s.try(item.entry, item.key) {
-			s.bestRange = item
+		if own.to.compare(point) >= 0 && s.couldWin(item) {
+			s.tryItem(nil, item)
 		}
 	}
-}
-
-func (s *search) couldWin(item rangeItem) bool {
-	return !s.hasBest() || item.beats(s.bestRange, s.schema.keyParts)
 }

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bytes"
-	"cmp"
 	"iter"
 
 	"example.com/garnish/internal/data/event"
@@ -70,44 +69,12 @@ func (r *reader) latest(head record) record {
 	return head
 }
 
-// inForce returns the last version not after at, from a sorted chain.
-func (r *reader) inForce(version record, at event.Time) record {
-	for version.exists() && version.time > at {
-		if version.jump != version.older {
-			if far := r.read(version.jump); far.exists() && far.time > at {
-				version = far
-				continue
-			}
-		}
-		version = r.read(version.older)
-	}
-	return version
-}
-
-// earliest returns the first version of a sorted chain.
-func (r *reader) earliest(version record) record {
-	for version.older != 0 {
-		version = r.read(cmp.Or(version.jump, version.older))
-	}
-	return version
-}
-
 // body returns a row's JSON.
 func (r *reader) body(row *record) []byte {
 	if row.link == 0 {
 		return row.body
 	}
 	return r.read(row.link).body
-}
-
-// lastBody returns a row's JSON or, for a delete, that of the row it ended.
-func (r *reader) lastBody(version record) []byte {
-	for ; version.exists(); version = r.read(version.older) {
-		if body := r.body(&version); len(body) > 0 {
-			return body
-		}
-	}
-	return nil
 }
 
 // records yields what was written between two marks, and resets the arena before each.
@@ -142,21 +109,4 @@ func (r *reader) heads() iter.Seq[record] {
 			}
 		}
 	}
-}
-
-// sameHistory reports whether a key has the same versions here as under another
-// reader, leaving aside those that ended by horizon.
-func (r *reader) sameHistory(mine record, other *reader, theirs record, horizon event.Time) bool {
-	for mine.exists() && theirs.exists() {
-		if mine.time != theirs.time || mine.until != theirs.until || mine.live() != theirs.live() ||
-			mine.live() && !bytes.Equal(r.body(&mine), other.body(&theirs)) {
-			return false
-		}
-		if mine.time <= horizon {
-			return true
-		}
-		mine = r.read(mine.older)
-		theirs = other.read(theirs.older)
-	}
-	return mine.exists() == theirs.exists()
 }

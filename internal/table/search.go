@@ -17,9 +17,9 @@ type search struct {
 	query *Query
 	at    event.Time
 
-	all       *[]match  // every match, or nil if only the best is wanted
-	bestKey   []byte    // the key of the row in query
-	bestRange rangeItem // its range, for a Range index
+	all   *[]match  // every match, or nil if only the best is wanted
+	best  rangeItem // of the row in query. It has an entry only in a Range index
+	steps int64     // postings read and rows tried
 }
 
 type match struct {
@@ -101,17 +101,50 @@ func (s *search) visitNetworks() {
 
 func (s *search) visitPostings(entry []byte) {
 	posting := s.find(entry, isPosting)
-	if s.all == nil && posting.link != 0 && s.try(entry, s.read(posting.link).body) {
+	if s.all == nil && posting.link != 0 && s.tryItem(entry, rangeItem{key: s.read(posting.link).body}) {
 		return
 	}
-	for ; posting.exists(); posting = s.read(posting.previous) {
-		if s.hasBest() && event.CompareKeys(posting.body, s.bestKey, s.schema.keyParts) >= 0 {
-			continue
+	l, wasteBefore := list{name: entry, entry: entry}, s.waste()
+	s.walkPostings(l, posting)
+	s.countWaste(l, s.waste()-wasteBefore)
+}
+
+func (s *search) walkPostings(l list, posting record) {
+	var sieve *sieve
+	for count := 0; posting.exists(); count++ {
+		if count == shortList {
+			sieve = s.sieveOf(l)
 		}
-		if s.try(entry, posting.body) && s.all == nil && posting.link == 0 {
+		if sieve != nil && posting.offset < sieve.mark {
+			sifting{search: s, sieve: sieve, entry: l.entry}.run()
+			return
+		}
+		item := rangeItem{key: posting.body}
+		switch {
+		case !s.couldWin(item):
+			s.steps++
+		case s.tryItem(l.entry, item) && s.all == nil && posting.link == 0:
 			return // no earlier posting has a lesser key
 		}
+		posting = s.read(posting.previous)
 	}
+}
+
+func (s *search) couldWin(item rangeItem) bool {
+	return !s.hasBest() || item.beats(s.best, s.schema.keyParts)
+}
+
+// tryItem is try for a range, or for a posting of an entry.
+func (s *search) tryItem(entry []byte, item rangeItem) bool {
+	s.steps++
+	if entry == nil {
+		entry = item.entry
+	}
+	taken := s.try(entry, item.key)
+	if taken {
+		s.best = item
+	}
+	return taken
 }
 
 // try takes a row if its version in force has this entry in the index. If not, it
@@ -134,7 +167,6 @@ func (s *search) try(entry, key []byte) bool {
 		q.Row = row
 		q.Since = version.time
 		q.Miss = Hit
-		s.bestKey = key
 		if s.all != nil {
 			*s.all = append(*s.all, match{key, row, version.time})
 		}

@@ -30,7 +30,7 @@ func edit(t *testing.T, path string, change func([]byte) []byte) []byte {
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	config := keptTable(t)
 	path := filepath.Join(config.Dir, manifestName)
-	newer := edit(t, path, func(data []byte) []byte { data[len(manifestMagic)]++; return data })
+	newer := edit(t, path, func(data []byte) []byte { data[len(manifestMagic)] = formatVersion + 1; return data })
 	config.Definition = "second"
 	if _, err := Open(config); err == nil || !strings.Contains(err.Error(), "newer version") {
 		t.Errorf("got %v", err)

@@ -159,7 +159,7 @@ func (t *Table) Versions() iter.Seq2[Version, error] {
 	return func(yield func(Version, error) bool) {
 		r := t.state.Load().view.reader()
 		for head := range r.heads() {
-			for version := head; version.exists(); version = r.read(version.older) {
+			for version := range r.versions(head) {
 				next := Version{r.row(&version), cmp.Or(version.link, version.offset), version.offset == head.offset}
 				if version.live() && r.err == nil && !yield(next, nil) {
 					return

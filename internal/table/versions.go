@@ -68,17 +68,27 @@ func placingOf(version *record) placing {
 	return placing{version.time, version.until, version.origin, cmp.Or(version.link, version.offset), version.flags & isDeleted}
 }
 
+func (p placing) isWithdrawal() bool { return p.deleted != 0 && p.until != 0 }
+
+func (p placing) alias() record {
+	return record{flags: hasVersion | p.deleted, link: p.row, time: p.time, until: p.until, origin: p.origin}
+}
+
+func sortPlacings(list []placing) {
+	slices.SortFunc(list, func(a, b placing) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.row, b.row)) })
+}
+
 // sortVersions repairs the chain of each key that was given a version out of order.
 func (g *generation) sortVersions() {
-	var list []placing
 	for rec := range g.records(g.sealed, g.log.size) {
 		if !rec.is(isUnsorted) {
 			continue
 		}
+		g.makeRoom() // for the key's layers
 		var head record
 		hash := g.seed.hash(rec.key)
 		if position := g.locate(&head, rec.key, 0, hash); head.offset == rec.offset {
-			list = g.sortKey(list[:0], head, position, hash)
+			g.sortKey(head, position, hash)
 		}
 	}
 	g.unsorted = false
@@ -86,20 +96,10 @@ func (g *generation) sortVersions() {
 
 // sortKey writes the chain anew from the earliest misplaced version on, as aliases
 // of the records that hold the rows.
-func (g *generation) sortKey(list []placing, head record, position, hash uint64) []placing {
-	base, earliest := head, event.MaxTime
-	for base.is(isUnsorted) {
-		list = append(list, placingOf(&base))
-		earliest = min(earliest, base.time)
-		base = g.read(base.previous)
-	}
-	for base.exists() && base.time >= earliest {
-		list = append(list, placingOf(&base))
-		base = g.read(base.older)
-	}
-	slices.SortFunc(list, func(a, b placing) int { return cmp.Or(cmp.Compare(a.time, b.time), cmp.Compare(a.row, b.row)) })
+func (g *generation) sortKey(head record, position, hash uint64) {
+	list, base := g.unsettle(head)
 	list = g.winnow(list, head.key)
-	// If all were withdrawn, the key's slot must still be given a sorted record.
+	// Even if none is left, the key's slot must still be given a sorted record.
 	switch {
 	case len(list) > 0:
 	case base.exists():
@@ -111,7 +111,8 @@ func (g *generation) sortKey(list []placing, head record, position, hash uint64)
 	}
 	previous, counted := head.offset, g.latest(head)
 	for _, p := range list {
-		alias := record{flags: hasVersion | p.deleted, key: head.key, previous: previous, link: p.row, time: p.time, until: p.until, origin: p.origin}
+		alias := p.alias()
+		alias.key, alias.previous = head.key, previous
 		g.stack(&alias, &base)
 		g.append(&alias, position, hash)
 		g.DeadBytes += int64(alias.size)
@@ -123,40 +124,75 @@ func (g *generation) sortKey(list []placing, head record, position, hash uint64)
 	if base.live() {
 		g.Rows++
 	}
-	return list
+}
+
+// unsettle returns, in order, the versions that a key's chain must be given, and the
+// version that they are to follow.
+func (g *generation) unsettle(head record) (list []placing, base record) {
+	for base = head; base.is(isUnsorted); base = g.read(base.previous) {
+		list = append(list, placingOf(&base))
+	}
+	sortPlacings(list)
+	withdraws := slices.ContainsFunc(list, placing.isWithdrawal)
+	if !withdraws {
+		list = g.backfill(list, base)
+	}
+	if len(list) == 0 {
+		return nil, base
+	}
+	earliest, layered := list[0].time, false
+	if withdraws {
+		for layer := range g.layers(head.key) {
+			earliest, layered = min(earliest, g.firstInChain(layer).time), true
+		}
+	}
+	for version := range g.versions(base) {
+		if version.time < earliest {
+			break
+		}
+		list = append(list, placingOf(&version))
+	}
+	if layered {
+		g.dropLayers(head.key)
+	}
+	sortPlacings(list)
+	return list, g.inChain(base, earliest-1)
+}
+
+// drop counts a version as gone.
+func (g *generation) drop(p placing) {
+	if p.row != 0 {
+		g.DeadBytes += int64(g.read(p.row).size)
+	}
+	g.Versions--
+	g.noteRewrite()
 }
 
 // winnow leaves, of a key's sorted versions, the one that stands at each time.
 func (g *generation) winnow(list []placing, key []byte) []placing {
-	drop := func(p placing) {
-		if p.row != 0 {
-			g.DeadBytes += int64(g.read(p.row).size)
-		}
-		g.Versions--
-	}
 	var withdrawnBefore int64
 	kept := list[:0]
 	for _, p := range list {
 		last := len(kept) - 1
 		contested := last >= 0 && kept[last].time == p.time
 		switch {
-		case p.deleted != 0 && p.until != 0:
+		case p.isWithdrawal():
 			if p.until == withdrawRest {
 				withdrawnBefore = max(withdrawnBefore, p.row)
 			}
 			if contested {
-				drop(kept[last])
+				g.drop(kept[last])
 				kept = kept[:last]
 			}
-			drop(p)
+			g.drop(p)
 		case p.row < withdrawnBefore:
-			drop(p)
+			g.drop(p)
 		case contested:
 			g.noteRepeat(key)
 			if p.origin.Supersedes(kept[last].origin) {
 				p, kept[last] = kept[last], p
 			}
-			drop(p)
+			g.drop(p)
 		default:
 			kept = append(kept, p)
 		}

@@ -25,6 +25,7 @@ type index struct {
 	openFrom  Position
 	openBytes int
 	openCount int64
+	openOrder order
 	// Items before foreignTo have needs made under another scheme.
 	foreignTo Position
 }
@@ -33,6 +34,7 @@ type index struct {
 type run struct {
 	from, to      Position
 	count, stored int64 // its items now, and when it was written
+	order         order
 }
 
 func (r *run) thin() bool { return r.count*8 < r.stored }
@@ -71,10 +73,19 @@ func (x *index) runFrom(p Position) *run {
 	return &x.runs[at]
 }
 
+// bucket returns entries of a run, or if that is nil of the open one.
+func (q *Queue) bucket(stored *run, b int) []byte {
+	if stored == nil {
+		return q.index.open[b]
+	}
+	return q.local.Get(q.bucketPiece(stored, b))
+}
+
 func (q *Queue) tidyIndex() {
 	x := &q.index
 	if x.openBytes >= runBytes {
 		x.openBytes = 0
+		x.openOrder = order{}
 		for b, entries := range x.open {
 			x.open[b] = q.appendLive(nil, entries)
 			x.openBytes += len(x.open[b])
@@ -130,6 +141,7 @@ func (q *Queue) pruneRun(r *run) {
 		}
 	}
 	r.stored = r.count
+	r.order = order{}
 }
 
 func (q *Queue) appendLive(dst, entries []byte) []byte {

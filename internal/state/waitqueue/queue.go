@@ -4,7 +4,7 @@
 // it, so items are stored many to a page, in order of arrival (page.go). Which
 // of them are still there is a bit each, held in memory (directory.go). An
 // index of what they wait for finds those that a change concerns without
-// reading any page (index.go, recheck.go). The stored format is laid out in format.go.
+// reading any page (index.go, recheck.go, spans.go). The stored format is laid out in format.go.
 package waitqueue
 
 import (

@@ -6,10 +6,14 @@ import "encoding/binary"
 const askedAtOnce = 256
 
 // Changes is a set of keys, which may be taken to hold a few more than were
-// added. Its memory is bounded. The zero value is empty.
+// added. Its memory is bounded, but for that of its spans. The zero value is empty.
 type Changes struct {
-	tags [buckets]*tagSet
-	used [buckets]bool
+	// Locate must be the same for all the changes that one queue is given.
+	Locate Locator
+
+	spans map[Axis][]span
+	tags  [buckets]*tagSet
+	used  [buckets]bool
 }
 
 type tagSet [1 << 16 / 64]uint64
@@ -30,7 +34,10 @@ func (c *Changes) Add(way int, key []byte) {
 }
 
 // Reset empties the set.
-func (c *Changes) Reset() { clear(c.used[:]) }
+func (c *Changes) Reset() {
+	clear(c.used[:])
+	clear(c.spans)
+}
 
 // Judge sets met[i] to whether needs[i] is reason to wake its item.
 type Judge func(needs []Need, met []bool) error
@@ -58,6 +65,9 @@ func (q *Queue) Recheck(changes *Changes, judge Judge) {
 	c := &q.recheck
 	if c.pending {
 		changes = nil // the earlier ones have not all been looked for
+	}
+	if changes != nil {
+		changes.sortSpans()
 	}
 	c.pending = true
 	c.from = 0
@@ -90,11 +100,12 @@ func (q *Queue) recheckRun() error {
 				continue
 			}
 		}
-		entries := q.index.open[b]
-		if stored != nil {
-			entries = q.local.Get(q.bucketPiece(stored, b))
+		if err := q.recheckBucket(q.bucket(stored, b), tags); err != nil {
+			return err
 		}
-		if err := q.recheckBucket(entries, tags); err != nil {
+	}
+	if c.changes != nil && len(c.changes.spans) > 0 {
+		if err := q.recheckSpans(stored); err != nil {
 			return err
 		}
 	}
@@ -106,39 +117,49 @@ func (q *Queue) recheckRun() error {
 }
 
 func (q *Queue) recheckBucket(entries []byte, tags *tagSet) error {
-	c := &q.recheck
 	for len(entries) > 0 {
-		c.needs, c.positions = c.needs[:0], c.positions[:0]
-		for len(entries) > 0 && len(c.needs) < askedAtOnce {
-			p, encoded, rest, ok := cutEntry(entries)
-			if ok && (tags == nil || tags.has(binary.LittleEndian.Uint16(entries))) && q.isAsleep(p) {
-				var need Need
-				need, _, ok = cutNeed(encoded)
-				c.needs = append(c.needs, need)
-				c.positions = append(c.positions, p)
-			}
-			entries = rest
-			if !ok {
-				q.fail(errDamaged)
-				return q.Err()
+		p, encoded, rest, ok := cutEntry(entries)
+		if ok && (tags == nil || tags.has(binary.LittleEndian.Uint16(entries))) {
+			var need Need
+			need, _, ok = cutNeed(encoded)
+			if err := q.ask(p, need); err != nil {
+				return err
 			}
 		}
-		if err := q.wakeMet(); err != nil {
-			return err
+		if !ok {
+			q.fail(errDamaged)
+			return q.Err()
 		}
+		entries = rest
 	}
-	return nil
+	return q.wakeMet()
+}
+
+// ask has a need judged, by the next wakeMet at the latest, if its item is asleep.
+func (q *Queue) ask(p Position, need Need) error {
+	if !q.isAsleep(p) {
+		return nil
+	}
+	c := &q.recheck
+	c.needs = append(c.needs, need)
+	c.positions = append(c.positions, p)
+	if len(c.needs) < askedAtOnce {
+		return nil
+	}
+	return q.wakeMet()
 }
 
 func (q *Queue) wakeMet() error {
 	c := &q.recheck
-	if len(c.needs) == 0 {
+	needs, positions := c.needs, c.positions
+	c.needs, c.positions = needs[:0], positions[:0]
+	if len(needs) == 0 {
 		return nil
 	}
-	if err := c.judge(c.needs, c.met[:len(c.needs)]); err != nil {
+	if err := c.judge(needs, c.met[:len(needs)]); err != nil {
 		return err
 	}
-	for i, p := range c.positions {
+	for i, p := range positions {
 		if c.met[i] {
 			q.wake(p)
 		}

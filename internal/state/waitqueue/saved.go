@@ -97,7 +97,7 @@ func (q *Queue) load() {
 	x.foreignTo = Position(header.next())
 	x.openFrom = Position(header.next())
 	for runs := header.next(); runs > 0 && !header.bad; runs-- {
-		x.runs = append(x.runs, run{Position(header.next()), Position(header.next()), int64(header.next()), int64(header.next())})
+		x.runs = append(x.runs, run{from: Position(header.next()), to: Position(header.next()), count: int64(header.next()), stored: int64(header.next())})
 	}
 	if scheme != q.scheme {
 		x.foreignTo = q.tail().next()

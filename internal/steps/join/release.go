@@ -10,8 +10,11 @@ import (
 	"example.com/garnish/internal/table"
 )
 
-// maxChangedKeys is where a set of changed keys stops sparing many lookups.
-const maxChangedKeys = 4 << 20
+// These are where a set of changed keys, or of spans of them, stops sparing many lookups.
+const (
+	maxChangedKeys  = 4 << 20
+	maxChangedSpans = 4 << 10
+)
 
 // Advance implements operator.Instance. It looks at one parked event: the oldest
 // that has a reason to leave.
@@ -113,16 +116,46 @@ func (w *waiter) changedKeys(view table.View) *waitqueue.Changes {
 		return nil
 	}
 	w.changes.Reset()
-	for way, probe := range w.probes {
-		keys, cost, known := view.Changed(probe.index, w.seen)
-		if !known || cost > min(2*w.misses.Len(), maxChangedKeys) {
+	for way := range w.probes {
+		if !w.addChangedKeys(view, way) && !w.addChangedSpans(view, way) {
 			return nil
-		}
-		for key := range keys {
-			w.changes.Add(way, key)
 		}
 	}
 	return &w.changes
+}
+
+func (w *waiter) maxChangeCost() int64 { return min(2*w.misses.Len(), maxChangedKeys) }
+
+func (w *waiter) addChangedKeys(view table.View, way int) bool {
+	keys, cost, known := view.Changed(w.probes[way].index, w.seen)
+	if !known || cost > w.maxChangeCost() {
+		return false
+	}
+	for key := range keys {
+		w.changes.Add(way, key)
+	}
+	return true
+}
+
+// addChangedSpans is addChangedKeys for a match by network, prefix or range.
+func (w *waiter) addChangedSpans(view table.View, way int) bool {
+	spanner, ok := view.(table.Spanner)
+	if !ok {
+		return false
+	}
+	spans, cost, known := spanner.ChangedSpans(w.probes[way].index, w.seen)
+	if !known || cost > w.maxChangeCost() {
+		return false
+	}
+	count := 0
+	for span := range spans {
+		count++
+		if count > maxChangedSpans {
+			return false
+		}
+		w.changes.AddSpan(waitqueue.Axis{Way: way, Domain: span.Domain}, span.From, span.To)
+	}
+	return true
 }
 
 // judge is a waitqueue.Judge. A wait is also over when its history has expired. A wrong

@@ -66,6 +66,7 @@ func (w *waiting) Open(ctx *operator.Context) (operator.Instance, error) {
 	return &waiter{
 		waiting: w, ctx: ctx, misses: misses, delayed: delayed, timers: ctx.Space.Timers(delayedName),
 		lines:     lines{space: ctx.Space},
+		changes:   waitqueue.Changes{Locate: table.AppendPoint},
 		hurriedAt: event.NoTime,
 		passed:    passedMarks{confirmed: event.NoTime},
 		uncount:   func() { w.tally.waited.Add(-1) },
