@@ -93,7 +93,7 @@ func TestAFullHoldStopsTheRun(t *testing.T) {
 }
 
 func TestEverySpellingOfAKeyLeavesWithItsRow(t *testing.T) {
-	for _, padding := range []int{0, 1 << 20} { // the second has more spellings than are remembered
+	for _, padding := range []int{0, 1 << 20} { // the second takes several calls to go through
 		p, name := start(t, ", normalize: [lower]", ""), strings.Repeat("x", padding)
 		payment := func(card string) string { return fmt.Sprintf(`{"card":%q}`, card+name) }
 		for _, card := range []string{"ab", "cd", "ef"} {

@@ -13,11 +13,14 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// maxFreed is how many keys are lined up for release at a time.
-const maxFreed = 1 << 16
+const (
+	// maxBatchBytes bounds the keys that one call lines up for release, or stores spellings for.
+	maxBatchBytes    = 4 << 20
+	keyOverheadBytes = 48
+)
 
-// holder is the step within one task. Only the parked events are stored: which
-// keys are free is worked out again from the table whenever a task opens.
+// holder is the step within one task. Which keys are free is not stored, but worked
+// out again from the table whenever a task opens.
 type holder struct {
 	*Hold
 	ctx           *operator.Context
@@ -27,6 +30,7 @@ type holder struct {
 	seen     table.View // what freed accounts for; nil if every key must be looked up
 	freed    [][]byte   // keys whose events are to leave
 	spelt    spellings  // of all parked keys, unless seen is nil
+	unswept  []byte     // the table key from which spelt may be stale, or nil
 	stranded error      // why the events that are left cannot pass, once that is so
 	restorer event.Restorer
 	arena    event.Arena
@@ -43,7 +47,10 @@ func (h *Hold) Open(ctx *operator.Context) (operator.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &holder{Hold: h, ctx: ctx, earliest: ctx.Space.Timers(earliestQueue), parked: parked, bytes: size}, ctx.Store.Err()
+	return &holder{
+		Hold: h, ctx: ctx, earliest: ctx.Space.Timers(earliestQueue), parked: parked, bytes: size,
+		spelt: spellings{local: ctx.Space.Local()}, unswept: []byte{},
+	}, ctx.Store.Err()
 }
 
 // Process implements operator.Instance. It parks the event.
@@ -69,7 +76,9 @@ func (h *holder) Process(e *event.Event) {
 	l.include(h.ctx.Space, h.key, e.Time)
 	l.save(h.ctx.Space, h.key)
 	h.count(1, len(h.stored))
-	h.spelt.add(h.key, h.normalize(h.key))
+	if l.len() == 1 {
+		h.spelt.add(h.key, h.normalize(h.key))
+	}
 	e.Fate = event.Dropped
 }
 
@@ -81,21 +90,24 @@ func (h *holder) count(events int64, bytes int) {
 
 // Advance implements operator.Instance. It releases one event.
 func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
+	if h.unswept != nil {
+		h.unswept = h.spelt.sweep(h.unswept, h.isStale)
+		return true, nil
+	}
 	view := h.ctx.Tables.Views[h.table.Number]
 	if h.parked == 0 {
 		h.seen = view
 		h.freed = nil
-		h.spelt = spellings{}
 		return false, nil
 	}
 	if len(h.freed) == 0 && view != h.seen {
-		err = h.findFreed(view)
+		return true, h.findFreed(view)
 	}
-	if err == nil && len(h.freed) == 0 && h.ctx.Final && !h.ctx.Store.Durable() {
+	if len(h.freed) == 0 && h.ctx.Final && !h.ctx.Store.Durable() {
 		h.giveUp()
 	}
-	if err != nil || len(h.freed) == 0 {
-		return false, err
+	if len(h.freed) == 0 {
+		return false, nil
 	}
 	return true, h.release(h.freed[0], out)
 }
@@ -104,19 +116,27 @@ func (h *holder) Advance(out *event.Batch) (worked bool, err error) {
 func (h *holder) findFreed(view table.View) error {
 	candidates := h.candidates(view)
 	h.seen = view
+	sizeBytes := 0
 	for key := range candidates {
+		if sizeBytes >= maxBatchBytes {
+			h.seen = nil
+			break
+		}
 		if h.ctx.Space.Get(key, linePiece) == nil {
 			continue
 		}
-		if held, err := h.isHeld(key); err != nil {
-			return err
-		} else if held {
-			continue
+		normal := h.normalize(key)
+		if h.spelt.add(key, normal) {
+			sizeBytes += len(key) + len(normal) + keyOverheadBytes
 		}
-		h.freed = append(h.freed, bytes.Clone(key))
-		if len(h.freed) == maxFreed {
-			h.seen = nil
-			break
+		h.arena.Reset()
+		held, err := h.hasRow(h.ctx.Tables, normal, &h.arena)
+		if err != nil {
+			return err
+		}
+		if !held {
+			h.freed = append(h.freed, bytes.Clone(key))
+			sizeBytes += len(key) + keyOverheadBytes
 		}
 	}
 	slices.SortFunc(h.freed, bytes.Compare)
@@ -129,9 +149,11 @@ func (h *holder) giveUp() {
 	if h.stranded == nil {
 		h.stranded = fmt.Errorf("the input ended while table %s still held %d event(s), and this is one; run with --state to keep them", h.table.Spec.Name, h.parked)
 	}
+	sizeBytes := 0
 	for key := range h.ctx.Space.Keys() {
 		h.freed = append(h.freed, bytes.Clone(key))
-		if len(h.freed) == maxFreed {
+		sizeBytes += len(key) + keyOverheadBytes
+		if sizeBytes >= maxBatchBytes {
 			break
 		}
 	}
@@ -140,20 +162,16 @@ func (h *holder) giveUp() {
 
 // candidates yields the keys that may have been freed since the last view.
 func (h *holder) candidates(view table.View) iter.Seq[[]byte] {
-	if h.seen != nil && h.spelt.whole() {
+	if h.seen != nil {
 		if changed, cost, known := view.Changed(h.index, h.seen); known && cost <= h.parked {
 			return h.spelt.of(changed)
 		}
 	}
-	return func(yield func([]byte) bool) {
-		h.spelt = spellings{}
-		for key := range h.ctx.Space.Keys() {
-			h.spelt.add(key, h.normalize(key))
-			if !yield(key) {
-				return
-			}
-		}
-	}
+	return h.ctx.Space.Keys()
+}
+
+func (h *holder) isStale(key, normal []byte) bool {
+	return h.ctx.Space.Get(key, linePiece) == nil || !bytes.Equal(h.normalize(key), normal)
 }
 
 func (h *holder) normalize(key []byte) []byte {
@@ -161,11 +179,6 @@ func (h *holder) normalize(key []byte) []byte {
 		return ofFields
 	}
 	return event.NormalizeKey(key, len(h.Fields), h.table.Normalize)
-}
-
-func (h *holder) isHeld(key []byte) (bool, error) {
-	h.arena.Reset()
-	return h.hasRow(h.ctx.Tables, h.normalize(key), &h.arena)
 }
 
 // release emits a key's oldest event, or takes the key off the list if it has none.
@@ -187,6 +200,9 @@ func (h *holder) release(key []byte, out *event.Batch) error {
 	l.bytes -= uint64(len(stored))
 	l.save(h.ctx.Space, key)
 	h.ctx.Space.Delete(key, piece)
+	if l.len() == 0 {
+		h.spelt.remove(key, h.normalize(key))
+	}
 	if h.stranded != nil {
 		e.Fail(h.stranded)
 	}
