@@ -3,9 +3,10 @@ package event
 import (
 	"hash/maphash"
 	"math/bits"
+	"slices"
 )
 
-// draft is a JSON object taken apart, so that reading or editing a member costs
+// draft is a JSON object or array taken apart, so that reading or editing a member costs
 // the same however many there are. Its find and edit pick the same field as the
 // functions that search text.
 type draft struct {
@@ -17,6 +18,7 @@ type draft struct {
 
 	members []draftMember
 	// index is a hash table of positions in members, plus one. It is at most half full.
+	// An array has none, and its members have no names.
 	index []int32
 }
 
@@ -24,7 +26,7 @@ type draft struct {
 type draftMember struct {
 	name  []byte // in its quotes
 	value []byte // nil if inner has been edited since it was last spelt out
-	inner *draft // the value, if it is an object that a path has led into
+	inner *draft // the value, if it is an object or array that a path has led into
 	// namesake is the position, plus one, of the last earlier member with this name.
 	namesake int32
 }
@@ -41,6 +43,16 @@ func newDraft(object []byte) *draft {
 	d.reindex()
 	return d
 }
+
+func newArrayDraft(array []byte) *draft {
+	d := new(draft)
+	for value := range Elements(array) {
+		d.members = append(d.members, draftMember{value: value})
+	}
+	return d
+}
+
+func (d *draft) isArray() bool { return d.index == nil }
 
 func (d *draft) reindex() {
 	d.index = make([]int32, 2<<bits.Len(uint(len(d.members))))
@@ -70,6 +82,12 @@ func (d *draft) entry(name string) *int32 {
 
 // position returns where the named member is in members, or -1.
 func (d *draft) position(name string) int {
+	if d.isArray() {
+		if at, ok := indexOf(name); ok && at < len(d.members) {
+			return at
+		}
+		return -1
+	}
 	if at := int(*d.entry(name)) - 1; at >= 0 && d.members[at].exists() {
 		return at
 	}
@@ -86,7 +104,7 @@ func (d *draft) add(name, value []byte) {
 }
 
 func (d *draft) find(parts, tails []string) []byte {
-	if found := d.findUnder(parts, tails); found != nil || len(parts) == 1 {
+	if found := d.findUnder(parts, tails); found != nil || len(parts) == 1 || d.isArray() {
 		return found
 	}
 	return d.findUnder(tails[:1], tails[:1])
@@ -98,18 +116,14 @@ func (d *draft) findUnder(parts, tails []string) []byte {
 	if at < 0 {
 		return nil
 	}
-	m := &d.members[at]
-	if len(parts) > 1 && m.open() {
-		return m.inner.find(parts[1:], tails[1:])
-	}
-	if m.value == nil {
-		m.value = m.inner.appendTo(nil)
-	}
-	return find(m.value, parts[1:], tails[1:])
+	return d.members[at].find(parts[1:], tails[1:])
 }
 
 // edit puts value at parts. If value is nil it removes that field, which must exist.
 func (d *draft) edit(parts, tails []string, value []byte) error {
+	if d.isArray() {
+		return d.editElement(parts, tails, value)
+	}
 	if len(parts) > 1 && d.position(tails[0]) >= 0 && d.findUnder(parts, tails) == nil {
 		parts, tails = tails[:1], tails[:1]
 	}
@@ -133,7 +147,37 @@ func (d *draft) edit(parts, tails []string, value []byte) error {
 	return nil
 }
 
+func (d *draft) editElement(parts, tails []string, value []byte) error {
+	at := d.position(parts[0])
+	switch {
+	case at < 0:
+		return notAnObject(parts[0], emptyArray)
+	case value != nil || len(parts) > 1:
+		return d.members[at].edit(parts[1:], tails[1:], value)
+	case at < len(d.members)/2: // the shorter side moves up
+		copy(d.members[1:], d.members[:at])
+		d.members = d.members[1:]
+	default:
+		d.members = slices.Delete(d.members, at, at+1)
+	}
+	return nil
+}
+
+func (d *draft) appendElements(dst []byte) []byte {
+	dst = append(dst, '[')
+	for i := range d.members {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = d.members[i].appendValue(dst)
+	}
+	return append(dst, ']')
+}
+
 func (d *draft) appendTo(dst []byte) []byte {
+	if d.isArray() {
+		return d.appendElements(dst)
+	}
 	rest := d.members
 	if d.text == nil {
 		dst = append(dst, '{')
@@ -150,11 +194,8 @@ func (d *draft) appendTo(dst []byte) []byte {
 		if !empty {
 			dst = append(dst, ',')
 		}
-		dst = append(append(append(dst, m.name...), ':'), m.value...)
+		dst = m.appendValue(append(append(dst, m.name...), ':'))
 		empty = false
-		if m.value == nil {
-			dst = m.inner.appendTo(dst)
-		}
 	}
 	return append(dst, '}')
 }
@@ -163,13 +204,37 @@ func (m *draftMember) exists() bool { return m.value != nil || m.inner != nil }
 
 func (m *draftMember) put(value []byte) { m.value, m.inner = value, nil }
 
-// open takes the value apart, and reports false if it is not an object.
+func (m *draftMember) appendValue(dst []byte) []byte {
+	if m.value == nil {
+		return m.inner.appendTo(dst)
+	}
+	return append(dst, m.value...)
+}
+
+// open takes the value apart, and reports false if it is neither an object nor an array.
 func (m *draftMember) open() bool {
-	if m.inner == nil && m.value != nil && m.value[0] == '{' {
+	switch {
+	case m.inner != nil || m.value == nil:
+	case m.value[0] == '{':
 		m.inner = newDraft(m.value)
 		m.inner.text = nil // as in appendEdited, an edit leaves no space between members
+	case m.value[0] == '[':
+		m.inner = newArrayDraft(m.value)
 	}
 	return m.inner != nil
+}
+
+// find returns the value at parts within the member, or nil.
+func (m *draftMember) find(parts, tails []string) []byte {
+	switch {
+	case len(parts) > 0 && m.open():
+		return m.inner.find(parts, tails)
+	case len(parts) > 0:
+		return nil
+	case m.value == nil:
+		m.value = m.inner.appendTo(nil)
+	}
+	return m.value
 }
 
 // edit puts value at parts within the member. It changes nothing if it fails.

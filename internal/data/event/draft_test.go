@@ -155,3 +155,54 @@ func TestManyFieldsAreNotEachSearchedFor(t *testing.T) {
 		}
 	}
 }
+
+func TestAnArrayIsTakenApartOnce(t *testing.T) {
+	const count = 3000
+	names := make([]string, count)
+	for i := range names {
+		names[i] = fmt.Sprintf("list.%d.n", i)
+	}
+	c := newScanChecker(names)
+	e := c.load(t, `{"list":[`+strings.Repeat(`{"n":1},`, count)+`2]}`)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for _, path := range c.paths {
+		if got, err := e.Get(path), e.Set(path, []byte("3")); string(got) != "1" || err != nil {
+			t.Fatalf("%s is %s, and setting it gives %v", path, got, err)
+		}
+	}
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > count*3000 {
+		t.Errorf("each element took %d bytes", allocated/count)
+	}
+	e.Remove(c.batch.layout.Path("list.1"))
+	e.Remove(c.batch.layout.Path(fmt.Sprint("list.", count-2)))
+	if want := `{"list":[` + strings.Repeat(`{"n":3},`, count-2) + `2]}`; string(e.JSON()) != want {
+		t.Errorf("got %.80s", e.JSON())
+	}
+}
+
+func TestHiddenFieldsAreNotEachSearchedFor(t *testing.T) {
+	const count = 500
+	names := numberedNames(count)
+	object := func(value string) string { return `{"` + strings.Join(names, `":`+value+`,"`) + `":` + value + `}` }
+	c := newScanChecker(nil)
+	e := c.load(t, `{}`)
+	for _, value := range []string{`"a"`, `"b"`} {
+		e.Hidden = []byte(`{"_before":` + object(value) + `}`)
+		e.Message = &Message{KeyJSON: []byte(object(value)), Key: []byte("k")}
+		for _, name := range names {
+			e.Message.Headers = append(e.Message.Headers, Header{Name: name, Value: Text([]byte(value))})
+		}
+		for _, root := range []string{"_before", KeyName, HeadersName} {
+			for _, name := range names {
+				if got := e.Get(c.batch.layout.Field(root, name)); string(got) != value {
+					t.Fatalf("%s.%s is %s, want %s", root, name, got, value)
+				}
+			}
+			if got := e.Get(c.batch.layout.Field(root, "absent")); got != nil || e.hiddenSearches > 2*maxSearches {
+				t.Errorf("%s.absent is %s, after %d searches", root, got, e.hiddenSearches)
+			}
+		}
+	}
+}

@@ -51,6 +51,9 @@ type Event struct {
 	verbatim uint64
 	// searchedBytes is what searches and rewrites have cost since Load; see charge.
 	searchedBytes int
+	// takenApart, if not nil, serves for Hidden and Message, which have had hiddenSearches.
+	takenApart     *hiddenFields
+	hiddenSearches int32
 
 	// mayRepeat says that Load saw two values for a name in the layout.
 	mayRepeat bool
@@ -139,10 +142,7 @@ func (e *Event) find(p *Path) []byte {
 	if v := e.findInText(p); v != nil || p.plain {
 		return v
 	}
-	if v := p.In(e.Hidden); v != nil || e.Message == nil {
-		return v
-	}
-	return e.findInMessage(p)
+	return e.findHidden(p)
 }
 
 func (e *Event) findInText(p *Path) []byte {

@@ -72,12 +72,17 @@ func find(value []byte, parts, tails []string) []byte {
 
 func mayBeIndex(part string) bool { return part != "" && isDigit(part[0]) }
 
-func element(array []byte, part string) []byte {
+func indexOf(part string) (index int, ok bool) {
 	if !mayBeIndex(part) {
-		return nil
+		return 0, false
 	}
 	index, err := strconv.Atoi(part)
-	if err != nil {
+	return index, err == nil
+}
+
+func element(array []byte, part string) []byte {
+	index, ok := indexOf(part)
+	if !ok {
 		return nil
 	}
 	for value := range Elements(array) {
@@ -89,7 +94,11 @@ func element(array []byte, part string) []byte {
 	return nil
 }
 
-var emptyObject = []byte("{}")
+var emptyObject, emptyArray = []byte("{}"), []byte("[]")
+
+func notAnObject(part string, outer []byte) error {
+	return fmt.Errorf("%q would be a field of %s, not of an object", part, KindOf(outer))
+}
 
 // appendEdited appends outer with value put at parts, or that field removed if
 // value is nil. It picks the same field as find does.
@@ -107,7 +116,7 @@ func appendEdited(dst, outer []byte, parts, tails []string, value []byte) ([]byt
 	case outer[0] == '[' && element(outer, parts[0]) != nil:
 		return appendEditedArray(dst, outer, parts, tails, value)
 	}
-	return nil, fmt.Errorf("%q would be a field of %s, not of an object", parts[0], KindOf(outer))
+	return nil, notAnObject(parts[0], outer)
 }
 
 func appendEditedObject(dst, object []byte, parts, tails []string, value []byte) ([]byte, error) {
