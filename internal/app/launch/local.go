@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/run/local"
 )
@@ -133,7 +134,7 @@ func (j *Job) openLocalRunner(ctx context.Context, s *storage.Storage) (*local.R
 		Publisher: s.Publisher, Committed: committed, ReplayFrom: j.options.ReplayFrom,
 		Store: s.Store, Durable: s.Durable, Stateful: p.Stateful(), Reset: reset,
 		Live: p.Live, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
-		CommitInterval: p.Pipeline.CommitInterval, Log: p.Log, Board: j.board,
+		CommitInterval: p.Pipeline.CommitInterval, MaxCommitInterval: config.MaxCommitInterval(p.Pipeline), Log: p.Log, Board: j.board,
 	})
 	if occupied, ok := errors.AsType[*local.OccupiedError](err); ok {
 		return nil, p.Problemf("outputs."+occupied.Output+".file", "%v", occupied)

@@ -90,13 +90,13 @@ func (s *Sink) Publish() error {
 	err := os.Rename(s.name, path)
 	if err != nil { // a file that is mounted into a container, for one, cannot be replaced
 		err = moveInto(old.regular, s.name)
-	} else if s.synced.Version != 0 {
+	} else if s.marked.Version != 0 {
 		err = syncFolder(filepath.Dir(path))
 	}
 	if err != nil {
 		return writeError(old.name, err)
 	}
-	s.replaced, s.synced.Partial = nil, false
+	s.replaced, s.marked.Partial = nil, false
 	return old.Close()
 }
 

@@ -38,7 +38,7 @@ type Mark struct {
 	Partial bool `json:"partial,omitempty"`
 }
 
-// Sink is an output. One goroutine may write or queue while others call Len, Flush and Sync.
+// Sink is an output. One goroutine may write or queue while others call Len, Flush, Mark and Sync.
 type Sink struct {
 	name    string
 	w       io.Writer
@@ -55,7 +55,8 @@ type Sink struct {
 	settled atomic.Int64          // the length when it last went to the disk
 	fault   atomic.Pointer[error] // once a write or a sync has failed, the file's end is in doubt
 
-	synced     Mark
+	marked     Mark
+	unsynced   bool     // since that mark
 	newFolders []string // those that have gained a name since the last Sync
 }
 
@@ -74,7 +75,7 @@ func newSink(name string, w io.Writer) *Sink {
 }
 
 // Write hands p to the system at once. After it has failed, so does every later
-// Write, Flush and Sync, so that half a record is never committed.
+// Write, Flush, Mark and Sync, so that half a record is never committed.
 func (s *Sink) Write(p []byte) (int, error) {
 	s.Queue(p)
 	if err := s.Flush(); err != nil {
@@ -83,7 +84,7 @@ func (s *Sink) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// Queue leaves p to be written by the next Write, Flush or Sync, until the end of
+// Queue leaves p to be written by the next Write, Flush or Mark, until the end of
 // which it must not change. For an array, p must be whole lines.
 func (s *Sink) Queue(p []byte) {
 	if s.array != nil {
@@ -108,8 +109,8 @@ func (s *Sink) Flush() error {
 			}
 		}
 	}
-	if fault := s.fault.Load(); fault != nil {
-		return *fault
+	if err := s.failure(); err != nil {
+		return err
 	}
 	if queued > 0 && s.array != nil && s.regular != nil {
 		if err := s.closeArrayForNow(); err != nil {
@@ -134,8 +135,9 @@ func (s *Sink) Settle() {
 	}
 }
 
-// Sync makes all that has been written or queued durable, and returns its mark.
-func (s *Sink) Sync() (Mark, error) {
+// Mark hands the system all that has been written or queued, and returns its mark.
+// That must not be committed before a Sync.
+func (s *Sink) Mark() (Mark, error) {
 	length := s.Len()
 	if err := s.Flush(); err != nil {
 		return Mark{}, err
@@ -143,17 +145,8 @@ func (s *Sink) Sync() (Mark, error) {
 	if s.regular == nil {
 		return Mark{Version: plainMarkVersion, Length: length}, nil
 	}
-	if s.synced.Version != 0 && s.synced.Length == length {
-		return s.synced, nil
-	}
-	if err := s.regular.Sync(); err != nil {
-		return Mark{}, s.fail(err)
-	}
-	s.settled.Store(length)
-	for _, folder := range s.newFolders {
-		if err := syncFolder(folder); err != nil {
-			return Mark{}, s.fail(err)
-		}
+	if s.marked.Version != 0 && s.marked.Length == length {
+		return s.marked, nil
 	}
 	fingerprint, err := s.fingerprint(length)
 	if errors.Is(err, io.EOF) {
@@ -162,15 +155,35 @@ func (s *Sink) Sync() (Mark, error) {
 	if err != nil {
 		return Mark{}, s.fail(err)
 	}
-	s.newFolders = nil
-	s.synced = Mark{
-		Version: plainMarkVersion, Length: length, Identity: s.synced.Identity, Fingerprint: fingerprint,
+	s.unsynced = true
+	s.marked = Mark{
+		Version: plainMarkVersion, Length: length, Identity: s.marked.Identity, Fingerprint: fingerprint,
 		Array: s.array != nil, Partial: s.replaced != nil,
 	}
-	if s.synced.Array || s.synced.Partial {
-		s.synced.Version = newestMarkVersion
+	if s.marked.Array || s.marked.Partial {
+		s.marked.Version = newestMarkVersion
 	}
-	return s.synced, nil
+	return s.marked, nil
+}
+
+// Sync makes the output durable up to its last mark. It may be called beside Write,
+// Queue and Flush.
+func (s *Sink) Sync() error {
+	if !s.unsynced {
+		return s.failure()
+	}
+	s.settled.Store(s.Len())
+	if err := s.regular.Sync(); err != nil {
+		return s.fail(err)
+	}
+	for _, folder := range s.newFolders {
+		if err := syncFolder(folder); err != nil {
+			return s.fail(err)
+		}
+	}
+	s.newFolders = nil
+	s.unsynced = false
+	return s.failure() // a Settle may have been the one to hear of it
 }
 
 func (s *Sink) fingerprint(length int64) (string, error) {
@@ -205,6 +218,13 @@ func (s *Sink) closeFile() error {
 	}
 	if err := closer.Close(); err != nil {
 		return writeError(s.name, err)
+	}
+	return nil
+}
+
+func (s *Sink) failure() error {
+	if fault := s.fault.Load(); fault != nil {
+		return *fault
 	}
 	return nil
 }

@@ -19,8 +19,8 @@ func TestSinkResumesOnlyItsOwnFile(t *testing.T) {
 	s, err := Target{Path: "new/out"}.Create()
 	must(t, err)
 	_, err = io.WriteString(s, "kept\n")
-	mark, syncErr := s.Sync()
-	must(t, errors.Join(err, syncErr))
+	mark, markErr := s.Mark()
+	must(t, errors.Join(err, markErr, s.Sync()))
 	_, err = Target{Path: "new/out"}.Create()
 	wantError(t, err, "another process")
 	wantContent(t, "new/out", "kept\n")
@@ -54,11 +54,11 @@ func TestF25AFullDiskCommitsNothing(t *testing.T) {
 	defer s.Close()
 	_, err = io.WriteString(s, "x")
 	wantError(t, err, "the disk is full")
-	_, err = s.Sync()
+	_, err = s.Mark()
 	wantError(t, err, "the disk is full")
 }
 
-func TestSyncCoversWhatIsQueued(t *testing.T) {
+func TestMarkCoversWhatIsQueued(t *testing.T) {
 	t.Chdir(t.TempDir())
 	s, err := Target{Path: "out"}.Create()
 	must(t, err)
@@ -68,7 +68,7 @@ func TestSyncCoversWhatIsQueued(t *testing.T) {
 		s.Queue([]byte{byte(i)})
 		want = append(want, byte(i))
 	}
-	mark, err := s.Sync()
+	mark, err := s.Mark()
 	must(t, err)
 	wantContent(t, "out", string(want))
 	if mark.Length != int64(len(want)) {

@@ -129,7 +129,7 @@ func (s *Sink) check(m Mark) error {
 	if err != nil {
 		return cause(err)
 	}
-	if m.Length > 0 && fingerprint != m.Fingerprint || m.Length == 0 && info.Size() > 0 && s.synced.Identity != m.Identity {
+	if m.Length > 0 && fingerprint != m.Fingerprint || m.Length == 0 && info.Size() > 0 && s.marked.Identity != m.Identity {
 		return errors.New("the output is another file than the one that was being written")
 	}
 	return nil
@@ -185,7 +185,7 @@ func openLocked(path string, flag int, mode fs.FileMode) (*Sink, error) {
 	}
 	s := newSink(path, f)
 	s.closer, s.regular = f, f
-	s.synced.Identity, _ = identify(path)
+	s.marked.Identity, _ = identify(path)
 	return s, nil
 }
 

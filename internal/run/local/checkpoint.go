@@ -90,13 +90,13 @@ func (r *Runner) restore() error {
 // HasCheckpoint reports whether this runner has committed to a store.
 func HasCheckpoint(store *state.Store) bool { return store.Meta(checkpointName) != nil }
 
-// saveCheckpoint syncs the files, and puts their marks and the positions in the store.
+// saveCheckpoint puts the files' marks and the positions in the store.
 func (r *Runner) saveCheckpoint(positions []source.Position) error {
 	for _, o := range r.outputs {
 		if o.file == nil {
 			continue
 		}
-		mark, err := o.file.Sync()
+		mark, err := o.file.Mark()
 		if err != nil {
 			return err
 		}

@@ -1,10 +1,12 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/driver"
 )
@@ -24,21 +26,77 @@ func (c committer) Pending() bool {
 	return c.Store.Dirty() || c.watermark() != c.committedWatermark
 }
 
-// Commit only publishes in a run that is not durable.
+// Commit only publishes in a run that is not durable. Otherwise it takes a copy of what is
+// to be committed, and leaves the disk to another goroutine, so that the events go on.
+// It waits only if the driver has sinks to tell, and for topics, which have one transaction at a time.
 func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) error {
 	c.dirty = false
 	if !c.Durable {
 		return c.publish(ctx)
 	}
-	defer c.Board.NoteCommit(time.Now())
+	if err := c.lastCommit.wait(); err != nil {
+		return err
+	}
+	began := time.Now()
 	if err := c.saveCheckpoint(checkpoint.Positions); err != nil {
 		return err
 	}
-	if err := c.commitStore(ctx); err != nil {
+	c.committedWatermark = c.watermark()
+	write, err := c.seal(ctx)
+	if err != nil {
 		return err
 	}
-	c.committedWatermark = c.watermark()
-	c.acknowledge()
+	acknowledge := c.acknowledgement()
+	c.lastCommit = inBackground(func() error {
+		defer c.Board.NoteCommit(began)
+		err := write()
+		if err == nil {
+			acknowledge()
+		}
+		return err
+	})
+	if slices.ContainsFunc(c.outputs, (*output).needsCommits) {
+		return c.lastCommit.wait()
+	}
+	return nil
+}
+
+// seal returns the rest of a commit. The files are synced first, since the state has their lengths.
+func (r *Runner) seal(ctx context.Context) (write func() error, err error) {
+	files := r.openFiles()
+	if r.Publisher != nil {
+		return func() error {
+			if err := syncAll(files); err != nil {
+				return err
+			}
+			return r.publish(ctx)
+		}, nil
+	}
+	commit, err := r.Store.Seal()
+	return func() error {
+		if err := syncAll(files); err != nil {
+			commit.Discard(err)
+			return err
+		}
+		return commit.Write(true)
+	}, err
+}
+
+func (r *Runner) openFiles() (files []*file.Sink) {
+	for _, o := range r.outputs {
+		if o.file != nil {
+			files = append(files, o.file)
+		}
+	}
+	return files
+}
+
+func syncAll(files []*file.Sink) error {
+	for _, f := range files {
+		if err := f.Sync(); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 
@@ -49,33 +107,41 @@ func (r *Runner) watermark() event.Time {
 	return r.driver.Task().Watermark()
 }
 
-func (r *Runner) commitStore(ctx context.Context) error {
-	if r.Publisher != nil {
-		return r.publish(ctx)
-	}
-	return r.Store.Commit(true)
-}
-
-// acknowledge tells the sources that want to know how far they have been committed.
-func (r *Runner) acknowledge() {
+// acknowledgement returns what tells the sources that want to know how far this commit has taken them.
+func (r *Runner) acknowledgement() func() {
+	var calls []func()
 	if len(r.subscriptions) > 0 {
-		r.Committed(r.offsets())
+		offsets := r.offsets()
+		calls = append(calls, func() { r.Committed(offsets) })
 	}
 	for _, in := range r.inputs {
 		if reader := in.acknowledger.Load(); reader != nil {
-			(*reader).Acknowledge(in.committed)
+			position := in.committed
+			calls = append(calls, func() { (*reader).Acknowledge(position) })
+		}
+	}
+	return func() {
+		for _, call := range calls {
+			call()
 		}
 	}
 }
 
-// Commit makes all that has been written so far durable.
+// Commit makes all that has been written so far durable. The events go on while it waits for the disk.
 func (r *Runner) Commit() error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.commitLocked()
+	err := r.driver.Commit(r.writing)
+	commit := r.lastCommit
+	r.mu.Unlock()
+	return cmp.Or(err, commit.wait())
 }
 
-func (r *Runner) commitLocked() error { return r.driver.Commit(r.writing) }
+func (r *Runner) commitLocked() error { return r.awaitCommit(r.driver.Commit(r.writing)) }
+
+// awaitCommit follows a commit of the driver's, whose result it takes.
+func (r *Runner) awaitCommit(err error) error {
+	return r.driver.Fail(cmp.Or(err, r.lastCommit.wait()))
+}
 
 // commitLast is the commit after which nothing is written.
 func (r *Runner) commitLast() error {
@@ -83,7 +149,7 @@ func (r *Runner) commitLast() error {
 	defer r.mu.Unlock()
 	r.closed = true
 	r.dirty = true
-	return r.driver.CommitLast(r.writing)
+	return r.awaitCommit(r.driver.CommitLast(r.writing))
 }
 
 // commitPeriodically counts the interval from one commit's end, so that a slow
@@ -102,14 +168,21 @@ func (r *Runner) commitPeriodically(ctx context.Context) error {
 			return nil
 		case <-settling.C:
 			r.settleFiles()
-		case <-committing.C:
-			r.settleFiles()
-			if err := r.Commit(); err != nil {
+		case now := <-committing.C:
+			if err := r.commitIfDue(now); err != nil {
 				return err
 			}
 			committing.Reset(r.CommitInterval)
 		}
 	}
+}
+
+func (r *Runner) commitIfDue(now time.Time) error {
+	if !r.pace.Due(now, r.CommitInterval) {
+		return nil
+	}
+	r.settleFiles()
+	return r.Commit()
 }
 
 // settleFiles takes no lock, so that the events go on meanwhile.

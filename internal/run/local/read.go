@@ -51,6 +51,7 @@ func (r reader) Fill(ctx context.Context, job *task.Job) error {
 		r.whole = !interrupted
 		job.Final = r.whole && (over || !r.Durable)
 	default:
+		r.pace.NoteCaughtUp()
 		r.doze(r.stop)
 	}
 	job.Last = r.ended

@@ -1,8 +1,8 @@
 // Package local runs a pipeline as one task in this process, and needs nothing
 // installed.
 //
-// A commit syncs the output files and then writes the state, the input positions
-// and the outputs' lengths in one atomic batch. A restart cuts each output back
+// A commit syncs the output files and then appends the changes to state, the input positions
+// and the outputs' lengths to the store's log, as one batch. A restart cuts each output back
 // to its committed length and reads on from the committed positions, so every
 // event's effect is there exactly once. With a topic among the outputs, that
 // batch goes first to a changelog, in one Kafka transaction with the topic's records.
@@ -60,8 +60,10 @@ type Config struct {
 	Workers        int
 	ChunkBytes     int
 	CommitInterval time.Duration
-	Log            *slog.Logger
-	Board          *board.Board // nil if nobody watches
+	// MaxCommitInterval is that of a run that is behind a backlog.
+	MaxCommitInterval time.Duration
+	Log               *slog.Logger
+	Board             *board.Board // nil if nobody watches
 }
 
 // Runner drives one task.
@@ -73,6 +75,7 @@ type Runner struct {
 	skips         []*skip
 	merge         *merge.Merge
 	gate          gate.Gate
+	pace          realtime.Pace
 	handle        *board.Handle
 	wake          chan struct{}
 	tableFault    chan error
@@ -96,6 +99,7 @@ type Runner struct {
 	closed  bool        // nothing more will be written
 	earlier task.Counts // of the tasks before this one
 
+	lastCommit         *background // it may still be on its way to the disk
 	committedWatermark event.Time
 
 	// Reading ends with stop, and writing a while after it.
@@ -111,6 +115,7 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	r := &Runner{Config: cfg, wake: make(chan struct{}, 1), tableFault: make(chan error, 1)}
 	r.merge = merge.New(cfg.Chain.Env.Layout, cfg.ChunkBytes)
 	r.gate = gate.Gate{Live: cfg.Live, Input: "input", Log: cfg.Log}
+	r.pace.MaxInterval = cfg.MaxCommitInterval
 	r.counts.Store(new(task.Counts))
 	if err := r.restore(); err != nil {
 		return nil, err
@@ -209,6 +214,7 @@ func (r *Runner) Progress() (read, total int64) {
 
 // Close lets go of the inputs and outputs.
 func (r *Runner) Close() (err error) {
+	_ = r.lastCommit.wait() // a run has reported that, or a failure before it
 	r.discardHeld()
 	err = r.driver.Close()
 	r.endWriting()
