@@ -11,4 +11,8 @@ require (
 	github.com/twmb/franz-go/pkg/kmsg v1.15.3
 )
 
-require golang.org/x/sys v0.51.0
+require (
+	github.com/google/pprof v0.0.0-20261016150608-1facf8f91b50
+	golang.org/x/sync v0.25.0
+	golang.org/x/sys v0.51.0
+)

@@ -6,8 +6,10 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/garnish/bench/internal/broker"
@@ -16,45 +18,54 @@ import (
 )
 
 type options struct {
-	name     string
-	workload workload.Workload
-	runs     int
-	scale    float64
-	memory   float64
-	forms    []dataset.Form
-	only     []string
-	dir      string
-	keep     bool
-	codec    broker.Codec
+	workloads  []choice
+	runs       int
+	memory     float64
+	forms      []dataset.Form
+	only, skip []string
+	keep       bool
+	codec      broker.Codec
 }
 
-// parseOptions takes flags on either side of the workload's name.
+// choice is a workload that is to be run.
+type choice struct {
+	workload.Workload
+	name  string
+	scale float64
+	dir   string
+}
+
+// parseOptions takes flags on either side of the workloads' names.
 func parseOptions(args []string) (options, error) {
 	var opts options
-	usage := "usage: go run -C bench . " + strings.Join(slices.Sorted(maps.Keys(workload.All)), "|") + " [flags]"
+	usage := "usage: go run -C bench . WORKLOAD[@SCALE]... [flags]\nworkloads: " + strings.Join(slices.Sorted(maps.Keys(workload.All)), " ")
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	flags.Usage = func() {
 		fmt.Fprintln(flags.Output(), usage)
 		flags.PrintDefaults()
 	}
 	flags.IntVar(&opts.runs, "runs", 3, "turns of each engine")
-	flags.Float64Var(&opts.scale, "scale", 1, "share of the events and of the large tables' rows")
-	flags.Float64Var(&opts.memory, "memory", 1, "multiple of Garnish's memory limit (w4, w5, windows)")
-	flags.StringVar(&opts.dir, "dir", "", "where data, outputs and state go (default /dev/shm, or /var/tmp for state on disk)")
+	scale := flags.Float64("scale", 1, "share of the events, keys and large tables' rows, where no @SCALE gives one")
+	flags.Float64Var(&opts.memory, "memory", 1, "multiple of Garnish's memory limit (w4, w5, w7, growth)")
+	dir := flags.String("dir", "", "where data, outputs and state go (default /dev/shm, or /var/tmp for state on disk)")
 	flags.BoolVar(&opts.keep, "keep", false, "keep the generated data for later runs, and the pipeline, output and state of the last turn")
 	flags.StringVar((*string)(&opts.codec), "codec", "snappy", "compression of every topic: none, snappy, lz4 or zstd")
 	forms := flags.String("forms", "plain,rough", "forms of the data")
-	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1, w6) and watched (w1) run only if named")
-	if err := flags.Parse(args); err != nil || flags.NArg() == 0 {
+	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1, w6), watched (w1) and sessions (windows) run only if named")
+	skip := flags.String("skip", "", "engines and probes to leave out")
+	var names []string
+	for len(args) > 0 {
+		_ = flags.Parse(args) // it exits on an error
+		args = flags.Args()
+		if len(args) > 0 {
+			names = append(names, args[0])
+			args = args[1:]
+		}
+	}
+	if len(names) == 0 {
 		return opts, errors.New(usage)
 	}
-	opts.name = flags.Arg(0)
-	var known bool
-	opts.workload, known = workload.All[opts.name]
-	if err := flags.Parse(flags.Args()[1:]); err != nil || !known || flags.NArg() > 0 {
-		return opts, errors.New(usage)
-	}
-	if opts.runs < 1 || opts.scale <= 0 || opts.memory <= 0 {
+	if opts.runs < 1 || *scale <= 0 || opts.memory <= 0 {
 		return opts, errors.New("-runs, -scale and -memory must be above zero")
 	}
 	if broker.Codecs[opts.codec] == nil {
@@ -70,11 +81,34 @@ func parseOptions(args []string) (options, error) {
 	if *only != "" {
 		opts.only = strings.Split(*only, ",")
 	}
+	opts.skip = strings.Split(*skip, ",")
+	for _, name := range names {
+		chosen, err := parseChoice(name, *scale, *dir)
+		if err != nil {
+			return opts, fmt.Errorf("%w\n%s", err, usage)
+		}
+		opts.workloads = append(opts.workloads, chosen)
+	}
+	return opts, nil
+}
+
+// parseChoice reads NAME or NAME@SCALE.
+func parseChoice(text string, scale float64, dir string) (choice, error) {
+	name, ownScale, scaled := strings.Cut(text, "@")
+	found, known := workload.All[name]
+	if !known {
+		return choice{}, fmt.Errorf("there is no workload %q", name)
+	}
+	if scaled {
+		scale, _ = strconv.ParseFloat(ownScale, 64) // 0 if it is no number
+	}
+	if scale <= 0 || math.IsNaN(scale) {
+		return choice{}, fmt.Errorf("%s: the scale must be a number above zero", text)
+	}
 	defaultDir := "/dev/shm"
-	if opts.workload.OnDisk {
+	if found.OnDisk {
 		defaultDir = "/var/tmp"
 	}
-	var err error
-	opts.dir, err = filepath.Abs(cmp.Or(opts.dir, defaultDir))
-	return opts, err
+	dir, err := filepath.Abs(cmp.Or(dir, defaultDir))
+	return choice{found, name, scale, dir}, err
 }

@@ -26,7 +26,7 @@ func withParkedEvent(t *testing.T) *site {
 
 func TestUntilEndKeepsWhatIsParked(t *testing.T) {
 	s := withParkedEvent(t)
-	if summary := s.summary(); summary.Parked != 1 || summary.Stopped {
+	if summary := s.summary(); summary.Parked != 1 || summary.Commits == 0 || summary.Stopped {
 		t.Errorf("the summary is %+v", summary)
 	}
 	s.append("users.jsonl", row("b", "Bob"))

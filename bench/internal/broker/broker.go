@@ -25,7 +25,6 @@ const (
 	Address = "127.0.0.1:" + port
 	port    = "24092"
 
-	partitions = 4
 	fetchBytes = 2 << 20
 )
 
@@ -33,9 +32,10 @@ const (
 type Broker struct {
 	Codec Codec // of all that is written to it
 
-	home   string
-	client *kgo.Client
-	admin  *kadm.Client
+	home       string
+	client     *kgo.Client
+	admin      *kadm.Client
+	partitions map[string]int // of each topic that Create has made
 }
 
 // Start keeps the broker's data in a new folder of dir. The working directory is that of this module.
@@ -49,7 +49,7 @@ func Start(ctx context.Context, dir string, codec Codec) (*Broker, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(home))
 	}
-	b := &Broker{codec, home, client, kadm.NewClient(client)}
+	b := &Broker{codec, home, client, kadm.NewClient(client), map[string]int{}}
 	log.Print("starting a broker")
 	if err := b.script(ctx, "start"); err != nil {
 		return nil, errors.Join(err, b.Stop(ctx))
@@ -78,13 +78,14 @@ func newClient(options ...kgo.Opt) (*kgo.Client, error) {
 	}, options)...)
 }
 
-// Create makes topics of four partitions with the cleanup policy, and waits until they can be used.
-func (b *Broker) Create(ctx context.Context, policy string, topics ...string) error {
-	created, err := b.admin.CreateTopics(ctx, partitions, 1, map[string]*string{"cleanup.policy": &policy}, topics...)
+// Create makes topics with the cleanup policy, and waits until they can be used. No other call may overlap it.
+func (b *Broker) Create(ctx context.Context, policy string, partitions int, topics ...string) error {
+	created, err := b.admin.CreateTopics(ctx, int32(partitions), 1, map[string]*string{"cleanup.policy": &policy}, topics...)
 	if err = errors.Join(err, created.Error()); err != nil {
 		return fmt.Errorf("creating %v: %w", topics, err)
 	}
 	for _, topic := range topics {
+		b.partitions[topic] = partitions
 		// Listing offsets retries until each partition has a leader.
 		if _, err := b.offsets(ctx, topic, uncommitted); err != nil {
 			return err
@@ -121,4 +122,18 @@ func (b *Broker) Produce(ctx context.Context, topic string, messages iter.Seq2[[
 	}
 	err := b.client.Flush(ctx)
 	return cmp.Or(context.Cause(ctx), err)
+}
+
+// ProduceToEach writes one message to every partition.
+func (b *Broker) ProduceToEach(ctx context.Context, topic string, key, value []byte) error {
+	client, err := newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	var records []*kgo.Record
+	for partition := range int32(b.partitions[topic]) {
+		records = append(records, &kgo.Record{Topic: topic, Partition: partition, Key: key, Value: value})
+	}
+	return client.ProduceSync(ctx, records...).FirstErr()
 }

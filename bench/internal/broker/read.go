@@ -2,13 +2,14 @@ package broker
 
 import (
 	"context"
-	"errors"
-	"sync"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/errgroup"
 
 	"example.com/garnish/bench/internal/checksum"
 )
+
+const maxReaders = 16
 
 // Sum counts the values in a read-committed view of the topic, and hashes them if asked to.
 func (b *Broker) Sum(ctx context.Context, topic string, hash bool) (checksum.Sum, error) {
@@ -21,8 +22,8 @@ func (b *Broker) Sum(ctx context.Context, topic string, hash bool) (checksum.Sum
 			return checksum.Sum{Lines: lines}, err
 		}
 	}
-	var sums [partitions]checksum.Sum
-	err = read(ctx, topic, ends{}, visible, func(partition int, records []*kgo.Record) error {
+	sums := make([]checksum.Sum, len(visible))
+	err = read(ctx, topic, make(ends, len(visible)), visible, func(partition int, records []*kgo.Record) error {
 		sum, err := checksum.Values(func(yield func([]byte) bool) {
 			for _, record := range records {
 				if !yield(record.Value) {
@@ -41,13 +42,14 @@ func (b *Broker) Sum(ctx context.Context, topic string, hash bool) (checksum.Sum
 }
 
 // lastKeys returns the key of the record that ends each partition.
-func lastKeys(ctx context.Context, topic string, to ends) (keys [partitions]string, err error) {
+func lastKeys(ctx context.Context, topic string, to ends) ([]string, error) {
 	const lookBack = 64 // more than the markers that may follow a record
-	var from ends
+	keys := make([]string, len(to))
+	from := make(ends, len(to))
 	for i, end := range to {
 		from[i] = max(0, end-lookBack)
 	}
-	err = read(ctx, topic, from, to, func(partition int, records []*kgo.Record) error {
+	err := read(ctx, topic, from, to, func(partition int, records []*kgo.Record) error {
 		if len(records) > 0 {
 			keys[partition] = string(records[len(records)-1].Key)
 		}
@@ -56,7 +58,7 @@ func lastKeys(ctx context.Context, topic string, to ends) (keys [partitions]stri
 	return keys, err
 }
 
-// read passes on the committed records between the offsets, each partition's on a goroutine of its own.
+// read passes on the committed records between the offsets, a few partitions at a time.
 func read(ctx context.Context, topic string, from, to ends, use func(partition int, records []*kgo.Record) error) error {
 	readPartition := func(i int) error {
 		// Transaction markers are kept, since one of them is what ends an output's partition.
@@ -85,13 +87,12 @@ func read(ctx context.Context, topic string, from, to ends, use func(partition i
 		}
 		return nil
 	}
-	var readers sync.WaitGroup
-	errs := make([]error, partitions)
-	for i := range errs {
-		readers.Go(func() { errs[i] = readPartition(i) })
+	var readers errgroup.Group
+	readers.SetLimit(maxReaders)
+	for i := range to {
+		readers.Go(func() error { return readPartition(i) })
 	}
-	readers.Wait()
-	return errors.Join(errs...)
+	return readers.Wait()
 }
 
 // Tail is a read-committed consumer of what a topic gains.

@@ -3,9 +3,11 @@ package broker
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
@@ -19,7 +21,7 @@ const (
 )
 
 // ends is the offset that follows each partition's last record or transaction marker.
-type ends [partitions]int64
+type ends []int64
 
 func (e ends) total() (sum int64) {
 	for _, offset := range e {
@@ -52,20 +54,37 @@ func (b *Broker) AwaitCommitted(ctx context.Context, input, output string) error
 	var examined ends
 	return poll(ctx, func() (bool, error) {
 		visible, err := b.offsets(ctx, output, committed)
-		if err != nil || visible.total() < events.total() || visible == examined {
+		if err != nil || visible.total() < events.total() || slices.Equal(visible, examined) {
 			return false, err
 		}
 		examined = visible
 		got, err := lastKeys(ctx, output, visible)
-		return got == want, err
+		return slices.Equal(got, want), err
 	})
+}
+
+// AwaitCount reads the topic from its start, until that many committed records have come.
+func (b *Broker) AwaitCount(ctx context.Context, topic string, records int) error {
+	client, err := newClient(kgo.ConsumeTopics(topic))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	for records > 0 {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+		records -= fetches.NumRecords()
+	}
+	return nil
 }
 
 // offsets costs the broker one request, unless the topic is so new that it must be asked again.
 func (b *Broker) offsets(ctx context.Context, topic string, level isolation) (ends, error) {
 	const latest = -1
 	asked := kmsg.ListOffsetsRequestTopic{Topic: topic}
-	for number := range int32(partitions) {
+	for number := range int32(b.partitions[topic]) {
 		partition := kmsg.NewListOffsetsRequestTopicPartition()
 		partition.Partition, partition.Timestamp = number, latest
 		asked.Partitions = append(asked.Partitions, partition)
@@ -73,7 +92,7 @@ func (b *Broker) offsets(ctx context.Context, topic string, level isolation) (en
 	request := kmsg.NewPtrListOffsetsRequest()
 	request.IsolationLevel = int8(level)
 	request.Topics = []kmsg.ListOffsetsRequestTopic{asked}
-	var found ends
+	found := make(ends, b.partitions[topic])
 	err := poll(ctx, func() (bool, error) {
 		response, err := b.client.SeedBrokers()[0].RetriableRequest(ctx, request)
 		if err != nil {
@@ -90,7 +109,7 @@ func (b *Broker) offsets(ctx context.Context, topic string, level isolation) (en
 		return true, nil
 	})
 	if err != nil {
-		return ends{}, fmt.Errorf("listing the offsets of %s: %w", topic, err)
+		return nil, fmt.Errorf("listing the offsets of %s: %w", topic, err)
 	}
 	return found, nil
 }

@@ -39,13 +39,17 @@ type Probe struct {
 	Run       func(*Turn) error
 }
 
-// AsTheFirst, as a contest's Results, takes the number of lines from the first output.
-const AsTheFirst = -1
+// What a contest's Results may be, other than a number of lines.
+const (
+	AsTheFirst = -1 // as many as the first output has
+	Unchecked  = -2 // the contestants do different jobs, and check their own outputs
+)
 
 // Contest is one form of one workload.
 type Contest struct {
 	Title       string
 	Events      int
+	Scale       float64   // of the data, against its full size
 	Results     int       // the lines that every output must have, if not one for each event
 	Figures     []*Figure // if set, the report's columns in place of the usual ones
 	Contestants []Contestant
@@ -66,8 +70,7 @@ func (c Contest) Run(dir string, runs int, w io.Writer) error {
 			if err != nil {
 				return fmt.Errorf("%s: %s: %w", c.Title, contestant.Name, err)
 			}
-			log.Printf("%s, turn %d: %s took %.2f s, %.2f CPU s, %.0f MiB", c.Title, run+1, contestant.Name,
-				turn.usage.Wall.Seconds(), turn.usage.CPU.Seconds(), turn.usage.PeakMiB)
+			log.Printf("%s, turn %d: %s: %s", c.Title, run+1, contestant.Name, c.progress(turn))
 			turns[i], previous = append(turns[i], turn), turn
 		}
 	}
@@ -82,7 +85,7 @@ func (c Contest) Run(dir string, runs int, w io.Writer) error {
 		if err != nil {
 			return fmt.Errorf("%s: %s: %w", c.Title, probe.Name, err)
 		}
-		if _, err := io.WriteString(w, notes(probe.Name, []*Turn{turn})); err != nil {
+		if _, err := fmt.Fprintf(w, "- %s: %s\n", probe.Name, notes([]*Turn{turn})); err != nil {
 			return err
 		}
 	}
@@ -91,7 +94,7 @@ func (c Contest) Run(dir string, runs int, w io.Writer) error {
 
 // begin clears away earlier turns, except for the output that a floor needs.
 func (c Contest) begin(dir string, role Role, previous *Turn) (*Turn, error) {
-	turn := &Turn{Dir: filepath.Join(dir, "turn"), events: c.Events, figures: map[*Figure]float64{}}
+	turn := &Turn{Dir: filepath.Join(dir, "turn"), events: c.Events, scale: c.Scale, figures: map[*Figure]float64{}}
 	kept := filepath.Join(dir, "previous")
 	if err := os.RemoveAll(kept); err != nil {
 		return nil, err
@@ -124,7 +127,7 @@ func (r *referee) play(contestant Contestant, turn *Turn, first bool) error {
 	if err := contestant.Run(turn); err != nil {
 		return err
 	}
-	if contestant.Role == Floor {
+	if contestant.Role == Floor || r.lines == Unchecked {
 		return nil
 	}
 	var err error

@@ -37,6 +37,32 @@ func TestOnlyAgreeingOutputsAreReported(t *testing.T) {
 	}
 }
 
+func TestAnUnknownLengthIsThatOfTheFirstOutput(t *testing.T) {
+	for _, c := range []struct{ first, second, want string }{
+		{"1\n", "1\n", "Checksums agree: a, b"},
+		{"1\n", "1\n1\n", "2 lines instead of 1"},
+		{"", "", "0 lines instead of 1"},
+	} {
+		contest := Contest{Events: 5, Results: AsTheFirst, Contestants: []Contestant{writer("a", c.first), writer("b", c.second)}}
+		var report strings.Builder
+		if err := contest.Run(t.TempDir(), 1, &report); err != nil {
+			report.WriteString(err.Error())
+		}
+		if !strings.Contains(report.String(), c.want) {
+			t.Errorf("%q and %q: want %q in %q", c.first, c.second, c.want, &report)
+		}
+	}
+}
+
+func TestWorkAddsUpOverTheCommandsOfATurn(t *testing.T) {
+	var turn Turn
+	turn.AddWork(Work{Known: true, Commits: 2, Samples: 10, SerialSamples: 9})
+	turn.AddWork(Work{Known: true, Commits: 3, Samples: 30, SerialSamples: 1})
+	if got := strings.Join(workCells([]*Turn{&turn}), " "); got != "5 25%" {
+		t.Errorf("got %q, want 5 commits and 25%%", got)
+	}
+}
+
 func TestSteadyRateLeavesOutStartAndEnd(t *testing.T) {
 	var samples []sample
 	for second, size := range []int64{0, 0, 0, 25, 50, 75, 100, 100, 100} {

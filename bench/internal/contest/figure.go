@@ -2,7 +2,7 @@ package contest
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 )
 
 // Figure is a column of the report that each turn records.
@@ -24,21 +24,20 @@ const (
 )
 
 func (c Contest) figureTable(turns [][]*Turn) string {
-	var b strings.Builder
-	b.WriteString("| Engine |")
+	var headings []string
 	for _, figure := range c.Figures {
-		fmt.Fprintf(&b, " %s |", figure.Heading)
+		headings = append(headings, figure.Heading)
 	}
-	b.WriteString("\n|---|" + strings.Repeat("--:|", len(c.Figures)) + "\n")
-	for i, contestant := range c.Contestants {
-		fmt.Fprintf(&b, "| %s |", contestant.Name)
+	table := c.table(headings, turns, func(contestant int) (cells []string) {
 		for _, figure := range c.Figures {
-			fmt.Fprintf(&b, " %s |", c.cell(figure, turns, i))
+			cells = append(cells, c.cell(figure, turns, contestant))
 		}
-		b.WriteString("\n")
+		return cells
+	})
+	if !slices.ContainsFunc(c.Contestants, func(c Contestant) bool { return c.Role == Peer }) {
+		return table
 	}
-	b.WriteString("\nA ratio says how many times better a figure is than the better peer's.\n")
-	return b.String()
+	return table + "\nA ratio says how many times better a figure is than the better peer's.\n"
 }
 
 func (c Contest) cell(figure *Figure, turns [][]*Turn, contestant int) string {

@@ -2,7 +2,6 @@ package contest
 
 import (
 	"fmt"
-	"math"
 	"os"
 	"regexp"
 	"runtime"
@@ -22,59 +21,81 @@ func (c Contest) report(turns [][]*Turn, checked []string) string {
 	} else {
 		b.WriteString(c.speedTable(turns))
 	}
-	agreement := "No outputs were compared"
+	agreement := "No engines' outputs were compared"
 	if len(checked) > 1 {
 		agreement = "Checksums agree: " + strings.Join(checked, ", ")
 	}
 	fmt.Fprintf(&b, "\n%d events; medians of %d. %s.\n\n", c.Events, len(turns[0]), agreement)
 	for i, contestant := range c.Contestants {
-		b.WriteString(notes(contestant.Name, turns[i]))
+		if len(turns[i][0].notes) > 0 {
+			fmt.Fprintf(&b, "- %s: %s\n", contestant.Name, notes(turns[i]))
+		}
 	}
 	return b.String()
 }
 
-func (c Contest) speedTable(turns [][]*Turn) string {
+// table has a row for each contestant: its name, its cells and its work.
+func (c Contest) table(headings []string, turns [][]*Turn, cells func(contestant int) []string) string {
 	var b strings.Builder
-	peerWall := math.Inf(1)
+	headings = slices.Concat(headings, workHeadings)
+	fmt.Fprintf(&b, "| | %s |\n|---|%s\n", strings.Join(headings, " | "), strings.Repeat("--:|", len(headings)))
 	for i, contestant := range c.Contestants {
-		if contestant.Role == Peer {
-			peerWall = min(peerWall, median(turns[i], wall))
-		}
-	}
-	b.WriteString("| Engine | Wall s | Range | CPU s | Peak MiB | Steady events/s | Speed against the faster peer |\n")
-	b.WriteString("|---|--:|--:|--:|--:|--:|--:|\n")
-	for i, contestant := range c.Contestants {
-		walls := sorted(turns[i], wall)
-		fmt.Fprintf(&b, "| %s | %.2f | %.2f–%.2f | %.2f | %.0f | %s | %s |\n",
-			contestant.Name, median(turns[i], wall), walls[0], walls[len(walls)-1],
-			median(turns[i], func(t *Turn) float64 { return t.usage.CPU.Seconds() }),
-			median(turns[i], func(t *Turn) float64 { return t.usage.PeakMiB }),
-			ifKnown("%.0fk", median(turns[i], func(t *Turn) float64 { return t.steady / 1000 })),
-			ifKnown("%.2fx", peerWall/median(turns[i], wall)))
+		fmt.Fprintf(&b, "| %s | %s |\n", contestant.Name, strings.Join(append(cells(i), workCells(turns[i])...), " | "))
 	}
 	return b.String()
+}
+
+// speedTable says in each row how many times as fast the first contestant is.
+func (c Contest) speedTable(turns [][]*Turn) string {
+	headings := []string{"Wall s", "Range", "CPU s", "Peak MiB", "Steady events/s", c.Contestants[0].Name + " is", "Per CPU s"}
+	return c.table(headings, turns, func(i int) []string {
+		walls := sorted(turns[i], wall)
+		return []string{
+			fmt.Sprintf("%.2f", median(turns[i], wall)),
+			fmt.Sprintf("%.2f–%.2f", walls[0], walls[len(walls)-1]),
+			fmt.Sprintf("%.2f", median(turns[i], cpu)),
+			fmt.Sprintf("%.0f", median(turns[i], func(t *Turn) float64 { return t.usage.PeakMiB })),
+			ifKnown("%.0fk", median(turns[i], func(t *Turn) float64 { return t.steady / 1000 })),
+			fmt.Sprintf("%.2fx", median(turns[i], wall)/median(turns[0], wall)),
+			fmt.Sprintf("%.2fx", median(turns[i], cpu)/median(turns[0], cpu)),
+		}
+	})
+}
+
+// progress has a turn's figures, for the log.
+func (c Contest) progress(t *Turn) string {
+	if len(c.Figures) == 0 {
+		return fmt.Sprintf("%.2f s, %.2f CPU s, %.0f MiB", wall(t), cpu(t), t.usage.PeakMiB)
+	}
+	var parts []string
+	for _, figure := range c.Figures {
+		parts = append(parts, figure.Heading+" "+fmt.Sprintf(figure.Format, t.figures[figure]))
+	}
+	return strings.Join(parts, ", ")
 }
 
 // notes relies on every turn of a contestant making the same notes in the same order.
-func notes(name string, turns []*Turn) string {
+func notes(turns []*Turn) string {
 	var parts []string
 	for i, note := range turns[0].notes {
 		parts = append(parts, fmt.Sprintf(note.format, median(turns, func(t *Turn) float64 { return t.notes[i].value })))
 	}
-	if len(parts) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("- %s: %s\n", name, strings.Join(parts, ", "))
+	return strings.Join(parts, ", ")
 }
 
+// unknown fills the cell of a figure that was not measured.
+const unknown = "–"
+
 func ifKnown(format string, value float64) string {
-	if value == 0 || math.IsInf(value, 0) {
-		return "–"
+	if value == 0 {
+		return unknown
 	}
 	return fmt.Sprintf(format, value)
 }
 
 func wall(t *Turn) float64 { return t.usage.Wall.Seconds() }
+
+func cpu(t *Turn) float64 { return t.usage.CPU.Seconds() }
 
 func sorted(turns []*Turn, figure func(*Turn) float64) []float64 {
 	values := make([]float64, len(turns))

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
 	"example.com/garnish/bench/internal/checksum"
@@ -17,9 +18,11 @@ import (
 type Turn struct {
 	Dir      string   // holds only an empty OutputDir at first
 	Previous []string // for a floor, the output files of the turn before
-	First    bool     // the output's values are compared, not only counted
+	First    bool     // the output's values are compared, not only counted; and Garnish is profiled
 
 	events  int
+	scale   float64
+	work    Work
 	sum     *checksum.Sum // of an output that is not in files
 	figures map[*Figure]float64
 	usage   process.Usage
@@ -52,7 +55,7 @@ func (t *Turn) NoteMedian(name string, ratios Sample) {
 // Time runs the command and adds what it used to the turn's figures. The steady rate is that of the
 // last command.
 func (t *Turn) Time(cmd *exec.Cmd) error {
-	release, err := process.WarmMemory()
+	release, err := process.WarmMemory(t.scale)
 	if err != nil {
 		return err
 	}
@@ -66,16 +69,23 @@ func (t *Turn) Time(cmd *exec.Cmd) error {
 	return err
 }
 
-// TimeDuring runs a command that has no end of its own, and kills it once watch returns.
-func (t *Turn) TimeDuring(ctx context.Context, cmd *exec.Cmd, watch func(context.Context) error) (process.Usage, error) {
-	release, err := process.WarmMemory()
+// TimeDuring runs a command that has no end of its own, and sends it the signal once watch returns.
+func (t *Turn) TimeDuring(ctx context.Context, cmd *exec.Cmd, stop os.Signal, watch func(context.Context) error) (process.Usage, error) {
+	release, err := process.WarmMemory(t.scale)
 	if err != nil {
 		return process.Usage{}, err
 	}
 	defer release()
-	usage, err := process.MeasureDuring(ctx, cmd, os.Kill, watch)
+	usage, err := process.MeasureDuring(ctx, cmd, stop, watch)
 	t.usage = t.usage.Then(usage)
 	return usage, err
+}
+
+// TimeUntil stops a command cleanly once watch returns, and counts the time that this takes.
+func (t *Turn) TimeUntil(ctx context.Context, cmd *exec.Cmd, watch func(context.Context) error) error {
+	usage, err := t.TimeDuring(ctx, cmd, syscall.SIGTERM, watch)
+	t.usage.Wall += usage.Stopping
+	return err
 }
 
 // Record sets one of the contest's figures.

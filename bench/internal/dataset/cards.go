@@ -26,11 +26,21 @@ func (s Spec) cardFiles() []content {
 	}
 }
 
+func (s Spec) transactionTime(n int) time.Time {
+	return firstEvent.Add(24 * time.Hour / time.Duration(s.historyRows()) * time.Duration(n))
+}
+
+// Cardless returns a message that has only a time, just after that of message n.
+func (s Spec) Cardless(n int) []byte {
+	var l line
+	l.text(`{"ts":`).timestamp(s.transactionTime(n).Add(time.Millisecond))
+	return l.text("}").bytes
+}
+
 func (s Spec) transaction(l *line, n int) {
 	l.begin(eventStream, n)
-	at := firstEvent.Add(24 * time.Hour / time.Duration(s.historyRows()) * time.Duration(n))
 	l.field("id").number(n)
-	l.field("ts").timestamp(at, s.Form)
+	l.field("ts").timestamp(s.disordered(l, s.transactionTime(n)))
 	if s.Form == Rough {
 		l.field("payer").text(`{"card":`).number(s.key(users, n)).text(`,"tags":["new"]}`)
 	} else {

@@ -20,6 +20,9 @@ const (
 	robotPercent = 20
 )
 
+// IDPath is the path of the id in a click or a reply.
+func (Spec) IDPath() string { return "id" }
+
 // VisitPath is the dotted path of the visit in a click.
 func (s Spec) VisitPath() string { return s.ofClient("visit") }
 
@@ -44,7 +47,7 @@ func (s Spec) clickFiles() []content {
 func (s Spec) click(l *line, n int) {
 	l.begin(eventStream, n)
 	l.field("id").clickID(s.original(n))
-	l.field("ts").timestamp(s.clickTime(n), s.Form)
+	l.field("ts").timestamp(s.disordered(l, s.clickTime(n)))
 	if s.Form == Rough {
 		l.field("client").text(`{"user":`).number(s.key(users, n)).text(`,"tags":["new"],"visit":`).number(s.visit(n)).text("}")
 	} else {
@@ -59,7 +62,7 @@ func (s Spec) click(l *line, n int) {
 func (s Spec) reply(l *line, n int) {
 	l.begin(replyStream, n)
 	l.field("id").clickID(s.earlier(&l.random, n, followDelay))
-	l.field("ts").timestamp(s.clickTime(n), s.Form)
+	l.field("ts").timestamp(s.disordered(l, s.clickTime(n)))
 	l.field("note").oneOf(words[s.Form]...)
 	l.end(s.Form)
 }

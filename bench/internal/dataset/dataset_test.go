@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 )
 
 func small(form Form) Spec {
@@ -74,6 +75,27 @@ func TestRowsAreUniqueAndOneKeyInAHundredIsUnknown(t *testing.T) {
 			if len(ids) != spec.rows(table(i)) || unknown < 150 || unknown > 250 {
 				t.Errorf("%s %s: %d ids, %d unknown keys", form, tab.Name, len(ids), unknown)
 			}
+		}
+	}
+}
+
+func distinct(values []any) int {
+	seen := map[any]bool{}
+	for _, value := range values {
+		seen[value] = true
+	}
+	return len(seen)
+}
+
+func TestClicksRepeatOneIDInTwentyAndMakeHalfAsManyVisits(t *testing.T) {
+	for _, form := range []Form{Plain, Rough} {
+		spec := Spec{Kind: Clicks, Form: form, Events: 20_000, Users: 1000, Span: 4 * time.Hour}
+		clicks := generate(t, spec, t.TempDir(), EventsFile)
+		if repeats := spec.Events - distinct(values(t, clicks, spec.IDPath())); repeats < 900 || repeats > 1100 {
+			t.Errorf("%s: %d repeats, want about 1000", form, repeats)
+		}
+		if visits := distinct(values(t, clicks, spec.VisitPath())); visits != spec.Events/2 {
+			t.Errorf("%s: %d visits, want %d", form, visits, spec.Events/2)
 		}
 	}
 }

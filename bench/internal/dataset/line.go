@@ -76,11 +76,8 @@ func (l *line) money(limit int) {
 	l.number(l.below(limit)).text(".").digits(l.below(100), 2)
 }
 
-// timestamp appends a time to the millisecond. A rough one is up to two seconds early.
-func (l *line) timestamp(at time.Time, form Form) {
-	if form == Rough {
-		at = at.Add(-time.Duration(l.below(2000)) * time.Millisecond)
-	}
+// timestamp appends a time to the millisecond.
+func (l *line) timestamp(at time.Time) {
 	l.text(`"`)
 	l.bytes = at.AppendFormat(l.bytes, time.RFC3339) // which is far quicker than any other layout
 	l.bytes[len(l.bytes)-1] = '.'

@@ -9,10 +9,14 @@ import (
 // Messages is lines, less their line breaks, each keyed by its id as text. The receiver may keep them.
 type Messages = iter.Seq2[[]byte, []byte]
 
-// EventMessages returns the events numbered from first up to end.
+// EventMessages returns the orders or transactions numbered from first up to end.
 func (s Spec) EventMessages(first, end int) Messages {
+	build := s.event
+	if s.Kind == Cards {
+		build = s.transaction
+	}
 	return messages(first, end, func(l *line, n int) []byte {
-		s.event(l, n)
+		build(l, n)
 		return strconv.AppendInt(nil, int64(n), 10)
 	})
 }

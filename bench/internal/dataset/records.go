@@ -151,3 +151,11 @@ func (l *line) code(prefix string, n, width int) *line {
 
 // TimeOf returns the time of event n.
 func TimeOf(n int) time.Time { return firstEvent.Add(time.Duration(n) * 7 * time.Millisecond) }
+
+// disordered makes a rough time up to two seconds early.
+func (s Spec) disordered(l *line, at time.Time) time.Time {
+	if s.Form == Plain || s.InOrder {
+		return at
+	}
+	return at.Add(-time.Duration(l.below(2000)) * time.Millisecond)
+}

@@ -25,10 +25,10 @@ type Set struct {
 	Expr    Program
 	Flink   Program // its arguments are the JVM's: options, then a job's class and arguments
 
-	FlinkKafka   *Job
-	KafkaStreams *Job
+	FlinkJoin, FlinkFeatures     *Job
+	StreamsJoin, StreamsFeatures *Job
 
-	// Versions names each engine that has been used.
+	// Versions names each engine that has been used, perhaps more than once.
 	Versions []string
 }
 
@@ -51,8 +51,10 @@ func NewSet(ctx context.Context, binDir string) (*Set, error) {
 	s.Expr = s.program(ctx, buildExpr, binDir)
 	s.DuckDB = s.program(ctx, fetchDuckDB, cache)
 	s.Flink = s.program(ctx, buildFlink, cache)
-	s.FlinkKafka = s.job(ctx, cache, "TopicJoin", "Flink", "flink.version")
-	s.KafkaStreams = s.job(ctx, cache, "StreamsJoin", "Kafka Streams", "kafka.version")
+	s.FlinkJoin = s.job(ctx, cache, "TopicJoin", "Flink", "flink.version")
+	s.FlinkFeatures = s.job(ctx, cache, "TopicFeatures", "Flink", "flink.version")
+	s.StreamsJoin = s.job(ctx, cache, "StreamsJoin", "Kafka Streams", "kafka.version")
+	s.StreamsFeatures = s.job(ctx, cache, "StreamsFeatures", "Kafka Streams", "kafka.version")
 	return s, nil
 }
 
@@ -76,7 +78,7 @@ func (s *Set) program(ctx context.Context, install func(context.Context, string)
 // buildGarnish builds the parent module; the working directory is that of this one.
 func buildGarnish(ctx context.Context, dir string) (installation, error) {
 	binary := filepath.Join(dir, "garnish")
-	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", binary, "./cmd/garnish")
+	build := exec.CommandContext(ctx, "go", "build", "-C", "..", "-o", binary, "bench/profiled/main.go")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if _, err := process.Output(build); err != nil {
 		return installation{}, err

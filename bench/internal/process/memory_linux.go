@@ -24,18 +24,21 @@ const (
 // the usual price to use it again. Which engine pays would depend on who ran just
 // before. So memory is touched and freed here, and one page in each stretch is kept
 // until release is called, which leaves the rest in pieces too small to hand back.
-func WarmMemory() (release func(), err error) {
+//
+// A run at a smaller scale needs only that share of the memory.
+func WarmMemory(scale float64) (release func(), err error) {
 	var system unix.Sysinfo_t
 	if err := unix.Sysinfo(&system); err != nil {
 		return nil, fmt.Errorf("warming memory: %w", err)
 	}
+	share := min(1, scale)
 	spare := int64(system.Freeram) * int64(system.Unit) / 2
-	pins, err := touchSmallPages(min(smallPagesBytes, spare))
+	pins, err := touchSmallPages(min(int64(smallPagesBytes*share), spare))
 	if err != nil {
 		return nil, fmt.Errorf("warming memory: %w", err)
 	}
 	release = func() { pins.Close() }
-	if err := touchHugePages(int(min(hugePagesBytes, spare))); err != nil {
+	if err := touchHugePages(int(min(int64(hugePagesBytes*share), spare))); err != nil {
 		release()
 		return nil, fmt.Errorf("warming memory: %w", err)
 	}

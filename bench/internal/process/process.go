@@ -18,11 +18,13 @@ import (
 type Usage struct {
 	Wall, CPU time.Duration
 	PeakMiB   float64
+	// Stopping is how long it took to exit after a signal. Wall leaves that out.
+	Stopping time.Duration
 }
 
 // Then returns the usage of two processes that ran one after the other.
 func (u Usage) Then(next Usage) Usage {
-	return Usage{u.Wall + next.Wall, u.CPU + next.CPU, max(u.PeakMiB, next.PeakMiB)}
+	return Usage{Wall: u.Wall + next.Wall, CPU: u.CPU + next.CPU, PeakMiB: max(u.PeakMiB, next.PeakMiB)}
 }
 
 // Measure runs the command. If it fails, the error holds its standard error.
@@ -37,7 +39,7 @@ func Measure(cmd *exec.Cmd) (Usage, error) {
 		return Usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, &stderr)
 	}
 	state := cmd.ProcessState
-	return Usage{time.Since(start), state.UserTime() + state.SystemTime(), peakMiB(state)}, nil
+	return Usage{Wall: time.Since(start), CPU: state.UserTime() + state.SystemTime(), PeakMiB: peakMiB(state)}, nil
 }
 
 // MeasureDuring runs a command that has no end of its own until watch returns, and then sends it the
@@ -67,7 +69,7 @@ func MeasureDuring(ctx context.Context, cmd *exec.Cmd, stop os.Signal, watch fun
 		return Usage{}, fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, &stderr)
 	}
 	state := cmd.ProcessState
-	return Usage{wall, state.UserTime() + state.SystemTime(), peakMiB(state)}, nil
+	return Usage{wall, state.UserTime() + state.SystemTime(), peakMiB(state), time.Since(start) - wall}, nil
 }
 
 // Output runs the command and returns all that it printed, trimmed.

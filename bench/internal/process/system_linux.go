@@ -4,6 +4,9 @@ import (
 	"os"
 	"runtime/debug"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // forgetOwnPeak lowers this process's peak resident memory to the few MiB that it needs at rest.
@@ -16,6 +19,15 @@ func forgetOwnPeak() error {
 
 func peakMiB(state *os.ProcessState) float64 {
 	return float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+}
+
+// CPUSoFar returns the CPU time that a running process has used.
+func CPUSoFar(running *os.Process) (time.Duration, error) {
+	const schedulerClock = 2
+	clock := int32(^running.Pid<<3 | schedulerClock) // as clock_getcpuclockid makes it
+	var used unix.Timespec
+	err := unix.ClockGettime(clock, &used)
+	return time.Duration(used.Nano()), err
 }
 
 // InMemory reports whether the directory is on tmpfs.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"time"
 )
 
 var errNotLinux = errors.New("the benchmarks run only on Linux")
@@ -15,10 +16,13 @@ func forgetOwnPeak() error { return errNotLinux }
 func peakMiB(*os.ProcessState) float64 { return 0 }
 
 // WarmMemory makes the next command's memory cost what it does on a real machine.
-func WarmMemory() (release func(), err error) { return nil, errNotLinux }
+func WarmMemory(float64) (release func(), err error) { return nil, errNotLinux }
 
 // RemoveWarm removes a file that is in memory, and keeps its pages warm as WarmMemory does.
 func RemoveWarm(string) (release func(), err error) { return nil, errNotLinux }
+
+// CPUSoFar returns the CPU time that a running process has used.
+func CPUSoFar(*os.Process) (time.Duration, error) { return 0, errNotLinux }
 
 // InMemory reports whether the directory is on tmpfs.
 func InMemory(string) (bool, error) { return false, errNotLinux }

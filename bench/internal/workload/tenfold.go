@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,13 +26,16 @@ func (s Setup) tenfold(pipelineOf func(t *contest.Turn, events string) (string, 
 			if err != nil {
 				return err
 			}
-			usage, err := s.measureGarnish(t, pipeline)
+			usage, err := s.measureGarnish(t, pipeline, "--state", stateDir(t))
 			if err != nil {
 				return err
 			}
 			t.Note(run.label+" in %.2f s", usage.Wall.Seconds())
 			t.Note("%.2f CPU s", usage.CPU.Seconds())
 			t.Note("peak %.0f MiB", usage.PeakMiB)
+			if err := errors.Join(noteCommits(t), os.RemoveAll(stateDir(t))); err != nil {
+				return err
+			}
 		}
 		return nil
 	}}

@@ -3,14 +3,20 @@ package workload
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"time"
 
+	"example.com/garnish/bench/internal/broker"
 	"example.com/garnish/bench/internal/contest"
+	"example.com/garnish/bench/internal/dataset"
 	"example.com/garnish/bench/internal/process"
 )
 
-// w2Commit is the peers' interval. It is longer than Garnish's default, which favours them.
-const w2Commit = time.Second
+const (
+	w2Partitions = 4
+	// w2Commit is the peers' interval. It is no shorter than Garnish's by default, which favours them.
+	w2Commit = time.Second
+)
 
 var (
 	w2Wall       = &contest.Figure{Heading: "Wall s", Format: "%.2f", Range: true, Better: contest.Lower}
@@ -30,20 +36,69 @@ var w2 = Workload{
 		if err := publishTables(ctx, s); err != nil {
 			return err
 		}
-		if err := s.Broker.Create(ctx, "delete", s.topic("events")); err != nil {
+		if err := s.Broker.Create(ctx, "delete", w2Partitions, s.topic("events")); err != nil {
 			return err
 		}
 		return s.Broker.Produce(ctx, s.topic("events"), s.Data.EventMessages(0, s.Data.Events))
 	},
 	Entries: func(ctx context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
-		return s.topicContestants(ctx, w2Commit, s.w2Turn), nil
+		return s.w2Route().contestants(ctx, w2Commit, route.w2Turn), nil
 	},
+}
+
+func publishTables(ctx context.Context, s Setup) error {
+	for i, table := range s.Data.Tables() {
+		if err := s.Broker.Create(ctx, "compact", w2Partitions, s.topic(table.Name)); err != nil {
+			return err
+		}
+		if err := s.Broker.Produce(ctx, s.topic(table.Name), s.Data.RowMessages(i)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Setup) w2Route() route {
+	var joins []string
+	for i, table := range s.Data.Tables() {
+		joins = append(joins, s.topic(table.Name), strconv.Itoa(s.Data.RowCount(i)), strconv.FormatBool(table.TextKey),
+			table.KeyPath, table.Into)
+	}
+	arguments := func(topicJob) []string { return joins }
+	return route{
+		Setup:      s,
+		partitions: w2Partitions,
+		pipeline:   s.w2Pipeline,
+		peers:      []topicPeer{{"streams", s.Engines.StreamsJoin, arguments}, {"flink", s.Engines.FlinkJoin, arguments}},
+		await: func(ctx context.Context, job topicJob, _ int) error {
+			return s.Broker.AwaitCommitted(ctx, job.input, job.output())
+		},
+	}
+}
+
+func (s Setup) w2Pipeline(job topicJob) string {
+	tables := lines(s.Data.Tables(), func(t dataset.Table) string {
+		return fmt.Sprintf("  %s: {topic: %s}", t.Name, s.topic(t.Name))
+	})
+	steps := lines(s.Data.Tables(), func(t dataset.Table) string {
+		return fmt.Sprintf("  - join: {table: %s, key: %s, into: %s}", t.Name, t.KeyPath, t.Into)
+	})
+	return fmt.Sprintf(`name: %s
+reasons: false
+kafka: {brokers: %q, compression: %s}
+inputs:
+  events: {topic: %s}
+tables:
+%ssteps:
+%soutputs:
+  enriched: {topic: %s}
+`, job.id, broker.Address, s.Broker.Codec, job.input, tables, steps, job.output())
 }
 
 // w2Turn times two things from the start of the process: the line that each engine logs when its last table
 // is whole, and the first record that reaches the broker, committed or not.
-func (s Setup) w2Turn(ctx context.Context, t *contest.Turn, job topicJob, launch launcher) error {
-	job.input = s.topic("events")
+func (r route) w2Turn(ctx context.Context, t *contest.Turn, job topicJob, launch launcher) error {
+	job.input = r.topic("events")
 	cmd, err := launch(job)
 	if err != nil {
 		return err
@@ -52,13 +107,13 @@ func (s Setup) w2Turn(ctx context.Context, t *contest.Turn, job topicJob, launch
 	var first time.Duration
 	notice := &process.Notice{Text: "the tables are loaded"}
 	cmd.Stderr = notice
-	usage, err := t.TimeDuring(ctx, cmd, func(ctx context.Context) error {
+	usage, err := t.TimeDuring(ctx, cmd, job.stop, func(ctx context.Context) error {
 		start = time.Now()
-		if err := s.Broker.AwaitFirst(ctx, job.output()); err != nil {
+		if err := r.Broker.AwaitFirst(ctx, job.output()); err != nil {
 			return err
 		}
 		first = time.Since(start)
-		return s.Broker.AwaitCommitted(ctx, job.input, job.output())
+		return r.await(ctx, job, r.Data.Events)
 	})
 	if err != nil {
 		return err
@@ -67,13 +122,16 @@ func (s Setup) w2Turn(ctx context.Context, t *contest.Turn, job topicJob, launch
 	if !said {
 		return fmt.Errorf("it never logged %q", notice.Text)
 	}
-	thousands := float64(s.Data.Events) / 1000
-	t.Record(w2Wall, usage.Wall.Seconds())
-	t.Record(w2CPU, usage.CPU.Seconds())
-	t.Record(w2Efficiency, thousands/usage.CPU.Seconds())
-	t.Record(w2Steady, thousands/(usage.Wall-first).Seconds())
+	r.recordCost(t, usage)
+	t.Record(w2Steady, float64(r.Data.Events)/1000/(usage.Wall-first).Seconds())
 	t.Record(w2Loaded, loaded.Sub(start).Seconds())
 	t.Record(w2First, first.Seconds())
-	t.Record(w2Peak, usage.PeakMiB)
 	return nil
+}
+
+func (r route) recordCost(t *contest.Turn, usage process.Usage) {
+	t.Record(w2Wall, usage.Wall.Seconds())
+	t.Record(w2CPU, usage.CPU.Seconds())
+	t.Record(w2Efficiency, float64(r.Data.Events)/1000/usage.CPU.Seconds())
+	t.Record(w2Peak, usage.PeakMiB)
 }

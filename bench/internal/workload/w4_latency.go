@@ -49,7 +49,7 @@ func (s Setup) w4Latency(t *contest.Turn) error {
 	t.Note("p50 %.1f ms", percentileMillis(latencies, 50))
 	t.Note("p99 %.1f ms", percentileMillis(latencies, 99))
 	t.Note("max %.1f ms", percentileMillis(latencies, 100))
-	return nil
+	return noteCommits(t)
 }
 
 func percentileMillis(sorted []time.Duration, p int) float64 {

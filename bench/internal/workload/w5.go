@@ -45,7 +45,10 @@ func (s Setup) w5Garnish(t *contest.Turn) error {
 	if err != nil {
 		return err
 	}
-	return t.Time(cmd)
+	if err := t.Time(cmd); err != nil {
+		return err
+	}
+	return addWork(t)
 }
 
 // w5Restart times the same command with one more event, which it then takes back.

@@ -91,7 +91,7 @@ func (s Setup) w6Garnish(t *contest.Turn) error {
 	if _, err := s.measureGarnish(t, w6Pipeline(w6SampleFile(t), "", t.OutputFile())); err != nil {
 		return err
 	}
-	if err := s.timeGarnish(t, w6Pipeline(s.events(), "", filepath.Join(t.Dir, "all.jsonl"))); err != nil {
+	if err := s.timeGarnish(t, w6Pipeline(s.events(), "", filepath.Join(t.Dir, "all.jsonl")), "--state", stateDir(t)); err != nil {
 		return err
 	}
 	recordRates(t, s.Data.Events)

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -22,10 +23,10 @@ var windows = Workload{
 		contestants := []contest.Contestant{
 			{Name: "garnish", Run: s.hourlyGarnish},
 			{Name: "flink", Role: contest.Peer, Run: func(t *contest.Turn) error {
-				return s.timeFlink(t, "HourlyCount", s.events(), s.users().KeyPath, stateDir(t), "1g")
+				return s.timeFlink(t, "HourlyCount", s.events(), s.users().KeyPath, stateDir(t), rocksDBMemory)
 			}},
 		}
-		return contestants, []contest.Probe{{Name: "sessions", Run: s.openSessions}}
+		return contestants, []contest.Probe{{Name: "sessions", OnRequest: true, Run: s.openSessions}}
 	},
 }
 
@@ -52,7 +53,7 @@ outputs:
 
 func (s Setup) hourlyGarnish(t *contest.Turn) error {
 	pipeline := windowPipeline(t, s.events(), "0s", "tumble: 1h, key: "+s.users().KeyPath)
-	return s.timeGarnish(t, pipeline, s.limited(t, 2048)...)
+	return s.timeGarnish(t, pipeline, "--state", stateDir(t))
 }
 
 // openSessions gives each event a session of its own, and none closes before the input ends.
@@ -68,5 +69,5 @@ func (s Setup) openSessions(t *contest.Turn) error {
 	t.Note("%.0f sessions open at once", float64(s.Data.Events))
 	t.Note("opened and closed in %.1f s", usage.Wall.Seconds())
 	t.Note(fmt.Sprintf("peak %%.0f MiB under a limit of %d", s.scaled(sessionsMemoryMiB)), usage.PeakMiB)
-	return t.ExpectLines(s.Data.Events)
+	return errors.Join(noteCommits(t), t.ExpectLines(s.Data.Events))
 }

@@ -38,6 +38,8 @@ type Workload struct {
 var All = map[string]Workload{
 	"w1": w1, "w2": w2, "w2-live": w2Live, "w3": w3, "w3-hot": w3Hot, "w4": w4, "w5": w5, "w6": w6,
 	"w7-dedupe": w7Dedupe, "w7-sessions": w7Sessions, "w7-sliding": w7Sliding, "windows": windows,
+	"w8-4": w8(4), "w8-64": w8(64), "w8-live-4": w8Live(4), "w8-live-64": w8Live(64),
+	"partitions": partitions, "growth": growth,
 }
 
 // Setup is what the contestants of one form share.
@@ -64,7 +66,11 @@ func (s Setup) garnish(t *contest.Turn, pipeline string, flags ...string) (*exec
 	if err := os.WriteFile(path, []byte(pipeline), 0o644); err != nil {
 		return nil, err
 	}
-	return s.Engines.Garnish(append([]string{"run", path, "--quiet"}, flags...)...)
+	cmd, err := s.Engines.Garnish(append([]string{"run", path, "--quiet", "--report", summaryFile(t)}, flags...)...)
+	if err == nil && t.First {
+		cmd.Env = append(cmd.Environ(), "CPU_PROFILE="+profileFile(t))
+	}
+	return cmd, err
 }
 
 func (s Setup) timeGarnish(t *contest.Turn, pipeline string, flags ...string) error {
@@ -72,7 +78,10 @@ func (s Setup) timeGarnish(t *contest.Turn, pipeline string, flags ...string) er
 	if err != nil {
 		return err
 	}
-	return t.Time(cmd)
+	if err := t.Time(cmd); err != nil {
+		return err
+	}
+	return addWork(t)
 }
 
 // measureGarnish is for a run that is no part of the turn's own figures.
@@ -98,9 +107,11 @@ func (s Setup) timeFlink(t *contest.Turn, job string, args ...string) error {
 	return t.Time(cmd)
 }
 
-// keyedFlink joins the users through RocksDB, which is not held to Garnish's memory limit.
+// rocksDBMemory is not held to Garnish's memory limit.
+const rocksDBMemory = "1g"
+
+// keyedFlink joins the users through RocksDB.
 func (s Setup) keyedFlink(order string) contest.Contestant {
-	const rocksDBMemory = "1g"
 	return contest.Contestant{Name: "flink", Role: contest.Peer, Run: func(t *contest.Turn) error {
 		users := s.users()
 		return s.timeFlink(t, "KeyedJoin", s.events(), s.file(users), users.KeyPath, users.Into,

@@ -67,7 +67,7 @@ type Job struct {
 	// closers has what the current attempt has opened.
 	closers  cleanup.Stack
 	recorder *monitor.Recorder
-	board    *board.Board // nil unless the job is watched
+	board    *board.Board
 }
 
 // New compiles a resolved pipeline. It reads no source and changes nothing.
@@ -89,7 +89,8 @@ func newJob(p *plan.Plan, o Options) *Job {
 	o.MemoryLimit = cmp.Or(o.MemoryLimit, memory.Default())
 	shares := memory.Share(o.MemoryLimit, len(p.Pipeline.Tables) > 0, p.Stateful())
 	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), shares.Workers)
-	j := &Job{plan: p, options: o, shares: shares, edit: storage.Edit{Plan: p, Reset: o.Reset}, recorder: monitor.NewRecorder(p)}
+	j := &Job{plan: p, options: o, shares: shares, edit: storage.Edit{Plan: p, Reset: o.Reset}, board: new(board.Board)}
+	j.recorder = monitor.NewRecorder(p, j.board)
 	j.tableMemory = j.newTableMemory()
 	return j
 }
@@ -100,11 +101,8 @@ func (j *Job) Plan() *plan.Plan { return j.plan }
 // Clashes tells what writing to a path would destroy.
 func (j *Job) Clashes() plan.Clashes { return j.plan.Clashes(j.options.Stdin, j.options.Stdout) }
 
-// Monitor makes the job one that can be watched. It must be called before Run.
-func (j *Job) Monitor() *monitor.Monitor {
-	j.board = cmp.Or(j.board, new(board.Board))
-	return monitor.New(j.recorder, j.board)
-}
+// Monitor returns a way to watch the job.
+func (j *Job) Monitor() *monitor.Monitor { return monitor.New(j.recorder) }
 
 // Progress may be called from any goroutine.
 func (j *Job) Progress() monitor.Progress { return j.recorder.Progress() }

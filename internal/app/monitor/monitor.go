@@ -57,9 +57,9 @@ type Monitor struct {
 	board *board.Board
 }
 
-// New returns the monitor of a run, whose runner posts its tasks on a board.
-func New(run *Recorder, tasks *board.Board) *Monitor {
-	return &Monitor{plan: run.plan, run: run, board: tasks}
+// New returns the monitor of a run.
+func New(run *Recorder) *Monitor {
+	return &Monitor{plan: run.plan, run: run, board: run.board}
 }
 
 // Redact removes the pipeline's secrets from a text.

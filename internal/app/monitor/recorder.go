@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task/operator"
 )
@@ -16,6 +17,7 @@ import (
 // methods may be called from any goroutine.
 type Recorder struct {
 	plan    *plan.Plan
+	board   *board.Board
 	current atomic.Pointer[attempt] // nil until the tables have loaded once
 	// awaitsHistory says that the local runner's task has yet to load its histories.
 	awaitsHistory atomic.Bool
@@ -41,8 +43,8 @@ type Runner interface {
 	Progress() (read, total int64)
 }
 
-// NewRecorder returns the recorder of a run that has yet to start.
-func NewRecorder(p *plan.Plan) *Recorder { return &Recorder{plan: p} }
+// NewRecorder returns the recorder of a run that has yet to start, and whose runner is to post its tasks on a board.
+func NewRecorder(p *plan.Plan, tasks *board.Board) *Recorder { return &Recorder{plan: p, board: tasks} }
 
 // ShowTables is called as the tables begin to load.
 func (r *Recorder) ShowTables(tables load.Set) {
@@ -95,6 +97,7 @@ func (r *Recorder) Summary() *report.Summary {
 		Pipeline: r.plan.Pipeline.Name, Seconds: time.Since(run.started).Seconds(), LoadSeconds: run.loaded.Sub(run.started).Seconds(),
 		Tables: []report.Table{}, Joins: []report.Join{},
 	}
+	summary.Commits = int64(r.board.Commits().Count)
 	run.tables.Report(summary)
 	run.runner.Report(summary)
 	for _, in := range r.plan.Inputs {

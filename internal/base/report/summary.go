@@ -10,6 +10,8 @@ type Summary struct {
 	Errors int64 `json:"errors"`
 	// Parked is how many events are waiting in state.
 	Parked int64 `json:"parked"`
+	// Commits is how many times a task made its work durable.
+	Commits int64 `json:"commits"`
 	// Stopped says that the run was told to stop before its inputs ended.
 	Stopped bool `json:"stopped"`
 	// Seconds is the length of the run, of which LoadSeconds went on tables.

@@ -2,16 +2,12 @@ package garnish.bench;
 
 import java.io.File;
 import java.io.IOException;
-import java.time.LocalDate;
 import java.util.List;
 import org.apache.flink.api.common.functions.OpenContext;
 import org.apache.flink.api.common.functions.RichFlatMapFunction;
-import org.apache.flink.api.common.state.MapState;
-import org.apache.flink.api.common.state.MapStateDescriptor;
 import org.apache.flink.api.common.state.ValueState;
 import org.apache.flink.api.common.state.ValueStateDescriptor;
 import org.apache.flink.api.common.typeinfo.PrimitiveArrayTypeInfo;
-import org.apache.flink.api.common.typeinfo.TypeInformation;
 import org.apache.flink.api.common.typeinfo.Types;
 import org.apache.flink.api.java.tuple.Tuple4;
 import org.apache.flink.streaming.api.environment.StreamExecutionEnvironment;
@@ -27,8 +23,6 @@ import org.apache.flink.util.Collector;
  * of state. Cards that fall silent are never cleared, which spares Flink the timers that Garnish keeps.
  */
 public final class CardFeatures {
-    private static final TypeInformation<long[]> LONGS =
-            PrimitiveArrayTypeInfo.LONG_PRIMITIVE_ARRAY_TYPE_INFO;
     private static final byte[] NO_BYTES = new byte[0];
 
     private CardFeatures() {
@@ -37,11 +31,7 @@ public final class CardFeatures {
     public static void main(String[] args) throws Exception {
         Blocks events = new Blocks(new File(args[1]));
         Blocks history = new Blocks(new File(args[2]));
-        StreamExecutionEnvironment env = switch (args[4]) {
-            case "rocksdb" -> Cluster.durable(new File(args[5]), "1g");
-            case "heap" -> Cluster.transactional(new File(args[5]), 10_000);
-            default -> throw new IllegalArgumentException(args[4] + " is not rocksdb or heap");
-        };
+        StreamExecutionEnvironment env = Cluster.keyed(new File(args[5]), args[4]);
         env.fromSequence(0, history.count() + events.count() - 1).setParallelism(1)
                 .flatMap(new Read(history, events, args[3]), Types.TUPLE(Types.LONG, Types.LONG, Types.LONG,
                         PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO)).setParallelism(1)
@@ -76,29 +66,8 @@ public final class CardFeatures {
         public void flatMap(Long number, Collector<Tuple4<Long, Long, Long, byte[]>> out) throws IOException {
             boolean past = number < historyCount;
             scanner.scan(past ? history : events, past ? number : number - historyCount,
-                    record -> out.collect(Tuple4.of(record.numbers[0], millis(record.texts[1]),
-                            cents(record.texts[2]), past ? NO_BYTES : record.copy())));
-        }
-
-        /** Reads 2026-01-01T00:00:00.000Z, several times faster than Instant.parse. */
-        private static long millis(String time) {
-            long day = LocalDate.of(digits(time, 0, 4), digits(time, 5, 7), digits(time, 8, 10))
-                    .toEpochDay();
-            long minute = (day * 24 + digits(time, 11, 13)) * 60 + digits(time, 14, 16);
-            return (minute * 60 + digits(time, 17, 19)) * 1000 + digits(time, 20, 23);
-        }
-
-        private static long cents(String amount) {
-            int point = amount.length() - 3;
-            return digits(amount, 0, point) * 100L + digits(amount, point + 1, point + 3);
-        }
-
-        private static int digits(String text, int from, int to) {
-            int number = 0;
-            for (int i = from; i < to; i++) {
-                number = number * 10 + text.charAt(i) - '0';
-            }
-            return number;
+                    record -> out.collect(Tuple4.of(record.numbers[0], Values.millis(record.texts[1]),
+                            Values.cents(record.texts[2]), past ? NO_BYTES : record.copy())));
         }
     }
 
@@ -113,10 +82,8 @@ public final class CardFeatures {
 
         @Override
         public void open(OpenContext context) {
-            head = getRuntimeContext().getState(new ValueStateDescriptor<>("head", LONGS));
-            MapState<Long, long[]> pages =
-                    getRuntimeContext().getMapState(new MapStateDescriptor<>("pages", Types.LONG, LONGS));
-            ledger = new Ledger(pages);
+            head = getRuntimeContext().getState(new ValueStateDescriptor<>("head", StatePages.LONGS));
+            ledger = new Ledger(StatePages.open(getRuntimeContext()));
             line = new Line();
         }
 

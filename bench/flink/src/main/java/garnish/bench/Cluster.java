@@ -44,6 +44,15 @@ final class Cluster {
         return create(settings);
     }
 
+    /** Keeps state on the backend, rocksdb or heap, and checkpoints it every 10 s. */
+    static StreamExecutionEnvironment keyed(File directory, String backend) {
+        return switch (backend) {
+            case "rocksdb" -> durable(directory, "1g");
+            case "heap" -> transactional(directory, 10_000);
+            default -> throw new IllegalArgumentException(backend + " is not rocksdb or heap");
+        };
+    }
+
     private static StreamExecutionEnvironment create(Map<String, String> settings) {
         settings.put("pipeline.object-reuse", "true");
         settings.put("restart-strategy.type", "none");

@@ -2,7 +2,6 @@ package garnish.bench;
 
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
-import org.apache.flink.api.common.state.MapState;
 
 /**
  * A card's transactions as (time, cents) pairs in order of time, with a running sum. The newest are in the
@@ -20,12 +19,21 @@ final class Ledger {
     private static final int SUM = 2;
     private static final int HEADER = 3;
 
-    private final MapState<Long, long[]> pages;
+    /** Where the current card's pages are kept, by number. */
+    interface Pages {
+        long[] get(long number) throws Exception;
+
+        void put(long number, long[] page) throws Exception;
+
+        void remove(long number) throws Exception;
+    }
+
+    private final Pages pages;
     private final StringBuilder text = new StringBuilder();
     private long count;
     private long cents;
 
-    Ledger(MapState<Long, long[]> pages) {
+    Ledger(Pages pages) {
         this.pages = pages;
     }
 
@@ -101,8 +109,7 @@ final class Ledger {
     /** Returns the last transaction's features as JSON. */
     byte[] features() {
         text.setLength(0);
-        text.append("{\"count\":").append(count).append(",\"sum\":").append(cents / 100)
-                .append(cents % 100 < 10 ? ".0" : ".").append(cents % 100).append('}');
-        return text.toString().getBytes(StandardCharsets.ISO_8859_1);
+        Values.appendAmount(text.append("{\"count\":").append(count).append(",\"sum\":"), cents);
+        return text.append('}').toString().getBytes(StandardCharsets.ISO_8859_1);
     }
 }

@@ -4,10 +4,7 @@ import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Properties;
-import org.apache.kafka.common.serialization.Serdes;
-import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
-import org.apache.kafka.streams.StreamsConfig;
 import org.apache.kafka.streams.kstream.Materialized;
 import org.apache.kafka.streams.processor.api.FixedKeyProcessor;
 import org.apache.kafka.streams.processor.api.FixedKeyProcessorContext;
@@ -34,34 +31,11 @@ public final class StreamsJoin {
                             .withCachingDisabled());
         }
         builder.<byte[], byte[]>stream(job.input()).processValues(() -> new Enrich(job)).to(job.output());
-        KafkaStreams streams = new KafkaStreams(builder.build(), settings(job));
-        streams.setUncaughtExceptionHandler(failure -> {
-            failure.printStackTrace();
-            Runtime.getRuntime().halt(1);
-            return null;
-        });
-        streams.start(); // returns once the global stores are restored
-        TopicJob.announceTables();
-    }
-
-    private static Properties settings(TopicJob job) {
-        Properties settings = new Properties();
-        settings.putAll(job.consumer());
-        settings.putAll(job.producer());
-        settings.put("application.id", job.id());
-        settings.put("state.dir", job.state().getPath());
-        settings.put("processing.guarantee", StreamsConfig.EXACTLY_ONCE_V2);
-        settings.put("commit.interval.ms", job.commitMillis());
-        settings.put("num.stream.threads", Runtime.getRuntime().availableProcessors());
-        settings.put("default.key.serde", Serdes.ByteArraySerde.class);
-        settings.put("default.value.serde", Serdes.ByteArraySerde.class);
-        // More than a poll returns, so that partitions are not paused and resumed.
-        settings.put("buffered.records.per.partition", 20_000);
-        // A thread learns from a heartbeat that another has joined and wants its share.
-        settings.put("heartbeat.interval.ms", 200);
+        Properties settings = Streams.settings(job);
         // Tables load one partition at a time, and each waits out the last, empty fetch of the one before.
         settings.put("global.consumer.fetch.max.wait.ms", 20);
-        return settings;
+        Streams.start(builder.build(), settings); // returns once the global stores are restored
+        TopicJob.announceTables();
     }
 
     private static final class Enrich implements FixedKeyProcessor<byte[], byte[], byte[]> {

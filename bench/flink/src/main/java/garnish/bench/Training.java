@@ -19,6 +19,11 @@ public final class Training {
         String cards = Files.writeString(Path.of(scratch, "cards"),
                 "{\"card\":1,\"ts\":\"2026-01-01T00:00:00.000Z\",\"amount\":1.00}\n").toString();
         CardFeatures.main(new String[] {scratch, cards, cards, "card", "heap", scratch});
+        Sessions.main(new String[] {scratch, cards, scratch, "256m", "card"});
+        Sliding.main(new String[] {scratch, cards, scratch, "256m", "card"});
+        String clicks = Files.writeString(Path.of(scratch, "clicks"),
+                "{\"id\":\"a\",\"ts\":\"2026-01-01T00:00:00.000Z\"}\n").toString();
+        Dedupe.main(new String[] {scratch, clicks, scratch, "256m", "id"});
         String timed = Files.writeString(Path.of(scratch, "timed"),
                 "{\"id\":1,\"ts\":\"2026-01-01T00:00:00Z\"}\n")
                 .toString();

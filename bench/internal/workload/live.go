@@ -1,7 +1,6 @@
 package workload
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +18,6 @@ const (
 	liveCommit = 100 * time.Millisecond
 	liveRate   = 20_000 // events a second
 	liveTick   = 5 * time.Millisecond
-	tickEvents = liveRate / int(time.Second/liveTick)
 
 	// At full size, a backlog lets the JVMs compile, and 2 s at the pace come before the 15 s that count.
 	backlogEvents  = 500_000
@@ -41,27 +39,28 @@ var w2Live = Workload{
 	Figures: []*contest.Figure{liveP50, liveP99, liveMax},
 	Publish: publishTables,
 	Entries: func(ctx context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
-		return s.topicContestants(ctx, liveCommit, s.liveTurn), nil
+		return s.w2Route().contestants(ctx, liveCommit, route.liveTurn), nil
 	},
 }
 
 // schedule says when each of the paced events, from first up to end, is due.
 type schedule struct {
 	start      time.Time
+	rate       int // events a second
 	first, end int
 }
 
 func (s schedule) due(event int) time.Time {
-	return s.start.Add(time.Duration((event-s.first)/tickEvents) * liveTick)
+	return s.start.Add((time.Duration(event-s.first) * time.Second / time.Duration(s.rate)).Truncate(liveTick))
 }
 
-func (s Setup) liveTurn(ctx context.Context, t *contest.Turn, job topicJob, launch launcher) error {
-	scaled := func(events int) int { return events * s.Data.Events / liveEvents }
+func (r route) liveTurn(ctx context.Context, t *contest.Turn, job topicJob, launch launcher) error {
+	scaled := func(events int) int { return events * r.Data.Events / liveEvents }
 	backlog := max(1, scaled(backlogEvents))
-	if backlog == s.Data.Events {
+	if backlog == r.Data.Events {
 		return errors.New("too few events to pace; raise -scale")
 	}
-	if err := s.Broker.Produce(ctx, job.input, s.Data.EventMessages(0, backlog)); err != nil {
+	if err := r.fill(ctx, job.input, backlog); err != nil {
 		return err
 	}
 	cmd, err := launch(job)
@@ -69,12 +68,20 @@ func (s Setup) liveTurn(ctx context.Context, t *contest.Turn, job topicJob, laun
 		return err
 	}
 	var latencies []time.Duration
-	_, err = t.TimeDuring(ctx, cmd, func(ctx context.Context) error {
-		if err := s.Broker.AwaitCommitted(ctx, job.input, job.output()); err != nil {
+	_, err = t.TimeDuring(ctx, cmd, job.stop, func(ctx context.Context) error {
+		if err := r.await(ctx, job, backlog); err != nil {
 			return err
 		}
-		latencies, err = s.timeEvents(ctx, job, backlog)
-		return err
+		tail, err := r.Broker.Tail(ctx, job.output())
+		if err != nil {
+			return err
+		}
+		defer tail.Close()
+		latencies, err = r.timeEvents(ctx, job.input, tail, schedule{time.Now(), liveRate, backlog, r.Data.Events})
+		if err != nil || r.seal == nil {
+			return err
+		}
+		return r.await(ctx, job, r.Data.Events+r.partitions) // the backlog's seal counts too
 	})
 	if err != nil {
 		return err
@@ -87,38 +94,41 @@ func (s Setup) liveTurn(ctx context.Context, t *contest.Turn, job topicJob, laun
 	return nil
 }
 
-// timeEvents paces the events from first on, and returns their latencies in that order.
-func (s Setup) timeEvents(ctx context.Context, job topicJob, first int) ([]time.Duration, error) {
-	tail, err := s.Broker.Tail(ctx, job.output())
-	if err != nil {
-		return nil, err
-	}
-	defer tail.Close()
-	plan := schedule{time.Now(), first, s.Data.Events}
+// timeEvents paces the events, and returns their latencies in that order. If it fails, those not seen have 0.
+func (r route) timeEvents(ctx context.Context, input string, tail broker.Tail, plan schedule) ([]time.Duration, error) {
 	ctx, fail := context.WithCancelCause(ctx)
 	var producer sync.WaitGroup
-	defer producer.Wait()
 	defer fail(nil)
 	producer.Go(func() {
-		if err := s.pace(ctx, job.input, plan); err != nil {
+		if err := r.pace(ctx, input, plan); err != nil {
 			fail(err)
 		}
 	})
 	latencies, err := receive(ctx, tail, plan)
-	return latencies, cmp.Or(context.Cause(ctx), err)
+	if err != nil {
+		fail(err)
+	}
+	producer.Wait()
+	return latencies, context.Cause(ctx)
 }
 
 // pace sends all that is due at once, so that a slow acknowledgement does not lower the rate.
-func (s Setup) pace(ctx context.Context, topic string, plan schedule) error {
+func (r route) pace(ctx context.Context, topic string, plan schedule) error {
 	for next := plan.first; next < plan.end; {
 		time.Sleep(time.Until(plan.due(next)))
-		end := min(plan.end, plan.first+(1+int(time.Since(plan.start)/liveTick))*tickEvents)
-		if err := s.Broker.Produce(ctx, topic, s.Data.EventMessages(next, end)); err != nil {
+		end := next + 1
+		for now := time.Now(); end < plan.end && !plan.due(end).After(now); {
+			end++
+		}
+		if err := r.Broker.Produce(ctx, topic, r.Data.EventMessages(next, end)); err != nil {
 			return err
 		}
 		next = end
 	}
-	return nil
+	if r.seal == nil {
+		return nil
+	}
+	return r.seal(ctx, topic, plan.end)
 }
 
 // receive times events from when they were due, so that an engine that starves the producer pays for it.
@@ -127,9 +137,10 @@ func receive(ctx context.Context, tail broker.Tail, plan schedule) ([]time.Durat
 	for missing := len(latencies); missing > 0; {
 		keys, err := tail.Keys(ctx)
 		if err != nil {
-			return nil, err
+			return latencies, err
 		}
 		now := time.Now()
+		keys = slices.DeleteFunc(keys, func(key []byte) bool { return string(key) == sealKey })
 		for _, key := range keys {
 			event, err := strconv.Atoi(string(key))
 			if err != nil || event < plan.first || event >= plan.end || latencies[event-plan.first] != 0 {
