@@ -101,7 +101,7 @@ var stepKinds = map[string]stepKind{
 		keys:  func(s *config.Step) []string { return slices.Concat(s.Window.Key, distinctFields(s.Window.Compute)) },
 	},
 	"dedupe": {
-		build: func(s site) (operator.Step, error) { return dedupe.New(s.name, s.path, s.Dedupe, s.env) },
+		build: func(s site) (operator.Step, error) { return dedupe.New(s.name, s.Dedupe, s.env), nil },
 		reads: func(r *reads, s *config.Step) { r.read(s.Dedupe.Key...) },
 		keys:  func(s *config.Step) []string { return s.Dedupe.Key },
 	},

@@ -96,6 +96,14 @@ func (a *Archive) openScratch() (*state.DB, error) {
 	return db, err
 }
 
+func (a *Archive) openScratchStore() (*state.Store, error) {
+	db, err := a.openScratch()
+	if err != nil {
+		return nil, err
+	}
+	return db.Task(0)
+}
+
 func (a *Archive) openKafkaArchive() (*kafka.Archive, error) {
 	cluster, inputs, err := a.opener().KafkaInputs(a.plan.Inputs)
 	if err != nil {

@@ -106,10 +106,14 @@ func (a *Archive) Count(ctx context.Context) (counts []savepoint.Census, err err
 		if err != nil {
 			return err
 		}
+		scratch, err := a.openScratchStore()
+		if err != nil {
+			return err
+		}
 		steps := slices.Concat(a.known.Steps, contents.Steps(a.known.Steps))
 		for _, id := range steps.IDs() {
 			s, _ := steps.Find(id)
-			census, err := contents.Count(s)
+			census, err := contents.Count(s, scratch)
 			if err != nil {
 				return err
 			}
@@ -133,8 +137,12 @@ func (a *Archive) Keys(ctx context.Context, w io.Writer, name string) error {
 		} else if s.Parks() {
 			return parksNoKeys(s)
 		}
+		scratch, err := a.openScratchStore()
+		if err != nil {
+			return err
+		}
 		out := bufio.NewWriter(w)
-		for key := range contents.Keys(s) {
+		for key := range contents.Keys(s, scratch) {
 			line := append(appendKey(out.AvailableBuffer(), s, key), '\n')
 			if _, err := out.Write(line); err != nil {
 				return err
@@ -143,7 +151,7 @@ func (a *Archive) Keys(ctx context.Context, w io.Writer, name string) error {
 				return err
 			}
 		}
-		return cmp.Or(contents.Err(), out.Flush())
+		return cmp.Or(contents.Err(), scratch.Err(), out.Flush())
 	})
 }
 

@@ -2,6 +2,7 @@ package savepoint
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"slices"
 
@@ -14,10 +15,10 @@ type Census struct {
 	Keys, Timers, Parked int64
 }
 
-// Count reads through a step's state.
-func (c *Contents) Count(s Step) (Census, error) {
+// Count reads through a step's state. scratch is as for Keys.
+func (c *Contents) Count(s Step, scratch *state.Store) (Census, error) {
 	census := Census{Step: s}
-	for range c.Keys(s) {
+	for range c.Keys(s, scratch) {
 		census.Keys++
 	}
 	for _, store := range c.Stores {
@@ -40,29 +41,36 @@ func (c *Contents) Count(s Step) (Census, error) {
 			census.Timers++
 		}
 	}
-	return census, c.Err()
+	return census, cmp.Or(c.Err(), scratch.Err())
 }
 
 // Keys yields the keys that have values, and then those that have only timers.
-// Each is valid until the next. Check Err afterwards.
-func (c *Contents) Keys(s Step) iter.Seq[[]byte] {
+// Each is valid until the next. Those may be more than memory holds, so it notes them in a
+// scratch store, which must have nothing for the step. Check Err of both afterwards.
+func (c *Contents) Keys(s Step, scratch *state.Store) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		if s.Parks() {
 			return
 		}
+		given := scratch.Space(s.ID)
 		for _, store := range c.Stores {
 			space := store.Space(s.ID)
-			given := map[string]bool{}
 			for key := range space.Keys() {
 				if !yield(key) {
 					return
 				}
 			}
 			for timer := range space.Entries(state.TimerEntry) {
-				if given[string(timer.Key)] || hasValues(space, timer.Key) {
+				if given.Get(timer.Key, nil) != nil || hasValues(space, timer.Key) {
 					continue
 				}
-				given[string(timer.Key)] = true
+				given.Set(timer.Key, nil, nil)
+				scratch.Begin()
+				if scratch.Full() {
+					if err := scratch.Commit(false); err != nil {
+						return
+					}
+				}
 				if !yield(timer.Key) {
 					return
 				}

@@ -1,11 +1,12 @@
 package dedupe
 
 import (
+	"encoding/json"
 	"hash/fnv"
-	"math"
 	"time"
 
-	"example.com/garnish/step"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/task/keyclock"
 )
 
 // A pass is an event that has passed, and that an earlier step may yet retract.
@@ -18,56 +19,80 @@ type pass struct {
 	Vacant bool `json:"vacant,omitempty"`
 }
 
-func hashOf(e step.Event) uint64 {
+// readPass takes what is damaged for no pass.
+func readPass(stored []byte) (p pass, found bool) {
+	if stored == nil {
+		return p, false
+	}
+	err := json.Unmarshal(stored, &p)
+	return p, err == nil
+}
+
+func hashOf(e *event.Event) uint64 {
 	hash := fnv.New64a()
 	hash.Write(e.JSON())
 	return hash.Sum64()
 }
 
-// retract lets a retraction go on only if its event did.
-func (d *dedupe) retract(c step.Context, e step.Event) {
-	at := nanos(c.Time())
-	p, found := d.passes.Get(c, at)
+// passes has the passes of each key, if events may be retracted.
+type passes struct {
+	reach  time.Duration
+	byTime timeMap
+	clock  *keyclock.Clock
+}
+
+func (ps passes) set(key []byte, at event.Time, p pass) {
+	stored, _ := json.Marshal(p) // numbers and flags always encode
+	ps.byTime.set(key, at, stored)
+}
+
+// retract reports whether a retraction goes on, which it does only if its event did.
+func (ps passes) retract(key []byte, e *event.Event, at event.Time) bool {
+	p, found := readPass(ps.byTime.get(key, at))
 	if !found || p.Vacant || p.Twins && p.Hash != hashOf(e) {
-		e.Drop()
-		return
+		return false
 	}
 	p.Vacant = true
-	d.passes.Set(c, at, p)
+	ps.set(key, at, p)
+	return true
 }
 
-// notePass takes note of an event, and reports whether it is still a repeat.
-func (d *dedupe) notePass(c step.Context, e step.Event, repeat bool) bool {
-	at := c.Time()
-	same, found := d.passes.Get(c, nanos(at))
-	if repeat && !d.fillVacancy(c, at) {
-		if found && !same.Twins {
-			same.Twins = true
-			d.passes.Set(c, nanos(at), same)
+// note takes note of an event, and reports whether it is still a repeat.
+func (ps passes) note(key []byte, e *event.Event, at event.Time, repeat bool) bool {
+	same, found := readPass(ps.byTime.get(key, at))
+	if repeat {
+		then, vacant := ps.findVacancy(key, at)
+		if vacant {
+			ps.byTime.delete(key, then)
+			repeat = false
 		}
-		return true
 	}
-	d.passes.Set(c, nanos(at), pass{Hash: hashOf(e), Twins: same.Twins})
-	if d.reach > 0 {
-		d.passEnds.Set(c, at.Add(d.reach), nanos(at))
+	switch {
+	case !repeat:
+		ps.set(key, at, pass{Hash: hashOf(e), Twins: same.Twins})
+		if ps.reach > 0 {
+			ps.clock.SetCleanupWith(at.Add(ps.reach), key, passTag, appendPayload(nil, at))
+		}
+	case found && !same.Twins:
+		same.Twins = true
+		ps.set(key, at, same)
 	}
-	return false
+	return repeat
 }
 
-// fillVacancy reports whether a retracted event is near a time, and forgets it.
-func (d *dedupe) fillVacancy(c step.Context, at time.Time) bool {
-	from, to := int64(math.MinInt64), int64(math.MaxInt64)
-	if d.reach > 0 {
-		from, to = nanos(at.Add(1-d.reach)), nanos(at.Add(d.reach))
+// findVacancy returns the time of a retracted event that is near another.
+func (ps passes) findVacancy(key []byte, at event.Time) (then event.Time, found bool) {
+	near := span{event.NoTime, event.MaxTime}
+	if ps.reach > 0 {
+		near = instant(at).widened(ps.reach)
 	}
-	for then, p := range d.passes.From(c, from) {
-		if then >= to {
+	for then, stored := range ps.byTime.from(key, near.from) {
+		if then > near.to {
 			break
 		}
-		if p.Vacant {
-			d.passes.Delete(c, then)
-			return true
+		if p, _ := readPass(stored); p.Vacant {
+			return then, true
 		}
 	}
-	return false
+	return 0, false
 }

@@ -1,48 +1,37 @@
 package dedupe
 
 import (
-	"bytes"
-	"errors"
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/data/event"
 )
 
-// A span is the times from the first to the last of a run of repeats. It is stored
-// as one text: a time, or two with a slash between them.
-type span struct{ from, to time.Time }
+// A span is the times from the first to the last of a run of repeats.
+type span struct{ from, to event.Time }
 
-func (s span) isNear(at time.Time, reach time.Duration) bool {
-	return at.After(s.from.Add(-reach)) && at.Before(s.to.Add(reach))
+func instant(at event.Time) span { return span{at, at} }
+
+// widened returns the times that are less than reach from the span.
+func (s span) widened(reach time.Duration) span {
+	return span{s.from.Add(1 - reach), s.to.Add(reach - 1)}
 }
 
-func (s span) with(at time.Time) span {
-	if at.Before(s.from) {
-		s.from = at
-	} else if at.After(s.to) {
-		s.to = at
+func (s span) overlaps(other span) bool { return s.from <= other.to && other.from <= s.to }
+
+func (s span) union(other span) span { return span{min(s.from, other.from), max(s.to, other.to)} }
+
+// insertSpan puts a span among others that are in order, and joins it with those within reach.
+func insertSpan(spans []span, added span, reach time.Duration) []span {
+	near := added.widened(reach)
+	first := len(spans)
+	for first > 0 && spans[first-1].to >= near.from {
+		first--
 	}
-	return s
-}
-
-// MarshalJSON implements json.Marshaler.
-func (s span) MarshalJSON() ([]byte, error) {
-	text := s.from.AppendFormat(append(make([]byte, 0, 64), '"'), time.RFC3339Nano)
-	if !s.to.Equal(s.from) {
-		text = s.to.AppendFormat(append(text, '/'), time.RFC3339Nano)
+	end := first
+	for end < len(spans) && spans[end].from <= near.to {
+		added = added.union(spans[end])
+		end++
 	}
-	return append(text, '"'), nil
+	return slices.Replace(spans, first, end, added)
 }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (s *span) UnmarshalJSON(text []byte) error {
-	from, to, both := bytes.Cut(bytes.Trim(text, `"`), []byte("/"))
-	err := s.from.UnmarshalText(from)
-	s.to = s.from
-	if both {
-		err = errors.Join(err, s.to.UnmarshalText(to))
-	}
-	return err
-}
-
-func nanos(at time.Time) int64 { return int64(event.TimeOf(at)) }

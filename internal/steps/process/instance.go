@@ -96,7 +96,7 @@ func (in *instance) handleKeyless(e *event.Event) {
 func (in *instance) handleKeyed(e *event.Event, handle host.Handler) {
 	visit := in.clock.Look(in.key, e)
 	in.Time, in.Watermark, in.Horizon, in.Latest = visit.Time, visit.Watermark, visit.Horizon, visit.Latest
-	if in.plan.forgets && in.Time < in.Horizon && e.Change != event.Provisional && !in.justBeforeMigration(e) {
+	if in.plan.forgets && e.Change != event.Provisional && in.clock.IsTooLate(e, visit) {
 		in.TooLate = true
 		e.Fate = event.Dropped
 		return
@@ -118,14 +118,6 @@ func (in *instance) handleKeyed(e *event.Event, handle host.Handler) {
 		in.run(seed.fill)
 	}
 	in.run(handle)
-}
-
-// justBeforeMigration reports that an event is behind the horizon only because the
-// state came from format 1. It is then compared with whatever that has kept.
-func (in *instance) justBeforeMigration(e *event.Event) bool {
-	env := in.plan.env
-	horizon := max(env.HorizonOf(e), operator.Behind(in.ctx.Inherited, env.MaxLateLimit()), in.ctx.Freed)
-	return in.ctx.Inherited != event.NoTime && in.Horizon <= in.ctx.Inherited && in.Time >= horizon
 }
 
 // judge tells of an event that was late, once it is known what became of it.

@@ -156,7 +156,7 @@ func (p *Plan) seal() error {
 	if len(p.routes) == 0 {
 		return errors.Join(append(p.problems, errors.New("it handles no events; call OnEvent or OnInput in its setup"))...)
 	}
-	p.forgets = (p.forgets || p.TTL > 0) && !p.Timeless
+	p.forgets = p.forgets || p.TTL > 0
 	if p.revises && (p.retracted || p.env.HasLateEvents() || p.env.ResumesAfterEnd()) {
 		p.reviser = p.env.NewReviser()
 		p.env.Paths([]string{config.Revision, config.Deleted})

@@ -34,8 +34,6 @@ type Config struct {
 	// from the rest by itself, and lets it go. Nothing is cleared for it, and the handler
 	// for expiry runs only when the watermark reaches that end.
 	OwnsExpiry bool
-	// Timeless says that the step lets no state go, so no event is too late for it.
-	Timeless bool
 }
 
 // Step is a planned step.
@@ -109,16 +107,11 @@ func (s *Step) Revises() bool { return s.plan.reviser != nil }
 // ReshapeLate follows the events that the step refuses.
 func (s *Step) ReshapeLate(shapes *scope.Scope) { s.plan.late.Reshape(shapes) }
 
-// ReadKeys tells shapes of the fields of the step's key.
-func (s *Step) ReadKeys(shapes *scope.Scope) {
+// Reshape implements operator.Step. Go code may write fields that it did not declare.
+func (s *Step) Reshape(shapes *scope.Scope) error {
 	for _, r := range s.plan.routes {
 		shapes.ReadOfInput("key", r.input, r.key.Fields)
 	}
-}
-
-// Reshape implements operator.Step. Go code may write fields that it did not declare.
-func (s *Step) Reshape(shapes *scope.Scope) error {
-	s.ReadKeys(shapes)
 	s.ReshapeLate(shapes)
 	shapes.Events.Blur()
 	for _, field := range s.plan.written {

@@ -32,6 +32,16 @@ func (c *Clock) Forget(key []byte) {
 	}
 }
 
+// Retire removes the record that a key has from when the step had a ttl or per_key, and
+// returns the time of its latest event there, or NoTime.
+func (c *Clock) Retire(key []byte) (latest event.Time) {
+	r, found := c.load(key)
+	if found {
+		c.space.Delete(key, recordPiece)
+	}
+	return r.used
+}
+
 // release removes a key's record, unless timers or cleanups still go by it.
 func (c *Clock) release(key []byte, r record) {
 	_, hasTimer := c.firstTimer(key)

@@ -138,6 +138,19 @@ func (c *Clock) Look(key []byte, e *event.Event) Visit {
 	return visit
 }
 
+// IsTooLate reports whether state that an event needs may be gone. One that is behind the
+// horizon only because the state came from format 1 is compared with whatever that has kept.
+func (c *Clock) IsTooLate(e *event.Event, visit Visit) bool {
+	if visit.Time >= visit.Horizon {
+		return false
+	}
+	inherited := c.ctx.Inherited
+	if inherited == event.NoTime || visit.Horizon > inherited {
+		return true
+	}
+	return visit.Time < max(c.env.HorizonOf(e), operator.Behind(inherited, c.limit), c.ctx.Freed)
+}
+
 // Admit is the other half of Enter. It comes straight after Look, and takes the visit's time.
 func (c *Clock) Admit(key []byte, e *event.Event, at event.Time) {
 	if c.ttl == 0 && c.wakes == nil {
