@@ -72,7 +72,8 @@ func findRows(rows *[aggregate.MaxRows]aggregate.Row, events []byte, from int, i
 		if next >= len(events) {
 			return count, len(events)
 		}
-		row := aggregate.Row{At: wire.ReadFixed[event.Time](events[start : start+timeBytes])}
+		row := &rows[count]
+		row.At = wire.ReadFixed[event.Time](events[start : start+timeBytes])
 		if size := int(events[next]); size > 0 && size < 0x80 && next+size <= len(events) {
 			row.From, row.To = next+1, next+size
 		} else {
@@ -91,7 +92,6 @@ func findRows(rows *[aggregate.MaxRows]aggregate.Row, events []byte, from int, i
 				continue
 			}
 		}
-		rows[count] = row
 		count++
 	}
 	return count, next

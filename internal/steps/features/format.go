@@ -3,6 +3,7 @@ package features
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
@@ -93,6 +94,10 @@ func cutEvent(stored []byte) (p place, columns, rest []byte) {
 	return p, columns, rest
 }
 
+func appendEvent(dst []byte, p place, columns []byte) []byte {
+	return wire.AppendField(p.appendTo(dst), columns)
+}
+
 // column returns one of an event's columns.
 func column(columns []byte, number int) (operand []byte) {
 	for range number + 1 {
@@ -141,6 +146,21 @@ func skipEntries(entries []byte, height, count int) []byte {
 
 // upTo returns the part of some bytes that comes before their rest.
 func upTo(all, rest []byte) []byte { return all[:len(all)-len(rest)] }
+
+// usualLengthBytes is the room that is left for the length of a field that is built in place.
+const usualLengthBytes = 2
+
+// endField makes a field of what follows that room, which is at start. It moves no
+// bytes if the length fills the room.
+func endField(dst []byte, start int) []byte {
+	var room [binary.MaxVarintLen64]byte
+	length := binary.AppendUvarint(room[:0], uint64(len(dst)-start-usualLengthBytes)+1)
+	if len(length) == usualLengthBytes {
+		copy(dst[start:], length)
+		return dst
+	}
+	return slices.Replace(dst, start, start+usualLengthBytes, length...)
+}
 
 func appendFlag(dst []byte, flag bool) []byte {
 	if flag {

@@ -20,6 +20,7 @@ type group struct {
 	distincts []*distinct
 	windows   []*window
 	operands  []int // by column: its aggregate's place in the set, or -1
+	mirrors   bool  // its columns are the set's aggregates, in their order
 	resets    fold  // of the column of resets
 	pruned    fold  // of every column
 
@@ -49,6 +50,7 @@ type group struct {
 type row struct {
 	at       event.Time
 	operands [][]byte // one for each aggregate in the set
+	fields   []byte   // the same, as one field after another
 	resets   bool
 	id       []byte // only of a history row
 	tag      []byte // see repeat.go
@@ -77,6 +79,7 @@ func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
 			g.whole = g.whole || function == aggregate.List || function == aggregate.Distinct && g.resettable
 		}
 	}
+	g.mirrors = slices.EqualFunc(plan.Columns, s.set, func(c columnPlan, a aggregate.Aggregate) bool { return c == columnOf(a.Compute) })
 	if g.endless {
 		g.ttl = s.settings.TTL
 		g.keepsIDs = len(s.id) > 0
@@ -150,6 +153,10 @@ func (g *group) encode(p place, r *row) []byte {
 	} else if g.followsGap(p) {
 		reset = g.gapReset(p)
 	}
+	hasMore := reset != nil || r.id != nil || r.tag != nil
+	if g.mirrors && !hasMore {
+		return r.fields
+	}
 	columns := g.arena.Tail()
 	for _, i := range g.operands {
 		if i < 0 {
@@ -158,7 +165,7 @@ func (g *group) encode(p place, r *row) []byte {
 			columns = wire.AppendField(columns, r.operands[i])
 		}
 	}
-	if reset != nil || r.id != nil || r.tag != nil {
+	if hasMore {
 		columns = wire.AppendField(wire.AppendField(columns, reset), r.id)
 	}
 	if r.tag != nil {

@@ -84,9 +84,10 @@ func (in *instance) storeHead() {
 		if g.lastRank == 0 {
 			continue // it has had no event of this key
 		}
-		in.groupBytes = g.appendTo(in.groupBytes[:0])
 		stored = binary.AppendUvarint(stored, g.Number)
-		stored = wire.AppendField(stored, in.groupBytes)
+		start := len(stored)
+		stored = append(stored, make([]byte, usualLengthBytes)...)
+		stored = endField(g.appendTo(stored), start)
 	}
 	in.headBytes = stored
 	in.space.SetAt(in.locator, stored)

@@ -21,6 +21,7 @@ type load struct {
 	end    event.Time // of the rows so far
 	origin string
 	file   uint64 // the number of origin, from 1
+	isGlob bool   // it may have several files
 }
 
 func (g *group) needsHistory() bool { return g.History && (!g.loaded.isSet() || g.loading.isSet()) }
@@ -32,7 +33,7 @@ func (in *instance) NeedsHistory() bool {
 
 // BeginHistory implements operator.Historian.
 func (in *instance) BeginHistory(spill func() error) error {
-	in.load = load{end: event.MinTime}
+	in.load = load{end: event.MinTime, isGlob: strings.ContainsAny(in.settings.History.File, "*?[{")}
 	for _, g := range in.groups {
 		if !g.needsHistory() {
 			continue

@@ -1,12 +1,12 @@
 package features
 
 import (
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
@@ -34,8 +34,8 @@ type instance struct {
 	waiting                      waiting
 
 	// These are reused, so that an event allocates nothing.
-	row                                           row
-	tagBytes, headBytes, groupBytes, locatorBytes []byte
+	row                               row
+	tagBytes, headBytes, locatorBytes []byte
 }
 
 // Open implements operator.Stateful. The instance is a buffer only if events may wait in it.
@@ -107,6 +107,7 @@ func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 	for i := range s.set {
 		for _, g := range in.groups {
 			if f, ok := g.feature(&s.set[i]); ok {
+				f.opening = slices.Concat([]byte(","), f.Label, []byte(":"))
 				in.features = append(in.features, f)
 			}
 		}
@@ -225,7 +226,7 @@ func (in *instance) look(e *event.Event, incomplete bool) []byte {
 
 // warm announces the head that an event a little after this one will need.
 func (in *instance) warm(e *event.Event) {
-	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step && ahead.Note != nil {
+	if ahead := keyclock.HeldAhead(e); ahead != nil {
 		head, _ := wire.CutField(ahead.Note)
 		in.space.Warm(head)
 	}
@@ -238,6 +239,7 @@ func (in *instance) readRow(e *event.Event, n note, at event.Time) {
 	r.resets = n.resets
 	r.id = nil
 	r.tag = in.tagOf(e, n.id)
+	r.fields = n.operands
 	rest := n.operands
 	for i := range r.operands {
 		r.operands[i], rest = wire.CutField(rest)
@@ -267,11 +269,12 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 
 // appendFeatures follows a look of every group.
 func (in *instance) appendFeatures(dst []byte, incomplete bool) []byte {
-	dst = append(dst, '{')
+	start := len(dst)
 	for i := range in.features {
 		f := &in.features[i]
-		dst = f.appendResult(event.AppendMember(dst, f.Label, nil))
+		dst = f.appendResult(append(dst, f.opening...))
 	}
+	dst[start] = '{' // in place of the first comma
 	if incomplete {
 		dst = append(dst, `,"`+config.Incomplete+`":true`...)
 	}

@@ -3,7 +3,6 @@ package features
 import (
 	"bytes"
 	"encoding/binary"
-	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -71,7 +70,7 @@ func (in *instance) tagOfHistory(row *event.Event, id []byte) []byte {
 		return nil
 	}
 	in.tagBytes = append(in.tagBytes[:0], historyTag)
-	if strings.ContainsAny(in.settings.History.File, "*?[{") {
+	if in.load.isGlob {
 		in.tagBytes = binary.AppendUvarint(appendDigest(in.tagBytes, row), in.load.file)
 	}
 	return in.tagBytes

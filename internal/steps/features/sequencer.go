@@ -62,6 +62,7 @@ type sequencer struct {
 	answering   bool       // Advance has emitted the front, and Process has yet to take it
 
 	entryBytes, detailBytes []byte
+	frontKey                []byte // of the event that is being answered
 }
 
 func newSequencer(in *instance, spool *spool) *sequencer {
@@ -76,28 +77,38 @@ const (
 	routedEntry // detail: the name of the output
 )
 
-// entry is an event in the spool. It is stored in this order, with detail as a field.
-type entry struct {
-	due event.Time // it is answered once the floor is here
-	// These are as they were when it arrived.
-	floor, watermark, horizon event.Time
+// The times that an entry starts with. It is answered once the floor has reached the
+// first. The others are as they were when it arrived.
+const (
+	dueTime = iota
+	floorTime
+	watermarkTime
+	horizonTime
+	entryTimes
+)
 
+// entry is an event in the spool. The rest follows its times in this order, with detail as a field.
+type entry struct {
+	due    event.Time
 	kind   uint64
 	detail []byte
 	event  []byte
 }
 
-// front returns an entry that holds nothing back if the spool is empty.
-func (q *sequencer) front() (e entry) {
+// frontTime returns one of the front's times. If the spool is empty that is MaxTime, which holds nothing back.
+func (q *sequencer) frontTime(which int) event.Time {
 	if q.spool.count == 0 {
-		return entry{floor: event.MaxTime, watermark: event.MaxTime, horizon: event.MaxTime}
+		return event.MaxTime
 	}
 	stored := q.spool.front()
-	e.due, stored = cutTime(stored)
-	e.floor, stored = cutTime(stored)
-	e.watermark, stored = cutTime(stored)
-	e.horizon, stored = cutTime(stored)
-	e.kind, stored = wire.CutUvarint(stored)
+	at, _ := cutTime(stored[min(which*timeBytes, len(stored)):])
+	return at
+}
+
+func (q *sequencer) front() (e entry) {
+	stored := q.spool.front()
+	e.due, _ = cutTime(stored)
+	e.kind, stored = wire.CutUvarint(stored[min(entryTimes*timeBytes, len(stored)):])
 	e.detail, e.event = wire.CutField(stored)
 	return e
 }
@@ -121,7 +132,7 @@ func (q *sequencer) floor() event.Time {
 }
 
 // earliestUnanswered returns a time that no event in the spool, or still to arrive, is before.
-func (q *sequencer) earliestUnanswered() event.Time { return min(q.front().floor, q.floor()) }
+func (q *sequencer) earliestUnanswered() event.Time { return min(q.frontTime(floorTime), q.floor()) }
 
 // Process implements operator.Instance.
 func (q *sequencer) Process(e *event.Event) {
@@ -198,9 +209,9 @@ func (q *sequencer) recall(front entry) {
 
 // Advance implements operator.Instance. Keys expire only while the horizon is behind all that is unanswered.
 func (q *sequencer) Advance(out *event.Batch) (worked bool, err error) {
-	front := q.front()
-	if q.spool.count > 0 && (q.spool.tried || front.due <= q.floor()) {
-		return true, q.emit(front, out.Add())
+	q.spool.settle()
+	if q.spool.count > 0 && (q.spool.tried || q.frontTime(dueTime) <= q.floor()) {
+		return true, q.emit(q.front(), out.Add())
 	}
 	if q.earliestUnanswered() < q.ctx.Horizon {
 		return false, nil
@@ -219,9 +230,7 @@ func (q *sequencer) emit(front entry, e *event.Event) error {
 	case front.kind == routedEntry:
 		q.route(e, string(front.detail))
 	case front.kind != skippedEntry:
-		if err := q.hold(e, q.ctx.Tables.Lookup); err != nil {
-			e.Fail(err)
-		}
+		q.holdFront(e)
 	}
 	q.answering = e.Fate == event.Held
 	if q.answering {
@@ -230,6 +239,20 @@ func (q *sequencer) emit(front entry, e *event.Event) error {
 		q.spool.pop()
 	}
 	return nil
+}
+
+// holdFront needs no more than the key of an event that has been counted, unless it may be a guest.
+func (q *sequencer) holdFront(e *event.Event) {
+	var hasKey bool
+	q.frontKey, hasKey = q.AppendKey(q.frontKey[:0], e)
+	switch {
+	case q.reviser != nil:
+		if err := q.hold(e, q.ctx.Tables.Lookup); err != nil {
+			e.Fail(err)
+		}
+	case hasKey:
+		e.Fate = event.Held
+	}
 }
 
 func (q *sequencer) route(e *event.Event, name string) {
@@ -244,9 +267,10 @@ func (q *sequencer) route(e *event.Event, name string) {
 // answerFront pops the front, so that stays if the event fails further on.
 func (q *sequencer) answerFront(e *event.Event) {
 	front := q.front()
-	n := noteOf(e)
-	q.readRow(e, n, front.due)
-	q.loadHeadAt(n.key, n.head)
+	if q.reviser != nil {
+		q.readRow(e, noteOf(e), front.due)
+	}
+	q.loadHead(q.frontKey)
 	q.recall(front)
 	features := q.answer(e, front.kind == pastLimitEntry)
 	if q.reviser != nil { // a guest has come and gone
@@ -285,7 +309,7 @@ func (q *sequencer) Parked() int64 { return int64(q.spool.count) + q.waiting.cou
 func (*sequencer) Full() bool { return false }
 
 // Watermark implements operator.Buffer. Later steps find an event no later than if it had not waited.
-func (q *sequencer) Watermark() event.Time { return q.front().watermark }
+func (q *sequencer) Watermark() event.Time { return q.frontTime(watermarkTime) }
 
 // Horizon implements operator.HorizonHolder, to the same end.
-func (q *sequencer) Horizon() event.Time { return q.front().horizon }
+func (q *sequencer) Horizon() event.Time { return q.frontTime(horizonTime) }

@@ -67,15 +67,15 @@ func (s *series) appendTo(dst []byte) []byte {
 // add inserts an event. newest promises that no event comes after it. It returns
 // the events that have moved into the tree, if any.
 func (s *series) add(p place, columns []byte, newest bool) (paged []byte) {
-	entry := s.entry(p, columns)
 	switch {
 	case newest:
-		s.tail = s.join(s.tail, entry, nil)
+		s.tail = s.arena.Keep(appendEvent(append(s.arena.Tail(), s.tail...), p, columns))
 	case p.before(s.treeEnd()):
+		entry := s.entry(p, columns)
 		s.plant(entry, p, 0)
 		return entry
 	default:
-		s.tail = s.insertEvent(s.tail, entry, p)
+		s.tail = s.insertEvent(s.tail, s.entry(p, columns), p)
 	}
 	s.count++
 	if s.count < leafEvents+spareEvents {
@@ -228,5 +228,5 @@ func (s *series) replaceEvent(events []byte, p place, entry []byte) []byte {
 }
 
 func (s *series) entry(p place, columns []byte) []byte {
-	return s.arena.Keep(wire.AppendField(p.appendTo(s.arena.Tail()), columns))
+	return s.arena.Keep(appendEvent(s.arena.Tail(), p, columns))
 }

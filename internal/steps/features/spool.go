@@ -3,6 +3,7 @@ package features
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/state"
@@ -30,6 +31,10 @@ type spool struct {
 	spoolState
 	store *state.Store
 	local *state.Local
+
+	undoStack []spoolState // as it was before each change since settle
+	undo      func()
+	spare     []byte // the memory of a page that is no longer needed
 }
 
 // spoolState can be copied to be gone back to: the bytes of a page never change.
@@ -41,11 +46,16 @@ type spoolState struct {
 	tried   bool
 	reading []byte // the first page, unless that is the last
 	writing []byte // the last page
+	retired []byte // the page before the first, which a rollback may need again
 	dirty   bool
 }
 
 func openSpool(ctx *operator.Context) (*spool, error) {
 	s := &spool{store: ctx.Store, local: ctx.Space.Local()}
+	s.undo = func() {
+		top := len(s.undoStack) - 1
+		s.spoolState, s.undoStack = s.undoStack[top], s.undoStack[:top]
+	}
 	stored := s.local.Get(spoolPiece)
 	s.first, stored = wire.CutUvarint(stored)
 	s.last, stored = wire.CutUvarint(stored)
@@ -67,13 +77,26 @@ func spoolPageName(page uint64) []byte {
 }
 
 func (s *spool) load(page uint64) []byte {
-	return append([]byte(nil), s.local.Get(spoolPageName(page))...)
+	return append(s.takeSpare(), s.local.Get(spoolPageName(page))...)
+}
+
+func (s *spool) takeSpare() (empty []byte) {
+	empty, s.spare = s.spare[:0], nil
+	return empty
+}
+
+// settle is told that no change so far will be rolled back, and that no entry is in use.
+func (s *spool) settle() {
+	s.undoStack = s.undoStack[:0]
+	if s.retired != nil {
+		s.spare, s.retired = s.retired, nil
+	}
 }
 
 // willChange comes before every change.
 func (s *spool) willChange() {
-	was := s.spoolState
-	s.store.OnRollback(func() { s.spoolState = was })
+	s.undoStack = append(s.undoStack, s.spoolState)
+	s.store.OnRollback(s.undo)
 	s.dirty = true
 }
 
@@ -86,7 +109,7 @@ func (s *spool) push(entry []byte) {
 			s.reading = s.writing
 		}
 		s.last++
-		s.writing = make([]byte, 0, spoolPageBytes+spoolPageBytes/8)
+		s.writing = slices.Grow(s.takeSpare(), spoolPageBytes+spoolPageBytes/8)
 	}
 	s.writing = wire.AppendField(s.writing, entry)
 	s.count++
@@ -133,7 +156,7 @@ func (s *spool) turnPage() {
 	s.local.Delete(spoolPageName(s.first))
 	s.first++
 	s.offset = 0
-	s.reading = nil
+	s.retired, s.reading = s.reading, nil
 	if s.first < s.last {
 		s.reading = s.load(s.first)
 	}

@@ -87,6 +87,7 @@ func (g *group) look(p place, unseen span) (incomplete bool) {
 // feature is where the result of one of the step's aggregates comes from.
 type feature struct {
 	*aggregate.Aggregate
+	opening  []byte // what precedes its value in an object, from the comma on
 	group    *group
 	column   int
 	window   *window

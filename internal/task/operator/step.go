@@ -48,7 +48,7 @@ type Instance interface {
 	// made due, adds the events that result to out, and reports whether it did
 	// anything. It is called until it has not, before every event if the step
 	// uses event time, so that answer must be cheap. The task may commit between
-	// any two calls. An error stops the run.
+	// any two calls, and undoes nothing from before one. An error stops the run.
 	//
 	// An event that it leaves Held goes to Process next. Only what that changes
 	// is undone if the event fails.
