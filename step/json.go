@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"math"
 	"reflect"
 	"strconv"
 	"unicode/utf8"
@@ -20,6 +21,10 @@ func marshal(dst []byte, v any) ([]byte, error) {
 		return strconv.AppendInt(dst, int64(v), 10), nil
 	case int64:
 		return strconv.AppendInt(dst, v, 10), nil
+	case float64:
+		if size := math.Abs(v); size == 0 || 1e-6 <= size && size < 1e21 { // others have an exponent, or no JSON
+			return strconv.AppendFloat(dst, v, 'f', -1, 64), nil
+		}
 	case bool:
 		return strconv.AppendBool(dst, v), nil
 	case struct{}:

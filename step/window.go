@@ -1,8 +1,9 @@
 package step
 
 import (
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
-	"fmt"
 	"iter"
 	"math"
 	"strconv"
@@ -156,7 +157,10 @@ const placeDigits = 16
 
 // placeOf returns a text that sorts by time and then by number.
 func placeOf(at event.Time, number int64) string {
-	return fmt.Sprintf("%0*x%0*x", placeDigits, uint64(at^math.MinInt64), placeDigits, number)
+	var numbers [placeDigits]byte
+	binary.BigEndian.PutUint64(numbers[:], uint64(at^math.MinInt64))
+	binary.BigEndian.PutUint64(numbers[placeDigits/2:], uint64(number))
+	return hex.EncodeToString(numbers[:])
 }
 
 // timeOf returns the time of a place.

@@ -19,7 +19,7 @@ type byKey struct {
 	stored  []byte
 }
 
-func (m *byKey) warm(e *event.Event) { m.space.Warm(keyclock.HeldLocator(e)) }
+func (m *byKey) warm(e *event.Event) { m.space.WarmKey(keyclock.HeldKey(e)) }
 
 // loadLast takes the time of the key's latest event, as the clock has it. Under a ttl alone,
 // the state's formats 1 and 2 did not store the repeats that lengthen the last span.

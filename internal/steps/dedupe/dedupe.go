@@ -75,12 +75,7 @@ func (s *Step) Reshape(shapes *scope.Scope) error {
 // Apply implements operator.Step.
 func (s *Step) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
-		var hasKey bool
-		if s.storesByTime {
-			hasKey = s.Hold(e)
-		} else {
-			hasKey = s.HoldFor(e, lastPiece)
-		}
+		hasKey := s.Hold(e)
 		if !hasKey && e.Change == event.Insert {
 			s.keyless.Add(1)
 		}

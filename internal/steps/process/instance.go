@@ -57,7 +57,11 @@ func (in *instance) Process(e *event.Event) {
 	in.Input = e.Input
 	in.TooLate = false
 	in.Trial = e.Change == event.Provisional || e.Change == event.Retraction && !in.plan.handlesRetractions
-	in.key, in.hasKey = route.key.AppendKey(in.key[:0], e)
+	in.key = append(in.key[:0], keyclock.HeldKey(e)...)
+	in.hasKey = e.Note != nil
+	if ahead := keyclock.HeldAhead(e); ahead != nil {
+		in.ctx.Space.WarmKey(keyclock.HeldKey(ahead))
+	}
 	if in.hasKey {
 		in.handleKeyed(e, route.handle)
 	} else {

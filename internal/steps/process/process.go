@@ -95,8 +95,13 @@ func Build(defined host.Defined, cfg Config, env *operator.Env) (*Step, error) {
 // Apply implements operator.Step.
 func (s *Step) Apply(_ *catalog.Tables, events []*event.Event) {
 	for _, e := range events {
-		if s.plan.routeOf(e.Input) != nil {
-			e.Fate = event.Held
+		route := s.plan.routeOf(e.Input)
+		if route == nil {
+			continue
+		}
+		hasKey := route.key.Hold(e)
+		if !hasKey {
+			e.Fate, e.Note = event.Held, nil
 		}
 	}
 }

@@ -157,6 +157,7 @@ func (c *Clock) Admit(key []byte, e *event.Event, at event.Time) {
 		return
 	}
 	r := &c.seen
+	was := *r
 	running := r.used != event.NoTime && r.lapsed == event.NoTime
 	c.use(key, r, at)
 	if c.wakes != nil {
@@ -167,7 +168,9 @@ func (c *Clock) Admit(key []byte, e *event.Event, at event.Time) {
 		}
 		c.observe(key, r, at, c.lateness[e.Input])
 	}
-	c.save(key, *r)
+	if *r != was || c.wakes != nil {
+		c.save(key, *r)
+	}
 	if c.ttl > 0 && !running {
 		c.Set(r.used.Add(c.ttl), key, expiryTag, nil)
 	}

@@ -1,47 +1,24 @@
 package keyclock
 
 import (
-	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 )
 
-// These have a step's Apply spell an event's key, on any core, and leave it in the event's Note.
-
-// Hold marks an event as Held if it has a key, and reports whether it has.
+// Hold has a step's Apply spell an event's key, on any core. If there is one, it marks the
+// event as Held and reports so. The event's Note is then not nil, even for an empty key.
 func (k Key) Hold(e *event.Event) bool {
 	arena := e.Arena()
-	note, ok := k.AppendKey(wire.AppendField(arena.Tail(), nil), e)
+	key, ok := k.AppendKey(arena.Tail(), e)
 	if ok {
-		e.Note = arena.Keep(note)
+		e.Note = arena.Keep(key)
 		e.Fate = event.Held
 	}
 	return ok
 }
 
-// HoldFor is Hold that also locates one piece of the key.
-func (k Key) HoldFor(e *event.Event, piece []byte) bool {
-	if !k.Hold(e) {
-		return false
-	}
-	arena := e.Arena()
-	key := HeldKey(e)
-	locator := arena.Keep(state.AppendLocator(arena.Tail(), key, piece))
-	e.Note = arena.Keep(append(wire.AppendField(arena.Tail(), locator), key...))
-	return true
-}
-
 // HeldKey returns the key that Hold found.
-func HeldKey(e *event.Event) []byte {
-	_, key := wire.CutField(e.Note)
-	return key
-}
-
-// HeldLocator returns what HoldFor located, or nil after Hold.
-func HeldLocator(e *event.Event) state.Locator {
-	locator, _ := wire.CutField(e.Note)
-	return locator
-}
+func HeldKey(e *event.Event) []byte { return e.Note }
 
 // HeldAhead returns the event whose state should be warmed now, if e's step holds it.
 func HeldAhead(e *event.Event) *event.Event {
