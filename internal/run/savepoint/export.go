@@ -14,7 +14,7 @@ import (
 )
 
 // exportVersion is that of the JSON Lines, whose fields are listed in line.go.
-const exportVersion = 2
+const exportVersion = 3
 
 // ExportHeader writes the lines that precede the records. Progress may be nil.
 func ExportHeader(w io.Writer, steps Steps, progress *Progress) error {

@@ -15,7 +15,7 @@ import (
 	"example.com/garnish/internal/state"
 )
 
-// A savepoint is the line "garnish savepoint 2", one Zstandard stream, and the
+// A savepoint is the line "garnish savepoint 3", one Zstandard stream, and the
 // SHA-256 of both. The stream is frames, each after its length. The first is the
 // Header as JSON, and every other starts with its kind:
 //
@@ -27,10 +27,11 @@ import (
 //	'f' bytes
 //
 // Lengths are varints, and times are nanoseconds in 8 bytes, little-endian. Each
-// field of no fixed size but the last is preceded by its length.
+// field of no fixed size but the last is preceded by its length. Formats 1
+// and 2 have the same frames, and differ in what steps keep in them.
 const (
 	magic         = "garnish savepoint "
-	formatVersion = 2
+	formatVersion = 3
 
 	kindOwner = 's'
 

@@ -219,7 +219,7 @@ func TestAnyDamageIsRefused(t *testing.T) {
 }
 
 func TestANewerSavepointIsRefused(t *testing.T) {
-	if _, err := open([]byte(magic + "3\nanything")); err == nil || !strings.Contains(err.Error(), "format 3") {
+	if _, err := open([]byte(magic + "4\nanything")); err == nil || !strings.Contains(err.Error(), "format 4") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -235,7 +235,7 @@ func TestATableFileStaysInItsFolder(t *testing.T) {
 func TestABadLineIsNamed(t *testing.T) {
 	for line, want := range map[string]string{
 		`{"step":"one"`:       "not a JSON object",
-		`{"garnish_state":3}`: "format 3",
+		`{"garnish_state":4}`: "format 4",
 		`{"key":1}`:           "names no step",
 		`{"step":"three"}`:    "those that do are: one, two, wait",
 		`{"step":"one","key":1,"piece":"p","valeu":1}`:                  `unknown field "valeu"`,

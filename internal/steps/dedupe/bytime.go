@@ -55,9 +55,9 @@ type byTime struct {
 func newByTime(ctx *operator.Context, reach time.Duration) *byTime {
 	m := &byTime{ctx: ctx, reach: reach, horizon: ctx.Horizon}
 	m.current = m.gridAt(levelFor(uint64(reach)))
-	for level := range gridLevels {
-		if g := m.gridAt(level); g.queue.Next() != event.MaxTime {
-			m.use(g)
+	for _, name := range ctx.Space.Queues() {
+		if level := int(name) - firstGridQueue; 0 <= level && level < gridLevels {
+			m.use(m.gridAt(level))
 		}
 	}
 	return m

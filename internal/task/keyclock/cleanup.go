@@ -79,6 +79,7 @@ func (c *Clock) nextCleanup() (due *Due, worked bool) {
 	case c.wakes != nil && c.ready.Next() != event.MaxTime:
 		due = c.nextCleanupOfAKey()
 	case c.cleanups.Next() <= c.ctx.Horizon: // under per_key, one from before an edit to that setting
+		c.cleanups.WarmUpcoming()
 		timer, ok := c.cleanups.Pop(c.ctx.Horizon)
 		if !ok {
 			return nil, false

@@ -248,6 +248,7 @@ func (c *Clock) nextTimer() (due *Due, worked bool) {
 	} else if c.timers.Next() > c.ctx.Watermark { // the answer for most events, and cheaper than Pop's
 		return nil, false
 	} else if timer, ok := c.timers.Pop(c.ctx.Watermark); ok {
+		c.timers.WarmUpcoming()
 		due, worked = &c.due, true
 		due.Key = append(due.Key[:0], timer.Key...)
 		due.Tag = append(due.Tag[:0], timer.Tag...)
