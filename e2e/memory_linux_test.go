@@ -98,6 +98,7 @@ func TestWhatEndsTogetherKeepsToTheMemoryLimit(t *testing.T) {
 		"window":  "{window: {key: pad, tumble: 1h, compute: " + values + "}}, {filter: n > 1}",
 		"session": "{window: {key: pad, session: 1h, compute: " + values + "}}, {filter: n > 1}",
 		"pair":    "{pair: {left: {input: a, key: k}, right: {input: b, key: k}, tumble: 1h, kind: left}}, {filter: a.last}, {remove: [a]}",
+		"visit":   "{pair: {left: {input: a, key: k}, right: {input: b, key: k}, ttl: 1h, kind: left}}, {filter: a.last}, {remove: [a]}",
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t)

@@ -47,7 +47,7 @@ func (p *pair) admit(c step.Context, own *side, at event.Time, arrival kept) {
 
 // end is the handler of the timer.
 func (p *pair) end(c step.Context, own *side, todo remainder) error {
-	next := p.expire(c, own, todo, c.Time().Add(-1), maxChanged)
+	next := p.expire(c, own, todo, c.Time().Add(-1))
 	if next == "" {
 		own.frees.Set(c, c.Time(), remainder{over: p.wholeOf(todo.over)})
 		return nil
@@ -65,10 +65,11 @@ func (p *pair) wholeOf(rest period) period {
 	return rest
 }
 
-// expire lets up to so many events of a period that have no partner leave at a time.
+// expire lets up to maxChanged events of a period that have no partner leave at a time.
 // It returns the first that is left to do, or "".
-func (p *pair) expire(c step.Context, own *side, todo remainder, at time.Time, limit int) (next place) {
+func (p *pair) expire(c step.Context, own *side, todo remainder, at time.Time) (next place) {
 	final := event.TimeOf(c.Horizon()) == event.MaxTime // and no cleanup will follow
+	limit := maxChanged
 	for where, k := range own.between(c, todo.first(), todo.over[1]) {
 		alone := !k.paired && !k.expired
 		if !alone && !final {

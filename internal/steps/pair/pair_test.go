@@ -29,7 +29,7 @@ steps:
 
 func TestEveryEventOfACrowdedKeyLeavesInOrderAtTheEnd(t *testing.T) {
 	const count = 9000 // more rounds than the step has timers
-	for _, reach := range []string{"within: 1m", "tumble: 1h"} {
+	for _, reach := range []string{"within: 1m", "tumble: 1h", "ttl: 1m"} {
 		p := garnishtest.Parse(t, `inputs: {l: {time: ts}, r: {time: ts}}
 steps:
   - pair: {left: {input: l, key: k}, right: {input: r, key: k}, kind: left, `+reach+`}

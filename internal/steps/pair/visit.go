@@ -1,8 +1,6 @@
 package pair
 
 import (
-	"math"
-
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/step"
 )
@@ -17,11 +15,15 @@ type visits struct {
 	since step.Value[int64]
 	// These have the time of any of a visit's events. The latest visit also ends with the step's ttl.
 	visitEnds, visitFrees step.Timer[int64]
+	visitRests            step.Timer[visitRest]
 }
 
 func (p *pair) setupVisits(s *step.Setup) {
 	p.since = step.NewValue[int64](s, "latest visit since")
 	p.visitEnds = step.NewTimer(s, "end of a visit", p.endVisit)
+	// Timers of one time fire in order of name. This one must precede any other end of its
+	// visit, which at the end of the input would find only some of the events still there.
+	p.visitRests = step.NewTimer(s, "continued end of a visit", p.expireVisit)
 	p.visitFrees = step.NewCleanupTimer(s, "cleanup of a visit", p.freeVisit)
 	if p.byTTL {
 		s.OnExpiry(func(c step.Context) error { return p.endVisit(c, int64(event.TimeOf(c.Latest()))) })
@@ -151,8 +153,28 @@ func (p *pair) endVisit(c step.Context, member int64) error {
 	if err != nil {
 		return err
 	}
-	for _, own := range p.sides() {
-		p.expire(c, own, remainder{over: period{first, last}}, end, math.MaxInt)
+	visit := period{first, last}
+	return p.expireVisit(c, visitRest{Visit: visit, Todo: remainder{over: visit}})
+}
+
+// A visitRest is what is left to do at the end of a visit.
+type visitRest struct {
+	Visit period    `json:"visit"`
+	Side  int       `json:"side"` // the first that is not done
+	Todo  remainder `json:"todo"` // of that side
+}
+
+// expireVisit lets lone events leave, and sets itself again if there are too many.
+func (p *pair) expireVisit(c step.Context, rest visitRest) (err error) {
+	last := rest.Visit[1]
+	end := last.Add(p.TTL).Std()
+	for sides := p.sides(); rest.Side < len(sides); rest.Side++ {
+		if next := p.expire(c, sides[rest.Side], rest.Todo, end); next != "" {
+			rest.Todo, err = rest.Todo.from(next)
+			p.visitRests.Set(c, end, rest)
+			return err
+		}
+		rest.Todo = remainder{over: rest.Visit}
 	}
 	p.visitFrees.Set(c, end, int64(last))
 	return nil

@@ -1,15 +1,14 @@
 package process
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
 	"strings"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/process/host"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
@@ -24,9 +23,12 @@ type call struct {
 	plan  *Plan
 	ctx   *operator.Context
 	clock *keyclock.Clock
+	// clearings has the keys whose state is being removed; see clearing.go.
+	clearings *state.Timers
 
 	key      []byte
 	hasKey   bool
+	hidden   extent      // the key's pieces that have yet to be removed
 	wrote    bool        // to the key's state
 	overtime byte        // see SetTimer
 	sweep    *host.Sweep // the one that the call is for
@@ -85,26 +87,6 @@ func (c *call) Emit(text []byte) *event.Event {
 	}
 	c.Fail(e.Load(e.Arena().Copy(text)))
 	return e
-}
-
-// ClearKey implements host.Task.
-func (c *call) ClearKey() {
-	if c.needKey() {
-		c.clearPieces(nil)
-	}
-}
-
-// clearPieces removes the key's pieces, but for those of some states.
-func (c *call) clearPieces(spared []*host.State) {
-	space := namespace{call: c}
-	for piece := range space.pieces(nil) {
-		if len(piece) > 0 && piece[0] == keyclock.Reserved {
-			return
-		}
-		if !slices.ContainsFunc(spared, func(s *host.State) bool { return bytes.HasPrefix(piece, s.Prefix) }) {
-			space.set(piece, nil)
-		}
-	}
 }
 
 // run runs a handler, unless the call has failed.

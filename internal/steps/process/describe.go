@@ -12,14 +12,16 @@ import (
 // Describe implements operator.Describer: an object with a member for each state that
 // holds anything.
 func (in *instance) Describe(key []byte) []byte {
+	in.key, in.hasKey = append(in.key[:0], key...), true
+	in.findHidden()
 	text := []byte{'{'}
 	for _, declared := range in.plan.states {
-		if stored := in.ctx.Space.Get(key, declared.Prefix); stored != nil {
+		if stored := in.keyed().get(declared.Prefix); stored != nil {
 			text = append(event.AppendString(event.AppendComma(text), declared.Name), ':')
 			if declared.Kind == host.Single {
 				text = appendReadable(text, stored)
 			} else {
-				text = in.appendElements(text, key, declared)
+				text = in.appendElements(text, declared)
 			}
 		}
 	}
@@ -29,13 +31,13 @@ func (in *instance) Describe(key []byte) []byte {
 	return append(text, '}')
 }
 
-func (in *instance) appendElements(text, key []byte, declared *host.State) []byte {
+func (in *instance) appendElements(text []byte, declared *host.State) []byte {
 	brackets := "{}"
 	if declared.Kind == host.List {
 		brackets = "[]"
 	}
 	text = append(text, brackets[0])
-	for piece, stored := range in.ctx.Space.Pieces(key, in.elementPiece(declared, nil)) {
+	for piece, stored := range in.keyed().pieces(in.elementPiece(declared, nil)) {
 		if !bytes.HasPrefix(piece, declared.Prefix) {
 			break
 		}

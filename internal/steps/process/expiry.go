@@ -24,7 +24,7 @@ func (c *call) emitOwed() {
 		c.run(c.plan.onExpiry)
 		return
 	}
-	space := namespace{call: c}
+	space := c.keyed()
 	var result host.Result
 	if stored := space.get(expiryResultPiece); stored != nil {
 		if err := json.Unmarshal(stored, &result); err != nil {
@@ -45,7 +45,7 @@ func (c *call) emitOwed() {
 // clearExpired removes what the end of its ttl takes from the key.
 func (c *call) clearExpired() {
 	if !c.plan.OwnsExpiry {
-		c.clearPieces(c.plan.lasting)
+		c.clear(allButLasting)
 	}
 }
 
@@ -86,7 +86,7 @@ func (c *call) awaitExpiry(piece []byte, expiry event.Time) {
 
 // expire shelves or removes the piece that a timer was set for, or sets the timer again.
 func (c *call) expire(due *keyclock.Due) {
-	space := namespace{call: c}
+	space := c.keyed()
 	piece := due.Tag[1:]
 	if len(piece) > 0 && piece[0] == shelfPiece {
 		space.set(piece, nil)
@@ -115,7 +115,7 @@ func (c *call) expire(due *keyclock.Due) {
 // have been written since. Their timers shelve them again straight after the call.
 func (c *call) unshelve() {
 	const pieceStart = 1 + numberBytes
-	space := namespace{call: c}
+	space := c.keyed()
 	for shelved, stored := range space.pieces(wire.AppendOrdered([]byte{shelfPiece}, c.Time.Add(1))) {
 		if len(shelved) <= pieceStart || shelved[0] != shelfPiece {
 			return

@@ -7,6 +7,7 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/steps/process/host"
+	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
 
@@ -20,6 +21,7 @@ import (
 //
 //	'E'                      what the handler for expiry last emitted, as a host.Result
 //	'X' expiry(8) piece      an element that the watermark has expired, and a late event may need
+//	FE piece                 what a call has written while the key is being cleared
 //
 // The task also has:
 //
@@ -29,8 +31,9 @@ import (
 //
 // A timer's tag is 't' and its name, and its payload a count of overtime and then
 // JSON. The tag 'x' and a piece is for that piece's expiry. Queue 'P' has the
-// timers of the wall clock, and 'V' those that wait for revisions to be emitted;
-// the others are the keyclock.Clock's. Format 1 had timers in place of all cleanups.
+// timers of the wall clock, and 'V' those that wait for revisions to be emitted.
+// 'C' has the keys that are being cleared, each with the fields of a clearing. The
+// others are the keyclock.Clock's. Format 1 had timers in place of all cleanups.
 const (
 	endOfName   = 0
 	elementMark = ':'
@@ -41,11 +44,13 @@ const (
 	rowPiece   = 'R'
 	sweepPiece = 'S'
 	cursorMark = ':'
+	stagedMark = keyclock.Reserved - 1
 
 	timerTag      = 't'
 	expiryTag     = 'x'
 	wallQueue     = 'P'
 	revisionQueue = 'V'
+	clearingQueue = 'C'
 )
 
 var (

@@ -29,6 +29,8 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		ctx:    ctx,
 		clock:  keyclock.NewClock(ctx, env, s.plan.Keeping),
 		latest: event.NoTime,
+
+		clearings: ctx.Space.Timers(clearingQueue),
 	}
 	in.clock.ClearsExpired = true
 	if latest, ok := host.ReadNumber(ctx.Space.Local().Get(latestPiece)); ok {
@@ -62,6 +64,7 @@ func (in *instance) Process(e *event.Event) {
 	if ahead := keyclock.HeldAhead(e); ahead != nil {
 		in.ctx.Space.WarmKey(keyclock.HeldKey(ahead))
 	}
+	in.findHidden()
 	if in.hasKey {
 		in.handleKeyed(e, route.handle)
 	} else {
@@ -148,6 +151,9 @@ func (in *instance) undo(first, end *event.Event) {
 // agrees with the tables.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.out = out
+	if in.clearMore() {
+		return true, nil
+	}
 	for _, w := range in.watchers {
 		if worked, err := in.reportChange(w); worked || err != nil {
 			return worked, err
@@ -219,6 +225,7 @@ func (in *instance) begin(key []byte, hasKey bool) {
 	}
 	in.key = append(in.key[:0], key...)
 	in.hasKey = hasKey
+	in.hidden = nothing // Advance has finished all clearings
 	in.Event = nil
 	in.last = nil
 	in.Input = in.plan.defaultInput()

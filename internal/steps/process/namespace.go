@@ -14,7 +14,27 @@ type namespace struct {
 	perTask bool
 }
 
-func (s namespace) get(piece []byte) []byte {
+func (c *call) keyed() namespace { return namespace{call: c} }
+
+// isStaged reports whether a piece goes by another name while its key is being cleared.
+func (s namespace) isStaged(piece []byte) bool {
+	return s.call.hidden != nothing && !s.perTask && s.call.plan.covers(s.call.hidden, piece)
+}
+
+func (s namespace) storedName(piece []byte) []byte {
+	if s.isStaged(piece) {
+		return stagedName(piece)
+	}
+	return piece
+}
+
+func (s namespace) get(piece []byte) []byte { return s.read(s.storedName(piece)) }
+
+// set deletes the piece if value is nil.
+func (s namespace) set(piece, value []byte) { s.write(s.storedName(piece), value) }
+
+// read and write take a piece's stored name.
+func (s namespace) read(piece []byte) []byte {
 	switch c := s.call; {
 	case s.perTask:
 		return c.ctx.Space.Local().Get(piece)
@@ -24,11 +44,10 @@ func (s namespace) get(piece []byte) []byte {
 	return nil
 }
 
-// set deletes the piece if value is nil.
-func (s namespace) set(piece, value []byte) {
+func (s namespace) write(piece, value []byte) {
 	c := s.call
 	if c.Trial {
-		c.tried = append(c.tried, change{s, bytes.Clone(piece), bytes.Clone(s.get(piece))})
+		c.tried = append(c.tried, change{s, bytes.Clone(piece), bytes.Clone(s.read(piece))})
 	}
 	switch {
 	case s.perTask && value == nil:
@@ -44,9 +63,13 @@ func (s namespace) set(piece, value []byte) {
 	}
 }
 
+// pieces is right only as far as they belong to the same state as from.
 func (s namespace) pieces(from []byte) iter.Seq2[[]byte, []byte] {
 	if s.perTask {
 		return s.call.ctx.Space.Local().Pieces(from)
+	}
+	if s.isStaged(from) {
+		return s.call.ctx.Space.PiecesWithin(s.call.key, stagedName(from), 1)
 	}
 	return s.call.ctx.Space.Pieces(s.call.key, from)
 }
@@ -84,7 +107,7 @@ type change struct {
 func (c *call) endTrial() {
 	c.Trial = false
 	for _, tried := range slices.Backward(c.tried) {
-		tried.space.set(tried.piece, tried.was)
+		tried.space.write(tried.piece, tried.was)
 	}
 	c.tried = nil
 }

@@ -84,8 +84,9 @@ func (c *call) Scan(s *host.State, from []byte, visit func(subkey, value []byte)
 	if space.get(s.Prefix) == nil {
 		return // which is much cheaper to find out than by a scan
 	}
+	wasStaged := space.isStaged(s.Prefix)
 	for piece, stored := range space.pieces(c.elementPiece(s, from)) {
-		if !bytes.HasPrefix(piece, s.Prefix) {
+		if !bytes.HasPrefix(piece, s.Prefix) || space.isStaged(s.Prefix) != wasStaged { // visit may clear the key
 			return
 		}
 		value := c.unexpired(stored)
