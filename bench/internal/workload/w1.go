@@ -18,10 +18,10 @@ var w1 = Workload{
 	Entries: func(ctx context.Context, s Setup) ([]contest.Contestant, []contest.Probe) {
 		contestants := []contest.Contestant{
 			{Name: "garnish", Run: func(t *contest.Turn) error {
-				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()))
-			}},
-			{Name: "garnish-state", Run: func(t *contest.Turn) error {
 				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()), "--state", stateDir(t))
+			}},
+			{Name: "garnish-no-state", Run: func(t *contest.Turn) error {
+				return s.timeGarnish(t, w1Pipeline(s, s.events(), t.OutputFile()))
 			}},
 			{Name: "flink", Role: contest.Peer, Run: s.w1Flink},
 			{Name: "duckdb", Role: contest.Peer, Run: s.w1DuckDB},
