@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
 )
 
 // An event in state is the format's version, its time and its line as 8 bytes
@@ -22,7 +21,7 @@ const (
 	newestBytes      = watermarkBytes + 8 + 1
 	storedHeadBytes  = 1 + 8 + 8
 	// maxStoredNames bounds the names that a Restorer remembers.
-	maxStoredNames = 16
+	maxStoredNames = 1024
 )
 
 var errStoredDamaged = errors.New("a stored event is damaged; restore the state folder from a copy")
@@ -53,7 +52,7 @@ func (e *Event) AppendStored(dst []byte) []byte {
 // Restorer reads stored events. It remembers the names in recent ones, so that
 // it seldom allocates. The zero value is ready for use.
 type Restorer struct {
-	names []string
+	names map[string]string
 }
 
 // Restore makes e the event that AppendStored wrote. It copies stored.
@@ -140,13 +139,16 @@ func StoredPlace(stored []byte) (origin []byte, line int64) {
 }
 
 func (r *Restorer) name(text []byte) string {
-	for _, name := range r.names {
-		if name == string(text) {
-			return name
-		}
+	name, known := r.names[string(text)]
+	if known {
+		return name
 	}
-	r.names = slices.Insert(r.names[:min(len(r.names), maxStoredNames-1)], 0, string(text))
-	return r.names[0]
+	if r.names == nil || len(r.names) == maxStoredNames {
+		r.names = map[string]string{}
+	}
+	name = string(text)
+	r.names[name] = name
+	return name
 }
 
 // AppendSized appends a part of a stored value, after its length.

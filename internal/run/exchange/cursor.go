@@ -48,7 +48,9 @@ func newCursor(cfg ReceiverConfig) cursor {
 	c := cursor{log: cfg.Log, start: cfg.From, maxBytes: cfg.BufferBytes, offset: from, furthest: from, end: noEnd, serving: nobody}
 	c.chunk.Size = cfg.ChunkBytes
 	for _, sender := range cfg.Senders {
-		c.queues = append(c.queues, newQueue(max(from, sender.Next)))
+		q := newQueue(max(from, sender.Next))
+		q.skip = sender.Taken
+		c.queues = append(c.queues, q)
 	}
 	return c
 }
@@ -87,7 +89,7 @@ func (c *cursor) noteEnd() {
 	}
 }
 
-func (c *cursor) pop(sender int) entry {
+func (c *cursor) pop(sender int) *entry {
 	e := c.queues[sender].pop()
 	c.bytes -= e.size()
 	return e
@@ -155,7 +157,7 @@ func (c *cursor) sort(ordered bool) error {
 }
 
 func (c *cursor) enqueue(record *source.Record, ordered bool) error {
-	h, stored, err := parse(record.Raw)
+	h, body, err := parse(record.Raw)
 	if err != nil {
 		return err
 	}
@@ -171,11 +173,8 @@ func (c *cursor) enqueue(record *source.Record, ordered bool) error {
 		q.want = record.Line
 		return nil
 	}
-	e := entry{Update: Update{h, record.Line}, stored: stored, time: event.NoTime}
-	if ordered {
-		e.time = orderOf(stored)
-	}
-	q.push(e)
-	c.bytes += e.size()
+	before := q.bytes
+	q.add(Update{header: h, offset: record.Line}, body, ordered)
+	c.bytes += q.bytes - before
 	return nil
 }

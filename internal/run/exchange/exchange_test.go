@@ -23,7 +23,7 @@ type memoryLog struct {
 
 func (l *memoryLog) Read(_ context.Context, chunk *source.Chunk) (bool, error) {
 	chunk.Reset()
-	for ; l.next < int64(len(l.values)) && len(chunk.Records) < 10; l.next++ {
+	for ; l.next < int64(len(l.values)) && len(chunk.Records) < 2; l.next++ {
 		chunk.Records = append(chunk.Records, source.Record{Raw: l.values[l.next], Message: new(event.Message), Line: l.next, End: l.next + 1})
 		l.reads++
 	}
@@ -37,13 +37,26 @@ func (l *memoryLog) Seek(_ context.Context, to source.Position) error {
 
 func (l *memoryLog) Ended() bool { return l.ends && l.next == int64(len(l.values)) }
 
-func (l *memoryLog) event(sender int32, at, readAt event.Time) {
-	e := event.NewBatch(new(event.Layout)).Add()
+var scratch = event.NewBatch(new(event.Layout))
+
+func storedAt(at event.Time) []byte {
+	scratch.Reset()
+	e := scratch.Add()
 	_ = e.Load([]byte("{}"))
 	e.Time = at
-	h := newHeader(kindEvent, sender)
-	h.watermark, h.readAt = at, readAt
-	l.values = append(l.values, e.AppendStored(h.appendTo(nil)))
+	return e.AppendStored(nil)
+}
+
+func (l *memoryLog) event(sender int32, at, readAt event.Time) { l.bundle(sender, readAt, at) }
+
+func (l *memoryLog) bundle(sender int32, readAt event.Time, times ...event.Time) {
+	value := header{kind: kindBundle, sender: sender, readAt: readAt}.appendTo(nil)
+	for _, at := range times {
+		item := append(beginItem(nil, at), storedAt(at)...)
+		endItem(item)
+		value = append(value, item...)
+	}
+	l.values = append(l.values, value)
 }
 
 func (l *memoryLog) mark(kind byte, sender int32, frontier, caughtUp event.Time) {
@@ -162,12 +175,13 @@ func TestSendersAreMergedInBoundedMemoryThroughRestarts(t *testing.T) {
 			shares[sender] = append(shares[sender], at)
 			want = append(want, at)
 		}
-		for len(r.log.values) < events {
+		for sent := 0; sent < events; {
 			sender := random.IntN(senders)
 			burst := min(len(shares[sender]), random.IntN(1000))
-			for _, at := range shares[sender][:burst] {
-				r.log.event(int32(sender), at, 1)
+			for times := range slices.Chunk(shares[sender][:burst], 1+random.IntN(12)) {
+				r.log.bundle(int32(sender), 1, times...)
 			}
+			sent += burst
 			shares[sender] = shares[sender][burst:]
 		}
 		r.log.ends = true
@@ -177,17 +191,30 @@ func TestSendersAreMergedInBoundedMemoryThroughRestarts(t *testing.T) {
 			if r.bytes > 3*bufferBytes || jobs > 100*events {
 				t.Fatalf("seed %d: %d bytes are queued after %d jobs", seed, r.bytes, jobs)
 			}
-			if restarts && random.IntN(200) == 0 {
+			if restarts && random.IntN(20) == 0 {
 				r.restart()
 			}
 		}
 		if !slices.Equal(got, want) {
 			t.Fatalf("seed %d: got %v", seed, got)
 		}
-		if !restarts && r.log.reads > int64(events*(senders+1)) {
-			t.Errorf("seed %d: %d records of %d senders took %d reads", seed, events, senders, r.log.reads)
+		if !restarts && r.log.reads > int64(len(r.log.values)*(senders+1)) {
+			t.Errorf("seed %d: %d records of %d senders took %d reads", seed, len(r.log.values), senders, r.log.reads)
 		}
 	}
+}
+
+func TestRecordsOfTheEarlierFormatAreMergedWithBundles(t *testing.T) {
+	r := newRig(t, 2, 1<<20)
+	r.log.values = append(r.log.values,
+		append(appendTimes([]byte("\x02e\x00\x00\x00\x01"), 20, 1000), storedAt(20)...),
+		append(appendTimes([]byte("\x02e\x00\x00\x00\x01"), 25, 1000), storedAt(25)...),
+		appendTimes([]byte("\x02w\x00\x00\x00\x01"), 25, 1000, 25, 25, 900, 20))
+	r.log.bundle(0, 1000, 10, 30, 50)
+	r.expect(10, 20, 25)
+	r.restart()
+	r.log.bundle(1, 1000, 40, 60)
+	r.expect(30, 40, 50)
 }
 
 func TestRecordFormats(t *testing.T) {
@@ -199,17 +226,26 @@ func TestRecordFormats(t *testing.T) {
 		t.Errorf("format 1 was read as %+v, %q, %v", got, stored, err)
 	}
 	h.readAt = 7
-	const want = "\x02e" + sender + seven + seven
-	if got := h.appendTo(nil); string(got) != want {
+	got, stored, err = parse([]byte("\x02e" + sender + seven + seven + "event"))
+	if got != h || string(stored) != "event" || err != nil {
+		t.Errorf("format 2 was read as %+v, %q, %v", got, stored, err)
+	}
+	var log memoryLog
+	log.bundle(3, 7, 7)
+	want := "\x03b" + sender + seven + "\x00\x00\x00" + string(rune(len(storedAt(7)))) + seven + string(storedAt(7))
+	if got := log.values[0]; string(got) != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if _, _, err := parse([]byte("\x03" + want[1:])); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, _, err := parse([]byte(want[:len(want)-1])); err == nil {
+		t.Error("a bundle that was cut short was read")
+	}
+	if _, _, err := parse([]byte("\x04" + want[1:])); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("a newer format gave %v", err)
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(append(newHeader(kindEvent, 3).appendTo(nil), "event"...))
+	f.Add(append(newHeader(kindBundle, 3).appendTo(nil), "\x00\x00\x00\x05timetimeevent"...))
 	f.Add(newHeader(kindIdle, 0).appendTo(nil))
 	f.Add([]byte("\x01c\x00\x00\x00\x00timetime"))
 	f.Fuzz(func(t *testing.T, value []byte) {

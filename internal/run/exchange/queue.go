@@ -9,7 +9,6 @@ import (
 )
 
 const (
-	blockBytes     = 16 << 10
 	lookAheadBytes = 64 << 10
 	// entryBytes is about what an entry takes beside its event.
 	entryBytes = 112
@@ -20,12 +19,13 @@ type queue struct {
 	entries []entry
 	first   int // of entries; those before it are gone
 	bytes   int
-	block   []byte // where the next events are copied to
+	// skip is how many events of the next bundle an earlier run has passed on.
+	skip int32
 
 	// last is the time of the last event that was pushed. While that may be an
-	// outlier, leap is its offset, and otherwise -1.
+	// outlier, leap counts the entries from it on. Otherwise leap is 0.
 	last event.Time
-	leap int64
+	leap int
 	// mark is the last that was pushed.
 	mark header
 
@@ -43,25 +43,25 @@ type entry struct {
 }
 
 func newQueue(want int64) queue {
-	return queue{want: want, following: true, last: event.NoTime, leap: -1, mark: newHeader(kindMark, 0)}
+	return queue{want: want, following: true, last: event.NoTime, mark: newHeader(kindMark, 0)}
 }
 
 // undecided reports that the next event will tell whether the first is an outlier.
-func (q *queue) undecided() bool { return q.looksAhead() && q.head().offset == q.leap }
+func (q *queue) undecided() bool { return q.looksAhead() && q.leap == len(q.entries)-q.first }
 
 // looksAhead reports that the queue takes records even if there is no room, to find that event.
-func (q *queue) looksAhead() bool { return q.leap >= 0 && q.bytes < lookAheadBytes }
+func (q *queue) looksAhead() bool { return q.leap > 0 && q.bytes < lookAheadBytes }
 
 // noteEvent gives an outlier the time of the event after it, as package merge does.
 func (q *queue) noteEvent(e *entry) {
-	if q.leap >= 0 && merge.Leaps(e.time, q.last) {
-		for i := len(q.entries) - 1; i >= q.first && q.entries[i].offset >= q.leap; i-- {
+	if q.leap > 0 && merge.Leaps(e.time, q.last) {
+		for i := max(q.first, len(q.entries)-q.leap); i < len(q.entries); i++ {
 			q.entries[i].time = min(q.entries[i].time, e.time)
 		}
 	}
-	q.leap = -1
+	q.leap = 0
 	if q.last == event.NoTime || merge.Leaps(q.last, e.time) {
-		q.leap = e.offset
+		q.leap = 1
 	}
 	q.last = e.time
 }
@@ -69,18 +69,43 @@ func (q *queue) noteEvent(e *entry) {
 func (q *queue) empty() bool  { return q.first == len(q.entries) }
 func (q *queue) head() *entry { return &q.entries[q.first] }
 
-// push copies the entry's event. A block is never written twice, so jobs may keep theirs.
-func (q *queue) push(e entry) {
-	if e.stored == nil {
-		q.mark = e.header
-	} else {
-		q.noteEvent(&e)
-		if cap(q.block)-len(q.block) < len(e.stored) {
-			q.block = make([]byte, 0, max(blockBytes, len(e.stored)))
+// add takes what a record holds. It copies the events to memory that is never written
+// again, so jobs may keep theirs.
+func (q *queue) add(u Update, body []byte, ordered bool) {
+	e := entry{Update: u, time: event.NoTime}
+	if u.isMark() {
+		q.push(&e)
+		return
+	}
+	for count, rest := int32(1), bytes.Clone(body); rest != nil; count++ {
+		if u.kind == kindBundle {
+			e.watermark, e.stored, rest = cutItem(rest)
+		} else {
+			e.stored, rest = rest, nil
 		}
-		start := len(q.block)
-		q.block = append(q.block, e.stored...)
-		e.stored = q.block[start:len(q.block):len(q.block)]
+		e.taken = count
+		if len(rest) == 0 {
+			e.taken = 0
+			rest = nil
+		}
+		if ordered {
+			e.time = orderOf(e.stored)
+		}
+		if count > q.skip {
+			q.push(&e)
+		}
+	}
+	q.skip = 0
+}
+
+func (q *queue) push(e *entry) {
+	if e.stored != nil {
+		q.noteEvent(e)
+	} else {
+		q.mark = e.header
+		if q.leap > 0 {
+			q.leap++
+		}
 	}
 	if q.first > len(q.entries)/2 {
 		kept := copy(q.entries, q.entries[q.first:])
@@ -88,12 +113,13 @@ func (q *queue) push(e entry) {
 		q.entries = q.entries[:kept]
 		q.first = 0
 	}
-	q.entries = append(q.entries, e)
+	q.entries = append(q.entries, *e)
 	q.bytes += e.size()
 }
 
-func (q *queue) pop() entry {
-	e := *q.head()
+// pop returns an entry that is valid until the next is added.
+func (q *queue) pop() *entry {
+	e := q.head()
 	q.first++
 	q.bytes -= e.size()
 	return e

@@ -22,28 +22,33 @@ type Transport interface {
 	Send(ctx context.Context, records []Record) error
 }
 
-// Format 2. A record's value is an event or a mark, and each time has 8 bytes:
+// Format 3. A record's value is a bundle of events or a mark, and each time has 8 bytes:
 //
-//	version(1) 'e' sender(4) watermark readAt stored-event
+//	version(1) 'b' sender(4) readAt { length(4) watermark stored-event }
 //	version(1) 'w' sender(4) watermark readAt progress frontier caughtUp start
 //
-// An idle sender's mark has 'i' for 'w'. In format 1 one time follows the sender.
-// It is the watermark, except in marks 'c' and 's', which have caughtUp and start.
+// An idle sender's mark has 'i' for 'w'. Format 2 has the same marks, and one event to a record:
+//
+//	version(1) 'e' sender(4) watermark readAt stored-event
+//
+// In format 1 one time follows the sender. It is the watermark, except in marks 'c'
+// and 's', which have caughtUp and start.
 const (
-	formatVersion = 2
+	formatVersion = 3
 
-	prefixBytes  = 6
-	timeBytes    = 8
-	readAtOffset = prefixBytes + timeBytes
+	prefixBytes     = 6
+	timeBytes       = 8
+	bundleHeadBytes = prefixBytes + timeBytes
 
 	// maxSenders bounds what a damaged record can make a receiver allocate.
 	maxSenders = 1 << 20
 )
 
 const (
-	kindEvent    = 'e'
+	kindBundle   = 'b'
 	kindMark     = 'w'
 	kindIdle     = 'i'
+	kindEvent    = 'e' // only in formats 1 and 2
 	kindCaughtUp = 'c' // only in format 1
 	kindStart    = 's' // likewise
 )
@@ -76,11 +81,10 @@ func newHeader(kind byte, sender int32) header {
 
 func (h header) appendTo(dst []byte) []byte {
 	dst = binary.BigEndian.AppendUint32(append(dst, formatVersion, h.kind), uint32(h.sender))
-	dst = appendTimes(dst, h.watermark, h.readAt)
-	if h.kind == kindEvent {
-		return dst
+	if h.kind == kindBundle {
+		return appendTimes(dst, h.readAt)
 	}
-	return appendTimes(dst, h.progress, h.frontier, h.caughtUp, h.start)
+	return appendTimes(dst, h.watermark, h.readAt, h.progress, h.frontier, h.caughtUp, h.start)
 }
 
 func appendTimes(dst []byte, times ...event.Time) []byte {
@@ -90,8 +94,10 @@ func appendTimes(dst []byte, times ...event.Time) []byte {
 	return dst
 }
 
-// parse returns no stored event for a mark.
-func parse(value []byte) (h header, stored []byte, err error) {
+func (h header) isMark() bool { return h.kind != kindBundle && h.kind != kindEvent }
+
+// parse returns a bundle's items, the stored event of an older record, or nothing for a mark.
+func parse(value []byte) (h header, body []byte, err error) {
 	if len(value) < prefixBytes+timeBytes {
 		return h, nil, errForeign
 	}
@@ -103,9 +109,12 @@ func parse(value []byte) (h header, stored []byte, err error) {
 	rest, ok := value[prefixBytes:], false
 	isMark := h.kind == kindMark || h.kind == kindIdle
 	switch {
-	case version == formatVersion && h.kind == kindEvent:
+	case version == formatVersion && h.kind == kindBundle:
+		rest, ok = cutTimes(rest, &h.readAt)
+		ok = ok && areItems(rest)
+	case version == 2 && h.kind == kindEvent:
 		rest, ok = cutTimes(rest, &h.watermark, &h.readAt)
-	case version == formatVersion && isMark:
+	case (version == 2 || version == formatVersion) && isMark:
 		rest, ok = cutTimes(rest, &h.watermark, &h.readAt, &h.progress, &h.frontier, &h.caughtUp, &h.start)
 	case version != 1:
 	case h.kind == kindEvent || isMark:
@@ -118,7 +127,7 @@ func parse(value []byte) (h header, stored []byte, err error) {
 	if !ok || h.sender < 0 || h.sender >= maxSenders {
 		return h, nil, errForeign
 	}
-	if h.kind != kindEvent {
+	if h.isMark() {
 		return h, nil, nil
 	}
 	return h, rest, nil
@@ -138,5 +147,5 @@ func cutTimes(data []byte, times ...*event.Time) (rest []byte, ok bool) {
 // IsMark reports whether a record's value is sound, and has no event.
 func IsMark(value []byte) bool {
 	h, _, err := parse(value)
-	return err == nil && h.kind != kindEvent
+	return err == nil && h.isMark()
 }

@@ -1,7 +1,6 @@
 package exchange
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"slices"
@@ -13,11 +12,8 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// In a job's output, each record's value follows its key group(2) and its length(4).
-const (
-	frameBytes = 6
-	anyGroup   = 1<<16 - 1
-)
+// anyGroup is the key group of an event that may go to any task.
+const anyGroup = 1<<16 - 1
 
 // Sender makes records of what reaches the end of one task's stage. It is the
 // task's encoder for that. If watermarks are to be sent too, it is also the task's
@@ -29,6 +25,7 @@ type Sender struct {
 	keyed     operator.Keyed
 	lateLimit time.Duration
 
+	bundler bundler
 	records []Record // the last that were returned
 	turn    int32    // the task that got the last event that had no key
 
@@ -63,15 +60,14 @@ func (s *Sender) Append(dst []byte, e *event.Event) ([]byte, error) {
 		}
 	}
 	dst = binary.BigEndian.AppendUint16(dst, uint16(group))
-	dst = binary.BigEndian.AppendUint32(dst, 0)
-	dst = header{kind: kindEvent, sender: s.number, watermark: s.taskWatermark()}.appendTo(dst)
-	dst = e.AppendStored(dst)
-	size := len(dst) - start - frameBytes
+	dst = e.AppendStored(beginItem(dst, s.taskWatermark()))
+	item := dst[start+groupBytes:]
+	size := bundleHeadBytes + len(item)
 	if limit := s.to.MaxRecordBytes; limit != 0 && size > limit {
 		return nil, fmt.Errorf("the event has %d bytes, and topic %s takes up to %d; remove fields before %s, or raise the topic's max.message.bytes if it is under 16 MiB",
 			size, s.to.Topic, limit, s.to.Links[0].Name)
 	}
-	binary.BigEndian.PutUint32(dst[start+2:], uint32(size))
+	endItem(item)
 	return dst, nil
 }
 
@@ -96,15 +92,13 @@ func (s *Sender) Events(output task.Output, readAt event.Time) []Record {
 	s.records = s.records[:0]
 	s.markStart()
 	if s.marked.kind == kindIdle {
-		s.marked.kind = kindEvent // which ends idleness for those who get one
+		s.marked.kind = kindBundle // which ends idleness for those who get one
 	}
-	for data := bytes.Clone(output.Data); len(data) > 0; {
-		group := int(binary.BigEndian.Uint16(data))
-		end := frameBytes + int(binary.BigEndian.Uint32(data[2:]))
-		binary.BigEndian.PutUint64(data[frameBytes+readAtOffset:], uint64(readAt))
-		s.records = append(s.records, Record{Task: s.receiverOf(group), Value: data[frameBytes:end]})
-		data = data[end:]
+	s.bundler.reset(s.to.Tasks)
+	for group, item := range framed(output.Data) {
+		s.bundler.place(s.receiverOf(group), len(item), s.to.BundleBytes)
 	}
+	s.records = s.bundler.appendRecords(s.records, header{kind: kindBundle, sender: s.number, readAt: readAt}, output.Data)
 	return s.records
 }
 
@@ -162,7 +156,7 @@ func (s *Sender) markStart() {
 		mark := newHeader(kindMark, s.number)
 		mark.start = s.start
 		s.broadcast(mark)
-		s.marked.kind = kindEvent
+		s.marked.kind = kindBundle
 	}
 }
 

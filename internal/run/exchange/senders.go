@@ -19,14 +19,18 @@ type senderState struct {
 	ReadAt    event.Time `json:"read_at,omitempty"`
 	Progress  event.Time `json:"progress,omitempty"`
 	Frontier  event.Time `json:"frontier,omitempty"`
-	// Next is the offset after its last record. That may be beyond the task's position.
+	// Next is the offset after its last whole record. That may be beyond the task's position.
 	Next int64 `json:"next,omitempty"`
+	// Taken is how many events of its next bundle have been passed on.
+	Taken int32 `json:"taken,omitempty"`
 }
 
-// Update is a record of a job, as it bears on its sender.
+// Update is an event or a mark of a job, as it bears on its sender.
 type Update struct {
 	header
 	offset int64
+	// taken counts the events of its bundle up to this one, and is 0 if none follows.
+	taken int32
 }
 
 // Expect makes sure that there are at least so many senders.
@@ -43,7 +47,10 @@ func (s *Senders) Apply(updates ...Update) {
 		u := &updates[i]
 		s.Expect(u.sender + 1)
 		sender := &(*s)[u.sender]
-		sender.Next = u.offset + 1
+		sender.Taken = u.taken
+		if u.taken == 0 {
+			sender.Next = u.offset + 1
+		}
 		sender.Idle = u.kind == kindIdle
 		sender.Watermark = max(sender.Watermark, u.watermark)
 		sender.CaughtUp = max(sender.CaughtUp, u.caughtUp)

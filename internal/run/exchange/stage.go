@@ -42,6 +42,8 @@ type Stage struct {
 	Tasks          int32
 	Topic          string // that its events come by, unless it is the first
 	MaxRecordBytes int    // of that topic, or 0 for no limit
+	// BundleBytes is how large a record of several events may be. With 0, each has its own.
+	BundleBytes int
 
 	when *expr.Program
 }

@@ -14,9 +14,9 @@ import (
 
 const (
 	checkpointName = "kafka"
-	// In format 2 a sender may have been taken beyond the position. It reads format 1 as it is.
-	// Format 3 has a taskLimit. A plan that was made without one stays in format 2.
-	formatVersion, unlimitedVersion = 3, 2
+	// In format 2 a sender may have been taken beyond the position. In format 3 a part of a
+	// bundle may have been, and a task may have several partitions of a topic. Each reads the earlier as they are.
+	formatVersion = 3
 )
 
 // checkpoint is a task's position record. It keeps the entries of inputs that an
@@ -53,14 +53,6 @@ func (in savedInput) at(positions []source.Position) savedInput {
 	return savedInput{Seek: in.Seek, Position: positions[0], Further: slices.Clone(positions[1:])}
 }
 
-// version returns the format that the plan and its tasks' checkpoints are written in.
-func (p *plan) version() int {
-	if p.TaskLimit == 0 {
-		return unlimitedVersion
-	}
-	return formatVersion
-}
-
 // loadMeta reads a versioned value of the store, if there is one.
 func loadMeta[T any](store *state.Store, name string, into *T) error {
 	data := store.Meta(name)
@@ -83,7 +75,7 @@ func (p *plan) loadCheckpoint(store *state.Store) (checkpoint, error) {
 	if err := loadMeta(store, checkpointName, &saved); err != nil {
 		return saved, err
 	}
-	saved.Version = p.version()
+	saved.Version = formatVersion
 	for id, resets := range p.Resets {
 		if resets > saved.Resets[id] {
 			saved.Resets[id] = resets

@@ -13,7 +13,7 @@ const defaultTaskLimit = 8
 
 // taskLimit is the most tasks that the first stage may have. Partition P of every input
 // belongs to task P modulo the limit, so none moves when partitions are added. It is 0
-// in a plan of format 2, which has a task for each partition however many there are.
+// in a plan that began in format 1 or 2, which has a task for each partition however many there are.
 type taskLimit int32
 
 // tasksFor returns how many tasks so many partitions need.

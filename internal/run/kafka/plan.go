@@ -73,7 +73,7 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 		if err := r.planTaskLimit(ctx, fresh); err != nil {
 			return err
 		}
-		r.plan.Version = r.plan.version()
+		r.plan.Version = formatVersion
 		if err := r.planOrigin(fresh); err != nil {
 			return err
 		}
@@ -163,6 +163,7 @@ func (r *Runner) ensureTopics(ctx context.Context, s *stage) (err error) {
 		}
 		r.plan.Stages[s.id] = s.Tasks
 		s.MaxRecordBytes = s.messageBytes - batchFramingBytes
+		s.BundleBytes = min(bundleBytes, s.MaxRecordBytes)
 	}
 	changelog, err := journal.EnsureChangelog(ctx, r.Cluster.Client, r.internalTopic(changelogTopic(s.prefix), s.Tasks))
 	if err == nil && s.Index == 0 {

@@ -24,6 +24,9 @@ const (
 	// batchFramingBytes is more than a batch needs around one value.
 	batchFramingBytes = 256
 
+	// bundleBytes bounds a record of several events, which its receiver takes whole or not at all.
+	bundleBytes = 32 << 10
+
 	trimTimeout = 5 * time.Second
 )
 

@@ -58,6 +58,7 @@ type layout struct {
 	fetchRecords int
 	commitBytes  int64
 	bufferBytes  int
+	bundleBytes  int
 }
 
 // taskState is what a task keeps wherever it runs.
@@ -108,6 +109,7 @@ func newCluster(t *testing.T, random *rand.Rand, pipeline string) *cluster {
 		tasks:        1 + random.IntN(3),
 		fetchRecords: 8 << random.IntN(5),
 		bufferBytes:  256 << random.IntN(10),
+		bundleBytes:  64 << random.IntN(7),
 		commitBytes:  512 << random.IntN(12),
 	}
 	c.note("%+v", c.layout)
@@ -174,6 +176,7 @@ func (c *cluster) makeTasks() {
 	for _, stage := range exchange.Split(c.plan.Chain, cuts) {
 		stage.Topic = fmt.Sprint("stage ", stage.Index)
 		stage.Tasks = int32(c.tasks)
+		stage.BundleBytes = c.bundleBytes
 		if stage.Previous == nil {
 			stage.Tasks = int32(firstTasks)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -32,9 +33,7 @@ const (
 	// A piece and a key together fit in a message of Kafka's default size.
 	pieceBytes  = 448 << 10
 	maxKeyBytes = 448 << 10
-	// slabBytes and slabRecords are how much memory for records is made at once.
-	slabBytes   = 64 << 10
-	slabRecords = 256
+	slabBytes = 64 << 10 // unless one record is larger
 )
 
 var errDamaged = errors.New("a record that Garnish did not write; keep other producers away from this topic")
@@ -49,38 +48,50 @@ func (j *Journal) fit(bytes int) int {
 	return min(bytes, (int(j.batchBytes(j.cfg.Changelog.Name))-framingBytes)/2)
 }
 
+// slab is the memory behind some records of a changelog. They are copies, since a
+// failed commit leaves them with the client.
+type slab struct {
+	data    []byte
+	records []kgo.Record
+}
+
+var slabs = sync.Pool{New: func() any { return &slab{data: make([]byte, 0, slabBytes)} }}
+
+func (s *slab) release() {
+	if cap(s.data) == slabBytes {
+		s.data = s.data[:0]
+		s.records = s.records[:0]
+		slabs.Put(s)
+	}
+}
+
 func (j *Journal) produceChanges(ctx context.Context) error {
-	var (
-		records []kgo.Record
-		slab    []byte // records are copied, since a failed commit leaves them with the client
-	)
+	s := slabs.Get().(*slab)
 	keyBytes := j.fit(maxKeyBytes)
 	for key, value := range j.store.Changes() {
 		if len(key) > keyBytes {
 			return fmt.Errorf("a key of %d bytes, %.64q, is too long to be kept in Kafka; use a shorter key, such as its sha256()", len(key), key)
 		}
-		if size := 2 + len(key) + len(value); size > cap(slab)-len(slab) {
-			slab = make([]byte, 0, max(size, min(4*cap(slab), slabBytes)))
-		}
-		start := len(slab)
-		slab = append(append(slab, formatVersion, kindValue), key...)
-		change := j.record(slab[start:], nil)
-		if value != nil {
-			slab = append(slab, value...)
-			change.Value = slab[len(slab)-len(value):]
-		}
-		records = j.appendChange(records, change)
-		if len(records) >= slabRecords {
-			if err := j.Produce(ctx, records, nil); err != nil {
+		fits := len(s.data)+2+len(key)+len(value) <= slabBytes
+		if !fits && len(s.records) > 0 {
+			if err := j.Produce(ctx, s.records, s.release); err != nil {
 				return err
 			}
-			records = make([]kgo.Record, 0, slabRecords)
+			s = slabs.Get().(*slab)
 		}
+		start := len(s.data)
+		s.data = append(append(s.data, formatVersion, kindValue), key...)
+		change := j.record(s.data[start:], nil)
+		if value != nil {
+			s.data = append(s.data, value...)
+			change.Value = s.data[len(s.data)-len(value):]
+		}
+		s.records = j.appendChange(s.records, change)
 	}
 	if err := j.store.Err(); err != nil {
 		return err
 	}
-	return j.Produce(ctx, records, nil)
+	return j.Produce(ctx, s.records, s.release)
 }
 
 // appendChange cuts a large value into pieces, and buries those it no longer has.
