@@ -53,7 +53,7 @@ func (r *Runner) journalOf(id, changelog string) journal.Config {
 	buffer := int(min(max(r.BufferBytes/max(tasks, 1), minBufferBytes), maxBufferBytes))
 	largest := slices.Max(append(slices.Collect(maps.Values(limits)), connect.DefaultMaxRecordBytes))
 	return journal.Config{
-		Client: r.client, Limits: limits,
+		Client: r.client, Limits: limits, BufferBytes: int64(buffer),
 		Producer: append(connect.ProducerOptions(r.Cluster.Config, limits),
 			kgo.MaxBufferedBytes(max(buffer, largest)), kgo.MaxBufferedRecords(buffer/bufferedRecordBytes)),
 		ID: id, Changelog: r.internalTopic(changelog, 1), CommitInterval: r.CommitInterval, Log: r.Log,

@@ -33,7 +33,7 @@ const (
 	// A piece and a key together fit in a message of Kafka's default size.
 	pieceBytes  = 448 << 10
 	maxKeyBytes = 448 << 10
-	slabBytes = 64 << 10 // unless one record is larger
+	slabBytes   = 64 << 10 // unless one record is larger
 )
 
 var errDamaged = errors.New("a record that Garnish did not write; keep other producers away from this topic")

@@ -36,6 +36,9 @@ type Config struct {
 	Client, Producer []kgo.Opt
 	// Limits has the max.message.bytes of the topics that are written, but for the changelog.
 	Limits map[string]int
+	// BufferBytes, unless it is 0, bounds what is on its way to the brokers. The
+	// client's own bound must leave room for the largest record, which may be far more.
+	BufferBytes int64
 	// ID is the transactional ID. It stays with the task wherever that runs.
 	ID string
 	// Changelog is made, or given more partitions, if need be.
@@ -165,6 +168,9 @@ func (j *Journal) Produce(ctx context.Context, records []kgo.Record, release fun
 	j.limitStore()
 	began := time.Now()
 	err := j.sender.Send(ctx, records, release)
+	if err == nil && j.cfg.BufferBytes > 0 && j.client.BufferedProduceBytes() > j.cfg.BufferBytes {
+		err = j.sender.Flush(ctx)
+	}
 	j.budget.waited += time.Since(began)
 	return j.checkTopicOf(ctx, err)
 }
