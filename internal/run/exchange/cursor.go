@@ -31,10 +31,11 @@ const (
 // has run empty and is waited for, the cursor goes back for it, and stays until it
 // is full again. So no record is read more often than once for each sender.
 type cursor struct {
-	log    Log
-	chunk  source.Chunk
-	start  source.Position // of the last chunk
-	queues []queue
+	log     Log
+	chunk   source.Chunk
+	start   source.Position // of the last chunk
+	queues  []queue
+	ordered bool
 
 	bytes, maxBytes int
 	offset          int64 // that the log is at
@@ -45,10 +46,10 @@ type cursor struct {
 
 func newCursor(cfg ReceiverConfig) cursor {
 	from := cfg.From.Offset
-	c := cursor{log: cfg.Log, start: cfg.From, maxBytes: cfg.BufferBytes, offset: from, furthest: from, end: noEnd, serving: nobody}
+	c := cursor{log: cfg.Log, ordered: cfg.Ordered, start: cfg.From, maxBytes: cfg.BufferBytes, offset: from, furthest: from, end: noEnd, serving: nobody}
 	c.chunk.Size = cfg.ChunkBytes
 	for _, sender := range cfg.Senders {
-		q := newQueue(max(from, sender.Next))
+		q := newQueue(max(from, sender.Next), c.ordered)
 		q.skip = sender.Taken
 		c.queues = append(c.queues, q)
 	}
@@ -89,15 +90,16 @@ func (c *cursor) noteEnd() {
 	}
 }
 
-func (c *cursor) pop(sender int) *entry {
-	e := c.queues[sender].pop()
-	c.bytes -= e.size()
-	return e
+func (c *cursor) pop(sender int) {
+	q := &c.queues[sender]
+	before := q.bytes
+	q.pop()
+	c.bytes += q.bytes - before
 }
 
 // readFor reads a chunk on behalf of a sender that is waited for or, for nobody,
 // of the one that is furthest behind.
-func (c *cursor) readFor(ctx context.Context, sender int, ordered bool) (got bool, err error) {
+func (c *cursor) readFor(ctx context.Context, sender int) (got bool, err error) {
 	if sender == nobody {
 		sender = c.furthestBehind()
 	}
@@ -108,7 +110,7 @@ func (c *cursor) readFor(ctx context.Context, sender int, ordered bool) (got boo
 	}
 	got, err = c.log.Read(ctx, &c.chunk)
 	if got {
-		err = c.sort(ordered)
+		err = c.sort()
 	}
 	c.noteEnd()
 	return got, err
@@ -141,12 +143,12 @@ func (c *cursor) seek(ctx context.Context, sender int) error {
 	return c.log.Seek(ctx, c.positionAt(to))
 }
 
-func (c *cursor) sort(ordered bool) error {
+func (c *cursor) sort() error {
 	c.start = c.chunk.Start
 	for i := range c.chunk.Records {
 		record := &c.chunk.Records[i]
 		if record.Message != nil {
-			if err := c.enqueue(record, ordered); err != nil {
+			if err := c.enqueue(record); err != nil {
 				return fmt.Errorf("%s: %w", event.Place{Origin: c.start.Origin, Line: record.Line}, err)
 			}
 		}
@@ -156,25 +158,25 @@ func (c *cursor) sort(ordered bool) error {
 	return nil
 }
 
-func (c *cursor) enqueue(record *source.Record, ordered bool) error {
+func (c *cursor) enqueue(record *source.Record) error {
 	h, body, err := parse(record.Raw)
 	if err != nil {
 		return err
 	}
 	for len(c.queues) <= int(h.sender) {
-		c.queues = append(c.queues, newQueue(c.furthest))
+		c.queues = append(c.queues, newQueue(c.furthest, c.ordered))
 	}
 	q := &c.queues[h.sender]
 	if !q.following || record.Line < q.want {
 		return nil
 	}
-	if ordered && c.bytes > c.maxBytes && q.bytes > c.maxBytes/len(c.queues) && !q.looksAhead() {
+	if c.ordered && c.bytes > c.maxBytes && q.bytes > c.maxBytes/len(c.queues) && !q.looksAhead() {
 		q.following = false
 		q.want = record.Line
 		return nil
 	}
 	before := q.bytes
-	q.add(Update{header: h, offset: record.Line}, body, ordered)
+	q.add(Update{header: h, offset: record.Line}, body)
 	c.bytes += q.bytes - before
 	return nil
 }

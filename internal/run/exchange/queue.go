@@ -14,11 +14,14 @@ const (
 	entryBytes = 112
 )
 
-// queue has the records of one sender that have been read but not passed on.
+// queue has the records of one sender that have been read but not passed on. They
+// stay packed until the first entry, and the time that it is ordered by, depend on them.
 type queue struct {
+	packed  []packedRecord
 	entries []entry
 	first   int // of entries; those before it are gone
 	bytes   int
+	ordered bool // its events are merged by time
 	// skip is how many events of the next bundle an earlier run has passed on.
 	skip int32
 
@@ -36,21 +39,30 @@ type queue struct {
 	following bool
 }
 
+type packedRecord struct {
+	Update
+	body []byte // as parse returns it
+}
+
+func (r *packedRecord) size() int { return len(r.body) + entryBytes }
+
 type entry struct {
 	Update
 	stored []byte     // nil for a mark
 	time   event.Time // what it is ordered by; NoTime goes first
 }
 
-func newQueue(want int64) queue {
-	return queue{want: want, following: true, last: event.NoTime, mark: newHeader(kindMark, 0)}
+func newQueue(want int64, ordered bool) queue {
+	return queue{want: want, ordered: ordered, following: true, last: event.NoTime, mark: newHeader(kindMark, 0)}
 }
 
 // undecided reports that the next event will tell whether the first is an outlier.
 func (q *queue) undecided() bool { return q.looksAhead() && q.leap == len(q.entries)-q.first }
 
 // looksAhead reports that the queue takes records even if there is no room, to find that event.
-func (q *queue) looksAhead() bool { return q.leap > 0 && q.bytes < lookAheadBytes }
+func (q *queue) looksAhead() bool {
+	return q.leap > 0 && len(q.packed) == 0 && q.bytes < lookAheadBytes
+}
 
 // noteEvent gives an outlier the time of the event after it, as package merge does.
 func (q *queue) noteEvent(e *entry) {
@@ -66,30 +78,46 @@ func (q *queue) noteEvent(e *entry) {
 	q.last = e.time
 }
 
+func (q *queue) noteMark(e *entry) {
+	q.mark = e.header
+	if q.leap > 0 {
+		q.leap++
+	}
+}
+
 func (q *queue) empty() bool  { return q.first == len(q.entries) }
 func (q *queue) head() *entry { return &q.entries[q.first] }
 
-// add takes what a record holds. It copies the events to memory that is never written
-// again, so jobs may keep theirs.
-func (q *queue) add(u Update, body []byte, ordered bool) {
-	e := entry{Update: u, time: event.NoTime}
-	if u.isMark() {
+// add copies a record to memory that is never written again, so jobs may keep its events.
+func (q *queue) add(u Update, body []byte) {
+	record := packedRecord{Update: u, body: bytes.Clone(body)}
+	q.packed = append(q.packed, record)
+	q.bytes += record.size()
+	q.unpackEnough()
+}
+
+func (q *queue) unpackEnough() {
+	for len(q.packed) > 0 && q.leap >= len(q.entries)-q.first {
+		record := q.packed[0]
+		q.packed[0] = packedRecord{}
+		q.packed = q.packed[1:]
+		q.bytes -= record.size()
+		q.unpack(&record)
+	}
+}
+
+func (q *queue) unpack(record *packedRecord) {
+	e := entry{Update: record.Update, time: event.NoTime}
+	if record.kind != kindBundle {
+		e.stored = record.body
 		q.push(&e)
 		return
 	}
-	for count, rest := int32(1), bytes.Clone(body); rest != nil; count++ {
-		if u.kind == kindBundle {
-			e.watermark, e.stored, rest = cutItem(rest)
-		} else {
-			e.stored, rest = rest, nil
-		}
+	for count, items := int32(1), record.body; len(items) > 0; count++ {
+		e.watermark, e.stored, items = cutItem(items)
 		e.taken = count
-		if len(rest) == 0 {
+		if len(items) == 0 {
 			e.taken = 0
-			rest = nil
-		}
-		if ordered {
-			e.time = orderOf(e.stored)
 		}
 		if count > q.skip {
 			q.push(&e)
@@ -99,13 +127,12 @@ func (q *queue) add(u Update, body []byte, ordered bool) {
 }
 
 func (q *queue) push(e *entry) {
-	if e.stored != nil {
+	switch {
+	case e.stored == nil:
+		q.noteMark(e)
+	case q.ordered:
+		e.time = orderOf(e.stored)
 		q.noteEvent(e)
-	} else {
-		q.mark = e.header
-		if q.leap > 0 {
-			q.leap++
-		}
 	}
 	if q.first > len(q.entries)/2 {
 		kept := copy(q.entries, q.entries[q.first:])
@@ -117,12 +144,10 @@ func (q *queue) push(e *entry) {
 	q.bytes += e.size()
 }
 
-// pop returns an entry that is valid until the next is added.
-func (q *queue) pop() *entry {
-	e := q.head()
+func (q *queue) pop() {
+	q.bytes -= q.head().size()
 	q.first++
-	q.bytes -= e.size()
-	return e
+	q.unpackEnough()
 }
 
 // orderOf returns the time that an event is merged by. One that is out of order in its

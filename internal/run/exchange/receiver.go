@@ -41,7 +41,6 @@ type ReceiverConfig struct {
 type Receiver struct {
 	cursor
 	senders Senders
-	ordered bool
 	lease   time.Duration
 
 	position int64      // after the last job
@@ -51,7 +50,7 @@ type Receiver struct {
 
 // NewReceiver returns a receiver whose log is at cfg.From.
 func NewReceiver(cfg ReceiverConfig) *Receiver {
-	r := &Receiver{cursor: newCursor(cfg), senders: slices.Clone(cfg.Senders), ordered: cfg.Ordered, lease: cfg.IdleLease}
+	r := &Receiver{cursor: newCursor(cfg), senders: slices.Clone(cfg.Senders), lease: cfg.IdleLease}
 	r.position = cfg.From.Offset
 	r.readAt = event.NoTime
 	for _, sender := range r.senders {
@@ -101,7 +100,7 @@ func (r *Receiver) Fill(ctx context.Context, job *task.Job) error {
 	r.noteEnd()
 	blocker := r.release(job)
 	for reads := 0; len(chunk.Records) == 1 && reads < maxReads; reads++ {
-		got, err := r.readFor(ctx, blocker, r.ordered)
+		got, err := r.readFor(ctx, blocker)
 		if err != nil {
 			return err
 		}
@@ -123,7 +122,7 @@ func (r *Receiver) release(job *task.Job) (blocker int) {
 		if next == nobody {
 			return blocker
 		}
-		e := r.pop(next)
+		e := r.queues[next].head()
 		size += e.size()
 		r.senders.Apply(e.Update)
 		r.readAt = max(r.readAt, e.readAt)
@@ -131,6 +130,7 @@ func (r *Receiver) release(job *task.Job) (blocker int) {
 		job.Start = min(job.Start, e.start)
 		job.Watermarks = append(job.Watermarks, r.senders.summarize(r.readAt, r.lease).watermark)
 		chunk.Records = append(chunk.Records, source.Record{Raw: e.stored, Line: e.offset, End: r.position})
+		r.pop(next)
 	}
 	return nobody
 }

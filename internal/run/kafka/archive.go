@@ -103,7 +103,7 @@ func (a *Archive) copyChangelog(ctx context.Context, topic string, partition int
 	if err != nil || end == 0 {
 		return store, err
 	}
-	cfg := r.journalOf("", topic)
+	cfg := r.journalOf("", topic, nil)
 	cfg.Partition = partition
 	return store, journal.Copy(ctx, cfg, end, store)
 }

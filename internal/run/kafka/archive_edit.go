@@ -48,7 +48,7 @@ func (a *Archive) editTask(ctx context.Context, id taskID, change func(savepoint
 		return err
 	}
 	defer store.Close()
-	cfg := r.journalOf(id.name(), changelogTopic(id.stage.prefix))
+	cfg := r.journalOf(id.name(), changelogTopic(id.stage.prefix), nil)
 	cfg.Partition = id.number
 	j, err := journal.Open(ctx, cfg, store)
 	if err != nil {

@@ -89,7 +89,7 @@ func (l *ledger) acquire(ctx context.Context) (err error) {
 		return err
 	}
 	name := r.ledgerTopic()
-	l.journal, err = journal.Open(ctx, r.journalOf(name, name), l.store)
+	l.journal, err = journal.Open(ctx, r.journalOf(name, name, nil), l.store)
 	if err != nil {
 		return err
 	}

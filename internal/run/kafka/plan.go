@@ -225,7 +225,7 @@ func (r *Runner) inspect(ctx context.Context, id taskID) (spaces []string, saved
 		return nil, saved, err
 	}
 	defer store.Close()
-	cfg := r.journalOf(id.name(), changelogTopic(id.stage.prefix))
+	cfg := r.journalOf(id.name(), changelogTopic(id.stage.prefix), nil)
 	cfg.Partition = id.number
 	if err := store.Wipe(); err != nil {
 		return nil, saved, err

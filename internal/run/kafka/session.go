@@ -82,15 +82,16 @@ func (s *session) open() (err error) {
 }
 
 func (s *session) journalConfig(input string) journal.Config {
-	cfg := s.journalOf(s.id.name(), changelogTopic(s.id.stage.prefix))
+	var next *stage
+	if s.id.stage.Next != nil {
+		next = s.stages[s.id.stage.Index+1]
+	}
+	cfg := s.journalOf(s.id.name(), changelogTopic(s.id.stage.prefix), next)
 	cfg.Partition = s.id.number
 	if s.id.stage.Index == 0 && s.plan.ByChangelog {
 		input = cfg.Changelog.Name // an input topic may be gone
 	}
 	cfg.Group = &journal.Group{Name: s.group, Topic: input, Partition: s.id.number, Member: s.member.GroupMetadata}
-	if next := s.id.stage.Next; next != nil {
-		cfg.Placed = []string{next.Topic}
-	}
 	return cfg
 }
 

@@ -17,7 +17,7 @@ import (
 
 const (
 	// What a task may have in flight to the brokers.
-	minBufferBytes, maxBufferBytes = 1 << 20, 8 << 20
+	minBufferBytes, maxBufferBytes = 1 << 20, 4 << 20
 	// bufferedRecordBytes is about what the client needs to keep track of one record.
 	bufferedRecordBytes = 256
 
@@ -39,21 +39,24 @@ func (r *Runner) internalTopic(name string, partitions int32) journal.Topic {
 	return journal.Topic{Name: name, Partitions: partitions, Replication: int16(r.Cluster.Config.Replication)}
 }
 
-// journalOf returns the settings that all of the runner's journals share.
-func (r *Runner) journalOf(id, changelog string) journal.Config {
+// journalOf returns the settings that all of the runner's journals share. With next,
+// the journal also writes to that stage.
+func (r *Runner) journalOf(id, changelog string, next *stage) journal.Config {
 	limits := map[string]int{}
 	tasks := int64(0)
 	maps.Copy(limits, r.RecordLimits)
 	for _, s := range r.stages {
 		tasks += int64(s.Tasks)
-		if s.Index > 0 {
-			limits[s.topics[0]] = s.messageBytes
-		}
+	}
+	var placed []string
+	if next != nil {
+		placed = next.topics
+		limits[next.Topic] = next.messageBytes
 	}
 	buffer := int(min(max(r.BufferBytes/max(tasks, 1), minBufferBytes), maxBufferBytes))
 	largest := slices.Max(append(slices.Collect(maps.Values(limits)), connect.DefaultMaxRecordBytes))
 	return journal.Config{
-		Client: r.client, Limits: limits, BufferBytes: int64(buffer),
+		Client: r.client, Limits: limits, Placed: placed, BufferBytes: int64(buffer),
 		Producer: append(connect.ProducerOptions(r.Cluster.Config, limits),
 			kgo.MaxBufferedBytes(max(buffer, largest)), kgo.MaxBufferedRecords(buffer/bufferedRecordBytes)),
 		ID: id, Changelog: r.internalTopic(changelog, 1), CommitInterval: r.CommitInterval, Log: r.Log,
