@@ -73,23 +73,38 @@ func (o *order) len() (count int) {
 	return count
 }
 
+// runReader reads each bucket of a run from the store only once.
+type runReader struct {
+	queue   *Queue
+	stored  *run // nil for the open run
+	buckets [buckets][]byte
+}
+
+func (r *runReader) bucket(b int) []byte {
+	if r.buckets[b] == nil {
+		r.buckets[b] = r.queue.bucket(r.stored, b)
+	}
+	return r.buckets[b]
+}
+
 // recheckSpans judges the needs of a run, or if that is nil of the open one, that lie in the changed spans.
 func (q *Queue) recheckSpans(stored *run) error {
 	o := &q.index.openOrder
 	if stored != nil {
 		o = &stored.order
 	}
+	r := &runReader{queue: q, stored: stored}
 	if !o.has(q.recheck.changes.spans) {
 		o.covered = nil
 	}
 	if o.covered != nil {
-		if err := q.searchSpans(stored, o); err != nil || stored != nil {
+		if err := q.searchSpans(r, o); err != nil || stored != nil {
 			return err
 		}
 	}
 	allBytes := 0
 	for b := range buckets {
-		entries := q.bucket(stored, b)
+		entries := r.bucket(b)
 		allBytes += len(entries)
 		if o.covered != nil {
 			entries = entries[o.covered[b]:]
@@ -100,16 +115,16 @@ func (q *Queue) recheckSpans(stored *run) error {
 		}
 	}
 	if o.readBytes > 0 && o.readBytes >= readsPerSort*allBytes {
-		q.sortRun(stored, o)
+		q.sortRun(r, o)
 	}
 	return nil
 }
 
-func (q *Queue) searchSpans(stored *run, o *order) error {
+func (q *Queue) searchSpans(r *runReader, o *order) error {
 	c := &q.recheck
 	for axis, spans := range c.changes.spans {
 		pointOf := func(ref entryRef) []byte {
-			_, need := q.entryAt(stored, ref)
+			_, need := r.entryAt(ref)
 			q.buffer, _ = c.changes.Locate(q.buffer[:0], need.Key, axis.Domain)
 			return q.buffer
 		}
@@ -117,7 +132,7 @@ func (q *Queue) searchSpans(stored *run, o *order) error {
 		for _, s := range spans {
 			refs = refs[sort.Search(len(refs), func(i int) bool { return bytes.Compare(pointOf(refs[i]), s.from) >= 0 }):]
 			for ; len(refs) > 0 && !s.endsBefore(pointOf(refs[0])); refs = refs[1:] {
-				if err := q.ask(q.entryAt(stored, refs[0])); err != nil {
+				if err := q.ask(r.entryAt(refs[0])); err != nil {
 					return err
 				}
 			}
@@ -126,18 +141,18 @@ func (q *Queue) searchSpans(stored *run, o *order) error {
 	return q.wakeMet()
 }
 
-func (q *Queue) entryAt(stored *run, ref entryRef) (Position, Need) {
-	entries := q.bucket(stored, int(ref>>refOffsetBits))
+func (r *runReader) entryAt(ref entryRef) (Position, Need) {
+	entries := r.bucket(int(ref>>refOffsetBits))
 	p, encoded, _, whole := cutEntry(entries[min(int(ref%(1<<refOffsetBits)), len(entries)):])
 	need, _, ok := cutNeed(encoded)
 	if !whole || !ok {
-		q.fail(errDamaged)
+		r.queue.fail(errDamaged)
 	}
 	return p, need
 }
 
 // sortRun sorts a run on the axes that it has been sorted on, and those of the changes.
-func (q *Queue) sortRun(stored *run, o *order) {
+func (q *Queue) sortRun(r *runReader, o *order) {
 	axes := map[Axis][]entryRef{}
 	for axis := range o.axes {
 		axes[axis] = nil
@@ -151,13 +166,13 @@ func (q *Queue) sortRun(stored *run, o *order) {
 	}
 	covered := new([buckets]int)
 	for b := range covered {
-		covered[b] = len(q.bucket(stored, b))
+		covered[b] = len(r.bucket(b))
 	}
 	if slices.Max(covered[:]) >= 1<<refOffsetBits {
 		return
 	}
 	for axis := range axes {
-		axes[axis] = q.sortAxis(stored, axis)
+		axes[axis] = q.sortAxis(r, axis)
 	}
 	*o = order{axes: axes, covered: covered}
 }
@@ -170,7 +185,7 @@ func (x *index) sortedNeeds() int {
 	return count
 }
 
-func (q *Queue) sortAxis(stored *run, axis Axis) []entryRef {
+func (q *Queue) sortAxis(r *runReader, axis Axis) []entryRef {
 	type located struct {
 		ref        entryRef
 		start, end int // in points
@@ -178,7 +193,7 @@ func (q *Queue) sortAxis(stored *run, axis Axis) []entryRef {
 	var list []located
 	var points []byte
 	for b := range buckets {
-		all := q.bucket(stored, b)
+		all := r.bucket(b)
 		for entries := all; len(entries) > 0; {
 			ref := entryRef(b<<refOffsetBits | (len(all) - len(entries)))
 			var encoded []byte
