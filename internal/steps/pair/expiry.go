@@ -29,20 +29,22 @@ func (p *pair) awaitEnd(c step.Context, own *side, at event.Time) {
 	}
 }
 
-// admit keeps an event. If its end has passed, that is dealt with at once, since
-// the timer would go through all the events that share it, for each late one.
+// admit keeps an event. One that has a partner needs no timer for its end. If its end has
+// passed, that is dealt with at once, since the timer would go through all the events that
+// share it, for each late one.
 func (p *pair) admit(c step.Context, own *side, at event.Time, arrival kept) {
 	end, sharing, ok := p.endOf(at)
-	if !ok || end.After(c.Watermark()) {
-		own.keep(c, at, arrival)
-		p.awaitEnd(c, own, at)
-		return
-	}
-	if !arrival.paired {
+	switch {
+	case !ok:
+	case arrival.paired:
+		own.frees.Set(c, end, remainder{over: sharing})
+	case end.After(c.Watermark()):
+		own.ends.Set(c, end, remainder{over: sharing})
+	default:
 		p.leaveAlone(c, own, &arrival, end.Add(-1))
+		own.frees.Set(c, end, remainder{over: sharing})
 	}
 	own.keep(c, at, arrival)
-	own.frees.Set(c, end, remainder{over: sharing})
 }
 
 // end is the handler of the timer.
@@ -69,6 +71,9 @@ func (p *pair) wholeOf(rest period) period {
 // It returns the first that is left to do, or "".
 func (p *pair) expire(c step.Context, own *side, todo remainder, at time.Time) (next place) {
 	final := event.TimeOf(c.Horizon()) == event.MaxTime // and no cleanup will follow
+	if own.kept.Len(c) == 0 {
+		return ""
+	}
 	limit := maxChanged
 	for where, k := range own.between(c, todo.first(), todo.over[1]) {
 		alone := !k.paired && !k.expired

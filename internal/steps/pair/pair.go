@@ -124,6 +124,9 @@ func (p *pair) take(c step.Context, own *side, e step.Event) error {
 
 // match pairs an event with those that the other side has in a period, and reports whether there were any.
 func (p *pair) match(c step.Context, own *side, at event.Time, text []byte, partners period) (paired bool, err error) {
+	if own.other.kept.Len(c) == 0 { // as for the first event of every key
+		return false, nil
+	}
 	for where, partner := range own.other.during(c, partners) {
 		then, err := where.time()
 		if err != nil {
@@ -181,7 +184,7 @@ func (s *side) between(c step.Context, first place, until event.Time) iter.Seq2[
 func (s *side) keep(c step.Context, at event.Time, arrival kept) {
 	count := s.kept.Len(c)
 	where := placeOf(at, count)
-	if s.has(c, where) {
+	if count > 0 && s.has(c, where) {
 		isFree := func(ahead int) bool { return !s.has(c, placeOf(at, count+ahead)) }
 		bound := 1
 		for !isFree(bound) {

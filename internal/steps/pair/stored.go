@@ -42,11 +42,12 @@ func appendTime(dst []byte, at event.Time) []byte {
 
 func appendDigits(dst []byte, n, width int) []byte {
 	var room [20]byte
-	digits := strconv.AppendInt(room[:0], int64(n), 10)
-	for range width - len(digits) {
-		dst = append(dst, '0')
+	start := len(room)
+	for ; n > 0 || start > len(room)-width; n /= 10 {
+		start--
+		room[start] = '0' + byte(n%10)
 	}
-	return append(dst, digits...)
+	return append(dst, room[start:]...)
 }
 
 func (p place) time() (event.Time, error) {

@@ -30,13 +30,18 @@ func (p *pair) setupVisits(s *step.Setup) {
 	}
 }
 
+// latestOf returns the time of the key's latest event, or NoTime.
+func latestOf(c step.Context) event.Time {
+	if c.Latest().IsZero() {
+		return event.NoTime
+	}
+	return event.TimeOf(c.Latest())
+}
+
 // enterVisit returns the visit of an event that is about to be kept, and pairs the
 // events of any two that it makes into one.
 func (p *pair) enterVisit(c step.Context, at event.Time) (period, error) {
-	latest := event.NoTime
-	if !c.Latest().IsZero() {
-		latest = event.TimeOf(c.Latest())
-	}
+	latest := latestOf(c)
 	since, found := p.since.Get(c)
 	continues := at < latest.Add(p.TTL)
 	if found && continues && event.Time(since) <= min(at, latest) {
@@ -52,7 +57,10 @@ func (p *pair) enterVisit(c step.Context, at event.Time) (period, error) {
 	if latest != event.NoTime && !continues {
 		p.awaitVisitEnd(c, latest)
 	}
-	p.awaitVisitEnd(c, visit[1])
+	endsWithTTL := visit[1] == at && at >= latest && !c.Time().After(c.Now())
+	if !endsWithTTL {
+		p.awaitVisitEnd(c, visit[1])
+	}
 	return visit, p.bridge(c, at, visit)
 }
 
@@ -94,6 +102,9 @@ func (p *pair) lastOfVisit(c step.Context, at event.Time) (event.Time, error) {
 func (p *pair) firstFrom(c step.Context, from event.Time) (event.Time, error) {
 	first := event.MaxTime
 	for _, own := range p.sides() {
+		if own.kept.Len(c) == 0 {
+			continue
+		}
 		for where := range own.kept.From(c, firstPlace(from)) {
 			at, err := where.time()
 			if err != nil {
@@ -149,11 +160,15 @@ func (p *pair) endVisit(c step.Context, member int64) error {
 		p.awaitVisitEnd(c, last)
 		return nil
 	}
-	first, err := p.firstOfVisit(c, event.Time(member))
-	if err != nil {
-		return err
+	since, found := p.since.Get(c)
+	visit := period{event.Time(since), last}
+	isLatest := found && since <= member && last == latestOf(c)
+	if !isLatest {
+		visit[0], err = p.firstOfVisit(c, event.Time(member))
+		if err != nil {
+			return err
+		}
 	}
-	visit := period{first, last}
 	return p.expireVisit(c, visitRest{Visit: visit, Todo: remainder{over: visit}})
 }
 

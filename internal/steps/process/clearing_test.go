@@ -90,6 +90,8 @@ func (h *hoard) send(change event.Change, at time.Duration, text string, wantCou
 	e := h.batch.Add()
 	must(h.T, e.Load([]byte(text)))
 	e.Input, e.Time, e.Change = "in", event.Time(at), change
+	h.step.Apply(nil, []*event.Event{e})
+	e.Fate = event.Active
 	h.instance.Process(e)
 	if got := string(e.Get(h.count)); got != fmt.Sprint(wantCount) {
 		h.Fatalf("%s found %s entries, want %d: %v", text, got, wantCount, e.Err)

@@ -63,15 +63,22 @@ func (s namespace) write(piece, value []byte) {
 	}
 }
 
-// pieces is right only as far as they belong to the same state as from.
+// pieces is right only as far as they belong to the same state as from. It has one
+// return, so that it is inlined and a loop over it allocates nothing.
 func (s namespace) pieces(from []byte) iter.Seq2[[]byte, []byte] {
-	if s.perTask {
-		return s.call.ctx.Space.Local().Pieces(from)
+	return func(yield func(piece, value []byte) bool) { s.each(from, yield) }
+}
+
+func (s namespace) each(from []byte, visit func(piece, value []byte) (more bool)) {
+	space, key := s.call.ctx.Space, s.call.key
+	switch {
+	case s.perTask:
+		space.Local().Pieces(from)(visit)
+	case s.isStaged(from):
+		space.PiecesWithin(key, stagedName(from), 1)(visit)
+	default:
+		space.PiecesWithin(key, from, 0)(visit)
 	}
-	if s.isStaged(from) {
-		return s.call.ctx.Space.PiecesWithin(s.call.key, stagedName(from), 1)
-	}
-	return s.call.ctx.Space.Pieces(s.call.key, from)
 }
 
 // remove deletes a value, and keeps the count of its list or map.
