@@ -20,6 +20,8 @@ type draft struct {
 	// index is a hash table of positions in members, plus one. It is at most half full.
 	// An array has none, and its members have no names.
 	index []int32
+	// rest is an array's text from the first element that no path has reached, to its bracket.
+	rest []byte
 }
 
 // draftMember has been removed if it has neither a value nor an inner draft.
@@ -34,8 +36,8 @@ type draftMember struct {
 var draftSeed = maphash.MakeSeed()
 
 func newDraft(object []byte) *draft {
-	const usualMembers = 16
-	d := &draft{text: object, members: make([]draftMember, 0, usualMembers)}
+	const usualMembers, minMemberBytes = 16, 8
+	d := &draft{text: object, members: make([]draftMember, 0, min(usualMembers, len(object)/minMemberBytes))}
 	for name, value := range Members(object) {
 		d.members = append(d.members, draftMember{name: name, value: value})
 	}
@@ -44,12 +46,21 @@ func newDraft(object []byte) *draft {
 	return d
 }
 
-func newArrayDraft(array []byte) *draft {
-	d := new(draft)
-	for value := range Elements(array) {
+func newArrayDraft(array []byte) *draft { return &draft{rest: array[skipSpace(array, 1):]} }
+
+// reach takes elements from rest until there is one at a position, and reports whether there is.
+func (d *draft) reach(at int) bool {
+	for len(d.members) <= at && d.rest[0] != ']' {
+		var value []byte
+		value, d.rest = cutElement(d.rest)
 		d.members = append(d.members, draftMember{value: value})
 	}
-	return d
+	return at < len(d.members)
+}
+
+func cutElement(elements []byte) (value, rest []byte) {
+	end := valueEnd(elements, 0)
+	return elements[:end], elements[nextItem(elements, end):]
 }
 
 func (d *draft) isArray() bool { return d.index == nil }
@@ -83,7 +94,7 @@ func (d *draft) entry(name string) *int32 {
 // position returns where the named member is in members, or -1.
 func (d *draft) position(name string) int {
 	if d.isArray() {
-		if at, ok := indexOf(name); ok && at < len(d.members) {
+		if at, ok := indexOf(name); ok && d.reach(at) {
 			return at
 		}
 		return -1
@@ -166,10 +177,12 @@ func (d *draft) editElement(parts, tails []string, value []byte) error {
 func (d *draft) appendElements(dst []byte) []byte {
 	dst = append(dst, '[')
 	for i := range d.members {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = d.members[i].appendValue(dst)
+		dst = d.members[i].appendValue(AppendComma(dst))
+	}
+	for rest := d.rest; rest[0] != ']'; {
+		var value []byte
+		value, rest = cutElement(rest)
+		dst = append(AppendComma(dst), value...)
 	}
 	return append(dst, ']')
 }
@@ -226,7 +239,10 @@ func (m *draftMember) open() bool {
 
 // find returns the value at parts within the member, or nil.
 func (m *draftMember) find(parts, tails []string) []byte {
+	const smallBytes = 64 // not worth the memory of a draft
 	switch {
+	case m.inner == nil && len(m.value) < smallBytes:
+		return find(m.value, parts, tails)
 	case len(parts) > 0 && m.open():
 		return m.inner.find(parts, tails)
 	case len(parts) > 0:
