@@ -16,18 +16,20 @@ func (s *Store) Dirty() bool { return s.memory.dirtyBytes > 0 || s.batch.Bytes()
 // store next changes. Check Err before publishing them.
 func (s *Store) Changes() iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
-		for key, value := range s.batch.All() {
+		var key []byte
+		for inLog, value := range s.batch.All() {
+			a, _ := cutAddress(inLog)
+			key = a.appendChangelogKey(key[:0])
 			if !yield(key, value) {
 				return
 			}
 		}
-		var key []byte
 		for _, r := range s.touched {
 			for _, e := range r.listedEntries {
 				if e.Flags&dirty == 0 {
 					continue
 				}
-				key = append(append(key[:0], r.prefix...), r.table.Key(e)...)
+				key = address{r.regionID, r.table.Key(e)}.appendChangelogKey(key[:0])
 				if !yield(key, r.table.Value(e)) {
 					return
 				}

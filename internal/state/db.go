@@ -199,12 +199,25 @@ func (db *DB) share() int64 {
 	return max(memory/max(db.storeCount.Load(), 1), min(memory, minShareBytes))
 }
 
-func (db *DB) describe(err error) error {
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, syscall.ENOSPC):
-		return fmt.Errorf("state in %s: %w; free some space and start again, to resume from the last commit", db.dir, err)
+// A folderError says which folder has failed.
+type folderError struct {
+	dir   string
+	cause error
+}
+
+func (e *folderError) Error() string {
+	text := fmt.Sprintf("state in %s: %v", e.dir, e.cause)
+	if errors.Is(e.cause, syscall.ENOSPC) {
+		return text + "; free some space and start again, to resume from the last commit"
 	}
-	return fmt.Errorf("state in %s: %w", db.dir, err)
+	return text
+}
+
+func (e *folderError) Unwrap() error { return e.cause }
+
+func (db *DB) describe(err error) error {
+	if _, described := errors.AsType[*folderError](err); described || err == nil {
+		return err
+	}
+	return &folderError{dir: db.dir, cause: err}
 }

@@ -52,14 +52,14 @@ func openTask(t testing.TB, db *DB, id int) *Store {
 	return store
 }
 
-// dump returns all that a store holds, by the keys that a log has.
+// dump returns all that a store holds, by the keys that a changelog has.
 func dump(t *testing.T, s *Store) map[string]string {
 	t.Helper()
 	values := map[string]string{}
 	for _, r := range s.regions {
 		c := r.scanAll(nil)
 		for key, value := c.next(); key != nil; key, value = c.next() {
-			values[string(r.prefix)+string(key)] = string(value)
+			values[string(address{r.regionID, key}.appendChangelogKey(nil))] = string(value)
 		}
 		c.close()
 	}
@@ -283,9 +283,10 @@ func TestUncommittedChangesMayGrowWithMemory(t *testing.T) {
 		db.memoryBytes = c.memory
 		store := openTask(t, db, 0)
 		store.KeepCommitsNear(c.near)
-		store.Expect(c.full - mib)
+		store.memory.dirtyBytes = c.full - mib
 		early := store.Full()
-		if store.Expect(mib); early || !store.Full() {
+		store.memory.dirtyBytes = c.full
+		if early || !store.Full() {
 			t.Errorf("%+v: full just before: %t, and then: %t", c, early, store.Full())
 		}
 	}

@@ -66,7 +66,7 @@ func (id regionID) cutEntry(dst, stored []byte) (e Entry, ok bool) {
 	case LocalEntry:
 		e.Piece, ok = stored, true
 	case KeyedEntry:
-		e.Key, e.Piece, ok = cutKeyed(dst, stored)
+		e.Key, e.Piece, ok = cutEscaped(dst, stored)
 	case TimerEntry:
 		e.At, e.Key, e.Piece, ok = cutTimer(dst, stored)
 	}

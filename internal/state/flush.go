@@ -6,6 +6,7 @@ import "example.com/garnish/internal/state/memtable"
 type flush struct {
 	*job
 	table     *memtable.Table
+	bytes     int64
 	firstFile uint64 // see logging
 	leastWord uint64 // of timers: none has a smaller keysort.Word
 }
@@ -22,21 +23,19 @@ func (f *flush) valueOf(id memtable.ID) []byte {
 func (r *region) startFlush() {
 	s := r.store
 	r.awaitFlush()
-	f := &flush{firstFile: r.firstFile}
+	f := &flush{bytes: r.table.Bytes(), firstFile: r.firstFile}
 	if r.kind == kindTimer {
 		f.leastWord = r.table.LeastWord()
 	}
 	f.table = r.detachTable()
 	f.job = r.startJob(s.db.flushes, f.records)
 	r.flush = f
-	s.memory.flushingBytes += f.table.Bytes()
+	s.memory.flushingBytes += f.bytes
 	s.rotateDue = true // so that a replay can pass over what the segment has
 }
 
 func (f *flush) records(add func(key, value []byte) error) error {
-	ids := f.table.Sorted(changed)
-	for i, id := range ids {
-		f.table.WarmList(ids[i:])
+	for id := range f.table.Sorted(changed) {
 		if err := add(f.table.Key(f.table.At(id)), f.valueOf(id)); err != nil {
 			return err
 		}
@@ -59,6 +58,6 @@ func (r *region) awaitFlush() {
 }
 
 func (r *region) endFlush() {
-	r.store.memory.flushingBytes -= r.flush.table.Bytes()
+	r.store.memory.flushingBytes -= r.flush.bytes
 	r.flush = nil
 }

@@ -21,19 +21,33 @@ import (
 type front struct {
 	next     event.Time // the time of the first timer, unless stale
 	stale    bool
-	lastWord uint64 // no timer's is greater
+	last     []byte // no key is greater
+	lastWord uint64
 }
 
 func timeOfWord(word uint64) event.Time { return event.Time(word ^ 1<<63) }
 
 func wordOfTime(at event.Time) uint64 { return uint64(at) ^ 1<<63 }
 
-func (f *front) noteTimer(word uint64) {
-	f.next = min(f.next, timeOfWord(word))
-	f.lastWord = max(f.lastWord, word)
+// noteTimer reports whether a key is after all others, as most new ones are.
+func (f *front) noteTimer(key []byte) (isLast bool) {
+	f.next = min(f.next, timeOfWord(keysort.Word(key)))
+	return f.extendTo(key)
 }
 
-func (f *front) noteStored(last []byte) { f.lastWord = max(f.lastWord, keysort.Word(last)) }
+func (f *front) extendTo(key []byte) (extended bool) {
+	if !f.endsBefore(key) {
+		return false
+	}
+	f.last = append(f.last[:0], key...)
+	f.lastWord = keysort.Word(key)
+	return true
+}
+
+func (f *front) endsBefore(key []byte) bool {
+	word := keysort.Word(key)
+	return word > f.lastWord || word == f.lastWord && bytes.Compare(key, f.last) > 0
+}
 
 func (f *front) noteDeletion(word uint64) { f.stale = f.stale || timeOfWord(word) == f.next }
 

@@ -79,7 +79,10 @@ func (db *DB) writeSegment(path string, id regionID, records source) (*segment.S
 	if err != nil {
 		return nil, err
 	}
-	w := segment.NewWriter(file, func(key []byte) uint64 { return id.hashed(key).hash })
+	w := segment.NewWriter(file, func(key []byte) (row, whole uint64) {
+		k := id.hashed(key)
+		return k.hash, k.wholeHash()
+	})
 	err = records(w.Add)
 	if err == nil {
 		err = w.Finish()

@@ -15,15 +15,18 @@ import (
 // kind(1) and, for a timer, queue(1). A region's table and segments have only the
 // rest, the stored key. Numbers are big-endian.
 //
-//	'k'  group(2) key piece   keyed state
-//	'l'  piece                state of the task
-//	't'  time(8) key tag      a timer; the value is its payload
+//	'k'  key piece         keyed state; a changelog has the key's group(2) before that
+//	'l'  piece             state of the task
+//	't'  time(8) key tag   a timer; the value is its payload
 //
 // Space 0 is the store's own:
 //
-//	'm'  name                 a Meta value
-//	'n'  space(4)             the value is the name of that space
-//	'd'  space(4)             in a log only: that space was dropped
+//	'm'  name              a Meta value
+//	'n'  space(4)          the value is the name of that space
+//	'd'  space(4)          in a log only: that space was dropped
+//
+// So keyed state is stored in the order in which the timers of one time fire, and
+// closing many windows reads it in sequence.
 //
 // In a key, 00 is written 00 FF and the end 00 01, which keeps byte order and
 // makes no key a prefix of another. A time has its sign bit flipped.
@@ -111,17 +114,12 @@ func cutEscaped(dst, b []byte) (key, rest []byte, ok bool) {
 	}
 }
 
-// appendRow appends what all stored keys of a key's pieces start with.
-func appendRow(dst, key []byte) []byte {
-	return appendEscaped(binary.BigEndian.AppendUint16(dst, uint16(KeyGroup(key))), key)
-}
-
 // appendRowLimit appends what is above all keys of a row, and below those of the next.
 func appendRowLimit(dst, row []byte) []byte { return append(append(dst, row[:len(row)-1]...), 2) }
 
 // keyedRowLen returns the length of the row of a stored key of keyed state.
 func keyedRowLen(stored []byte) int {
-	for at := groupBytes; at < len(stored); at += 2 {
+	for at := 0; at < len(stored); at += 2 {
 		zero := bytes.IndexByte(stored[at:], 0)
 		if zero < 0 {
 			break
@@ -134,13 +132,11 @@ func keyedRowLen(stored []byte) int {
 	return len(stored)
 }
 
-// cutKeyed takes a stored key of keyed state apart, appending the key to dst.
-func cutKeyed(dst, b []byte) (key, piece []byte, ok bool) {
-	if len(b) < groupBytes {
-		return nil, nil, false
-	}
-	key, piece, ok = cutEscaped(dst, b[groupBytes:])
-	return key, piece, ok && int(binary.BigEndian.Uint16(b)) == KeyGroup(key)
+// groupOf returns the group of a stored key of keyed state.
+func groupOf(stored []byte) (group uint16, ok bool) {
+	var buffer [128]byte
+	key, _, ok := cutEscaped(buffer[:0], stored)
+	return uint16(KeyGroup(key)), ok
 }
 
 func appendTimer(dst []byte, at event.Time, key, tag []byte) []byte {
@@ -163,7 +159,7 @@ type address struct {
 	rest []byte
 }
 
-// cutAddress checks only the region.
+// cutAddress takes a key of a commit log, and checks only its region.
 func cutAddress(key []byte) (a address, ok bool) {
 	if len(key) <= spaceBytes {
 		return a, false
@@ -182,15 +178,29 @@ func cutAddress(key []byte) (a address, ok bool) {
 	return a, a.kind == kindLocal || a.kind == kindKeyed
 }
 
-// parseAddress checks all of a key that has come from outside.
+// appendChangelogKey appends the key that a changelog has for an address.
+func (a address) appendChangelogKey(dst []byte) []byte {
+	dst = a.appendTo(dst)
+	if a.kind == kindKeyed {
+		group, _ := groupOf(a.rest)
+		dst = binary.BigEndian.AppendUint16(dst, group)
+	}
+	return append(dst, a.rest...)
+}
+
+// parseAddress undoes appendChangelogKey, and checks all of the key.
 func parseAddress(key []byte) (a address, ok bool) {
 	a, ok = cutAddress(key)
-	var buffer [128]byte
 	switch {
-	case !ok:
+	case !ok || a.kind == kindKeyed && len(a.rest) < groupBytes:
+		return a, false
 	case a.kind == kindKeyed:
-		_, _, ok = cutKeyed(buffer[:0], a.rest)
+		given := binary.BigEndian.Uint16(a.rest)
+		a.rest = a.rest[groupBytes:]
+		group, ok := groupOf(a.rest)
+		return a, ok && group == given
 	case a.kind == kindTimer:
+		var buffer [128]byte
 		_, _, _, ok = cutTimer(buffer[:0], a.rest)
 	}
 	return a, ok

@@ -19,6 +19,13 @@ type hashedKey struct {
 
 func (k hashedKey) row() []byte { return k.key[:k.rowLen] }
 
+func (k hashedKey) wholeHash() uint64 {
+	if k.rowLen == len(k.key) {
+		return k.hash
+	}
+	return xxh3.Hash(k.key)
+}
+
 // slotSeed keeps anyone from choosing keys that crowd one part of a table.
 var slotSeed = rand.Uint64() | 1
 
@@ -52,7 +59,7 @@ const locatorHeaderBytes = 8 + 4
 // AppendLocator appends the bytes of a Locator.
 func AppendLocator(dst, key, piece []byte) []byte {
 	start := len(dst)
-	dst = appendRow(append(dst, make([]byte, locatorHeaderBytes)...), key)
+	dst = appendEscaped(append(dst, make([]byte, locatorHeaderBytes)...), key)
 	row := dst[start+locatorHeaderBytes:]
 	binary.LittleEndian.PutUint64(dst[start:], xxh3.Hash(row))
 	binary.LittleEndian.PutUint32(dst[start+8:], uint32(len(row)))
@@ -79,8 +86,8 @@ const WarmAhead = memtable.WarmAhead
 // last is then in the processor's cache.
 func (sp *Space) Warm(l Locator) { sp.keyed.table.Warm(l.hashed().slot()) }
 
-// WarmKey is Warm for a key that has no Locator.
+// WarmKey is Warm for all pieces of a key, if they are few.
 func (sp *Space) WarmKey(key []byte) {
-	sp.warmed = appendRow(sp.warmed[:0], key)
-	sp.keyed.table.Warm(hashRow(sp.warmed, len(sp.warmed)).slot())
+	sp.warmed = appendEscaped(sp.warmed[:0], key)
+	sp.keyed.table.WarmAll(hashRow(sp.warmed, len(sp.warmed)).slot())
 }

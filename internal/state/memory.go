@@ -27,7 +27,6 @@ type memory struct {
 	tableBytes    int64
 	flushingBytes int64
 	dirtyBytes    int64 // of the entries that the next commit takes
-	expectedBytes int64
 
 	// The limits are set anew at each commit, since the share changes.
 	limitBytes       int64 // of all tables
@@ -53,17 +52,13 @@ func (s *Store) takeShare() {
 // taken, but the caller should commit.
 func (s *Store) Full() bool {
 	m := &s.memory
-	changes := m.dirtyBytes + m.expectedBytes + 2*s.batch.Bytes()
+	changes := m.dirtyBytes + 2*s.batch.Bytes()
 	return changes > 0 && (changes+s.undo.sizeBytes() >= min(m.commitLimitBytes, m.commitBytes) || m.isShort())
 }
 
 // KeepCommitsNear has Full report no later than at this many bytes of changes, in place
 // of what it was told before.
 func (s *Store) KeepCommitsNear(bytes int64) { s.memory.commitBytes = min(bytes, maxCommitBytes) }
-
-// Expect has Full count changes that a step has gathered and will make before the
-// next commit. The step takes the bytes back, as a negative number, when it does.
-func (s *Store) Expect(bytes int64) { s.memory.expectedBytes += bytes }
 
 // makeRoom starts the flushes that are due, and waits for them if memory has run out.
 // There must be no uncommitted change.

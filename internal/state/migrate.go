@@ -12,8 +12,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// A folder of format 1 or 2 has one Pebble database. Its keys are those of a log, after
-// their task(4), so each region is a stretch of it, and becomes one segment.
+// A folder of format 1 or 2 has one Pebble database, whose keys are those of a
+// changelog after their task(4).
 //
 // The database is only read. It goes once the folder has been marked with the present
 // format, so a crash before that leaves a folder that either version can open.
@@ -24,19 +24,36 @@ const (
 
 func (db *DB) migrate() error {
 	if db.readOnly {
-		dir, err := db.temporaryDir()
-		if err != nil {
-			return err
-		}
-		db.tasksDir = db.fs.PathJoin(dir, tasksFolder)
+		return db.migrateAside()
 	}
 	if err := db.fs.RemoveAll(db.tasksDir); err != nil {
 		return err
 	}
-	if _, err := db.fs.Stat(db.path(pebbleFolder)); errors.Is(err, os.ErrNotExist) {
+	if err := db.makeDir(db.tasksDir); err != nil {
+		return err
+	}
+	return db.importPebble(db.path(pebbleFolder))
+}
+
+// migrateAside gives a reader a copy in the present format.
+func (db *DB) migrateAside() error {
+	dir, err := db.temporaryDir()
+	if err != nil {
+		return err
+	}
+	aside, err := Open(dir, Options{MemoryBytes: db.memoryBytes})
+	if err != nil {
+		return err
+	}
+	db.tasksDir = aside.tasksDir
+	return errors.Join(aside.importPebble(db.path(pebbleFolder)), aside.Close())
+}
+
+func (db *DB) importPebble(dir string) error {
+	if _, err := db.fs.Stat(dir); errors.Is(err, os.ErrNotExist) {
 		return nil // its first run ended before it had made one
 	}
-	old, err := pebble.Open(db.path(pebbleFolder), &pebble.Options{FS: unlocked{db.fs}, ReadOnly: true, Logger: silentLogger{}})
+	old, err := pebble.Open(dir, &pebble.Options{FS: unlocked{db.fs}, ReadOnly: true, Logger: silentLogger{}})
 	if errors.Is(err, pebble.ErrDBDoesNotExist) {
 		return nil // likewise
 	}
@@ -46,60 +63,36 @@ func (db *DB) migrate() error {
 	it, err := old.NewIter(nil)
 	if err == nil {
 		for it.First(); it.Valid() && err == nil; {
-			err = db.migrateTask(it)
+			err = db.importTask(it)
 		}
 		err = errors.Join(err, it.Close())
 	}
 	return errors.Join(err, old.Close())
 }
 
-// migrateTask takes the iterator past the task that it is at.
-func (db *DB) migrateTask(it *pebble.Iterator) error {
+// importTask takes the iterator past the task that it is at.
+func (db *DB) importTask(it *pebble.Iterator) error {
 	if len(it.Key()) < taskBytes {
 		return damagedKey(it.Key())
 	}
 	task := bytes.Clone(it.Key()[:taskBytes])
-	dir := db.taskDir(int(binary.BigEndian.Uint32(task)))
-	if err := db.makeDir(dir); err != nil {
+	s, err := db.Task(int(binary.BigEndian.Uint32(task)))
+	if err != nil {
 		return err
 	}
-	m := newManifest(1)
-	for number := uint64(1); it.Valid() && bytes.HasPrefix(it.Key(), task); number++ {
-		a, ok := cutAddress(it.Key()[taskBytes:])
-		if !ok {
-			return damagedKey(it.Key())
+	defer s.Close()
+	for ; it.Valid() && bytes.HasPrefix(it.Key(), task) && s.err == nil; it.Next() {
+		value, err := it.ValueAndErr()
+		s.fail(err)
+		if value == nil {
+			value = []byte{}
 		}
-		seg, err := db.writeSegment(db.fs.PathJoin(dir, segmentName(number)), a.regionID, stretch(it, a.appendTo(bytes.Clone(task))))
-		if err != nil {
-			return err
+		s.Restore(it.Key()[taskBytes:], value)
+		if s.Full() {
+			s.fail(s.Commit(false))
 		}
-		if err := seg.Close(); err != nil {
-			return err
-		}
-		saved := a.saved(1)
-		saved.Segments = []savedLayer{{Number: number}}
-		m.Regions = append(m.Regions, saved)
 	}
-	return m.write(db.fs, dir)
-}
-
-// stretch gives the records from the iterator on that start with a prefix, less that.
-func stretch(it *pebble.Iterator, prefix []byte) source {
-	return func(add func(key, value []byte) error) error {
-		for ; it.Valid() && bytes.HasPrefix(it.Key(), prefix); it.Next() {
-			value, err := it.ValueAndErr()
-			if err != nil {
-				return err
-			}
-			if value == nil {
-				value = []byte{}
-			}
-			if err := add(it.Key()[len(prefix):], value); err != nil {
-				return err
-			}
-		}
-		return it.Error()
-	}
+	return s.Commit(true)
 }
 
 // unlocked lets Pebble take no lock, since the DB holds one on the whole folder.

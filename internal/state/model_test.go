@@ -370,7 +370,7 @@ func (s *simulation) compareListings(store *Store) {
 		for key := range store.Space(space).Keys() {
 			got = append(got, string(key))
 		}
-		slices.Sort(got)
+		slices.Sort(want)
 		if !slices.Equal(got, slices.Compact(want)) {
 			s.t.Fatalf("the keys of %q are %q, want %q", space, got, want)
 		}

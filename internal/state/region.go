@@ -64,7 +64,7 @@ func (s *Store) region(id regionID) *region {
 // detachTable gives the region an empty table, and returns the one that it had.
 func (r *region) detachTable() *memtable.Table {
 	old := r.table
-	r.store.memory.tableBytes -= old.Bytes()
+	old.Detach()
 	r.store.memory.dirtyBytes -= r.listedBytes
 	r.table = memtable.New(&r.store.memory.tableBytes)
 	r.values, r.tombstones = 0, 0
@@ -149,27 +149,29 @@ func (r *region) set(k hashedKey, value []byte) {
 	if s.err != nil {
 		return
 	}
-	id := r.table.Find(k.slot(), k.key)
-	var e *memtable.Entry
-	if id == memtable.None {
-		id, e = r.add(k, value)
+	var id memtable.ID
+	if r.kind == kindTimer && r.front.noteTimer(k.key) {
+		id = r.table.Append(k.slot(), k.key, value)
+		s.undo.saveAbsence(r, r.table.At(id), k.key)
 	} else {
-		e = r.table.At(id)
-		s.undo.save(r, e)
-		r.setValue(e, value)
+		id = r.put(r.table.Find(k.slot(), k.key), k, value)
 	}
+	e := r.table.At(id)
 	r.setFlags(e, e.Flags|present|changed|dirty)
 	r.enlist(id, e)
-	if r.kind == kindTimer {
-		r.front.noteTimer(keysort.Word(k.key))
-	}
 }
 
-func (r *region) add(k hashedKey, value []byte) (memtable.ID, *memtable.Entry) {
-	id := r.table.Add(k.slot(), k.key, value)
+// put gives a key's entry a value, and makes the entry if id is None.
+func (r *region) put(id memtable.ID, k hashedKey, value []byte) memtable.ID {
+	if id == memtable.None {
+		id = r.table.Add(k.slot(), k.key, value)
+		r.store.undo.saveAbsence(r, r.table.At(id), k.key)
+		return id
+	}
 	e := r.table.At(id)
-	r.store.undo.saveAbsence(r, e, k.key)
-	return id, e
+	r.store.undo.save(r, e)
+	r.setValue(e, value)
+	return id
 }
 
 // delete leaves no trace of a key that no commit has had.
@@ -198,7 +200,7 @@ func (r *region) delete(k hashedKey) {
 	}
 	switch {
 	case isStored:
-		r.bury(id, k)
+		r.setFlags(r.table.At(r.put(id, k, nil)), changed|shadows)
 	case id != memtable.None:
 		r.remove(id)
 	}
@@ -207,19 +209,6 @@ func (r *region) delete(k hashedKey) {
 func (r *region) logDelete(key []byte) {
 	r.store.batch.Add(r.prefix, key, nil)
 	r.touch()
-}
-
-// bury makes a tombstone, of a key's entry if it has one.
-func (r *region) bury(id memtable.ID, k hashedKey) {
-	var e *memtable.Entry
-	if id == memtable.None {
-		_, e = r.add(k, nil)
-	} else {
-		e = r.table.At(id)
-		r.store.undo.save(r, e)
-		r.setValue(e, nil)
-	}
-	r.setFlags(e, changed|shadows)
 }
 
 func (r *region) remove(id memtable.ID) {

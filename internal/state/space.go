@@ -43,7 +43,7 @@ func (sp *Space) storeName() {
 func (sp *Space) storedKey(key, piece []byte) hashedKey {
 	if sp.last.rowLen == 0 || !bytes.Equal(key, sp.lastKey) {
 		sp.lastKey = append(sp.lastKey[:0], key...)
-		row := appendRow(sp.last.key[:0], key)
+		row := appendEscaped(sp.last.key[:0], key)
 		sp.last = hashRow(row, len(row))
 	}
 	sp.last.key = append(sp.last.row(), piece...)
@@ -91,8 +91,8 @@ func (sp *Space) Clear(key []byte) {
 	}
 }
 
-// Keys yields the keys that have any piece, by key group and then by their
-// bytes. Each is valid until the next. The loop may change the store.
+// Keys yields the keys that have any piece, in order of their bytes. Each is
+// valid until the next. The loop may change the store.
 func (sp *Space) Keys() iter.Seq[[]byte] { return sp.keysFrom(nil) }
 
 func (sp *Space) keysFrom(start []byte) iter.Seq[[]byte] {
@@ -101,7 +101,7 @@ func (sp *Space) keysFrom(start []byte) iter.Seq[[]byte] {
 		defer c.close()
 		buffer := []byte{}
 		for stored, _ := c.next(); stored != nil; stored, _ = c.next() {
-			key, piece, ok := cutKeyed(buffer[:0], stored)
+			key, piece, ok := cutEscaped(buffer[:0], stored)
 			if !ok {
 				sp.store.failDamaged(stored)
 				return
@@ -120,7 +120,7 @@ func (sp *Space) FirstKey() (key []byte, ok bool) { return sp.keyFrom(nil) }
 
 // KeyAfter returns the key that Keys yields after this one, which need not be there.
 func (sp *Space) KeyAfter(last []byte) (key []byte, ok bool) {
-	return sp.keyFrom(appendRowLimit(nil, appendRow(nil, last)))
+	return sp.keyFrom(appendRowLimit(nil, appendEscaped(nil, last)))
 }
 
 func (sp *Space) keyFrom(start []byte) (key []byte, ok bool) {

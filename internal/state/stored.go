@@ -38,7 +38,7 @@ func (r *region) newLayer(seg *segment.Segment, number uint64, floor []byte) *la
 		l.front = seg.NewCursor(nil)
 		l.front.Seek(floor, nil)
 		r.store.fail(l.front.Err())
-		r.front.noteStored(seg.Last)
+		r.front.extendTo(seg.Last)
 	}
 	return l
 }
@@ -119,13 +119,19 @@ func (r *region) holdersOf(k hashedKey) []*layer {
 	r.rowKnown = true
 	r.holders = r.holders[:0]
 	for _, l := range slices.Backward(r.layers) {
-		may, err := l.MayHave(row, k.hash, &r.store.summaries)
-		r.store.fail(err)
-		if may {
+		if r.mayHave(l, row, k.hash) {
 			r.holders = append(r.holders, l)
 		}
 	}
 	return r.holders
+}
+
+func (r *region) mayHave(l *layer, rowOrKey []byte, hash uint64) bool {
+	may, err := l.MayHave(rowOrKey, hash, &r.store.summaries)
+	if err != nil {
+		r.store.fail(err)
+	}
+	return may
 }
 
 // storedValue returns nil if there is none. It is valid until the region's next read.
@@ -136,6 +142,9 @@ func (r *region) storedValue(k hashedKey) []byte {
 		}
 	}
 	for _, l := range r.holdersOf(k) {
+		if k.rowLen < len(k.key) && !r.mayHave(l, k.key, k.wholeHash()) {
+			continue
+		}
 		if key, value := l.seek(r.store, k.key, k.key); key != nil && len(key) == len(k.key) {
 			return value
 		}

@@ -50,7 +50,11 @@ func (t *Timers) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
 		return nil, false
 	}
 	r := t.region
-	k := t.storedKey(at, key, tag)
+	t.buffer = appendTimer(t.buffer[:0], at, key, tag)
+	if r.front.endsBefore(t.buffer) {
+		return nil, false
+	}
+	k := timerKey(t.buffer)
 	if id := r.table.Find(k.slot(), k.key); id != memtable.None {
 		payload = r.valueOf(r.table.At(id))
 		return payload, payload != nil
@@ -72,6 +76,9 @@ func (t *Timers) Warm(at event.Time, key, tag []byte) {
 
 // WarmUpcoming has the state of a key fetched whose timer is a few places from the front.
 func (t *Timers) WarmUpcoming() {
+	if t.space.keyed.table.Len() == 0 {
+		return
+	}
 	stored := t.region.table.Upcoming(WarmAhead)
 	if stored == nil {
 		return

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/garnish/internal/base/prefetch"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -104,7 +105,7 @@ func (l *recordLog) room(offset int64, size int) []byte {
 	grown := make(chunks, number+1)
 	copy(grown, *memory)
 	grown[number] = make([]byte, length)
-	adviseHugePages(grown[number])
+	prefetch.HugePages(grown[number])
 	copy(grown[number], old)
 	l.memory.Store(&grown)
 	return grown[number][start : start+size]

@@ -44,7 +44,7 @@ type slots struct {
 
 func newMemorySlots(count uint64) *slots {
 	s := &slots{count: count, memory: make([]uint64, count)}
-	adviseHugePages(bytesOf(s.memory))
+	prefetch.HugePages(s.memory)
 	return s
 }
 

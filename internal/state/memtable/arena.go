@@ -1,6 +1,10 @@
 package memtable
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"example.com/garnish/internal/base/prefetch"
+)
 
 const (
 	// Chunks start small, since most tables stay so.
@@ -44,6 +48,8 @@ type arena struct {
 	chunks     [][]byte
 	open, used int // the chunk that new blocks are cut from, and how far
 	openBytes  int
+	reserve    []byte // for the next chunks
+	takenBytes int    // for all but those of large blocks
 	free       [classCount][]block
 	retired    []block // still readable, until reclaim
 }
@@ -81,15 +87,29 @@ func (a *arena) allocate(size int) (b block, growth int) {
 func (a *arena) cut(class uint8) (b block, growth int) {
 	size := classBytes[class]
 	if a.used+size > a.openBytes {
-		growth = min(max(2*a.openBytes, minChunkBytes, size), maxChunkBytes)
-		a.open = len(a.chunks)
-		a.used = 0
-		a.openBytes = growth
-		a.chunks = append(a.chunks, make([]byte, growth))
+		growth = a.openChunk(min(max(2*a.openBytes, minChunkBytes, size), maxChunkBytes))
 	}
 	b = block{chunk: uint32(a.open), offset: uint16(a.used), class: class}
 	a.used += size
 	return b, growth
+}
+
+func (a *arena) openChunk(size int) (growth int) {
+	if len(a.reserve) < size {
+		growth = size
+		if a.takenBytes >= hugeFrom*hugeBytes {
+			growth = hugeBytes
+		}
+		a.takenBytes += growth
+		a.reserve = make([]byte, growth)
+		prefetch.HugePages(a.reserve)
+	}
+	a.open = len(a.chunks)
+	a.used = 0
+	a.openBytes = size
+	a.chunks = append(a.chunks, a.reserve[:size:size])
+	a.reserve = a.reserve[size:]
+	return growth
 }
 
 // reclaim frees the retired blocks, and returns by how much the arena has shrunk.

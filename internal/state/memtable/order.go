@@ -165,27 +165,30 @@ func (o *order) sweep() {
 	o.unsorted = unsorted
 }
 
-// sort makes a run of the unsorted entries.
+// sort makes runs of the unsorted entries.
 func (o *order) sort() {
 	if gaps := len(o.ids) - o.table.count - o.removed; gaps > len(o.ids)/2 {
 		o.sweep()
 	}
-	fresh := slices.DeleteFunc(o.ids[o.unsorted:], o.drop)
-	if !slices.IsSortedFunc(fresh, o.compare) {
-		keysort.Sort(fresh, o.table.keyOf)
+	from := o.unsorted
+	for piece := range slices.Chunk(slices.DeleteFunc(o.ids[from:], o.drop), o.table.sortLimit()) {
+		o.table.sort(piece)
+		o.addRun(run{from, from + len(piece)})
+		from += len(piece)
 	}
-	if len(fresh) > 0 {
-		o.runs = append(o.runs, run{o.unsorted, o.unsorted + len(fresh)})
-	}
-	o.unsorted += len(fresh)
-	for len(o.runs) > 1 {
-		if !o.joinLastRuns() {
-			break
-		}
+	o.unsorted = 0
+	if len(o.runs) > 0 {
 		o.unsorted = o.runs[len(o.runs)-1].to
 	}
 	o.ids = o.ids[:o.unsorted]
 	o.leastWord = math.MaxUint64
+}
+
+func (o *order) addRun(r run) {
+	o.runs = append(o.runs, r)
+	for joined := true; joined && len(o.runs) > 1; {
+		joined = o.joinLastRuns()
+	}
 }
 
 // joinLastRuns does so if that is free, or if the two are of about one size.

@@ -1,12 +1,37 @@
 package memtable
 
-import "bytes"
+import (
+	"bytes"
+
+	"example.com/garnish/internal/base/prefetch"
+)
 
 // The entries of a slot form a splay tree. Most have one entry or a few, and the one
 // that was used last is at the root, where it can be fetched ahead.
 
 // slotOf returns the slot that has this hash, or the empty one that would take it.
 func (t *Table) slotOf(hash uint32) *uint64 { return &t.slots[t.indexOf(hash)] }
+
+// lookUp is slotOf with every entry in its slot.
+func (t *Table) lookUp(hash uint32) *uint64 {
+	if len(t.unlinked) > 0 {
+		t.linkAppended()
+	}
+	return t.slotOf(hash)
+}
+
+func (t *Table) linkAppended() {
+	for i, id := range t.unlinked {
+		if i+WarmAhead < len(t.unlinked) {
+			t.warmSlot(t.At(t.unlinked[i+WarmAhead]).hash)
+		}
+		if e := t.At(id); e.left == appended {
+			e.left = None
+			t.link(id, e, t.Key(e))
+		}
+	}
+	t.unlinked = t.unlinked[:0]
+}
 
 func (t *Table) indexOf(hash uint32) uint32 {
 	mask := uint32(len(t.slots) - 1)
@@ -77,6 +102,7 @@ func (t *Table) vacate(hole uint32) {
 func (t *Table) growSlots() {
 	old := t.slots
 	t.slots = make([]uint64, 2*len(old))
+	prefetch.HugePages(t.slots)
 	t.grew(len(old) * slotBytes)
 	for _, slot := range old {
 		if slot != 0 {

@@ -9,14 +9,19 @@ package memtable
 import (
 	"bytes"
 
-	"example.com/garnish/internal/base/keysort"
+	"example.com/garnish/internal/base/prefetch"
 )
 
 const (
 	slabEntries = 128
 	// entryBytes is an entry, and either its places in the free lists or its part in a sort.
-	entryBytes = 32 + 36
+	entryBytes = 32 + 12
 	slotBytes  = 8
+
+	// A table that has outgrown a few huge pages takes its memory in such.
+	hugeBytes = 2 << 20
+	hugeSlabs = hugeBytes / (32 * slabEntries)
+	hugeFrom  = 2
 )
 
 // An ID names an entry for as long as it is in the table.
@@ -40,8 +45,11 @@ type Entry struct {
 	Flags            Flags
 }
 
-// removed stands in left once an entry is in no tree.
-const removed = ^ID(0)
+// These stand in left while an entry is in no tree.
+const (
+	removed  = ^ID(0)
+	appended = removed - 1
+)
 
 func (e *Entry) block() block { return block{chunk: e.chunk, offset: e.offset, class: e.class} }
 
@@ -59,8 +67,10 @@ type Table struct {
 	end   ID // above every ID handed out
 	free  []ID
 	count int
-	arena arena
-	order *order // nil until the keys are read in order
+	// unlinked has every entry that has been appended, and not been needed in its slot yet.
+	unlinked []ID
+	arena    arena
+	order    *order // nil until the keys are read in order
 
 	warming warming
 
@@ -76,6 +86,15 @@ func New(meter *int64) *Table {
 // Bytes returns the memory that the table has added to its meter.
 func (t *Table) Bytes() int64 { return t.bytes }
 
+// Detach takes the table's memory off its meter, for good.
+func (t *Table) Detach() {
+	*t.meter -= t.bytes
+	t.meter = new(int64)
+}
+
+// Len returns the number of entries.
+func (t *Table) Len() int { return t.count }
+
 // PayloadBytes returns the size of all keys and values.
 func (t *Table) PayloadBytes() int64 { return t.payloadBytes }
 
@@ -88,7 +107,13 @@ func (t *Table) grew(bytes int) {
 }
 
 // At returns an entry, which never moves.
-func (t *Table) At(id ID) *Entry { return &t.slabs[id/slabEntries][id%slabEntries] }
+func (t *Table) At(id ID) *Entry {
+	slab := t.slabs[id/slabEntries]
+	if slab == nil { // the compiler's own check would read the slab, and miss the cache
+		return nil
+	}
+	return &slab[id%slabEntries]
+}
 
 // Key returns an entry's key. It is valid until the Reclaim after the entry has changed.
 func (t *Table) Key(e *Entry) []byte {
@@ -105,11 +130,11 @@ func (t *Table) Value(e *Entry) []byte {
 }
 
 // Has reports whether any entry has this hash.
-func (t *Table) Has(hash uint32) bool { return *t.slotOf(hash) != 0 }
+func (t *Table) Has(hash uint32) bool { return *t.lookUp(hash) != 0 }
 
 // Find returns the entry of a key, or None.
 func (t *Table) Find(hash uint32, key []byte) ID {
-	slot := t.slotOf(hash)
+	slot := t.lookUp(hash)
 	root := ID(*slot)
 	if root == None || bytes.Equal(t.Key(t.At(root)), key) {
 		return root
@@ -124,7 +149,7 @@ func (t *Table) Find(hash uint32, key []byte) ID {
 
 // Ceiling returns the first entry with this hash whose key is not less than from, or None.
 func (t *Table) Ceiling(hash uint32, from []byte) ID {
-	slot := t.slotOf(hash)
+	slot := t.lookUp(hash)
 	if *slot == 0 {
 		return None
 	}
@@ -142,17 +167,33 @@ func (t *Table) Ceiling(hash uint32, from []byte) ID {
 
 // Add makes an entry for a key that has none.
 func (t *Table) Add(hash uint32, key, value []byte) ID {
+	id, e := t.create(hash, key, value)
+	t.link(id, e, key)
+	return id
+}
+
+// Append is Add for a table that may never be asked for a key. The entry gets its slot only if it is.
+func (t *Table) Append(hash uint32, key, value []byte) ID {
+	if len(t.unlinked) > 2*t.count+minSweep {
+		t.linkAppended()
+	}
+	id, e := t.create(hash, key, value)
+	e.left = appended
+	t.unlinked = append(t.unlinked, id)
+	return id
+}
+
+func (t *Table) create(hash uint32, key, value []byte) (ID, *Entry) {
 	id := t.allocate()
 	e := t.At(id)
-	*e = Entry{hash: hash, Flags: e.Flags}
+	e.hash, e.left, e.right, e.Stamp = hash, None, None, 0
 	t.store(e, key, value, 0)
 	t.count++
 	t.payloadBytes += e.Size()
-	t.link(id, e, key)
 	if t.order != nil {
 		t.order.add(id, key)
 	}
-	return id
+	return id, e
 }
 
 func (t *Table) allocate() ID {
@@ -162,11 +203,23 @@ func (t *Table) allocate() ID {
 		return id
 	}
 	if int(t.end/slabEntries) == len(t.slabs) {
-		t.slabs = append(t.slabs, new([slabEntries]Entry))
-		t.grew(slabEntries * entryBytes)
+		t.addSlabs()
 	}
 	t.end++
 	return t.end - 1
+}
+
+func (t *Table) addSlabs() {
+	count := 1
+	if len(t.slabs) >= hugeFrom*hugeSlabs {
+		count = hugeSlabs
+	}
+	slabs := make([][slabEntries]Entry, count)
+	prefetch.HugePages(slabs)
+	for i := range slabs {
+		t.slabs = append(t.slabs, &slabs[i])
+	}
+	t.grew(count * slabEntries * entryBytes)
 }
 
 // store gives an entry a new block.
@@ -200,7 +253,9 @@ func (t *Table) SetValue(e *Entry, value []byte) {
 // Remove takes an entry out. Its ID may be used again at once.
 func (t *Table) Remove(id ID) {
 	e := t.At(id)
-	t.unlink(id, e)
+	if e.left != appended {
+		t.unlink(id, e)
+	}
 	e.left = removed
 	t.count--
 	t.payloadBytes -= e.Size()
@@ -221,19 +276,6 @@ func (t *Table) Reclaim() {
 	if len(t.arena.retired) > 0 {
 		t.grew(-t.arena.reclaim())
 	}
-}
-
-// Sorted returns the entries that have a flag, in order of their keys. The caller
-// must have taken that flag from those that it removed.
-func (t *Table) Sorted(flag Flags) []ID {
-	ids := make([]ID, 0, t.count)
-	for id := None + 1; id < t.end; id++ {
-		if t.At(id).Flags&flag != 0 {
-			ids = append(ids, id)
-		}
-	}
-	keysort.Sort(ids, t.keyOf)
-	return ids
 }
 
 func (t *Table) keyOf(id ID) []byte { return t.Key(t.At(id)) }

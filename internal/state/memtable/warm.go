@@ -21,6 +21,47 @@ type warming struct {
 	hashes  [warmLag]uint32
 	entries [warmLag]ID
 	turn    uint
+
+	// For WarmAll.
+	allHashes [warmLag]uint32
+	fetching  [maxFetching]fetch
+	fetches   int
+}
+
+// A fetch is an entry that was asked for in the last call, and how many calls ago its hash was.
+type fetch struct {
+	id  ID
+	age uint32
+}
+
+const maxFetching = 24
+
+// WarmAll is Warm for the entries of a hash down to some depth, one level with each call.
+func (t *Table) WarmAll(hash uint32) {
+	w := &t.warming
+	arrived, count := w.fetching, w.fetches
+	w.fetches = 0
+	w.turn++
+	earlier := &w.allHashes[w.turn%warmLag]
+	t.startFetch(ID(*t.slotOf(*earlier)), warmLag)
+	*earlier = hash
+	t.warmSlot(hash)
+	for _, f := range arrived[:count] {
+		e := t.At(f.id)
+		t.warmBlock(e)
+		if e.left < appended && f.age < WarmAhead {
+			t.startFetch(e.left, f.age+1)
+			t.startFetch(e.right, f.age+1)
+		}
+	}
+}
+
+func (t *Table) startFetch(id ID, age uint32) {
+	if w := &t.warming; id != None && w.fetches < maxFetching {
+		prefetch.Value(t.At(id))
+		w.fetching[w.fetches] = fetch{id, age}
+		w.fetches++
+	}
 }
 
 // Warm announces a hash that will soon be looked up. It waits for no memory, but

@@ -28,8 +28,8 @@ const (
 	blockBytes = 2 << 10
 	// A lookup may have to read its part's summary too, so parts are not large either.
 	partBlocks = 64
-	// The filter lets through about one absent row in a hundred.
-	filterBitsPerRow = 12
+	// The filter lets through about one absent hash in a hundred.
+	filterBitsPerHash = 12
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -50,7 +50,7 @@ func cutChecksum(stored []byte) (data []byte, ok bool) {
 // A filter is a Bloom filter that keeps all the bits of a hash in one word, so that a test reads memory once.
 type filter []byte
 
-func filterBytes(rows int) int { return 8 * (rows*filterBitsPerRow/64 + 1) }
+func filterBytes(hashes int) int { return 8 * (hashes*filterBitsPerHash/64 + 1) }
 
 func (f filter) locate(hash uint64) (word []byte, mask uint64) {
 	index, _ := bits.Mul64(hash, uint64(len(f)/8))

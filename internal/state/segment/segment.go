@@ -1,7 +1,7 @@
 // Package segment writes and reads files of sorted keys and values, which never change.
 //
 // Keys that are used together share a start, their row. A segment's filters say which
-// rows it may have. Only a few bytes for each 128 KiB of it must stay in memory. Its
+// rows and keys it may have. Only a few bytes for each 128 KiB of it must stay in memory. Its
 // filters and indexes are read as they are needed, and are kept in a [Cache].
 package segment
 
@@ -171,8 +171,7 @@ func (s *Segment) partOf(key []byte) int {
 	return low
 }
 
-// MayHave reports false if no key starts with a row. The hash is what the Writer's
-// function gives for such keys.
+// MayHave reports false if no key has this row, or is this one. It takes the Hash of that too.
 func (s *Segment) MayHave(row []byte, hash uint64, cache *Cache) (bool, error) {
 	word := keysort.Word(row)
 	if len(s.parts) == 0 || word > s.lastWord || word < s.words[0] && len(row) >= 8 {

@@ -9,8 +9,8 @@ import (
 
 // A Writer makes a segment of records that come in order. It holds one part at a time.
 type Writer struct {
-	out     io.Writer
-	rowHash func(key []byte) uint64
+	out  io.Writer
+	hash Hash
 
 	part       []byte
 	blockStart int
@@ -18,24 +18,31 @@ type Writer struct {
 	separators []byte // of the part's blocks
 	ends       []byte
 	hashes     []uint64
+	lastRow    uint64
 
 	parts               []byte // their entries in the directory
 	last                []byte
 	records, tombstones uint64
 }
 
-// NewWriter takes the function whose results the filters hold. See Segment.MayHave.
-func NewWriter(out io.Writer, rowHash func(key []byte) uint64) *Writer {
-	return &Writer{out: out, rowHash: rowHash}
-}
+// Hash returns what the filters hold of a key: the hashes of its row and of all of it, which may be the same.
+type Hash func(key []byte) (row, whole uint64)
+
+// NewWriter returns a writer of an empty segment.
+func NewWriter(out io.Writer, hash Hash) *Writer { return &Writer{out: out, hash: hash} }
 
 // Add takes a key above the last one, and its value or nil for a tombstone.
 func (w *Writer) Add(key, value []byte) error {
 	if len(w.starts) == 0 {
 		w.separators = append(w.separators, w.separatorBefore(key)...)
 	}
-	if hash := w.rowHash(key); len(w.hashes) == 0 || hash != w.hashes[len(w.hashes)-1] {
-		w.hashes = append(w.hashes, hash)
+	row, whole := w.hash(key)
+	if len(w.hashes) == 0 || row != w.lastRow {
+		w.hashes = append(w.hashes, row)
+		w.lastRow = row
+	}
+	if whole != row {
+		w.hashes = append(w.hashes, whole)
 	}
 	valueCode := len(value) + 1
 	if value == nil {

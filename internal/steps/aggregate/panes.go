@@ -23,6 +23,9 @@ type Panes struct {
 	space   *state.Space
 	prefix  []byte
 	sweeps  byte
+	// direct says that a run is so short that merging its panes costs less than a sweep.
+	// Any sweep that is stored is then only left over, and goes with the panes.
+	direct bool
 
 	sweep       sweep
 	name, piece []byte
@@ -30,20 +33,26 @@ type Panes struct {
 	times       []event.Time
 }
 
-// NewPanes returns panes that are among some buckets, with so many sweeps over them.
-func NewPanes(buckets *Buckets, prefix []byte, sweeps int) *Panes {
+// maxDirectPanes is the longest run that is merged pane by pane.
+const maxDirectPanes = 12
+
+// NewPanes returns panes that are among some buckets, with so many sweeps over runs of about so many panes.
+func NewPanes(buckets *Buckets, prefix []byte, sweeps, runPanes int) *Panes {
 	set := buckets.set
 	return &Panes{
 		buckets: buckets, set: set, space: buckets.space, prefix: prefix, sweeps: byte(sweeps),
-		sweep: sweep{head: make([]Summary, len(set)), distinct: make([]int64, len(set))},
+		direct: runPanes <= maxDirectPanes && set.Small(),
+		sweep:  sweep{head: make([]Summary, len(set)), distinct: make([]int64, len(set))},
 	}
 }
 
 // Add adds an entry to the pane that starts at a time.
 func (p *Panes) Add(key []byte, pane event.Time, e Entry) {
-	if p.buckets.logs {
+	switch {
+	case p.direct:
+	case p.buckets.logs:
 		p.resetSweeps(key, pane) // only the pane can tell where the entry ranks
-	} else {
+	default:
 		p.amendSweeps(key, pane, e)
 	}
 	p.buckets.Add(key, p.nameOf(pane), e)
@@ -135,6 +144,9 @@ func (p *Panes) Discard(key []byte, from, to event.Time) (next event.Time, ok bo
 	}
 	for id := range p.sweeps {
 		s := p.load(key, id)
+		if len(s.loaded) == 0 {
+			continue
+		}
 		p.shorten(s, to)
 		if ok {
 			p.save(s)

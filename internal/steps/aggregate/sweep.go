@@ -30,6 +30,9 @@ func (s *sweep) covers(pane event.Time) bool { return s.start <= pane && pane < 
 // AppendMembers moves a sweep to the panes that start in [start, end), and appends
 // their results as Buckets.AppendMembers does. Moving back costs a pass over the run.
 func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time) []byte {
+	if p.direct {
+		return p.appendMerged(dst, key, start, end)
+	}
 	s := p.load(key, byte(sweep))
 	p.move(s, start, end)
 	p.save(s)
@@ -48,6 +51,28 @@ func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time)
 		default:
 			dst = s.head[i].AppendJSON(f, dst)
 		}
+	}
+	return dst
+}
+
+// appendMerged is AppendMembers with no sweep.
+func (p *Panes) appendMerged(dst, key []byte, start, end event.Time) []byte {
+	summaries := p.sweep.head
+	clear(summaries)
+	p.stored = p.stored[:0]
+	from := p.nameOf(start)
+	for rest, pane := range p.space.PiecesWithin(key, from, len(from)-timeBytes) {
+		if len(rest) < timeBytes || wire.ReadOrdered[event.Time](rest) >= end {
+			break
+		}
+		if len(rest) == timeBytes {
+			copied := len(p.stored) // summaries point into what they were given
+			p.stored = append(p.stored, pane...)
+			p.merge(summaries, p.stored[copied:])
+		}
+	}
+	for i := range p.set {
+		dst = summaries[i].AppendJSON(p.set[i].Function, event.AppendMember(dst, p.set[i].Label, nil))
 	}
 	return dst
 }

@@ -27,7 +27,7 @@ import (
 //
 //	'L'                      the greatest time of any event
 //	'R' table 00 key         a row as the step last saw it
-//	'S' name 00 payload      a sweep: nothing, or ':' and the key that it last visited
+//	'S' name 00 payload      a sweep's cursor; see cursor.go
 //
 // A timer's tag is 't' and its name, and its payload a count of overtime and then
 // JSON. The tag 'x' and a piece is for that piece's expiry. Queue 'P' has the
@@ -43,7 +43,6 @@ const (
 	shelfPiece = 'X'
 	rowPiece   = 'R'
 	sweepPiece = 'S'
-	cursorMark = ':'
 	stagedMark = keyclock.Reserved - 1
 
 	timerTag      = 't'

@@ -45,21 +45,22 @@ func (in *instance) visitKey() (worked bool) {
 	return false
 }
 
-func (in *instance) visitNext(s *host.Sweep, piece, cursor []byte) {
+func (in *instance) visitNext(s *host.Sweep, piece, stored []byte) {
 	space := in.ctx.Space
-	var key []byte
+	at := readCursor(stored)
 	var ok bool
-	if len(cursor) == 0 {
-		key, ok = space.FirstKey()
+	if at.last == nil {
+		at.last, ok = space.FirstKey()
 	} else {
-		key, ok = space.KeyAfter(cursor[1:])
+		at.last, ok = space.KeyAfter(at.last)
 	}
 	if !ok {
 		space.Local().Delete(piece)
 		return
 	}
-	space.Local().Set(piece, append([]byte{cursorMark}, key...))
-	if in.clock.HasState(key) {
+	key, visited := at.last, at.wasVisited()
+	space.Local().Set(piece, at.stored())
+	if !visited && in.clock.HasState(key) {
 		in.begin(key, true)
 		if _, lapsed := in.clock.Latest(key, in.Time); lapsed {
 			return

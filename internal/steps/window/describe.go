@@ -4,7 +4,6 @@ import "example.com/garnish/internal/data/event"
 
 // Describe implements operator.Describer.
 func (in *instance) Describe(key []byte) []byte {
-	in.Flush() // the kinds read only the store
 	opening := `{"windows":[`
 	if in.settings.Slide != nil {
 		opening = `{"panes":[`

@@ -41,6 +41,7 @@ const (
 	vacancyPiece = 'v'
 
 	closeTag   = 'c' // the window is done with
+	inlineTag  = 'I' // likewise, and just before; the scheme follows, and the payload has the window's events
 	endTag     = 'a' // it has ended, and late events are still allowed
 	correctTag = 'b' // a late event has changed a run of sliding windows
 	earlyTag   = 'e'
@@ -91,6 +92,9 @@ func (in *instance) checkScheme() error {
 func (in *instance) sampleOfState() []byte {
 	if entry, ok := in.archive.Peek(event.MaxTime); ok && len(entry.Tag) > 0 {
 		return entry.Tag
+	}
+	if timer, ok := in.clock.Peek(event.MaxTime); ok && len(timer.Tag) > 1 && timer.Tag[0] == inlineTag {
+		return timer.Tag[1:]
 	}
 	for key := range in.space.Keys() {
 		for piece := range in.space.Pieces(key, nil) {

@@ -14,7 +14,7 @@ import (
 // instance is the step within one task. It does what all kinds of window share:
 // late events, revisions, early results and the order of due work.
 //
-// All that it remembers is in the store, or in buffers that Flush moves there.
+// All that it remembers is in the store.
 type instance struct {
 	*Window
 	emitter
@@ -25,7 +25,6 @@ type instance struct {
 	buckets *aggregate.Buckets
 
 	kind      kind
-	buffered  *buffered     // the kind, if it is that one
 	archive   *state.Timers // results that may be revised; see closed.go
 	revisions *state.Timers // windows that late events have changed
 	previews  *state.Timers // keys that are owed early results; nil without early
@@ -74,12 +73,12 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 		in.discards = ctx.Space.Timers(discardQueue)
 	}
 	in.kind = newKind(in)
-	in.buffered, _ = in.kind.(*buffered)
 	return in, in.checkScheme()
 }
 
 // Process implements operator.Instance. An event ends in its windows, unless it is too late.
 func (in *instance) Process(e *event.Event) {
+	in.lookAhead(e)
 	a := in.arrive(e)
 	in.emitAfter(e)
 	verdict := onTime
@@ -103,6 +102,17 @@ func (in *instance) Process(e *event.Event) {
 		in.noteChange(a)
 	}
 }
+
+// lookAhead announces an event a little after this one.
+func (in *instance) lookAhead(e *event.Event) {
+	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step {
+		key, _, _ := event.CutSized(ahead.Note)
+		in.kind.warm(key, ahead.Time)
+	}
+}
+
+// warm is that of most kinds.
+func (in *instance) warm(key []byte, _ event.Time) { in.space.WarmKey(key) }
 
 // arrive reads what prepare has noted.
 func (in *instance) arrive(e *event.Event) *arrival {
@@ -131,8 +141,7 @@ func (in *instance) reject(a *arrival) {
 }
 
 // Advance implements operator.Instance. The order matters: what an earlier call left
-// half done comes first, buffered windows give way only to timers that precede them, and
-// state goes last.
+// half done comes first, and state goes last.
 func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	in.emitInto(out)
 	if in.discards != nil {
@@ -143,9 +152,6 @@ func (in *instance) Advance(out *event.Batch) (worked bool, err error) {
 	}
 	if !worked && in.previews != nil {
 		worked = in.previewNext()
-	}
-	if !worked && in.buffered != nil {
-		worked = in.buffered.closeNext()
 	}
 	if worked {
 		return true, nil
@@ -170,13 +176,6 @@ func (in *instance) onTimer(due *keyclock.Due) {
 		in.hastenPreview(due)
 	default:
 		in.kind.fire(due)
-	}
-}
-
-// Flush implements operator.Flusher.
-func (in *instance) Flush() {
-	if in.buffered != nil {
-		in.buffered.flush()
 	}
 }
 

@@ -1,7 +1,6 @@
 package window
 
 import (
-	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/aggregate"
@@ -10,6 +9,8 @@ import (
 
 // kind is one way to cut a key's events into windows: Flink's window assigner and trigger in one.
 type kind interface {
+	// warm announces an event that is a few places ahead.
+	warm(key []byte, at event.Time)
 	// add takes an event in, unless it is too late.
 	add(a *arrival) verdict
 	// retract takes an event out again, if it is there.
@@ -72,18 +73,5 @@ func newKind(in *instance) kind {
 	case settings.Count > 0:
 		return &counting{instance: in}
 	}
-	direct := &tumbling{instance: in, grid: newGrid(settings.Tumble, settings.Tumble, in.zone)}
-	if in.canBuffer() {
-		return newBuffered(direct)
-	}
-	return direct
-}
-
-// canBuffer reports whether tumbling windows may be aggregated outside the store.
-func (w *Window) canBuffer() bool {
-	keeping := w.settings.Keeping
-	noEarlyResults := !w.marksFinal()
-	keysCloseTogether := !config.PerKey(keeping) && keeping.TTL == 0
-	onlySummaries := len(w.aggregates) > 0 && w.aggregates.Small() && !w.retractable
-	return noEarlyResults && keysCloseTogether && onlySummaries
+	return newTumbling(in)
 }

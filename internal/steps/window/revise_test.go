@@ -160,7 +160,7 @@ func TestDisorderChangesNoFinalAnswer(t *testing.T) {
 	}
 }
 
-func TestBufferedWindowsAreRevised(t *testing.T) {
+func TestInlineWindowsAreRevised(t *testing.T) {
 	const window = "window: {key: k, tumble: 5s, compute: {n: {fn: count}, sum: {fn: sum, of: v}, last: {fn: last, of: v}}}"
 	forEachHistory(t, "tumble", func(t *testing.T, random *rand.Rand) {
 		limit, readings := someLimit(random, history(random, 200))

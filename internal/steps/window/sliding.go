@@ -1,6 +1,8 @@
 package window
 
 import (
+	"math"
+
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/aggregate"
@@ -36,7 +38,11 @@ func newSliding(in *instance) *sliding {
 	if in.marksFinal() {
 		s.earlySweep = s.endSweep + 1
 	}
-	s.panes = aggregate.NewPanes(in.buckets, in.names.scheme[:], s.earlySweep+1)
+	windowPanes := int(min(s.grid.size/s.grid.every, math.MaxInt16))
+	if s.grid.size%s.grid.every != 0 {
+		windowPanes = 2*windowPanes + 1
+	}
+	s.panes = aggregate.NewPanes(in.buckets, in.names.scheme[:], s.earlySweep+1, windowPanes)
 	return s
 }
 

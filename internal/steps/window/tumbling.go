@@ -1,6 +1,8 @@
 package window
 
 import (
+	"iter"
+
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
@@ -14,6 +16,18 @@ type tumbling struct {
 	grid    grid
 	recent  span // most events are in the window of the one before
 	partial []byte
+
+	inlines   bool // see inline.go
+	inlineTag []byte
+}
+
+func newTumbling(in *instance) *tumbling {
+	return &tumbling{
+		instance:  in,
+		grid:      newGrid(in.settings.Tumble, in.settings.Tumble, in.zone),
+		inlines:   in.canInline(),
+		inlineTag: append([]byte{inlineTag}, in.names.scheme[:]...),
+	}
 }
 
 func (t *tumbling) windowOf(at event.Time) span {
@@ -28,6 +42,10 @@ func (t *tumbling) add(a *arrival) verdict {
 	verdict := t.judge(a, w)
 	if verdict == tooLate {
 		return tooLate
+	}
+	if t.inlines && w.end > t.ctx.Watermark {
+		t.addInline(a, w)
+		return verdict
 	}
 	name := t.bucket(w.start)
 	fresh := !t.buckets.Has(a.key, name)
@@ -78,12 +96,15 @@ func (t *tumbling) schedule(a *arrival, w span, fresh bool) {
 }
 
 func (t *tumbling) fire(due *keyclock.Due) {
-	if due.Tag[0] == closeTag {
+	switch due.Tag[0] {
+	case inlineTag:
+		t.closeInline(due)
+	case closeTag:
 		t.close(due.Key, t.windowOf(due.At.Add(-t.allowLate)-1), due.Payload)
-		return
-	}
-	if w := t.windowOf(due.At - 1); t.closesAt(w) > due.Watermark {
-		t.emitEarly(due.Key, w, due.Payload)
+	default:
+		if w := t.windowOf(due.At - 1); t.closesAt(w) > due.Watermark {
+			t.emitEarly(due.Key, w, due.Payload)
+		}
 	}
 }
 
@@ -156,17 +177,21 @@ func (t *tumbling) preview(key []byte, l label, changed span, watermark event.Ti
 	return w.end, true
 }
 
-// maxDescribed bounds the times at which describe looks for a key in the archive.
+// maxDescribed bounds the times at which describe looks for a key in a queue.
 const maxDescribed = 10_000
 
-func (t *tumbling) describeClosed(dst, key []byte) []byte {
-	end := event.MinTime
-	for range maxDescribed {
-		var ok bool
-		end, ok = t.archive.NextFrom(end + 1)
-		if !ok {
-			break
+// timesOf yields the times that a queue has, given its NextFrom.
+func timesOf(nextFrom func(event.Time) (event.Time, bool)) iter.Seq[event.Time] {
+	return func(yield func(event.Time) bool) {
+		at, ok := nextFrom(event.MinTime)
+		for n := 0; ok && n < maxDescribed && yield(at); n++ {
+			at, ok = nextFrom(at + 1)
 		}
+	}
+}
+
+func (t *tumbling) describeClosed(dst, key []byte) []byte {
+	for end := range timesOf(t.archive.NextFrom) {
 		w := t.windowOf(end - 1)
 		r, _ := t.lastResult(key, w)
 		if r.status == counted && !t.buckets.Has(key, t.bucket(w.start)) {
@@ -177,7 +202,7 @@ func (t *tumbling) describeClosed(dst, key []byte) []byte {
 }
 
 func (t *tumbling) describe(dst, key []byte) []byte {
-	dst = t.describeClosed(dst, key)
+	dst = t.describeInline(t.describeClosed(dst, key), key)
 	for from := event.MinTime; ; {
 		start, _, ok := t.firstPiece(key, bucketPiece, from)
 		if !ok {

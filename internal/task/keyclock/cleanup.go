@@ -84,6 +84,7 @@ func (c *Clock) nextCleanup() (due *Due, worked bool) {
 		if !ok {
 			return nil, false
 		}
+		c.cleanups.WarmUpcoming()
 		c.ctx.Freed = max(c.ctx.Freed, timer.At)
 		due = c.dueCleanup(timer.Key, timer)
 	default:

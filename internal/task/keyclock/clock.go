@@ -272,6 +272,17 @@ func (c *Clock) nextTimer() (due *Due, worked bool) {
 // Peek returns the first timer if its time is at most until, and leaves it be.
 func (c *Clock) Peek(until event.Time) (state.Timer, bool) { return c.timers.Peek(until) }
 
+// Get returns a timer's payload, as state.Timers does.
+func (c *Clock) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
+	return c.timers.Get(at, key, tag)
+}
+
+// NextFrom returns the time of the first timer that is not before from, if there is one.
+func (c *Clock) NextFrom(from event.Time) (at event.Time, ok bool) { return c.timers.NextFrom(from) }
+
+// Warm announces a timer that will soon be used.
+func (c *Clock) Warm(at event.Time, key, tag []byte) { c.timers.Warm(at, key, tag) }
+
 // adopt takes over one leftover timer, and reports whether there was any.
 func (c *Clock) adopt() bool {
 	timer, ok := c.leftover.Pop(event.MaxTime)
