@@ -51,7 +51,7 @@ type arena struct {
 	reserve    []byte // for the next chunks
 	takenBytes int    // for all but those of large blocks
 	free       [classCount][]block
-	retired    []block // still readable, until reclaim
+	retired    []block // still readable, until Reclaim
 }
 
 func (a *arena) capacity(b block) int {
@@ -112,15 +112,12 @@ func (a *arena) openChunk(size int) (growth int) {
 	return growth
 }
 
-// reclaim frees the retired blocks, and returns by how much the arena has shrunk.
-func (a *arena) reclaim() (shrinkage int) {
-	for _, b := range a.retired {
-		if b.class == ownChunk {
-			shrinkage += len(a.chunks[b.chunk])
-			a.chunks[b.chunk] = nil
-		}
-		a.free[b.class] = append(a.free[b.class], b)
+// release frees a block, and returns by how much the arena has shrunk.
+func (a *arena) release(b block) (shrinkage int) {
+	a.free[b.class] = append(a.free[b.class], b)
+	if b.class == ownChunk {
+		shrinkage = len(a.chunks[b.chunk])
+		a.chunks[b.chunk] = nil
 	}
-	a.retired = a.retired[:0]
 	return shrinkage
 }

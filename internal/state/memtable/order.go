@@ -35,7 +35,7 @@ func (t *Table) ordered() *order {
 	if t.order == nil {
 		t.order = &order{table: t, leastWord: math.MaxUint64}
 		for id := None + 1; id < t.end; id++ {
-			if t.At(id).left != removed {
+			if left := t.At(id).left; left != removed && left != free {
 				t.order.add(id, t.keyOf(id))
 			}
 		}

@@ -6,11 +6,7 @@
 // and is then found at once and can be read in order, at no cost to the rest.
 package memtable
 
-import (
-	"bytes"
-
-	"example.com/garnish/internal/base/prefetch"
-)
+import "bytes"
 
 const (
 	slabEntries = 128
@@ -47,8 +43,9 @@ type Entry struct {
 
 // These stand in left while an entry is in no tree.
 const (
-	removed  = ^ID(0)
-	appended = removed - 1
+	free     = ^ID(0)
+	removed  = free - 1 // and not free yet
+	appended = free - 2
 )
 
 func (e *Entry) block() block { return block{chunk: e.chunk, offset: e.offset, class: e.class} }
@@ -65,7 +62,7 @@ type Table struct {
 	taken int      // of the slots
 	slabs []*[slabEntries]Entry
 	end   ID // above every ID handed out
-	free  []ID
+	ids   freeIDs
 	count int
 	// unlinked has every entry that has been appended, and not been needed in its slot yet.
 	unlinked []ID
@@ -184,10 +181,9 @@ func (t *Table) Append(hash uint32, key, value []byte) ID {
 }
 
 func (t *Table) create(hash uint32, key, value []byte) (ID, *Entry) {
-	id := t.allocate()
-	e := t.At(id)
+	id, e := t.allocate(len(key) + len(value))
 	e.hash, e.left, e.right, e.Stamp = hash, None, None, 0
-	t.store(e, key, value, 0)
+	t.fill(e, key, value)
 	t.count++
 	t.payloadBytes += e.Size()
 	if t.order != nil {
@@ -196,42 +192,10 @@ func (t *Table) create(hash uint32, key, value []byte) (ID, *Entry) {
 	return id, e
 }
 
-func (t *Table) allocate() ID {
-	if last := len(t.free) - 1; last >= 0 {
-		id := t.free[last]
-		t.free = t.free[:last]
-		return id
-	}
-	if int(t.end/slabEntries) == len(t.slabs) {
-		t.addSlabs()
-	}
-	t.end++
-	return t.end - 1
-}
-
-func (t *Table) addSlabs() {
-	count := 1
-	if len(t.slabs) >= hugeFrom*hugeSlabs {
-		count = hugeSlabs
-	}
-	slabs := make([][slabEntries]Entry, count)
-	prefetch.HugePages(slabs)
-	for i := range slabs {
-		t.slabs = append(t.slabs, &slabs[i])
-	}
-	t.grew(count * slabEntries * entryBytes)
-}
-
-// store gives an entry a new block.
-func (t *Table) store(e *Entry, key, value []byte, spareBytes int) {
-	b, growth := t.arena.allocate(len(key) + len(value) + spareBytes)
-	if growth > 0 {
-		t.grew(growth)
-	}
-	data := t.arena.chunks[b.chunk][b.offset:]
+func (t *Table) fill(e *Entry, key, value []byte) {
+	data := t.arena.chunks[e.chunk][e.offset:]
 	copy(data, key)
 	copy(data[len(key):], value)
-	e.setBlock(b)
 	e.keyLen = uint32(len(key))
 	e.valueLen = uint32(len(value))
 }
@@ -246,11 +210,13 @@ func (t *Table) SetValue(e *Entry, value []byte) {
 		copy(t.Value(e), value)
 		return
 	}
+	key := t.Key(e)
 	t.arena.retired = append(t.arena.retired, e.block())
-	t.store(e, t.Key(e), value, len(value)/4) // what has grown once will grow again
+	t.giveBlock(e, size+len(value)/4) // what has grown once will grow again
+	t.fill(e, key, value)
 }
 
-// Remove takes an entry out. Its ID may be used again at once.
+// Remove takes an entry out. Its ID may be used again after a Reclaim.
 func (t *Table) Remove(id ID) {
 	e := t.At(id)
 	if e.left != appended {
@@ -263,18 +229,6 @@ func (t *Table) Remove(id ID) {
 		t.release(id)
 	} else {
 		t.order.noteRemoval()
-	}
-}
-
-func (t *Table) release(id ID) {
-	t.arena.retired = append(t.arena.retired, t.At(id).block())
-	t.free = append(t.free, id)
-}
-
-// Reclaim lets the memory of removed entries and replaced values be used again.
-func (t *Table) Reclaim() {
-	if len(t.arena.retired) > 0 {
-		t.grew(-t.arena.reclaim())
 	}
 }
 
