@@ -144,11 +144,8 @@ func (p *Panes) Discard(key []byte, from, to event.Time) (next event.Time, ok bo
 	}
 	for id := range p.sweeps {
 		s := p.load(key, id)
-		if len(s.loaded) == 0 {
-			continue
-		}
 		p.shorten(s, to)
-		if ok {
+		if ok && !p.direct {
 			p.save(s)
 		} else {
 			p.space.Delete(key, p.sweepPiece('s', id))
