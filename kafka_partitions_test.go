@@ -114,6 +114,71 @@ func TestPositionsOutlastAddedPartitionsAndALostFolder(t *testing.T) {
 	}
 }
 
+// startLive runs a pipeline until the test ends.
+func startLive(t *testing.T, kafka *testkit.Kafka, settings string) {
+	t.Helper()
+	pipeline, done := parseOn(t, kafka, settings), make(chan struct{})
+	options := garnish.Options{StateDir: t.TempDir(), Logger: slog.New(slog.DiscardHandler)}
+	go func() {
+		defer close(done)
+		if _, err := pipeline.Run(t.Context(), options); err != nil {
+			t.Error(err)
+		}
+	}()
+	t.Cleanup(func() { <-done })
+}
+
+func TestAnIdlePipelineWritesOnlyItsSendersHeartbeats(t *testing.T) {
+	t.Parallel()
+	const partitions, rounds = 256, 3
+	brokers, kafka := startBrokers(t, "out")
+	kafka.Create("in", partitions)
+	sendVisits(kafka, partitions, 0, 100)
+	startLive(t, kafka, countByUser)
+	expectVisits(t, kafka, 100)
+
+	var heartbeats, others atomic.Int64
+	brokers.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if strings.HasPrefix(request.(*kmsg.EndTxnRequest).TransactionalID, "g-task-") {
+			heartbeats.Add(1)
+		} else {
+			others.Add(1)
+		}
+		return nil, nil, false
+	})
+	began, before := time.Now(), offsetsIn(brokers, "g-f-repartition")
+	testkit.Eventually(t, "the senders have gone on saying that they are there", func() bool {
+		return time.Since(began) > rounds*time.Second && heartbeats.Load() > rounds*defaultTasks
+	})
+	written := offsetsIn(brokers, "g-f-repartition") - before
+	if most := (heartbeats.Load() + 2*defaultTasks) * 2 * defaultTasks; written > most { // a mark and a marker for each receiver
+		t.Errorf("%d heartbeats took %d offsets, want at most %d", heartbeats.Load(), written, most)
+	}
+	if most := defaultTasks * int64(2+time.Since(began)/(5*time.Second)); others.Load() > most {
+		t.Errorf("the last stage committed %d times, want at most %d", others.Load(), most)
+	}
+}
+
+func TestInstancesShareManyPartitionsAndFindMore(t *testing.T) {
+	t.Parallel()
+	_, kafka := startBrokers(t, "out")
+	kafka.Create("in", 12)
+	sendVisits(kafka, 12, 0, 500)
+	startLive(t, kafka, countByUser)
+	startLive(t, kafka, countByUser)
+	expectVisits(t, kafka, 500)
+	testkit.Eventually(t, "both instances have joined, and every partition has an owner", func() bool {
+		groups, err := kafka.Admin.DescribeGroups(t.Context(), "g")
+		owned := groups.AssignedPartitions()
+		return err == nil && len(groups["g"].Members) == 2 && len(owned["in"]) == 12 && len(owned["g-f-repartition"]) == defaultTasks
+	})
+	_, err := kafka.Admin.UpdatePartitions(t.Context(), 21, "in")
+	kafka.Must(err)
+	informed := testkit.KafkaAt(t, kafka.Brokers...)
+	informed.Produce("in", testkit.Record(20, "", fmt.Sprintf(`{"id":500,"user":%d,"t":"2024-01-01T01:00:00Z"}`, 500%users)))
+	expectVisits(t, kafka, 501)
+}
+
 func TestAStatelessTaskReadsAllOfItsPartitions(t *testing.T) {
 	t.Parallel()
 	const copying = "inputs: {e: {topic: in}}\noutputs: {o: {topic: out}}"

@@ -121,7 +121,5 @@ func (in *input) resume(saved savedInput, limit taskLimit) savedInput {
 }
 
 func (s *session) saveCheckpoint() error {
-	data, err := json.Marshal(s.saved)
-	s.store.SetMeta(checkpointName, data)
-	return err
+	return saveMeta(s.store, checkpointName, s.saved)
 }

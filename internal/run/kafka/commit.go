@@ -16,7 +16,9 @@ import (
 )
 
 const (
-	trimPeriod             = 30 * time.Second
+	trimPeriod = 30 * time.Second
+	// marksCommitPeriod keeps the group's offsets moving, which other instances may be waiting for.
+	marksCommitPeriod      = 5 * time.Second
 	longestAlignedInterval = time.Second
 )
 
@@ -26,6 +28,7 @@ type committer struct{ *session }
 
 func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
 	c.countEvents(job, more)
+	c.hadEvents = c.hadEvents || slices.ContainsFunc(job.Chunk.Records, func(r source.Record) bool { return r.Raw != nil })
 	for output := range c.written {
 		events := job.Outputs[output]
 		c.written[output] += events.Events
@@ -64,6 +67,8 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 		return err
 	}
 	c.tally.add(c.session)
+	c.hadEvents = false
+	c.committed = time.Now()
 	return nil
 }
 
@@ -72,10 +77,10 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 // partition had best end together.
 func (s *session) commitPeriodically(ctx context.Context) error {
 	var pause time.Duration
-	for wait.For(ctx, pause+s.untilTick(time.Now().Add(pause))) {
+	for wait.For(ctx, pause+s.untilCommit(time.Now().Add(pause))) {
 		began := time.Now()
 		pause = 0
-		if !s.pace.Due(began, s.CommitInterval) {
+		if !s.pace.Due(began, s.CommitInterval) || s.hasOnlyMarks() {
 			continue
 		}
 		if err := s.commit(); err != nil {
@@ -88,14 +93,31 @@ func (s *session) commitPeriodically(ctx context.Context) error {
 	return nil
 }
 
-// untilTick returns the time to the stage's next commit, which is half an interval after
-// that of the stage before. A long interval counts from now, since nobody expects it cut short.
-func (s *session) untilTick(now time.Time) time.Duration {
+// hasOnlyMarks reports that a task of the last stage has read nothing but marks since a
+// recent commit, and that nothing has come of them. To read them again would cost little.
+func (s *session) hasOnlyMarks() bool {
+	if s.id.stage.Index == 0 || s.id.stage.Next != nil {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	wrote := slices.Max(s.written) > 0
+	return !s.hadEvents && !wrote && !s.journal.Pending() && time.Since(s.committed) < marksCommitPeriod
+}
+
+// untilCommit counts a long interval from now, since nobody expects it to be cut short.
+func (s *session) untilCommit(now time.Time) time.Duration {
 	if s.CommitInterval > longestAlignedInterval {
 		return s.CommitInterval
 	}
-	shifted := now.Add(-time.Duration(s.id.stage.Index) * s.CommitInterval / 2)
-	return s.CommitInterval - shifted.Sub(shifted.Truncate(s.CommitInterval))
+	return s.untilTick(now, s.CommitInterval)
+}
+
+// untilTick returns the time to the next tick of a clock that the stage's tasks share.
+// It is half a period behind that of the stage before.
+func (s *session) untilTick(now time.Time, period time.Duration) time.Duration {
+	shifted := now.Add(-time.Duration(s.id.stage.Index) * period / 2)
+	return period - shifted.Sub(shifted.Truncate(period))
 }
 
 func (s *session) commit() error {

@@ -193,10 +193,13 @@ func (r *reader) pause(probePeriod time.Duration) time.Duration {
 	switch {
 	case r.busy || r.gate.Parked() > 0 || s.UntilEnd:
 		return parkedPause
-	case s.id.stage.Timed || s.id.stage.SendsWatermarks:
-		return min(timedPause, max(probePeriod, parkedPause))
+	case !s.id.stage.Timed && !s.id.stage.SendsWatermarks:
+		return idlePause
+	case probePeriod < timedPause:
+		return max(probePeriod, parkedPause)
 	}
-	return idlePause
+	// Waking up is most of what a quiet task costs, so all do it together, ahead of their commits.
+	return s.untilTick(time.Now().Add(parkedPause), timedPause)
 }
 
 func (r *reader) close() (err error) {

@@ -37,13 +37,15 @@ type session struct {
 	pace         realtime.Pace
 
 	// mu is held while the driver is used, and guards the fields below it.
-	mu      sync.Mutex
-	driver  *driver.Driver
-	store   *state.Store
-	journal *journal.Journal
-	saved   checkpoint
-	offsets []journal.Offset // the last that the group was given
-	trimmed time.Time
+	mu        sync.Mutex
+	driver    *driver.Driver
+	store     *state.Store
+	journal   *journal.Journal
+	saved     checkpoint
+	offsets   []journal.Offset // the last that the group was given
+	trimmed   time.Time
+	committed time.Time // when the last commit ended
+	hadEvents bool      // since then
 	uncommitted
 }
 
