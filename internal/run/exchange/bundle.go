@@ -58,11 +58,12 @@ func framed(output []byte) iter.Seq2[int, []byte] {
 }
 
 // bundler sorts items into bundles. It is told of all of them before any is copied,
-// so that their memory is made once.
+// so that the bundles can lie side by side.
 type bundler struct {
 	bundles []bundle
 	open    []int // by task, the last of its bundles, or -1
 	placed  []int // by item, its bundle
+	memory  []byte
 }
 
 type bundle struct {
@@ -94,7 +95,8 @@ func (b *bundler) place(task int32, size, maxBytes int) {
 // appendRecords copies the items that have been placed, which are those of output.
 func (b *bundler) appendRecords(records []Record, head header, output []byte) []Record {
 	first := len(records)
-	memory := make([]byte, len(output)+len(b.bundles)*bundleHeadBytes)
+	b.memory = slices.Grow(b.memory[:0], len(output)+len(b.bundles)*bundleHeadBytes)
+	memory := b.memory[:cap(b.memory)]
 	for _, bundle := range b.bundles {
 		records = append(records, Record{Task: bundle.task, Value: head.appendTo(memory[:0:bundle.bytes])})
 		memory = memory[bundle.bytes:]

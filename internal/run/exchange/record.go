@@ -18,7 +18,7 @@ type Record struct {
 // Transport carries records to their tasks, in order. They are part of the
 // sender's next commit, and must not be received unless that takes place.
 type Transport interface {
-	// Send may keep the values, but not the slice.
+	// Send must copy what it keeps.
 	Send(ctx context.Context, records []Record) error
 }
 

@@ -87,7 +87,7 @@ func (s *Sender) taskWatermark() event.Time {
 	return s.Task.Watermark
 }
 
-// Events returns the records of what Append has framed. The output may then be used again.
+// Events returns the records of what Append has framed. They are valid until its next call, or that of Marks.
 func (s *Sender) Events(output task.Output, readAt event.Time) []Record {
 	s.records = s.records[:0]
 	s.markStart()

@@ -104,20 +104,26 @@ func (r *Runner) slowestWatermark(ctx context.Context) event.Time {
 	committed, _ := r.Cluster.Admin.FetchOffsets(ctx, r.group)
 	ends, _ := r.Cluster.Admin.ListEndOffsets(ctx, r.topics.Load().names()...)
 	a.asked = time.Now()
-	a.judge(committed, ends, stallTime+2*r.MaxCommitInterval)
+	a.judge(committed, ends, r.plan.TaskLimit, stallTime+2*r.MaxCommitInterval)
 	return a.slowest
 }
 
-func (a *alignment) judge(committed kadm.OffsetResponses, ends kadm.ListedOffsets, patience time.Duration) {
+func (a *alignment) judge(committed kadm.OffsetResponses, ends kadm.ListedOffsets, limit taskLimit, patience time.Duration) {
 	a.slowest = event.MaxTime
 	if a.moves == nil {
 		a.moves = map[string]move{}
 	}
+	watermarks := map[int32]event.Time{} // by task; an offset that has not moved has an old note
+	var behind []int32
 	committed.Each(func(offset kadm.OffsetResponse) {
 		note, noted := strings.CutPrefix(offset.Metadata, notePrefix)
 		watermark, err := strconv.ParseInt(note, 10, 64)
 		if !noted || err != nil || event.Time(watermark) == event.NoTime {
 			return // a task has no watermark while one of its partitions is empty
+		}
+		task := limit.taskOf(offset.Partition)
+		if known, ok := watermarks[task]; !ok || event.Time(watermark) > known {
+			watermarks[task] = event.Time(watermark)
 		}
 		name := fmt.Sprint(offset.Topic, " ", offset.Partition)
 		if last, known := a.moves[name]; !known || last.offset != offset.At {
@@ -125,7 +131,10 @@ func (a *alignment) judge(committed kadm.OffsetResponses, ends kadm.ListedOffset
 		}
 		end, _ := ends.Lookup(offset.Topic, offset.Partition)
 		if end.Offset-offset.At >= backlogRecords && a.asked.Sub(a.moves[name].seen) < patience {
-			a.slowest = min(a.slowest, event.Time(watermark))
+			behind = append(behind, task)
 		}
 	})
+	for _, task := range behind {
+		a.slowest = min(a.slowest, watermarks[task])
+	}
 }

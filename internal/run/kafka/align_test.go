@@ -30,6 +30,7 @@ func TestTrailLiesAboutTheLeadBehind(t *testing.T) {
 func TestOnlyAMovingBacklogIsWaitedFor(t *testing.T) {
 	const end = 10 * backlogRecords
 	var f alignment
+	var limit taskLimit
 	ask := func(after time.Duration, want event.Time, offsets ...int64) {
 		t.Helper()
 		committed, ends := kadm.OffsetResponses{}, kadm.ListedOffsets{"in": {}}
@@ -38,7 +39,7 @@ func TestOnlyAMovingBacklogIsWaitedFor(t *testing.T) {
 			ends["in"][int32(i)] = kadm.ListedOffset{Offset: end}
 		}
 		f.asked = f.asked.Add(after)
-		if f.judge(committed, ends, stallTime); f.slowest != want {
+		if f.judge(committed, ends, limit, stallTime); f.slowest != want {
 			t.Errorf("at %v the slowest is %d, want %d", offsets, f.slowest, want)
 		}
 	}
@@ -47,4 +48,6 @@ func TestOnlyAMovingBacklogIsWaitedFor(t *testing.T) {
 	ask(time.Second, 1, 5, 6)
 	ask(time.Second, 2, end-1, 7) // and now has no backlog
 	ask(time.Second, event.MaxTime, end, end)
+	limit = 2
+	ask(time.Second, 3, 1, end, 1) // the first and the last are one task, whose newest note counts
 }

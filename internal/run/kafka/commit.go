@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/driver"
@@ -44,13 +42,9 @@ func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
 
 // Send implements exchange.Transport.
 func (c committer) Send(ctx context.Context, records []exchange.Record) error {
-	topic := c.id.stage.Next.Topic
-	now := time.Now()
-	messages := make([]kgo.Record, len(records))
-	for i, record := range records {
-		messages[i] = kgo.Record{Topic: topic, Partition: record.Task, Value: record.Value, Timestamp: now}
-	}
-	return c.journal.Produce(ctx, messages, nil)
+	batch := relayBatches.Get().(*relayBatch)
+	batch.fill(c.id.stage.Next.Topic, records)
+	return c.journal.Produce(ctx, batch.records, func() { relayBatches.Put(batch) })
 }
 
 func (c committer) Pending() bool { return c.journal.Pending() }
@@ -148,18 +142,16 @@ func (s *session) trimInput() {
 	}
 }
 
-// notePositions puts the positions in the checkpoint. It returns the group's offsets, if any has moved.
+// notePositions puts the positions in the checkpoint. It returns those of the group's offsets that have moved.
 func (s *session) notePositions(positions []source.Position) []journal.Offset {
 	rest := positions
 	for _, in := range s.reader.inputs {
 		s.saved.Inputs[in.key] = s.saved.Inputs[in.key].at(rest[:len(in.numbers)])
 		rest = rest[len(in.numbers):]
 	}
-	offsets := s.offsetsAt(positions)
-	if slices.Equal(offsets, s.offsets) {
-		return nil
-	}
-	s.offsets = slices.Clone(offsets)
+	before := s.offsets
+	s.offsets = s.offsetsAt(positions)
+	offsets := slices.DeleteFunc(slices.Clone(s.offsets), func(o journal.Offset) bool { return slices.Contains(before, o) })
 	note := s.noteWatermark()
 	for i := range offsets {
 		offsets[i].Note = note

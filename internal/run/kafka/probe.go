@@ -20,7 +20,7 @@ const (
 	// little later, so that a trickle of events does not cost a request each.
 	trickleRecords = 256
 	longestRest    = 10 * time.Millisecond
-	longestRound   = 25 * time.Millisecond
+	longestRound   = 50 * time.Millisecond
 )
 
 // ends is how and when a reader moves its partitions' ends.
@@ -46,7 +46,7 @@ func (s *session) newEnds(partitions []*partition) ends {
 	e.probes = timed || several || partitions[0].input.transient
 	e.inRounds = timed && several
 	if e.inRounds {
-		e.rest = min(s.CommitInterval/4, longestRound)
+		e.rest = min(s.CommitInterval/2, longestRound)
 	}
 	return e
 }

@@ -183,7 +183,7 @@ func (w *worker) Send(_ context.Context, records []exchange.Record) error {
 			task:   r.Task,
 			origin: next.Topic,
 			isMark: exchange.IsMark(r.Value),
-			record: source.Record{Raw: r.Value, Message: noMessage, Line: next.end},
+			record: source.Record{Raw: bytes.Clone(r.Value), Message: noMessage, Line: next.end},
 		})
 	}
 	return nil
