@@ -33,6 +33,23 @@ func (g grid) read(spans []span, key []byte, at event.Time) []span {
 	return readBucket(spans, stored, g.times(at))
 }
 
+// readAll appends all the spans of a key. Finding the next bucket that has any entry
+// costs many lookups, so the few after it are tried as well.
+func (g grid) readAll(spans []span, key []byte) []span {
+	const bucketsInARow = 16
+	for at, found := g.queue.NextFrom(event.NoTime); found; at, found = g.queue.NextFrom(at) {
+		for range bucketsInARow {
+			spans = g.read(spans, key, at)
+			last := g.times(at).to
+			if last == event.MaxTime {
+				return spans
+			}
+			at = last + 1
+		}
+	}
+	return spans
+}
+
 // levelFor returns the level of the narrowest grid whose buckets are at least so wide.
 func levelFor(width uint64) int { return min(bits.Len64(max(width, 1)-1), gridLevels-1) }
 
@@ -189,15 +206,10 @@ func (m *byTime) freeGrid(g grid) (worked bool) {
 	return worked
 }
 
-// all returns the spans of a key that still matter. It looks in every bucket.
+// all returns the spans of a key that still matter.
 func (m *byTime) all(key []byte) (spans []span) {
 	for _, g := range append([]grid{m.current}, m.others...) {
-		for at, ok := g.queue.NextFrom(event.NoTime); ok; at, ok = g.queue.NextFrom(at.Add(1)) {
-			spans = g.read(spans, key, at)
-			if at == event.MaxTime {
-				break
-			}
-		}
+		spans = g.readAll(spans, key)
 	}
 	return slices.DeleteFunc(spans, func(s span) bool { return m.reach > 0 && s.to.Add(m.reach) <= m.horizon })
 }

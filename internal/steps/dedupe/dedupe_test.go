@@ -204,3 +204,16 @@ func FuzzStoredSpans(f *testing.F) {
 		}
 	})
 }
+
+func TestAKeyIsShownAlikeHoweverItIsStored(t *testing.T) {
+	const want = `{"seen":"1970-01-01T01:00:00Z","earlier":{"18000000000":"1970-01-01T00:00:00Z/1970-01-01T00:00:18Z","300000000000":"1970-01-01T00:05:00Z"}}`
+	for _, settings := range []string{"session: 10s", "session: 10s, watermark: per_key"} {
+		r := newRig(t)
+		r.open("1d", settings)
+		r.send(arrival{1, 0}, arrival{1, 18}, arrival{1, 9}, arrival{2, 100}, arrival{1, 300}, arrival{1, 3600})
+		describer, _ := r.task.Describer(0)
+		if got := describer.Describe([]byte("1")); string(got) != want {
+			t.Errorf("with %s, got %s", settings, got)
+		}
+	}
+}
