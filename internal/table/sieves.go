@@ -29,7 +29,7 @@ type sieves struct {
 	rewritten atomic.Int64
 
 	anyMade atomic.Bool
-	wasted  atomic.Int64 // all the steps that were counted, and those that made sieves
+	wasted  atomic.Int64 // for tests: all the steps that were counted, and those that made sieves
 
 	mu     sync.RWMutex
 	lists  map[string]*costlyList

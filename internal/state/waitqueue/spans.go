@@ -142,7 +142,7 @@ func (q *Queue) searchSpans(r *runReader, o *order) error {
 }
 
 func (r *runReader) entryAt(ref entryRef) (Position, Need) {
-	entries := r.bucket(int(ref>>refOffsetBits))
+	entries := r.bucket(int(ref >> refOffsetBits))
 	p, encoded, _, whole := cutEntry(entries[min(int(ref%(1<<refOffsetBits)), len(entries)):])
 	need, _, ok := cutNeed(encoded)
 	if !whole || !ok {
