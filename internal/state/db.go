@@ -13,6 +13,7 @@
 package state
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -30,8 +31,7 @@ import (
 )
 
 const (
-	// MinMemoryBytes is the least memory that a DB works in.
-	MinMemoryBytes = 24 << 20
+	defaultMemoryBytes = 24 << 20
 	// minShareBytes is the least that a store works in, however many there are.
 	minShareBytes = 256 << 10
 	// readerMemoryBytes lets a reader hold what most runs leave in their logs.
@@ -50,7 +50,7 @@ var (
 
 // Options configure a DB.
 type Options struct {
-	// MemoryBytes bounds all stores together. Less than MinMemoryBytes counts as that much.
+	// MemoryBytes bounds all stores together. The default suits little state.
 	MemoryBytes int64
 	// SpareBytes, if not nil, returns further memory that they may use for now. It is called often, on any goroutine.
 	SpareBytes func() int64
@@ -94,11 +94,12 @@ func OpenReadOnly(dir string) (*DB, error) {
 
 func open(dir string, options Options, readOnly bool) (*DB, error) {
 	workers := max(runtime.GOMAXPROCS(0), minWorkers)
+	memory := cmp.Or(options.MemoryBytes, defaultMemoryBytes)
 	db := &DB{
 		folder:      folder{fs: options.FS, dir: dir, scratch: options.Scratch, readOnly: readOnly},
-		memoryBytes: max(options.MemoryBytes, MinMemoryBytes),
+		memoryBytes: memory,
 		spareBytes:  options.SpareBytes,
-		minLogBytes: minLogBytes,
+		minLogBytes: min(minLogBytes, memory/4),
 		start:       func(work func()) { work() },
 		flushes:     make(chan struct{}, workers),
 		merges:      make(chan struct{}, workers),

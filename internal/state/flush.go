@@ -43,6 +43,12 @@ func (f *flush) records(add func(key, value []byte) error) error {
 	return nil
 }
 
+func (r *region) warmFlush(slot uint32) {
+	if r.flush != nil {
+		r.flush.table.WarmSlot(slot)
+	}
+}
+
 // awaitFlush makes a layer of the table that is being flushed, if there is one.
 func (r *region) awaitFlush() {
 	f := r.flush

@@ -89,5 +89,7 @@ func (sp *Space) Warm(l Locator) { sp.keyed.table.Warm(l.hashed().slot()) }
 // WarmKey is Warm for all pieces of a key, if they are few.
 func (sp *Space) WarmKey(key []byte) {
 	sp.warmed = appendEscaped(sp.warmed[:0], key)
-	sp.keyed.table.WarmAll(hashRow(sp.warmed, len(sp.warmed)).slot())
+	slot := hashRow(sp.warmed, len(sp.warmed)).slot()
+	sp.keyed.table.WarmAll(slot)
+	sp.keyed.warmFlush(slot)
 }

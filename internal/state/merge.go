@@ -50,12 +50,15 @@ func (r *region) tendLayers() {
 			r.awaitMerge(i)
 		}
 	}
-	for i := len(r.layers) - 1; i >= 0 && r.store.err == nil; i-- {
+	if r.store.err != nil {
+		return
+	}
+	for i := len(r.layers) - 1; i >= 0; i-- {
 		if l := r.layers[i]; l.isEmpty() && !l.merging {
 			r.replaceLayers(i, i+1)
 		}
 	}
-	if inputs := r.chooseMerge(); inputs != nil && r.store.err == nil {
+	if inputs := r.chooseMerge(); inputs != nil {
 		r.startMerge(slices.Clone(inputs))
 	}
 }

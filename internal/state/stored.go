@@ -27,6 +27,7 @@ type layer struct {
 	number  uint64
 	probe   *segment.Cursor // for lookups and scans
 	front   *segment.Cursor // of timers: all before it are gone, and need no tombstones
+	query   segment.Query   // that holdersOf has under way
 	stamp   uint32          // see undoLog
 	merging bool
 }
@@ -118,16 +119,24 @@ func (r *region) holdersOf(k hashedKey) []*layer {
 	r.row = append(r.row[:0], row...)
 	r.rowKnown = true
 	r.holders = r.holders[:0]
+	for _, l := range r.layers {
+		l.query = l.Ask(row, k.hash)
+	}
 	for _, l := range slices.Backward(r.layers) {
-		if r.mayHave(l, row, k.hash) {
+		if r.mayHave(l.query, row, k.hash) {
 			r.holders = append(r.holders, l)
 		}
 	}
 	return r.holders
 }
 
-func (r *region) mayHave(l *layer, rowOrKey []byte, hash uint64) bool {
-	may, err := l.MayHave(rowOrKey, hash, &r.store.summaries)
+func (r *region) mayHaveKey(l *layer, k hashedKey) bool {
+	hash := k.wholeHash()
+	return r.mayHave(l.Ask(k.key, hash), k.key, hash)
+}
+
+func (r *region) mayHave(q segment.Query, rowOrKey []byte, hash uint64) bool {
+	may, err := q.MayHave(rowOrKey, hash, &r.store.summaries)
 	if err != nil {
 		r.store.fail(err)
 	}
@@ -142,7 +151,7 @@ func (r *region) storedValue(k hashedKey) []byte {
 		}
 	}
 	for _, l := range r.holdersOf(k) {
-		if k.rowLen < len(k.key) && !r.mayHave(l, k.key, k.wholeHash()) {
+		if k.rowLen < len(k.key) && !r.mayHaveKey(l, k) {
 			continue
 		}
 		if key, value := l.seek(r.store, k.key, k.key); key != nil && len(key) == len(k.key) {

@@ -69,9 +69,13 @@ func (t *Timers) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
 
 // Warm announces a timer that will soon be used, as [Space.Warm] does.
 func (t *Timers) Warm(at event.Time, key, tag []byte) {
-	if wordOfTime(at) <= t.region.front.lastWord {
-		t.region.table.Warm(t.storedKey(at, key, tag).slot())
+	r := t.region
+	if wordOfTime(at) > r.front.lastWord {
+		return
 	}
+	slot := t.storedKey(at, key, tag).slot()
+	r.table.Warm(slot)
+	r.warmFlush(slot)
 }
 
 // WarmUpcoming has the state of a key fetched whose timer is a few places from the front.

@@ -13,7 +13,7 @@ import (
 
 const (
 	checkpointName    = "local"
-	checkpointVersion = 2 // as the state folder's, since a changelog has no other
+	checkpointVersion = 3 // as the state folder's, since a changelog has no other
 )
 
 // checkpoint is what the runner commits together with the task's state. It keeps

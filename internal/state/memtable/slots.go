@@ -23,7 +23,7 @@ func (t *Table) lookUp(hash uint32) *uint64 {
 func (t *Table) linkAppended() {
 	for i, id := range t.unlinked {
 		if i+WarmAhead < len(t.unlinked) {
-			t.warmSlot(t.At(t.unlinked[i+WarmAhead]).hash)
+			t.WarmSlot(t.At(t.unlinked[i+WarmAhead]).hash)
 		}
 		if e := t.At(id); e.left == appended {
 			e.left = None

@@ -45,7 +45,7 @@ func (t *Table) WarmAll(hash uint32) {
 	earlier := &w.allHashes[w.turn%warmLag]
 	t.startFetch(ID(*t.slotOf(*earlier)), warmLag)
 	*earlier = hash
-	t.warmSlot(hash)
+	t.WarmSlot(hash)
 	for _, f := range arrived[:count] {
 		e := t.At(f.id)
 		t.warmBlock(e)
@@ -78,10 +78,11 @@ func (t *Table) Warm(hash uint32) {
 		prefetch.Value(t.At(*id))
 	}
 	*earlier = hash
-	t.warmSlot(hash)
+	t.WarmSlot(hash)
 }
 
-func (t *Table) warmSlot(hash uint32) { prefetch.Value(&t.slots[hash&uint32(len(t.slots)-1)]) }
+// WarmSlot is the first step of Warm, which is all that a hash needs that is not in the table.
+func (t *Table) WarmSlot(hash uint32) { prefetch.Value(&t.slots[hash&uint32(len(t.slots)-1)]) }
 
 // warmBlock allows for an entry that has been removed meanwhile.
 func (t *Table) warmBlock(e *Entry) {
@@ -101,7 +102,7 @@ func (t *Table) WarmList(ids []ID) {
 func (t *Table) warmRun(ids []ID) {
 	t.WarmList(ids)
 	if len(ids) > WarmAhead {
-		t.warmSlot(t.At(ids[WarmAhead]).hash)
+		t.WarmSlot(t.At(ids[WarmAhead]).hash)
 	}
 }
 

@@ -34,7 +34,7 @@ type Segment struct {
 	data     io.ReaderAt
 	file     io.Closer // nil if it is small
 	parts    []part
-	words    []uint64 // of the parts' separators
+	starts   []keyStart // of the parts' separators
 	lastWord uint64
 }
 
@@ -104,7 +104,7 @@ func (s *Segment) parseDirectory(directory []byte) {
 		p.summaryAt = start + int64(blocksBytes)
 		p.end = p.summaryAt + int64(summaryBytes)
 		s.parts = append(s.parts, p)
-		s.words = append(s.words, keysort.Word(p.separator))
+		s.starts = append(s.starts, startOf(p.separator))
 		start = p.end
 	}
 }
@@ -155,35 +155,6 @@ func (s *Segment) readSummary(buffer []byte, p *part) (summary, error) {
 
 // First returns the least key. The segment must have one.
 func (s *Segment) First() []byte { return s.parts[0].separator }
-
-// partOf returns the last part whose separator is not above a key, or the first.
-func (s *Segment) partOf(key []byte) int {
-	word := keysort.Word(key)
-	low, high := 0, len(s.words)
-	for high-low > 1 {
-		middle := (low + high) / 2
-		if s.words[middle] < word || s.words[middle] == word && bytes.Compare(s.parts[middle].separator, key) <= 0 {
-			low = middle
-		} else {
-			high = middle
-		}
-	}
-	return low
-}
-
-// MayHave reports false if no key has this row, or is this one. It takes the Hash of that too.
-func (s *Segment) MayHave(row []byte, hash uint64, cache *Cache) (bool, error) {
-	word := keysort.Word(row)
-	if len(s.parts) == 0 || word > s.lastWord || word < s.words[0] && len(row) >= 8 {
-		return false, nil
-	}
-	i := s.partOf(row)
-	summary, err := cache.summary(s, &s.parts[i])
-	if err != nil {
-		return false, err
-	}
-	return summary.filter.mayHave(hash) || i+1 < len(s.parts) && bytes.HasPrefix(s.parts[i+1].separator, row), nil
-}
 
 // Close releases the file.
 func (s *Segment) Close() error {

@@ -57,6 +57,7 @@ type layout struct {
 	tasks        int
 	fetchRecords int
 	commitBytes  int64
+	stateBytes   int64
 	bufferBytes  int
 	bundleBytes  int
 }
@@ -111,6 +112,7 @@ func newCluster(t *testing.T, random *rand.Rand, pipeline string) *cluster {
 		bufferBytes:  256 << random.IntN(10),
 		bundleBytes:  64 << random.IntN(7),
 		commitBytes:  512 << random.IntN(12),
+		stateBytes:   32 << 10 << random.IntN(6),
 	}
 	c.note("%+v", c.layout)
 	c.compile(pipeline)
@@ -251,7 +253,7 @@ func (c *cluster) step() {
 func (c *cluster) boot(i *instance) {
 	if i.db == nil {
 		var err error
-		i.db, err = state.Open("state", state.Options{FS: i.disk})
+		i.db, err = state.Open("state", state.Options{FS: faultyDisk{i.disk, c, i}, MemoryBytes: c.stateBytes})
 		c.must(err)
 	}
 }
