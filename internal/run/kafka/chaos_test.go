@@ -89,7 +89,8 @@ func load(ctx context.Context, r *rig, client *kgo.Client) (events int) {
 func TestChaos(t *testing.T) {
 	cluster, script := ownCluster(t)
 	r := rigOn(t, cluster)
-	r.topics(4, "in", "gates", "rows", "out")
+	r.topics(4, "gates", "rows", "out")
+	r.topics(11, "in") // more than there are tasks
 	r.pipeline(chaosPipeline)
 	states := []string{"a", "b", "c"}
 	var fleet []*instance

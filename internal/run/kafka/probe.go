@@ -77,6 +77,15 @@ func (r *reader) moveEnds(ctx context.Context, period time.Duration) error {
 	return nil
 }
 
+// probeBesideBacklog keeps one partition's backlog from hiding what the others have, or that they are silent.
+func (r *reader) probeBesideBacklog(ctx context.Context) error {
+	some, all := r.atEnds()
+	if !some || all || time.Since(r.moved) < quietProbePeriod {
+		return nil
+	}
+	return r.probe(ctx)
+}
+
 func (r *reader) probe(ctx context.Context) error {
 	r.probed = time.Now()
 	for _, in := range r.inputs {

@@ -135,10 +135,8 @@ func (r *reader) take(ctx context.Context, job *task.Job) error {
 		wait.For(ctx, parkedPause)
 		return nil
 	}
-	if some, all := r.atEnds(); some && !all {
-		if err := r.moveEnds(ctx, quietProbePeriod); err != nil {
-			return err
-		}
+	if err := r.probeBesideBacklog(ctx); err != nil {
+		return err
 	}
 	err := r.fill(ctx, job)
 	if err == nil && len(job.Runs) == 0 {
