@@ -52,12 +52,15 @@ func (s *Store) takeShare() {
 // taken, but the caller should commit.
 func (s *Store) Full() bool {
 	m := &s.memory
+	if m.commitBytes <= 0 {
+		return true
+	}
 	changes := m.dirtyBytes + 2*s.batch.Bytes()
 	return changes > 0 && (changes+s.undo.sizeBytes() >= min(m.commitLimitBytes, m.commitBytes) || m.isShort())
 }
 
 // KeepCommitsNear has Full report no later than at this many bytes of changes, in place
-// of what it was told before.
+// of what it was told before. With none left, as when outputs have filled a transaction, it is full at once.
 func (s *Store) KeepCommitsNear(bytes int64) { s.memory.commitBytes = min(bytes, maxCommitBytes) }
 
 // makeRoom starts the flushes that are due, and waits for them if memory has run out.
