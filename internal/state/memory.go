@@ -13,10 +13,10 @@ const (
 	maxCommitBytes = 256 << 20
 	// recordOverheadBytes stands for what a change costs beside its key and its value.
 	recordOverheadBytes = 24
-	// maxQueueBytes is where a table of timers is flushed though there is room. They
-	// are read back in order, which costs little, and small tables are faster.
-	maxQueueBytes = 64 << 20
-	// coldWeight favours keeping keyed state in memory, since that is read at random.
+	// maxColdBytes is where a cold table is flushed though there is room. That is one of timers
+	// that are hardly looked up: they are read back in order, which costs little.
+	maxColdBytes = 64 << 20
+	// coldWeight favours keeping in memory what is read at random.
 	coldWeight = 4
 	// minGarbageBytes is the least that segments must hold to be flushed for their deletes' sake.
 	minGarbageBytes = 1 << 20
@@ -69,7 +69,7 @@ func (s *Store) makeRoom() {
 	s.takeShare()
 	m := &s.memory
 	for _, r := range s.regions {
-		if r.kind == kindTimer && r.table.Bytes() >= maxQueueBytes || r.isMostlyDeleted() {
+		if r.isCold() && r.table.Bytes() >= maxColdBytes || r.isMostlyDeleted() {
 			r.startFlush()
 		}
 	}
@@ -87,11 +87,13 @@ func (s *Store) makeRoom() {
 
 // weight says how good a choice the region's table is for a flush.
 func (r *region) weight() int64 {
-	if r.kind == kindKeyed {
-		return r.table.Bytes()
+	if r.isCold() || r.kind == kindLocal {
+		return coldWeight * r.table.Bytes()
 	}
-	return coldWeight * r.table.Bytes()
+	return r.table.Bytes()
 }
+
+func (r *region) isCold() bool { return r.kind == kindTimer && r.hits <= r.values/8 }
 
 // isMostlyDeleted reports that a flush, and the merge after it, would free much of the disk.
 func (r *region) isMostlyDeleted() bool {

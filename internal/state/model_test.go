@@ -176,7 +176,12 @@ func (s *simulation) set(c cell) {
 }
 
 func (s *simulation) delete(c cell) {
+	_, known := s.now[c]
 	delete(s.now, c)
+	if known && c.kind == kindTimer && s.random.IntN(2) == 0 {
+		s.store.Space(c.space).Timers(c.queue).Cancel(c.at, []byte(c.key), []byte(c.piece))
+		return
+	}
 	switch space, key, piece := s.store.Space(c.space), []byte(c.key), []byte(c.piece); c.kind {
 	case kindKeyed:
 		space.Delete(key, piece)

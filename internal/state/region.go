@@ -38,6 +38,7 @@ type region struct {
 
 	table              *memtable.Table
 	values, tombstones int64         // of the table's entries
+	hits               int64         // of lookups of timers in it
 	list               []memtable.ID // has every dirty entry
 	listedBytes        int64         // of those, in the next commit
 	touched            bool          // it is in the store's list of such regions
@@ -67,7 +68,7 @@ func (r *region) detachTable() *memtable.Table {
 	old.Detach()
 	r.store.memory.dirtyBytes -= r.listedBytes
 	r.table = memtable.New(&r.store.memory.tableBytes)
-	r.values, r.tombstones = 0, 0
+	r.values, r.tombstones, r.hits = 0, 0, 0
 	r.list, r.listedBytes = nil, 0
 	r.logging = logging{}
 	return old
@@ -204,6 +205,17 @@ func (r *region) delete(k hashedKey) {
 	case id != memtable.None:
 		r.remove(id)
 	}
+}
+
+// deleteKnown is delete for a key that has a value, which is then stored unless it has an entry.
+func (r *region) deleteKnown(k hashedKey) {
+	if r.store.err != nil || r.table.Find(k.slot(), k.key) != memtable.None {
+		r.delete(k)
+		return
+	}
+	r.logDelete(k.key)
+	r.front.noteDeletion(keysort.Word(k.key))
+	r.setFlags(r.table.At(r.put(memtable.None, k, nil)), changed|shadows)
 }
 
 func (r *region) logDelete(key []byte) {

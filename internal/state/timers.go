@@ -38,6 +38,11 @@ func (t *Timers) Delete(at event.Time, key, tag []byte) {
 	}
 }
 
+// Cancel is Delete for a timer that is known to be there. It reads no segment.
+func (t *Timers) Cancel(at event.Time, key, tag []byte) {
+	t.region.deleteKnown(t.storedKey(at, key, tag))
+}
+
 // mayHave is false for a time after every timer, or before.
 func (t *Timers) mayHave(at event.Time) bool {
 	f := &t.region.front
@@ -56,6 +61,7 @@ func (t *Timers) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
 	}
 	k := timerKey(t.buffer)
 	if id := r.table.Find(k.slot(), k.key); id != memtable.None {
+		r.hits++
 		payload = r.valueOf(r.table.At(id))
 		return payload, payload != nil
 	}

@@ -45,20 +45,32 @@ func (c *Cursor) Seek(from, prefix []byte) bool {
 	if c.err != nil || len(c.segment.parts) == 0 || !c.covers(from) && !c.loadFor(from) {
 		return false
 	}
+	index := c.search(from)
+	if index == c.block.count() && !bytes.HasPrefix(c.high, prefix) {
+		return false
+	}
+	c.Valid = c.moveTo(index) && bytes.HasPrefix(c.Key, prefix)
+	return c.Valid
+}
+
+// search returns the first place in the block from a key on. It tries the cursor's own
+// and then a neighbour first, since a scan asks for those.
+func (c *Cursor) search(from []byte) int {
 	low, high := 0, c.block.count()
-	for low < high {
-		middle := (low + high) / 2
+	middle := min(c.index, high-1)
+	for tries := 0; low < high; tries++ {
+		next := middle - 1
 		if key, _ := c.block.record(middle); bytes.Compare(key, from) < 0 {
-			low = middle + 1
+			low, next = middle+1, middle+1
 		} else {
 			high = middle
 		}
+		middle = next
+		if tries > 0 {
+			middle = (low + high) / 2
+		}
 	}
-	if low == c.block.count() && !bytes.HasPrefix(c.high, prefix) {
-		return false
-	}
-	c.Valid = c.moveTo(low) && bytes.HasPrefix(c.Key, prefix)
-	return c.Valid
+	return low
 }
 
 // Next goes to the following record. The cursor must be at one.

@@ -32,6 +32,19 @@ func (b *Buckets) Extend(partial []byte, at event.Time, operands []byte) []byte 
 	return b.stored
 }
 
+// Combine returns two partials as one, given the earlier arrivals first. It is valid as Extend's result is.
+func (b *Buckets) Combine(earlier, later []byte) []byte {
+	b.stored = b.stored[:0]
+	for i := range b.set {
+		var summary Summary
+		f := b.set[i].Function
+		earlier = summary.Merge(f, b.set[i].zone, earlier)
+		later = summary.Merge(f, b.set[i].zone, later)
+		b.stored = summary.AppendStored(f, b.stored)
+	}
+	return b.stored
+}
+
 // AddPartial adds events that arrived after all those in the bucket.
 func (b *Buckets) AddPartial(key, name, partial []byte) {
 	b.load(key, name)

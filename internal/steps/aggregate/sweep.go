@@ -29,9 +29,10 @@ func (s *sweep) covers(pane event.Time) bool { return s.start <= pane && pane < 
 
 // AppendMembers moves a sweep to the panes that start in [start, end), and appends
 // their results as Buckets.AppendMembers does. Moving back costs a pass over the run.
-func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time) []byte {
+// Where the panes are Direct, a partial may add events that arrived before theirs.
+func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time, partial []byte) []byte {
 	if p.direct {
-		return p.appendMerged(dst, key, start, end)
+		return p.appendMerged(dst, key, start, end, partial)
 	}
 	s := p.load(key, byte(sweep))
 	p.move(s, start, end)
@@ -56,9 +57,10 @@ func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time)
 }
 
 // appendMerged is AppendMembers with no sweep.
-func (p *Panes) appendMerged(dst, key []byte, start, end event.Time) []byte {
+func (p *Panes) appendMerged(dst, key []byte, start, end event.Time, partial []byte) []byte {
 	summaries := p.sweep.head
 	clear(summaries)
+	p.merge(summaries, partial)
 	p.stored = p.stored[:0]
 	from := p.nameOf(start)
 	for rest, pane := range p.space.PiecesWithin(key, from, len(from)-timeBytes) {

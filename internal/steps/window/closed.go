@@ -33,6 +33,24 @@ func (in *instance) putInArchive(key []byte, r *result) {
 	}
 }
 
+// keepWhole archives a result with the partial of all its events. Its members are left out if that says as much.
+func (in *instance) keepWhole(key []byte, r *result, partial []byte) {
+	r.partial = partial
+	if in.small {
+		r.members = nil
+	}
+	in.putInArchive(key, r)
+}
+
+// lastResult undoes keepWhole.
+func (in *instance) lastResult(key []byte, w span) (r result, found bool) {
+	r, found = in.archived(key, w)
+	if r.status == counted && r.members == nil {
+		r.members = in.buckets.AppendPartial([]byte{'{'}, r.partial)[1:]
+	}
+	return r, found
+}
+
 // archiveTag is the scheme. Local midnights can give two sliding windows one end, so theirs
 // has the start too.
 func (in *instance) archiveTag(w span) []byte {

@@ -15,6 +15,8 @@ const (
 // span is a window's time, the end excluded.
 type span struct{ start, end event.Time }
 
+func (s span) contains(at event.Time) bool { return s.start <= at && at < s.end }
+
 // grid is where windows of one size start: at multiples of every since 1970. In
 // a zone, whole days are those of its calendar, and a period that divides a day
 // starts afresh at each midnight.

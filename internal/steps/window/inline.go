@@ -1,15 +1,16 @@
 package window
 
 import (
-	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/task/keyclock"
 )
 
-// This file spares most tumbling windows a bucket. Their events' summaries are kept in the
-// payload of the timer that closes them, after a field with the label. So an open window is
-// one entry, which is stored by time, and closing it looks nothing up.
+// Most windows need no bucket while they are open. Their summaries are *inline*: in the
+// payload of the timer that closes them. Timers are stored by time, so closing such windows
+// reads the disk in sequence and looks nothing up, however much state there is.
+//
+// Only an event that is on time takes this way. Late ones, and all of a step that cannot
+// inline, go into buckets, and each kind knows how to bring the two together.
 
 // canInline reports whether only the shared watermark needs a window, and only its summaries.
 func (w *Window) canInline() bool {
@@ -20,48 +21,23 @@ func (w *Window) canInline() bool {
 	return noEarlyResults && keysCloseTogether && onlySummaries
 }
 
-// addInline is for a window that the shared watermark has not closed.
-func (t *tumbling) addInline(a *arrival, w span) {
-	stored, _ := t.clock.Get(w.end, a.key, t.inlineTag)
-	l, partial := wire.CutField(stored)
-	if stored == nil {
-		l = t.labelOf(a.event)
-	}
-	t.stored = append(wire.AppendField(t.stored[:0], l), t.buckets.Extend(partial, a.At, a.Operands)...)
-	t.clock.Set(w.end, a.key, t.inlineTag, t.stored)
+// inlineTagOf is tagOf for a timer with summaries, which are good for one scheme only.
+func (n *names) inlineTagOf(times ...event.Time) []byte {
+	n.tag = appendTimes(append(append(n.tag[:0], inlineTag), n.scheme[:]...), times)
+	return n.tag
 }
 
-func (t *tumbling) closeInline(due *keyclock.Due) {
-	w := t.windowOf(due.At - 1)
-	l, partial := wire.CutField(due.Payload)
-	name := t.bucket(w.start)
-	if t.buckets.Has(due.Key, name) || t.reopen(due.Key, w) { // it had events in an earlier run
-		t.buckets.AddPartial(due.Key, name, partial)
-		t.close(due.Key, w, l)
-		return
-	}
+// membersIn is membersOf for a partial that has all of a window's events.
+func (in *instance) membersIn(partial []byte) []byte {
+	in.members = in.buckets.AppendPartial(append(in.members[:0], '{'), partial)
+	return in.members[1:]
+}
+
+// publishFirst emits a tumbling or sliding window that has had no result, and has no events but those in a partial.
+func (in *instance) publishFirst(key []byte, w span, l label, partial []byte) {
 	var first result
-	t.members = t.buckets.AppendPartial(append(t.members[:0], '{'), partial)
-	t.publish(&first, w, l, t.members[1:])
-	if t.keeps(w) {
-		t.keep(due.Key, &first, partial)
-	}
-}
-
-func (t *tumbling) describeInline(dst, key []byte) []byte {
-	for end := range timesOf(t.clock.NextFrom) {
-		if stored, ok := t.clock.Get(end, key, t.inlineTag); ok {
-			_, partial := wire.CutField(stored)
-			dst = t.describeWindow(dst, t.windowOf(end-1), t.buckets.AppendPartial([]byte{'{'}, partial)[1:], false)
-		}
-	}
-	return dst
-}
-
-func (t *tumbling) warm(key []byte, at event.Time) {
-	if t.inlines && t.recent.start <= at && at < t.recent.end {
-		t.clock.Warm(t.recent.end, key, t.inlineTag)
-	} else if !t.inlines {
-		t.instance.warm(key, at)
+	in.publish(&first, w, l, in.membersIn(partial))
+	if in.keeps(w) {
+		in.keepWhole(key, &first, partial)
 	}
 }

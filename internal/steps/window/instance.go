@@ -33,13 +33,14 @@ type instance struct {
 	allowLate time.Duration
 	perKey    bool
 	small     bool // buckets hold only summaries
+	inlines   bool // see inline.go
 	live      bool // early results also go by the wall clock
 	// Outside these times, a window's bounds would overflow.
 	earliest, latest event.Time
 
 	// These are reused, so that an event allocates nothing.
-	arrival                   arrival
-	stored, recalled, members []byte
+	arrival                            arrival
+	stored, recalled, members, partial []byte
 }
 
 // Open implements operator.Stateful.
@@ -59,6 +60,7 @@ func (w *Window) Open(ctx *operator.Context) (operator.Instance, error) {
 		buckets:   aggregate.NewBuckets(w.aggregates, ctx.Space, w.retractable),
 		archive:   ctx.Space.Timers(archiveQueue),
 		revisions: ctx.Space.Timers(revisionQueue),
+		inlines:   w.canInline(),
 		perKey:    config.PerKey(keeping),
 		allowLate: w.settings.AllowLate,
 		live:      config.Live(w.env.Pipeline),

@@ -25,7 +25,7 @@ type kind interface {
 	// preview emits the result so far of the key's first window that has events in
 	// changed and ends after the watermark, and returns that window's end.
 	preview(key []byte, l label, changed span, watermark event.Time) (end event.Time, ok bool)
-	// describe appends what is kept for a key, as objects in an open array.
+	// describe appends the windows that are kept for a key, as objects with commas between them.
 	describe(dst, key []byte) []byte
 }
 
@@ -73,5 +73,5 @@ func newKind(in *instance) kind {
 	case settings.Count > 0:
 		return &counting{instance: in}
 	}
-	return newTumbling(in)
+	return &tumbling{instance: in, grid: newGrid(settings.Tumble, settings.Tumble, in.zone)}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -43,6 +44,7 @@ type model struct {
 	size, every, gap, count int
 	lateness, allowLate     int
 	perKey, early           bool
+	small                   bool // it has no distinct and no list, so that windows can be inline
 
 	newest map[string]int // by key, or under "" for all
 	open   []*pile
@@ -58,11 +60,16 @@ type pile struct {
 }
 
 const computes = `{n: {fn: count}, sum: {fn: sum, of: v}, min: {fn: min, of: v}, max: {fn: max, of: v},
-  first: {fn: first, of: v}, last: {fn: last, of: v}, kinds: {fn: distinct, of: v}, all: {fn: list, of: v},
+  first: {fn: first, of: v}, last: {fn: last, of: v}, ` + largeComputes + `
   positive: {fn: count, where: v > 0}}`
+
+const largeComputes = "kinds: {fn: distinct, of: v}, all: {fn: list, of: v},"
 
 func (m *model) settings() string {
 	text := "key: k, compute: " + computes
+	if m.small {
+		text = strings.Replace(text, largeComputes, "", 1)
+	}
 	switch {
 	case m.count > 0:
 		text += fmt.Sprintf(", count: %d", m.count)
@@ -203,9 +210,12 @@ func (m *model) result(p *pile, final bool) string {
 		start, end = stamp(sorted[0].at), stamp(sorted[len(sorted)-1].at)[:19]+".001Z"
 	}
 	list, _ := json.Marshal(values)
-	text := fmt.Sprintf(`{"k":%q,"window_start":%q,"window_end":%q,"n":%d,"sum":%d,"min":%d,"max":%d,"first":%d,"last":%d,"kinds":%d,"all":%s,"positive":%d`,
-		p.key, start, end, len(values), sum, slices.Min(values), slices.Max(values), values[0], values[len(values)-1],
-		len(slices.Compact(slices.Sorted(slices.Values(values)))), list, positive)
+	text := fmt.Sprintf(`{"k":%q,"window_start":%q,"window_end":%q,"n":%d,"sum":%d,"min":%d,"max":%d,"first":%d,"last":%d`,
+		p.key, start, end, len(values), sum, slices.Min(values), slices.Max(values), values[0], values[len(values)-1])
+	if !m.small {
+		text += fmt.Sprintf(`,"kinds":%d,"all":%s`, len(slices.Compact(slices.Sorted(slices.Values(values)))), list)
+	}
+	text += fmt.Sprintf(`,"positive":%d`, positive)
 	if m.early || m.allowLate > 0 {
 		text += fmt.Sprintf(`,"_final":%t`, final)
 	}

@@ -15,6 +15,7 @@ var histories = flag.Int("histories", 8, "random histories for each kind of wind
 
 func randomModel(random *rand.Rand, kind string) *model {
 	m := &model{lateness: random.IntN(3) * random.IntN(15), perKey: random.IntN(3) == 0, early: random.IntN(4) == 0}
+	m.small = random.IntN(2) == 0
 	switch kind {
 	case "tumble":
 		m.size = 1 + random.IntN(10)

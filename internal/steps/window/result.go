@@ -20,7 +20,7 @@ type result struct {
 	finals    uint64 // how many final results there have been
 	label     label
 	members   []byte // the aggregates
-	partial   []byte // of a tumbling window: its bucket's summaries
+	partial   []byte // the summaries of a tumbling window's events, or of a sliding one's that were inline
 }
 
 type status uint8

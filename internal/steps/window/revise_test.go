@@ -161,15 +161,20 @@ func TestDisorderChangesNoFinalAnswer(t *testing.T) {
 }
 
 func TestInlineWindowsAreRevised(t *testing.T) {
-	const window = "window: {key: k, tumble: 5s, compute: {n: {fn: count}, sum: {fn: sum, of: v}, last: {fn: last, of: v}}}"
-	forEachHistory(t, "tumble", func(t *testing.T, random *rand.Rand) {
-		limit, readings := someLimit(random, history(random, 200))
-		want := runOnFiles(t, "", window, readings)
-		p := start(t, "time: ts"+limit, window, "")
-		sendRoughly(p, random, readings)
-		sameLines(t, lastRevisions(t, p.Output("")), want)
-		sameLines(t, lastRevisions(t, runOnFiles(t, ", lateness: 2s"+limit, window, slices.Collect(slices.Chunk(readings, 50))...)), want)
-	})
+	for _, kind := range kinds[:3] {
+		forEachHistory(t, kind, func(t *testing.T, random *rand.Rand) {
+			m := revisingModel(random, kind)
+			m.small, m.perKey, m.early = true, false, false
+			window := "window: {" + m.settings() + "}"
+			limit, readings := someLimit(random, history(random, 200))
+			t.Log(window, limit)
+			want := batchAnswer(*m, readings)
+			p := start(t, "time: ts"+limit, window, "")
+			sendRoughly(p, random, readings)
+			sameLines(t, lastRevisions(t, p.Output("")), want)
+			sameLines(t, lastRevisions(t, runOnFiles(t, ", lateness: 2s"+limit, window, slices.Collect(slices.Chunk(readings, 50))...)), want)
+		})
+	}
 }
 
 // runOnFiles makes a finite run of each part. If there are several, they share their state.

@@ -28,23 +28,28 @@ type history struct {
 	open     bool
 	latest   session
 	olderEnd event.Time // no other session ends after this
+
+	// These are of the latest, if it is inline.
+	label   label
+	partial []byte
 }
 
-func (s *sessions) load(key []byte) (h history) {
-	stored := s.space.Get(key, s.piece(headPiece))
-	h.latest, stored, h.open = cutSession(stored)
-	h.olderEnd = event.NoTime
-	if len(stored) > 0 {
-		cutRow(stored, &h.olderEnd)
+// read changes nothing. What the result points to is valid until the head changes.
+func (s *sessions) read(key []byte) history { return cutHistory(s.space.Get(key, s.piece(headPiece))) }
+
+// load returns a history in which no session is inline.
+func (s *sessions) load(key []byte) history {
+	h := s.read(key)
+	if h.isInline() {
+		s.unpack(key, &h)
+		s.save(key, &h)
 	}
 	return h
 }
 
+// save leaves the head in stored.
 func (s *sessions) save(key []byte, h *history) {
-	s.stored = appendSession(s.stored[:0], h.latest)
-	if h.olderEnd != event.NoTime {
-		s.stored = appendRow(s.stored, h.olderEnd)
-	}
+	s.stored = appendHistory(s.stored[:0], h)
 	s.space.Set(key, s.piece(headPiece), s.stored)
 }
 
@@ -69,6 +74,11 @@ func (s *sessions) firstAfter(key []byte, h *history, at event.Time) (session, b
 }
 
 func (s *sessions) add(a *arrival) verdict {
+	if s.inlines {
+		if verdict, added := s.addInline(a); added {
+			return verdict
+		}
+	}
 	h := s.load(a.key)
 	own := span{a.At, a.At.Add(s.gap)}
 	// No session is shorter than the gap, so an event touches two at most.
@@ -164,6 +174,10 @@ func (s *sessions) saveOlder(key []byte, one session) {
 }
 
 func (s *sessions) fire(due *keyclock.Due) {
+	if due.Tag[0] == inlineTag {
+		s.closeInline(due)
+		return
+	}
 	h := s.load(due.Key)
 	id := timeIn(due.Tag, 0)
 	one, ok := s.firstAfter(due.Key, &h, id)
@@ -227,8 +241,11 @@ func (s *sessions) preview(key []byte, l label, changed span, watermark event.Ti
 }
 
 func (s *sessions) describe(dst, key []byte) []byte {
-	h := s.load(key)
+	h := s.read(key)
 	for one, ok := s.firstAfter(key, &h, event.MinTime); ok; one, ok = s.firstAfter(key, &h, one.end) {
+		if h.isInline() && one == h.latest {
+			return s.describeWindow(dst, one.span, s.membersIn(h.partial), one.emitted)
+		}
 		dst = s.describeWindow(dst, one.span, s.membersOf(key, s.bucket(one.id)), one.emitted)
 	}
 	return dst

@@ -54,6 +54,10 @@ func (s *sessions) keep(key []byte, r *result) {
 }
 
 func (s *sessions) expire(key []byte, start, end event.Time) {
+	if h := s.read(key); h.isInline() && h.latest.emitted && h.latest.span == (span{start, end}) {
+		s.space.Delete(key, s.piece(headPiece))
+		return
+	}
 	r := s.readResult(s.space.Get(key, s.piece(resultPiece, start)))
 	if r.span != (span{start, end}) {
 		return // it has been revised or deleted

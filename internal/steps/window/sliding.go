@@ -23,6 +23,8 @@ type sliding struct {
 	// Most events are in the pane of the one before.
 	recent      span
 	first, last span // of the windows over it
+
+	inlinePanes []byte // of the window that is closing
 }
 
 const closeSweep = 0
@@ -43,6 +45,7 @@ func newSliding(in *instance) *sliding {
 		windowPanes = 2*windowPanes + 1
 	}
 	s.panes = aggregate.NewPanes(in.buckets, in.names.scheme[:], s.earlySweep+1, windowPanes)
+	in.inlines = in.inlines && s.panes.Direct()
 	return s
 }
 
@@ -71,7 +74,11 @@ func (s *sliding) save(key []byte, c chains) {
 
 func (s *sliding) add(a *arrival) verdict {
 	verdict := s.locate(a)
-	if verdict != tooLate {
+	switch {
+	case verdict == tooLate:
+	case s.inlines && s.first.end > s.ctx.Watermark && s.judge(a, s.first) != tooLate:
+		s.addInline(a)
+	default:
 		s.panes.Add(a.key, s.recent.start, a.Entry)
 		s.schedule(a)
 	}
@@ -91,7 +98,7 @@ func (s *sliding) retract(a *arrival) {
 // locate finds an event's pane and windows. Where results are revised, an event counts
 // in all of them or in none, so that no result lacks it unless that has been told.
 func (s *sliding) locate(a *arrival) verdict {
-	if a.At < s.recent.start || a.At >= s.recent.end {
+	if !s.recent.contains(a.At) {
 		s.recent, s.first, s.last = s.paneOf(a.At), s.grid.firstAfter(a.At), s.grid.window(s.grid.cell(a.At).start)
 	}
 	if s.revises {
@@ -158,8 +165,8 @@ func (s *sliding) revise(revision state.Timer) {
 	chainComes := w.start >= s.load(key).closing && s.hasEvents(key, w)
 	if !chainComes {
 		// The result is archived even behind the horizon, so that panes go in order.
-		r, _ := s.report(key, w, l)
-		r.span = w
+		r, _ := s.lastResult(key, w)
+		s.report(key, &r, w, l)
 		s.putInArchive(key, &r)
 	}
 	if next := s.grid.next(w); next.start <= lastStart {
@@ -175,26 +182,30 @@ func (s *sliding) hasEvents(key []byte, w span) bool {
 	return ok && pane < w.end
 }
 
-// report emits a window's final result, and tells whether the archive had one before.
-func (s *sliding) report(key []byte, w span, l label) (r result, found bool) {
-	r, found = s.archived(key, w)
-	if s.hasEvents(key, w) {
-		s.publish(&r, w, l, s.sweepTo(key, w, closeSweep))
+// report emits a window's final result, given its last, and updates that.
+func (s *sliding) report(key []byte, r *result, w span, l label) {
+	inline := r.partial
+	if len(inline) > 0 || s.hasEvents(key, w) {
+		s.publish(r, w, l, s.sweepTo(key, w, closeSweep, inline))
 	} else {
-		s.withdraw(&r)
-	}
-	return r, found
-}
-
-// close emits a window that the chain has come to, and returns the first pane of those after it.
-func (s *sliding) close(key []byte, w, next span, l label) (pane event.Time, ok bool) {
-	r, found := s.report(key, w, l)
-	if !found && !s.keeps(w) {
-		return s.panes.Discard(key, w.start, next.start)
+		s.withdraw(r)
 	}
 	r.span = w
-	s.putInArchive(key, &r)
-	return s.panes.First(key, next.start)
+	r.partial = inline
+}
+
+// close emits a window that the chain has come to, given its last result and whether the
+// archive has that. It returns the start of the window that the chain goes on to.
+func (s *sliding) close(due *keyclock.Due, r *result, archived bool, w span) event.Time {
+	next := s.grid.next(w)
+	s.report(due.Key, r, w, due.Payload)
+	if !archived && !s.keeps(w) {
+		pane, ok := s.panes.Discard(due.Key, w.start, next.start)
+		return s.goOn(due, next, pane, ok)
+	}
+	s.putInArchive(due.Key, r)
+	pane, ok := s.panes.First(due.Key, next.start)
+	return s.goOn(due, next, pane, ok)
 }
 
 func (s *sliding) expire(key []byte, start, end event.Time) {
@@ -231,14 +242,18 @@ func (s *sliding) dueAt(w span, tag byte) event.Time {
 }
 
 func (s *sliding) fire(due *keyclock.Due) {
+	if due.Tag[0] == inlineTag {
+		s.closeInline(due)
+		return
+	}
 	c := s.load(due.Key)
 	w := s.grid.window(timeIn(due.Tag, 0))
 	next := s.grid.next(w)
 	stays := s.closesAt(w) > due.Watermark
 	switch tag := due.Tag[0]; {
 	case tag == closeTag && w.start == c.closing:
-		pane, ok := s.close(due.Key, w, next, due.Payload)
-		c.closing = s.goOn(due, next, pane, ok)
+		r, archived := s.lastResult(due.Key, w)
+		c.closing = s.close(due, &r, archived, w)
 	case tag == endTag && w.start == c.ending:
 		if stays {
 			s.emitEarly(due.Key, w, due.Payload, s.endSweep)
@@ -269,15 +284,15 @@ func (s *sliding) goOn(due *keyclock.Due, next span, pane event.Time, ok bool) e
 	return next.start
 }
 
-// sweepTo returns a window's aggregates, which are valid until the next.
-func (s *sliding) sweepTo(key []byte, w span, sweep int) []byte {
-	s.members = s.panes.AppendMembers(append(s.members[:0], '{'), key, sweep, w.start, w.end)
+// sweepTo returns the aggregates of a window's panes and of its inline events. They are valid until the next.
+func (s *sliding) sweepTo(key []byte, w span, sweep int, inline []byte) []byte {
+	s.members = s.panes.AppendMembers(append(s.members[:0], '{'), key, sweep, w.start, w.end, inline)
 	return s.members[1:]
 }
 
 func (s *sliding) emitEarly(key []byte, w span, l label, sweep int) {
 	if s.hasEvents(key, w) {
-		s.previewArchived(key, w, l, s.sweepTo(key, w, sweep))
+		s.previewArchived(key, w, l, s.sweepTo(key, w, sweep, nil))
 	}
 }
 
@@ -299,10 +314,9 @@ func (s *sliding) preview(key []byte, l label, changed span, watermark event.Tim
 	return w.end, ok
 }
 
-func (s *sliding) describe(dst, key []byte) []byte {
+func (s *sliding) describePanes(dst, key []byte) []byte {
 	for pane, ok := s.panes.First(key, event.MinTime); ok; pane, ok = s.panes.First(key, pane+1) {
-		dst = s.appendBounds(append(event.AppendComma(dst), '{'), s.paneOf(pane))
-		dst = append(s.panes.AppendPane(dst, key, pane), '}')
+		dst = s.describeWindow(dst, s.paneOf(pane), s.panes.AppendPane([]byte{'{'}, key, pane)[1:], false)
 	}
-	return dst
+	return s.describeInline(dst, key)
 }

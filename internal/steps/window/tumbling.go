@@ -1,8 +1,6 @@
 package window
 
 import (
-	"iter"
-
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
@@ -13,25 +11,12 @@ import (
 // late event brings them back. Nothing is read in order unless early is set.
 type tumbling struct {
 	*instance
-	grid    grid
-	recent  span // most events are in the window of the one before
-	partial []byte
-
-	inlines   bool // see inline.go
-	inlineTag []byte
-}
-
-func newTumbling(in *instance) *tumbling {
-	return &tumbling{
-		instance:  in,
-		grid:      newGrid(in.settings.Tumble, in.settings.Tumble, in.zone),
-		inlines:   in.canInline(),
-		inlineTag: append([]byte{inlineTag}, in.names.scheme[:]...),
-	}
+	grid   grid
+	recent span // most events are in the window of the one before
 }
 
 func (t *tumbling) windowOf(at event.Time) span {
-	if at < t.recent.start || at >= t.recent.end {
+	if !t.recent.contains(at) {
 		t.recent = t.grid.cell(at)
 	}
 	return t.recent
@@ -129,25 +114,7 @@ func (t *tumbling) close(key []byte, w span, l label) {
 		return
 	}
 	t.partial = t.buckets.Detach(t.partial[:0], key, name)
-	t.keep(key, &r, t.partial)
-}
-
-// keep archives a result. Its members are left out if the partial says as much.
-func (t *tumbling) keep(key []byte, r *result, partial []byte) {
-	r.partial = partial
-	if t.small {
-		r.members = nil
-	}
-	t.putInArchive(key, r)
-}
-
-// lastResult undoes keep.
-func (t *tumbling) lastResult(key []byte, w span) (r result, found bool) {
-	r, found = t.archived(key, w)
-	if r.status == counted && r.members == nil {
-		r.members = t.buckets.AppendPartial([]byte{'{'}, r.partial)[1:]
-	}
-	return r, found
+	t.keepWhole(key, &r, t.partial)
 }
 
 func (t *tumbling) expire(key []byte, start, end event.Time) {
@@ -175,19 +142,6 @@ func (t *tumbling) preview(key []byte, l label, changed span, watermark event.Ti
 	w := t.windowOf(start)
 	t.emitEarly(key, w, l)
 	return w.end, true
-}
-
-// maxDescribed bounds the times at which describe looks for a key in a queue.
-const maxDescribed = 10_000
-
-// timesOf yields the times that a queue has, given its NextFrom.
-func timesOf(nextFrom func(event.Time) (event.Time, bool)) iter.Seq[event.Time] {
-	return func(yield func(event.Time) bool) {
-		at, ok := nextFrom(event.MinTime)
-		for n := 0; ok && n < maxDescribed && yield(at); n++ {
-			at, ok = nextFrom(at + 1)
-		}
-	}
 }
 
 func (t *tumbling) describeClosed(dst, key []byte) []byte {

@@ -272,6 +272,21 @@ func (c *Clock) nextTimer() (due *Due, worked bool) {
 // Peek returns the first timer if its time is at most until, and leaves it be.
 func (c *Clock) Peek(until event.Time) (state.Timer, bool) { return c.timers.Peek(until) }
 
+// The next two are for a shared watermark only.
+
+// Cancel is Delete for a timer that is known to be there.
+func (c *Clock) Cancel(at event.Time, key, tag []byte) { c.timers.Cancel(at, key, tag) }
+
+// TakeFirst removes a timer if no other comes before it. Its payload is valid until the next is due.
+func (c *Clock) TakeFirst(at event.Time, key, tag []byte) (payload []byte, ok bool) {
+	first, ok := c.timers.Peek(at)
+	if !ok || first.At != at || !bytes.Equal(first.Key, key) || !bytes.Equal(first.Tag, tag) {
+		return nil, false
+	}
+	first, ok = c.timers.Pop(at)
+	return first.Payload, ok
+}
+
 // Get returns a timer's payload, as state.Timers does.
 func (c *Clock) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
 	return c.timers.Get(at, key, tag)
