@@ -274,9 +274,9 @@ func TestTasksShareADB(t *testing.T) {
 func TestUncommittedChangesMayGrowWithMemory(t *testing.T) {
 	const mib = 1 << 20
 	for _, c := range []struct{ memory, near, full int64 }{
-		{memory: 64 * mib, near: 256 * mib, full: 8 * mib},
+		{memory: 96 * mib, near: 256 * mib, full: 8 * mib},
 		{memory: 1024 * mib, near: 64 * mib, full: 64 * mib},
-		{memory: 1024 * mib, near: 4096 * mib, full: 128 * mib},
+		{memory: 1536 * mib, near: 4096 * mib, full: 128 * mib},
 		{memory: 8192 * mib, near: 4096 * mib, full: 256 * mib},
 	} {
 		db := openDB(t, "state", Options{FS: vfs.NewMem(), Scratch: true})

@@ -28,7 +28,7 @@ func (r *region) startFlush() {
 		f.leastWord = r.table.LeastWord()
 	}
 	f.table = r.detachTable()
-	f.job = r.startJob(s.db.flushes, f.records)
+	f.job = r.startJob(s.db.flushes, int64(f.table.Len()), f.records)
 	r.flush = f
 	s.memory.flushingBytes += f.bytes
 	s.rotateDue = true // so that a replay can pass over what the segment has
@@ -41,12 +41,6 @@ func (f *flush) records(add func(key, value []byte) error) error {
 		}
 	}
 	return nil
-}
-
-func (r *region) warmFlush(slot uint32) {
-	if r.flush != nil {
-		r.flush.table.WarmSlot(slot)
-	}
 }
 
 // awaitFlush makes a layer of the table that is being flushed, if there is one.

@@ -21,6 +21,7 @@ import (
 type front struct {
 	next     event.Time // the time of the first timer, unless stale
 	stale    bool
+	first    head   // that timer, unless stale or its key is nil
 	last     []byte // no key is greater
 	lastWord uint64
 }
@@ -31,7 +32,10 @@ func wordOfTime(at event.Time) uint64 { return uint64(at) ^ 1<<63 }
 
 // noteTimer reports whether a key is after all others, as most new ones are.
 func (f *front) noteTimer(key []byte) (isLast bool) {
-	f.next = min(f.next, timeOfWord(keysort.Word(key)))
+	if at := timeOfWord(keysort.Word(key)); at <= f.next {
+		f.next = at
+		f.first.key = nil
+	}
 	return f.extendTo(key)
 }
 
@@ -60,7 +64,11 @@ type head struct {
 
 // firstTimer also brings next up to date. The key is nil if there is no timer.
 func (r *region) firstTimer() head {
+	if !r.front.stale && r.front.first.key != nil {
+		return r.front.first
+	}
 	r.front.next, r.front.stale = event.MaxTime, false
+	r.front.first.key = nil
 	for r.store.err == nil {
 		h := r.head()
 		switch {
@@ -72,6 +80,7 @@ func (r *region) firstTimer() head {
 			r.takeHead(h)
 		default:
 			r.front.next = timeOfWord(keysort.Word(h.key))
+			r.front.first = h
 			return h
 		}
 	}

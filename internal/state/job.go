@@ -2,6 +2,7 @@ package state
 
 import (
 	"errors"
+	"io"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -25,7 +26,8 @@ type job struct {
 // A source gives add the records of a segment, in order.
 type source func(add func(key, value []byte) error) error
 
-func (r *region) startJob(pool chan struct{}, records source) *job {
+// startJob takes how many records there are at most.
+func (r *region) startJob(pool chan struct{}, count int64, records source) *job {
 	s := r.store
 	s.lastSegment++
 	j := &job{number: s.lastSegment, done: make(chan struct{})}
@@ -35,11 +37,13 @@ func (r *region) startJob(pool chan struct{}, records source) *job {
 		close(j.done)
 		return j
 	}
+	filterBytes := s.memory.summaryBytes / 2
+	newWriter := func(out io.Writer) *segment.Writer { return segment.NewWriter(out, r.hashes, count, filterBytes) }
 	s.db.start(func() {
 		defer close(j.done)
 		pool <- struct{}{}
 		defer func() { <-pool }()
-		j.segment, j.err = s.db.writeSegment(path, r.regionID, j.abandonable(records))
+		j.segment, j.err = s.db.writeSegment(path, newWriter, j.abandonable(records))
 	})
 	return j
 }
@@ -74,15 +78,12 @@ func (s *Store) abandon(j *job) {
 }
 
 // writeSegment leaves no file if it fails.
-func (db *DB) writeSegment(path string, id regionID, records source) (*segment.Segment, error) {
+func (db *DB) writeSegment(path string, newWriter func(io.Writer) *segment.Writer, records source) (*segment.Segment, error) {
 	file, err := db.fs.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return nil, err
 	}
-	w := segment.NewWriter(file, func(key []byte) (row, whole uint64) {
-		k := id.hashed(key)
-		return k.hash, k.wholeHash()
-	})
+	w := newWriter(file)
 	err = records(w.Add)
 	if err == nil {
 		err = w.Finish()

@@ -50,6 +50,12 @@ func (id regionID) hashed(stored []byte) hashedKey {
 	return localKey(stored)
 }
 
+// hashes is the region's segment.Hash.
+func (id regionID) hashes(stored []byte) (row, whole uint64) {
+	k := id.hashed(stored)
+	return k.hash, k.wholeHash()
+}
+
 // A Locator is a key and a piece, spelt and hashed ahead of time, on any
 // goroutine. It holds for every space.
 type Locator []byte
@@ -84,12 +90,16 @@ const WarmAhead = memtable.WarmAhead
 
 // Warm announces a key that will soon be used, so that the piece of it that was used
 // last is then in the processor's cache.
-func (sp *Space) Warm(l Locator) { sp.keyed.table.Warm(l.hashed().slot()) }
+func (sp *Space) Warm(l Locator) {
+	k := l.hashed()
+	sp.keyed.table.Warm(k.slot())
+	sp.keyed.warmStored(k)
+}
 
 // WarmKey is Warm for all pieces of a key, if they are few.
 func (sp *Space) WarmKey(key []byte) {
 	sp.warmed = appendEscaped(sp.warmed[:0], key)
-	slot := hashRow(sp.warmed, len(sp.warmed)).slot()
-	sp.keyed.table.WarmAll(slot)
-	sp.keyed.warmFlush(slot)
+	k := hashRow(sp.warmed, len(sp.warmed))
+	sp.keyed.table.WarmAll(k.slot())
+	sp.keyed.warmStored(k)
 }

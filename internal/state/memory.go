@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Of a store's share of memory, three quarters are for its tables, an eighth for the
-// commit that is being written, and an eighth for the summaries of its segments.
+// Of a store's share of memory, three quarters are for its tables, a twelfth for the
+// commit that is being written, and a sixth for the filters and indexes of its segments.
 
 const (
 	// maxCommitBytes bounds how long a commit takes, however much memory there is.
@@ -31,6 +31,7 @@ type memory struct {
 	// The limits are set anew at each commit, since the share changes.
 	limitBytes       int64 // of all tables
 	flushBytes       int64 // of those in use, which leaves room to work on during a flush
+	summaryBytes     int64
 	commitLimitBytes int64
 	commitBytes      int64 // see KeepCommitsNear
 }
@@ -44,8 +45,9 @@ func (s *Store) takeShare() {
 	share := s.db.share()
 	s.memory.limitBytes = share / 4 * 3
 	s.memory.flushBytes = s.memory.limitBytes / 4 * 3
-	s.memory.commitLimitBytes = share / 8
-	s.summaries.LimitBytes = share / 8
+	s.memory.commitLimitBytes = share / 12
+	s.memory.summaryBytes = share / 6
+	s.summaries.SetLimit(s.memory.summaryBytes)
 }
 
 // Full reports that only a commit can make room for more changes. They are still

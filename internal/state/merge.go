@@ -11,7 +11,7 @@ import (
 // once there are a few such. A record is then written once for each time that the state grows
 // that many times. Layers that follow each other, as timers' do, are merged only to save files.
 const (
-	overlappingFanIn = 4
+	overlappingFanIn = 6
 	disjointFanIn    = 32
 	// maxLayers is where commits wait for merges.
 	maxLayers = 4 * disjointFanIn
@@ -112,7 +112,7 @@ func (r *region) startMerge(inputs []*layer) {
 	records := func(add func(key, value []byte) error) error {
 		return mergeLayers(inputs, floors, keepsTombstones, add)
 	}
-	r.merges = append(r.merges, &merge{job: r.startJob(r.store.db.merges, records), inputs: inputs})
+	r.merges = append(r.merges, &merge{job: r.startJob(r.store.db.merges, totalOf(inputs).records, records), inputs: inputs})
 }
 
 func mergeLayers(layers []*layer, floors [][]byte, keepsTombstones bool, add func(key, value []byte) error) error {

@@ -71,6 +71,7 @@ func (r *region) detachTable() *memtable.Table {
 	r.values, r.tombstones, r.hits = 0, 0, 0
 	r.list, r.listedBytes = nil, 0
 	r.logging = logging{}
+	r.front.first = head{}
 	return old
 }
 

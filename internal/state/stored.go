@@ -27,7 +27,6 @@ type layer struct {
 	number  uint64
 	probe   *segment.Cursor // for lookups and scans
 	front   *segment.Cursor // of timers: all before it are gone, and need no tombstones
-	query   segment.Query   // that holdersOf has under way
 	stamp   uint32          // see undoLog
 	merging bool
 }
@@ -85,6 +84,7 @@ func (r *region) replaceLayers(from, to int, with ...*layer) {
 	}
 	r.layers = slices.Replace(r.layers, from, to, with...)
 	r.rowKnown = false
+	r.front.first = head{}
 	s.manifestDue = true
 }
 
@@ -119,28 +119,30 @@ func (r *region) holdersOf(k hashedKey) []*layer {
 	r.row = append(r.row[:0], row...)
 	r.rowKnown = true
 	r.holders = r.holders[:0]
-	for _, l := range r.layers {
-		l.query = l.Ask(row, k.hash)
-	}
 	for _, l := range slices.Backward(r.layers) {
-		if r.mayHave(l.query, row, k.hash) {
+		if r.store.answer(l.MayHaveRow(row, k.hash, &r.store.summaries)) {
 			r.holders = append(r.holders, l)
 		}
 	}
 	return r.holders
 }
 
-func (r *region) mayHaveKey(l *layer, k hashedKey) bool {
-	hash := k.wholeHash()
-	return r.mayHave(l.Ask(k.key, hash), k.key, hash)
+// answer returns a segment's, and takes over its error.
+func (s *Store) answer(yes bool, err error) bool {
+	if err != nil {
+		s.fail(err)
+	}
+	return yes
 }
 
-func (r *region) mayHave(q segment.Query, rowOrKey []byte, hash uint64) bool {
-	may, err := q.MayHave(rowOrKey, hash, &r.store.summaries)
-	if err != nil {
-		r.store.fail(err)
+// warmStored announces a call of mayStoreRow.
+func (r *region) warmStored(k hashedKey) {
+	if r.flush != nil {
+		r.flush.table.WarmSlot(k.slot())
 	}
-	return may
+	for _, l := range r.layers {
+		l.Warm(k.row(), k.hash)
+	}
 }
 
 // storedValue returns nil if there is none. It is valid until the region's next read.
@@ -151,7 +153,7 @@ func (r *region) storedValue(k hashedKey) []byte {
 		}
 	}
 	for _, l := range r.holdersOf(k) {
-		if k.rowLen < len(k.key) && !r.mayHaveKey(l, k) {
+		if k.rowLen < len(k.key) && !r.store.answer(l.MayHaveKey(k.key, k.wholeHash(), &r.store.summaries)) {
 			continue
 		}
 		if key, value := l.seek(r.store, k.key, k.key); key != nil && len(key) == len(k.key) {

@@ -79,9 +79,9 @@ func (t *Timers) Warm(at event.Time, key, tag []byte) {
 	if wordOfTime(at) > r.front.lastWord {
 		return
 	}
-	slot := t.storedKey(at, key, tag).slot()
-	r.table.Warm(slot)
-	r.warmFlush(slot)
+	k := t.storedKey(at, key, tag)
+	r.table.Warm(k.slot())
+	r.warmStored(k)
 }
 
 // WarmUpcoming has the state of a key fetched whose timer is a few places from the front.

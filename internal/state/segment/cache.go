@@ -1,15 +1,90 @@
 package segment
 
-import "slices"
+import (
+	"slices"
 
-// A Cache keeps the summaries of parts in memory, and evicts them by the clock
-// algorithm. It is for one goroutine. The zero value keeps one at a time.
+	"example.com/garnish/internal/base/prefetch"
+)
+
+// A Cache keeps filters and indexes in memory. It is for one goroutine.
+//
+// Up to half of it is for the filters of whole segments, which answer fastest. They are large,
+// so one is read only once it has been missed often, and stays for as long as it is in use.
+// The rest is for the summaries of parts, which are evicted by the clock algorithm.
 type Cache struct {
-	LimitBytes int64
+	limitBytes int64
 
 	parts []*part
 	hand  int
-	bytes int64
+	bytes int64 // of both sorts
+
+	filtered      []*Segment // those with their filter of all rows
+	filteredBytes int64
+	asks          int64
+}
+
+const (
+	// bytesPerAsk is how much of a filter can be read in the time that it saves one lookup.
+	bytesPerAsk = 256
+	// idleAsks is after how many lookups elsewhere a filter is no longer in use.
+	idleAsks = 1 << 20
+)
+
+// allRows returns a segment's filter of all rows, or nil.
+func (c *Cache) allRows(s *Segment) (filter, error) {
+	c.asks++
+	s.lastAsked = c.asks
+	if s.allRows != nil || s.allRowsBytes == 0 {
+		return s.allRows, nil
+	}
+	s.asks++
+	if s.asks < s.allRowsBytes/bytesPerAsk {
+		return nil, nil
+	}
+	s.asks = 0
+	c.dropFilters(func(other *Segment) bool { return other.lastAsked < c.asks-idleAsks })
+	if c.filteredBytes+s.allRowsBytes > c.limitBytes/2 {
+		return nil, nil
+	}
+	c.makeRoom(s.allRowsBytes)
+	buffer := make([]byte, s.allRowsBytes)
+	prefetch.HugePages(buffer)
+	start := s.parts[len(s.parts)-1].end
+	var err error
+	s.allRows, err = s.readChecked(buffer, start, start+s.allRowsBytes)
+	if err == nil {
+		c.filtered = append(c.filtered, s)
+		c.filteredBytes += s.allRowsBytes
+		c.bytes += s.allRowsBytes
+	}
+	return s.allRows, err
+}
+
+func (c *Cache) dropFilters(unwanted func(*Segment) bool) {
+	c.filtered = slices.DeleteFunc(c.filtered, func(s *Segment) bool {
+		if !unwanted(s) {
+			return false
+		}
+		s.allRows = nil
+		c.filteredBytes -= s.allRowsBytes
+		c.bytes -= s.allRowsBytes
+		return true
+	})
+}
+
+// SetLimit may be called at any time. Under any limit, one summary is kept.
+func (c *Cache) SetLimit(bytes int64) {
+	c.limitBytes = bytes
+	c.dropFilters(func(*Segment) bool { return c.filteredBytes > bytes/2 })
+	c.makeRoom(0)
+}
+
+// makeRoom returns the memory of the last summary that has gone, if any has.
+func (c *Cache) makeRoom(bytes int64) (buffer []byte) {
+	for len(c.parts) > 0 && c.bytes+bytes > c.limitBytes {
+		buffer = c.evict()
+	}
+	return buffer
 }
 
 // summary returns that of a part, which is valid until the next call.
@@ -18,12 +93,8 @@ func (c *Cache) summary(s *Segment, p *part) (*summary, error) {
 	if p.cached.filter != nil {
 		return &p.cached, nil
 	}
-	var buffer []byte
-	for len(c.parts) > 0 && c.bytes+p.end-p.summaryAt > c.LimitBytes {
-		buffer = c.evict()
-	}
 	var err error
-	p.cached, err = s.readSummary(buffer, p)
+	p.cached, err = s.readSummary(c.makeRoom(p.end-p.summaryAt), p)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +126,9 @@ func (c *Cache) take(p *part) (buffer []byte) {
 	return buffer
 }
 
-// Forget drops the summaries of a segment.
+// Forget drops all that it has of a segment.
 func (c *Cache) Forget(s *Segment) {
+	c.dropFilters(func(other *Segment) bool { return other == s })
 	for i := range s.parts {
 		c.take(&s.parts[i])
 	}

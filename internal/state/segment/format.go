@@ -3,19 +3,19 @@ package segment
 import (
 	"encoding/binary"
 	"hash/crc32"
-	"math/bits"
 )
 
 // Format 1. Fixed numbers are little-endian, and others are uvarints.
 //
-//	file       part..., directory, the directory's length(8), version(1)
+//	file       part..., a filter of all rows and its CRC(4) or nothing, directory,
+//	           the directory's length(8), version(1)
 //	part       block..., summary
 //	block      record..., where each starts(2)..., their count(2), CRC(4)
 //	record     the key's length, the value's plus one or 0 for a tombstone, key, value
 //	summary    filter, separators, for each block where it(4) and its separator(4) end,
 //	           the filter's length(4), the blocks' count(4), CRC(4)
-//	directory  records, tombstones, the last key, and for each part its separator and
-//	           the lengths of its blocks and of its summary; CRC(4)
+//	directory  records, tombstones, the length of the filter of all rows, the last key,
+//	           and for each part its separator and the lengths of its blocks and of its summary; CRC(4)
 //
 // A separator is above every key before its block, and not above any key in it. That
 // of the first block is its first key.
@@ -28,8 +28,6 @@ const (
 	blockBytes = 2 << 10
 	// A lookup may have to read its part's summary too, so parts are not large either.
 	partBlocks = 64
-	// The filter lets through about one absent hash in a hundred.
-	filterBitsPerHash = 12
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -45,26 +43,6 @@ func cutChecksum(stored []byte) (data []byte, ok bool) {
 		return nil, false
 	}
 	return stored[:end], crc32.Checksum(stored[:end], castagnoli) == binary.LittleEndian.Uint32(stored[end:])
-}
-
-// A filter is a Bloom filter that keeps all the bits of a hash in one word, so that a test reads memory once.
-type filter []byte
-
-func filterBytes(hashes int) int { return 8 * (hashes*filterBitsPerHash/64 + 1) }
-
-func (f filter) locate(hash uint64) (word []byte, mask uint64) {
-	index, _ := bits.Mul64(hash, uint64(len(f)/8))
-	return f[8*index:], 1<<(hash&63) | 1<<(hash>>6&63) | 1<<(hash>>12&63) | 1<<(hash>>18&63) | 1<<(hash>>24&63)
-}
-
-func (f filter) add(hash uint64) {
-	word, mask := f.locate(hash)
-	binary.LittleEndian.PutUint64(word, binary.LittleEndian.Uint64(word)|mask)
-}
-
-func (f filter) mayHave(hash uint64) bool {
-	word, mask := f.locate(hash)
-	return binary.LittleEndian.Uint64(word)&mask == mask
 }
 
 // A summary is the filter and the index of one part.

@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"example.com/garnish/internal/base/keysort"
-	"example.com/garnish/internal/base/prefetch"
 )
 
 // A keyStart is the first two words of a key. Timers of one time have the first in common.
@@ -33,41 +32,43 @@ func (s *Segment) partOf(key []byte) int {
 	return low
 }
 
-// A Query asks whether a segment has a row, or a key. Its filter is fetched from memory
-// between Ask and MayHave, so several segments are best asked before any answers.
-type Query struct {
-	segment *Segment // nil if the row lies outside it
-	part    int
-}
-
-// Ask takes a row or a key, and its Hash.
-func (s *Segment) Ask(row []byte, hash uint64) Query {
+// spans reports false for a row or a key that lies outside the segment.
+func (s *Segment) spans(row []byte) bool {
 	word := keysort.Word(row)
-	if len(s.parts) == 0 || word > s.lastWord || word < s.starts[0][0] && len(row) >= 8 {
-		return Query{}
-	}
-	i := s.partOf(row)
-	if f := s.parts[i].cached.filter; f != nil {
-		filterWord, _ := f.locate(hash)
-		prefetch.Slice(filterWord[:1])
-	}
-	return Query{s, i}
+	return len(s.parts) > 0 && word <= s.lastWord && (word >= s.starts[0][0] || len(row) < 8)
 }
 
-// MayHave takes what Ask did, and reports false if the segment does not have it.
-func (q Query) MayHave(row []byte, hash uint64, cache *Cache) (bool, error) {
-	s, next := q.segment, q.part+1
-	if s == nil {
+// Warm announces a call of MayHaveRow.
+func (s *Segment) Warm(row []byte, hash uint64) {
+	if s.allRows != nil && s.spans(row) {
+		s.allRows.warm(hash)
+	}
+}
+
+// MayHaveRow reports false if no key starts with a row. It takes the row's Hash.
+func (s *Segment) MayHaveRow(row []byte, hash uint64, cache *Cache) (bool, error) {
+	if !s.spans(row) {
 		return false, nil
 	}
-	summary, err := cache.summary(s, &s.parts[q.part])
-	if err != nil {
+	allRows, err := cache.allRows(s)
+	if err != nil || allRows != nil && !allRows.mayHave(hash) {
 		return false, err
 	}
-	if summary.filter.mayHave(hash) {
-		return true, nil
+	i := s.partOf(row)
+	may, err := s.partMayHave(i, hash, cache)
+	startsNextPart := i+1 < len(s.parts) && bytes.HasPrefix(s.parts[i+1].separator, row)
+	return may || startsNextPart, err
+}
+
+// MayHaveKey is MayHaveRow for one key, and the Hash of all of it.
+func (s *Segment) MayHaveKey(key []byte, hash uint64, cache *Cache) (bool, error) {
+	if !s.spans(key) {
+		return false, nil
 	}
-	// A row may start just where the next part does.
-	sameStart := next < len(s.parts) && (len(row) < 16 || s.starts[next] == startOf(row))
-	return sameStart && bytes.HasPrefix(s.parts[next].separator, row), nil
+	return s.partMayHave(s.partOf(key), hash, cache)
+}
+
+func (s *Segment) partMayHave(part int, hash uint64, cache *Cache) (bool, error) {
+	summary, err := cache.summary(s, &s.parts[part])
+	return err == nil && summary.filter.mayHave(hash), err
 }

@@ -36,6 +36,11 @@ type Segment struct {
 	parts    []part
 	starts   []keyStart // of the parts' separators
 	lastWord uint64
+
+	allRowsBytes int64 // of the filter of all rows, which follows the parts; 0 if there is none
+	// These belong to the Cache.
+	allRows         filter
+	asks, lastAsked int64
 }
 
 type part struct {
@@ -93,6 +98,8 @@ func (s *Segment) parseDirectory(directory []byte) {
 	records, rest := wire.CutUvarint(directory)
 	tombstones, rest := wire.CutUvarint(rest)
 	s.Records, s.Tombstones = int64(records), int64(tombstones)
+	allRowsBytes, rest := wire.CutUvarint(rest)
+	s.allRowsBytes = int64(allRowsBytes)
 	s.Last, rest = wire.CutField(rest)
 	s.lastWord = keysort.Word(s.Last)
 	for start := int64(0); len(rest) > 0; {

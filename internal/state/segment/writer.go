@@ -20,6 +20,10 @@ type Writer struct {
 	hashes     []uint64
 	lastRow    uint64
 
+	allRows filter   // empty if there is to be none
+	rows    int      // in it
+	newRows []uint64 // of the part
+
 	parts               []byte // their entries in the directory
 	last                []byte
 	records, tombstones uint64
@@ -28,8 +32,15 @@ type Writer struct {
 // Hash returns what the filters hold of a key: the hashes of its row and of all of it, which may be the same.
 type Hash func(key []byte) (row, whole uint64)
 
-// NewWriter returns a writer of an empty segment.
-func NewWriter(out io.Writer, hash Hash) *Writer { return &Writer{out: out, hash: hash} }
+// NewWriter takes how many records there will be at most. The segment gets a filter of all
+// its rows if making that takes no more than memoryBytes.
+func NewWriter(out io.Writer, hash Hash, records, memoryBytes int64) *Writer {
+	w := &Writer{out: out, hash: hash}
+	if size := filterBytes(int(records)) / (8 * foldWords) * (8 * foldWords); int64(size) <= memoryBytes {
+		w.allRows = make(filter, size, size+checksumBytes)
+	}
+	return w
+}
 
 // Add takes a key above the last one, and its value or nil for a tombstone.
 func (w *Writer) Add(key, value []byte) error {
@@ -40,6 +51,7 @@ func (w *Writer) Add(key, value []byte) error {
 	if len(w.hashes) == 0 || row != w.lastRow {
 		w.hashes = append(w.hashes, row)
 		w.lastRow = row
+		w.newRows = append(w.newRows, row)
 	}
 	if whole != row {
 		w.hashes = append(w.hashes, whole)
@@ -88,13 +100,15 @@ func (w *Writer) endBlock() {
 }
 
 func (w *Writer) endPart() error {
+	w.allRows.addAll(w.newRows)
+	w.rows += len(w.newRows)
+	w.newRows = w.newRows[:0]
+
 	start := len(w.part)
 	size := filterBytes(len(w.hashes))
 	w.part = append(w.part, make([]byte, size)...)
 	s := summary{filter: w.part[start:], separators: w.separators, ends: w.ends}
-	for _, hash := range w.hashes {
-		s.filter.add(hash)
-	}
+	s.filter.addAll(w.hashes)
 	w.part = append(append(w.part, s.separators...), s.ends...)
 	w.part = binary.LittleEndian.AppendUint32(w.part, uint32(size))
 	w.part = binary.LittleEndian.AppendUint32(w.part, uint32(s.blocks()))
@@ -123,8 +137,16 @@ func (w *Writer) Finish() error {
 			return err
 		}
 	}
+	var allRows []byte
+	if len(w.allRows) > 0 {
+		allRows = appendChecksum(w.allRows.foldTo(w.rows), 0)
+		if _, err := w.out.Write(allRows); err != nil {
+			return err
+		}
+	}
 	directory := binary.AppendUvarint(nil, w.records)
 	directory = binary.AppendUvarint(directory, w.tombstones)
+	directory = binary.AppendUvarint(directory, uint64(len(allRows)))
 	directory = wire.AppendField(directory, w.last)
 	directory = appendChecksum(append(directory, w.parts...), 0)
 	directory = binary.LittleEndian.AppendUint64(directory, uint64(len(directory)))
