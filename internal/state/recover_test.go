@@ -90,9 +90,9 @@ func TestDamageBeforeTheLastCommitIsRefused(t *testing.T) {
 	}
 }
 
-func TestDamagedOrMissingFilesAreRefused(t *testing.T) {
-	dir := t.TempDir()
-	db := openDB(t, dir, Options{})
+// everyKindOfFile returns the files of a task that is at commit 1.
+func everyKindOfFile(t testing.TB) map[string][]byte {
+	db := openDB(t, t.TempDir(), Options{})
 	store := openTask(t, db, 0)
 	store.SetMeta("n", []byte("1"))
 	store.Space("s").Set(nil, nil, []byte("1"))
@@ -107,6 +107,32 @@ func TestDamagedOrMissingFilesAreRefused(t *testing.T) {
 		check(t, err)
 		files[name] = content
 	}
+	return files
+}
+
+func FuzzFiles(f *testing.F) {
+	files := everyKindOfFile(f)
+	for name, content := range files {
+		f.Add(name, content)
+	}
+	f.Fuzz(func(t *testing.T, name string, content []byte) {
+		if files[name] == nil {
+			return
+		}
+		changed := maps.Clone(files)
+		changed[name] = content
+		store, err := openDB(t, "state", Options{FS: inMemory(t, changed)}).Task(0)
+		if err != nil {
+			return
+		}
+		if value := store.Space("s").Get(nil, nil); store.Err() == nil && string(value) != "1" {
+			t.Errorf("the state opened with %q", value)
+		}
+	})
+}
+
+func TestDamagedOrMissingFilesAreRefused(t *testing.T) {
+	files := everyKindOfFile(t)
 	for name, content := range files {
 		flipped := bytes.Clone(content)
 		flipped[3] ^= 1

@@ -110,7 +110,7 @@ func TestStateBeyondMemoryIsWholeAndGivesItsDiskBack(t *testing.T) {
 	for range 8 {
 		check(t, j.store.Commit(false))
 	}
-	if after := folderBytes(t, fs, ""); len(j.counts) > 0 || len(j.store.Spaces()) > 0 || after > before/4 {
+	if after := folderBytes(t, fs, ""); len(j.counts) > 0 || len(j.store.Spaces()) > 0 || before < 3*minGarbageBytes || after > minGarbageBytes*3/2 {
 		t.Errorf("%d keys never expired, and %d of %d bytes are left", len(j.counts), after, before)
 	}
 }
