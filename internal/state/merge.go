@@ -45,16 +45,16 @@ func (r *region) tendLayers() {
 	if r.flush != nil && r.flush.isDone() {
 		r.awaitFlush()
 	}
-	for i := len(r.merges) - 1; i >= 0; i-- {
-		if r.merges[i].isDone() || len(r.layers) >= maxLayers {
+	for i, m := range slices.Backward(r.merges) {
+		if m.isDone() || len(r.layers) >= maxLayers {
 			r.awaitMerge(i)
 		}
 	}
 	if r.store.err != nil {
 		return
 	}
-	for i := len(r.layers) - 1; i >= 0; i-- {
-		if l := r.layers[i]; l.isEmpty() && !l.merging {
+	for i, l := range slices.Backward(r.layers) {
+		if l.isEmpty() && !l.merging {
 			r.replaceLayers(i, i+1)
 		}
 	}

@@ -46,8 +46,8 @@ type region struct {
 	scanned            bool          // across rows, since the last commit
 
 	stored
-	front
 	logging
+	front front // of timers
 }
 
 // region returns the one region with this ID.

@@ -176,13 +176,13 @@ func TestRestoreRefusesForeignRecords(t *testing.T) {
 	}
 }
 
-func appendKeyed(dst, key, piece []byte) []byte { return append(appendEscaped(dst, key), piece...) }
+func keyed(key, piece []byte) []byte { return append(appendEscaped(nil, key), piece...) }
 
 func FuzzKeys(f *testing.F) {
-	f.Add(address{regionID{1, kindKeyed, 0}, appendKeyed(nil, []byte("a\x00"), []byte("p"))}.appendChangelogKey(nil), []byte("a"))
+	f.Add(address{regionID{1, kindKeyed, 0}, keyed([]byte("a\x00"), []byte("p"))}.appendChangelogKey(nil), []byte("a"))
 	f.Add(appendTimer([]byte("abcdte"), -1, []byte("\x00"), nil), []byte("\x00\x01"))
 	f.Fuzz(func(t *testing.T, a, b []byte) {
-		if key, piece, ok := cutEscaped(nil, appendKeyed(nil, a, b)); !ok || keyedRowLen(appendKeyed(nil, a, b)) != len(appendEscaped(nil, a)) || !bytes.Equal(key, a) || !bytes.Equal(piece, b) {
+		if key, piece, ok := cutEscaped(nil, keyed(a, b)); !ok || keyedRowLen(keyed(a, b)) != len(appendEscaped(nil, a)) || !bytes.Equal(key, a) || !bytes.Equal(piece, b) {
 			t.Fatalf("%q, %q came back as %q, %q", a, b, key, piece)
 		}
 		if bytes.Compare(a, b) != bytes.Compare(appendEscaped(nil, a), appendEscaped(nil, b)) {
@@ -192,7 +192,7 @@ func FuzzKeys(f *testing.F) {
 		again := parsed.rest
 		if ok && parsed.kind == kindKeyed {
 			key, piece, _ := cutEscaped(nil, parsed.rest)
-			again = appendKeyed(nil, key, piece)
+			again = keyed(key, piece)
 		} else if ok && parsed.kind == kindTimer {
 			at, key, tag, _ := cutTimer(nil, parsed.rest)
 			again = appendTimer(nil, at, key, tag)

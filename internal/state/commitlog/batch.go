@@ -3,6 +3,7 @@ package commitlog
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"sync"
 )
 
@@ -52,8 +53,7 @@ func (b *Batch) roomFor(size int) *[]byte {
 
 // Truncate takes back the records that were added since Bytes gave this size.
 func (b *Batch) Truncate(size int64) {
-	for last := len(b.frames) - 1; last >= 0; last-- {
-		frame := b.frames[last]
+	for last, frame := range slices.Backward(b.frames) {
 		payload := int64(len(frame) - headerBytes)
 		if excess := b.bytes - size; excess < payload {
 			b.frames[last] = frame[:int64(len(frame))-excess]

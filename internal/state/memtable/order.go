@@ -195,12 +195,13 @@ func (o *order) addRun(r run) {
 func (o *order) joinLastRuns() bool {
 	last := len(o.runs) - 1
 	older, newer := &o.runs[last-1], o.runs[last]
-	if o.compare(o.ids[older.to-1], o.ids[newer.from]) <= 0 {
+	switch {
+	case o.compare(o.ids[older.to-1], o.ids[newer.from]) <= 0:
 		copy(o.ids[older.to:], o.ids[newer.from:newer.to])
-	} else if older.length() <= 2*newer.length() {
+	case older.length() <= 2*newer.length():
 		o.spare = append(o.spare[:0], o.ids[older.from:older.to]...)
 		o.merge(o.ids[:older.from], o.spare, o.ids[newer.from:newer.to])
-	} else {
+	default:
 		return false
 	}
 	older.to += newer.length()

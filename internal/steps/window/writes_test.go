@@ -23,7 +23,7 @@ func TestWritesPerEventAreBounded(t *testing.T) {
 	const events, keys, lateLimit = 5000, 1000, 300 * time.Second
 	for settings, maxRecords := range map[string]float64{
 		"tumble: 60s":                    4,
-		"session: 30s":                   9, // some keys come back, and then have two sessions
+		"session: 30s":                   9,  // some keys come back, and then have two sessions
 		"slide: {size: 60s, every: 15s}": 16, // it has four results for an event
 	} {
 		text := "inputs: {in: {file: in.jsonl, time: ts, lateness: 0s}}\nsteps: [window: {key: k, " + settings + ", " + count + "}]"
