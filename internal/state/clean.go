@@ -4,7 +4,7 @@ import "example.com/garnish/internal/state/memtable"
 
 // A table is rebuilt after a restart from the files of the log that have its changes, so
 // those must stay. Once they are a few times what the tables hold, the log is cleaned: the
-// tables that need its oldest file are written to it again, a piece with each commit.
+// tables that need its older half are written to it again, a piece with each commit.
 
 const (
 	minLogBytes = 4 << 20
@@ -20,6 +20,14 @@ type logging struct {
 	uncleaned   memtable.ID // the first entry that has not been written again
 }
 
+// neededFile returns the oldest that a restart would need for the region, or 0 for none.
+func (r *region) neededFile() uint64 {
+	if r.flush != nil && r.flush.firstFile != 0 {
+		return r.flush.firstFile
+	}
+	return r.firstFile
+}
+
 // chooseFile returns the file that the next commit goes into, and starts a cleaning if one is due.
 func (s *Store) chooseFile() uint64 {
 	if s.log == nil {
@@ -31,7 +39,7 @@ func (s *Store) chooseFile() uint64 {
 		s.rotateDue = false
 	}
 	for _, r := range s.regions {
-		if due && r.firstFile == oldest {
+		if due && r.firstFile != 0 && r.firstFile <= (oldest+s.log.File()-1)/2 {
 			r.cleanedInto, r.uncleaned = s.log.File(), memtable.None+1
 		}
 	}
@@ -43,12 +51,15 @@ func (s *Store) chooseFile() uint64 {
 func (s *Store) needsCleaning() (oldest uint64, due bool) {
 	var tableBytes int64
 	for _, r := range s.regions {
-		if r.cleanedInto != 0 || r.flush != nil { // the log is about to shrink
+		if r.cleanedInto != 0 {
 			return 0, false
 		}
 		tableBytes += r.table.PayloadBytes()
-		if r.firstFile != 0 && (oldest == 0 || r.firstFile < oldest) {
-			oldest = r.firstFile
+		if file := r.neededFile(); file != 0 && (oldest == 0 || file < oldest) {
+			oldest = file
+		}
+		if r.flush != nil {
+			tableBytes += r.flush.table.PayloadBytes()
 		}
 	}
 	return oldest, s.log.Bytes() > s.db.minLogBytes+logSlack*tableBytes

@@ -117,14 +117,23 @@ func (c *Commit) writeLog(sync bool) error {
 	if !sync && c.manifest == nil {
 		return nil
 	}
-	if err := s.log.Sync(); err != nil || c.manifest == nil {
+	if err := s.log.Sync(); err != nil {
 		return err
 	}
-	c.manifest.Log.End = s.log.End()
-	if err := c.manifest.write(s.db.fs, s.dir); err != nil {
+	end := s.log.End()
+	switch {
+	case c.manifest != nil:
+		s.saved = c.manifest
+		s.saved.Log.End = end
+	case end.File > s.saved.Log.End.File:
+		s.saved.Log.End = commitlog.Position{File: end.File} // so that the loss of this file is noticed
+	default:
+		return nil
+	}
+	if err := s.saved.write(s.db.fs, s.dir); err != nil {
 		return err
 	}
-	return s.log.Trim(c.manifest.Log.First)
+	return s.log.Trim(s.saved.Log.First)
 }
 
 // awaitCommit leaves the log to the store.

@@ -19,7 +19,8 @@ type files struct {
 	makeDir func() error
 
 	log     *commitlog.Log // nil in a scratch DB
-	writing *Commit        // has the log until it is done
+	saved   *manifest      // the one on disk, or what its absence stands for
+	writing *Commit        // has those two until it is done
 
 	lastSegment uint64
 	obsolete    []*segment.Segment // go once a manifest no longer names them

@@ -1,23 +1,21 @@
 package state
 
 import (
+	"context"
 	"errors"
 	"io"
-	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"example.com/garnish/internal/state/segment"
 )
 
-var errAbandoned = errors.New("abandoned")
-
 // A job writes one segment in the background. It touches nothing of its store's but what
 // never changes. The segment counts only once the store has put it in a manifest.
 type job struct {
-	number    uint64
-	abandoned atomic.Bool
-	done      chan struct{}
+	number uint64
+	cancel context.CancelFunc
+	done   chan struct{}
 	// These are set by then.
 	segment *segment.Segment
 	err     error
@@ -30,7 +28,8 @@ type source func(add func(key, value []byte) error) error
 func (r *region) startJob(pool chan struct{}, count int64, records source) *job {
 	s := r.store
 	s.lastSegment++
-	j := &job{number: s.lastSegment, done: make(chan struct{})}
+	ctx, cancel := context.WithCancel(context.Background())
+	j := &job{number: s.lastSegment, cancel: cancel, done: make(chan struct{})}
 	path, err := s.newSegmentPath(j.number)
 	if err != nil {
 		j.err = err
@@ -41,18 +40,22 @@ func (r *region) startJob(pool chan struct{}, count int64, records source) *job 
 	newWriter := func(out io.Writer) *segment.Writer { return segment.NewWriter(out, r.hashes, count, filterBytes) }
 	s.db.start(func() {
 		defer close(j.done)
-		pool <- struct{}{}
-		defer func() { <-pool }()
-		j.segment, j.err = s.db.writeSegment(path, newWriter, j.abandonable(records))
+		select {
+		case pool <- struct{}{}:
+			j.segment, j.err = s.db.writeSegment(path, newWriter, until(ctx, records))
+			<-pool
+		case <-ctx.Done():
+			j.err = ctx.Err()
+		}
 	})
 	return j
 }
 
-func (j *job) abandonable(records source) source {
+func until(ctx context.Context, records source) source {
 	return func(add func(key, value []byte) error) error {
 		return records(func(key, value []byte) error {
-			if j.abandoned.Load() {
-				return errAbandoned
+			if err := ctx.Err(); err != nil {
+				return err
 			}
 			return add(key, value)
 		})
@@ -70,7 +73,7 @@ func (j *job) isDone() bool {
 
 // abandon ends a job whose segment is not wanted.
 func (s *Store) abandon(j *job) {
-	j.abandoned.Store(true)
+	j.cancel()
 	<-j.done
 	if j.err == nil {
 		_ = s.db.removeSegment(j.segment) // or the next run does

@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,8 +17,8 @@ import (
 	"example.com/garnish/internal/state/durable"
 )
 
-// A task's folder, tasks/N, has the files of its log, its segments and, once either has
-// needed one, a manifest. That is a line of JSON and a line with its CRC.
+// A task's folder, tasks/N, has the files of its log, its segments and, from the first
+// sync on, a manifest. That is a line of JSON and a line with its CRC.
 //
 // A region is its segments, with the log replayed over them from the region's file on. The
 // segments may already have some of that. It does no harm, since the log is synced before
@@ -51,23 +52,13 @@ func newManifest(firstFile uint64) *manifest {
 	return &manifest{Version: manifestVersion, Log: commitlog.Extent{First: firstFile}}
 }
 
-func (id regionID) saved(firstFile uint64) savedRegion {
-	return savedRegion{Space: id.space, Kind: id.kind, Queue: id.queue, FirstFile: firstFile}
-}
-
 func (r savedRegion) id() regionID { return regionID{space: r.Space, kind: r.Kind, queue: r.Queue} }
 
 // describeFiles returns the manifest as of the commit that goes into a file of the log.
 func (s *Store) describeFiles(file uint64) *manifest {
 	m := newManifest(file)
 	for _, r := range s.regions {
-		saved := r.saved(file)
-		if r.firstFile != 0 {
-			saved.FirstFile = r.firstFile
-		}
-		if r.flush != nil && r.flush.firstFile != 0 {
-			saved.FirstFile = r.flush.firstFile
-		}
+		saved := savedRegion{Space: r.space, Kind: r.kind, Queue: r.queue, FirstFile: cmp.Or(r.neededFile(), file)}
 		for _, l := range r.layers {
 			saved.Segments = append(saved.Segments, savedLayer{Number: l.number, Floor: l.floor()})
 		}

@@ -31,6 +31,10 @@ func (s *Store) recover() error {
 			newestFile = max(newestFile, file)
 		}
 	}
+	if newestFile > 1 && !slices.Contains(names, manifestFile) && !slices.Contains(names, commitlog.FileName(1)) {
+		return missing(s.db.fs.PathJoin(s.dir, manifestFile))
+	}
+	s.saved = m
 	s.log, err = commitlog.Open(s.db.fs, s.dir, m.Log, newestFile)
 	if err != nil {
 		return err
@@ -44,13 +48,17 @@ func (s *Store) recover() error {
 	return s.replay(m)
 }
 
+func missing(path string) error {
+	return fmt.Errorf("%s is missing, so the state is damaged; restore the folder from a copy or a savepoint", path)
+}
+
 func (s *Store) openLayers(m *manifest) error {
 	for _, saved := range m.Regions {
 		for _, l := range saved.Segments {
 			path := s.db.fs.PathJoin(s.dir, segmentName(l.Number))
 			seg, err := segment.Open(s.db.fs, path)
 			if errors.Is(err, os.ErrNotExist) {
-				return fmt.Errorf("%s is missing, so the state is damaged; restore the folder from a copy or a savepoint", path)
+				return missing(path)
 			}
 			if err != nil {
 				return err

@@ -153,6 +153,21 @@ func TestDamagedOrMissingFilesAreRefused(t *testing.T) {
 	}
 }
 
+func TestLossOfTheNewestLogOrTheManifestIsNamed(t *testing.T) {
+	dir := t.TempDir()
+	commitNumbers(t, dir, 1)
+	commitNumbers(t, dir, 2)
+	check(t, os.Remove(filepath.Join(dir, tasksFolder, "0", "000002.log")))
+	_, err := openDB(t, dir, Options{}).Task(0)
+	checkFails(t, err, "000002.log is cut short or missing")
+
+	files := everyKindOfFile(t)
+	delete(files, manifestFile)
+	delete(files, "000001.log")
+	_, err = openDB(t, "state", Options{FS: inMemory(t, files)}).Task(0)
+	checkFails(t, err, "MANIFEST is missing")
+}
+
 func TestSealedCommitLeavesOutLaterChanges(t *testing.T) {
 	options := Options{FS: vfs.NewMem()}
 	db := openDB(t, "state", options)

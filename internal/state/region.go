@@ -48,6 +48,7 @@ type region struct {
 	stored
 	logging
 	front front // of timers
+	gaps  gaps
 }
 
 // region returns the one region with this ID.
@@ -150,6 +151,9 @@ func (r *region) set(k hashedKey, value []byte) {
 	}
 	if s.err != nil {
 		return
+	}
+	if r.gaps != nil {
+		r.gaps.noteValue(k)
 	}
 	var id memtable.ID
 	if r.kind == kindTimer && r.front.noteTimer(k.key) {

@@ -17,6 +17,7 @@ type scan struct {
 
 	key, value []byte // the least that the present step has found
 	stored     bool   // they are in a layer
+	start      []byte // where that step began
 	copied     []byte
 }
 
@@ -58,27 +59,42 @@ func (c *scan) close() {
 // next returns the next stored key, or nil. Both results are valid until the next
 // step, and the value no longer than one from get.
 func (c *scan) next() (key, value []byte) {
-	for c.region.store.err == nil {
-		c.key = nil
-		if c.inRow {
-			c.searchRow()
-		} else {
-			c.searchAll()
+	skipped := c.skipGaps()
+	tombstones := 0
+	for ; c.search() && c.value == nil; tombstones++ {
+		if tombstones == 0 {
+			c.start = append(c.start[:0], c.at.key...)
 		}
-		if c.key == nil || c.region.store.err != nil {
-			break
-		}
-		c.at.key = append(append(c.at.key[:0], c.key...), 0)
-		if c.value == nil {
-			continue
-		}
-		if c.stored {
-			c.copied = append(slices.Grow(c.copied[:0], 1), c.value...)
-			c.value = slices.Clip(c.copied)
-		}
-		return slices.Clip(c.at.key[:len(c.key)]), c.value
+		c.pass()
 	}
-	return nil, nil
+	c.noteTombstones(tombstones, skipped)
+	if c.key == nil {
+		return nil, nil
+	}
+	c.pass()
+	if c.stored {
+		c.copied = append(slices.Grow(c.copied[:0], 1), c.value...)
+		c.value = slices.Clip(c.copied)
+	}
+	return slices.Clip(c.at.key[:len(c.key)]), c.value
+}
+
+func (c *scan) pass() { c.at.key = append(append(c.at.key[:0], c.key...), 0) }
+
+// search finds the least key from the scan's position on, and reports whether there is any.
+func (c *scan) search() bool {
+	c.key = nil
+	switch {
+	case c.region.store.err != nil:
+	case c.inRow:
+		c.searchRow()
+	default:
+		c.searchAll()
+	}
+	if c.region.store.err != nil {
+		c.key = nil
+	}
+	return c.key != nil
 }
 
 func (c *scan) searchRow() {

@@ -126,6 +126,7 @@ func (s *Store) Rollback() {
 
 func (r *region) undo(record undoRecord, key, value []byte) {
 	r.front.stale = true
+	r.gaps = nil
 	if record.layer != nil {
 		record.layer.front.Seek(key, nil)
 		r.store.fail(record.layer.front.Err())

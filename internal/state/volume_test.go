@@ -188,14 +188,18 @@ func TestTimersInOrderAreStoredOnceAndGoWithTheirSegments(t *testing.T) {
 	}
 }
 
-func TestNewKeysCostFewReads(t *testing.T) {
-	var reads atomic.Int64
-	fs := errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
+func countReads(reads *atomic.Int64) vfs.FS {
+	return errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpFileReadAt {
 			reads.Add(1)
 		}
 		return nil
 	}))
+}
+
+func TestNewKeysCostFewReads(t *testing.T) {
+	var reads atomic.Int64
+	fs := countReads(&reads)
 	db := openDB(t, "state", Options{FS: fs})
 	db.memoryBytes = 2 << 20
 	store := openTask(t, db, 0)
@@ -216,5 +220,49 @@ func TestNewKeysCostFewReads(t *testing.T) {
 	}
 	if got := reads.Load(); got == 0 || got > keys/10 {
 		t.Errorf("%d new keys took %d reads", keys, got)
+	}
+}
+
+func TestLogStaysShortWhileSomeTableIsAlwaysBeingFlushed(t *testing.T) {
+	fs := vfs.NewMem()
+	const memory = 2 << 20
+	store := openTask(t, openDB(t, "state", Options{FS: fs, MemoryBytes: memory}), 0)
+	for n := range 300_000 {
+		store.Begin()
+		store.Space(fmt.Sprint(n%16)).Set(numbered(nil, n), nil, make([]byte, 40))
+		if store.Full() {
+			store.SetMeta("position", numbered(nil, n))
+			check(t, store.Commit(false))
+		}
+	}
+	if size := folderBytes(t, fs, ".log"); size > 3*memory {
+		t.Errorf("the log has %d bytes", size)
+	}
+}
+
+func TestTakingStoredPiecesFromTheFrontReadsThemOnce(t *testing.T) {
+	var reads atomic.Int64
+	store := openTask(t, openDB(t, "state", Options{FS: countReads(&reads)}), 0)
+	space := store.Space("s")
+	const pieces = 4000
+	for n := range pieces {
+		space.Set(nil, numbered(nil, n), make([]byte, 50))
+	}
+	check(t, store.Commit(false))
+	space.keyed.startFlush()
+	space.keyed.awaitFlush()
+	for n := range pieces {
+		store.Begin()
+		var first []byte
+		for first = range space.Pieces(nil, nil) {
+			break
+		}
+		if !bytes.Equal(first, numbered(nil, n)) {
+			t.Fatalf("piece %d is %x", n, first)
+		}
+		space.Delete(nil, first)
+	}
+	if got := reads.Load(); got == 0 || got > pieces/4 {
+		t.Errorf("%d pieces took %d reads", pieces, got)
 	}
 }

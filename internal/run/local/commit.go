@@ -28,7 +28,7 @@ func (c committer) Pending() bool {
 
 // Commit only publishes in a run that is not durable. Otherwise it takes a copy of what is
 // to be committed, and leaves the disk to another goroutine, so that the events go on.
-// It waits only if the driver has sinks to tell, and for topics, which have one transaction at a time.
+// It waits for that if the driver has sinks to tell, and for a Publisher, which uses the store itself.
 func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) error {
 	c.dirty = false
 	if !c.Durable {
@@ -55,7 +55,7 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 		}
 		return err
 	})
-	if slices.ContainsFunc(c.outputs, (*output).needsCommits) {
+	if c.Publisher != nil || slices.ContainsFunc(c.outputs, (*output).needsCommits) {
 		return c.lastCommit.wait()
 	}
 	return nil

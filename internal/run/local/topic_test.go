@@ -126,6 +126,24 @@ inputs:
 	}
 }
 
+// The changelog stays when the last topic output goes, and so does the wait for its commits.
+func TestStateStaysWholeWhenATopicOutputBecomesAFile(t *testing.T) {
+	r := newRig(t)
+	const pipeline = "\ninputs:\n  events: {file: events.jsonl, follow: true}\nsteps:\n  - dedupe: {key: n}\noutputs:\n  out: {%s}"
+	var events strings.Builder
+	for round, output := range []string{"topic: " + r.Topic("out", 1), "file: out.jsonl", "file: out.jsonl"} {
+		for n := range 1 + round*250_000 {
+			fmt.Fprintf(&events, "{\"n\":%d}\n", n)
+		}
+		r.write("events.jsonl", events.String())
+		r.pipeline(pipeline, output)
+		r.run("--until-end")
+	}
+	if got := strings.Count(r.read("out.jsonl"), "\n"); got != 500_000 {
+		t.Errorf("%d events came out", got)
+	}
+}
+
 func TestAFencedRunStartsAgainFromItsLastCommit(t *testing.T) {
 	r := newRig(t)
 	in, out := r.Topic("in", 1), r.Topic("out", 1)

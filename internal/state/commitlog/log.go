@@ -37,11 +37,12 @@ type Log struct {
 	synced    int64    // of the last file
 }
 
-func (l *Log) path(file uint64) string {
-	return l.fs.PathJoin(l.dir, fmt.Sprintf("%06d%s", file, extension))
-}
+func (l *Log) path(file uint64) string { return l.fs.PathJoin(l.dir, FileName(file)) }
 
-// FileNumber returns the number of a log's file, given its name.
+// FileName returns the name of a log's file.
+func FileName(file uint64) string { return fmt.Sprintf("%06d%s", file, extension) }
+
+// FileNumber undoes FileName.
 func FileNumber(name string) (file uint64, ok bool) {
 	digits, found := strings.CutSuffix(name, extension)
 	file, err := strconv.ParseUint(digits, 10, 64)

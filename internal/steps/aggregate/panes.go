@@ -49,6 +49,9 @@ func NewPanes(buckets *Buckets, prefix []byte, sweeps, runPanes int) *Panes {
 // Direct reports that runs are short, and that summaries are all there is to a pane.
 func (p *Panes) Direct() bool { return p.direct }
 
+// Has reports whether anything has been added to the pane that starts at a time.
+func (p *Panes) Has(key []byte, pane event.Time) bool { return p.buckets.Has(key, p.nameOf(pane)) }
+
 // Add adds an entry to the pane that starts at a time.
 func (p *Panes) Add(key []byte, pane event.Time, e Entry) {
 	switch {

@@ -3,16 +3,21 @@ package window
 import (
 	"iter"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 )
 
 // Describe implements operator.Describer.
 func (in *instance) Describe(key []byte) []byte {
+	in.describedSome = false
 	text := []byte{'{'}
 	if s, ok := in.kind.(*sliding); ok {
 		text = appendList(text, `"panes"`, s.describePanes(nil, key))
 	}
 	text = appendList(text, `"windows"`, in.kind.describe(nil, key))
+	if in.describedSome {
+		text = event.AppendMember(text, []byte(`"`+config.Incomplete+`"`), []byte("true"))
+	}
 	if len(text) == 1 {
 		return nil
 	}
@@ -46,11 +51,15 @@ func (in *instance) describeWindow(dst []byte, w span, members []byte, emitted b
 const maxDescribed = 10_000
 
 // timesOf yields the times that a queue has, given its NextFrom.
-func timesOf(nextFrom func(event.Time) (event.Time, bool)) iter.Seq[event.Time] {
+func (in *instance) timesOf(nextFrom func(event.Time) (event.Time, bool)) iter.Seq[event.Time] {
 	return func(yield func(event.Time) bool) {
 		at, ok := nextFrom(event.MinTime)
-		for n := 0; ok && n < maxDescribed && yield(at); n++ {
+		for n := 0; ok && n < maxDescribed; n++ {
+			if !yield(at) {
+				return
+			}
 			at, ok = nextFrom(at + 1)
 		}
+		in.describedSome = in.describedSome || ok
 	}
 }

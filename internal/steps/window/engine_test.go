@@ -227,6 +227,27 @@ func TestKeysComeOutAsTheyWentIn(t *testing.T) {
 	}
 }
 
+func TestEditsOfHowOpenWindowsAreKept(t *testing.T) {
+	f := newFolder(t)
+	options := garnish.Options{StateDir: f.path("state"), UntilEnd: true}
+	var events string
+	run := func(event, settings string) (string, error) {
+		events += event + "\n"
+		f.write("in.jsonl", events)
+		out, _, err := f.run("inputs: {in: {file: in.jsonl, follow: true, time: ts}}\nsteps: [window: {key: k, tumble: 1d, "+settings+"}]", options)
+		return out, err
+	}
+	const ends = "compute: {first: {fn: first, of: v}, last: {fn: last, of: v}}"
+	must(run(`{"k":1,"ts":"2024-01-01","v":100}`, ends))
+	_, err := run(`{"k":1,"ts":"2024-01-01","v":7}`, "watermark: per_key, compute: {n: {fn: max, of: v}}")
+	if err == nil || !strings.Contains(err.Error(), "--reset") {
+		t.Errorf("with other functions, got %v", err)
+	}
+	if out := must(run(`{"k":2,"ts":"2024-01-03","v":1}`, "ttl: 30d, "+ends)); !strings.Contains(out, `"first":100,"last":7`) {
+		t.Errorf("with a ttl, got %s", out)
+	}
+}
+
 func TestAnEditThatWouldSpoilOpenWindowsIsRefused(t *testing.T) {
 	f := newFolder(t)
 	f.write("in.jsonl", `{"ts":"2024-01-01","v":1}`+"\n")

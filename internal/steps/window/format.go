@@ -12,6 +12,7 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/keyclock"
 )
 
@@ -93,14 +94,16 @@ func (in *instance) sampleOfState() []byte {
 	if entry, ok := in.archive.Peek(event.MaxTime); ok && len(entry.Tag) > 0 {
 		return entry.Tag
 	}
-	if timer, ok := in.clock.Peek(event.MaxTime); ok && len(timer.Tag) > 1 && timer.Tag[0] == inlineTag {
-		return timer.Tag[1:]
-	}
 	for key := range in.space.Keys() {
 		for piece := range in.space.Pieces(key, nil) {
 			if len(piece) > 0 && piece[0] != keyclock.Reserved {
 				return slices.Clone(piece)
 			}
+		}
+	}
+	for timer := range in.space.Entries(state.TimerEntry) {
+		if len(timer.Piece) > 1 && timer.Piece[0] == inlineTag {
+			return slices.Clone(timer.Piece[1:])
 		}
 	}
 	return nil

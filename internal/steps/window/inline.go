@@ -7,7 +7,7 @@ import (
 
 // Most windows need no bucket while they are open. Their summaries are *inline*: in the
 // payload of the timer that closes them. Timers are stored by time, so closing such windows
-// reads the disk in sequence and looks nothing up, however much state there is.
+// reads the disk in sequence, however much state there is.
 //
 // Only an event that is on time takes this way. Late ones, and all of a step that cannot
 // inline, go into buckets, and each kind knows how to bring the two together.

@@ -38,6 +38,8 @@ type instance struct {
 	// Outside these times, a window's bounds would overflow.
 	earliest, latest event.Time
 
+	describedSome bool // Describe has had to leave out times
+
 	// These are reused, so that an event allocates nothing.
 	arrival                            arrival
 	stored, recalled, members, partial []byte

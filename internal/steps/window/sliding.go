@@ -76,7 +76,7 @@ func (s *sliding) add(a *arrival) verdict {
 	verdict := s.locate(a)
 	switch {
 	case verdict == tooLate:
-	case s.inlines && s.first.end > s.ctx.Watermark && s.judge(a, s.first) != tooLate:
+	case s.takesInline(a):
 		s.addInline(a)
 	default:
 		s.panes.Add(a.key, s.recent.start, a.Entry)

@@ -36,7 +36,12 @@ func appendPane(dst []byte, start event.Time, partial []byte) []byte {
 	return wire.AppendField(wire.AppendFixed(dst, start), partial)
 }
 
-// addInline is for an event none of whose windows the shared watermark has closed.
+// takesInline reports that none of an event's windows has closed, and that no earlier event of its pane is in a bucket.
+func (s *sliding) takesInline(a *arrival) bool {
+	allOpen := s.first.end > s.ctx.Watermark && s.judge(a, s.first) != tooLate
+	return s.inlines && allOpen && !s.panes.Has(a.key, s.recent.start)
+}
+
 func (s *sliding) addInline(a *arrival) {
 	tag := s.panesTag(s.first, freshPanes)
 	stored, _ := s.clock.Get(s.first.end, a.key, tag)
@@ -137,7 +142,7 @@ func (s *sliding) awaitsRevision(key []byte, w span) bool {
 
 // describeInline appends the panes that have not closed.
 func (s *sliding) describeInline(dst, key []byte) []byte {
-	for end := range timesOf(s.clock.NextFrom) {
+	for end := range s.timesOf(s.clock.NextFrom) {
 		for _, which := range []byte{carriedPanes, freshPanes} {
 			stored, _ := s.clock.Get(end, key, s.panesTag(s.grid.firstAfter(end-1), which))
 			for _, panes := wire.CutField(stored); len(panes) > 0; {
@@ -152,7 +157,7 @@ func (s *sliding) describeInline(dst, key []byte) []byte {
 
 // describe appends the closed windows that had inline events, since no pane shows those.
 func (s *sliding) describe(dst, key []byte) []byte {
-	for end := range timesOf(s.archive.NextFrom) {
+	for end := range s.timesOf(s.archive.NextFrom) {
 		if r, _ := s.lastResult(key, s.grid.firstAfter(end-1)); r.status == counted && len(r.partial) > 0 {
 			dst = s.describeWindow(dst, r.span, r.members, true)
 		}

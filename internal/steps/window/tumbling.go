@@ -35,7 +35,7 @@ func (t *tumbling) add(a *arrival) verdict {
 	name := t.bucket(w.start)
 	fresh := !t.buckets.Has(a.key, name)
 	if fresh {
-		t.reopen(a.key, w)
+		t.restore(a.key, w)
 	}
 	t.buckets.Add(a.key, name, a.Entry)
 	t.schedule(a, w, fresh)
@@ -49,11 +49,17 @@ func (t *tumbling) retract(a *arrival) {
 	}
 	name := t.bucket(w.start)
 	fresh := !t.buckets.Has(a.key, name)
-	if fresh && !t.reopen(a.key, w) {
+	if fresh && !t.restore(a.key, w) {
 		return
 	}
 	t.buckets.Retract(a.key, name, a.Entry)
 	t.schedule(a, w, fresh)
+}
+
+// restore gives a window that has no bucket one with the events that it has had, if it has had any.
+func (t *tumbling) restore(key []byte, w span) (found bool) {
+	found = t.reopen(key, w)
+	return t.unpack(key, w) || found
 }
 
 // reopen brings back the bucket of a window that has had a final result, if it has.
@@ -145,7 +151,7 @@ func (t *tumbling) preview(key []byte, l label, changed span, watermark event.Ti
 }
 
 func (t *tumbling) describeClosed(dst, key []byte) []byte {
-	for end := range timesOf(t.archive.NextFrom) {
+	for end := range t.timesOf(t.archive.NextFrom) {
 		w := t.windowOf(end - 1)
 		r, _ := t.lastResult(key, w)
 		if r.status == counted && !t.buckets.Has(key, t.bucket(w.start)) {

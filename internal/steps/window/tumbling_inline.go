@@ -32,8 +32,19 @@ func (t *tumbling) closeInline(due *keyclock.Due) {
 	}
 }
 
+// unpack moves into its bucket a window that was inline before an edit, and reports whether it was.
+func (t *tumbling) unpack(key []byte, w span) (found bool) {
+	stored, found := t.clock.Get(w.end, key, t.inlineTagOf())
+	if found {
+		_, partial := wire.CutField(stored)
+		t.buckets.AddPartial(key, t.bucket(w.start), partial)
+		t.clock.Delete(w.end, key, t.inlineTagOf())
+	}
+	return found
+}
+
 func (t *tumbling) describeInline(dst, key []byte) []byte {
-	for end := range timesOf(t.clock.NextFrom) {
+	for end := range t.timesOf(t.clock.NextFrom) {
 		if stored, ok := t.clock.Get(end, key, t.inlineTagOf()); ok {
 			_, partial := wire.CutField(stored)
 			dst = t.describeWindow(dst, t.windowOf(end-1), t.membersIn(partial), false)
