@@ -18,7 +18,7 @@ func (s Spec) CardPath() string {
 
 func (s Spec) historyRows() int { return max(1, s.Events/historyShare) }
 
-// cardFiles are in order of time, except that rough transactions are up to two seconds out of it.
+// cardFiles are in order of time in both forms, since a peer that goes by arrival would give other features.
 func (s Spec) cardFiles() []content {
 	return []content{
 		{HistoryFile, s.historyRows(), s.transaction},
@@ -40,7 +40,7 @@ func (s Spec) Cardless(n int) []byte {
 func (s Spec) transaction(l *line, n int) {
 	l.begin(eventStream, n)
 	l.field("id").number(n)
-	l.field("ts").timestamp(s.disordered(l, s.transactionTime(n)))
+	l.field("ts").timestamp(s.transactionTime(n))
 	if s.Form == Rough {
 		l.field("payer").text(`{"card":`).number(s.key(users, n)).text(`,"tags":["new"]}`)
 	} else {

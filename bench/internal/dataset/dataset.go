@@ -47,7 +47,6 @@ type Spec struct {
 	UsersOnly      bool // events keep all their keys, but the other tables are not written
 
 	Span    time.Duration // of the clicks' times, whatever their number
-	InOrder bool          // even rough times
 	Replies bool          // the clicks come with as many replies
 }
 

@@ -154,7 +154,7 @@ func TimeOf(n int) time.Time { return firstEvent.Add(time.Duration(n) * 7 * time
 
 // disordered makes a rough time up to two seconds early.
 func (s Spec) disordered(l *line, at time.Time) time.Time {
-	if s.Form == Plain || s.InOrder {
+	if s.Form == Plain {
 		return at
 	}
 	return at.Add(-time.Duration(l.below(2000)) * time.Millisecond)

@@ -47,9 +47,8 @@ func w8Live(partitions int) Workload {
 	}
 }
 
-// w8Data is in order of time even in the rough form, so that the features have one right answer.
 func w8Data(events int) dataset.Spec {
-	return dataset.Spec{Kind: dataset.Cards, Events: events, Users: w3.Data.Users, InOrder: true}
+	return dataset.Spec{Kind: dataset.Cards, Events: events, Users: w3.Data.Users}
 }
 
 func (s Setup) w8Route(partitions int) route {
