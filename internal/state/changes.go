@@ -74,7 +74,7 @@ func (s *Store) takeChanges(file uint64, record bool) {
 // record adds an entry to the batch, if no segment says the same.
 func (r *region) record(e *memtable.Entry) {
 	if e.Flags&changed != 0 {
-		r.store.batch.Add(r.prefix, r.table.Key(e), r.valueOf(e))
+		r.store.batch.Add(r.prefix, r.table.Key(e), valueIn(r.table, e))
 	}
 }
 

@@ -11,14 +11,6 @@ type flush struct {
 	leastWord uint64 // of timers: none has a smaller keysort.Word
 }
 
-func (f *flush) valueOf(id memtable.ID) []byte {
-	e := f.table.At(id)
-	if e.Flags&present == 0 {
-		return nil
-	}
-	return f.table.Value(e)
-}
-
 // startFlush gives the region an empty table. There must be no uncommitted change.
 func (r *region) startFlush() {
 	s := r.store
@@ -36,7 +28,8 @@ func (r *region) startFlush() {
 
 func (f *flush) records(add func(key, value []byte) error) error {
 	for id := range f.table.Sorted(changed) {
-		if err := add(f.table.Key(f.table.At(id)), f.valueOf(id)); err != nil {
+		e := f.table.At(id)
+		if err := add(f.table.Key(e), valueIn(f.table, e)); err != nil {
 			return err
 		}
 	}

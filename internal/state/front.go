@@ -98,7 +98,7 @@ func (r *region) head() (h head) {
 		e := r.table.At(id)
 		key := r.table.Key(e)
 		if h.key == nil || bytes.Compare(key, h.key) <= 0 {
-			h = head{key: key, value: r.valueOf(e), id: id, stored: h.stored && bytes.Equal(key, h.key)}
+			h = head{key: key, value: valueIn(r.table, e), id: id, stored: h.stored && bytes.Equal(key, h.key)}
 			word = keysort.Word(key)
 		}
 	}

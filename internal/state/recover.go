@@ -2,11 +2,11 @@ package state
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 
 	"example.com/garnish/internal/state/commitlog"
+	"example.com/garnish/internal/state/durable"
 	"example.com/garnish/internal/state/segment"
 )
 
@@ -32,7 +32,7 @@ func (s *Store) recover() error {
 		}
 	}
 	if newestFile > 1 && !slices.Contains(names, manifestFile) && !slices.Contains(names, commitlog.FileName(1)) {
-		return missing(s.db.fs.PathJoin(s.dir, manifestFile))
+		return durable.Damaged(s.db.fs.PathJoin(s.dir, manifestFile), "is missing")
 	}
 	s.saved = m
 	s.log, err = commitlog.Open(s.db.fs, s.dir, m.Log, newestFile)
@@ -48,17 +48,13 @@ func (s *Store) recover() error {
 	return s.replay(m)
 }
 
-func missing(path string) error {
-	return fmt.Errorf("%s is missing, so the state is damaged; restore the folder from a copy or a savepoint", path)
-}
-
 func (s *Store) openLayers(m *manifest) error {
 	for _, saved := range m.Regions {
 		for _, l := range saved.Segments {
 			path := s.db.fs.PathJoin(s.dir, segmentName(l.Number))
 			seg, err := segment.Open(s.db.fs, path)
 			if errors.Is(err, os.ErrNotExist) {
-				return missing(path)
+				return durable.Damaged(path, "is missing")
 			}
 			if err != nil {
 				return err

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"fmt"
 
 	"example.com/garnish/internal/base/keysort"
@@ -93,11 +94,12 @@ func (r *region) holdsAnything() bool {
 	return key != nil
 }
 
-func (r *region) valueOf(e *memtable.Entry) []byte {
+// valueIn returns nil for an entry that says that there is none.
+func valueIn(table *memtable.Table, e *memtable.Entry) []byte {
 	if e.Flags&present == 0 {
 		return nil
 	}
-	return r.table.Value(e)
+	return table.Value(e)
 }
 
 // get returns a key's value or nil. It is valid until that changes or the store commits.
@@ -106,7 +108,7 @@ func (r *region) get(k hashedKey) []byte {
 		return nil
 	}
 	if id := r.table.Find(k.slot(), k.key); id != memtable.None {
-		return r.valueOf(r.table.At(id))
+		return valueIn(r.table, r.table.At(id))
 	}
 	if !r.mayStoreRow(k) {
 		return nil
@@ -118,20 +120,13 @@ func (r *region) get(k hashedKey) []byte {
 func (r *region) load(k hashedKey) []byte {
 	value := r.storedValue(k)
 	if len(value) >= bigValueBytes || r.store.memory.isShort() {
-		return clone(value)
+		return bytes.Clone(value)
 	}
 	e := r.table.At(r.table.Add(k.slot(), k.key, value))
 	if value != nil {
 		r.setFlags(e, present|shadows)
 	}
-	return r.valueOf(e)
-}
-
-func clone(value []byte) []byte {
-	if value == nil {
-		return nil
-	}
-	return append([]byte{}, value...)
+	return valueIn(r.table, e)
 }
 
 // assign takes a nil value for a delete.
@@ -270,9 +265,9 @@ func (r *region) count(e *memtable.Entry, sign int64) {
 	}
 }
 
-func (r *region) countDirty(bytes int64) {
-	r.listedBytes += bytes
-	r.store.memory.dirtyBytes += bytes
+func (r *region) countDirty(growth int64) {
+	r.listedBytes += growth
+	r.store.memory.dirtyBytes += growth
 }
 
 // enlist has the next commit look at an entry.

@@ -133,10 +133,7 @@ func (c *scan) offerEntry(table *memtable.Table, id memtable.ID) {
 	if !bytes.HasPrefix(key, c.prefix) || !c.precedes(key) {
 		return
 	}
-	c.key, c.value, c.stored = key, nil, false
-	if e.Flags&present != 0 {
-		c.value = table.Value(e)
-	}
+	c.key, c.value, c.stored = key, valueIn(table, e), false
 }
 
 func (c *scan) offerStored(l *layer) {

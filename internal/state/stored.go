@@ -149,7 +149,7 @@ func (r *region) warmStored(k hashedKey) {
 func (r *region) storedValue(k hashedKey) []byte {
 	if r.flush != nil {
 		if id := r.flush.table.Find(k.slot(), k.key); id != memtable.None {
-			return r.flush.valueOf(id)
+			return valueIn(r.flush.table, r.flush.table.At(id))
 		}
 	}
 	for _, l := range r.holdersOf(k) {

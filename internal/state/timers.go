@@ -62,7 +62,7 @@ func (t *Timers) Get(at event.Time, key, tag []byte) (payload []byte, ok bool) {
 	k := timerKey(t.buffer)
 	if id := r.table.Find(k.slot(), k.key); id != memtable.None {
 		r.hits++
-		payload = r.valueOf(r.table.At(id))
+		payload = valueIn(r.table, r.table.At(id))
 		return payload, payload != nil
 	}
 	payload = r.storedValue(k)

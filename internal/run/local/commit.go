@@ -187,9 +187,7 @@ func (r *Runner) commitIfDue(now time.Time) error {
 
 // settleFiles takes no lock, so that the events go on meanwhile.
 func (r *Runner) settleFiles() {
-	for _, o := range r.outputs {
-		if o.file != nil {
-			o.file.Settle()
-		}
+	for _, f := range r.openFiles() {
+		f.Settle()
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"example.com/garnish/internal/base/wire"
+	"example.com/garnish/internal/state/durable"
 )
 
 // Extent is what a log is known to hold.
@@ -40,13 +41,9 @@ func Open(fs vfs.FS, dir string, known Extent, newest uint64) (*Log, error) {
 		}
 	}
 	if l.End().before(known.End) {
-		return nil, damaged(l.path(known.End.File), "is cut short or missing")
+		return nil, durable.Damaged(l.path(known.End.File), "is cut short or missing")
 	}
 	return l, nil
-}
-
-func damaged(path, how string) error {
-	return fmt.Errorf("%s %s, so the state is damaged; restore the folder from a copy or a savepoint", path, how)
 }
 
 // measure reads the first frame of a file, which gives the length of the one before.
@@ -99,7 +96,7 @@ func (l *Log) read(number uint64, use func(*reader) error) error {
 	path := l.path(number)
 	file, err := l.fs.Open(path)
 	if errors.Is(err, os.ErrNotExist) {
-		return damaged(path, "is missing")
+		return durable.Damaged(path, "is missing")
 	}
 	if err != nil {
 		return err
@@ -112,7 +109,7 @@ func (l *Log) read(number uint64, use func(*reader) error) error {
 	r := &reader{file: file, path: path, size: info.Size(), at: Position{File: number}}
 	err = use(r)
 	if errors.Is(err, errTorn) {
-		return damaged(path, fmt.Sprintf("cannot be read at byte %d", r.at.Offset))
+		return durable.Damaged(path, fmt.Sprintf("cannot be read at byte %d", r.at.Offset))
 	}
 	return err
 }

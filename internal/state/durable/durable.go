@@ -3,9 +3,15 @@ package durable
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
+
+// Damaged returns the error for a file that has not lasted, given what is wrong with it.
+func Damaged(path, how string) error {
+	return fmt.Errorf("%s %s, so the state is damaged; restore the folder from a copy or a savepoint", path, how)
+}
 
 // SyncFolder makes the names in a folder durable.
 func SyncFolder(fs vfs.FS, dir string) error {

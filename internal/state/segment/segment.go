@@ -17,6 +17,7 @@ import (
 
 	"example.com/garnish/internal/base/keysort"
 	"example.com/garnish/internal/base/wire"
+	"example.com/garnish/internal/state/durable"
 )
 
 // smallBytes is the size up to which a segment is held in memory, to spare an open file.
@@ -149,7 +150,7 @@ func (s *Segment) readChecked(buffer []byte, from, to int64) ([]byte, error) {
 }
 
 func (s *Segment) damaged(at int64) error {
-	return fmt.Errorf("%s cannot be read at byte %d, so the state is damaged; restore the folder from a copy or a savepoint", s.Path, max(at, 0))
+	return durable.Damaged(s.Path, fmt.Sprintf("cannot be read at byte %d", max(at, 0)))
 }
 
 func (s *Segment) readSummary(buffer []byte, p *part) (summary, error) {

@@ -109,7 +109,7 @@ func (in *instance) Process(e *event.Event) {
 
 // lookAhead announces an event a little after this one.
 func (in *instance) lookAhead(e *event.Event) {
-	if ahead := e.Ahead(state.WarmAhead); ahead != nil && ahead.Fate == event.Held && ahead.Step == e.Step {
+	if ahead := keyclock.HeldAhead(e); ahead != nil {
 		key, _, _ := event.CutSized(ahead.Note)
 		in.kind.warm(key, ahead.Time)
 	}

@@ -175,9 +175,10 @@ func (s *sliding) revise(revision state.Timer) {
 }
 
 func (s *sliding) hasEvents(key []byte, w span) bool {
-	if !s.retractable {
-		return true // or it would not have been looked at
-	}
+	return !s.retractable || s.hasPanes(key, w) // one that cannot lose events would not have been looked at
+}
+
+func (s *sliding) hasPanes(key []byte, w span) bool {
 	pane, ok := s.panes.First(key, w.start)
 	return ok && pane < w.end
 }

@@ -133,11 +133,7 @@ func (s *sliding) publishInline(due *keyclock.Due, w span, l label) {
 
 // awaitsRevision reports whether a window has panes that late events of an earlier run have filled.
 func (s *sliding) awaitsRevision(key []byte, w span) bool {
-	if s.revisions.Next() > w.end {
-		return false
-	}
-	pane, ok := s.panes.First(key, w.start)
-	return ok && pane < w.end
+	return s.revisions.Next() <= w.end && s.hasPanes(key, w)
 }
 
 // describeInline appends the panes that have not closed.
