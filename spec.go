@@ -74,6 +74,14 @@ type (
 	Hold = pipeline.Hold
 	// Output is somewhere that events go.
 	Output = pipeline.Output
+	// SQLTable is a table of a database that an output writes.
+	SQLTable = pipeline.SQLTable
+	// Roll says when an output begins new files.
+	Roll = pipeline.Roll
+	// Webhook is a URL that an output posts events to.
+	Webhook = pipeline.Webhook
+	// RedisKeys is the keys of a Redis server that an output sets.
+	RedisKeys = pipeline.RedisKeys
 )
 
 // The versions that a join can take.

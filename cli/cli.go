@@ -62,7 +62,7 @@ func (p Program) Main() int {
 
 func (p Program) hasConnectors() bool {
 	c := p.Connectors
-	return len(c.Sources)+len(c.Fetchers)+len(c.Sinks)+len(c.Functions) > 0
+	return len(c.Sources)+len(c.Fetchers)+len(c.Sinks)+len(c.Destinations)+len(c.Functions) > 0
 }
 
 func (p Program) load(path string) (*config.Pipeline, error) {

@@ -1,6 +1,6 @@
 // Package connector is what a program implements to give Garnish a [Source] of
-// events or rows, a [Sink] for events, a [Fetcher] of rows by key, or a [Function]
-// for expressions. It imports nothing but the standard library.
+// events or rows, a [Sink] or [Destination] for events, a [Fetcher] of rows by key, or
+// a [Function] for expressions. It imports nothing but the standard library.
 //
 // A [Registry] gives them names:
 //

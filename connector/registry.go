@@ -3,10 +3,11 @@ package connector
 // Registry holds a program's connectors by the names that pipelines know them by.
 // The zero value holds none. It must not change once a pipeline has been given it.
 type Registry struct {
-	Sources   Sources
-	Fetchers  Fetchers
-	Sinks     Sinks
-	Functions Functions
+	Sources      Sources
+	Fetchers     Fetchers
+	Sinks        Sinks
+	Destinations Destinations
+	Functions    Functions
 }
 
 type (
@@ -16,6 +17,8 @@ type (
 	Fetchers map[string]Factory[Fetcher]
 	// Sinks are what an output may name with use.
 	Sinks map[string]Factory[Sink]
+	// Destinations are what an output may name with use, if no sink has the name.
+	Destinations map[string]Factory[Destination]
 	// Functions are what expressions may call. A built-in function's name is refused.
 	Functions map[string]Function
 )

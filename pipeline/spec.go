@@ -25,7 +25,7 @@ type Spec struct {
 	OnError        string        `setting:"on_error" doc:"The output for events that cannot be read or evaluated. Without it, such an event stops the run."`
 	OmitReasons    bool          `setting:"reasons" is:"negated" doc:"Set to false to leave the reasons for misses out of events."`
 	CommitInterval time.Duration `setting:"commit_interval" default:"100ms" doc:"How often outputs, state and positions are committed. Unless it is set, commits are up to 1s apart behind a backlog."`
-	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs and outputs are topics, or sinks that are written in Go; else local."`
+	Runner         string        `setting:"runner" enum:"local kafka" doc:"What runs the pipeline. Default: kafka if all inputs are topics and no output is a local file; else local."`
 
 	derived //nolint:unused // Package config reads it.
 }

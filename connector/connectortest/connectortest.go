@@ -1,5 +1,5 @@
 // Package connectortest checks that a connector keeps its contract. Call
-// [TestSource], [TestSink] or [TestFetcher] from a test of your own.
+// [TestSource], [TestSink], [TestDestination] or [TestFetcher] from a test of your own.
 //
 // Each runs its checks as subtests, and sets up an empty service for each. A call that
 // returns a connector.OutageError is repeated as a pipeline would repeat it, so a

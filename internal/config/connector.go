@@ -25,8 +25,19 @@ func PollInterval(s *Source) time.Duration { return ofSource(s).poll }
 // CustomFetcher returns the fetcher that an on_demand table names with use.
 func CustomFetcher(t *Table) connector.Fetcher { return ofSource(&t.Source).fetcher }
 
-// CustomSink returns the sink that an output names with use.
-func CustomSink(out *Output) connector.Sink { return hidden.Get[connector.Sink](out) }
+// madeOutput is what an output names with use. At most one of its fields is set.
+type madeOutput struct {
+	sink        connector.Sink
+	destination connector.Destination
+}
+
+// CustomSink returns the sink that an output names with use, or nil.
+func CustomSink(out *Output) connector.Sink { return hidden.Get[madeOutput](out).sink }
+
+// CustomDestination returns the destination that an output names with use, or nil.
+func CustomDestination(out *Output) connector.Destination {
+	return hidden.Get[madeOutput](out).destination
+}
 
 // Functions returns those that p's expressions may call beside the built-in ones.
 func Functions(p *Pipeline) connector.Functions { return ofPipeline(p).functions }
@@ -61,16 +72,19 @@ func (c *checker) customSource(at string, s *Source) {
 }
 
 func (c *checker) customOutput(at string, out *Output) {
-	for _, other := range given(out, "file", "topic") {
-		c.reportf(at+".use", "output %q has both %s and use; keep one", out.Name, other)
-	}
 	const why = "does not apply beside use, whose sink is given JSON; a sink's own settings go inside with"
 	c.refuse(at, out, why, "key", "key_format", "key_schema", "delete_when", "schema", "subject", "columns", "formulas")
 	if out.Format != "jsonl" {
 		c.refuse(at, out, why, "format")
 	}
 	out.Format = "jsonl"
-	*hidden.Edit[connector.Sink](out) = build(c, at, "sink", c.loader.Connectors.Sinks, out.Use, out.With)
+	registry := c.loader.Connectors
+	made := hidden.Edit[madeOutput](out)
+	if registry.Sinks[out.Use] == nil && (registry.Destinations[out.Use] != nil || len(registry.Sinks) == 0 && len(registry.Destinations) > 0) {
+		made.destination = build(c, at, "destination", registry.Destinations, out.Use, out.With)
+	} else {
+		made.sink = build(c, at, "sink", registry.Sinks, out.Use, out.With)
+	}
 }
 
 func (c *checker) bindSource(at string, s *Source) {

@@ -6,7 +6,7 @@ import (
 )
 
 // placeSetting matches the settings that only say where records are.
-var placeSetting = regexp.MustCompile(`^kafka\.|\.(sql|http)\.|^(inputs|tables|outputs)\..*\.with\.|\.history\.with\.|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
+var placeSetting = regexp.MustCompile(`^kafka\.|\.(sql|http|redis|kinesis|s3)\.|^(inputs|tables|outputs)\..*\.with\.|\.history\.with\.|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
 
 // LoadDetached is Load for a pipeline that will reach no source and no output.
 // Variables that say where those are need not be set.
@@ -45,7 +45,7 @@ func fillPlaces(p *Pipeline) {
 		}
 	}
 	for i := range p.Outputs {
-		if out := &p.Outputs[i]; out.File == "" && out.Topic == "" && out.Use == "" {
+		if out := &p.Outputs[i]; given(out, outputKinds...) == nil {
 			out.File = child("outputs", out.Name)
 		}
 	}

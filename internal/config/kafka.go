@@ -128,13 +128,13 @@ func (c *checker) webAddress(path, address string) {
 func (c *checker) runner() {
 	p, other := c.p, ""
 	for _, out := range slices.Backward(p.Outputs) {
-		if out.Topic == "" && out.Use == "" {
-			other = "output " + strconv.Quote(out.Name)
+		if WritesLocally(&out) {
+			other = "output " + strconv.Quote(out.Name) + " is a local file"
 		}
 	}
 	for _, in := range slices.Backward(p.Inputs) {
 		if !ReadsTopics(&in.Source) {
-			other = "input " + strconv.Quote(in.Name)
+			other = "input " + strconv.Quote(in.Name) + " is not a topic"
 		}
 	}
 	if p.Runner == "" {
@@ -147,7 +147,7 @@ func (c *checker) runner() {
 		return
 	}
 	if other != "" {
-		c.reportf("runner", "runner: kafka needs every input and output to be a topic, and %s is not; use runner: local", other)
+		c.reportf("runner", "runner: kafka reads only topics and writes no local file, but %s; use runner: local", other)
 		return
 	}
 	for i, t := range p.Tables {

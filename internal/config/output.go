@@ -5,6 +5,13 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"example.com/garnish/internal/data/expr"
+)
+
+var (
+	outputKinds  = []string{"file", "topic", "sql", "http", "redis", "use"}
+	fileSettings = []string{"roll"}
 )
 
 // Extensions that promise what no output writes.
@@ -15,6 +22,9 @@ var (
 	}
 	packedExtensions = []string{"7z", "br", "bz2", "gz", "gzip", "lz4", "snappy", "tar", "tgz", "xz", "zip", "zst", "zstd"}
 )
+
+// WritesLocally reports whether an output is a file of this machine, or its standard output.
+func WritesLocally(out *Output) bool { return out.File != "" && !urlScheme.MatchString(out.File) }
 
 // HasColumns reports whether an output is written as rows under a header.
 func HasColumns(out *Output) bool { return out.Format == "csv" || out.Format == "tsv" }
@@ -50,25 +60,60 @@ func (c *checker) output(at string, out *Output) {
 	if slices.Contains(missActions, out.Name) {
 		c.reportf(at, "an output cannot be named %q, which has its own meaning in on_miss", out.Name)
 	}
+	kinds := given(out, outputKinds...)
+	if len(kinds) > 1 {
+		c.reportf(child(at, kinds[1]), "output %q has both %s and %s; keep one", out.Name, kinds[0], kinds[1])
+		out.Format = "jsonl"
+		return
+	}
+	if len(kinds) == 1 && kinds[0] != "file" {
+		c.refuse(at, out, "applies only to a file", fileSettings...)
+	}
 	if out.Use != "" || c.isFaulty(at+".use") {
 		c.customOutput(at, out)
 		return
 	}
 	c.refuse(at, out, "needs use, the sink that takes these settings", "with")
-	if out.Topic != "" {
+	isFaulty := func(kind string) bool { return c.isFaulty(child(at, kind)) }
+	switch {
+	case out.Topic != "":
 		c.topicOutput(at, out)
 		c.refuse(at, out, "applies only to CSV files", "formulas")
-	} else if !c.isFaulty(at + ".topic") {
+	case out.SQL != nil:
+		c.sqlOutput(at, out)
+	case out.HTTP != nil:
+		c.httpOutput(at, out)
+	case out.Redis != nil:
+		c.redisOutput(at, out)
+	case !slices.ContainsFunc(outputKinds[1:], isFaulty):
 		c.fileOutput(at, out)
+	}
+}
+
+// takesJSON checks an output of a kind that has one way of writing events.
+func (c *checker) takesJSON(at string, out *Output, kind string) {
+	why := "does not apply to " + kind
+	c.refuse(at, out, why, "key_format", "key_schema", "schema", "subject", "formulas")
+	if out.Format != "jsonl" {
+		c.refuse(at, out, why, "format")
+	}
+	out.Format = "jsonl"
+}
+
+// deleteWhen checks the condition on which an output deletes.
+func (c *checker) deleteWhen(at string, out *Output) {
+	if tables, _ := expr.Check(out.DeleteWhen); len(tables) > 0 { // a wrong expression has been reported
+		c.reportf(at+".delete_when", "an output cannot look up table %q; do that in a step, as in set: {_deleted: ...}", tables[0])
 	}
 }
 
 func (c *checker) fileOutput(at string, out *Output) {
 	if out.File == "" && !c.hasUnread(at) {
-		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output; or topic", out.Name)
+		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output; or topic, sql, http or redis", out.Name)
 	}
 	c.refuse(at, out, "applies only to a topic", "key", "key_format", "key_schema", "schema", "subject")
 	c.refuse(at, out, "does not apply to a file, from which nothing can be deleted; drop such events with a filter", "delete_when")
+	c.refuse(at, out, "is not built yet", "roll")
 	if err := CheckPath(out.File); err != nil {
 		c.reportf(at+".file", "%v", err)
 	}

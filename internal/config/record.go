@@ -1,10 +1,6 @@
 package config
 
-import (
-	"slices"
-
-	"example.com/garnish/internal/data/expr"
-)
+import "slices"
 
 // HasRecords reports whether events come from a topic or go to one, and so have keys and headers.
 func HasRecords(p *Pipeline) bool {
@@ -28,7 +24,5 @@ func (c *checker) outputRecords(at string, out *Output) {
 	if len(out.Key) > 1 && slices.Contains([]string{"long", "int", "bytes"}, out.KeyFormat) {
 		c.reportf(at+".key_format", "key_format: %s writes one field, and key has %d; use json, avro or protobuf", out.KeyFormat, len(out.Key))
 	}
-	if tables, _ := expr.Check(out.DeleteWhen); len(tables) > 0 { // a wrong expression has been reported
-		c.reportf(at+".delete_when", "an output cannot look up table %q; do that in a step, as in set: {_deleted: ...}", tables[0])
-	}
+	c.deleteWhen(at, out)
 }

@@ -47,6 +47,15 @@ func Redactor(p *Pipeline) func(string) string {
 	}
 	for _, out := range p.Outputs {
 		secrets = append(secrets, withSecrets("", map[string]any(out.With))...)
+		if out.SQL != nil {
+			secrets = append(secrets, urlSecrets(out.SQL.URL)...)
+		}
+		if out.Redis != nil {
+			secrets = append(secrets, urlSecrets(out.Redis.URL)...)
+		}
+		if out.HTTP != nil {
+			secrets = append(secrets, requestSecrets(out.HTTP.URL, out.HTTP.Headers)...)
+		}
 	}
 	for _, s := range Sources(p) {
 		secrets = append(secrets, withSecrets("", map[string]any(s.With))...)
@@ -54,10 +63,7 @@ func Redactor(p *Pipeline) func(string) string {
 			secrets = append(secrets, urlSecrets(s.SQL.URL)...)
 		}
 		if s.HTTP != nil {
-			secrets = append(secrets, urlSecrets(s.HTTP.URL)...)
-			for name, value := range s.HTTP.Headers {
-				secrets = append(secrets, headerSecrets(name, value)...)
-			}
+			secrets = append(secrets, requestSecrets(s.HTTP.URL, s.HTTP.Headers)...)
 		}
 	}
 	// The longest go first, so that no part of one is left around a shorter one.
@@ -211,6 +217,14 @@ func withSecrets(name string, value any) (secrets []secret) {
 // settings, a plain "key" is taken to name a field.
 func isSecretSetting(name string) bool {
 	return name != "key" && secretName.MatchString(name) && !publicName.MatchString(name)
+}
+
+func requestSecrets(address string, headers map[string]string) []secret {
+	secrets := urlSecrets(address)
+	for name, value := range headers {
+		secrets = append(secrets, headerSecrets(name, value)...)
+	}
+	return secrets
 }
 
 func headerSecrets(name, value string) []secret {

@@ -79,9 +79,6 @@ func (c *checker) topicSource(at string, s *Source) {
 
 func (c *checker) topicOutput(at string, out *Output) {
 	c.topic(at+".topic", out.Topic)
-	if out.File != "" {
-		c.reportf(at+".topic", "output %q has both file and topic; keep one", out.Name)
-	}
 	c.refuse(at, out, "applies only to CSV files; shape events with remove", "columns")
 	switch out.Format {
 	case "", "json":

@@ -114,6 +114,9 @@ type OutputTraits struct {
 	Path string
 	// Topic says that its events become Kafka messages.
 	Topic bool
+	// Deletes says that it follows delete_when. A destination then finds "_deleted":true
+	// in each event that deletes, and in no other.
+	Deletes bool
 }
 
 // Stdout reports whether the output is standard output.

@@ -22,6 +22,8 @@ type Output struct {
 	Encoder task.Encoder
 	// Sink is used instead of them all if it is not nil. It takes JSON Lines.
 	Sink connector.Sink
+	// Destination is used as a Sink is, but after each commit.
+	Destination connector.Destination
 }
 
 // needsCommits reports that the output shows its events only once they are committed.
