@@ -29,7 +29,7 @@ type mysqlServer struct {
 }
 
 func newMySQL(address string) (database, error) {
-	config, err := mysqlConfig(address)
+	config, err := MySQLConfig(address)
 	if err != nil {
 		return nil, err
 	}

@@ -16,9 +16,9 @@ import (
 
 const mysqlUTC = "'+00:00'"
 
-// mysqlConfig turns a URL into the driver's settings. Beside the driver's own
+// MySQLConfig turns a URL into the driver's settings. Beside the driver's own
 // parameters it takes the ones that the mysql client has for TLS and sockets.
-func mysqlConfig(address string) (*mysql.Config, error) {
+func MySQLConfig(address string) (*mysql.Config, error) {
 	u, err := url.Parse(address)
 	if err != nil || checkURL(address) != nil {
 		return nil, errMalformedURL

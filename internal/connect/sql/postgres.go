@@ -35,6 +35,15 @@ type postgres struct {
 }
 
 func newPostgres(address string) (database, error) {
+	config, err := PostgresConfig(address)
+	if err != nil {
+		return nil, err
+	}
+	return &postgres{config: config}, nil
+}
+
+// PostgresConfig turns a URL into the driver's settings. Its errors do not quote the URL.
+func PostgresConfig(address string) (*pgconn.Config, error) {
 	if err := checkURL(address); err != nil {
 		return nil, err
 	}
@@ -56,7 +65,7 @@ func newPostgres(address string) (database, error) {
 	if config.RuntimeParams["application_name"] == "" {
 		config.RuntimeParams["application_name"] = "garnish"
 	}
-	return &postgres{config: config}, nil
+	return config, nil
 }
 
 func (p *postgres) query(ctx context.Context, text string, args []string) (cursor, error) {

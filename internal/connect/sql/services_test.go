@@ -38,7 +38,7 @@ func postgresWith(t *testing.T, statements string) string {
 func mysqlWith(t *testing.T, statements ...string) string {
 	t.Helper()
 	address := testkit.Service(t, "GARNISH_TEST_MYSQL")
-	config, err := mysqlConfig(address + "?sql_mode=''")
+	config, err := MySQLConfig(address + "?sql_mode=''")
 	if err != nil {
 		t.Fatal(err)
 	}

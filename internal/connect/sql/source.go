@@ -146,6 +146,11 @@ func (s *Source) explain(ctx context.Context, err error) error {
 	return named
 }
 
+// IsTransient reports whether an error of any of the drivers may pass if the work is repeated.
+func IsTransient(err error) bool {
+	return new(postgres).transient(err) || new(mysqlServer).transient(err) || new(sqliteFile).transient(err)
+}
+
 // networkFailed reports whether a server could not be reached, or went away.
 func networkFailed(err error) bool {
 	if op, ok := errors.AsType[*net.OpError](err); ok {

@@ -200,7 +200,7 @@ func TestBadURLsShowNoPassword(t *testing.T) {
 }
 
 func TestMySQLConfig(t *testing.T) {
-	c, err := mysqlConfig("mariadb://a%40b:p%2F%3F@[::1]/shop?sslMode=VERIFY_IDENTITY&timeout=1.5s&parseTime=true&time_zone='%2B02:00'")
+	c, err := MySQLConfig("mariadb://a%40b:p%2F%3F@[::1]/shop?sslMode=VERIFY_IDENTITY&timeout=1.5s&parseTime=true&time_zone='%2B02:00'")
 	if err != nil || c.User != "a@b" || c.Passwd != "p/?" || c.Addr != "[::1]:3306" || c.DBName != "shop" || c.ParseTime ||
 		c.TLS.InsecureSkipVerify || c.AllowFallbackToPlaintext || c.Timeout.Seconds() != 1.5 || c.Params["time_zone"] != "'+02:00'" {
 		t.Errorf("got %+v, %v", c, err)

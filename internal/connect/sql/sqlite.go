@@ -24,21 +24,26 @@ type sqliteFile struct {
 	db   *sql.DB
 }
 
-func newSQLite(address string) (database, error) {
-	path := strings.TrimPrefix(strings.TrimPrefix(address, "sqlite:"), "//")
+// SQLiteFile returns the path in a URL, and the driver's name for that file, which parameters may follow.
+func SQLiteFile(address string) (path, uri string, err error) {
+	path = strings.TrimPrefix(strings.TrimPrefix(address, "sqlite:"), "//")
 	if path == "" {
-		return nil, errors.New("write the file's path after sqlite:, as in sqlite:shop.db")
+		return "", "", errors.New("write the file's path after sqlite:, as in sqlite:shop.db")
 	}
 	absolute, err := filepath.Abs(path)
 	if err != nil {
+		return "", "", err
+	}
+	file := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/")}
+	return path, file.String(), nil
+}
+
+func newSQLite(address string) (database, error) {
+	path, uri, err := SQLiteFile(address)
+	if err != nil {
 		return nil, err
 	}
-	uri := url.URL{
-		Scheme:   "file",
-		Path:     "/" + strings.TrimPrefix(filepath.ToSlash(absolute), "/"),
-		RawQuery: "mode=ro&_pragma=query_only(1)&_pragma=busy_timeout(250)",
-	}
-	db, err := sql.Open("sqlite", uri.String())
+	db, err := sql.Open("sqlite", uri+"?mode=ro&_pragma=query_only(1)&_pragma=busy_timeout(250)")
 	if err != nil {
 		return nil, err
 	}
