@@ -35,13 +35,18 @@ func (customKind) identity(src *config.Source, _ string) Identity {
 // open leaves the source of a trial as it finds it: nothing is acknowledged, and
 // nothing is read that a run would then miss.
 func (k customKind) open(o *Opener, r request) (source.Source, error) {
-	switch {
-	case o.Trial && k.traits(&r.Source).Unrepeatable:
+	if o.Trial && k.traits(&r.Source).Unrepeatable {
 		return nil, fmt.Errorf("source %s cannot be read twice, so a sample would take events away from the run; try them from a file with garnish diff --events", r.Use)
-	case r.role == asInput && !o.Trial:
-		return custom.NewInput(r.name, &r.Source, o.Retry, o.Log), nil
 	}
-	return custom.NewTable(r.name, &r.Source), nil
+	return o.adapt(r, custom.Registered(&r.Source)), nil
+}
+
+// adapt returns a connector.Source as the engine reads it.
+func (o *Opener) adapt(r request, of custom.Connector) source.Source {
+	if r.role == asInput && !o.Trial {
+		return custom.NewInput(r.name, of, &r.Source, o.Retry, o.Log)
+	}
+	return custom.NewTable(r.name, of, &r.Source)
 }
 
 //nolint:unparam // The error is fetchingKind's.

@@ -35,7 +35,7 @@ func (s *Source) openLister(ctx context.Context, from source.Position) (source.R
 
 // Beginning is the lister's only position. It tells whose its partitions' are.
 func (l *lister) Beginning() source.Position {
-	return source.Position{Mark: "the partitions of " + l.settings.Use}
+	return source.Position{Mark: "the partitions of " + l.connector.Name}
 }
 
 // TakePartitions implements source.Lister.

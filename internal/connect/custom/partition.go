@@ -52,7 +52,7 @@ func (p *partition) open(ctx context.Context) error {
 	}
 	var after []byte
 	after = append(after, p.position...) // nil at the beginning, and the reader's to keep
-	reader, err := guard.Get(p.of.title(), func() (connector.Reader, error) { return p.of.source.Open(ctx, p.name, after) })
+	reader, err := guard.Get(p.of.title(), func() (connector.Reader, error) { return p.of.connector.Source.Open(ctx, p.name, after) })
 	if err != nil {
 		return p.describe(ctx, err)
 	}

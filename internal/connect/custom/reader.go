@@ -70,7 +70,7 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, refill func(context.
 	began := time.Now()
 	trail := r.newTrail()
 	cursorAt := trail.cursorAt
-	c.Start = source.Position{Origin: r.origin, Offset: r.count, Line: r.count, Mark: r.settings.Use, Cursor: cursorAt(r.count)}
+	c.Start = source.Position{Origin: r.origin, Offset: r.count, Line: r.count, Mark: r.connector.Name, Cursor: cursorAt(r.count)}
 	for size := 0; p != nil; p = r.next() {
 		taken := p.take()
 		trail.add(p.name, taken.Position)

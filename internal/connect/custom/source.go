@@ -22,13 +22,27 @@ import (
 	"example.com/garnish/internal/data/source"
 )
 
+// Connector is a connector.Source, whether a program has registered it or it is built in.
+type Connector struct {
+	// Name is stored in its positions, which tells them from those of other connectors.
+	Name   string
+	Source connector.Source
+	// Poll is the PollInterval of a live source.
+	Poll time.Duration
+}
+
+// Registered returns the connector that a source names with use.
+func Registered(settings *config.Source) Connector {
+	return Connector{Name: settings.Use, Source: config.CustomSource(settings), Poll: config.PollInterval(settings)}
+}
+
 // Source is a connector.Source as a source.Source. Its reader is a source.Log if
 // the source is live, and source.Draining if it is ephemeral.
 type Source struct {
-	name     string // of the input, the table or the step
-	origin   string // of its records
-	settings *config.Source
-	source   connector.Source
+	name      string // of the input, the table or the step
+	origin    string // of its records
+	settings  *config.Source
+	connector Connector
 
 	isInput bool
 	retry   wait.Policy
@@ -42,18 +56,18 @@ type Source struct {
 // NewInput returns the source of an input. Its reader is a source.Acknowledger. It sits
 // out outages as the policy says, and asks a live source no more often than that allows.
 // If the source has partitions, that is so of each, and its own reader is a source.Lister.
-func NewInput(name string, settings *config.Source, retry wait.Policy, log *slog.Logger) *Source {
-	return &Source{name: name, origin: name, settings: settings, source: config.CustomSource(settings), isInput: true, retry: retry, log: log}
+func NewInput(name string, of Connector, settings *config.Source, retry wait.Policy, log *slog.Logger) *Source {
+	return &Source{name: name, origin: name, settings: settings, connector: of, isInput: true, retry: retry, log: log}
 }
 
 // NewTable returns the source of a table or a history. Its reader returns outages,
 // after which it can be read again, and asks a live source at every probe.
-func NewTable(name string, settings *config.Source) *Source {
-	return &Source{name: name, origin: name, settings: settings, source: config.CustomSource(settings), retry: wait.Never}
+func NewTable(name string, of Connector, settings *config.Source) *Source {
+	return &Source{name: name, origin: name, settings: settings, connector: of, retry: wait.Never}
 }
 
-func (s *Source) title() string               { return "source " + s.settings.Use }
-func (s *Source) pollInterval() time.Duration { return config.PollInterval(s.settings) }
+func (s *Source) title() string               { return "source " + s.connector.Name }
+func (s *Source) pollInterval() time.Duration { return s.connector.Poll }
 
 func (s *Source) persist(ctx context.Context, try func() error) error {
 	return s.retry.Do(ctx, s.log, "input "+s.name, try)
@@ -61,17 +75,17 @@ func (s *Source) persist(ctx context.Context, try func() error) error {
 
 // IsEphemeral reports whether its records cannot be read again.
 func (s *Source) IsEphemeral() bool {
-	_, ok := s.source.(connector.Ephemeral)
+	_, ok := s.connector.Source.(connector.Ephemeral)
 	return ok
 }
 
 func (s *Source) isLive() bool {
-	_, ok := s.source.(connector.Live)
+	_, ok := s.connector.Source.(connector.Live)
 	return ok
 }
 
 func (s *Source) isPartitioned() bool {
-	_, ok := s.source.(connector.Partitioned)
+	_, ok := s.connector.Source.(connector.Partitioned)
 	return ok
 }
 
@@ -82,7 +96,7 @@ func (s *Source) partitionNames(ctx context.Context) ([]string, error) {
 	if !s.readsSeveral() {
 		return []string{s.only}, nil
 	}
-	partitioned := s.source.(connector.Partitioned)
+	partitioned := s.connector.Source.(connector.Partitioned)
 	names, err := guard.Get(s.title(), func() ([]string, error) { return partitioned.Partitions(ctx) })
 	if err != nil {
 		return nil, describe(ctx, s.name, err)
@@ -133,12 +147,12 @@ func (s *Source) positionsAt(from source.Position) (url.Values, error) {
 		return positions, nil
 	}
 	fitsPartitions := len(positions) == 0 || positions.Has("") != s.isPartitioned()
-	if err != nil || from.Mark != s.settings.Use || !fitsPartitions {
+	if err != nil || from.Mark != s.connector.Name || !fitsPartitions {
 		return nil, s.errForeignPosition()
 	}
 	return positions, nil
 }
 
 func (s *Source) errForeignPosition() error {
-	return fmt.Errorf("%s: the saved position is not one of source %s: %w", s.name, s.settings.Use, source.ErrReplaced)
+	return fmt.Errorf("%s: the saved position is not one of source %s: %w", s.name, s.connector.Name, source.ErrReplaced)
 }

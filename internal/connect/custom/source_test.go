@@ -85,12 +85,14 @@ func resolve(t *testing.T, of connector.Source, settings config.Source) *config.
 
 func newInput(t *testing.T, of connector.Source, settings config.Source) *custom.Source {
 	t.Helper()
-	return custom.NewInput("in", resolve(t, of, settings), wait.Forever, slog.New(slog.DiscardHandler))
+	resolved := resolve(t, of, settings)
+	return custom.NewInput("in", custom.Registered(resolved), resolved, wait.Forever, slog.New(slog.DiscardHandler))
 }
 
 func newTable(t *testing.T, of connector.Source, settings config.Source) *custom.Source {
 	t.Helper()
-	return custom.NewTable("in", resolve(t, of, settings))
+	resolved := resolve(t, of, settings)
+	return custom.NewTable("in", custom.Registered(resolved), resolved)
 }
 
 // openFirst opens partition a of an input.
