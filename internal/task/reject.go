@@ -55,7 +55,7 @@ func (t *Task) unmasked(e *event.Event) []*event.Path {
 	return t.Links[e.Step].Unmasked
 }
 
-// AppendRejection appends the report of a table's bad record, as an output's encoder writes it.
+// AppendRejection appends the report of a table's bad record or a refused event, as an output's encoder writes it.
 func (c *Chain) AppendRejection(dst []byte, encoder Encoder, rejection intake.Rejection) ([]byte, error) {
 	e := event.NewBatch(c.Env.Layout).Add()
 	if err := e.Load(rejection.JSON(c.Redact)); err != nil {
@@ -64,7 +64,7 @@ func (c *Chain) AppendRejection(dst []byte, encoder Encoder, rejection intake.Re
 	e.Fail(rejection.Err) // which lets the encoder shorten it
 	dst, err := encoder.Append(dst, e)
 	if err != nil {
-		return nil, fmt.Errorf("%s: output %s cannot take the report of this bad record: %w", rejection.Place, c.Env.Pipeline.OnError, err)
+		return nil, fmt.Errorf("%s: output %s cannot take the report of this bad record: %w", rejection.Position(), c.Env.Pipeline.OnError, err)
 	}
 	return dst, nil
 }

@@ -144,6 +144,9 @@ type Counts struct {
 	Parked  int64
 }
 
+// CountErrors adds bad events that an output has found.
+func (t *Task) CountErrors(events int64) { t.counts.Errors += events }
+
 // Open starts a task from what is in its store.
 func Open(cfg Config) (*Task, error) {
 	t := &Task{Chain: cfg.Chain, partitions: cfg.Partitions, store: cfg.Store, byLink: make([]*statefulLink, len(cfg.Chain.Links))}

@@ -59,7 +59,11 @@ func (customKind) outputTraits(*config.Output) OutputTraits { return OutputTrait
 func (customKind) prepare(_ context.Context, o *Opener, outputs *Outputs, number int) error {
 	settings := &o.Pipeline.Outputs[number]
 	entry := &outputs.All[number]
-	entry.Sink = custom.NewSink(settings)
+	if config.CustomDestination(settings) != nil {
+		entry.Destination = custom.NewDestination(settings)
+	} else {
+		entry.Sink = custom.NewSink(settings)
+	}
 	entry.Identity = config.CustomIdentity(settings.Use, settings.With)
 	return nil
 }

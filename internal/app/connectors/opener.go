@@ -39,6 +39,8 @@ type Opener struct {
 	UntilEnd bool
 	// Trial says that outputs are discarded, and that no schema is registered.
 	Trial bool
+	// StateOnly says that only the state is worked on, so destinations need not be up.
+	StateOnly bool
 	// Connected, unless it is nil, hears of the connection to Kafka.
 	Connected func(*kafka.Cluster)
 
@@ -168,6 +170,11 @@ func (o *Opener) Outputs(ctx context.Context, records []*record.Output) (*Output
 		entry.Name = settings.Name
 		if err := kindOfOutput(settings).prepare(ctx, o, outputs, i); err != nil {
 			return nil, err
+		}
+		if entry.Destination != nil {
+			if err := o.adoptDestination(ctx, outputs, i); err != nil {
+				return nil, err
+			}
 		}
 		if o.Trial {
 			discarded := file.Target{Path: StandardStream, Array: entry.File.Array}

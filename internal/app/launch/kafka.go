@@ -106,7 +106,7 @@ func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, 
 	}
 	runner, err = kafka.New(kafka.Config{
 		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Histories: histories, Inputs: inputs,
-		RecordLimits: outputs.MaxRecordBytes, Sinks: outputs.Sinks(),
+		RecordLimits: outputs.MaxRecordBytes, Sinks: outputs.Sinks(), Destinations: outputs.Destinations(),
 		DB: s.DB, Instance: s.Store, From: from,
 		Orders: kafka.Orders{Reset: j.options.Reset, ReplayFrom: j.options.ReplayFrom}, CheckReset: j.edit.CheckResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (load.Set, error) {

@@ -69,11 +69,12 @@ func (p *Plan) compileSteps() (problems config.Problems) {
 	return problems
 }
 
-// compileRecords binds the fields that topic outputs read, while the layout still takes names.
+// compileRecords binds the fields that outputs with keys read, while the layout still takes names.
 func (p *Plan) compileRecords() (problems config.Problems) {
 	p.Chain.Records = make([]*record.Output, len(p.Pipeline.Outputs))
 	for i, o := range p.Pipeline.Outputs {
-		if !connectors.TraitsOfOutput(&o).Topic {
+		traits := connectors.TraitsOfOutput(&o)
+		if !traits.Topic && !traits.Deletes {
 			continue
 		}
 		var err error

@@ -182,7 +182,9 @@ func (a *Archive) catchUp(ctx context.Context, s *storage.Storage, writable bool
 			return err
 		}
 	}
-	outputs, err := a.opener().Outputs(ctx, a.plan.Chain.Records)
+	opener := a.opener()
+	opener.StateOnly = true
+	outputs, err := opener.Outputs(ctx, a.plan.Chain.Records)
 	if err != nil {
 		return err
 	}

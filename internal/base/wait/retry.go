@@ -18,6 +18,10 @@ const (
 	reminderInterval  = 30 * time.Second
 )
 
+// ErrGaveUp is wrapped by the error of an output that was still being waited for when
+// its time ran out. Unlike a cancelled read, that leaves work undone.
+var ErrGaveUp = errors.New("gave up waiting for it as the run was ending")
+
 // Policy says what is done about an outage.
 type Policy uint8
 

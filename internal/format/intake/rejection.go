@@ -10,8 +10,8 @@ import (
 
 // Rejection is a bad event or row, as the on_error output gets it.
 type Rejection struct {
-	Source string // the input or table
-	Place  event.Place
+	Source string      // the input or table, or the output that refused the event
+	Place  event.Place // zero for a refused event
 	Step   string
 	Err    error
 	Raw    []byte
@@ -19,10 +19,18 @@ type Rejection struct {
 	TopicID string
 }
 
+// Position says where the record is.
+func (r Rejection) Position() string {
+	if r.Place == (event.Place{}) {
+		return "output " + r.Source
+	}
+	return r.Place.String()
+}
+
 // JSON returns the rejection as one object. What it says of the record goes through
 // redact, unless that is nil. The record itself stays as it is.
 func (r Rejection) JSON(redact func(string) string) []byte {
-	position := r.Place.String()
+	position := r.Position()
 	message := r.Err.Error()
 	if redact != nil {
 		position = redact(position)

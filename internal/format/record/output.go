@@ -14,20 +14,25 @@ import (
 type Serializer func(dst, value []byte) ([]byte, error)
 
 // Output decides the key of each record of a topic output, and which records are
-// tombstones. It is safe for concurrent use.
+// tombstones. Of a destination, it decides only which events delete. It is safe for concurrent use.
 type Output struct {
-	Topic string
+	Topic string // "" for a destination
 	// DeleteWhen is nil for the default, which needs no expression's machinery.
 	DeleteWhen *expr.Program
 
+	title       string
 	key         []*event.Path
 	format      Format
 	deleted, op *event.Path
 }
 
-// NewOutput compiles a topic output's settings.
+// NewOutput compiles an output's settings.
 func NewOutput(out *config.Output, layout *event.Layout) (o *Output, err error) {
 	o = &Output{Topic: out.Topic, format: Format(out.KeyFormat), deleted: layout.Path("_deleted"), op: layout.Path("_op")}
+	o.title = "output " + out.Name
+	if out.Topic != "" {
+		o.title = "topic " + out.Topic
+	}
 	for _, field := range out.Key {
 		o.key = append(o.key, layout.Path(field))
 	}
@@ -138,19 +143,15 @@ var errKeylessDelete = errors.New("this event is a delete and has no key, so no 
 // Deletes reports whether an event's record, which has the given key, is a tombstone.
 func (o *Output) Deletes(e *event.Event, key Key) (deletes bool, err error) {
 	switch {
-	case e.Fate == event.Failed: // it holds a report
-	case o.DeleteWhen != nil:
-		deletes, err = o.DeleteWhen.Bool(e, nil)
-		if err != nil {
-			return false, fmt.Errorf("delete_when of topic %s: %w", o.Topic, err)
-		}
-	case e.Change == event.Provisional && o.key == nil:
-		// Many results share the key that a step gives them, so a tombstone would not say which is gone.
-	case key != NoKey || o.key != nil: // a topic without keys is a plain log, whose records delete nothing
-		deletes = string(e.Get(o.deleted)) == "true" || string(e.Get(o.op)) == `"d"`
+	case o.DeleteWhen != nil || o.key != nil:
+	case e.Change == event.Provisional:
+		return false, nil // many results share the key that a step gives them, so a tombstone would not say which is gone
+	case key == NoKey:
+		return false, nil // a topic without keys is a plain log, whose records delete nothing
 	}
+	deletes, err = o.isDelete(e)
 	if deletes && key == NoKey {
 		return false, fmt.Errorf("topic %s: %w", o.Topic, errKeylessDelete)
 	}
-	return deletes, nil
+	return deletes, err
 }

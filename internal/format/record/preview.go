@@ -16,6 +16,10 @@ type Preview struct {
 
 // Preview fails where writing the event would, but that it tries no schema.
 func (o *Output) Preview(e *event.Event) (p Preview, err error) {
+	if o.Topic == "" {
+		p.Tombstone, err = o.isDelete(e)
+		return p, err
+	}
 	_, key, err := o.AppendKey(nil, e, nil)
 	if err != nil {
 		return p, err

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 
 	"example.com/garnish/internal/data/event"
@@ -40,15 +41,21 @@ func (d *Driver) Commit(ctx context.Context) error {
 }
 
 // CommitLast is Commit for a task that is stopping. It leaves the next stage with
-// the task's watermark, and the store with nothing that a sink has yet to be told.
+// the task's watermark, and the store with nothing that an output has yet to be told.
 func (d *Driver) CommitLast(ctx context.Context) error {
 	if err := d.SendMarks(ctx); err != nil {
 		return err
 	}
-	if err := d.Commit(ctx); err != nil || len(d.sinks.writers) == 0 {
-		return err
+	if !d.sinks.held {
+		if err := d.Fail(d.drain(ctx)); err != nil {
+			return err
+		}
 	}
-	return d.Commit(ctx)
+	err := d.Commit(ctx)
+	if err == nil && len(d.sinks.writers) > 0 {
+		err = d.Commit(ctx)
+	}
+	return cmp.Or(err, d.refusal)
 }
 
 // Heartbeat is Commit for a task that has read all that this run is to read, and is
@@ -83,8 +90,16 @@ func (d *Driver) commit(ctx context.Context) error {
 	if err := d.sendMarks(ctx); err != nil {
 		return err
 	}
+	if err := d.ship(ctx); err != nil {
+		return err
+	}
 	if !d.pending() {
 		return nil
+	}
+	for _, to := range d.destinations {
+		if err := to.Save(); err != nil {
+			return err
+		}
 	}
 	if err := d.sinks.prepare(ctx); err != nil {
 		return err
@@ -100,6 +115,9 @@ func (d *Driver) commit(ctx context.Context) error {
 		return err
 	}
 	d.dirty = false
+	for _, to := range d.destinations {
+		to.Dispatch()
+	}
 	return d.sinks.commit(ctx)
 }
 

@@ -3,12 +3,15 @@
 // goroutine. The local runner, the Kafka runner, the sandbox and the simulation
 // differ only in their [Input], their [Committer] and when they call it.
 //
-//	Input.Fill -> Prepare -> Advance -> Committer.Write, Transport.Send, sinks' Write
-//	Commit: marks -> sinks' Prepare -> Committer.Commit -> sinks' Commit
+//	Input.Fill -> Prepare -> Advance -> Committer.Write, Transport.Send, sinks' and spools' Write
+//	Commit: marks -> spools' Seal -> sinks' Prepare -> Committer.Commit -> spools' Dispatch, sinks' Commit
 package driver
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"log/slog"
 	"time"
 
 	"example.com/garnish/connector"
@@ -23,6 +26,14 @@ type Input interface {
 	// Fill gives an empty job its tables, the status of each partition, and the next
 	// records if there are any. It returns io.EOF when no job is to follow.
 	Fill(ctx context.Context, job *task.Job) error
+}
+
+// Receipts is told how shipments have fared, as part of the next commit.
+type Receipts interface {
+	// Delivered counts the events that an output has taken.
+	Delivered(output int, events int64)
+	// Refused is Committer.Write for the on_error output alone.
+	Refused(ctx context.Context, reports task.Output) error
 }
 
 // Config is what a driver is made of.
@@ -41,6 +52,10 @@ type Config struct {
 	Transport exchange.Transport
 	// Sinks are the outputs that the committer does not write, by number.
 	Sinks map[int]connector.Sink
+	// Destinations are others that it does not write. They need Receipts and Log.
+	Destinations map[int]connector.Destination
+	Receipts     Receipts
+	Log          *slog.Logger
 
 	ChunkBytes int
 	// RevisionPeriod is how long the revisions of a result are gathered.
@@ -60,6 +75,11 @@ type Driver struct {
 	task   *task.Task       // nil until Start
 	sender *exchange.Sender // nil in the last stage
 	sinks  sinks
+
+	destinations []destination
+	opened       bool  // the sinks and destinations are
+	draining     bool  // shipments are sealed whether they are due or not
+	refusal      error // the first that had no on_error output to go to
 
 	senders  exchange.Senders // as of the task's last record
 	readAt   event.Time       // a wall time by which all that the task has had was written
@@ -165,7 +185,10 @@ func (d *Driver) Advance(ctx context.Context, job *Job, now event.Time) (more bo
 	if err == nil && d.cfg.Store != nil && d.cfg.Store.Full() {
 		err = d.MakeRoom(ctx)
 	}
-	return more, err
+	if err == nil {
+		err = d.Fail(d.awaitDestinations(ctx))
+	}
+	return more, cmp.Or(err, d.refusal)
 }
 
 // follow notes how far the task has come through a job.
@@ -195,8 +218,8 @@ func (d *Driver) write(ctx context.Context, job *Job, more bool) error {
 		var err error
 		if output == len(d.cfg.Chain.Encoders) {
 			err = d.cfg.Transport.Send(ctx, d.sender.Events(events, d.readAt))
-		} else if d.cfg.Sinks[output] != nil {
-			err = d.sinks.write(ctx, output, events.Data)
+		} else {
+			err = d.writeConnector(ctx, output, events.Data)
 		}
 		if err != nil {
 			return err
@@ -205,6 +228,19 @@ func (d *Driver) write(ctx context.Context, job *Job, more bool) error {
 	err := d.cfg.Committer.Write(ctx, job.Job, more)
 	job.ClearOutputs()
 	return err
+}
+
+// writeConnector does nothing for an output that the committer writes.
+func (d *Driver) writeConnector(ctx context.Context, output int, events []byte) error {
+	if d.cfg.Sinks[output] != nil {
+		return d.sinks.write(ctx, output, events)
+	}
+	for _, to := range d.destinations {
+		if to.output == output {
+			return to.Write(events)
+		}
+	}
+	return nil
 }
 
 // Fail keeps anything more from being committed, unless err is nil. It returns
@@ -219,5 +255,5 @@ func (d *Driver) Fail(err error) error {
 // Err returns the driver's first failure.
 func (d *Driver) Err() error { return d.failure }
 
-// Close closes the sinks' writers. It leaves the store open.
-func (d *Driver) Close() error { return d.sinks.close() }
+// Close closes the sinks' writers, and interrupts deliveries. It leaves the store open.
+func (d *Driver) Close() error { return errors.Join(d.sinks.close(), d.closeDestinations()) }

@@ -12,6 +12,7 @@ import (
 // A run that will be repeated from its start if it fails must not show its events
 // before it has succeeded. So its sinks take no part in its commits. They prepare by
 // size, which bounds what a writer buffers, and the tokens are held until the end.
+// Its destinations get one shipment each, at the end.
 
 const (
 	heldBatchBytes    = 16 << 20
@@ -33,6 +34,9 @@ func (d *Driver) HoldSinks() { d.sinks.held = true }
 func (d *Driver) ReleaseSinks(ctx context.Context) error {
 	if d.failure != nil {
 		return d.failure
+	}
+	if err := d.drain(ctx); err != nil { // first, since a sink may be owed their refusals
+		return d.Fail(err)
 	}
 	return d.Fail(d.sinks.release(ctx))
 }
@@ -62,6 +66,11 @@ func (d *Driver) DiscardHeld(ctx context.Context) (outputs []string, err error) 
 	s := &d.sinks
 	if !s.held {
 		return nil, nil
+	}
+	for _, to := range d.destinations {
+		if to.Unsent() {
+			outputs = append(outputs, to.name)
+		}
 	}
 	writers := s.writers
 	err = s.close()

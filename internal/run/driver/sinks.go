@@ -34,20 +34,24 @@ type writer struct {
 
 func (w *writer) blame(err error) error { return fmt.Errorf("output %s: %w", w.name, err) }
 
-// OpenSinks finishes what the last commit owes the sinks, and opens their writers.
+// OpenSinks finishes what the last commit owes the sinks, and opens their writers and the destinations' spools.
 // It comes before the first event, and does nothing if it is called again. It may commit.
 func (d *Driver) OpenSinks(ctx context.Context) error {
-	if d.failure != nil || d.sinks.writers != nil {
+	if d.failure != nil || d.opened {
 		return d.failure
+	}
+	d.opened = true
+	if d.durable() {
+		d.sinks.store = d.cfg.Store
+	}
+	if err := d.openDestinations(); err != nil {
+		return d.Fail(err)
 	}
 	return d.Fail(d.openSinks(ctx))
 }
 
 func (d *Driver) openSinks(ctx context.Context) (err error) {
 	s := &d.sinks
-	if d.durable() {
-		s.store = d.cfg.Store
-	}
 	s.saved, err = loadSinks(s.store)
 	if err != nil {
 		return err
@@ -55,7 +59,7 @@ func (d *Driver) openSinks(ctx context.Context) (err error) {
 	var writers []*writer
 	var names []string
 	for _, output := range slices.Sorted(maps.Keys(d.cfg.Sinks)) {
-		name := d.cfg.Chain.Env.Pipeline.Outputs[output].Name
+		name := d.outputName(output)
 		writers = append(writers, &writer{output: output, name: name})
 		names = append(names, name)
 	}
@@ -79,13 +83,13 @@ func (d *Driver) openSinks(ctx context.Context) (err error) {
 }
 
 // WriteSink adds events that come from no job, such as a table's bad records, to
-// the next commit. The sinks must be open.
+// the next commit. The output is a sink or a destination, and those must be open.
 func (d *Driver) WriteSink(ctx context.Context, output int, events []byte) error {
 	if d.failure != nil {
 		return d.failure
 	}
 	d.dirty = true
-	return d.Fail(d.sinks.write(ctx, output, events))
+	return d.Fail(d.writeConnector(ctx, output, events))
 }
 
 func (s *sinks) beginEpoch(names []string) {

@@ -1,11 +1,13 @@
 package driver
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
+	"example.com/garnish/internal/run/spool"
 	"example.com/garnish/internal/state"
 )
 
@@ -63,14 +65,14 @@ func (s savedSinks) checkDelivered(except ...string) error {
 	return nil
 }
 
-// CheckDelivered returns an error if a store has a token that a sink may not have
-// committed. Going on without that store, as from a savepoint, could lose events.
+// CheckDelivered returns an error if a store has a token that a sink may not have committed,
+// or events for a destination. Going on without that store, as from a savepoint, could lose events.
 func CheckDelivered(store *state.Store) error {
 	saved, err := loadSinks(store)
 	if err != nil {
 		return err
 	}
-	return saved.checkDelivered()
+	return cmp.Or(saved.checkDelivered(), spool.CheckDelivered(store))
 }
 
 // ForgetSink has an output start afresh, under another ID, from the next commit.
@@ -80,5 +82,5 @@ func ForgetSink(store *state.Store, name string) error {
 		delete(saved.Outputs, name)
 		saved.saveTo(store)
 	}
-	return err
+	return cmp.Or(err, spool.Forget(store, name))
 }

@@ -28,16 +28,29 @@ func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
 	c.countEvents(job, more)
 	c.hadEvents = c.hadEvents || slices.ContainsFunc(job.Chunk.Records, func(r source.Record) bool { return r.Raw != nil })
 	for output := range c.written {
-		events := job.Outputs[output]
-		c.written[output] += events.Events
-		if events.Events == 0 || c.sinks[output] != nil {
-			continue
-		}
-		if err := c.publish(ctx, c.journal, output, events.Data); err != nil {
+		if err := c.write(ctx, output, job.Outputs[output]); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (c committer) write(ctx context.Context, output int, events task.Output) error {
+	if c.Destinations[output] == nil {
+		c.written[output] += events.Events
+	}
+	if events.Events == 0 || c.isConnector(output) {
+		return nil
+	}
+	return c.publish(ctx, c.journal, output, events.Data)
+}
+
+// Delivered implements driver.Receipts.
+func (c committer) Delivered(output int, events int64) { c.written[output] += events }
+
+// Refused implements driver.Receipts.
+func (c committer) Refused(ctx context.Context, reports task.Output) error {
+	return c.write(ctx, c.Chain.ErrorOutput, reports)
 }
 
 // Send implements exchange.Transport.
@@ -95,7 +108,7 @@ func (s *session) hasOnlyMarks() bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	wrote := slices.Max(s.written) > 0
+	wrote := slices.Max(s.written) > 0 || s.driver.Delivering()
 	return !s.hadEvents && !wrote && !s.journal.Pending() && time.Since(s.committed) < marksCommitPeriod
 }
 

@@ -46,7 +46,7 @@ func (l *ledger) report(ctx context.Context, change func(*state.Store) (reports 
 		switch {
 		case err != nil || reports == nil:
 			return err
-		case r.sinks[output] != nil:
+		case r.isConnector(output):
 			return l.driver.WriteSink(ctx, output, reports)
 		}
 		return r.publish(ctx, l.journal, output, reports)
@@ -95,14 +95,28 @@ func (l *ledger) acquire(ctx context.Context) (err error) {
 	}
 	sinks := maps.Clone(r.sinks)
 	maps.DeleteFunc(sinks, func(output int, _ connector.Sink) bool { return output != r.Chain.ErrorOutput })
-	l.driver = driver.New(driver.Config{Chain: r.Chain, Store: l.store, Committer: ledgerCommitter{l.journal}, Sinks: sinks})
+	destinations := maps.Clone(r.Destinations)
+	maps.DeleteFunc(destinations, func(output int, _ connector.Destination) bool { return output != r.Chain.ErrorOutput })
+	l.driver = driver.New(driver.Config{
+		Chain:        r.Chain,
+		Store:        l.store,
+		Committer:    ledgerCommitter{l.journal},
+		Sinks:        sinks,
+		Destinations: destinations,
+		Receipts:     ledgerCommitter{},
+		Log:          r.Log,
+	})
 	return nil
 }
 
-// ledgerCommitter has no job to write and no position to keep.
+// ledgerCommitter has no job to write and no position to keep. Its one output is
+// on_error, which cannot refuse, and whose reports are counted as they are made.
 type ledgerCommitter struct{ *journal.Journal }
 
 func (ledgerCommitter) Write(context.Context, *task.Job, bool) error { return nil }
+
+func (ledgerCommitter) Delivered(int, int64)                       {}
+func (ledgerCommitter) Refused(context.Context, task.Output) error { return nil }
 
 func (c ledgerCommitter) Commit(ctx context.Context, _ driver.Checkpoint) error {
 	return c.Journal.Commit(ctx, nil)

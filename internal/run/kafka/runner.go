@@ -46,8 +46,9 @@ type Config struct {
 	Histories *history.Loader
 	// RecordLimits has the largest record that each output's topic takes.
 	RecordLimits map[string]int
-	// Sinks are the outputs that are not topics, by number. They take JSON Lines.
-	Sinks map[int]connector.Sink
+	// Sinks and Destinations are the outputs that are not topics, by number. They take JSON Lines.
+	Sinks        map[int]connector.Sink
+	Destinations map[int]connector.Destination
 
 	DB *state.DB
 	// Instance is the store, numbered 0, for what is this instance's alone.
@@ -144,6 +145,11 @@ func New(cfg Config) (r *Runner, err error) {
 	}
 	r.ledger = &ledger{runner: r}
 	return r, nil
+}
+
+// isConnector reports that drivers write an output, which is no topic.
+func (r *Runner) isConnector(output int) bool {
+	return r.sinks[output] != nil || r.Destinations[output] != nil
 }
 
 // Prepare checks the topics, makes the internal ones and settles the orders. It

@@ -118,6 +118,9 @@ func (s *session) startDriver(partitions []task.Partition) error {
 		Receiver:       s.reader.receiver,
 		RevisionPeriod: s.CommitInterval,
 		Sinks:          s.sinks,
+		Destinations:   s.Destinations,
+		Receipts:       committer{s},
+		Log:            s.Log,
 		ChunkBytes:     s.ChunkBytes,
 		Hurry:          s.gate.Hurry,
 	})

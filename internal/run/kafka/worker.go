@@ -10,7 +10,6 @@ import (
 
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/run/kafka/journal"
-	"example.com/garnish/internal/run/realtime"
 )
 
 const reopenPause = 200 * time.Millisecond
@@ -35,7 +34,7 @@ func (r *Runner) startWorker(id taskID, parallel int) *worker {
 		defer w.stop()
 		switch err := r.work(stop, alive, id, parallel, &w.finished); {
 		case err == nil:
-		case errors.Is(err, realtime.ErrGaveUp):
+		case errors.Is(err, wait.ErrGaveUp):
 			r.noteGivingUp(id, err)
 		case stop.Err() == nil || !canReopen(err) && !wait.IsStop(err):
 			r.fail(err)

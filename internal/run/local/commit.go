@@ -147,6 +147,7 @@ func (r *Runner) awaitCommit(err error) error {
 func (r *Runner) commitLast() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.observeCounts()
 	r.closed = true
 	r.dirty = true
 	return r.awaitCommit(r.driver.CommitLast(r.writing))

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/source"
-	"example.com/garnish/internal/run/realtime"
 )
 
 // What has been taken from a pipe cannot be read again. So a run that reads one
@@ -52,7 +52,7 @@ func checkDrained(err error, piped bool) error {
 
 // Abandon takes the error that keeps Run from being called, and returns the one to report.
 func (r *Runner) Abandon(err error) error {
-	if errors.Is(err, realtime.ErrGaveUp) {
+	if errors.Is(err, wait.ErrGaveUp) {
 		return r.explainGivingUp(err)
 	}
 	return checkDrained(err, r.holdsPiped())

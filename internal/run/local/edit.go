@@ -17,7 +17,7 @@ func (r *Runner) matchOutputs() {
 	matched := map[string]savedOutput{}
 	for name, saved := range r.saved.Outputs {
 		same := func(o Output) bool { return o.Identity == saved.Identity && o.Name == name }
-		renamed := func(o Output) bool { return o.Identity == saved.Identity && o.Stream == nil && o.Sink == nil }
+		renamed := func(o Output) bool { return o.Identity == saved.Identity && o.Stream == nil && !o.isConnector() }
 		if i := slices.IndexFunc(r.Outputs, renamed); !slices.ContainsFunc(r.Outputs, same) {
 			name = unusedPrefix + saved.Identity
 			if i >= 0 {

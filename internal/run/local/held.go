@@ -16,6 +16,7 @@ func (r *Runner) holdsSinks() bool {
 func (r *Runner) releaseSinks() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.observeCounts()
 	return r.driver.ReleaseSinks(r.writing)
 }
 

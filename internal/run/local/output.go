@@ -10,7 +10,7 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// Output is a file, a stream such as standard output, a topic or a sink.
+// Output is a file, a stream such as standard output, a topic, a sink or a destination.
 type Output struct {
 	Name string
 	File file.Target
@@ -27,7 +27,10 @@ type Output struct {
 }
 
 // needsCommits reports that the output shows its events only once they are committed.
-func (o Output) needsCommits() bool { return o.Topic != "" || o.Sink != nil }
+func (o Output) needsCommits() bool { return o.Topic != "" || o.isConnector() }
+
+// isConnector reports that the driver writes the output.
+func (o Output) isConnector() bool { return o.Sink != nil || o.Destination != nil }
 
 type output struct {
 	Output
@@ -71,11 +74,25 @@ func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
 	return nil
 }
 
+// Delivered implements driver.Receipts.
+func (c committer) Delivered(output int, events int64) { c.outputs[output].events.Add(events) }
+
+// Refused implements driver.Receipts.
+func (c committer) Refused(ctx context.Context, reports task.Output) error {
+	o := c.outputs[c.Chain.ErrorOutput]
+	if err := c.write(ctx, o, reports); err != nil || o.file == nil {
+		return err
+	}
+	return o.file.Flush()
+}
+
 // write only queues what is for a file or a stream, which must not change before a flush.
 func (r *Runner) write(ctx context.Context, o *output, events task.Output) error {
-	o.events.Add(events.Events)
+	if o.Destination == nil {
+		o.events.Add(events.Events)
+	}
 	switch {
-	case len(events.Data) == 0, o.Sink != nil:
+	case len(events.Data) == 0, o.isConnector():
 		return nil
 	case o.Topic != "":
 		return r.Publisher.Publish(ctx, o.Topic, events)

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/garnish/internal/run/realtime"
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/task"
 )
 
@@ -31,13 +31,13 @@ func outlive(stop context.Context) (ctx context.Context, release func()) {
 
 // gaveUp reports a commit that failed because the outputs' time after a stop ran out.
 func (r *Runner) gaveUp(err error) bool {
-	return r.writing.Err() != nil && errors.Is(err, context.Canceled) || errors.Is(err, realtime.ErrGaveUp)
+	return r.writing.Err() != nil && errors.Is(err, context.Canceled) || errors.Is(err, wait.ErrGaveUp)
 }
 
 // explainGivingUp says what has become of the events. Its error is never taken for a stop.
 func (r *Runner) explainGivingUp(err error) error {
-	if !errors.Is(err, realtime.ErrGaveUp) {
-		err = fmt.Errorf("the brokers: %w", realtime.ErrGaveUp) // a sink would have said so itself
+	if !errors.Is(err, wait.ErrGaveUp) {
+		err = fmt.Errorf("the brokers: %w", wait.ErrGaveUp) // a sink would have said so itself
 	}
 	switch {
 	case r.drains:

@@ -26,7 +26,7 @@ func (r *Runner) Reject(log string, number int64, rejection intake.Rejection) er
 
 func (r *Runner) openErrorOutput(o *output) error {
 	switch {
-	case o.Sink != nil:
+	case o.isConnector():
 		return r.driver.OpenSinks(r.writing)
 	case o.Topic != "", o.file != nil:
 		return nil
@@ -45,7 +45,7 @@ func (r *Runner) report(o *output, rejection intake.Rejection) error {
 	if err := r.write(r.writing, o, task.Output{Data: line, Events: 1}); err != nil {
 		return err
 	}
-	if o.Sink != nil {
+	if o.isConnector() {
 		return r.driver.WriteSink(r.writing, r.Chain.ErrorOutput, line)
 	}
 	return o.file.Flush()

@@ -128,6 +128,10 @@ func (r *Runner) process(running context.Context) error {
 // observe tells whoever asks for figures how the task stands.
 func (r *Runner) observe() {
 	r.handle.Serve(r.driver.Task())
+	r.observeCounts()
+}
+
+func (r *Runner) observeCounts() {
 	counts := r.driver.Task().Counts()
 	counts.Records += r.earlier.Records
 	counts.Errors += r.earlier.Errors

@@ -122,7 +122,11 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	}
 	r.writing, r.endWriting = outlive(ctx)
 	sinks := map[int]connector.Sink{}
+	destinations := map[int]connector.Destination{}
 	for i, o := range cfg.Outputs {
+		if o.Destination != nil {
+			destinations[i] = o.Destination
+		}
 		r.outputs = append(r.outputs, &output{Output: o})
 		if o.Sink != nil {
 			sinks[i] = realtime.Retrying(o.Sink, o.Name, cfg.Log)
@@ -136,6 +140,9 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 		Input:          reader{r},
 		Committer:      committer{r},
 		Sinks:          sinks,
+		Destinations:   destinations,
+		Receipts:       committer{r},
+		Log:            cfg.Log,
 		ChunkBytes:     cfg.ChunkBytes,
 		RevisionPeriod: cfg.CommitInterval,
 		Hurry:          r.gate.Hurry,

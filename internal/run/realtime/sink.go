@@ -10,10 +10,6 @@ import (
 	"example.com/garnish/internal/base/wait"
 )
 
-// ErrGaveUp is wrapped by the error of an output that was still being waited for when
-// its time ran out. Unlike a cancelled read, that leaves work undone.
-var ErrGaveUp = errors.New("gave up waiting for it as the run was ending")
-
 // Retrying returns a sink that repeats each call of an output's until its outage
 // is over. The task waits meanwhile, and so does its input. No error of that sink's
 // can be taken for a clean stop.
@@ -34,7 +30,7 @@ func persist(ctx context.Context, log *slog.Logger, output string, try func() er
 	})
 	switch {
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
-		return fmt.Errorf("%w (%s)", ErrGaveUp, cause)
+		return fmt.Errorf("%w (%s)", wait.ErrGaveUp, cause)
 	case errors.Is(err, context.Canceled):
 		return errors.New(err.Error())
 	}

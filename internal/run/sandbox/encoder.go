@@ -7,7 +7,7 @@ import (
 
 // lines is the encoder of every output.
 type lines struct {
-	records *record.Output // nil unless the output is a topic
+	records *record.Output // nil unless the output has keys
 	show    bool
 }
 
