@@ -18,6 +18,8 @@ type (
 	SASL = pipeline.SASL
 	// Registry is a Schema Registry.
 	Registry = pipeline.Registry
+	// S3 says where the buckets of s3:// URLs are.
+	S3 = pipeline.S3
 	// Input is a source of events.
 	Input = pipeline.Input
 	// Table is a source of reference data.

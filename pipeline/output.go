@@ -4,6 +4,7 @@ package pipeline
 type Output struct {
 	Name       string
 	File       string     `setting:"file" doc:"The path to write, or \"-\" for standard output."`
+	S3         *S3        `setting:"s3" doc:"Where the bucket of an s3:// file is. Default: the pipeline's s3."`
 	Topic      string     `setting:"topic" doc:"The Kafka topic to write, in place of a file. Headers and timestamps are kept."`
 	SQL        *SQLTable  `setting:"sql" doc:"Inserts events into a table of a database or, with key, upserts and deletes its rows."`
 	HTTP       *Webhook   `setting:"http" doc:"Posts events to a URL, as a JSON array for each batch."`

@@ -16,6 +16,7 @@ type Input struct {
 type Source struct {
 	File         string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. Files ending in .gz or .zst are unpacked."`
 	Follow       bool         `setting:"follow" doc:"Keeps reading the file as it grows, through rotation."`
+	S3           *S3          `setting:"s3" doc:"Where the bucket of an s3:// file is. Default: the pipeline's s3."`
 	Topic        string       `setting:"topic" is:"list" doc:"A Kafka topic, read committed. An input or a history may have several, as a list or with commas between them."`
 	TopicPattern string       `setting:"topic_pattern" doc:"For an input or a history, in place of topic: an RE2 pattern for the whole name of each topic to read. An input picks up new topics that match, and reads them from their start."`
 	Start        string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`

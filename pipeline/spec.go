@@ -17,6 +17,7 @@ import (
 type Spec struct {
 	Name           string        `setting:"name" doc:"Names the pipeline and its state. Default: the file's name without its extension."`
 	Kafka          *Kafka        `setting:"kafka" doc:"The cluster that holds the pipeline's topics."`
+	S3             *S3           `setting:"s3" doc:"Where the buckets of s3:// URLs are, for every source and output."`
 	Inputs         []Input       `setting:"inputs" is:"required" doc:"Where events come from. Several inputs merge by time."`
 	Tables         []Table       `setting:"tables" doc:"Reference data, all loaded before the first event."`
 	Steps          []Step        `setting:"steps" doc:"What happens to each event, in order."`

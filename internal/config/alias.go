@@ -16,6 +16,7 @@ type (
 	Table      = pipeline.Table
 	OnDemand   = pipeline.OnDemand
 	Kafka      = pipeline.Kafka
+	S3         = pipeline.S3
 	TLS        = pipeline.TLS
 	SASL       = pipeline.SASL
 	Registry   = pipeline.Registry

@@ -60,6 +60,7 @@ func (c *checker) output(at string, out *Output) {
 	if slices.Contains(missActions, out.Name) {
 		c.reportf(at, "an output cannot be named %q, which has its own meaning in on_miss", out.Name)
 	}
+	c.s3File(at, out.File, out.S3)
 	kinds := given(out, outputKinds...)
 	if len(kinds) > 1 {
 		c.reportf(child(at, kinds[1]), "output %q has both %s and %s; keep one", out.Name, kinds[0], kinds[1])

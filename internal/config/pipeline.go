@@ -40,6 +40,7 @@ func (c *checker) pipeline() {
 		c.reportf("name", "name is also the name of the state folder, so it cannot be a path")
 	}
 	c.kafka()
+	c.s3("s3", p.S3)
 	c.inheritZones()
 	for i := range p.Inputs {
 		c.input(&p.Inputs[i])

@@ -28,6 +28,7 @@ var (
 func (c *checker) source(at string, s *Source) {
 	editSource(s).functions = Functions(c.p)
 	c.multiline(at, s)
+	c.s3File(at, s.File, s.S3)
 	kinds := given(s, sourceKinds...)
 	switch {
 	case len(kinds) == 0:

@@ -1,0 +1,48 @@
+package config
+
+import (
+	"cmp"
+	"net/url"
+
+	"example.com/garnish/internal/base/s3url"
+)
+
+// S3Of returns the settings of a source or an output, whose own may be nil, with
+// the pipeline's for what they leave out.
+func S3Of(p *Pipeline, own *S3) S3 {
+	shared := cmp.Or(p.S3, &S3{})
+	own = cmp.Or(own, &S3{})
+	return S3{Endpoint: cmp.Or(own.Endpoint, shared.Endpoint), Region: cmp.Or(own.Region, shared.Region)}
+}
+
+// s3 checks the s3 setting at a path, which may be nil.
+func (c *checker) s3(at string, settings *S3) {
+	if settings != nil {
+		c.endpoint(at+".endpoint", settings.Endpoint)
+	}
+}
+
+// s3File checks the s3 setting of the source or output at a path, and its file if that is in S3.
+func (c *checker) s3File(at, file string, settings *S3) {
+	c.s3(at+".s3", settings)
+	if s3url.Is(file) {
+		if _, err := s3url.Parse(file); err != nil {
+			c.reportf(at+".file", "%v", err)
+		}
+	} else if settings != nil && !c.isFaulty(at+".file") {
+		c.reportf(at+".s3", "s3 applies only to a file that starts with s3://")
+	}
+}
+
+func (c *checker) endpoint(at, address string) {
+	if address == "" {
+		return
+	}
+	u, err := url.Parse(address)
+	switch {
+	case err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https":
+		c.reportf(at, "endpoint must be an http:// or https:// URL")
+	case u.User != nil || u.RawQuery != "":
+		c.reportf(at, "endpoint takes no login and no query; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+	}
+}
