@@ -82,6 +82,10 @@ type (
 	Roll = pipeline.Roll
 	// Webhook is a URL that an output posts events to.
 	Webhook = pipeline.Webhook
+	// Call asks a service about each event.
+	Call = pipeline.Call
+	// RedisTable is the keys of a Redis server that hold a table's rows.
+	RedisTable = pipeline.RedisTable
 	// RedisKeys is the keys of a Redis server that an output sets.
 	RedisKeys = pipeline.RedisKeys
 )

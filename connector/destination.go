@@ -45,6 +45,9 @@ type Shipment struct {
 	// Only the refusals of a Deliver that succeeds count. So the repeat of a sender's
 	// last shipment must refuse the same events again.
 	Refuse func(event []byte, reason error) error
+	// Retry calls try until it returns no [*OutageError], or ctx ends. It is for a delivery
+	// in several parts, which would otherwise start again from its first after each outage.
+	Retry func(ctx context.Context, try func() error) error
 }
 
 // Batches are the events of a shipment, in pieces that can be read at the same time,

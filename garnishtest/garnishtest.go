@@ -35,6 +35,8 @@ type Options struct {
 	// Connectors give the functions that the pipeline may call. The settings of its
 	// sources, fetchers and sinks are checked, but none of those is opened.
 	Connectors connector.Registry
+	// Calls stand in for services. For the into of each call step, it has the expression that gives the reply.
+	Calls map[string]string
 	// Partitions is how many each input has; by default 1. One that is silent holds
 	// event time back until the clock has moved by the input's idle time.
 	Partitions int
@@ -77,6 +79,8 @@ func New(t testing.TB, s garnish.Spec, options Options) *Tester {
 func open(t testing.TB, p *config.Pipeline, err error, options Options) *Tester {
 	t.Helper()
 	tester := &Tester{t: t}
+	tester.must(err)
+	p, err = inspect.WithoutCalls(p, options.Calls)
 	tester.must(err)
 	tester.box, err = inspect.Sandbox(p,
 		plan.Options{Steps: options.Steps, Log: slog.New(slog.NewTextHandler(t.Output(), nil))},

@@ -21,6 +21,7 @@ type Source struct {
 	TopicPattern string       `setting:"topic_pattern" doc:"For an input or a history, in place of topic: an RE2 pattern for the whole name of each topic to read. An input picks up new topics that match, and reads them from their start."`
 	Start        string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
 	SQL          *SQL         `setting:"sql" doc:"Reads the rows of a query."`
+	Redis        *RedisTable  `setting:"redis" doc:"In an on_demand table, asks a Redis server for each key."`
 	HTTP         *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
 	Use          string       `setting:"use" doc:"The name of a source that is written in Go, in this program. In an on_demand table, that of a fetcher."`
 	With         With         `setting:"with" doc:"That connector's own settings."`
@@ -53,6 +54,12 @@ type Source struct {
 type SQL struct {
 	URL   string `setting:"url" is:"required" doc:"postgres://..., mysql://... or sqlite:PATH."`
 	Query string `setting:"query" is:"required" doc:"The query. In an on_demand table, :key (or :COLUMN for each part of the key) is bound to the key."`
+}
+
+// RedisTable is the keys of a Redis server that hold a table's rows.
+type RedisTable struct {
+	URL string `setting:"url" is:"required" doc:"redis://... or, for TLS, rediss://..."`
+	Key string `setting:"key" default:"{key}" doc:"The Redis key of a row, in which {key} (or {COLUMN} for each part of the key) stands for the table's."`
 }
 
 // HTTP is a URL that answers with rows.

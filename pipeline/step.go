@@ -1,5 +1,7 @@
 package pipeline
 
+import "time"
+
 // Step is one link of the chain. Exactly one of its kinds is set.
 type Step struct {
 	Name string `setting:"name" doc:"Names the step in reports and its state across edits."`
@@ -20,6 +22,7 @@ type Step struct {
 	Process  *Process  `setting:"process" is:"kind" doc:"Runs a step that is written in Go."`
 	Rules    *Rules    `setting:"rules" is:"kind" doc:"Applies the rules in a table."`
 	Parse    *Patterns `setting:"parse" is:"kind" doc:"Takes a text apart with the patterns in a table."`
+	Call     *Call     `setting:"call" is:"kind" doc:"Posts to a service, such as a model, and adds its reply to the event."`
 	Hold     *Hold     `setting:"hold" is:"kind" doc:"Parks a key's events while a table has a row for it."`
 }
 
@@ -42,4 +45,16 @@ type Patterns struct {
 	Into   string `setting:"into" default:"." doc:"The field that gets the groups, or \".\" to set them in the event itself."`
 	Types  Types  `setting:"types" enum:"text number boolean" doc:"One type for all groups, or types by group. Default: text."`
 	OnMiss string `setting:"on_miss" default:"keep" doc:"What an event that no pattern matches does: keep, drop, fail, or the name of an output to leave by."`
+}
+
+// Call asks a service about each event.
+type Call struct {
+	URL         string            `setting:"url" is:"required" doc:"An http:// or https:// URL."`
+	Headers     map[string]string `setting:"headers" doc:"Headers to send with each request."`
+	Body        string            `setting:"body" is:"expression" doc:"What to send for an event, as JSON. Default: the whole event."`
+	Into        string            `setting:"into" is:"required" doc:"The field that gets the reply."`
+	Batch       int               `setting:"batch" doc:"Sends an array of up to this many bodies, to be answered by an array in the same order. Default: one body, as it is."`
+	Concurrency int               `setting:"concurrency" default:"8" doc:"The most requests in flight at once."`
+	Timeout     time.Duration     `setting:"timeout" default:"10s" doc:"How long a request may take."`
+	OnFail      string            `setting:"on_fail" default:"retry" doc:"What a failed request does: retry, keep (null, with the reason in _miss), or the name of an output to leave by."`
 }

@@ -166,7 +166,7 @@ func (c *courier) pack() connector.Shipment {
 	}
 	c.sequence += 1000
 	refuse := func(_ []byte, reason error) error { return fmt.Errorf("%w: %w", errNoRefusals, reason) }
-	return connector.Shipment{Sender: c.sender, Sequence: c.sequence, Resumable: true, Batches: batches, Refuse: refuse}
+	return connector.Shipment{Sender: c.sender, Sequence: c.sequence, Resumable: true, Batches: batches, Refuse: refuse, Retry: retry}
 }
 
 func (c *courier) deliver(shipments ...connector.Shipment) error {

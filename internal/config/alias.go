@@ -39,6 +39,10 @@ type (
 	Pair       = pipeline.Pair
 	Side       = pipeline.Side
 	Process    = pipeline.Process
+	Call       = pipeline.Call
+	Webhook    = pipeline.Webhook
+	RedisKeys  = pipeline.RedisKeys
+	RedisTable = pipeline.RedisTable
 	Hold       = pipeline.Hold
 	Problems   = pipeline.Problems
 	Problem    = pipeline.Problem

@@ -6,7 +6,7 @@ import (
 )
 
 // placeSetting matches the settings that only say where records are.
-var placeSetting = regexp.MustCompile(`^(kafka|s3)\.|\.(sql|http|redis|kinesis|s3)\.|^(inputs|tables|outputs)\..*\.with\.|\.history\.with\.|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
+var placeSetting = regexp.MustCompile(`^(kafka|s3)\.|\.(sql|http|redis|kinesis|s3)\.|^(inputs|tables|outputs)\..*\.with\.|\.history\.with\.|\.call\.(url|headers)|^(inputs|tables|outputs)\..*\.(file|topic|start|schema|subject)$|\.history\.(file|topic|start)$`)
 
 // LoadDetached is Load for a pipeline that will reach no source and no output.
 // Variables that say where those are need not be set.
@@ -67,6 +67,7 @@ func Redirect(s Source, file string) Source {
 	s.S3 = nil
 	s.SQL = nil
 	s.HTTP = nil
+	s.Redis = nil
 	s.Use = ""
 	s.With = nil
 	return s

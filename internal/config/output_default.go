@@ -51,7 +51,7 @@ func (c *checker) outputUseUnknown() bool {
 	for path := range c.unread {
 		name := leaf(path)
 		if path == "steps" || strings.HasPrefix(path, "steps[") && strings.Count(path, ".") <= 1 && name != "when" ||
-			name == "on_miss" || name == "on_error" || name == "default" {
+			name == "on_miss" || name == "on_fail" || name == "on_error" || name == "default" {
 			return true
 		}
 	}

@@ -57,10 +57,18 @@ func Redactor(p *Pipeline) func(string) string {
 			secrets = append(secrets, requestSecrets(out.HTTP.URL, out.HTTP.Headers)...)
 		}
 	}
+	for _, step := range p.Steps {
+		if step.Call != nil {
+			secrets = append(secrets, requestSecrets(step.Call.URL, step.Call.Headers)...)
+		}
+	}
 	for _, s := range Sources(p) {
 		secrets = append(secrets, withSecrets("", map[string]any(s.With))...)
 		if s.SQL != nil {
 			secrets = append(secrets, urlSecrets(s.SQL.URL)...)
+		}
+		if s.Redis != nil {
+			secrets = append(secrets, urlSecrets(s.Redis.URL)...)
 		}
 		if s.HTTP != nil {
 			secrets = append(secrets, requestSecrets(s.HTTP.URL, s.HTTP.Headers)...)

@@ -17,7 +17,7 @@ import (
 const NoNextPage = "none"
 
 var (
-	sourceKinds = []string{"file", "topic", "topic_pattern", "sql", "http", "use"}
+	sourceKinds = []string{"file", "topic", "topic_pattern", "sql", "http", "redis", "use"}
 	csvSettings = []string{"types", "nulls", "delimiter", "decimal", "header_line", "columns", "quoting", "totals"}
 	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "unix_days", "excel", "day_first", "month_first"}
 	sqlSchemes  = []string{"postgres://", "postgresql://", "mysql://", "mariadb://", sqliteScheme}
@@ -43,6 +43,8 @@ func (c *checker) source(at string, s *Source) {
 		c.customSource(at, s)
 	case s.SQL != nil:
 		c.sqlSource(at, s)
+	case s.Redis != nil:
+		c.redisSource(at, s)
 	case s.HTTP != nil:
 		c.httpSource(at, s)
 	default:
@@ -98,14 +100,7 @@ func (c *checker) httpSource(at string, s *Source) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		c.reportf(at+".http.url", "url must be a valid http:// or https:// URL, with special characters percent-encoded")
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.HTTP.Headers)) {
-		path := child(at+".http.headers", name)
-		if !headerName.MatchString(name) {
-			c.reportf(path, "%q is not a valid header name", name)
-		} else if strings.ContainsAny(s.HTTP.Headers[name], "\r\n\x00") {
-			c.reportf(path, "header %s must be a single line", name)
-		}
-	}
+	c.headers(at+".http.headers", s.HTTP.Headers)
 	if s.HTTP.Next == "" || s.HTTP.Next == NoNextPage {
 		c.refuse(at+".http", s.HTTP, "needs next, the path of the cursor in a reply", "cursor_param")
 	} else if s.HTTP.Rows == "" {
@@ -115,6 +110,17 @@ func (c *checker) httpSource(at string, s *Source) {
 		c.reportf(at+".format", "a MaxMind database must be a file")
 	} else if s.Format != "" && s.Format != "json" && !c.isFaulty(at+".format") {
 		c.refuse(at+".http", s.HTTP, "applies only to JSON replies, and the format is "+s.Format, "rows")
+	}
+}
+
+func (c *checker) headers(at string, headers map[string]string) {
+	for _, name := range slices.Sorted(maps.Keys(headers)) {
+		path := child(at, name)
+		if !headerName.MatchString(name) {
+			c.reportf(path, "%q is not a valid header name", name)
+		} else if strings.ContainsAny(headers[name], "\r\n\x00") {
+			c.reportf(path, "header %s must be a single line", name)
+		}
 	}
 }
 

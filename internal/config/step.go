@@ -34,6 +34,8 @@ func settingsOfKind(step *Step) kindSettings {
 		return (*rulesStep)(step.Rules)
 	case step.Parse != nil:
 		return (*parseStep)(step.Parse)
+	case step.Call != nil:
+		return (*callStep)(step.Call)
 	case step.Hold != nil:
 		return (*holdStep)(step.Hold)
 	}

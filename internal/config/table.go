@@ -32,6 +32,9 @@ func (c *checker) table(t *Table) {
 	if t.Topic != "" {
 		c.refuse(at, t, "applies only to sql and http; a topic is followed", "refresh", "on_demand")
 	}
+	if t.Redis != nil {
+		c.redisTable(at, t)
+	}
 	if t.OnDemand != nil {
 		c.onDemand(at, t)
 	} else if t.HTTP != nil && strings.Contains(t.HTTP.URL, "{key}") {
@@ -61,6 +64,9 @@ func (c *checker) onDemand(at string, t *Table) {
 	case t.SQL != nil:
 		path, text = at+".sql.query", t.SQL.Query
 		mark = func(name string) string { return ":" + name }
+	case t.Redis != nil:
+		path, text = at+".redis.key", t.Redis.Key
+		mark = func(name string) string { return "{" + name + "}" }
 	case t.HTTP != nil:
 		path, text = at+".http.url", t.HTTP.URL
 		mark = func(name string) string { return "{" + name + "}" }

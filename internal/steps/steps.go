@@ -4,6 +4,7 @@ package steps
 
 import (
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/call"
 	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/steps/hold"
 	"example.com/garnish/internal/steps/join"
@@ -13,6 +14,7 @@ import (
 
 // exports has, by the name that a pipeline gives them, the kinds that need one.
 var exports = map[string]operator.Export{
+	"call":     call.Export,
 	"features": features.Export,
 	"hold":     hold.Export,
 	"join":     join.Export,

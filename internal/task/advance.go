@@ -64,7 +64,7 @@ func (t *Task) advanceStateful(j *Job, now event.Time) error {
 		return err
 	}
 	if err := t.advanceRecords(j); err != nil {
-		return err
+		return t.pauseBefore(j, err)
 	}
 
 	t.clock.noteLooks(j)
@@ -75,8 +75,27 @@ func (t *Task) advanceStateful(j *Job, now event.Time) error {
 	return t.finishJob(j)
 }
 
+// pauseBefore lets out the events that wait for company when a later one stops the run,
+// as far as there is room. It returns the error of the first that failed.
+func (t *Task) pauseBefore(j *Job, failure error) error {
+	if errors.Is(failure, errPause) || t.sequencers == nil || t.store.Err() != nil || !t.unit.ofRecord {
+		return failure
+	}
+	j.err = nil
+	t.pausing = true
+	err := t.runDue(j, false)
+	t.pausing = false
+	if err != nil && !errors.Is(err, errPause) {
+		failure = err
+	}
+	j.err = failure
+	return failure
+}
+
 // finishJob runs what the end of a job makes due. Revisions are among that once in a while.
 func (t *Task) finishJob(j *Job) error {
+	t.pausing = true
+	defer func() { t.pausing = false }()
 	if !j.Final && !j.Last && t.clock.now < t.revisedAt.Add(t.revisionPeriod) {
 		return t.runDue(j, false)
 	}
@@ -102,6 +121,7 @@ func (t *Task) advanceRecords(j *Job) error {
 		if err := t.beginUnit(j); err != nil {
 			return err
 		}
+		t.unit.ofRecord = true
 		if ahead := j.next.Ahead(warmAhead); ahead != nil {
 			ahead.Warm()
 		}

@@ -25,7 +25,10 @@ func (t *Task) runDue(j *Job, final bool) error {
 		s.context.EmitRevisions = t.emitRevisions
 		s.context.Final = s.context.Final || final
 		s.context.CaughtUp = t.caughtUp
-		if err := t.drain(j, i); err != nil {
+		s.context.Pausing = t.pausing
+		err := t.drain(j, i)
+		s.context.Pausing = false // an earlier step's drain may yet send it more
+		if err != nil {
 			return err
 		}
 		if s.holder != nil && i < t.lastTimed {

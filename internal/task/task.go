@@ -123,6 +123,7 @@ type Task struct {
 	revisionPeriod time.Duration
 	revisedAt      event.Time // the wall time at which revisions were last emitted
 	emitRevisions  bool       // see operator.Context
+	pausing        bool       // likewise
 }
 
 // statefulLink is a stateful step within this task.

@@ -13,6 +13,7 @@ var errPause = errors.New("pause")
 //
 // A task pauses only between units, so a commit never holds part of one.
 type unit struct {
+	ofRecord     bool
 	usedState    bool
 	irreversible bool // some of its changes to state can no longer be rolled back
 }

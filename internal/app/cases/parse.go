@@ -22,7 +22,7 @@ import (
 const maxNodes = 1 << 20
 
 var (
-	settingNames = []string{"partial", "any_order", "partitions", "tasks", "start"}
+	settingNames = []string{"partial", "any_order", "partitions", "tasks", "start", "calls"}
 	actionNames  = []string{"rows", "delete", "history", "events", "advance", "crash", "end", "expect", "state", "parked", "fails"}
 )
 
@@ -195,12 +195,22 @@ func (p *parser) oneCase(c Case, n *yaml.Node) Case {
 	return c
 }
 
+func (p *parser) replies(n *yaml.Node) map[string]string {
+	replies := map[string]string{}
+	for into, reply := range p.entries(n, "calls") {
+		replies[into.Value] = scalar(p, reply, "an expression, in quotes if it starts with { or [", func(text string) (string, error) { return text, nil })
+	}
+	return replies
+}
+
 func (p *parser) entry(c *Case, key, value *yaml.Node) {
 	switch key.Value {
 	case "partial":
 		c.partial = p.flag(value)
 	case "any_order":
 		c.anyOrder = p.flag(value)
+	case "calls":
+		c.calls = p.replies(value)
 	case "partitions":
 		c.layout.Partitions = p.count(value, 1, sandbox.MaxTasks)
 	case "tasks":

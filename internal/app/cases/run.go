@@ -36,7 +36,11 @@ func (s *Suite) Run(ctx context.Context, c *Case, options plan.Options) (_ []Fai
 	p := &player{Case: c, pipeline: s.Pipeline}
 	layout := c.layout
 	layout.ShowRecords = true
-	p.box, err = inspect.Sandbox(s.Pipeline, options, layout)
+	stubbed, err := inspect.WithoutCalls(s.Pipeline, c.calls)
+	if err != nil {
+		return []Failure{{Place: c.Place, Text: err.Error()}}, nil //nolint:nilerr // The case is what is wrong.
+	}
+	p.box, err = inspect.Sandbox(stubbed, options, layout)
 	if err != nil {
 		return nil, err
 	}

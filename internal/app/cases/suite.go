@@ -45,6 +45,7 @@ type settings struct {
 	layout   sandbox.Layout
 	partial  bool
 	anyOrder bool
+	calls    map[string]string // the expression that answers for each call, by its into
 }
 
 // Find returns the files of cases that a path stands for: all those under a

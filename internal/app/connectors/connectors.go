@@ -23,7 +23,8 @@ import (
 var kinds = []kind{
 	{source: topicKind{}, output: topicKind{}},
 	{source: sqlKind{}},
-	{source: httpKind{}},
+	{source: httpKind{}, output: httpKind{}},
+	{source: redisKind{}, output: redisKind{}},
 	{source: customKind{}, output: customKind{}},
 	{source: fileKind{}, output: fileKind{}},
 }

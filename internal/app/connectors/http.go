@@ -1,13 +1,16 @@
 package connectors
 
 import (
+	"context"
+	"fmt"
+
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/http"
 	"example.com/garnish/internal/data/source"
 )
 
-// httpKind is a URL that answers with rows.
+// httpKind is a URL that answers with rows, or takes events.
 type httpKind struct{}
 
 func (httpKind) reads(src *config.Source) bool { return src.HTTP != nil }
@@ -33,4 +36,25 @@ func (httpKind) connect(o *Opener, r request, key []string) (*http.Source, error
 	}
 	o.Cleanup.Push(server.Close)
 	return server, nil
+}
+
+func (httpKind) writes(out *config.Output) bool { return out.HTTP != nil }
+
+func (httpKind) outputTraits(*config.Output) OutputTraits { return OutputTraits{Kind: "http"} }
+
+func (httpKind) prepare(_ context.Context, o *Opener, outputs *Outputs, number int) error {
+	settings := &o.Pipeline.Outputs[number]
+	hook, err := http.NewWebhook(*settings.HTTP)
+	if err != nil {
+		return fmt.Errorf("output %s: http.%w", settings.Name, err)
+	}
+	entry := &outputs.All[number]
+	entry.Destination = hook
+	entry.Identity = identityOfURL(settings.HTTP.URL, config.Dir(o.Pipeline))
+	return nil
+}
+
+// ServiceOf returns what a call step asks. It connects to nothing.
+func ServiceOf(settings *config.Call) (*http.Poster, error) {
+	return http.NewPoster(settings.URL, settings.Headers, settings.Timeout)
 }

@@ -2,12 +2,14 @@ package launch
 
 import (
 	"context"
+	"io"
 	"slices"
 	"time"
 
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/task/operator"
 )
 
 // stopGrace is how long lookups that are under way may go on after a stop.
@@ -18,6 +20,16 @@ func lookupsUntil(stop context.Context) (lookups context.Context, abandon, relea
 	lookups, abandon = context.WithCancel(context.WithoutCancel(stop))
 	forget := context.AfterFunc(stop, func() { time.AfterFunc(stopGrace, abandon) })
 	return lookups, abandon, func() { forget(); abandon() }
+}
+
+// openServices lets the steps ask services until lookups ends.
+func (j *Job) openServices(lookups context.Context) {
+	j.plan.Chain.Env.Services = operator.Services{Context: lookups, Retry: j.retry, Log: j.plan.Log}
+	for _, link := range j.plan.Chain.Links {
+		if asker, ok := link.Step.(io.Closer); ok {
+			j.closers.Push(asker.Close)
+		}
+	}
 }
 
 // afterDrain returns the stop that lookups obey. What has been read from a pipe

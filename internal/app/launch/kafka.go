@@ -26,6 +26,7 @@ func (j *Job) runOnKafka(ctx context.Context) error {
 	started := time.Now()
 	lookups, abandon, release := lookupsUntil(ctx)
 	defer release()
+	j.openServices(lookups)
 	s := &storage.Storage{Dir: j.options.StateDir, Durable: true, SpareBytes: j.spareBytes}
 	if err := s.Open(j.plan, j.shares.State, &j.closers); err != nil {
 		return err

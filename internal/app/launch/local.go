@@ -41,6 +41,7 @@ func (j *Job) runOnce(ctx context.Context) error {
 	defer forget()
 	lookups, abandon, release := lookupsUntil(drained)
 	defer release()
+	j.openServices(lookups)
 
 	s, err := j.openStorage()
 	if err != nil {

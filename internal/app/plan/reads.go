@@ -127,6 +127,11 @@ func (r *reads) parse(p *config.Patterns) {
 	r.write(p.Into)
 }
 
+func (r *reads) call(c *config.Call) {
+	r.evaluate(c.Body)
+	r.write(c.Into)
+}
+
 func (r *reads) steps(steps []config.Step) {
 	for i := range steps {
 		s := &steps[i]

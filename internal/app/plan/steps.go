@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/steps/call"
 	"example.com/garnish/internal/steps/dedupe"
 	"example.com/garnish/internal/steps/edit"
 	"example.com/garnish/internal/steps/features"
@@ -125,6 +127,12 @@ var stepKinds = map[string]stepKind{
 		table:   func(s *config.Step) string { return s.Parse.Table },
 		columns: []string{"id", "pattern", "priority"},
 	},
+	"call": {
+		build:   buildCall,
+		diverts: func(s *config.Step) bool { return s.Call.OnFail != "retry" && s.Call.OnFail != "keep" },
+		reads:   func(r *reads, s *config.Step) { r.call(s.Call) },
+		keeps:   func(s *config.Step, field string) bool { return !overlaps(field, "_miss", s.Call.Into) },
+	},
 	"hold": {
 		build: func(s site) (operator.Step, error) { return hold.New(s.name, s.Hold, s.env) },
 		reads: func(r *reads, s *config.Step) { r.read(s.Hold.Key...) },
@@ -157,6 +165,14 @@ func kindOf(s *config.Step) stepKind {
 func buildFilter(s site) (operator.Step, error) {
 	keep, err := s.env.Compile(s.Filter)
 	return edit.Filter{Keep: keep}, err
+}
+
+func buildCall(s site) (operator.Step, error) {
+	service, err := connectors.ServiceOf(s.Call)
+	if err != nil {
+		return nil, err
+	}
+	return call.New(s.name, s.Call, service, s.env)
 }
 
 // choosesByRevision reports that the user has said what is to become of revisions or deletions.

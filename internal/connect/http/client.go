@@ -212,8 +212,8 @@ func (c *client) refusal(reply *http.Response) error {
 		err.abroad = answered
 	}
 	wait := cmp.Or(reply.Header.Get("Retry-After"), limitReset(reply.Header))
-	// Some say "not yet" with 202, and "too often" with 403.
-	later := wait != "" && (err.code == http.StatusAccepted || err.code == http.StatusForbidden)
+	// Some say "not yet" with 202 or 409, and "too often" with 403.
+	later := wait != "" && (err.code == http.StatusAccepted || err.code == http.StatusConflict || err.code == http.StatusForbidden)
 	err.limited = later
 	if later || err.code == http.StatusRequestTimeout || err.code == http.StatusTooManyRequests || err.code >= http.StatusInternalServerError {
 		return &connector.OutageError{Err: err, RetryAfter: retryAfter(wait)}

@@ -2,6 +2,7 @@ package savepoint
 
 import (
 	"cmp"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -45,13 +46,26 @@ func (c *Contents) Steps(known Steps) (list Steps) {
 func (c *Contents) Records(list ...Step) Records {
 	var streams []Records
 	for _, s := range list {
-		if s.Parks() {
+		switch {
+		case s.Parks():
 			streams = append(streams, c.parked(s))
-		} else {
+		case s.export().Transient:
+			streams = append(streams, c.none(s))
+		default:
 			streams = append(streams, c.entries(s, state.KeyedEntry), c.entries(s, state.TimerEntry), c.entries(s, state.LocalEntry))
 		}
 	}
 	return Concat(streams...)
+}
+
+// none fails if a step holds anything.
+func (c *Contents) none(s Step) Records {
+	return func(yield func(*Record, error) bool) {
+		holds := func(store *state.Store) bool { return slices.Contains(store.Spaces(), s.ID) }
+		if slices.ContainsFunc(c.Stores, holds) {
+			yield(nil, fmt.Errorf("the last run ended while events were on their way through step %s; run the pipeline with --until-end, and try again", s.ID))
+		}
+	}
 }
 
 // entries gives, of the local pieces that several tasks have, the first task's.

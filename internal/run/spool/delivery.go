@@ -24,9 +24,12 @@ type delivery struct {
 func deliver(cfg Config, shipment connector.Shipment) *delivery {
 	ctx, cancel := context.WithCancel(context.Background())
 	d := &delivery{cancel: cancel, done: make(chan struct{}), refusals: &refusals{}}
+	shipment.Retry = func(ctx context.Context, try func() error) error {
+		return wait.Retry(ctx, cfg.Log, "output "+cfg.Output, func() error { return d.noteOutage(try()) })
+	}
 	go func() {
 		defer close(d.done)
-		d.err = wait.Retry(ctx, cfg.Log, "output "+cfg.Output, func() error { return d.try(ctx, cfg, shipment) })
+		d.err = shipment.Retry(ctx, func() error { return d.try(ctx, cfg, shipment) })
 		if errors.Is(d.err, context.Canceled) {
 			d.err = errors.New(d.err.Error()) // it must not pass for a clean stop
 		}
@@ -43,8 +46,11 @@ func (d *delivery) try(ctx context.Context, cfg Config, shipment connector.Shipm
 	if cfg.Strict {
 		shipment.Refuse = func(event []byte, reason error) error { return Refusal{event, reason.Error()}.Unhandled() }
 	}
-	err := cfg.Destination.Deliver(ctx, shipment)
-	if outage, down := errors.AsType[*connector.OutageError](err); down && ctx.Err() == nil {
+	return cfg.Destination.Deliver(ctx, shipment)
+}
+
+func (d *delivery) noteOutage(err error) error {
+	if outage, down := errors.AsType[*connector.OutageError](err); down {
 		d.outage.Store(outage)
 	}
 	return err

@@ -1,10 +1,13 @@
 package operator
 
 import (
+	"context"
+	"log/slog"
 	"slices"
 	"time"
 
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -27,10 +30,22 @@ type Env struct {
 	Finite *Finite
 	// Resumable says that the run was given state to go on from, or a folder to leave its own in.
 	Resumable bool
+	// Services is for steps that ask one. A run replaces it before it opens them.
+	Services Services
 
 	lateLimits []time.Duration // by input
 	revisers   []*Reviser      // of the steps built so far
 }
+
+// Services says how a step waits for a service.
+type Services struct {
+	Context context.Context //nolint:containedctx // It is the run's lifetime.
+	Retry   wait.Policy
+	Log     *slog.Logger
+}
+
+// IsTrial reports that the pipeline is only being tried, so that any outage is to be reported.
+func (s Services) IsTrial() bool { return s.Retry == wait.Never }
 
 // Finite is what is known beforehand of the events of a run that is not live.
 type Finite struct {
@@ -45,6 +60,7 @@ type Finite struct {
 func NewEnv(p *config.Pipeline, warner *report.Warner) *Env {
 	layout := &event.Layout{Zones: config.StepZones(p), Records: config.HasRecords(p), Functions: config.Functions(p)}
 	env := &Env{Pipeline: p, Layout: layout, Tables: catalog.New(p), Warner: warner}
+	env.Services = Services{Context: context.Background(), Retry: wait.Never}
 	for i := range p.Inputs {
 		env.lateLimits = append(env.lateLimits, config.LateLimit(p, &p.Inputs[i]))
 	}

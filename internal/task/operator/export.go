@@ -12,6 +12,8 @@ import (
 // independent entries. It belongs to the kind and not to a step, because a state
 // folder can be read with no pipeline at hand. Every field is optional.
 type Export struct {
+	// Transient says that the state is events on their way through the step, of which a savepoint can have none.
+	Transient bool
 	// OpenBuffer is set if the state is parked events and nothing else. These are
 	// saved as events, and parked again one by one. The step may be nil.
 	OpenBuffer func(step Stateful, store *state.Store, id string) (SavedBuffer, error)

@@ -74,6 +74,14 @@ func (m *MissPolicy) Note(e *event.Event, reason table.Reason) error {
 	return nil
 }
 
+// NoteText is Note for a miss that has no table.
+func (m *MissPolicy) NoteText(e *event.Event, reason string) error {
+	if m.Reasons == nil {
+		return nil
+	}
+	return e.Set(m.own, event.AppendString(nil, reason))
+}
+
 // Decide gives an event that missed its fate, unless that is to fail, which is
 // for the caller to explain.
 func (m *MissPolicy) Decide(e *event.Event) (fails bool) {

@@ -1,5 +1,5 @@
 // Package operator is the contract between a task and the steps that it runs. Steps
-// know no connector and no runner, read no clock and start no goroutine.
+// know no connector and no runner, read no clock and leave no goroutine running.
 package operator
 
 import (
@@ -133,6 +133,8 @@ type Context struct {
 	Start event.Time
 	// CaughtUp is the last wall time at which no partition had a backlog, or NoTime.
 	CaughtUp event.Time
+	// Pausing says that no event will come for now, so one that only waits for company should go on.
+	Pausing bool
 	// Final says that input has ended for good, and that the steps before this
 	// one have emitted all they have. Nothing may be kept back any longer.
 	Final bool

@@ -34,6 +34,7 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	ctx := &operator.Context{
 		Store: store, Space: store.Space(link.ID), Tables: t.Tables,
 		Now: t.Now, Watermark: event.NoTime, Horizon: event.NoTime, Freed: event.NoTime, CaughtUp: event.NoTime, Hurry: func(int) {},
+		Pausing: true,
 	}
 	instance, err := link.Step.(operator.Stateful).Open(ctx)
 	if err != nil {
@@ -57,6 +58,7 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	switch {
 	case settings.Hold != nil:
 		t.step.Notes = append(t.step.Notes, fmt.Sprintf("held while table %s has a row for this key", settings.Hold.Table))
+	case settings.Call != nil:
 	case settings.Join == nil:
 		t.step.Notes = append(t.step.Notes, "shown as for the first event of its key: no stored state or history is read")
 	case t.step.Kept && settings.Join.Wait != nil:

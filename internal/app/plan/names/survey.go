@@ -153,6 +153,9 @@ func (s *Survey) readOutputs() error {
 		if records := s.checker.chain.Records[i]; records != nil {
 			shapes.Evaluate("delete_when", records.DeleteWhen)
 		}
+		if o.Redis != nil {
+			shapes.Read("redis.key", config.ParseTemplate(o.Redis.Key).Names...)
+		}
 		shapes.Read("columns", o.Columns...)
 		if err := s.judge(shapes, "outputs."+o.Name, "", s.checker.outputs[i]); err != nil {
 			return err
