@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
-# Starts or stops private PostgreSQL and MariaDB servers for the tests:
+# Starts or stops private PostgreSQL, MariaDB and Redis servers for the tests:
 #
 #   eval "$(scripts/databases.sh start)"
 #   go test -tags services ./...
 #   scripts/databases.sh stop
 #
 # Standard output carries only the export lines. GARNISH_DATABASES (a folder),
-# GARNISH_POSTGRES_PORT and GARNISH_MYSQL_PORT let several sets run side by side.
+# GARNISH_POSTGRES_PORT, GARNISH_MYSQL_PORT and GARNISH_REDIS_PORT let several sets
+# run side by side.
 set -euo pipefail
 
 home=${GARNISH_DATABASES:-${TMPDIR:-/tmp}/garnish-databases-$(id -u)}
 postgres_port=${GARNISH_POSTGRES_PORT:-25432}
 mysql_port=${GARNISH_MYSQL_PORT:-23306}
+redis_port=${GARNISH_REDIS_PORT:-26379}
 password=garnish-test-secret
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -34,6 +36,7 @@ install_missing() (
 	packages=()
 	[ -n "$(postgres_bin)" ] || packages+=(postgresql)
 	command -v mariadbd >/dev/null || packages+=(mariadb-server)
+	command -v redis-server >/dev/null || packages+=(redis-server)
 	[ ${#packages[@]} -gt 0 ] || exit 0
 
 	# A policy that answers 101 keeps the packages from starting system services.
@@ -98,10 +101,29 @@ start_mysql() {
 	fail MariaDB "$dir/log"
 }
 
+redis_cli() { REDISCLI_AUTH=$password redis-cli -s "$home/redis/socket" "$@"; }
+
+redis_runs() { redis_cli ping >/dev/null 2>&1; }
+
+start_redis() {
+	redis_runs && return
+	local dir=$home/redis
+	rm -rf "$dir"
+	mkdir "$dir"
+	redis-server --bind 127.0.0.1 --port "$redis_port" --unixsocket "$dir/socket" --requirepass $password \
+		--dir "$dir" --save '' --daemonize yes --pidfile "$dir/pid" --logfile "$dir/log"
+	for _ in $(seq 100); do
+		redis_runs && return
+		sleep 0.1
+	done
+	fail Redis "$dir/log"
+}
+
 stop() {
+	if redis_runs; then redis_cli shutdown nosave; fi
 	if postgres_runs; then postgres_ctl stop --mode fast --wait; fi
 	if mysql_runs; then mysql_admin shutdown; fi
-	rm -rf "$home/postgres" "$home/mysql"
+	rm -rf "$home/postgres" "$home/mysql" "$home/redis"
 	rmdir "$home" 2>/dev/null || true
 }
 
@@ -112,9 +134,11 @@ start)
 		mkdir -p "$home"
 		start_postgres
 		start_mysql
+		start_redis
 	} >&2
 	echo "export GARNISH_TEST_POSTGRES=postgres://garnish:$password@127.0.0.1:$postgres_port/garnish"
 	echo "export GARNISH_TEST_MYSQL=mysql://garnish:$password@127.0.0.1:$mysql_port/garnish"
+	echo "export GARNISH_TEST_REDIS=redis://:$password@127.0.0.1:$redis_port"
 	;;
 stop) stop >&2 ;;
 *)

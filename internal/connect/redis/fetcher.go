@@ -55,19 +55,26 @@ func (f *Fetcher) Fetch(ctx context.Context, key []string) ([][]byte, error) {
 	case !utf8.Valid(value):
 		return nil, errNotText
 	}
-	return [][]byte{rowOf(value)}, nil
+	return rowsOf(value), nil
 }
 
-// rowOf leaves what looks like an object as it is, so that a broken one is reported.
-func rowOf(value []byte) []byte {
+func isObject(text []byte) bool { return bytes.HasPrefix(text, []byte("{")) }
+
+// rowsOf leaves what looks like an object as it is, so that a broken one is reported.
+func rowsOf(value []byte) [][]byte {
 	trimmed := bytes.TrimSpace(value)
-	if bytes.HasPrefix(trimmed, []byte("{")) {
-		return trimmed
+	if isObject(trimmed) {
+		return [][]byte{trimmed}
 	}
 	if event.Validate(trimmed) != nil {
 		trimmed = event.AppendString(nil, value)
 	}
-	return slices.Concat([]byte(`{"value":`), trimmed, []byte("}"))
+	elements := slices.Collect(event.Elements(trimmed))
+	isNoRow := func(element []byte) bool { return !isObject(element) }
+	if len(elements) > 0 && !slices.ContainsFunc(elements, isNoRow) {
+		return elements
+	}
+	return [][]byte{slices.Concat([]byte(`{"value":`), trimmed, []byte("}"))}
 }
 
 func (f *Fetcher) fetchHash(ctx context.Context, name string) ([][]byte, error) {
