@@ -100,7 +100,7 @@ first event is read, and every miss says why it missed.`,
 
 		PersistentPreRunE: checkPathFlags,
 	}
-	root.AddCommand(newRun(program), newJoin(), newDemo(), newCheck(program), newState(program), newSavepoint(program), newExplain(program), newTest(program), newDiff(program))
+	root.AddCommand(newRun(program), newJoin(), newDemo(), newCheck(program), newState(program), newSlots(program), newSavepoint(program), newExplain(program), newTest(program), newDiff(program))
 	root.AddCommand(newInit(), newSchema())
 	return root
 }

@@ -45,6 +45,11 @@ type Record struct {
 // that its partition held when Read was called.
 var ErrCaughtUp = errors.New("the source has no more records for now")
 
+// ErrPositionLost is wrapped by the error of an Open or a Read that cannot go on from its
+// position, because the source no longer has what follows it. A table is then read again
+// from the beginning. An input ends the run, since events would be missing.
+var ErrPositionLost = errors.New("the saved position is lost")
+
 // Live is a Source that grows. As an input it makes the pipeline live. As a table it
 // is followed, and each record replaces the row that has its key.
 type Live interface {

@@ -15,12 +15,12 @@ type Input struct {
 // Source says where records come from and how they are read.
 type Source struct {
 	File         string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. Files ending in .gz or .zst are unpacked."`
-	Follow       bool         `setting:"follow" doc:"Keeps reading the file as it grows, through rotation."`
+	Follow       bool         `setting:"follow" doc:"Keeps reading a file as it grows, through rotation, or a PostgreSQL table as it changes."`
 	S3           *S3          `setting:"s3" doc:"Where the bucket of an s3:// file is. Default: the pipeline's s3."`
 	Topic        string       `setting:"topic" is:"list" doc:"A Kafka topic, read committed. An input or a history may have several, as a list or with commas between them."`
 	TopicPattern string       `setting:"topic_pattern" doc:"For an input or a history, in place of topic: an RE2 pattern for the whole name of each topic to read. An input picks up new topics that match, and reads them from their start."`
 	Start        string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
-	SQL          *SQL         `setting:"sql" doc:"Reads the rows of a query."`
+	SQL          *SQL         `setting:"sql" doc:"Reads the rows of a query or of a table."`
 	Redis        *RedisTable  `setting:"redis" doc:"In an on_demand table, asks a Redis server for each key."`
 	HTTP         *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`
 	Use          string       `setting:"use" doc:"The name of a source that is written in Go, in this program. In an on_demand table, that of a fetcher."`
@@ -50,10 +50,13 @@ type Source struct {
 	derived //nolint:unused // Package config reads it.
 }
 
-// SQL is a query on a database.
+// SQL is a query on a database, or one of its tables.
 type SQL struct {
-	URL   string `setting:"url" is:"required" doc:"postgres://..., mysql://... or sqlite:PATH."`
-	Query string `setting:"query" is:"required" doc:"The query. In an on_demand table, :key (or :COLUMN for each part of the key) is bound to the key."`
+	URL         string `setting:"url" is:"required" doc:"postgres://..., mysql://... or sqlite:PATH."`
+	Query       string `setting:"query" doc:"The query. In an on_demand table, :key (or :COLUMN for each part of the key) is bound to the key."`
+	Table       string `setting:"table" doc:"In place of query: the table, or SCHEMA.TABLE, to read whole. With follow, PostgreSQL then sends its changes."`
+	Slot        string `setting:"slot" doc:"With follow: the replication slot, which is made if it is missing. Default: a name made of the pipeline's, the source's and the state folder's."`
+	Publication string `setting:"publication" doc:"With follow: a publication that has the table, which is made if it is missing. Default: one of the pipeline's own."`
 }
 
 // RedisTable is the keys of a Redis server that hold a table's rows.

@@ -6,7 +6,7 @@ import "time"
 type Table struct {
 	Name string
 	Source
-	Key        []string      `setting:"key" doc:"The field or fields that identify a row. Default for a topic: the message key. Every other table but a MaxMind database needs one."`
+	Key        []string      `setting:"key" doc:"The field or fields that identify a row. Default for a topic: the message key; for a followed PostgreSQL table: its primary key. Every other table but a MaxMind database needs one."`
 	PrimaryKey []string      `setting:"primary_key" doc:"The columns that identify a row in the database of a changelog. Default: the message key; without one, a column named id, or else key."`
 	Until      string        `setting:"until" doc:"The field that holds the time at which a version ends, read as time is. From then on a miss is expired. Null is open."`
 	Retain     time.Duration `setting:"retain" doc:"How much history to keep. Default: all."`

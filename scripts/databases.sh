@@ -71,7 +71,7 @@ start_postgres() {
 	as_postgres "$(postgres_bin)/initdb" --pgdata "$dir/data" --username garnish --pwfile "$dir/password" \
 		--auth scram-sha-256 --encoding UTF8 --no-locale --no-sync >"$dir/init.log" 2>&1 || fail PostgreSQL "$dir/init.log"
 	postgres_ctl start --wait --log "$dir/log" </dev/null \
-		-o "-h 127.0.0.1 -p $postgres_port -c unix_socket_directories= -c fsync=off -c wal_level=logical" || fail PostgreSQL "$dir/log"
+		-o "-h 127.0.0.1 -p $postgres_port -c unix_socket_directories= -c fsync=off -c wal_level=logical -c max_replication_slots=40 -c max_wal_senders=40" || fail PostgreSQL "$dir/log"
 	PGPASSWORD=$password "$(postgres_bin)/createdb" -h 127.0.0.1 -p "$postgres_port" -U garnish garnish
 }
 

@@ -23,15 +23,16 @@ func editPipeline(p *Pipeline) *pipelineFacts { return hidden.Edit[pipelineFacts
 
 // sourceFacts is what a Source carries beside its settings.
 type sourceFacts struct {
-	keys      []string          // see WithKeyColumns
-	named     []string          // see WithNamedColumns
-	inherited event.Zones       // see SourceZones
-	ofTable   bool              // see IsTable
-	lookedUp  bool              // see IsLookedUpByField
-	source    connector.Source  // see CustomSource
-	fetcher   connector.Fetcher // see CustomFetcher
-	poll      time.Duration     // see PollInterval
-	functions connector.Functions
+	keys       []string          // see WithKeyColumns
+	named      []string          // see WithNamedColumns
+	inherited  event.Zones       // see SourceZones
+	ofTable    bool              // see IsTable
+	lookedUp   bool              // see IsLookedUpByField
+	replicated bool              // see TakesRowsAsChanges
+	source     connector.Source  // see CustomSource
+	fetcher    connector.Fetcher // see CustomFetcher
+	poll       time.Duration     // see PollInterval
+	functions  connector.Functions
 }
 
 func ofSource(s *Source) sourceFacts    { return hidden.Get[sourceFacts](s) }

@@ -51,4 +51,5 @@ func (c *checker) pipeline() {
 	c.steps()
 	c.outputs()
 	c.runner()
+	c.slots()
 }

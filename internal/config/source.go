@@ -20,7 +20,6 @@ var (
 	sourceKinds = []string{"file", "topic", "topic_pattern", "sql", "http", "redis", "use"}
 	csvSettings = []string{"types", "nulls", "delimiter", "decimal", "header_line", "columns", "quoting", "totals"}
 	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "unix_days", "excel", "day_first", "month_first"}
-	sqlSchemes  = []string{"postgres://", "postgresql://", "mysql://", "mariadb://", sqliteScheme}
 	headerName  = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
 	placeholder = regexp.MustCompile(`\{[^{}]*\}`)
 )
@@ -81,16 +80,6 @@ func (c *checker) fileSource(at string, s *Source) {
 	}
 	if format := formatOf(s); slices.Contains([]string{"json", "yaml", "mmdb", "xlsx", "parquet"}, format) {
 		c.refuse(at, s, "needs a format with a record per line, not "+format+"; if the file has that, set format: jsonl", "follow")
-	}
-}
-
-func (c *checker) sqlSource(at string, s *Source) {
-	c.refuse(at, s, "does not apply to a query", append([]string{"follow", "format", "encoding"}, csvSettings...)...)
-	known := slices.ContainsFunc(sqlSchemes, func(scheme string) bool {
-		return strings.HasPrefix(s.SQL.URL, scheme) && s.SQL.URL != sqliteScheme
-	})
-	if !known {
-		c.reportf(at+".sql.url", "url must be postgres://..., mysql://... or sqlite:PATH")
 	}
 }
 

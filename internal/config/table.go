@@ -22,7 +22,7 @@ func (c *checker) table(t *Table) {
 		t.Format = "mmdb"
 		c.refuse(at, t, "does not apply to a MaxMind database, whose rows are found by network",
 			"key", "primary_key", "changelog", "time", "until", "zone", "where", "set", "encoding", "retain", "versioned", "delay", "delete_when", "sharded", "normalize")
-	} else if len(t.Key) == 0 && t.Topic == "" && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") && !c.isFaulty(at+".topic") {
+	} else if len(t.Key) == 0 && !c.hasDefaultKey(at, t) {
 		c.reportf(at+".key", "table %q needs key: the field or fields that identify a row", t.Name)
 	}
 	if t.File != "" {
@@ -35,7 +35,9 @@ func (c *checker) table(t *Table) {
 	if t.Redis != nil {
 		c.redisTable(at, t)
 	}
-	if t.OnDemand != nil {
+	if Replicates(&t.Source) {
+		c.refuse(at, t, "does not apply to a table that is followed", "refresh", "on_demand")
+	} else if t.OnDemand != nil {
 		c.onDemand(at, t)
 	} else if t.HTTP != nil && strings.Contains(t.HTTP.URL, "{key}") {
 		c.reportf(at+".on_demand", "the URL has {key}, which needs on_demand")
@@ -54,6 +56,12 @@ func (c *checker) table(t *Table) {
 	}
 }
 
+// hasDefaultKey reports whether a table's source knows its key, or may have been meant to.
+func (c *checker) hasDefaultKey(at string, t *Table) bool {
+	inDoubt := c.isFaulty(at+".format") || c.isFaulty(at+".file") || c.isFaulty(at+".topic")
+	return t.Topic != "" || Replicates(&t.Source) || inDoubt
+}
+
 func (c *checker) onDemand(at string, t *Table) {
 	c.refuse(at, t, "does not apply to an on_demand table, which holds only a cache of current rows",
 		"refresh", "time", "versioned", "retain", "delay", "changelog", "max_stale", "sharded")
@@ -61,7 +69,7 @@ func (c *checker) onDemand(at string, t *Table) {
 	var mark func(name string) string
 	var text string
 	switch {
-	case t.SQL != nil:
+	case t.SQL != nil && t.SQL.Query != "":
 		path, text = at+".sql.query", t.SQL.Query
 		mark = func(name string) string { return ":" + name }
 	case t.Redis != nil:

@@ -156,7 +156,7 @@ func (t *Task) account(j *Job) {
 			t.positions[run.Partition] = run.Start.After(&j.Chunk.Records[end-1])
 		}
 	}
-	t.counts.Records += int64(j.done - j.counted)
+	t.counts.Records += int64(j.done - j.counted - j.fillersIn(j.counted, j.done))
 	t.counts.Errors += j.errors
 	j.counted = j.done
 	j.errors = 0

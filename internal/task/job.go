@@ -30,18 +30,19 @@ type Job struct {
 
 	Outputs []Output
 
-	pace     pace
-	batch    *event.Batch
-	restorer event.Restorer
-	origins  []origin // by record
-	run      int      // of the last record that was made an event
-	selected []*event.Event
-	next     *event.Event // the first event that has not left the task
-	read     int          // how many records have been made events
-	done     int          // how many records have been seen through
-	counted  int          // how many of those the task has accounted for
-	errors   int64
-	saved    []outputMark // the outputs before the present unit of work
+	pace       pace
+	batch      *event.Batch
+	restorer   event.Restorer
+	origins    []origin // by record
+	run        int      // of the last record that was made an event
+	selected   []*event.Event
+	next       *event.Event // the first event that has not left the task
+	read       int          // how many records have been made events
+	done       int          // how many records have been seen through
+	counted    int          // how many of those the task has accounted for
+	hasFillers bool         // among the records
+	errors     int64
+	saved      []outputMark // the outputs before the present unit of work
 	// savedErrors is errors before the present unit of work.
 	savedErrors int64
 	err         error
@@ -118,6 +119,7 @@ func (j *Job) Reset() {
 	j.read = 0
 	j.done = 0
 	j.counted = 0
+	j.hasFillers = false
 	j.errors = 0
 	j.err = nil
 }
@@ -154,4 +156,13 @@ func (j *Job) restoreOutputs() {
 	for i, mark := range j.saved {
 		j.Outputs[i] = Output{Data: j.Outputs[i].Data[:mark.bytes], Events: mark.events}
 	}
+}
+
+func (j *Job) fillersIn(from, to int) (count int) {
+	for i := from; j.hasFillers && i < to; i++ {
+		if j.Chunk.Records[i].Filler {
+			count++
+		}
+	}
+	return count
 }

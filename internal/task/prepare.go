@@ -56,6 +56,7 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 		e.Step = readingStep
 		e.Place.Origin = run.Start.Origin
 		e.Place.Line = record.Line
+		j.hasFillers = j.hasFillers || record.Filler
 		partition := &t.partitions[run.Partition]
 		switch {
 		case partition.Relayed:

@@ -22,6 +22,7 @@ import (
 // match whatever is left.
 var kinds = []kind{
 	{source: topicKind{}, output: topicKind{}},
+	{source: replicationKind{}},
 	{source: sqlKind{}},
 	{source: httpKind{}, output: httpKind{}},
 	{source: redisKind{}, output: redisKind{}},

@@ -14,6 +14,7 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/connect/replication"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/record"
 	"example.com/garnish/internal/run/local"
@@ -33,6 +34,8 @@ type Opener struct {
 	Stdin    io.Reader
 	Stdout   io.Writer
 
+	// StateDir is the state folder if it outlasts the run, or "".
+	StateDir string
 	// Once says that no position will be resumed from.
 	Once bool
 	// UntilEnd stops each log where it ends when it is opened.
@@ -43,6 +46,8 @@ type Opener struct {
 	StateOnly bool
 	// Connected, unless it is nil, hears of the connection to Kafka.
 	Connected func(*kafka.Cluster)
+	// Replicating, unless it is nil, hears of each input or table that follows a PostgreSQL table.
+	Replicating func(name string, source *replication.Source)
 
 	cluster *kafka.Cluster // nil until it is needed
 	codec   kafka.Codec

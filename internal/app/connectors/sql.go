@@ -9,7 +9,7 @@ import (
 	"example.com/garnish/internal/data/source"
 )
 
-// sqlKind is a query on a database.
+// sqlKind is a query on a database, or a table that is read whole.
 type sqlKind struct{}
 
 func (sqlKind) reads(src *config.Source) bool { return src.SQL != nil }
@@ -23,7 +23,11 @@ func (sqlKind) traits(src *config.Source) Traits {
 }
 
 func (sqlKind) identity(src *config.Source, dir string) Identity {
-	return Identity{URL: identityOfURL(src.SQL.URL, dir), Query: src.SQL.Query}
+	query := src.SQL.Query
+	if src.SQL.Table != "" {
+		query = "TABLE " + src.SQL.Table
+	}
+	return Identity{URL: identityOfURL(src.SQL.URL, dir), Query: query}
 }
 
 func (k sqlKind) open(o *Opener, r request) (source.Source, error) { return k.connect(o, r, nil) }

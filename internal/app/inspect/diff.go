@@ -141,6 +141,9 @@ func withCandidates(p *config.Pipeline, candidates map[string]string) (*config.P
 		if p.Tables[number].Format == "mmdb" {
 			t.Format = "mmdb"
 		} else if len(t.Key) == 0 {
+			if config.TakesRowsAsChanges(&t.Source) && !plan.HoldsRules(p, name) {
+				return nil, fmt.Errorf("table %s goes by its primary key, and a file has none; set its key", name)
+			}
 			if !plan.HoldsRules(p, name) {
 				return nil, fmt.Errorf("table %s goes by the keys of its messages, and a file has none; set its key", name)
 			}

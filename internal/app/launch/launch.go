@@ -57,6 +57,7 @@ type Job struct {
 	options Options // with their defaults filled in
 	trial   bool    // only a sample is read, and no state is kept
 	retry   wait.Policy
+	keptDir string // the state folder, unless that is temporary
 
 	shares      memory.Shares
 	tableMemory *tableMemory
@@ -90,6 +91,7 @@ func newJob(p *plan.Plan, o Options) *Job {
 	shares := memory.Share(o.MemoryLimit, len(p.Pipeline.Tables) > 0, p.Stateful())
 	o.Workers = min(cmp.Or(o.Workers, runtime.GOMAXPROCS(0)), shares.Workers)
 	j := &Job{plan: p, options: o, shares: shares, edit: storage.Edit{Plan: p, Reset: o.Reset}, board: new(board.Board)}
+	j.keptDir = o.StateDir
 	j.recorder = monitor.NewRecorder(p, j.board)
 	j.tableMemory = j.newTableMemory()
 	return j
@@ -184,7 +186,7 @@ func (j *Job) newOpener() *connectors.Opener {
 		Pipeline: j.plan.Pipeline, Log: j.plan.Log, Retry: j.retry, Cleanup: &j.closers,
 		Stdin: j.options.Stdin, Stdout: j.options.Stdout,
 		Once: j.options.StateDir == "", UntilEnd: j.options.UntilEnd, Trial: j.trial,
-		Connected: j.recorder.ShowCluster,
+		StateDir: j.keptDir, Connected: j.recorder.ShowCluster, Replicating: j.recorder.ShowReplication,
 	}
 }
 

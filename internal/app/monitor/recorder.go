@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/connect/kafka"
+	"example.com/garnish/internal/connect/replication"
 	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/table/load"
 	"example.com/garnish/internal/task/operator"
@@ -24,10 +25,17 @@ type Recorder struct {
 
 	// open is held by whoever reads the fields below, and keeps the run from
 	// closing them meanwhile.
-	open    sync.RWMutex
-	tables  load.Set // nil outside the run
-	earlier *attempt // what current was when the tables began to load
-	cluster *kafka.Cluster
+	open     sync.RWMutex
+	tables   load.Set // nil outside the run
+	earlier  *attempt // what current was when the tables began to load
+	cluster  *kafka.Cluster
+	followed []followed
+}
+
+// followed is an input or a table that follows a PostgreSQL table.
+type followed struct {
+	name   string
+	source *replication.Source
 }
 
 // attempt is one start of a runner. A run that starts over from its last commit has several.
@@ -61,12 +69,20 @@ func (r *Recorder) ShowCluster(cluster *kafka.Cluster) {
 	r.cluster = cluster
 }
 
+// ShowReplication offers a source that can be asked how its slots stand.
+func (r *Recorder) ShowReplication(name string, source *replication.Source) {
+	r.open.Lock()
+	defer r.open.Unlock()
+	r.followed = append(r.followed, followed{name: name, source: source})
+}
+
 // Withdraw returns once nobody uses what was shown.
 func (r *Recorder) Withdraw() {
 	r.open.Lock()
 	defer r.open.Unlock()
 	r.tables = nil
 	r.cluster = nil
+	r.followed = nil
 }
 
 // Begin says that the tables are loaded. After undo, it is as if the runner had never begun.

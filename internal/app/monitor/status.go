@@ -16,7 +16,7 @@ import (
 	"example.com/garnish/internal/task"
 )
 
-// lagPatience is how long a status waits to hear where topics end. After that it
+// lagPatience is how long a status waits to hear where topics or databases' logs end. After that it
 // goes without their lag.
 const lagPatience = time.Second
 
@@ -31,6 +31,7 @@ func (m *Monitor) Status(ctx context.Context) report.Status {
 	for number := range m.plan.Pipeline.Tables {
 		status.Tables = append(status.Tables, m.healthOf(number))
 	}
+	status.Slots = m.slots(ctx)
 	if !status.Ready {
 		return status
 	}
@@ -83,6 +84,20 @@ func (m *Monitor) healthOf(number int) report.TableHealth {
 		sum.Kind = "on_demand"
 	}
 	return sum
+}
+
+// slots asks the databases, since a reader that is paused does not know its lag. It
+// leaves an outage for the readers to report.
+func (m *Monitor) slots(ctx context.Context) (all []report.Slot) {
+	ctx, cancel := context.WithTimeout(ctx, lagPatience)
+	defer cancel()
+	for _, f := range m.run.followed {
+		slots, _ := f.source.Slots(ctx)
+		for _, slot := range slots {
+			all = append(all, report.Slot{Name: slot.Name, Source: f.name, LagBytes: slot.LagBytes, RetainedBytes: slot.RetainedBytes})
+		}
+	}
+	return all
 }
 
 // lagsOf asks the brokers about each topic that is not yet in ends.

@@ -44,6 +44,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	for _, health := range status.Tables {
 		s.with("table", health.Name).table(health)
 	}
+	for _, slot := range status.Slots {
+		s := s.with("source", slot.Source).with("slot", slot.Name)
+		s.gauge("replication_lag_bytes", "The database's log after what has been acknowledged.", float64(slot.LagBytes))
+		s.gauge("replication_retained_bytes", "The log that the database keeps for the slot.", float64(slot.RetainedBytes))
+	}
 	if status.Summary == nil {
 		return
 	}

@@ -15,6 +15,7 @@ type Status struct {
 	Outline  Outline   `json:"outline"`
 
 	Tables []TableHealth `json:"tables"`
+	Slots  []Slot        `json:"slots,omitempty"`
 	// Summary is nil until the run is ready.
 	Summary *Summary `json:"summary"`
 	Tasks   []Task   `json:"tasks"`
@@ -78,6 +79,16 @@ type Lag struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Records   int64  `json:"records"`
+}
+
+// Slot is how a replication slot stands.
+type Slot struct {
+	Name   string `json:"name"`
+	Source string `json:"source"` // the input or the table that reads it
+	// LagBytes is how much of the database's log follows what has been committed, and
+	// RetainedBytes how much the database keeps for the slot.
+	LagBytes      int64 `json:"lag_bytes"`
+	RetainedBytes int64 `json:"retained_bytes"`
 }
 
 // CommitBounds are the upper bounds, in seconds, of Commits.Within.

@@ -33,12 +33,12 @@ func (r *reader) acknowledge(ctx context.Context) error {
 	return nil
 }
 
-// acknowledgeLast takes no outage for a failure, as the next run repeats the notice.
+// acknowledgeLast takes no outage or lost position for a failure, as the next run meets them again.
 func (r *reader) acknowledgeLast() error {
 	ctx, cancel := context.WithTimeout(context.Background(), lastNoticeTimeout)
 	defer cancel()
 	err := r.acknowledge(ctx)
-	if _, outage := errors.AsType[*connector.OutageError](err); outage || ctx.Err() != nil {
+	if _, outage := errors.AsType[*connector.OutageError](err); outage || ctx.Err() != nil || errors.Is(err, source.ErrReplaced) {
 		return nil
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/guard"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/source"
 )
 
 // state is what a partition's last Read said of what follows its records.
@@ -38,7 +39,7 @@ type partition struct {
 	time  event.Time // of records[0], if timed
 	timed bool
 
-	acknowledges            bool   // it is an input's, and its reader is a connector.Acknowledger
+	acknowledges            bool   // its reader is a connector.Acknowledger, and is to hear of commits
 	committed, acknowledged string // positions
 }
 
@@ -58,7 +59,7 @@ func (p *partition) open(ctx context.Context) error {
 	}
 	p.reader = reader
 	_, listens := reader.(connector.Acknowledger)
-	p.acknowledges = listens && p.of.isInput
+	p.acknowledges = listens && (p.of.isInput || p.of.connector.TablesAcknowledge)
 	return nil
 }
 
@@ -146,11 +147,20 @@ func (p *partition) describe(ctx context.Context, err error) error {
 	return describe(ctx, fmt.Sprintf("%s, partition %s", p.of.name, p.name), err)
 }
 
+// lostError is connector.ErrPositionLost as the engine knows it.
+type lostError struct{ message string }
+
+func (e lostError) Error() string { return e.message }
+func (lostError) Unwrap() error   { return source.ErrReplaced }
+
 // describe says where a source's error arose. The engine takes anything that wraps
 // io.EOF for the end, and context.Canceled for a stop, so those are not passed on.
 func describe(ctx context.Context, where string, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if errors.Is(err, connector.ErrPositionLost) {
+		return lostError{message: where + ": " + err.Error()}
 	}
 	if !errors.Is(err, io.EOF) && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("%s: %w", where, err)

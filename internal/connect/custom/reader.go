@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/url"
 	"slices"
@@ -21,12 +22,14 @@ import (
 const maxLinger = 10 * time.Millisecond
 
 // reader merges the partitions of a table or a history, or reads one of an input. It
-// numbers their records from 1, and the number is a record's Line and End.
+// numbers their records from 1, and the number is a record's End. Its Line leaves out those
+// that only move the position, since a second reading need not have the same of them.
 type reader struct {
 	*Source
 	partitions []*partition
 	positions  url.Values // at Open, by partition; also of those that are not listed now
 	count      int64      // of the records that have been delivered, in all runs
+	line       int64      // of the last of them
 
 	timePath *event.Path // nil if partitions take turns
 	times    *eventtime.Parser
@@ -43,7 +46,7 @@ type reader struct {
 // Read implements source.Reader.
 func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 	c.Reset()
-	return r.persist(ctx, func() error {
+	err := r.persist(ctx, func() error {
 		if err := r.failure; err != nil {
 			r.failure = nil
 			return err
@@ -56,6 +59,10 @@ func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 		}
 		return r.fill(ctx, c, r.refill)
 	})
+	if r.isInput && errors.Is(err, source.ErrReplaced) {
+		return fmt.Errorf("%w (--reset %s reads this input from its start)", err, r.name)
+	}
+	return err
 }
 
 // fill merges records into c. It calls refill whenever a partition may have none at hand.
@@ -70,14 +77,17 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, refill func(context.
 	began := time.Now()
 	trail := r.newTrail()
 	cursorAt := trail.cursorAt
-	c.Start = source.Position{Origin: r.origin, Offset: r.count, Line: r.count, Mark: r.connector.Name, Cursor: cursorAt(r.count)}
+	c.Start = source.Position{Origin: r.origin, Offset: r.count, Line: r.line, Mark: r.connector.Name, Cursor: cursorAt(r.count)}
 	for size := 0; p != nil; p = r.next() {
 		taken := p.take()
 		trail.add(p.name, taken.Position)
 		r.count++
 		record := convert(taken, &c.Arena)
-		record.Line = r.count
-		record.EndLine = r.count
+		if !record.Filler {
+			r.line++
+		}
+		record.Line = r.line
+		record.EndLine = r.line
 		record.End = r.count
 		record.CursorAt = cursorAt
 		c.Records = append(c.Records, record)
@@ -218,7 +228,7 @@ func (r *reader) Close() error {
 // convert copies a record into an arena, on one line.
 func convert(record connector.Record, arena *event.Arena) source.Record {
 	if record.JSON == nil && record.Err == nil {
-		return source.Record{Tombstone: true}
+		return source.Record{Tombstone: true, Filler: true}
 	}
 	text := arena.Copy(record.JSON)
 	if record.Err != nil {

@@ -29,6 +29,9 @@ type Connector struct {
 	Source connector.Source
 	// Poll is the PollInterval of a live source.
 	Poll time.Duration
+	// TablesAcknowledge says that the source can be read from its beginning whatever
+	// has been acknowledged, so that a table may acknowledge as an input does.
+	TablesAcknowledge bool
 }
 
 // Registered returns the connector that a source names with use.
@@ -119,7 +122,7 @@ func (s *Source) Open(ctx context.Context, from source.Position) (source.Reader,
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{Source: s, positions: positions, count: from.Offset, mustList: true}
+	r := &reader{Source: s, positions: positions, count: from.Offset, line: from.Line, mustList: true}
 	if s.readsSeveral() && s.settings.Time != "" {
 		r.timePath = event.ParsePath(s.settings.Time)
 		r.times, err = eventtime.NewParser(s.settings.TimeFormat, config.SourceZones(s.settings).Local)

@@ -11,10 +11,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// beginReadOnly also fixes how values are spelt. The settings are local to the
-// transaction, so that they work through a connection pooler.
-const beginReadOnly = `BEGIN READ ONLY; SET LOCAL client_encoding = 'UTF8'; SET LOCAL DateStyle = 'ISO';
-	SET LOCAL IntervalStyle = 'iso_8601'; SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex'`
+// PostgresSpelling has a session spell values as PostgresTypes expects.
+const PostgresSpelling = `SET client_encoding = 'UTF8'; SET DateStyle = 'ISO';
+	SET IntervalStyle = 'iso_8601'; SET extra_float_digits = 3; SET bytea_output = 'hex'`
+
+// beginReadOnly keeps the settings local to the transaction, so that they work through a connection pooler.
+var beginReadOnly = "BEGIN READ ONLY; " + strings.ReplaceAll(PostgresSpelling, "SET ", "SET LOCAL ")
 
 // clientParams are in URLs for the sake of pgx's statement cache and pool, and a
 // server refuses them. They change nothing here: no statement outlives its transaction.
@@ -31,7 +33,7 @@ type postgres struct {
 	mu     sync.Mutex
 	idle   []*pgconn.PgConn
 	closed bool
-	types  postgresTypes // read by the first query; never changed after
+	types  PostgresTypes // read by the first query; never changed after
 }
 
 func newPostgres(address string) (database, error) {
@@ -85,7 +87,7 @@ func (p *postgres) query(ctx context.Context, text string, args []string) (curso
 	}
 	c.result = conn.ExecParams(ctx, text, values, nil, nil, nil)
 	for _, field := range c.result.FieldDescriptions() {
-		c.names, c.encoders = append(c.names, field.Name), append(c.encoders, types.encoder(field.DataTypeOID))
+		c.names, c.encoders = append(c.names, field.Name), append(c.encoders, types.Encoder(field.DataTypeOID))
 	}
 	if len(c.names) == 0 {
 		if _, err := c.result.Close(); err != nil {
@@ -122,14 +124,14 @@ func (p *postgres) exec(ctx context.Context, conn *pgconn.PgConn, statements str
 	return conn.Exec(ctx, statements).Close()
 }
 
-func (p *postgres) catalogue(ctx context.Context, conn *pgconn.PgConn) (postgresTypes, error) {
+func (p *postgres) catalogue(ctx context.Context, conn *pgconn.PgConn) (PostgresTypes, error) {
 	p.mu.Lock()
 	types := p.types
 	p.mu.Unlock()
 	if types != nil {
 		return types, nil
 	}
-	types, err := readPostgresTypes(ctx, conn)
+	types, err := ReadPostgresTypes(ctx, conn)
 	if err == nil {
 		p.mu.Lock()
 		p.types = types

@@ -11,9 +11,9 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// postgresTypes holds the types that are made of another: arrays and domains.
+// PostgresTypes holds the types that are made of another: arrays and domains.
 // They are read from the server, because users define their own.
-type postgresTypes map[uint32]derivedType
+type PostgresTypes map[uint32]derivedType
 
 type derivedType struct {
 	of    uint32
@@ -23,12 +23,13 @@ type derivedType struct {
 const derivedTypesQuery = `SELECT typarray, oid, true FROM pg_catalog.pg_type WHERE typarray <> 0 AND typtype <> 'c' AND typdelim = ','
 	UNION ALL SELECT oid, typbasetype, false FROM pg_catalog.pg_type WHERE typtype = 'd'`
 
-func readPostgresTypes(ctx context.Context, conn *pgconn.PgConn) (postgresTypes, error) {
+// ReadPostgresTypes asks a server for its types.
+func ReadPostgresTypes(ctx context.Context, conn *pgconn.PgConn) (PostgresTypes, error) {
 	result := conn.ExecParams(ctx, derivedTypesQuery, nil, nil, nil, nil).Read()
 	if result.Err != nil {
 		return nil, result.Err
 	}
-	types := postgresTypes{}
+	types := PostgresTypes{}
 	for _, row := range result.Rows {
 		var (
 			oid     uint32
@@ -42,7 +43,8 @@ func readPostgresTypes(ctx context.Context, conn *pgconn.PgConn) (postgresTypes,
 	return types, nil
 }
 
-func (t postgresTypes) encoder(oid uint32) encoder {
+// Encoder returns what appends the text of a value of a type as JSON.
+func (t PostgresTypes) Encoder(oid uint32) func(dst, value []byte) []byte {
 	switch oid {
 	case pgtype.BoolOID:
 		return func(dst, value []byte) []byte { return strconv.AppendBool(dst, string(value) == "t") }
@@ -61,7 +63,7 @@ func (t postgresTypes) encoder(oid uint32) encoder {
 	if !ok {
 		return appendText
 	}
-	inner := t.encoder(derived.of)
+	inner := t.Encoder(derived.of)
 	if !derived.array {
 		return inner
 	}

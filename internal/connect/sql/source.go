@@ -75,7 +75,7 @@ func New(name string, cfg config.SQL, keyColumns []string) (*Source, error) {
 	default:
 		return nil, fmt.Errorf("%s: sql.url must start with postgres://, mysql://, mariadb:// or sqlite: and a path", name)
 	}
-	parsed, err := parseStatement(cfg.Query, grammar, keyColumns)
+	parsed, err := statementOf(cfg, grammar, keyColumns)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -84,6 +84,13 @@ func New(name string, cfg config.SQL, keyColumns []string) (*Source, error) {
 		return nil, fmt.Errorf("%s: sql.url: %w", name, err)
 	}
 	return &Source{name: name, database: db, statement: parsed, key: keyColumns}, nil
+}
+
+func statementOf(cfg config.SQL, d dialect, keyColumns []string) (statement, error) {
+	if cfg.Table != "" {
+		return selectFrom(cfg.Table, d, keyColumns)
+	}
+	return parseStatement(cfg.Query, d, keyColumns)
 }
 
 // Close closes the connections that no reader is using.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 )
@@ -46,10 +45,7 @@ func parseStatement(query string, d dialect, keyColumns []string) (statement, er
 			if part, length := keyPart(rest[1:], keyColumns); length > 0 {
 				parts = append(parts, part)
 				size = 1 + length
-				token = "?"
-				if d == postgresDialect {
-					token = "$" + strconv.Itoa(len(parts))
-				}
+				token = d.placeholder(len(parts))
 			}
 			fallthrough
 		default:

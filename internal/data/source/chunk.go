@@ -17,6 +17,8 @@ type Record struct {
 	// Tombstone marks a topic's record that has no value, and so no JSON. One with
 	// no Message stands for offsets that hold no data, and only moves the position.
 	Tombstone bool
+	// Filler marks such a one that is not even counted as read: a connector's report of its progress.
+	Filler bool
 	// ByTableKey marks a tombstone whose key is that of a table, whatever its rows' messages had.
 	ByTableKey bool
 	// Dates is the order that the source's times have shown. time_format comes before it.

@@ -23,6 +23,8 @@ type Change struct {
 // Decoder reads messages. The zero value is ready, and safe for concurrent use.
 type Decoder struct {
 	Zoning Zoning
+	// RowOp, unless it is "", is the op that a plain row is taken to have. Otherwise such a row is an error.
+	RowOp string
 
 	schemas schemaCache
 }
@@ -47,6 +49,9 @@ func (d *Decoder) Decode(message []byte, arena *event.Arena) (c Change, ok bool,
 	}
 	message = bytes.TrimSpace(message)
 	m := readEnvelope(message)
+	if d.RowOp != "" && message[0] == '{' && !m.isChange() {
+		m = envelope{op: event.AppendString(nil, d.RowOp), before: event.Null, after: message, source: event.Null}
+	}
 	schema := m.schema
 	if m.op == nil && m.payload != nil {
 		message = m.payload
@@ -132,6 +137,11 @@ func readEnvelope(object []byte) envelope {
 		}
 	}
 	return m
+}
+
+// isChange tells a change from a row that has a column named op.
+func (m *envelope) isChange() bool {
+	return m.op != nil && (m.after[0] == '{' || m.before[0] == '{' || string(m.op) == `"t"`)
 }
 
 // isNotice reports whether an object with no op is one that Debezium sends

@@ -14,6 +14,9 @@ import (
 // the database therefore left out of its log.
 const unavailable = "__debezium_unavailable_value"
 
+// Placeholder is that as a JSON value, which Complete replaces in a column of any type.
+const Placeholder = `"` + unavailable + `"`
+
 // placeholderTexts are the forms that it takes in text, bytes, hstore and uuid columns.
 var placeholderTexts = []string{
 	unavailable,

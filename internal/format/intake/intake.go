@@ -51,7 +51,8 @@ func New(name string, src *config.Source, layout *event.Layout) (in *Intake, err
 	in.upserts = src.Changelog == config.Upsert
 	if src.Changelog == config.Debezium {
 		in.changes = &debezium.Decoder{Zoning: debezium.ZoningOf(zones, true)}
-		in.daysInDoubt = src.TimeFormat == "" && !isOfEnvelope(src.Time)
+		in.changes.RowOp = rowOpOf(src)
+		in.daysInDoubt = src.TimeFormat == "" && !isOfEnvelope(src.Time) && !config.TakesRowsAsChanges(src)
 	}
 	if src.Where != "" {
 		in.where, err = expr.CompileIn(src.Where, layout, zones)
@@ -75,6 +76,17 @@ func New(name string, src *config.Source, layout *event.Layout) (in *Intake, err
 	in.Watch = shape.NewWatch(layout)
 	in.watchNames()
 	return in, nil
+}
+
+// rowOpOf returns the kind of change that a plain row stands for, or "" if it stands for none.
+func rowOpOf(src *config.Source) string {
+	switch {
+	case !config.TakesRowsAsChanges(src):
+		return ""
+	case config.IsTable(src):
+		return "u"
+	}
+	return "c"
 }
 
 func isOfEnvelope(field string) bool { return strings.HasPrefix(field, "_source.") }

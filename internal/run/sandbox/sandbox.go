@@ -130,8 +130,10 @@ func (s *Sandbox) Put(name string, rows ...Record) error {
 		if row.JSON == nil {
 			at = s.now // a delete since ever would hide nothing
 		}
-		if len(key) == 0 && row.Message.Key == nil && row.Message.KeyJSON == nil {
-			return fmt.Errorf("table %s goes by the keys of its messages, so each row needs one", name)
+		if len(key) == 0 {
+			if err := row.requireKey(&s.pipeline.Tables[table]); err != nil {
+				return err
+			}
 		}
 		if err := record.Format(s.pipeline.Tables[table].KeyFormat).Typed(&row.Message); err != nil {
 			return fmt.Errorf("table %s: %w", name, err)
@@ -146,6 +148,22 @@ func (s *Sandbox) Put(name string, rows ...Record) error {
 		return err
 	}
 	return errors.Join(s.refusal, s.Settle())
+}
+
+// requireKey is for a row of a table that has no key setting. A column named id stands in
+// for a primary key that only the database knows.
+func (r *Record) requireKey(t *config.Table) error {
+	if r.Message.Key != nil || r.Message.KeyJSON != nil {
+		return nil
+	}
+	if !config.Replicates(&t.Source) {
+		return fmt.Errorf("table %s goes by the keys of its messages, so each row needs one", t.Name)
+	}
+	r.Message.KeyJSON = event.Member(r.JSON, "id")
+	if r.Message.KeyJSON == nil {
+		return fmt.Errorf("table %s goes by a primary key that only its database knows, and this row has no id; set the table's key", t.Name)
+	}
+	return nil
 }
 
 // Delete removes a key from a table at a time, or now if that is 0.

@@ -80,8 +80,10 @@ type changelog struct {
 	versioning versioning
 	// picksMessages says that where reads the envelope. Otherwise a row that stops meeting it leaves.
 	picksMessages bool
-	primaryKey    []*event.Path // nil unless the settings name it
-	keyColumns    []string      // the database's names for the table's key, before set renames them
+	// replicated says that the changes come straight from the database; see replicated.go.
+	replicated bool
+	primaryKey []*event.Path // nil unless the settings name it
+	keyColumns []string      // the database's names for the table's key, before set renames them
 	// derivedKey says that set or normalize can give two rows one key.
 	derivedKey bool
 	set        []config.Assignment
@@ -89,6 +91,7 @@ type changelog struct {
 
 func newChangelog(settings *config.Table, r *rowReader) *changelog {
 	log := &changelog{versioning: versioningOf(settings), picksMessages: r.intake.FiltersEnvelopes(), derivedKey: r.normalize != 0, set: settings.Set}
+	log.replicated = config.Replicates(&settings.Source)
 	for _, column := range settings.PrimaryKey {
 		log.primaryKey = append(log.primaryKey, event.ParsePath(column))
 	}
@@ -133,8 +136,8 @@ func versioningOf(settings *config.Table) versioning {
 // or that is bad, as e's fate then says.
 func (r *rowReader) readChange(c *change, e *event.Event, record *source.Record) bool {
 	*c = change{record: record, place: e.Place, changedAt: event.NoTime, formerAt: event.NoTime, row: table.Row{Time: event.NoTime}}
-	decoded := r.intake.Open(e, record)
-	if record.Message == nil {
+	decoded := r.openChange(e, record)
+	if record.Message == nil && !r.changelog.replicated {
 		r.intake.CheckNames(e)
 	}
 	if m := record.Message; m != nil {
@@ -195,6 +198,9 @@ func (r *rowReader) readSource(c *change, e *event.Event) {
 			c.changedAt = at
 		}
 	}
+	if r.changelog.replicated {
+		c.changedAt = committedAt(e)
+	}
 	for _, path := range positionPaths {
 		if value := path.In(e.Hidden); event.IsNumber(value) {
 			c.order.Position, _ = strconv.ParseInt(string(value), 10, 64) // without it, other things decide
@@ -238,7 +244,7 @@ func (r *rowReader) evaluate(c *change, e *event.Event) bool {
 // evaluateWith is evaluate for a partial change, given the row that has its missing values.
 func (r *rowReader) evaluateWith(c *change, old []byte, e *event.Event) bool {
 	e.Place = c.place
-	r.intake.Open(e, c.record)
+	r.openChange(e, c.record)
 	c.raw = debezium.Complete(c.raw, old, e.Arena())
 	c.partial = false
 	if err := e.Load(c.raw); err != nil {

@@ -30,6 +30,8 @@ type ledger struct {
 	partitioned bool
 	lagging     bool       // rows that are there may yet turn out to have ended earlier
 	arrival     event.Time // dates every change, if it is not 0
+	firstLoad   bool       // the table has had no rows before this snapshot
+	resync      *resync    // nil unless a snapshot is being read over older rows
 	woken       [][]byte   // identities whose waiting changes may be ready
 	overdue     *overdueList
 	bad         []intake.Rejection
@@ -84,6 +86,7 @@ func (l *ledger) write(job *rowJob, w *table.Writer, state *ledgerState) error {
 	l.lagging = l.partitioned && (job.chunk.Ahead > 0 || truncates)
 	for i := range job.changes {
 		c := &job.changes[i]
+		l.noteResync(c)
 		state.Changes++
 		c.order.Number, c.order.Partition = state.Changes, job.chunk.Partition
 		l.reset()
@@ -115,6 +118,9 @@ func (l *ledger) apply(c *change) {
 	if l.arrival != 0 {
 		c.changedAt = l.arrival
 	}
+	if l.changelog.replicated && l.firstLoad && c.op == opSnapshot {
+		c.changedAt = event.MinTime
+	}
 	if c.op == opTruncate {
 		l.truncate(c)
 		return
@@ -136,6 +142,9 @@ func (l *ledger) apply(c *change) {
 	switch {
 	case old.exists && c.order.precedes(old.order):
 		l.applyLate(c, old)
+	case l.confirms(c, old):
+		old.order = c.order
+		l.store(c.id, old)
 	case c.op >= opDelete:
 		l.delete(c, old)
 	default:

@@ -9,6 +9,7 @@ import (
 
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/intake"
@@ -131,11 +132,22 @@ func (l *logTable) replace(ctx context.Context) (err error) {
 	l.startSequence(source.Position{})
 	l.Log.Warn(fmt.Sprintf("reading table %s afresh: %v", l.Use.Spec.Name, l.outdated))
 	next := checkpoint{Format: checkpointFormat, Loaded: true, Rejected: l.saved.Rejected, Terms: l.compilation.terms()}
-	writer := l.table.Replace(table.ReplaceOptions{MaxShrink: 1, Always: true})
+	var writer *table.Writer
+	if l.keepsHistory() {
+		next.Ledger = l.saved.Ledger
+		writer = l.table.Update()
+		l.ledger.beginResync(writer, &next.Ledger)
+		defer l.ledger.abandonResync()
+	} else {
+		writer = l.table.Replace(table.ReplaceOptions{MaxShrink: 1, Always: true})
+	}
 	defer writer.Abort()
 	turn := l.Turns.try(l.Workers)
 	defer turn.end()
 	err = l.readAll(ctx, l.reader, turn, func(job *rowJob) error { return l.write(job, writer, &next) })
+	if err == nil && l.keepsHistory() {
+		err = l.ledger.endResync(now())
+	}
 	if errors.Is(err, source.ErrReplaced) {
 		return &connector.OutageError{Err: err} // once more, so the next probe starts over
 	} else if err != nil {
@@ -177,9 +189,17 @@ func (l *logTable) drain(ctx context.Context) error {
 	return l.sync()
 }
 
+// sync makes the rows durable, and tells a source that keeps its records until then.
 func (l *logTable) sync() error {
 	l.synced = time.Now()
-	return l.table.Sync()
+	if err := l.table.Sync(); err != nil {
+		return err
+	}
+	// While the rows are outdated, their position is not one of this reader's.
+	if reader, ok := l.reader.(source.Acknowledger); ok && l.outdated == nil {
+		reader.Acknowledge(l.saved.Position)
+	}
+	return nil
 }
 
 func (l *logTable) probe(ctx context.Context) (err error) {
@@ -279,6 +299,7 @@ func (l *logTable) writeChanges(job *rowJob, writer *table.Writer, next *checkpo
 		next.Unadopted = false
 	}
 	l.ledger.arrival = l.arrival()
+	l.ledger.firstLoad = !l.saved.Loaded
 	writer.Expect(job.chunk.Ahead)
 	return l.ledger.write(job, writer, &next.Ledger)
 }
@@ -341,7 +362,7 @@ func (l *logTable) reject(bad []intake.Rejection, next *checkpoint) error {
 func (l *logTable) arrival() event.Time {
 	settings := l.Use.Spec
 	switch {
-	case !settings.Versioned || hasOwnTimes(settings) || settings.Topic != "":
+	case !settings.Versioned || hasOwnTimes(settings) || settings.Topic != "" || config.Replicates(&settings.Source):
 		return 0
 	case l.saved.Loaded:
 		return now()
@@ -350,6 +371,9 @@ func (l *logTable) arrival() event.Time {
 }
 
 func (l *logTable) close() (err error) {
+	if _, listens := l.reader.(source.Acknowledger); listens {
+		_ = l.sync() // closing the table reports its failure
+	}
 	if l.reader != nil {
 		err = l.reader.Close()
 	}

@@ -47,6 +47,7 @@ type rowJob struct {
 	keyless    []*event.Event
 	bad        []intake.Rejection
 	binaryLead int64 // see checkpoint
+	fillers    int   // among the chunk's records
 }
 
 func hasOwnTimes(settings *config.Table) bool {
@@ -123,7 +124,7 @@ func (s *stored) readAll(ctx context.Context, reader source.Reader, turn turn, f
 			if err := s.checkHeader(&job.chunk); err != nil {
 				return err
 			}
-			s.progress.records.Add(int64(len(job.chunk.Records)))
+			s.progress.records.Add(int64(len(job.chunk.Records) - job.fillers))
 			return finish(job)
 		},
 	})
@@ -145,9 +146,13 @@ func (r *rowReader) convert(job *rowJob) {
 	job.changes = job.changes[:0]
 	job.keyless = job.keyless[:0]
 	job.bad = job.bad[:0]
+	job.fillers = 0
 	e := job.batch.Add()
 	for i := range job.chunk.Records {
 		record := &job.chunk.Records[i]
+		if record.Filler {
+			job.fillers++
+		}
 		keyless := len(job.keyless)
 		e.Record = i
 		e.Place = event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
