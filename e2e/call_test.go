@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"example.com/garnish/internal/testkit/product"
 )
 
 // model doubles each number of a batch. It refuses a batch that has -1, and never answers one that has -2.
@@ -130,4 +132,42 @@ func TestACallWaitsOutAnOutageThroughAStop(t *testing.T) {
 	m.down.Store(false)
 	s.start("--until-end").Exit(0)
 	s.expectFile("out.jsonl", `{"n":1,"x":2}`+"\n"+`{"n":2,"x":4}`+"\n")
+}
+
+func TestOtherCommandsOnAPipelineThatCalls(t *testing.T) {
+	s := newSite(t)
+	m := newModel(s)
+	s.callPipeline(m, "file: events.jsonl", "  - call: {url: URL, body: n, into: x, batch: 2, on_fail: keep}\n")
+	s.write("events.jsonl", withN(21))
+	run := func(status int, want string, args ...string) {
+		t.Helper()
+		command := product.Command(s.dir, args...)
+		said, _ := command.CombinedOutput() // the status is checked
+		if command.ProcessState.ExitCode() != status || !strings.Contains(string(said), want) {
+			t.Errorf("%v ended with %v, and said:\n%s", args, command.ProcessState, said)
+		}
+	}
+	run(0, `"x":42`, "explain", "pipeline.yaml", "--event", `{"n":21}`)
+	run(0, "", "check", "--connect", "pipeline.yaml")
+	m.down.Store(true)
+	run(0, "", "check", "pipeline.yaml")
+	run(1, "503", "check", "--connect", "pipeline.yaml")
+	s.write("pipeline.test.yaml", "cases: [{name: a, events: {events: [{n: 1}]}, expect: {out: [{n: 1, x: 2}]}}]\n")
+	run(1, "calls: {x: EXPRESSION}", "test", "pipeline.yaml")
+	s.append("pipeline.test.yaml", "calls: {x: n * 2}\n")
+	run(0, "", "test", "pipeline.yaml")
+}
+
+func TestARevisionStaysOneEventThroughACall(t *testing.T) {
+	s := newSite(t)
+	s.callPipeline(newModel(s), followed+", time: ts, lateness: 0s", `  - window: {tumble: 10s, compute: {n: {fn: count}}}
+  - filter: n > 0
+  - call: {url: URL, body: n, into: x, batch: 9}
+  - remove: [window_start, window_end]
+`)
+	s.write("events.jsonl", `{"ts":1700000000}`+"\n"+`{"ts":1700000015}`+"\n")
+	s.start("--until-end").Exit(0)
+	s.append("events.jsonl", `{"ts":1700000001}`+"\n")
+	s.start("--until-end").Exit(0)
+	s.expectFile("out.jsonl", `{"n":1,"x":2}`+"\n"+`{"n":2,"_revision":1,"x":4}`+"\n")
 }

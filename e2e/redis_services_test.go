@@ -5,8 +5,12 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
 	"strings"
 	"testing"
 
@@ -75,4 +79,34 @@ func TestAWrongRedisPasswordEndsTheRunAndStaysSecret(t *testing.T) {
 	r.send("ada")
 	r.start().Exit(1, "output cache", "password")
 	r.keepsSecret("mistyped")
+}
+
+func TestTheScoresExample(t *testing.T) {
+	r := withRedis(newSite(t))
+	r.check(os.CopyFS(r.dir, os.DirFS("../examples/scores")))
+	r.check(r.client.HSet(t.Context(), "holder:c1", "country", "NO").Err())
+	r.check(r.client.HSet(t.Context(), "holder:c2", "country", "DE").Err())
+	r.check(r.client.Del(t.Context(), "latest:c1").Err())
+	scorer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		var payments []struct{ Abroad bool }
+		var scores []float64
+		err := json.NewDecoder(request.Body).Decode(&payments)
+		for _, p := range payments {
+			scores = append(scores, map[bool]float64{false: 0.1, true: 0.9}[p.Abroad])
+		}
+		if err := errors.Join(err, json.NewEncoder(w).Encode(scores)); err != nil {
+			t.Error(err)
+		}
+	}))
+	defer scorer.Close()
+	alerts := newHook(r.site)
+	command := r.command()
+	command.Env = append(command.Env, "REDIS="+r.url, "MODEL="+scorer.URL, "HOOK="+alerts.URL)
+	r.launch(command).Exit(0)
+	if got := alerts.text(); got != `{"id":2,"card":"c2","amount":940.00,"shop_country":"BR","country":"DE","score":0.9}`+"\n" {
+		t.Errorf("the alerts are %s", got)
+	}
+	if got := r.client.Get(t.Context(), "latest:c1").Val(); !strings.HasPrefix(got, `{"id":3,`) {
+		t.Errorf("the latest payment of c1 is %s", got)
+	}
 }
