@@ -155,6 +155,9 @@ func (c *checker) runner() {
 			c.refuse(child("tables", t.Name), &p.Tables[i],
 				"would give each instance its own history of a table that is not a topic; set time, or runner: local", "versioned")
 		}
+		if Replicates(&t.Source) && isTimedByCommit(&t.Source) {
+			c.reportf(child("tables", t.Name)+".time", "each instance would have its own history of this table, from when it started; take the time from a column, or set runner: local")
+		}
 	}
 }
 

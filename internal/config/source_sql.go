@@ -82,3 +82,10 @@ func (c *checker) slots() {
 		readers[slot] = at
 	}
 }
+
+func isTimedByCommit(s *Source) bool {
+	setsIt := func(a Assignment) bool {
+		return (a.Field == "_time" || a.Field == s.Time) && readsField(a.Expression, "_source")
+	}
+	return strings.HasPrefix(s.Time, "_source.") || slices.ContainsFunc(s.Set, setsIt)
+}

@@ -47,6 +47,7 @@ func (replicationKind) open(o *Opener, r request) (source.Source, error) {
 		settings.Slots.All = append(settings.Slots.All, slot)
 		if is == r.role && name == r.name {
 			settings.Slots.Own = slot
+			settings.Slots.Named = src.SQL.Slot != ""
 		}
 	}
 	p := o.Pipeline
@@ -60,6 +61,9 @@ func (replicationKind) open(o *Opener, r request) (source.Source, error) {
 			settings.NeedsKey = len(t.Key) == 0
 		}
 	}
+	if settings.NeedsKey {
+		settings.KeyParts = keyParts(p, r.name)
+	}
 	followed, err := replication.New(settings)
 	if err != nil {
 		return nil, err
@@ -71,6 +75,17 @@ func (replicationKind) open(o *Opener, r request) (source.Source, error) {
 	return o.adapt(r, custom.Connector{
 		Name: "sql", Source: followed, Poll: replication.PollInterval, TablesAcknowledge: settings.Mode == replication.Durable,
 	}), nil
+}
+
+// keyParts returns the number of fields by which each exact join seeks a table's key.
+func keyParts(p *config.Pipeline, table string) (counts []int) {
+	for _, step := range p.Steps {
+		join := step.Join
+		if join != nil && join.Table == table && join.Match == "exact" && len(join.Column) == 0 && join.Each == "" {
+			counts = append(counts, len(join.Key))
+		}
+	}
+	return counts
 }
 
 // replicationMode makes a durable slot only where a later run is sure to come back for it.

@@ -73,7 +73,7 @@ func (s *Slots) List(ctx context.Context) (all []Slot, err error) {
 	return all, err
 }
 
-// Drop removes the slots with some names, or all, and then the publications that no slot needs.
+// Drop removes the slots with some names, or all, and with the last of them the publications.
 // A name may also be one that Garnish made for a pipeline that has since been renamed.
 // It returns what it has removed, even with an error.
 func (s *Slots) Drop(ctx context.Context, names []string) (dropped []string, err error) {

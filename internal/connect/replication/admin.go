@@ -69,16 +69,13 @@ func (a *Admin) DropSlot(ctx context.Context, name string) error {
 const publicationsQuery = `SELECT to_json(pubname) FROM pg_catalog.pg_publication
 	WHERE starts_with(pubname, $1) AND pubname ~ '^garnish_[^_]*_[^_]*_[0-9]+$' ORDER BY pubname`
 
-// DropPublications removes those that Garnish has named and that no slot may need, and returns their names.
+// DropPublications removes those that Garnish has named, unless a slot is left, and returns their names.
 func (a *Admin) DropPublications(ctx context.Context) (dropped []string, err error) {
 	slots, err := a.Slots(ctx)
-	if err != nil {
+	if err != nil || len(slots) > 0 {
 		return nil, err
 	}
 	for _, family := range a.families() {
-		if slices.ContainsFunc(slots, func(s Slot) bool { return familyOf(s.Name) == family }) {
-			continue
-		}
 		names, err := ask[string](ctx, &a.db, publicationsQuery, family+"_")
 		if err != nil {
 			return dropped, explain(ctx, err)

@@ -61,8 +61,9 @@ func digest(text string) string {
 
 // Slots are the names of a pipeline's durable slots.
 type Slots struct {
-	// Own is the source's, unless its position names another.
-	Own string
+	// Own is the source's. Unless the user has Named it, one that its position names comes first.
+	Own   string
+	Named bool
 	// All has those of every source.
 	All []string
 }

@@ -109,7 +109,12 @@ func (r *reader) prepareTable(ctx context.Context) (selection, error) {
 }
 
 // namesake returns the slot that the reader's publication is named after.
-func (r *reader) namesake() string { return cmp.Or(r.slot, r.source.config.Slots.Own) }
+func (r *reader) namesake() string {
+	if r.holds {
+		return cmp.Or(r.position.slot, r.slot)
+	}
+	return r.source.config.Slots.Own
+}
 
 func (r *reader) findTable(ctx context.Context) (err error) {
 	s := r.source
@@ -117,9 +122,13 @@ func (r *reader) findTable(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	if r.table == nil && s.found.Load() {
+		return &connector.OutageError{Err: fmt.Errorf("table %s no longer exists", s.table)} // it may be made anew
+	}
 	if r.table == nil {
 		return fmt.Errorf("there is no table %s; spell sql.table as the database does, with its schema if that is not in the search path", s.table)
 	}
+	s.found.Store(true)
 	if s.config.Mode != Once {
 		err = r.table.checkFollowable()
 	}
@@ -129,9 +138,22 @@ func (r *reader) findTable(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	r.key, err = s.keyOf(r.table)
 	r.checked = time.Now()
-	return err
+	return r.chooseKey()
+}
+
+func (r *reader) chooseKey() (err error) {
+	r.key, err = r.source.keyOf(r.table)
+	if err != nil {
+		return err
+	}
+	for _, parts := range r.source.config.KeyParts {
+		if parts != len(r.key) {
+			return fmt.Errorf("the primary key of %s is (%s), and a join's key has %d fields; give it one for each column, in that order, or set the table's key",
+				r.table.quoted(), strings.Join(r.key, ", "), parts)
+		}
+	}
+	return nil
 }
 
 func (r *reader) checkReadable(ctx context.Context, published selection) error {
@@ -186,7 +208,7 @@ func (r *reader) beginTransaction(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if old != nil && !old.Lost && !IsMadeName(r.slot) {
+	if old != nil && !old.Lost && r.source.config.Slots.Named {
 		// The user's slot may have options of its own, so it stays. Only a new slot gives a snapshot.
 		return r.createSlot(ctx, r.source.temporary+randomName(), true)
 	}
@@ -264,8 +286,8 @@ func (r *reader) resume(ctx context.Context, after []byte) (err error) {
 	if err := r.checkTable(ctx); err != nil {
 		return err
 	}
-	r.key, err = s.keyOf(r.table)
-	if err != nil {
+	s.found.Store(true)
+	if err := r.chooseKey(); err != nil {
 		return err
 	}
 	if r.position.inSnapshot {
@@ -279,7 +301,7 @@ func (r *reader) findDurableSlot(ctx context.Context) (*Slot, error) {
 	if err != nil {
 		return nil, err
 	}
-	return slot, checkSlot(slot, r.position)
+	return slot, checkSlot(r.slot, slot, r.position.lsn)
 }
 
 // startStream uses the snapshot's connection only for a temporary slot, which belongs to it.
@@ -302,7 +324,7 @@ func (r *reader) startStream(ctx context.Context) error {
 		}
 	}
 	r.feed = own
-	if err := own.start(ctx, r.slot, s.publicationName(r.table, r.slot)); err != nil || !r.holds {
+	if err := own.start(ctx, r.slot, s.publicationName(r.table, r.namesake())); err != nil || !r.holds {
 		return err
 	}
 	// The server starts from the slot's position if that is later, and says nothing of it.
@@ -311,5 +333,5 @@ func (r *reader) startStream(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return checkSlot(slot, r.position)
+	return checkSlot(r.slot, slot, r.position.lsn)
 }

@@ -29,7 +29,7 @@ const noSlot = "-"
 
 // position is a connector's position, whose text is the version and then the fields.
 type position struct {
-	slot        string
+	slot        string // that the snapshot was taken for
 	fingerprint string // of the table; see table.fingerprint
 	// inSnapshot says that count is of the rows of the snapshot at lsn.
 	inSnapshot bool

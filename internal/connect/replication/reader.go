@@ -157,7 +157,7 @@ func (r *reader) share() {
 // checkTable describes the table afresh, and fails if the position no longer holds for it.
 func (r *reader) checkTable(ctx context.Context) error {
 	s := r.source
-	t, err := s.describe(ctx, r.db, r.slot)
+	t, err := s.describe(ctx, r.db, r.namesake())
 	switch {
 	case err != nil:
 		return err
@@ -186,7 +186,7 @@ func (r *reader) Acknowledge(ctx context.Context, committed []byte) error {
 		return err
 	}
 	if r.acknowledged == 0 && r.source.config.Events {
-		if err := os.RemoveAll(r.source.keptDir(r.slot)); err != nil {
+		if err := os.RemoveAll(r.source.keptDir(at.slot)); err != nil {
 			return err
 		}
 	}

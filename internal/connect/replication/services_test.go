@@ -255,7 +255,9 @@ func TestItResumesInsideATransaction(t *testing.T) {
 		if err := in.Acknowledge(t.Context(), all[at].position); err != nil {
 			t.Fatal(err)
 		}
-		same := func(a, b envelope) bool { return slices.Equal(a.position, b.position) && slices.Equal(a.After, b.After) }
+		same := func(a, b envelope) bool {
+			return slices.Equal(a.position, b.position) && slices.Equal(a.After, b.After)
+		}
 		if rest := in.take(); !slices.EqualFunc(rest, all[at+1:], same) {
 			t.Fatalf("after change %d of %d come %d", at+1, len(all), len(rest))
 		}
@@ -354,7 +356,7 @@ func TestTheUsersSlotAndPublicationServe(t *testing.T) {
 	r.Exec("select pg_create_logical_replication_slot('" + r.Name + "', 'pgoutput')")
 	r.Exec("insert into t values (1, 'a'), (11, 'b')")
 	r.config.Publication = "p"
-	r.config.Slots = Slots{Own: r.Name}
+	r.config.Slots = Slots{Own: r.Name, Named: true}
 	in := r.open(nil)
 	r.Exec("insert into t values (2, 'a'), (12, 'b'); insert into other values (3); truncate other")
 	in.expect(`r {"id":1}`, `c {"id":2}`)
@@ -362,6 +364,17 @@ func TestTheUsersSlotAndPublicationServe(t *testing.T) {
 	if _, outage := errors.AsType[*connector.OutageError](r.refuses(in.position, "is in use")); !outage {
 		t.Error("a slot that is in use is not waited for")
 	}
+}
+
+func TestANamedCopyOfTheSlotKeepsAPosition(t *testing.T) {
+	r := newRig(t, "create table t (id int primary key)")
+	in := r.open(nil)
+	in.expect()
+	r.Exec(fmt.Sprintf("select pg_copy_logical_replication_slot('%s', '%s')", r.config.Slots.Own, r.Name))
+	r.Exec("insert into t values (1)")
+	r.config.Slots = Slots{Own: r.Name, Named: true}
+	r.open(in.position).expect(`c {"id":1}`)
+	in.expect(`c {"id":1}`)
 }
 
 func TestReadersShareATemporarySlot(t *testing.T) {

@@ -72,17 +72,17 @@ func findIdleSlot(ctx context.Context, db *session, name string) (*Slot, error) 
 	}
 }
 
-// checkSlot fails unless a slot still has every change after a position.
-func checkSlot(slot *Slot, from position) error {
+// checkSlot fails unless a slot still has every change from an LSN on.
+func checkSlot(name string, slot *Slot, from pglogrepl.LSN) error {
 	switch {
 	case slot == nil:
-		return lost("replication slot %s no longer exists", from.slot)
+		return lost("replication slot %s no longer exists", name)
 	case slot.Lost:
-		return lost("the server has invalidated replication slot %s, as it does past max_slot_wal_keep_size", from.slot)
-	case slot.Confirmed > from.lsn:
-		return lost("replication slot %s has moved on to %s, and the state is at %s", from.slot, slot.Confirmed, from.lsn)
-	case slot.Confirmed+pglogrepl.LSN(slot.LagBytes) < from.lsn:
-		return lost("the server's log ends before %s, where the state is, as it does after a restore from a backup", from.lsn)
+		return lost("the server has invalidated replication slot %s, as it does past max_slot_wal_keep_size", name)
+	case slot.Confirmed > from:
+		return lost("replication slot %s has moved on to %s, and the state is at %s", name, slot.Confirmed, from)
+	case slot.Confirmed+pglogrepl.LSN(slot.LagBytes) < from:
+		return lost("the server's log ends before %s, where the state is, as it does after a restore from a backup", from)
 	}
 	return nil
 }

@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -60,8 +61,10 @@ type Config struct {
 
 	// PrimaryKey, unless it is nil, has the columns that identify a row.
 	PrimaryKey []string
-	// NeedsKey says that the copy is keyed by the primary key.
+	// NeedsKey says that the copy is keyed by the primary key. KeyParts then has, for each
+	// join, how many parts it takes that to have.
 	NeedsKey bool
+	KeyParts []int
 }
 
 // Source is a connector.Live.
@@ -72,6 +75,7 @@ type Source struct {
 	temporary string // starts the names of its temporary slots
 
 	tidied sync.Once
+	found  atomic.Bool // the table has been seen to exist
 	trunks trunks
 
 	mu   sync.Mutex
@@ -120,14 +124,14 @@ func (s *Source) Open(ctx context.Context, _ string, after []byte) (connector.Re
 	return r, nil
 }
 
-// hold takes the durable slot, which from now on is the named one, unless that is "".
+// hold takes the durable slot, given the one that a position names, or "".
 func (s *Source) hold(name string) (slot string, ok bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.held {
 		return "", false
 	}
-	if name != "" {
+	if name != "" && !s.config.Slots.Named {
 		s.slot = name
 	}
 	s.held = true

@@ -210,3 +210,8 @@ func TestPgxsOwnParametersDoNotReachTheServer(t *testing.T) {
 	address := postgresWith(t, "") + "&default_query_exec_mode=simple_protocol&statement_cache_capacity=0&pool_max_conns=4"
 	wantRows(t, address, "select 1 as n", `{"n":1}`)
 }
+
+func TestTablesByName(t *testing.T) {
+	wantOddTable(t, postgresWith(t, strings.Join(oddStatements(postgresDialect), ";")))
+	wantOddTable(t, mysqlWith(t, oddStatements(mysqlDialect)...))
+}

@@ -1,9 +1,11 @@
 package catalog
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/table"
@@ -67,7 +69,9 @@ func (t *TableUse) appendKey(dst, value []byte) (key []byte, ok bool, err error)
 			return key, true, nil
 		}
 	}
-	if len(t.Spec.Key) <= 1 || event.IsNull(value) {
+	// Only its database knows how many parts a table's primary key has.
+	byPrimaryKey := len(t.Spec.Key) == 0 && config.Replicates(&t.Spec.Source) && bytes.HasPrefix(value, []byte("["))
+	if len(t.Spec.Key) <= 1 && !byPrimaryKey || event.IsNull(value) {
 		key, ok = event.AppendKey(dst, value, t.Normalize)
 		return key, ok, nil
 	}
@@ -79,7 +83,7 @@ func (t *TableUse) appendKey(dst, value []byte) (key []byte, ok bool, err error)
 		}
 		parts++
 	}
-	if parts != len(t.Spec.Key) {
+	if parts != len(t.Spec.Key) && !byPrimaryKey {
 		return nil, false, fmt.Errorf("table %s has a key of %d parts; give lookup() a list of that many", t.Spec.Name, len(t.Spec.Key))
 	}
 	return dst, true, nil
