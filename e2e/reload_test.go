@@ -205,3 +205,18 @@ func TestMaxMindIsReloaded(t *testing.T) {
 	s.write("users.mmdb", maxMind("new"))
 	s.comesToAnswer("192.0.2.1", "new")
 }
+
+func TestARowComesBackLongAfterItsDelete(t *testing.T) {
+	s := newSite(t)
+	s.pipeline(followed, userLog+", changelog: debezium, time: since", "on_miss: keep")
+	life := func(id string) string {
+		return fmt.Sprintf(`{"op":"c","after":{"id":%q,"name":"Ann","since":"2001-01-01"}}
+{"op":"d","before":{"id":%[1]q},"source":{"ts_ms":1700000000000}}
+`, id)
+	}
+	created, _, _ := strings.Cut(life("a"), "\n")
+	s.write("users.jsonl", life("a")+lines(20_000, func(i int) string { return life(fmt.Sprint(i % 2000)) })+created+"\n")
+	s.send("a")
+	s.start("--until-end").Exit(0)
+	s.expect("Ann")
+}

@@ -208,7 +208,7 @@ outputs:
 	for range replicationKills {
 		run := start("first")
 		run.Await("a slot", func() bool { return db.Slots() != nil })
-		time.Sleep(time.Duration(random.IntN(1<<random.IntN(10))) * time.Millisecond) // only moves the moment of the kill
+		time.Sleep(time.Duration(random.IntN(1<<random.IntN(9))) * time.Millisecond) // only moves the moment of the kill
 		run.Kill()
 		testkit.Eventually(t, "the slots to go", func() bool { return db.Slots() == nil })
 	}

@@ -279,7 +279,7 @@ func (l *ledger) enter(c *change, e, old entry) {
 	if c.basis() == ofIDColumn {
 		l.setNote(lastIDNote, e.key, c.id)
 	}
-	if l.changelog.versioning == byColumn && !e.moves && old.exists && e.time < old.time {
+	if l.changelog.versioning == byColumn && !e.moves && l.goesBack(e, old) {
 		l.err = cmp.Or(l.err, l.w.WithdrawAfter(e.key, e.time)) // or they would hide the database's row
 	}
 	if !e.shares || !e.moves && l.changelog.versioning != unversioned {
@@ -289,6 +289,19 @@ func (l *ledger) enter(c *change, e, old entry) {
 		l.addSharer(l.slotOf(e), sharer{c.id, c.order})
 		l.showTop(e)
 	}
+}
+
+// goesBack reports whether a row's time is before that of its last version. The entry of
+// a deleted row is forgotten in time, but the table still has the delete.
+func (l *ledger) goesBack(e, old entry) bool {
+	if old.exists {
+		return e.time < old.time
+	}
+	if l.changelog.derivedKey {
+		return false // the delete may be another row's
+	}
+	latest := l.latest(e.key)
+	return latest.Deleted && e.time < latest.Time
 }
 
 // leave takes a row out of its place, as of a time.
