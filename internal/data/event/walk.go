@@ -131,3 +131,13 @@ func valueEnd(b []byte, i int) int {
 	}
 	return i
 }
+
+// ValueEnd returns the index after the value that starts at i in valid JSON.
+func ValueEnd(b []byte, i int) int { return valueEnd(b, i) }
+
+// SkipSpace returns the index of the first byte from i on that is not white space.
+func SkipSpace(b []byte, i int) int { return skipSpace(b, i) }
+
+// NextItem takes the end of a member or an element in valid JSON. It returns where
+// the next one starts, or where the closing bracket is.
+func NextItem(b []byte, i int) int { return nextItem(b, i) }

@@ -1,5 +1,10 @@
-// Package parquet spells the rows of a Parquet file as JSON Lines, a page of
-// each column at a time. Values read as they do in the other formats with a schema.
+// Package parquet reads and writes Parquet files.
+//
+// [Rows] spells a file as JSON Lines, a page of each column at a time. Values read as they
+// do in the other formats with a schema.
+//
+// To write, a [Layout] gives the columns, a [RowGroup] on each core takes JSON straight
+// apart into them, and a [Writer] puts the row groups in a file.
 package parquet
 
 import (

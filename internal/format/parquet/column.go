@@ -1,0 +1,158 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"iter"
+)
+
+// column holds one column's entries in a row group. Each is a value or a null.
+type column struct {
+	values int
+
+	// numbers has the values of every storage but text and JSON. highs is nil, or has
+	// the upper halves of them all, once a decimal has needed more than 64 bits.
+	numbers, highs []int64
+
+	// bytes has text in the plain encoding: each value once while dictionary is in
+	// use, with indexes to say which came when, and else every value.
+	bytes      []byte
+	indexes    []int32
+	dictionary textDictionary
+	isPlain    bool
+
+	gaps        []gap
+	nulls       int
+	repeated    bool
+	repetitions []uint8 // of each entry, if the column is repeated
+}
+
+// gap is a run of nulls with one definition level.
+type gap struct {
+	after, nulls int32 // after counts the values before it
+	definition   uint8
+}
+
+const lengthBytes = 4
+
+func (c *column) size() int {
+	const gapBytes = 12
+	return 8*(len(c.numbers)+len(c.highs)) + len(c.bytes) + 4*len(c.indexes) + c.dictionary.size() + gapBytes*len(c.gaps) + len(c.repetitions)
+}
+
+// reset keeps the memory of a column that used a fair part of it. So when the data
+// moves from column to column, their memory does not add up.
+func (c *column) reset() {
+	*c = column{
+		numbers: emptied(c.numbers), bytes: emptied(c.bytes), indexes: emptied(c.indexes), gaps: emptied(c.gaps),
+		repeated: c.repeated, repetitions: emptied(c.repetitions),
+	}
+}
+
+func emptied[T any](s []T) []T {
+	if len(s) < cap(s)/4 {
+		return nil
+	}
+	return s[:0]
+}
+
+func (c *column) addNull(definition, repetition uint8) {
+	c.nulls++
+	if c.repeated {
+		c.repetitions = append(c.repetitions, repetition)
+	}
+	last := len(c.gaps) - 1
+	if last >= 0 && c.gaps[last].after == int32(c.values) && c.gaps[last].definition == definition {
+		c.gaps[last].nulls++
+		return
+	}
+	c.gaps = append(c.gaps, gap{after: int32(c.values), nulls: 1, definition: definition})
+}
+
+func (c *column) addNumber(n int64) {
+	c.values++
+	c.numbers = append(c.numbers, n)
+}
+
+func (c *column) addWide(high, low int64) {
+	if c.highs == nil && high != low>>63 {
+		c.highs = make([]int64, len(c.numbers), cap(c.numbers))
+		for i, n := range c.numbers {
+			c.highs[i] = n >> 63
+		}
+	}
+	if c.highs != nil {
+		c.highs = append(c.highs, high)
+	}
+	c.addNumber(low)
+}
+
+func (c *column) addBytes(value []byte) {
+	c.values++
+	if c.isPlain {
+		c.bytes = appendPlain(c.bytes, value)
+		return
+	}
+	index, isNew := c.dictionary.index(c.bytes, value)
+	c.indexes = append(c.indexes, index)
+	if !isNew {
+		return
+	}
+	c.bytes = appendPlain(c.bytes, value)
+	if !isWorthDictionary(int(index)+1, c.values) || len(c.bytes) > maxDictionaryBytes {
+		c.dropDictionary()
+	}
+}
+
+func (c *column) dropDictionary() {
+	distinct := append([]byte(nil), c.bytes...)
+	c.bytes = c.bytes[:0]
+	for _, index := range c.indexes {
+		c.bytes = appendPlain(c.bytes, plainAt(distinct, c.dictionary.offsets[index]))
+	}
+	c.indexes, c.dictionary, c.isPlain = c.indexes[:0], textDictionary{}, true
+}
+
+func appendPlain(dst, value []byte) []byte {
+	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(value))), value...)
+}
+
+func plainAt(plain []byte, offset uint32) []byte {
+	start := offset + lengthBytes
+	return plain[start : start+binary.LittleEndian.Uint32(plain[offset:])]
+}
+
+func plainValues(plain []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for len(plain) > 0 {
+			value := plainAt(plain, 0)
+			if !yield(value) {
+				return
+			}
+			plain = plain[lengthBytes+len(value):]
+		}
+	}
+}
+
+// appendDefinitions appends the definition level of each entry.
+func (c *column) appendDefinitions(dst []uint8, defined uint8) []uint8 {
+	done := 0
+	for _, g := range c.gaps {
+		dst = appendRun(dst, defined, int(g.after)-done)
+		dst = appendRun(dst, g.definition, int(g.nulls))
+		done = int(g.after)
+	}
+	return appendRun(dst, defined, c.values-done)
+}
+
+func appendRun(dst []uint8, level uint8, count int) []uint8 {
+	start := len(dst)
+	dst = append(dst, make([]uint8, count)...)
+	run := dst[start:]
+	if count > 0 {
+		run[0] = level
+	}
+	for filled := 1; filled < count; filled *= 2 {
+		copy(run[filled:], run[:filled])
+	}
+	return dst
+}
