@@ -60,3 +60,6 @@ func syncFolder(path string) error {
 	}
 	return err
 }
+
+// checkAccess fails if we may not make files in a folder.
+func checkAccess(folder string) error { return unix.Access(folder, unix.W_OK|unix.X_OK) }

@@ -57,3 +57,5 @@ func isDiskFull(err error) bool {
 
 // syncFolder has nothing to do: syncing a file makes its name durable too.
 func syncFolder(string) error { return nil }
+
+func checkAccess(string) error { return nil }
