@@ -3,7 +3,7 @@ package pipeline
 // Output is somewhere that events go.
 type Output struct {
 	Name       string
-	File       string     `setting:"file" doc:"The path to write, or \"-\" for standard output."`
+	File       string     `setting:"file" doc:"The path or s3:// URL to write, or \"-\" for standard output. {FIELD} in it partitions the events, and .gz or .zst compresses them."`
 	S3         *S3        `setting:"s3" doc:"Where the bucket of an s3:// file is. Default: the pipeline's s3."`
 	Topic      string     `setting:"topic" doc:"The Kafka topic to write, in place of a file. Headers and timestamps are kept."`
 	SQL        *SQLTable  `setting:"sql" doc:"Inserts events into a table of a database or, with key, upserts and deletes its rows."`
@@ -15,10 +15,10 @@ type Output struct {
 	KeyFormat  string     `setting:"key_format" enum:"text json long int bytes avro protobuf" doc:"How the message key is written. Default: a key that is passed on keeps its bytes, one field is text, and several are a JSON object."`
 	KeySchema  string     `setting:"key_schema" doc:"With key_format avro or protobuf, the path of the key's schema. Default: the latest version of the subject TOPIC-key."`
 	DeleteWhen string     `setting:"delete_when" is:"expression" doc:"Events for which this is true are written as tombstones, or delete their row or Redis key. Default: those with _deleted, or whose _op is \"d\"."`
-	Format     string     `setting:"format" enum:"jsonl csv tsv json avro protobuf" doc:"How events are written: jsonl, json (one array), csv or tsv to a file; json, avro or protobuf to a topic. Default: by the extension, else a JSON object for each event."`
+	Format     string     `setting:"format" enum:"jsonl csv tsv json parquet avro protobuf" doc:"How events are written: jsonl, json (one array), csv, tsv or parquet to a file; json, avro or protobuf to a topic. Default: by the extension, else a JSON object for each event."`
 	Schema     string     `setting:"schema" doc:"The path of the schema to register and write with."`
 	Subject    string     `setting:"subject" doc:"The registry's subject; without schema, its latest version is written. Default: TOPIC-value."`
-	Columns    []string   `setting:"columns" doc:"CSV: fixes the header. Default: the fields of the input and the tables."`
+	Columns    []string   `setting:"columns" doc:"CSV and Parquet: the fields to write, in order. Default: all."`
 	Formulas   string     `setting:"formulas" enum:"escape keep" doc:"CSV: escape, the default, puts an apostrophe before text that a spreadsheet would run as a formula. keep leaves it as it is."`
 	Roll       *Roll      `setting:"roll" doc:"Writes a series of files, each with a suffix of its own, and each seen only when it is whole."`
 	Default    bool       `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`

@@ -25,8 +25,10 @@ func PollInterval(s *Source) time.Duration { return ofSource(s).poll }
 // CustomFetcher returns the fetcher that an on_demand table names with use.
 func CustomFetcher(t *Table) connector.Fetcher { return ofSource(&t.Source).fetcher }
 
-// madeOutput is what an output names with use. At most one of its fields is set.
+// madeOutput is what has been worked out for an output.
 type madeOutput struct {
+	folder string // that its file was made relative to
+	// At most one of these is set, to what it names with use.
 	sink        connector.Sink
 	destination connector.Destination
 }

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"path/filepath"
 	"strings"
+
+	"example.com/garnish/internal/base/hidden"
 )
 
 const (
@@ -48,6 +50,9 @@ func anchorFiles(p *Pipeline) {
 	}
 	for i, out := range p.Outputs {
 		p.Outputs[i].File = anchor(dir, out.File)
+		if p.Outputs[i].File != out.File {
+			hidden.Edit[madeOutput](&p.Outputs[i]).folder = dir
+		}
 		if !IsSchemaText(out.Schema) {
 			p.Outputs[i].Schema = anchor(dir, out.Schema)
 		}

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,39 +13,15 @@ var (
 	fileSettings = []string{"roll"}
 )
 
-// Extensions that promise what no output writes.
-var (
-	foreignExtensions = []string{
-		"arrow", "avro", "bson", "cbor", "db", "duckdb", "feather", "geojson", "htm", "html", "mmdb", "msgpack", "ods", "orc",
-		"parq", "parquet", "pb", "pdf", "pq", "psv", "sql", "sqlite", "sqlite3", "toml", "xls", "xlsb", "xlsm", "xlsx", "xml", "yaml", "yml",
-	}
-	packedExtensions = []string{"7z", "br", "bz2", "gz", "gzip", "lz4", "snappy", "tar", "tgz", "xz", "zip", "zst", "zstd"}
-)
-
 // WritesLocally reports whether an output is a file of this machine, or its standard output.
 func WritesLocally(out *Output) bool { return out.File != "" && !urlScheme.MatchString(out.File) }
 
-// HasColumns reports whether an output is written as rows under a header.
-func HasColumns(out *Output) bool { return out.Format == "csv" || out.Format == "tsv" }
-
 func (c *checker) outputs() {
-	writers := map[string]string{} // the output that writes each file
 	for i := range c.p.Outputs {
 		out := &c.p.Outputs[i]
-		at := child("outputs", out.Name)
-		c.output(at, out)
-		if out.File == "" || out.File == os.DevNull {
-			continue
-		}
-		file := absolute(out.File)
-		if other, taken := writers[file]; taken {
-			c.reportf(at+".file", "output %q already writes %q; name that output instead, or choose another file", other, out.File)
-		}
-		writers[file] = out.Name
-		if reader := c.readerOf(out.File); reader != "" {
-			c.reportf(at+".file", "output %q would overwrite %s, which is %s; choose another file", out.Name, out.File, reader)
-		}
+		c.output(child("outputs", out.Name), out)
 	}
+	c.overlaps()
 	if c.p.OnError != "" {
 		out := c.useOutput("on_error", c.p.OnError)
 		if out != nil && out.Format != "jsonl" && out.Format != "json" && !c.isFaulty(child("outputs", out.Name)+".format") {
@@ -105,37 +80,6 @@ func (c *checker) takesJSON(at string, out *Output, kind string) {
 func (c *checker) deleteWhen(at string, out *Output) {
 	if tables, _ := expr.Check(out.DeleteWhen); len(tables) > 0 { // a wrong expression has been reported
 		c.reportf(at+".delete_when", "an output cannot look up table %q; do that in a step, as in set: {_deleted: ...}", tables[0])
-	}
-}
-
-func (c *checker) fileOutput(at string, out *Output) {
-	if out.File == "" && !c.hasUnread(at) {
-		c.reportf(at+".file", "output %q needs file: a path, or \"-\" for standard output; or topic, sql, http or redis", out.Name)
-	}
-	c.refuse(at, out, "applies only to a topic", "key", "key_format", "key_schema", "schema", "subject")
-	c.refuse(at, out, "does not apply to a file, from which nothing can be deleted; drop such events with a filter", "delete_when")
-	c.refuse(at, out, "is not built yet", "roll")
-	if err := CheckPath(out.File); err != nil {
-		c.reportf(at+".file", "%v", err)
-	}
-	if needsRegistry(out.Format) {
-		c.reportf(at+".format", "format: %s applies only to a topic; a file is jsonl, json, csv or tsv", out.Format)
-	}
-	ext := extension(out.File)
-	if isCompressed(out.File) || slices.Contains(packedExtensions, ext) {
-		c.reportf(at+".file", "outputs are not compressed; drop the extension, or write to \"-\" and pipe that to a compressor")
-	}
-	if out.Format == "" {
-		out.Format = "jsonl"
-		if ext == "csv" || ext == "tsv" || ext == "json" {
-			out.Format = ext
-		} else if slices.Contains(foreignExtensions, ext) {
-			c.reportf(at+".file", "outputs are jsonl, json, csv or tsv, not %s; change the extension, or set format", ext)
-		}
-	}
-	if !HasColumns(out) && !c.isFaulty(at+".format") && !c.isFaulty(at+".file") {
-		c.refuse(at, out, "applies only to CSV; set format: csv, or shape events with remove", "columns")
-		c.refuse(at, out, "applies only to CSV", "formulas")
 	}
 }
 

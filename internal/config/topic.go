@@ -83,7 +83,7 @@ func (c *checker) topicOutput(at string, out *Output) {
 	switch out.Format {
 	case "", "json":
 		out.Format = "jsonl"
-	case "csv", "tsv":
+	case "csv", "tsv", "parquet":
 		c.reportf(at+".format", "a topic's records are json, avro or protobuf, not %s", out.Format)
 	}
 	if Framed(out) {

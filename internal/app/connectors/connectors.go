@@ -27,6 +27,7 @@ var kinds = []kind{
 	{source: httpKind{}, output: httpKind{}},
 	{source: redisKind{}, output: redisKind{}},
 	{source: customKind{}, output: customKind{}},
+	{output: lakeKind{}},
 	{source: fileKind{}, output: fileKind{}},
 }
 

@@ -22,6 +22,7 @@ func nameColumns(p *config.Pipeline) {
 		for _, o := range p.Outputs {
 			r.read(o.Key...)
 			r.read(o.Columns...)
+			r.read(config.PartitionFields(&o)...)
 			r.evaluate(o.DeleteWhen)
 		}
 		in.Source = config.WithKeyColumns(config.WithNamedColumns(in.Source, r.names), keyFields(p.Steps))

@@ -75,6 +75,17 @@ func (t Target) fill(partial *Sink, write func(old *io.SectionReader, w io.Write
 	return nil
 }
 
+// CheckRewritable fails if Rewrite evidently would. It writes nothing.
+func (t Target) CheckRewritable() error {
+	if t.isStream() {
+		return nil
+	}
+	if err := CheckCreatable(followLink(t.Path)); err != nil || !t.HoldsData() {
+		return err
+	}
+	return t.CheckWritable()
+}
+
 // CheckCreatable fails if a file evidently cannot be made at path. It writes nothing.
 func CheckCreatable(path string) error {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {

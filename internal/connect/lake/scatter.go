@@ -19,8 +19,6 @@ const (
 	// A partition has a large share once it has so many bytes, and one in so many of all that are held.
 	largeShareBytes = 1 << 20
 	largeShareOneIn = 16
-	// shareOverheadBytes is about what a partition costs in a slab before its first event.
-	shareOverheadBytes = 200
 )
 
 // conversion is one attempt to convert a shipment, under one schema.
@@ -33,6 +31,7 @@ type conversion struct {
 	scratch    *scratch
 	segmenters sync.Pool // of *segmenter
 
+	linking    sync.Mutex // guards the fields below it
 	partitions map[string]*chain
 	jsonBytes  int64
 	refuses    bool

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -45,6 +46,7 @@ type Series struct {
 	converter *converter
 	ledger    ledger
 	inputs    Inputs // set by Begin
+	enrolled  atomic.Bool
 
 	mu          sync.Mutex
 	jsonPerByte float64         // of a shipment, for each byte of its largest partition
@@ -105,6 +107,7 @@ func (s *Series) Deliver(ctx context.Context, shipment connector.Shipment) error
 		s.sweep(ctx, id)
 	}
 	s.setTidy(id, true)
+	s.enrolled.Store(true)
 	return nil
 }
 

@@ -67,6 +67,9 @@ func (r *Runner) Run(stop context.Context, tables load.Set, abandon func()) erro
 	if err := r.releaseSinks(); err != nil {
 		return err
 	}
+	if err := r.finishWholeFiles(); err != nil {
+		return err
+	}
 	return r.publishOutputs()
 }
 

@@ -163,6 +163,9 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	if err := r.checkOccupied(); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	if err := r.beginWholeFiles(ctx); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	if r.holdsSinks() {
 		r.driver.HoldSinks()
 	}

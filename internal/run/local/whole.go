@@ -3,7 +3,6 @@ package local
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"example.com/garnish/internal/base/wait"
 )
@@ -19,23 +18,21 @@ type WholeFiles interface {
 
 func (r *Runner) beginWholeFiles(ctx context.Context) error {
 	first := len(r.saved.Sources) == 0 && !r.saved.Restored
-	return r.eachWholeFiles(ctx, func(name string, files WholeFiles) error {
-		return files.Begin(ctx, first || !r.Live && slices.Contains(r.Reset, name), r.Durable)
-	})
+	return r.eachWholeFiles(ctx, func(files WholeFiles) error { return files.Begin(ctx, first, r.Durable) })
 }
 
 func (r *Runner) finishWholeFiles() error {
-	return r.eachWholeFiles(r.writing, func(_ string, files WholeFiles) error { return files.Finish(r.writing) })
+	return r.eachWholeFiles(r.writing, func(files WholeFiles) error { return files.Finish(r.writing) })
 }
 
-func (r *Runner) eachWholeFiles(ctx context.Context, do func(name string, files WholeFiles) error) error {
+func (r *Runner) eachWholeFiles(ctx context.Context, do func(WholeFiles) error) error {
 	for _, o := range r.Outputs {
 		files, ok := o.Destination.(WholeFiles)
 		if !ok {
 			continue
 		}
 		title := "output " + o.Name
-		if err := wait.Retry(ctx, r.Log, title, func() error { return do(o.Name, files) }); err != nil {
+		if err := wait.Retry(ctx, r.Log, title, func() error { return do(files) }); err != nil {
 			return fmt.Errorf("%s: %w", title, err)
 		}
 	}

@@ -36,7 +36,7 @@ func NewChecker(chain *task.Chain, inputs []task.Partition, redact func(string) 
 	p := chain.Env.Pipeline
 	c := &Checker{pipeline: p, chain: chain, inputs: inputs, redact: redact, outputs: make([]*shape.Watch, len(p.Outputs))}
 	for i, o := range p.Outputs {
-		if o.Key != nil || o.Columns != nil || o.DeleteWhen != "" {
+		if o.Key != nil || o.Columns != nil || config.PartitionFields(&o) != nil || o.DeleteWhen != "" {
 			c.outputs[i] = shape.NewWatch(chain.Env.Layout)
 		}
 	}

@@ -157,6 +157,7 @@ func (s *Survey) readOutputs() error {
 			shapes.Read("redis.key", config.ParseTemplate(o.Redis.Key).Names...)
 		}
 		shapes.Read("columns", o.Columns...)
+		shapes.Read("file", config.PartitionFields(&o)...)
 		if err := s.judge(shapes, "outputs."+o.Name, "", s.checker.outputs[i]); err != nil {
 			return err
 		}
