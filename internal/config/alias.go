@@ -40,6 +40,7 @@ type (
 	Side       = pipeline.Side
 	Process    = pipeline.Process
 	Call       = pipeline.Call
+	Roll       = pipeline.Roll
 	Webhook    = pipeline.Webhook
 	RedisKeys  = pipeline.RedisKeys
 	RedisTable = pipeline.RedisTable

@@ -61,14 +61,19 @@ func (s Setup) w1Flink(t *contest.Turn) error {
 
 // w1DuckDB is the job as SQL: typed columns, rows nested as structs, JSON out, on all threads and in any order.
 func (s Setup) w1DuckDB(t *contest.Turn) error {
-	var loads, fields, joins []string
+	loads, query := s.w1Query(typedLines)
+	return s.timeDuckDB(t, loads, query, "FORMAT json, PER_THREAD_OUTPUT")
+}
+
+// w1Query takes the way to read a file.
+func (s Setup) w1Query(read func(path string) string) (loads []string, query string) {
+	var fields, joins []string
 	for _, table := range s.Data.Tables() {
-		loads = append(loads, fmt.Sprintf("CREATE TABLE %s AS FROM %s;", table.Name, typedLines(s.file(table))))
+		loads = append(loads, fmt.Sprintf("CREATE TABLE %s AS FROM %s;", table.Name, read(s.file(table))))
 		fields = append(fields, fmt.Sprintf(`CASE WHEN %[1]s.id IS NOT NULL THEN %[1]s END AS "%[2]s"`, table.Name, table.Into))
 		joins = append(joins, fmt.Sprintf(`LEFT JOIN %[1]s ON %[1]s.id = events."%s"`, table.Name, strings.ReplaceAll(table.KeyPath, ".", `"."`)))
 	}
-	return s.timeDuckDB(t, loads, fmt.Sprintf("SELECT events.*, %s FROM %s AS events %s",
-		strings.Join(fields, ", "), typedLines(s.events()), strings.Join(joins, " ")), "FORMAT json")
+	return loads, fmt.Sprintf("SELECT events.*, %s FROM %s AS events %s", strings.Join(fields, ", "), read(s.events()), strings.Join(joins, " "))
 }
 
 // typedLines reads JSON Lines into columns. Times stay text, so that they come out as they went in.
@@ -81,7 +86,7 @@ func (s Setup) timeDuckDB(t *contest.Turn, loads []string, query, format string)
 SET preserve_insertion_order = false;
 SET disabled_optimizers = 'join_order,build_side_probe_side';
 %s
-COPY (%s) TO %s (%s, PER_THREAD_OUTPUT);`, strings.Join(loads, "\n"), query, sqlText(t.OutputDir()), format))
+COPY (%s) TO %s (%s);`, strings.Join(loads, "\n"), query, sqlText(t.OutputDir()), format))
 	if err != nil {
 		return err
 	}
@@ -109,7 +114,7 @@ func (s Setup) w1DuckDBSplice(t *contest.Turn) error {
   SELECT concat(decode(encode(events.line)[:-2]), %s, '}')
   FROM (SELECT line, json_transform(line, '{%s}') AS keys FROM %s) AS events %s`,
 		strings.Join(fields, ", "), strings.Join(shapes, ", "), rawLines(s.events()), strings.Join(joins, " ")),
-		"FORMAT csv, HEADER false, QUOTE '', ESCAPE ''")
+		"FORMAT csv, HEADER false, QUOTE '', ESCAPE '', PER_THREAD_OUTPUT")
 }
 
 // rawLines reads a file as one text column, which unlike the JSON readers does not parse it.

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bufio"
 	stdcsv "encoding/csv"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/internal/base/compressed"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
@@ -20,6 +22,9 @@ import (
 func (j *Job) newEncoder(runner *local.Runner, index int, o config.Output, columns []string) task.Encoder {
 	if own := runner.Outputs[index].Encoder; own != nil {
 		return own
+	}
+	if !config.HasColumns(&o) && o.File != "" && o.Columns != nil && !slices.Contains(o.Columns, config.Deleted) {
+		return undeletableEncoder{output: o.Name}
 	}
 	if !config.HasColumns(&o) {
 		return jsonLinesEncoder{} // the file makes an array of them
@@ -49,7 +54,16 @@ func settledColumns(runner *local.Runner, index int, o config.Output) ([]string,
 		return nil, err
 	}
 	defer content.Close()
-	rows := stdcsv.NewReader(content)
+	text := bufio.NewReader(content)
+	unpacked, err := compressed.NewReader(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", o.File, err)
+	}
+	if unpacked != nil {
+		defer unpacked.Close()
+		text = bufio.NewReader(unpacked)
+	}
+	rows := stdcsv.NewReader(text)
 	rows.Comma = rune(delimiterOf(o))
 	rows.LazyQuotes = true
 	header, err := rows.Read()
@@ -68,6 +82,24 @@ func (jsonLinesEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
 	return append(e.AppendJSON(dst), '\n'), nil
 }
 
+// undeletableEncoder is for a destination whose chosen columns would show a deletion as one more result.
+type undeletableEncoder struct{ output string }
+
+func (u undeletableEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
+	if isDeletion(e) {
+		return nil, undeletable(u.output)
+	}
+	return jsonLinesEncoder{}.Append(dst, e)
+}
+
+func isDeletion(e *event.Event) bool {
+	return e.Change == event.Provisional && event.Member(e.JSON(), config.Deleted) != nil
+}
+
+func undeletable(output string) error {
+	return fmt.Errorf("a result is to be deleted, and output %s has no column %s to say so; add that to its columns, with a new file if it has a header already", output, config.Deleted)
+}
+
 // csvEncoder loses no field silently. Where the user has chosen the columns,
 // leaving one out is worth a warning; where we have, it is an error.
 type csvEncoder struct {
@@ -79,8 +111,8 @@ type csvEncoder struct {
 }
 
 func (c csvEncoder) Append(dst []byte, e *event.Event) ([]byte, error) {
-	if !c.deletes && e.Change == event.Provisional && event.Member(e.JSON(), config.Deleted) != nil {
-		return nil, fmt.Errorf("a result is to be deleted, and output %s has no column %s to say so; add that to its columns, with a new file if it has a header already", c.output, config.Deleted)
+	if !c.deletes && isDeletion(e) {
+		return nil, undeletable(c.output)
 	}
 	dst, leftOut := c.rows.Append(dst, e.JSON())
 	switch {

@@ -1,4 +1,4 @@
-// Package compressed knows gzip and zstd by their first bytes, and decompresses them.
+// Package compressed knows gzip and zstd by their first bytes, and reads and writes them.
 package compressed
 
 import (

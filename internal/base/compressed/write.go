@@ -2,6 +2,8 @@ package compressed
 
 import (
 	"bytes"
+	"encoding/binary"
+	"hash/crc32"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -57,5 +59,24 @@ func (f Format) AppendMember(dst, content []byte) []byte {
 		return writer.EncodeAll(content, dst)
 	default:
 		return append(dst, content...)
+	}
+}
+
+// Stored returns under 256 bytes of text as a member that holds them uncompressed, and so is always the same.
+func (f Format) Stored(text string) string {
+	size := len(text)
+	switch f {
+	case Gzip:
+		member := []byte(gzipMagic + "\x08\x00\x00\x00\x00\x00\x00\xFF")
+		member = append(member, 1, byte(size), 0, ^byte(size), 0xFF) // the last block, stored
+		member = append(member, text...)
+		member = binary.LittleEndian.AppendUint32(member, crc32.ChecksumIEEE([]byte(text)))
+		return string(binary.LittleEndian.AppendUint32(member, uint32(size)))
+	case Zstd:
+		const singleSegment = 0x20
+		block := size<<3 | 1 // the last block, raw
+		return zstdMagic + string([]byte{singleSegment, byte(size), byte(block), byte(block >> 8), 0}) + text
+	default:
+		return text
 	}
 }

@@ -40,7 +40,8 @@ func (s *Sink) setAside(m Mark, suffix string) (name string, err error) {
 		return "", describe(s.name, err)
 	}
 	surplus := info.Size() - m.Length
-	if surplus == 0 || m.Array && surplus <= int64(len(arrayEnd)) {
+	isEmpty := m.Length == 0 && surplus == int64(len(s.packed("")))
+	if surplus == 0 || isEmpty || m.Array && surplus <= int64(len(s.packed(arrayEnd))) {
 		return "", nil
 	}
 	var out *os.File

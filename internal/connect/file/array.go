@@ -12,7 +12,6 @@ import (
 const (
 	arrayStart = "["
 	arrayEnd   = "\n]\n"
-	emptyArray = arrayStart + arrayEnd
 )
 
 // jsonArray makes elements of JSON Lines.
@@ -38,25 +37,39 @@ func (s *Sink) beginArray() {
 
 // continueArray takes a file that ends where its next element belongs.
 func (s *Sink) continueArray() error {
+	start := s.packed(arrayStart)
 	if s.Len() == 0 {
-		if _, err := s.regular.WriteString(arrayStart); err != nil {
+		if _, err := s.regular.WriteString(start); err != nil {
 			return err
 		}
-		s.length.Store(int64(len(arrayStart)))
+		s.setLength(int64(len(start)))
 	}
-	last := make([]byte, 1)
-	if _, err := s.regular.ReadAt(last, s.Len()-1); err != nil {
+	last := make([]byte, min(int64(len(start)), s.Len()))
+	if _, err := s.regular.ReadAt(last, s.Len()-int64(len(last))); err != nil {
 		return err
 	}
-	s.array = &jsonArray{empty: string(last) == arrayStart}
-	return s.closeArrayForNow()
+	s.array = &jsonArray{empty: string(last) == start}
+	return nil
 }
 
-func (s *Sink) closeArrayForNow() error {
-	if _, err := s.regular.WriteString(arrayEnd); err != nil {
+// endForNow makes a file valid as it stands, with bytes that the next write goes over.
+// Those close an array, or stand for nothing in a compressed file that is empty.
+func (s *Sink) endForNow() error {
+	var end string
+	switch {
+	case s.regular == nil:
+	case s.array != nil:
+		end = s.packed(arrayEnd)
+	case s.Len() == 0:
+		end = s.packed("")
+	}
+	if end == "" {
+		return nil
+	}
+	if _, err := s.regular.WriteString(end); err != nil {
 		return err
 	}
-	_, err := s.regular.Seek(-int64(len(arrayEnd)), io.SeekCurrent)
+	_, err := s.regular.Seek(-int64(len(end)), io.SeekCurrent)
 	return err
 }
 

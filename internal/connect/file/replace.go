@@ -33,6 +33,7 @@ func (t Target) Replace() (*Sink, error) {
 		return nil, errors.Join(err, old.Close())
 	}
 	s.replaced = old
+	s.compress(t.compression())
 	return s.startAt(0, t.Array)
 }
 
@@ -50,9 +51,17 @@ func createLike(path string, model *os.File) (*Sink, error) {
 	return s, nil
 }
 
-// reopen opens the file that a mark is about. A partial file that is gone was
-// published just before a crash, and is the output itself.
+// reopen opens the file that a mark is about.
 func (t Target) reopen(m Mark) (*Sink, error) {
+	s, err := t.openMarked(m)
+	if err == nil {
+		s.compress(t.compression())
+	}
+	return s, err
+}
+
+// openMarked takes a partial file that is gone to have been published just before a crash, and to be the output itself.
+func (t Target) openMarked(m Mark) (*Sink, error) {
 	if _, err := os.Stat(t.Partial()); !m.Partial || err != nil {
 		return openLocked(t.Path, 0, 0)
 	}

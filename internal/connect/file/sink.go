@@ -46,12 +46,13 @@ type Sink struct {
 	regular *os.File  // nil unless the output can be synced and read back
 
 	array    *jsonArray // nil unless the lines become an array
+	packer   *packer    // nil unless they are compressed; it belongs to whoever is flushing
 	replaced *Sink      // the output, while this sink writes a partial file in its place
 
 	queue    chan []byte
 	flushing sync.Mutex // keeps what is taken from the queue in order
 
-	length  atomic.Int64          // the queue included
+	length  atomic.Int64          // the queue included; what was written to a packer counts in full
 	settled atomic.Int64          // the length when it last went to the disk
 	fault   atomic.Pointer[error] // once a write or a sync has failed, the file's end is in doubt
 
@@ -104,7 +105,7 @@ func (s *Sink) Flush() error {
 	queued := len(s.queue)
 	for range queued {
 		if p := <-s.queue; s.fault.Load() == nil {
-			if _, err := s.w.Write(p); err != nil {
+			if err := s.pass(p); err != nil {
 				_ = s.fail(err)
 			}
 		}
@@ -112,12 +113,22 @@ func (s *Sink) Flush() error {
 	if err := s.failure(); err != nil {
 		return err
 	}
-	if queued > 0 && s.array != nil && s.regular != nil {
-		if err := s.closeArrayForNow(); err != nil {
+	if queued > 0 && s.packer != nil {
+		s.drainSoon()
+	} else if queued > 0 {
+		if err := s.endForNow(); err != nil {
 			return s.fail(err)
 		}
 	}
 	return nil
+}
+
+func (s *Sink) pass(p []byte) error {
+	if s.packer != nil {
+		return s.packer.write(s.w, p)
+	}
+	_, err := s.w.Write(p)
+	return err
 }
 
 // Len returns the length of the output, committed or not.
@@ -141,6 +152,13 @@ func (s *Sink) Mark() (Mark, error) {
 	length := s.Len()
 	if err := s.Flush(); err != nil {
 		return Mark{}, err
+	}
+	if s.packer != nil {
+		var err error
+		length, err = s.drain()
+		if err != nil {
+			return Mark{}, err
+		}
 	}
 	if s.regular == nil {
 		return Mark{Version: plainMarkVersion, Length: length}, nil
@@ -216,10 +234,14 @@ func (s *Sink) closeFile() error {
 	if closer == nil {
 		return nil
 	}
+	var drainErr error
+	if s.packer != nil {
+		_, drainErr = s.drain()
+	}
 	if err := closer.Close(); err != nil {
 		return writeError(s.name, err)
 	}
-	return nil
+	return drainErr
 }
 
 func (s *Sink) failure() error {

@@ -8,6 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
+
+	"example.com/garnish/internal/base/compressed"
 )
 
 // Target is the file of an output. Its methods open it, each with its own answer
@@ -19,17 +23,29 @@ type Target struct {
 	Array bool
 }
 
+func (t Target) compression() compressed.Format { return compressed.ByExtension(t.Path) }
+
+// Start is how a run begins, for an output that decides for itself what becomes of its files.
+type Start struct {
+	// Fresh says that the state does not know the output, and FromStart that the inputs are read from their start.
+	Fresh, FromStart bool
+	// Durable says that the run has state.
+	Durable bool
+}
+
 // HoldsData reports whether Create would destroy anything.
 func (t Target) HoldsData() bool {
 	info, err := os.Stat(t.Path)
 	if err != nil || !info.Mode().IsRegular() || t.isStream() {
 		return false
 	}
-	if info.Size() != int64(len(emptyArray)) {
-		return info.Size() > 0
+	stored := t.compression().Stored
+	empty := []string{"", stored(""), stored(arrayStart) + stored(arrayEnd)}
+	if !slices.ContainsFunc(empty, func(text string) bool { return int64(len(text)) == info.Size() }) {
+		return true
 	}
-	content, _ := os.ReadFile(t.Path) // what cannot be read may be anything
-	return string(content) != emptyArray
+	content, err := os.ReadFile(t.Path)
+	return err != nil && info.Size() > 0 || !slices.Contains(empty, string(content)) // what cannot be read may be anything
 }
 
 // CheckWritable fails if the file, which must exist, is locked or read-only.
@@ -50,6 +66,7 @@ func (t Target) Create() (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.compress(t.compression())
 	return s.startAt(0, t.Array)
 }
 
@@ -62,7 +79,8 @@ func (t Target) Append() (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.startAtEnd(t.Array)
+	s.compress(t.compression())
+	return s.startAtEnd(0, t.Array)
 }
 
 // Surplus says what becomes of the bytes that a file has beyond its mark.
@@ -98,9 +116,12 @@ func (t Target) Resume(m Mark, surplus Surplus) (s *Sink, aside string, err erro
 		s.Close()
 		return nil, "", fmt.Errorf("%s: %w; %s", s.name, err, advice)
 	}
+	if surplus == Keep && s.packer != nil && !s.isPackedWhole(m.Length, t.isArrayAt(m)) {
+		surplus = SetAside // nothing could be read after half a member
+	}
 	switch surplus {
 	case Keep:
-		s, err = s.startAtEnd(t.isArrayAt(m))
+		s, err = s.startAtEnd(m.Length, t.isArrayAt(m))
 		return s, "", err
 	case SetAside:
 		aside, err = s.setAside(m, ".uncommitted")
@@ -148,7 +169,8 @@ func (t Target) openStream(length int64) (*Sink, error) {
 	}
 	s := newSink(t.Path, f)
 	s.closer = f
-	s.length.Store(length)
+	s.compress(t.compression())
+	s.setLength(length)
 	if t.Array {
 		s.beginArray()
 	}
@@ -195,9 +217,12 @@ func (s *Sink) startAt(length int64, array bool) (*Sink, error) {
 	if err == nil {
 		_, err = s.regular.Seek(length, io.SeekStart)
 	}
-	s.length.Store(length)
+	s.setLength(length)
 	if err == nil && array {
 		err = s.continueArray()
+	}
+	if err == nil {
+		err = s.endForNow()
 	}
 	if err != nil {
 		s.Close()
@@ -206,15 +231,24 @@ func (s *Sink) startAt(length int64, array bool) (*Sink, error) {
 	return s, nil
 }
 
-// startAtEnd is startAt for a file that is to lose nothing.
-func (s *Sink) startAtEnd(array bool) (*Sink, error) {
+func (s *Sink) setLength(length int64) {
+	s.length.Store(length)
+	if s.packer != nil {
+		s.packer.length = length
+	}
+}
+
+// startAtEnd is startAt for a file that is to lose nothing, and is known to be sound up to a length.
+func (s *Sink) startAtEnd(sound int64, array bool) (*Sink, error) {
 	first, end, size, err := s.readEnds()
 	switch {
 	case err != nil:
 		s.Close()
 		return nil, describe(s.name, err)
-	case size == 0:
+	case size == 0, string(end) == s.packed(""):
 		return s.startAt(0, array)
+	case s.packer != nil:
+		return s.startAtPackedEnd(sound, size, array)
 	case array && first == '[':
 		length, whole := endOfElements(end)
 		if !whole {
@@ -228,6 +262,32 @@ func (s *Sink) startAtEnd(array bool) (*Sink, error) {
 		s.Queue([]byte{'\n'})
 	}
 	return s, err
+}
+
+func (s *Sink) startAtPackedEnd(sound, size int64, array bool) (*Sink, error) {
+	if array && s.isPackedWhole(sound, true) {
+		return s.startAt(size-int64(len(s.packed(arrayEnd))), true)
+	}
+	last, whole := s.lastPacked(sound)
+	if array || !whole {
+		s.Close()
+		return nil, fmt.Errorf("%s: it is cut short, or was compressed in a way that nothing can be added to; move it away", s.name)
+	}
+	s, err := s.startAt(size, false)
+	if err == nil && last != 0 && last != '\n' {
+		s.Queue([]byte{'\n'})
+	}
+	return s, err
+}
+
+// isPackedWhole reports whether a compressed file can go on at its end.
+func (s *Sink) isPackedWhole(sound int64, array bool) bool {
+	_, end, _, err := s.readEnds()
+	if err != nil || array && !strings.HasSuffix(string(end), s.packed(arrayEnd)) {
+		return false
+	}
+	_, whole := s.lastPacked(sound)
+	return whole
 }
 
 // readEnds returns the first byte of the file, and up to its last MiB.

@@ -5,23 +5,29 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/data/partition"
 )
 
 // draft writes the files of every partition, which nobody sees yet. If it fails, it leaves none.
-func (s *Series) draft(ctx context.Context, id shipmentID, c *conversion) ([]draft, error) {
+func (s *Series) draft(ctx context.Context, shipment connector.Shipment, c *conversion) ([]draft, error) {
 	names := slices.Sorted(maps.Keys(c.partitions))
 	drafts := make([][]draft, len(names))
 	sizes := make([]int64, len(names))
 	err := inParallel(ctx, names, func(ctx context.Context, number int, name string) error {
-		files := partitionFiles{series: s, codec: c.codec, id: id, name: name, number: number}
-		defer files.abort()
-		err := c.segments(ctx, name, func(segment []byte) error { return files.append(ctx, segment) })
-		if err == nil {
-			err = files.end()
-		}
-		drafts[number], sizes[number] = files.done, files.total
-		return err
+		return shipment.Retry(ctx, func() error {
+			files := partitionFiles{series: s, codec: c.codec, id: idOf(shipment), name: name, number: number}
+			err := c.segments(ctx, name, func(segment []byte) error { return files.append(ctx, segment) })
+			if err == nil {
+				err = files.end()
+			}
+			if err != nil {
+				files.abort(ctx)
+				return err
+			}
+			drafts[number], sizes[number] = files.done, files.total
+			return nil
+		})
 	})
 	if err != nil {
 		s.discard(ctx, slices.Concat(drafts...))
@@ -91,8 +97,9 @@ func (p *partitionFiles) end() error {
 	return nil
 }
 
-func (p *partitionFiles) abort() {
+func (p *partitionFiles) abort(ctx context.Context) {
 	if p.open != nil {
 		p.open.abort()
 	}
+	p.series.discard(ctx, p.done)
 }

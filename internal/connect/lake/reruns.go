@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"github.com/zeebo/xxh3"
+
+	"example.com/garnish/internal/connect/file"
 )
 
 // This file keeps a run from doubling the events of an earlier one. Each sender leaves a note of its
@@ -158,13 +160,12 @@ func (s *Series) occupied(path, sender, advice string) error {
 		s.Pattern.Root, path, advice, sender)
 }
 
-// Begin comes before the first event of a run on the local runner. first says that
-// the inputs are read from their start, and durable that the run has state.
-func (s *Series) Begin(ctx context.Context, first, durable bool) error {
+// Begin comes before the first event of a run on the local runner. It refuses new state that would write the same events again.
+func (s *Series) Begin(ctx context.Context, start file.Start) error {
 	if s.Inputs != nil {
 		s.inputs = s.Inputs()
 	}
-	if !first || !durable {
+	if !start.Fresh || !start.FromStart || !start.Durable {
 		return nil
 	}
 	earlier, err := s.earlierRuns(ctx, "")

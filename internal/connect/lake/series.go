@@ -79,6 +79,7 @@ func (s *Series) Gather() (wait time.Duration, bytes int64) {
 func (s *Series) Deliver(ctx context.Context, shipment connector.Shipment) error {
 	id := idOf(shipment)
 	wasTidy := s.setTidy(id, false)
+	hadOutage := watchRetries(&shipment)
 	decided, err := s.ledger.find(ctx, id)
 	switch {
 	case err != nil:
@@ -94,7 +95,7 @@ func (s *Series) Deliver(ctx context.Context, shipment connector.Shipment) error
 	if err != nil {
 		return err
 	}
-	if err := s.publish(ctx, decided); err != nil {
+	if err := s.publish(ctx, shipment, decided); err != nil {
 		return err
 	}
 	if err := s.replace(ctx, decided.Replaces); err != nil {
@@ -103,12 +104,26 @@ func (s *Series) Deliver(ctx context.Context, shipment connector.Shipment) error
 	if err := s.ledger.finish(ctx, id, decided); err != nil {
 		return err
 	}
-	if !wasTidy || !decided.isOurs {
+	if !wasTidy || !decided.isOurs || hadOutage.Load() {
 		s.sweep(ctx, id)
 	}
 	s.setTidy(id, true)
 	s.enrolled.Store(true)
 	return nil
+}
+
+// watchRetries notes whether some part of a delivery fails, and so may leave a draft behind.
+func watchRetries(shipment *connector.Shipment) *atomic.Bool {
+	failed := new(atomic.Bool)
+	retry := shipment.Retry
+	shipment.Retry = func(ctx context.Context, try func() error) error {
+		return retry(ctx, func() error {
+			err := try()
+			failed.CompareAndSwap(false, err != nil)
+			return err
+		})
+	}
+	return failed
 }
 
 func (s *Series) setTidy(id shipmentID, tidy bool) (was bool) {
@@ -139,7 +154,7 @@ func (s *Series) write(ctx context.Context, id shipmentID, shipment connector.Sh
 		proposed.Refuses, proposed.Header = c.refuses, c.vettedHeader
 		proposed.Replaces, err = s.judge(ctx, earlier, c)
 		if err == nil {
-			proposed.Drafts, err = s.draft(ctx, id, c)
+			proposed.Drafts, err = s.draft(ctx, shipment, c)
 		}
 		return err
 	})
@@ -147,19 +162,24 @@ func (s *Series) write(ctx context.Context, id shipmentID, shipment connector.Sh
 		err = s.converter.refuse(shipment, proposed.Header)
 	}
 	if err == nil && string(schema.Encode()) != known {
-		err = s.ledger.saveSchema(ctx, schema)
+		err = shipment.Retry(ctx, func() error { return s.ledger.saveSchema(ctx, schema) })
 	}
 	if err != nil {
 		s.discard(ctx, proposed.Drafts)
 		return nil, err
 	}
-	return s.ledger.decide(ctx, id, proposed)
+	var decided *record
+	err = shipment.Retry(ctx, func() (err error) {
+		decided, err = s.ledger.decide(ctx, id, proposed)
+		return err
+	})
+	return decided, err
 }
 
 // publish shows the files of a record. A draft that is gone has been published already.
-func (s *Series) publish(ctx context.Context, decided *record) error {
+func (s *Series) publish(ctx context.Context, shipment connector.Shipment, decided *record) error {
 	err := inParallel(ctx, decided.Drafts, func(ctx context.Context, _ int, d draft) error {
-		return s.Store.publish(ctx, d, time.Since(decided.Written))
+		return shipment.Retry(ctx, func() error { return s.Store.publish(ctx, d, time.Since(decided.Written)) })
 	})
 	if errors.Is(err, errExpired) {
 		return fmt.Errorf("%w; remove the files with that name's time and sender, and %s%s, and the next run writes them all again",

@@ -47,8 +47,8 @@ func (s *Single) Probe(context.Context) error { return s.target.CheckRewritable(
 func (*Single) Gather() (wait time.Duration, bytes int64) { return math.MaxInt64, math.MaxInt64 }
 
 // Begin is as for a [Series].
-func (s *Single) Begin(_ context.Context, first, _ bool) error {
-	s.isStale.Store(first)
+func (s *Single) Begin(_ context.Context, start file.Start) error {
+	s.isStale.Store(start.Fresh)
 	return nil
 }
 
