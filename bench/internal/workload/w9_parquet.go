@@ -30,9 +30,10 @@ var w9Parquet = Workload{
 	},
 }
 
-// w9DuckDB finds the types of times by itself, as Garnish does, and leaves amounts as doubles, which is its quickest.
+// w9DuckDB writes times and dates with their types, as Garnish does. It leaves amounts as doubles, which is its quickest.
 func (s Setup) w9DuckDB(t *contest.Turn) error {
 	loads, query := s.w1Query(func(path string) string { return fmt.Sprintf("read_ndjson(%s)", sqlText(path)) })
+	query = fmt.Sprintf("SELECT * REPLACE (ts::TIMESTAMP AS ts) FROM (%s)", query)
 	if err := s.timeDuckDB(t, loads, query, "FORMAT parquet, PARTITION_BY (channel_id), WRITE_PARTITION_COLUMNS"); err != nil {
 		return err
 	}
