@@ -27,7 +27,7 @@ func CustomFetcher(t *Table) connector.Fetcher { return ofSource(&t.Source).fetc
 
 // madeOutput is what has been worked out for an output.
 type madeOutput struct {
-	folder string // that its file was made relative to
+	folder string // that its file was made relative to, if that has braces
 	// At most one of these is set, to what it names with use.
 	sink        connector.Sink
 	destination connector.Destination

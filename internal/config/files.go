@@ -50,7 +50,7 @@ func anchorFiles(p *Pipeline) {
 	}
 	for i, out := range p.Outputs {
 		p.Outputs[i].File = anchor(dir, out.File)
-		if p.Outputs[i].File != out.File {
+		if p.Outputs[i].File != out.File && strings.Contains(dir, "{") {
 			hidden.Edit[madeOutput](&p.Outputs[i]).folder = dir
 		}
 		if !IsSchemaText(out.Schema) {
