@@ -1,0 +1,230 @@
+package sqlout
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+func (s *postgresSession) write(ctx context.Context, r run) error {
+	if s.canCopy(r) {
+		err := s.atomically(ctx, r, s.copy)
+		if r.table.key == nil || !hasCode(err, "23505") {
+			return err
+		}
+		s.metKey.Store(true)
+	}
+	return s.atomically(ctx, r, s.merge)
+}
+
+func (s *postgresSession) atomically(ctx context.Context, r run, write func(context.Context, run) error) error {
+	if err := s.script(ctx, "SAVEPOINT garnish"); err != nil {
+		return err
+	}
+	refusal := write(ctx, r)
+	if refusal == nil {
+		return s.script(ctx, "RELEASE garnish")
+	}
+	if !isPostgresRefusal(refusal) {
+		return refusal
+	}
+	if err := s.script(ctx, "ROLLBACK TO garnish; RELEASE garnish"); err != nil {
+		return err
+	}
+	return refusal
+}
+
+// canCopy reports whether the rows may all be new, and need no default, which COPY has no way to ask for.
+func (s *postgresSession) canCopy(r run) bool {
+	if !r.table.copies || r.table.key != nil && s.metKey.Load() {
+		return false
+	}
+	defaults := 0
+	for _, c := range r.columns {
+		if c.fallback != "" {
+			defaults++
+		}
+	}
+	for _, row := range r.rows {
+		given := 0
+		for i := 0; i < len(row.cells) && given < defaults; i++ {
+			if row.cells[i].column.fallback != "" {
+				given++
+			}
+		}
+		if row.deletes || given < defaults {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *postgresSession) copy(ctx context.Context, r run) error {
+	values := make([]value, len(r.table.columns))
+	text := s.buffer[:0]
+	for _, row := range r.rows {
+		row.spread(values)
+		for _, c := range r.columns {
+			text = append(appendCopyValue(text, values[c.number]), '\t')
+		}
+		text[len(text)-1] = '\n'
+	}
+	s.buffer = text
+	statement := fmt.Sprintf("COPY %s (%s) FROM STDIN", r.table.quoted, joinEach(r.columns, ", ", quotedName))
+	_, err := s.conn.CopyFrom(ctx, bytes.NewReader(text), statement)
+	return err
+}
+
+var copyEscapes = [256]byte{'\\': '\\', '\t': 't', '\n': 'n', '\r': 'r'}
+
+func appendCopyValue(dst []byte, v value) []byte {
+	if v.isNull() {
+		return append(dst, `\N`...)
+	}
+	copied := 0
+	for i, c := range v.text {
+		if escape := copyEscapes[c]; escape != 0 {
+			dst = append(append(dst, v.text[copied:i]...), '\\', escape)
+			copied = i + 1
+		}
+	}
+	return append(dst, v.text[copied:]...)
+}
+
+// merge writes only the last change to each key, since a statement cannot change a row twice. The
+// upserts before that are still offered to the table, so that one which it would refuse is refused.
+func (s *postgresSession) merge(ctx context.Context, r run) error {
+	if r.table.key == nil {
+		return s.apply(ctx, insertStatement(r, ""), r.rows)
+	}
+	isSuperseded, err := s.superseded(ctx, r)
+	if err != nil {
+		return err
+	}
+	var earlier, deletes, last []*row
+	for i, row := range r.rows {
+		switch {
+		case row.deletes:
+			deletes = append(deletes, row)
+		case isSuperseded[i]:
+			earlier = append(earlier, row)
+		default:
+			last = append(last, row)
+		}
+	}
+	if err := s.apply(ctx, insertStatement(r, onConflict(r.table, nil)), earlier); err != nil {
+		return err
+	}
+	if err := s.apply(ctx, deleteStatement(r.table), deletes); err != nil {
+		return err
+	}
+	return s.apply(ctx, insertStatement(r, onConflict(r.table, r.updated())), last)
+}
+
+// superseded reports for each row whether a later one has its key. Only the server knows which keys are equal.
+func (s *postgresSession) superseded(ctx context.Context, r run) ([]bool, error) {
+	result := s.execute(ctx, supersededStatement(r.table), r.rows)
+	isSuperseded := make([]bool, len(r.rows))
+	for _, values := range result.Rows {
+		place, _ := strconv.Atoi(string(values[0])) // the server's integer, from 1
+		isSuperseded[place-1] = true
+	}
+	return isSuperseded, result.Err
+}
+
+func (s *postgresSession) apply(ctx context.Context, statement arrayStatement, rows []*row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	return s.execute(ctx, statement, rows).Err
+}
+
+func (s *postgresSession) execute(ctx context.Context, statement arrayStatement, rows []*row) *pgconn.Result {
+	return s.conn.ExecParams(ctx, statement.text, statement.arguments(rows), nil, binaryFormat, nil).Read()
+}
+
+var binaryFormat = []int16{1}
+
+// writeEach sends all the rows in one round trip. So what follows a row's statement cannot depend on how
+// that went: it moves the savepoint on, unless it has failed, and then there is a rollback to the savepoint.
+func (s *postgresSession) writeEach(ctx context.Context, r run) error {
+	const upsertName, deleteName = "garnish_upsert", "garnish_delete"
+	statements := map[string]arrayStatement{upsertName: insertStatement(r, onConflict(r.table, r.updated()))}
+	if slices.ContainsFunc(r.rows, func(row *row) bool { return row.deletes }) {
+		statements[deleteName] = deleteStatement(r.table)
+	}
+	for name, statement := range statements {
+		if _, err := s.conn.Prepare(ctx, name, statement.text, nil); err != nil {
+			return err
+		}
+	}
+	if err := s.script(ctx, "SAVEPOINT garnish"); err != nil {
+		return err
+	}
+	pipeline := s.conn.StartPipeline(ctx)
+	for i, row := range r.rows {
+		name := upsertName
+		if row.deletes {
+			name = deleteName
+		}
+		pipeline.SendQueryPrepared(name, statements[name].arguments(r.rows[i:i+1]), binaryFormat, nil)
+		pipeline.SendQueryParams("RELEASE garnish", nil, nil, nil, nil)
+		pipeline.SendQueryParams("SAVEPOINT garnish", nil, nil, nil, nil)
+		pipeline.SendPipelineSync()
+		pipeline.SendQueryParams("ROLLBACK TO garnish", nil, nil, nil, nil)
+		pipeline.SendPipelineSync()
+	}
+	for name := range statements {
+		pipeline.SendDeallocate(name)
+	}
+	pipeline.SendQueryParams("RELEASE garnish", nil, nil, nil, nil)
+	if err := readOutcomes(pipeline, r.rows); err != nil {
+		return err
+	}
+	return pipeline.Close()
+}
+
+func readOutcomes(pipeline *pgconn.Pipeline, rows []*row) error {
+	if err := pipeline.Sync(); err != nil {
+		return err
+	}
+	for _, row := range rows {
+		refusal := readUntilSync(pipeline)
+		if refusal != nil && !isPostgresRefusal(refusal) {
+			return refusal
+		}
+		row.fault = withDetail(refusal)
+		if err := readUntilSync(pipeline); err != nil {
+			return err
+		}
+	}
+	return readUntilSync(pipeline)
+}
+
+// readUntilSync returns the error of the statements up to there. It goes no further after one that is no refusal.
+func readUntilSync(pipeline *pgconn.Pipeline) (refusal error) {
+	for {
+		results, err := pipeline.GetResults()
+		switch results := results.(type) {
+		case *pgconn.PipelineSync:
+			return refusal
+		case *pgconn.ResultReader:
+			_, err = results.Close()
+		case nil:
+			if err == nil {
+				return errors.New("the server has sent fewer replies than it was sent statements")
+			}
+		}
+		if err != nil && !isPostgresRefusal(err) {
+			return err
+		}
+		if err != nil {
+			refusal = err
+		}
+	}
+}
