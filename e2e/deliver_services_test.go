@@ -49,6 +49,7 @@ type target struct {
 // deliveryTargets each make some targets, for a pipeline on one of the runners.
 var deliveryTargets = []func(s *site, onKafka bool) []target{
 	redisTargets,
+	sqlTargets,
 }
 
 func numbersOf(s *site, events []json.RawMessage) (numbers []int) {

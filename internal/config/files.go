@@ -41,17 +41,17 @@ func anchorFiles(p *Pipeline) {
 	dir := Dir(p)
 	for _, s := range Sources(p) {
 		s.File = anchor(escapeGlob(dir), s.File)
-		if s.SQL == nil {
-			continue
-		}
-		if file, ok := strings.CutPrefix(s.SQL.URL, sqliteScheme); ok && file != ":memory:" {
-			s.SQL.URL = sqliteScheme + anchor(dir, strings.TrimPrefix(file, "//"))
+		if s.SQL != nil {
+			s.SQL.URL = anchorSQLite(dir, s.SQL.URL)
 		}
 	}
 	for i, out := range p.Outputs {
 		p.Outputs[i].File = anchor(dir, out.File)
 		if p.Outputs[i].File != out.File && strings.Contains(dir, "{") {
 			hidden.Edit[madeOutput](&p.Outputs[i]).folder = dir
+		}
+		if out.SQL != nil {
+			out.SQL.URL = anchorSQLite(dir, out.SQL.URL)
 		}
 		if !IsSchemaText(out.Schema) {
 			p.Outputs[i].Schema = anchor(dir, out.Schema)
@@ -67,6 +67,14 @@ func anchorFiles(p *Pipeline) {
 			}
 		}
 	}
+}
+
+func anchorSQLite(dir, address string) string {
+	file, isSQLite := strings.CutPrefix(address, sqliteScheme)
+	if !isSQLite || file == ":memory:" {
+		return address
+	}
+	return sqliteScheme + anchor(dir, strings.TrimPrefix(file, "//"))
 }
 
 func anchor(dir, file string) string {

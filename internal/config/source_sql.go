@@ -26,14 +26,18 @@ func IsPostgres(url string) bool {
 	return strings.HasPrefix(url, "postgres://") || strings.HasPrefix(url, "postgresql://")
 }
 
-func (c *checker) sqlSource(at string, s *Source) {
-	c.refuse(at, s, "does not apply to a query", append([]string{"format", "encoding"}, csvSettings...)...)
+func (c *checker) sqlURL(at, address string) {
 	known := slices.ContainsFunc(sqlSchemes, func(scheme string) bool {
-		return strings.HasPrefix(s.SQL.URL, scheme) && s.SQL.URL != sqliteScheme
+		return strings.HasPrefix(address, scheme) && address != sqliteScheme
 	})
 	if !known {
 		c.reportf(at+".sql.url", "url must be postgres://..., mysql://... or sqlite:PATH")
 	}
+}
+
+func (c *checker) sqlSource(at string, s *Source) {
+	c.refuse(at, s, "does not apply to a query", append([]string{"format", "encoding"}, csvSettings...)...)
+	c.sqlURL(at, s.SQL.URL)
 	switch {
 	case s.SQL.Query != "":
 		c.refuse(at+".sql", s.SQL, "does not apply beside query; keep one of them", "table")
@@ -42,7 +46,7 @@ func (c *checker) sqlSource(at string, s *Source) {
 		if !c.hasUnread(at+".sql") && !c.isFaulty(at+".sql.table") {
 			c.reportf(at+".sql.query", "sql needs query or table")
 		}
-	case s.Follow && known && !IsPostgres(s.SQL.URL):
+	case s.Follow && !c.isFaulty(at+".sql.url") && !IsPostgres(s.SQL.URL):
 		c.reportf(at+".follow", "follow needs PostgreSQL; a table of another database is reloaded every refresh")
 	}
 	if Replicates(s) {

@@ -23,7 +23,7 @@ import (
 var kinds = []kind{
 	{source: topicKind{}, output: topicKind{}},
 	{source: replicationKind{}},
-	{source: sqlKind{}},
+	{source: sqlKind{}, output: sqlKind{}},
 	{source: httpKind{}, output: httpKind{}},
 	{source: redisKind{}, output: redisKind{}},
 	{source: customKind{}, output: customKind{}},

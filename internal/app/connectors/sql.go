@@ -9,7 +9,7 @@ import (
 	"example.com/garnish/internal/data/source"
 )
 
-// sqlKind is a query on a database, or a table that is read whole.
+// sqlKind is a query on a database, or a table that is read whole or written.
 type sqlKind struct{}
 
 func (sqlKind) reads(src *config.Source) bool { return src.SQL != nil }

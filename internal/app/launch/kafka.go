@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/kafka"
@@ -32,7 +33,11 @@ func (j *Job) runOnKafka(ctx context.Context) error {
 		return err
 	}
 	loader := j.newTableLoader(s)
-	runner, err := j.openKafkaRunner(ctx, lookups, s, loader)
+	outputs, err := j.newOpener().Outputs(ctx, j.plan.Chain.Records)
+	if err != nil {
+		return err
+	}
+	runner, err := j.openKafkaRunner(lookups, s, loader, outputs)
 	if err != nil {
 		return err
 	}
@@ -41,8 +46,12 @@ func (j *Job) runOnKafka(ctx context.Context) error {
 		return err
 	}
 	j.plan.Log.Info("the tables are loaded", "after", time.Since(started).Round(time.Millisecond))
-	if err := j.newSampler().checkTopicNames(ctx, tables); err != nil {
+	survey, err := j.newSampler().checkTopicNames(ctx, tables)
+	if err != nil {
 		return err
+	}
+	for i, output := range outputs.All {
+		announceFields(output.Destination, survey.Fields(i))
 	}
 	j.recorder.Begin(runner, tables, started)
 	return runner.Run(ctx, tables, func() { time.AfterFunc(stopGrace, abandon) })
@@ -76,11 +85,7 @@ func (j *Job) prepareAndLoad(ctx, lookups context.Context, s *storage.Storage, l
 	return tables, err
 }
 
-func (j *Job) openKafkaRunner(ctx, lookups context.Context, s *storage.Storage, loader *tableLoader) (runner *kafka.Runner, err error) {
-	outputs, err := j.newOpener().Outputs(ctx, j.plan.Chain.Records)
-	if err != nil {
-		return nil, err
-	}
+func (j *Job) openKafkaRunner(lookups context.Context, s *storage.Storage, loader *tableLoader, outputs *connectors.Outputs) (runner *kafka.Runner, err error) {
 	j.plan.Chain.Encoders = nil
 	for i, output := range outputs.All {
 		encoder := output.Encoder

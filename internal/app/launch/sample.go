@@ -72,10 +72,10 @@ func (s sampler) checkHistoryNames(ctx context.Context, tables load.Set) error {
 
 // checkTopicNames is for the Kafka runner. Only a group's first start samples the
 // topics, since a later one would see records that are long done with.
-func (s sampler) checkTopicNames(ctx context.Context, tables load.Set) error {
+func (s sampler) checkTopicNames(ctx context.Context, tables load.Set) (*names.Survey, error) {
 	cluster, err := s.opener.Cluster()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	// An outage is for the runner to wait out, and leaves the names to be looked out for.
 	offsets, err := cluster.Admin.FetchOffsets(ctx, cluster.Config.Group)
@@ -87,15 +87,14 @@ func (s sampler) checkTopicNames(ctx context.Context, tables load.Set) error {
 		}
 		topics, err := s.opener.Sample(&in)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		sample := s.plan.Inputs[i].Intake.NewSample(s.plan.Chain.Env.Layout, namesSampled)
 		if s.fill(ctx, sample, topics, tables) == nil {
 			seen.Inputs[in.Name] = sample
 		}
 	}
-	_, err = s.checkNames(ctx, seen)
-	return err
+	return s.checkNames(ctx, seen)
 }
 
 // fillFromFiles leaves the sample empty unless the source is local files.

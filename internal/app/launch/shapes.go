@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"example.com/garnish/connector"
 	"example.com/garnish/internal/app/plan/names"
 	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/config"
@@ -57,10 +58,18 @@ func (j *Job) fitShapes(ctx context.Context, runner *local.Runner, tables load.S
 		if columns[i] == nil && sawFields {
 			columns[i] = reasonsLast(survey.Columns(i))
 		}
+		announceFields(runner.Outputs[i].Destination, survey.Fields(i))
 		encoder := j.newEncoder(runner, i, o, columns[i])
 		j.plan.Chain.Encoders = append(j.plan.Chain.Encoders, j.plan.Names.Watched(i, encoder))
 	}
 	return nil
+}
+
+// announceFields tells a destination that makes columns which fields its events may have.
+func announceFields(destination connector.Destination, fields []string) {
+	if table, ok := destination.(interface{ Expect(fields []string) }); ok {
+		table.Expect(fields)
+	}
 }
 
 // knownColumns returns the columns that each output has from its settings or an

@@ -56,7 +56,7 @@ func New(settings Settings) (*Destination, error) {
 	}
 	name, err := parseTableName(settings.Table, db.dialect)
 	if err != nil {
-		return nil, fmt.Errorf("sql.table: %w", err)
+		return nil, err
 	}
 	return &Destination{
 		settings: settings,

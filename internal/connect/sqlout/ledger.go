@@ -77,7 +77,7 @@ func (l ledger) probe(ctx context.Context, s session) error {
 	if err != nil || !existed {
 		return err
 	}
-	err = rehearseInsert(ctx, s, l.dialect.quoteTable(l.name), "sender")
+	err = s.rehearse(ctx, insertNothing(l.dialect.quoteTable(l.name), "sender"))
 	for _, text := range []string{"UPDATE LEDGER SET sequence = sequence WHERE 1 = 0", "DELETE FROM LEDGER WHERE 1 = 0"} {
 		if err == nil {
 			err = s.rehearse(ctx, l.statement(text))

@@ -2,6 +2,7 @@ package sqlout
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,7 +29,7 @@ func (s *mysqlSession) describe(ctx context.Context, name tableName) (*table, er
 	case err != nil:
 		return nil, err
 	case len(engine) == 0:
-		return nil, errNoTable
+		return nil, s.whyMissing(ctx, name)
 	case engine[0][1] == "NO":
 		return nil, fmt.Errorf("%s has the engine %s, which has no transactions, so a crash would double its rows; change it with ALTER TABLE %s ENGINE=InnoDB",
 			name, engine[0][0], mysqlDialect.quoteTable(name))
@@ -51,6 +52,19 @@ func (s *mysqlSession) describe(ctx context.Context, name tableName) (*table, er
 	}
 	t.addUniques(uniques)
 	return t, s.findJSON(ctx, name, t)
+}
+
+func (s *mysqlSession) whyMissing(ctx context.Context, name tableName) error {
+	schemas, err := s.query(ctx, "SELECT 1 FROM information_schema.schemata WHERE schema_name = COALESCE(NULLIF(?, ''), DATABASE())", name.schema)
+	switch {
+	case err != nil:
+		return err
+	case len(schemas) > 0:
+		return errNoTable
+	case name.schema == "":
+		return errors.New("name its database at the end of sql.url, or as DATABASE.TABLE")
+	}
+	return fmt.Errorf("there is no database %s that this user may see", name.schema)
 }
 
 func (s *mysqlSession) findJSON(ctx context.Context, name tableName, t *table) error {

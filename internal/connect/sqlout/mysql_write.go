@@ -111,7 +111,7 @@ func (s *mysqlSession) insert(ctx context.Context, r run, conflict string) error
 	tuples := joinEach(r.rows, ",", func(row *row) string {
 		row.spread(values)
 		return "(" + joinEach(r.columns, ",", func(c *column) string {
-			if values[c.number].form == formAbsent {
+			if values[c.number].form == formAbsent && !c.counter { // a counter counts on NULL
 				return "DEFAULT"
 			}
 			args = append(args, mysqlArgument(c, values[c.number]))

@@ -6,6 +6,8 @@ import (
 	"hash/crc32"
 	"regexp"
 	"strings"
+
+	"example.com/garnish/internal/connect/sql"
 )
 
 // tableName is a name as the database has it, without quotes.
@@ -18,31 +20,24 @@ func (n tableName) String() string {
 	return n.schema + "." + n.table
 }
 
-var qualifiedName = regexp.MustCompile(`(?s)^(?:("(?:[^"]|"")+"|[^.]+)\.)??("(?:[^"]|"")+"|[^.]+)$`)
-
-// parseTableName reads TABLE or SCHEMA.TABLE. Either part may be in double quotes, and then hold dots.
-func parseTableName(text string, d *dialect) (tableName, error) {
-	parts := qualifiedName.FindStringSubmatch(text)
-	if parts == nil {
-		return tableName{}, fmt.Errorf("%q is neither TABLE nor SCHEMA.TABLE; put double quotes around a name that has a dot", text)
+func parseTableName(text string, d *dialect) (name tableName, err error) {
+	parts, err := sql.SplitTable(text)
+	if err != nil {
+		return name, err
 	}
-	name := tableName{unquote(parts[1]), unquote(parts[2])}
+	name.table = parts[len(parts)-1]
+	if len(parts) > 1 {
+		name.schema = parts[0]
+	}
 	switch {
 	case !d.hasSchemas && name.schema != "" && name.schema != "main":
-		return name, errors.New("a SQLite file has no schemas; put double quotes around a name that has a dot")
+		return name, errors.New("sql.table names a schema, and a SQLite file has none; put a name that has a dot in double quotes")
 	case !d.isName(name.table), name.schema != "" && !d.isName(name.schema):
-		return name, fmt.Errorf("%q is too long for this database, or is not allowed there as a name", text)
+		return name, fmt.Errorf("sql.table: %q is too long for this database, or is not allowed there as a name", text)
 	case strings.EqualFold(name.table, ledgerName):
-		return name, fmt.Errorf("%s is the table in which Garnish notes what it has written; choose another", ledgerName)
+		return name, fmt.Errorf("sql.table: %s is where Garnish notes what it has written; choose another table", ledgerName)
 	}
 	return name, nil
-}
-
-func unquote(name string) string {
-	if len(name) < 3 || name[0] != '"' || name[len(name)-1] != '"' {
-		return name
-	}
-	return strings.ReplaceAll(name[1:len(name)-1], `""`, `"`)
 }
 
 var notInAlias = regexp.MustCompile(`\W`)

@@ -113,7 +113,7 @@ func (p *planner) adopt(r *row) {
 func (p *planner) take() run {
 	r := run{table: p.table, columns: p.writtenColumns(), rows: p.rows}
 	if len(r.columns) == 0 {
-		r.columns = []*column{p.table.firstWritable()}
+		r.columns = p.table.writable()[:1]
 	}
 	p.rows = p.rows[:0]
 	return r

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"example.com/garnish/internal/connect/sql"
 )
 
 // Probe implements connector.Prober.
@@ -32,15 +34,28 @@ func (d *Destination) probeTable(ctx context.Context, s session) error {
 	if err != nil {
 		return err
 	}
-	// Rights may be given column by column, so only one that is sure to be written is tried.
-	for _, name := range slices.Concat(d.settings.Key, d.settings.Columns) {
-		if c := t.columnFor(name); !c.counter && !c.generated {
-			return rehearseInsert(ctx, s, t.quoted, c.quoted)
-		}
+	columns := slices.DeleteFunc(t.writable(), func(c *column) bool { return c.counter })
+	err = rehearseOnAny(ctx, s, columns, func(c *column) string { return insertNothing(t.quoted, c.quoted) })
+	if err != nil || t.key == nil {
+		return err
 	}
-	return nil
+	columns = slices.DeleteFunc(columns, func(c *column) bool { return c.isKey })
+	return rehearseOnAny(ctx, s, columns, func(c *column) string {
+		return fmt.Sprintf("UPDATE %s SET %s = NULL WHERE 1 = 0", t.quoted, c.quoted)
+	})
 }
 
-func rehearseInsert(ctx context.Context, s session, table, column string) error {
-	return s.rehearse(ctx, fmt.Sprintf("INSERT INTO %s (%s) SELECT NULL FROM (SELECT 1) AS one WHERE 1 = 0", table, column))
+// rehearseOnAny is content with one column, since rights may be given column by column.
+func rehearseOnAny(ctx context.Context, s session, columns []*column, statement func(*column) string) (err error) {
+	for _, c := range columns {
+		err = s.rehearse(ctx, statement(c))
+		if err == nil || sql.IsTransient(err) {
+			break
+		}
+	}
+	return err
+}
+
+func insertNothing(table, column string) string {
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT NULL FROM (SELECT 1) AS one WHERE 1 = 0", table, column)
 }

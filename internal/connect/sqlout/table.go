@@ -91,7 +91,7 @@ func (t *table) bind(settings Settings, d *dialect) error {
 			return fmt.Errorf("it has no column for %q, which is in columns; its columns are %s", name, t.listColumns())
 		}
 	}
-	if t.firstWritable() == nil {
+	if len(t.writable()) == 0 {
 		return errors.New("it has no column that can be written")
 	}
 	return nil
@@ -129,13 +129,19 @@ func (t *table) isKey(index []string) bool {
 	return len(index) == len(t.key) && !slices.ContainsFunc(t.key, isLeftOut)
 }
 
-func (t *table) firstWritable() *column {
+// writable returns the columns that take values, with the counters last.
+func (t *table) writable() []*column {
+	var plain, counters []*column
 	for _, c := range t.columns {
-		if !c.generated {
-			return c
+		switch {
+		case c.generated:
+		case c.counter:
+			counters = append(counters, c)
+		default:
+			plain = append(plain, c)
 		}
 	}
-	return nil
+	return append(plain, counters...)
 }
 
 func (t *table) listColumns() string {

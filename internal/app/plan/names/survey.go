@@ -168,6 +168,15 @@ func (s *Survey) readOutputs() error {
 // Columns returns the fields that the events of an output were found to have.
 func (s *Survey) Columns(output int) []string { return s.shapes.Outputs[output].Columns() }
 
+// Fields is like Columns, but has the objects in place of what is nested in them.
+func (s *Survey) Fields(output int) []string {
+	fields := slices.Clone(s.shapes.Outputs[output].Names())
+	if output == s.checker.chain.ErrorOutput {
+		fields = append(fields, "raw", "raw_base64") // a report has one or the other
+	}
+	return fields
+}
+
 // judge takes the lacks out of shapes. They are of the settings at a path, and of
 // what messages call owner, which is "" for the events in the chain.
 func (s *Survey) judge(shapes *scope.Scope, at, owner string, watch *shape.Watch) error {
