@@ -156,9 +156,22 @@ func (l ledger) refusals(ctx context.Context, s session, sender string, page int
 }
 
 func (l ledger) dropRefusals(ctx context.Context, s session, sender string) error {
-	return l.exec(ctx, s, "DELETE FROM LEDGER WHERE sender = ? AND page > 0", sender)
+	return l.dropFrom(ctx, s, sender, 1)
 }
 
 func (l ledger) forget(ctx context.Context, s session, sender string) error {
-	return l.exec(ctx, s, "DELETE FROM LEDGER WHERE sender = ?", sender)
+	return l.dropFrom(ctx, s, sender, 0)
+}
+
+// dropFrom deletes pages one by one. To delete a range, MySQL would lock the row after it, which is another sender's.
+func (l ledger) dropFrom(ctx context.Context, s session, sender string, first int) error {
+	rows, err := l.query(ctx, s, "SELECT COALESCE(MAX(page), 0) FROM LEDGER WHERE sender = ?", sender)
+	if err != nil {
+		return err
+	}
+	last, err := strconv.Atoi(rows[0][0])
+	for page := last; page >= first && err == nil; page-- {
+		err = l.exec(ctx, s, "DELETE FROM LEDGER WHERE sender = ? AND page = ?", sender, strconv.Itoa(page))
+	}
+	return err
 }

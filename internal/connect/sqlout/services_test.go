@@ -5,10 +5,12 @@ package sqlout
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/testkit"
@@ -39,10 +41,11 @@ func testServer(t *testing.T, open func(*testing.T) *rig) {
 	t.Parallel()
 	testDatabase(t, open)
 	for name, test := range map[string]func(*rig){
-		"lengths, places and times are kept":  lengthsAndTimesAreKept,
-		"a trigger refuses and changes rows":  triggerRefusesRows,
-		"a deadlock makes senders take turns": deadlockMakesSendersTakeTurns,
-		"a table in another schema":           tableInAnotherSchema,
+		"lengths, places and times are kept":       lengthsAndTimesAreKept,
+		"a trigger refuses and changes rows":       triggerRefusesRows,
+		"a deadlock makes senders take turns":      deadlockMakesSendersTakeTurns,
+		"a sender does not wait for its neighbour": senderDoesNotWaitForItsNeighbour,
+		"a table in another schema":                tableInAnotherSchema,
 	} {
 		t.Run(name, func(t *testing.T) { test(open(t)) })
 	}
@@ -78,7 +81,7 @@ func deadlockMakesSendersTakeTurns(r *rig) {
 	r.exec("CREATE TABLE t (id integer PRIMARY KEY, pad " + r.pick("text", "longtext", "") + ")")
 	r.keyed("id").send(`{"id":1}`, `{"id":2}`)
 	arrived := [2]chan struct{}{make(chan struct{}), make(chan struct{})}
-	outcomes := make(chan error)
+	outcomes := make(chan error, 2)
 	destinations := [2]*Destination{r.destination(), r.destination()}
 	for i, d := range destinations {
 		events := []string{fmt.Sprintf(`{"id":%d,"pad":"%s"}`, 1+i, strings.Repeat("x", chunkBytes)), `{"id":null}`}
@@ -86,11 +89,15 @@ func deadlockMakesSendersTakeTurns(r *rig) {
 			events = append(events, fmt.Sprintf(`{"id":%d}`, 1+i))
 		}
 		shipment, _ := r.pack(append(events, fmt.Sprintf(`{"id":%d}`, 2-i))...)
-		shipment.Sender = rand.Text()
+		shipment.Sender = fmt.Sprint("neighbour", i)
 		shipment.Refuse = func([]byte, error) error {
 			close(arrived[i])
-			<-arrived[1-i]
-			return nil
+			select {
+			case <-arrived[1-i]:
+				return nil
+			case <-time.After(testkit.Patience):
+				return errors.New("one sender has held up the other")
+			}
 		}
 		go func() { outcomes <- deliverTwice(r.Context(), d, shipment) }()
 	}
@@ -99,6 +106,20 @@ func deadlockMakesSendersTakeTurns(r *rig) {
 	if destinations[0].takesTurns.Load() == destinations[1].takesTurns.Load() {
 		r.Error("exactly one sender should have met the deadlock")
 	}
+}
+
+// senderDoesNotWaitForItsNeighbour delivers while the sender whose rows follow in the ledger is in mid-shipment.
+func senderDoesNotWaitForItsNeighbour(r *rig) {
+	r.exec("CREATE TABLE t (n integer)")
+	r.sender = "b"
+	outer, _ := r.pack(`{"n":"x"}`)
+	r.sender = "a"
+	outer.Refuse = func([]byte, error) error {
+		r.send(`{"n":"x"} ! number`)
+		r.send(`{"n":1}`)
+		return nil
+	}
+	r.check(r.destination().Deliver(r.Context(), outer))
 }
 
 func deliverTwice(ctx context.Context, d *Destination, shipment connector.Shipment) error {
