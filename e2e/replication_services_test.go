@@ -365,7 +365,8 @@ func TestReplicationExampleMatchesItsReadme(t *testing.T) {
 	var got strings.Builder
 	script, garnish := exec.Command("../examples/replication/run.sh"), s.command()
 	script.Stdout = &got
-	script.Env = append(garnish.Env, "GARNISH="+garnish.Path, "PG="+pgtest.New(t, "").URL)
+	script.Env = garnish.Env
+	script.Env = append(script.Env, "GARNISH="+garnish.Path, "PG="+pgtest.New(t, "").URL)
 	s.launch(script).Exit(0)
 	if got.String() != want {
 		t.Errorf("the example printed\n%s", &got)

@@ -35,11 +35,12 @@ func (c *checker) table(t *Table) {
 	if t.Redis != nil {
 		c.redisTable(at, t)
 	}
-	if Replicates(&t.Source) {
+	switch {
+	case Replicates(&t.Source):
 		c.refuse(at, t, "does not apply to a table that is followed", "refresh", "on_demand")
-	} else if t.OnDemand != nil {
+	case t.OnDemand != nil:
 		c.onDemand(at, t)
-	} else if t.HTTP != nil && strings.Contains(t.HTTP.URL, "{key}") {
+	case t.HTTP != nil && strings.Contains(t.HTTP.URL, "{key}"):
 		c.reportf(at+".on_demand", "the URL has {key}, which needs on_demand")
 	}
 	if t.Time != "" {

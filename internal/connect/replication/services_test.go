@@ -79,7 +79,12 @@ func (r *rig) open(after []byte) *tap {
 	return opened
 }
 
-func (r *rig) refuses(after []byte, words string) error {
+func (r *rig) refuses(after []byte, words string) {
+	r.t.Helper()
+	_ = r.refusal(after, words) // which has checked it
+}
+
+func (r *rig) refusal(after []byte, words string) error {
 	r.t.Helper()
 	_, err := openTap(r.t, r.source(), after)
 	if err == nil || !strings.Contains(err.Error(), words) {
@@ -310,7 +315,7 @@ func TestALostPositionIsNeverPassedOver(t *testing.T) {
 			in.Close()
 			r.Exec("insert into t values (1)")
 			testkit.Eventually(t, "the slot to be free", func() bool { return r.Try(strings.ReplaceAll(harm, "SLOT", r.config.Slots.Own)) == nil })
-			if err := r.refuses(in.position, words); !errors.Is(err, connector.ErrPositionLost) {
+			if err := r.refusal(in.position, words); !errors.Is(err, connector.ErrPositionLost) {
 				t.Errorf("%v is no lost position", err)
 			}
 		})
@@ -361,7 +366,7 @@ func TestTheUsersSlotAndPublicationServe(t *testing.T) {
 	r.Exec("insert into t values (2, 'a'), (12, 'b'); insert into other values (3); truncate other")
 	in.expect(`r {"id":1}`, `c {"id":2}`)
 	testkit.Eventually(t, "the snapshot's slot to go", func() bool { return slices.Equal(r.Slots(), []string{r.Name}) })
-	if _, outage := errors.AsType[*connector.OutageError](r.refuses(in.position, "is in use")); !outage {
+	if _, outage := errors.AsType[*connector.OutageError](r.refusal(in.position, "is in use")); !outage {
 		t.Error("a slot that is in use is not waited for")
 	}
 }

@@ -145,7 +145,7 @@ func (k *keptSnapshot) appendNext(dst []byte) ([]byte, error) {
 	switch {
 	case err == nil:
 		return append(dst, line[:len(line)-1]...), nil
-	case err == io.EOF && len(line) == 0: //nolint:errorlint // Readers return it bare.
+	case err == io.EOF && len(line) == 0:
 		return dst, io.EOF
 	}
 	return dst, lost("%s is damaged: %v", k.file.Name(), err)

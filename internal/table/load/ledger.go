@@ -30,7 +30,6 @@ type ledger struct {
 	partitioned bool
 	lagging     bool       // rows that are there may yet turn out to have ended earlier
 	arrival     event.Time // dates every change, if it is not 0
-	firstLoad   bool       // the table has had no rows before this snapshot
 	resync      *resync    // nil unless a snapshot is being read over older rows
 	woken       [][]byte   // identities whose waiting changes may be ready
 	overdue     *overdueList
@@ -118,8 +117,8 @@ func (l *ledger) apply(c *change) {
 	if l.arrival != 0 {
 		c.changedAt = l.arrival
 	}
-	if l.changelog.replicated && l.firstLoad && c.op == opSnapshot {
-		c.changedAt = event.MinTime
+	if l.changelog.replicated && c.op == opSnapshot && l.resync == nil {
+		c.changedAt = event.MinTime // nothing is known of the time before it
 	}
 	if c.op == opTruncate {
 		l.truncate(c)

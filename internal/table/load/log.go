@@ -299,7 +299,6 @@ func (l *logTable) writeChanges(job *rowJob, writer *table.Writer, next *checkpo
 		next.Unadopted = false
 	}
 	l.ledger.arrival = l.arrival()
-	l.ledger.firstLoad = !l.saved.Loaded
 	writer.Expect(job.chunk.Ahead)
 	return l.ledger.write(job, writer, &next.Ledger)
 }
