@@ -50,6 +50,7 @@ type target struct {
 var deliveryTargets = []func(s *site, onKafka bool) []target{
 	redisTargets,
 	sqlTargets,
+	fileTargets,
 }
 
 func numbersOf(s *site, events []json.RawMessage) (numbers []int) {

@@ -133,8 +133,15 @@ func (s *Schema) Select(names []string) {
 	s.fields = s.Root.descendants()
 }
 
-// Paths returns the dotted path of each field that has no fields of its own.
-func (s *Schema) Paths() []string { return s.Root.appendPaths(nil, "") }
+// Paths returns the distinct dotted paths of the fields that have no fields of their own.
+func (s *Schema) Paths() []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(s.Root.appendPaths([]string{}, ""), func(path string) bool {
+		isRepeat := seen[path]
+		seen[path] = true
+		return isRepeat
+	})
+}
 
 func (f *Field) appendPaths(paths []string, prefix string) []string {
 	for _, child := range f.Fields {
