@@ -15,6 +15,7 @@ import (
 
 	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/app/stateadmin"
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
 )
@@ -24,6 +25,7 @@ import (
 type archiveFlags struct {
 	program Program
 	options stateadmin.Options
+	s3      config.S3 // the pipeline's, once it is open
 }
 
 func newArchiveFlags(program Program) *archiveFlags {
@@ -53,6 +55,7 @@ func (f *archiveFlags) open(command *cobra.Command, args []string, maxRest int) 
 		if err != nil {
 			return nil, nil, err
 		}
+		f.s3 = config.S3Of(pipeline, nil)
 		args = args[1:]
 	}
 	if len(args) > maxRest {
@@ -80,26 +83,32 @@ func archiveError(err error) error {
 }
 
 // writeTo has write make a whole file or none, or write to standard output.
-func writeTo(command *cobra.Command, path string, replace bool, write func(io.Writer) error) error {
+func (f *archiveFlags) writeTo(command *cobra.Command, path string, replace bool, write func(io.Writer) error) error {
 	if path == "-" {
 		return archiveError(write(command.OutOrStdout()))
+	}
+	if s3url.Is(path) {
+		return f.writeObject(command.Context(), path, replace, write)
 	}
 	if err := config.CheckPath(path); err != nil {
 		return err
 	}
-	exists := fmt.Errorf("%s exists; name a new file, or give --force to replace it", path)
 	info, err := os.Stat(path)
 	switch {
 	case err == nil && !info.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]):
 		return fmt.Errorf("%s is a folder or a device; name a file", path)
 	case err == nil && !replace:
-		return exists
+		return errExists(path)
 	}
 	err = file.WritePrivate(path, replace, write)
 	if errors.Is(err, fs.ErrExist) {
-		return exists
+		return errExists(path)
 	}
 	return archiveError(err)
+}
+
+func errExists(path string) error {
+	return fmt.Errorf("%s exists; name a new file, or give --force to replace it", path)
 }
 
 // destination returns the one path that was given, as an argument or by a flag.

@@ -12,7 +12,7 @@ func TestBinaryScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/binary",
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			setVariables(env)
 			return os.CopyFS(env.WorkDir, os.DirFS("../internal/format/testdata"))
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "pack": pack},

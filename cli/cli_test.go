@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"example.com/garnish/cli"
+	"example.com/garnish/internal/testkit/awstest"
 )
 
 func TestMain(m *testing.M) {
@@ -28,11 +29,18 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata",
 		Setup: func(env *testscript.Env) error {
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			setVariables(env)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "append": appendText, "pack": pack},
 	})
+}
+
+func setVariables(env *testscript.Env) {
+	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	for name, value := range awstest.Env() {
+		env.Setenv(name, value)
+	}
 }
 
 // exits runs a program and requires its exact status:

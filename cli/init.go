@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"example.com/garnish/internal/app/scaffold"
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/connect/file"
 )
 
@@ -71,7 +72,9 @@ func filesToSample(paths []string, folder string, saved savedAs) (files []scaffo
 			return nil, failed(err)
 		}
 		relative, err := filepath.Rel(folder, written)
-		if err == nil && !filepath.IsAbs(path) {
+		if s3url.Is(path) {
+			written = path
+		} else if err == nil && !filepath.IsAbs(path) {
 			written = relative
 		}
 		files = append(files, scaffold.File{Name: nameOf(path), Path: path, Written: filepath.ToSlash(written), Saved: sources[i]})

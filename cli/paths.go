@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/config"
 )
 
@@ -14,7 +15,7 @@ var pathFlags = []string{"state", "report", "from", "output", "token-file"}
 func checkPathFlags(command *cobra.Command, _ []string) error {
 	for _, name := range pathFlags {
 		flag := command.Flags().Lookup(name)
-		if flag == nil {
+		if flag == nil || s3url.Is(flag.Value.String()) && mayBeObject(command, name) {
 			continue
 		}
 		if err := config.CheckPath(flag.Value.String()); err != nil {
@@ -22,4 +23,9 @@ func checkPathFlags(command *cobra.Command, _ []string) error {
 		}
 	}
 	return nil
+}
+
+// mayBeObject reports whether a flag names a savepoint or an export, which may be in S3.
+func mayBeObject(command *cobra.Command, flag string) bool {
+	return flag == "from" || flag == "output" && (command.Name() == "savepoint" || command.Name() == "export")
 }

@@ -1,10 +1,10 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +21,8 @@ func newSavepoint(program Program) *cobra.Command {
 		Use:   "savepoint FILE PATH",
 		Short: "Save a stopped pipeline's state in one file",
 		Long: `Write the state, timers, parked events and positions of the stopped pipeline in
-FILE to PATH. garnish run --from PATH starts from there, with any number of
-workers or tasks and on either runner.
+FILE to PATH, which may be s3://BUCKET/KEY. garnish run --from PATH starts from
+there, with any number of workers or tasks and on either runner.
 
 The local runner's state can be named by --state alone. A pipeline on Kafka is
 read from its changelogs, and must have been drained with --until-end.`,
@@ -40,11 +40,11 @@ read from its changelogs, and must have been drained with --until-end.`,
 				return err
 			case path == "":
 				return errors.New("garnish savepoint needs the PATH to write")
-			case force && isOtherFile(path):
+			case force && f.isOtherFile(command.Context(), path):
 				return fmt.Errorf("%s is not a savepoint, so --force does not replace it", path)
 			}
 			var header savepoint.Header
-			if err := writeTo(command, path, force, func(w io.Writer) (err error) {
+			if err := f.writeTo(command, path, force, func(w io.Writer) (err error) {
 				header, err = archive.Save(command.Context(), w)
 				return err
 			}); err != nil {
@@ -61,14 +61,13 @@ read from its changelogs, and must have been drained with --until-end.`,
 }
 
 // isOtherFile reports whether path holds something, and no savepoint.
-func isOtherFile(path string) bool {
-	content, err := os.Open(path)
+func (f *archiveFlags) isOtherFile(ctx context.Context, path string) bool {
+	content, size, err := f.openPath(ctx, path)
 	if err != nil {
 		return false
 	}
 	defer content.Close()
-	info, err := content.Stat()
-	if err != nil || info.Size() == 0 {
+	if size == 0 {
 		return false
 	}
 	_, _, err = savepoint.Version(content)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -133,7 +132,7 @@ func (f *archiveFlags) newExport() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return writeTo(command, cmp.Or(path, "-"), force, func(w io.Writer) error { return archive.Export(command.Context(), w, steps) })
+			return f.writeTo(command, cmp.Or(path, "-"), force, func(w io.Writer) error { return archive.Export(command.Context(), w, steps) })
 		},
 	}
 	command.Flags().StringArrayVar(&steps, "step", nil, "write only this `STEP`, and no positions")
@@ -161,7 +160,7 @@ that has never run. If a line is wrong, nothing is changed.`,
 			name := "standard input"
 			if len(args) == 1 && args[0] != "-" {
 				name = args[0]
-				lines, err = os.Open(name)
+				lines, _, err = f.openPath(command.Context(), name)
 				if err != nil {
 					return err
 				}

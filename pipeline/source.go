@@ -14,8 +14,8 @@ type Input struct {
 
 // Source says where records come from and how they are read.
 type Source struct {
-	File         string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. Files ending in .gz or .zst are unpacked."`
-	Follow       bool         `setting:"follow" doc:"Keeps reading a file as it grows, through rotation, or a PostgreSQL table as it changes."`
+	File         string       `setting:"file" doc:"A path, a glob (read in name order) or \"-\" for standard input. A path or a glob may start with s3://BUCKET/. Files ending in .gz or .zst are unpacked."`
+	Follow       bool         `setting:"follow" doc:"Keeps reading a file as it grows, through rotation, the new objects of a glob in S3, or a PostgreSQL table as it changes."`
 	S3           *S3          `setting:"s3" doc:"Where the bucket of an s3:// file is. Default: the pipeline's s3."`
 	Topic        string       `setting:"topic" is:"list" doc:"A Kafka topic, read committed. An input or a history may have several, as a list or with commas between them."`
 	TopicPattern string       `setting:"topic_pattern" doc:"For an input or a history, in place of topic: an RE2 pattern for the whole name of each topic to read. An input picks up new topics that match, and reads them from their start."`

@@ -13,7 +13,7 @@ type Table struct {
 	Versioned  bool          `setting:"versioned" doc:"Keeps versions of a table that has no time: a topic's by record timestamp, others by when they were loaded."`
 	Delay      time.Duration `setting:"delay" is:"zeroable" doc:"How long a version may take to reach the source. Live as-of joins wait that long for it."`
 	DeleteWhen string        `setting:"delete_when" is:"expression" doc:"Marks a row as a delete of its key."`
-	Refresh    time.Duration `setting:"refresh" doc:"How often a query, a URL or a finite source in Go is reloaded. Default: 5m. Files reload when they change."`
+	Refresh    time.Duration `setting:"refresh" doc:"How often a query, a URL or a finite source in Go is reloaded. Default: 5m. Files reload when they change, for which S3 is asked this often, by default every 5s."`
 	MaxShrink  *float64      `setting:"max_shrink" default:"50%" doc:"Refuses a reload that removes more than this share of a table of 100 rows or more, or empties one of 10 or more, and a file of no bytes. 100% allows all."` // from 0 to 1
 	MaxStale   time.Duration `setting:"max_stale" doc:"Pauses input after this long without a good load. Default: serve the last good rows and warn."`
 	OnDemand   *OnDemand     `setting:"on_demand" doc:"Asks the query, URL or fetcher for each key, through a cache, instead of loading the table."`

@@ -26,6 +26,7 @@ type sourceFacts struct {
 	keys       []string          // see WithKeyColumns
 	named      []string          // see WithNamedColumns
 	inherited  event.Zones       // see SourceZones
+	s3         S3                // see SourceS3
 	ofTable    bool              // see IsTable
 	lookedUp   bool              // see IsLookedUpByField
 	replicated bool              // see TakesRowsAsChanges

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"net/url"
+	"strings"
 
 	"example.com/garnish/internal/base/s3url"
 )
@@ -13,6 +14,19 @@ func S3Of(p *Pipeline, own *S3) S3 {
 	shared := cmp.Or(p.S3, &S3{})
 	own = cmp.Or(own, &S3{})
 	return S3{Endpoint: cmp.Or(own.Endpoint, shared.Endpoint), Region: cmp.Or(own.Region, shared.Region)}
+}
+
+// SourceS3 is S3Of for a source that has been checked.
+func SourceS3(s *Source) S3 { return ofSource(s).s3 }
+
+// objectSource checks what sets objects apart from files, which may grow.
+func (c *checker) objectSource(at string, s *Source) {
+	switch {
+	case IsTable(s):
+		c.refuse(at, s, "does not apply to a table in S3, which is reloaded when its objects change", "follow")
+	case !strings.ContainsAny(s.File, "*?["):
+		c.refuse(at, s, "needs a glob in S3, such as s3://bucket/events/*.jsonl: an object cannot grow, so it is new objects that are followed", "follow")
+	}
 }
 
 // s3 checks the s3 setting at a path, which may be nil.

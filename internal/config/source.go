@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/data/charset"
 	"example.com/garnish/internal/data/eventtime"
 )
@@ -27,6 +28,7 @@ var (
 func (c *checker) source(at string, s *Source) {
 	editSource(s).functions = Functions(c.p)
 	c.multiline(at, s)
+	editSource(s).s3 = S3Of(c.p, s.S3)
 	c.s3File(at, s.File, s.S3)
 	kinds := given(s, sourceKinds...)
 	switch {
@@ -46,6 +48,8 @@ func (c *checker) source(at string, s *Source) {
 		c.redisSource(at, s)
 	case s.HTTP != nil:
 		c.httpSource(at, s)
+	case s3url.Is(s.File):
+		c.objectSource(at, s)
 	default:
 		c.fileSource(at, s)
 	}
@@ -73,7 +77,7 @@ func (c *checker) fileSource(at string, s *Source) {
 		return
 	}
 	if strings.Contains(s.File, "://") {
-		c.reportf(at+".file", "file takes a path; for a URL use http: {url: ...} or sql: {url: ...}")
+		c.reportf(at+".file", "file takes a path or s3://...; for another URL use http: {url: ...} or sql: {url: ...}")
 	}
 	if isCompressed(s.File) {
 		c.refuse(at, s, "cannot read a compressed file as it grows", "follow")

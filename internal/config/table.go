@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"example.com/garnish/internal/base/s3url"
 )
 
 // IsLookedUpByField reports whether an expression that reads no message's key looks up a topic's table.
@@ -25,8 +27,10 @@ func (c *checker) table(t *Table) {
 	} else if len(t.Key) == 0 && !c.hasDefaultKey(at, t) {
 		c.reportf(at+".key", "table %q needs key: the field or fields that identify a row", t.Name)
 	}
+	if t.File != "" && !s3url.Is(t.File) {
+		c.refuse(at, t, "applies only to sql, http and S3; a file is reloaded when it changes", "refresh")
+	}
 	if t.File != "" {
-		c.refuse(at, t, "applies only to sql and http; a file is reloaded when it changes", "refresh")
 		c.refuse(at, t, "applies only to sql and http", "on_demand")
 	}
 	if t.Topic != "" {

@@ -10,6 +10,7 @@ import (
 	"path"
 	"strings"
 
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/csv"
@@ -82,7 +83,7 @@ func OfName(name string) string {
 }
 
 func extension(name string) string {
-	if strings.Contains(name, "://") {
+	if strings.Contains(name, "://") && !s3url.Is(name) {
 		name, _, _ = strings.Cut(name, "?")
 	}
 	for name = strings.ToLower(name); ; {

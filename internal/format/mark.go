@@ -80,16 +80,37 @@ func (r *Reader) checkOutdated() error {
 		r.in.Origin, r.outdated)
 }
 
+// Recall takes up what was decided before a position, whose own text is not read again.
+func (s *Series) Recall(from source.Position) error {
+	var saved mark
+	if err := saved.decode(from.Origin, from.Mark); err != nil {
+		return err
+	}
+	s.timed = true
+	if err := s.types.Resume(saved.Types, saved.Header, s.opts.Source); err != nil {
+		return fmt.Errorf("%s: %w", from.Origin, err)
+	}
+	s.header = saved.Header
+	return nil
+}
+
+func (m *mark) decode(origin, text string) error {
+	if err := stdjson.NewDecoder(strings.NewReader(text)).Decode(m); err != nil {
+		return fmt.Errorf("%s: the saved position is damaged: %w", origin, err)
+	}
+	if m.Version > markVersion && m.Format != "" {
+		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", origin)
+	}
+	if m.Format == "" {
+		return fmt.Errorf("%s: the position was saved while the file was followed; set follow again, or start afresh", origin)
+	}
+	return nil
+}
+
 // restore reads on in an encoding, by default the saved one.
 func (r *Reader) restore(from source.Position, encoding string) error {
-	if err := stdjson.NewDecoder(strings.NewReader(from.Mark)).Decode(&r.mark); err != nil {
-		return fmt.Errorf("%s: the saved position is damaged: %w", r.in.Origin, err)
-	}
-	if r.mark.Version > markVersion && r.mark.Format != "" {
-		return fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", r.in.Origin)
-	}
-	if r.mark.Format == "" {
-		return fmt.Errorf("%s: the position was saved while the file was followed; set follow again, or start afresh", r.in.Origin)
+	if err := r.mark.decode(r.in.Origin, from.Mark); err != nil {
+		return err
 	}
 	if r.series.opts.Source.Format != "" && r.format != r.mark.Format {
 		return fmt.Errorf("%s: the position was saved with format %s; set that again, or start afresh", r.in.Origin, r.mark.Format)

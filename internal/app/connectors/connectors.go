@@ -26,6 +26,7 @@ var kinds = []kind{
 	{source: sqlKind{}, output: sqlKind{}},
 	{source: httpKind{}, output: httpKind{}},
 	{source: redisKind{}, output: redisKind{}},
+	{source: objectKind{}},
 	{source: customKind{}, output: customKind{}},
 	{output: lakeKind{}},
 	{source: fileKind{}, output: fileKind{}},
@@ -93,7 +94,7 @@ type Traits struct {
 	Unrepeatable bool
 	// Topics says that its records are Kafka messages, with keys and offsets.
 	Topics bool
-	// Files is the glob of the files that hold its records, or "".
+	// Files is the glob of the local files that hold its records, or "".
 	Files string
 	// Database is the path of the file that answers its query, or "".
 	Database string

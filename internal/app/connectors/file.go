@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/data/source"
@@ -38,8 +39,22 @@ func (fileKind) open(o *Opener, r request) (source.Source, error) {
 	return o.files(r.Source, r.role == asTable), nil
 }
 
-// Files opens the events of a source whose traits have Files.
-func (o *Opener) Files(src config.Source) source.Source { return o.files(src, false) }
+// Files returns the events of a source that is files, on this machine or in S3: all of
+// them as one source, and each file's. The latter are nil unless all are there and can be read twice.
+func (o *Opener) Files(ctx context.Context, src config.Source) (all source.Source, each []source.Source) {
+	if s3url.Is(src.File) && !o.Offline {
+		objects := o.objects(request{Source: src, role: asInput, name: src.File})
+		each, _ = objects.Each(ctx) // whoever needs the events reports that
+		return objects, each
+	}
+	paths, _ := LocalFiles(o.Pipeline, src)
+	for _, path := range paths {
+		one := src
+		one.File = path
+		each = append(each, o.files(one, false))
+	}
+	return o.files(src, false), each
+}
 
 func (o *Opener) files(src config.Source, whole bool) *file.Source {
 	src.Follow = src.Follow && config.Live(o.Pipeline)

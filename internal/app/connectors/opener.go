@@ -44,6 +44,8 @@ type Opener struct {
 	Trial bool
 	// StateOnly says that only the state is worked on, so destinations need not be up.
 	StateOnly bool
+	// Offline says that Files may not look in S3.
+	Offline bool
 	// Connected, unless it is nil, hears of the connection to Kafka.
 	Connected func(*kafka.Cluster)
 	// Replicating, unless it is nil, hears of each input or table that follows a PostgreSQL table.

@@ -27,6 +27,7 @@ func Try(ctx context.Context, p *config.Pipeline, options launch.Options) (*repo
 // them, and logs those that the files lack for all that. It reads no pipe and opens
 // no connection.
 func CheckNames(ctx context.Context, p *config.Pipeline, options launch.Options) (err error) {
+	options.Offline = true
 	trial, err := launch.NewTrial(p, options)
 	if err != nil {
 		return err

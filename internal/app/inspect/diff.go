@@ -129,7 +129,7 @@ func withCandidates(p *config.Pipeline, candidates map[string]string) (*config.P
 			return nil, err
 		}
 		t := &own.Tables[number]
-		if connectors.TraitsOf(&t.Source).Files == "" && t.Changelog != "" { // a file of rows stands in for a log of changes
+		if t.File == "" && t.Changelog != "" { // a file of rows stands in for a log of changes
 			t.Changelog = ""
 			if strings.HasPrefix(t.Time, "_source.") {
 				t.Time = ""

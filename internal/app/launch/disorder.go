@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/run/disorder"
@@ -12,7 +11,7 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// surveyInputs returns an operator.Env.Finite. Only features need it, and only local
+// surveyInputs returns an operator.Env.Finite. Only features need it, and only
 // files can be read ahead. Inputs are merged by time, which adds no disorder to their own.
 func (j *Job) surveyInputs(ctx context.Context, runner *local.Runner) *operator.Finite {
 	p := j.plan.Pipeline
@@ -22,11 +21,11 @@ func (j *Job) surveyInputs(ctx context.Context, runner *local.Runner) *operator.
 	}
 	finite := &operator.Finite{Newest: event.NoTime}
 	for _, in := range p.Inputs {
-		paths, _ := connectors.LocalFiles(p, in.Source)
-		if len(paths) == 0 || finite.Disorder == disorder.Unknown {
+		all, each := j.newOpener().Files(ctx, in.Source)
+		if len(each) == 0 || finite.Disorder == disorder.Unknown {
 			return &operator.Finite{Disorder: disorder.Unknown}
 		}
-		input := disorder.Input{Settings: in.Source, Source: j.newOpener().Files(in.Source), From: runner.StartOf(in.Name)}
+		input := disorder.Input{Settings: in.Source, Source: all, From: runner.StartOf(in.Name)}
 		own, newest := disorder.Measure(ctx, input, j.options.Workers, j.options.ChunkBytes)
 		finite.Disorder = max(finite.Disorder, own)
 		finite.Newest = max(finite.Newest, newest)

@@ -37,7 +37,7 @@ type Options struct {
 	UntilEnd    bool
 	Workers     int
 	MemoryLimit int64
-	// From is the path of a savepoint for empty state to start from.
+	// From is the path or s3:// URL of a savepoint for empty state to start from.
 	From string
 	// Reset names steps, tables, inputs and outputs whose state is given up.
 	Reset []string
@@ -46,6 +46,9 @@ type Options struct {
 
 	Stdin  io.Reader
 	Stdout io.Writer
+
+	// Offline keeps the search for names from the files that are in S3.
+	Offline bool
 
 	// ChunkBytes is the size of a batch. No result depends on it.
 	ChunkBytes int
@@ -115,15 +118,19 @@ func (j *Job) Progress() monitor.Progress { return j.recorder.Progress() }
 func (j *Job) Run(ctx context.Context) (*report.Summary, error) {
 	var savepoint cleanup.Stack // outlasts every attempt
 	defer savepoint.Close()
-	if err := j.openRestore(&savepoint); err != nil {
-		return nil, err
+	err := j.openRestore(ctx, &savepoint)
+	if ctx.Err() != nil && wait.IsStop(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, j.plan.RedactError(err)
 	}
 	run := j.runLocally
 	if j.plan.OnKafka() {
 		run = j.runOnKafka
 	}
 	stopWarning := j.keepWarningOfUnseen()
-	err := run(ctx)
+	err = run(ctx)
 	stopWarning()
 	if ctx.Err() != nil && wait.IsStop(err) {
 		err = nil
@@ -132,11 +139,11 @@ func (j *Job) Run(ctx context.Context) (*report.Summary, error) {
 	return summary, j.plan.RedactError(errors.Join(err, j.close()))
 }
 
-func (j *Job) openRestore(closers *cleanup.Stack) (err error) {
+func (j *Job) openRestore(ctx context.Context, closers *cleanup.Stack) (err error) {
 	if j.options.From == "" {
 		return nil
 	}
-	j.restore, err = storage.OpenRestore(j.options.From, j.options.StateDir, j.edit, closers)
+	j.restore, err = storage.OpenRestore(ctx, j.options.From, j.options.StateDir, j.edit, closers)
 	if err != nil {
 		return err
 	}
@@ -185,7 +192,7 @@ func (j *Job) newOpener() *connectors.Opener {
 	return &connectors.Opener{
 		Pipeline: j.plan.Pipeline, Log: j.plan.Log, Retry: j.retry, Cleanup: &j.closers,
 		Stdin: j.options.Stdin, Stdout: j.options.Stdout,
-		Once: j.options.StateDir == "", UntilEnd: j.options.UntilEnd, Trial: j.trial,
+		Once: j.options.StateDir == "", UntilEnd: j.options.UntilEnd, Trial: j.trial, Offline: j.options.Offline,
 		StateDir: j.keptDir, Connected: j.recorder.ShowCluster, Replicating: j.recorder.ShowReplication,
 	}
 }

@@ -42,7 +42,7 @@ func (s sampler) checkNames(ctx context.Context, seen names.Evidence) (*names.Su
 	return s.plan.Names.Check(seen, func(suspects []string) error { return s.searchFiles(ctx, seen, suspects) })
 }
 
-// checkFileNames goes by the inputs that are local files.
+// checkFileNames goes by the inputs that are files.
 func (s sampler) checkFileNames(ctx context.Context, tables load.Set) (*names.Survey, error) {
 	seen := names.Evidence{Inputs: map[string]*intake.Sample{}, Tables: tables, Rows: namesSampled}
 	for i, in := range s.plan.Pipeline.Inputs {
@@ -55,7 +55,7 @@ func (s sampler) checkFileNames(ctx context.Context, tables load.Set) (*names.Su
 	return s.checkNames(ctx, seen)
 }
 
-// checkHistoryNames goes by the histories that are local files.
+// checkHistoryNames goes by the histories that are files.
 func (s sampler) checkHistoryNames(ctx context.Context, tables load.Set) error {
 	for i, history := range config.Histories(s.plan.Pipeline) {
 		link := &s.plan.Chain.Links[i]
@@ -97,13 +97,13 @@ func (s sampler) checkTopicNames(ctx context.Context, tables load.Set) (*names.S
 	return s.checkNames(ctx, seen)
 }
 
-// fillFromFiles leaves the sample empty unless the source is local files.
+// fillFromFiles leaves the sample empty unless the source is files.
 func (s sampler) fillFromFiles(ctx context.Context, sample *intake.Sample, src config.Source, tables load.Set) error {
-	paths, _ := connectors.LocalFiles(s.plan.Pipeline, src)
-	if len(paths) == 0 {
+	all, each := s.opener.Files(ctx, src)
+	if len(each) == 0 {
 		return nil
 	}
-	return s.fill(ctx, sample, s.opener.Files(src), tables)
+	return s.fill(ctx, sample, all, tables)
 }
 
 func (s sampler) fill(ctx context.Context, sample *intake.Sample, src source.Source, tables load.Set) error {
@@ -114,7 +114,7 @@ func (s sampler) fill(ctx context.Context, sample *intake.Sample, src source.Sou
 	})
 }
 
-// searchFiles widens the samples of local files by the columns of each, and by the
+// searchFiles widens the samples of files by the columns of each, and by the
 // records that have one of some words.
 func (s sampler) searchFiles(ctx context.Context, seen names.Evidence, words []string) error {
 	var quoted [][]byte
@@ -125,11 +125,10 @@ func (s sampler) searchFiles(ctx context.Context, seen names.Evidence, words []s
 	for _, in := range s.plan.Pipeline.Inputs {
 		sample := seen.Inputs[in.Name]
 		left := bytesSearched
-		paths, _ := connectors.LocalFiles(s.plan.Pipeline, in.Source)
-		for _, path := range paths {
-			in.File = path
+		_, each := s.opener.Files(ctx, in.Source)
+		for _, one := range each {
 			// A file that cannot be read adds nothing here, and is reported when its turn comes.
-			_ = s.scan(ctx, s.opener.Files(in.Source), func(chunk *source.Chunk) bool {
+			_ = s.scan(ctx, one, func(chunk *source.Chunk) bool {
 				sample.Add(chunk, lookup)
 				for i := range chunk.Records {
 					record := &chunk.Records[i]

@@ -8,7 +8,6 @@ import (
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/app/storage"
 	"example.com/garnish/internal/config"
-	"example.com/garnish/internal/connect/file"
 	"example.com/garnish/internal/table"
 	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/load"
@@ -72,7 +71,7 @@ func (l *tableLoader) openWhole(use *catalog.TableUse, rejecter load.Rejecter) (
 		return nil, err
 	}
 	if use.Spec.Format == "mmdb" {
-		return load.NewMaxMind(use, cfg.Source.(*file.Source), cfg.Cadence, cfg.Log), nil
+		return load.NewMaxMind(use, cfg.Source.(load.Files), cfg.Cadence, cfg.Log), nil
 	}
 	return l.newFeed(cfg, rejecter)
 }

@@ -63,7 +63,7 @@ func (c *column) counts() bool {
 func read(ctx context.Context, f File, limit int) (*sample, error) {
 	settings := f.Saved
 	settings.File = f.Path
-	reader, err := file.NewSource(settings, file.Options{Once: true}).Open(ctx, source.Position{})
+	reader, err := file.New(settings, file.Options{Once: true}).Open(ctx, source.Position{})
 	if err != nil {
 		return nil, err
 	}

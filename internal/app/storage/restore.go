@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"slices"
@@ -13,7 +14,10 @@ import (
 
 	"example.com/garnish/internal/app/cleanup"
 	"example.com/garnish/internal/app/connectors"
+	"example.com/garnish/internal/base/s3url"
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/connect/s3"
 	"example.com/garnish/internal/run/local"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/state"
@@ -36,10 +40,10 @@ type Restore struct {
 
 // OpenRestore checks all of the savepoint at path, before anything is changed.
 // The state will be in dir, which is "" if none is kept.
-func OpenRestore(path, dir string, edit Edit, closers *cleanup.Stack) (*Restore, error) {
+func OpenRestore(ctx context.Context, path, dir string, edit Edit, closers *cleanup.Stack) (*Restore, error) {
 	r := &Restore{edit: edit, dir: dir}
 	r.Order = &savepoint.Order{Path: path, Admit: r.admit, Announce: r.announce}
-	content, err := os.Open(path)
+	content, err := r.open(ctx, path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && dir != "":
 		return r, nil // it may have acted, and been cleared away
@@ -60,7 +64,34 @@ func OpenRestore(path, dir string, edit Edit, closers *cleanup.Stack) (*Restore,
 // Edit returns the edit that OpenRestore was given, which now knows the savepoint's steps.
 func (r *Restore) Edit() Edit { return r.edit }
 
-func checkSavepoint(content *os.File) (*savepoint.File, error) {
+// content is a savepoint's bytes.
+type content interface {
+	fs.File
+	io.ReaderAt
+}
+
+// open copies a savepoint that is in S3, since it is read more than once.
+func (r *Restore) open(ctx context.Context, path string) (opened content, err error) {
+	if !s3url.Is(path) {
+		return os.Open(path)
+	}
+	p := r.edit.Plan
+	at, err := s3url.Parse(path)
+	if err != nil {
+		return nil, p.Problemf("", "--from: %v", err)
+	}
+	client, err := s3.New(config.S3Of(p.Pipeline, nil))
+	if err != nil {
+		return nil, err
+	}
+	err = wait.Retry(ctx, p.Log, "the savepoint", func() (err error) {
+		opened, err = client.Download(ctx, at)
+		return err
+	})
+	return opened, err
+}
+
+func checkSavepoint(content content) (*savepoint.File, error) {
 	info, err := content.Stat()
 	if err != nil {
 		return nil, err

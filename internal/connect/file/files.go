@@ -56,8 +56,7 @@ func (r *files) start(from source.Position) error {
 	if from.Origin != "" && len(r.paths) > 0 && !readsOnce(r.paths[0]) {
 		first = indexOfOrigin(r.paths, from.Origin)
 		if first < 0 {
-			return fmt.Errorf("%s: this file was being read, and is no longer among those of %s; put it back, or start afresh with an empty state directory",
-				from.Origin, r.source.path)
+			return errMissingOrigin(from.Origin, r.source.path)
 		}
 	} else {
 		from = source.Position{}
@@ -81,6 +80,10 @@ func (r *files) start(from source.Position) error {
 	r.paths = unread
 	from.Finished = ""
 	return r.openNext(from)
+}
+
+func errMissingOrigin(origin, glob string) error {
+	return fmt.Errorf("%s: this file was being read, and is no longer among those of %s; put it back, or start afresh with an empty state directory", origin, glob)
 }
 
 func totalSize(paths []string) (size int64) {

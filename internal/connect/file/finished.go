@@ -21,8 +21,14 @@ const finishedVersion = "1"
 // finished spells that list. It only grows, so the positions of all chunks share its
 // memory. A nil one lists nothing.
 type finished struct {
-	folder string // that of the glob, so that it can be moved
-	text   strings.Builder
+	identify func(path string) fileID
+	text     strings.Builder
+}
+
+func newFinished(identify func(path string) fileID) *finished {
+	f := &finished{identify: identify}
+	f.text.WriteString(finishedVersion)
+	return f
 }
 
 // fileID is what a file is known by.
@@ -31,6 +37,8 @@ type fileID struct {
 	content string // its name, its size and its first bytes, which outlast an edit of the glob
 }
 
+func (id fileID) word() string { return " " + id.place + ":" + id.content }
+
 // remembersFiles reports whether the positions in some paths need the list.
 func (s *Source) remembersFiles(paths []string) bool {
 	isGlob := len(paths) > 0 && paths[0] != s.path
@@ -38,20 +46,26 @@ func (s *Source) remembersFiles(paths []string) bool {
 }
 
 // sortOut parts the paths into those that were finished at a position and those to
-// read, of which paths[current] is the first. Files that are gone are forgotten.
+// read, of which paths[current] is the first.
 func (s *Source) sortOut(paths []string, current int, from source.Position) (done *finished, unread []string, err error) {
-	done = new(finished)
-	done.folder, _ = s.split()
-	done.text.WriteString(finishedVersion)
+	folder, _ := s.split()
+	done = newFinished(func(path string) fileID { return identifyFile(folder, path) })
 	if from.Finished == "" { // a position without the list has read all that sorts before it
 		for _, path := range paths[:current] {
 			done.add(path)
 		}
 		return done, paths[current:], nil
 	}
-	words := strings.Split(from.Finished, " ")
+	unread, err = done.sortOut(s.path, slices.Concat(paths[:current], paths[current+1:]), from.Finished)
+	return done, slices.Insert(unread, 0, paths[current]), err
+}
+
+// sortOut lists those of a glob's paths that are on an earlier list, and returns the
+// others. Files that are gone are forgotten.
+func (f *finished) sortOut(glob string, paths []string, earlier string) (unread []string, err error) {
+	words := strings.Split(earlier, " ")
 	if words[0] != finishedVersion {
-		return nil, nil, fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", s.path)
+		return nil, fmt.Errorf("%s: the position was saved by a newer version of Garnish; upgrade to go on from it", glob)
 	}
 	contentAt := map[string]string{}
 	copies := map[string]int{}
@@ -61,34 +75,34 @@ func (s *Source) sortOut(paths []string, current int, from source.Position) (don
 		copies[content]++
 	}
 	var elsewhere []string
-	for _, path := range slices.Concat(paths[:current], paths[current+1:]) {
-		id := done.identify(path)
+	for _, path := range paths {
+		id := f.identify(path)
 		content, known := contentAt[id.place]
 		switch {
 		case !known:
 			elsewhere = append(elsewhere, path)
 		case content != id.content:
-			return nil, nil, fmt.Errorf("%s: this file has changed since it was read to its end; move it away, give it a new name to have all of it read, or read all files again with --reset and the names of its input and the outputs", path)
+			return nil, fmt.Errorf("%s: this file has changed since it was read to its end; move it away, give it a new name to have all of it read, or read all files again with --reset and the names of its input and the outputs", path)
 		default:
 			copies[id.content]--
-			done.list(id)
+			f.list(id)
 		}
 	}
-	unread = []string{paths[current]}
 	for _, path := range elsewhere {
-		id := done.identify(path)
+		id := f.identify(path)
 		if copies[id.content] <= 0 {
 			unread = append(unread, path)
 			continue
 		}
 		copies[id.content]-- // it has moved
-		done.list(id)
+		f.list(id)
 	}
-	return done, unread, nil
+	return unread, nil
 }
 
-// identify takes a file that cannot be read for an empty one, and leaves the report to its reader.
-func (f *finished) identify(path string) fileID {
+// identifyFile takes the folder of the glob, so that it can be moved. It takes a file
+// that cannot be read for an empty one, and leaves the report to its reader.
+func identifyFile(folder, path string) fileID {
 	const headBytes = 4096
 	content := xxh3.New()
 	fmt.Fprintln(content, filepath.Base(path), totalSize([]string{path}))
@@ -96,7 +110,7 @@ func (f *finished) identify(path string) fileID {
 		_, _ = io.CopyN(content, file, headBytes)
 		file.Close()
 	}
-	place, _ := filepath.Rel(f.folder, path) // the glob found it there
+	place, _ := filepath.Rel(folder, path) // the glob found it there
 	return fileID{place: fmt.Sprintf("%x", xxh3.HashString(filepath.ToSlash(place))), content: fmt.Sprintf("%x", content.Sum64())}
 }
 
@@ -106,7 +120,7 @@ func (f *finished) add(path string) {
 	}
 }
 
-func (f *finished) list(id fileID) { f.text.WriteString(" " + id.place + ":" + id.content) }
+func (f *finished) list(id fileID) { f.text.WriteString(id.word()) }
 
 func (f *finished) String() string {
 	if f == nil {

@@ -86,6 +86,22 @@ func (s *Source) Changed(ctx context.Context, have string) (paths []string, stam
 	return now.paths, stamp, nil
 }
 
+// ReadFile implements Readable.
+func (*Source) ReadFile(_ context.Context, path string) ([]byte, error) {
+	before, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if after, err := os.Stat(path); err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
+		return nil, fmt.Errorf("%s: %w", path, source.ErrUnsettled)
+	}
+	return data, nil
+}
+
 // hasWriter comes after the look at a file. A writer that opens it later changes
 // what was seen, and is caught by that.
 func (s *Source) hasWriter(path string) bool { return !isPipe(path) && s.writers.has(path) }

@@ -1,5 +1,5 @@
-// Package file reads records from files, pipes and standard input, and writes
-// outputs to them.
+// Package file reads records from files, objects in S3, pipes and standard input, and
+// writes outputs to them.
 package file
 
 import (
@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync"
 
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format"
@@ -30,6 +31,25 @@ type Options struct {
 	Whole bool      // the records are a table's
 	Once  bool      // no position will be resumed from
 	Stdin io.Reader // what "-" reads; by default os.Stdin
+	// Persist repeats a request to S3 for as long as that is down. If it is nil, outages are returned.
+	Persist func(ctx context.Context, try func() error) error
+}
+
+// Readable is a [Source] or [Objects].
+type Readable interface {
+	source.Snapshot
+	// Changed is Reopen for those who read the files themselves.
+	Changed(ctx context.Context, have string) (paths []string, stamp string, err error)
+	// ReadFile returns all of one of those, as it is stored, or source.ErrUnsettled.
+	ReadFile(ctx context.Context, path string) ([]byte, error)
+}
+
+// New returns the source that src.File names, on this machine or in S3. It touches neither.
+func New(src config.Source, opts Options) Readable {
+	if s3url.Is(src.File) {
+		return NewObjects(src, opts)
+	}
+	return NewSource(src, opts)
 }
 
 // Source is a file, the files of a glob, or standard input. It implements
@@ -120,14 +140,15 @@ func (noMatchError) Unwrap() error   { return fs.ErrNotExist }
 
 func isPattern(path string) bool { return strings.ContainsAny(path, "*?[") }
 
-// hides reports whether a match is a hidden file that the glob does not ask
+func (s *Source) hides(path string) bool { return isHidden(filepath.Base(s.path), filepath.Base(path)) }
+
+// isHidden reports whether a name is that of a hidden file that the glob does not ask
 // for. As in a shell, those are left out: they are often half-written copies.
 // So are the file that Excel keeps beside an open workbook, and Spark's markers.
-func (s *Source) hides(path string) bool {
-	name := filepath.Base(path)
-	return strings.HasPrefix(name, ".") && !strings.HasPrefix(filepath.Base(s.path), ".") ||
+func isHidden(glob, name string) bool {
+	return strings.HasPrefix(name, ".") && !strings.HasPrefix(glob, ".") ||
 		strings.HasPrefix(name, "~$") && format.OfName(name) == format.XLSX ||
-		sparkMarker.MatchString(name) && !strings.HasPrefix(filepath.Base(s.path), "_")
+		sparkMarker.MatchString(name) && !strings.HasPrefix(glob, "_")
 }
 
 var sparkMarker = regexp.MustCompile(`^_(SUCCESS|(common_)?metadata|(started|committed)_\w+)$`)

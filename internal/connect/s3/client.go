@@ -79,9 +79,18 @@ func (c *Client) Head(ctx context.Context, at s3url.URL) (Object, error) {
 // List yields the objects whose keys start with a prefix, a page of them in memory at a
 // time. Providers differ in their order. An error is the last thing that it yields.
 func (c *Client) List(ctx context.Context, prefix s3url.URL) iter.Seq2[Object, error] {
+	return c.list(ctx, prefix, nil)
+}
+
+// ListFolder is List for the keys that have no slash after the prefix.
+func (c *Client) ListFolder(ctx context.Context, prefix s3url.URL) iter.Seq2[Object, error] {
+	return c.list(ctx, prefix, new("/"))
+}
+
+func (c *Client) list(ctx context.Context, prefix s3url.URL, delimiter *string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
 		// XML cannot hold every character of a key.
-		input := &s3.ListObjectsV2Input{Bucket: &prefix.Bucket, Prefix: &prefix.Key, EncodingType: types.EncodingTypeUrl}
+		input := &s3.ListObjectsV2Input{Bucket: &prefix.Bucket, Prefix: &prefix.Key, Delimiter: delimiter, EncodingType: types.EncodingTypeUrl}
 		for pages := s3.NewListObjectsV2Paginator(c.api, input); pages.HasMorePages(); {
 			page, err := pages.NextPage(ctx)
 			if err != nil {

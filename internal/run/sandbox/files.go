@@ -9,6 +9,7 @@ import (
 	"math"
 	"strings"
 
+	"example.com/garnish/internal/base/s3url"
 	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/source"
@@ -23,7 +24,7 @@ type Files interface {
 	Database(table int) *load.Feed
 }
 
-// loadFiles gives each table that is a file its rows, unless the caller has given it some.
+// loadFiles gives each table that is a local file its rows, unless the caller has given it some.
 func (s *Sandbox) loadFiles() error {
 	for table := range s.pipeline.Tables {
 		if err := s.loadFile(table); err != nil {
@@ -36,7 +37,8 @@ func (s *Sandbox) loadFiles() error {
 func (s *Sandbox) loadFile(table int) error {
 	settings := &s.pipeline.Tables[table]
 	unknownPlace := settings.File == "-" || strings.Contains(settings.File, "${")
-	if s.given[table] || settings.File == "" || unknownPlace {
+	isLocal := settings.File != "" && !s3url.Is(settings.File) // a test connects to nothing
+	if s.given[table] || !isLocal || unknownPlace {
 		return nil
 	}
 	s.given[table] = true

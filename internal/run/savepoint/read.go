@@ -32,7 +32,7 @@ type File struct {
 
 // Open reads all of a savepoint, to check it. Its content must stay as it is.
 func Open(content io.ReaderAt, size int64) (*File, error) {
-	version, start, err := Version(content)
+	version, start, err := Version(io.NewSectionReader(content, 0, size))
 	if err != nil {
 		return nil, err
 	}
@@ -51,10 +51,10 @@ func Open(content io.ReaderAt, size int64) (*File, error) {
 }
 
 // Version returns a savepoint's format, and the length of the line that gives it.
-func Version(content io.ReaderAt) (version uint64, length int64, err error) {
+func Version(content io.Reader) (version uint64, length int64, err error) {
 	head := make([]byte, len(magic)+8)
-	n, err := content.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+	n, err := io.ReadFull(content, head)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
 		return 0, 0, err
 	}
 	line, _, whole := bytes.Cut(head[:n], []byte("\n"))

@@ -20,6 +20,8 @@ type Files interface {
 	// Changed returns the files' paths and a stamp of their content, or
 	// source.ErrUnchanged if the stamp is still have.
 	Changed(ctx context.Context, have string) (paths []string, stamp string, err error)
+	// ReadFile returns all of one of them, or source.ErrUnsettled if it changes meanwhile.
+	ReadFile(ctx context.Context, path string) ([]byte, error)
 }
 
 // geoTable is a MaxMind database, which is its own index.
@@ -48,10 +50,11 @@ func (g *geoTable) refresh(ctx context.Context) error {
 	if len(paths) != 1 {
 		return fmt.Errorf("a MaxMind table is one file, and %d match", len(paths))
 	}
-	database, err := mmdb.Open(paths[0])
-	if errors.Is(err, source.ErrUnsettled) {
+	stored, err := g.file.ReadFile(ctx, paths[0])
+	if err != nil {
 		return err
 	}
+	database, err := mmdb.Open(paths[0], stored)
 	g.stamp, g.refusal = stamp, err
 	if err != nil {
 		g.refused.Add(1)

@@ -25,10 +25,9 @@ type Database struct {
 	records recordCache
 }
 
-// Open reads a database, which may be packed with gzip. It returns
-// source.ErrUnsettled if the file changes meanwhile.
-func Open(path string) (*Database, error) {
-	data, err := readFile(path)
+// Open takes the bytes of the database at a path, which may be packed with gzip.
+func Open(path string, stored []byte) (*Database, error) {
+	data, err := contentOf(path, stored)
 	if err != nil {
 		return nil, err
 	}

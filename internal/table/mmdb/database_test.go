@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,12 +60,7 @@ var sample = build(6, "::1.2.3.0/120", object("country", object("iso_code", text
 
 func open(t *testing.T, content []byte) (*Database, error) {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "geo.mmdb")
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	defer os.Truncate(path, 0) //nolint:errcheck // the database must not care
-	return Open(path)
+	return Open("geo.mmdb", content)
 }
 
 func TestLookup(t *testing.T) {

@@ -4,28 +4,14 @@ import (
 	"bytes"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/klauspost/compress/gzip"
-
-	"example.com/garnish/internal/data/source"
 )
 
 // maxUnpackedBytes is as far as the format's pointers reach.
 const maxUnpackedBytes = 4 << 30
 
-func readFile(path string) ([]byte, error) {
-	before, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if after, err := os.Stat(path); err != nil || after.Size() != before.Size() || !after.ModTime().Equal(before.ModTime()) {
-		return nil, fmt.Errorf("%s: %w", path, source.ErrUnsettled)
-	}
+func contentOf(path string, data []byte) (_ []byte, err error) {
 	if bytes.HasPrefix(data, []byte("\x1f\x8b")) {
 		data, err = unpack(data, maxUnpackedBytes)
 		if err != nil {

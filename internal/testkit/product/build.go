@@ -11,7 +11,8 @@ import (
 	"slices"
 	"testing"
 
-	_ "example.com/garnish/cli" // so that a change to the product voids cached test results
+	_ "example.com/garnish/cli"                      // so that a change to the product voids cached test results
+	_ "example.com/garnish/internal/testkit/awstest" // so that no run looks for AWS beyond loopback
 )
 
 // sleepersAtOnce is the default of -parallel: these tests wait more than they work.
