@@ -20,6 +20,8 @@ type (
 	Registry = pipeline.Registry
 	// S3 says where the buckets of s3:// URLs are.
 	S3 = pipeline.S3
+	// Kinesis is a stream of Amazon Kinesis.
+	Kinesis = pipeline.Kinesis
 	// Input is a source of events.
 	Input = pipeline.Input
 	// Table is a source of reference data.

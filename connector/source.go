@@ -39,6 +39,9 @@ type Record struct {
 	// Err says that the record is bad. It then stops the run or goes to the on_error
 	// output, with JSON as its text.
 	Err error
+	// Time, if it is set, is when the service took the record. It is the event's time
+	// in an input that names none with time.
+	Time time.Time
 }
 
 // ErrCaughtUp is how the Reader of a [Live] source says that it has delivered all
@@ -67,6 +70,17 @@ type Partitioned interface {
 	// Partitions names them. A live source is asked again at each poll, and a new
 	// partition is read from its beginning.
 	Partitions(ctx context.Context) ([]string, error)
+}
+
+// Branching is a Partitioned source in which partitions end and others take their
+// place, as the shards of a stream do. A partition is not opened before its parents have
+// returned [io.EOF], and its records come after all of theirs, whatever their times.
+// The readers of different partitions may be called at the same time.
+type Branching interface {
+	Partitioned
+	// Parents returns those of a partition that Partitions has named. Any that it has
+	// not named are ignored. A parent must not end before Partitions names its children.
+	Parents(partition string) []string
 }
 
 // Acknowledger is a Reader whose source keeps records until it hears that they are

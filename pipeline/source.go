@@ -19,7 +19,8 @@ type Source struct {
 	S3           *S3          `setting:"s3" doc:"Where the bucket of an s3:// file is. Default: the pipeline's s3."`
 	Topic        string       `setting:"topic" is:"list" doc:"A Kafka topic, read committed. An input or a history may have several, as a list or with commas between them."`
 	TopicPattern string       `setting:"topic_pattern" doc:"For an input or a history, in place of topic: an RE2 pattern for the whole name of each topic to read. An input picks up new topics that match, and reads them from their start."`
-	Start        string       `setting:"start" doc:"Where a topic is read from if no position is saved: earliest (the default), latest, or a time."`
+	Kinesis      *Kinesis     `setting:"kinesis" doc:"For an input: a stream of Amazon Kinesis, whose records are JSON."`
+	Start        string       `setting:"start" doc:"Where a topic or a Kinesis stream is read from if no position is saved: earliest (the default), latest, or a time."`
 	SQL          *SQL         `setting:"sql" doc:"Reads the rows of a query or of a table."`
 	Redis        *RedisTable  `setting:"redis" doc:"In an on_demand table, asks a Redis server for each key."`
 	HTTP         *HTTP        `setting:"http" doc:"Reads the rows that a URL answers with."`

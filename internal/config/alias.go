@@ -17,6 +17,7 @@ type (
 	OnDemand   = pipeline.OnDemand
 	Kafka      = pipeline.Kafka
 	S3         = pipeline.S3
+	Kinesis    = pipeline.Kinesis
 	TLS        = pipeline.TLS
 	SASL       = pipeline.SASL
 	Registry   = pipeline.Registry

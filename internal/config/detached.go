@@ -65,6 +65,7 @@ func Redirect(s Source, file string) Source {
 	s.TopicPattern = ""
 	s.Start = ""
 	s.S3 = nil
+	s.Kinesis = nil
 	s.SQL = nil
 	s.HTTP = nil
 	s.Redis = nil

@@ -89,6 +89,8 @@ func (c *checker) history(at string, f *Features) {
 	}
 	if h.File == standardStream {
 		c.reportf(at+".file", "history may have to be read again, so it cannot be standard input")
+	} else if h.Kinesis != nil {
+		c.reportf(at+".kinesis", "a Kinesis stream can be an input, but not history; to read its past, set start on the input")
 	} else if formatOf(h) == "mmdb" {
 		c.reportf(at+".file", "a MaxMind database can be a table, but not history")
 	}

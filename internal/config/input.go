@@ -8,7 +8,7 @@ import (
 // that comes after a window times only that window's results.
 func Timed(p *Pipeline, in *Input) bool {
 	first := slices.IndexFunc(p.Steps, func(s Step) bool { return Retimes(s) || s.Window != nil })
-	return ReadsTopics(&in.Source) || in.Time != "" || setsTime(in.Set) || first >= 0 && Retimes(p.Steps[first])
+	return HasArrivalTimes(&in.Source) || in.Time != "" || setsTime(in.Set) || first >= 0 && Retimes(p.Steps[first])
 }
 
 // Retimes reports whether a step sets _time.
@@ -24,10 +24,10 @@ func (c *checker) input(in *Input) {
 	c.lateness(at, in)
 }
 
-// hasEventTimes is timed for an input, where a topic's timestamps count too.
+// hasEventTimes is timed for an input, where the times of arrival count too.
 func (c *checker) hasEventTimes(in *Input) bool {
 	at := child("inputs", in.Name)
-	return ReadsTopics(&in.Source) || c.isFaulty(at+".topic") || c.timed(at, &in.Source)
+	return HasArrivalTimes(&in.Source) || c.isFaulty(at+".topic") || c.isFaulty(at+".kinesis") || c.timed(at, &in.Source)
 }
 
 // needEventTimes reports the setting at path if events without a time can

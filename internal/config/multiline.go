@@ -11,7 +11,7 @@ func (c *checker) multiline(at string, s *Source) {
 		return
 	}
 	switch format := cmp.Or(formatOf(s), "text"); {
-	case ReadsTopics(s) || s.SQL != nil || s.Use != "":
+	case ReadsTopics(s) || s.Kinesis != nil || s.SQL != nil || s.Use != "":
 		c.refuse(at, s, "applies only to text from a file or a URL", "multiline")
 	case c.isFaulty(at + ".format"):
 	case format != "text":

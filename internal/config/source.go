@@ -18,7 +18,7 @@ import (
 const NoNextPage = "none"
 
 var (
-	sourceKinds = []string{"file", "topic", "topic_pattern", "sql", "http", "redis", "use"}
+	sourceKinds = []string{"file", "topic", "topic_pattern", "kinesis", "sql", "http", "redis", "use"}
 	csvSettings = []string{"types", "nulls", "delimiter", "decimal", "header_line", "columns", "quoting", "totals"}
 	timeFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns", "unix_days", "excel", "day_first", "month_first"}
 	headerName  = regexp.MustCompile("^[A-Za-z0-9!#$%&'*+.^_`|~-]+$")
@@ -40,6 +40,8 @@ func (c *checker) source(at string, s *Source) {
 		c.reportf(child(at, kinds[1]), "%s has both %s and %s; keep one source", at, kinds[0], kinds[1])
 	case ReadsTopics(s):
 		c.topicSource(at, s)
+	case s.Kinesis != nil:
+		c.kinesisSource(at, s)
 	case s.Use != "":
 		c.customSource(at, s)
 	case s.SQL != nil:
@@ -53,8 +55,11 @@ func (c *checker) source(at string, s *Source) {
 	default:
 		c.fileSource(at, s)
 	}
+	if !HasArrivalTimes(s) && !c.isFaulty(at+".topic") && !c.isFaulty(at+".kinesis") {
+		c.refuse(at, s, "applies only to a topic or a Kinesis stream", "start")
+	}
 	if !ReadsTopics(s) && !c.isFaulty(at+".topic") {
-		c.refuse(at, s, "applies only to a topic", "start", "key_format")
+		c.refuse(at, s, "applies only to a topic", "key_format")
 		c.refuseUpserts(at, s, "applies only to a topic")
 		if needsRegistry(s.Format) {
 			c.reportf(at+".format", "format: %s applies only to a topic", s.Format)

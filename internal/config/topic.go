@@ -11,7 +11,7 @@ import (
 
 var topicName = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
 
-// StartTime returns where a topic is first read: event.MinTime for its start,
+// StartTime returns where a topic or a stream is first read: event.MinTime for its start,
 // event.MaxTime for its end, or the time of the first record to read.
 func StartTime(s *Source) (event.Time, error) {
 	switch s.Start {
@@ -72,6 +72,10 @@ func (c *checker) topicSource(at string, s *Source) {
 		c.reportf(at+".format", "a topic's records are json, text, avro or protobuf, not %s", s.Format)
 	}
 	c.keyFormat(at, s.KeyFormat)
+	c.start(at, s)
+}
+
+func (c *checker) start(at string, s *Source) {
 	if _, err := StartTime(s); err != nil && !c.isFaulty(at+".zone") {
 		c.reportf(at+".start", "start must be earliest, latest or a time such as 2024-05-01T00:00:00Z, not %q", s.Start)
 	}

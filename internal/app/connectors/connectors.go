@@ -27,6 +27,7 @@ var kinds = []kind{
 	{source: httpKind{}, output: httpKind{}},
 	{source: redisKind{}, output: redisKind{}},
 	{source: objectKind{}},
+	{source: kinesisKind{}},
 	{source: customKind{}, output: customKind{}},
 	{output: lakeKind{}},
 	{source: fileKind{}, output: fileKind{}},

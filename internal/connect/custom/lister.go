@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/url"
+	"slices"
 	"time"
 
 	"example.com/garnish/internal/data/source"
@@ -13,14 +14,16 @@ import (
 // partitions are used by one goroutine at a time.
 type lister struct {
 	*Source
-	known  map[string]bool
-	fresh  []source.Partition // found, and not yet taken
-	listed time.Time
-	found  func() // or nil
+	known   map[string]bool
+	ended   map[string]bool    // of a branching source
+	readers []*reader          // of its partitions
+	fresh   []source.Partition // found, and not yet taken
+	listed  time.Time
+	found   func() // or nil
 }
 
 func (s *Source) openLister(ctx context.Context, from source.Position) (source.Reader, error) {
-	l := &lister{Source: s, known: map[string]bool{}}
+	l := &lister{Source: s, known: map[string]bool{}, ended: map[string]bool{}}
 	if from != (source.Position{}) && from != l.Beginning() {
 		return nil, s.errForeignPosition()
 	}
@@ -67,13 +70,23 @@ func (l *lister) list(ctx context.Context) error {
 		if l.known[name] {
 			continue
 		}
+		parents, err := l.parentsOf(name, names)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(parents, func(parent string) bool { return !l.ended[parent] }) {
+			continue
+		}
+		for i, parent := range parents {
+			parents[i] = url.QueryEscape(parent)
+		}
 		l.known[name] = true
 		one := *l.Source
 		one.lister = l
 		one.only = name
 		escaped := url.QueryEscape(name)
 		one.origin = l.name + "/" + escaped
-		l.fresh = append(l.fresh, source.Partition{Name: escaped, Source: &one})
+		l.fresh = append(l.fresh, source.Partition{Name: escaped, Source: &one, Parents: parents})
 	}
 	if len(l.fresh) > 0 && l.found != nil {
 		l.found()

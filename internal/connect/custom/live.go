@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"example.com/garnish/internal/data/source"
 )
@@ -17,11 +18,21 @@ func (r liveReader) Probe(ctx context.Context) error {
 		return r.probeEnded(ctx) // one that reads several may always get another
 	}
 	if r.isInput {
-		r.poll(r.pollInterval())
+		r.pollIfDue(ctx)
 	} else {
 		r.poll(0) // a table's probes keep their own pace
 	}
 	return nil
+}
+
+func (r liveReader) pollIfDue(ctx context.Context) {
+	if !r.isBranch() {
+		r.poll(r.pollInterval())
+		return
+	}
+	if time.Since(r.partitions[0].caughtUp) >= r.pollInterval() {
+		r.lister.pollTogether(ctx)
+	}
 }
 
 // probeEnded passes on commits, as Read is called no more. A partition is not said to

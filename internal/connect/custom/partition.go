@@ -27,9 +27,10 @@ const (
 
 // partition is one of a source's partitions, as it is read.
 type partition struct {
-	of     *Source
-	name   string
-	reader connector.Reader // nil after an outage, and once it is of no more use
+	of      *Source
+	name    string
+	parents []*partition     // those that have yet to end, if its reader reads them too
+	reader  connector.Reader // nil after an outage, and once it is of no more use
 
 	records  []connector.Record // read and not taken; the memory is the reader's
 	position []byte             // of the last record that was taken; empty at the beginning

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"example.com/garnish/connector"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/eventtime"
 	"example.com/garnish/internal/data/source"
@@ -59,6 +60,9 @@ func (r *reader) Read(ctx context.Context, c *source.Chunk) error {
 		}
 		return r.fill(ctx, c, r.refill)
 	})
+	if errors.Is(err, io.EOF) && r.isBranch() && r.partitions[0].isExhausted() {
+		return r.handOver(ctx)
+	}
 	if r.isInput && errors.Is(err, source.ErrReplaced) {
 		return fmt.Errorf("%w (--reset %s reads this input from its start)", err, r.name)
 	}
@@ -83,6 +87,9 @@ func (r *reader) fill(ctx context.Context, c *source.Chunk, refill func(context.
 		trail.add(p.name, taken.Position)
 		r.count++
 		record := convert(taken, &c.Arena)
+		if !taken.Time.IsZero() && r.settings.Time == "" && !config.IsTable(r.settings) {
+			record.Time = event.TimeOf(taken.Time)
+		}
 		if !record.Filler {
 			r.line++
 		}
@@ -117,11 +124,14 @@ func (r *reader) refill(ctx context.Context) error {
 			return err
 		}
 		for _, p := range r.partitions {
+			if p.awaitsParents() {
+				continue
+			}
 			wasBehind := p.isBehind()
 			if err := p.refill(ctx); err != nil {
 				return err
 			}
-			if wasBehind && p.state == ended && r.isLive() {
+			if wasBehind && p.state == ended && (r.isLive() || r.isBranching()) {
 				r.mustList = true // others may follow it, as the children of a shard do
 			}
 		}
@@ -179,10 +189,17 @@ func (r *reader) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var added []*partition
 	for _, name := range names {
 		at, known := slices.BinarySearchFunc(r.partitions, name, (*partition).compareName)
 		if !known {
 			r.partitions = slices.Insert(r.partitions, at, &partition{of: r.Source, name: name, position: []byte(r.positions.Get(name))})
+			added = append(added, r.partitions[at])
+		}
+	}
+	for _, p := range added {
+		if err := r.findParents(p, names); err != nil {
+			return err
 		}
 	}
 	r.mustList = false
@@ -195,6 +212,9 @@ func (r *reader) openAll(ctx context.Context) error {
 		return err
 	}
 	for _, p := range r.partitions {
+		if p.awaitsParents() {
+			continue
+		}
 		if err := p.open(ctx); err != nil {
 			return err
 		}

@@ -133,6 +133,9 @@ func (s *Source) Open(ctx context.Context, from source.Position) (source.Reader,
 	if err := r.openAll(ctx); err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
+	if s.isBranch() {
+		s.lister.readers = append(s.lister.readers, r)
+	}
 	r.Acknowledge(from) // the last run may have ended between its commit and the notice
 	switch {
 	case s.IsEphemeral():

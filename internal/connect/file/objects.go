@@ -27,6 +27,7 @@ import (
 type Objects struct {
 	url     string
 	follow  bool
+	eager   bool
 	format  format.Options
 	client  func() (*s3.Client, error)
 	persist func(ctx context.Context, try func() error) error
@@ -35,7 +36,7 @@ type Objects struct {
 // NewObjects returns the source that src.File names. It connects to nothing.
 func NewObjects(src config.Source, opts Options) *Objects {
 	o := &Objects{
-		url: src.File, follow: src.Follow, persist: opts.Persist,
+		url: src.File, follow: src.Follow, eager: opts.Eager, persist: opts.Persist,
 		format: format.Options{Source: src, Whole: opts.Whole, Once: opts.Once},
 		client: sync.OnceValues(func() (*s3.Client, error) { return s3.New(config.SourceS3(&src)) }),
 	}

@@ -234,7 +234,7 @@ func newObjectFollower(r *objectReader) *objectFollower {
 // Probe implements source.Log.
 func (f *objectFollower) Probe(ctx context.Context) error {
 	began := time.Now()
-	if len(f.unread) > 0 || began.Before(f.nextListing) {
+	if len(f.unread) > 0 || began.Before(f.nextListing) && !f.source.eager {
 		return nil
 	}
 	objects, err := f.source.list(ctx)

@@ -31,6 +31,8 @@ type Options struct {
 	Whole bool      // the records are a table's
 	Once  bool      // no position will be resumed from
 	Stdin io.Reader // what "-" reads; by default os.Stdin
+	// Eager has a followed glob in S3 listed at every probe, which is for tests.
+	Eager bool
 	// Persist repeats a request to S3 for as long as that is down. If it is nil, outages are returned.
 	Persist func(ctx context.Context, try func() error) error
 }

@@ -23,7 +23,8 @@ type Record struct {
 	ByTableKey bool
 	// Dates is the order that the source's times have shown. time_format comes before it.
 	Dates DateOrder
-	// Time is 0, or the time of a record for which that depends on the records before it.
+	// Time is 0, or the time of a record for which that depends on the records before it,
+	// or whose source names no time and knows when it arrived.
 	Time event.Time
 
 	Line    int64 // the line on which it starts or its number, from 1; or its offset in a topic

@@ -15,4 +15,6 @@ type Partition struct {
 	// Name is unique within the source, and is valid UTF-8.
 	Name   string
 	Source Source
+	// Parents names partitions that were found earlier, and whose records all come first.
+	Parents []string
 }

@@ -63,7 +63,7 @@ type Trimmer interface {
 var ErrReplaced = errors.New("the source has been replaced")
 
 // ErrEnded is returned by Log.Probe when all of a log that has been closed for
-// good, such as standard input, has been read.
+// good, such as standard input, has been read. Read may wrap it beside io.EOF.
 var ErrEnded = errors.New("the source has ended")
 
 // Snapshot is a Source that can tell whether it has changed without being read.

@@ -93,7 +93,7 @@ func isOfEnvelope(field string) bool { return strings.HasPrefix(field, "_source.
 
 // Take is Read for a task, which reads each record once. It counts those that are no events.
 func (in *Intake) Take(e *event.Event, record *source.Record, lookup expr.Lookup) {
-	if in.plain && record.Message == nil && record.Err == nil && !record.Tombstone {
+	if in.plain && record.Message == nil && record.Time == 0 && record.Err == nil && !record.Tombstone {
 		e.Input, e.Message = in.Name, nil
 		in.load(e, record.JSON)
 		return
@@ -150,6 +150,8 @@ func (in *Intake) Open(e *event.Event, record *source.Record) (change debezium.C
 	}
 	if e.Message != nil && in.time == nil {
 		e.Time = e.Message.Timestamp
+	} else if record.Time != 0 && in.time == nil {
+		e.Time = record.Time
 	}
 	text, err := record.JSON, record.Err
 	if err == nil && in.upserts {

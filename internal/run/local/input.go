@@ -50,6 +50,8 @@ type input struct {
 	reader   source.Reader
 	sized    atomic.Pointer[source.Sized]
 	status   task.Status
+	reported task.Status     // to the task
+	parents  []*input        // the partitions that must end before it is read
 	probed   event.Time      // a wall time after the last probe of a log
 	looked   event.Time      // a wall time before it
 	caughtUp event.Time      // looked, once all that the probe showed has been read
@@ -100,6 +102,9 @@ func (in *input) exhausted() bool {
 
 // read fills chunk if there is anything to read just now, and updates the status.
 func (in *input) read(ctx context.Context, chunk *source.Chunk) (got bool, err error) {
+	if in.awaitsParents() {
+		return false, nil
+	}
 	if len(in.peeked) == 0 && in.peekErr != nil {
 		return false, in.peekErr
 	}
@@ -126,7 +131,7 @@ func (in *input) readNext(ctx context.Context, chunk *source.Chunk) (got bool, e
 		}
 		log, grows := in.reader.(source.Log)
 		switch {
-		case !grows:
+		case !grows || errors.Is(err, source.ErrEnded):
 			in.status = task.Ended
 			return false, nil
 		case probed || in.Bounded:

@@ -3,9 +3,11 @@ package local
 import (
 	"context"
 	"maps"
+	"slices"
 	"strings"
 
 	"example.com/garnish/internal/data/source"
+	"example.com/garnish/internal/task"
 )
 
 // An input whose reader is a source.Lister stays among the task's partitions, as one
@@ -39,9 +41,26 @@ func (r *Runner) openListed(ctx context.Context) error {
 			if err := r.openInput(ctx, settings); err != nil {
 				return err
 			}
+			for _, name := range partition.Parents {
+				r.linkParent(partitionPrefix(in.key()) + name)
+			}
 		}
 	}
 	return nil
+}
+
+// linkParent makes the input with a key a parent of the one that was opened last.
+func (r *Runner) linkParent(key string) {
+	child := r.inputs[len(r.inputs)-1]
+	at := slices.IndexFunc(r.inputs, func(in *input) bool { return in.key() == key })
+	child.parents = append(child.parents, r.inputs[at])
+}
+
+// awaitsParents is true only where a parent was read to its end for a sample, and
+// those events have yet to be processed.
+func (in *input) awaitsParents() bool {
+	in.parents = slices.DeleteFunc(in.parents, func(parent *input) bool { return parent.status == task.Ended })
+	return len(in.parents) > 0
 }
 
 // addListed is openListed for a runner that has begun to read. A stop leaves the

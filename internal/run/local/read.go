@@ -27,11 +27,15 @@ func (r reader) Fill(ctx context.Context, job *task.Job) error {
 	if err := r.take(ctx, job, stopped); err != nil {
 		return err
 	}
-	exhausted, over := true, true
+	grown := r.grown.Load()
+	exhausted, over := !grown, !grown
 	for i, in := range r.inputs {
-		job.Status[i] = in.status
+		if !grown || in.status != task.Ended { // until its children are read, a partition holds time back for them
+			in.reported = in.status
+		}
+		job.Status[i] = in.reported
 		job.CaughtUp[i] = in.caughtUp
-		if in.exhausted() {
+		if in.exhausted() && in.reported == in.status {
 			job.CaughtUp[i] = realtime.Now()
 		}
 		exhausted = exhausted && in.exhausted()

@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"slices"
 
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/intake"
@@ -14,6 +15,7 @@ import (
 // which will still be processed. With patient it waits until some input has an
 // event, or none can have.
 func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient bool) (map[string]*intake.Sample, error) {
+	defer r.markPeeked()
 	views := r.Chain.Env.NewTables()
 	samples := map[string]*intake.Sample{}
 	for _, in := range r.Inputs {
@@ -27,11 +29,17 @@ func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient
 		possible := false
 		stopped := ctx.Err() // a round that begins after a stop finds all that a pipe has given
 		for _, in := range r.inputs {
+			if in.hasPeekedEvents() {
+				continue
+			}
 			if err := in.sample(ctx, samples[in.Intake.Name], views, r.ChunkBytes); err != nil {
 				return nil, err
 			}
-			patient = patient && len(in.peeked) == 0
+			patient = patient && !in.hasPeekedEvents()
 			possible = possible || !in.exhausted()
+		}
+		if r.grown.Load() && stopped == nil {
+			continue
 		}
 		if !patient || !possible {
 			return samples, nil
@@ -56,7 +64,7 @@ func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *cata
 	for !sample.Full() {
 		chunk := &source.Chunk{Size: chunkBytes}
 		got, err := in.readSource(ctx, chunk)
-		if err != nil && len(in.peeked) > 0 {
+		if err != nil && in.hasPeekedEvents() {
 			in.peekErr = err // the events before it are written first
 			break
 		}
@@ -70,8 +78,20 @@ func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *cata
 		in.peeked = append(in.peeked, chunk)
 		sample.Add(chunk, tables.Lookup)
 	}
-	if len(in.peeked) > 0 {
-		in.status = task.Reading
-	}
 	return nil
+}
+
+// hasPeekedEvents does not count the records that only move the position.
+func (in *input) hasPeekedEvents() bool {
+	isEvent := func(record source.Record) bool { return !record.Tombstone || record.Message != nil }
+	return slices.ContainsFunc(in.peeked, func(chunk *source.Chunk) bool { return slices.ContainsFunc(chunk.Records, isEvent) })
+}
+
+// markPeeked says that whatever has been read ahead is still to be read.
+func (r *Runner) markPeeked() {
+	for _, in := range r.inputs {
+		if len(in.peeked) > 0 {
+			in.status = task.Reading
+		}
+	}
 }

@@ -215,6 +215,9 @@ func (s *Sandbox) Send(name string, events ...Record) error {
 			sent.Message.Position = event.PositionOf(cmp.Or(e.Topic, config.TrialTopic(&settings.Source)), partition, s.offsets[place])
 			s.offsets[place]++
 		} else {
+			if config.HasArrivalTimes(&settings.Source) && settings.Time == "" {
+				sent.Time = sent.Message.Timestamp
+			}
 			sent.Message = nil
 		}
 		if err := s.Queue(input, partition, e.Place.Origin, sent); err != nil {
@@ -227,7 +230,7 @@ func (s *Sandbox) Send(name string, events ...Record) error {
 // suits returns an error if the input cannot have had the event.
 func (r Record) suits(input *config.Input) error {
 	m := r.Message
-	ofTopic := m.Key != nil || m.Headers != nil || m.Timestamp != 0 || r.Topic != ""
+	ofTopic := m.Key != nil || m.Headers != nil || r.Topic != "" || m.Timestamp != 0 && !config.HasArrivalTimes(&input.Source)
 	switch {
 	case ofTopic && !config.ReadsTopics(&input.Source):
 		return fmt.Errorf("input %s is not a topic, so its events have no key, headers or timestamp", input.Name)

@@ -61,6 +61,8 @@ func (q Question) Answer(p *plan.Plan, tables load.Set, effort Effort) (*Explana
 		if err := addMessage(&record, q.Key, src, cfg.Now); err != nil {
 			return nil, &QuestionError{err}
 		}
+	} else if config.HasArrivalTimes(src) && src.Time == "" {
+		record.Time = cfg.Now
 	}
 	explanation, err := Trace(cfg, p.Inputs[input].Intake, record)
 	if err != nil {
