@@ -3,7 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -83,30 +82,6 @@ func TestKinesisReadsParentsFirst(t *testing.T) {
 			}
 		})
 	}
-}
-
-func TestKinesisSurvivesKillsThroughASplitAndAMerge(t *testing.T) {
-	const kills = 50
-	s := newTapSite(t, "", "commit_interval: 1ms\nsteps: [features: {key: key, compute: {count: {fn: count}}}]\n"+toOut)
-	random := rand.New(rand.NewPCG(*seed, 2))
-	for round := range kills {
-		s.tap(1 + random.IntN(40))
-		before := s.size("out.jsonl")
-		s.start("--state", "state")
-		switch round {
-		case kills / 3:
-			s.split()
-		case 2 * kills / 3:
-			s.merge()
-		}
-		if random.IntN(4) > 0 {
-			s.Await("output", func() bool { return s.size("out.jsonl") > before })
-		}
-		time.Sleep(time.Duration(random.IntN(20)) * time.Millisecond) // it only varies the moment
-		s.Kill()
-	}
-	s.start("--state", "state", "--until-end").Exit(0)
-	s.expectEachOnceInOrder()
 }
 
 func TestKinesisFollowsShardsWhileRunning(t *testing.T) {

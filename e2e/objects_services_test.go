@@ -76,7 +76,7 @@ func gzipped(text string) string {
 	return packed.String()
 }
 
-func numbered(from, count int) string {
+func counting(from, count int) string {
 	return lines(count, func(i int) string { return fmt.Sprintf("{\"n\":%d}\n", from+i) })
 }
 
@@ -85,7 +85,8 @@ func TestObjectsReadAsFilesDo(t *testing.T) {
 	for _, name := range []string{"types.parquet", "customers.xlsx"} {
 		content, err := os.ReadFile("../internal/format/testdata/" + name)
 		s.check(err)
-		s.putBoth("in/"+name, string(content))
+		s.putBoth(name, string(content))
+		s.equalsDisk("inputs: {in: {file: DATA/" + name + "}}")
 	}
 	for name, content := range map[string]string{
 		"a b+c%20é.jsonl": `{"n":1}`, "what?.csv": "n\n2\n", "z.csv.gz": gzipped("n\n3\n"), "list.json": `[{"n":4}]`, "list.yaml": "- n: 5\n",
@@ -117,11 +118,11 @@ func TestObjectsBeyondOnePageOfAListing(t *testing.T) {
 	const count = 1010
 	s := newObjectSite(t)
 	for i := range count {
-		s.put(fmt.Sprintf("%04d.jsonl", i), numbered(i, 1))
+		s.put(fmt.Sprintf("%04d.jsonl", i), counting(i, 1))
 	}
 	s.use("inputs: {in: {file: DATA/*.jsonl}}\n" + toOut)
 	s.start().Exit(0)
-	s.holds(numbered(0, count))
+	s.holds(counting(0, count))
 }
 
 func TestWrongObjectsAreNamed(t *testing.T) {
@@ -182,7 +183,7 @@ func TestFollowedObjectsSurviveKills(t *testing.T) {
 	s.use("commit_interval: 1ms\ninputs: {in: {file: DATA/*, follow: true}}\n" + toOut)
 	random := rand.New(rand.NewPCG(*seed, 3))
 	for round := range kills {
-		if text := numbered(round*each, each); round%2 == 0 {
+		if text := counting(round*each, each); round%2 == 0 {
 			s.put(fmt.Sprintf("%02d.jsonl", round), text)
 		} else {
 			s.put(fmt.Sprintf("%02d.jsonl.gz", round), gzipped(text))
@@ -194,8 +195,8 @@ func TestFollowedObjectsSurviveKills(t *testing.T) {
 	}
 	s.start("--state", "state")
 	for extra, name := range []string{"50.jsonl", "0.jsonl"} {
-		s.put(name, numbered(kills*each+extra, 1))
-		want := numbered(0, kills*each+extra+1)
+		s.put(name, counting(kills*each+extra, 1))
+		want := counting(0, kills*each+extra+1)
 		s.Await(name, func() bool { return s.size("out.jsonl") >= int64(len(want)) })
 		s.holds(want)
 	}
@@ -227,18 +228,18 @@ func isDownload(r *http.Request) bool { return r.Header.Get("If-Match") != "" }
 
 func TestBrokenDownloadsGoOn(t *testing.T) {
 	s := newObjectSite(t)
-	s.put("a.jsonl.gz", gzipped(numbered(0, 50_000)))
+	s.put("a.jsonl.gz", gzipped(counting(0, 50_000)))
 	s.throughProxy("inputs: {in: {file: DATA/*}}", func(*http.Request) int64 { return 10_007 })
 	s.start().Exit(0)
-	s.holds(numbered(0, 50_000))
+	s.holds(counting(0, 50_000))
 }
 
 func TestAnObjectReplacedInMidReadIsAnError(t *testing.T) {
 	s := newObjectSite(t)
-	s.put("a.jsonl", numbered(0, 1000))
+	s.put("a.jsonl", counting(0, 1000))
 	s.throughProxy("inputs: {in: {file: DATA/a.jsonl}}", func(r *http.Request) int64 {
 		if isDownload(r) {
-			s.put("a.jsonl", numbered(1, 1000))
+			s.put("a.jsonl", counting(1, 1000))
 		}
 		return 1000
 	})
@@ -249,13 +250,13 @@ func TestObjectsWaitOutAnOutage(t *testing.T) {
 	s := newObjectSite(t)
 	proxy := newProxy(s.site, strings.TrimPrefix(awstest.S3(t), "http://"))
 	s.use(fmt.Sprintf("inputs: {in: {file: DATA/*, follow: true, s3: {endpoint: 'http://%s'}}}\n%s", proxy.listener.Addr(), toOut))
-	s.put("1", numbered(0, 1))
+	s.put("1", counting(0, 1))
 	s.start("--state", "state").Await("the first", func() bool { return s.size("out.jsonl") > 0 })
 	restore := proxy.cutOff()
-	s.put("2", numbered(1, 1))
+	s.put("2", counting(1, 1))
 	s.AwaitLog("waiting for input in")
 	restore()
-	s.Await("the second", func() bool { return s.read("out.jsonl") == numbered(0, 2) })
+	s.Await("the second", func() bool { return s.read("out.jsonl") == counting(0, 2) })
 	defer proxy.cutOff()()
 	s.Stop()
 }
@@ -284,4 +285,13 @@ steps: [join: {table: users, key: user, into: ., fields: [name]}]`, func(r *http
 	s.comesToAnswer("b", "Bob")
 	s.answers("a", "Amy")
 	s.Stop()
+}
+
+func TestMaxMindInS3IsReloaded(t *testing.T) {
+	s := newObjectSite(t)
+	s.pipeline(followed, "refresh: 50ms, file: "+s.folder+"/users.mmdb", "")
+	s.put("users.mmdb", maxMind("old"))
+	s.start().answers("192.0.2.1", "old")
+	s.put("users.mmdb", maxMind("new"))
+	s.comesToAnswer("192.0.2.1", "new")
 }

@@ -187,7 +187,7 @@ func (r *objectReader) next(ctx context.Context, c *source.Chunk) error {
 	}
 	c.Start = r.lastEnd
 	c.Start.Finished = r.finished.String()
-	c.Records = append(c.Records, source.Record{Tombstone: true, End: r.lastEnd.Offset, EndLine: r.lastEnd.Line})
+	c.Records = append(c.Records, source.Record{Tombstone: true, Filler: true, End: r.lastEnd.Offset, EndLine: r.lastEnd.Line})
 	r.lastEnd = source.Position{}
 	return nil
 }

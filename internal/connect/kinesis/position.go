@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +14,7 @@ const positionVersion = 1
 
 var (
 	errNewer   = errors.New("the position was saved by a newer version of Garnish; upgrade to go on from it")
-	errDamaged = errors.New("the saved position is damaged; " + resetAdvice)
+	errDamaged = errors.New("the saved position is damaged")
 )
 
 // beginning is what the first run found and decided, which shards without a position go by.
@@ -75,26 +75,20 @@ func parsePosition(text []byte) (position, error) {
 	if text == nil {
 		return position{}, nil
 	}
-	var (
-		version      int
-		p            position
-		milliseconds int64
-	)
 	fields := strings.Split(string(text), ".")
-	_, err := fmt.Sscan(fields[0], &version)
+	version, err := strconv.Atoi(fields[0])
 	if err == nil && version > positionVersion {
 		return position{}, errNewer
 	}
 	if err != nil || len(fields) != 5 || len(fields[1]) != 1 {
 		return position{}, errDamaged
 	}
-	p.state = state(fields[1][0])
-	p.sequence = fields[2]
-	_, err = fmt.Sscan(fields[3]+" "+fields[4], &p.taken, &milliseconds)
-	if err != nil || p.taken < 0 || p.state != reading && p.state != quiet && p.state != ended {
+	taken, takenErr := strconv.ParseUint(fields[3], 10, 31)
+	milliseconds, timeErr := strconv.ParseInt(fields[4], 10, 64)
+	p := position{state: state(fields[1][0]), sequence: fields[2], taken: int(taken), time: time.UnixMilli(milliseconds)}
+	if takenErr != nil || timeErr != nil || !slices.Contains([]state{reading, quiet, ended}, p.state) {
 		return position{}, errDamaged
 	}
-	p.time = time.UnixMilli(milliseconds)
 	return p, nil
 }
 

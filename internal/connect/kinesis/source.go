@@ -147,7 +147,7 @@ func (s *Source) openStream(v *view, after []byte) (connector.Reader, error) {
 	case err != nil:
 		return nil, err
 	case saved.Stream.ARN != v.identity.ARN:
-		return nil, fmt.Errorf("the saved positions are those of %s, and not of %s; name that stream again, or %s", saved.Stream.ARN, v.identity.ARN, resetAdvice)
+		return nil, fmt.Errorf("%w: it is one in %s, and not in %s", connector.ErrPositionLost, saved.Stream.ARN, v.identity.ARN)
 	case saved.Stream != v.identity:
 		return nil, s.errRecreated()
 	}
@@ -155,15 +155,13 @@ func (s *Source) openStream(v *view, after []byte) (connector.Reader, error) {
 	return endedReader{}, nil
 }
 
-const resetAdvice = "start afresh with --reset and the input's name"
-
 func (s *Source) errRecreated() error {
-	return fmt.Errorf("%s has been deleted and created again, so the positions in it mean nothing; %s", s.title, resetAdvice)
+	return fmt.Errorf("%w: %s has been deleted and created again", connector.ErrPositionLost, s.title)
 }
 
 func (s *Source) errLost(v *view) error {
-	return fmt.Errorf("%s keeps records for %d hours, and some may have expired before they were read; to go on without those, %s",
-		s.title, int(v.retention.Hours()), resetAdvice)
+	return fmt.Errorf("%w: %s keeps records for %d hours, and some may have expired before they were read",
+		connector.ErrPositionLost, s.title, int(v.retention.Hours()))
 }
 
 // describe takes an error of the SDK.

@@ -113,7 +113,7 @@ func (s *Sequence) Settle(chunk *source.Chunk) {
 	for i := range chunk.Records {
 		s.batch.Reset()
 		record := &chunk.Records[i]
-		if record.Tombstone && record.Message == nil && s.previous != event.NoTime {
+		if record.Filler && s.previous != event.NoTime {
 			record.Time = s.previous // its position must still tell the next run
 		}
 		e := s.batch.Add()

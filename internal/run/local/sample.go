@@ -83,7 +83,7 @@ func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *cata
 
 // hasPeekedEvents does not count the records that only move the position.
 func (in *input) hasPeekedEvents() bool {
-	isEvent := func(record source.Record) bool { return !record.Tombstone || record.Message != nil }
+	isEvent := func(record source.Record) bool { return !record.Filler }
 	return slices.ContainsFunc(in.peeked, func(chunk *source.Chunk) bool { return slices.ContainsFunc(chunk.Records, isEvent) })
 }
 
