@@ -66,7 +66,7 @@ var wrongPipelines = []struct {
 	{withTable("{file: t.csv}"), []string{"6:3: table \"t\" needs key"}},
 	{withTable("{key: id}"), []string{"needs a source"}},
 	{withTable("{file: t, key: id, format: cvs, nulls: NA, zone: Paris}"), []string{`did you mean "csv"?`, "unknown zone"}},
-	{withTable("{file: t.json, key: id, refresh: 1h, nulls: NA, retain: 1h}"), []string{"only to sql and http", "only to CSV", "with versions"}},
+	{withTable("{file: t.json, key: id, refresh: 1h, nulls: NA, retain: 1h}"), []string{"only to sql, http and S3", "only to CSV", "with versions"}},
 	{withTable("{file: t.csv, key: id, max_shrink: 120%, time: a, time_format: unixms}"), []string{"0% to 100%", `"unix_ms"?`}},
 	{withTable(`{file: "${SPEC_UNSET}", key: id}`), []string{"SPEC_UNSET is not set"}},
 	{withTable(`{sql: {url: "sqlite:a", query: "select a::key"}, key: id, on_demand: true}`), []string{"needs :key"}},
