@@ -5,6 +5,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"example.com/garnish/internal/testkit/product"
 )
 
 func TestLateRowExampleMatchesItsReadme(t *testing.T) {
@@ -21,5 +23,16 @@ func TestLateRowExampleMatchesItsReadme(t *testing.T) {
 	s.launch(script).Exit(0)
 	if got.String() != want {
 		t.Errorf("the example printed\n%s", &got)
+	}
+}
+
+func TestOrderBookExampleMatchesItsReadme(t *testing.T) {
+	s := newSite(t)
+	s.check(os.CopyFS(s.dir, os.DirFS("../examples/order-book")))
+	s.check(product.Command(s.dir, "run", "pipeline.yaml", "--quiet").Run())
+	got, err := product.Command(s.dir, "run", "show.yaml", "--quiet").Output()
+	s.check(err)
+	if bad := s.read("bad.jsonl"); string(got) != s.transcript("order-book", "show.yaml --quiet") || bad != s.transcript("order-book", "cat bad.jsonl") {
+		t.Errorf("the example printed\n%s\nand wrote\n%s", got, bad)
 	}
 }

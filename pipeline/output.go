@@ -18,7 +18,7 @@ type Output struct {
 	Format     string     `setting:"format" enum:"jsonl csv tsv json parquet avro protobuf" doc:"How events are written: jsonl, json (one array), csv, tsv or parquet to a file; json, avro or protobuf to a topic. Default: by the extension, else a JSON object for each event."`
 	Schema     string     `setting:"schema" doc:"The path of the schema to register and write with."`
 	Subject    string     `setting:"subject" doc:"The registry's subject; without schema, its latest version is written. Default: TOPIC-value."`
-	Columns    []string   `setting:"columns" doc:"CSV and Parquet: the fields to write, in order. Default: all."`
+	Columns    []string   `setting:"columns" doc:"CSV and Parquet: the fields to write, in order. SQL: the only fields to write, beside key. Default: all."`
 	Formulas   string     `setting:"formulas" enum:"escape keep" doc:"CSV: escape, the default, puts an apostrophe before text that a spreadsheet would run as a formula. keep leaves it as it is."`
 	Roll       *Roll      `setting:"roll" doc:"Writes a series of files, each with a suffix of its own, and each seen only when it is whole."`
 	Default    bool       `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`

@@ -8,6 +8,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/debezium"
 )
 
 // row is what an event does to the table.
@@ -15,7 +16,9 @@ type row struct {
 	event   []byte
 	cells   []cell // in any order. A delete has only those of the key.
 	deletes bool
-	fault   error // why it is refused
+	// unchanged are the columns for which a change event has only Debezium's placeholder.
+	unchanged []*column
+	fault     error // why it is refused
 }
 
 // cell is a row's value in one column.
@@ -56,10 +59,11 @@ type decoder struct {
 	// known has the column, or nil, of the names that have been seen.
 	known map[string]*column
 
-	cells   []cell
-	texts   []byte
-	filling []filling // by column
-	serial  int       // of the event
+	unchanged []*column // of the present event
+	cells     []cell
+	texts     []byte
+	filling   []filling // by column
+	serial    int       // of the event
 }
 
 type member struct {
@@ -103,6 +107,7 @@ func (d *decoder) reset() {
 
 func (d *decoder) decode(object []byte) row {
 	d.serial++
+	d.unchanged = nil
 	first := len(d.cells)
 	r := row{event: object, deletes: d.keyPaths != nil && isDelete(object)}
 	if r.deletes {
@@ -111,6 +116,7 @@ func (d *decoder) decode(object []byte) row {
 		r.fault = d.addFields(object)
 	}
 	r.cells = d.cells[first:]
+	r.unchanged = d.unchanged
 	return r
 }
 
@@ -235,6 +241,9 @@ func (d *decoder) add(field string, c *column, json []byte) (err error) {
 			return err
 		}
 	case event.IsNull(json) && (c.counter || c.generated):
+		return nil
+	case d.keyPaths != nil && debezium.IsPlaceholder(json):
+		d.unchanged = append(d.unchanged, c)
 		return nil
 	case c.generated:
 		return fmt.Errorf("the database generates column %s, so it cannot take the field %q; remove the field", c.quoted, field)

@@ -131,6 +131,9 @@ func upsertReplacesOnlyItsOwnColumns(r *rig) {
 	r.keyed("id").send(`{"id":1,"a":"1","b":"1","c":"1"}`, `{"id":2,"a":"2","b":"2"}`, `{"id":2,"a":"3","c":null}`)
 	r.send(`{"id":1,"a":"4"}`)
 	r.expect("SELECT * FROM t ORDER BY id", "1|4||none|theirs", "2|3|||")
+	const unchanged = `"__debezium_unavailable_value"`
+	r.send(`{"id":3,"a":"5"}`, `{"id":3,"a":`+unchanged+`,"b":"6"}`, `{"id":1,"a":`+unchanged+`,"b":"7"}`, `{"id":2}`)
+	r.expect("SELECT id, a, b FROM t ORDER BY id", "1|4|7", "2||", "3|5|6")
 }
 
 func defaultsAreTheTables(r *rig) {

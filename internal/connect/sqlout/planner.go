@@ -30,12 +30,14 @@ func (r run) updated() []*column {
 //
 // An event replaces its row, so a field that it lacks must not keep an earlier event's value. But
 // a table may have columns that are someone else's. So a row sets the columns that the sender's
-// events have had so far. Only a counter is set by none but the rows that have a value for it.
+// events have had so far. The exceptions are a counter for which it has no value, and what it says is unchanged.
 type planner struct {
 	table    *table
 	written  []bool // by column
 	counters []*column
-	rows     []*row
+	// rows are those of the next run, and unchanged is theirs.
+	rows      []*row
+	unchanged []*column
 }
 
 // newPlanner takes fields or columns that count as written already.
@@ -87,6 +89,9 @@ func (p *planner) fits(r *row) bool {
 	if r.deletes {
 		return true
 	}
+	if !slices.Equal(r.unchanged, p.unchanged) {
+		return false
+	}
 	for _, c := range r.cells {
 		if !p.written[c.column.number] {
 			return false
@@ -102,6 +107,7 @@ func (p *planner) fits(r *row) bool {
 }
 
 func (p *planner) adopt(r *row) {
+	p.unchanged = r.unchanged
 	for _, counter := range p.counters {
 		p.written[counter.number] = false
 	}
@@ -112,6 +118,7 @@ func (p *planner) adopt(r *row) {
 
 func (p *planner) take() run {
 	r := run{table: p.table, columns: p.writtenColumns(), rows: p.rows}
+	r.columns = slices.DeleteFunc(r.columns, func(c *column) bool { return slices.Contains(p.unchanged, c) })
 	if len(r.columns) == 0 {
 		r.columns = p.table.writable()[:1]
 	}

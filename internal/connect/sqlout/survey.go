@@ -7,6 +7,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/debezium"
 )
 
 // maxCreatedColumns is about what all three databases allow.
@@ -97,7 +98,7 @@ func (s *survey) observe(object []byte) {
 }
 
 func (f *field) observe(value []byte) {
-	if event.IsNull(value) {
+	if event.IsNull(value) || debezium.IsPlaceholder(value) {
 		return
 	}
 	switch seen := f.kindOf(value); {

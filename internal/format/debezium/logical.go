@@ -107,7 +107,7 @@ func appendVariableDecimal(dst, value []byte) ([]byte, error) {
 	if unscaled == nil {
 		return nil, fmt.Errorf("%.40s is not a decimal with a scale and a value", value)
 	}
-	if isPlaceholder(unscaled) {
+	if IsPlaceholder(unscaled) {
 		return append(dst, unscaled...), nil
 	}
 	scale, err := parseScale(event.Member(value, "scale"))

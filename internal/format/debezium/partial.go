@@ -31,9 +31,9 @@ var placeholderTexts = []string{
 func Complete(row, old []byte, arena *event.Arena) []byte {
 	built := append(arena.Tail(), '{')
 	for name, value := range event.Members(row) {
-		if isPlaceholder(value) {
+		if IsPlaceholder(value) {
 			value = event.Member(old, string(event.Text(name)))
-			if value == nil || isPlaceholder(value) {
+			if value == nil || IsPlaceholder(value) {
 				value = event.Null
 			}
 		}
@@ -44,15 +44,15 @@ func Complete(row, old []byte, arena *event.Arena) []byte {
 
 func hasPlaceholder(row []byte) bool {
 	for _, value := range event.Members(row) {
-		if isPlaceholder(value) {
+		if IsPlaceholder(value) {
 			return true
 		}
 	}
 	return false
 }
 
-// isPlaceholder reports whether a column's whole value is the placeholder.
-func isPlaceholder(value []byte) bool {
+// IsPlaceholder reports whether a column's whole value is the placeholder.
+func IsPlaceholder(value []byte) bool {
 	if len(value) < len(unavailable) {
 		return false
 	}

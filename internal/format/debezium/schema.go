@@ -79,7 +79,7 @@ func (s *schema) plan(zoning Zoning) (*plan, error) {
 
 func (p *plan) append(dst, value []byte) ([]byte, error) {
 	switch {
-	case p == nil || event.IsNull(value) || isPlaceholder(value):
+	case p == nil || event.IsNull(value) || IsPlaceholder(value):
 	case p.convert != nil:
 		return p.convert(dst, value)
 	case value[0] == '{':
