@@ -20,11 +20,15 @@ const Region = "us-east-1"
 // nowhere is an endpoint that refuses connections.
 const nowhere = "http://127.0.0.1:1"
 
+// marker tells a test binary that a test has started it, and may have changed Env on purpose.
+const marker = "GARNISH_TEST_AWS_ENV"
+
 // Env returns the variables that give the SDK the test's keys and no others, turn off its
 // look-up of instance metadata, and send S3 and Kinesis to the servers of scripts/aws.sh.
 // A service that has no server there is sent to a closed port.
 func Env() map[string]string {
 	return map[string]string{
+		marker:                        "1",
 		"AWS_ACCESS_KEY_ID":           AccessKey,
 		"AWS_SECRET_ACCESS_KEY":       SecretKey,
 		"AWS_SESSION_TOKEN":           "",
@@ -42,6 +46,9 @@ func Env() map[string]string {
 // Every test binary that imports this package has Env, and so have its children. That
 // is done here, since t.Setenv is not for parallel tests, and no test may go without it.
 func init() {
+	if os.Getenv(marker) != "" {
+		return
+	}
 	for name, value := range Env() {
 		os.Setenv(name, value)
 	}
