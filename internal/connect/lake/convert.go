@@ -68,6 +68,7 @@ func (c *converter) convert(ctx context.Context, shipment connector.Shipment, sc
 	var vettedHeader []string
 	for {
 		attempt := &conversion{converter: c, codec: c.format.codec(schema), vettedHeader: vettedHeader}
+		attempt.findsRepeats = c.format.isParquet() && c.projection == nil && !schema.Root.Repeats && !schema.Overflows
 		err := attempt.run(ctx, shipment.Batches, batchBytes, write)
 		if !errors.Is(err, errMisfit) || vettedHeader != nil {
 			return err
@@ -171,7 +172,9 @@ func (c *converter) refuse(shipment connector.Shipment, vettedHeader []string) e
 type router struct {
 	pattern *partition.Pattern
 	vet     func(dst, object []byte) (row []byte, leftOut string) // nil unless some fields can have no column
-	name    []byte
+	// isChecked says that an event with a name twice will be a misfit, so its partition does not matter.
+	isChecked bool
+	name      []byte
 }
 
 func (c *converter) newRouter(vettedHeader []string) *router {
@@ -193,6 +196,12 @@ func (r *router) route(object []byte) (name []byte, err error) {
 	}
 	if r.pattern == nil {
 		return nil, nil
+	}
+	if r.isChecked {
+		r.name, err = r.pattern.AppendLikelyPartition(r.name[:0], object)
+		if err == nil {
+			return r.name, nil
+		}
 	}
 	r.name, err = r.pattern.AppendPartition(r.name[:0], object)
 	return r.name, err

@@ -17,7 +17,7 @@ import (
 
 const (
 	// A partition has a large share once it has so many bytes, and one in so many of all that are held.
-	largeShareBytes = 1 << 20
+	largeShareBytes = 256 << 10
 	largeShareOneIn = 16
 )
 
@@ -27,6 +27,8 @@ type conversion struct {
 	codec codec
 	// vettedHeader, unless it is nil, refuses each event with a field that it has no column for.
 	vettedHeader []string
+	// findsRepeats says that an event with a top-level name twice is a misfit.
+	findsRepeats bool
 
 	scratch    *scratch
 	segmenters sync.Pool // of *segmenter
@@ -66,6 +68,7 @@ func (c *conversion) scatter(ctx context.Context, batches connector.Batches, bat
 			defer c.memory.Release(weight)
 			defer close(next)
 			s := &slab{conversion: c, router: c.newRouter(c.vettedHeader), shares: map[string]*share{}}
+			s.router.isChecked = c.findsRepeats
 			err := s.read(running, batches, number*batches.Len()/slabs, (number+1)*batches.Len()/slabs)
 			if err != nil {
 				return err
@@ -98,6 +101,7 @@ type slab struct {
 type share struct {
 	raw       []byte     // JSON Lines, unless there is a segmenter
 	segmenter *segmenter // nil unless the share is large
+	waiting   [][]byte   // for the segmenter, in the batch that is being read
 	pieces    []piece
 }
 
@@ -116,6 +120,9 @@ func (s *slab) read(ctx context.Context, batches connector.Batches, first, end i
 			if err := s.add(object); err != nil {
 				return err
 			}
+		}
+		if err := s.encodeWaiting(); err != nil {
+			return err
 		}
 		if s.size() < s.conversion.heldBytes {
 			continue
@@ -140,7 +147,8 @@ func (s *slab) add(object []byte) error {
 	}
 	s.heldJSON += len(object)
 	if to.segmenter != nil {
-		return to.segmenter.add(object)
+		to.waiting = append(to.waiting, object)
+		return nil
 	}
 	to.raw = append(append(to.raw, object...), '\n')
 	s.rawBytes += len(object) + 1
@@ -157,6 +165,19 @@ func (s *slab) startEncoding(large *share) error {
 	large.raw = nil
 	s.rawBytes -= len(raw)
 	return large.segmenter.addLines(raw)
+}
+
+// encodeWaiting takes one partition after another, so that its columns stay in the processor's cache.
+func (s *slab) encodeWaiting() error {
+	for _, large := range s.encoding {
+		for _, object := range large.waiting {
+			if err := large.segmenter.add(object); err != nil {
+				return err
+			}
+		}
+		large.waiting = large.waiting[:0]
+	}
+	return nil
 }
 
 func (s *slab) size() int {
@@ -179,7 +200,7 @@ func (s *slab) spill() error {
 		if err := large.segmenter.close(); err != nil {
 			return err
 		}
-		large.segmenter = nil
+		large.segmenter, large.waiting = nil, nil
 	}
 	for _, small := range s.shares {
 		if len(small.raw) == 0 {

@@ -187,6 +187,20 @@ func TestALateFieldOrTypeWidensEveryFileAndLaterOnes(t *testing.T) {
 	r.expect(append(want, `{"k":"b","n":0.500000000,"late":{"x":true}}`, `{"k":"c","n":2.000000000,"late":null}`)...)
 }
 
+func TestTheLastOfTwoFieldsWithOneNameDecidesThePartition(t *testing.T) {
+	const batches, unsampled = 4 * sampledBatches, 5
+	r := newRig(t, onDisk, "{k}/part.parquet")
+	must(t, r.deliver(generate(1, batches, 1, func(dst []byte, n int) []byte {
+		if n == unsampled {
+			return append(dst, `{"k":"a","k":"b"}`...)
+		}
+		return append(dst, `{"k":"a"}`...)
+	})))
+	if files := r.files(); len(files) != 2 {
+		t.Errorf("the files are %v", files)
+	}
+}
+
 func TestCSVHasAColumnForEachFieldOrRefusesTheEvent(t *testing.T) {
 	r := newRig(t, onDisk, "part.csv")
 	shipment := shipmentOf(1, `{"a":{"b":"=1"}}`+"\n"+`{"a":{"b":1},"a.b":2}`+"\n"+`{"c":[1,2]}`+"\n")

@@ -24,10 +24,19 @@ var reserved = func() (set [256]bool) {
 
 // AppendPartition appends the name of the partition for a valid JSON object.
 func (p *Pattern) AppendPartition(dst, object []byte) ([]byte, error) {
+	return p.appendPartition(dst, object, false)
+}
+
+// AppendLikelyPartition is quicker than AppendPartition, and the same unless the object has a top-level name twice.
+func (p *Pattern) AppendLikelyPartition(dst, object []byte) ([]byte, error) {
+	return p.appendPartition(dst, object, true)
+}
+
+func (p *Pattern) appendPartition(dst, object []byte, hasNoRepeats bool) ([]byte, error) {
 	start := len(dst)
 	for i := range p.fields {
 		f := &p.fields[i]
-		value := f.in(object)
+		value := f.in(object, hasNoRepeats)
 		if len(value) > 0 && (value[0] == '{' || value[0] == '[') {
 			return dst, fmt.Errorf("the path needs text, a number or a boolean in {%s}, which is %s", f.name, event.KindOf(value))
 		}
@@ -63,7 +72,7 @@ func appendValue(dst, value []byte, startsName bool) []byte {
 
 // in returns what the field's path finds. That reads all of an object, since the last member
 // with a name counts. It is quicker to stop at the first, and search the rest for the name.
-func (f *field) in(object []byte) []byte {
+func (f *field) in(object []byte, hasNoRepeats bool) []byte {
 	if f.first == nil {
 		return f.path.In(object)
 	}
@@ -75,7 +84,7 @@ func (f *field) in(object []byte) []byte {
 		if f.rest != nil {
 			value = f.rest.In(value)
 		}
-		if value != nil && !bytes.Contains(after, f.first[1:]) && !mayEscape(after, f.first) {
+		if value != nil && (hasNoRepeats || !bytes.Contains(after, f.first[1:]) && !mayEscape(after, f.first)) {
 			return value
 		}
 		break

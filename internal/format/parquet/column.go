@@ -55,6 +55,14 @@ func emptied[T any](s []T) []T {
 	return s[:0]
 }
 
+// withRoom doubles a slice that is full, where append would copy a large one again and again.
+func withRoom[T any](s []T, more int) []T {
+	if cap(s)-len(s) >= more {
+		return s
+	}
+	return append(make([]T, 0, 2*len(s)+more), s...)
+}
+
 func (c *column) addNull(definition, repetition uint8) {
 	c.nulls++
 	if c.repeated {
@@ -70,7 +78,7 @@ func (c *column) addNull(definition, repetition uint8) {
 
 func (c *column) addNumber(n int64) {
 	c.values++
-	c.numbers = append(c.numbers, n)
+	c.numbers = append(withRoom(c.numbers, 1), n)
 }
 
 func (c *column) addWide(high, low int64) {
@@ -89,11 +97,11 @@ func (c *column) addWide(high, low int64) {
 func (c *column) addBytes(value []byte) {
 	c.values++
 	if c.isPlain {
-		c.bytes = appendPlain(c.bytes, value)
+		c.bytes = appendPlain(withRoom(c.bytes, lengthBytes+len(value)), value)
 		return
 	}
 	index, isNew := c.dictionary.index(c.bytes, value)
-	c.indexes = append(c.indexes, index)
+	c.indexes = append(withRoom(c.indexes, 1), index)
 	if !isNew {
 		return
 	}

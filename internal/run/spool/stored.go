@@ -44,6 +44,7 @@ func (s savedSpool) batchName(number int64) string {
 func (s savedSpool) deleteBatches(store *state.Store, end int64) {
 	for number := s.First; store != nil && number < end; number++ {
 		store.SetMeta(s.batchName(number), nil)
+		store.Begin() // or the undo log would keep a copy of them all
 	}
 }
 
