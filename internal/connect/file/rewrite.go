@@ -9,68 +9,75 @@ import (
 	"path/filepath"
 )
 
-// Rewrite replaces the file with what write makes of it, and keeps its permissions and any
-// link to it. The file is as it was until the new one is whole. old is nil if there is none.
-func (t Target) Rewrite(write func(old *io.SectionReader, w io.Writer) error) error {
+// Rewrite replaces the file, or its partial file, with what write makes, which gets the file's
+// permissions. Links to the file stay. Nothing changes until the new one is whole.
+func (t Target) Rewrite(partial bool, write func(io.Writer) error) error {
 	if t.isStream() {
 		return t.rewriteStream(write)
 	}
-	s, err := createLocked(t.Partial())
+	path := followLink(t.Path)
+	draft, err := createLocked(filepath.Join(filepath.Dir(path), "."+filepath.Base(path)+".part"))
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	if err := t.fill(s, write); err != nil {
-		return errors.Join(err, os.Remove(s.name))
+	defer draft.Close()
+	if err := t.fill(draft, write); err != nil {
+		return errors.Join(err, os.Remove(draft.name))
 	}
-	if err := s.closeFile(); err != nil {
+	if err := draft.closeFile(); err != nil {
 		return err
 	}
-	err = os.Rename(s.name, followLink(t.Path))
-	for _, folder := range s.newFolders {
+	if partial {
+		path = t.Partial()
+	}
+	return renameDurably(draft.name, path, draft.newFolders...)
+}
+
+// PublishPartial puts what Rewrite has left in the partial file in the place of the file.
+func (t Target) PublishPartial() error {
+	return renameDurably(t.Partial(), followLink(t.Path), filepath.Dir(t.Partial()))
+}
+
+func renameDurably(from, to string, folders ...string) error {
+	err := os.Rename(from, to)
+	for _, folder := range folders {
 		err = errors.Join(err, syncFolder(folder))
 	}
 	if err != nil {
-		return writeError(t.Path, err)
+		return writeError(to, err)
 	}
 	return nil
 }
 
-func (t Target) rewriteStream(write func(old *io.SectionReader, w io.Writer) error) error {
+func (t Target) rewriteStream(write func(io.Writer) error) error {
 	s, err := t.openStream(0)
 	if err != nil {
 		return err
 	}
-	return errors.Join(write(nil, s), s.Close())
+	return errors.Join(write(s), s.Close())
 }
 
-func (t Target) fill(partial *Sink, write func(old *io.SectionReader, w io.Writer) error) error {
-	if err := partial.regular.Truncate(0); err != nil {
-		return writeError(partial.name, err)
+func (t Target) fill(draft *Sink, write func(io.Writer) error) error {
+	if err := draft.regular.Truncate(0); err != nil {
+		return writeError(draft.name, err)
 	}
-	var content *io.SectionReader
 	old, err := openLocked(t.Path, 0, 0)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if old != nil {
 		defer old.Close()
-		copyAccess(partial.regular, old.regular)
-		size, err := old.regular.Seek(0, io.SeekEnd)
-		if err != nil {
-			return describe(t.Path, err)
-		}
-		content = io.NewSectionReader(old.regular, 0, size)
+		copyAccess(draft.regular, old.regular)
 	}
-	buffered := bufio.NewWriter(partial)
-	if err := write(content, buffered); err != nil {
+	buffered := bufio.NewWriter(draft)
+	if err := write(buffered); err != nil {
 		return err
 	}
 	if err := buffered.Flush(); err != nil {
 		return err
 	}
-	if err := partial.regular.Sync(); err != nil {
-		return writeError(partial.name, err)
+	if err := draft.regular.Sync(); err != nil {
+		return writeError(draft.name, err)
 	}
 	return nil
 }

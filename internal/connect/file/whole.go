@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 )
 
+// DraftPrefix starts the names of the temporary files that a crash in WriteWhole leaves.
+const DraftPrefix = ".garnish-"
+
 // WriteWhole makes a file, and its folders, so that a crash leaves all of it or
 // nothing under its name. Unless it may replace one that is there, that is an
 // fs.ErrExist.
@@ -26,7 +29,7 @@ func writeWhole(path string, mode fs.FileMode, replace bool, write func(io.Write
 	if err := os.MkdirAll(folder, 0o777); err != nil {
 		return writeError(path, err)
 	}
-	draft, err := os.OpenFile(filepath.Join(folder, ".garnish-"+rand.Text()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	draft, err := os.OpenFile(filepath.Join(folder, DraftPrefix+rand.Text()+".part"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return writeError(path, err)
 	}

@@ -15,6 +15,11 @@ func (s *Series) draft(ctx context.Context, shipment connector.Shipment, c *conv
 	drafts := make([][]draft, len(names))
 	sizes := make([]int64, len(names))
 	err := inParallel(ctx, names, func(ctx context.Context, number int, name string) error {
+		release, err := c.hold(ctx, name)
+		if err != nil {
+			return err
+		}
+		defer release()
 		return shipment.Retry(ctx, func() error {
 			files := partitionFiles{series: s, codec: c.codec, id: idOf(shipment), name: name, number: number}
 			err := c.segments(ctx, name, func(segment []byte) error { return files.append(ctx, segment) })

@@ -25,6 +25,9 @@ import (
 // draftsFolder is on the same file system as the files, so that a rename publishes one.
 const draftsFolder = ledgerFolder + ".drafts/"
 
+// maxTries is for a step that others in the same folder can spoil.
+const maxTries = 100
+
 // Disk returns the store for a pattern of this machine.
 func Disk(pattern *partition.Pattern) Store {
 	return disk{root: cmp.Or(pattern.Root, "."), depth: strings.Count(pattern.String(), "/")}
@@ -118,7 +121,6 @@ func (d disk) publish(ctx context.Context, pending draft, _ time.Duration) error
 	if !filepath.IsLocal(pending.Path) || !filepath.IsLocal(pending.ID) {
 		return fmt.Errorf("%s is damaged: it names %q, which is outside the output", d.at(ledgerFolder), pending.Path)
 	}
-	const maxTries = 3
 	var err error
 	for try := 0; try < maxTries && ctx.Err() == nil; try++ {
 		if _, err := os.Lstat(from); err != nil {
@@ -165,16 +167,27 @@ func (d disk) sweep(ctx context.Context, isDead func(of shipmentID) bool) error 
 			err = cmp.Or(err, d.remove(ctx, draftPath))
 		}
 	}
-	return err
+	unfinished, listErr := d.list(ctx, ledgerFolder+file.DraftPrefix)
+	for _, entry := range unfinished {
+		err = cmp.Or(err, d.remove(ctx, entry))
+	}
+	return cmp.Or(err, listErr)
 }
 
 func (d disk) read(_ context.Context, path string) ([]byte, error) { return os.ReadFile(d.at(path)) }
 
-func (d disk) write(_ context.Context, path string, content []byte, replace bool) error {
-	return file.WriteWhole(d.at(path), replace, func(w io.Writer) error {
-		_, err := w.Write(content)
-		return err
-	})
+// write tries again if another's sweep takes its temporary file.
+func (d disk) write(_ context.Context, path string, content []byte, replace bool) (err error) {
+	for range maxTries {
+		err = file.WriteWhole(d.at(path), replace, func(w io.Writer) error {
+			_, err := w.Write(content)
+			return err
+		})
+		if !errors.Is(err, fs.ErrNotExist) {
+			break
+		}
+	}
+	return err
 }
 
 func (d disk) remove(_ context.Context, path string) error {

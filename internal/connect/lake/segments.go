@@ -81,15 +81,15 @@ func (s *segmenter) close() error {
 	return nil
 }
 
+// hold waits until there is memory to write a partition's files.
+func (c *conversion) hold(ctx context.Context, partition string) (release func(), err error) {
+	weight := min(c.partitions[partition].bytes, int64(c.heldBytes))
+	return func() { c.memory.Release(weight) }, c.memory.Acquire(ctx, weight)
+}
+
 // segments hands on all of a partition's events, in order.
 func (c *conversion) segments(ctx context.Context, partition string, emit func(segment []byte) error) error {
-	of := c.partitions[partition]
-	weight := min(of.bytes, int64(c.heldBytes))
-	if err := c.memory.Acquire(ctx, weight); err != nil {
-		return err
-	}
-	defer c.memory.Release(weight)
-	pieces, err := c.scratch.pieces(of)
+	pieces, err := c.scratch.pieces(c.partitions[partition])
 	if err != nil {
 		return err
 	}

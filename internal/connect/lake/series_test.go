@@ -403,7 +403,11 @@ func TestOneParquetFileKeepsItsSendersRows(t *testing.T) {
 	deliver(shipmentOf(3, `{"n":"x","more":[1]}`+"\n"))
 	expect(`{"n":1,"more":null}{"n":2,"more":null}{"n":"x","more":[1]}`)
 	deliver(transient(shipmentOf(1, `{"other":1}`+"\n")))
-	expect(`{"other":1}`)
+	deliver(first)
+	deliver(second)
+	expect(`{"other":1}`) // until the run that replaces it has succeeded
+	finish(file.Start{})
+	expect(`{"n":1}{"n":2}`)
 	finish(file.Start{Fresh: true})
 	expect("")
 }

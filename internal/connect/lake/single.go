@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"strconv"
-	"sync/atomic"
 	"time"
 
 	"example.com/garnish/connector"
@@ -25,13 +24,17 @@ const (
 	schemaNote   = "garnish.schema"
 )
 
-// Single is a destination that is one Parquet file. It is sent a run's events at the end.
-// A file that the same sender wrote keeps its rows, and any other is replaced.
+// Single is a destination that is one Parquet file. It is sent a run's events when the run ends.
+// A file that the same sender wrote keeps its rows. Any other is replaced, but only by a run that
+// succeeds: until then, one that can be resumed has its rows in the partial file.
 type Single struct {
 	target    file.Target
 	converter *converter
-	// isStale says that the file, if there is one, is from before the run's state.
-	isStale atomic.Bool
+
+	// The one task that writes a local file makes one call at a time.
+	isFresh      bool // the run's state does not know the file
+	hasDelivered bool
+	isPartial    bool // the last delivery's rows are in the partial file
 }
 
 // NewSingle touches no file. columns is nil unless the user has chosen them.
@@ -48,67 +51,102 @@ func (*Single) Gather() (wait time.Duration, bytes int64) { return math.MaxInt64
 
 // Begin is as for a [Series].
 func (s *Single) Begin(_ context.Context, start file.Start) error {
-	s.isStale.Store(start.Fresh)
+	s.isFresh = start.Fresh
 	return nil
 }
 
-// Finish writes a file with no rows, if the run has had no events and no earlier one's are to stay.
+// Finish publishes the partial file. A run that has had no events, and has no earlier rows to keep, leaves a file with none.
 func (s *Single) Finish(ctx context.Context) error {
-	_, err := os.Stat(s.target.Path)
-	if !s.isStale.Load() && !errors.Is(err, fs.ErrNotExist) {
+	hasRowsWaiting := s.isPartial || !s.hasDelivered && !s.isFresh && exists(s.target.Partial())
+	switch {
+	case hasRowsWaiting:
+		return s.target.PublishPartial()
+	case s.hasDelivered, !s.isFresh && exists(s.target.Path):
 		return nil
 	}
 	return s.Deliver(ctx, connector.Shipment{Batches: noBatches{}})
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist)
 }
 
 type noBatches struct{ connector.Batches }
 
 func (noBatches) Len() int { return 0 }
 
-// errRepeat leaves the file as it is.
-var errRepeat = errors.New("the file has the shipment")
-
 // Deliver implements connector.Destination.
 func (s *Single) Deliver(ctx context.Context, shipment connector.Shipment) error {
-	err := s.target.Rewrite(func(content *io.SectionReader, w io.Writer) error {
-		old, err := s.readOld(content, shipment)
-		if err != nil {
-			return err
-		}
-		return s.write(ctx, w, old, shipment)
-	})
-	if err != nil && !errors.Is(err, errRepeat) {
+	old, err := openOld(s.target.Partial(), shipment.Sender)
+	isPartial := old != nil
+	if old == nil && err == nil {
+		old, err = openOld(s.target.Path, shipment.Sender)
+		isPartial = old == nil && shipment.Resumable && s.target.HoldsData()
+	}
+	if err != nil {
 		return err
 	}
-	s.isStale.Store(false)
-	return nil
+	if old == nil || old.sequence < shipment.Sequence {
+		err = s.target.Rewrite(isPartial, func(w io.Writer) error {
+			defer old.close() // not every system can replace a file that is open
+			return s.write(ctx, w, old, shipment)
+		})
+	}
+	old.close()
+	s.hasDelivered, s.isPartial = err == nil, isPartial
+	return err
 }
 
 // oldFile is a file whose rows are to be kept.
 type oldFile struct {
-	content *io.SectionReader
-	schema  *inferred.Schema
-	layout  *parquet.Layout
+	file     *os.File
+	content  *io.SectionReader
+	sequence int64
+	schema   *inferred.Schema
+	layout   *parquet.Layout
 }
 
-// readOld returns nil if there is no such file.
-func (s *Single) readOld(content *io.SectionReader, shipment connector.Shipment) (*oldFile, error) {
-	if content == nil || shipment.Sender == "" {
+// openOld returns nil unless a sender wrote the file at path.
+func openOld(path, sender string) (*oldFile, error) {
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || sender == "" || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
-	notes, err := parquet.ReadNotes(content)
-	if err != nil || notes[senderNote] != shipment.Sender {
-		return nil, nil //nolint:nilerr // It is not ours.
+	if err != nil {
+		return nil, err
 	}
-	schema, schemaErr := inferred.Decode([]byte(notes[schemaNote]))
-	sequence, sequenceErr := strconv.ParseInt(notes[sequenceNote], 10, 64)
-	if err := errors.Join(schemaErr, sequenceErr); err != nil {
-		return nil, fmt.Errorf("%s: %w", s.target.Path, err)
+	content, err := os.Open(path)
+	if err != nil {
+		return nil, err
 	}
-	if sequence >= shipment.Sequence {
-		return nil, errRepeat
+	old := &oldFile{file: content, content: io.NewSectionReader(content, 0, info.Size())}
+	notes, _ := parquet.ReadNotes(old.content) // what is not Parquet is not ours
+	if notes[senderNote] != sender {
+		return nil, content.Close()
 	}
-	return &oldFile{content: content, schema: schema, layout: parquet.NewLayout(schema)}, nil
+	if err := old.readNotes(notes); err != nil {
+		old.close()
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return old, nil
+}
+
+func (o *oldFile) readNotes(notes map[string]string) (err error) {
+	o.schema, err = inferred.Decode([]byte(notes[schemaNote]))
+	if err != nil {
+		return err
+	}
+	o.layout = parquet.NewLayout(o.schema)
+	o.sequence, err = strconv.ParseInt(notes[sequenceNote], 10, 64)
+	return err
+}
+
+// close takes nil, and may be repeated.
+func (o *oldFile) close() {
+	if o != nil {
+		o.file.Close()
+	}
 }
 
 func (s *Single) write(ctx context.Context, w io.Writer, old *oldFile, shipment connector.Shipment) error {
@@ -128,12 +166,8 @@ func (s *Single) write(ctx context.Context, w io.Writer, old *oldFile, shipment 
 		if err == nil && old != nil && keepsLayout {
 			err = out.Copy(old.content)
 		}
-		var segment []byte
-		for i := 0; i < len(segments) && err == nil; i++ {
-			segment, err = c.scratch.read(segments[i], segment)
-			if err == nil {
-				err = out.Append(segment)
-			}
+		if err == nil {
+			err = c.appendAll(out, segments)
 		}
 		if err != nil {
 			return err
@@ -143,6 +177,20 @@ func (s *Single) write(ctx context.Context, w io.Writer, old *oldFile, shipment 
 		}
 		return out.Close()
 	})
+}
+
+func (c *conversion) appendAll(out framing, segments []piece) (err error) {
+	var content []byte
+	for _, segment := range segments {
+		content, err = c.scratch.read(segment, content)
+		if err == nil {
+			err = out.Append(content)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // encodeAll leaves every event in a segment of the scratch file, after the old rows unless those can be

@@ -90,11 +90,16 @@ func (e *chunkEncoder) writeChunk(chunk *format.ColumnMetaData, f *field, c *col
 
 // dictionaryOf returns no indexes for a column that is to be plain.
 func (e *chunkEncoder) dictionaryOf(f *field, c *column) (page []byte, distinct int, indexes []int32) {
+	if f.holdsBytes() && !c.isPlain {
+		c.lookUp()
+	}
 	switch {
 	case c.values == 0, c.isPlain, c.highs != nil, f.storage == booleanStorage:
 	case f.holdsBytes() && len(c.dictionary.offsets) < c.values:
-		return c.bytes, len(c.dictionary.offsets), c.indexes
-	case !f.holdsBytes() && e.numbers.fill(c.numbers):
+		return c.dictionary.plain, len(c.dictionary.offsets), c.indexes
+	case f.holdsBytes():
+		c.dropDictionary()
+	case e.numbers.fill(c.numbers):
 		e.page = appendNumbers(e.page[:0], f.storage, e.numbers.distinct, nil)
 		return e.page, len(e.numbers.distinct), e.numbers.indexes
 	}

@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 )
 
 // column holds one column's entries in a row group. Each is a value or a null.
@@ -13,8 +14,8 @@ type column struct {
 	// the upper halves of them all, once a decimal has needed more than 64 bits.
 	numbers, highs []int64
 
-	// bytes has text in the plain encoding: each value once while dictionary is in
-	// use, with indexes to say which came when, and else every value.
+	// Text is in indexes, of the dictionary, and after those in bytes, in the plain encoding.
+	// Once isPlain, it is all in bytes.
 	bytes      []byte
 	indexes    []int32
 	dictionary textDictionary
@@ -32,7 +33,12 @@ type gap struct {
 	definition   uint8
 }
 
-const lengthBytes = 4
+const (
+	lengthBytes = 4
+	// lookupBytes of values are looked up together. One at a time, the dictionaries of all
+	// the columns and partitions would push each other out of the processor's cache.
+	lookupBytes = 32 << 10
+)
 
 func (c *column) size() int {
 	const gapBytes = 12
@@ -96,27 +102,35 @@ func (c *column) addWide(high, low int64) {
 
 func (c *column) addBytes(value []byte) {
 	c.values++
-	if c.isPlain {
-		c.bytes = appendPlain(withRoom(c.bytes, lengthBytes+len(value)), value)
-		return
-	}
-	index, isNew := c.dictionary.index(c.bytes, value)
-	c.indexes = append(withRoom(c.indexes, 1), index)
-	if !isNew {
-		return
-	}
-	c.bytes = appendPlain(c.bytes, value)
-	if !isWorthDictionary(int(index)+1, c.values) || len(c.bytes) > maxDictionaryBytes {
-		c.dropDictionary()
+	c.bytes = appendPlain(withRoom(c.bytes, lengthBytes+len(value)), value)
+	if len(c.bytes) >= lookupBytes && !c.isPlain {
+		c.lookUp()
 	}
 }
 
-func (c *column) dropDictionary() {
-	distinct := append([]byte(nil), c.bytes...)
-	c.bytes = c.bytes[:0]
-	for _, index := range c.indexes {
-		c.bytes = appendPlain(c.bytes, plainAt(distinct, c.dictionary.offsets[index]))
+// lookUp replaces the values in bytes by their indexes, or gives the dictionary up.
+func (c *column) lookUp() {
+	indexes := c.indexes
+	for value := range plainValues(c.bytes) {
+		indexes = append(withRoom(indexes, 1), c.dictionary.index(value))
+		if !isWorthDictionary(len(c.dictionary.offsets), len(indexes)) {
+			c.dropDictionary()
+			return
+		}
 	}
+	if len(c.dictionary.plain) > maxDictionaryBytes || len(c.dictionary.offsets) > max(trialValues, c.values*2/3) {
+		c.dropDictionary()
+		return
+	}
+	c.indexes, c.bytes = indexes, c.bytes[:0]
+}
+
+func (c *column) dropDictionary() {
+	var earlier []byte
+	for _, index := range c.indexes {
+		earlier = appendPlain(earlier, plainAt(c.dictionary.plain, c.dictionary.offsets[index]))
+	}
+	c.bytes = slices.Insert(c.bytes, 0, earlier...)
 	c.indexes, c.dictionary, c.isPlain = c.indexes[:0], textDictionary{}, true
 }
 

@@ -26,7 +26,8 @@ func isWorthDictionary(distinct, values int) bool {
 // textDictionary numbers the distinct values of a column, in the order in which they come.
 type textDictionary struct {
 	slots   []textSlot // open addressing, at most half full
-	offsets []uint32   // of each value, among those in the plain encoding
+	plain   []byte     // the values, as a dictionary page has them
+	offsets []uint32   // of each in plain
 }
 
 type textSlot struct {
@@ -34,10 +35,10 @@ type textSlot struct {
 	number int32 // from 1; 0 is an empty slot
 }
 
-func (d *textDictionary) size() int { return 8*len(d.slots) + 4*len(d.offsets) }
+func (d *textDictionary) size() int { return 8*len(d.slots) + len(d.plain) + 4*len(d.offsets) }
 
-// index returns the number of a value. The caller must append a new one to plain.
-func (d *textDictionary) index(plain, value []byte) (index int32, isNew bool) {
+// index returns the number of a value, which it adds if need be.
+func (d *textDictionary) index(value []byte) int32 {
 	if 2*len(d.offsets) >= len(d.slots) {
 		d.grow()
 	}
@@ -46,12 +47,13 @@ func (d *textDictionary) index(plain, value []byte) (index int32, isNew bool) {
 	for at := hash & mask; ; at = (at + 1) & mask {
 		slot := &d.slots[at]
 		if slot.number == 0 {
-			d.offsets = append(d.offsets, uint32(len(plain)))
+			d.offsets = append(d.offsets, uint32(len(d.plain)))
+			d.plain = appendPlain(withRoom(d.plain, lengthBytes+len(value)), value)
 			*slot = textSlot{hash, int32(len(d.offsets))}
-			return slot.number - 1, true
+			return slot.number - 1
 		}
-		if slot.hash == hash && bytes.Equal(plainAt(plain, d.offsets[slot.number-1]), value) {
-			return slot.number - 1, false
+		if slot.hash == hash && bytes.Equal(plainAt(d.plain, d.offsets[slot.number-1]), value) {
+			return slot.number - 1
 		}
 	}
 }

@@ -20,8 +20,10 @@ func statisticsOf(f *field, c *column, numbers []int64) format.Statistics {
 	switch {
 	case c.values == 0, f.storage == jsonStorage:
 		return statistics
-	case f.storage == textStorage:
+	case f.storage == textStorage && c.isPlain:
 		least, greatest = textBounds(c.bytes)
+	case f.storage == textStorage:
+		least, greatest = textBounds(c.dictionary.plain)
 	case f.storage == doubleStorage:
 		least, greatest = doubleBounds(numbers)
 	case c.highs != nil:

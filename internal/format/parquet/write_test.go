@@ -277,6 +277,14 @@ func TestNamesThatAreDataMakeFewColumns(t *testing.T) {
 	}
 }
 
+func TestTextOutgrowsItsDictionary(t *testing.T) {
+	var rows []string
+	for i := range 30_000 {
+		rows = append(rows, fmt.Sprintf(`{"a":"text %d"}`, max(i, 10_000)))
+	}
+	expectRows(t, write(t, schemaOf(rows), rows, len(rows)), rows)
+}
+
 func TestChunksHaveStatisticsAndDictionariesWhereValuesRepeat(t *testing.T) {
 	var rows []string
 	for i := range 5000 {
