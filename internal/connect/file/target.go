@@ -29,8 +29,8 @@ func (t Target) compression() compressed.Format { return compressed.ByExtension(
 type Start struct {
 	// Fresh says that the state does not know the output, and FromStart that the inputs are read from their start.
 	Fresh, FromStart bool
-	// Durable says that the run has state.
-	Durable bool
+	// Durable says that the run has state, and Restored that this has just come from a savepoint.
+	Durable, Restored bool
 }
 
 // HoldsData reports whether Create would destroy anything.

@@ -24,6 +24,9 @@ const (
 	schemaNote   = "garnish.schema"
 )
 
+// heir stands for the next sender that has state.
+const heir = "*"
+
 // Single is a destination that is one Parquet file. It is sent a run's events when the run ends.
 // A file that the same sender wrote keeps its rows. Any other is replaced, but only by a run that
 // succeeds: until then, one that can be resumed has its rows in the partial file.
@@ -49,9 +52,21 @@ func (s *Single) Probe(context.Context) error { return s.target.CheckRewritable(
 // Gather implements connector.Gatherer.
 func (*Single) Gather() (wait time.Duration, bytes int64) { return math.MaxInt64, math.MaxInt64 }
 
-// Begin is as for a [Series].
-func (s *Single) Begin(_ context.Context, start file.Start) error {
-	s.isFresh = start.Fresh
+// Begin leaves the file's rows to a state that has come from a savepoint, and so has a new sender.
+func (s *Single) Begin(ctx context.Context, start file.Start) error {
+	s.isFresh = start.Fresh && !start.Restored
+	if !start.Restored {
+		return nil
+	}
+	for _, path := range []string{s.target.Partial(), s.target.Path} {
+		old, err := openOld(path, func(string) bool { return true })
+		if err != nil {
+			return err
+		}
+		if old != nil {
+			return s.rewrite(ctx, path != s.target.Path, old, connector.Shipment{Sender: heir, Batches: noBatches{}})
+		}
+	}
 	return nil
 }
 
@@ -78,24 +93,32 @@ func (noBatches) Len() int { return 0 }
 
 // Deliver implements connector.Destination.
 func (s *Single) Deliver(ctx context.Context, shipment connector.Shipment) error {
-	old, err := openOld(s.target.Partial(), shipment.Sender)
+	isOurs := func(sender string) bool {
+		return sender != "" && sender == shipment.Sender || sender == heir && shipment.Resumable
+	}
+	old, err := openOld(s.target.Partial(), isOurs)
 	isPartial := old != nil
 	if old == nil && err == nil {
-		old, err = openOld(s.target.Path, shipment.Sender)
+		old, err = openOld(s.target.Path, isOurs)
 		isPartial = old == nil && shipment.Resumable && s.target.HoldsData()
 	}
 	if err != nil {
 		return err
 	}
 	if old == nil || old.sequence < shipment.Sequence {
-		err = s.target.Rewrite(isPartial, func(w io.Writer) error {
-			defer old.close() // not every system can replace a file that is open
-			return s.write(ctx, w, old, shipment)
-		})
+		err = s.rewrite(ctx, isPartial, old, shipment)
 	}
 	old.close()
 	s.hasDelivered, s.isPartial = err == nil, isPartial
 	return err
+}
+
+func (s *Single) rewrite(ctx context.Context, partial bool, old *oldFile, shipment connector.Shipment) error {
+	defer old.close()
+	return s.target.Rewrite(partial, func(w io.Writer) error {
+		defer old.close() // not every system can replace a file that is open
+		return s.write(ctx, w, old, shipment)
+	})
 }
 
 // oldFile is a file whose rows are to be kept.
@@ -107,10 +130,10 @@ type oldFile struct {
 	layout   *parquet.Layout
 }
 
-// openOld returns nil unless a sender wrote the file at path.
-func openOld(path, sender string) (*oldFile, error) {
+// openOld returns nil unless the file at path is from a sender that passes a test.
+func openOld(path string, isOurs func(sender string) bool) (*oldFile, error) {
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || sender == "" || err == nil && !info.Mode().IsRegular() {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
 		return nil, nil
 	}
 	if err != nil {
@@ -122,7 +145,7 @@ func openOld(path, sender string) (*oldFile, error) {
 	}
 	old := &oldFile{file: content, content: io.NewSectionReader(content, 0, info.Size())}
 	notes, _ := parquet.ReadNotes(old.content) // what is not Parquet is not ours
-	if notes[senderNote] != sender {
+	if sender, isKnown := notes[senderNote]; !isKnown || !isOurs(sender) {
 		return nil, content.Close()
 	}
 	if err := old.readNotes(notes); err != nil {

@@ -12,7 +12,7 @@ import (
 // WholeFiles is a destination that writes files. As with any file, what becomes of those that are
 // there depends on how the run begins, and a run that has no events leaves something too.
 type WholeFiles interface {
-	// Begin writes nothing.
+	// Begin comes before the first commit, and adds or removes no event.
 	Begin(ctx context.Context, start file.Start) error
 	// Finish follows the last shipment of a finite run that has succeeded.
 	Finish(ctx context.Context) error
@@ -24,6 +24,7 @@ func (r *Runner) beginWholeFiles(ctx context.Context) error {
 			Fresh:     !r.Resumed() || slices.Contains(r.Reset, name),
 			FromStart: len(r.saved.Sources) == 0 && !r.saved.Restored,
 			Durable:   r.Durable,
+			Restored:  r.saved.Restored,
 		})
 	})
 }
