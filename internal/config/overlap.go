@@ -32,7 +32,7 @@ func globTokens(glob string) (tokens []globToken) {
 	characters := strings.Split(glob, "")
 	for len(characters) > 0 {
 		size := 1
-		token := globToken{text: characters[0], isLiteral: !strings.Contains("*?", characters[0])}
+		token := globToken{text: characters[0], isLiteral: characters[0] != "*" && characters[0] != "?"}
 		if end := slices.Index(characters, "]"); token.text == "[" && end > 1 {
 			size = end + 1
 			token = globToken{text: strings.Join(characters[:size], "")}

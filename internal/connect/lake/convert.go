@@ -233,13 +233,13 @@ func (p *projection) apply(buffer *[]byte, object []byte) []byte {
 	if p == nil {
 		return object
 	}
-	projected := append((*buffer)[:0], '{')
+	*buffer = append((*buffer)[:0], '{')
 	for i, value := range p.picker.In(object) {
 		if value == nil {
 			value = event.Null
 		}
-		projected = event.AppendMember(projected, p.quoted[i], value)
+		*buffer = event.AppendMember(*buffer, p.quoted[i], value)
 	}
-	*buffer = append(projected, '}')
+	*buffer = append(*buffer, '}')
 	return *buffer
 }

@@ -167,8 +167,8 @@ func (g generated) Read(number int, buffer []byte) (connector.Batch, error) {
 	return buffer, nil
 }
 
-func generate(sequence int64, batches, events int, appendEvent func(dst []byte, n int) []byte) connector.Shipment {
-	shipment := shipmentOf(sequence)
+func generate(batches, events int, appendEvent func(dst []byte, n int) []byte) connector.Shipment {
+	shipment := shipmentOf(1)
 	shipment.Batches = generated{batches, events, appendEvent}
 	return shipment
 }
@@ -176,7 +176,7 @@ func generate(sequence int64, batches, events int, appendEvent func(dst []byte, 
 func TestALateFieldOrTypeWidensEveryFileAndLaterOnes(t *testing.T) {
 	const batches, unsampled = 4 * sampledBatches, 5
 	r := newRig(t, onDisk, "{k}/part.parquet")
-	must(t, r.deliver(generate(1, batches, 1, func(dst []byte, n int) []byte {
+	must(t, r.deliver(generate(batches, 1, func(dst []byte, n int) []byte {
 		if n == unsampled {
 			return append(dst, `{"k":"b","n":0.5,"late":{"x":true}}`...)
 		}
@@ -190,7 +190,7 @@ func TestALateFieldOrTypeWidensEveryFileAndLaterOnes(t *testing.T) {
 func TestTheLastOfTwoFieldsWithOneNameDecidesThePartition(t *testing.T) {
 	const batches, unsampled = 4 * sampledBatches, 5
 	r := newRig(t, onDisk, "{k}/part.parquet")
-	must(t, r.deliver(generate(1, batches, 1, func(dst []byte, n int) []byte {
+	must(t, r.deliver(generate(batches, 1, func(dst []byte, n int) []byte {
 		if n == unsampled {
 			return append(dst, `{"k":"a","k":"b"}`...)
 		}
@@ -226,7 +226,7 @@ func TestFilesHaveAboutTheirSizeAndKeepTheOrder(t *testing.T) {
 		appendEvent := func(dst []byte, n int) []byte {
 			return fmt.Appendf(dst, `{"n":%d,"noise":"%x","same":"some text that is in every event"}`, n, rand.NewPCG(uint64(n), 1).Uint64())
 		}
-		must(t, series.Deliver(t.Context(), generate(1, batches, events, appendEvent)))
+		must(t, series.Deliver(t.Context(), generate(batches, events, appendEvent)))
 		files := r.files()
 		var total int
 		for i, name := range files {
@@ -287,7 +287,7 @@ func TestMemoryAndOpenFilesAreBoundedWithManyPartitions(t *testing.T) {
 	debug.SetMemoryLimit(before)
 	padding := strings.Repeat("x", 1000)
 	var mostHeld atomic.Uint64
-	must(t, series.Deliver(t.Context(), generate(1, batches, events, func(dst []byte, n int) []byte {
+	must(t, series.Deliver(t.Context(), generate(batches, events, func(dst []byte, n int) []byte {
 		if n%(37*events) == 0 {
 			var stats runtime.MemStats
 			runtime.GC()
@@ -317,7 +317,7 @@ func TestLargeAndSmallSharesOfAPartitionStayInOrder(t *testing.T) {
 	appendEvent := func(dst []byte, n int) []byte {
 		return fmt.Appendf(dst, `{"k":%d,"n":%d,"padding":"%s"}`, partitionOf(n), n, padding)
 	}
-	must(t, series.Deliver(t.Context(), generate(1, batches, events, appendEvent)))
+	must(t, series.Deliver(t.Context(), generate(batches, events, appendEvent)))
 	var want []string
 	for k := range 3 {
 		for n := range batches * events {
@@ -380,11 +380,7 @@ func TestOneParquetFileKeepsItsSendersRows(t *testing.T) {
 		t.Helper()
 		content, err := os.ReadFile(path)
 		must(t, err)
-		var got string
-		for _, row := range eventsIn(t, Format{Name: "parquet"}, content) {
-			got += string(row)
-		}
-		if got != want {
+		if got := string(slices.Concat(eventsIn(t, Format{Name: "parquet"}, content)...)); got != want {
 			t.Errorf("the file has %s, want %s", got, want)
 		}
 	}

@@ -87,9 +87,10 @@ func (d *numberDictionary) fill(numbers []int64) bool {
 	for 1<<(64-shift) < 4*min(len(numbers), maxDictionaryValues) {
 		shift--
 	}
-	slots := append(d.slots[:0], make([]uint16, 1<<(64-shift))...)
-	indexes := append(d.indexes[:0], make([]int32, len(numbers))...)
-	d.slots, d.indexes, d.distinct = slots, indexes, d.distinct[:0]
+	d.slots = append(d.slots[:0], make([]uint16, 1<<(64-shift))...)
+	d.indexes = append(d.indexes[:0], make([]int32, len(numbers))...)
+	d.distinct = d.distinct[:0]
+	slots, indexes := d.slots, d.indexes
 	mask := uint64(len(slots) - 1)
 	for i, n := range numbers {
 		mixed := uint64(n) * numberSeed
