@@ -49,7 +49,8 @@ func TestAWSExamplesMatchTheirReadmes(t *testing.T) {
 			var got strings.Builder
 			script, garnish := exec.Command("../examples/"+name+"/run.sh"), s.command()
 			script.Stdout = &got
-			script.Env = append(garnish.Env, "GARNISH="+garnish.Path, "GARNISH_TEST_S3="+awstest.S3(t), "GARNISH_TEST_KINESIS="+awstest.Kinesis(t))
+			script.Env = garnish.Env
+			script.Env = append(script.Env, "GARNISH="+garnish.Path, "GARNISH_TEST_S3="+awstest.S3(t), "GARNISH_TEST_KINESIS="+awstest.Kinesis(t))
 			s.launch(script).Exit(0)
 			if got.String() != want {
 				t.Errorf("the example printed\n%s", &got)

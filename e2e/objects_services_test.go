@@ -47,8 +47,8 @@ func (s *objectSite) use(pipeline string) {
 
 func (s *objectSite) garnish(args ...string) *site { return s.launch(product.Command(s.dir, args...)) }
 
-// equalsDisk returns the output of a pipeline, which must be the same on the files of putBoth.
-func (s *objectSite) equalsDisk(pipeline string) string {
+// equalsDisk runs a pipeline on both the objects and the files of putBoth.
+func (s *objectSite) equalsDisk(pipeline string) {
 	s.t.Helper()
 	s.write("pipeline.yaml", strings.ReplaceAll(pipeline+"\n"+toOut, "DATA", "data"))
 	s.start().Exit(0)
@@ -58,7 +58,6 @@ func (s *objectSite) equalsDisk(pipeline string) string {
 	if got := s.read("out.jsonl"); got != want || got == "" {
 		s.t.Errorf("%s gives\n%.500s\nand on disk\n%.500s", pipeline, got, want)
 	}
-	return want
 }
 
 func (s *objectSite) holds(want string) {

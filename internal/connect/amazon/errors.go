@@ -78,7 +78,7 @@ func Classify(ctx context.Context, err error) error {
 	return cause
 }
 
-func examine(err error) (cause error, passing bool) { //nolint:revive,staticcheck // The error is the subject, and no failure.
+func examine(err error) (cause error, passing bool) { //nolint:revive // The error is the subject, and no failure.
 	if missing, ok := errors.AsType[*credentialsError](err); ok {
 		return missing, missing.renewing
 	}
