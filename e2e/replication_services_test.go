@@ -242,6 +242,24 @@ func usersAt(address string) string {
 	return fmt.Sprintf("sql: {url: %q, table: users}, follow: true", address)
 }
 
+func (s *site) awaitSlotBesideOtherWork(db *pgtest.Database) {
+	db.Exec("create table other as select generate_series(1, 1000)")
+	busy := db.Column("select pg_current_wal_lsn()")[0]
+	s.Await("the slot to keep up", func() bool {
+		return db.Column("select confirmed_flush_lsn >= '" + busy + "' from pg_replication_slots where database = current_database()")[0] == "t"
+	})
+}
+
+func TestAFollowedInputKeepsUpWhileColumnsWaitForAFirstEvent(t *testing.T) {
+	s, db := newFollower(t)
+	db.Exec("truncate users")
+	s.write("pipeline.yaml", "inputs: {users: {"+usersAt(db.URL)+"}}\noutputs: {out: {file: out.csv}}\n")
+	s.start().AwaitLog("made replication slot")
+	s.awaitSlotBesideOtherWork(db)
+	db.Exec("insert into users values ('c', 'Cy')")
+	s.Await("the row", func() bool { return s.read("out.csv") == "id,name\nc,Cy\n" })
+}
+
 func TestAFollowedTableOutlivesOutagesAndAlterations(t *testing.T) {
 	s, db := newFollower(t)
 	address, err := url.Parse(db.URL)
@@ -275,11 +293,7 @@ func TestAFollowedTableOutlivesOutagesAndAlterations(t *testing.T) {
 	db.Exec("create table users (id text primary key, name text); insert into users values ('b', 'Bob')")
 	s.comesToAnswer("b", "Bob")
 
-	db.Exec("create table other as select generate_series(1, 1000)")
-	busy := db.Column("select pg_current_wal_lsn()")[0]
-	s.Await("the slot to keep up", func() bool {
-		return db.Column("select confirmed_flush_lsn >= '" + busy + "' from pg_replication_slots where database = current_database()")[0] == "t"
-	})
+	s.awaitSlotBesideOtherWork(db)
 	if slots := s.status().Slots; len(slots) != 1 || slots[0].Source != "users" || slots[0].RetainedBytes == 0 {
 		t.Errorf("the status has the slots %+v", slots)
 	}

@@ -75,10 +75,25 @@ func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *cata
 			break
 		}
 		chunk.Decode()
-		in.peeked = append(in.peeked, chunk)
+		in.peek(chunk)
 		sample.Add(chunk, tables.Lookup)
 	}
 	return nil
+}
+
+// peek keeps a chunk for later. The wait for a first event may be long, and commits nothing.
+// So of those that only move the position, only the last is kept. A source that will be read
+// from its beginning if the run ends now is also told that it need keep nothing for them.
+func (in *input) peek(chunk *source.Chunk) {
+	if !in.hasPeekedEvents() {
+		in.peeked = nil
+	}
+	in.peeked = append(in.peeked, chunk)
+	reader := in.acknowledger.Load()
+	isFirstRun := in.Position == source.Position{}
+	if reader != nil && isFirstRun && len(chunk.Records) > 0 && !in.hasPeekedEvents() {
+		(*reader).Acknowledge(chunk.After(len(chunk.Records) - 1))
+	}
 }
 
 // hasPeekedEvents does not count the records that only move the position.
