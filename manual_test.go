@@ -84,6 +84,7 @@ func loaderOf(page string) garnish.Loader {
 // A block of YAML that has inputs is a whole pipeline.
 func TestTheManualsPipelinesPassTheirChecks(t *testing.T) {
 	t.Setenv("BROKERS", "localhost:9092")
+	t.Setenv("PG", "postgres://localhost/shop")
 	t.Setenv("REGISTRY_PASSWORD", "a-password")
 	checked := 0
 	for path, page := range manual(t) {
