@@ -21,6 +21,8 @@ type row struct {
 	fault     error // why it is refused
 }
 
+func isDeletion(r *row) bool { return r.deletes }
+
 // cell is a row's value in one column.
 type cell struct {
 	column *column
@@ -41,7 +43,7 @@ var bookkeeping = []string{config.Deleted, config.Revision, "_op"}
 
 var deletedName = []byte(`"` + config.Deleted + `"`)
 
-func isDelete(object []byte) bool {
+func isMarkedDeleted(object []byte) bool {
 	return bytes.Contains(object, deletedName) && string(event.Member(object, config.Deleted)) == "true"
 }
 
@@ -109,7 +111,7 @@ func (d *decoder) decode(object []byte) row {
 	d.serial++
 	d.unchanged = nil
 	first := len(d.cells)
-	r := row{event: object, deletes: d.keyPaths != nil && isDelete(object)}
+	r := row{event: object, deletes: d.keyPaths != nil && isMarkedDeleted(object)}
 	if r.deletes {
 		r.fault = d.addKey(object)
 	} else {

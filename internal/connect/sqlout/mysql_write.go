@@ -40,7 +40,7 @@ func (s *mysqlSession) writeEach(ctx context.Context, r run) error {
 func (s *mysqlSession) writeRows(ctx context.Context, r run) error {
 	var deletes, upserts []*row
 	upserted := keySet{table: r.table}
-	hasDeletes := slices.ContainsFunc(r.rows, func(row *row) bool { return row.deletes })
+	hasDeletes := slices.ContainsFunc(r.rows, isDeletion)
 	for _, row := range r.rows {
 		if row.deletes && upserted.mayHave(row) {
 			if err := s.flush(ctx, r.of(deletes), r.of(upserts)); err != nil {

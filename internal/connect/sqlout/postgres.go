@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -69,13 +68,13 @@ func openPostgres(address string) (database, error) {
 		return database{}, err
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
-	metKey := new(atomic.Bool)
+	seen := new(collisions)
 	connect := func(ctx context.Context) (session, error) {
 		conn, err := pgconn.ConnectConfig(ctx, config)
 		if err != nil {
 			return nil, err
 		}
-		return &postgresSession{conn: conn, metKey: metKey}, nil
+		return &postgresSession{conn: conn, seen: seen}, nil
 	}
 	return database{dialect: postgresDialect, maxSessions: serverSessions, connect: connect}, nil
 }
@@ -83,9 +82,10 @@ func openPostgres(address string) (database, error) {
 // postgresSession leaves nothing behind a transaction, so that it works through a connection pooler.
 type postgresSession struct {
 	conn *pgconn.PgConn
-	// metKey says that some upsert has found its key in the table, so that it is not worth trying COPY.
-	metKey *atomic.Bool
-	buffer []byte
+	seen *collisions
+	// text and arrays are the memory of the last COPY and of the last statement's arguments.
+	text   []byte
+	arrays [][]byte
 }
 
 func (s *postgresSession) close() {

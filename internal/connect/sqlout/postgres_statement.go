@@ -3,6 +3,7 @@ package sqlout
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -17,14 +18,13 @@ type arrayStatement struct {
 	values, presences []*column
 }
 
-// given is the rows as a table. Argument N is its column aN, and place numbers the rows.
-func (s arrayStatement) given() string {
-	var arrays, names []string
+// given is the rows as a table, whose column aN is argument N. In FROM, unnest would first store all its rows.
+func (s arrayStatement) given(more ...string) string {
+	var columns []string
 	for number := 1; number <= len(s.values)+len(s.presences); number++ {
-		arrays = append(arrays, fmt.Sprintf("$%d::text[]", number))
-		names = append(names, fmt.Sprintf("a%d", number))
+		columns = append(columns, fmt.Sprintf("unnest($%d::text[]) AS a%[1]d", number))
 	}
-	return fmt.Sprintf("unnest(%s) WITH ORDINALITY AS given (%s, place)", strings.Join(arrays, ", "), strings.Join(names, ", "))
+	return "(SELECT " + strings.Join(append(columns, more...), ", ") + ") AS given"
 }
 
 // typed is the value with an index. The cast names no length, since a cast cuts what an assignment would refuse.
@@ -82,14 +82,16 @@ func supersededStatement(t *table) arrayStatement {
 		key = append(key, part)
 	}
 	s.text = fmt.Sprintf("SELECT place FROM (SELECT place, max(place) OVER (PARTITION BY %s) AS last FROM %s) AS placed WHERE place < last",
-		strings.Join(key, ", "), s.given())
+		strings.Join(key, ", "), s.given("generate_subscripts($1::text[], 1) AS place"))
 	return s
 }
 
-// arguments returns the arrays, in the protocol's binary form.
-func (s arrayStatement) arguments(rows []*row) [][]byte {
-	arrays := make([][]byte, len(s.values)+len(s.presences))
+// arguments returns the arrays in the protocol's binary form, and in the memory of earlier ones.
+func (s arrayStatement) arguments(arrays [][]byte, rows []*row) [][]byte {
+	count := len(s.values) + len(s.presences)
+	arrays = slices.Grow(arrays[:0], count)[:count]
 	for i := range arrays {
+		arrays[i] = arrays[i][:0]
 		const dimensions, hasNulls, firstIndex = 1, 1, 1
 		for _, word := range []uint32{dimensions, hasNulls, pgtype.TextOID, uint32(len(rows)), firstIndex} {
 			arrays[i] = binary.BigEndian.AppendUint32(arrays[i], word)

@@ -7,17 +7,37 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
+// collisions is what an output's upserts have met, so that what has failed once is not tried again.
+type collisions struct {
+	inTable atomic.Bool // a key that was there
+	inRun   atomic.Bool // a key twice in one statement
+}
+
+const uniqueViolation, rowMetTwice = "23505", "21000"
+
+// write tries the quickest way first.
 func (s *postgresSession) write(ctx context.Context, r run) error {
-	if s.canCopy(r) {
+	if slices.ContainsFunc(r.rows, isDeletion) {
+		return s.atomically(ctx, r, s.merge)
+	}
+	if !s.seen.inTable.Load() && canCopy(r) {
 		err := s.atomically(ctx, r, s.copy)
-		if r.table.key == nil || !hasCode(err, "23505") {
+		if r.table.key == nil || !hasCode(err, uniqueViolation) {
 			return err
 		}
-		s.metKey.Store(true)
+		s.seen.inTable.Store(true)
+	}
+	if !s.seen.inRun.Load() {
+		err := s.atomically(ctx, r, s.upsert)
+		if r.table.key == nil || !hasCode(err, rowMetTwice) {
+			return err
+		}
+		s.seen.inRun.Store(true)
 	}
 	return s.atomically(ctx, r, s.merge)
 }
@@ -39,9 +59,9 @@ func (s *postgresSession) atomically(ctx context.Context, r run, write func(cont
 	return refusal
 }
 
-// canCopy reports whether the rows may all be new, and need no default, which COPY has no way to ask for.
-func (s *postgresSession) canCopy(r run) bool {
-	if !r.table.copies || r.table.key != nil && s.metKey.Load() {
+// canCopy reports false if a row needs a default, which COPY has no way to ask for.
+func canCopy(r run) bool {
+	if !r.table.copies {
 		return false
 	}
 	defaults := 0
@@ -57,7 +77,7 @@ func (s *postgresSession) canCopy(r run) bool {
 				given++
 			}
 		}
-		if row.deletes || given < defaults {
+		if given < defaults {
 			return false
 		}
 	}
@@ -66,7 +86,7 @@ func (s *postgresSession) canCopy(r run) bool {
 
 func (s *postgresSession) copy(ctx context.Context, r run) error {
 	values := make([]value, len(r.table.columns))
-	text := s.buffer[:0]
+	text := s.text[:0]
 	for _, row := range r.rows {
 		row.spread(values)
 		for _, c := range r.columns {
@@ -74,7 +94,7 @@ func (s *postgresSession) copy(ctx context.Context, r run) error {
 		}
 		text[len(text)-1] = '\n'
 	}
-	s.buffer = text
+	s.text = text
 	statement := fmt.Sprintf("COPY %s (%s) FROM STDIN", r.table.quoted, joinEach(r.columns, ", ", quotedName))
 	_, err := s.conn.CopyFrom(ctx, bytes.NewReader(text), statement)
 	return err
@@ -96,12 +116,14 @@ func appendCopyValue(dst []byte, v value) []byte {
 	return append(dst, v.text[copied:]...)
 }
 
+// upsert is a plain insert if there is no key.
+func (s *postgresSession) upsert(ctx context.Context, r run) error {
+	return s.apply(ctx, insertStatement(r, onConflict(r.table, r.updated())), r.rows)
+}
+
 // merge writes only the last change to each key, since a statement cannot change a row twice. The
 // upserts before that are still offered to the table, so that one which it would refuse is refused.
 func (s *postgresSession) merge(ctx context.Context, r run) error {
-	if r.table.key == nil {
-		return s.apply(ctx, insertStatement(r, ""), r.rows)
-	}
 	isSuperseded, err := s.superseded(ctx, r)
 	if err != nil {
 		return err
@@ -123,7 +145,7 @@ func (s *postgresSession) merge(ctx context.Context, r run) error {
 	if err := s.apply(ctx, deleteStatement(r.table), deletes); err != nil {
 		return err
 	}
-	return s.apply(ctx, insertStatement(r, onConflict(r.table, r.updated())), last)
+	return s.upsert(ctx, r.of(last))
 }
 
 // superseded reports for each row whether a later one has its key. Only the server knows which keys are equal.
@@ -145,7 +167,8 @@ func (s *postgresSession) apply(ctx context.Context, statement arrayStatement, r
 }
 
 func (s *postgresSession) execute(ctx context.Context, statement arrayStatement, rows []*row) *pgconn.Result {
-	return s.conn.ExecParams(ctx, statement.text, statement.arguments(rows), nil, binaryFormat, nil).Read()
+	s.arrays = statement.arguments(s.arrays, rows)
+	return s.conn.ExecParams(ctx, statement.text, s.arrays, nil, binaryFormat, nil).Read()
 }
 
 var binaryFormat = []int16{1}
@@ -155,7 +178,7 @@ var binaryFormat = []int16{1}
 func (s *postgresSession) writeEach(ctx context.Context, r run) error {
 	const upsertName, deleteName = "garnish_upsert", "garnish_delete"
 	statements := map[string]arrayStatement{upsertName: insertStatement(r, onConflict(r.table, r.updated()))}
-	if slices.ContainsFunc(r.rows, func(row *row) bool { return row.deletes }) {
+	if slices.ContainsFunc(r.rows, isDeletion) {
 		statements[deleteName] = deleteStatement(r.table)
 	}
 	for name, statement := range statements {
@@ -172,7 +195,8 @@ func (s *postgresSession) writeEach(ctx context.Context, r run) error {
 		if row.deletes {
 			name = deleteName
 		}
-		pipeline.SendQueryPrepared(name, statements[name].arguments(r.rows[i:i+1]), binaryFormat, nil)
+		s.arrays = statements[name].arguments(s.arrays, r.rows[i:i+1])
+		pipeline.SendQueryPrepared(name, s.arrays, binaryFormat, nil)
 		pipeline.SendQueryParams("RELEASE garnish", nil, nil, nil, nil)
 		pipeline.SendQueryParams("SAVEPOINT garnish", nil, nil, nil, nil)
 		pipeline.SendPipelineSync()

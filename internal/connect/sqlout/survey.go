@@ -80,7 +80,7 @@ func (s *survey) field(name []byte) *field {
 }
 
 func (s *survey) observe(object []byte) {
-	if s.keyed && isDelete(object) {
+	if s.keyed && isMarkedDeleted(object) {
 		return
 	}
 	s.sawRow = true
