@@ -63,6 +63,8 @@ type session interface {
 	write(ctx context.Context, r run) error
 	// writeEach writes the rows one by one, and sets the fault of those that are refused.
 	writeEach(ctx context.Context, r run) error
+	// finish does what the writes have put off.
+	finish(ctx context.Context, t *table) error
 
 	close()
 }

@@ -97,7 +97,8 @@ func (d *Destination) Deliver(ctx context.Context, shipment connector.Shipment) 
 	if d.dialect.isDeadlock(err) {
 		d.takesTurns.Store(true)
 	}
-	if d.dialect.isReadOnly(err) { // it was not when it was probed, so this is a failover
+	isFailover := d.dialect.isReadOnly(err) // it was not when it was probed
+	if isFailover || errors.Is(err, errStagedRefused) {
 		return &connector.OutageError{Err: d.explain(ctx, err)}
 	}
 	return d.explain(ctx, err)

@@ -210,13 +210,16 @@ func keyIsComparedAsTheTableDoes(r *rig) {
 }
 
 // changesApplyAsIfOneByOne has shipments of several chunks, with and without bad rows.
-func changesApplyAsIfOneByOne(r *rig) {
-	r.exec("CREATE TABLE t (id integer PRIMARY KEY, n integer CHECK (n >= 0), pad text)")
+func changesApplyAsIfOneByOne(r *rig) { applyRandomChanges(r, 2500, 0, 3, 300) }
+
+// applyRandomChanges sends a shipment for each share of bad events, per thousand.
+func applyRandomChanges(r *rig, events int, badShares ...int) {
+	r.exec("CREATE TABLE t (id integer PRIMARY KEY, n integer DEFAULT 0 CHECK (n >= 0), pad text)")
 	random := rand.New(rand.NewPCG(1, 2))
 	last := map[int]int{}
-	for _, badPerMille := range []int{0, 3, 300} {
+	for _, badPerMille := range badShares {
 		var lines []string
-		for n := range 2500 {
+		for n := range events {
 			id := random.IntN(400)
 			switch {
 			case random.IntN(1000) < badPerMille:

@@ -81,8 +81,9 @@ func openPostgres(address string) (database, error) {
 
 // postgresSession leaves nothing behind a transaction, so that it works through a connection pooler.
 type postgresSession struct {
-	conn *pgconn.PgConn
-	seen *collisions
+	conn    *pgconn.PgConn
+	seen    *collisions
+	staging staging
 	// text and arrays are the memory of the last COPY and of the last statement's arguments.
 	text   []byte
 	arrays [][]byte
@@ -137,6 +138,7 @@ var endStalledSession = fmt.Sprintf(`SELECT pg_terminate_backend(pid) FROM pg_lo
 
 // begin takes an advisory lock, by which a sender's next delivery can find this one.
 func (s *postgresSession) begin(ctx context.Context, sender string) error {
+	s.staging = staging{}
 	if err := s.script(ctx, postgresBegin); err != nil {
 		return err
 	}

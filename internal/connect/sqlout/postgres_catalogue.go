@@ -8,7 +8,9 @@ import (
 )
 
 // postgresTable takes the name as it is and then in lower case, which is what it has if it was made without quotes.
-const postgresTable = `SELECT oid, oid::regclass, relkind IN ('r', 'p') AND NOT relrowsecurity AND NOT relhasrules
+const postgresTable = `SELECT oid, oid::regclass, relkind IN ('r', 'p') AND NOT relrowsecurity AND NOT relhasrules,
+		relkind = 'r' AND NOT relhastriggers AND has_database_privilege(current_database(), 'TEMPORARY')
+			AND (SELECT count(*) FROM pg_catalog.pg_index WHERE indrelid = pg_class.oid AND (indisunique OR indisexclusion)) = 1
 	FROM pg_catalog.pg_class WHERE oid = coalesce(to_regclass($1), to_regclass($2))`
 
 // postgresColumns follows each domain to the type that it is made of.
@@ -43,6 +45,7 @@ func (s *postgresSession) describe(ctx context.Context, name tableName) (*table,
 	}
 	oid := found[0][0]
 	t := &table{quoted: found[0][1], copies: found[0][2] == "t"}
+	t.stages = t.copies && found[0][3] == "t"
 	columns, err := s.query(ctx, postgresColumns, oid)
 	if err != nil {
 		return nil, err

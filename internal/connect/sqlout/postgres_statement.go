@@ -16,35 +16,69 @@ type arrayStatement struct {
 	table *table
 	// values and then presences have an argument each. A presence is null where a row has no value for its column.
 	values, presences []*column
+	// marksDeletes adds a last argument, which is null where a row is no delete.
+	marksDeletes bool
+}
+
+// count is the number of arguments.
+func (s arrayStatement) count() int {
+	if s.marksDeletes {
+		return len(s.values) + len(s.presences) + 1
+	}
+	return len(s.values) + len(s.presences)
 }
 
 // given is the rows as a table, whose column aN is argument N. In FROM, unnest would first store all its rows.
 func (s arrayStatement) given(more ...string) string {
 	var columns []string
-	for number := 1; number <= len(s.values)+len(s.presences); number++ {
+	for number := 1; number <= s.count(); number++ {
 		columns = append(columns, fmt.Sprintf("unnest($%d::text[]) AS a%[1]d", number))
 	}
 	return "(SELECT " + strings.Join(append(columns, more...), ", ") + ") AS given"
 }
 
-// typed is the value with an index. The cast names no length, since a cast cuts what an assignment would refuse.
-func (s arrayStatement) typed(index int) string {
-	return fmt.Sprintf("given.a%d::%s", index+1, s.values[index].cast)
+// typed is a column's value. The cast names no length, since a cast cuts what an assignment would refuse.
+func (s arrayStatement) typed(c *column) string {
+	return fmt.Sprintf("given.a%d::%s", slices.Index(s.values, c)+1, c.cast)
+}
+
+// typedKey is equal where the table's key is.
+func (s arrayStatement) typedKey() string {
+	return joinEach(s.table.key, ", ", func(c *column) string {
+		if c.collation == "" {
+			return s.typed(c)
+		}
+		return s.typed(c) + " COLLATE " + c.collation
+	})
+}
+
+// insert takes rows from a source that is named given, and has the arguments as its columns.
+func (s arrayStatement) insert(source, conflict string) string {
+	selected := joinEach(s.values, ", ", func(c *column) string {
+		if c.fallback == "" {
+			return s.typed(c)
+		}
+		presence := len(s.values) + slices.Index(s.presences, c) + 1
+		return fmt.Sprintf("CASE WHEN given.a%d IS NULL THEN (%s)::%s ELSE %s END", presence, c.fallback, c.cast, s.typed(c))
+	})
+	return fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s%s",
+		s.table.quoted, joinEach(s.values, ", ", quotedName), selected, source, conflict)
+}
+
+// delete takes keys from such a source.
+func (s arrayStatement) delete(source string) string {
+	conditions := joinEach(s.table.key, " AND ", func(c *column) string { return "target." + c.quoted + " = " + s.typed(c) })
+	return fmt.Sprintf("DELETE FROM %s AS target USING %s WHERE %s", s.table.quoted, source, conditions)
+}
+
+func rowArrays(r run) arrayStatement {
+	hasNoDefault := func(c *column) bool { return c.fallback == "" }
+	return arrayStatement{table: r.table, values: r.columns, presences: slices.DeleteFunc(slices.Clone(r.columns), hasNoDefault)}
 }
 
 func insertStatement(r run, conflict string) arrayStatement {
-	s := arrayStatement{table: r.table, values: r.columns}
-	var selected []string
-	for i, c := range r.columns {
-		value := s.typed(i)
-		if c.fallback != "" {
-			s.presences = append(s.presences, c)
-			value = fmt.Sprintf("CASE WHEN given.a%d IS NULL THEN (%s)::%s ELSE %s END", len(s.values)+len(s.presences), c.fallback, c.cast, value)
-		}
-		selected = append(selected, value)
-	}
-	s.text = fmt.Sprintf("INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT %s FROM %s%s",
-		r.table.quoted, joinEach(r.columns, ", ", quotedName), strings.Join(selected, ", "), s.given(), conflict)
+	s := rowArrays(r)
+	s.text = s.insert(s.given(), conflict)
 	return s
 }
 
@@ -62,33 +96,21 @@ func onConflict(t *table, updated []*column) string {
 
 func deleteStatement(t *table) arrayStatement {
 	s := arrayStatement{table: t, values: t.key}
-	var conditions []string
-	for i, c := range t.key {
-		conditions = append(conditions, fmt.Sprintf("target.%s = %s", c.quoted, s.typed(i)))
-	}
-	s.text = fmt.Sprintf("DELETE FROM %s AS target USING %s WHERE %s", t.quoted, s.given(), strings.Join(conditions, " AND "))
+	s.text = s.delete(s.given())
 	return s
 }
 
 // supersededStatement selects the place of each row whose key a later one has.
 func supersededStatement(t *table) arrayStatement {
 	s := arrayStatement{table: t, values: t.key}
-	var key []string
-	for i, c := range t.key {
-		part := s.typed(i)
-		if c.collation != "" {
-			part += " COLLATE " + c.collation
-		}
-		key = append(key, part)
-	}
 	s.text = fmt.Sprintf("SELECT place FROM (SELECT place, max(place) OVER (PARTITION BY %s) AS last FROM %s) AS placed WHERE place < last",
-		strings.Join(key, ", "), s.given("generate_subscripts($1::text[], 1) AS place"))
+		s.typedKey(), s.given("generate_subscripts($1::text[], 1) AS place"))
 	return s
 }
 
 // arguments returns the arrays in the protocol's binary form, and in the memory of earlier ones.
 func (s arrayStatement) arguments(arrays [][]byte, rows []*row) [][]byte {
-	count := len(s.values) + len(s.presences)
+	count := s.count()
 	arrays = slices.Grow(arrays[:0], count)[:count]
 	for i := range arrays {
 		arrays[i] = arrays[i][:0]
@@ -106,6 +128,9 @@ func (s arrayStatement) arguments(arrays [][]byte, rows []*row) [][]byte {
 		}
 		for i, c := range s.presences {
 			presences[i] = appendArrayElement(presences[i], nil, values[c.number].form == formAbsent)
+		}
+		if s.marksDeletes {
+			arrays[count-1] = appendArrayElement(arrays[count-1], nil, !row.deletes)
 		}
 	}
 	return arrays

@@ -14,15 +14,22 @@ import (
 
 // collisions is what an output's upserts have met, so that what has failed once is not tried again.
 type collisions struct {
-	inTable atomic.Bool // a key that was there
-	inRun   atomic.Bool // a key twice in one statement
+	inTable       atomic.Bool // a key that was there
+	inRun         atomic.Bool // a key twice in one statement
+	stagedRefusal atomic.Bool // a row that was refused only after it had been staged
 }
 
 const uniqueViolation, rowMetTwice = "23505", "21000"
 
 // write tries the quickest way first.
 func (s *postgresSession) write(ctx context.Context, r run) error {
-	if slices.ContainsFunc(r.rows, isDeletion) {
+	isStaged, err := s.prepareStaging(ctx, r)
+	switch {
+	case err != nil:
+		return err
+	case isStaged:
+		return s.atomically(ctx, r, s.checkAndStage)
+	case slices.ContainsFunc(r.rows, isDeletion):
 		return s.atomically(ctx, r, s.merge)
 	}
 	if !s.seen.inTable.Load() && canCopy(r) {
@@ -173,11 +180,22 @@ func (s *postgresSession) execute(ctx context.Context, statement arrayStatement,
 
 var binaryFormat = []int16{1}
 
-// writeEach sends all the rows in one round trip. So what follows a row's statement cannot depend on how
-// that went: it moves the savepoint on, unless it has failed, and then there is a rollback to the savepoint.
+// writeEach follows a write of the same rows, and so stages them if that would have.
 func (s *postgresSession) writeEach(ctx context.Context, r run) error {
+	if s.staging.columns == nil {
+		return s.pipelineEach(ctx, r, onConflict(r.table, r.updated()))
+	}
+	if err := s.pipelineEach(ctx, r, onConflict(r.table, nil)); err != nil {
+		return err
+	}
+	return s.stage(ctx, r.of(slices.DeleteFunc(slices.Clone(r.rows), func(row *row) bool { return row.fault != nil })))
+}
+
+// pipelineEach sends all the rows in one round trip. So what follows a row's statement cannot depend on how
+// that went: it moves the savepoint on, unless it has failed, and then there is a rollback to the savepoint.
+func (s *postgresSession) pipelineEach(ctx context.Context, r run, conflict string) error {
 	const upsertName, deleteName = "garnish_upsert", "garnish_delete"
-	statements := map[string]arrayStatement{upsertName: insertStatement(r, onConflict(r.table, r.updated()))}
+	statements := map[string]arrayStatement{upsertName: insertStatement(r, conflict)}
 	if slices.ContainsFunc(r.rows, isDeletion) {
 		statements[deleteName] = deleteStatement(r.table)
 	}

@@ -156,6 +156,34 @@ func TestPostgresTakesItsOwnTypes(t *testing.T) {
 	r.expect("SELECT * FROM t ORDER BY id", "1|"+want, "2|"+want, "3|1.00|||||||||")
 }
 
+func TestPostgresStagesKeysThatRepeat(t *testing.T) {
+	applyRandomChanges(postgresRig(t), 2*rowsBeforeStaging, 0, 1)
+
+	// Each update in a transaction leaves a version behind, and so makes the next one slower.
+	r := postgresRig(t).keyed("id")
+	r.exec("CREATE TABLE t (id integer PRIMARY KEY, n integer, most integer DEFAULT 1e9, pad text, CHECK (n <= most))")
+	var events []string
+	for n := range 4 * rowsBeforeStaging {
+		events = append(events, fmt.Sprintf(`{"id":%d,"n":%d,"pad":"%0200d"}`, n%512, n, 0))
+	}
+	d := r.destination()
+	shipment, _ := r.pack(events...)
+	r.check(d.Deliver(t.Context(), shipment))
+	r.check(d.pool.use(t.Context(), func(s session) error { return exec(t.Context(), s, "SELECT pg_stat_force_next_flush()") }))
+	r.expect("SELECT n_tup_upd BETWEEN 1 AND 4 * 512 FROM pg_stat_user_tables WHERE relid = 't'::regclass", "t")
+
+	r.exec(fmt.Sprintf("UPDATE t SET most = %d WHERE id = 0", len(events)))
+	shipment, refused := r.pack(append(events, `{"id":0,"n":99999}`)...)
+	if err := d.Deliver(t.Context(), shipment); !isOutage(err) {
+		t.Fatalf("a fault that only the write of staged rows finds gave %v", err)
+	}
+	r.check(d.Deliver(t.Context(), shipment))
+	r.expect("SELECT n FROM t WHERE id = 0", fmt.Sprint(len(events)-512))
+	if len(*refused) != 1 {
+		t.Errorf("refused %q", *refused)
+	}
+}
+
 func TestPostgresSaysWhichRightsAreLacking(t *testing.T) {
 	r := postgresRig(t)
 	role := uniqueName()

@@ -119,6 +119,8 @@ func (s *standardSession) atomically(ctx context.Context, r run, write func(cont
 	return refusal
 }
 
+func (*standardSession) finish(context.Context, *table) error { return nil }
+
 // oneByOne gives write each row alone, and sets the fault of those that are refused.
 func (s *standardSession) oneByOne(ctx context.Context, r run, write func(context.Context, run) error) error {
 	for i, row := range r.rows {

@@ -15,6 +15,8 @@ type table struct {
 	uniques [][]string
 	// copies says that PostgreSQL's COPY does to it what INSERT would.
 	copies bool
+	// stages says that its rows have no bearing on each other or on other tables, so that changes can be put off.
+	stages bool
 
 	// These are set by bind.
 	key      []*column

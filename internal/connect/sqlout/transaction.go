@@ -110,7 +110,7 @@ func (tx *transaction) writeInTurn(ctx context.Context) error {
 func (tx *transaction) writeAll(ctx context.Context) error {
 	batches := tx.shipment.Batches
 	next := 0
-	return flow.Run(ctx, min(runtime.GOMAXPROCS(0)+1, maxWorkers), flow.Stages[*chunk]{
+	err := flow.Run(ctx, min(runtime.GOMAXPROCS(0)+1, maxWorkers), flow.Stages[*chunk]{
 		New: func() *chunk { return &chunk{decoder: newDecoder(tx.table, tx.settings)} },
 		Read: func(_ context.Context, c *chunk) (err error) {
 			if next == batches.Len() {
@@ -122,6 +122,12 @@ func (tx *transaction) writeAll(ctx context.Context) error {
 		Work:   (*chunk).decode,
 		Finish: func(c *chunk) error { return tx.writeChunk(ctx, c) },
 	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	return tx.session.finish(ctx, tx.table)
 }
 
 func (tx *transaction) writeChunk(ctx context.Context, c *chunk) error {
