@@ -21,6 +21,7 @@ type Output struct {
 	Columns    []string   `setting:"columns" doc:"CSV and Parquet: the fields to write, in order. SQL: the only fields to write, beside key. Default: all."`
 	Formulas   string     `setting:"formulas" enum:"escape keep" doc:"CSV: escape, the default, puts an apostrophe before text that a spreadsheet would run as a formula. keep leaves it as it is."`
 	Roll       *Roll      `setting:"roll" doc:"Writes a series of files, each with a suffix of its own, and each seen only when it is whole."`
+	Steps      []Step     `setting:"steps" doc:"What happens to the events that are sent to this output, in order, before they are written."`
 	Default    bool       `setting:"default" doc:"Takes the end of the chain. Needed only if several outputs are named by nothing else."`
 
 	derived //nolint:unused // Package config reads it.

@@ -24,6 +24,8 @@ type Step struct {
 	Parse    *Patterns `setting:"parse" is:"kind" doc:"Takes a text apart with the patterns in a table."`
 	Call     *Call     `setting:"call" is:"kind" doc:"Posts to a service, such as a model, and adds its reply to the event."`
 	Hold     *Hold     `setting:"hold" is:"kind" doc:"Parks a key's events while a table has a row for it."`
+
+	derived //nolint:unused // Package config reads it.
 }
 
 // Assignment gives a field the value of an expression.

@@ -59,7 +59,7 @@ func (c *checker) stepsUpTo(step *Step) []Step {
 	for &c.p.Steps[last] != step {
 		last++
 	}
-	return c.p.Steps[:last+1]
+	return append(StepsLeadingTo(c.p, last), *step)
 }
 
 // opFields are _op and the top-level fields that have been set by it.

@@ -27,7 +27,7 @@ func Sources(p *Pipeline) iter.Seq2[string, *Source] {
 			}
 		}
 		for i, history := range Histories(p) {
-			if !yield(item("steps", i)+".features.history", history) {
+			if !yield(StepPath(p, i)+".features.history", history) {
 				return
 			}
 		}

@@ -22,7 +22,7 @@ func IntoIsDefault(settings hidden.Owner) bool {
 
 // noteDefaultIntos runs before the defaults are filled in.
 func (c *checker) noteDefaultIntos() {
-	for _, step := range c.p.Steps {
+	for step := range c.writtenSteps() {
 		if j := step.Join; j != nil && j.Into == "" {
 			*hidden.Edit[string](j) = j.Table
 		}
@@ -39,7 +39,7 @@ func (c *checker) noteDefaultIntos() {
 func StepsBefore(p *Pipeline, settings hidden.Owner) []Step {
 	for i, step := range p.Steps {
 		if step.Features == settings || step.Rules == settings {
-			return p.Steps[:i]
+			return StepsLeadingTo(p, i)
 		}
 	}
 	return nil

@@ -10,7 +10,7 @@ var missActions = []string{"keep", "drop", "fail"}
 
 // defaultMatches runs before the tags' defaults, which know nothing of tables.
 func (c *checker) defaultMatches() {
-	for _, step := range c.p.Steps {
+	for step := range c.writtenSteps() {
 		if j := step.Join; j != nil && j.Match == "" {
 			if slices.ContainsFunc(c.p.Tables, func(t Table) bool { return t.Name == j.Table && formatOf(&t.Source) == "mmdb" }) {
 				j.Match = "cidr"

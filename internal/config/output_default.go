@@ -50,7 +50,8 @@ func (c *checker) chooseDefault(unused []string) {
 func (c *checker) outputUseUnknown() bool {
 	for path := range c.unread {
 		name := leaf(path)
-		if path == "steps" || strings.HasPrefix(path, "steps[") && strings.Count(path, ".") <= 1 && name != "when" ||
+		_, inStep, isInStep := strings.Cut(path, "steps[")
+		if name == "steps" || isInStep && strings.Count(inStep, ".") <= 1 && name != "when" ||
 			name == "on_miss" || name == "on_fail" || name == "on_error" || name == "default" {
 			return true
 		}

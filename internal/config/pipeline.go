@@ -50,6 +50,7 @@ func (c *checker) pipeline() {
 	}
 	c.steps()
 	c.outputs()
+	c.branches()
 	c.runner()
 	c.slots()
 }

@@ -19,12 +19,14 @@ func (l Loader) Resolve(p Pipeline) (*Pipeline, error) {
 
 func (l Loader) resolve(p *Pipeline, found *findings) (*Pipeline, error) {
 	c := &checker{findings: found, p: p, loader: l, usedOutputs: map[string]bool{}}
+	c.forgetLayout()
 	c.functions()
 	c.defaultMatches()
 	c.noteDefaultIntos()
 	c.noteDefaultCommitInterval()
 	c.tidyKafka()
 	c.object("", reflect.ValueOf(p).Elem())
+	c.layOutBranches()
 	c.pipeline()
 	if err := c.err(p); err != nil {
 		return nil, err

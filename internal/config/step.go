@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -46,7 +47,8 @@ func settingsOfKind(step *Step) kindSettings {
 func Kind(step Step) string { return cmp.Or(given(&step, stepKinds()...)...) }
 
 // StepID returns what a step's state is known by, whatever its position: its
-// name, else its kind, table and key, as in "join:rates:currency".
+// name, else its kind, table and key, as in "join:rates:currency". An
+// output's name comes before the kind of its own steps, as in "totals.window:shop".
 func StepID(step Step) string {
 	if step.Name != "" {
 		return step.Name
@@ -54,6 +56,9 @@ func StepID(step Step) string {
 	id := []string{Kind(step)}
 	if kind := settingsOfKind(&step); kind != nil {
 		id = append(id, kind.identity()...)
+	}
+	if branch := BranchOf(&step); branch != "" {
+		id[0] = branch + "." + id[0]
 	}
 	return strings.Join(id, ":")
 }
@@ -72,7 +77,12 @@ func (c *checker) steps() {
 	owners := map[string]string{} // the path of the step that has each ID
 	for i := range c.p.Steps {
 		step := &c.p.Steps[i]
-		at := item("steps", i)
+		at := StepPath(c.p, i)
+		if BranchOf(step) != "" {
+			before := StepsLeadingTo(c.p, i)
+			c.retimed = slices.ContainsFunc(before, func(s Step) bool { return Retimes(s) || s.Window != nil })
+			c.narrowed = true
+		}
 		c.step(at, step)
 		if kind := settingsOfKind(step); step.Name == "" && (kind == nil || !kind.hasState(c)) {
 			continue

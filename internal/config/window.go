@@ -22,7 +22,7 @@ func SetsOwnLimit(p *Pipeline, w *Window) bool {
 		return true
 	}
 	index := slices.IndexFunc(p.Steps, func(s Step) bool { return s.Window == w })
-	return isWritten(p, item("steps", index)+".window.allow_late")
+	return isWritten(p, StepPath(p, index)+".window.allow_late")
 }
 
 type windowStep Window

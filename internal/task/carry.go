@@ -30,7 +30,11 @@ func (t *Task) finishRecord(j *Job) {
 // carry takes one event from a link to the end of the chain. If it is Held, the
 // link's step has already been applied to it.
 func (t *Task) carry(j *Job, e *event.Event, link int) {
+	t.Enter(e)
 	for end := e.Next(); link < len(t.Links) && (e.Fate == event.Active || e.Fate == event.Held); link++ {
+		if !t.meets(link, e) {
+			continue
+		}
 		if watch := t.Links[link].Watch; e.Fate == event.Active && watch.Active() {
 			watch.See(e)
 		}
@@ -50,6 +54,7 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 			t.carryAll(j, e, end, link)
 			return
 		}
+		t.Enter(e)
 	}
 	t.leave(j, e, true)
 }
@@ -60,6 +65,7 @@ func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
 	for e != end && j.err == nil {
 		next := e.Next()
 		e.Step = link
+		e.Branch = t.Links[link].Branch
 		t.keepChanges()
 		from := link + 1
 		if e.Fate == event.Held {
@@ -82,7 +88,7 @@ func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
 // changes to state since the last call of keepChanges are this event's.
 func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if e.Fate == event.Active {
-		e.Route(t.DefaultOutput)
+		t.routeToEnd(e)
 	}
 	if e.Change == event.Retraction && t.retract(j, e) {
 		return

@@ -88,6 +88,10 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 		} else {
 			j.selected, listed = activeAt(j.selected[:0], first, i), j.batch.Len()
 		}
+		if t.Branches {
+			j.selected = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.meets(i, e) })
+			listed = -1
+		}
 		if watch := t.Links[i].Watch; watch.Active() {
 			for _, e := range j.selected {
 				watch.See(e)
@@ -99,8 +103,9 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 		}
 		t.Links[i].Step.Apply(j.Tables, j.selected)
 		if t.keepsOrderAt(i) {
-			holdAllSkipped(first)
+			t.holdAllSkipped(i, first)
 		}
+		t.enterAll(first)
 	}
 }
 
@@ -147,7 +152,7 @@ func (t *Task) encode(j *Job) {
 		if room <= 0 {
 			return
 		}
-		if !t.encodeOrdinary(j, room) {
+		if t.Branches || !t.encodeOrdinary(j, room) {
 			t.finishRecord(j)
 		}
 	}

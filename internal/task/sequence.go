@@ -13,9 +13,9 @@ func holdSkipped(e *event.Event) {
 	e.Note = nil
 }
 
-func holdAllSkipped(first *event.Event) {
+func (t *Task) holdAllSkipped(link int, first *event.Event) {
 	for e := first; e != nil; e = e.Next() {
-		if e.Fate == event.Active {
+		if e.Fate == event.Active && t.meets(link, e) {
 			holdSkipped(e)
 		}
 	}
@@ -24,7 +24,7 @@ func holdAllSkipped(first *event.Event) {
 // keepInLine offers a routed event to each sequencer that it has not been through.
 func (t *Task) keepInLine(e *event.Event) {
 	for _, s := range t.sequencers {
-		if e.Fate == event.Routed && e.Step < s.link {
+		if e.Fate == event.Routed && e.Step < s.link && t.meets(s.link, e) {
 			s.sequencer.Pass(e)
 		}
 	}

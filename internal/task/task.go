@@ -32,6 +32,8 @@ type Chain struct {
 	Links         []Link
 	Encoders      []Encoder // one for each output
 	DefaultOutput int
+	// Branches says that some links are the steps of outputs.
+	Branches bool
 	// Relays says that the default output leads to a later stage.
 	Relays      bool
 	ErrorOutput int // or -1, to stop at a bad event
@@ -52,6 +54,8 @@ type Link struct {
 	When *expr.Program // nil for always
 	Name string        // what messages call it
 	ID   string        // what its state is stored under
+	// Branch is the output that has the step, or "" in the main chain.
+	Branch string
 	// Retimes says that the step sets _time, and so what the watermark goes by.
 	Retimes bool
 	// History reads the rows that the step starts from. It is nil if there are none.

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"example.com/garnish/internal/app/plan/names"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/history"
@@ -19,7 +18,7 @@ func (j *Job) openHistories() (*history.Loader, error) {
 		link := &j.plan.Chain.Links[i]
 		src, err := opener.History(link.Name, settings)
 		if err != nil {
-			return nil, j.plan.Problemf(names.StepPath(i)+".features.history", "%v", err)
+			return nil, j.plan.Problemf(config.StepPath(j.plan.Pipeline, i)+".features.history", "%v", err)
 		}
 		loader.Sources[link.ID] = src
 		if j.trial {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/app/connectors"
-	"example.com/garnish/internal/app/plan/names"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/format/intake"
@@ -21,7 +20,7 @@ func (p *Plan) compile() error {
 	env := operator.NewEnv(p.Pipeline, report.NewWarner(p.Log))
 	env.Layout = cmp.Or(p.options.Layout, env.Layout)
 	env.Resumable = p.options.Resumable
-	p.Chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.Pipeline.OnError), Redact: p.redact}
+	p.Chain = &task.Chain{Env: env, ErrorOutput: env.Output(p.Pipeline.OnError), Redact: p.redact, Branches: config.HasBranches(p.Pipeline)}
 	problems := slices.Concat(p.compileInputs(), p.compileSteps(), p.compileSkips())
 	if problems != nil {
 		return problems
@@ -62,7 +61,7 @@ func (p *Plan) compileSteps() (problems config.Problems) {
 		case isPlaced:
 			problems = append(problems, placed...)
 		case err != nil:
-			problems = append(problems, config.Problemf(p.Pipeline, names.StepPath(i), "%v", err))
+			problems = append(problems, config.Problemf(p.Pipeline, config.StepPath(p.Pipeline, i), "%v", err))
 		}
 		p.Chain.Links = append(p.Chain.Links, link)
 	}
@@ -90,6 +89,8 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 	env := p.Chain.Env
 	settings := &p.Pipeline.Steps[index]
 	link = task.Link{Name: stepName(p.Pipeline, index), ID: config.StepID(*settings), Retimes: config.Retimes(*settings)}
+	link.Branch = config.BranchOf(settings)
+	env.Branch = link.Branch
 	link.Watch = shape.NewWatch(env.Layout)
 	if settings.When != "" {
 		link.When, err = env.Compile(settings.When)
@@ -112,7 +113,7 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 	if build == nil {
 		return link, fmt.Errorf("there is no step called %q", config.Kind(*settings))
 	}
-	link.Step, err = build(site{Step: settings, name: link.Name, path: names.StepPath(index), env: env, goSteps: p.options.Steps})
+	link.Step, err = build(site{Step: settings, name: link.Name, path: config.StepPath(p.Pipeline, index), env: env, goSteps: p.options.Steps})
 	return link, err
 }
 
@@ -122,7 +123,8 @@ func stepName(p *config.Pipeline, index int) string {
 	name := plainName(p.Steps[index])
 	for other, s := range p.Steps {
 		if other != index && plainName(s) == name {
-			return fmt.Sprintf("%s (step %d)", name, index+1)
+			first := slices.IndexFunc(p.Steps, func(s config.Step) bool { return config.BranchOf(&s) == config.BranchOf(&p.Steps[index]) })
+			return fmt.Sprintf("%s (step %d)", name, index-first+1)
 		}
 	}
 	return name
@@ -132,8 +134,17 @@ func plainName(s config.Step) string {
 	switch {
 	case s.Name != "":
 		return s.Name
-	case s.Join != nil:
-		return "join " + s.Join.Table
+	case config.IsExit(&s) && config.BranchOf(&s) == "":
+		return "end of the chain"
+	case config.IsExit(&s):
+		return "end of " + s.Route
 	}
-	return config.Kind(s)
+	name := config.Kind(s)
+	if s.Join != nil {
+		name += " " + s.Join.Table
+	}
+	if branch := config.BranchOf(&s); branch != "" {
+		name += " in " + branch
+	}
+	return name
 }

@@ -25,6 +25,9 @@ func (p *Plan) Cuts() (cuts []exchange.Cut) {
 	for i, link := range p.Chain.Links {
 		settings := &p.Pipeline.Steps[i]
 		needed := p.partitioningOf(i)
+		if i > 0 && link.Branch != p.Chain.Links[i-1].Branch {
+			grouped = nil
+		}
 		switch {
 		case needed == nil:
 		case needed.equals(grouped):

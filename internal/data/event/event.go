@@ -62,6 +62,8 @@ type Event struct {
 	Change Change
 	Step   int // the index of the step that held or failed the event
 	Output int
+	// Branch is the output whose own steps the event is going through, or "".
+	Branch string
 	Err    error
 
 	Time Time

@@ -11,12 +11,14 @@ import (
 // last its text. Version 2 is for an event with a message, which precedes the text.
 // Version 3 is for an event with a watermark: that, as 8 bytes, and then the
 // event in version 1 or 2. Version 4 has Event.Newest, as 8 bytes, and the change,
-// as 1, after the watermark.
+// as 1, after the watermark. Version 5 is for an event in a branch: that, after its length, and then
+// the event in an earlier version.
 const (
 	plainVersion     = 1
 	messageVersion   = 2
 	watermarkVersion = 3
-	storedVersion    = 4
+	newestVersion    = 4
+	storedVersion    = 5
 	watermarkBytes   = 1 + 8
 	newestBytes      = watermarkBytes + 8 + 1
 	storedHeadBytes  = 1 + 8 + 8
@@ -29,8 +31,11 @@ var errStoredDamaged = errors.New("a stored event is damaged; restore the state 
 // AppendStored appends what a Restorer needs to make the event again: its text
 // with the edits applied, its time, watermark, input and place, its hidden fields and its message.
 func (e *Event) AppendStored(dst []byte) []byte {
+	if e.Branch != "" {
+		dst = AppendSized(append(dst, storedVersion), e.Branch)
+	}
 	if e.Newest != NoTime || e.Change != Insert {
-		dst = binary.LittleEndian.AppendUint64(append(dst, storedVersion), uint64(e.Watermark))
+		dst = binary.LittleEndian.AppendUint64(append(dst, newestVersion), uint64(e.Watermark))
 		dst = append(binary.LittleEndian.AppendUint64(dst, uint64(e.Newest)), byte(e.Change))
 	} else if e.Watermark != NoTime {
 		dst = binary.LittleEndian.AppendUint64(append(dst, watermarkVersion), uint64(e.Watermark))
@@ -59,6 +64,10 @@ type Restorer struct {
 func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) > 0 && stored[0] > storedVersion {
 		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
+	}
+	e.Branch = ""
+	if branch, _ := cutBranch(stored); branch != nil {
+		e.Branch = r.name(branch)
 	}
 	prefix, stored := cutPrefix(stored)
 	e.Watermark = NoTime
@@ -98,10 +107,19 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	return nil
 }
 
+func cutBranch(stored []byte) (branch, rest []byte) {
+	if len(stored) == 0 || stored[0] != storedVersion {
+		return nil, stored
+	}
+	branch, rest, _ = CutSized(stored[1:])
+	return branch, rest
+}
+
 // cutPrefix splits off what versions 3 and 4 put before an event.
 func cutPrefix(stored []byte) (prefix, rest []byte) {
+	_, stored = cutBranch(stored)
 	switch {
-	case len(stored) >= newestBytes && stored[0] == storedVersion:
+	case len(stored) >= newestBytes && stored[0] == newestVersion:
 		return stored[:newestBytes], stored[newestBytes:]
 	case len(stored) >= watermarkBytes && stored[0] == watermarkVersion:
 		return stored[:watermarkBytes], stored[watermarkBytes:]

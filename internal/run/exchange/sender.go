@@ -12,8 +12,12 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// anyGroup is the key group of an event that may go to any task.
-const anyGroup = 1<<16 - 1
+// These stand for the key group of an event that may go to any task.
+const (
+	anyGroup = 1<<16 - 1
+	// passingGroup is for one on its way to another branch. Those of one sender stay together, and so in order.
+	passingGroup = anyGroup - 1
+)
 
 // Sender makes records of what reaches the end of one task's stage. It is the
 // task's encoder for that. If watermarks are to be sent too, it is also the task's
@@ -53,7 +57,9 @@ func (s *Sender) Attach(chain *task.Chain) {
 func (s *Sender) Append(dst []byte, e *event.Event) ([]byte, error) {
 	start := len(dst)
 	group := anyGroup
-	if s.needsOwner(e) {
+	if e.Branch != s.to.Links[0].Branch {
+		group = passingGroup
+	} else if s.needsOwner(e) {
 		if key, ok := s.keyed.AppendKey(dst, e); ok {
 			dst = key[:start]
 			group = state.KeyGroup(key[start:])
@@ -103,6 +109,9 @@ func (s *Sender) Events(output task.Output, readAt event.Time) []Record {
 }
 
 func (s *Sender) receiverOf(group int) int32 {
+	if group == passingGroup {
+		return s.number % s.to.Tasks
+	}
 	if group != anyGroup {
 		return s.to.ownerOfGroup(group)
 	}

@@ -26,7 +26,7 @@ func (s *Step) disorder() time.Duration {
 		return 0
 	case !timed && !slices.ContainsFunc(before, config.Retimes):
 		return 0
-	case slices.ContainsFunc(before, mayReorder):
+	case slices.ContainsFunc(before, mayReorder), mayBeOvertaken(before):
 		return config.NeverLate
 	}
 	return s.env.Finite.Disorder
@@ -46,6 +46,13 @@ func (s *Step) lastHorizon() event.Time {
 func mayReorder(s config.Step) bool {
 	waits := s.Hold != nil || s.Join != nil && s.Join.Wait != nil
 	return waits || s.Window != nil || s.Pair != nil || s.Process != nil || config.Retimes(s)
+}
+
+// mayBeOvertaken reports steps that lead into a branch, which events may enter both before and after one that delays them.
+func mayBeOvertaken(before []config.Step) bool {
+	delays := func(s config.Step) bool { return s.Features != nil || s.Call != nil }
+	isExit := func(s config.Step) bool { return config.IsExit(&s) }
+	return slices.ContainsFunc(before, isExit) && slices.ContainsFunc(before, delays)
 }
 
 // sequencer is the instance of a finite run whose events may be out of order. It counts

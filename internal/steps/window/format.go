@@ -84,7 +84,7 @@ func (in *instance) checkScheme() error {
 	}
 	steps := in.env.Pipeline.Steps
 	at := slices.IndexFunc(steps, func(s config.Step) bool { return s.Window == in.settings })
-	return config.Problems{config.Problemf(in.env.Pipeline, fmt.Sprintf("steps[%d].window", at),
+	return config.Problems{config.Problemf(in.env.Pipeline, config.StepPath(in.env.Pipeline, at)+".window",
 		"step %[1]s has open windows, or ones that late events may revise, that were begun with other settings; "+
 			"put it back as it was, or discard them with --reset %[1]s", config.StepID(steps[at]))}
 }

@@ -21,6 +21,8 @@ type Env struct {
 	Layout   *event.Layout
 	Tables   catalog.Catalog
 	Warner   *report.Warner
+	// Branch is the output whose own step is being built, or "".
+	Branch string
 	// NamedOutputs gathers the outputs that Go steps send events to.
 	NamedOutputs []string
 	// Deleted is the field _deleted if retractions are to be written out, and otherwise nil.

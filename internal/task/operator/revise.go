@@ -12,22 +12,27 @@ type Reviser struct {
 	// must then follow an event.Retraction of the result that it replaces. It is
 	// settled once all steps have been built.
 	Retracts bool
+
+	branch string
 }
 
 // NewReviser is called while such a step is being built.
 func (env *Env) NewReviser() *Reviser {
-	r := new(Reviser)
+	r := &Reviser{branch: env.Branch}
 	env.revisers = append(env.revisers, r)
 	return r
 }
 
 // AskForRetractions is called while a step that counts events is being built, before
 // its own NewReviser. It reports whether an earlier step may send it any.
-func (env *Env) AskForRetractions() bool {
+func (env *Env) AskForRetractions() (maySend bool) {
 	for _, r := range env.revisers {
-		r.Retracts = true
+		if config.Feeds(env.Pipeline, r.branch, env.Branch) {
+			r.Retracts = true
+			maySend = true
+		}
 	}
-	return len(env.revisers) > 0
+	return maySend
 }
 
 // AskForDeletions is called while a step is being built that may send a revision

@@ -59,6 +59,10 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 	for link := range t.Chain.Links {
 		var next []*event.Event
 		for branch, e := range events {
+			if e.Branch != t.Chain.Links[link].Branch {
+				next = append(next, e)
+				continue
+			}
 			t.step = &Step{Step: t.Chain.Links[link].Name, Kind: config.Kind(t.pipeline.Steps[link])}
 			if len(events) > 1 {
 				t.step.Branch = branch + 1
@@ -68,6 +72,9 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 			emitted, err := t.apply(link, e)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", t.step.Step, err)
+			}
+			for _, made := range emitted {
+				made.Branch = t.Chain.Links[link].Branch
 			}
 			next = append(next, t.conclude(before, at, emitted)...)
 		}
@@ -192,6 +199,7 @@ func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) 
 	}
 	for _, e := range emitted {
 		result := Result{Step: t.step.Step}
+		t.Chain.Enter(e)
 		switch e.Fate {
 		case event.Routed:
 			result = t.write(e, e.Output, t.step.Step)

@@ -7,7 +7,6 @@
 package names
 
 import (
-	"fmt"
 	"sync"
 
 	"example.com/garnish/internal/config"
@@ -65,6 +64,3 @@ func (c *Checker) Check(seen Evidence, widen func(suspects []string) error) (*Su
 	c.noteUnseenColumns(seen.Tables)
 	return s, nil
 }
-
-// StepPath returns the path of a step's settings.
-func StepPath(index int) string { return fmt.Sprintf("steps[%d]", index) }

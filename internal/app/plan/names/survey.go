@@ -115,11 +115,17 @@ func (s *Survey) readInputs() error {
 }
 
 func (s *Survey) readSteps() error {
-	for i, link := range s.checker.chain.Links {
+	chain := s.checker.chain
+	for i, link := range chain.Links {
+		if i > 0 && link.Branch != chain.Links[i-1].Branch {
+			output := chain.Env.Output(link.Branch)
+			s.shapes.Events = s.shapes.Outputs[output]
+			s.shapes.Outputs[output] = new(shape.Shape)
+		}
 		s.shapes.Certain = link.When == nil
 		s.shapes.Watch = link.Watch
 		s.shapes.Evaluate("when", link.When)
-		if err := s.judge(s.shapes, StepPath(i), "", link.Watch); err != nil {
+		if err := s.judge(s.shapes, config.StepPath(s.checker.pipeline, i), "", link.Watch); err != nil {
 			return err
 		}
 		at := s.checker.kindPath(i)
@@ -135,12 +141,14 @@ func (s *Survey) readSteps() error {
 			return err
 		}
 	}
-	s.shapes.Outputs[s.checker.chain.DefaultOutput].Merge(s.shapes.Events)
+	if !chain.Branches {
+		s.shapes.Outputs[chain.DefaultOutput].Merge(s.shapes.Events)
+	}
 	return nil
 }
 
 func (c *Checker) kindPath(index int) string {
-	return StepPath(index) + "." + config.Kind(c.pipeline.Steps[index])
+	return config.StepPath(c.pipeline, index) + "." + config.Kind(c.pipeline.Steps[index])
 }
 
 func (s *Survey) readOutputs() error {

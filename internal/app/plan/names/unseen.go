@@ -85,7 +85,7 @@ func (c *Checker) allUnseen(tables load.Set) (all []unseen) {
 		collect(in.Intake.Watch, "inputs."+in.Intake.Name, "input "+in.Intake.Name)
 	}
 	for i, link := range c.chain.Links {
-		collect(link.Watch, StepPath(i), "the events")
+		collect(link.Watch, config.StepPath(c.pipeline, i), "the events")
 	}
 	for i, watch := range c.outputs {
 		if watch != nil {
