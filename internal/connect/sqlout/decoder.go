@@ -29,13 +29,12 @@ type cell struct {
 	value
 }
 
-// spread returns the row's value in each column of the table, in the memory of values.
-func (r *row) spread(values []value) []value {
+// spread fills values, which has one for each column of the table.
+func (r *row) spread(values []value) {
 	clear(values)
 	for _, c := range r.cells {
 		values[c.column.number] = c.value
 	}
-	return values
 }
 
 // bookkeeping are the fields that say how an event changes its row. An upsert has done what they say.

@@ -157,7 +157,7 @@ func sqliteType(declared string) valueType {
 		return valueType{class: classBytes}
 	case declared == "":
 		return valueType{class: classDynamic, takesBooleans: true}
-	case has("REAL"), has("FLOA"), has("DOUB"):
+	case has("REAL"), has("FLOA"), has("DOUB"): //nolint:misspell // SQLite looks for just these letters
 		return valueType{class: classFloat, bits: 64}
 	case has("JSON"):
 		return valueType{class: classJSON, coerces: true}
