@@ -83,14 +83,9 @@ func newOrdeal(s *site, head string, onKafka bool) *ordeal {
 	for _, more := range deliveryTargets {
 		o.targets = append(o.targets, more(s, onKafka)...)
 	}
-	text := head + "commit_interval: 20ms\non_error: errors\nsteps:\n"
-	for _, to := range o.targets[1:] {
-		text += "  - copy: " + to.name + "\n"
-	}
-	text += fmt.Sprintf("outputs:\n  errors: {http: {url: %q}}\n", o.errors.URL)
-	for _, to := range o.targets {
-		text += fmt.Sprintf("  %s: {%s}\n", to.name, to.settings)
-	}
+	copies := lines(len(o.targets)-1, func(i int) string { return "  - copy: " + o.targets[i+1].name + "\n" })
+	outputs := lines(len(o.targets), func(i int) string { return fmt.Sprintf("  %s: {%s}\n", o.targets[i].name, o.targets[i].settings) })
+	text := fmt.Sprintf("%scommit_interval: 20ms\non_error: errors\nsteps:\n%soutputs:\n  errors: {http: {url: %q}}\n%s", head, copies, o.errors.URL, outputs)
 	s.write("pipeline.yaml", text)
 	return o
 }

@@ -141,3 +141,16 @@ func TestARefusedLoginIsNamedWithoutItsSecret(t *testing.T) {
 		})
 	}
 }
+
+func TestATopicsLatestIsKeptWhileColumnsAreAwaited(t *testing.T) {
+	s := newKafkaSite(t)
+	s.create(1, "events")
+	s.Produce(s.topic("events"), testkit.Record(0, "", `{"n":0}`))
+	s.write("pipeline.yaml", fmt.Sprintf("name: %s\nkafka: {brokers: %q}\ninputs: {events: {topic: %[1]s.events, start: latest}}\noutputs: {out: {file: out.csv}}\n",
+		s.group, strings.Join(s.Brokers, ",")))
+	s.start("--state", "state").awaitKeptStart()
+	s.Kill()
+	s.Produce(s.topic("events"), testkit.Record(0, "", `{"n":1}`))
+	s.start("--state", "state", "--until-end").Exit(0)
+	s.expectFile("out.csv", "n\n1\n")
+}

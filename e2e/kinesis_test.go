@@ -3,6 +3,9 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,4 +130,25 @@ func TestKinesisGivesTimesOfArrivalAndBadEvents(t *testing.T) {
 	if s.stream.Now().Sub(got.At).Abs() > time.Hour || strings.Count(s.read("bad.jsonl"), "\n") != 4 {
 		t.Errorf("got\n%s%s", s.read("out.jsonl"), s.read("bad.jsonl"))
 	}
+}
+
+// awaitKeptStart waits until a first run has stored where its inputs start.
+func (s *site) awaitKeptStart() {
+	s.Await("the start to be kept", func() bool {
+		logs, err := filepath.Glob(s.path("state/tasks/0/*.log"))
+		s.check(err)
+		return slices.ContainsFunc(logs, func(log string) bool {
+			text, _ := os.ReadFile(log) // it may have been replaced
+			return strings.Contains(string(text), `"unstarted":true`)
+		})
+	})
+}
+
+func TestLatestIsKeptWhileColumnsAreAwaited(t *testing.T) {
+	s := newTapSite(t, "start: latest", "outputs: {out: {file: out.csv}}")
+	s.start("--state", "state").awaitKeptStart()
+	s.Kill()
+	s.stream.Put(0, `{"n":1}`)
+	s.start("--state", "state", "--until-end").Exit(0)
+	s.expectFile("out.csv", "n\n1\n")
 }

@@ -30,6 +30,8 @@ type checkpoint struct {
 	Skipped  []string    `json:"skipped,omitempty"`
 	// Restored says that the outputs have not been opened since a restore.
 	Restored bool `json:"restored,omitempty"`
+	// Unstarted says that no run has done more than find where its inputs start.
+	Unstarted bool `json:"unstarted,omitempty"`
 }
 
 type savedOutput struct {

@@ -106,6 +106,7 @@ func (r *Runner) start(stop context.Context) error {
 		}
 	}
 	r.saved.Restored = false
+	r.saved.Unstarted = false
 	r.dirty = true
 	if err := r.driver.OpenSinks(r.writing); err != nil {
 		return err

@@ -169,6 +169,9 @@ func Open(ctx context.Context, cfg Config) (*Runner, error) {
 	if r.holdsSinks() {
 		r.driver.HoldSinks()
 	}
+	if err := r.keepStarts(); err != nil {
+		return nil, errors.Join(err, r.Close())
+	}
 	r.planSkips()
 	r.arrangeInputs()
 	return r, nil

@@ -44,6 +44,9 @@ func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient
 		if !patient || !possible {
 			return samples, nil
 		}
+		if err := r.keepStarts(); err != nil {
+			return nil, err
+		}
 		if stopped != nil {
 			return nil, stopped
 		}
@@ -56,7 +59,7 @@ func (r *Runner) Sample(ctx context.Context, tables load.Set, limit int, patient
 
 // Resumed reports whether an earlier run got as far as its first commit.
 func (r *Runner) Resumed() bool {
-	return r.Durable && HasCheckpoint(r.Store)
+	return r.Durable && HasCheckpoint(r.Store) && !r.saved.Unstarted
 }
 
 func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *catalog.Tables, chunkBytes int) error {
@@ -81,19 +84,13 @@ func (in *input) sample(ctx context.Context, sample *intake.Sample, tables *cata
 	return nil
 }
 
-// peek keeps a chunk for later. The wait for a first event may be long, and commits nothing.
-// So of those that only move the position, only the last is kept. A source that will be read
-// from its beginning if the run ends now is also told that it need keep nothing for them.
+// peek keeps a chunk for later. The wait for a first event may be long, so of those
+// that only move the position, only the last is kept.
 func (in *input) peek(chunk *source.Chunk) {
 	if !in.hasPeekedEvents() {
 		in.peeked = nil
 	}
 	in.peeked = append(in.peeked, chunk)
-	reader := in.acknowledger.Load()
-	isFirstRun := in.Position == source.Position{}
-	if reader != nil && isFirstRun && len(chunk.Records) > 0 && !in.hasPeekedEvents() {
-		(*reader).Acknowledge(chunk.After(len(chunk.Records) - 1))
-	}
 }
 
 // hasPeekedEvents does not count the records that only move the position.
