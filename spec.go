@@ -92,6 +92,12 @@ type (
 	RedisKeys = pipeline.RedisKeys
 )
 
+// The lengths of the calendar, for a window's Tumble, Slide and Offset.
+const (
+	Month = pipeline.Month
+	Year  = pipeline.Year
+)
+
 // The versions that a join can take.
 const (
 	Latest     = pipeline.Latest

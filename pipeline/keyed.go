@@ -24,14 +24,22 @@ type Features struct {
 	derived //nolint:unused // Package config reads it.
 }
 
+// Month and Year stand for those of the calendar in a window's lengths and offset, as
+// do their whole multiples. The odd nanosecond tells them from any fixed length.
+const (
+	Month = 2629746*time.Second + time.Nanosecond
+	Year  = 12 * Month
+)
+
 // Window replaces events by an aggregate for each window.
 type Window struct {
 	Key       []string      `setting:"key" is:"key" doc:"The field or fields whose every value has windows of its own. Default: all events share them."`
-	Tumble    time.Duration `setting:"tumble" doc:"Windows of this length, one after another."`
+	Tumble    time.Duration `setting:"tumble" is:"calendar" doc:"Windows of this length, one after another. It may be months or years of the calendar, as in 1mo, 3mo or 1y."`
 	Slide     *Slide        `setting:"slide" doc:"Windows that overlap."`
 	Session   time.Duration `setting:"session" doc:"Windows that end after a gap of this length between events."`
 	Count     int           `setting:"count" doc:"Windows of this many events, in their order of arrival."`
-	Zone      string        `setting:"zone" doc:"The zone whose calendar whole days follow, and in which bounds are written. Default: the pipeline's, else UTC."`
+	Offset    time.Duration `setting:"offset" is:"calendar signed zeroable" doc:"Starts tumbling or sliding windows this much later, by the zone's clock: 6h for days from 06:00, 4d for weeks from Monday, 3mo for years from April."`
+	Zone      string        `setting:"zone" doc:"The zone whose calendar whole days and months follow, and in which bounds are written. Default: the pipeline's, else UTC."`
 	Compute   []Compute     `setting:"compute" doc:"The aggregates, by the names of the fields that get them."`
 	Early     time.Duration `setting:"early" doc:"Emits an open window's result so far within this long of a change to it."`
 	AllowLate time.Duration `setting:"allow_late" is:"zeroable" doc:"Keeps a window for this long after its end, and corrects its result for each event that comes meanwhile."`
@@ -41,18 +49,25 @@ type Window struct {
 
 // Slide is the measures of sliding windows.
 type Slide struct {
-	Size  time.Duration `setting:"size" is:"required" doc:"The length of a window."`
-	Every time.Duration `setting:"every" is:"required" doc:"How often one starts."`
+	Size  time.Duration `setting:"size" is:"required calendar" doc:"The length of a window."`
+	Every time.Duration `setting:"every" is:"required calendar" doc:"How often one starts."`
 }
 
 // Compute is one named aggregate of a features or window step.
 type Compute struct {
 	Name  string
-	Fn    string        `setting:"fn" is:"required" enum:"count sum mean min max stddev distinct first last list" doc:"The function. stddev is that of a sample, and distinct is exact."`
-	Of    string        `setting:"of" doc:"The field to aggregate. Nulls are skipped. Without it, count counts events."`
+	Fn    string        `setting:"fn" is:"required" enum:"count sum mean min max stddev distinct first last list top bottom percentile approx_distinct" doc:"The function. stddev is that of a sample, and distinct is exact."`
+	Of    string        `setting:"of" doc:"The field to aggregate, or \".\" for the whole event. Nulls are skipped. Without it, count counts events."`
 	Over  time.Duration `setting:"over" doc:"In features, the length of the window. Default: all time."`
 	Delay time.Duration `setting:"delay" is:"zeroable" doc:"In features, how long before the event the window ends."`
 	Where string        `setting:"where" is:"expression" doc:"Takes only the events for which this is true."`
+
+	By             string        `setting:"by" doc:"For top and bottom, the field that ranks the events. Default: of."`
+	N              int           `setting:"n" doc:"For top and bottom, how many to give, as an array. Default: the one value."`
+	P              *float64      `setting:"p" is:"fraction" doc:"For percentile, which one: from 0 to 1, as in 0.95."`
+	HalfLife       time.Duration `setting:"half_life" doc:"For count, sum and mean: an event weighs half as much for each such time that it is before the window's end."`
+	LastEvents     int           `setting:"last_events" doc:"In features, limits the window to so many of the key's newest events."`
+	ExcludeCurrent bool          `setting:"exclude_current" doc:"In features, gives the window as it was just before this event."`
 }
 
 // Dedupe drops repeats of a key.

@@ -8,7 +8,7 @@ type Step struct {
 	When string `setting:"when" is:"expression" doc:"Events for which this is not true skip the step."`
 
 	Join    *Join        `setting:"join" is:"kind" doc:"Adds a table's row to the event."`
-	Set     []Assignment `setting:"set" is:"kind" doc:"Sets fields, in order. Setting _time re-times the event."`
+	Set     []Assignment `setting:"set" is:"kind" doc:"Sets fields, in order. Setting _time re-times the event, and setting \".\" merges an object into it."`
 	Remove  []string     `setting:"remove" is:"kind" doc:"Removes fields."`
 	Filter  string       `setting:"filter" is:"kind expression" doc:"Keeps only the events for which this is true."`
 	Explode string       `setting:"explode" is:"kind" doc:"Makes an event for each element of this array field."`

@@ -26,6 +26,8 @@ func (f *featuresStep) check(c *checker, at string, step *Step) {
 			c.needClock(path+".over", "over", step)
 		} else if compute.Delay > 0 {
 			c.needClock(path+".delay", "delay", step)
+		} else if compute.HalfLife > 0 {
+			c.needClock(path+".half_life", "half_life", step)
 		}
 		if f.TTL > 0 && f.TTL-compute.Delay < compute.Over {
 			c.reportf(at+".ttl", "ttl would clear events that are still in the window of %s; make it at least as long as over plus delay, or remove it: a key that no window needs is cleared anyway", compute.Name)
@@ -97,7 +99,7 @@ func (c *checker) history(at string, f *Features) {
 	c.refuse(at, h, "does not apply to history, which is read once, to its end", "follow")
 	c.source(at, h)
 	c.bindRepeatable(at, h, "history")
-	windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 })
+	windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 || compute.HalfLife > 0 })
 	if (windowed || f.MaxGap > 0) && !ReadsTopics(h) && !c.timed(at, h) && !c.hasUnread(at) {
 		c.reportf(at+".time", "history needs time, the field that holds each row's time, because no input names one")
 	}

@@ -42,8 +42,14 @@ func formOf(s setting) form {
 	case reflect.TypeFor[int64]():
 		return scalarForm("size", anyOf(&schema{Type: "string"}, &schema{Type: "integer", Minimum: 1}), ParseSize)
 	case reflect.TypeFor[time.Duration]():
+		if s.is("calendar") {
+			return scalarForm("duration or months", anyOf(durationSchema(), &schema{Type: "string", Pattern: `^-|^[0-9]+ *(mo|y)$`}), parseLength)
+		}
 		return scalarForm("duration", durationSchema(), ParseDuration)
 	case reflect.TypeFor[*float64]():
+		if s.is("fraction") {
+			return scalarForm("number", orVariable(&schema{Type: "number"}), parseFraction)
+		}
 		return scalarForm("percentage", orVariable(&schema{Type: "string", Pattern: `^[0-9.]+ ?%$`}), parseShare)
 	case reflect.TypeFor[AsOf]():
 		return scalarForm("true, false or before", anyOf(&schema{Type: "boolean"}, textSchema([]string{"before"})), parseAsOf)

@@ -143,7 +143,7 @@ func (c *checker) value(path string, s setting, field reflect.Value) {
 		}
 	default:
 		switch {
-		case field.CanInt() && field.Int() < 0:
+		case field.CanInt() && field.Int() < 0 && !s.is("signed"):
 			c.reportf(path, "%s cannot be negative", s.name)
 		case field.Kind() == reflect.Pointer:
 			c.object(path, field.Elem())

@@ -16,7 +16,9 @@ import (
 //	enum     the values that it allows, separated by spaces
 //	is       any of: required; expression; key (fields of an event); kind (of
 //	         step); negated (the field holds the opposite); zeroable (zero or ""
-//	         may be written); list (a string that holds one with commas between)
+//	         may be written); list (a string that holds one with commas between);
+//	         calendar (a duration that may be months); signed (it may be negative);
+//	         fraction (a share that is written as 0.95)
 //
 // The field's type picks its form: see formOf.
 type setting struct {

@@ -7,10 +7,17 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"example.com/garnish/pipeline"
 )
+
+// maxMonths is about the longest that a duration can be.
+const maxMonths = 292 * 12
 
 var (
 	quantity = regexp.MustCompile(`^([0-9]{1,40}(?:\.[0-9]{1,40})?|\.[0-9]{1,40}) *([a-zA-Zµ]*) *`)
+
+	calendarLength = regexp.MustCompile(`^([0-9]{1,9}) *(mo|y)$`)
 
 	durationUnits = map[string]time.Duration{
 		"ns": time.Nanosecond, "us": time.Microsecond, "µs": time.Microsecond, "ms": time.Millisecond,
@@ -49,6 +56,43 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(total.Int64()), nil
 }
 
+// parseLength reads a duration, or whole months or years. Either may be negative.
+func parseLength(text string) (time.Duration, error) {
+	size, negative := strings.CutPrefix(strings.TrimSpace(text), "-")
+	length, err := parseUnsignedLength(size)
+	if negative {
+		length = -length
+	}
+	return length, err
+}
+
+func parseUnsignedLength(text string) (time.Duration, error) {
+	m := calendarLength.FindStringSubmatch(text)
+	if m == nil && (strings.Contains(text, "mo") || strings.HasSuffix(text, "y")) {
+		return 0, fmt.Errorf("%q is not a length; write a duration, as in 24h or 7d, or only whole months or years, as in 3mo or 1y", text)
+	}
+	if m == nil {
+		return ParseDuration(text)
+	}
+	months := scale(m[1], 1).Int64()
+	if m[2] == "y" {
+		months *= 12
+	}
+	if months > maxMonths {
+		return 0, fmt.Errorf("%q is too long; the most is 292 years", text)
+	}
+	return time.Duration(months) * pipeline.Month, nil
+}
+
+// Months returns how many months of the calendar a window's length or offset stands
+// for, or 0 if it is a fixed length.
+func Months(length time.Duration) int {
+	if length%pipeline.Month != 0 {
+		return 0
+	}
+	return int(length / pipeline.Month)
+}
+
 // ParseSize reads a number of bytes such as 256MiB or 2GB. A unit of one
 // letter, as in 512m, is a power of 1024.
 func ParseSize(text string) (int64, error) {
@@ -70,6 +114,14 @@ func scale(number string, unit int64) *big.Int {
 	n, _ := new(big.Int).SetString(whole+fraction, 10)
 	divisor := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(len(fraction))), nil)
 	return n.Quo(n.Mul(n, big.NewInt(unit)), divisor)
+}
+
+func parseFraction(text string) (*float64, error) {
+	fraction, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+	if inRange := fraction >= 0 && fraction <= 1; err != nil || !inRange {
+		return nil, fmt.Errorf("%q is not a number from 0 to 1; write 0.95 for the 95th percentile", text)
+	}
+	return &fraction, nil
 }
 
 // parseShare insists on the percent sign, since 1 could mean 1% or all.

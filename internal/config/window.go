@@ -40,6 +40,12 @@ func (w *windowStep) identity() []string {
 	default:
 		measures = shortDuration(w.Tumble)
 	}
+	if w.Offset > 0 {
+		measures += "+"
+	}
+	if w.Offset != 0 {
+		measures += shortDuration(w.Offset)
+	}
 	if len(w.Key) == 0 {
 		return []string{measures}
 	}
@@ -48,6 +54,12 @@ func (w *windowStep) identity() []string {
 
 // shortDuration writes a duration in the largest unit that measures it exactly.
 func shortDuration(d time.Duration) string {
+	switch months := Months(d); {
+	case months%12 != 0:
+		return strconv.Itoa(months) + "mo"
+	case months != 0:
+		return strconv.Itoa(months/12) + "y"
+	}
 	for _, unit := range []string{"d", "h", "m", "s", "ms"} {
 		if d%durationUnits[unit] == 0 {
 			return strconv.FormatInt(int64(d/durationUnits[unit]), 10) + unit
@@ -69,6 +81,7 @@ func (w *windowStep) check(c *checker, at string, step *Step) {
 	if s := w.Slide; s != nil && s.Size > 0 && s.Every > s.Size {
 		c.reportf(at+".slide.every", "every is longer than size, so some events would be in no window; swap the two")
 	}
+	w.checkCalendar(c, at)
 	if w.Count > 0 {
 		c.refuse(at, w, "does not apply to count windows, for which no event is late", "allow_late", "late")
 	}
@@ -77,6 +90,11 @@ func (w *windowStep) check(c *checker, at string, step *Step) {
 	if measure := cmp.Or(given(w, "tumble", "slide", "session", "ttl")...); measure != "" {
 		c.needClock(child(at, measure), "window", step)
 	}
+	for _, compute := range w.Compute {
+		if compute.HalfLife > 0 && w.Count > 0 {
+			c.needClock(child(at+".compute", compute.Name)+".half_life", "half_life", step)
+		}
+	}
 	if w.Late != "" {
 		c.useOutput(at+".late", w.Late)
 	}
@@ -84,6 +102,29 @@ func (w *windowStep) check(c *checker, at string, step *Step) {
 	c.countChanges(at, w.Compute, step)
 	w.checkNames(c, at)
 	c.retimed = true // a result has a time, whether or not its events had
+}
+
+// shortestMonth bounds the offset of months, so that each window starts in its own.
+const shortestMonth = 28 * 24 * time.Hour
+
+// checkCalendar checks the offset, and that months are not mixed with fixed lengths.
+func (w *windowStep) checkCalendar(c *checker, at string) {
+	every := w.Tumble
+	if s := w.Slide; s != nil {
+		every = s.Every
+		if s.Size > 0 && s.Every > 0 && (Months(s.Size) == 0) != (Months(s.Every) == 0) {
+			c.reportf(at+".slide.every", "months differ in length, so write both size and every in months, or neither, as in {size: 3mo, every: 1mo} or {size: 30d, every: 1d}")
+		}
+	}
+	switch {
+	case w.Session > 0 || w.Count > 0:
+		c.refuse(at, w, "applies only to tumble and slide; other windows start with an event", "offset")
+	case every <= 0:
+	case Months(every) == 0 && Months(w.Offset) != 0:
+		c.reportf(at+".offset", "an offset of months needs windows of months or years; write it in days or hours")
+	case Months(every) != 0 && Months(w.Offset) == 0 && w.Offset.Abs() >= shortestMonth:
+		c.reportf(at+".offset", "the offset of windows of months must be less than 28d, which every month has, or whole months, as in 3mo")
+	}
 }
 
 // checkNames reports names that would be in a result twice.

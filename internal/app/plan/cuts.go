@@ -74,7 +74,7 @@ func readsTables(expression string) bool {
 }
 
 func setKeeps(s *config.Step, field string) bool {
-	return !slices.ContainsFunc(s.Set, func(a config.Assignment) bool { return overlaps(field, a.Field) })
+	return !slices.ContainsFunc(s.Set, func(a config.Assignment) bool { return a.Field == config.WholeEvent || overlaps(field, a.Field) })
 }
 
 func featuresKeep(s *config.Step, field string) bool {

@@ -31,7 +31,7 @@ func featuresKeys(s *config.Step) []string {
 
 func distinctFields(computes []config.Compute) (fields []string) {
 	for _, c := range computes {
-		if c.Fn == "distinct" {
+		if (c.Fn == "distinct" || c.Fn == "approx_distinct") && c.Of != config.WholeEvent {
 			fields = append(fields, c.Of)
 		}
 	}

@@ -103,8 +103,10 @@ func (r *reads) assign(set []config.Assignment) {
 
 func (r *reads) compute(all []config.Compute) {
 	for _, c := range all {
-		if c.Of != "_time" && c.Of != "_input" {
-			r.read(c.Of)
+		for _, field := range []string{c.Of, c.By} {
+			if field != "_time" && field != "_input" && field != config.WholeEvent {
+				r.read(field)
+			}
 		}
 		r.evaluate(c.Where)
 	}

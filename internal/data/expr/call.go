@@ -3,6 +3,7 @@ package expr
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -13,7 +14,8 @@ import (
 // null argument makes the result null and call is not called.
 type function struct {
 	// params has a letter for each parameter: a any value, n number, i whole
-	// number, t text, l array, o object, T time, z zone, f format to parse with.
+	// number, t text, l array, o object, T time, z zone, f format to parse with,
+	// p regular expression.
 	params    string
 	optional  int  // how many of the last parameters may be left out
 	variadic  bool // the last parameter may be repeated
@@ -21,7 +23,15 @@ type function struct {
 	call      func(r *run, args []value) value
 }
 
-var functions = merged(numberFunctions, textFunctions, collectionFunctions, timeFunctions, urlFunctions)
+// replaceableFunctions give way to a program's own of the same name.
+var replaceableFunctions = map[string]function{
+	"extract":    {params: "tp", call: extract},
+	"distanceKm": {params: "nnnn", call: distanceKm},
+	"atan2":      {params: "nn", call: atan2},
+	piName:       {call: func(*run, []value) value { return float(math.Pi) }},
+}
+
+var functions = merged(numberFunctions, textFunctions, collectionFunctions, timeFunctions, urlFunctions, replaceableFunctions)
 
 func merged(groups ...map[string]function) map[string]function {
 	all := map[string]function{}
@@ -47,7 +57,7 @@ func lacks(param byte, v value) string {
 	case v.kind == kindNull:
 	case (param == 'n' || param == 'i') && !v.isNumber():
 		return "a number"
-	case (param == 't' || param == 'z' || param == 'f') && v.kind > kindText:
+	case (param == 't' || param == 'z' || param == 'f' || param == 'p') && v.kind > kindText:
 		return "text"
 	case param == 'l' && v.kind != kindArray:
 		return "an array"
@@ -143,6 +153,8 @@ func (c *compiler) checkConstant(at ast.Node, name string, param byte, v value) 
 		zones.get(r, r.text(v))
 	case param == 'f':
 		parsers.get(r, r.text(v))
+	case param == 'p':
+		c.program.bytes += patterns.get(r, r.text(v)).Bytes()
 	}
 	if r.err != nil {
 		c.fail(at, "%v", r.err)

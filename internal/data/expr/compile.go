@@ -83,6 +83,9 @@ func (c *compiler) compileAll(nodes []ast.Node) []code {
 }
 
 func (c *compiler) compileNode(node ast.Node) code {
+	if name, ok := node.(*ast.IdentifierNode); ok && name.Value == piName && !slices.Contains(c.scope, piName) {
+		return c.pi()
+	}
 	if parts := c.pathParts(node); parts != nil {
 		return c.path(parts)
 	}

@@ -21,9 +21,10 @@ var functionName = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`)
 // CheckFunction says why expressions could not call a program's function by a name.
 func CheckFunction(name string, f connector.Function) error {
 	_, isOurs := functions[name]
+	_, isReplaceable := replaceableFunctions[name]
 	_, isParsers := builtin.Index[name] // the parser has rules of its own for their arguments
 	switch {
-	case isOurs || isParsers || name == "lookup" || slices.Contains(reserved, name):
+	case isOurs && !isReplaceable || isParsers || name == "lookup" || slices.Contains(reserved, name):
 		return errors.New("the name is taken by the expression language")
 	case !functionName.MatchString(name) || !parsesAsCall(name):
 		return errors.New("a name has letters, digits and underscores, and is no operator")

@@ -174,7 +174,6 @@ func (c *compiler) matches(n *ast.BinaryNode) code {
 		c.program.bytes += fixed.Bytes()
 	}
 	return combine(left, right, func(r *run, text, source value) value {
-		const stepsPerPass = 64 // matching takes time in the product of both sizes
 		if !neitherNull(text, source) {
 			return boolean(false)
 		}
@@ -182,6 +181,6 @@ func (c *compiler) matches(n *ast.BinaryNode) code {
 		if pattern.Regexp == nil {
 			pattern = patterns.get(r, r.text(source))
 		}
-		return boolean(r.spend(len(text.raw)*(1+pattern.Steps/stepsPerPass)) && pattern.Match(r.text(text)))
+		return boolean(r.spend(pattern.work(text.raw)) && pattern.Match(r.text(text)))
 	})
 }

@@ -44,3 +44,24 @@ func CompilePattern(text string) (Pattern, *syntax.Regexp, error) {
 
 // Bytes returns about how much memory the pattern holds.
 func (p Pattern) Bytes() int64 { return int64(p.Steps) * stepBytes }
+
+// work returns what matching a text is charged, which is in the product of both sizes.
+func (p Pattern) work(text []byte) int {
+	const stepsPerPass = 64
+	return len(text) * (1 + p.Steps/stepsPerPass)
+}
+
+// extract returns the first group of the first match, or all of it if the pattern has no group.
+func extract(r *run, args []value) value {
+	pattern := patterns.get(r, r.text(args[1]))
+	if pattern.Regexp == nil || !r.spend(pattern.work(args[0].raw)) {
+		return null
+	}
+	text := r.text(args[0])
+	bounds := pattern.FindSubmatchIndex(text)
+	group := 2 * min(pattern.NumSubexp(), 1)
+	if bounds == nil || bounds[group] < 0 {
+		return null
+	}
+	return r.newText(string(text[bounds[group]:bounds[group+1]]))
+}

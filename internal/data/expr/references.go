@@ -34,6 +34,22 @@ func (p *Program) Subtracts(name string) bool {
 	return strings.Contains(name, "-") && strings.Contains(p.tree.String(), strings.ReplaceAll(name, "-", " - "))
 }
 
+// Members returns the names in the object that the expression is, if they are all written out.
+func (p *Program) Members() (names []string, ok bool) {
+	object, ok := p.tree.(*ast.MapNode)
+	if !ok {
+		return nil, false
+	}
+	for _, pair := range object.Pairs {
+		name, ok := constantPart(pair.(*ast.PairNode).Key)
+		if !ok {
+			return nil, false
+		}
+		names = append(names, name)
+	}
+	return names, true
+}
+
 type referenceFinder struct{ found []Reference }
 
 // nameScope is what the enclosing parts of an expression say about the names in one.
@@ -136,7 +152,7 @@ func (f *referenceFinder) resolve(node ast.Node, scope nameScope) (Reference, bo
 			return Reference{}, true
 		}
 		isField := !slices.Contains(reserved, n.Value) && !slices.Contains(scope.variables, n.Value)
-		return Reference{Path: []string{n.Value}}, isField
+		return Reference{Path: []string{n.Value}, Optional: n.Value == piName}, isField
 	case *ast.PointerNode:
 		if n.Name == "" && scope.element != nil {
 			return *scope.element, true

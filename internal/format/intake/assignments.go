@@ -21,8 +21,9 @@ type Assignments struct {
 }
 
 type assignment struct {
-	field *event.Path
-	value *expr.Program
+	field  *event.Path
+	value  *expr.Program
+	merges bool // the value is an object, whose members are set
 }
 
 // NewAssignments compiles assignments.
@@ -37,7 +38,7 @@ func NewAssignments(assignments []config.Assignment, layout *event.Layout, zones
 		if err != nil {
 			return nil, err
 		}
-		set.assignments = append(set.assignments, assignment{field: layout.Path(a.Field), value: value})
+		set.assignments = append(set.assignments, assignment{field: layout.Path(a.Field), value: value, merges: a.Field == config.WholeEvent})
 	}
 	return set, nil
 }
@@ -48,10 +49,15 @@ func (s *Assignments) Assign(e *event.Event, lookup expr.Lookup) error {
 		value, err := a.value.Value(e, lookup)
 		switch {
 		case err != nil:
+		case a.merges:
+			err = merge(e, value)
 		case a.field.String() == timeField:
 			e.Time, err = s.times.Parse(value)
 		default:
 			err = e.Set(a.field, value)
+		}
+		if err != nil && a.merges {
+			return fmt.Errorf("%q: %w", config.WholeEvent, err)
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", a.field, err)
@@ -65,6 +71,11 @@ func (s *Assignments) ReshapeAt(shapes *scope.Scope, prefix string) {
 	var set []string
 	for _, a := range s.assignments {
 		field := a.field.String()
+		if a.merges {
+			shapes.Merge(prefix+field, a.value, set)
+			set = append(set, field)
+			continue
+		}
 		if a.field.EditsRecord() {
 			shapes.Evaluate(prefix+field, a.value)
 			continue

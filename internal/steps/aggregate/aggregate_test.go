@@ -7,17 +7,21 @@ import (
 	"testing"
 	"time"
 
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/decimal"
 	"example.com/garnish/internal/data/event"
 )
 
 // summarise passes every value through a stored summary of its own.
-func summarise(f Function, values ...string) (string, error) {
+func summarise(fn string, values ...string) (string, error) {
+	f := Named(fn, 0)
+	a := Aggregate{Compute: config.Compute{Fn: fn}, Function: f, zone: time.UTC, share: decimal.New(5, 1)}
 	var all Summary
 	for i, value := range values {
 		if f.skips([]byte(value)) {
 			continue
 		}
-		operand, err := f.appendOperand([]byte{}, []byte(value), time.UTC)
+		operand, err := a.appendOperand([]byte{}, []byte(value), []byte(value))
 		if err != nil {
 			return "", err
 		}
@@ -25,7 +29,7 @@ func summarise(f Function, values ...string) (string, error) {
 		one.Add(f, time.UTC, event.Time(i), operand)
 		all.Merge(f, time.UTC, one.AppendStored(f, nil))
 	}
-	return string(all.AppendJSON(f, nil)), nil
+	return string(a.AppendResult(nil, &all, 0)), nil
 }
 
 func TestResults(t *testing.T) {
@@ -55,8 +59,21 @@ func TestResults(t *testing.T) {
 		{"max", "1.0 1", "1.0"},
 		{"first", "[1] 2", "[1]"},
 		{"last", "1 {}", "{}"},
+		{"sum", "true false true 0.5", "2.5"},
+		{"mean", "true false", "0.5"},
+		{"max", "false true", "1"},
+		{"top", "1.0 1", "1.0"},
+		{"top", "9007199254740992 9007199254740993", "9007199254740993"},
+		{"bottom", `"100.25" "99.50" "n/a"`, `"99.50"`},
+		{"bottom", "", "null"},
+		{"percentile", "", "null"},
+		{"percentile", "4 1 3 2", "2"},
+		{"percentile", `-5 0 "NaN" 7`, "0"},
+		{"percentile", "-0.00123 -7 1", "-0.00123"},
+		{"percentile", "999.9", "1000"},
+		{"percentile", `"1.5e25"`, "15000000000000000000000000"},
 	} {
-		if got, err := summarise(Named(c.fn), strings.Fields(c.values)...); got != c.want {
+		if got, err := summarise(c.fn, strings.Fields(c.values)...); got != c.want {
 			t.Errorf("%s of %s: got %s (%v), want %s", c.fn, c.values, got, err, c.want)
 		}
 	}
@@ -66,12 +83,14 @@ func TestRefusals(t *testing.T) {
 	for _, c := range []struct{ fn, value, want string }{
 		{"sum", `"ten"`, "needs numbers"},
 		{"sum", `""`, "needs numbers"},
-		{"mean", "true", "a boolean"},
+		{"mean", "{}", "an object"},
+		{"percentile", `"ten"`, "needs numbers"},
+		{"top", "[1]", "an array"},
 		{"sum", "1e999999999", "too far"},
 		{"min", "[1]", "an array"},
 		{"max", `"01/02/2024"`, "day_first"},
 	} {
-		if _, err := summarise(Named(c.fn), c.value); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := summarise(c.fn, c.value); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s of %s: got %v, want %s", c.fn, c.value, err, c.want)
 		}
 	}
@@ -84,7 +103,7 @@ func FuzzSum(f *testing.F) {
 		if !event.IsNumber([]byte(a)) || !event.IsNumber([]byte(b)) {
 			return
 		}
-		text, err := summarise(Sum, a, b)
+		text, err := summarise("sum", a, b)
 		x, xOK := new(big.Rat).SetString(a)
 		y, yOK := new(big.Rat).SetString(b)
 		if err != nil || !xOK || !yOK {

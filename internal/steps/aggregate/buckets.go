@@ -5,6 +5,7 @@ import (
 	"iter"
 	"math"
 	"slices"
+	"strconv"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
@@ -16,7 +17,8 @@ import (
 // piece of its key that starts with them, so no name may start another:
 //
 //	name                               a Summary for each aggregate
-//	name aggregate(2) value            a value of distinct
+//	name aggregate(2) value            a value of distinct, or a hash of approx_distinct
+//	name aggregate(2) block(2)         coupons of approx_distinct; see Blocks
 //	name aggregate(2) time(8) rank(8)  an element of list
 //
 // What is stored fits only the Set that stored it. Buckets remembers nothing
@@ -25,6 +27,8 @@ type Buckets struct {
 	set   Set
 	space *state.Space
 	logs  bool // see Retract
+
+	blocks *Blocks
 
 	summaries            []Summary
 	piece, place, stored []byte
@@ -41,7 +45,7 @@ type Entry struct {
 
 // NewBuckets returns the buckets in a space. Retractable ones keep every entry.
 func NewBuckets(set Set, space *state.Space, retractable bool) *Buckets {
-	return &Buckets{set: set, space: space, logs: retractable, summaries: make([]Summary, len(set))}
+	return &Buckets{set: set, space: space, logs: retractable, blocks: NewBlocks(space), summaries: make([]Summary, len(set))}
 }
 
 // Small reports whether the summaries are all that a bucket holds.
@@ -76,6 +80,10 @@ func (b *Buckets) add(key, name []byte, i int, at event.Time, place, operand []b
 	case f == Distinct:
 		b.countValue(key, name, i, operand, 1)
 		return
+	case f == ApproxDistinct:
+		b.countHash(key, name, i, operand, 1)
+		b.countCoupon(key, name, i, operand, 1)
+		return
 	case f == List && place == nil:
 		b.place = binary.BigEndian.AppendUint64(wire.AppendOrdered(b.place[:0], at), uint64(summary.count))
 		b.setPart(key, name, i, b.place, operand)
@@ -86,7 +94,7 @@ func (b *Buckets) add(key, name []byte, i int, at event.Time, place, operand []b
 		summary.count++
 		return
 	}
-	summary.Add(f, b.set[i].zone, at, operand)
+	summary.addFrom(f, b.set[i].zone, at, sourceIn(place), operand)
 }
 
 // countValue changes how many entries have a value of distinct. Without a log, all
@@ -112,6 +120,33 @@ func (b *Buckets) countValue(key, name []byte, i int, value []byte, change int64
 	b.space.Set(key, b.piece, b.stored)
 }
 
+// keepsHash reports whether the loaded bucket needs more hashes of approx_distinct. One
+// past the limit is enough to tell that it, and any run of panes with it, is past the limit.
+func (b *Buckets) keepsHash(i int) bool { return b.logs || b.summaries[i].count <= ExactLimit }
+
+func (b *Buckets) countHash(key, name []byte, i int, hash []byte, change int64) {
+	if b.keepsHash(i) {
+		b.countValue(key, name, i, hash, change)
+	}
+}
+
+// countCoupon is countValue for the coupon of a hash.
+func (b *Buckets) countCoupon(key, name []byte, i int, hash []byte, change int64) {
+	coupon := CouponOf(hash)
+	b.piece = append(appendPrefix(b.piece[:0], name, i), coupon.Block()...)
+	if b.logs {
+		b.summaries[i].details().coupons += b.blocks.count(key, b.piece, coupon, change)
+	} else {
+		b.summaries[i].details().coupons += b.blocks.Include(key, b.piece, coupon)
+	}
+}
+
+// mergeBlock adds the coupons of another bucket's block to the loaded one.
+func (b *Buckets) mergeBlock(key, name []byte, i int, block, stored []byte) {
+	b.piece = append(appendPrefix(b.piece[:0], name, i), block...)
+	b.summaries[i].details().coupons += b.blocks.countAll(key, b.piece, stored, func(uses int64) int64 { return uses })
+}
+
 func usesIn(stored []byte) int64 {
 	if stored == nil {
 		return 0
@@ -130,7 +165,7 @@ func (b *Buckets) Merge(key, into, from []byte) {
 	stored := b.space.Get(key, from)
 	for i := range b.set {
 		f := b.set[i].Function
-		if f != Distinct && f != List {
+		if !f.CountsValues() && f != List {
 			stored = b.summaries[i].Merge(f, b.set[i].zone, stored)
 			continue
 		}
@@ -139,6 +174,10 @@ func (b *Buckets) Merge(key, into, from []byte) {
 			switch {
 			case f == Distinct:
 				b.countValue(key, into, i, rest, usesIn(value))
+			case f == ApproxDistinct && len(rest) == hashBytes:
+				b.countHash(key, into, i, rest, usesIn(value))
+			case f == ApproxDistinct:
+				b.mergeBlock(key, into, i, rest, value)
 			case b.logs:
 				b.add(key, into, i, wire.ReadOrdered[event.Time](rest), rest, value)
 			default:
@@ -172,13 +211,16 @@ func (b *Buckets) DeleteSome(key, name, from []byte, limit int) (next []byte) {
 }
 
 // AppendMembers appends a bucket's results to the JSON object that is open in dst.
-func (b *Buckets) AppendMembers(dst, key, name []byte) []byte {
+// end is that of its window.
+func (b *Buckets) AppendMembers(dst, key, name []byte, end event.Time) []byte {
 	b.load(key, name)
 	for i := range b.set {
 		dst = event.AppendMember(dst, b.set[i].Label, nil)
 		switch f, summary := b.set[i].Function, &b.summaries[i]; {
 		case f == Distinct:
 			dst = summary.AppendJSON(Count, dst)
+		case f == ApproxDistinct:
+			dst = strconv.AppendInt(dst, Estimate(summary.count, summary.details().coupons), 10)
 		case f == List && summary.count > 0:
 			dst = append(dst, '[')
 			for _, value := range b.pieces(key, name, i) {
@@ -186,14 +228,14 @@ func (b *Buckets) AppendMembers(dst, key, name []byte) []byte {
 			}
 			dst[len(dst)-1] = ']'
 		default:
-			dst = summary.AppendJSON(f, dst)
+			dst = b.set[i].AppendResult(dst, summary, end)
 		}
 	}
 	return dst
 }
 
 func (b *Buckets) load(key, name []byte) {
-	clear(b.summaries)
+	Reset(b.summaries)
 	stored := b.space.Get(key, name)
 	for i := range b.set {
 		stored = b.summaries[i].Merge(b.set[i].Function, b.set[i].zone, stored)

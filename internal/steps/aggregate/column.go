@@ -26,11 +26,11 @@ type Row struct {
 // no call for a count, nor for a sum of short numbers of one scale.
 func (s *Summary) AddColumn(f Function, zone *time.Location, data []byte, rows []Row) {
 	switch f {
-	case Count, Distinct, List:
+	case Count, Distinct, ApproxDistinct, List:
 		s.countColumn(data, rows)
 	case Sum, Mean:
 		s.sumColumn(data, rows)
-	case Stddev, Min, Max, First, Last:
+	default:
 		for i := range rows {
 			s.Add(f, zone, rows[i].At, rows[i].cut(data))
 		}

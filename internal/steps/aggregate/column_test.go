@@ -32,11 +32,11 @@ func TestAddColumnAgreesWithAdd(t *testing.T) {
 		}
 		all.AddColumn(f, time.UTC, data, rows)
 		if got, want := all.AppendJSON(f, nil), one.AppendJSON(f, nil); string(got) != string(want) {
-			t.Fatalf("%s of %x is %s, want %s", f, data, got, want)
+			t.Fatalf("function %d of %x is %s, want %s", f, data, got, want)
 		}
 		for _, row := range rows {
 			if row.From != row.To {
-				t.Fatalf("%s of %x leaves %+v", f, data, row)
+				t.Fatalf("function %d of %x leaves %+v", f, data, row)
 			}
 		}
 	}

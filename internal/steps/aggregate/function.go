@@ -2,16 +2,15 @@
 //
 // A [Set] reads an event's operands. A [Summary] takes operands in, merges with
 // others, and gives a result. [Buckets] keeps summaries in a step's state.
-// Sums are exact, so a result never depends on how its operands were grouped.
+// Summaries merge exactly, even those that estimate, so a result never depends on how
+// its operands were grouped.
 package aggregate
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"example.com/garnish/internal/data/compare"
-	"example.com/garnish/internal/data/decimal"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -30,64 +29,53 @@ const (
 	Last
 	Distinct
 	List
+	Top
+	Bottom
+	Percentile
+	ApproxDistinct
+	// These are count, sum and mean with a half-life.
+	DecayingCount
+	DecayingSum
+	DecayingMean
 )
 
-var names = [...]string{"count", "sum", "mean", "stddev", "min", "max", "first", "last", "distinct", "list"}
+var names = [...]string{
+	"count", "sum", "mean", "stddev", "min", "max", "first", "last", "distinct", "list",
+	"top", "bottom", "percentile", "approx_distinct",
+}
 
-// Named returns the function with a name that the settings allow.
-func Named(name string) Function { return Function(slices.Index(names[:], name)) }
+var decaying = map[Function]Function{Count: DecayingCount, Sum: DecayingSum, Mean: DecayingMean}
 
-func (f Function) String() string { return names[f] }
+// Named returns the function with a name and a half-life, or 0, that the settings allow.
+func Named(name string, halfLife time.Duration) Function {
+	f := Function(slices.Index(names[:], name))
+	if halfLife > 0 {
+		return decaying[f]
+	}
+	return f
+}
 
 // chooses reports whether the result is one of the operands.
 func (f Function) chooses() bool { return f == Min || f == Max || f == First || f == Last }
 
-// appendOperand appends what the function keeps of a value that is not null:
-// nothing for count, a stored decimal for arithmetic, a key for distinct, and
-// otherwise the value itself.
-func (f Function) appendOperand(dst, value []byte, zone *time.Location) ([]byte, error) {
-	switch f {
-	case Count:
-		return dst, nil
-	case Sum, Mean, Stddev:
-		number := event.Text(value) // databases send decimals as text
-		if first := value[0]; (first == '"' || first > '9') && !event.IsNumber(number) {
-			return nil, fmt.Errorf("%s needs numbers, and this is %s: %.60s", f, event.KindOf(value), value)
-		}
-		d, err := decimal.Parse(number)
-		if err != nil {
-			return nil, fmt.Errorf("%s cannot take %.60s: %w", f, value, err)
-		}
-		return appendDecimal(dst, d), nil
-	case Min, Max:
-		if value[0] > '9' {
-			return nil, fmt.Errorf("%s needs numbers or text, and this is %s", f, event.KindOf(value))
-		}
-		if value[0] == '"' {
-			if err := compare.Read(event.Text(value), zone).Doubt(); err != nil {
-				return nil, fmt.Errorf("%s cannot order %.60s: %w", f, value, err)
-			}
-		}
-	case Distinct:
-		if key, ok := event.AppendKey(dst, value, 0); ok {
-			return key, nil
-		}
-		dst = append(dst, 0xFF) // no text starts so
-	case First, Last, List:
-	}
-	return append(dst, value...), nil
+// ranks reports whether the result is the best of the operands.
+func (f Function) ranks() bool { return f == Top || f == Bottom }
+
+func (f Function) decays() bool { return f == DecayingCount || f == DecayingSum || f == DecayingMean }
+
+// CountsValues reports whether the result is how many operands differ.
+func (f Function) CountsValues() bool { return f == Distinct || f == ApproxDistinct }
+
+// wantsNumbers is false of top and bottom, which want them of by.
+func (f Function) wantsNumbers() bool {
+	return Sum <= f && f <= Max || f == Percentile || f == DecayingSum || f == DecayingMean
 }
 
-// skips reports whether a value is null, or a gap where the function wants numbers.
-func (f Function) skips(value []byte) bool {
-	return event.IsNull(value) || value[0] == '"' && Sum <= f && f <= Max && compare.IsGap(value)
-}
-
-// prefer is negative if min or max takes a over b, and 0 for a tie. Both take a number
+// prefer is negative if min, max, top or bottom takes a over b, and 0 for a tie. All take a number
 // over a time, and a time over a word, so a stray "n/a" is never the greatest amount.
 func (f Function) prefer(a, b []byte, zone *time.Location) int {
 	sign := 1
-	if f == Max {
+	if f == Max || f == Top {
 		sign = -1
 	}
 	if a[0] != '"' && b[0] != '"' {

@@ -51,8 +51,7 @@ func (b *Buckets) Move(key, into, from []byte, start, end event.Time) {
 		b.load(key, from)
 		b.remove(key, from, place, operands)
 		b.save(key, from)
-		source, _, _ := bytes.Cut(place[timeBytes:], []byte{0})
-		b.Add(key, into, Entry{At: at, Source: source, Operands: operands})
+		b.Add(key, into, Entry{At: at, Source: sourceIn(place), Operands: operands})
 	}
 	b.load(key, from)
 	b.chooseAnew(key, from)
@@ -133,6 +132,15 @@ func appendOrigin(dst []byte, e Entry) []byte {
 	return append(append(wire.AppendOrdered(dst, e.At), e.Source...), 0)
 }
 
+// sourceIn returns the source in an entry's place, or nil if there is none.
+func sourceIn(place []byte) []byte {
+	if len(place) <= timeBytes || place[timeBytes] == 0 {
+		return nil
+	}
+	source, _, _ := bytes.Cut(place[timeBytes:], []byte{0})
+	return source
+}
+
 // mergeLogs copies one bucket's log and base to another.
 func (b *Buckets) mergeLogs(key, into, from []byte) {
 	serial := max(b.openLog(key, into), b.openLog(key, from))
@@ -165,8 +173,8 @@ func (b *Buckets) find(key, name []byte, e Entry) (place, operands []byte, found
 }
 
 // remove takes an entry out of the log and of the loaded summaries. It reports
-// whether min, max, first or last may have chosen it.
-func (b *Buckets) remove(key, name, place, operands []byte) (chosen bool) {
+// whether that leaves any of them stale, as when min or top has chosen the entry.
+func (b *Buckets) remove(key, name, place, operands []byte) (stale bool) {
 	b.deletePart(key, name, logPart, place)
 	at := wire.ReadOrdered[event.Time](place)
 	for i := range b.set {
@@ -179,17 +187,22 @@ func (b *Buckets) remove(key, name, place, operands []byte) (chosen bool) {
 		case f == Distinct:
 			b.countValue(key, name, i, operand, -1)
 			continue
+		case f == ApproxDistinct:
+			b.countHash(key, name, i, operand, -1)
+			b.countCoupon(key, name, i, operand, -1)
+			continue
 		case f == List:
 			b.deletePart(key, name, i, place)
-		case f.chooses():
-			chosen = chosen || summary.at == at && bytes.Equal(summary.value, operand)
 		}
-		summary.subtract(f, operand)
+		stale = summary.subtract(f, at, operand) || stale
 	}
-	return chosen
+	return stale
 }
 
-// chooseAnew has min, max, first and last of the loaded summaries go over the base and the log.
+// mayGoStale reports whether an operand cannot always be taken out of the function's summary.
+func (f Function) mayGoStale() bool { return f.chooses() || f.ranks() || f.decays() }
+
+// chooseAnew has the loaded summaries that may go stale go over the base and the log.
 func (b *Buckets) chooseAnew(key, name []byte) {
 	choices := make([]Summary, len(b.set))
 	base := slices.Clone(b.part(key, name, basePart))
@@ -197,17 +210,17 @@ func (b *Buckets) chooseAnew(key, name []byte) {
 		base = choices[i].Merge(b.set[i].Function, b.set[i].zone, base)
 	}
 	for place, operands := range b.pieces(key, name, logPart) {
-		operands = slices.Clone(operands) // a choice points into them
+		place, operands = slices.Clone(place), slices.Clone(operands) // a choice points into them
 		for i := range b.set {
 			var operand []byte
 			operand, operands = wire.CutField(operands)
-			if a := &b.set[i]; a.Function.chooses() {
-				choices[i].Add(a.Function, a.zone, wire.ReadOrdered[event.Time](place), operand)
+			if a := &b.set[i]; a.Function.mayGoStale() {
+				choices[i].addFrom(a.Function, a.zone, wire.ReadOrdered[event.Time](place), sourceIn(place), operand)
 			}
 		}
 	}
 	for i := range b.set {
-		if b.set[i].Function.chooses() {
+		if b.set[i].Function.mayGoStale() {
 			b.summaries[i] = choices[i]
 		}
 	}

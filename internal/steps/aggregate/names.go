@@ -7,8 +7,11 @@ func (s Set) ReadNames(shapes *scope.Scope) {
 	for i := range s {
 		a := &s[i]
 		shapes.Evaluate("compute."+a.Name+".where", a.where)
-		if a.ReadsField() {
+		if a.of.path != nil {
 			shapes.Read("compute."+a.Name+".of", a.Of)
+		}
+		if a.by.path != nil {
+			shapes.Read("compute."+a.Name+".by", a.By)
 		}
 	}
 }

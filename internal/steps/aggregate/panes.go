@@ -16,7 +16,8 @@ import (
 //	'p' time(8)                    a bucket
 //	's' sweep(1)                   a sweep
 //	't' sweep(1) time(8)           the summaries from that pane up to the sweep's split
-//	'u' sweep(1) aggregate(2) key  in how many of the sweep's panes a distinct value is
+//	'u' sweep(1) aggregate(2) key  in how many of the sweep's panes a distinct value is; for
+//	                               approx_distinct a hash, or a block of coupons
 type Panes struct {
 	buckets *Buckets
 	set     Set
@@ -42,7 +43,7 @@ func NewPanes(buckets *Buckets, prefix []byte, sweeps, runPanes int) *Panes {
 	return &Panes{
 		buckets: buckets, set: set, space: buckets.space, prefix: prefix, sweeps: byte(sweeps),
 		direct: runPanes <= maxDirectPanes && set.Small(),
-		sweep:  sweep{head: make([]Summary, len(set)), distinct: make([]int64, len(set))},
+		sweep:  sweep{head: make([]Summary, len(set)), distinct: make([]int64, len(set)), coupons: make([]int64, len(set))},
 	}
 }
 
@@ -134,8 +135,8 @@ func (p *Panes) between(key []byte, from, to event.Time) iter.Seq[event.Time] {
 }
 
 // AppendPane appends one pane's results, as Buckets.AppendMembers does.
-func (p *Panes) AppendPane(dst, key []byte, pane event.Time) []byte {
-	return p.buckets.AppendMembers(dst, key, p.nameOf(pane))
+func (p *Panes) AppendPane(dst, key []byte, pane, end event.Time) []byte {
+	return p.buckets.AppendMembers(dst, key, p.nameOf(pane), end)
 }
 
 // Discard deletes the panes that start in [from, to), before which there must be
@@ -201,5 +202,5 @@ func (p *Panes) usePiece(id byte, i int, value []byte) []byte {
 }
 
 func (p *Panes) hasDistinct() bool {
-	return slices.ContainsFunc(p.set, func(a Aggregate) bool { return a.Function == Distinct })
+	return slices.ContainsFunc(p.set, func(a Aggregate) bool { return a.Function.CountsValues() })
 }

@@ -13,7 +13,7 @@ import (
 
 // Small reports whether the summaries are all that a bucket of this set holds.
 func (s Set) Small() bool {
-	return !slices.ContainsFunc(s, func(a Aggregate) bool { return a.Function == Distinct || a.Function == List })
+	return !slices.ContainsFunc(s, func(a Aggregate) bool { return a.Function.CountsValues() || a.Function == List })
 }
 
 // Extend returns a partial, which may be empty, with one more event in it. The
@@ -21,7 +21,7 @@ func (s Set) Small() bool {
 func (b *Buckets) Extend(partial []byte, at event.Time, operands []byte) []byte {
 	b.stored = b.stored[:0]
 	for i := range b.set {
-		var summary Summary
+		summary := b.fresh(i)
 		var operand []byte
 		f := b.set[i].Function
 		partial = summary.Merge(f, b.set[i].zone, partial)
@@ -36,7 +36,7 @@ func (b *Buckets) Extend(partial []byte, at event.Time, operands []byte) []byte 
 func (b *Buckets) Combine(earlier, later []byte) []byte {
 	b.stored = b.stored[:0]
 	for i := range b.set {
-		var summary Summary
+		summary := b.fresh(i)
 		f := b.set[i].Function
 		earlier = summary.Merge(f, b.set[i].zone, earlier)
 		later = summary.Merge(f, b.set[i].zone, later)
@@ -63,12 +63,18 @@ func (b *Buckets) Detach(dst, key, name []byte) []byte {
 }
 
 // AppendPartial is AppendMembers for a partial that has all of its bucket's events.
-func (b *Buckets) AppendPartial(dst, partial []byte) []byte {
+func (b *Buckets) AppendPartial(dst, partial []byte, end event.Time) []byte {
 	for i := range b.set {
-		var summary Summary
+		summary := b.fresh(i)
 		f := b.set[i].Function
 		partial = summary.Merge(f, b.set[i].zone, partial)
-		dst = summary.AppendJSON(f, event.AppendMember(dst, b.set[i].Label, nil))
+		dst = b.set[i].AppendResult(event.AppendMember(dst, b.set[i].Label, nil), summary, end)
 	}
 	return dst
+}
+
+// fresh returns an empty summary for an aggregate, in the memory of the loaded one.
+func (b *Buckets) fresh(i int) *Summary {
+	b.summaries[i].reset()
+	return &b.summaries[i]
 }

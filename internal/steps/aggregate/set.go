@@ -1,12 +1,14 @@
 package aggregate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/decimal"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/format/shape"
@@ -21,28 +23,28 @@ type Aggregate struct {
 	Function Function
 	Label    []byte // the name as a JSON string
 
-	zone    *time.Location // of times with no offset
-	of      *event.Path
-	special *expr.Program // in place of a path, for what is not a field
-	where   *expr.Program
+	zone   *time.Location // of times with no offset
+	of, by field
+	where  *expr.Program
+	share  decimal.Decimal // P, as it was written
 }
 
 // Compile compiles checked settings for events that have the layout.
 func Compile(computes []config.Compute, layout *event.Layout) (Set, error) {
 	set := make(Set, len(computes))
 	for i, c := range computes {
-		a := Aggregate{Compute: c, Function: Named(c.Fn), Label: event.AppendString(nil, c.Name), zone: layout.Zones.Of(true)}
-		var err error
-		if c.Of == "_time" || c.Of == "_input" {
-			a.special, err = expr.Compile(c.Of, layout)
-		} else if c.Of != "" {
-			a.of = layout.Path(c.Of)
+		a := Aggregate{Compute: c, Function: Named(c.Fn, c.HalfLife), Label: event.AppendString(nil, c.Name), zone: layout.Zones.Of(true)}
+		var ofErr, byErr, whereErr error
+		a.of, ofErr = compileField(c.Of, layout)
+		a.by, byErr = compileField(c.By, layout)
+		if c.Where != "" {
+			a.where, whereErr = expr.Compile(c.Where, layout)
 		}
-		if c.Where != "" && err == nil {
-			a.where, err = expr.Compile(c.Where, layout)
-		}
-		if err != nil {
+		if err := cmp.Or(ofErr, byErr, whereErr); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
+		}
+		if c.P != nil {
+			a.share = decimal.FromFloat(*c.P)
 		}
 		set[i] = a
 	}
@@ -52,27 +54,27 @@ func Compile(computes []config.Compute, layout *event.Layout) (Set, error) {
 // Read returns an event's operands: for each aggregate a field (see wire.CutField),
 // which is nil if it skips the event. They last as long as the event.
 func (s Set) Read(e *event.Event, lookup expr.Lookup) ([]byte, error) {
-	var few [16][]byte
-	values := few[:0]
+	var few [16]input
+	inputs := few[:0]
 	for i := range s {
-		value, err := s[i].value(e, lookup)
+		in, err := s[i].read(e, lookup)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", s[i].Name, err)
 		}
-		values = append(values, value)
+		inputs = append(inputs, in)
 	}
 	arena := e.Arena() // only now, since expressions use it too
 	operands := arena.Tail()
-	for i, value := range values {
+	for i, in := range inputs {
 		start := len(operands)
 		operands = append(operands, 0)
-		if s[i].Function.skips(value) {
+		if s[i].Function.skips(in.value) {
 			continue
 		}
 		var err error
-		operands, err = s[i].Function.appendOperand(operands, value, s[i].zone)
+		operands, err = s[i].appendOperand(operands, in.value, in.by)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", s[i].Name, s[i].Of, err)
+			return nil, fmt.Errorf("%s: %s: %w", s[i].Name, cmp.Or(s[i].By, s[i].Of), err)
 		}
 		if size := len(operands) - start; size < 0x80 {
 			operands[start] = byte(size)
@@ -83,31 +85,44 @@ func (s Set) Read(e *event.Event, lookup expr.Lookup) ([]byte, error) {
 	return arena.Keep(operands), nil
 }
 
-var anyValue = []byte("true")
+// input is what an aggregate reads of an event. Only top and bottom have by.
+type input struct{ value, by []byte }
 
-func (a *Aggregate) value(e *event.Event, lookup expr.Lookup) ([]byte, error) {
+// read returns no value for an event that is left out.
+func (a *Aggregate) read(e *event.Event, lookup expr.Lookup) (in input, err error) {
 	if a.where != nil {
 		if holds, err := a.where.Bool(e, lookup); err != nil {
-			return nil, fmt.Errorf("where: %w", err)
+			return in, fmt.Errorf("where: %w", err)
 		} else if !holds {
-			return nil, nil
+			return in, nil
 		}
 	}
-	switch {
-	case a.of != nil:
-		return e.Get(a.of), nil
-	case a.special != nil:
-		return a.special.Value(e, lookup)
+	in.value, err = a.of.read(e, lookup)
+	if err != nil || !a.Function.ranks() {
+		return in, err
 	}
-	return anyValue, nil
+	in.by = in.value
+	if a.By != "" {
+		in.by, err = a.by.read(e, lookup)
+	}
+	if err != nil || Max.skips(in.by) {
+		return input{}, err
+	}
+	return in, nil
 }
-
-// ReadsField reports whether Of names a field of the events.
-func (a *Aggregate) ReadsField() bool { return a.of != nil }
 
 // Shape returns the shape of the aggregate's result over events of some shape.
 func (a *Aggregate) Shape(events *shape.Shape) *shape.Shape {
-	if of := events.Find(a.Of); of != nil && (a.Function == First || a.Function == Last) {
+	isOperand := a.Function == First || a.Function == Last || a.Function.ranks() && a.N == 0
+	if !isOperand {
+		return shape.Cell()
+	}
+	if a.of.whole {
+		whole := events.Clone()
+		whole.Remove(config.Revision)
+		return whole
+	}
+	if of := events.Find(a.Of); of != nil {
 		return of.Clone()
 	}
 	return shape.Cell()

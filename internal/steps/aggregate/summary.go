@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"strconv"
@@ -12,7 +13,7 @@ import (
 )
 
 // Summary is what a function remembers of some operands, in a size that does not
-// grow with their number. For distinct and list that is only how many they were.
+// grow with their number. For distinct, approx_distinct and list that is only how many they were.
 // The zero value has taken none. A Summary points into the bytes it was given.
 // Its methods take the zone in which min and max read a time that has no offset.
 type Summary struct {
@@ -20,6 +21,38 @@ type Summary struct {
 	sum, squares decimal.Decimal
 	value        []byte     // the choice of min, max, first or last
 	at           event.Time // of value
+	detail       *detail    // nil until a function needs it
+}
+
+// detail is the part of a Summary that few functions have.
+type detail struct {
+	ranking   ranking
+	histogram histogram
+	decay     decay
+	coupons   int64 // how many a bucket's approx_distinct has
+}
+
+func (s *Summary) details() *detail {
+	if s.detail == nil {
+		s.detail = new(detail)
+	}
+	return s.detail
+}
+
+// Reset makes summaries as new, but keeps their memory.
+func Reset(summaries []Summary) {
+	for i := range summaries {
+		summaries[i].reset()
+	}
+}
+
+func (s *Summary) reset() {
+	d := s.detail
+	*s = Summary{detail: d}
+	if d != nil {
+		d.histogram.reset()
+		*d = detail{ranking: d.ranking[:0], histogram: d.histogram}
+	}
 }
 
 // Count returns how many operands were taken.
@@ -45,21 +78,53 @@ func (s *Summary) Add(f Function, zone *time.Location, at event.Time, operand []
 		s.squares = s.squares.Add(d.Mul(d))
 	case Min, Max, First, Last:
 		s.choose(f, zone, at, operand)
-	case Count, Distinct, List:
+	case Top, Bottom:
+		s.rank(f, zone, candidate{at: at, operand: operand})
+	case Percentile:
+		s.details().histogram.add(operand, 1)
+	case DecayingCount, DecayingSum, DecayingMean:
+		s.details().decay.add(f, at, operand, 1)
+	case Count, Distinct, ApproxDistinct, List:
 	}
 }
 
-// subtract undoes Add, but for the choice of min, max, first or last.
-func (s *Summary) subtract(f Function, operand []byte) {
-	s.count--
-	if f != Sum && f != Mean && f != Stddev {
+func (s *Summary) rank(f Function, zone *time.Location, c candidate) {
+	s.details().ranking.add(f, zone, c)
+}
+
+// addFrom is Add for the operand of an entry that has a source.
+func (s *Summary) addFrom(f Function, zone *time.Location, at event.Time, source, operand []byte) {
+	if !f.ranks() || operand == nil {
+		s.Add(f, zone, at, operand)
 		return
 	}
-	d, _ := cutDecimal(operand)
-	s.sum = s.sum.Sub(d)
-	if f == Stddev {
-		s.squares = s.squares.Sub(d.Mul(d))
+	s.count++
+	s.rank(f, zone, candidate{at: at, source: source, operand: operand})
+}
+
+// subtract undoes Add. If it reports that the summary is stale, only the
+// operands that are left can tell what it should be.
+func (s *Summary) subtract(f Function, at event.Time, operand []byte) (stale bool) {
+	s.count--
+	switch f {
+	case Sum, Mean, Stddev:
+		d, _ := cutDecimal(operand)
+		s.sum = s.sum.Sub(d)
+		if f == Stddev {
+			s.squares = s.squares.Sub(d.Mul(d))
+		}
+	case Min, Max, First, Last:
+		return s.at == at && bytes.Equal(s.value, operand)
+	case Top, Bottom:
+		return s.details().ranking.has(at, operand)
+	case Percentile:
+		s.details().histogram.add(operand, -1)
+	case DecayingCount, DecayingSum, DecayingMean:
+		s.details().decay.add(f, at, operand, -1)
+		return s.detail.decay.isStale()
+	case Count, Distinct, ApproxDistinct, List:
 	}
+	return false
 }
 
 // choose gives a tie of min or max, such as 1 and 1.0, to the earlier.
@@ -101,6 +166,16 @@ func (s *Summary) Merge(f Function, zone *time.Location, stored []byte) (rest []
 		at, rest = wire.CutVarint(rest)
 		value, rest = wire.CutField(rest)
 		s.choose(f, zone, event.Time(at), value)
+	case Top, Bottom:
+		rest = s.details().ranking.merge(f, zone, rest)
+	case Percentile:
+		rest = s.details().histogram.merge(rest)
+	case DecayingCount, DecayingSum, DecayingMean:
+		rest = s.details().decay.merge(rest)
+	case ApproxDistinct:
+		var coupons int64
+		coupons, rest = wire.CutVarint(rest)
+		s.details().coupons += coupons
 	case Count, Distinct, List:
 	}
 	return rest
@@ -119,12 +194,36 @@ func (s *Summary) AppendStored(f Function, dst []byte) []byte {
 		dst = appendDecimal(appendDecimal(dst, s.sum), s.squares)
 	case Min, Max, First, Last:
 		dst = wire.AppendField(binary.AppendVarint(dst, int64(s.at)), s.value)
+	case Top, Bottom:
+		dst = s.details().ranking.appendStored(dst)
+	case Percentile:
+		dst = s.details().histogram.appendStored(dst)
+	case DecayingCount, DecayingSum, DecayingMean:
+		dst = s.details().decay.appendStored(dst)
+	case ApproxDistinct:
+		dst = binary.AppendVarint(dst, s.details().coupons)
 	case Count, Distinct, List:
 	}
 	return dst
 }
 
-// AppendJSON appends the result of any function but distinct and list.
+// AppendResult appends the result of any function but list and those that count values.
+// A half-life weighs events as of end, that of their window.
+func (a *Aggregate) AppendResult(dst []byte, s *Summary, end event.Time) []byte {
+	switch f := a.Function; {
+	case f < Top:
+		return s.AppendJSON(f, dst)
+	case f.ranks():
+		return s.details().ranking.appendJSON(dst, a.N > 0)
+	case f.decays() && (s.count > 0 || f != DecayingMean):
+		return s.details().decay.appendJSON(dst, f, a.HalfLife, end)
+	case f == Percentile && s.count > 0:
+		return s.details().histogram.appendPercentile(dst, a.share, s.count)
+	}
+	return append(dst, event.Null...)
+}
+
+// AppendJSON is AppendResult for the functions that have no settings.
 func (s *Summary) AppendJSON(f Function, dst []byte) []byte {
 	count := decimal.New(s.count, 0)
 	switch {

@@ -21,7 +21,7 @@ type sweep struct {
 	id                byte
 	start, split, end event.Time // a split of NoTime says that the tails are out of date
 	head              []Summary
-	distinct          []int64 // by aggregate
+	distinct, coupons []int64 // by aggregate
 	loaded            []byte  // the stored form
 }
 
@@ -47,10 +47,12 @@ func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time,
 		switch f := p.set[i].Function; {
 		case f == Distinct:
 			dst = strconv.AppendInt(dst, s.distinct[i], 10)
+		case f == ApproxDistinct:
+			dst = strconv.AppendInt(dst, Estimate(s.distinct[i], s.coupons[i]), 10)
 		case f == List && s.head[i].count > 0:
 			dst = p.appendList(dst, key, i, start, end)
 		default:
-			dst = s.head[i].AppendJSON(f, dst)
+			dst = p.set[i].AppendResult(dst, &s.head[i], end)
 		}
 	}
 	return dst
@@ -59,7 +61,7 @@ func (p *Panes) AppendMembers(dst, key []byte, sweep int, start, end event.Time,
 // appendMerged is AppendMembers with no sweep.
 func (p *Panes) appendMerged(dst, key []byte, start, end event.Time, partial []byte) []byte {
 	summaries := p.sweep.head
-	clear(summaries)
+	Reset(summaries)
 	p.merge(summaries, partial)
 	p.stored = p.stored[:0]
 	from := p.nameOf(start)
@@ -74,7 +76,7 @@ func (p *Panes) appendMerged(dst, key []byte, start, end event.Time, partial []b
 		}
 	}
 	for i := range p.set {
-		dst = summaries[i].AppendJSON(p.set[i].Function, event.AppendMember(dst, p.set[i].Label, nil))
+		dst = p.set[i].AppendResult(event.AppendMember(dst, p.set[i].Label, nil), &summaries[i], end)
 	}
 	return dst
 }
@@ -98,7 +100,7 @@ func (p *Panes) move(s *sweep, start, end event.Time) {
 func (p *Panes) restart(s *sweep, at event.Time) {
 	p.shorten(s, s.end)
 	s.start, s.split, s.end = at, at, at
-	clear(s.head)
+	Reset(s.head)
 }
 
 // shorten moves the start of a sweep forward.
@@ -114,13 +116,13 @@ func (p *Panes) shorten(s *sweep, start event.Time) {
 func (p *Panes) splitAnew(s *sweep) {
 	s.split = s.start + (s.end-s.start)/2
 	p.times = slices.AppendSeq(p.times[:0], p.between(s.key, s.start, s.split))
-	clear(s.head)
+	Reset(s.head)
 	for _, pane := range slices.Backward(p.times) {
 		p.merge(s.head, p.space.Get(s.key, p.nameOf(pane)))
 		p.stored = p.appendSummaries(p.stored[:0], s.head)
 		p.space.Set(s.key, p.tailPiece(s.id, pane), p.stored)
 	}
-	clear(s.head)
+	Reset(s.head)
 	for pane := range p.between(s.key, s.split, s.end) {
 		p.merge(s.head, p.space.Get(s.key, p.nameOf(pane)))
 	}
@@ -136,21 +138,47 @@ func (p *Panes) amend(s *sweep, pane, at event.Time, operands []byte) {
 		operand, operands = wire.CutField(operands)
 		f := p.set[i].Function
 		s.head[i].Add(f, p.set[i].zone, at, operand)
-		if f == Distinct && operand != nil {
-			p.piece = append(appendPrefix(p.piece[:0], p.nameOf(pane), i), operand...)
-			if p.space.Get(s.key, p.piece) == nil {
-				p.countUse(s, i, operand, 1)
-			}
+		switch {
+		case operand == nil:
+		case f == Distinct:
+			p.amendValue(s, pane, i, operand)
+		case f == ApproxDistinct:
+			p.amendHash(s, pane, i, operand)
 		}
+	}
+}
+
+func (p *Panes) amendValue(s *sweep, pane event.Time, i int, value []byte) {
+	p.piece = append(appendPrefix(p.piece[:0], p.nameOf(pane), i), value...)
+	if p.space.Get(s.key, p.piece) == nil {
+		p.countUse(s, i, value, 1)
+	}
+}
+
+func (p *Panes) amendHash(s *sweep, pane event.Time, i int, hash []byte) {
+	p.buckets.load(s.key, p.nameOf(pane))
+	if p.buckets.keepsHash(i) {
+		p.amendValue(s, pane, i, hash)
+	}
+	coupon := CouponOf(hash)
+	p.piece = append(appendPrefix(p.piece[:0], p.nameOf(pane), i), coupon.Block()...)
+	if blocks := p.buckets.blocks; !blocks.Has(s.key, p.piece, coupon) {
+		s.coupons[i] += blocks.count(s.key, p.usePiece(s.id, i, coupon.Block()), coupon, 1)
 	}
 }
 
 // countUses notes that a pane's distinct values have entered or left the sweep.
 func (p *Panes) countUses(s *sweep, pane event.Time, change int64) {
 	for i := range p.set {
-		if p.set[i].Function == Distinct {
-			for value := range p.buckets.pieces(s.key, p.nameOf(pane), i) {
+		f := p.set[i].Function
+		if !f.CountsValues() {
+			continue
+		}
+		for value, stored := range p.buckets.pieces(s.key, p.nameOf(pane), i) {
+			if f == Distinct || len(value) == hashBytes {
 				p.countUse(s, i, value, change)
+			} else {
+				s.coupons[i] += p.buckets.blocks.countAll(s.key, p.usePiece(s.id, i, value), stored, func(int64) int64 { return change })
 			}
 		}
 	}
@@ -199,8 +227,11 @@ func (p *Panes) load(key []byte, id byte) *sweep {
 	}
 	for i := range s.distinct {
 		s.distinct[i], stored = wire.CutVarint(stored)
+		if p.set[i].Function == ApproxDistinct {
+			s.coupons[i], stored = wire.CutVarint(stored)
+		}
 	}
-	clear(s.head)
+	Reset(s.head)
 	p.merge(s.head, stored)
 	return s
 }
@@ -210,8 +241,11 @@ func (p *Panes) save(s *sweep) {
 	for _, at := range [...]event.Time{s.start, s.split, s.end} {
 		p.stored = binary.AppendVarint(p.stored, int64(at))
 	}
-	for _, count := range s.distinct {
+	for i, count := range s.distinct {
 		p.stored = binary.AppendVarint(p.stored, count)
+		if p.set[i].Function == ApproxDistinct {
+			p.stored = binary.AppendVarint(p.stored, s.coupons[i])
+		}
 	}
 	p.stored = p.appendSummaries(p.stored, s.head)
 	p.space.Set(s.key, p.sweepPiece('s', s.id), p.stored)

@@ -1,7 +1,6 @@
 package features
 
 import (
-	"bytes"
 	"encoding/binary"
 	"time"
 
@@ -24,6 +23,8 @@ type distinct struct {
 	over    time.Duration // 0 for all time
 	changes *series
 	fold    fold
+	part    sketchPart
+	coupon  aggregate.Coupon // what valueOf has returned
 }
 
 var (
@@ -161,7 +162,7 @@ func (d *distinct) neighbours(p place, value []byte, events *series) (previous e
 	previous = event.NoTime
 	for other, columns := range events.within(span{place{at: p.at.Add(-d.over)}, d.expiry(p.at)}) {
 		operand := column(columns, d.column)
-		if operand == nil || !bytes.Equal(operand, value) {
+		if operand == nil || !d.isValue(operand, value) {
 			continue
 		}
 		if p.before(other) {
@@ -174,6 +175,9 @@ func (d *distinct) neighbours(p place, value []byte, events *series) (previous e
 
 // drop is told of each event of the column that is pruned.
 func (d *distinct) drop(at event.Time, value []byte) {
+	if d.part == sketchCoupons {
+		d.settle(value)
+	}
 	if d.over == 0 {
 		return
 	}

@@ -17,7 +17,7 @@ type fold struct {
 	number    int            // among those of its series
 }
 
-func (f *fold) reset() { clear(f.summaries) }
+func (f *fold) reset() { aggregate.Reset(f.summaries) }
 
 func (f *fold) add(at event.Time, columns []byte) {
 	for i, function := range f.functions {

@@ -9,7 +9,7 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// Format 2, whose number is in the plan. A time is 8 bytes, little-endian; other
+// Format 3, whose number is in the plan. A time is 8 bytes, little-endian; other
 // numbers are uvarints; a field is as in wire.AppendField. A key's pieces are:
 //
 //	'h'                                    its head: latest time, whether it has a
@@ -17,11 +17,13 @@ import (
 //	'c' group 'p' page                    a page of a tree: events, or branches
 //	'c' group 'i' id                      the place of a history row that is in a page
 //	'c' group 't' time id                 the place of an event that shares its time with many
-//	'c' group 'v' column period(8) value  where a value of distinct first and last occurs
+//	'c' group 'v' column period(8) value  where a value of distinct first and last occurs;
+//	                                       for approx_distinct a hash or a coupon
+//	'c' group 's' column block(2)         coupons of approx_distinct whose events are pruned
 //	'c' group 'a' place                   the features that an event got, if it may be retracted
 //
 // A group's field is: last rank, last page, newest time, end of history; and its series,
-// that of the events and then one for each distinct. Further:
+// that of the events and then one for each distinct (see distinctsOf). Further:
 //
 //	place   time rank
 //	event   place, and a field of one field per column
@@ -29,9 +31,13 @@ import (
 //	series  gone, base, top, (if there is one:) height and pruneFrom, count, tail
 //
 // The task's own pieces are in plan.go, mark.go and spool.go, and the events that wait for
-// the watermark in ordered.go. Format 1 is the same but for the pieces 't' and 'a', tags,
-// gaps and all waiting events. It has a timer for each key where format 2 has a cleanup.
-const formatVersion = 2
+// the watermark in ordered.go. Format 2 lacks only some kinds of column, and a plan with
+// none of those is stored as that. Format 1 also lacks the pieces 't' and 'a', tags,
+// gaps and all waiting events. It has a timer for each key where the others have a cleanup.
+const (
+	formatVersion = 3
+	plainVersion  = 2
+)
 
 const timeBytes = 8
 
@@ -44,6 +50,7 @@ const (
 	tiePiece    = 't'
 	valuePiece  = 'v'
 	answerPiece = 'a'
+	couponPiece = 's'
 )
 
 // place orders a key's events: by time, and then by a rank that counts arrivals from 1.
@@ -63,6 +70,9 @@ func endOf(at event.Time) place { return place{at, math.MaxUint64} }
 func (p place) before(other place) bool {
 	return p.at < other.at || p.at == other.at && p.rank < other.rank
 }
+
+// previous returns the last place before that of an event.
+func (p place) previous() place { return place{p.at, p.rank - 1} }
 
 // span is the places after one and up to another.
 type span struct{ after, upTo place }

@@ -53,6 +53,6 @@ func (g *group) hidesPruned(reset place) bool {
 	if !g.whole || g.events.gone == event.NoTime {
 		return false
 	}
-	_, hasEarlier := g.lastReset(place{reset.at, reset.rank - 1})
+	_, hasEarlier := g.lastReset(reset.previous())
 	return !hasEarlier
 }

@@ -20,6 +20,7 @@ type group struct {
 	distincts []*distinct
 	windows   []*window
 	operands  []int // by column: its aggregate's place in the set, or -1
+	counter   int   // the column that every event has, or -1
 	mirrors   bool  // its columns are the set's aggregates, in their order
 	resets    fold  // of the column of resets
 	pruned    fold  // of every column
@@ -29,6 +30,7 @@ type group struct {
 	// base; and whole that some such window needs the events themselves.
 	endless, whole bool
 	resettable     bool
+	keptEvents     int               // how many of the events that are too old for any other window are needed
 	keepsIDs       bool              // it is endless, and must know the repeat of any event
 	ttl            time.Duration     // 0 unless it is endless: no other window is long enough to notice
 	reviser        *operator.Reviser // as the step's
@@ -60,24 +62,28 @@ func groupPrefix(number uint64) []byte { return binary.AppendUvarint([]byte{grou
 
 // newGroup numbers the group's series from first on.
 func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
-	g := &group{groupPlan: plan, pages: pages{workspace: w, prefix: groupPrefix(plan.Number)}, reviser: s.reviser}
+	g := &group{groupPlan: plan, pages: pages{workspace: w, prefix: groupPrefix(plan.Number)}, reviser: s.reviser, counter: -1}
 	g.resettable = s.reset != nil || plan.Gaps
 	var functions []aggregate.Function
 	for i, column := range plan.Columns {
-		function := aggregate.Named(column.Fn)
+		function := column.function()
 		functions = append(functions, function)
 		g.operands = append(g.operands, slices.IndexFunc(s.set, func(a aggregate.Aggregate) bool { return columnOf(a.Compute) == column }))
-		if function == aggregate.Distinct {
-			g.distincts = append(g.distincts, newDistinct(i, column.Over, &g.pages, first+1+len(g.distincts)))
+		g.distincts = append(g.distincts, distinctsOf(column, i, &g.pages, first+1+len(g.distincts))...)
+		if column.Counter {
+			g.counter = i
 		}
 		if column.Dropped {
 			continue
 		}
 		g.reach = max(g.reach, time.Duration(event.Time(column.Over).Add(column.Delay)))
-		if column.Over == 0 {
-			g.endless = true
-			g.whole = g.whole || function == aggregate.List || function == aggregate.Distinct && g.resettable
+		if column.Over > 0 {
+			continue
 		}
+		g.endless = true
+		g.keptEvents = max(g.keptEvents, column.LastEvents)
+		needsEvents := function == aggregate.List || function.CountsValues() && g.resettable
+		g.whole = g.whole || needsEvents && column.LastEvents == 0
 	}
 	g.mirrors = slices.EqualFunc(plan.Columns, s.set, func(c columnPlan, a aggregate.Aggregate) bool { return c == columnOf(a.Compute) })
 	if g.endless {
@@ -133,13 +139,15 @@ func (g *group) add(p place, r *row) {
 		return
 	}
 	g.newest = max(g.newest, p.at)
-	g.indexIDs(g.events.add(p, g.encode(p, r), newest))
+	columns := g.encode(p, r)
+	g.indexIDs(g.events.add(p, columns, newest))
 	for _, d := range g.distincts {
 		if i := g.operands[d.column]; i >= 0 && r.operands[i] != nil {
-			d.add(p, r.operands[i], newest)
+			d.take(p, r.operands[i], newest, g.reviser != nil)
 			g.tallies.add(g.key, d, p, r.operands[i])
 		}
 	}
+	g.recents.note(g, p, columns, 1)
 	if !newest {
 		g.mendGapAfter(p)
 	}
@@ -158,12 +166,14 @@ func (g *group) encode(p place, r *row) []byte {
 		return r.fields
 	}
 	columns := g.arena.Tail()
-	for _, i := range g.operands {
-		if i < 0 {
-			columns = wire.AppendField(columns, nil)
-		} else {
-			columns = wire.AppendField(columns, r.operands[i])
+	for number, i := range g.operands {
+		var operand []byte
+		if i >= 0 {
+			operand = r.operands[i]
+		} else if number == g.counter {
+			operand = []byte{}
 		}
+		columns = wire.AppendField(columns, operand)
 	}
 	if hasMore {
 		columns = wire.AppendField(wire.AppendField(columns, reset), r.id)
@@ -197,9 +207,10 @@ func (g *group) remove(p place) {
 	g.events.replace(p, nil)
 	g.unindexTie(p, columns)
 	g.tallies.forget(g.key)
+	g.recents.note(g, p, columns, -1)
 	for _, d := range g.distincts {
 		if value := column(columns, d.column); value != nil {
-			d.remove(p, value, g.events)
+			d.remove(p, d.valueOf(value), g.events)
 		}
 	}
 	g.mendGapAfter(p)
@@ -252,6 +263,13 @@ func (g *group) prune(from event.Time) {
 		}
 		horizon = reset.at.Add(-1)
 	}
+	if g.keptEvents > 0 && g.events.pruneFrom <= horizon {
+		before, found := g.events.stepBack(g.counter, endOf(horizon), g.keptEvents)
+		if !found {
+			return
+		}
+		horizon = before.at.Add(-1)
+	}
 	g.events.prune(horizon, !g.endless, g.drop)
 }
 
@@ -270,7 +288,7 @@ func (g *group) drop(p place, columns []byte, paged bool) {
 	}
 	for _, d := range g.distincts {
 		if value := column(columns, d.column); value != nil {
-			d.drop(p.at, value)
+			d.drop(p.at, d.valueOf(value))
 		}
 	}
 	if !g.endless {

@@ -101,6 +101,7 @@ func (in *instance) storeHead() {
 func (in *instance) deletePieces(prefix []byte, limit int) (done bool) {
 	in.cuts.forget(in.key, allSeries)
 	in.tallies.forget(in.key)
+	in.recents.forget(in.key)
 	deleted := 0
 	for piece := range in.space.Pieces(in.key, prefix) {
 		if !bytes.HasPrefix(piece, prefix) {

@@ -7,6 +7,7 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
@@ -72,6 +73,8 @@ func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 			space:   ctx.Space,
 			cuts:    newCuts(ctx.Store),
 			tallies: newTallies(ctx.Store),
+			recents: newRecents(ctx.Store),
+			blocks:  aggregate.NewBlocks(ctx.Space),
 			zone:    s.env.Layout.Zones.Of(true),
 		},
 		// The ttl is kept here, by gaps in the series and the cleanup that each key has anyway.

@@ -1,11 +1,13 @@
 package features_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
 	"math/big"
 	"slices"
+	"strconv"
 	"strings"
 
 	"example.com/garnish/internal/data/decimal"
@@ -30,6 +32,21 @@ type compute struct {
 	fn, of      string
 	over, delay int
 	onlyBig     bool
+
+	by                           string
+	n, percent, halfLife, events int
+	excludesCurrent              bool
+}
+
+// tolerance returns by what share of the largest value, or for a percentile of itself, an answer may be off.
+func (c compute) tolerance() float64 {
+	switch {
+	case c.fn == "percentile":
+		return 0.005
+	case c.halfLife > 0:
+		return 1e-12
+	}
+	return 0
 }
 
 func (c compute) String() string {
@@ -45,6 +62,24 @@ func (c compute) String() string {
 	}
 	if c.onlyBig {
 		text += ", where: big"
+	}
+	if c.by != "" {
+		text += ", by: " + c.by
+	}
+	if c.n > 0 {
+		text += fmt.Sprintf(", n: %d", c.n)
+	}
+	if c.fn == "percentile" {
+		text += fmt.Sprintf(", p: %v", float64(c.percent)/100)
+	}
+	if c.halfLife > 0 {
+		text += fmt.Sprintf(", half_life: %ds", c.halfLife)
+	}
+	if c.events > 0 {
+		text += fmt.Sprintf(", last_events: %d", c.events)
+	}
+	if c.excludesCurrent {
+		text += ", exclude_current: true"
 	}
 	return "{" + text + "}"
 }
@@ -83,19 +118,104 @@ func (m *model) add(r row) []row {
 	return m.seen[r.Key][:at+1]
 }
 
-func (m *model) answer(c compute, rows []row) any {
-	var values []any
-	end := rows[len(rows)-1].Time - c.delay
+func (r row) field(name string) any {
+	switch name {
+	case "amount":
+		return r.Amount
+	case "shop":
+		return r.Shop
+	case "id":
+		return r.ID
+	}
+	return true
+}
+
+// window returns the rows that count for the last of some, and when it ends.
+func (m *model) window(c compute, rows []row) (in []row, end int) {
+	end = rows[len(rows)-1].Time - c.delay
 	for i, r := range rows {
-		if m.resets && r.Reset || m.ttl > 0 && i > 0 && r.Time-rows[i-1].Time >= m.ttl {
-			values = nil
+		excluded := c.excludesCurrent && i == len(rows)-1
+		if m.resets && r.Reset && !excluded || m.ttl > 0 && i > 0 && r.Time-rows[i-1].Time >= m.ttl {
+			in = nil
 		}
-		value := map[string]any{"": true, "amount": r.Amount, "shop": r.Shop}[c.of]
-		if value != nil && r.Time <= end && (c.over == 0 || r.Time > end-c.over) && (r.Big || !c.onlyBig) {
-			values = append(values, value)
+		if !excluded && r.Time <= end && (c.over == 0 || r.Time > end-c.over) {
+			in = append(in, r)
 		}
 	}
-	return apply(c.fn, values)
+	if c.events > 0 {
+		in = in[max(len(in)-c.events, 0):]
+	}
+	return slices.DeleteFunc(in, func(r row) bool { return r.field(c.of) == nil || r.field(c.by) == nil || c.onlyBig && !r.Big }), end
+}
+
+// answer also returns what an error is measured against, if the answer need not be exact.
+func (m *model) answer(c compute, rows []row) (answer any, scale float64) {
+	in, end := m.window(c, rows)
+	var values []any
+	for _, r := range in {
+		values = append(values, r.field(c.of))
+	}
+	switch {
+	case c.halfLife > 0:
+		return weigh(c, in, end)
+	case c.fn == "approx_distinct": // they are few
+		return apply("distinct", values), 0
+	case len(values) > 0 && (c.fn == "top" || c.fn == "bottom"):
+		return best(c, in), 0
+	case len(values) > 0 && c.fn == "percentile":
+		slices.SortFunc(values, func(a, b any) int { return cmp.Compare(approximate(a), approximate(b)) })
+		value := approximate(values[max((c.percent*len(values)+99)/100-1, 0)])
+		return value, math.Abs(value)
+	}
+	return apply(c.fn, values), 0
+}
+
+func best(c compute, rows []row) any {
+	var values []any
+	for range min(max(c.n, 1), len(rows)) {
+		chosen := 0
+		for i, r := range rows {
+			order := compareValues(r.field(cmp.Or(c.by, c.of)), rows[chosen].field(cmp.Or(c.by, c.of)))
+			if order > 0 && c.fn == "top" || order < 0 && c.fn == "bottom" {
+				chosen = i
+			}
+		}
+		values = append(values, rows[chosen].field(c.of))
+		rows = slices.Delete(rows, chosen, chosen+1)
+	}
+	if c.n == 0 {
+		return values[0]
+	}
+	return values
+}
+
+func weigh(c compute, rows []row, end int) (answer any, scale float64) {
+	if c.fn == "mean" && len(rows) == 0 {
+		return nil, 0
+	}
+	if c.fn == "mean" {
+		end = rows[len(rows)-1].Time // it makes no difference, but keeps the weights from vanishing
+	}
+	var sum, weights float64
+	for _, r := range rows {
+		weight := math.Exp2(float64(r.Time-end) / float64(c.halfLife))
+		value := 1.0
+		if c.fn != "count" {
+			value = approximate(r.Amount)
+		}
+		weights += weight
+		sum += weight * value
+		scale += weight * math.Abs(value)
+	}
+	if c.fn == "mean" {
+		return sum / weights, scale / weights
+	}
+	return sum, scale
+}
+
+func approximate(value any) float64 {
+	f, _ := strconv.ParseFloat(string(value.(json.Number)), 64)
+	return f
 }
 
 func exact(value any) *big.Rat {
@@ -106,6 +226,9 @@ func exact(value any) *big.Rat {
 func compareValues(a, b any) int {
 	if text, ok := a.(string); ok {
 		return strings.Compare(text, fmt.Sprint(b))
+	}
+	if order := cmp.Compare(approximate(a), approximate(b)); order != 0 {
+		return order
 	}
 	return exact(a).Cmp(exact(b))
 }

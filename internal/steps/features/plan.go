@@ -9,6 +9,7 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/steps/aggregate"
 )
 
 // planPiece is the task's own piece that holds the plan, as JSON.
@@ -39,10 +40,36 @@ type columnPlan struct {
 	Over    time.Duration `json:"over,omitempty"`
 	Delay   time.Duration `json:"delay,omitempty"`
 	Dropped bool          `json:"dropped,omitempty"` // no longer filled in, and so never of use again
+
+	By             string        `json:"by,omitempty"`
+	N              int           `json:"n,omitempty"`
+	HalfLife       time.Duration `json:"half_life,omitempty"`
+	LastEvents     int           `json:"last_events,omitempty"`
+	ExcludeCurrent bool          `json:"exclude_current,omitempty"`
+	// Counter marks the column that every event has, by which last_events finds its way.
+	// It is no feature's, and so also Dropped.
+	Counter bool `json:"counter,omitempty"`
 }
 
+var counterColumn = columnPlan{Fn: "count", Dropped: true, Counter: true}
+
+// columnOf leaves out p, since one column gives every percentile.
 func columnOf(c config.Compute) columnPlan {
-	return columnPlan{Fn: c.Fn, Of: c.Of, Where: c.Where, Over: c.Over, Delay: c.Delay}
+	return columnPlan{
+		Fn: c.Fn, Of: c.Of, Where: c.Where, Over: c.Over, Delay: c.Delay,
+		By: c.By, N: c.N, HalfLife: c.HalfLife, LastEvents: c.LastEvents, ExcludeCurrent: c.ExcludeCurrent,
+	}
+}
+
+func (c columnPlan) function() aggregate.Function { return aggregate.Named(c.Fn, c.HalfLife) }
+
+func (c columnPlan) extent() extent {
+	return extent{over: c.Over, delay: c.Delay, lastEvents: c.LastEvents, excludesCurrent: c.ExcludeCurrent}
+}
+
+// needsFormat3 reports whether a program that knows only format 2 would misread the column.
+func (c columnPlan) needsFormat3() bool {
+	return c.function() > aggregate.List || c.LastEvents > 0 || c.ExcludeCurrent
 }
 
 func (c columnPlan) isEndless() bool { return c.Over == 0 && !c.Dropped }
@@ -63,7 +90,12 @@ func loadPlan(local *state.Local) (p plan, err error) {
 }
 
 func (p *plan) save(local *state.Local) {
-	p.Version = formatVersion
+	p.Version = plainVersion
+	for _, g := range p.Groups {
+		if slices.ContainsFunc(g.Columns, columnPlan.needsFormat3) {
+			p.Version = formatVersion
+		}
+	}
 	stored, _ := json.Marshal(p) // numbers and strings always encode
 	if !slices.Equal(stored, local.Get(planPiece)) {
 		local.Set(planPiece, stored)
@@ -93,6 +125,9 @@ func (p *plan) revise(settings *config.Features, usable func(groupPlan) bool) (a
 		}
 		return len(missing) == before
 	})
+	if slices.ContainsFunc(missing, func(c columnPlan) bool { return c.LastEvents > 0 }) {
+		missing = append(missing, counterColumn)
+	}
 	if len(missing) > 0 {
 		p.Last++
 		p.Groups = append(p.Groups, groupPlan{Number: p.Last, History: settings.History != nil, Columns: missing})

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -21,18 +22,30 @@ var seeds = flag.Int("seeds", 20, "how many random histories to compare with the
 func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 func randomComputes(random *rand.Rand) (computes []compute, text string) {
-	for i := range 1 + random.IntN(4) {
+	for i := range 1 + random.IntN(5) {
 		c := compute{
-			fn: oneOf(random, "count", "sum", "mean", "min", "max", "stddev", "distinct", "distinct", "first", "last", "list"), of: "amount",
+			fn: oneOf(random, "count", "sum", "mean", "min", "max", "stddev", "distinct", "distinct", "first", "last", "list",
+				"top", "bottom", "percentile", "approx_distinct"), of: "amount",
+			events: oneOf(random, 0, 0, 0, 0, 1, 7, 90), excludesCurrent: random.IntN(4) == 0,
 			over: oneOf(random, 0, 3, 20, 20, 150, 150), delay: oneOf(random, 0, 0, 0, 2, 40), onlyBig: random.IntN(4) == 0,
 		}
 		switch c.fn {
 		case "count":
 			c.of = oneOf(random, "", "shop")
-		case "distinct", "min", "max", "list":
+		case "top", "bottom":
+			c.of, c.n = oneOf(random, "amount", "id", "id"), oneOf(random, 0, 1, 4)
+			if c.of == "id" {
+				c.by = oneOf(random, "amount", "shop")
+			}
+		case "percentile":
+			c.percent = oneOf(random, 0, 7, 50, 95, 100)
+		case "distinct", "approx_distinct", "min", "max", "list":
 			c.of = oneOf(random, "amount", "shop", "shop")
 		case "stddev", "mean":
 			c.over = max(3, min(c.over, 20)) // the model is slow at these
+		}
+		if c.fn == "count" || c.fn == "sum" || c.fn == "mean" {
+			c.halfLife = oneOf(random, 0, 0, 1, 30)
 		}
 		computes, text = append(computes, c), text+fmt.Sprintf("f%d: %s, ", i, c)
 	}
@@ -118,7 +131,15 @@ func (tr *trial) check(got answer, rows []row) {
 	tr.t.Helper()
 	want := map[string]any{}
 	for i, c := range tr.computes {
-		want[fmt.Sprint("f", i)] = tr.answer(c, rows)
+		name := fmt.Sprint("f", i)
+		answer, scale := tr.answer(c, rows)
+		want[name] = answer
+		if estimate, ok := answer.(float64); ok && c.tolerance() > 0 {
+			given := json.Number(event.Member(got.Features, name))
+			if event.IsNumber([]byte(given)) && math.Abs(approximate(given)-estimate) <= c.tolerance()*scale+1e-300 {
+				want[name] = given
+			}
+		}
 	}
 	e := rows[len(rows)-1]
 	if text, err := json.Marshal(want); err != nil || got.ID != e.ID || string(got.Features) != string(text) {

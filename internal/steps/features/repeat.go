@@ -222,7 +222,7 @@ func (g *group) hasValues(columns []byte, r *row) bool {
 	for number, i := range g.operands {
 		var operand []byte
 		operand, columns = wire.CutField(columns)
-		if i >= 0 && !sameOperand(g.events.functions[number], g.zone, operand, r.operands[i]) {
+		if i >= 0 && !g.events.functions[number].SameOperand(operand, r.operands[i]) {
 			return false
 		}
 	}

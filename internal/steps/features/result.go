@@ -2,10 +2,8 @@ package features
 
 import (
 	"bytes"
-	"time"
 
 	"example.com/garnish/internal/data/event"
-	"example.com/garnish/internal/steps/aggregate"
 )
 
 // This file is for events that are the results of an earlier step, which may be early
@@ -71,31 +69,4 @@ func (g *group) remembersAnswers() bool { return g.reviser != nil && g.reviser.R
 func (g *group) answerName(p place) []byte {
 	g.piece = p.appendTo(g.name(answerPiece))
 	return g.piece
-}
-
-// sameOperand reports whether two operands are one value, however each is spelt.
-func sameOperand(function aggregate.Function, zone *time.Location, a, b []byte) bool {
-	if a == nil || b == nil {
-		return a == nil && b == nil
-	}
-	return bytes.Equal(a, b) || bytes.Equal(spell(function, zone, a), spell(function, zone, b))
-}
-
-// spell returns an operand as a key.
-func spell(function aggregate.Function, zone *time.Location, operand []byte) []byte {
-	switch function {
-	case aggregate.Count, aggregate.Distinct:
-		return operand
-	case aggregate.Mean, aggregate.Stddev:
-		function = aggregate.Sum
-	case aggregate.List:
-		function = aggregate.Last
-	}
-	var summary aggregate.Summary
-	summary.Add(function, zone, 0, operand)
-	value := summary.AppendJSON(function, nil)
-	if key, ok := event.AppendKeyPart(nil, value, 0); ok {
-		return key
-	}
-	return value
 }

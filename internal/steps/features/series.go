@@ -167,7 +167,7 @@ func (s *series) first(in span) (p place, columns []byte, found bool) {
 
 // get returns a copy of the columns of the event at a place.
 func (s *series) get(p place) (columns []byte, found bool) {
-	_, columns, found = s.first(span{place{p.at, p.rank - 1}, p})
+	_, columns, found = s.first(span{p.previous(), p})
 	return columns, found
 }
 

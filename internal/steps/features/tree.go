@@ -23,6 +23,8 @@ type workspace struct {
 	space   *state.Space
 	cuts    *cuts
 	tallies *tallies
+	recents *recents
+	blocks  *aggregate.Blocks
 	zone    *time.Location // of times with no offset
 	key     []byte         // that is being visited
 	arena   event.Arena    // lasts for the visit

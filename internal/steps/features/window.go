@@ -9,10 +9,17 @@ import (
 	"example.com/garnish/internal/steps/aggregate"
 )
 
-// window is the columns of a group that look at the same span of time.
+// extent says which events count for another.
+type extent struct {
+	over, delay     time.Duration
+	lastEvents      int
+	excludesCurrent bool
+}
+
+// window is the columns of a group that have the same extent.
 type window struct {
-	over, delay time.Duration
-	fold        fold
+	extent
+	fold fold
 
 	// These are for the event that is being answered.
 	span    span
@@ -39,17 +46,17 @@ func (g *group) planWindows(functions []aggregate.Function) {
 		}
 		var columns []int
 		for i, column := range g.Columns {
-			if !column.Dropped && column.Over == first.Over && column.Delay == first.Delay {
+			if !column.Dropped && column.extent() == first.extent() {
 				columns = append(columns, i)
 			}
 		}
-		g.windows = append(g.windows, &window{over: first.Over, delay: first.Delay, fold: g.newFold(functions, 1+len(g.windows), columns)})
+		g.windows = append(g.windows, &window{extent: first.extent(), fold: g.newFold(functions, 1+len(g.windows), columns)})
 	}
 }
 
 func (g *group) windowOf(column columnPlan) *window {
 	for _, w := range g.windows {
-		if w.over == column.Over && w.delay == column.Delay {
+		if w.extent == column.extent() {
 			return w
 		}
 	}
@@ -60,18 +67,12 @@ func (g *group) windowOf(column columnPlan) *window {
 // lacks events: some that are gone, or those of a span that was never seen.
 func (g *group) look(p place, unseen span) (incomplete bool) {
 	reset, wasReset := g.lastReset(p)
-	reset.rank--
 	for _, w := range g.windows {
-		w.span = (span{beforeAll, p})
-		if w.delay > 0 {
-			w.span.upTo = endOf(p.at.Add(-w.delay))
-		}
-		if start := w.span.upTo.at.Add(-w.over); w.over > 0 && start > event.MinTime {
-			w.span.after = endOf(start)
-		}
-		w.clipped = wasReset && w.span.after.before(reset)
-		if w.clipped {
-			w.span.after = reset
+		w.span = g.spanOf(w.extent, p)
+		if w.excludesCurrent && reset == p && !g.followsGap(p) {
+			w.clip(g.lastReset(p.previous())) // the event's own reset is yet to come
+		} else {
+			w.clip(reset, wasReset)
 		}
 		g.events.gather(&w.fold, w.span)
 		if w.span.after == beforeAll && w.over == 0 {
@@ -84,6 +85,38 @@ func (g *group) look(p place, unseen span) (incomplete bool) {
 	return incomplete
 }
 
+// spanOf returns the window of the event at a place, as it would be with no resets.
+func (g *group) spanOf(e extent, p place) span {
+	in := span{beforeAll, p}
+	if e.delay > 0 {
+		in.upTo = endOf(p.at.Add(-e.delay))
+	} else if e.excludesCurrent {
+		in.upTo = p.previous()
+	}
+	if start := in.upTo.at.Add(-e.over); e.over > 0 && start > event.MinTime {
+		in.after = endOf(start)
+	}
+	if e.lastEvents == 0 {
+		return in
+	}
+	before, found := g.events.stepBack(g.counter, in.upTo, e.lastEvents)
+	if !found {
+		before = place{at: event.MinTime} // all of the series, but not its base
+	}
+	if in.after.before(before) {
+		in.after = before
+	}
+	return in
+}
+
+// clip has a window start at a reset that lies within it.
+func (w *window) clip(reset place, found bool) {
+	w.clipped = found && w.span.after.before(reset.previous())
+	if w.clipped {
+		w.span.after = reset.previous()
+	}
+}
+
 // feature is where the result of one of the step's aggregates comes from.
 type feature struct {
 	*aggregate.Aggregate
@@ -92,12 +125,17 @@ type feature struct {
 	column   int
 	window   *window
 	distinct *distinct
+	coupons  *distinct // nil unless it is a sketch
 }
 
 func (g *group) feature(a *aggregate.Aggregate) (f feature, ok bool) {
 	f = feature{Aggregate: a, group: g, column: slices.Index(g.Columns, columnOf(a.Compute)), window: g.windowOf(columnOf(a.Compute))}
 	for _, d := range g.distincts {
-		if d.column == f.column {
+		switch {
+		case d.column != f.column:
+		case d.part == sketchCoupons:
+			f.coupons = d
+		default:
 			f.distinct = d
 		}
 	}
@@ -110,8 +148,10 @@ func (f *feature) appendResult(dst []byte) []byte {
 	switch {
 	case f.distinct != nil:
 		return strconv.AppendInt(dst, f.countDistinct(), 10)
+	case f.Function.CountsValues():
+		return strconv.AppendInt(dst, int64(f.group.recents.count(f)), 10)
 	case f.Function != aggregate.List:
-		return summary.AppendJSON(f.Function, dst)
+		return f.AppendResult(dst, summary, f.window.span.upTo.at)
 	}
 	start := len(dst)
 	f.each(f.window.span, func(_ place, value []byte) { dst = append(append(dst, ','), value...) })
@@ -126,6 +166,9 @@ func (f *feature) appendResult(dst []byte) []byte {
 // tell: after a reset, and for an event so late that hardly any are left.
 func (f *feature) countDistinct() int64 {
 	w := f.window
+	if !w.clipped && f.coupons != nil {
+		return aggregate.Estimate(f.distinct.count(w.span.upTo), f.coupons.count(w.span.upTo))
+	}
 	if !w.clipped && (w.over == 0 || w.span.upTo.at >= f.distinct.changes.gone) {
 		return f.distinct.count(w.span.upTo)
 	}

@@ -46,7 +46,7 @@ func (in *instance) keepWhole(key []byte, r *result, partial []byte) {
 func (in *instance) lastResult(key []byte, w span) (r result, found bool) {
 	r, found = in.archived(key, w)
 	if r.status == counted && r.members == nil {
-		r.members = in.buckets.AppendPartial([]byte{'{'}, r.partial)[1:]
+		r.members = in.buckets.AppendPartial([]byte{'{'}, r.partial, w.end)[1:]
 	}
 	return r, found
 }

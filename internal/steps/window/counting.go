@@ -92,7 +92,7 @@ func (c *counting) report(key []byte, id event.Time, r *result, w span, l label)
 	if name := c.bucket(id); c.buckets.Emptied(key, name) {
 		c.withdraw(r)
 	} else {
-		c.publish(r, w, l, c.membersOf(key, name))
+		c.publish(r, w, l, c.membersOf(key, name, w))
 	}
 }
 
@@ -235,7 +235,7 @@ func (c *counting) preview(key []byte, _ label, _ span, _ event.Time) (event.Tim
 		return 0, false
 	}
 	r, _ := c.recall(key, openID)
-	c.publishEarly(&r, b.span, b.label, c.membersOf(key, c.bucket(openID)))
+	c.publishEarly(&r, b.span, b.label, c.membersOf(key, c.bucket(openID), b.span))
 	if c.revises {
 		c.remember(key, openID, &r)
 	}
@@ -244,7 +244,7 @@ func (c *counting) preview(key []byte, _ label, _ span, _ event.Time) (event.Tim
 
 func (c *counting) describe(dst, key []byte) []byte {
 	if b, open := c.load(key); open && b.events > 0 {
-		return c.describeWindow(dst, b.span, c.membersOf(key, c.bucket(openID)), b.emitted)
+		return c.describeWindow(dst, b.span, c.membersOf(key, c.bucket(openID), b.span), b.emitted)
 	}
 	return dst
 }

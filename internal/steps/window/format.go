@@ -68,6 +68,16 @@ func (w *Window) scheme() [schemeBytes]byte {
 		s.Key, s.Tumble, *cmp.Or(s.Slide, new(config.Slide)), s.Session, s.Count, w.zone, s.AllowLate, s.Early > 0, config.PerKey(s.Keeping))
 	for _, c := range s.Compute {
 		text = fmt.Appendf(text, " %s %q %q", c.Fn, c.Of, c.Where)
+		// A setting that is not used adds nothing, so the schemes of stored state stay.
+		if c.By != "" || c.N > 0 || c.HalfLife > 0 {
+			text = fmt.Appendf(text, " %q %d %d", c.By, c.N, c.HalfLife)
+		}
+		if c.P != nil {
+			text = fmt.Appendf(text, " %v", *c.P)
+		}
+	}
+	if s.Offset != 0 {
+		text = fmt.Appendf(text, " offset %d", s.Offset)
 	}
 	hash := xxhash.Sum64(text)
 	return [...]byte{formatVersion, byte(hash), byte(hash >> 8), byte(hash >> 16)}

@@ -19,14 +19,14 @@ func TestWindowsTileTimeAroundEveryChangeOfClocks(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		days := newGrid(day, day, zone)
+		days := newGrid(day, day, 0, zone)
 		for change := time.Date(1960, 1, 1, 0, 0, 0, 0, zone); change.Year() < 2030; {
 			_, change = change.Add(2 * day).ZoneBounds()
 			if change.IsZero() {
 				break
 			}
 			for _, every := range []time.Duration{time.Hour, 6 * time.Hour, day, 7 * day} {
-				g, at := newGrid(every, every, zone), event.TimeOf(change).Add(time.Duration(random.IntN(97)-48)*30*time.Minute)
+				g, at := newGrid(every, every, 0, zone), event.TimeOf(change).Add(time.Duration(random.IntN(97)-48)*30*time.Minute)
 				w, today := g.cell(at), days.cell(at)
 				if at < w.start || at >= w.end || g.cell(w.start) != w || g.cell(w.end-1) != w || g.cell(w.end).start != w.end {
 					t.Fatalf("%s, %v: %v is in %v to %v", name, every, at.Std(), w.start.Std(), w.end.Std())

@@ -28,15 +28,15 @@ func (n *names) inlineTagOf(times ...event.Time) []byte {
 }
 
 // membersIn is membersOf for a partial that has all of a window's events.
-func (in *instance) membersIn(partial []byte) []byte {
-	in.members = in.buckets.AppendPartial(append(in.members[:0], '{'), partial)
+func (in *instance) membersIn(partial []byte, w span) []byte {
+	in.members = in.buckets.AppendPartial(append(in.members[:0], '{'), partial, w.end)
 	return in.members[1:]
 }
 
 // publishFirst emits a tumbling or sliding window that has had no result, and has no events but those in a partial.
 func (in *instance) publishFirst(key []byte, w span, l label, partial []byte) {
 	var first result
-	in.publish(&first, w, l, in.membersIn(partial))
+	in.publish(&first, w, l, in.membersIn(partial, w))
 	if in.keeps(w) {
 		in.keepWhole(key, &first, partial)
 	}

@@ -209,7 +209,7 @@ func (in *instance) Horizon() event.Time {
 func (in *instance) closesAt(w span) event.Time { return w.end.Add(in.allowLate) }
 
 // membersOf returns the aggregates of a window that is one bucket. They are valid until the next.
-func (in *instance) membersOf(key, name []byte) []byte {
-	in.members = in.buckets.AppendMembers(append(in.members[:0], '{'), key, name)
+func (in *instance) membersOf(key, name []byte, w span) []byte {
+	in.members = in.buckets.AppendMembers(append(in.members[:0], '{'), key, name, w.end)
 	return in.members[1:]
 }

@@ -73,5 +73,5 @@ func newKind(in *instance) kind {
 	case settings.Count > 0:
 		return &counting{instance: in}
 	}
-	return &tumbling{instance: in, grid: newGrid(settings.Tumble, settings.Tumble, in.zone)}
+	return &tumbling{instance: in, grid: newGrid(settings.Tumble, settings.Tumble, settings.Offset, in.zone)}
 }

@@ -61,9 +61,10 @@ type pile struct {
 
 const computes = `{n: {fn: count}, sum: {fn: sum, of: v}, min: {fn: min, of: v}, max: {fn: max, of: v},
   first: {fn: first, of: v}, last: {fn: last, of: v}, ` + largeComputes + `
-  positive: {fn: count, where: v > 0}}`
+  positive: {fn: count, where: v > 0}, highest: {fn: top, of: v, n: 3}, lowest: {fn: bottom, of: v},
+  median: {fn: percentile, of: v, p: 0.5}}`
 
-const largeComputes = "kinds: {fn: distinct, of: v}, all: {fn: list, of: v},"
+const largeComputes = "kinds: {fn: distinct, of: v}, all: {fn: list, of: v}, about: {fn: approx_distinct, of: v},"
 
 func (m *model) settings() string {
 	text := "key: k, compute: " + computes
@@ -213,9 +214,13 @@ func (m *model) result(p *pile, final bool) string {
 	text := fmt.Sprintf(`{"k":%q,"window_start":%q,"window_end":%q,"n":%d,"sum":%d,"min":%d,"max":%d,"first":%d,"last":%d`,
 		p.key, start, end, len(values), sum, slices.Min(values), slices.Max(values), values[0], values[len(values)-1])
 	if !m.small {
-		text += fmt.Sprintf(`,"kinds":%d,"all":%s`, len(slices.Compact(slices.Sorted(slices.Values(values)))), list)
+		text += fmt.Sprintf(`,"kinds":%[1]d,"all":%[2]s,"about":%[1]d`, len(slices.Compact(slices.Sorted(slices.Values(values)))), list)
 	}
-	text += fmt.Sprintf(`,"positive":%d`, positive)
+	slices.Sort(values)
+	lowest, median := values[0], values[(len(values)-1)/2]
+	slices.Reverse(values)
+	highest, _ := json.Marshal(values[:min(len(values), 3)])
+	text += fmt.Sprintf(`,"positive":%d,"highest":%s,"lowest":%d,"median":%d`, positive, highest, lowest, median)
 	if m.early || m.allowLate > 0 {
 		text += fmt.Sprintf(`,"_final":%t`, final)
 	}

@@ -198,7 +198,7 @@ func (s *sessions) fire(due *keyclock.Due) {
 // close emits a session's final result.
 func (s *sessions) close(key []byte, h *history, one session, l label) {
 	r, found := s.recall(key, one.start)
-	s.publish(&r, one.span, l, s.membersOf(key, s.bucket(one.id)))
+	s.publish(&r, one.span, l, s.membersOf(key, s.bucket(one.id), one.span))
 	if !found && !s.keeps(one.span) {
 		s.drop(key, h, one)
 		return
@@ -224,7 +224,7 @@ func (s *sessions) drop(key []byte, h *history, one session) {
 
 func (s *sessions) emitEarly(key []byte, one session, l label) {
 	r, _ := s.recall(key, one.start)
-	s.publishEarly(&r, one.span, l, s.membersOf(key, s.bucket(one.id)))
+	s.publishEarly(&r, one.span, l, s.membersOf(key, s.bucket(one.id), one.span))
 	if s.revises {
 		s.remember(key, one.start, &r)
 	}
@@ -244,9 +244,9 @@ func (s *sessions) describe(dst, key []byte) []byte {
 	h := s.read(key)
 	for one, ok := s.firstAfter(key, &h, event.MinTime); ok; one, ok = s.firstAfter(key, &h, one.end) {
 		if h.isInline() && one == h.latest {
-			return s.describeWindow(dst, one.span, s.membersIn(h.partial), one.emitted)
+			return s.describeWindow(dst, one.span, s.membersIn(h.partial, one.span), one.emitted)
 		}
-		dst = s.describeWindow(dst, one.span, s.membersOf(key, s.bucket(one.id)), one.emitted)
+		dst = s.describeWindow(dst, one.span, s.membersOf(key, s.bucket(one.id), one.span), one.emitted)
 	}
 	return dst
 }

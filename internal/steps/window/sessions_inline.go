@@ -63,7 +63,7 @@ func (s *sessions) unpack(key []byte, h *history) {
 	one := h.latest
 	s.buckets.AddPartial(key, s.bucket(one.id), h.partial)
 	if one.emitted {
-		s.remember(key, one.start, &result{span: one.span, status: counted, finals: 1, label: h.label, members: s.membersIn(h.partial)})
+		s.remember(key, one.start, &result{span: one.span, status: counted, finals: 1, label: h.label, members: s.membersIn(h.partial, one.span)})
 	} else {
 		s.clock.Cancel(one.end, key, s.inlineTagOf())
 		s.clock.Set(one.end, key, s.tagOf(closeTag, one.id), h.label)
@@ -74,7 +74,7 @@ func (s *sessions) unpack(key []byte, h *history) {
 func (s *sessions) closeInline(due *keyclock.Due) {
 	h := cutHistory(due.Payload)
 	one := h.latest
-	s.publish(new(result), one.span, h.label, s.membersIn(h.partial))
+	s.publish(new(result), one.span, h.label, s.membersIn(h.partial, one.span))
 	if !s.keeps(one.span) {
 		s.space.Delete(due.Key, s.piece(headPiece))
 		return

@@ -33,7 +33,7 @@ const closeSweep = 0
 type chains struct{ closing, ending event.Time }
 
 func newSliding(in *instance) *sliding {
-	s := &sliding{instance: in, grid: newGrid(in.settings.Slide.Size, in.settings.Slide.Every, in.zone)}
+	s := &sliding{instance: in, grid: newGrid(in.settings.Slide.Size, in.settings.Slide.Every, in.settings.Offset, in.zone)}
 	if in.allowLate > 0 {
 		s.endSweep = closeSweep + 1
 	}
@@ -317,7 +317,7 @@ func (s *sliding) preview(key []byte, l label, changed span, watermark event.Tim
 
 func (s *sliding) describePanes(dst, key []byte) []byte {
 	for pane, ok := s.panes.First(key, event.MinTime); ok; pane, ok = s.panes.First(key, pane+1) {
-		dst = s.describeWindow(dst, s.paneOf(pane), s.panes.AppendPane([]byte{'{'}, key, pane)[1:], false)
+		dst = s.describeWindow(dst, s.paneOf(pane), s.panes.AppendPane([]byte{'{'}, key, pane, s.paneOf(pane).end)[1:], false)
 	}
 	return s.describeInline(dst, key)
 }

@@ -143,7 +143,7 @@ func (s *sliding) describeInline(dst, key []byte) []byte {
 			stored, _ := s.clock.Get(end, key, s.panesTag(s.grid.firstAfter(end-1), which))
 			for _, panes := wire.CutField(stored); len(panes) > 0; {
 				start, partial, rest := cutPane(panes)
-				dst = s.describeWindow(dst, s.paneOf(start), s.membersIn(partial), false)
+				dst = s.describeWindow(dst, s.paneOf(start), s.membersIn(partial, s.paneOf(start)), false)
 				panes = rest
 			}
 		}

@@ -112,7 +112,7 @@ func (t *tumbling) close(key []byte, w span, l label) {
 	if t.buckets.Emptied(key, name) {
 		t.withdraw(&r)
 	} else {
-		t.publish(&r, w, l, t.membersOf(key, name))
+		t.publish(&r, w, l, t.membersOf(key, name, w))
 	}
 	stays := found || r.status != absent && t.keeps(w)
 	if !stays {
@@ -132,7 +132,7 @@ func (t *tumbling) expire(key []byte, start, end event.Time) {
 
 func (t *tumbling) emitEarly(key []byte, w span, l label) {
 	if name := t.bucket(w.start); t.buckets.Has(key, name) && !t.buckets.Emptied(key, name) {
-		t.previewArchived(key, w, l, t.membersOf(key, name))
+		t.previewArchived(key, w, l, t.membersOf(key, name, w))
 	}
 }
 
@@ -169,7 +169,8 @@ func (t *tumbling) describe(dst, key []byte) []byte {
 			return dst
 		}
 		if name := t.bucket(start); t.buckets.Has(key, name) { // or these are the values of a closed window
-			dst = t.describeWindow(dst, t.windowOf(start), t.membersOf(key, name), false)
+			w := t.windowOf(start)
+			dst = t.describeWindow(dst, w, t.membersOf(key, name, w), false)
 		}
 		from = start + 1
 	}

@@ -47,7 +47,8 @@ func (t *tumbling) describeInline(dst, key []byte) []byte {
 	for end := range t.timesOf(t.clock.NextFrom) {
 		if stored, ok := t.clock.Get(end, key, t.inlineTagOf()); ok {
 			_, partial := wire.CutField(stored)
-			dst = t.describeWindow(dst, t.windowOf(end-1), t.membersIn(partial), false)
+			w := t.windowOf(end - 1)
+			dst = t.describeWindow(dst, w, t.membersIn(partial, w), false)
 		}
 	}
 	return dst

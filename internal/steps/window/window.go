@@ -200,5 +200,9 @@ func (w *Window) reach() time.Duration {
 	if w.settings.Slide != nil {
 		length = w.settings.Slide.Size
 	}
-	return time.Duration(event.Time(length).Add(w.settings.AllowLate))
+	reach := event.Time(length).Add(w.settings.AllowLate)
+	if config.Months(length) > 0 {
+		reach = reach.Add(3 * day) // no run of months is further from its mean
+	}
+	return time.Duration(reach)
 }

@@ -109,7 +109,7 @@ func newChangelog(settings *config.Table, r *rowReader) *changelog {
 
 // rewrites reports whether set replaces a column.
 func (c *changelog) rewrites(column *event.Path) bool {
-	return slices.ContainsFunc(c.set, func(a config.Assignment) bool { return a.Field == column.String() })
+	return slices.ContainsFunc(c.set, func(a config.Assignment) bool { return a.Field == column.String() || a.Field == config.WholeEvent })
 }
 
 func versioningOf(settings *config.Table) versioning {

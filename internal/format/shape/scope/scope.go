@@ -220,14 +220,7 @@ func (s *Scope) lacks(table string, path shape.Path) *shape.Lack {
 // Assign does what setting a field to an expression does. earlier are the fields
 // that the same step has set before it.
 func (s *Scope) Assign(setting, field string, value *expr.Program, earlier []string) {
-	first := len(s.Lacks)
-	s.Evaluate(setting, value)
-	for i := first; i < len(s.Lacks); i++ {
-		path := s.Lacks[i].Path.String()
-		s.Lacks[i].Inner = slices.ContainsFunc(earlier, func(set string) bool {
-			return strings.HasPrefix(path, set+".") || strings.HasPrefix(path, set+expr.EachElement)
-		})
-	}
+	s.evaluateAfter(setting, value, earlier)
 	if field == "_time" {
 		return // it is not a field
 	}
@@ -236,6 +229,34 @@ func (s *Scope) Assign(setting, field string, value *expr.Program, earlier []str
 		to = s.Events.Find(path)
 	}
 	s.Events.Put(field, to, s.Certain)
+}
+
+// Merge is Assign for an expression whose members become fields.
+func (s *Scope) Merge(setting string, value *expr.Program, earlier []string) {
+	s.evaluateAfter(setting, value, earlier)
+	if names, ok := value.Members(); ok {
+		for _, name := range names {
+			s.Events.Put(name, shape.Cell(), s.Certain)
+		}
+		return
+	}
+	path, ok := value.Path()
+	if object := s.Events.Find(path); ok && object != nil && object.HasValues() && !object.HasCells() {
+		s.Events.Absorb(object.Clone())
+	} else {
+		s.Events.Blur()
+	}
+}
+
+func (s *Scope) evaluateAfter(setting string, value *expr.Program, earlier []string) {
+	first := len(s.Lacks)
+	s.Evaluate(setting, value)
+	for i := first; i < len(s.Lacks); i++ {
+		path := s.Lacks[i].Path.String()
+		s.Lacks[i].Inner = slices.ContainsFunc(earlier, func(set string) bool {
+			return set == config.WholeEvent || strings.HasPrefix(path, set+".") || strings.HasPrefix(path, set+expr.EachElement)
+		})
+	}
 }
 
 // Claim returns an error if a step would overwrite a field of every event that has
