@@ -13,7 +13,7 @@ import (
 	"example.com/garnish/internal/testkit/product"
 )
 
-// model doubles each number of a batch. It refuses a batch that has -1, and never answers one that has -2.
+// model doubles each number of a batch. It refuses a batch that has -1, never answers one that has -2, and gives NaN for -3.
 type model struct {
 	*httptest.Server
 	down                              atomic.Bool
@@ -37,6 +37,8 @@ func newModel(s *site) *model {
 			w.WriteHeader(http.StatusBadRequest)
 		case strings.Contains(string(body), "-2"):
 			<-r.Context().Done()
+		case strings.Contains(string(body), "-3"):
+			fmt.Fprint(w, "[NaN]")
 		default:
 			for i := range numbers {
 				numbers[i] *= 2
@@ -57,6 +59,8 @@ func withN(numbers ...int) string {
 	return lines(len(numbers), func(i int) string { return fmt.Sprintf("{\"n\":%d}\n", numbers[i]) })
 }
 
+func (s *site) expectOut(want string) { s.expectFile("out.jsonl", want) }
+
 func (s *site) expectFile(name, want string) {
 	s.t.Helper()
 	if got := s.read(name); got != want {
@@ -74,7 +78,7 @@ func TestACallAfterAStepWithStateIsBatchedAndKeepsTheOrder(t *testing.T) {
 `)
 	s.write("events.jsonl", lines(2*count, func(i int) string { return withN(i / 2) }))
 	s.start().Exit(0)
-	s.expectFile("out.jsonl", lines(count, func(n int) string {
+	s.expectOut(lines(count, func(n int) string {
 		if n%7 == 0 {
 			return withN(n)
 		}
@@ -93,16 +97,16 @@ func TestAWindowAfterACallMissesNoEvent(t *testing.T) {
 `)
 	s.write("events.jsonl", lines(3000, func(i int) string { return fmt.Sprintf("{\"ts\":%d}\n", 1_700_000_000+i) }))
 	s.start().Exit(0)
-	s.expectFile("out.jsonl", "")
+	s.expectOut("")
 }
 
 func TestWhatAFailedCallDoes(t *testing.T) {
 	s := newSite(t)
 	m := newModel(s)
-	s.write("events.jsonl", withN(1, -1, 3))
-	s.callPipeline(m, "file: events.jsonl", "  - call: {url: URL, body: n, into: x, batch: 3}\n")
+	s.write("events.jsonl", withN(1, -1, 3, -3))
+	s.callPipeline(m, "file: events.jsonl", "  - call: {url: URL, body: n, into: x, batch: 4}\n")
 	s.start().Exit(0)
-	s.expectFile("out.jsonl", `{"n":1,"x":2}`+"\n"+`{"n":3,"x":6}`+"\n")
+	s.expectOut(`{"n":1,"x":2}` + "\n" + `{"n":3,"x":6}` + "\n")
 	if got := s.read("errors.jsonl"); !strings.Contains(got, "events.jsonl:2") || !strings.Contains(got, "400") {
 		t.Errorf("on_error has %s", got)
 	}
@@ -110,7 +114,7 @@ func TestWhatAFailedCallDoes(t *testing.T) {
 	s.write("events.jsonl", withN(-1, -2))
 	s.callPipeline(m, "file: events.jsonl", "  - call: {url: URL, body: n, into: x, batch: 1, timeout: 1s, on_fail: keep}\n")
 	s.start().Exit(0)
-	s.expectFile("out.jsonl", `{"n":-1,"x":null,"_miss":{"x":"refused"}}`+"\n"+`{"n":-2,"x":null,"_miss":{"x":"timeout"}}`+"\n")
+	s.expectOut(`{"n":-1,"x":null,"_miss":{"x":"refused"}}` + "\n" + `{"n":-2,"x":null,"_miss":{"x":"timeout"}}` + "\n")
 }
 
 func TestABadEventDoesNotHoldBackThoseQueuedBeforeIt(t *testing.T) {
@@ -118,7 +122,7 @@ func TestABadEventDoesNotHoldBackThoseQueuedBeforeIt(t *testing.T) {
 	s.write("pipeline.yaml", fmt.Sprintf("inputs: {events: {%s}}\nsteps: [call: {url: %q, body: n, into: x, batch: 9}]\noutputs: {out: {file: out.jsonl}}\n", followed, newModel(s).URL))
 	s.write("events.jsonl", withN(1)+"{\n")
 	s.start().Exit(1, "events.jsonl:2")
-	s.expectFile("out.jsonl", `{"n":1,"x":2}`+"\n")
+	s.expectOut(`{"n":1,"x":2}` + "\n")
 }
 
 func TestACallWaitsOutAnOutageThroughAStop(t *testing.T) {
@@ -131,7 +135,7 @@ func TestACallWaitsOutAnOutageThroughAStop(t *testing.T) {
 	s.Stop()
 	m.down.Store(false)
 	s.start("--until-end").Exit(0)
-	s.expectFile("out.jsonl", `{"n":1,"x":2}`+"\n"+`{"n":2,"x":4}`+"\n")
+	s.expectOut(`{"n":1,"x":2}` + "\n" + `{"n":2,"x":4}` + "\n")
 }
 
 func TestOtherCommandsOnAPipelineThatCalls(t *testing.T) {
@@ -169,5 +173,5 @@ func TestARevisionStaysOneEventThroughACall(t *testing.T) {
 	s.start("--until-end").Exit(0)
 	s.append("events.jsonl", `{"ts":1700000001}`+"\n")
 	s.start("--until-end").Exit(0)
-	s.expectFile("out.jsonl", `{"n":1,"x":2}`+"\n"+`{"n":2,"_revision":1,"x":4}`+"\n")
+	s.expectOut(`{"n":1,"x":2}` + "\n" + `{"n":2,"_revision":1,"x":4}` + "\n")
 }

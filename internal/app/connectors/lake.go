@@ -62,7 +62,7 @@ func (lakeKind) prepare(_ context.Context, o *Opener, outputs *Outputs, number i
 		},
 		Every:  roll.Every,
 		Size:   roll.Size,
-		Inputs: func() lake.Inputs { return describeInputs(o.Pipeline) },
+		Inputs: func() lake.Inputs { return describeInputs(o.Pipeline, settings.Name) },
 		Log:    o.Log,
 	})
 	return nil
@@ -80,7 +80,7 @@ func (o *Opener) storeOf(settings *config.Output) (lake.Store, error) {
 }
 
 // describeInputs leaves out those whose events no other run can have read.
-func describeInputs(p *config.Pipeline) lake.Inputs {
+func describeInputs(p *config.Pipeline, output string) lake.Inputs {
 	var files, others []string
 	for _, in := range p.Inputs {
 		if IsPipe(p, in.Source) || in.Start == "latest" {
@@ -95,5 +95,5 @@ func describeInputs(p *config.Pipeline) lake.Inputs {
 			others = append(others, fmt.Sprint(IdentityOf(p, &in.Source)))
 		}
 	}
-	return lake.DescribeInputs(files, others)
+	return lake.DescribeInputs(p.Name+"/"+output, files, others)
 }

@@ -22,6 +22,7 @@ import (
 
 // Inputs says what a run reads. The zero value is for events that no other run can have read.
 type Inputs struct {
+	Writer string `json:"writer,omitempty"`
 	// Places has a digest of the name of each file, topic or query, in order.
 	Places []string `json:"places"`
 	// Content is a digest of what they hold, or "" if that is not known or has changed.
@@ -29,8 +30,9 @@ type Inputs struct {
 }
 
 // DescribeInputs takes the absolute paths of files that do not grow, and the names of any other inputs.
-func DescribeInputs(files, others []string) Inputs {
-	var inputs Inputs
+// The writer names the pipeline and its output, so that another's run on the same files is no repeat.
+func DescribeInputs(writer string, files, others []string) Inputs {
+	inputs := Inputs{Writer: digest(writer)}
 	for _, name := range slices.Concat(files, others) {
 		inputs.Places = append(inputs.Places, digest(name))
 	}
@@ -82,7 +84,7 @@ func (in Inputs) hasContentOf(other Inputs) bool {
 }
 
 func (in Inputs) repeats(other Inputs) bool {
-	return in.hasContentOf(other) && slices.Equal(in.Places, other.Places)
+	return in.Writer == other.Writer && in.hasContentOf(other) && slices.Equal(in.Places, other.Places)
 }
 
 func (in Inputs) overlaps(other Inputs) bool {
@@ -162,6 +164,7 @@ func (s *Series) occupied(path, sender, advice string) error {
 
 // Begin comes before the first event of a run on the local runner. It refuses new state that would write the same events again.
 func (s *Series) Begin(ctx context.Context, start file.Start) error {
+	s.durable = start.Durable
 	if s.Inputs != nil {
 		s.inputs = s.Inputs()
 	}
@@ -185,7 +188,14 @@ func (s *Series) Finish(ctx context.Context) error {
 	if hasDelivered {
 		return nil
 	}
-	return s.Store.makeRoot(ctx)
+	if err := s.Store.makeRoot(ctx); err != nil {
+		return err
+	}
+	earlier, err := s.earlierRuns(ctx, "")
+	if err == nil && !s.durable {
+		_, err = s.judge(ctx, earlier, &conversion{}) // which warns of the files that stay
+	}
+	return err
 }
 
 // enrol leaves a sender's note, once in each process. It returns the earlier runs that a

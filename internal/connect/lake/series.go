@@ -46,6 +46,7 @@ type Series struct {
 	converter *converter
 	ledger    ledger
 	inputs    Inputs // set by Begin
+	durable   bool   // the run has state
 	enrolled  atomic.Bool
 
 	mu          sync.Mutex

@@ -332,7 +332,7 @@ func TestLargeAndSmallSharesOfAPartitionStayInOrder(t *testing.T) {
 // run plays a finite run that reads a file.
 func (r *rig) run(input, content string, durable bool) error {
 	must(r.t, os.WriteFile(input, []byte(content), 0o600))
-	r.Inputs = func() Inputs { return DescribeInputs([]string{input}, nil) }
+	r.Inputs = func() Inputs { return DescribeInputs("out", []string{input}, nil) }
 	series := NewSeries(r.Options)
 	if err := series.Begin(r.t.Context(), file.Start{Fresh: true, FromStart: true, Durable: durable}); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -18,6 +19,7 @@ import (
 type Destination struct {
 	server
 	template config.Template
+	digest   uint32 // of the template
 	fields   []*event.Path
 	ttl      time.Duration
 }
@@ -26,6 +28,7 @@ type Destination struct {
 func NewDestination(settings config.RedisKeys) (*Destination, error) {
 	s, err := newServer(settings.URL)
 	d := &Destination{server: s, template: config.ParseTemplate(settings.Key), ttl: settings.TTL}
+	d.digest = crc32.ChecksumIEEE([]byte(settings.Key))
 	for _, name := range d.template.Names {
 		d.fields = append(d.fields, event.ParsePath(name))
 	}
@@ -95,13 +98,9 @@ func (d *Destination) keyOf(text []byte) (string, error) {
 // apply needs no fence for a shipment that no other process can bring.
 func (d *Destination) apply(ctx context.Context, shipment connector.Shipment, at fence, changes []change) error {
 	if !shipment.Resumable {
-		_, err := d.client.TxPipelined(ctx, func(commands redis.Pipeliner) error {
-			d.queue(ctx, commands, changes)
-			return nil
-		})
-		return explain(ctx, err)
+		return explain(ctx, transact(ctx, d.client, func(commands redis.Pipeliner) { d.queue(ctx, commands, changes) }))
 	}
-	key := fencePrefix + shipment.Sender
+	key := d.fenceKey(shipment.Sender)
 	for {
 		var stands fence
 		err := d.client.Watch(ctx, func(tx *redis.Tx) (err error) {
@@ -109,12 +108,10 @@ func (d *Destination) apply(ctx context.Context, shipment connector.Shipment, at
 			if err != nil || stands.Version > fenceVersion || !stands.isBefore(at) {
 				return err
 			}
-			_, err = tx.TxPipelined(ctx, func(commands redis.Pipeliner) error {
+			return transact(ctx, tx, func(commands redis.Pipeliner) {
 				d.queue(ctx, commands, changes)
 				at.queue(ctx, commands, key)
-				return nil
 			})
-			return err
 		}, key)
 		switch {
 		case errors.Is(err, redis.TxFailedErr): // the fence has moved meanwhile
@@ -126,6 +123,24 @@ func (d *Destination) apply(ctx context.Context, shipment connector.Shipment, at
 			return explain(ctx, err)
 		}
 	}
+}
+
+// fenceKey differs between copies of one state that write other keys.
+func (d *Destination) fenceKey(sender string) string {
+	return fmt.Sprintf("%s%s-%08x", fencePrefix, sender, d.digest)
+}
+
+// transact returns why the server would not queue a command, which says more than that it aborted.
+func transact(ctx context.Context, client redis.Cmdable, queue func(redis.Pipeliner)) error {
+	commands := client.TxPipeline()
+	queue(commands)
+	queued, err := commands.Exec(ctx)
+	for _, command := range queued {
+		if cause := command.Err(); cause != nil && !redis.HasErrorPrefix(cause, "EXECABORT") {
+			return cause
+		}
+	}
+	return err
 }
 
 func (d *Destination) queue(ctx context.Context, commands redis.Pipeliner, changes []change) {

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -55,9 +57,9 @@ func TestDestinationConforms(t *testing.T) {
 func TestANewerFenceIsRefused(t *testing.T) {
 	s, url, prefix := setUp(t)
 	sender := testkit.UniqueName("sender")
-	must(s.client.HSet(t.Context(), fencePrefix+sender, "version", fenceVersion+1).Result())
 	d := must(NewDestination(config.RedisKeys{URL: url, Key: prefix}))
 	defer d.Close()
+	must(s.client.HSet(t.Context(), d.fenceKey(sender), "version", fenceVersion+1).Result())
 	err := d.apply(t.Context(), connector.Shipment{Sender: sender, Resumable: true}, fence{Sequence: 1}, []change{{prefix, []byte("1")}})
 	if err == nil || !strings.Contains(err.Error(), "upgrade") || s.client.Exists(t.Context(), prefix).Val() != 0 {
 		t.Errorf("got %v", err)
@@ -102,6 +104,24 @@ func TestEachKindOfValueIsARowOrARefusal(t *testing.T) {
 		}
 		if got != "["+c.want+"]" {
 			t.Errorf("%q gives %s, %v", c.command, got, err)
+		}
+	}
+}
+
+func TestAServerThatIsOutOfMemoryIsWaitedFor(t *testing.T) {
+	socket := filepath.Join(t.TempDir(), "socket")
+	full := exec.CommandContext(t.Context(), "redis-server", "--port", "0", "--unixsocket", socket, "--maxmemory", "1", "--save", "")
+	if err := full.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = full.Wait() }) // the end of the test has killed it
+	d := must(NewDestination(config.RedisKeys{URL: "unix://" + socket, Key: "k"}))
+	defer d.Close()
+	testkit.Eventually(t, "the server to start", func() bool { return d.Probe(t.Context()) == nil })
+	for _, resumable := range []bool{false, true} {
+		err := d.apply(t.Context(), connector.Shipment{Resumable: resumable}, fence{Sequence: 1}, []change{{"k", []byte("1")}})
+		if _, down := errors.AsType[*connector.OutageError](err); !down || !strings.Contains(err.Error(), "OOM") {
+			t.Errorf("got %v", err)
 		}
 	}
 }

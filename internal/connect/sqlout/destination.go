@@ -93,6 +93,7 @@ func (d *Destination) Close() error {
 
 // Deliver implements connector.Destination.
 func (d *Destination) Deliver(ctx context.Context, shipment connector.Shipment) error {
+	shipment.Sender += " " + aliasOf(d.name.table) // a copy of the state that writes another table has the same sender
 	err := d.deliver(ctx, shipment)
 	if d.dialect.isDeadlock(err) {
 		d.takesTurns.Store(true)

@@ -35,7 +35,11 @@ func (d *Driver) ReleaseSinks(ctx context.Context) error {
 	if d.failure != nil {
 		return d.failure
 	}
-	if err := d.drain(ctx); err != nil { // first, since a sink may be owed their refusals
+	err := d.drain(ctx) // first, since a sink may be owed their refusals
+	if err != nil && len(d.destinations) > 1 {
+		err = fmt.Errorf("%w; the other outputs may have their events, and another run would send those again, which --state rules out", err)
+	}
+	if err != nil {
 		return d.Fail(err)
 	}
 	return d.Fail(d.sinks.release(ctx))

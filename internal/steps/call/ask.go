@@ -53,10 +53,13 @@ func (s *Step) askAll(bodies [][]byte) ([]answer, error) {
 	return answers, requests.Wait()
 }
 
-// ask fills in the answers of one request. It halves a batch that is refused, so that
-// an event does not fail for its neighbours.
+// ask fills in the answers of one request. It halves a batch that is refused or whose reply is
+// not JSON, as when one score is NaN, so that an event does not fail for its neighbours.
 func (s *Step) ask(ctx context.Context, bodies [][]byte, answers []answer) error {
 	reply, err := s.request(ctx, bodies)
+	if err == nil {
+		reply, err = compact(reply)
+	}
 	_, isRefusal := errors.AsType[*connector.KeyError](err)
 	_, isOutage := errors.AsType[*connector.OutageError](err)
 	switch {
@@ -64,12 +67,14 @@ func (s *Step) ask(ctx context.Context, bodies [][]byte, answers []answer) error
 		if err := s.read(reply, answers); err != nil {
 			failAll(answers, err, badReply)
 		}
-	case isRefusal && len(bodies) > 1:
+	case (isRefusal || errors.Is(err, errNotJSON)) && len(bodies) > 1:
 		half := len(bodies) / 2
 		if err := s.ask(ctx, bodies[:half], answers[:half]); err != nil {
 			return err
 		}
 		return s.ask(ctx, bodies[half:], answers[half:])
+	case errors.Is(err, errNotJSON):
+		failAll(answers, err, badReply)
 	case isRefusal:
 		failAll(answers, err, refused)
 	case !isOutage || s.retries || s.env.Services.IsTrial():
@@ -103,17 +108,22 @@ func (s *Step) request(ctx context.Context, bodies [][]byte) (reply []byte, err 
 	return reply, err
 }
 
-// read takes an empty reply for null.
-func (s *Step) read(reply []byte, answers []answer) error {
+var errNotJSON = errors.New("the reply is not JSON")
+
+// compact returns a reply on one line. It takes an empty one for null.
+func compact(reply []byte) ([]byte, error) {
 	reply = bytes.TrimSpace(bytes.TrimPrefix(reply, []byte("\uFEFF")))
 	if len(reply) == 0 {
 		reply = event.Null
 	}
 	var line bytes.Buffer
 	if event.Validate(reply) != nil || json.Compact(&line, reply) != nil {
-		return errors.New("the reply is not JSON")
+		return nil, errNotJSON
 	}
-	reply = line.Bytes()
+	return line.Bytes(), nil
+}
+
+func (s *Step) read(reply []byte, answers []answer) error {
 	if s.settings.Batch == 0 {
 		answers[0].value = reply
 		return nil

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -144,4 +145,34 @@ func TestADestinationThatIsDownPausesTheInputAndLosesNothing(t *testing.T) {
 	s.Signal(syscall.SIGTERM)
 	s.Exit(0)
 	s.expectPosted(h, "a", "b", "c")
+}
+
+func TestAnotherPipelineReplacesNoFilesOfASeries(t *testing.T) {
+	s := newSite(t)
+	s.send("a")
+	s.write("pipeline.yaml", "name: first\ninputs: {events: {file: events.jsonl}}\noutputs: {out: {file: \"{user}/part.jsonl\"}}\n")
+	s.start().Exit(0)
+	s.start().Exit(0)
+	s.edit("outputs:", "steps: [filter: user == \"b\"]\noutputs:")
+	s.start().Exit(0, "files stay")
+	s.edit("name: first", "name: second")
+	s.edit(`"b"`, `"a"`)
+	s.start().Exit(1, "from an earlier run on the same input")
+}
+
+func TestCopiesOfAStateThatWriteOtherTablesLoseNoRow(t *testing.T) {
+	s := newSite(t)
+	s.write("pipeline.yaml", "inputs: {events: {file: events.jsonl}}\noutputs:\n  db: {sql: {url: \"sqlite:db\", table: first}}\n")
+	s.send("a")
+	s.start("--state", "state").Exit(0)
+	s.check(os.CopyFS(s.path("copy"), os.DirFS(s.path("state"))))
+	s.append("events.jsonl", `{"user":"b","extra":1}`+"\n")
+	s.start("--state", "state").Exit(1, "extra")
+	s.edit("first", "second")
+	s.start("--state", "copy").Exit(0)
+	s.edit("second}", "first}, columns: [user]")
+	s.start("--state", "state").Exit(0)
+	s.write("pipeline.yaml", "inputs: {rows: {sql: {url: \"sqlite:db\", table: first}}}\noutputs: {out: {file: out.jsonl}}\n")
+	s.start().Exit(0)
+	s.expectOut(events("a", "b"))
 }
