@@ -33,9 +33,12 @@ type Assignment struct{ Field, Expression string }
 
 // Rules applies the rules in a table.
 type Rules struct {
-	Table string `setting:"table" is:"required" doc:"The table of rules, each {id, when, set, route, drop, priority, enabled, valid_from, valid_until}."`
+	Table string `setting:"table" is:"required" doc:"The table of rules, each {id, key, compute, when, set, route, drop, priority, enabled, valid_from, valid_until}."`
 	Match string `setting:"match" default:"all" enum:"all first" doc:"Whether all the rules that hold fire, or only the first by priority."`
 	Into  string `setting:"into" default:"rules" doc:"The field that gets the ids of the rules that fired."`
+
+	Keep    time.Duration `setting:"keep" doc:"How much of the stream to keep, so that a rule with compute that is added or changed while running is right from its first event. Default: none."`
+	History *Source       `setting:"history" doc:"Earlier events, loaded before the first event and not output. Rules with compute count them. Its time and zone default to the input's."`
 
 	derived //nolint:unused // Package config reads it.
 }

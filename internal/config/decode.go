@@ -14,6 +14,7 @@ type decoder struct {
 	*findings
 	origin   *origin
 	detached bool // see LoadDetached
+	literal  bool // the text is no pipeline's, so it may read no variable
 }
 
 // reject reports a node, and notes that the setting at path was not read.
@@ -128,6 +129,8 @@ func (d *decoder) scalar(n *yaml.Node, path string) (string, bool) {
 		d.reject(n, path, "%s has no value; remove it or give it one, in quotes if that starts with #", leaf(path))
 	case blockMarks[n.Style] != "" && strings.TrimSpace(n.Value) == "":
 		d.reject(n, path, "%s has no value, since YAML reads %s as the start of indented text; for the character, write %[2]q in quotes", leaf(path), blockMarks[n.Style])
+	case d.literal:
+		return n.Value, true
 	default:
 		text, err := d.origin.expand(n.Value, path)
 		if err == nil {

@@ -42,7 +42,8 @@ func (f *featuresStep) check(c *checker, at string, step *Step) {
 	}
 	if f.History != nil {
 		c.historyOf(at+".history_of", (*Features)(f), step.When)
-		c.history(at+".history", (*Features)(f))
+		windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 || compute.HalfLife > 0 })
+		c.history(at+".history", f.History, windowed || f.MaxGap > 0)
 		c.countChangesOf(at, f.Compute, f.History, "the history")
 	} else if !c.isFaulty(at + ".history") {
 		c.refuse(at, f, "needs history, whose end it is measured from", "max_gap")
@@ -77,8 +78,7 @@ func asksForInput(expression, name string) bool {
 	return strings.Contains(plain, `_input=="`+name+`"`) || strings.Contains(plain, `"`+name+`"==_input`)
 }
 
-func (c *checker) history(at string, f *Features) {
-	h := f.History
+func (c *checker) history(at string, h *Source, needsTimes bool) {
 	if i := slices.IndexFunc(c.p.Inputs, func(in Input) bool { return in.Time != "" }); i >= 0 {
 		in := &c.p.Inputs[i]
 		if !c.timed(at, h) {
@@ -99,8 +99,7 @@ func (c *checker) history(at string, f *Features) {
 	c.refuse(at, h, "does not apply to history, which is read once, to its end", "follow")
 	c.source(at, h)
 	c.bindRepeatable(at, h, "history")
-	windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 || compute.HalfLife > 0 })
-	if (windowed || f.MaxGap > 0) && !ReadsTopics(h) && !c.timed(at, h) && !c.hasUnread(at) {
+	if needsTimes && !ReadsTopics(h) && !c.timed(at, h) && !c.hasUnread(at) {
 		c.reportf(at+".time", "history needs time, the field that holds each row's time, because no input names one")
 	}
 }
@@ -108,10 +107,27 @@ func (c *checker) history(at string, f *Features) {
 // Histories yields the history of every step that has one, with the step's index.
 func Histories(p *Pipeline) iter.Seq2[int, *Source] {
 	return func(yield func(int, *Source) bool) {
-		for i, step := range p.Steps {
-			if f := step.Features; f != nil && f.History != nil && !yield(i, f.History) {
+		for i := range p.Steps {
+			history, _ := HistoryOf(p, &p.Steps[i])
+			if history != nil && !yield(i, history) {
 				return
 			}
 		}
 	}
+}
+
+// HistoryOf returns a step's history or nil, and the input whose past that is.
+func HistoryOf(p *Pipeline, step *Step) (history *Source, input string) {
+	switch {
+	case step.Features != nil:
+		return step.Features.History, step.Features.HistoryOf
+	case step.Rules == nil:
+		return nil, ""
+	}
+	for i, in := range p.Inputs {
+		if i == 0 || asksForInput(step.When, in.Name) {
+			input = in.Name
+		}
+	}
+	return step.Rules.History, input
 }

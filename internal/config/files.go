@@ -27,7 +27,7 @@ func Sources(p *Pipeline) iter.Seq2[string, *Source] {
 			}
 		}
 		for i, history := range Histories(p) {
-			if !yield(StepPath(p, i)+".features.history", history) {
+			if !yield(child(StepPath(p, i), Kind(p.Steps[i]))+".history", history) {
 				return
 			}
 		}

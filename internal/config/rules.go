@@ -1,14 +1,25 @@
 package config
 
+import "slices"
+
 type rulesStep Rules
 
-func (r *rulesStep) identity() []string   { return []string{r.Table} }
-func (*rulesStep) hasState(*checker) bool { return false }
+func (r *rulesStep) identity() []string     { return []string{r.Table} }
+func (r *rulesStep) hasState(*checker) bool { return KeepsEvents((*Rules)(r)) }
 
-func (r *rulesStep) check(c *checker, at string, _ *Step) {
+// KeepsEvents reports whether a rules step has state whatever its rules are.
+func KeepsEvents(r *Rules) bool { return r.Keep > 0 || r.History != nil }
+
+func (r *rulesStep) check(c *checker, at string, step *Step) {
 	c.wholeTable(at+".table", r.Table, "rules")
 	if r.Into == "." {
 		c.reportf(at+".into", "rules gives an array of ids, which cannot be merged into the event; name a field")
+	}
+	if r.Keep > 0 {
+		c.needClock(at+".keep", "keep", step)
+	}
+	if r.History != nil {
+		c.history(at+".history", r.History, r.Keep > 0 || slices.ContainsFunc(c.p.Inputs, isLive))
 	}
 	c.narrowed = true
 }

@@ -23,8 +23,9 @@ func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 		t.Env.Warner.Warnf(warning.Topic, "%s", warning.Message)
 	}
 	j.Chunk.Warnings = j.Chunk.Warnings[:0]
-	if len(t.stateful) == 0 {
-		more, err = t.advanceStateless(j)
+	t.noteSleepers(j)
+	if t.isStateless(j) {
+		more, err = t.advanceStateless(j, now)
 	} else {
 		err = t.advanceStateful(j, now)
 	}
@@ -36,24 +37,32 @@ func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 }
 
 // advanceStateless does what Prepare left for want of memory.
-func (t *Task) advanceStateless(j *Job) (more bool, err error) {
+func (t *Task) advanceStateless(j *Job, now event.Time) (more bool, err error) {
 	t.encode(j)
 	more = t.prepareMore(j)
 	if j.err != nil {
 		return false, j.err
 	}
-	return more, nil
+	if more || t.sleepers == nil {
+		return more, nil
+	}
+	t.beginJob(j, now)
+	return false, t.finishJob(j)
 }
 
-// advanceStateful takes the job's records through the chain in order, and runs
-// the work that falls due before, between and after them.
-func (t *Task) advanceStateful(j *Job, now event.Time) error {
+func (t *Task) beginJob(j *Job, now event.Time) {
 	t.clock.tick(now)
 	t.units = 0
 	for _, s := range t.stateful {
 		s.context.Tables = j.Tables
 		s.context.Now = t.clock.now
 	}
+}
+
+// advanceStateful takes the job's records through the chain in order, and runs
+// the work that falls due before, between and after them.
+func (t *Task) advanceStateful(j *Job, now event.Time) error {
+	t.beginJob(j, now)
 	t.noteStart(j.Start)
 
 	// What a pause left in the later steps is older than anything that the first will emit.

@@ -46,6 +46,9 @@ func (t *Task) runDue(j *Job, final bool) error {
 // drain has one stateful step do all the work that is due, a unit at a time.
 func (t *Task) drain(j *Job, index int) error {
 	s := t.stateful[index]
+	if s.asleep && !t.pausing {
+		return nil
+	}
 	for {
 		if err := t.beginUnit(j); err != nil {
 			return err

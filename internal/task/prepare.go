@@ -20,10 +20,11 @@ func (t *Task) Prepare(j *Job) {
 
 // prepareMore reports whether the job then has events that have not left.
 func (t *Task) prepareMore(j *Job) bool {
+	stateless := t.isStateless(j)
 	for j.read < len(j.Chunk.Records) && j.err == nil {
 		if j.next == nil {
 			j.batch.Reset() // every event so far has left
-		} else if len(t.stateful) == 0 || j.batchIsFull() {
+		} else if stateless || j.batchIsFull() {
 			break // with no stateful step, events are left only by full outputs
 		}
 		from, to := j.beginWindow()
@@ -36,7 +37,7 @@ func (t *Task) prepareMore(j *Job) bool {
 		// What stateful steps have due goes ahead of these events, so where there
 		// are any, only Advance knows the order of the output.
 		j.next = first
-		if len(t.stateful) == 0 {
+		if stateless {
 			t.encode(j)
 		}
 	}
@@ -45,6 +46,7 @@ func (t *Task) prepareMore(j *Job) bool {
 
 // read adds the events of a range of records, and returns the first.
 func (t *Task) read(j *Job, from, to int) (first *event.Event) {
+	stateless := t.isStateless(j)
 	for i := from; i < to; i++ {
 		for j.run+1 < len(j.Runs) && j.Runs[j.run+1].First <= i {
 			j.run++
@@ -66,7 +68,7 @@ func (t *Task) read(j *Job, from, to int) (first *event.Event) {
 		default:
 			partition.Intake.Take(e, record, j.Tables.Lookup)
 		}
-		if t.stateful != nil {
+		if !stateless {
 			j.origins = append(j.origins, origin{run: j.run, time: e.Time})
 			if partition.Relayed {
 				j.origins[i].time = j.Watermarks[i]

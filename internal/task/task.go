@@ -60,6 +60,8 @@ type Link struct {
 	Retimes bool
 	// History reads the rows that the step starts from. It is nil if there are none.
 	History *intake.Intake
+	// Joined says that the step's stage was added to a pipeline that had read events.
+	Joined bool
 	// Watch sees the events that reach the link. It may be nil.
 	Watch *shape.Watch
 	// Unmasked are the headers that this step or a later one overwrites. The report
@@ -98,6 +100,8 @@ type Config struct {
 	Hurry      func(table int)
 	// RevisionPeriod is how long, on the wall clock, the revisions of a result are gathered.
 	RevisionPeriod time.Duration
+	// Owns reports whether a key's events come to this task. Nil means all.
+	Owns func(key []byte) bool
 }
 
 // Task runs a chain over some partitions. Prepare is safe for concurrent use;
@@ -109,6 +113,7 @@ type Task struct {
 	byLink     []*statefulLink // by link; nil where the step has no state
 	stateful   []*statefulLink
 	sequencers []*statefulLink // those of stateful that have one
+	sleepers   []*statefulLink // those of stateful that may sleep
 	timed      bool            // some step uses event time
 	lastTimed  int             // the last of stateful that does
 	retimedAt  int             // the last link before the first of them that sets _time, or -1
@@ -138,6 +143,8 @@ type statefulLink struct {
 	holder        operator.WatermarkHolder // likewise
 	horizonHolder operator.HorizonHolder   // likewise
 	sequencer     operator.Sequencer       // likewise
+	sleeper       operator.Sleeper         // the step, if it may sleep in this task
+	asleep        bool                     // in the present job
 	context       operator.Context
 	emitted       *event.Batch
 }
@@ -181,6 +188,8 @@ func Open(cfg Config) (*Task, error) {
 			Freed:     event.NoTime,
 			Start:     event.MaxTime,
 			CaughtUp:  event.NoTime,
+			Resumed:   link.Joined || slices.ContainsFunc(cfg.Partitions, hasBeenRead),
+			Bystander: cfg.Owns != nil && !cfg.Owns(nil),
 			Hurry:     cfg.Hurry,
 		}
 		var err error
@@ -199,13 +208,16 @@ func Open(cfg Config) (*Task, error) {
 		}
 		t.byLink[i] = s
 		t.stateful = append(t.stateful, s)
-		if stateful.UsesEventTime() {
+		if sleeper, ok := stateful.(operator.Sleeper); ok && cfg.Owns == nil {
+			s.sleeper = sleeper
+			t.sleepers = append(t.sleepers, s)
+		} else if stateful.UsesEventTime() {
 			t.timed = true
 			t.lastTimed = len(t.stateful) - 1
 		}
 	}
 	t.clock = newClock(cfg.Partitions, t.Env.MaxLateLimit(), t.Env.Warner)
-	if t.timed {
+	if t.timed || t.sleepers != nil {
 		if err := t.clock.restore(cfg.Store); err != nil {
 			return nil, err
 		}

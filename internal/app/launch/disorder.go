@@ -11,11 +11,11 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// surveyInputs returns an operator.Env.Finite. Only features need it, and only
-// files can be read ahead. Inputs are merged by time, which adds no disorder to their own.
+// surveyInputs returns an operator.Env.Finite. Only features and rules that remember need it,
+// and only files can be read ahead. Inputs are merged by time, which adds no disorder to their own.
 func (j *Job) surveyInputs(ctx context.Context, runner *local.Runner) *operator.Finite {
 	p := j.plan.Pipeline
-	hasFeatures := slices.ContainsFunc(p.Steps, func(s config.Step) bool { return s.Features != nil })
+	hasFeatures := slices.ContainsFunc(p.Steps, func(s config.Step) bool { return s.Features != nil }) || j.plan.RulesRemember()
 	if config.Live(p) || j.trial || !hasFeatures {
 		return nil
 	}

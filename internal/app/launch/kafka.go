@@ -16,14 +16,32 @@ import (
 	"example.com/garnish/internal/run/kafka"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/table/load"
+	"example.com/garnish/internal/task/operator"
 )
 
 // producerShare is the part of the memory limit for records on their way to the brokers.
 const producerShare = 16
 
-// runOnKafka loads the global tables before it joins the group, so that other
-// instances keep their tasks meanwhile.
+// runOnKafka starts over whenever a step of rules turns out to need a stage of its own.
 func (j *Job) runOnKafka(ctx context.Context) error {
+	for _, id := range j.edit.Saved {
+		j.plan.Wake(id)
+	}
+	for {
+		err := j.runInstance(ctx)
+		needed, isNeeded := errors.AsType[*operator.StageError](err)
+		if !isNeeded || !j.plan.Wake(needed.ID) {
+			return err
+		}
+		if err := j.close(); err != nil {
+			return err
+		}
+	}
+}
+
+// runInstance loads the global tables before it joins the group, so that other
+// instances keep their tasks meanwhile.
+func (j *Job) runInstance(ctx context.Context) error {
 	started := time.Now()
 	lookups, abandon, release := lookupsUntil(ctx)
 	defer release()
@@ -43,6 +61,9 @@ func (j *Job) runOnKafka(ctx context.Context) error {
 	}
 	tables, err := j.prepareAndLoad(ctx, lookups, s, loader, runner)
 	if err != nil {
+		return err
+	}
+	if err := j.plan.SettleStandby(); err != nil {
 		return err
 	}
 	j.plan.Log.Info("the tables are loaded", "after", time.Since(started).Round(time.Millisecond))
@@ -111,7 +132,7 @@ func (j *Job) openKafkaRunner(lookups context.Context, s *storage.Storage, loade
 		from = j.restore.Order
 	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Histories: histories, Inputs: inputs,
+		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Standby: j.plan.Standby(), Histories: histories, Inputs: inputs,
 		RecordLimits: outputs.MaxRecordBytes, Sinks: outputs.Sinks(), Destinations: outputs.Destinations(),
 		DB: s.DB, Instance: s.Store, From: from,
 		Orders: kafka.Orders{Reset: j.options.Reset, ReplayFrom: j.options.ReplayFrom}, CheckReset: j.edit.CheckResetNames,

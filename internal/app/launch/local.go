@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"example.com/garnish/internal/app/connectors"
@@ -76,10 +77,16 @@ func (j *Job) openStorage() (*storage.Storage, error) {
 	if !s.Durable {
 		s.Dir = storage.TemporaryDir(&j.closers)
 	}
-	if !s.Durable && !j.plan.Stateful() {
+	if !s.Durable && j.plan.StatefulIDs() == nil {
 		return s, j.edit.CheckResetNames(nil)
 	}
-	return s, s.Open(j.plan, j.shares.State, &j.closers)
+	err := s.Open(j.plan, j.shares.State, &j.closers)
+	if err != nil && !s.Durable && !j.plan.Stateful() { // plain rules run where nothing can be written
+		j.plan.ForbidSleepers(fmt.Sprintf("no folder for it could be made (%v); give one with --state", err))
+		s.DB = nil
+		return s, j.edit.CheckResetNames(nil)
+	}
+	return s, err
 }
 
 // prepareState brings the store up to date with its changelog, the savepoint and
@@ -133,7 +140,7 @@ func (j *Job) openLocalRunner(ctx context.Context, s *storage.Storage) (*local.R
 	runner, err := local.Open(ctx, local.Config{
 		Chain: p.Chain, Histories: histories, Inputs: inputs, Outputs: outputs.All,
 		Publisher: s.Publisher, Committed: committed, ReplayFrom: j.options.ReplayFrom,
-		Store: s.Store, Durable: s.Durable, Stateful: p.Stateful(), Reset: reset,
+		Store: s.Store, Durable: s.Durable, Stateful: p.Stateful() || s.Store != nil && len(s.Store.Spaces()) > 0, Reset: reset,
 		Live: p.Live, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
 		CommitInterval: p.Pipeline.CommitInterval, MaxCommitInterval: config.MaxCommitInterval(p.Pipeline), Log: p.Log, Board: j.board,
 	})

@@ -32,6 +32,7 @@ func (p *Plan) compile() error {
 		return problems
 	}
 	p.noteWithheld()
+	p.placeSleepers()
 	p.Chain.DefaultOutput = slices.IndexFunc(p.Pipeline.Outputs, func(o config.Output) bool { return o.Default })
 	return nil
 }
@@ -98,9 +99,8 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 			return link, err
 		}
 	}
-	f := settings.Features
-	if f != nil && f.History != nil {
-		link.History, err = intake.New(f.HistoryOf, f.History, env.Layout)
+	if history, input := config.HistoryOf(p.Pipeline, settings); history != nil {
+		link.History, err = intake.New(input, history, env.Layout)
 		if err != nil {
 			return link, err
 		}

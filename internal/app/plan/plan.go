@@ -5,7 +5,6 @@ package plan
 import (
 	"cmp"
 	"log/slog"
-	"slices"
 
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/app/plan/names"
@@ -46,6 +45,7 @@ type Plan struct {
 	Log *slog.Logger
 
 	options Options
+	standby []int // the links that Wake can give a stage
 	redact  func(string) string
 }
 
@@ -86,8 +86,15 @@ func (p *Plan) Unrepeatable() bool {
 	return connectors.AnyInput(p.Pipeline, func(t connectors.Traits) bool { return t.Unrepeatable })
 }
 
-// Stateful reports whether a step keeps state.
-func (p *Plan) Stateful() bool { return slices.ContainsFunc(p.Chain.Links, isStateful) }
+// Stateful reports whether a step keeps state, whatever the tables hold.
+func (p *Plan) Stateful() bool {
+	for i, link := range p.Chain.Links {
+		if isStateful(link) && p.sleeperAt(i) == nil {
+			return true
+		}
+	}
+	return false
+}
 
 // StatefulIDs returns the IDs of the steps that keep state.
 func (p *Plan) StatefulIDs() (ids []string) {

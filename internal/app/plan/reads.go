@@ -49,6 +49,11 @@ func nameColumns(p *config.Pipeline) {
 			features.History = new(config.WithKeyColumns(config.WithNamedColumns(*features.History, r.names), keyFields(p.Steps)))
 			p.Steps[i].Features = &features
 		}
+		if s.Rules != nil && s.Rules.History != nil {
+			rules := *s.Rules
+			rules.History = new(config.WithKeyColumns(config.WithNamedColumns(*rules.History, readsOf(rules.History).names), keyFields(p.Steps)))
+			p.Steps[i].Rules = &rules
+		}
 	}
 }
 

@@ -119,7 +119,7 @@ var stepKinds = map[string]stepKind{
 		build:   func(s site) (operator.Step, error) { return rules.New(s.name, s.Rules, s.env) },
 		diverts: always,
 		table:   func(s *config.Step) string { return s.Rules.Table },
-		columns: []string{"id", "when", "set", "route", "drop", "priority", "enabled", "valid_from", "valid_until"},
+		columns: []string{"id", "key", "compute", "when", "set", "route", "drop", "priority", "enabled", "valid_from", "valid_until"},
 	},
 	"parse": {
 		build:   func(s site) (operator.Step, error) { return parse.New(s.name, s.Parse, s.env) },

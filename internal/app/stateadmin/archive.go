@@ -104,7 +104,7 @@ func (a *Archive) openScratchStore() (*state.Store, error) {
 	return db.Task(0)
 }
 
-func (a *Archive) openKafkaArchive() (*kafka.Archive, error) {
+func (a *Archive) openKafkaArchive(ctx context.Context) (*kafka.Archive, error) {
 	cluster, inputs, err := a.opener().KafkaInputs(a.plan.Inputs)
 	if err != nil {
 		return nil, err
@@ -117,16 +117,38 @@ func (a *Archive) openKafkaArchive() (*kafka.Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	return kafka.OpenArchive(kafka.Config{
-		Cluster: cluster, Chain: a.plan.Chain, Cuts: a.plan.Cuts(), Inputs: inputs, DB: db, Instance: instance,
+	cfg := kafka.Config{
+		Cluster: cluster, Chain: a.plan.Chain, Inputs: inputs, DB: db, Instance: instance,
 		ChunkBytes: connectors.DefaultChunkBytes, CommitInterval: a.plan.Pipeline.CommitInterval, Log: a.log,
-	})
+	}
+	if err := a.wakeStaged(ctx, cfg); err != nil {
+		return nil, err
+	}
+	cfg.Cuts = a.plan.Cuts()
+	return kafka.OpenArchive(cfg)
+}
+
+// wakeStaged brings the plan into line with the stages that rules have been given.
+func (a *Archive) wakeStaged(ctx context.Context, cfg kafka.Config) error {
+	if a.plan.Standby() == nil {
+		return nil
+	}
+	archive, err := kafka.OpenArchive(cfg)
+	if err != nil {
+		return err
+	}
+	stages, err := archive.Stages(ctx)
+	for _, id := range stages {
+		a.plan.Wake(id)
+	}
+	a.known = a.plan.Describe()
+	return err
 }
 
 // read fails if there is no state. With whole, no event may be between stages.
 func (a *Archive) read(ctx context.Context, whole bool) (contents *savepoint.Contents, err error) {
 	if a.onKafka() {
-		archive, err := a.openKafkaArchive()
+		archive, err := a.openKafkaArchive(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -218,7 +240,7 @@ func (a *Archive) openStore(s *storage.Storage, write bool) (err error) {
 // unless that is nil, and is reported as fresh.
 func (a *Archive) edit(ctx context.Context, progress *savepoint.Progress, change func(savepoint.Task) error) (fresh bool, err error) {
 	if a.onKafka() {
-		archive, err := a.openKafkaArchive()
+		archive, err := a.openKafkaArchive(ctx)
 		if err != nil {
 			return false, err
 		}

@@ -73,7 +73,7 @@ func checkFolder(p *plan.Plan, dir string) (findings []string, err error) {
 
 // checkChangelogs is for the state in Kafka, which may be in use.
 func (a *Archive) checkChangelogs(ctx context.Context) (findings []string, err error) {
-	archive, err := a.openKafkaArchive()
+	archive, err := a.openKafkaArchive(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -115,7 +115,11 @@ func (d *Driver) Start(partitions []task.Partition) (err error) {
 		d.sender = exchange.NewSender(d.cfg.Stage, d.cfg.Number)
 		d.sender.Attach(&chain)
 	}
-	opened, err := task.Open(task.Config{Chain: &chain, Partitions: partitions, Store: d.cfg.Store, Hurry: d.cfg.Hurry, RevisionPeriod: d.cfg.RevisionPeriod})
+	cfg := task.Config{Chain: &chain, Partitions: partitions, Store: d.cfg.Store, Hurry: d.cfg.Hurry, RevisionPeriod: d.cfg.RevisionPeriod}
+	if d.cfg.Stage.Previous != nil {
+		cfg.Owns = func(key []byte) bool { return d.cfg.Stage.OwnerOf(key) == d.cfg.Number }
+	}
+	opened, err := task.Open(cfg)
 	if err != nil {
 		return err
 	}

@@ -108,6 +108,12 @@ func (a *Archive) copyChangelog(ctx context.Context, topic string, partition int
 	return store, journal.Copy(ctx, cfg, end, store)
 }
 
+// Stages returns the IDs of the steps that have stages. It leaves the archive good for a call of Read or Edit.
+func (a *Archive) Stages(ctx context.Context) ([]string, error) {
+	_, err := a.readPlan(ctx)
+	return slices.Sorted(maps.Keys(a.runner.plan.Stages)), err
+}
+
 func (a *Archive) readPlan(ctx context.Context) (found bool, err error) {
 	r := a.runner
 	ends, err := a.ends(ctx, r.ledgerTopic())

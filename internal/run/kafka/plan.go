@@ -43,11 +43,13 @@ func (o Orders) without(earlier Orders) Orders {
 type plan struct {
 	Version int              `json:"version"`
 	Stages  map[string]int32 `json:"stages"` // the number of tasks of each after the first
-	Steps   []string         `json:"steps"`  // all that may have state
-	Seeks   seeks            `json:"seeks"`
-	Resets  map[string]int   `json:"resets"` // by step
-	Orders  Orders           `json:"orders"` // of the last instance that started
-	From    *origin          `json:"from,omitempty"`
+	// Joined are the stages of sleepers that were added once events had been read.
+	Joined []string       `json:"joined,omitempty"`
+	Steps  []string       `json:"steps"` // all that may have state
+	Seeks  seeks          `json:"seeks"`
+	Resets map[string]int `json:"resets"` // by step
+	Orders Orders         `json:"orders"` // of the last instance that started
+	From   *origin        `json:"from,omitempty"`
 	// ByChangelog says that the first stage's tasks are the partitions of its changelog,
 	// and not of the inputs. Once set it stays, so that all instances agree.
 	ByChangelog bool `json:"by_changelog,omitempty"`
@@ -67,6 +69,9 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 	if err := r.ledger.update(ctx, func(store *state.Store) (err error) {
 		r.plan = plan{Stages: map[string]int32{}, Seeks: seeks{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
+			return err
+		}
+		if err := r.checkStandby(); err != nil {
 			return err
 		}
 		fresh := store.Meta(planName) == nil
@@ -132,6 +137,9 @@ func (r *Runner) revisePlan(ctx context.Context, orders Orders) (retired []strin
 			delete(p.Stages, id)
 			retired = append(retired, changelogTopic(gone.prefix), repartitionTopic(gone.prefix))
 		}
+	}
+	if err := r.planJoined(ctx); err != nil {
+		return nil, err
 	}
 	if err := r.planSeeks(ctx, orders); err != nil {
 		return nil, err

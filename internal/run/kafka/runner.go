@@ -42,6 +42,9 @@ type Config struct {
 	Chain   *task.Chain
 	Cuts    []exchange.Cut
 	Inputs  []Input
+	// Standby has the IDs of steps that have no stage here, and keep one that they have been
+	// given. Prepare then returns an *operator.StageError.
+	Standby []string
 	// Histories has what keyed steps start from.
 	Histories *history.Loader
 	// RecordLimits has the largest record that each output's topic takes.

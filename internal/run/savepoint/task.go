@@ -77,10 +77,17 @@ func (l *loader) add(record *Record) error {
 	case record.Kind == TableBytes || !l.runs(record.Owner):
 	case record.Kind == ParkedEvent:
 		return l.park(record.Owner, record.Parked)
-	case record.Kind == state.LocalEntry || l.owns(record.Key):
+	case l.hasShare(record):
 		l.Store.Space(record.Owner).Put(record.Entry)
 	}
 	return nil
+}
+
+func (l *loader) hasShare(record *Record) bool {
+	if _, inOneTask := l.Steps[record.Owner].(operator.Sleeper); inOneTask {
+		return l.owns(nil)
+	}
+	return record.Kind == state.LocalEntry || l.owns(record.Key)
 }
 
 func (l *loader) park(step string, parked operator.SavedEvent) (err error) {

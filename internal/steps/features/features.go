@@ -13,8 +13,10 @@ package features
 
 import (
 	"fmt"
+	"slices"
 	"sync/atomic"
 
+	"example.com/garnish/internal/base/hidden"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
@@ -33,6 +35,7 @@ type Step struct {
 	*report.Counters
 	name     string
 	settings *config.Features
+	owner    hidden.Owner // the settings by which the pipeline knows the step
 	env      *operator.Env
 	set      aggregate.Set
 	id       []*event.Path
@@ -56,7 +59,7 @@ type Step struct {
 func New(name string, settings *config.Features, env *operator.Env) (operator.Step, error) {
 	s := &Step{
 		Key: keyclock.NewKey(env, settings.Key), Counters: report.NewCounters(name),
-		name: name, settings: settings, env: env, id: env.Paths(settings.ID),
+		name: name, settings: settings, owner: settings, env: env, id: env.Paths(settings.ID),
 	}
 	s.keyless = s.Counter("no_key")
 	s.late = env.NewLatePolicy(s.Counters)
@@ -74,9 +77,7 @@ func New(name string, settings *config.Features, env *operator.Env) (operator.St
 		s.reviser = env.NewReviser()
 		s.deleted = env.Layout.Path(config.Deleted)
 	}
-	for i := range env.Pipeline.Inputs {
-		s.mayBeLate = s.mayBeLate || config.Lateness(env.Pipeline, &env.Pipeline.Inputs[i]) != config.NeverLate
-	}
+	s.mayBeLate = hasLateness(env.Pipeline)
 	s.earlier = earlierNames(env.Pipeline, settings)
 	s.merges = config.IntoIsDefault(settings) || s.earlier != nil
 	if settings.Into != "." {
@@ -93,6 +94,10 @@ func New(name string, settings *config.Features, env *operator.Env) (operator.St
 		s.reset, err = env.Compile(settings.ResetWhen)
 	}
 	return s, err
+}
+
+func hasLateness(p *config.Pipeline) bool {
+	return slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Lateness(p, &in) != config.NeverLate })
 }
 
 // UsesEventTime implements operator.Stateful.
@@ -115,9 +120,11 @@ func (n note) appendTo(dst []byte) []byte {
 	return append(wire.AppendField(dst, resets), n.operands...)
 }
 
-func noteOf(e *event.Event) (n note) {
+func noteOf(e *event.Event) note { return cutNote(e.Note) }
+
+func cutNote(stored []byte) (n note) {
 	var resets []byte
-	n.head, n.operands = wire.CutField(e.Note)
+	n.head, n.operands = wire.CutField(stored)
 	n.key, n.operands = wire.CutField(n.operands)
 	n.id, n.operands = wire.CutField(n.operands)
 	resets, n.operands = wire.CutField(n.operands)

@@ -30,7 +30,7 @@ import (
 //	branch  first place, last place, page, and a field of one summary field per column
 //	series  gone, base, top, (if there is one:) height and pruneFrom, count, tail
 //
-// The task's own pieces are in plan.go, mark.go and spool.go, and the events that wait for
+// The task's own pieces are in plan.go, mark.go and package fifo, and the events that wait for
 // the watermark in ordered.go. Format 2 lacks only some kinds of column, and a plan with
 // none of those is stored as that. Format 1 also lacks the pieces 't' and 'a', tags,
 // gaps and all waiting events. It has a timer for each key where the others have a cleanup.

@@ -12,8 +12,9 @@ import (
 // Without max_gap, a gap after the history is one that is longer than the longest
 // window, taken within these bounds. Shorter ones are nights and weekends.
 const (
-	minDefaultGap = 24 * time.Hour
-	maxDefaultGap = 7 * minDefaultGap
+	// MinGap is the lower of those bounds.
+	MinGap        = 24 * time.Hour
+	maxDefaultGap = 7 * MinGap
 )
 
 // load is how far a load of history has come.
@@ -146,7 +147,7 @@ func (in *instance) maxGap(g *group) time.Duration {
 	case g.endless:
 		return maxDefaultGap
 	}
-	return min(max(g.reach, minDefaultGap), maxDefaultGap)
+	return min(max(g.reach, MinGap), maxDefaultGap)
 }
 
 // hasGap goes by a history that has no times only if max_gap asks for that.

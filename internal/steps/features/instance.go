@@ -7,6 +7,7 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/fifo"
 	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
@@ -45,14 +46,14 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
-	spool, err := openSpool(ctx)
+	spool, err := fifo.Open(ctx.Store, ctx.Space)
 	if err != nil {
 		return nil, err
 	}
 	switch {
-	case s.env.Finite == nil && spool.count > 0:
-		return nil, errUnfinished
-	case s.disorder() > 0 || spool.count > 0:
+	case s.env.Finite == nil && spool.Len() > 0:
+		return nil, ErrUnfinished
+	case s.disorder() > 0 || spool.Len() > 0:
 		return newSequencer(in, spool), nil
 	case in.waiting.enabled || in.waiting.count > 0:
 		return orderer{in}, nil
@@ -67,16 +68,9 @@ func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 		return nil, err
 	}
 	in := &instance{
-		Step: s,
-		ctx:  ctx,
-		workspace: workspace{
-			space:   ctx.Space,
-			cuts:    newCuts(ctx.Store),
-			tallies: newTallies(ctx.Store),
-			recents: newRecents(ctx.Store),
-			blocks:  aggregate.NewBlocks(ctx.Space),
-			zone:    s.env.Layout.Zones.Of(true),
-		},
+		Step:      s,
+		ctx:       ctx,
+		workspace: s.newWorkspace(ctx),
 		// The ttl is kept here, by gaps in the series and the cleanup that each key has anyway.
 		clock:      keyclock.NewClock(ctx, s.env, config.Keeping{Watermark: s.settings.Watermark}),
 		perKey:     config.PerKey(s.settings.Keeping),
@@ -95,15 +89,36 @@ func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 		return !g.History || loadMark(local, loadedMark, g.Number).isSet()
 	})
 	plan.save(local)
+	in.adopt(plan)
+	for _, g := range in.groups {
+		g.loading = loadMark(local, loadingMark, g.Number)
+		g.loaded = loadMark(local, loadedMark, g.Number)
+		g.missed = loadMark(local, missedMark, g.Number)
+		if added && g.Number == plan.Last {
+			g.missed.set(in.latestSeen.at)
+		}
+	}
+	in.openWaiting()
+	return in, nil
+}
+
+func (s *Step) newWorkspace(ctx *operator.Context) workspace {
+	return workspace{
+		space:   ctx.Space,
+		cuts:    newCuts(ctx.Store),
+		tallies: newTallies(ctx.Store),
+		recents: newRecents(ctx.Store),
+		blocks:  aggregate.NewBlocks(ctx.Space),
+		zone:    s.env.Layout.Zones.Of(true),
+	}
+}
+
+// adopt makes the groups of a plan, and finds each feature in them.
+func (in *instance) adopt(plan plan) {
+	s := in.Step
 	series := 0
 	for _, p := range plan.Groups {
 		g := newGroup(s, p, &in.workspace, series)
-		g.loading = loadMark(local, loadingMark, p.Number)
-		g.loaded = loadMark(local, loadedMark, p.Number)
-		g.missed = loadMark(local, missedMark, p.Number)
-		if added && p.Number == plan.Last {
-			g.missed.set(in.latestSeen.at)
-		}
 		in.groups = append(in.groups, g)
 		series += 1 + len(g.distincts)
 	}
@@ -116,8 +131,6 @@ func (s *Step) openInstance(ctx *operator.Context) (*instance, error) {
 		}
 	}
 	in.retention = retentionOf(in.groups, s.settings.TTL)
-	in.openWaiting()
-	return in, nil
 }
 
 // arrival is how an event stood when it reached the step.

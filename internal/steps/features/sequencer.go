@@ -10,16 +10,18 @@ import (
 	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state/fifo"
 	"example.com/garnish/internal/task/operator"
 )
 
-var errUnfinished = errors.New("it holds the events of a finite run that did not finish; run that again to its end, or discard them with --reset")
+// ErrUnfinished is the error of a live run whose state has events that wait for the end of a finite one.
+var ErrUnfinished = errors.New("it holds the events of a finite run that did not finish; run that again to its end, or discard them with --reset")
 
 // disorder returns how far an event of a finite run may be behind one that reached the
 // step before it. It is NeverLate if that is not known, and 0 where nothing is to wait for it.
 func (s *Step) disorder() time.Duration {
 	p := s.env.Pipeline
-	before := config.StepsBefore(p, s.settings)
+	before := config.StepsBefore(p, s.owner)
 	timed := slices.ContainsFunc(p.Inputs, func(in config.Input) bool { return config.Timed(p, &in) })
 	switch {
 	case s.env.Finite == nil:
@@ -50,7 +52,7 @@ func mayReorder(s config.Step) bool {
 
 // mayBeOvertaken reports steps that lead into a branch, which events may enter both before and after one that delays them.
 func mayBeOvertaken(before []config.Step) bool {
-	delays := func(s config.Step) bool { return s.Features != nil || s.Call != nil }
+	delays := func(s config.Step) bool { return s.Features != nil || s.Rules != nil || s.Call != nil }
 	isExit := func(s config.Step) bool { return config.IsExit(&s) }
 	return slices.ContainsFunc(before, isExit) && slices.ContainsFunc(before, delays)
 }
@@ -63,7 +65,7 @@ func mayBeOvertaken(before []config.Step) bool {
 // events leave in the order in which they came.
 type sequencer struct {
 	*instance
-	spool       *spool
+	spool       *fifo.Queue
 	maxDisorder time.Duration
 	newest      event.Time // of the events of this run
 	answering   bool       // Advance has emitted the front, and Process has yet to take it
@@ -72,7 +74,7 @@ type sequencer struct {
 	frontKey                []byte // of the event that is being answered
 }
 
-func newSequencer(in *instance, spool *spool) *sequencer {
+func newSequencer(in *instance, spool *fifo.Queue) *sequencer {
 	return &sequencer{instance: in, spool: spool, maxDisorder: in.disorder(), newest: event.NoTime}
 }
 
@@ -104,16 +106,16 @@ type entry struct {
 
 // frontTime returns one of the front's times. If the spool is empty that is MaxTime, which holds nothing back.
 func (q *sequencer) frontTime(which int) event.Time {
-	if q.spool.count == 0 {
+	if q.spool.Len() == 0 {
 		return event.MaxTime
 	}
-	stored := q.spool.front()
+	stored := q.spool.Front()
 	at, _ := cutTime(stored[min(which*timeBytes, len(stored)):])
 	return at
 }
 
 func (q *sequencer) front() (e entry) {
-	stored := q.spool.front()
+	stored := q.spool.Front()
 	e.due, _ = cutTime(stored)
 	e.kind, stored = wire.CutUvarint(stored[min(entryTimes*timeBytes, len(stored)):])
 	e.detail, e.event = wire.CutField(stored)
@@ -126,7 +128,7 @@ func (q *sequencer) push(e *event.Event, due event.Time, kind byte, detail []byt
 		stored = wire.AppendFixed(stored, at)
 	}
 	q.entryBytes = e.AppendStored(wire.AppendField(append(stored, kind), detail))
-	q.spool.push(q.entryBytes)
+	q.spool.Push(q.entryBytes)
 	e.Fate = event.Dropped
 }
 
@@ -159,7 +161,7 @@ func (q *sequencer) Process(e *event.Event) {
 // Pass implements operator.Sequencer.
 func (q *sequencer) Pass(e *event.Event) {
 	switch {
-	case q.spool.count == 0:
+	case q.spool.Len() == 0:
 	case e.Fate == event.Routed:
 		q.detailBytes = append(q.detailBytes[:0], q.env.Pipeline.Outputs[e.Output].Name...)
 		q.push(e, event.NoTime, routedEntry, q.detailBytes)
@@ -178,12 +180,7 @@ func (q *sequencer) countAndSpool(e *event.Event) {
 	q.count(e, n.id, min(a.horizon, q.earliestUnanswered()))
 	q.storeHead()
 
-	due := a.at
-	places := q.detailBytes[:0]
-	for _, g := range q.groups {
-		due = max(due, g.current.at)
-		places = appendFlag(g.current.appendTo(binary.AppendUvarint(places, g.Number)), g.added)
-	}
+	places, due := q.appendPlaces(q.detailBytes[:0], a.at)
 	q.detailBytes = places
 	if a.pastLimit {
 		q.push(e, due, pastLimitEntry, places)
@@ -192,20 +189,29 @@ func (q *sequencer) countAndSpool(e *event.Event) {
 	}
 }
 
-// recall gives the groups the places of an entry. One that an edit has added since has not counted it.
-func (q *sequencer) recall(front entry) {
-	for _, g := range q.groups {
-		g.current = endOf(front.due)
+// appendPlaces appends where each group has counted an event of some time. It can be answered at due.
+func (in *instance) appendPlaces(dst []byte, at event.Time) (places []byte, due event.Time) {
+	for _, g := range in.groups {
+		at = max(at, g.current.at)
+		dst = appendFlag(g.current.appendTo(binary.AppendUvarint(dst, g.Number)), g.added)
+	}
+	return dst, at
+}
+
+// recall gives the groups those places again. One that an edit has added since has not counted the event.
+func (in *instance) recall(places []byte, due event.Time) {
+	for _, g := range in.groups {
+		g.current = endOf(due)
 		g.added = false
 	}
-	for rest := front.detail; len(rest) > 0; {
+	for rest := places; len(rest) > 0; {
 		var number uint64
 		var p place
 		var added bool
 		number, rest = wire.CutUvarint(rest)
 		p, rest = cutPlace(rest)
 		added, rest = cutFlag(rest)
-		for _, g := range q.groups {
+		for _, g := range in.groups {
 			if g.Number == number {
 				g.current = p
 				g.added = added
@@ -216,8 +222,8 @@ func (q *sequencer) recall(front entry) {
 
 // Advance implements operator.Instance. Keys expire only while the horizon is behind all that is unanswered.
 func (q *sequencer) Advance(out *event.Batch) (worked bool, err error) {
-	q.spool.settle()
-	if q.spool.count > 0 && (q.spool.tried || q.frontTime(dueTime) <= q.floor()) {
+	q.spool.Settle()
+	if q.spool.Len() > 0 && (q.spool.Tried() || q.frontTime(dueTime) <= q.floor()) {
 		return true, q.emit(q.front(), out.Add())
 	}
 	if q.earliestUnanswered() < q.ctx.Horizon {
@@ -232,7 +238,7 @@ func (q *sequencer) emit(front entry, e *event.Event) error {
 		return err
 	}
 	switch {
-	case q.spool.tried:
+	case q.spool.Tried():
 		q.uncount(front, e)
 	case front.kind == routedEntry:
 		q.route(e, string(front.detail))
@@ -241,9 +247,9 @@ func (q *sequencer) emit(front entry, e *event.Event) error {
 	}
 	q.answering = e.Fate == event.Held
 	if q.answering {
-		q.spool.try()
+		q.spool.Try()
 	} else {
-		q.spool.pop()
+		q.spool.Pop()
 	}
 	return nil
 }
@@ -278,12 +284,12 @@ func (q *sequencer) answerFront(e *event.Event) {
 		q.readRow(e, noteOf(e), front.due)
 	}
 	q.loadHead(q.frontKey)
-	q.recall(front)
+	q.recall(front.detail, front.due)
 	features := q.answer(e, front.kind == pastLimitEntry)
 	if q.reviser != nil { // a guest has come and gone
 		q.storeHead()
 	}
-	q.spool.pop()
+	q.spool.Pop()
 	if err := q.put(e, features); err != nil {
 		e.Fail(err)
 	}
@@ -294,23 +300,27 @@ func (q *sequencer) uncount(front entry, e *event.Event) {
 	e.Fate = event.Dropped
 	key, _ := q.AppendKey(nil, e)
 	q.loadHead(key)
-	q.recall(front)
-	for _, g := range q.groups {
+	q.recall(front.detail, front.due)
+	q.removeCurrent()
+	q.storeHead()
+}
+
+func (in *instance) removeCurrent() {
+	for _, g := range in.groups {
 		if g.added {
 			g.remove(g.current)
 		}
 	}
-	q.storeHead()
 }
 
 // Flush implements operator.Flusher.
 func (q *sequencer) Flush() {
 	q.instance.Flush()
-	q.spool.flush()
+	q.spool.Flush()
 }
 
 // Parked implements operator.Buffer.
-func (q *sequencer) Parked() int64 { return int64(q.spool.count) + q.waiting.count }
+func (q *sequencer) Parked() int64 { return q.spool.Len() + q.waiting.count }
 
 // Full implements operator.Buffer. Only more input drains the spool.
 func (*sequencer) Full() bool { return false }

@@ -75,11 +75,7 @@ func (g *group) look(p place, unseen span) (incomplete bool) {
 			w.clip(reset, wasReset)
 		}
 		g.events.gather(&w.fold, w.span)
-		if w.span.after == beforeAll && w.over == 0 {
-			incomplete = incomplete || w.span.upTo.before(endOf(g.events.gone)) // the base has later events
-		} else {
-			incomplete = incomplete || w.span.after.at < g.events.gone
-		}
+		incomplete = incomplete || g.hasPruned(w)
 		incomplete = incomplete || w.span.after.before(unseen.upTo) && unseen.after.before(w.span.upTo) && unseen.after.before(unseen.upTo)
 	}
 	return incomplete
@@ -115,6 +111,14 @@ func (w *window) clip(reset place, found bool) {
 	if w.clipped {
 		w.span.after = reset.previous()
 	}
+}
+
+// hasPruned reports whether a window that has been looked at lacks events that are gone.
+func (g *group) hasPruned(w *window) bool {
+	if w.span.after == beforeAll && w.over == 0 {
+		return w.span.upTo.before(endOf(g.events.gone)) // the base has later events
+	}
+	return w.span.after.at < g.events.gone
 }
 
 // feature is where the result of one of the step's aggregates comes from.

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/steps/rulebook"
 	"example.com/garnish/internal/task/operator"
 )
@@ -23,6 +25,7 @@ type rule struct {
 	effect
 	when   *expr.Program
 	guards []expr.Guard
+	memory *memory // nil unless it remembers
 }
 
 // effect is what a rule does where its condition holds.
@@ -42,9 +45,12 @@ type assignment struct {
 // compiler compiles the rules of one step. Those that are there before the first
 // event add their fields to the pipeline's layout; later ones, to a wider copy.
 type compiler struct {
-	env   *operator.Env
-	into  string
-	names *names
+	env      *operator.Env
+	settings *config.Rules
+	names    *names
+	pool     *features.Pool
+	// obstacle is nil, or says why the step can have no state.
+	obstacle atomic.Pointer[string]
 
 	wider     *event.Layout // never sealed
 	published *event.Layout // the last copy of wider that an index was given
@@ -55,14 +61,22 @@ type compiler struct {
 }
 
 func (c *compiler) kind() rulebook.Kind[rule, index] {
-	terms := fmt.Append(nil, c.into, c.timed())
+	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Try: c.try, Index: c.index, Terms: c.terms()}
+}
+
+func (c *compiler) terms() string {
+	terms := fmt.Append(nil, c.settings.Into, c.timed(), config.KeepsEvents(c.settings))
+	for i := range c.env.Pipeline.Steps {
+		step := &c.env.Pipeline.Steps[i]
+		terms = fmt.Appendf(terms, " %q %t", config.StepID(*step), config.Retimes(*step))
+	}
 	for _, output := range c.env.Pipeline.Outputs {
 		terms = fmt.Appendf(terms, " %q", output.Name)
 	}
 	for _, use := range c.env.Tables {
 		terms = fmt.Appendf(terms, " %q %t", use.Spec.Name, isWhole(use.Spec))
 	}
-	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Try: c.try, Index: c.index, Terms: string(terms)}
+	return string(terms)
 }
 
 func (c *compiler) timed() bool {
@@ -89,9 +103,11 @@ func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 	case r.until != event.MaxTime && !c.timed():
 		row.Failf("valid_until", "it goes by event time, and the events have none; set time on the input")
 	}
+	r.memory = c.memory(row)
 	r.when = c.condition(row, r.set)
 	if r.when != nil {
-		r.guards, bytes = r.when.Guards(), r.when.Bytes()
+		r.guards = slices.DeleteFunc(r.when.Guards(), r.memory.isReadBy)
+		bytes = r.when.Bytes() + r.memory.bytes()
 	}
 	for _, a := range r.set {
 		bytes += a.value.Bytes() + packedBytes
@@ -115,20 +131,24 @@ func (c *compiler) condition(row *rulebook.Row, set []assignment) *expr.Program 
 			row.Failf("when", "it is inside set; move it out, or write true for every event")
 		}
 	}
-	layout := c.env.Layout
-	if layout.Sealed() {
-		if c.wider == nil {
-			c.wider = layout.Clone()
-		}
-		layout = c.wider
-	}
-	program := c.expression(row, "when", text, layout)
+	program := c.expression(row, "when", text, c.conditionLayout())
 	if program != nil {
 		if err := program.CheckCondition(); err != nil {
 			row.Failf("when", "%w", err)
 		}
 	}
 	return program
+}
+
+// conditionLayout returns a layout that still takes names.
+func (c *compiler) conditionLayout() *event.Layout {
+	if !c.env.Layout.Sealed() {
+		return c.env.Layout
+	}
+	if c.wider == nil {
+		c.wider = c.env.Layout.Clone()
+	}
+	return c.wider
 }
 
 func (c *compiler) expression(row *rulebook.Row, column, text string, layout *event.Layout) *expr.Program {
@@ -196,8 +216,8 @@ func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, field s
 		row.Failf("set", "a field has an empty name")
 	case field == "_time":
 		row.Failf(column, "a rule cannot re-time an event; use a set step")
-	case overlap(field, c.into):
-		row.Failf(column, "the step puts the ids of the rules in %s; choose another field", c.into)
+	case overlap(field, c.settings.Into):
+		row.Failf(column, "the step puts the ids of the rules in %s; choose another field", c.settings.Into)
 	case value[0] == '{' || value[0] == '[':
 		row.Failf(column, "an expression is needed, not %s; put it in quotes", event.KindOf(value))
 	case len(set) == maxAssignments:

@@ -19,6 +19,8 @@ type index struct {
 	actions    []action // by rule
 	// layout is nil if the pipeline's own has every field that conditions name.
 	layout *event.Layout
+	// demand is nil unless some rule remembers.
+	demand *demand
 }
 
 // packedBytes is about what the index takes for its copy of an action, or of an assignment.
@@ -38,7 +40,10 @@ func (c *compiler) index(rules []*rulebook.Rule[rule]) index {
 	if c.wider != nil && c.wider.Len() > cmp.Or(c.published, c.env.Layout).Len() {
 		c.published = c.wider.Clone()
 	}
-	return index{Index: ruleindex.New(guards), conditions: expr.NewConditions(conditions), actions: packActions(rules), layout: c.published}
+	return index{
+		Index: ruleindex.New(guards), conditions: expr.NewConditions(conditions), actions: packActions(rules),
+		layout: c.published, demand: c.demandOf(rules),
+	}
 }
 
 // warm starts to fetch what the first rule of each list needs.

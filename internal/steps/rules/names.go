@@ -95,8 +95,10 @@ func (n *names) addFields(r *rule) {
 // lacks returns the names that a rule reads in vain, each with its column for a setting.
 func (n *names) lacks(r *rule) []scope.Lack {
 	at := n.before.Fork(n.before.Events)
+	r.memory.readNames(at)
+	at.Events = r.memory.addNames(n.before.Events)
 	at.Evaluate("when", r.when)
-	at.Events = n.after.Events
+	at.Events = r.memory.addNames(n.after.Events)
 	for _, a := range r.set {
 		at.Evaluate("set."+a.field.String(), a.value)
 	}

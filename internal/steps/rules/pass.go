@@ -31,6 +31,8 @@ type pass struct {
 	taken          []string  // the fields that rules have set in this event
 	failures       []failure // on this event
 
+	recollection // of this event; unused unless some rule remembers
+
 	unsampled int // how many more events to leave out of the sample
 }
 
@@ -122,12 +124,23 @@ func (p *pass) apply(e, seen *event.Event, candidates []int32) error {
 			return err
 		}
 	}
+	if p.answers != nil {
+		if err := p.markIncomplete(e); err != nil {
+			return err
+		}
+	}
 	return p.conclude(e)
 }
 
 // holds counts a failure only on an event that passes all the rule's guards, so
 // the counts do not depend on which of them the index has chosen.
 func (p *pass) holds(n int32, e *event.Event) bool {
+	if p.remembers(n) {
+		e = p.withAggregates(n, e)
+	}
+	if e == nil {
+		return false
+	}
 	if holds, sure := p.edition.Index.conditions.Decide(n, e); sure {
 		return holds && p.edition.Index.actions[n].validAt(e.Time)
 	}
@@ -185,7 +198,7 @@ func (p *pass) fire(n int32, e *event.Event) bool {
 		if slices.ContainsFunc(earlier, func(taken string) bool { return overlap(taken, field) }) {
 			continue
 		}
-		if err := a.assign(e, p.lookup); err != nil {
+		if err := p.assign(n, a, e); err != nil {
 			if len(p.taken) > len(earlier) {
 				_ = e.Load(before) // it is the event's own text
 				e.Message = message
@@ -200,13 +213,24 @@ func (p *pass) fire(n int32, e *event.Event) bool {
 	return true
 }
 
-func (a *assignment) assign(e *event.Event, lookup expr.Lookup) (err error) {
+func (p *pass) assign(n int32, a *assignment, e *event.Event) error {
+	if a.constant == nil && p.remembers(n) {
+		return a.assign(e, p.viewForSet(n, e), p.lookup)
+	}
+	return a.assign(e, e, p.lookup)
+}
+
+// assign evaluates the expression on seen, which is e or a mirror of it.
+func (a *assignment) assign(e, seen *event.Event, lookup expr.Lookup) (err error) {
 	value := a.constant
 	if value == nil {
-		value, err = a.value.Value(e, lookup)
+		value, err = a.value.Value(seen, lookup)
 		if err != nil {
 			return err
 		}
+	}
+	if seen != e {
+		value = e.Arena().Copy(value)
 	}
 	return e.Set(a.field, value)
 }
@@ -238,5 +262,11 @@ func (p *pass) conclude(e *event.Event) error {
 	if len(p.fired) > 1 {
 		ids = e.Arena().Keep(ids)
 	}
-	return p.step.list(e, ids)
+	if err := p.step.list(e, ids); err != nil {
+		return err
+	}
+	for i := 0; p.step.watch != nil && i < len(p.fired); i++ {
+		p.step.watch(p.edition.Rules[p.fired[i]].JSON)
+	}
+	return nil
 }

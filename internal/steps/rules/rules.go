@@ -10,12 +10,14 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/steps/rulebook"
+	"example.com/garnish/internal/steps/rules/recall"
 	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
-// Rules is the rules step.
+// Rules is the rules step, without state. Remembering and Standby are its other forms.
 type Rules struct {
 	book      *rulebook.Book[rule, index]
 	names     *names
@@ -25,18 +27,38 @@ type Rules struct {
 	live      bool
 	recent    *sample
 	passes    sync.Pool
+	watch     func(id []byte)
+
+	compiler   *compiler
+	incomplete *event.Path
+	memory     *recall.Step
 }
 
 // New builds the step. name is what the summary calls it.
 func New(name string, cfg *config.Rules, env *operator.Env) (operator.Step, error) {
-	c := &compiler{env: env, recent: new(sample), into: cfg.Into, names: newNames(env.Table(cfg.Table).Spec)}
+	c := &compiler{env: env, recent: new(sample), settings: cfg, names: newNames(env.Table(cfg.Table).Spec), pool: features.NewPool(name, cfg, env)}
 	r := &Rules{
 		book: rulebook.New(name, env.Table(cfg.Table), env, c.kind()), names: c.names, listing: listingOf(env.Pipeline, cfg),
 		into: env.Layout.Path(cfg.Into), firstOnly: cfg.Match == "first", live: config.Live(env.Pipeline), recent: c.recent,
+		compiler: c, incomplete: env.Layout.Path(IncompleteField), memory: recall.New(name, cfg, c.pool, env),
 	}
 	r.passes.New = func() any { return &pass{step: r} }
-	return r, nil
+	return r.Wake(), nil
 }
+
+// Of returns the step of rules that a step is a form of, or nil.
+func Of(step operator.Step) *Rules {
+	form, ok := step.(interface{ plain() *Rules })
+	if !ok {
+		return nil
+	}
+	return form.plain()
+}
+
+func (r *Rules) plain() *Rules { return r }
+
+// Watch has the id of each rule that fires passed to a function. It is called before the first event.
+func (r *Rules) Watch(fired func(id []byte)) { r.watch = fired }
 
 // Apply implements operator.Step.
 func (r *Rules) Apply(tables *catalog.Tables, events []*event.Event) {
@@ -69,6 +91,9 @@ func (r *Rules) Reshape(shapes *scope.Scope) error {
 	if r.live || slices.ContainsFunc(rules, func(r *rulebook.Rule[rule]) bool { return !r.Compiled.decides() }) {
 		shapes.Events.Put(rulebook.ErrorsField, shape.Cell(), false)
 	}
+	if r.mayBeIncomplete() {
+		shapes.Events.Put(IncompleteField, shape.Cell(), false)
+	}
 	if len(rules) == 0 {
 		shapes.Events.Blur()
 	}
@@ -85,4 +110,9 @@ func (r *Rules) Meanings(tables *catalog.Tables) map[string]string {
 }
 
 // Report implements operator.Reporter.
-func (r *Rules) Report(summary *report.Summary) { r.book.Report(summary) }
+func (r *Rules) Report(summary *report.Summary) {
+	r.book.Report(summary)
+	if r.Remembers() {
+		r.compiler.pool.Report(summary)
+	}
+}

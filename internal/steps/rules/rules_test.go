@@ -41,7 +41,7 @@ func newRig(t rapid.TB, match string) *rig {
 	env := operator.NewEnv(p, report.NewWarner(slog.New(slog.DiscardHandler)))
 	s, err := New("rules", p.Steps[0].Rules, env)
 	must(t, err)
-	r := &rig{Rules: s.(*Rules), env: env, tables: env.NewTables()}
+	r := &rig{Rules: Of(s), env: env, tables: env.NewTables()}
 	empty, err := table.Open(table.Config{Indexes: env.Tables[0].Indexes})
 	must(t, err)
 	r.tables.Views[0] = empty.View()

@@ -42,11 +42,16 @@ func (c *compiler) try(r *rule) error {
 	if c.recent.isEmpty() {
 		return nil
 	}
-	var when, set trial
+	var operands, when, set trial
 	events := 0
 	c.recent.each(c.trialBatch(), func(e *event.Event) {
 		events++
 		if !r.admits(e) {
+			return
+		}
+		if r.memory != nil {
+			operands.note(e.Place, r.memory.tryOperands(e))
+			when.note(e.Place, r.tryWithStandIns(e))
 			return
 		}
 		holds, err := r.when.Bool(e, noTables)
@@ -58,12 +63,37 @@ func (c *compiler) try(r *rule) error {
 			set.note(e.Place, r.trySet(e))
 		}
 	})
-	return cmp.Or(when.verdict(events), set.verdict(events))
+	return cmp.Or(operands.verdict(events), when.verdict(events), set.verdict(events))
+}
+
+// standIns are values of each kind that an aggregate may have.
+var standIns = []string{"1", `"a"`, "[1]", "true", "{}", "null"}
+
+func (m *memory) tryOperands(e *event.Event) error {
+	if _, err := m.set.Read(e, noTables); err != nil {
+		return fmt.Errorf("compute.%w", err)
+	}
+	return nil
+}
+
+// tryWithStandIns fails only if the condition does whatever the aggregates turn out to be.
+func (r *rule) tryWithStandIns(e *event.Event) (first error) {
+	for _, value := range standIns {
+		for _, name := range r.memory.names {
+			_ = e.Set(name, []byte(value)) // nothing is in the way of a top-level field
+		}
+		_, err := r.when.Bool(e, noTables)
+		if err == nil {
+			return nil
+		}
+		first = cmp.Or(first, fmt.Errorf("when: %w", err))
+	}
+	return first
 }
 
 func (r *rule) trySet(e *event.Event) error {
 	for i := range r.set {
-		if err := r.set[i].assign(e, noTables); err != nil {
+		if err := r.set[i].assign(e, e, noTables); err != nil {
 			return fmt.Errorf("set.%s: %w", r.set[i].field, err)
 		}
 	}

@@ -1,6 +1,15 @@
 package operator
 
-import "example.com/garnish/internal/data/event"
+import (
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape/scope"
+)
+
+// HistoryReader is a Step that reads fewer names of its history's rows than of events.
+type HistoryReader interface {
+	// ReadHistory tells shapes of those names.
+	ReadHistory(shapes *scope.Scope)
+}
 
 // Historian is an Instance of a Keyed step that starts from history: rows that
 // go through its Apply, and no other step, before the task's first event.

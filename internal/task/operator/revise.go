@@ -35,6 +35,11 @@ func (env *Env) AskForRetractions() (maySend bool) {
 	return maySend
 }
 
+// MayBeRevised is AskForRetractions for a step that only wants to know.
+func (env *Env) MayBeRevised() bool {
+	return slices.ContainsFunc(env.revisers, func(r *Reviser) bool { return config.Feeds(env.Pipeline, r.branch, env.Branch) })
+}
+
 // AskForDeletions is called while a step is being built that may send a revision
 // another way than the result that it replaces.
 func (env *Env) AskForDeletions() {

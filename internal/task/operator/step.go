@@ -35,6 +35,18 @@ type Stateful interface {
 	UsesEventTime() bool
 }
 
+// Sleeper is a step whose table decides whether it needs state. While it sleeps it holds
+// no event and emits none, and costs a task no more than a step without state does: its
+// instance is advanced only at the end of a job.
+//
+// It has one constant key, and all its state, local or not, is in the task that owns that.
+type Sleeper interface {
+	Stateful
+	Keyed
+	// Asleep is safe for concurrent use.
+	Asleep(tables *catalog.Tables) bool
+}
+
 // Instance is a stateful step within one task. Its methods are called one at a
 // time. Whatever they change is undone if an event fails further down the chain:
 // the store sees to its own content, and Store.OnRollback to anything else.
@@ -138,6 +150,11 @@ type Context struct {
 	// Final says that input has ended for good, and that the steps before this
 	// one have emitted all they have. Nothing may be kept back any longer.
 	Final bool
+
+	// Resumed says that events went by the step's place in an earlier run.
+	Resumed bool
+	// Bystander says that another task has all the events of a Sleeper.
+	Bystander bool
 
 	// Hurry asks for a table to be probed sooner than it otherwise would be,
 	// because events are waiting for it. Calling it often is harmless.

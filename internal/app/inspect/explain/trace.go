@@ -153,10 +153,10 @@ func (t *tracer) apply(index int, e *event.Event) ([]*event.Event, error) {
 	}
 	before := ruleSet(link.Step)
 	link.Step.Apply(t.Tables, []*event.Event{e})
+	defer func() { t.step.noteRules(before, ruleSet(link.Step)) }()
 	if e.Fate == event.Held {
 		return t.process(index, e, end)
 	}
-	t.step.noteRules(before, ruleSet(link.Step))
 	return span(e, end), nil
 }
 

@@ -12,6 +12,7 @@ import (
 	"example.com/garnish/internal/format/shape"
 	"example.com/garnish/internal/format/shape/scope"
 	"example.com/garnish/internal/table/load"
+	"example.com/garnish/internal/task/operator"
 )
 
 // Evidence is what has been seen of the sources.
@@ -251,7 +252,11 @@ func (c *Checker) JudgeHistory(id string, rows *shape.Shape, owner string) error
 		records := &scope.Scope{Events: link.History.Watch.Sample()}
 		link.History.Reshape(records)
 		events := records.Fork(rows.Clone())
-		_ = link.Step.Reshape(events) // nothing is written to a history's rows, so nothing is overwritten
+		if reader, ok := link.Step.(operator.HistoryReader); ok {
+			reader.ReadHistory(events)
+		} else {
+			_ = link.Step.Reshape(events) // nothing is written to a history's rows, so nothing is overwritten
+		}
 		for j := range events.Lacks {
 			lack := &events.Lacks[j]
 			lack.Setting = ""
