@@ -1,10 +1,12 @@
 package garnish_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -12,7 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish"
-	"example.com/garnish/cli"
+	"example.com/garnish/internal/app/stateadmin"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/testkit"
 )
 
@@ -107,7 +110,14 @@ func TestRulesThatRememberAreRescaled(t *testing.T) {
 	runToEnd(t, kafka, t.TempDir(), rememberingSettings)
 
 	from := filepath.Join(t.TempDir(), "saved")
-	SAVE
+	saving, err := config.Parse(fmt.Appendf(nil, "kafka: {brokers: %q, group: g}\n%s", kafka.Brokers[0], rememberingSettings), from+".yaml")
+	kafka.Must(err)
+	archive, err := stateadmin.OpenArchive(saving, stateadmin.Options{})
+	kafka.Must(err)
+	var saved bytes.Buffer
+	_, err = archive.Save(t.Context(), &saved)
+	kafka.Must(err)
+	kafka.Must(os.WriteFile(from, saved.Bytes(), 0o600))
 	kafka.Produce("in", payments(20, 40)...)
 	text := fmt.Appendf(nil, "kafka: {brokers: %q, group: wider, tasks: 7}\n%s", kafka.Brokers[0], rememberingSettings)
 	wider, err := garnish.Parse(text, filepath.Join(t.TempDir(), "p.yaml"))

@@ -87,7 +87,12 @@ func (c *compiler) timed() bool {
 func isWhole(t *config.Table) bool { return t.OnDemand == nil && !t.Sharded }
 
 func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
-	r.set = c.assignments(row)
+	r.memory = c.memory(row)
+	layout := c.env.Layout
+	if r.memory != nil {
+		layout = c.conditionLayout() // which has its aggregates
+	}
+	r.set = c.assignments(row, layout)
 	r.route = int32(c.route(row))
 	r.drop = row.Bool("drop", false)
 	if r.drop && r.route != nowhere {
@@ -103,7 +108,6 @@ func (c *compiler) compile(row *rulebook.Row) (r rule, bytes int64) {
 	case r.until != event.MaxTime && !c.timed():
 		row.Failf("valid_until", "it goes by event time, and the events have none; set time on the input")
 	}
-	r.memory = c.memory(row)
 	r.when = c.condition(row, r.set)
 	if r.when != nil {
 		r.guards = slices.DeleteFunc(r.when.Guards(), r.memory.isReadBy)
@@ -189,7 +193,7 @@ func (c *compiler) route(row *rulebook.Row) int {
 	return number
 }
 
-func (c *compiler) assignments(row *rulebook.Row) (set []assignment) {
+func (c *compiler) assignments(row *rulebook.Row, layout *event.Layout) (set []assignment) {
 	object := row.Value("set")
 	if object != nil && object[0] == '"' {
 		object = []byte(strings.TrimSpace(string(event.Text(object))))
@@ -202,18 +206,20 @@ func (c *compiler) assignments(row *rulebook.Row) (set []assignment) {
 		row.Failf("set", "a map of fields to expressions is needed, not %s", event.KindOf(object))
 	}
 	for field, value := range event.Members(object) {
-		set = c.appendAssignment(set, row, string(event.Text(field)), value)
+		set = c.appendAssignment(set, row, layout, string(event.Text(field)), value)
 	}
 	for field, value := range row.Under("set") {
-		set = c.appendAssignment(set, row, field, value)
+		set = c.appendAssignment(set, row, layout, field, value)
 	}
 	return set
 }
 
-func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, field string, value []byte) []assignment {
+func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, layout *event.Layout, field string, value []byte) []assignment {
 	switch column, text := "set."+field, string(event.Text(value)); {
 	case field == "":
 		row.Failf("set", "a field has an empty name")
+	case field == config.WholeEvent:
+		row.Failf(column, "a rule names each field that it sets; set the object in a field, and merge that in a later set step")
 	case field == "_time":
 		row.Failf(column, "a rule cannot re-time an event; use a set step")
 	case overlap(field, c.settings.Into):
@@ -224,7 +230,7 @@ func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, field s
 		row.Failf("set", "a rule may set at most %d fields", maxAssignments)
 	default:
 		row.Means(column, text)
-		if program := c.expression(row, column, text, c.env.Layout); program != nil {
+		if program := c.expression(row, column, text, layout); program != nil {
 			return append(set, assignment{field: c.env.Layout.Path(field), constant: program.Constant(), value: program})
 		}
 	}

@@ -31,9 +31,11 @@ type memory struct {
 
 // memory returns nil for a plain rule. Without compute, a column called key may be the table's own.
 func (c *compiler) memory(row *rulebook.Row) *memory {
+	isOwnKey := row.Has("key") && slices.Contains(row.Unknown(), "key")
+	key := row.Value("key")
 	text := computeText(row)
 	if text == nil {
-		if slices.Contains(row.Unknown(), "key") && row.Value("key") != nil {
+		if isOwnKey && key != nil {
 			row.Failf("key", "it has no effect without compute; add the aggregates that the rule goes by, or remove it")
 		}
 		return nil
@@ -42,7 +44,7 @@ func (c *compiler) memory(row *rulebook.Row) *memory {
 		row.Failf("compute", "the step would need state, and %s", *obstacle)
 		return nil
 	}
-	m := &memory{key: keyOf(row)}
+	m := &memory{key: keyOf(row, key)}
 	computes, err := config.RuleComputes(c.env.Pipeline, c.settings, m.key, text)
 	if wrong, ok := errors.AsType[*config.SettingError](err); ok {
 		row.Failf(wrong.Setting, "%w", wrong.Err)
@@ -84,8 +86,7 @@ func computeText(row *rulebook.Row) []byte {
 }
 
 // keyOf takes a list, the text of one, or fields with commas between them.
-func keyOf(row *rulebook.Row) (fields []string) {
-	value := row.Value("key")
+func keyOf(row *rulebook.Row, value []byte) (fields []string) {
 	if text := event.Text(value); value != nil && event.Validate(text) == nil && text[0] == '[' {
 		value = text
 	}

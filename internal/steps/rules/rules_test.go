@@ -297,7 +297,7 @@ func TestBrokenRulesAreNamed(t *testing.T) {
 		`"valid_until":20250101`:                    "valid_until: 20250101 is no certain time; write it as",
 		`"when":"a","enable":false`:                 `unknown column "enable"; did you mean "enabled"?`,
 		`"when":"lookup('rule', a).b"`:              `when: there is no table "rule"; did you mean "rules"?`,
-		`"when":"a","active":false`:                 `unknown column "active"; a rule has id, priority, enabled, set, route, drop, valid_from, valid_until, when.`,
+		`"when":"a","active":false`:                 `unknown column "active"; a rule has id, priority, enabled, key, compute, set, route, drop, valid_from, valid_until, when.`,
 		`"route":"reviews"`:                         `route: there is no output "reviews"; did you mean "review"?`,
 		`"route":"review","drop":true`:              "drop: an event cannot be both",
 		`"drop":2`:                                  "drop: 2 is neither true nor false",
