@@ -141,14 +141,16 @@ func (s *site) transcript(example, command string) string {
 
 func TestRulesExamplesMatchTheirReadmes(t *testing.T) {
 	for _, example := range []string{"fraud-rules", "rules-that-remember"} {
-		s := newSite(t)
-		s.check(os.CopyFS(s.dir, os.DirFS("../examples/"+example)))
-		got, err := product.Command(s.dir, "run", "pipeline.yaml", "--quiet").Output()
-		s.check(err)
-		if review := s.read("review.jsonl"); string(got) != s.transcript(example, "--quiet") || review != s.transcript(example, "cat review.jsonl") {
-			t.Errorf("%s printed\n%s\nand wrote\n%s", example, got, review)
-		}
-		s.check(product.Command(s.dir, "test", "pipeline.yaml").Run())
+		t.Run(example, func(t *testing.T) {
+			s := newSite(t)
+			s.check(os.CopyFS(s.dir, os.DirFS("../examples/"+example)))
+			got, err := product.Command(s.dir, "run", "pipeline.yaml", "--quiet").Output()
+			s.check(err)
+			if review := s.read("review.jsonl"); string(got) != s.transcript(example, "--quiet") || review != s.transcript(example, "cat review.jsonl") {
+				t.Errorf("%s printed\n%s\nand wrote\n%s", example, got, review)
+			}
+			s.check(product.Command(s.dir, "test", "pipeline.yaml").Run())
+		})
 	}
 }
 
