@@ -36,3 +36,13 @@ func TestOrderBookExampleMatchesItsReadme(t *testing.T) {
 		t.Errorf("the example printed\n%s\nand wrote\n%s", got, bad)
 	}
 }
+
+func TestAuctionsExampleMatchesItsReadme(t *testing.T) {
+	s := newSite(t)
+	s.check(os.CopyFS(s.dir, os.DirFS("../examples/auctions")))
+	got, err := product.Command(s.dir, "run", "pipeline.yaml", "--quiet").Output()
+	s.check(err)
+	if scored := s.read("scored.csv"); string(got) != s.transcript("auctions", "pipeline.yaml --quiet") || scored != s.transcript("auctions", "cat scored.csv") {
+		t.Errorf("the example printed\n%s\nand wrote\n%s", got, scored)
+	}
+}

@@ -58,7 +58,7 @@ func TestAProgramsFunctionFailsOnlyItsEvent(t *testing.T) {
 }
 
 func TestAProgramsFunctionNeedsAFreeName(t *testing.T) {
-	for name, isFree := range map[string]bool{"luhn": true, "round": false, "lookup": false, "not": false, "a-b": false, "": false} {
+	for name, isFree := range map[string]bool{"luhn": true, "extract": true, "round": false, "lookup": false, "not": false, "a-b": false, "": false} {
 		if err := CheckFunction(name, returning("1")); (err == nil) != isFree {
 			t.Errorf("%q: %v", name, err)
 		}

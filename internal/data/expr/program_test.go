@@ -70,6 +70,9 @@ func TestValues(t *testing.T) {
 		`[1.01,-3,100,1200,0,0,2.68]`:            {`[round(1.005, 2), round(-x), round(99.96, 1), round(1150, -2), round(-0.001, 2), round(9, -5), round(2675e-3, 2)]`},
 		`[7,-2,4,2,1]`:                           {`[int("007"), int(-x), sum(list), median(list), min(list)]`},
 		`[3,1,null]`:                             {`sort(list, "desc")`, `sortBy(list, -#)`, `uniq(concat([3, 1], list))`},
+		`["b","bc",null,null,"25",null]`:         {`[extract(s, "(b)(c)"), extract(s, "b."), extract(s, "x"), extract(s, "(x)?b"), extract(125, "2."), extract(z, "a")]`},
+		`[0,20015,111,null]`:                     {`[distanceKm(1, 2, "1", 2), round(distanceKm(0, 0, 0, 180)), round(distanceKm(0, 179.5, 0, -179.5)), distanceKm(z, 0, 0, 0)]`},
+		`3.141592653589793`:                      {`pi`, `pi()`, `atan2(0, -1)`, `let pi = pi; pi`},
 		`["a","c"]`:                              {`split(s, "b")`},
 		`"100% é"`:                               {`urlDecode("100%+%C3%A9")`},
 		`"example.com"`:                          {`urlHost("example.com/a")`, `urlHost("http://me@EXAMPLE.com:80/%zz")`},
@@ -235,4 +238,18 @@ func FuzzValue(f *testing.F) {
 			t.Fatalf("%s = %s, which is not JSON", text, got)
 		}
 	})
+}
+
+func TestPiGivesWayToAField(t *testing.T) {
+	if got, err := evaluate(t, `[pi, floor(pi())]`, `{"pi":null}`); got != `[null,3]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestWrongPatternsAndLatitudesAreRefused(t *testing.T) {
+	for text, want := range map[string]string{`extract(s, "(")`: "missing closing )", `distanceKm(120, 30, 0, 0)`: "120 is no latitude"} {
+		if _, err := Inspect(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", text, err, want)
+		}
+	}
 }

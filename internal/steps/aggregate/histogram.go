@@ -122,8 +122,10 @@ func (h *histogram) merge(stored []byte) (rest []byte) {
 
 func (h *histogram) appendStored(dst []byte) []byte {
 	start := len(dst)
-	var previous int64
 	bins := binCursor{stored: h.stored, bins: h.bins}
+	bins.skip(math.MaxInt64)
+	dst = append(dst, h.stored[:len(h.stored)-len(bins.stored)]...)
+	previous := bins.number
 	for b, ok := bins.next(); ok; b, ok = bins.next() {
 		if b.count == 0 {
 			continue
@@ -145,7 +147,12 @@ func (h *histogram) appendPercentile(dst []byte, share decimal.Decimal, count in
 	rank = max(rank, 1)
 	var number int64
 	bins := binCursor{stored: h.stored, bins: h.bins}
-	for b, ok := bins.next(); ok && rank > 0; b, ok = bins.next() {
+	for rank > 0 {
+		rank -= bins.skip(rank)
+		b, ok := bins.next()
+		if !ok {
+			break
+		}
 		number = b.number
 		rank -= b.count
 	}
@@ -163,7 +170,7 @@ func (c *binCursor) next() (b bin, ok bool) {
 	if len(c.stored) == 0 && len(c.bins) == 0 {
 		return b, false
 	}
-	b, rest := c.peekStored()
+	b, rest := cutBin(c.stored, c.number)
 	if len(c.bins) > 0 && c.bins[0].number < b.number {
 		b, c.bins = c.bins[0], c.bins[1:]
 		return b, true
@@ -176,14 +183,39 @@ func (c *binCursor) next() (b bin, ok bool) {
 	return b, true
 }
 
-func (c *binCursor) peekStored() (b bin, rest []byte) {
-	switch s := c.stored; {
-	case len(s) == 0:
-		return bin{number: math.MaxInt64}, nil
-	case len(s) >= 2 && s[0]&0x81 == 0 && s[1] < 0x80: // a small step up, and a small count
-		return bin{c.number + int64(s[0]>>1), int64(s[1])}, s[2:]
+// skip passes the stored bins that come before any decoded one, for as long as they
+// count less than a limit, and returns what they count. It is the inner loop.
+func (c *binCursor) skip(limit int64) (count int64) {
+	end := int64(math.MaxInt64)
+	if len(c.bins) > 0 {
+		end = c.bins[0].number
 	}
-	step, rest := wire.CutVarint(c.stored)
+	for len(c.stored) > 0 {
+		b, rest := cutBin(c.stored, c.number)
+		if b.number >= end || count+b.count >= limit {
+			break
+		}
+		c.stored, c.number = rest, b.number
+		count += b.count
+	}
+	return count
+}
+
+// cutBin reads the stored bin that follows one with a number. After the last comes one past all.
+func cutBin(s []byte, previous int64) (b bin, rest []byte) {
+	if len(s) >= 3 && s[0]&0x81 == 0 { // a small step up
+		number := previous + int64(s[0]>>1)
+		if s[1] < 0x80 {
+			return bin{number, int64(s[1])}, s[2:]
+		}
+		if s[2] < 0x80 {
+			return bin{number, int64(s[1]&0x7F) | int64(s[2])<<7}, s[3:]
+		}
+	}
+	if len(s) == 0 {
+		return bin{number: math.MaxInt64}, nil
+	}
+	step, rest := wire.CutVarint(s)
 	count, rest := wire.CutUvarint(rest)
-	return bin{c.number + step, int64(count)}, rest
+	return bin{previous + step, int64(count)}, rest
 }

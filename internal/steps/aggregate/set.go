@@ -113,10 +113,17 @@ func (a *Aggregate) read(e *event.Event, lookup expr.Lookup) (in input, err erro
 
 // Shape returns the shape of the aggregate's result over events of some shape.
 func (a *Aggregate) Shape(events *shape.Shape) *shape.Shape {
-	isOperand := a.Function == First || a.Function == Last || a.Function.ranks() && a.N == 0
-	if !isOperand {
-		return shape.Cell()
+	result := shape.Cell()
+	switch f := a.Function; {
+	case a.N > 0, f == List && a.of.whole:
+		*result.Element() = *a.operandShape(events)
+	case f == First || f == Last || f.ranks():
+		result = a.operandShape(events)
 	}
+	return result
+}
+
+func (a *Aggregate) operandShape(events *shape.Shape) *shape.Shape {
 	if a.of.whole {
 		whole := events.Clone()
 		whole.Remove(config.Revision)

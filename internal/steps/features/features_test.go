@@ -330,3 +330,22 @@ func TestDamagedStateDoesNotPanic(t *testing.T) {
 		}
 	}
 }
+
+func TestLastEventsKeepsNoMoreThanItNeeds(t *testing.T) {
+	r := newRig(t, "lateness: 0s, late_limit: 0s", "compute: {all: {fn: list, of: id, last_events: 3}, shops: {fn: distinct, of: id, last_events: 100}}")
+	var rows []row
+	for i := range 5000 {
+		rows = append(rows, row{ID: i, Time: i, Key: "a"})
+	}
+	answers := r.answers(r.job(rows))
+	if got := string(answers[len(answers)-1].Features); got != `{"all":[4997,4998,4999],"shops":100}` {
+		t.Errorf("got %s", got)
+	}
+	pieces := 0
+	for range r.store.Space("features").Entries(state.KeyedEntry) {
+		pieces++
+	}
+	if pieces == 0 || pieces > 30 {
+		t.Errorf("the key has %d pieces", pieces)
+	}
+}

@@ -29,6 +29,7 @@ type group struct {
 	// endless says that some window is all time, so what is pruned goes into the
 	// base; and whole that some such window needs the events themselves.
 	endless, whole bool
+	hasSketch      bool // it needs the events themselves only from a reset on
 	resettable     bool
 	keptEvents     int               // how many of the events that are too old for any other window are needed
 	keepsIDs       bool              // it is endless, and must know the repeat of any event
@@ -82,8 +83,10 @@ func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
 		}
 		g.endless = true
 		g.keptEvents = max(g.keptEvents, column.LastEvents)
-		needsEvents := function == aggregate.List || function.CountsValues() && g.resettable
-		g.whole = g.whole || needsEvents && column.LastEvents == 0
+		if column.LastEvents == 0 {
+			g.whole = g.whole || function == aggregate.List || function == aggregate.Distinct && g.resettable
+			g.hasSketch = g.hasSketch || function == aggregate.ApproxDistinct
+		}
 	}
 	g.mirrors = slices.EqualFunc(plan.Columns, s.set, func(c columnPlan, a aggregate.Aggregate) bool { return c == columnOf(a.Compute) })
 	if g.endless {
@@ -256,12 +259,13 @@ func (g *group) prune(from event.Time) {
 	if g.keepsIDs {
 		return
 	}
-	if g.whole {
+	if g.whole || g.hasSketch {
 		reset, found := g.lastReset(endOf(horizon))
-		if !found {
+		if found {
+			horizon = reset.at.Add(-1)
+		} else if g.whole {
 			return
 		}
-		horizon = reset.at.Add(-1)
 	}
 	if g.keptEvents > 0 && g.events.pruneFrom <= horizon {
 		before, found := g.events.stepBack(g.counter, endOf(horizon), g.keptEvents)
