@@ -11,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
 	"example.com/garnish/internal/task/operator"
 )
@@ -347,5 +348,32 @@ func TestLastEventsKeepsNoMoreThanItNeeds(t *testing.T) {
 	}
 	if pieces == 0 || pieces > 30 {
 		t.Errorf("the key has %d pieces", pieces)
+	}
+}
+
+func TestASketchIsTheSameInAnyOrderAndThroughRestarts(t *testing.T) {
+	const settings = "compute: {n: {fn: approx_distinct, of: shop}, before: {fn: approx_distinct, of: shop, exclude_current: true}}"
+	random := rand.New(rand.NewPCG(1, 8))
+	var rows []row
+	for i := range 4000 {
+		rows = append(rows, row{ID: i, Time: i, Key: "a", Shop: fmt.Sprint(random.IntN(3000))})
+	}
+	sorted := newRig(t, "follow: true", settings)
+	want := sorted.answers(sorted.job(rows))
+
+	r := newClosedRig(t)
+	var got []answer
+	for part := range slices.Chunk(rows, 400) {
+		random.Shuffle(len(part), func(i, j int) { part[i], part[j] = part[j], part[i] })
+		r.finite = &operator.Finite{Disorder: 400 * time.Second, Newest: event.Time(newestOf(part)) * 1e9}
+		r.open("late_limit: 400s", settings)
+		got = slices.Concat(got, r.answers(r.job(part)), r.end())
+		r.commit()
+	}
+	slices.SortFunc(got, func(a, b answer) int { return a.ID - b.ID })
+	for i := range want {
+		if string(got[i].Features) != string(want[i].Features) {
+			t.Fatalf("event %d has %s, want %s", i, got[i].Features, want[i].Features)
+		}
 	}
 }

@@ -38,13 +38,15 @@ type compute struct {
 	excludesCurrent              bool
 }
 
-// tolerance returns by what share of the largest value, or for a percentile of itself, an answer may be off.
+// tolerance returns by what share of its scale an answer may be off.
 func (c compute) tolerance() float64 {
 	switch {
 	case c.fn == "percentile":
 		return 0.005
 	case c.halfLife > 0:
 		return 1e-12
+	case c.fn == "stddev": // the variance is rounded twice
+		return 1e-15
 	}
 	return 0
 }
@@ -167,7 +169,9 @@ func (m *model) answer(c compute, rows []row) (answer any, scale float64) {
 		value := approximate(values[max((c.percent*len(values)+99)/100-1, 0)])
 		return value, math.Abs(value)
 	}
-	return apply(c.fn, values), 0
+	answer = apply(c.fn, values)
+	scale, _ = answer.(float64)
+	return answer, scale
 }
 
 func best(c compute, rows []row) any {
