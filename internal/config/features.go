@@ -22,11 +22,12 @@ func (f *featuresStep) check(c *checker, at string, step *Step) {
 		if compute.Name == Incomplete {
 			c.reportf(path, "%s marks features whose window lacks events; choose another name", Incomplete)
 		}
-		if compute.Over > 0 {
+		switch {
+		case compute.Over > 0:
 			c.needClock(path+".over", "over", step)
-		} else if compute.Delay > 0 {
+		case compute.Delay > 0:
 			c.needClock(path+".delay", "delay", step)
-		} else if compute.HalfLife > 0 {
+		case compute.HalfLife > 0:
 			c.needClock(path+".half_life", "half_life", step)
 		}
 		if f.TTL > 0 && f.TTL-compute.Delay < compute.Over {
@@ -89,11 +90,12 @@ func (c *checker) history(at string, h *Source, needsTimes bool) {
 			}
 		}
 	}
-	if h.File == standardStream {
+	switch {
+	case h.File == standardStream:
 		c.reportf(at+".file", "history may have to be read again, so it cannot be standard input")
-	} else if h.Kinesis != nil {
+	case h.Kinesis != nil:
 		c.reportf(at+".kinesis", "a Kinesis stream can be an input, but not history; to read its past, set start on the input")
-	} else if formatOf(h) == "mmdb" {
+	case formatOf(h) == "mmdb":
 		c.reportf(at+".file", "a MaxMind database can be a table, but not history")
 	}
 	c.refuse(at, h, "does not apply to history, which is read once, to its end", "follow")
