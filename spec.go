@@ -64,6 +64,10 @@ type (
 	Dedupe = pipeline.Dedupe
 	// Pair joins the events of two inputs.
 	Pair = pipeline.Pair
+	// Sequence replaces a key's events by the matches of a pattern.
+	Sequence = pipeline.Sequence
+	// SequenceItem is one item of a pattern.
+	SequenceItem = pipeline.SequenceItem
 	// Side is one of those inputs.
 	Side = pipeline.Side
 	// Process runs a step that is written in Go.

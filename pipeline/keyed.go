@@ -94,6 +94,27 @@ type Side struct {
 	Key   []string `setting:"key" is:"required key" doc:"The field or fields that must equal the other side's."`
 }
 
+// Sequence replaces a key's events by the matches of a pattern.
+type Sequence struct {
+	Key      []string       `setting:"key" is:"key" doc:"The field or fields whose events are matched together. An event without them is left out. Default: one key for all events."`
+	Match    []SequenceItem `setting:"match" doc:"The items of the pattern, in order."`
+	Within   time.Duration  `setting:"within" doc:"A match ends less than this long after its first event."`
+	Table    string         `setting:"table" doc:"In place of match and within: a table of patterns, each {id, within, match, enabled}, which may change while running."`
+	MaxTries int            `setting:"max_tries" default:"10000" doc:"How many events one partial match may try in vain against conditions that read earlier items. Past it, its first event is a bad event."`
+	Keeping
+}
+
+// SequenceItem is one item of a pattern. It has a name, or else not.
+type SequenceItem struct {
+	Name  string `setting:"name" doc:"The field of the result that gets the item's event, or an array of them if it has times, min or max. Later conditions can read it."`
+	When  string `setting:"when" is:"expression" doc:"What an event must meet to be taken. Default: any event does."`
+	Not   string `setting:"not" is:"expression" doc:"Rules out a match if such an event comes between the item's neighbours or, at the end, before within is over."`
+	Times int    `setting:"times" doc:"Takes exactly this many events."`
+	Min   int    `setting:"min" doc:"In place of times: takes at least this many. Default: 1."`
+	Max   int    `setting:"max" doc:"In place of times: takes at most this many. Default with min, and the limit: 1000."`
+	Next  bool   `setting:"next" doc:"Lets no other event of the key come before each event of this item. With not, only the very next event is looked at."`
+}
+
 // Process runs a step that is written in Go.
 type Process struct {
 	Key  []string `setting:"key" is:"key" doc:"The field or fields that state and timers are kept by. Default: one key for all events."`

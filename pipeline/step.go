@@ -19,6 +19,7 @@ type Step struct {
 	Window   *Window   `setting:"window" is:"kind" doc:"Replaces events by an aggregate for each window."`
 	Dedupe   *Dedupe   `setting:"dedupe" is:"kind" doc:"Drops repeats of a key."`
 	Pair     *Pair     `setting:"pair" is:"kind" doc:"Joins the events of two inputs."`
+	Sequence *Sequence `setting:"sequence" is:"kind" doc:"Replaces a key's events by the matches of a pattern."`
 	Process  *Process  `setting:"process" is:"kind" doc:"Runs a step that is written in Go."`
 	Rules    *Rules    `setting:"rules" is:"kind" doc:"Applies the rules in a table."`
 	Parse    *Patterns `setting:"parse" is:"kind" doc:"Takes a text apart with the patterns in a table."`

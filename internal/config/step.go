@@ -29,6 +29,8 @@ func settingsOfKind(step *Step) kindSettings {
 		return (*dedupeStep)(step.Dedupe)
 	case step.Pair != nil:
 		return (*pairStep)(step.Pair)
+	case step.Sequence != nil:
+		return (*sequenceStep)(step.Sequence)
 	case step.Process != nil:
 		return (*processStep)(step.Process)
 	case step.Rules != nil:

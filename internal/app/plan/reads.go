@@ -130,6 +130,16 @@ func (r *reads) window(w *config.Window) {
 	r.blind = true
 }
 
+func (r *reads) sequence(s *config.Sequence) {
+	r.read(s.Key...)
+	for _, item := range s.Match {
+		r.evaluate(item.When)
+		r.evaluate(item.Not)
+		r.write(item.Name)
+	}
+	r.blind = true
+}
+
 func (r *reads) parse(p *config.Patterns) {
 	r.read(p.Field)
 	r.write(p.Into)

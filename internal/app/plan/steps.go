@@ -16,6 +16,7 @@ import (
 	"example.com/garnish/internal/steps/parse"
 	"example.com/garnish/internal/steps/process"
 	"example.com/garnish/internal/steps/rules"
+	"example.com/garnish/internal/steps/sequence"
 	"example.com/garnish/internal/steps/window"
 	"example.com/garnish/internal/task/operator"
 	"example.com/garnish/step"
@@ -110,6 +111,13 @@ var stepKinds = map[string]stepKind{
 	"pair": {
 		build: func(s site) (operator.Step, error) { return pair.New(s.name, s.path, s.Pair, s.env) },
 		keys:  func(s *config.Step) []string { return slices.Concat(s.Pair.Left.Key, s.Pair.Right.Key) },
+	},
+	"sequence": {
+		build:   func(s site) (operator.Step, error) { return sequence.New(s.name, s.Sequence, s.env) },
+		reads:   func(r *reads, s *config.Step) { r.sequence(s.Sequence) },
+		keys:    func(s *config.Step) []string { return s.Sequence.Key },
+		table:   func(s *config.Step) string { return s.Sequence.Table },
+		columns: []string{"id", "within", "match", "enabled"},
 	},
 	"process": {
 		build: func(s site) (operator.Step, error) { return process.New(s.name, s.path, s.Process, s.env, s.goSteps) },

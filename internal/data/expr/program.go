@@ -68,6 +68,10 @@ func (c *compiler) compileText(text string, zones event.Zones) (*Program, error)
 	if err != nil {
 		return nil, err
 	}
+	return c.compileTree(text, tree, zones)
+}
+
+func (c *compiler) compileTree(text string, tree ast.Node, zones event.Zones) (*Program, error) {
 	p := &Program{tree: tree, zones: zones}
 	c.program = p
 	c.source = []rune(text)

@@ -47,7 +47,7 @@ func (s *Step) lastHorizon() event.Time {
 // mayReorder reports whether a step may emit events in another order, or with other times, than it got them.
 func mayReorder(s config.Step) bool {
 	waits := s.Hold != nil || s.Join != nil && s.Join.Wait != nil
-	return waits || s.Window != nil || s.Pair != nil || s.Process != nil || config.Retimes(s)
+	return waits || s.Window != nil || s.Pair != nil || s.Sequence != nil || s.Process != nil || config.Retimes(s)
 }
 
 // mayBeOvertaken reports steps that lead into a branch, which events may enter both before and after one that delays them.

@@ -76,6 +76,9 @@ func (b *Book[R, I]) newRow(row table.Row) *Row {
 	return r
 }
 
+// ID returns the id as the row has it, in JSON.
+func (r *Row) ID() []byte { return r.idJSON }
+
 // Failf reports what is wrong with a column.
 func (r *Row) Failf(column, format string, args ...any) {
 	if r.err == nil {

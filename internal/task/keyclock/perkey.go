@@ -146,7 +146,7 @@ func mayWait(p *config.Pipeline) bool {
 // makers counts the steps that make events of their own as time passes.
 func makers(p *config.Pipeline) (count int) {
 	for i := range p.Steps {
-		if s := &p.Steps[i]; s.Window != nil || s.Pair != nil || s.Process != nil {
+		if s := &p.Steps[i]; s.Window != nil || s.Pair != nil || s.Sequence != nil || s.Process != nil {
 			count++
 		}
 	}

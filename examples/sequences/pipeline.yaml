@@ -1,0 +1,6 @@
+inputs:
+  events: {file: events.jsonl, time: ts, lateness: 5s}
+tables:
+  patterns: {file: patterns.yaml, key: id}
+steps:
+  - sequence: {key: customer, table: patterns}
