@@ -102,6 +102,9 @@ type Options struct {
 	// machines can reach is refused without one. With none, data is served only
 	// to the account that runs the program.
 	Token string
+	// Advertise is where clients reach this instance: HOST:PORT, or a URL. On Kafka,
+	// other instances send there those who ask about its keys.
+	Advertise string
 
 	// Stdin and Stdout are what the file "-" means; by default, the process's own.
 	// A stop delivers all that was read from Stdin. A Read that is blocked then is given
@@ -119,37 +122,57 @@ type Options struct {
 // The summary is nil if the run ended before its tables were ready. The error
 // wraps [Problems] if the pipeline does not fit its sources or its state.
 func (p *Pipeline) Run(ctx context.Context, options Options) (*Summary, error) {
-	if options.Workers < 0 {
-		return nil, fmt.Errorf("garnish: Workers is %d", options.Workers)
-	}
-	if options.MemoryLimit != 0 && options.MemoryLimit < memory.MinLimit {
-		return nil, fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.MinLimit)
-	}
-	if err := config.CheckPath(options.StateDir); err != nil {
-		return nil, fmt.Errorf("garnish: StateDir: %w", err)
-	}
-	job, err := launch.New(p.spec, launch.Options{
-		Options:  plan.Options{Steps: options.Steps, Skip: options.Skip, Log: masking(options.Logger)},
-		StateDir: options.StateDir, From: options.From, UntilEnd: options.UntilEnd, Reset: options.Reset,
-		ReplayFrom: options.ReplayFrom,
-		Workers:    options.Workers, MemoryLimit: options.MemoryLimit,
-		Stdin: options.Stdin, Stdout: options.Stdout,
-	})
+	job, closeServer, err := p.newJob(options)
 	if err != nil {
 		return nil, err
 	}
-	if options.Listen != "" {
-		endpoint, err := server.NewEndpoint(options.Listen, options.Token)
-		if err != nil {
-			return nil, fmt.Errorf("garnish: Listen: %w", err)
-		}
-		server, err := server.Serve(endpoint, job.Monitor())
-		if err != nil {
-			return nil, fmt.Errorf("garnish: Listen: %w", err)
-		}
-		defer server.Close()
-	}
+	defer closeServer()
 	return job.Run(ctx)
+}
+
+// newJob returns a job that has yet to run, and is being served if the options ask for that.
+func (p *Pipeline) newJob(options Options) (job *launch.Job, closeServer func(), err error) {
+	if err := options.check(); err != nil {
+		return nil, nil, err
+	}
+	if options.Advertise != "" {
+		options.Advertise, err = server.ParseAdvertised(options.Advertise)
+		if err != nil {
+			return nil, nil, fmt.Errorf("garnish: Advertise: %w", err)
+		}
+	}
+	job, err = launch.New(p.spec, launch.Options{
+		Options:  plan.Options{Steps: options.Steps, Skip: options.Skip, Log: masking(options.Logger)},
+		StateDir: options.StateDir, From: options.From, UntilEnd: options.UntilEnd, Reset: options.Reset,
+		ReplayFrom: options.ReplayFrom, Advertise: options.Advertise,
+		Workers: options.Workers, MemoryLimit: options.MemoryLimit,
+		Stdin: options.Stdin, Stdout: options.Stdout,
+	})
+	if err != nil || options.Listen == "" {
+		return job, func() {}, err
+	}
+	endpoint, err := server.NewEndpoint(options.Listen, options.Token)
+	if err != nil {
+		return nil, nil, fmt.Errorf("garnish: Listen: %w", err)
+	}
+	served, err := server.Serve(endpoint, job.Monitor())
+	if err != nil {
+		return nil, nil, fmt.Errorf("garnish: Listen: %w", err)
+	}
+	return job, served.Close, nil
+}
+
+func (o *Options) check() error {
+	if o.Workers < 0 {
+		return fmt.Errorf("garnish: Workers is %d", o.Workers)
+	}
+	if o.MemoryLimit != 0 && o.MemoryLimit < memory.MinLimit {
+		return fmt.Errorf("garnish: MemoryLimit must be at least %d bytes", memory.MinLimit)
+	}
+	if err := config.CheckPath(o.StateDir); err != nil {
+		return fmt.Errorf("garnish: StateDir: %w", err)
+	}
+	return nil
 }
 
 func masking(log *slog.Logger) *slog.Logger {

@@ -51,6 +51,21 @@ func (f *listenFlags) serve(job *launch.Job) (*server.Server, error) {
 	return server, nil
 }
 
+// advertised returns the URL that --advertise stands for, or "".
+func (f *listenFlags) advertised(address string) (string, error) {
+	if address == "" {
+		return "", nil
+	}
+	if f.address == "" {
+		return "", errors.New("--advertise needs --listen")
+	}
+	url, err := server.ParseAdvertised(address)
+	if err != nil {
+		return "", fmt.Errorf("--advertise: %w", err)
+	}
+	return url, nil
+}
+
 func (f *listenFlags) token() (string, error) {
 	if f.tokenFile == "" {
 		return strings.TrimSpace(os.Getenv(tokenVariable)), nil

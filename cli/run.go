@@ -25,6 +25,7 @@ type runFlags struct {
 	quiet       bool
 	logFormat   logFormat
 	listen      listenFlags
+	advertise   string
 }
 
 func (f *runFlags) register(command *cobra.Command) {
@@ -35,6 +36,7 @@ func (f *runFlags) register(command *cobra.Command) {
 	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only warnings and errors")
 	f.logFormat.register(command)
 	f.listen.register(command)
+	flags.StringVar(&f.advertise, "advertise", "", "have other instances redirect questions about this one's keys to this `ADDRESS`")
 }
 
 func newRun(program Program) *cobra.Command {
@@ -80,6 +82,10 @@ it. Give each its own --state.`,
 func (f *runFlags) run(command *cobra.Command, pipeline *config.Pipeline) (err error) {
 	if command.Flags().Changed("workers") && f.options.Workers < 1 {
 		return errors.New("--workers must be at least 1")
+	}
+	f.options.Advertise, err = f.listen.advertised(f.advertise)
+	if err != nil {
+		return err
 	}
 	f.options.MemoryLimit, err = limitMemory(f.memoryLimit)
 	if err != nil {

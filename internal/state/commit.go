@@ -25,7 +25,7 @@ func (s *Store) Commit(sync bool) error {
 	if err != nil {
 		return err
 	}
-	_ = c.Write(sync) // the store takes it over
+	_ = s.Lend(func() error { return c.Write(sync) }) // the store takes it over
 	s.awaitCommit()
 	return s.err
 }

@@ -33,6 +33,9 @@ type Store struct {
 	batch   commitlog.Batch
 	touched []*region
 	undo    undoLog
+	trying  bool // see Try
+
+	lender func(wait func()) // see Lend
 
 	files
 	idleScans []*scan

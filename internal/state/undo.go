@@ -68,6 +68,12 @@ func (u *undoLog) sizeBytes() int64 { return int64(len(u.data) + len(u.records)*
 // Begin makes a new undo point; earlier changes can no longer be rolled back.
 // Commit, Drop, Restore and Wipe make one too.
 func (s *Store) Begin() {
+	if !s.trying {
+		s.begin()
+	}
+}
+
+func (s *Store) begin() {
 	u := &s.undo
 	u.batchBytes = s.batch.Bytes()
 	if len(u.hooks) > 0 {
@@ -121,7 +127,7 @@ func (s *Store) Rollback() {
 	for _, undo := range slices.Backward(u.hooks) {
 		undo()
 	}
-	s.Begin()
+	s.begin()
 }
 
 func (r *region) undo(record undoRecord, key, value []byte) {

@@ -25,6 +25,9 @@ func (t *Task) beginUnit(j *Job) error {
 		return err
 	}
 	t.units++
+	if t.units%unitsPerTurn == 0 {
+		t.store.Yield()
+	}
 	outputBytes := j.saveOutputs()
 	if outputBytes >= maxOutputBytes || t.store.Full() || t.units > t.maxUnits {
 		return errPause

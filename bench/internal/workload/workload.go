@@ -41,7 +41,7 @@ var All = map[string]Workload{
 	"w8-4": w8(4), "w8-64": w8(64), "w8-live-4": w8Live(4), "w8-live-64": w8Live(64),
 	"w9-parquet": w9Parquet, "w9-postgres": w9Postgres(false), "w9-postgres-update": w9Postgres(true),
 	"w10-sequence": w10Sequence,
-	"partitions":   partitions, "growth": growth,
+	"partitions":   partitions, "growth": growth, "ask": ask,
 }
 
 // Setup is what the contestants of one form share.

@@ -140,7 +140,7 @@ func (j *Job) openKafkaRunner(lookups context.Context, s *storage.Storage, loade
 			return j.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
 		},
 		UntilEnd: j.options.UntilEnd, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
-		BufferBytes: j.options.MemoryLimit / producerShare, Log: j.plan.Log, Board: j.board,
+		BufferBytes: j.options.MemoryLimit / producerShare, Log: j.plan.Log, Board: j.board, Advertise: j.options.Advertise,
 		CommitInterval: j.plan.Pipeline.CommitInterval, MaxCommitInterval: config.MaxCommitInterval(j.plan.Pipeline),
 	})
 	if err == nil {

@@ -47,6 +47,9 @@ type Options struct {
 	Stdin  io.Reader
 	Stdout io.Writer
 
+	// Advertise is the URL to which other instances send those who ask for this one's keys.
+	Advertise string
+
 	// Offline keeps the search for names from the files that are in S3.
 	Offline bool
 

@@ -1,5 +1,5 @@
 // Package monitor answers questions about a running pipeline: its status, its rows,
-// its state and its parked events.
+// its state, its parked events, its features, and what it would make of an event.
 package monitor
 
 import (
@@ -20,7 +20,8 @@ var (
 	ErrLoading    = errors.New("the tables are still loading")
 	ErrUnknown    = errors.New("there is no such thing")
 	ErrBadRequest = errors.New("the question makes no sense")
-	ErrElsewhere  = errors.New("another instance has the answer")
+	ErrElsewhere  = explain.ErrElsewhere
+	ErrMoving     = errors.New("the answer cannot be had just now")
 	ErrRefused    = errors.New("the pipeline cannot do that")
 	ErrLeft       = board.ErrLeft
 )
@@ -64,6 +65,9 @@ func New(run *Recorder) *Monitor {
 
 // Redact removes the pipeline's secrets from a text.
 func (m *Monitor) Redact(text string) string { return m.plan.Redact(text) }
+
+// RedactError is Redact for an error, which may be nil.
+func (m *Monitor) RedactError(err error) error { return m.plan.RedactError(err) }
 
 // Log returns the run's logger.
 func (m *Monitor) Log() *slog.Logger { return m.plan.Log }

@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,6 +31,10 @@ type Recorder struct {
 	earlier  *attempt // what current was when the tables began to load
 	cluster  *kafka.Cluster
 	followed []followed
+	twin     twin
+	// shown ends as the tables are withdrawn, and with it the questions that hold open.
+	shown    context.Context //nolint:containedctx // It is their lifetime.
+	withdraw func()
 }
 
 // followed is an input or a table that follows a PostgreSQL table.
@@ -59,7 +64,9 @@ func (r *Recorder) ShowTables(tables load.Set) {
 	r.open.Lock()
 	defer r.open.Unlock()
 	r.tables = tables
+	r.shown, r.withdraw = context.WithCancel(context.Background())
 	r.earlier = r.current.Load()
+	r.twin.close()
 }
 
 // ShowCluster offers a connection over which to ask where topics end.
@@ -78,11 +85,18 @@ func (r *Recorder) ShowReplication(name string, source *replication.Source) {
 
 // Withdraw returns once nobody uses what was shown.
 func (r *Recorder) Withdraw() {
+	r.open.RLock()
+	if r.withdraw != nil {
+		r.withdraw()
+	}
+	r.open.RUnlock()
+
 	r.open.Lock()
 	defer r.open.Unlock()
 	r.tables = nil
 	r.cluster = nil
 	r.followed = nil
+	r.twin.close()
 }
 
 // Begin says that the tables are loaded. After undo, it is as if the runner had never begun.

@@ -11,7 +11,6 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
-	"time"
 
 	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/base/report"
@@ -25,8 +24,10 @@ const (
 
 type api struct{ *monitor.Monitor }
 
-func apiHandler(run *monitor.Monitor) http.Handler {
+func apiHandler(run *monitor.Monitor, token string) http.Handler {
 	a := api{run}
+	ask := asking{run: run, sealer: newSealer(token)}
+	bounded := newBound()
 	mux := http.NewServeMux()
 	route := func(method, path string, handler http.Handler) {
 		mux.Handle(method+" "+path, handler)
@@ -35,16 +36,18 @@ func apiHandler(run *monitor.Monitor) http.Handler {
 			refuse(w, http.StatusMethodNotAllowed, "ask for this with "+method)
 		})
 	}
-	route(http.MethodGet, "/api/status", answering(a.Redact, a.status))
-	route(http.MethodGet, "/api/tables/{table}/row", answering(a.Redact, a.row))
-	route(http.MethodPost, "/api/tables/{table}/reload", answering(a.Redact, a.reload))
-	route(http.MethodGet, "/api/steps/{step}/state", answering(a.Redact, a.state))
-	route(http.MethodGet, "/api/parked", answering(a.Redact, a.parked))
-	route(http.MethodPost, "/api/explain", answering(a.Redact, a.explain))
+	route(http.MethodGet, "/api/status", bounded(answering(a.Redact, a.status)))
+	route(http.MethodGet, "/api/tables/{table}/row", bounded(answering(a.Redact, a.row)))
+	route(http.MethodPost, "/api/tables/{table}/reload", bounded(answering(a.Redact, a.reload)))
+	route(http.MethodGet, "/api/steps/{step}/state", bounded(answering(a.Redact, a.state)))
+	route(http.MethodGet, "/api/parked", bounded(answering(a.Redact, a.parked)))
+	route(http.MethodPost, "/api/explain", bounded(answering(a.Redact, a.explain)))
+	route(http.MethodGet, "/api/steps/{step}/features", queued(maxAsking, answering(a.Redact, ask.features)))
+	route(http.MethodPost, "/api/enrich", timed(queued(maxEnriching, answering(a.Redact, ask.enrich))))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusNotFound, "under /api/ are status, tables/NAME/row, tables/NAME/reload, steps/NAME/state, parked and explain")
+		refuse(w, http.StatusNotFound, "under /api/ are status, tables/NAME/row, tables/NAME/reload, steps/NAME/state, steps/NAME/features, parked, explain and enrich")
 	})
-	return mux
+	return http.MaxBytesHandler(mux, maxBodyBytes)
 }
 
 // status lists only the rules that have fired or failed most.
@@ -61,12 +64,9 @@ func (a api) status(r *http.Request) (report.Status, int, error) {
 }
 
 func (a api) row(r *http.Request) (row monitor.Row, status int, err error) {
-	var at time.Time
-	if text := r.FormValue("at"); text != "" {
-		at, err = time.Parse(time.RFC3339, text)
-		if err != nil {
-			return row, 0, requestError("at must be a time such as 2024-05-01T00:00:00Z")
-		}
+	at, err := timeOf(r.FormValue("at"))
+	if err != nil {
+		return row, 0, err
 	}
 	row, err = a.Row(r.Context(), r.PathValue("table"), r.URL.Query()["key"], at)
 	return row, http.StatusOK, err

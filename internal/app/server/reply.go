@@ -21,6 +21,9 @@ func (e requestError) Error() string { return string(e) }
 
 // refuse takes a message that holds no secret.
 func refuse(w http.ResponseWriter, status int, message string) {
+	if status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	text, _ := json.Marshal(failure{message}) // text always encodes
 	send(w, status, text)
 }
@@ -40,7 +43,11 @@ func answering[T any](redact func(string) string, answer func(*http.Request) (re
 		if err == nil {
 			text, err = json.Marshal(reply)
 		}
+		redirect, redirects := errors.AsType[redirectError](err)
 		switch {
+		case redirects:
+			w.Header().Set("Location", redirect.location)
+			refuse(w, http.StatusTemporaryRedirect, redact(err.Error()))
 		case errors.Is(err, context.DeadlineExceeded):
 			refuse(w, http.StatusServiceUnavailable, "the task did not answer in time; it may be waiting for a source or the brokers")
 		case err != nil:
@@ -63,7 +70,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, monitor.ErrRefused), errors.Is(err, monitor.ErrElsewhere):
 		return http.StatusConflict
-	case errors.Is(err, monitor.ErrLoading), errors.Is(err, monitor.ErrLeft):
+	case errors.Is(err, monitor.ErrLoading), errors.Is(err, monitor.ErrLeft), errors.Is(err, monitor.ErrMoving):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError

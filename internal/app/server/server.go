@@ -28,6 +28,8 @@ const (
 	maxConcurrent  = 16
 )
 
+const tooManyRequests = "too many requests are under way; try again"
+
 // ErrNeedsToken refuses to serve other machines without a token.
 var ErrNeedsToken = errors.New("other machines can reach that address, so it needs a token")
 
@@ -114,7 +116,7 @@ func routes(run *monitor.Monitor, token, password string) http.Handler {
 	private := http.NewServeMux()
 	private.Handle("GET /", http.FileServerFS(pages))
 	private.Handle("GET /metrics", metricsHandler(run))
-	api := bounded(apiHandler(run))
+	api := apiHandler(run, token)
 	if token == "" {
 		api = ownerOnly{password: password, next: api}
 	}
@@ -138,23 +140,28 @@ func probe(well func() bool) http.HandlerFunc {
 	}
 }
 
-// bounded limits the size, the time and the number of requests. One that cannot
-// be interrupted, such as a lookup in a source that is down, is answered all the
+// newBound returns what limits the time and the number of the requests to some handlers. One
+// that cannot be interrupted, such as a lookup in a source that is down, is answered all the
 // same, and keeps its place until it ends.
-func bounded(next http.Handler) http.Handler {
+func newBound() func(http.Handler) http.Handler {
 	places := make(chan struct{}, maxConcurrent)
-	limited := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case places <- struct{}{}:
-			defer func() { <-places }()
-		default:
-			refuse(w, http.StatusTooManyRequests, "too many requests are under way; try again")
-			return
-		}
-		ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
-		defer cancel()
-		next.ServeHTTP(w, r.WithContext(ctx))
-	})
-	timed := http.TimeoutHandler(limited, requestTimeout+time.Second, `{"error":"no answer came in time"}`+"\n")
-	return http.MaxBytesHandler(timed, maxBodyBytes)
+	return func(next http.Handler) http.Handler {
+		return timed(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			select {
+			case places <- struct{}{}:
+				defer func() { <-places }()
+			default:
+				refuse(w, http.StatusTooManyRequests, tooManyRequests)
+				return
+			}
+			ctx, cancel := context.WithTimeout(r.Context(), requestTimeout)
+			defer cancel()
+			next.ServeHTTP(w, r.WithContext(ctx))
+		}))
+	}
+}
+
+// timed answers for a handler that does not heed the end of its request.
+func timed(next http.Handler) http.Handler {
+	return http.TimeoutHandler(next, requestTimeout+time.Second, `{"error":"no answer came in time"}`+"\n")
 }

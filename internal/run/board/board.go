@@ -1,7 +1,6 @@
 // Package board lets other goroutines see into running tasks, which are not safe
-// for concurrent use. Between jobs each task posts how it stands, and answers
-// the questions that wait for it. So figures can be read even while a task is
-// stuck, and nothing is done per event.
+// for concurrent use. Between jobs each task posts how it stands, so figures can
+// be read even while it is stuck. Questions take turns with its runner; see [Lock].
 package board
 
 import (
@@ -27,7 +26,7 @@ func (b *Board) Join(info TaskInfo) *Handle {
 	if b == nil {
 		return nil
 	}
-	handle := &Handle{TaskInfo: info, board: b, questions: make(chan question), left: make(chan struct{})}
+	handle := &Handle{TaskInfo: info, board: b, questions: make(chan question), turn: make(chan struct{}, 1), left: make(chan struct{})}
 	handle.status.Store(&Status{Watermark: event.NoTime})
 	b.mu.Lock()
 	defer b.mu.Unlock()

@@ -17,6 +17,8 @@ import (
 // postPeriod is the least time between two postings of a task's status.
 const postPeriod = 50 * time.Millisecond
 
+const maxAnswersInTurn = 64
+
 // ErrLeft says that a task has stopped, or has gone to another instance.
 var ErrLeft = errors.New("the task is no longer running here")
 
@@ -45,31 +47,27 @@ type Handle struct {
 	TaskInfo
 	board     *Board
 	questions chan question
-	left      chan struct{}
-	status    atomic.Pointer[Status]
-	posted    time.Time
+	// turn has a value while nobody uses the task. Whoever takes that may, and then calls pass.
+	turn    chan struct{}
+	current func() *task.Task
+	left    chan struct{}
+	status  atomic.Pointer[Status]
+	posted  time.Time
 }
 
 type question struct {
 	ask      func(*task.Task)
-	answered chan struct{}
+	answered chan error
 }
 
-// Serve is called by whoever has the task, between jobs. It answers at most one
-// question, so that no number of them can starve the input.
-func (s *Handle) Serve(t *task.Task) {
+// Post is called by whoever has the task, between jobs.
+func (s *Handle) Post(t *task.Task) {
 	if s == nil {
 		return
 	}
 	if time.Since(s.posted) >= postPeriod {
 		s.status.Store(statusOf(t))
 		s.posted = time.Now()
-	}
-	select {
-	case q := <-s.questions:
-		q.ask(t)
-		close(q.answered)
-	default:
 	}
 }
 
@@ -85,7 +83,7 @@ func statusOf(t *task.Task) *Status {
 	return status
 }
 
-// Leave takes the task off the board, after the last call of Serve.
+// Leave takes the task off the board, after the last call of Post.
 func (s *Handle) Leave() {
 	if s != nil {
 		s.board.remove(s)
@@ -96,17 +94,45 @@ func (s *Handle) Leave() {
 // Status returns what the task last posted.
 func (s *Handle) Status() *Status { return s.status.Load() }
 
-// Ask has the task call ask between two jobs, unless ctx ends first. Events wait
-// meanwhile, so ask must be brief.
+// Ask calls ask with the task to itself, unless ctx ends first. Events wait meanwhile, so it must be brief.
 func (s *Handle) Ask(ctx context.Context, ask func(*task.Task)) error {
-	q := question{ask: ask, answered: make(chan struct{})}
+	q := question{ask: ask, answered: make(chan error, 1)}
 	select {
 	case s.questions <- q:
-		<-q.answered
-		return nil
+	case <-s.turn:
+		defer s.pass()
+		s.answer(q)
 	case <-s.left:
 		return ErrLeft
 	case <-ctx.Done():
 		return ctx.Err()
+	}
+	return <-q.answered
+}
+
+// pass gives up the turn. It first answers those who wait, which is quicker than to wake each
+// for a turn of its own. The turn goes in order of asking, so they cannot starve the runner.
+func (s *Handle) pass() {
+	defer func() { s.turn <- struct{}{} }()
+	for range maxAnswersInTurn {
+		select {
+		case q := <-s.questions:
+			s.answer(q)
+		default:
+			return
+		}
+	}
+}
+
+func (s *Handle) answer(q question) {
+	err := ErrLeft
+	defer func() { q.answered <- err }()
+	t := s.current()
+	if t == nil {
+		return
+	}
+	q.ask(t)
+	if t.Sound() {
+		err = nil
 	}
 }

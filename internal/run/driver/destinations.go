@@ -125,12 +125,16 @@ func (d *Driver) awaitDestinations(ctx context.Context) error {
 			if !to.Congested() {
 				break
 			}
-			if err := to.Wait(ctx); err != nil {
+			if err := d.await(ctx, to); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (d *Driver) await(ctx context.Context, to destination) error {
+	return d.cfg.Store.Lend(func() error { return to.Wait(ctx) })
 }
 
 // drain delivers all that has been written, and commits that it has.
@@ -142,7 +146,7 @@ func (d *Driver) drain(ctx context.Context) error {
 			return err
 		}
 		for _, to := range d.destinations {
-			if err := to.Wait(ctx); err != nil {
+			if err := d.await(ctx, to); err != nil {
 				return err
 			}
 		}

@@ -138,6 +138,14 @@ func (d *Driver) Start(partitions []task.Partition) (err error) {
 // Task returns nil before Start. The caller must not advance it.
 func (d *Driver) Task() *task.Task { return d.task }
 
+// SoundTask is Task, but returns nil once the driver has failed.
+func (d *Driver) SoundTask() *task.Task {
+	if d.failure != nil {
+		return nil
+	}
+	return d.task
+}
+
 // NewJob returns a job that can be filled any number of times.
 func (d *Driver) NewJob() *Job { return &Job{Job: d.task.NewJob(d.cfg.ChunkBytes)} }
 

@@ -117,7 +117,8 @@ func (s *sinks) setToken(w *writer, token []byte) {
 func (s *sinks) write(ctx context.Context, output int, events []byte) error {
 	w := s.writers[slices.IndexFunc(s.writers, func(w *writer) bool { return w.output == output })]
 	w.written = true
-	if err := w.Write(ctx, events); err != nil {
+	err := s.store.Lend(func() error { return w.Write(ctx, events) })
+	if err != nil {
 		return w.blame(err)
 	}
 	if s.held {
@@ -142,7 +143,11 @@ func (s *sinks) prepare(ctx context.Context) error {
 		if !w.written || s.held {
 			continue
 		}
-		token, err := w.prepare(ctx)
+		var token []byte
+		err := s.store.Lend(func() (err error) {
+			token, err = w.prepare(ctx)
+			return err
+		})
 		if err != nil {
 			return err
 		}
@@ -156,7 +161,8 @@ func (s *sinks) commit(ctx context.Context) error {
 		if !w.written || s.held {
 			continue
 		}
-		if err := w.Commit(ctx, s.saved.Outputs[w.name].Token); err != nil {
+		err := s.store.Lend(func() error { return w.Commit(ctx, s.saved.Outputs[w.name].Token) })
+		if err != nil {
 			return w.blame(err)
 		}
 		w.written = false

@@ -18,6 +18,7 @@ type balancer struct {
 	kgo.GroupBalancer // for what members say of themselves
 	inputs            []string
 	limit             taskLimit // of the first stage
+	address           string    // that the instance advertises
 }
 
 func (*balancer) ProtocolName() string { return "garnish-1" }

@@ -42,7 +42,7 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 	session := r.Cluster.Config.SessionTimeout
 	r.member, err = r.Cluster.NewClient(
 		kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(topics...), kgo.DisableAutoCommit(),
-		kgo.Balancers(&balancer{GroupBalancer: kgo.CooperativeStickyBalancer(), inputs: r.assignedTopics(r.stages[0]), limit: r.plan.TaskLimit}),
+		kgo.Balancers(&balancer{GroupBalancer: kgo.CooperativeStickyBalancer(), inputs: r.assignedTopics(r.stages[0]), limit: r.plan.TaskLimit, address: r.Advertise}),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(min(session/4, 500*time.Millisecond)),
 		kgo.MetadataMinAge(time.Second), kgo.MetadataMaxAge(discoveryPeriod),
 		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, added partitions) { r.assign(added) }),

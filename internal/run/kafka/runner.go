@@ -74,6 +74,8 @@ type Config struct {
 	MaxCommitInterval time.Duration
 	Log               *slog.Logger
 	Board             *board.Board // nil if nobody watches
+	// Advertise is where clients reach this instance, or "".
+	Advertise string
 }
 
 // Input is some topics of events.
@@ -111,6 +113,7 @@ type Runner struct {
 	tally     tally
 	alignment alignment
 	traffic   traffic
+	directory directory
 
 	firstTopics   inputTopics // as at the start
 	awaitedTopics bool        // all of those were made after the start
@@ -137,6 +140,7 @@ type Runner struct {
 func New(cfg Config) (r *Runner, err error) {
 	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, widths: map[string]int32{}, prepared: make(chan struct{}), joined: make(chan struct{})}
 	r.stages = cutStages(&r.Config)
+	r.directory.updating = make(chan struct{}, 1)
 	r.sinks = map[int]connector.Sink{}
 	for output, sink := range cfg.Sinks {
 		r.sinks[output] = realtime.Retrying(sink, cfg.Chain.Env.Pipeline.Outputs[output].Name, cfg.Log)

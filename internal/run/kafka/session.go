@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -37,7 +36,7 @@ type session struct {
 	pace         realtime.Pace
 
 	// mu is held while the driver is used, and guards the fields below it.
-	mu        sync.Mutex
+	mu        board.Lock
 	driver    *driver.Driver
 	store     *state.Store
 	journal   *journal.Journal
@@ -139,6 +138,8 @@ func (s *session) run() error {
 	opening := s.opening()
 	s.handle = s.Board.Join(board.TaskInfo{Name: s.id.String(), First: opening.First, End: opening.End, Owns: opening.Owns, Shards: s.shards})
 	defer s.handle.Leave()
+	s.mu.Share(s.handle, s.store, s.driver.SoundTask)
+	defer s.mu.Unshare()
 	running, finished := context.WithCancel(s.alive)
 	group, running := errgroup.WithContext(running)
 	group.Go(func() error { return follow(running, s.shards) })
@@ -177,7 +178,7 @@ func (s *session) process(running context.Context) error {
 		Gate:      &s.gate,
 		Workers:   s.parallel,
 		Resumable: true,
-		Advanced:  func() { s.handle.Serve(s.driver.Task()) },
+		Advanced:  func() { s.handle.Post(s.driver.Task()) },
 	}
 	return loop.Run(running, s.stop, s.alive)
 }

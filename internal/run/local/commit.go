@@ -34,7 +34,7 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 	if !c.Durable {
 		return c.publish(ctx)
 	}
-	if err := c.lastCommit.wait(); err != nil {
+	if err := c.Store.Lend(c.lastCommit.wait); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -55,8 +55,11 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 		}
 		return err
 	})
-	if c.Publisher != nil || slices.ContainsFunc(c.outputs, (*output).needsCommits) {
+	if c.Publisher != nil {
 		return c.lastCommit.wait()
+	}
+	if slices.ContainsFunc(c.outputs, (*output).needsCommits) {
+		return c.Store.Lend(c.lastCommit.wait)
 	}
 	return nil
 }
@@ -66,7 +69,8 @@ func (r *Runner) seal(ctx context.Context) (write func() error, err error) {
 	files := r.openFiles()
 	if r.Publisher != nil {
 		return func() error {
-			if err := syncAll(files); err != nil {
+			err := r.Store.Lend(func() error { return syncAll(files) })
+			if err != nil {
 				return err
 			}
 			return r.publish(ctx)

@@ -59,7 +59,7 @@ func (r *Runner) SetHeader(output int, columns []string, header []byte) {
 // Write implements driver.Committer. Files get their part of a job when it is
 // delivered or, if the job goes on, while it does.
 func (c committer) Write(ctx context.Context, job *task.Job, more bool) error {
-	if err := c.behind.Wait(); err != nil {
+	if err := c.Store.Lend(c.behind.Wait); err != nil {
 		return err
 	}
 	for i, events := range job.Outputs {

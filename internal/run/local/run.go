@@ -25,6 +25,7 @@ func (r *Runner) Run(stop context.Context, tables load.Set, abandon func()) erro
 	if err := r.start(stop); err != nil {
 		return r.Abandon(err)
 	}
+	r.mu.Share(r.handle, r.Store, r.driver.SoundTask)
 	running, finished := context.WithCancel(context.WithoutCancel(stop))
 	group, running := errgroup.WithContext(running)
 	defer context.AfterFunc(running, abandon)()
@@ -55,6 +56,7 @@ func (r *Runner) Run(stop context.Context, tables load.Set, abandon func()) erro
 		err = r.writeHeaders()
 	}
 	commitErr := r.commitLast()
+	r.mu.Unshare()
 	if r.gaveUp(commitErr) {
 		return r.explainGivingUp(commitErr)
 	}
@@ -131,7 +133,7 @@ func (r *Runner) process(running context.Context) error {
 
 // observe tells whoever asks for figures how the task stands.
 func (r *Runner) observe() {
-	r.handle.Serve(r.driver.Task())
+	r.handle.Post(r.driver.Task())
 	r.observeCounts()
 }
 

@@ -12,7 +12,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -91,7 +90,7 @@ type Runner struct {
 	flushing []task.Output // what behind may be writing
 
 	// mu is held while the driver is used, and guards the fields below it.
-	mu      sync.Mutex
+	mu      board.Lock
 	driver  *driver.Driver
 	outputs []*output
 	saved   checkpoint

@@ -31,10 +31,10 @@ type answer struct {
 }
 
 // askAll returns an answer for each body. Its error ends the run.
-func (s *Step) askAll(bodies [][]byte) ([]answer, error) {
+func (s *Step) askAll(ctx context.Context, bodies [][]byte) ([]answer, error) {
 	answers := make([]answer, len(bodies))
 	size := max(s.settings.Batch, 1)
-	requests, ctx := errgroup.WithContext(s.env.Services.Context)
+	requests, ctx := errgroup.WithContext(ctx)
 	for first := 0; first < len(bodies); first += size {
 		end := min(first+size, len(bodies))
 		select {

@@ -100,6 +100,24 @@ func (s *Step) Reshape(shapes *scope.Scope) error {
 // UsesEventTime implements operator.Stateful.
 func (*Step) UsesEventTime() bool { return false }
 
+// Finish implements operator.Immediate.
+func (s *Step) Finish(ctx context.Context, _ *catalog.Tables, events []*event.Event) error {
+	bodies := make([][]byte, len(events))
+	for i, e := range events {
+		bodies[i] = e.Note
+	}
+	answers, err := s.askAll(ctx, bodies)
+	if err != nil {
+		return err
+	}
+	for i, e := range events {
+		if err := s.place(e, answers[i]); err != nil {
+			e.Fail(err)
+		}
+	}
+	return nil
+}
+
 // place gives an event its answer.
 func (s *Step) place(e *event.Event, a answer) error {
 	if a.err != nil && s.retries {

@@ -93,7 +93,11 @@ func (in *instance) askQueue() error {
 			places = append(places, place)
 		}
 	}
-	answers, err := in.askAll(bodies)
+	var answers []answer
+	err := in.ctx.Store.Lend(func() (err error) {
+		answers, err = in.askAll(in.env.Services.Context, bodies)
+		return err
+	})
 	if err != nil {
 		return err
 	}

@@ -46,6 +46,9 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 	if err != nil {
 		return nil, err
 	}
+	if ctx.Trial {
+		return in, nil
+	}
 	spool, err := fifo.Open(ctx.Store, ctx.Space)
 	if err != nil {
 		return nil, err

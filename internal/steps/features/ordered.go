@@ -34,6 +34,9 @@ type waiting struct {
 }
 
 func (in *instance) openWaiting() {
+	if in.ctx.Trial {
+		return
+	}
 	w := &in.waiting
 	w.enabled = in.settings.Ordered && in.env.Finite == nil // a finite run misses no straggler anyway
 	w.ticket = loadMark(in.space.Local(), ticketMark, 0)

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -55,6 +56,12 @@ func newWaiting(j *Join, cfg *config.Join, env *operator.Env) *waiting {
 
 // UsesEventTime implements operator.Stateful.
 func (w *waiting) UsesEventTime() bool { return w.eventClock }
+
+// Finish implements operator.Immediate. A miss is settled, as at the end of its wait.
+func (w *waiting) Finish(_ context.Context, tables *catalog.Tables, events []*event.Event) error {
+	w.join(tables.Views[w.table.Number], events, settleNow)
+	return nil
+}
 
 // Apply implements operator.Step. It joins all events but those that may have to wait.
 func (w *waiting) Apply(tables *catalog.Tables, events []*event.Event) {

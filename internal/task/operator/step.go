@@ -150,6 +150,9 @@ type Context struct {
 	// Final says that input has ended for good, and that the steps before this
 	// one have emitted all they have. Nothing may be kept back any longer.
 	Final bool
+	// Trial says that the instance is opened only to Process a few events, beside the task's own, and
+	// that all it does is rolled back. It is never advanced, so it should not have them wait for others.
+	Trial bool
 
 	// Resumed says that events went by the step's place in an earlier run.
 	Resumed bool

@@ -50,7 +50,7 @@ type Step struct {
 
 // Result is where an event ended.
 type Result struct {
-	// Fate is "output", "dropped" or "failed".
+	// Fate is "output", "dropped" or "failed". In a running pipeline it may also be "kept".
 	Fate string `json:"fate"`
 	// Step is where that happened, or "" for the end of the chain.
 	Step string `json:"step,omitempty"`
@@ -62,9 +62,13 @@ type Result struct {
 	Record record.Preview `json:"record,omitzero"`
 }
 
+// readStep is what the reading of an event is called.
+const readStep = "read"
+
 // The fates.
 const (
 	written = "output"
 	dropped = "dropped"
 	failed  = "failed"
+	kept    = "kept"
 )

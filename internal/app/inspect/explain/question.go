@@ -46,23 +46,15 @@ func (q Question) Check(p *config.Pipeline) (input int, err error) {
 // Answer follows the question's event through a plan that nothing else is using.
 // Every table must be loaded. It touches no state and no output.
 func (q Question) Answer(p *plan.Plan, tables load.Set, effort Effort) (*Explanation, error) {
-	input, err := q.Check(p.Pipeline)
+	now := event.TimeOf(time.Now())
+	input, record, err := q.record(p.Pipeline, now)
 	if err != nil {
 		return nil, err
 	}
-	cfg := Config{Chain: p.Chain, Tables: p.Chain.Env.NewTables(), Near: nearTables(p, tables, effort), Now: event.TimeOf(time.Now())}
+	cfg := Config{Chain: p.Chain, Tables: p.Chain.Env.NewTables(), Near: nearTables(p, tables, effort), Now: now}
 	tables.Pin(cfg.Tables)
 	for i := range cfg.Tables.CurrentAsOf {
 		cfg.Tables.CurrentAsOf[i] = cfg.Now
-	}
-	record := source.Record{JSON: event.Compact(slices.Clip(q.Event), new(event.Arena))}
-	src := &p.Pipeline.Inputs[input].Source
-	if connectors.TraitsOf(src).Topics {
-		if err := addMessage(&record, q.Key, src, cfg.Now); err != nil {
-			return nil, &QuestionError{err}
-		}
-	} else if config.HasArrivalTimes(src) && src.Time == "" {
-		record.Time = cfg.Now
 	}
 	explanation, err := Trace(cfg, p.Inputs[input].Intake, record)
 	if err != nil {
@@ -72,6 +64,24 @@ func (q Question) Answer(p *plan.Plan, tables load.Set, effort Effort) (*Explana
 		explanation.Results[i].Error = p.Redact(result.Error)
 	}
 	return explanation, nil
+}
+
+// record returns the number of the question's input, and the event as that would bring it now.
+func (q Question) record(p *config.Pipeline, now event.Time) (input int, r source.Record, err error) {
+	input, err = q.Check(p)
+	if err != nil {
+		return 0, r, err
+	}
+	r.JSON = event.Compact(slices.Clip(q.Event), new(event.Arena))
+	src := &p.Inputs[input].Source
+	if connectors.TraitsOf(src).Topics {
+		if err := addMessage(&r, q.Key, src, now); err != nil {
+			return 0, r, &QuestionError{err}
+		}
+	} else if config.HasArrivalTimes(src) && src.Time == "" {
+		r.Time = now
+	}
+	return input, r, nil
 }
 
 // addMessage makes a question's event the first record of its topic, which its field _topic may name.

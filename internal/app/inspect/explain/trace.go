@@ -53,7 +53,7 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 
 	e := event.NewBatch(t.Chain.Env.Layout).Add()
 	e.Place = event.Place{Origin: input.Name, Line: 1}
-	t.step = &Step{Step: "read", Kind: "input"}
+	t.step = &Step{Step: readStep, Kind: "input"}
 	input.Read(e, &record, t.Tables.Lookup)
 	events := t.conclude(withMessage(record.JSON, record.Message), event.NoTime, []*event.Event{e})
 	for link := range t.Chain.Links {
@@ -82,20 +82,29 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 		t.Unfollowed += len(next) - len(events)
 	}
 	for _, e := range events {
-		t.Results = append(t.Results, t.write(e, t.Chain.DefaultOutput, ""))
+		t.Results = append(t.Results, resultOf(t.Chain, e, t.Chain.DefaultOutput, ""))
 	}
 	return &t.Explanation, nil
 }
 
-// write returns the end of an event that a step, or the end of the chain, sends to an output.
-func (t *tracer) write(e *event.Event, output int, step string) Result {
-	result := Result{Fate: written, Step: step, Output: t.pipeline.Outputs[output].Name, Event: e.JSON()}
-	if records := t.Chain.Records[output]; records != nil {
+// resultOf returns the end of an event that a step, or the end of the chain, sends to an output.
+func resultOf(chain *task.Chain, e *event.Event, output int, step string) Result {
+	pipeline := chain.Env.Pipeline
+	result := Result{Fate: written, Step: step, Output: pipeline.Outputs[output].Name, Event: e.JSON()}
+	if records := chain.Records[output]; records != nil {
 		var err error
 		result.Record, err = records.Preview(e)
 		if err != nil {
-			return Result{Fate: failed, Step: "write", Output: t.pipeline.OnError, Error: err.Error()}
+			return Result{Fate: failed, Step: "write", Output: pipeline.OnError, Error: err.Error()}
 		}
+	}
+	return result
+}
+
+func failureOf(chain *task.Chain, e *event.Event, step string) Result {
+	result := Result{Fate: failed, Step: step, Error: e.Err.Error()}
+	if _, fatal := errors.AsType[*event.FatalError](e.Err); !fatal {
+		result.Output = chain.Env.Pipeline.OnError
 	}
 	return result
 }
@@ -202,13 +211,9 @@ func (t *tracer) conclude(before []byte, at event.Time, emitted []*event.Event) 
 		t.Chain.Enter(e)
 		switch e.Fate {
 		case event.Routed:
-			result = t.write(e, e.Output, t.step.Step)
+			result = resultOf(t.Chain, e, e.Output, t.step.Step)
 		case event.Failed:
-			result.Fate = failed
-			result.Error = e.Err.Error()
-			if _, fatal := errors.AsType[*event.FatalError](e.Err); !fatal {
-				result.Output = t.pipeline.OnError
-			}
+			result = failureOf(t.Chain, e, t.step.Step)
 		case event.Dropped:
 			result.Fate = dropped
 		default:

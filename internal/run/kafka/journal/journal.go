@@ -66,6 +66,7 @@ type Journal struct {
 	changelogBytes atomic.Int64
 
 	open        bool // a transaction has begun
+	listing     bool // the store's changes are being gone through, so it cannot be lent
 	addsOffsets bool // the brokers add a group to a transaction by themselves
 	restored    int64
 }
@@ -167,12 +168,22 @@ func (j *Journal) Produce(ctx context.Context, records []kgo.Record, release fun
 	}
 	j.limitStore()
 	began := time.Now()
+	var err error
+	if j.listing {
+		err = j.send(ctx, records, release)
+	} else {
+		err = j.store.Lend(func() error { return j.send(ctx, records, release) })
+	}
+	j.budget.waited += time.Since(began)
+	return j.checkTopicOf(ctx, err)
+}
+
+func (j *Journal) send(ctx context.Context, records []kgo.Record, release func()) error {
 	err := j.sender.Send(ctx, records, release)
 	if err == nil && j.cfg.BufferBytes > 0 && j.client.BufferedProduceBytes() > j.cfg.BufferBytes {
 		err = j.sender.Flush(ctx)
 	}
-	j.budget.waited += time.Since(began)
-	return j.checkTopicOf(ctx, err)
+	return err
 }
 
 // Commit makes the records produced so far, the store's changes and the group's
@@ -182,19 +193,18 @@ func (j *Journal) Commit(ctx context.Context, offsets []Offset) error {
 		return err
 	}
 	began, waited, full := time.Now(), j.budget.waited, j.store.Full()
-	if err := j.produceChanges(ctx); err != nil {
+	j.listing = true
+	err := j.produceChanges(ctx)
+	j.listing = false
+	if err != nil {
 		return err
 	}
 	marker, err := j.mark(ctx)
 	if err != nil {
 		return err
 	}
-	// The transactional ID guards these offsets. Checking the generation as well
-	// would fail every task's commit whenever another task moves.
-	if err := j.commitOffsets(ctx, offsets, "", noGeneration); err != nil {
-		return err
-	}
-	if err := j.end(ctx); err != nil {
+	err = j.store.Lend(func() error { return j.endWith(ctx, offsets) })
+	if err != nil {
 		return err
 	}
 	j.budget.waited = waited + time.Since(began)
@@ -204,6 +214,15 @@ func (j *Journal) Commit(ctx context.Context, offsets []Offset) error {
 	return j.mirror.commit(j.store)
 }
 
+func (j *Journal) endWith(ctx context.Context, offsets []Offset) error {
+	// The transactional ID guards these offsets. Checking the generation as well
+	// would fail every task's commit whenever another task moves.
+	if err := j.commitOffsets(ctx, offsets, "", noGeneration); err != nil {
+		return err
+	}
+	return j.end(ctx)
+}
+
 // mark writes a transaction's last record and returns its offset, once every
 // record has been accepted. Kafka would commit without one that was refused.
 func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
@@ -211,7 +230,8 @@ func (j *Journal) mark(ctx context.Context) (offset int64, err error) {
 	if err := j.Produce(ctx, marker, nil); err != nil {
 		return 0, err
 	}
-	if err := j.sender.Flush(ctx); err != nil {
+	err = j.store.Lend(func() error { return j.sender.Flush(ctx) })
+	if err != nil {
 		return 0, j.checkTopicOf(ctx, err)
 	}
 	return marker[0].Offset, nil

@@ -126,6 +126,9 @@ type Judge interface {
 func (s *Step) Open(ctx *operator.Context, judge Judge, awake bool) (operator.Instance, error) {
 	in := &instance{Step: s, ctx: ctx, judge: judge}
 	in.answers.in = in
+	if ctx.Trial {
+		return in, in.openTrial()
+	}
 	hasState := ctx.Space.Local().Get(ledgerPiece) != nil
 	if ctx.Bystander || !awake && !hasState {
 		return in, nil
