@@ -107,10 +107,13 @@ func runForm(ctx context.Context, opts options, chosen choice, setup workload.Se
 	dir := filepath.Join(chosen.dir, fmt.Sprintf("garnish-bench-%s-%s-%g", chosen.name, setup.Data.Form, chosen.scale))
 	scratch := filepath.Join(dir, "scratch")
 	setup.DataDir = filepath.Join(dir, "data")
-	c := newContest(ctx, chosen, setup)
+	c := newContest(chosen, setup)
 	c.Title = title
-	if err := choose(&c, opts); err != nil {
-		return err
+	if chosen.Parts == nil {
+		c.Contestants, c.Probes = chosen.Entries(ctx, setup)
+		if err := choose(&c, opts); err != nil {
+			return err
+		}
 	}
 	if !opts.keep {
 		defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
@@ -125,10 +128,14 @@ func runForm(ctx context.Context, opts options, chosen choice, setup workload.Se
 	if err != nil {
 		return err
 	}
-	return c.Run(scratch, opts.runs, os.Stdout)
+	if chosen.Parts != nil {
+		return runParts(c, chosen.Parts(ctx, setup), opts, scratch)
+	}
+	_, err = c.Run(scratch, opts.runs, os.Stdout)
+	return err
 }
 
-func newContest(ctx context.Context, chosen choice, setup workload.Setup) contest.Contest {
+func newContest(chosen choice, setup workload.Setup) contest.Contest {
 	c := contest.Contest{
 		Scale:   chosen.scale,
 		Events:  setup.Data.Events,
@@ -140,7 +147,6 @@ func newContest(ctx context.Context, chosen choice, setup workload.Setup) contes
 	if sample := chosen.Sample; sample != nil {
 		c.Events = sample(setup.Data)
 	}
-	c.Contestants, c.Probes = chosen.Entries(ctx, setup)
 	return c
 }
 

@@ -29,13 +29,13 @@ func TestKeyedWorkloadsRun(t *testing.T) {
 			if err := setup.Data.Ensure(setup.DataDir); err != nil {
 				t.Fatal(err)
 			}
-			c := newContest(t.Context(), choice{Workload: chosen, scale: scale}, setup)
-			c.Probes = nil
+			c := newContest(choice{Workload: chosen, scale: scale}, setup)
+			c.Contestants, _ = chosen.Entries(t.Context(), setup)
 			c.Contestants = slices.DeleteFunc(c.Contestants, func(c contest.Contestant) bool {
 				return c.Role == contest.Peer || c.Name == "garnish-restart" // so short a run ends before it can be stopped
 			})
 			var report strings.Builder
-			if err := c.Run(t.TempDir(), 1, &report); err != nil {
+			if _, err := c.Run(t.TempDir(), 1, &report); err != nil {
 				t.Fatal(err)
 			}
 			if rows := len(commits.FindAllString(report.String(), -1)); rows != len(c.Contestants) {

@@ -23,6 +23,7 @@ type options struct {
 	memory     float64
 	forms      []dataset.Form
 	only, skip []string
+	parts      []string
 	keep       bool
 	codec      broker.Codec
 }
@@ -53,6 +54,10 @@ func parseOptions(args []string) (options, error) {
 	forms := flags.String("forms", "plain,rough", "forms of the data")
 	only := flags.String("only", "", "engines and probes to run, such as garnish,flink; tenfold (w1, w6), watched (w1) and sessions (windows) run only if named")
 	skip := flags.String("skip", "", "engines and probes to leave out")
+	flags.Func("parts", "parts of a suite to run, such as q5,q7 (nexmark)", func(list string) error {
+		opts.parts = strings.Split(list, ",")
+		return nil
+	})
 	var names []string
 	for len(args) > 0 {
 		_ = flags.Parse(args) // it exits on an error

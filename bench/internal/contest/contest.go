@@ -56,8 +56,8 @@ type Contest struct {
 	Probes      []Probe
 }
 
-// Run gives each contestant its turns in dir, and writes the results as Markdown.
-func (c Contest) Run(dir string, runs int, w io.Writer) error {
+// Run gives each contestant its turns in dir, and writes the results as Markdown. It returns the median CPU time of each.
+func (c Contest) Run(dir string, runs int, w io.Writer) (cpuSeconds []float64, err error) {
 	turns := make([][]*Turn, len(c.Contestants))
 	referee := referee{lines: cmp.Or(c.Results, c.Events)}
 	var previous *Turn
@@ -68,14 +68,14 @@ func (c Contest) Run(dir string, runs int, w io.Writer) error {
 				err = referee.play(contestant, turn, run == 0)
 			}
 			if err != nil {
-				return fmt.Errorf("%s: %s: %w", c.Title, contestant.Name, err)
+				return nil, fmt.Errorf("%s: %s: %w", c.Title, contestant.Name, err)
 			}
 			log.Printf("%s, turn %d: %s: %s", c.Title, run+1, contestant.Name, c.progress(turn))
 			turns[i], previous = append(turns[i], turn), turn
 		}
 	}
 	if _, err := io.WriteString(w, c.report(turns, referee.checked)); err != nil {
-		return err
+		return nil, err
 	}
 	for _, probe := range c.Probes {
 		turn, err := c.begin(dir, Subject, nil)
@@ -83,13 +83,16 @@ func (c Contest) Run(dir string, runs int, w io.Writer) error {
 			err = probe.Run(turn)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %s: %w", c.Title, probe.Name, err)
+			return nil, fmt.Errorf("%s: %s: %w", c.Title, probe.Name, err)
 		}
 		if _, err := fmt.Fprintf(w, "- %s: %s\n", probe.Name, notes([]*Turn{turn})); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	for _, own := range turns {
+		cpuSeconds = append(cpuSeconds, median(own, cpu))
+	}
+	return cpuSeconds, nil
 }
 
 // begin clears away earlier turns, except for the output that a floor needs.

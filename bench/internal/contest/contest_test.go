@@ -28,7 +28,7 @@ func TestOnlyAgreeingOutputsAreReported(t *testing.T) {
 			writer("a", "1\n2\n", "1\n2\n"), writer("b", c.first, c.second),
 		}}
 		var report strings.Builder
-		if err := contest.Run(t.TempDir(), 2, &report); err != nil {
+		if _, err := contest.Run(t.TempDir(), 2, &report); err != nil {
 			report.WriteString(err.Error())
 		}
 		if !strings.Contains(report.String(), c.want) {
@@ -45,7 +45,7 @@ func TestAnUnknownLengthIsThatOfTheFirstOutput(t *testing.T) {
 	} {
 		contest := Contest{Events: 5, Results: AsTheFirst, Contestants: []Contestant{writer("a", c.first), writer("b", c.second)}}
 		var report strings.Builder
-		if err := contest.Run(t.TempDir(), 1, &report); err != nil {
+		if _, err := contest.Run(t.TempDir(), 1, &report); err != nil {
 			report.WriteString(err.Error())
 		}
 		if !strings.Contains(report.String(), c.want) {
@@ -87,7 +87,7 @@ func TestFiguresAreComparedWithTheBetterPeer(t *testing.T) {
 		entry("a", Subject, 2), entry("b", Peer, 4), entry("c", Peer, 8),
 	}}
 	var report strings.Builder
-	if err := contest.Run(t.TempDir(), 2, &report); err != nil {
+	if _, err := contest.Run(t.TempDir(), 2, &report); err != nil {
 		t.Fatal(err)
 	}
 	if want := "| a | 2, **2.00x** | 2, **0.25x** |"; !strings.Contains(report.String(), want) {

@@ -25,9 +25,10 @@ type Kind int
 
 // The kinds.
 const (
-	Orders Kind = iota // with tables to join them to
-	Cards              // transactions of Users cards, with a history
-	Clicks             // of Users users, in half as many visits as there are clicks; some repeat an id
+	Orders   Kind = iota // with tables to join them to
+	Cards                // transactions of Users cards, with a history
+	Clicks               // of Users users, in half as many visits as there are clicks; some repeat an id
+	Auctions             // Nexmark's people, auctions and bids
 )
 
 // EventsFile is the name of the events in a data set's directory.
@@ -119,6 +120,8 @@ func (s Spec) files() []content {
 	switch s.Kind {
 	case Cards:
 		return s.cardFiles()
+	case Auctions:
+		return s.auctionFiles()
 	case Clicks:
 		return s.clickFiles()
 	default:

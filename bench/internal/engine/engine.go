@@ -27,6 +27,7 @@ type Set struct {
 
 	FlinkJoin, FlinkFeatures     *Job
 	StreamsJoin, StreamsFeatures *Job
+	FlinkSQL                     *Job
 
 	// Versions names each engine that has been used, perhaps more than once.
 	Versions []string
@@ -55,6 +56,7 @@ func NewSet(ctx context.Context, binDir string) (*Set, error) {
 	s.FlinkFeatures = s.job(ctx, cache, "TopicFeatures", "Flink", "flink.version")
 	s.StreamsJoin = s.job(ctx, cache, "StreamsJoin", "Kafka Streams", "kafka.version")
 	s.StreamsFeatures = s.job(ctx, cache, "StreamsFeatures", "Kafka Streams", "kafka.version")
+	s.FlinkSQL = s.job(ctx, cache, "Sql", "Flink", "flink.version")
 	return s, nil
 }
 

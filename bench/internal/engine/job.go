@@ -8,8 +8,8 @@ import (
 	"sync"
 )
 
-// Job is a Java peer that needs a broker. An archive of its classes shortens its start; the first run
-// after a build is a rehearsal, which writes the archive when SIGTERM stops it.
+// Job is a Java peer that cannot be trained without a broker or data. An archive of its classes shortens its start; the first run
+// after a build is a rehearsal, which writes the archive as it ends.
 type Job struct {
 	class string
 	build func() (project, error)

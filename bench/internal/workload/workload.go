@@ -32,6 +32,14 @@ type Workload struct {
 	Figures []*contest.Figure
 	// Entries lists who takes part.
 	Entries func(context.Context, Setup) ([]contest.Contestant, []contest.Probe)
+	// Parts, in place of Entries, lists several contests over the same data.
+	Parts func(context.Context, Setup) []Part
+}
+
+// Part is one contest of a suite.
+type Part struct {
+	Name        string
+	Contestants []contest.Contestant
 }
 
 // All is the workloads by name.
@@ -41,7 +49,7 @@ var All = map[string]Workload{
 	"w8-4": w8(4), "w8-64": w8(64), "w8-live-4": w8Live(4), "w8-live-64": w8Live(64),
 	"w9-parquet": w9Parquet, "w9-postgres": w9Postgres(false), "w9-postgres-update": w9Postgres(true),
 	"w10-sequence": w10Sequence,
-	"partitions":   partitions, "growth": growth, "ask": ask,
+	"partitions":   partitions, "growth": growth, "ask": ask, "nexmark": nexmarkSuite,
 }
 
 // Setup is what the contestants of one form share.
