@@ -21,6 +21,10 @@ public final class Training {
         CardFeatures.main(new String[] {scratch, cards, cards, "card", "heap", scratch});
         Sessions.main(new String[] {scratch, cards, scratch, "256m", "card"});
         Sliding.main(new String[] {scratch, cards, scratch, "256m", "card"});
+        String payments = Files.writeString(Path.of(scratch, "payments"),
+                "{\"id\":1,\"card\":1,\"ts\":\"2026-01-01T00:00:00.000Z\",\"amount\":1.00}\n").toString();
+        String rules = Files.writeString(Path.of(scratch, "rules"), "r00,1,sum,1000,1\n").toString();
+        BroadcastRules.main(new String[] {scratch, payments, rules, "card", "heap", scratch});
         String clicks = Files.writeString(Path.of(scratch, "clicks"),
                 "{\"id\":\"a\",\"ts\":\"2026-01-01T00:00:00.000Z\"}\n").toString();
         Dedupe.main(new String[] {scratch, clicks, scratch, "256m", "id"});
