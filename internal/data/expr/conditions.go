@@ -3,6 +3,7 @@ package expr
 import (
 	"bytes"
 	"math"
+	"slices"
 
 	"example.com/garnish/internal/base/prefetch"
 	"example.com/garnish/internal/data/decimal"
@@ -169,3 +170,29 @@ func shortNumber(raw []byte) (f float64, ok bool) {
 }
 
 var powersOfTen = [15]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14}
+
+// Range is a field, and the least and the greatest number that it may be.
+type Range struct {
+	Field     string
+	Low, High float64
+}
+
+// RangeOf returns a range of one of some fields such that Bool is false, and does not fail,
+// wherever that field is null or a number outside it.
+func (p *Program) RangeOf(fields []string) (r Range, ok bool) {
+	for _, l := range p.root.links() {
+		switch {
+		case l.path == nil, l.negated:
+			return r, false
+		case l.text == nil:
+			return Range{l.path.String(), l.low, l.high}, slices.Contains(fields, l.path.String())
+		}
+	}
+	return r, false
+}
+
+// Excludes reports that a number which is known to about 15 digits is certainly outside the range. So is NaN.
+func (r Range) Excludes(roughly float64) bool {
+	margin := math.Abs(roughly)*1e-9 + 1e-300
+	return math.IsNaN(roughly) || roughly+margin < r.Low || roughly-margin > r.High
+}

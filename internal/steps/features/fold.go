@@ -99,6 +99,12 @@ func findRows(rows *[aggregate.MaxRows]aggregate.Row, events []byte, from int, i
 
 // gather gives f the events in a span, and the base if the span has no start.
 func (s *series) gather(f *fold, in span) {
+	s.gatherTree(f, in)
+	s.addWithin(f, s.tail, in)
+}
+
+// gatherTree is gather for all but the tail.
+func (s *series) gatherTree(f *fold, in span) {
 	var c *cut
 	if len(s.top) > 0 {
 		c = s.cut(f, in)
@@ -112,7 +118,6 @@ func (s *series) gather(f *fold, in span) {
 		f.merge(c.middle)
 		s.addWithin(f, c.right, in)
 	}
-	s.addWithin(f, s.tail, in)
 }
 
 // cut is a span's way through a tree: the leaves that its ends fall in, and the

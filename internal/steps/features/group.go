@@ -19,6 +19,7 @@ type group struct {
 	events    *series
 	distincts []*distinct
 	windows   []*window
+	nest      *nest // nil unless it has shared columns
 	operands  []int // by column: its aggregate's place in the set, or -1
 	counter   int   // the column that every event has, or -1
 	mirrors   bool  // its columns are the set's aggregates, in their order
@@ -69,7 +70,7 @@ func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
 	for i, column := range plan.Columns {
 		function := column.function()
 		functions = append(functions, function)
-		g.operands = append(g.operands, slices.IndexFunc(s.set, func(a aggregate.Aggregate) bool { return columnOf(a.Compute) == column }))
+		g.operands = append(g.operands, slices.IndexFunc(s.set, column.isFilledBy))
 		g.distincts = append(g.distincts, distinctsOf(column, i, &g.pages, first+1+len(g.distincts))...)
 		if column.Counter {
 			g.counter = i
@@ -88,7 +89,7 @@ func newGroup(s *Step, plan groupPlan, w *workspace, first int) *group {
 			g.hasSketch = g.hasSketch || function == aggregate.ApproxDistinct
 		}
 	}
-	g.mirrors = slices.EqualFunc(plan.Columns, s.set, func(c columnPlan, a aggregate.Aggregate) bool { return c == columnOf(a.Compute) })
+	g.mirrors = slices.EqualFunc(plan.Columns, s.set, columnPlan.isFilledBy)
 	if g.endless {
 		g.ttl = s.settings.TTL
 		g.keepsIDs = len(s.id) > 0

@@ -62,7 +62,7 @@ func (k *Keeper) Follow(queries []*Query) (groups []uint64) {
 	for _, q := range queries {
 		name := hex.EncodeToString([]byte(q.prefix))
 		p := plan{Last: k.plans.Last, Groups: slices.Clone(earlier[name])}
-		p.revise(q.step.settings, func(groupPlan) bool { return true })
+		p.serve(q.wanted)
 		k.plans.Last = p.Last
 		k.plans.Groups[name] = p.Groups
 		k.Trackers = append(k.Trackers, newTracker(k.root, q, p))

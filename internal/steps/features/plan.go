@@ -49,6 +49,8 @@ type columnPlan struct {
 	// Counter marks the column that every event has, by which last_events finds its way.
 	// It is no feature's, and so also Dropped.
 	Counter bool `json:"counter,omitempty"`
+	// Shared marks a column of a pool that serves every window up to Over; see shared.go.
+	Shared bool `json:"shared,omitempty"`
 }
 
 var counterColumn = columnPlan{Fn: "count", Dropped: true, Counter: true}
@@ -125,16 +127,21 @@ func (p *plan) revise(settings *config.Features, usable func(groupPlan) bool) (a
 		}
 		return len(missing) == before
 	})
-	if slices.ContainsFunc(missing, func(c columnPlan) bool { return c.LastEvents > 0 }) {
-		missing = append(missing, counterColumn)
-	}
-	if len(missing) > 0 {
-		p.Last++
-		p.Groups = append(p.Groups, groupPlan{Number: p.Last, History: settings.History != nil, Columns: missing})
-	}
+	p.addGroup(missing, settings.History != nil)
 	for i := range p.Groups {
 		g := &p.Groups[i]
 		g.Gaps = g.Gaps || settings.TTL > 0 && slices.ContainsFunc(g.Columns, columnPlan.isEndless)
 	}
 	return len(missing) > 0
+}
+
+// addGroup adds a group, if it has any columns.
+func (p *plan) addGroup(columns []columnPlan, history bool) {
+	if slices.ContainsFunc(columns, func(c columnPlan) bool { return c.LastEvents > 0 }) {
+		columns = append(columns, counterColumn)
+	}
+	if len(columns) > 0 {
+		p.Last++
+		p.Groups = append(p.Groups, groupPlan{Number: p.Last, History: history, Columns: columns})
+	}
 }

@@ -52,7 +52,8 @@ const prefixBytes = 6
 
 // Query is the aggregates that are wanted of one key. It is safe for concurrent use.
 type Query struct {
-	step   Step
+	step   Step // has one aggregate for each operand
+	wanted aggregate.Set
 	prefix string
 }
 
@@ -66,13 +67,9 @@ func AggregateName(c config.Compute) string {
 // NewQuery takes aggregates that have been compiled for the pool's layout, and that go by AggregateName.
 func (p *Pool) NewQuery(key []string, set aggregate.Set) *Query {
 	digest := xxh3.Hash128(fmt.Appendf(nil, "%q", key)).Bytes()
-	q := &Query{step: p.root, prefix: string(digest[:prefixBytes])}
+	q := &Query{step: p.root, wanted: set, prefix: string(digest[:prefixBytes])}
 	q.step.Key = keyclock.NewKey(p.root.env, key)
-	q.step.set = set
-	q.step.settings = &config.Features{Key: key}
-	for i := range set {
-		q.step.settings.Compute = append(q.step.settings.Compute, set[i].Compute)
-	}
+	q.step.set = operandsOf(set)
 	return q
 }
 

@@ -26,6 +26,7 @@ func newTracker(root *instance, q *Query, p plan) *Tracker {
 		clock: root.clock, forgotten: root.forgotten, row: row{operands: make([][]byte, len(q.step.set))},
 	}
 	in.adopt(p)
+	in.features = in.pooledFeatures(p, q.wanted)
 	return &Tracker{in: in, prefix: q.prefix, values: make([][]byte, len(in.features))}
 }
 
@@ -118,10 +119,11 @@ func (t *Tracker) Settle(e *event.Event) {
 }
 
 func (t *Tracker) look() {
+	if t.looked {
+		return
+	}
 	for _, g := range t.in.groups {
-		if !t.looked {
-			g.look(g.current, span{})
-		}
+		g.look(g.current, span{})
 	}
 	t.looked = true
 }
@@ -141,6 +143,16 @@ func (t *Tracker) Value(aggregate int) []byte {
 	}
 	t.values[aggregate] = value
 	return value
+}
+
+// Roughly is like Value, as aggregate.Summary.Roughly is like AppendJSON.
+func (t *Tracker) Roughly(aggregate int) (value float64, ok bool) {
+	if t.answer != nil {
+		return 0, false
+	}
+	t.look()
+	f := &t.in.features[aggregate]
+	return f.window.fold.summaries[f.column].Roughly(f.Function)
 }
 
 // Window is the times that an aggregate has looked at: after one, and up to another.

@@ -41,12 +41,12 @@ func (g *group) newFold(functions []aggregate.Function, number int, columns []in
 
 func (g *group) planWindows(functions []aggregate.Function) {
 	for _, first := range g.Columns {
-		if first.Dropped || g.windowOf(first) != nil {
+		if first.Dropped || first.Shared || g.windowOf(first) != nil {
 			continue
 		}
 		var columns []int
 		for i, column := range g.Columns {
-			if !column.Dropped && column.extent() == first.extent() {
+			if !column.Dropped && !column.Shared && column.extent() == first.extent() {
 				columns = append(columns, i)
 			}
 		}
@@ -66,6 +66,9 @@ func (g *group) windowOf(column columnPlan) *window {
 // look works out every window of the event at a place. It reports whether one
 // lacks events: some that are gone, or those of a span that was never seen.
 func (g *group) look(p place, unseen span) (incomplete bool) {
+	if g.nest != nil {
+		g.lookNested(p)
+	}
 	reset, wasReset := g.lastReset(p)
 	for _, w := range g.windows {
 		w.span = g.spanOf(w.extent, p)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/steps/aggregate"
 	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/steps/rulebook"
@@ -26,6 +27,21 @@ type need struct {
 	aggregates []int // by name: its place in the query
 	// isShadowed says that the condition reads a field that has the name of another rule's aggregate.
 	isShadowed bool
+	// bounded is the aggregate that must be within bounds for the rule to fire, or -1.
+	bounded int
+	bounds  expr.Range
+}
+
+func (n *need) findBounds(when *expr.Program) {
+	var names []string
+	for i := range n.set {
+		names = append(names, n.set[i].Name)
+	}
+	n.bounded = -1
+	if bounds, ok := when.RangeOf(names); ok {
+		n.bounded = n.aggregates[slices.Index(names, bounds.Field)]
+		n.bounds = bounds
+	}
 }
 
 // draftQuery gathers the aggregates of one key.
@@ -69,6 +85,7 @@ func (c *compiler) demandOf(rules []*rulebook.Rule[rule]) *demand {
 			own.aggregates = append(own.aggregates, drafts[key].add(a))
 			names[a.Name] = true
 		}
+		own.findBounds(r.Compiled.when)
 		d.needs[n] = own
 		d.remembering = append(d.remembering, int32(n))
 	}

@@ -52,6 +52,12 @@ func (p *pass) withAggregates(n int32, e *event.Event) *event.Event {
 	if p.answers.HasFailed(own.query) && !p.takesOperands(n, e) {
 		return nil
 	}
+	if own.bounded >= 0 {
+		value, known := p.answers.Roughly(own.query, own.bounded)
+		if known && own.bounds.Excludes(value) {
+			return nil
+		}
+	}
 	if p.view == nil || own.isShadowed {
 		p.view = p.views.Mirror(p.single[0])
 	}

@@ -49,6 +49,11 @@ func (a *Answers) Value(query, aggregate int) []byte {
 	return a.in.keeper.Trackers[query].Value(aggregate)
 }
 
+// Roughly returns an aggregate to about 15 digits, or NaN for null, if that is quicker than Value.
+func (a *Answers) Roughly(query, aggregate int) (value float64, ok bool) {
+	return a.in.keeper.Trackers[query].Roughly(aggregate)
+}
+
 // AreComplete is a quick way to tell, for most events, that IsIncomplete is true of no aggregate.
 func (a *Answers) AreComplete() bool {
 	if a.arrival.PastLimit {

@@ -195,3 +195,32 @@ steps:
 		}
 	}
 }
+
+// A comparison with a constant is mostly settled by a rough value. Adding 0 has it worked out in full.
+func TestAThresholdIsExact(t *testing.T) {
+	tester := garnishtest.Parse(t, `
+inputs: {in: {time: ts}}
+tables: {rules: {key: id}}
+steps: [{rules: {table: rules}}]
+`, garnishtest.Options{})
+	for _, fn := range []string{"count", "sum", "mean", "min", "max"} {
+		for i, test := range []string{"> 0.3", ">= 0.3", "== 0.3", "< 0.2", "<= 2", "!= 2"} {
+			for id, when := range map[string]string{"rough": "v ", "full": "v + 0 "} {
+				tester.Put("rules", fmt.Sprintf(`{"id":"%s-%s-%d","compute.v":"{fn: %[2]s, of: amount, over: 3s}","when":%[4]q}`, id, fn, i, when+test))
+			}
+		}
+	}
+	amounts := []string{"0.1", "0.2", "0.3", "null", "null", "-0.1", "0.30000000000000000001", "3e-1", `"0.2"`, "1e40", "-1e40"}
+	r := rand.New(rand.NewPCG(3, 4))
+	for second := range 400 {
+		tester.Send("in", fmt.Sprintf(`{"ts":%d,"amount":%s}`, origin.Unix()+int64(second), amounts[r.IntN(len(amounts))]))
+		fired := map[string][]string{}
+		for _, id := range garnishtest.Read[struct{ Rules []string }](tester, "")[0].Rules {
+			way, rule, _ := strings.Cut(id, "-")
+			fired[way] = append(fired[way], rule)
+		}
+		if !slices.Equal(fired["rough"], fired["full"]) || len(fired["full"]) == 0 {
+			t.Fatalf("at %d these fired: %v", second, fired)
+		}
+	}
+}
