@@ -38,6 +38,7 @@ type Rules struct {
 	Match string `setting:"match" default:"all" enum:"all first" doc:"Whether all the rules that hold fire, or only the first by priority."`
 	Into  string `setting:"into" default:"rules" doc:"The field that gets the ids of the rules that fired."`
 
+	Key     []string      `setting:"key" is:"key" doc:"The field or fields that the key of every rule with compute must include. On Kafka the step is spread over tasks by them. Default: rules may have any keys, and share one task."`
 	Keep    time.Duration `setting:"keep" doc:"How much of the stream to keep, so that a rule with compute that is added or changed while running is right from its first event. Default: none."`
 	History *Source       `setting:"history" doc:"Earlier events, loaded before the first event and not output. Rules with compute count them. Its time and zone default to the input's."`
 

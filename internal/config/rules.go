@@ -1,14 +1,23 @@
 package config
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 type rulesStep Rules
 
-func (r *rulesStep) identity() []string     { return []string{r.Table} }
-func (r *rulesStep) hasState(*checker) bool { return KeepsEvents((*Rules)(r)) }
+func (r *rulesStep) identity() []string {
+	if len(r.Key) == 0 {
+		return []string{r.Table}
+	}
+	return []string{r.Table, strings.Join(r.Key, ",")}
+}
 
-// KeepsEvents reports whether a rules step has state whatever its rules are.
-func KeepsEvents(r *Rules) bool { return r.Keep > 0 || r.History != nil }
+func (r *rulesStep) hasState(*checker) bool { return AlwaysRemembers((*Rules)(r)) }
+
+// AlwaysRemembers reports whether a rules step has state whatever its rules are.
+func AlwaysRemembers(r *Rules) bool { return len(r.Key) > 0 || r.Keep > 0 || r.History != nil }
 
 func (r *rulesStep) check(c *checker, at string, step *Step) {
 	c.wholeTable(at+".table", r.Table, "rules")

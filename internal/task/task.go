@@ -100,8 +100,8 @@ type Config struct {
 	Hurry      func(table int)
 	// RevisionPeriod is how long, on the wall clock, the revisions of a result are gathered.
 	RevisionPeriod time.Duration
-	// Owns reports whether a key's events come to this task. Nil means all.
-	Owns func(key []byte) bool
+	// Groups are those whose keys' events come to this task. It is unset in the first stage.
+	Groups state.GroupRange
 }
 
 // Task runs a chain over some partitions. Prepare is safe for concurrent use;
@@ -189,7 +189,7 @@ func Open(cfg Config) (*Task, error) {
 			Start:     event.MaxTime,
 			CaughtUp:  event.NoTime,
 			Resumed:   link.Joined || slices.ContainsFunc(cfg.Partitions, hasBeenRead),
-			Bystander: cfg.Owns != nil && !cfg.Owns(nil),
+			Groups:    cfg.Groups,
 			Hurry:     cfg.Hurry,
 		}
 		var err error
@@ -208,7 +208,7 @@ func Open(cfg Config) (*Task, error) {
 		}
 		t.byLink[i] = s
 		t.stateful = append(t.stateful, s)
-		if sleeper, ok := stateful.(operator.Sleeper); ok && cfg.Owns == nil {
+		if sleeper, ok := stateful.(operator.Sleeper); ok && cfg.Groups == (state.GroupRange{}) {
 			s.sleeper = sleeper
 			t.sleepers = append(t.sleepers, s)
 		} else if stateful.UsesEventTime() {

@@ -25,7 +25,8 @@ func (p *Plan) Cuts() (cuts []exchange.Cut) {
 	for i, link := range p.Chain.Links {
 		settings := &p.Pipeline.Steps[i]
 		needed := p.partitioningOf(i)
-		if i > 0 && link.Branch != p.Chain.Links[i-1].Branch {
+		_, isSleeper := link.Step.(operator.Sleeper) // which learns from its stage whether it has missed events
+		if isSleeper || i > 0 && link.Branch != p.Chain.Links[i-1].Branch {
 			grouped = nil
 		}
 		switch {

@@ -9,14 +9,14 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// A step of rules that keeps no events needs state only once a rule remembers, which may be
+// A step of rules with no key, keep or history needs state only once a rule remembers, which may be
 // at any time. In one task it is an operator.Sleeper. On Kafka that would give plain rules
 // a stage, so there it stands by without state, until Wake.
 
 // sleeperAt returns the step of a link if it is one of those.
 func (p *Plan) sleeperAt(link int) *rules.Rules {
 	settings := p.Pipeline.Steps[link].Rules
-	if settings == nil || config.KeepsEvents(settings) {
+	if settings == nil || config.AlwaysRemembers(settings) {
 		return nil
 	}
 	return rules.Of(p.Chain.Links[link].Step)

@@ -126,6 +126,7 @@ var stepKinds = map[string]stepKind{
 	"rules": {
 		build:   func(s site) (operator.Step, error) { return rules.New(s.name, s.Rules, s.env) },
 		diverts: always,
+		keys:    func(s *config.Step) []string { return s.Rules.Key },
 		table:   func(s *config.Step) string { return s.Rules.Table },
 		columns: []string{"id", "key", "compute", "when", "set", "route", "drop", "priority", "enabled", "valid_from", "valid_until"},
 	},

@@ -50,7 +50,7 @@ func (s *Assignments) Assign(e *event.Event, lookup expr.Lookup) error {
 		switch {
 		case err != nil:
 		case a.merges:
-			err = merge(e, value)
+			err = Merge(e, value)
 		case a.field.String() == timeField:
 			e.Time, err = s.times.Parse(value)
 		default:

@@ -6,10 +6,10 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// merge gives an event the members of an object. Those that it has keep their places,
+// Merge gives an event the members of an object. Those that it has keep their places,
 // and new ones follow. The names come from data, so each is only ever a field of the
 // text: none sets the event's time, key or headers. Null adds nothing.
-func merge(e *event.Event, object []byte) error {
+func Merge(e *event.Event, object []byte) error {
 	if event.IsNull(object) {
 		return nil
 	}

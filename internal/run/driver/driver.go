@@ -117,7 +117,7 @@ func (d *Driver) Start(partitions []task.Partition) (err error) {
 	}
 	cfg := task.Config{Chain: &chain, Partitions: partitions, Store: d.cfg.Store, Hurry: d.cfg.Hurry, RevisionPeriod: d.cfg.RevisionPeriod}
 	if d.cfg.Stage.Previous != nil {
-		cfg.Owns = func(key []byte) bool { return d.cfg.Stage.OwnerOf(key) == d.cfg.Number }
+		cfg.Groups = d.cfg.Stage.GroupsOf(d.cfg.Number)
 	}
 	opened, err := task.Open(cfg)
 	if err != nil {

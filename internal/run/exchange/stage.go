@@ -78,6 +78,12 @@ func (s *Stage) OwnerOf(key []byte) int32 { return s.ownerOfGroup(state.KeyGroup
 // ownerOfGroup gives each task a contiguous range of key groups.
 func (s *Stage) ownerOfGroup(group int) int32 { return int32(group * int(s.Tasks) / state.KeyGroups) }
 
+// GroupsOf returns that range of a task.
+func (s *Stage) GroupsOf(task int32) state.GroupRange {
+	first := func(task int32) int { return (int(task)*state.KeyGroups + int(s.Tasks) - 1) / int(s.Tasks) }
+	return state.GroupRange{From: first(task), To: first(task + 1)}
+}
+
 // Partition returns the one partition that a task reads, in a stage after the first.
 func (s *Stage) Partition() task.Partition {
 	return task.Partition{Intake: &intake.Intake{Name: s.Topic}, Relayed: true}

@@ -127,6 +127,7 @@ func savedWatermark(progress *savepoint.Progress, in inputTopic, partition int32
 func (r *Runner) stoppedTask(id taskID, store *state.Store, commit func() error) savepoint.Task {
 	s := id.stage
 	t := savepoint.Task{Store: store, Steps: savepoint.StatefulSteps(s.Links), Layout: r.Chain.Env.Layout, Commit: commit}
+	t.Groups = s.GroupsOf(id.number)
 	t.OwnsKey = func(key []byte) bool { return s.OwnerOf(key) == id.number }
 	t.OwnsEvent = func(e *event.Event) bool {
 		if s.Index == 0 {

@@ -19,7 +19,8 @@ type Task struct {
 	// Steps has those that run in this task, by ID. With no pipeline at hand, each is nil.
 	Steps  map[string]operator.Stateful
 	Layout *event.Layout
-	// OwnsKey and OwnsEvent pick this task's share. Nil means all.
+	// These pick the task's share. Unset, they mean all.
+	Groups    state.GroupRange
 	OwnsKey   func(key []byte) bool
 	OwnsEvent func(*event.Event) bool
 	Commit    func() error
@@ -77,17 +78,19 @@ func (l *loader) add(record *Record) error {
 	case record.Kind == TableBytes || !l.runs(record.Owner):
 	case record.Kind == ParkedEvent:
 		return l.park(record.Owner, record.Parked)
-	case l.hasShare(record):
-		l.Store.Space(record.Owner).Put(record.Entry)
+	default:
+		if share, ok := l.shareOf(record); ok {
+			l.Store.Space(record.Owner).Put(share)
+		}
 	}
 	return nil
 }
 
-func (l *loader) hasShare(record *Record) bool {
-	if _, inOneTask := l.Steps[record.Owner].(operator.Sleeper); inOneTask {
-		return l.owns(nil)
+func (l *loader) shareOf(record *Record) (share state.Entry, ok bool) {
+	if divider, ok := l.Steps[record.Owner].(operator.Divider); ok {
+		return divider.ShareOf(record.Entry, l.Groups)
 	}
-	return record.Kind == state.LocalEntry || l.owns(record.Key)
+	return record.Entry, record.Kind == state.LocalEntry || l.owns(record.Key)
 }
 
 func (l *loader) park(step string, parked operator.SavedEvent) (err error) {

@@ -1,9 +1,6 @@
 package features
 
 import (
-	"encoding/hex"
-	"encoding/json"
-	"fmt"
 	"slices"
 
 	"example.com/garnish/internal/base/wire"
@@ -11,81 +8,41 @@ import (
 	"example.com/garnish/internal/task/operator"
 )
 
-// plansPiece is the task's own piece that holds a keeper's plans, as JSON, whose version is that of a plan.
-var plansPiece = []byte{'k'}
-
-type plans struct {
-	Version int                    `json:"version"`
-	Last    uint64                 `json:"last"` // no group of any key has had a greater number
-	Groups  map[string][]groupPlan `json:"keys"` // by a query's prefix, in hexadecimal
-	// Sweeping says that stored keys may have groups that are gone. Those before Next have none.
-	Sweeping bool   `json:"sweeping,omitempty"`
-	Next     []byte `json:"next,omitempty"`
-}
-
 // Keeper is the state of a pool's queries in one task. It has a step's space, apart from
 // the queue and from local pieces whose names start with a capital letter.
 type Keeper struct {
-	// Trackers are those of the queries that it follows, in their order.
-	Trackers []*Tracker
-
-	root  *instance // keeps time
-	plans plans
+	root   *instance // keeps time
+	shards []*Shard  // in order
 }
 
-// Open returns a keeper that follows no query yet.
+// Open returns a keeper that has yet to be given its shards.
 func (p *Pool) Open(ctx *operator.Context) (*Keeper, error) {
 	root, err := p.root.openInstance(ctx)
 	if err != nil {
 		return nil, err
 	}
-	k := &Keeper{root: root}
-	if stored := ctx.Space.Local().Get(plansPiece); stored != nil {
-		err = json.Unmarshal(stored, &k.plans)
-	}
-	if newer := wire.CheckVersion("its state", k.plans.Version, formatVersion); newer != nil {
-		return nil, newer
-	}
-	if err != nil {
-		return nil, fmt.Errorf("its state is damaged; start it afresh with --reset: %w", err)
-	}
-	k.plans.Version = formatVersion
-	return k, nil
+	return &Keeper{root: root}, nil
 }
 
-// Follow fits the state to some queries, and returns the numbers of all their groups. Aggregates
-// that a key lacks become a new group, whose number has never been used. It cannot be rolled back.
-func (k *Keeper) Follow(queries []*Query) (groups []uint64) {
-	earlier := k.plans.Groups
-	k.plans.Groups = map[string][]groupPlan{}
-	k.Trackers = nil
+// Follow fits the state to some queries. Aggregates that a key lacks become a
+// new group, whose number its shard has never used. It cannot be rolled back.
+func (k *Keeper) Follow(queries []*Query) {
+	var workspaces []workspace // whose caches go by key, so shards can share them
 	for _, q := range queries {
-		name := hex.EncodeToString([]byte(q.prefix))
-		p := plan{Last: k.plans.Last, Groups: slices.Clone(earlier[name])}
-		p.serve(q.wanted)
-		k.plans.Last = p.Last
-		k.plans.Groups[name] = p.Groups
-		k.Trackers = append(k.Trackers, newTracker(k.root, q, p))
-		for _, g := range p.Groups {
-			groups = append(groups, g.Number)
-		}
+		workspaces = append(workspaces, q.step.newWorkspace(k.root.ctx))
 	}
-	for _, ofKey := range earlier {
-		if slices.ContainsFunc(ofKey, func(g groupPlan) bool { return !slices.Contains(groups, g.Number) }) {
-			k.plans.Sweeping = true
-			k.plans.Next = nil
-		}
+	for _, s := range k.shards {
+		s.follow(queries, workspaces)
 	}
-	k.savePlans()
-	return groups
 }
 
-func (k *Keeper) savePlans() {
-	stored, _ := json.Marshal(k.plans) // numbers and strings always encode
-	if local := k.root.space.Local(); !slices.Equal(stored, local.Get(plansPiece)) {
-		local.Set(plansPiece, stored)
-	}
+// Place returns the number of the shard that has a key group, or else of the nearest.
+func (k *Keeper) Place(keyGroup int) int {
+	place, _ := slices.BinarySearchFunc(k.shards[1:], keyGroup+1, func(s *Shard, next int) int { return s.keyGroups.From - next })
+	return place
 }
+
+func (k *Keeper) shardOf(key []byte) *Shard { return k.shards[k.Place(KeyGroupOf(key))] }
 
 // Arrival is how an event stood when it reached the step.
 type Arrival struct {
@@ -97,6 +54,9 @@ type Arrival struct {
 
 // Arrive takes note of an event's time.
 func (k *Keeper) Arrive(e *event.Event) Arrival {
+	if start := k.root.ctx.Start; start != event.MaxTime {
+		k.root.noteStart(start) // the stream may have begun in another task
+	}
 	a := k.root.arrive(e, nil)
 	return Arrival{At: a.at, Horizon: a.horizon, PastLimit: a.pastLimit}
 }
@@ -119,22 +79,12 @@ func (k *Keeper) Expire() (worked bool) {
 	if due == nil {
 		return worked
 	}
-	if t := k.trackerOf(due.Key); t != nil {
+	if t := k.shardOf(due.Key).trackerOf(due.Key); t != nil {
 		t.in.expire(due.Key)
 	} else if !k.deleteKey(due.Key) {
 		k.root.clock.SetCleanup(due.At, due.Key, nil) // due at once, for the rest
 	}
 	return true
-}
-
-func (k *Keeper) trackerOf(key []byte) *Tracker {
-	prefix := key[:min(prefixBytes, len(key))]
-	for _, t := range k.Trackers {
-		if t.prefix == string(prefix) {
-			return t
-		}
-	}
-	return nil
 }
 
 // deleteKey deletes some of a key that no query has, and reports whether that was all.
@@ -148,35 +98,7 @@ func (k *Keeper) deleteKey(key []byte) (done bool) {
 }
 
 // Sweep deletes a little of the state of groups that are gone, and reports whether any was left to look at.
-func (k *Keeper) Sweep() (worked bool) {
-	if !k.plans.Sweeping {
-		return false
-	}
-	if k.plans.Next == nil {
-		k.plans.Next, _ = k.root.space.FirstKey()
-	}
-	key := k.plans.Next
-	if len(key) == 0 {
-		k.plans.Sweeping = len(k.Trackers) == 0 && k.dropTimer()
-		return true
-	}
-	if !k.sweepKey(key) {
-		return true
-	}
-	next, ok := k.root.space.KeyAfter(key)
-	if !ok {
-		next = []byte{}
-	}
-	k.plans.Next = next
-	return true
-}
-
-func (k *Keeper) sweepKey(key []byte) (done bool) {
-	if t := k.trackerOf(key); t != nil {
-		return t.sweep(key)
-	}
-	return k.deleteKey(key)
-}
+func (k *Keeper) Sweep() (worked bool) { return slices.ContainsFunc(k.shards, (*Shard).sweep) }
 
 // dropTimer is for a keeper with no key left, whose clock may never move again. It reports whether there was any.
 func (k *Keeper) dropTimer() bool {
@@ -191,5 +113,7 @@ func (k *Keeper) dropTimer() bool {
 // Flush comes before every commit.
 func (k *Keeper) Flush() {
 	k.root.Flush()
-	k.savePlans()
+	for _, s := range k.shards {
+		s.savePlans()
+	}
 }

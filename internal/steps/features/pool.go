@@ -1,6 +1,7 @@
 package features
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -47,8 +48,19 @@ func NewPool(name string, settings hidden.Owner, env *operator.Env) *Pool {
 // those. That is 0 unless the run is finite, and config.NeverLate if it is not known.
 func (p *Pool) Disorder() time.Duration { return p.root.disorder() }
 
-// prefixBytes is the length of the digest of a key's fields, with which its stored keys start.
-const prefixBytes = 6
+// A stored key is a digest of its fields, the key group that decides its Shard, and its values.
+const (
+	prefixBytes   = 6
+	keyGroupBytes = 2
+)
+
+// KeyGroupOf returns the key group that Query.Read has put in a stored key.
+func KeyGroupOf(stored []byte) int {
+	if len(stored) < prefixBytes+keyGroupBytes {
+		return 0
+	}
+	return int(binary.BigEndian.Uint16(stored[prefixBytes:]))
+}
 
 // Query is the aggregates that are wanted of one key. It is safe for concurrent use.
 type Query struct {
@@ -74,10 +86,11 @@ func (p *Pool) NewQuery(key []string, set aggregate.Set) *Query {
 }
 
 // Read returns what a Keeper needs of an event, or nil if that has no key. An aggregate
-// that cannot take the event skips it, and failed is then set.
-func (q *Query) Read(e *event.Event, lookup expr.Lookup) (reading []byte, failed bool) {
+// that cannot take the event skips it, and failed is then set. All the events of a key must come with one key group.
+func (q *Query) Read(e *event.Event, keyGroup int, lookup expr.Lookup) (reading []byte, failed bool) {
 	arena := e.Arena()
-	key, ok := q.step.AppendKey(append(arena.Tail(), q.prefix...), e)
+	key := binary.BigEndian.AppendUint16(append(arena.Tail(), q.prefix...), uint16(keyGroup))
+	key, ok := q.step.AppendKey(key, e)
 	if !ok {
 		return nil, false
 	}

@@ -20,9 +20,9 @@ type Tracker struct {
 	values  [][]byte // by aggregate; nil until it is asked for
 }
 
-func newTracker(root *instance, q *Query, p plan) *Tracker {
+func newTracker(root *instance, q *Query, p plan, w workspace) *Tracker {
 	in := &instance{
-		Step: &q.step, ctx: root.ctx, workspace: q.step.newWorkspace(root.ctx),
+		Step: &q.step, ctx: root.ctx, workspace: w,
 		clock: root.clock, forgotten: root.forgotten, row: row{operands: make([][]byte, len(q.step.set))},
 	}
 	in.adopt(p)

@@ -36,12 +36,6 @@ type effect struct {
 	drop        bool
 }
 
-type assignment struct {
-	field    *event.Path
-	constant []byte // value's result, if that is always the same
-	value    *expr.Program
-}
-
 // compiler compiles the rules of one step. Those that are there before the first
 // event add their fields to the pipeline's layout; later ones, to a wider copy.
 type compiler struct {
@@ -65,7 +59,10 @@ func (c *compiler) kind() rulebook.Kind[rule, index] {
 }
 
 func (c *compiler) terms() string {
-	terms := fmt.Append(nil, c.settings.Into, c.timed(), config.KeepsEvents(c.settings))
+	terms := fmt.Append(nil, c.settings.Into, c.timed(), config.AlwaysRemembers(c.settings))
+	for _, field := range c.settings.Key {
+		terms = fmt.Appendf(terms, " key %q", field)
+	}
 	for i := range c.env.Pipeline.Steps {
 		step := &c.env.Pipeline.Steps[i]
 		terms = fmt.Appendf(terms, " %q %t", config.StepID(*step), config.Retimes(*step))
@@ -218,8 +215,6 @@ func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, layout 
 	switch column, text := "set."+field, string(event.Text(value)); {
 	case field == "":
 		row.Failf("set", "a field has an empty name")
-	case field == config.WholeEvent:
-		row.Failf(column, "a rule names each field that it sets; set the object in a field, and merge that in a later set step")
 	case field == "_time":
 		row.Failf(column, "a rule cannot re-time an event; use a set step")
 	case overlap(field, c.settings.Into):
@@ -231,7 +226,7 @@ func (c *compiler) appendAssignment(set []assignment, row *rulebook.Row, layout 
 	default:
 		row.Means(column, text)
 		if program := c.expression(row, column, text, layout); program != nil {
-			return append(set, assignment{field: c.env.Layout.Path(field), constant: program.Constant(), value: program})
+			return append(set, assignment{field: c.env.Layout.Path(field), constant: program.Constant(), value: program, merges: field == config.WholeEvent})
 		}
 	}
 	return set

@@ -45,6 +45,12 @@ func (c *compiler) memory(row *rulebook.Row) *memory {
 		return nil
 	}
 	m := &memory{key: keyOf(row, key)}
+	for _, field := range c.settings.Key {
+		if !slices.Contains(m.key, field) {
+			row.Failf("key", "it must include %s, by which the step spreads its events; add that, or put the rule in a step with another key", field)
+			return nil
+		}
+	}
 	computes, err := config.RuleComputes(c.env.Pipeline, c.settings, m.key, text)
 	if wrong, ok := errors.AsType[*config.SettingError](err); ok {
 		row.Failf(wrong.Setting, "%w", wrong.Err)

@@ -86,8 +86,15 @@ func (n *names) checkChange(row *rulebook.Row, r *rule) {
 
 func (n *names) addFields(r *rule) {
 	for _, a := range r.set {
-		if !a.field.EditsRecord() {
-			n.after.Events.At(a.field.String())
+		if a.field.EditsRecord() {
+			continue
+		}
+		fields, known := a.fields()
+		for _, field := range fields {
+			n.after.Events.At(field)
+		}
+		if !known {
+			n.after.Events.Blur()
 		}
 	}
 }

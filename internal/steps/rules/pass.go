@@ -193,46 +193,18 @@ func (p *pass) fire(n int32, e *event.Event) bool {
 		before = e.JSON()
 	}
 	for i := range set {
-		a := &set[i]
-		field := a.field.String()
-		if slices.ContainsFunc(earlier, func(taken string) bool { return overlap(taken, field) }) {
-			continue
-		}
-		if err := p.assign(n, a, e); err != nil {
-			if len(p.taken) > len(earlier) {
+		if err := p.assign(n, &set[i], e, earlier); err != nil {
+			if i > 0 {
 				_ = e.Load(before) // it is the event's own text
 				e.Message = message
 			}
 			p.taken = earlier
-			p.failures = append(p.failures, failure{n, fmt.Errorf("set.%s: %w", field, err)})
+			p.failures = append(p.failures, failure{n, fmt.Errorf("set.%s: %w", set[i].field, err)})
 			return false
 		}
-		p.taken = append(p.taken, field)
 	}
 	p.fired = append(p.fired, n)
 	return true
-}
-
-func (p *pass) assign(n int32, a *assignment, e *event.Event) error {
-	if a.constant == nil && p.remembers(n) {
-		return a.assign(e, p.viewForSet(n, e), p.lookup)
-	}
-	return a.assign(e, e, p.lookup)
-}
-
-// assign evaluates the expression on seen, which is e or a mirror of it.
-func (a *assignment) assign(e, seen *event.Event, lookup expr.Lookup) (err error) {
-	value := a.constant
-	if value == nil {
-		value, err = a.value.Value(seen, lookup)
-		if err != nil {
-			return err
-		}
-	}
-	if seen != e {
-		value = e.Arena().Copy(value)
-	}
-	return e.Set(a.field, value)
 }
 
 // conclude lists the rules that fired. The first that drops or routes decides the

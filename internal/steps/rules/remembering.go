@@ -4,13 +4,14 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/rules/recall"
 	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/task/operator"
 )
 
 // Remembering is the step where it can have state. It is an operator.Sleeper, which sleeps
-// while it keeps no events and no rule remembers. Awake, it holds every event, and all
+// while neither its settings nor a rule need state. Awake, it holds every event, and all
 // the rules meet that together once it has been counted.
 type Remembering struct{ *Rules }
 
@@ -19,7 +20,7 @@ func (r *Rules) Wake() Remembering { return Remembering{r} }
 
 // Remembers reports whether the step needs state, with the rules that it has now.
 func (r *Rules) Remembers() bool {
-	return config.KeepsEvents(r.compiler.settings) || r.book.Latest().Index.demand != nil
+	return config.AlwaysRemembers(r.compiler.settings) || r.book.Latest().Index.demand != nil
 }
 
 // Forbid has the step refuse, from now on, the rules that remember. The reason completes
@@ -34,6 +35,7 @@ func (r *Rules) mayBeIncomplete() bool {
 
 // ReadHistory implements operator.HistoryReader.
 func (r *Rules) ReadHistory(shapes *scope.Scope) {
+	shapes.Read("key", r.memory.Fields...)
 	for _, rule := range r.book.Latest().Rules {
 		rule.Compiled.memory.readNames(shapes)
 	}
@@ -42,11 +44,18 @@ func (r *Rules) ReadHistory(shapes *scope.Scope) {
 // UsesEventTime implements operator.Stateful.
 func (Remembering) UsesEventTime() bool { return true }
 
-// Partitioning implements operator.Keyed. Rules may have any keys, so one task has all the events.
-func (Remembering) Partitioning() []string { return nil }
+// Partitioning implements operator.Keyed.
+func (r Remembering) Partitioning() []string { return r.memory.Partitioning() }
 
 // AppendKey implements operator.Keyed.
-func (Remembering) AppendKey(dst []byte, _ *event.Event) (key []byte, ok bool) { return dst, true }
+func (r Remembering) AppendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
+	return r.memory.AppendKey(dst, e)
+}
+
+// ShareOf implements operator.Divider.
+func (r Remembering) ShareOf(entry state.Entry, groups state.GroupRange) (share state.Entry, ok bool) {
+	return r.memory.ShareOf(entry, groups)
+}
 
 // Asleep implements operator.Sleeper.
 func (r Remembering) Asleep(tables *catalog.Tables) bool { return r.memory.Asleep(r.demandIn(tables)) }
@@ -64,7 +73,7 @@ func (r Remembering) Apply(tables *catalog.Tables, events []*event.Event) {
 		return
 	}
 	for _, e := range events {
-		demand.Hold(e, tables.Lookup)
+		r.memory.Hold(e, demand, tables.Lookup)
 	}
 }
 

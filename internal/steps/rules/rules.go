@@ -70,6 +70,7 @@ func (r *Rules) Apply(tables *catalog.Tables, events []*event.Event) {
 
 // Reshape implements operator.Step. It goes by the rules that are there at the start.
 func (r *Rules) Reshape(shapes *scope.Scope) error {
+	shapes.Read("key", r.memory.Fields...)
 	r.names.settle(shapes, r.live)
 	rules := r.book.Latest().Rules
 	routes := map[int]bool{}
@@ -81,7 +82,13 @@ func (r *Rules) Reshape(shapes *scope.Scope) error {
 	}
 	for _, rule := range rules {
 		for _, a := range rule.Compiled.set {
-			shapes.Events.Put(a.field.String(), shape.Cell(), false)
+			fields, known := a.fields()
+			for _, field := range fields {
+				shapes.Events.Put(field, shape.Cell(), false)
+			}
+			if !known {
+				shapes.Events.Blur()
+			}
 		}
 		if rule.Compiled.route != nowhere {
 			routes[int(rule.Compiled.route)] = true

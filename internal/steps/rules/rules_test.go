@@ -320,6 +320,16 @@ func TestBrokenRulesAreNamed(t *testing.T) {
 	}
 }
 
+func TestARuleMustHaveTheKeyOfItsStep(t *testing.T) {
+	r := newRig(t, "all")
+	r.compiler.settings.Key = []string{"payer"}
+	const rule = `{"id":"r","key":%q,"compute":{"n":{"fn":"count"}}}`
+	must(t, r.load(math.MaxInt64, fmt.Sprintf(rule, "payee,payer")))
+	if err := r.load(math.MaxInt64, fmt.Sprintf(rule, "payee")); err == nil || !strings.Contains(err.Error(), "key: it must include payer") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRulesThatDoNotFitAreRefused(t *testing.T) {
 	err := newRig(t, "all").load(10_000, `{"id":1,"when":"a in [0] or b == repeat('x', 20000)"}`)
 	if _, ok := errors.AsType[*table.RoomError](err); !ok {

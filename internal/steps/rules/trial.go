@@ -93,8 +93,13 @@ func (r *rule) tryWithStandIns(e *event.Event) (first error) {
 
 func (r *rule) trySet(e *event.Event) error {
 	for i := range r.set {
-		if err := r.set[i].assign(e, e, noTables); err != nil {
-			return fmt.Errorf("set.%s: %w", r.set[i].field, err)
+		a := &r.set[i]
+		value, err := a.evaluate(e, e, noTables)
+		if err == nil {
+			err = a.put(e, value)
+		}
+		if err != nil {
+			return fmt.Errorf("set.%s: %w", a.field, err)
 		}
 	}
 	return nil

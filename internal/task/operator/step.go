@@ -38,13 +38,18 @@ type Stateful interface {
 // Sleeper is a step whose table decides whether it needs state. While it sleeps it holds
 // no event and emits none, and costs a task no more than a step without state does: its
 // instance is advanced only at the end of a job.
-//
-// It has one constant key, and all its state, local or not, is in the task that owns that.
 type Sleeper interface {
 	Stateful
 	Keyed
 	// Asleep is safe for concurrent use.
 	Asleep(tables *catalog.Tables) bool
+}
+
+// Divider is a Stateful step that says itself where its state goes when a savepoint is restored.
+type Divider interface {
+	Stateful
+	// ShareOf returns an entry as the task that has some key groups stores it, if that needs it at all.
+	ShareOf(entry state.Entry, groups state.GroupRange) (share state.Entry, ok bool)
 }
 
 // Instance is a stateful step within one task. Its methods are called one at a
@@ -156,8 +161,8 @@ type Context struct {
 
 	// Resumed says that events went by the step's place in an earlier run.
 	Resumed bool
-	// Bystander says that another task has all the events of a Sleeper.
-	Bystander bool
+	// Groups are the key groups whose events come to this task.
+	Groups state.GroupRange
 
 	// Hurry asks for a table to be probed sooner than it otherwise would be,
 	// because events are waiting for it. Calling it often is harmless.

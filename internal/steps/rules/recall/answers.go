@@ -9,6 +9,8 @@ import (
 // and of an aggregate in that, and are worked out when they are asked for.
 type Answers struct {
 	in       *instance
+	keyGroup int
+	shard    *shard
 	arrival  features.Arrival
 	readings [][]byte // by query; nil where the event has no key
 	failed   []bool   // likewise
@@ -19,7 +21,9 @@ func (a *Answers) take(e *event.Event, arrival features.Arrival) {
 	a.arrival = arrival
 	a.readings = a.readings[:0]
 	a.failed = a.failed[:0]
-	rest := e.Note
+	a.shard = a.in.shardOf(e)
+	var rest []byte
+	a.keyGroup, rest = cutKeyGroup(e.Note)
 	for range a.in.demand.queries() {
 		var reading []byte
 		var failed bool
@@ -32,7 +36,7 @@ func (a *Answers) take(e *event.Event, arrival features.Arrival) {
 // keyed yields the tracker of each query whose key the event has, and its reading.
 func (a *Answers) keyed(yield func(t *features.Tracker, reading []byte) bool) {
 	for i, reading := range a.readings {
-		if reading != nil && !yield(a.in.keeper.Trackers[i], reading) {
+		if reading != nil && !yield(a.shard.series.Trackers[i], reading) {
 			return
 		}
 	}
@@ -46,12 +50,12 @@ func (a *Answers) HasFailed(query int) bool { return a.failed[query] }
 
 // Value returns an aggregate as JSON, which lasts until the next event.
 func (a *Answers) Value(query, aggregate int) []byte {
-	return a.in.keeper.Trackers[query].Value(aggregate)
+	return a.shard.series.Trackers[query].Value(aggregate)
 }
 
 // Roughly returns an aggregate to about 15 digits, or NaN for null, if that is quicker than Value.
 func (a *Answers) Roughly(query, aggregate int) (value float64, ok bool) {
-	return a.in.keeper.Trackers[query].Roughly(aggregate)
+	return a.shard.series.Trackers[query].Roughly(aggregate)
 }
 
 // AreComplete is a quick way to tell, for most events, that IsIncomplete is true of no aggregate.
@@ -59,8 +63,8 @@ func (a *Answers) AreComplete() bool {
 	if a.arrival.PastLimit {
 		return false
 	}
-	lack := a.in.latestLack
-	if end := a.in.ledger.HistoryEnd; end > event.MinTime && a.in.keeper.Start() > end.Add(features.MinGap) {
+	lack := a.shard.latestLack
+	if end := a.shard.ledger.HistoryEnd; end > event.MinTime && a.in.keeper.Start() > end.Add(features.MinGap) {
 		lack = max(lack, a.in.keeper.Start())
 	}
 	for t := range a.keyed {
@@ -73,6 +77,6 @@ func (a *Answers) AreComplete() bool {
 
 // IsIncomplete reports whether an aggregate's window may lack events.
 func (a *Answers) IsIncomplete(query, aggregate int) bool {
-	w := a.in.keeper.Trackers[query].Window(aggregate)
-	return a.arrival.PastLimit || w.Pruned || a.in.ledger.lacks(w, a.in.keeper.Start())
+	w := a.shard.series.Trackers[query].Window(aggregate)
+	return a.arrival.PastLimit || w.Pruned || a.shard.ledger.lacks(w, a.in.keeper.Start())
 }

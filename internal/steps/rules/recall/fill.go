@@ -30,10 +30,10 @@ type filling struct {
 }
 
 // beginFill chooses the groups that are furthest behind. Others are at another place only after an edit in mid-fill.
-func (in *instance) beginFill() {
-	in.filling = nil
+func (s *shard) beginFill() {
+	s.filling = nil
 	f := new(filling)
-	for number, c := range in.ledger.Groups {
+	for number, c := range s.ledger.Groups {
 		switch {
 		case c.Next == nil:
 		case f.at == nil || c.Next.compare(f.at) < 0:
@@ -44,32 +44,32 @@ func (in *instance) beginFill() {
 		}
 	}
 	if f.at == nil {
-		in.latestLack = in.ledger.latestLack()
+		s.latestLack = s.ledger.latestLack()
 		return
 	}
 	for _, number := range f.groups {
-		in.ledger.Groups[number].Next = f.at
+		s.ledger.Groups[number].Next = f.at
 	}
-	for i, t := range in.keeper.Trackers {
+	for i, t := range s.series.Trackers {
 		if t.HasAny(f.groups) {
 			f.trackers = append(f.trackers, i)
 		}
 	}
-	f.batch = event.NewBatch(in.env.Layout)
-	in.filling = f
+	f.batch = event.NewBatch(s.in.env.Layout)
+	s.filling = f
 }
 
 // fill does one piece of the filling.
-func (in *instance) fill() (err error) {
-	f := in.filling
+func (s *shard) fill() (err error) {
+	f := s.filling
 	if f.at.Log >= logKinds {
 		for _, number := range f.groups {
-			in.ledger.Groups[number].Next = nil
+			s.ledger.Groups[number].Next = nil
 		}
-		in.beginFill()
+		s.beginFill()
 		return nil
 	}
-	from := in.logs[f.at.Log]
+	from := s.logs[f.at.Log]
 	switch {
 	case f.at.Page < from.first:
 		f.at.Page = from.first
@@ -84,18 +84,18 @@ func (in *instance) fill() (err error) {
 	default:
 		at, stored, rest := cutEntry(f.page[f.at.Offset:])
 		f.at.Offset = len(f.page) - len(rest)
-		err = in.fillWith(at, stored)
+		err = s.fillWith(at, stored)
 	}
 	return err
 }
 
 // fillWith goes by the cut and not by what the pages happen to hold, so that their bounds decide nothing.
-func (in *instance) fillWith(at event.Time, stored []byte) error {
-	f := in.filling
+func (s *shard) fillWith(at event.Time, stored []byte) error {
+	f := s.filling
 	kind := f.at.Log
-	if at <= in.ledger.Cut[kind] {
+	if at <= s.ledger.Cut[kind] {
 		for _, number := range f.groups {
-			lacks := &in.ledger.Groups[number].Lacks[kind]
+			lacks := &s.ledger.Groups[number].Lacks[kind]
 			*lacks = max(*lacks, at)
 		}
 		return nil
@@ -105,17 +105,21 @@ func (in *instance) fillWith(at event.Time, stored []byte) error {
 	if err := f.restorer.Restore(e, stored); err != nil {
 		return err
 	}
+	keyGroup := s.in.keyGroupOf(e)
+	if !s.keyGroups.Has(keyGroup) { // the log was a wider shard's
+		return nil
+	}
 	for _, i := range f.trackers {
-		reading, failed := in.demand.Queries[i].Read(e, in.ctx.Tables.Lookup)
+		reading, failed := s.in.demand.Queries[i].Read(e, keyGroup, s.in.ctx.Tables.Lookup)
 		if failed && kind == rowLog {
-			in.env.Warner.Warnf("bad history "+in.name, "%s: some aggregate of %s cannot take a value in this row of its history, and skips such rows", e.Place, in.name)
+			s.in.env.Warner.Warnf("bad history "+s.in.name, "%s: some aggregate of %s cannot take a value in this row of its history, and skips such rows", e.Place, s.in.name)
 		}
 		if reading != nil {
-			in.keeper.Trackers[i].Fill(f.groups, e, reading, at, kind == rowLog)
+			s.series.Trackers[i].Fill(f.groups, e, reading, at, kind == rowLog)
 		}
 	}
 	if kind == eventLog {
-		in.refilled.Add(1)
+		s.in.refilled.Add(1)
 	}
 	return nil
 }

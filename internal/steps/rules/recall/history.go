@@ -1,6 +1,8 @@
 package recall
 
 import (
+	"slices"
+
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task/operator"
 )
@@ -9,20 +11,29 @@ import (
 
 // NeedsHistory implements operator.Historian.
 func (in *instance) NeedsHistory() bool {
-	return in.settings.History != nil && in.keeper != nil && !in.ledger.Loaded
+	return in.settings.History != nil && slices.ContainsFunc(in.shards, func(s *shard) bool { return !s.ledger.Loaded })
 }
 
 // BeginHistory implements operator.Historian.
 func (in *instance) BeginHistory(spill func() error) error {
-	in.ledger.follow(in.keeper.Follow(nil))
+	in.keeper.Follow(nil)
 	in.following = false
-	in.ledger.HistoryEnd = event.NoTime
-	in.ledger.Lost[rowLog] = event.NoTime
-	in.ledger.Cut[rowLog] = event.NoTime
+	in.historyEnd = event.NoTime
+	for _, s := range in.shards {
+		s.ledger.follow(nil)
+		s.ledger.Loaded = false
+		s.ledger.HistoryEnd = event.NoTime
+		s.ledger.Lost[rowLog] = event.NoTime
+		s.ledger.Cut[rowLog] = event.NoTime
+	}
+	dropPage := func(s *shard) bool {
+		_, trimmed := s.logs[rowLog].trim(event.MaxTime)
+		return trimmed
+	}
 	for {
-		_, trimmed := in.logs[rowLog].trim(event.MaxTime)
+		dropped := slices.ContainsFunc(in.shards, dropPage)
 		in.Flush() // the commits of a load flush nothing
-		if !trimmed {
+		if !dropped {
 			return nil
 		}
 		if err := spill(); err != nil {
@@ -35,10 +46,13 @@ func (in *instance) BeginHistory(spill func() error) error {
 func (in *instance) Remember(row *event.Event, _ func(key []byte) bool) {
 	at := max(row.Time, event.MinTime)
 	if !operator.FarFuture(at, in.ctx.Now) {
-		in.ledger.HistoryEnd = max(in.ledger.HistoryEnd, at)
+		in.historyEnd = max(in.historyEnd, at)
+	}
+	if keyGroup, _ := cutKeyGroup(row.Note); !in.keyGroups.Has(keyGroup) {
+		return
 	}
 	in.historyRows.Add(1)
-	rows := in.logs[rowLog]
+	rows := in.shardOf(row).logs[rowLog]
 	rows.add(row, at)
 	if rows.settle() {
 		rows.flush()
@@ -47,9 +61,12 @@ func (in *instance) Remember(row *event.Event, _ func(key []byte) bool) {
 
 // EndHistory implements operator.Historian.
 func (in *instance) EndHistory() {
-	if in.ledger.HistoryEnd == event.NoTime {
+	if in.historyEnd == event.NoTime {
 		in.env.Warner.Warnf("empty history "+in.name, "the history of %s has no rows", in.name)
 	}
-	in.ledger.Loaded = true
+	for _, s := range in.shards {
+		s.ledger.HistoryEnd = in.historyEnd
+		s.ledger.Loaded = true
+	}
 	in.Flush()
 }

@@ -1,7 +1,10 @@
 package recall
 
 import (
+	"slices"
+
 	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
@@ -17,29 +20,44 @@ type instance struct {
 	ctx   *operator.Context
 	judge Judge
 
+	keyGroups state.GroupRange // that its events can have
+	bystander bool             // there are none
+
 	// These are unset until it first needs state.
 	keeper *features.Keeper
-	ledger ledger
-	logs   [logKinds]*log
+	shards []*shard // as the keeper has them
 
-	demand     *Demand
-	following  bool       // the keeper follows demand
-	filling    *filling   // nil unless some group needs it
-	latestLack event.Time // see ledger.latestLack
-	answers    Answers
+	demand    *Demand
+	following bool // the keeper follows demand
+	answers   Answers
 
-	swept int // keys, since the job ended
+	swept      int        // keys, since the job ended
+	historyEnd event.Time // of the load that is under way
 }
 
-func (in *instance) openState() (err error) {
-	in.ledger, err = loadLedger(in.ctx.Space.Local())
-	for kind := 0; kind < logKinds && err == nil; kind++ {
-		in.logs[kind], err = openLog(kind, in.ctx)
+func (in *instance) openState() error {
+	ranges, err := cover(in.keyGroups, storedShards(in.ctx.Space.Local()))
+	if err != nil {
+		return err
 	}
-	if err == nil {
-		in.keeper, err = in.pool.Open(in.ctx)
+	in.keeper, err = in.pool.Open(in.ctx)
+	if err != nil {
+		return err
 	}
-	return err
+	for _, keyGroups := range ranges {
+		s, err := openShard(in, keyGroups)
+		if err != nil {
+			return err
+		}
+		in.shards = append(in.shards, s)
+	}
+	return nil
+}
+
+// shardOf takes an event that has been held.
+func (in *instance) shardOf(e *event.Event) *shard {
+	keyGroup, _ := cutKeyGroup(e.Note)
+	return in.shards[in.keeper.Place(keyGroup)]
 }
 
 // Process implements operator.Instance.
@@ -54,18 +72,19 @@ func (in *instance) arrive(e *event.Event) features.Arrival {
 	}
 	latest := in.keeper.Latest()
 	a := in.keeper.Arrive(e)
-	if in.ledger.Lost[eventLog] == unknown {
+	if s := in.shardOf(e); s.ledger.Lost[eventLog] == unknown {
 		missed := event.Time(in.missed.Load())
 		if operator.FarFuture(missed, in.ctx.Now) {
 			missed = in.ctx.Now
 		}
-		in.ledger.settleUnknown(max(latest, missed, min(a.At.Add(-1), in.ctx.Now)))
-		in.latestLack = in.ledger.latestLack()
+		s.ledger.settleUnknown(max(latest, missed, min(a.At.Add(-1), in.ctx.Now)))
+		s.latestLack = s.ledger.latestLack()
 	}
 	return a
 }
 
 func (in *instance) warm(note []byte) {
+	_, note = cutKeyGroup(note)
 	for range in.demand.queries() {
 		var reading []byte
 		reading, _, note = cutReading(note)
@@ -85,7 +104,9 @@ func (in *instance) count(e *event.Event, a features.Arrival) {
 
 // answer is for an event whose keys are loaded. It keeps the event as it came.
 func (in *instance) answer(e *event.Event) {
-	in.keep(e, in.answers.arrival.At)
+	if in.answers.keyGroup != noKeyGroup {
+		in.answers.shard.keep(e, in.answers.arrival.At)
+	}
 	for t := range in.answers.keyed {
 		t.Settle(e)
 	}
@@ -96,17 +117,6 @@ func (in *instance) answer(e *event.Event) {
 func (in *instance) store() {
 	for t := range in.answers.keyed {
 		t.Store()
-	}
-}
-
-// keep spares a finite run that leaves no state, since no rule can come later.
-func (in *instance) keep(e *event.Event, at event.Time) {
-	switch {
-	case e.Change == event.Provisional:
-	case in.settings.Keep > 0 && (in.env.Finite == nil || in.ctx.Store.Durable()):
-		in.logs[eventLog].add(e, at)
-	case !operator.FarFuture(at, in.ctx.Now):
-		in.ledger.Lost[eventLog] = max(in.ledger.Lost[eventLog], at)
 	}
 }
 
@@ -121,7 +131,7 @@ func (in *instance) Advance(*event.Batch) (worked bool, err error) {
 
 // prepare does one piece of what must come before the next event.
 func (in *instance) prepare() (worked bool, err error) {
-	if in.ctx.Bystander {
+	if in.bystander {
 		return false, nil
 	}
 	demand := in.judge.Demand(in.ctx.Tables)
@@ -133,23 +143,24 @@ func (in *instance) prepare() (worked bool, err error) {
 	case !in.following || demand != in.demand:
 		in.follow(demand)
 		return true, nil
-	case in.filling != nil:
-		return true, in.fill()
 	}
-	return in.logs[eventLog].settle(), nil
+	for _, s := range in.shards {
+		if worked, err := s.prepare(); worked {
+			return true, err
+		}
+	}
+	return false, nil
 }
 
 func (in *instance) follow(demand *Demand) {
 	watching := !in.Asleep(demand)
 	hasMissed := in.ctx.Resumed || event.Time(in.missed.Load()) != event.NoTime || in.keeper.Latest() != event.NoTime
-	if watching && !in.ledger.Watching && hasMissed {
-		in.ledger.Lost[eventLog] = unknown
+	in.keeper.Follow(demand.queries())
+	for _, s := range in.shards {
+		s.follow(watching, hasMissed)
 	}
-	in.ledger.Watching = watching
-	in.ledger.follow(in.keeper.Follow(demand.queries()))
 	in.demand = demand
 	in.following = true
-	in.beginFill()
 }
 
 // tidy lets go of one page that is no longer to be kept, or of a little state of rules that are gone.
@@ -157,7 +168,7 @@ func (in *instance) tidy() (worked bool) {
 	if in.ctx.Horizon == event.MaxTime { // no run will open this state again
 		return false
 	}
-	if in.trim(rowLog) || in.trim(eventLog) {
+	if slices.ContainsFunc(in.shards, (*shard).tidy) {
 		return true
 	}
 	if in.ctx.Pausing && (in.swept < sweepsPerJob || in.ctx.Final) && in.keeper.Sweep() {
@@ -168,19 +179,6 @@ func (in *instance) tidy() (worked bool) {
 	return false
 }
 
-// trim keeps what the window of an event that is on time may need. Silence lets nothing go.
-func (in *instance) trim(kind int) (worked bool) {
-	cut := event.MaxTime
-	if in.settings.Keep > 0 {
-		reached := min(in.keeper.Latest().Add(-in.lateness), in.ctx.Watermark)
-		cut = max(in.ledger.Cut[kind], reached.Add(-in.settings.Keep))
-		in.ledger.Cut[kind] = cut
-	}
-	latest, trimmed := in.logs[kind].trim(cut)
-	in.ledger.Lost[kind] = max(in.ledger.Lost[kind], latest)
-	return trimmed
-}
-
 // Flush implements operator.Flusher. An event that fails may leave its trace in
 // the ledger, which at worst marks a rule as incomplete.
 func (in *instance) Flush() {
@@ -188,8 +186,7 @@ func (in *instance) Flush() {
 		return
 	}
 	in.keeper.Flush()
-	in.ledger.save(in.ctx.Space.Local())
-	for _, l := range in.logs {
-		l.flush()
+	for _, s := range in.shards {
+		s.flush()
 	}
 }

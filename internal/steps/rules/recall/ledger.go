@@ -14,14 +14,16 @@ import (
 // formatVersion is that of the ledger, the logs and the entries of the queue.
 const formatVersion = 1
 
-var ledgerPiece = []byte{'L'}
-
 // unknown stands for the latest time of events that went by unseen, until the next event tells it.
 const unknown = event.MaxTime
 
 // ledger says what is kept of the stream, and what each group has had of it. It is stored as JSON.
 type ledger struct {
+	piece []byte
+
 	Version int `json:"version"`
+	// Key is the step's.
+	Key []string `json:"key,omitempty"`
 	// Watching says that every event is being seen.
 	Watching bool `json:"watching,omitempty"`
 	// Loaded says that the history has been, and HistoryEnd is the latest time of its rows, or NoTime.
@@ -47,10 +49,10 @@ type coverage struct {
 	Next *cursor `json:"next,omitempty"`
 }
 
-func loadLedger(local *state.Local) (l ledger, err error) {
-	stored := local.Get(ledgerPiece)
+func loadLedger(local *state.Local, piece []byte, key []string) (l ledger, err error) {
+	stored := local.Get(piece)
 	if stored == nil {
-		return ledger{Version: formatVersion, HistoryEnd: event.NoTime, Lost: noTimes, Cut: noTimes}, nil
+		return ledger{piece: piece, Version: formatVersion, Key: key, HistoryEnd: event.NoTime, Lost: noTimes, Cut: noTimes}, nil
 	}
 	err = json.Unmarshal(stored, &l)
 	if newer := wire.CheckVersion("its state", l.Version, formatVersion); newer != nil {
@@ -59,13 +61,17 @@ func loadLedger(local *state.Local) (l ledger, err error) {
 	if err != nil {
 		return l, fmt.Errorf("its state is damaged; start it afresh with --reset: %w", err)
 	}
+	if !slices.Equal(l.Key, key) {
+		return l, fmt.Errorf("its state is kept by the key %v, and not by %v; put that back, or start it afresh with --reset", l.Key, key)
+	}
+	l.piece = piece
 	return l, nil
 }
 
 func (l *ledger) save(local *state.Local) {
 	stored, _ := json.Marshal(l) // numbers always encode
-	if !slices.Equal(stored, local.Get(ledgerPiece)) {
-		local.Set(ledgerPiece, stored)
+	if !slices.Equal(stored, local.Get(l.piece)) {
+		local.Set(l.piece, stored)
 	}
 }
 

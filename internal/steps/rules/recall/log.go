@@ -3,6 +3,7 @@ package recall
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 
@@ -19,13 +20,13 @@ const (
 	logKinds
 )
 
-// A log is in these pieces of the task's own, where N is H for rows and E for events:
+// A log is in these pieces of the task's own, where N is its name (see share.go):
 //
 //	N            first page, last page
 //	N number(8)  a page: the latest time in it (8), and its entries in S2
 //
 // An entry is the time at which it counts (8), and the stored event as a field.
-var logNames = [logKinds]byte{'H', 'E'}
+var logPieceKinds = [logKinds]byte{rowsKind, eventsKind}
 
 const (
 	pageBytes = 32 << 10
@@ -37,7 +38,7 @@ var errDamaged = errors.New("the events that it keeps are damaged; restore the s
 // log is events in their order of arrival. Only its last page is in memory, and reaches
 // the store at the latest in flush. Only add can be rolled back.
 type log struct {
-	name  byte
+	name  []byte
 	ctx   *operator.Context
 	local *state.Local
 
@@ -51,14 +52,14 @@ type log struct {
 	stored, encoded []byte
 }
 
-func openLog(kind int, ctx *operator.Context) (l *log, err error) {
-	l = &log{name: logNames[kind], ctx: ctx, local: ctx.Space.Local()}
+func openLog(name []byte, ctx *operator.Context) (l *log, err error) {
+	l = &log{name: slices.Clip(name), ctx: ctx, local: ctx.Space.Local()}
 	l.undo = func() {
 		top := len(l.lengths) - 1
 		l.open = l.open[:l.lengths[top]]
 		l.lengths = l.lengths[:top]
 	}
-	bounds := l.local.Get([]byte{l.name})
+	bounds := l.local.Get(l.name)
 	l.first, bounds = wire.CutUvarint(bounds)
 	l.last, _ = wire.CutUvarint(bounds)
 	l.noteFirst()
@@ -67,7 +68,7 @@ func openLog(kind int, ctx *operator.Context) (l *log, err error) {
 }
 
 func (l *log) pageName(page uint64) []byte {
-	return binary.BigEndian.AppendUint64([]byte{l.name}, page)
+	return binary.BigEndian.AppendUint64(l.name, page)
 }
 
 func (l *log) noteFirst() {
@@ -171,5 +172,5 @@ func (l *log) flush() {
 	if len(l.open) > 0 {
 		l.storeOpen()
 	}
-	l.local.Set([]byte{l.name}, binary.AppendUvarint(binary.AppendUvarint(nil, l.first), l.last))
+	l.local.Set(l.name, binary.AppendUvarint(binary.AppendUvarint(nil, l.first), l.last))
 }

@@ -35,9 +35,13 @@ type modelRule struct {
 	over, delay int
 }
 
-func drawRule(r *rand.Rand) modelRule {
+func drawRule(r *rand.Rand, byPayer bool) modelRule {
+	keys := []string{`"payer"`, `["payee","payer"]`, `"payer, payee"`, `["payee"]`, "null"}
+	if byPayer {
+		keys = keys[:3]
+	}
 	return modelRule{
-		key:  []string{`"payer"`, `["payee"]`, `["payee","payer"]`, `"payer, payee"`, "null"}[r.IntN(5)],
+		key:  keys[r.IntN(len(keys))],
 		fn:   []string{"count", "sum", "max", "distinct"}[r.IntN(4)],
 		over: []int{20, 100, 400}[r.IntN(3)], delay: []int{0, 0, 30}[r.IntN(3)],
 	}
@@ -80,16 +84,19 @@ func TestRulesAgreeWithANaiveModelThroughEditsAndCrashes(t *testing.T) {
 		keep := []int{0, 60, 600}[seed%3]
 		t.Run(fmt.Sprintf("seed %d keep %d", seed, keep), func(t *testing.T) {
 			t.Parallel()
-			checkModel(t, rand.New(rand.NewPCG(seed, 1)), keep, 1+int(seed%2)*2)
+			checkModel(t, rand.New(rand.NewPCG(seed, 1)), keep, 1+int(seed%2)*2, seed >= 6)
 		})
 	}
 }
 
-func checkModel(t *testing.T, r *rand.Rand, keep, tasks int) {
+func checkModel(t *testing.T, r *rand.Rand, keep, tasks int, byPayer bool) {
 	const lateness = 40
 	settings := ""
 	if keep > 0 {
 		settings = fmt.Sprintf(", keep: %ds", keep)
+	}
+	if byPayer {
+		settings += ", key: payer"
 	}
 	tester := garnishtest.Parse(t, fmt.Sprintf(`
 inputs: {in: {time: ts, lateness: %ds, late_limit: 1m}}
@@ -106,7 +113,7 @@ steps: [{rules: {table: rules%s}}]
 		id := fmt.Sprint("r", r.IntN(6))
 		switch dice := r.IntN(100); {
 		case dice < 3:
-			rules[id] = drawRule(r)
+			rules[id] = drawRule(r, byPayer)
 			lostUpTo[id] = second + 1
 			if keep > 0 {
 				lostUpTo[id] -= keep + lateness

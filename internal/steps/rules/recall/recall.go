@@ -4,9 +4,13 @@
 // together. This one keeps the stream (log.go), fills a new group from it before the next event
 // is counted (fill.go), and knows which times each group lacks (ledger.go). In a finite
 // run that is out of order, events wait until no earlier one can follow (sequencer.go).
+//
+// Every rule's key includes the step's, so all that an event needs is in the task that owns
+// that, and there in one shard (shard.go).
 package recall
 
 import (
+	"encoding/binary"
 	"sync/atomic"
 	"time"
 
@@ -14,14 +18,17 @@ import (
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
+	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/state/fifo"
 	"example.com/garnish/internal/steps/features"
 	"example.com/garnish/internal/table/catalog"
+	"example.com/garnish/internal/task/keyclock"
 	"example.com/garnish/internal/task/operator"
 )
 
 // Step is what all tasks share. It is safe for concurrent use.
 type Step struct {
+	keyclock.Key
 	name     string
 	settings *config.Rules
 	pool     *features.Pool
@@ -39,7 +46,7 @@ type Step struct {
 
 // New is called while the step that messages call name is being built.
 func New(name string, settings *config.Rules, pool *features.Pool, env *operator.Env) *Step {
-	s := &Step{name: name, settings: settings, pool: pool, env: env, incomplete: pool.Counter("incomplete"), refilled: pool.Counter("refilled")}
+	s := &Step{Key: keyclock.NewKey(env, settings.Key), name: name, settings: settings, pool: pool, env: env, incomplete: pool.Counter("incomplete"), refilled: pool.Counter("refilled")}
 	if settings.History != nil {
 		s.historyRows = pool.Counter("history_rows")
 	}
@@ -54,7 +61,7 @@ func New(name string, settings *config.Rules, pool *features.Pool, env *operator
 
 // Asleep reports that the step need not see events, while it has a demand that may be nil.
 func (s *Step) Asleep(d *Demand) bool {
-	return d == nil && !config.KeepsEvents(s.settings) && !s.sequences.Load()
+	return d == nil && !config.AlwaysRemembers(s.settings) && !s.sequences.Load()
 }
 
 // Miss is told of the events that go by while the step sleeps.
@@ -83,29 +90,45 @@ func (d *Demand) queries() []*features.Query {
 	return d.Queries
 }
 
+// noKeyGroup is that of an event which lacks the step's key, and so every rule's.
+const noKeyGroup = state.KeyGroups
+
+func (s *Step) keyGroupOf(e *event.Event) int {
+	key, ok := s.AppendKey(e.Arena().Tail(), e)
+	if !ok {
+		return noKeyGroup
+	}
+	return state.KeyGroup(key)
+}
+
 // Hold does, on any core, the part of counting an event that needs no state. Its note is then never nil.
-// That has for each query whether an aggregate has failed, as one byte, and its reading as a field.
-func (d *Demand) Hold(e *event.Event, lookup expr.Lookup) {
+// That has the key group in two bytes, and for each query whether an aggregate has failed, as one byte, and its reading as a field.
+func (s *Step) Hold(e *event.Event, d *Demand, lookup expr.Lookup) {
 	type result struct {
 		reading []byte
 		failed  byte
 	}
+	keyGroup := s.keyGroupOf(e)
 	var few [16]result
 	results := few[:0]
 	for _, q := range d.queries() {
-		reading, failed := q.Read(e, lookup)
+		reading, failed := q.Read(e, keyGroup, lookup)
 		r := result{reading: reading}
 		if failed {
 			r.failed = 1
 		}
 		results = append(results, r)
 	}
-	note := e.Arena().Tail()
+	note := binary.BigEndian.AppendUint16(e.Arena().Tail(), uint16(keyGroup))
 	for _, r := range results {
 		note = wire.AppendField(append(note, r.failed), r.reading)
 	}
-	e.Note = e.Arena().Keep(append(note, 0))
+	e.Note = e.Arena().Keep(note)
 	e.Fate = event.Held
+}
+
+func cutKeyGroup(note []byte) (keyGroup int, rest []byte) {
+	return int(binary.BigEndian.Uint16(note)), note[2:]
 }
 
 func cutReading(note []byte) (reading []byte, failed bool, rest []byte) {
@@ -124,13 +147,13 @@ type Judge interface {
 // Open starts the step's part in one task. awake says that the step needs state from the start.
 // One that has never been awake stores nothing.
 func (s *Step) Open(ctx *operator.Context, judge Judge, awake bool) (operator.Instance, error) {
-	in := &instance{Step: s, ctx: ctx, judge: judge}
+	keyGroups, hasAny := s.usedOf(ctx.Groups)
+	in := &instance{Step: s, ctx: ctx, judge: judge, keyGroups: keyGroups, bystander: !hasAny}
 	in.answers.in = in
 	if ctx.Trial {
 		return in, in.openTrial()
 	}
-	hasState := ctx.Space.Local().Get(ledgerPiece) != nil
-	if ctx.Bystander || !awake && !hasState {
+	if in.bystander || !awake && storedShards(ctx.Space.Local()) == nil {
 		return in, nil
 	}
 	if err := in.openState(); err != nil {

@@ -166,7 +166,7 @@ func (q *sequencer) emit(e *event.Event) error {
 	case q.queue.Tried():
 		q.uncount(e)
 	default:
-		q.demand.Hold(e, q.ctx.Tables.Lookup)
+		q.Hold(e, q.demand, q.ctx.Tables.Lookup)
 		q.answering = true
 		q.queue.Try()
 		return nil
@@ -186,7 +186,7 @@ func (q *sequencer) route(e *event.Event, name string) {
 
 // uncount takes an event that has failed out of the aggregates of those behind it.
 func (q *sequencer) uncount(e *event.Event) {
-	q.demand.Hold(e, q.ctx.Tables.Lookup)
+	q.Hold(e, q.demand, q.ctx.Tables.Lookup)
 	q.recall(e)
 	for t := range q.answers.keyed {
 		t.Uncount()
