@@ -120,6 +120,9 @@ type Process struct {
 	Key  []string `setting:"key" is:"key" doc:"The field or fields that state and timers are kept by. Default: one key for all events."`
 	Use  string   `setting:"use" is:"required" doc:"The name of a Go step in this program."`
 	With With     `setting:"with" doc:"That step's own settings."`
+
+	History   *Source `setting:"history" doc:"Earlier events, given to the step's OnHistory before the first event and not output. Its time and zone default to the input's."`
+	HistoryOf string  `setting:"history_of" doc:"The input whose earlier events the history is, which is the _input of its rows. Default: the one that the step's when asks for; otherwise the first."`
 	Keeping
 }
 

@@ -68,6 +68,19 @@ func (s *Setup) OnInput(input string, handle Handler, key ...string) {
 // otherwise skip the step. It cannot use timers, or state that is kept by key.
 func (s *Setup) OnNoKey(handle Handler) { s.plan.OnNoKey(handle.bridged()) }
 
+// OnBroadcast sets the handler for an input whose events reach every task, such as one
+// of commands. It is called once in each task, with no key: it can use state that is
+// [PerTask], and start a [Sweep]. The event goes no further. What the handler emits or
+// routes, and its failure, comes out once for each task.
+func (s *Setup) OnBroadcast(input string, handle Handler) {
+	s.plan.OnBroadcast(input, handle.bridged())
+}
+
+// OnHistory sets the handler for the rows of the step's "history", which are loaded
+// once, before its first event. They come in the order in which they are read, each
+// with its key and time. State and timers are kept, and nothing is output.
+func (s *Setup) OnHistory(handle Handler) { s.plan.OnHistory(handle.bridged()) }
+
 // OnExpiry sets what is done when a key's ttl ends. At the end of input, every key
 // expires. A late event from before that end still finds the key's state. The handler
 // is then called again, and what it emits has _revision.

@@ -2,6 +2,7 @@ package step
 
 import (
 	"fmt"
+	"iter"
 	"time"
 
 	"example.com/garnish/internal/data/event"
@@ -40,6 +41,18 @@ func (t Table[Row]) lookup(c Context, at event.Time, key []any) (row Row, found 
 		}
 	}
 	return decode[Row](c, t.table.Label, c.call.Task.Lookup(t.table, at, parts))
+}
+
+// All yields the latest rows in order of their keys, which must fit in memory. The table
+// does not change during a handler. Each call decodes the rows anew, so use [Table.Get]
+// where a key will do.
+func (t Table[Row]) All(c Context) iter.Seq[Row] {
+	return func(yield func(Row) bool) {
+		c.call.Task.ScanTable(t.table, func(text []byte) bool {
+			row, ok := decode[Row](c, t.table.Label, text)
+			return ok && yield(row)
+		})
+	}
 }
 
 // Seed has fill called before an event's handler if the key has nothing in state,

@@ -110,3 +110,28 @@ func TestASweepGoesOnAfterARestart(t *testing.T) {
 	tester.Crash()
 	expect(t, slices.Sorted(slices.Values(tester.Output(""))), `{"k":"a"}`, `{"k":"b"}`, `{"k":"c"}`, `{"k":"d"}`)
 }
+
+func TestAllFollowsATablesChanges(t *testing.T) {
+	tester := start(t, "", withErrors+"tables: {limits: {key: id}}", func(s *step.Setup) {
+		limits := step.NewTable[limit](s, "limits")
+		s.OnEvent(func(c step.Context, e step.Event) error {
+			listed := []int{}
+			for row := range limits.All(c) {
+				again, _ := limits.Get(c, row.ID)
+				listed = append(listed, again.Most)
+			}
+			e.Set("ts", listed)
+			return nil
+		})
+	})
+	send(tester, "a", 1)
+	tester.Put("limits", `{"id":"c","most":3}`, `{"id":"a","most":1}`, `{"id":"b","most":2}`)
+	send(tester, "a", 2)
+	tester.Delete("limits", "b")
+	tester.Put("limits", `{"id":"a","most":4}`)
+	send(tester, "a", 3)
+	tester.Put("limits", `{"id":"d","most":"many"}`)
+	send(tester, "a", 4)
+	expect(t, tester.Output("out"), `{"k":"a","ts":[]}`, `{"k":"a","ts":[1,2,3]}`, `{"k":"a","ts":[4,3]}`)
+	expectFailures(t, tester, "table limits")
+}

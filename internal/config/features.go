@@ -42,7 +42,7 @@ func (f *featuresStep) check(c *checker, at string, step *Step) {
 		c.needTimes(at+".ordered", "ordered", step, func(in Input) bool { return !c.hasEventTimes(&in) })
 	}
 	if f.History != nil {
-		c.historyOf(at+".history_of", (*Features)(f), step.When)
+		f.HistoryOf = c.historyOf(at+".history_of", f.HistoryOf, step.When, f.Compute)
 		windowed := slices.ContainsFunc(f.Compute, func(compute Compute) bool { return compute.Over+compute.Delay > 0 || compute.HalfLife > 0 })
 		c.history(at+".history", f.History, windowed || f.MaxGap > 0)
 		c.countChangesOf(at, f.Compute, f.History, "the history")
@@ -52,25 +52,25 @@ func (f *featuresStep) check(c *checker, at string, step *Step) {
 	}
 }
 
-// historyOf settles which input a history is the past of.
-func (c *checker) historyOf(at string, f *Features, when string) {
+// historyOf returns the input that a history is the past of.
+func (c *checker) historyOf(at, named, when string, computed []Compute) string {
 	var names []string
 	for _, in := range c.p.Inputs {
 		names = append(names, in.Name)
 	}
-	if f.HistoryOf != "" && !slices.Contains(names, f.HistoryOf) && !c.isFaulty("inputs") {
-		c.reportf(at, "there is no input %q; the inputs are %s", f.HistoryOf, strings.Join(names, ", "))
+	if named != "" && !slices.Contains(names, named) && !c.isFaulty("inputs") {
+		c.reportf(at, "there is no input %q; the inputs are %s", named, strings.Join(names, ", "))
 	}
-	if f.HistoryOf != "" || len(names) == 0 {
-		return
+	if named != "" || len(names) == 0 {
+		return named
 	}
 	chosen := slices.IndexFunc(names, func(name string) bool { return asksForInput(when, name) })
 	if chosen < 0 {
 		chosen = slices.IndexFunc(names, func(name string) bool {
-			return !slices.ContainsFunc(f.Compute, func(compute Compute) bool { return !asksForInput(compute.Where, name) })
+			return !slices.ContainsFunc(computed, func(compute Compute) bool { return !asksForInput(compute.Where, name) })
 		})
 	}
-	f.HistoryOf = names[max(chosen, 0)]
+	return names[max(chosen, 0)]
 }
 
 // asksForInput reports whether an expression has the comparison _input == name.
@@ -123,6 +123,8 @@ func HistoryOf(p *Pipeline, step *Step) (history *Source, input string) {
 	switch {
 	case step.Features != nil:
 		return step.Features.History, step.Features.HistoryOf
+	case step.Process != nil:
+		return step.Process.History, step.Process.HistoryOf
 	case step.Rules == nil:
 		return nil, ""
 	}

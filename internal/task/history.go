@@ -73,6 +73,7 @@ func (h *History) Add(j *Job) error {
 	for _, warning := range j.Chunk.Warnings {
 		h.task.Env.Warner.Warnf(warning.Topic, "%s", warning.Message)
 	}
+	h.link.context.Tables = j.Tables
 	for ; j.batch.Len() > 0; h.fillBatch(j) {
 		for row := j.batch.First(); row != nil; row = row.Next() {
 			if err := h.addRow(row); err != nil {
@@ -85,10 +86,10 @@ func (h *History) Add(j *Job) error {
 
 // addRow fails on a bad row, unless it is a topic's, where nobody can mend it.
 func (h *History) addRow(row *event.Event) error {
-	switch row.Fate {
-	case event.Held:
+	if row.Fate == event.Held {
 		h.historian.Remember(row, h.Owns)
-	case event.Failed:
+	}
+	if row.Fate == event.Failed {
 		if _, fatal := errors.AsType[*event.FatalError](row.Err); fatal || row.Message == nil {
 			return fmt.Errorf("%s: %w", row.Place, row.Err)
 		}

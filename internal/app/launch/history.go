@@ -18,7 +18,8 @@ func (j *Job) openHistories() (*history.Loader, error) {
 		link := &j.plan.Chain.Links[i]
 		src, err := opener.History(link.Name, settings)
 		if err != nil {
-			return nil, j.plan.Problemf(config.StepPath(j.plan.Pipeline, i)+".features.history", "%v", err)
+			path := config.StepPath(j.plan.Pipeline, i) + "." + config.Kind(j.plan.Pipeline.Steps[i])
+			return nil, j.plan.Problemf(path+".history", "%v", err)
 		}
 		loader.Sources[link.ID] = src
 		if j.trial {

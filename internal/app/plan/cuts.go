@@ -19,7 +19,7 @@ type partitioning struct {
 }
 
 // Cuts returns where events must be exchanged between tasks: before each keyed
-// step, unless they are still grouped by its key.
+// step, unless they are still grouped by its key and none has to reach every task.
 func (p *Plan) Cuts() (cuts []exchange.Cut) {
 	var grouped *partitioning
 	for i, link := range p.Chain.Links {
@@ -31,7 +31,7 @@ func (p *Plan) Cuts() (cuts []exchange.Cut) {
 		}
 		switch {
 		case needed == nil:
-		case needed.equals(grouped):
+		case needed.equals(grouped) && operator.BroadcasterOf(link.Step) == nil:
 			cuts[len(cuts)-1].When = nil // this step may want what the first one skips
 		case readsTables(settings.When):
 			cuts = append(cuts, exchange.Cut{Link: i})

@@ -54,6 +54,11 @@ func nameColumns(p *config.Pipeline) {
 			rules.History = new(config.WithKeyColumns(config.WithNamedColumns(*rules.History, readsOf(rules.History).names), keyFields(p.Steps)))
 			p.Steps[i].Rules = &rules
 		}
+		if s.Process != nil && s.Process.History != nil {
+			process := *s.Process
+			process.History = new(config.WithKeyColumns(config.WithNamedColumns(*process.History, readsOf(process.History).names), keyFields(p.Steps)))
+			p.Steps[i].Process = &process
+		}
 	}
 }
 

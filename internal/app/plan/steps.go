@@ -120,7 +120,7 @@ var stepKinds = map[string]stepKind{
 		columns: []string{"id", "within", "match", "enabled"},
 	},
 	"process": {
-		build: func(s site) (operator.Step, error) { return process.New(s.name, s.path, s.Process, s.env, s.goSteps) },
+		build: func(s site) (operator.Step, error) { return process.New(s.name, s.path, s.Step, s.env, s.goSteps) },
 		keys:  func(s *config.Step) []string { return s.Process.Key },
 	},
 	"rules": {

@@ -62,7 +62,7 @@ func framed(output []byte) iter.Seq2[int, []byte] {
 type bundler struct {
 	bundles []bundle
 	open    []int // by task, the last of its bundles, or -1
-	placed  []int // by item, its bundle
+	placed  []int // by item, its bundle; an item of everyGroup has one for each task
 	memory  []byte
 }
 
@@ -95,17 +95,27 @@ func (b *bundler) place(task int32, size, maxBytes int) {
 // appendRecords copies the items that have been placed, which are those of output.
 func (b *bundler) appendRecords(records []Record, head header, output []byte) []Record {
 	first := len(records)
-	b.memory = slices.Grow(b.memory[:0], len(output)+len(b.bundles)*bundleHeadBytes)
+	size := 0
+	for _, bundle := range b.bundles {
+		size += bundle.bytes
+	}
+	b.memory = slices.Grow(b.memory[:0], size)
 	memory := b.memory[:cap(b.memory)]
 	for _, bundle := range b.bundles {
 		records = append(records, Record{Task: bundle.task, Value: head.appendTo(memory[:0:bundle.bytes])})
 		memory = memory[bundle.bytes:]
 	}
 	placed := b.placed
-	for _, item := range framed(output) {
-		record := &records[first+placed[0]]
-		record.Value = append(record.Value, item...)
-		placed = placed[1:]
+	for group, item := range framed(output) {
+		copies := 1
+		if group == everyGroup {
+			copies = len(b.open)
+		}
+		for _, bundle := range placed[:copies] {
+			record := &records[first+bundle]
+			record.Value = append(record.Value, item...)
+		}
+		placed = placed[copies:]
 	}
 	return records
 }

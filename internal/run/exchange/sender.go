@@ -19,15 +19,19 @@ const (
 	passingGroup = anyGroup - 1
 )
 
+// everyGroup stands for the key group of an event that goes to all tasks.
+const everyGroup = passingGroup - 1
+
 // Sender makes records of what reaches the end of one task's stage. It is the
 // task's encoder for that. If watermarks are to be sent too, it is also the task's
 // last step, since that is how it learns them.
 type Sender struct {
 	operator.Observer
-	number    int32
-	to        *Stage
-	keyed     operator.Keyed
-	lateLimit time.Duration
+	number      int32
+	to          *Stage
+	keyed       operator.Keyed
+	broadcaster operator.Broadcaster // nil unless some events go to every task
+	lateLimit   time.Duration
 
 	bundler bundler
 	records []Record // the last that were returned
@@ -39,7 +43,8 @@ type Sender struct {
 
 // NewSender returns the sender of a task, whose stage is not the last.
 func NewSender(from *Stage, number int32) *Sender {
-	return &Sender{number: number, to: from.Next, keyed: from.Next.Links[0].Step.(operator.Keyed), start: event.MaxTime}
+	first := from.Next.Links[0].Step
+	return &Sender{number: number, to: from.Next, keyed: first.(operator.Keyed), broadcaster: operator.BroadcasterOf(first), start: event.MaxTime}
 }
 
 // Attach makes the sender the end of its task's chain, and the last of its outputs.
@@ -57,9 +62,12 @@ func (s *Sender) Attach(chain *task.Chain) {
 func (s *Sender) Append(dst []byte, e *event.Event) ([]byte, error) {
 	start := len(dst)
 	group := anyGroup
-	if e.Branch != s.to.Links[0].Branch {
+	switch {
+	case e.Branch != s.to.Links[0].Branch:
 		group = passingGroup
-	} else if s.needsOwner(e) {
+	case s.broadcaster != nil && s.broadcaster.IsBroadcast(e):
+		group = everyGroup
+	case s.needsOwner(e):
 		if key, ok := s.keyed.AppendKey(dst, e); ok {
 			dst = key[:start]
 			group = state.KeyGroup(key[start:])
@@ -102,7 +110,13 @@ func (s *Sender) Events(output task.Output, readAt event.Time) []Record {
 	}
 	s.bundler.reset(s.to.Tasks)
 	for group, item := range framed(output.Data) {
-		s.bundler.place(s.receiverOf(group), len(item), s.to.BundleBytes)
+		if group != everyGroup {
+			s.bundler.place(s.receiverOf(group), len(item), s.to.BundleBytes)
+			continue
+		}
+		for receiver := range s.to.Tasks {
+			s.bundler.place(receiver, len(item), s.to.BundleBytes)
+		}
 	}
 	s.records = s.bundler.appendRecords(s.records, header{kind: kindBundle, sender: s.number, readAt: readAt}, output.Data)
 	return s.records

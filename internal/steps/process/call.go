@@ -40,6 +40,8 @@ type call struct {
 	// maySweep is false only if no sweep is under way.
 	maySweep bool
 
+	listings map[int]listing // by table
+
 	piece, stored []byte
 	arena         event.Arena
 }

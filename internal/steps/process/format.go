@@ -25,6 +25,7 @@ import (
 //
 // The task also has:
 //
+//	'H'                      0 while the history is being loaded, and 1 once it has been
 //	'L'                      the greatest time of any event
 //	'R' table 00 key         a row as the step last saw it
 //	'S' name 00 payload      a sweep's cursor; see cursor.go
@@ -55,6 +56,10 @@ const (
 var (
 	latestPiece       = []byte{'L'}
 	expiryResultPiece = []byte{'E'}
+
+	historyPiece   = []byte{'H'}
+	historyLoading = []byte{0}
+	historyLoaded  = []byte{1}
 )
 
 func pieceOf(kind byte, name string) []byte { return append(append([]byte{kind}, name...), endOfName) }

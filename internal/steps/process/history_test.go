@@ -52,6 +52,8 @@ const closing = `{"ts":1700100000}`
 type subject struct {
 	name, step string
 	inputs     []string
+	top        string            // more settings for the top level
+	files      map[string]string // that the settings name
 	perKey     bool
 	defaults   bool     // its inputs do not set lateness or idle
 	ignored    []string // the fields that depend on the order of arrival
@@ -73,7 +75,7 @@ func (s subject) pipeline(place func(name string) string) string {
 	if s.perKey {
 		settings += ", watermark: per_key"
 	}
-	return string(text) + fmt.Sprintf(`steps:
+	return s.top + string(text) + fmt.Sprintf(`steps:
   - filter: id != null
   - {name: subject, %s}}
   - process: {use: stamp}

@@ -13,10 +13,11 @@ import (
 // instance is a step within one task. It decides which handler is called next.
 type instance struct {
 	call
-	wall        *state.Timers
-	revisions   *state.Timers
-	watchers    []*watcher
-	savedLatest event.Time
+	wall           *state.Timers
+	revisions      *state.Timers
+	watchers       []*watcher
+	savedLatest    event.Time
+	hasHistoryRows bool // in the load that is under way
 }
 
 // Open implements operator.Stateful.
@@ -30,6 +31,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		clock:  keyclock.NewClock(ctx, env, s.plan.Keeping),
 		latest: event.NoTime,
 
+		listings:  map[int]listing{},
 		clearings: ctx.Space.Timers(clearingQueue),
 	}
 	in.clock.ClearsExpired = true
@@ -53,7 +55,14 @@ func (in *instance) Flush() {
 
 // Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
-	route := in.plan.routeOf(e.Input)
+	in.handle(e, in.plan.routeOf(e.Input))
+	if in.Err == nil && in.hasKey && e.Change == event.Insert {
+		in.judge(e)
+	}
+}
+
+// handle makes the call for an event, or for a row of the history.
+func (in *instance) handle(e *event.Event, route *route) {
 	end := e.Next()
 	in.Event, in.last, in.Err = e, e, nil
 	in.Input = e.Input
@@ -65,10 +74,17 @@ func (in *instance) Process(e *event.Event) {
 		in.ctx.Space.WarmKey(keyclock.HeldKey(ahead))
 	}
 	in.findHidden()
-	if in.hasKey {
+	switch {
+	case in.hasKey:
 		in.handleKeyed(e, route.handle)
-	} else {
-		in.handleKeyless(e)
+	case route.isBroadcast:
+		e.Fate = event.Dropped
+		in.handleKeyless(e, route.handle)
+	default:
+		if e.Change == event.Insert {
+			in.plan.keyless.Add(1)
+		}
+		in.handleKeyless(e, in.plan.onNoKey)
 	}
 	in.endTrial()
 	if in.Err != nil {
@@ -77,15 +93,12 @@ func (in *instance) Process(e *event.Event) {
 		e.Fail(in.Err)
 		return
 	}
-	if in.hasKey && e.Change == event.Insert {
-		in.judge(e)
-	}
 	if in.Time > in.latest && !operator.FarFuture(in.Time, in.ctx.Now) {
 		in.latest = in.Time
 	}
 }
 
-func (in *instance) handleKeyless(e *event.Event) {
+func (in *instance) handleKeyless(e *event.Event, handle host.Handler) {
 	in.Time = e.Time
 	in.Watermark = max(e.Watermark, in.ctx.Watermark)
 	in.Horizon = in.ctx.Horizon
@@ -93,10 +106,7 @@ func (in *instance) handleKeyless(e *event.Event) {
 	if e.Time == event.NoTime {
 		in.Time = in.ctx.Now
 	}
-	if e.Change == event.Insert {
-		in.plan.keyless.Add(1)
-	}
-	in.run(in.plan.onNoKey)
+	in.run(handle)
 }
 
 // handleKeyed gets the state of an event's key ready for it, and runs its handler.

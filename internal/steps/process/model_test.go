@@ -82,7 +82,7 @@ func TestAnEventPastTheLimitIsRefused(t *testing.T) {
 }
 
 // unordered are the subjects whose output does not depend on how partitions interleave.
-var unordered = []subject{dedupeOf(3, 0, 0), dedupeOf(0, 8, 0), pairOf("full", "within", 8), pairOf("left", "tumble", 20), sorting}
+var unordered = []subject{dedupeOf(3, 0, 0), dedupeOf(0, 8, 0), pairOf("full", "within", 8), pairOf("left", "tumble", 20), sequencing, sorting}
 
 func TestManyTasksEqualTheModelsAndFreeTheirState(t *testing.T) {
 	eachSeed(t, unordered, func(t *testing.T, s subject, random *rand.Rand) {

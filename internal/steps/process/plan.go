@@ -17,21 +17,23 @@ import (
 // has returned, so tasks share it.
 type Plan struct {
 	Config
-	env      *operator.Env
-	routes   []route // the one for every other input, if any, is last
-	onNoKey  host.Handler
-	onExpiry host.Handler
-	states   []*host.State
-	lasting  []*host.State
-	timers   []*host.Timer
-	seeds    []seed
-	watches  []*watch
-	sweeps   []*host.Sweep
-	outputs  []int
-	written  []string
-	names    []string // of state, timers and sweeps
-	problems []error
-	sealed   bool
+	env        *operator.Env
+	routes     []route // the one for every other input, if any, is last
+	broadcasts []route
+	onNoKey    host.Handler
+	onHistory  host.Handler
+	onExpiry   host.Handler
+	states     []*host.State
+	lasting    []*host.State
+	timers     []*host.Timer
+	seeds      []seed
+	watches    []*watch
+	sweeps     []*host.Sweep
+	outputs    []int
+	written    []string
+	names      []string // of state, timers and sweeps
+	problems   []error
+	sealed     bool
 
 	retracted          bool // an earlier step may send retractions
 	handlesRetractions bool
@@ -41,8 +43,9 @@ type Plan struct {
 	shelves            bool              // a list or a map has a TTL
 	endlessTimers      int               // how many could repeat after the end of input
 
-	late    *operator.LatePolicy
-	keyless *atomic.Int64
+	late        *operator.LatePolicy
+	keyless     *atomic.Int64
+	historyRows *atomic.Int64
 }
 
 // A route is the handler and the key of one input, or of all others if that is "".
@@ -50,6 +53,8 @@ type route struct {
 	input  string
 	key    keyclock.Key
 	handle host.Handler
+	// isBroadcast says that its events have no key, and reach every task.
+	isBroadcast bool
 }
 
 // refuse notes a mistake in the declarations.
@@ -77,14 +82,11 @@ func (p *Plan) OnEvent(handle host.Handler) {
 
 // OnInput implements host.Planner.
 func (p *Plan) OnInput(input string, handle host.Handler, key []string) {
-	p.checkRoute(input)
-	if names := config.InputNames(p.env.Pipeline); !slices.Contains(names, input) {
-		p.refuse("there is no input %q%s", input, config.Suggest(input, names))
-	}
+	p.checkInput(input)
 	if len(key) == 0 {
 		key = p.Key
 	}
-	p.routes = slices.Insert(p.routes, 0, route{input, keyclock.NewKey(p.env, key), handle})
+	p.routes = slices.Insert(p.routes, 0, route{input: input, key: keyclock.NewKey(p.env, key), handle: handle})
 }
 
 // OnNoKey implements host.Planner.
@@ -108,9 +110,16 @@ func (p *Plan) Revises() {
 	p.revises = true
 }
 
+func (p *Plan) checkInput(input string) {
+	p.checkRoute(input)
+	if names := config.InputNames(p.env.Pipeline); !slices.Contains(names, input) {
+		p.refuse("there is no input %q%s", input, config.Suggest(input, names))
+	}
+}
+
 func (p *Plan) checkRoute(input string) {
 	p.checkOpen()
-	if slices.ContainsFunc(p.routes, func(r route) bool { return r.input == input }) {
+	if slices.ContainsFunc(slices.Concat(p.routes, p.broadcasts), func(r route) bool { return r.input == input }) {
 		p.refuse("two handlers are set for the same events")
 	}
 }
@@ -156,6 +165,7 @@ func (p *Plan) seal() error {
 	if len(p.routes) == 0 {
 		return errors.Join(append(p.problems, errors.New("it handles no events; call OnEvent or OnInput in its setup"))...)
 	}
+	p.checkHistory()
 	p.forgets = p.forgets || p.TTL > 0
 	if p.revises && (p.retracted || p.env.HasLateEvents() || p.env.ResumesAfterEnd()) {
 		p.reviser = p.env.NewReviser()
@@ -191,6 +201,11 @@ func (p *Plan) defaultInput() string {
 
 // routeOf returns nil for an input that skips the step.
 func (p *Plan) routeOf(input string) *route {
+	for i := range p.broadcasts {
+		if r := &p.broadcasts[i]; r.input == input {
+			return r
+		}
+	}
 	for i := range p.routes {
 		if r := &p.routes[i]; r.input == input || r.input == "" {
 			return r

@@ -26,6 +26,9 @@ type Config struct {
 	Key  []string
 	With config.With
 	config.Keeping
+	HasWhen    bool
+	HasHistory bool
+	HistoryOf  string // the input whose past that is
 	// Input, if it is set, is where the events that the step emits seem to come from.
 	Input string
 	// Finite says that no timer sets timers without end, so all fire after the end of input.
@@ -43,8 +46,12 @@ type Step struct {
 }
 
 // New returns the process step, which uses one of the definitions.
-func New[D host.Defined](name, path string, settings *config.Process, env *operator.Env, definitions []D) (operator.Step, error) {
-	cfg := Config{Name: name, Path: path + ".process", Key: settings.Key, With: settings.With, Keeping: settings.Keeping}
+func New[D host.Defined](name, path string, step *config.Step, env *operator.Env, definitions []D) (operator.Step, error) {
+	settings := step.Process
+	cfg := Config{
+		Name: name, Path: path + ".process", Key: settings.Key, With: settings.With, Keeping: settings.Keeping,
+		HasWhen: step.When != "", HasHistory: settings.History != nil, HistoryOf: settings.HistoryOf,
+	}
 	definition, err := find(definitions, settings.Use)
 	if err != nil {
 		return nil, config.Problems{config.Problemf(env.Pipeline, cfg.Path+".use", "%v", err)}
@@ -89,6 +96,9 @@ func Build(defined host.Defined, cfg Config, env *operator.Env) (*Step, error) {
 	counters := report.NewCounters(cfg.Name)
 	plan.late = env.NewLatePolicy(counters)
 	plan.keyless = counters.Counter(report.NoKey)
+	if cfg.HasHistory {
+		plan.historyRows = counters.Counter("history_rows")
+	}
 	return &Step{counters, plan}, nil
 }
 
@@ -99,8 +109,7 @@ func (s *Step) Apply(_ *catalog.Tables, events []*event.Event) {
 		if route == nil {
 			continue
 		}
-		hasKey := route.key.Hold(e)
-		if !hasKey {
+		if route.isBroadcast || !route.key.Hold(e) {
 			e.Fate, e.Note = event.Held, nil
 		}
 	}
@@ -152,7 +161,7 @@ func (s *Step) Partitioning() []string {
 
 // AppendKey implements operator.Keyed.
 func (s *Step) AppendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
-	if r := s.plan.routeOf(e.Input); r != nil {
+	if r := s.plan.routeOf(e.Input); r != nil && !r.isBroadcast {
 		return r.key.AppendKey(dst, e)
 	}
 	return dst, false

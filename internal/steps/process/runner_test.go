@@ -50,6 +50,9 @@ func startGarnish(t *testing.T, dir string, args ...string) *product.Process {
 // runWithKills writes a history in parts, and kills garnish once each has had an effect.
 func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
 	must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(on.top+s.pipeline(on.place)), 0o600))
+	for name, text := range s.files {
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
+	}
 	start := func(flags ...string) *product.Process {
 		return startGarnish(t, dir, append([]string{"run", "pipeline.yaml"}, flags...)...)
 	}
@@ -102,7 +105,7 @@ func inFiles(t *testing.T, s subject, dir string) stage {
 }
 
 func TestTheLocalRunnerEqualsTheModelsThroughKills(t *testing.T) {
-	for _, s := range unordered {
+	for _, s := range append(slices.Clip(unordered), informing) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			dir := t.TempDir()

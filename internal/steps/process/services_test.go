@@ -13,7 +13,7 @@ import (
 )
 
 func TestTheKafkaRunnerEqualsTheModelsThroughAKill(t *testing.T) {
-	for _, s := range unordered[1:] {
+	for _, s := range append(slices.Clip(unordered[1:]), informing) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			kafka, group, topics := testkit.RealKafka(t), testkit.UniqueName("keyed"), map[string]string{}

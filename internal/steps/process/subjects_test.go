@@ -10,7 +10,7 @@ import (
 	"example.com/garnish/step"
 )
 
-var goSteps = []step.Definition{stamp, sorter, totals}
+var goSteps = []step.Definition{stamp, sorter, totals, informed}
 
 // stamp shows each event's time, and whether a later step would find it late.
 var stamp = step.Define("stamp", func(s *step.Setup, _ struct{}) error {
@@ -202,3 +202,23 @@ var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", i
 	}
 	return out
 }}
+
+// sequencing finds an id that 3 divides, and then within 20 s an even one that leaves another remainder by 5.
+var sequencing = subject{
+	name: "sequence", inputs: []string{"a"},
+	step: `sequence: {key: k, within: 20s, match: [{name: a, when: id % 3 == 0}, {name: b, when: id % 2 == 0 and id % 5 != a.id % 5}]}`,
+	model: func(history []arrival) (out []string) {
+		rest := slices.SortedStableFunc(slices.Values(history), func(a, b arrival) int { return cmp.Or(a.key-b.key, a.at-b.at) })
+		for len(rest) > 0 {
+			a := rest[0]
+			rest = rest[1:]
+			end := slices.IndexFunc(rest, func(b arrival) bool { return b.key == a.key && b.at < a.at+20 && b.id%2 == 0 && b.id%5 != a.id%5 })
+			if a.key != 0 && a.id%3 == 0 && end >= 0 {
+				b := rest[end]
+				out = append(out, fmt.Sprintf(`{"k":%d,"a":%s,"b":%s,"at":%d}`, a.key, a.json(), b.json(), b.at))
+				rest = rest[end+1:]
+			}
+		}
+		return out
+	},
+}

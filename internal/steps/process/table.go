@@ -80,6 +80,54 @@ func (c *call) RowOfKey(t *host.Table) []byte {
 	return c.Lookup(t, event.MaxTime, parts)
 }
 
+// A listing is the keys of a table's view, in order. Some may be of deleted rows.
+type listing struct {
+	view table.View
+	keys [][]byte
+}
+
+// ScanTable implements host.Task. The order in which rows were loaded may differ from
+// one run to the next, so it must not show.
+func (c *call) ScanTable(t *host.Table, visit func(row []byte) bool) {
+	keys, err := c.keysOf(t)
+	if err != nil {
+		c.Fail(&event.FatalError{Err: err})
+	}
+	for _, key := range keys {
+		row, err := c.row(t, key, event.MaxTime)
+		if err != nil {
+			c.Fail(&event.FatalError{Err: err})
+		}
+		if c.Err != nil || row != nil && !visit(row) {
+			return
+		}
+	}
+}
+
+// keysOf sorts a table's keys once for each of its views.
+func (c *call) keysOf(t *host.Table) ([][]byte, error) {
+	view := c.ctx.Tables.Views[t.Number]
+	if known := c.listings[t.Number]; known.view == view {
+		return known.keys, nil
+	}
+	lister, ok := view.(table.Lister)
+	if !ok {
+		return nil, fmt.Errorf("the rows of %s cannot be listed; look them up with Get", t.Label)
+	}
+	listed, err := lister.ListKeys()
+	if err != nil {
+		return nil, err
+	}
+	keys := make([][]byte, len(listed))
+	for i, key := range listed {
+		keys[i] = []byte(key)
+	}
+	parts := keyPartsOf(c.plan.env.Tables[t.Number])
+	slices.SortFunc(keys, func(a, b []byte) int { return event.CompareKeys(a, b, parts) })
+	c.listings[t.Number] = listing{view, keys}
+	return keys, nil
+}
+
 // row's result is valid until the next.
 func (c *call) row(t *host.Table, key []byte, at event.Time) ([]byte, error) {
 	c.arena.Reset()

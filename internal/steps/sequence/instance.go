@@ -1,6 +1,7 @@
 package sequence
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 
@@ -56,6 +57,7 @@ func (in *instance) followTable() bool {
 // Process implements operator.Instance.
 func (in *instance) Process(e *event.Event) {
 	in.followTable()
+	in.warmAhead(e)
 	key, lanesByPattern, _ := event.CutSized(e.Note)
 	visit := in.clock.Look(key, e)
 	if in.clock.IsTooLate(e, visit) || visit.Time == event.MinTime || visit.Time == event.MaxTime {
@@ -86,6 +88,20 @@ func (in *instance) Process(e *event.Event) {
 			return
 		}
 	}
+}
+
+// warmAhead has the state of a later event fetched, if some item could take that. Each call
+// takes the earlier fetches a step further, so any other event stands for the empty key.
+func (in *instance) warmAhead(e *event.Event) {
+	ahead := keyclock.HeldAhead(e)
+	if ahead == nil {
+		return
+	}
+	key, lanesByPattern, _ := event.CutSized(ahead.Note)
+	if len(bytes.TrimLeft(lanesByPattern, "\x00")) == 0 {
+		key = nil
+	}
+	in.space.WarmKey(key)
 }
 
 func (in *instance) insert(e *event.Event, at event.Time, lanes laneSet, known bool) {

@@ -22,6 +22,7 @@ type Historian interface {
 	BeginHistory(spill func() error) error
 	// Remember takes a row that Apply held. Rows come in any order. Those whose
 	// key is not owned belong to another task, and tell only when the history ends.
+	// A row that it fails is a bad row.
 	Remember(row *event.Event, owns func(key []byte) bool)
 	// EndHistory writes the mark that says that the load is whole.
 	EndHistory()

@@ -180,3 +180,20 @@ type Keyed interface {
 	// that has none may go to any task.
 	AppendKey(dst []byte, e *event.Event) (key []byte, ok bool)
 }
+
+// Broadcaster is a Keyed step that may need some events in every task. It passes none of those on.
+type Broadcaster interface {
+	Keyed
+	// Broadcasts reports whether there can be such events.
+	Broadcasts() bool
+	// IsBroadcast reports whether an event is one. It is safe for concurrent use.
+	IsBroadcast(e *event.Event) bool
+}
+
+// BroadcasterOf returns nil for a step that broadcasts nothing.
+func BroadcasterOf(step Step) Broadcaster {
+	if b, ok := step.(Broadcaster); ok && b.Broadcasts() {
+		return b
+	}
+	return nil
+}

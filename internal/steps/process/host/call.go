@@ -77,6 +77,8 @@ type Task interface {
 	Lookup(t *Table, at event.Time, parts [][]byte) []byte
 	// RowOfKey returns the latest row that has the call's key, or nil.
 	RowOfKey(t *Table) []byte
+	// ScanTable shows visit the latest rows in order of their keys, until it returns false.
+	ScanTable(t *Table, visit func(row []byte) bool)
 }
 
 // Result is what one call of a window's function, or of the handler for expiry, has emitted.

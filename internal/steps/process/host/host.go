@@ -45,6 +45,10 @@ type Planner interface {
 	OnInput(input string, handle Handler, key []string)
 	// OnNoKey sets the handler for events that have no key.
 	OnNoKey(handle Handler)
+	// OnBroadcast sets the handler for one input, whose events reach every task.
+	OnBroadcast(input string, handle Handler)
+	// OnHistory sets the handler for the rows of the step's history.
+	OnHistory(handle Handler)
 	// OnExpiry sets the handler that runs before the step's ttl clears a key.
 	OnExpiry(handle Handler)
 	// OnChange sets the handler for changes to a table's rows.
