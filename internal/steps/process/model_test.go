@@ -88,7 +88,7 @@ func TestManyTasksEqualTheModelsAndFreeTheirState(t *testing.T) {
 	eachSeed(t, unordered, func(t *testing.T, s subject, random *rand.Rand) {
 		history := drawHistory(random, 150, lateness, s.inputs)
 		tester := feed(t, s, random, history, garnishtest.Options{Partitions: partitions, Tasks: 3})
-		var ignored []string
+		ignored := slices.Clone(s.ignored)
 		if s.perKey {
 			ignored = append(ignored, "late") // a slow key's results may be, for a step that shares its watermark
 			tester.End()

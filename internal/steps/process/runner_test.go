@@ -74,7 +74,7 @@ func runWithKills(t *testing.T, s subject, dir string, kills int, on stage) {
 	}
 	start("--until-end").Exit(0)
 	want := s.model(history)
-	compare(t, on.read(len(want)), want)
+	compare(t, on.read(len(want)), want, s.ignored...)
 }
 
 // inFiles is a stage of followed files.
@@ -136,7 +136,7 @@ func TestTheModelsHoldThroughASavepoint(t *testing.T) {
 			if before == 0 {
 				t.Error("nothing came out before the savepoint")
 			}
-			compare(t, on.read(0), s.model(history))
+			compare(t, on.read(0), s.model(history), s.ignored...)
 		})
 	}
 }

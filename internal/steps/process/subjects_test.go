@@ -206,7 +206,8 @@ var sorting = subject{name: "process", step: "process: {key: k, use: sorter}", i
 // sequencing finds an id that 3 divides, and then within 20 s an even one that leaves another remainder by 5.
 var sequencing = subject{
 	name: "sequence", inputs: []string{"a"},
-	step: `sequence: {key: k, within: 20s, match: [{name: a, when: id % 3 == 0}, {name: b, when: id % 2 == 0 and id % 5 != a.id % 5}]}`,
+	ignored: []string{"late"}, // as a match is that has waited for an earlier start to fail
+	step:    `sequence: {key: k, within: 20s, match: [{name: a, when: id % 3 == 0}, {name: b, when: id % 2 == 0 and id % 5 != a.id % 5}]}`,
 	model: func(history []arrival) (out []string) {
 		rest := slices.SortedStableFunc(slices.Values(history), func(a, b arrival) int { return cmp.Or(a.key-b.key, a.at-b.at) })
 		for len(rest) > 0 {
