@@ -1,4 +1,5 @@
 rows: {patterns: patterns.yaml}
+partial: true
 cases:
   - name: an order is unpaid until its charge turns up late
     steps:
