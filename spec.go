@@ -48,6 +48,8 @@ type (
 	Alternate = pipeline.Alternate
 	// AsOf says which version of a row a join takes.
 	AsOf = pipeline.AsOf
+	// Correct says which of an input's events are kept current, and for how long.
+	Correct = pipeline.Correct
 	// Wait lets a miss wait for its row.
 	Wait = pipeline.Wait
 	// Keeping is what every step with keyed state takes.

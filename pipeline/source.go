@@ -10,6 +10,13 @@ type Input struct {
 	LateLimit time.Duration `setting:"late_limit" is:"zeroable" doc:"How far behind the newest event time an event may be and still count. State is kept that long, on disk. Default: 24h, and never less than lateness."`
 	Late      string        `setting:"late" doc:"An output, or drop, for events that a step cannot count because they are past late_limit. Without it they are bad events."`
 	Idle      time.Duration `setting:"idle" default:"30s" doc:"How long a live input may be silent before event time moves with the wall clock."`
+	Correct   *Correct      `setting:"correct" doc:"Keeps the latest event of each id, and sends it again with _revision when a table changes what comes of it. true goes by the message key, until that is deleted."`
+}
+
+// Correct says which of an input's events are kept current, and for how long.
+type Correct struct {
+	ID  []string      `setting:"id" is:"key" doc:"The field or fields that tell events apart. An event replaces the one before it with the same id. Default: the message key."`
+	For time.Duration `setting:"for" doc:"How long an event is kept, in event time. Default, for an input with deletes: until it is deleted."`
 }
 
 // Source says where records come from and how they are read.

@@ -30,6 +30,7 @@ type (
 	Field        = pipeline.Field
 	Alternate    = pipeline.Alternate
 	AsOf         = pipeline.AsOf
+	Correct      = pipeline.Correct
 	Wait         = pipeline.Wait
 	Keeping      = pipeline.Keeping
 	Features     = pipeline.Features

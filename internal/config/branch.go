@@ -16,6 +16,8 @@ type placement struct {
 	branch string // "" in the main chain
 	path   string // "" if the step was there already
 	isExit bool
+	// isKeeper marks the step that keeps the events of inputs with correct.
+	isKeeper bool
 }
 
 // BranchOf returns the output that has a step, or "" if that is in the main chain.
@@ -28,6 +30,9 @@ func IsExit(step *Step) bool { return hidden.Get[placement](step).isExit }
 func StepPath(p *Pipeline, index int) string {
 	if path := hidden.Get[placement](&p.Steps[index]).path; path != "" {
 		return path
+	}
+	if IsKeeper(&p.Steps[0]) {
+		index--
 	}
 	return item("steps", index)
 }

@@ -67,7 +67,7 @@ func formOf(s setting) form {
 		return form{name: "one or a map", schema: anyOf(textSchema(s.enum), mapOf(textSchema(s.enum))), decode: (*decoder).types}
 	case reflect.TypeFor[*Wait]():
 		return form{name: "duration or map", schema: anyOf(durationSchema(), reference(t)), decode: (*decoder).wait}
-	case reflect.TypeFor[*OnDemand](), reflect.TypeFor[*TLS]():
+	case reflect.TypeFor[*OnDemand](), reflect.TypeFor[*TLS](), reflect.TypeFor[*Correct]():
 		return form{name: "true or map", schema: anyOf(&schema{Type: "boolean"}, reference(t)), decode: (*decoder).switchable}
 	default:
 		switch {

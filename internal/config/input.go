@@ -22,6 +22,7 @@ func (c *checker) input(in *Input) {
 		c.reportf(at+".file", "a MaxMind database can be a table, but not an input")
 	}
 	c.lateness(at, in)
+	c.correct(at, in)
 }
 
 // hasEventTimes is timed for an input, where the times of arrival count too.

@@ -49,7 +49,7 @@ func LateLimit(p *Pipeline, in *Input) time.Duration {
 	case !Timed(p, in):
 		return lateness
 	}
-	return max(defaultLateLimit, lateness)
+	return max(defaultLateLimit, lateness, correctionReach(p, in))
 }
 
 // isWritten reports whether a pipeline's file has the setting at a path, even if as zero.

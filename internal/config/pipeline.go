@@ -51,6 +51,7 @@ func (c *checker) pipeline() {
 	c.steps()
 	c.outputs()
 	c.branches()
+	c.corrections()
 	c.runner()
 	c.slots()
 }

@@ -46,7 +46,12 @@ func settingsOfKind(step *Step) kindSettings {
 }
 
 // Kind returns the setting that says what step does, such as "join".
-func Kind(step Step) string { return cmp.Or(given(&step, stepKinds()...)...) }
+func Kind(step Step) string {
+	if IsKeeper(&step) {
+		return KeeperKind
+	}
+	return cmp.Or(given(&step, stepKinds()...)...)
+}
 
 // StepID returns what a step's state is known by, whatever its position: its
 // name, else its kind, table and key, as in "join:rates:currency". An

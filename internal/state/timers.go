@@ -1,6 +1,7 @@
 package state
 
 import (
+	"iter"
 	"slices"
 
 	"example.com/garnish/internal/base/wire"
@@ -116,6 +117,27 @@ func (t *Timers) NextFrom(from event.Time) (at event.Time, ok bool) {
 		return 0, false
 	}
 	return wire.ReadOrdered[event.Time](stored), true
+}
+
+// From yields the timers in order, starting with the first that is not before from. Each
+// is valid until the next.
+func (t *Timers) From(from Timer) iter.Seq[Timer] {
+	return func(yield func(Timer) bool) {
+		t.buffer = appendTimer(t.buffer[:0], from.At, from.Key, from.Tag)
+		c := t.region.scanAll(t.buffer)
+		defer c.close()
+		var room [64]byte
+		for stored, payload := c.next(); stored != nil; stored, payload = c.next() {
+			at, key, tag, ok := cutTimer(room[:0], stored)
+			if !ok {
+				t.space.store.failDamaged(stored)
+				return
+			}
+			if !yield(Timer{At: at, Key: key, Tag: tag, Payload: payload}) {
+				return
+			}
+		}
+	}
 }
 
 // Pop removes and returns the first timer, if its time is at most until. Its

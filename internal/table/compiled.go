@@ -49,7 +49,18 @@ func WithCompiled(of View, compiled []Compiled) View {
 }
 
 // CompiledOf returns what WithCompiled was given.
-func CompiledOf(v View) []Compiled { return v.(*view).compiled }
+func CompiledOf(v View) []Compiled {
+	if wrapper, ok := v.(Wrapper); ok {
+		v = wrapper.Whole()
+	}
+	return v.(*view).compiled
+}
+
+// Wrapper is a View that stands in front of another.
+type Wrapper interface {
+	// Whole returns that view, to a caller that may go by any of its rows.
+	Whole() View
+}
 
 // Room returns how many bytes may replace those that are held in an index that
 // cannot move to disk. It is half of what is free, because the next one will be

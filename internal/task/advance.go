@@ -104,7 +104,8 @@ func (t *Task) pauseBefore(j *Job, failure error) error {
 // finishJob runs what the end of a job makes due. Revisions are among that once in a while.
 func (t *Task) finishJob(j *Job) error {
 	t.pausing = true
-	defer func() { t.pausing = false }()
+	t.allowance = j.allowance()
+	defer func() { t.pausing, t.allowance = false, 0 }()
 	if !j.Final && !j.Last && t.clock.now < t.revisedAt.Add(t.revisionPeriod) {
 		return t.runDue(j, false)
 	}

@@ -33,7 +33,10 @@ func (t *Task) enterAll(first *event.Event) {
 }
 
 // meets reports whether a link is on an event's way.
-func (t *Task) meets(link int, e *event.Event) bool { return t.Links[link].Branch == e.Branch }
+func (t *Task) meets(link int, e *event.Event) bool {
+	l := &t.Links[link]
+	return l.Branch == e.Branch && (!e.Settled || !l.Corrected)
+}
 
 // routeToEnd takes an event that has passed all of the task's links. One that is
 // still in a branch at the very end was sent by an earlier stage before an edit.

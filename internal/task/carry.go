@@ -65,7 +65,9 @@ func (t *Task) carryAll(j *Job, e, end *event.Event, link int) {
 	for e != end && j.err == nil {
 		next := e.Next()
 		e.Step = link
-		e.Branch = t.Links[link].Branch
+		if !e.Settled {
+			e.Branch = t.Links[link].Branch
+		}
 		t.keepChanges()
 		from := link + 1
 		if e.Fate == event.Held {

@@ -26,7 +26,9 @@ func (t *Task) runDue(j *Job, final bool) error {
 		s.context.Final = s.context.Final || final
 		s.context.CaughtUp = t.caughtUp
 		s.context.Pausing = t.pausing
+		s.context.Allowance = t.allowance
 		err := t.drain(j, i)
+		s.context.Allowance = 0
 		s.context.Pausing = false // an earlier step's drain may yet send it more
 		if err != nil {
 			return err

@@ -1,6 +1,7 @@
 package task
 
 import (
+	"math"
 	"slices"
 
 	"example.com/garnish/internal/data/source"
@@ -24,6 +25,11 @@ const (
 
 	// Windows start small, and grow by at most this factor at a time.
 	growth = 4
+
+	// These are in the units of operator.Context.Allowance.
+	idleAllowance   = 32 << 10
+	minAllowance    = 4 << 10
+	recordAllowance = 4
 )
 
 // pace is what a job has learnt about how much to take on. No result depends on it.
@@ -65,4 +71,15 @@ func (j *Job) fitChunk() {
 	}
 	used := max(float64(j.batch.TakenBytes())/maxBatchBytes, float64(j.saveOutputs())/maxOutputBytes)
 	j.pace.chunks.Fit(j.Chunk.Records[:j.read], used)
+}
+
+// allowance shares the task about evenly between its input and work that can wait.
+func (j *Job) allowance() int {
+	switch {
+	case j.Last || j.Final:
+		return math.MaxInt
+	case len(j.Chunk.Records) == 0:
+		return idleAllowance
+	}
+	return max(minAllowance, recordAllowance*len(j.Chunk.Records))
 }

@@ -12,7 +12,19 @@ import (
 // writingStep stands in Event.Step for a failure after the last step.
 const writingStep = -2
 
+// LinkError is the failure of an event in a link that another step has taken it through.
+type LinkError struct {
+	Name string
+	Err  error
+}
+
+func (e *LinkError) Error() string { return e.Err.Error() }
+func (e *LinkError) Unwrap() error { return e.Err }
+
 func (t *Task) stepName(e *event.Event) string {
+	if inner, ok := errors.AsType[*LinkError](e.Err); ok {
+		return inner.Name
+	}
 	switch e.Step {
 	case readingStep:
 		return "read"

@@ -56,6 +56,8 @@ type Link struct {
 	ID   string        // what its state is stored under
 	// Branch is the output that has the step, or "" in the main chain.
 	Branch string
+	// Corrected says that the chain's first step takes the events that it keeps through this link itself.
+	Corrected bool
 	// Retimes says that the step sets _time, and so what the watermark goes by.
 	Retimes bool
 	// History reads the rows that the step starts from. It is nil if there are none.
@@ -133,6 +135,7 @@ type Task struct {
 	revisedAt      event.Time // the wall time at which revisions were last emitted
 	emitRevisions  bool       // see operator.Context
 	pausing        bool       // likewise
+	allowance      int        // likewise
 }
 
 // statefulLink is a stateful step within this task.

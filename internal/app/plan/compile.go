@@ -33,6 +33,7 @@ func (p *Plan) compile() error {
 	}
 	p.noteWithheld()
 	p.placeSleepers()
+	p.coverCorrections()
 	p.Chain.DefaultOutput = slices.IndexFunc(p.Pipeline.Outputs, func(o config.Output) bool { return o.Default })
 	return nil
 }
@@ -109,6 +110,7 @@ func (p *Plan) newLink(index int) (link task.Link, err error) {
 	if kind.diverts != nil && kind.diverts(settings) && !choosesByRevision(settings) {
 		env.AskForDeletions()
 	}
+	link.Corrected = config.IsCorrected(p.Pipeline, index)
 	build := kind.build
 	if build == nil {
 		return link, fmt.Errorf("there is no step called %q", config.Kind(*settings))
@@ -123,7 +125,9 @@ func stepName(p *config.Pipeline, index int) string {
 	name := plainName(p.Steps[index])
 	for other, s := range p.Steps {
 		if other != index && plainName(s) == name {
-			first := slices.IndexFunc(p.Steps, func(s config.Step) bool { return config.BranchOf(&s) == config.BranchOf(&p.Steps[index]) })
+			first := slices.IndexFunc(p.Steps, func(s config.Step) bool {
+				return !config.IsKeeper(&s) && config.BranchOf(&s) == config.BranchOf(&p.Steps[index])
+			})
 			return fmt.Sprintf("%s (step %d)", name, index-first+1)
 		}
 	}

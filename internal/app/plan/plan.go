@@ -55,6 +55,7 @@ func Compile(pipeline *config.Pipeline, options Options) (*Plan, error) {
 	nameColumns(&own)
 	p := &Plan{Pipeline: &own, Live: config.Live(pipeline), options: options, redact: config.Redactor(pipeline)}
 	p.Log = slog.New(report.Redacting(cmp.Or(options.Log, slog.Default()).Handler(), p.redact))
+	p.joinShards()
 	if err := p.compile(); err != nil {
 		return nil, err
 	}

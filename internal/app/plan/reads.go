@@ -18,6 +18,11 @@ func nameColumns(p *config.Pipeline) {
 	for i := range p.Inputs {
 		in := &p.Inputs[i]
 		r := readsOf(&in.Source)
+		keys := keyFields(p.Steps)
+		if in.Correct != nil {
+			r.read(in.Correct.ID...)
+			keys = append(keys, in.Correct.ID...)
+		}
 		r.steps(p.Steps)
 		for _, o := range p.Outputs {
 			r.read(o.Key...)
@@ -25,7 +30,7 @@ func nameColumns(p *config.Pipeline) {
 			r.read(config.PartitionFields(&o)...)
 			r.evaluate(o.DeleteWhen)
 		}
-		in.Source = config.WithKeyColumns(config.WithNamedColumns(in.Source, r.names), keyFields(p.Steps))
+		in.Source = config.WithKeyColumns(config.WithNamedColumns(in.Source, r.names), keys)
 	}
 	for i := range p.Tables {
 		t := &p.Tables[i]

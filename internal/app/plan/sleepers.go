@@ -41,6 +41,9 @@ func (p *Plan) placeSleepers() {
 
 // obstacleTo says why a step can never have state, or returns "".
 func (p *Plan) obstacleTo(link int) string {
+	if config.Corrects(p.Pipeline) {
+		return "an input has correct, and a rule that remembers would count each revision of its events"
+	}
 	for i, other := range p.Chain.Links {
 		hasFirstClaim := i < link || p.sleeperAt(i) == nil
 		switch {

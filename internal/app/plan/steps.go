@@ -7,6 +7,7 @@ import (
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/steps/call"
+	"example.com/garnish/internal/steps/correct"
 	"example.com/garnish/internal/steps/dedupe"
 	"example.com/garnish/internal/steps/edit"
 	"example.com/garnish/internal/steps/features"
@@ -50,6 +51,10 @@ type site struct {
 
 // stepKinds has every kind of step, by the setting that chooses it.
 var stepKinds = map[string]stepKind{
+	config.KeeperKind: {
+		build: func(s site) (operator.Step, error) { return correct.New(s.name, s.env), nil },
+		reads: readsNothing,
+	},
 	"set": {
 		build: func(s site) (operator.Step, error) { return edit.NewSet(s.Set, s.env.Layout, s.env.Layout.Zones) },
 		reads: func(r *reads, s *config.Step) { r.assign(s.Set) },

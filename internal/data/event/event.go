@@ -60,8 +60,11 @@ type Event struct {
 
 	Fate   Fate
 	Change Change
-	Step   int // the index of the step that held or failed the event
-	Output int
+	// Settled says that the step which keeps events for corrections has already taken
+	// the event through the links that it covers.
+	Settled bool
+	Step    int // the index of the step that held or failed the event
+	Output  int
 	// Branch is the output whose own steps the event is going through, or "".
 	Branch string
 	Err    error

@@ -12,13 +12,14 @@ import (
 // Version 3 is for an event with a watermark: that, as 8 bytes, and then the
 // event in version 1 or 2. Version 4 has Event.Newest, as 8 bytes, and the change,
 // as 1, after the watermark. Version 5 is for an event in a branch: that, after its length, and then
-// the event in an earlier version.
+// the event in an earlier version. Version 6 is for a settled event, which follows in an earlier version.
 const (
 	plainVersion     = 1
 	messageVersion   = 2
 	watermarkVersion = 3
 	newestVersion    = 4
-	storedVersion    = 5
+	branchVersion    = 5
+	storedVersion    = 6
 	watermarkBytes   = 1 + 8
 	newestBytes      = watermarkBytes + 8 + 1
 	storedHeadBytes  = 1 + 8 + 8
@@ -31,8 +32,11 @@ var errStoredDamaged = errors.New("a stored event is damaged; restore the state 
 // AppendStored appends what a Restorer needs to make the event again: its text
 // with the edits applied, its time, watermark, input and place, its hidden fields and its message.
 func (e *Event) AppendStored(dst []byte) []byte {
+	if e.Settled {
+		dst = append(dst, storedVersion)
+	}
 	if e.Branch != "" {
-		dst = AppendSized(append(dst, storedVersion), e.Branch)
+		dst = AppendSized(append(dst, branchVersion), e.Branch)
 	}
 	if e.Newest != NoTime || e.Change != Insert {
 		dst = binary.LittleEndian.AppendUint64(append(dst, newestVersion), uint64(e.Watermark))
@@ -65,6 +69,7 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	if len(stored) > 0 && stored[0] > storedVersion {
 		return fmt.Errorf("a stored event has format %d, and this build reads up to %d; use a newer build", stored[0], storedVersion)
 	}
+	e.Settled = isSettled(stored)
 	e.Branch = ""
 	if branch, _ := cutBranch(stored); branch != nil {
 		e.Branch = r.name(branch)
@@ -107,8 +112,13 @@ func (r *Restorer) Restore(e *Event, stored []byte) error {
 	return nil
 }
 
+func isSettled(stored []byte) bool { return len(stored) > 0 && stored[0] == storedVersion }
+
 func cutBranch(stored []byte) (branch, rest []byte) {
-	if len(stored) == 0 || stored[0] != storedVersion {
+	if isSettled(stored) {
+		stored = stored[1:]
+	}
+	if len(stored) == 0 || stored[0] != branchVersion {
 		return nil, stored
 	}
 	branch, rest, _ = CutSized(stored[1:])

@@ -189,7 +189,7 @@ func (r *reader) exhausted() bool {
 func (r *reader) pause(probePeriod time.Duration) time.Duration {
 	s := r.session
 	switch {
-	case r.busy || r.gate.Parked() > 0 || s.UntilEnd:
+	case r.busy || r.gate.Parked() > 0 || s.UntilEnd || s.id.stage.corrects():
 		return parkedPause
 	case !s.id.stage.Timed && !s.id.stage.SendsWatermarks:
 		return idlePause

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/kafka/journal"
 	"example.com/garnish/internal/task/operator"
@@ -79,3 +80,6 @@ func (s *stage) statefulIDs() (ids []string) {
 	}
 	return ids
 }
+
+// corrects reports whether the stage's tasks have work whenever a table changes.
+func (s *stage) corrects() bool { return len(s.Links) > 0 && s.Links[0].ID == config.KeeperKind }

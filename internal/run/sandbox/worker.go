@@ -117,6 +117,7 @@ func (w *worker) Fill(ctx context.Context, job *task.Job) error {
 		w.fillFromInputs(job)
 	}
 	job.Final = w.final
+	job.Last = true // nothing is put off until a later job, since none may come
 	for i := range job.Status {
 		if w.final {
 			job.Status[i] = task.Ended

@@ -78,3 +78,17 @@ func (w *waiting) Apply(tables *catalog.Tables, events []*event.Event) {
 	}
 	w.join(view, events[free:], w.onMiss)
 }
+
+// Patience implements operator.Patient.
+func (w *waiting) Patience() operator.Patience {
+	return operator.Patience{Table: w.table.Number, Delay: w.delay, Wait: w.wait, EventClock: w.eventClock}
+}
+
+// ApplyNow implements operator.Patient.
+func (w *waiting) ApplyNow(tables *catalog.Tables, events []*event.Event, holdMisses bool) {
+	onMiss := settleNow
+	if holdMisses {
+		onMiss = holdBack
+	}
+	w.join(tables.Views[w.table.Number], events, onMiss)
+}

@@ -152,6 +152,9 @@ type Context struct {
 	CaughtUp event.Time
 	// Pausing says that no event will come for now, so one that only waits for company should go on.
 	Pausing bool
+	// Allowance is how much work that can wait the step may do before the next job, counted
+	// in table lookups. It is 0 but at the end of a job.
+	Allowance int
 	// Final says that input has ended for good, and that the steps before this
 	// one have emitted all they have. Nothing may be kept back any longer.
 	Final bool

@@ -14,11 +14,13 @@ func (c *cluster) compare(s scenario) string {
 	var report []string
 	for _, output := range slices.Sorted(maps.Keys(s.want)) {
 		results := c.results(output)
-		if s.identity != nil {
-			var problems []string
+		var problems []string
+		if slices.Contains(s.corrected, output) {
+			results, problems = c.lastCorrections(results)
+		} else if s.identity != nil {
 			results, problems = c.lastRevisions(results, s.identity)
-			report = append(report, problems...)
 		}
+		report = append(report, problems...)
 		surplus := map[string]int{}
 		for _, line := range results {
 			surplus[line]++

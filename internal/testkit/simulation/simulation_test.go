@@ -25,11 +25,14 @@ type scenario struct {
 	want     map[string][]string
 	// identity has the fields that the revisions of a result share. Without it, there may be none.
 	identity []string
+	// corrected are the outputs whose results are orders that may be corrected.
+	corrected []string
 }
 
 var scenarios = []func(*rand.Rand) scenario{
 	payments, tumbling, sliding, sessions, payments, windowsOfWindows,
 	repeats, orderedFeatures, pairs, filteredWindows, heldReadings, windowsInGo,
+	corrections, windowsOfCorrections,
 }
 
 // arrival is an event or a row, and the wall time at which it is written.

@@ -160,6 +160,9 @@ func (t *tracer) apply(index int, e *event.Event) ([]*event.Event, error) {
 	if err := t.inspect(index, e); err != nil {
 		return nil, err
 	}
+	if config.IsKeeper(&t.pipeline.Steps[index]) { // the steps that it would take the event through are shown one by one
+		return []*event.Event{e}, nil
+	}
 	before := ruleSet(link.Step)
 	link.Step.Apply(t.Tables, []*event.Event{e})
 	defer func() { t.step.noteRules(before, ruleSet(link.Step)) }()

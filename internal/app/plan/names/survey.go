@@ -145,7 +145,18 @@ func (s *Survey) readSteps() error {
 	if !chain.Branches {
 		s.shapes.Outputs[chain.DefaultOutput].Merge(s.shapes.Events)
 	}
+	s.addRevisions()
 	return nil
+}
+
+// addRevisions gives the outputs the fields that corrections add after the last step.
+func (s *Survey) addRevisions() {
+	for i, output := range s.shapes.Outputs {
+		if config.Corrects(s.checker.pipeline) && i != s.checker.chain.ErrorOutput {
+			output.Put(config.Revision, shape.Cell(), true)
+			output.Put(config.Deleted, shape.Cell(), true)
+		}
+	}
 }
 
 func (c *Checker) kindPath(index int) string {

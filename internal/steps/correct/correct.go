@@ -1,0 +1,160 @@
+// Package correct keeps results current. Its step is the first of a chain whose inputs have
+// correct, and keeps the latest event of each id with what it looked up and what came of it.
+//
+// The step takes those events through the *section* itself: all the links that no step
+// with state comes before. There an event's results depend on the event and the tables
+// alone, so it can be taken through again at any time. Each lookup is filed in an index, with a
+// hash of its answer. A lookup is *stale* if the table now answers otherwise, and
+// its event is then revised. Nothing else records that work is owed: a task that starts
+// finds it by going through the index, whatever happened before.
+package correct
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
+	"example.com/garnish/internal/data/event"
+	"example.com/garnish/internal/format/shape/scope"
+	"example.com/garnish/internal/table/catalog"
+	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/operator"
+)
+
+// Step keeps events, and revises their results.
+type Step struct {
+	*report.Counters
+	env    *operator.Env
+	inputs []input
+	live   bool
+
+	// These are set by Cover.
+	chain    *task.Chain
+	ways     ways
+	gates    []gate
+	outputs  []output
+	onward   []string // the branches that have links beyond the section
+	explodes bool
+
+	revision, deleted, op *event.Path
+	messageKeys           [2]*event.Path // as it is, and as a table would take it
+	evaluators            sync.Pool
+
+	kept, revised, deletions, rechecked, expired, superseded, uncorrectable *atomic.Int64
+}
+
+// input is one that has correct.
+type input struct {
+	name    string
+	piece   []byte // of its records
+	fields  []string
+	id      []*event.Path
+	keepFor time.Duration // 0 until it is deleted
+}
+
+// New builds the step, before any other of its chain. name is what messages call it.
+func New(name string, env *operator.Env) *Step {
+	s := &Step{Counters: report.NewCounters(name), env: env, live: config.Live(env.Pipeline)}
+	for _, in := range env.Pipeline.Inputs {
+		if c := in.Correct; c != nil {
+			s.inputs = append(s.inputs, input{name: in.Name, piece: []byte(in.Name), fields: c.ID, id: env.Paths(c.ID), keepFor: c.For})
+		}
+	}
+	s.revision = env.Layout.Path(config.Revision)
+	s.deleted = env.Layout.Path(config.Deleted)
+	s.op = env.Layout.Path(opField)
+	s.messageKeys = [...]*event.Path{env.Layout.Path(event.KeyName), env.Layout.RowKey(event.KeyName)}
+	s.evaluators.New = func() any { return s.newEvaluator() }
+	env.NewReviser()
+	env.AskForDeletions()
+
+	s.kept = s.Counter("kept")
+	s.revised = s.Counter("revised")
+	s.deletions = s.Counter("deleted")
+	s.rechecked = s.Counter("unchanged")
+	s.expired = s.Counter("expired")
+	s.superseded = s.Counter("superseded")
+	s.uncorrectable = s.Counter("uncorrectable")
+	return s
+}
+
+// Cover is called once the chain's other steps have been built, and its outputs are settled.
+func (s *Step) Cover(chain *task.Chain) {
+	s.chain = chain
+	s.ways = newWays(s.env.Tables)
+	s.gates = gatesOf(chain.Links)
+	for i := range s.env.Pipeline.Outputs {
+		s.outputs = append(s.outputs, newOutput(&s.env.Pipeline.Outputs[i], s.env))
+	}
+	for _, link := range chain.Links[1:] {
+		if !link.Corrected {
+			s.onward = append(s.onward, link.Branch)
+		}
+	}
+	s.explodes = slices.ContainsFunc(s.env.Pipeline.Steps, func(step config.Step) bool { return step.Explode != "" })
+}
+
+// inputNamed returns nil for one that is not corrected.
+func (s *Step) inputNamed(name string) *input {
+	for i := range s.inputs {
+		if s.inputs[i].name == name {
+			return &s.inputs[i]
+		}
+	}
+	return nil
+}
+
+// Partitioning implements operator.Keyed.
+func (s *Step) Partitioning() (fields []string) { return s.inputs[0].fields }
+
+// AppendKey implements operator.Keyed.
+func (s *Step) AppendKey(dst []byte, e *event.Event) (key []byte, ok bool) {
+	in := s.inputNamed(e.Input)
+	if in == nil {
+		return dst, false
+	}
+	return e.AppendKey(dst, in.id, 0)
+}
+
+// UsesEventTime implements operator.Stateful.
+func (s *Step) UsesEventTime() bool {
+	expires := slices.ContainsFunc(s.inputs, func(in input) bool { return in.keepFor > 0 })
+	return s.live && expires || slices.ContainsFunc(s.gates, func(g gate) bool { return g.eventClock })
+}
+
+// Reshape implements operator.Step.
+func (s *Step) Reshape(shapes *scope.Scope) error {
+	for _, in := range s.inputs {
+		shapes.ReadOfInput("id", in.name, in.fields)
+	}
+	return nil
+}
+
+// Apply implements operator.Step. It holds each event that is to be kept, with its record for a
+// note. Behind it come the results that go straight to outputs, which no state can change.
+func (s *Step) Apply(tables *catalog.Tables, events []*event.Event) {
+	v := s.evaluators.Get().(*evaluator)
+	defer s.evaluators.Put(v)
+	v.pin(tables)
+	defer v.unpin()
+	for _, e := range events {
+		in := s.inputNamed(e.Input)
+		if in == nil {
+			continue
+		}
+		var ok bool
+		v.id, ok = e.AppendKey(v.id[:0], in.id, 0)
+		if !ok {
+			e.Fail(fmt.Errorf("the event has no %s, which is its id for correct", strings.Join(in.fields, " and ")))
+			continue
+		}
+		v.hold(e)
+	}
+}
+
+func (s *Step) isDelete(e *event.Event) bool { return string(e.Get(s.op)) == `"d"` }
