@@ -31,12 +31,15 @@ func IsCorrected(p *Pipeline, index int) bool {
 
 // remembers reports whether what a step does to an event depends on the events before it.
 func remembers(s Step) bool {
-	return countsLastRevisions(s) || s.Process != nil || s.Hold != nil || s.Call != nil || s.Rules != nil && KeepsEvents(s.Rules)
+	if s.Rules != nil {
+		return AlwaysRemembers(s.Rules)
+	}
+	return settingsOfKind(&s) != nil && s.Join == nil && s.Parse == nil
 }
 
 // countsLastRevisions reports whether a step can take an event out of its state again.
 func countsLastRevisions(s Step) bool {
-	return s.Window != nil || s.Features != nil || s.Dedupe != nil || s.Pair != nil
+	return s.Window != nil || s.Features != nil || s.Dedupe != nil || s.Pair != nil || s.Sequence != nil
 }
 
 // correctionReach returns how far behind an input's newest time an event may be when it

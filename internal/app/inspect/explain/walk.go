@@ -137,7 +137,7 @@ func (w *walk) isSharded(link int) bool {
 
 func (w *walk) selects(link int, e *event.Event) bool {
 	l := &w.chain.Links[link]
-	if e.Branch != l.Branch {
+	if e.Branch != l.Branch || config.IsKeeper(&w.Twin.Pipeline.Steps[link]) { // the walk itself does what that would
 		return false
 	}
 	if l.When == nil {
