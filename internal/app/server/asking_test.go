@@ -321,6 +321,22 @@ outputs: {out: {file: out.jsonl}}
 	}
 }
 
+func TestEnrichPairsWithWhatIsThere(t *testing.T) {
+	r := newRig(t)
+	r.write("refunds.jsonl", "")
+	r.start(`inputs:
+  orders: {file: orders.jsonl, follow: true, time: ts}
+  refunds: {file: refunds.jsonl, follow: true, time: ts}
+steps: [{pair: {left: {input: orders, key: id}, right: {input: refunds, key: id}, within: 1h}}]
+outputs: {out: {file: out.jsonl}}
+`)
+	r.pay(payment{ID: 1, At: firstPayment})
+	r.expect("POST api/enrich?input=refunds", payment{ID: 1, At: firstPayment}.String(), http.StatusOK, `"event":{"orders":{"id":1,`)
+	for _, input := range []string{"refunds", "orders"} {
+		r.expect("POST api/enrich?input="+input, payment{ID: 2, At: firstPayment}.String(), http.StatusOK, `[{"fate":"kept","step":"pair"}]`)
+	}
+}
+
 func TestEnrichWaitsForNothing(t *testing.T) {
 	r := newRig(t)
 	r.write("blocked.jsonl", `{"id":"bob"}`)
