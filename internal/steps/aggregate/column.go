@@ -30,6 +30,8 @@ func (s *Summary) AddColumn(f Function, zone *time.Location, data []byte, rows [
 		s.countColumn(data, rows)
 	case Sum, Mean:
 		s.sumColumn(data, rows)
+	case Min, Max:
+		s.extremeColumn(f, zone, data, rows)
 	default:
 		for i := range rows {
 			s.Add(f, zone, rows[i].At, rows[i].cut(data))
@@ -82,6 +84,40 @@ func (s *Summary) sumColumn(data []byte, rows []Row) {
 		s.count += count
 		s.sum = s.sum.Add(decimal.New(sum, int(head>>1)))
 	}
+}
+
+// extremeColumn compares each run of short numbers of one scale as integers, and chooses only its best.
+func (s *Summary) extremeColumn(f Function, zone *time.Location, data []byte, rows []Row) {
+	var best struct {
+		operand []byte
+		at      event.Time
+		rank    int64 // the greater, the better
+		scale   int
+	}
+	for i := range rows {
+		at, operand := rows[i].At, rows[i].cut(data)
+		if operand == nil {
+			continue
+		}
+		s.count++
+		if len(operand) == 0 {
+			continue
+		}
+		rank, scale, isShort := decimal.ParseShort(operand)
+		if f == Min {
+			rank = -rank
+		}
+		if !isShort || scale != best.scale {
+			s.choose(f, zone, best.at, best.operand)
+			best.operand = nil
+		}
+		if !isShort {
+			s.choose(f, zone, at, operand)
+		} else if best.operand == nil || rank > best.rank || rank == best.rank && at < best.at {
+			best.operand, best.at, best.rank, best.scale = operand, at, rank, scale
+		}
+	}
+	s.choose(f, zone, best.at, best.operand)
 }
 
 // lastVarint reads the varint that ends a word, with no branch to mispredict.

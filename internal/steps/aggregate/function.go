@@ -7,10 +7,12 @@
 package aggregate
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"example.com/garnish/internal/data/compare"
+	"example.com/garnish/internal/data/decimal"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -79,7 +81,7 @@ func (f Function) prefer(a, b []byte, zone *time.Location) int {
 		sign = -1
 	}
 	if a[0] != '"' && b[0] != '"' {
-		return sign * event.CompareNumbers(a, b)
+		return sign * compareNumbers(a, b)
 	}
 	x := compare.Read(event.Text(a), zone)
 	y := compare.Read(event.Text(b), zone)
@@ -87,4 +89,14 @@ func (f Function) prefer(a, b []byte, zone *time.Location) int {
 		return compare.Order(x, y)
 	}
 	return sign * compare.Order(x, y)
+}
+
+// compareNumbers is quick for short numbers of one scale, as amounts are.
+func compareNumbers(a, b []byte) int {
+	x, scale, isShort := decimal.ParseShort(a)
+	y, otherScale, isOtherShort := decimal.ParseShort(b)
+	if isShort && isOtherShort && scale == otherScale {
+		return cmp.Compare(x, y)
+	}
+	return event.CompareNumbers(a, b)
 }
