@@ -40,11 +40,15 @@ func must(t *testing.T, err error) {
 }
 
 func startGarnish(t *testing.T, dir string, args ...string) *product.Process {
+	return product.Start(t, garnishCommand(t, dir, args...))
+}
+
+func garnishCommand(t *testing.T, dir string, args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	must(t, err)
 	command := exec.Command(self, args...)
 	command.Dir, command.Env = dir, append(os.Environ(), asGarnish+"=1", "GORACE=atexit_sleep_ms=0")
-	return product.Start(t, command)
+	return command
 }
 
 // runWithKills writes a history in parts, and kills garnish once each has had an effect.
@@ -139,6 +143,18 @@ func TestTheModelsHoldThroughASavepoint(t *testing.T) {
 			compare(t, on.read(0), s.model(history), s.ignored...)
 		})
 	}
+}
+
+func TestAStoppedSequenceShowsTheEventsThatWait(t *testing.T) {
+	dir := t.TempDir()
+	on := inFiles(t, sequencing, dir)
+	must(t, os.WriteFile(filepath.Join(dir, "pipeline.yaml"), []byte(sequencing.pipeline(on.place)), 0o600))
+	waiting := arrival{id: 3, key: 1, at: epoch, input: "a"}.json()
+	on.write("a", 0, waiting)
+	startGarnish(t, dir, "run", "pipeline.yaml", "--until-end").Exit(0)
+	shown, err := garnishCommand(t, dir, "state", "get", "pipeline.yaml", "subject", "1").Output()
+	must(t, err)
+	compare(t, []string{string(shown)}, []string{`{"patterns":[{"waiting":{"a":[` + waiting + `],"b":[]}}]}`})
 }
 
 func TestAFileADayGivesTheAnswersOfOneLongFile(t *testing.T) {

@@ -15,7 +15,7 @@ const maxShown = 10
 func (in *instance) Describe(key []byte) []byte {
 	text := []byte(`{"patterns":[`)
 	empty := len(text)
-	for _, term := range in.terms.current {
+	for _, term := range in.terms.inForce() {
 		if term == nil || !in.open(key, term) || in.err != nil {
 			continue
 		}

@@ -87,17 +87,42 @@ func (t *terms) find(stored []byte) *term {
 	if found := t.retired[own]; found != nil {
 		return found
 	}
+	retired := t.read(own, t.local.Get(stored))
+	if retired == nil {
+		return nil
+	}
+	if len(t.retired) >= maxRetired {
+		clear(t.retired)
+	}
+	t.retired[own] = retired
+	return retired
+}
+
+// inForce goes by the store until a set has been adopted, as when a stopped pipeline's state is shown.
+func (t *terms) inForce() (all []*term) {
+	if t.set != nil {
+		return t.current
+	}
+	for piece, value := range t.local.Pieces([]byte{activeMark}) {
+		if piece[0] != activeMark {
+			break
+		}
+		if len(value) >= tagBytes {
+			all = append(all, t.read(tag(value), value[tagBytes:]))
+		}
+	}
+	return all
+}
+
+// read compiles a stored definition, or returns nil.
+func (t *terms) read(own tag, text []byte) *term {
 	var d definition
-	if json.Unmarshal(t.local.Get(stored), &d) != nil {
+	if json.Unmarshal(text, &d) != nil {
 		return nil
 	}
 	p, err := compile(d, t.layout)
 	if err != nil {
 		return nil
 	}
-	if len(t.retired) >= maxRetired {
-		clear(t.retired)
-	}
-	t.retired[own] = &term{&p, own, -1}
-	return t.retired[own]
+	return &term{&p, own, -1}
 }
