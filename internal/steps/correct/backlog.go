@@ -2,6 +2,7 @@ package correct
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"example.com/garnish/internal/base/wire"
@@ -30,6 +31,8 @@ type backlog struct {
 	suspects []suspect // what the last turn found, and has yet to be looked into
 	texts    event.Arena
 	spent    int // of this job's allowance
+	// grown says that events have come in this job, and unsorted that they have in earlier ones since the last lull.
+	grown, unsorted bool
 
 	room askRoom
 	// Neighbours in the index mostly ask the same.
@@ -94,7 +97,7 @@ func (k *keeper) noticeChangesOf(ways *tableWays, view, since table.View) {
 		if at, ok := k.index.NextFrom(w.firstSlot()); !ok || at > w.slots().last {
 			continue
 		}
-		if !k.backlog.addKeys(w, view, since) {
+		if !k.backlog.addKeys(w, view, since) && !k.backlog.addSpans(w, view, since) {
 			k.backlog.add(w.slots())
 		}
 	}
@@ -116,6 +119,45 @@ func (b *backlog) addKeys(w *way, view, since table.View) bool {
 	return true
 }
 
+// addSpans is addKeys for a match by network, prefix or range.
+func (b *backlog) addSpans(w *way, view, since table.View) bool {
+	spanner, ok := view.(table.Spanner)
+	if !ok {
+		return false
+	}
+	spans, _, known := spanner.ChangedSpans(w.index, since)
+	if !known {
+		return false
+	}
+	var changed []slots
+	for span := range spans {
+		if len(b.scans)+len(changed) >= maxScans {
+			return false
+		}
+		for first, last := range span.Ranks(w.match) {
+			changed = append(changed, slots{w.firstSlot() | event.Time(first), w.firstSlot() | event.Time(last)})
+		}
+	}
+	for _, of := range joined(changed) {
+		b.add(of)
+	}
+	return true
+}
+
+// joined makes one of the ranges that overlap.
+func joined(ranges []slots) []slots {
+	slices.SortFunc(ranges, func(a, b slots) int { return cmp.Compare(a.first, b.first) })
+	apart := ranges[:0]
+	for _, r := range ranges {
+		if last := len(apart) - 1; last >= 0 && r.first <= apart[last].last {
+			apart[last].last = max(apart[last].last, r.last)
+		} else {
+			apart = append(apart, r)
+		}
+	}
+	return apart
+}
+
 // catchUp does a piece of the backlog's work, if the job's allowance has room for it.
 func (k *keeper) catchUp(out *event.Batch) (worked bool, err error) {
 	b := &k.backlog
@@ -124,6 +166,7 @@ func (k *keeper) catchUp(out *event.Batch) (worked bool, err error) {
 	}
 	if !b.busy() || b.spent >= k.ctx.Allowance {
 		b.spent = 0
+		k.sortInLull()
 		return false, nil
 	}
 	if len(b.suspects) == 0 {
@@ -136,6 +179,15 @@ func (k *keeper) catchUp(out *event.Batch) (worked bool, err error) {
 		return true, err
 	}
 	return true, k.reconsider(k.old.firstGate(), s.cause, out)
+}
+
+// sortInLull has the store sort what is new in the index while no events come, so that the next change need not wait for that.
+func (k *keeper) sortInLull() {
+	b := &k.backlog
+	if b.unsorted && !b.grown {
+		k.index.NextFrom(0)
+	}
+	b.unsorted, b.grown = b.grown, false
 }
 
 // takeTurn goes on with the first scan, which then ends or goes to the back.

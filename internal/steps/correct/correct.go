@@ -39,6 +39,7 @@ type Step struct {
 	gates    []gate
 	outputs  []output
 	onward   []string // the branches that have links beyond the section
+	warmers  []operator.Warmer
 	explodes bool
 
 	revision, deleted, op *event.Path
@@ -94,6 +95,8 @@ func (s *Step) Cover(chain *task.Chain) {
 	for _, link := range chain.Links[1:] {
 		if !link.Corrected {
 			s.onward = append(s.onward, link.Branch)
+		} else if warmer, ok := link.Step.(operator.Warmer); ok {
+			s.warmers = append(s.warmers, warmer)
 		}
 	}
 	s.explodes = slices.ContainsFunc(s.env.Pipeline.Steps, func(step config.Step) bool { return step.Explode != "" })
@@ -142,6 +145,9 @@ func (s *Step) Apply(tables *catalog.Tables, events []*event.Event) {
 	defer s.evaluators.Put(v)
 	v.pin(tables)
 	defer v.unpin()
+	for _, step := range s.warmers {
+		step.Warm(tables, events)
+	}
 	for _, e := range events {
 		in := s.inputNamed(e.Input)
 		if in == nil {

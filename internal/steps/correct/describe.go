@@ -81,7 +81,7 @@ func (k *keeper) Describe(id []byte) []byte {
 	for piece, stored := range k.ctx.Space.Pieces(id, nil) {
 		batch := event.NewBatch(k.env.Layout)
 		var r record
-		if r.read(batch.Arena.Copy(stored), &batch.Arena) == nil {
+		if k.read(&r, id, piece, stored, &batch.Arena) == nil {
 			all = append(all, k.describe(string(piece), &r, batch))
 		}
 	}
@@ -122,12 +122,11 @@ func (w *way) show(key []byte) *string {
 	if w.digest != nil {
 		return nil
 	}
-	index := w.table.Indexes[w.index]
-	parts := len(index.Columns)
+	parts := len(w.table.Indexes[w.index].Columns)
 	if parts == 0 {
 		parts = len(w.table.Spec.Key)
 	}
-	if index.Match != table.Exact {
+	if w.match != table.Exact {
 		parts = 1
 	}
 	return new(event.KeyString(key, max(parts, 1)))

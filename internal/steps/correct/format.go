@@ -10,8 +10,11 @@ import (
 )
 
 // All state has an event's id for its key, so it follows that to another task. A record is
-// under the piece that is its input's name, and timers have that name in their tags.
+// under the piece that is its input's name, and timers have that name in their tags. A record that
+// expires is instead the payload of its timer, so that it is written and let go in sequence.
+// The piece then points to that.
 //
+//	pointer version, expiry(8)
 //	record  version, revision, expiry(8), gate plus one, deadline(8) if there is a gate,
 //	        source, lookups, cause, and then the results
 //	result  fate, revision, place, how many bytes it shares with the source, the rest of it
@@ -107,14 +110,14 @@ func sharedBytes(a, b []byte) (count int) {
 	return count
 }
 
-// read makes r a stored record, to which it then points. The results' events go in the arena.
-func (r *record) read(stored []byte, arena *event.Arena) error {
-	if len(stored) == 0 {
-		return errDamaged
-	}
-	if err := wire.CheckVersion("a kept event", stored[0], formatVersion); err != nil {
-		return err
-	}
+const pointerBytes = 1 + wire.Int64Bytes
+
+func appendPointer(dst []byte, expires event.Time) []byte {
+	return wire.AppendFixed(append(dst, formatVersion), expires)
+}
+
+// readHead is read for all but the results, which it returns.
+func (r *record) readHead(stored []byte) (results []byte) {
 	*r = record{results: r.results[:0]}
 	var gate uint64
 	r.revision, stored = wire.CutUvarint(stored[1:])
@@ -127,6 +130,18 @@ func (r *record) read(stored []byte, arena *event.Arena) error {
 	r.source, stored = wire.CutField(stored)
 	r.lookups, stored = wire.CutField(stored)
 	r.cause, stored = wire.CutField(stored)
+	return stored
+}
+
+// read makes r a stored record, to which it then points. The results' events go in the arena.
+func (r *record) read(stored []byte, arena *event.Arena) error {
+	if len(stored) == 0 {
+		return errDamaged
+	}
+	if err := wire.CheckVersion("a kept event", stored[0], formatVersion); err != nil {
+		return err
+	}
+	stored = r.readHead(stored)
 	ok := r.source != nil
 	for ok && len(stored) > 0 {
 		made := result{fate: fate(stored[0])}

@@ -2,6 +2,7 @@ package correct
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"fmt"
 
@@ -60,11 +61,47 @@ func (k *keeper) load(id, piece []byte) error {
 		k.old = record{gate: noGate, expires: event.NoTime, results: k.old.results[:0]}
 		return k.ctx.Store.Err()
 	}
-	return k.old.read(k.scratch.Arena.Copy(stored), &k.scratch.Arena)
+	return k.read(&k.old, id, piece, stored, &k.scratch.Arena)
+}
+
+// read makes r a copy of the record that a piece has, or points to.
+func (k *keeper) read(r *record, id, piece, stored []byte, arena *event.Arena) error {
+	if len(stored) == pointerBytes && stored[0] == formatVersion {
+		expires, _ := cutTime(stored[1:])
+		stored, _ = k.expiry.Get(expires, id, piece)
+	}
+	return cmp.Or(k.ctx.Store.Err(), r.read(arena.Copy(stored), arena))
+}
+
+// warm announces the state that an event a little after this one will need.
+func (k *keeper) warm(e *event.Event) {
+	ahead := e.Ahead(state.WarmAhead)
+	if ahead == nil || ahead.Fate != event.Held || ahead.Step != 0 {
+		return
+	}
+	id, draft, _ := event.CutSized(ahead.Note)
+	piece := k.inputNamed(ahead.Input).piece
+	k.data = state.AppendLocator(k.data[:0], id, piece)
+	k.ctx.Space.Warm(k.data)
+	if len(draft) == 0 {
+		return
+	}
+	var r record
+	r.readHead(draft)
+	if slot, stored, _ := cutLookup(r.lookups); stored != nil {
+		k.index.Warm(slot, id, k.lookupTag(0, piece))
+	}
+}
+
+func (k *keeper) lookupTag(place uint64, piece []byte) []byte {
+	k.tag = append(binary.AppendUvarint(k.tag[:0], place), piece...)
+	return k.tag
 }
 
 // Process implements operator.Instance.
 func (k *keeper) Process(e *event.Event) {
+	k.warm(e)
+	k.backlog.grown = true
 	e.Fate = event.Dropped
 	if err := k.take(e); err != nil {
 		e.Fail(&event.FatalError{Err: err})
@@ -215,6 +252,10 @@ func (r *record) expiryTimer() event.Time {
 // save puts next in the place of old.
 func (k *keeper) save() {
 	k.data = k.next.appendTo(k.data[:0])
+	if at := k.next.expiryTimer(); at != event.NoTime {
+		k.expiry.Set(at, k.id, k.piece, k.data)
+		k.data = appendPointer(k.data[:0], at)
+	}
 	k.ctx.Space.Set(k.id, k.piece, k.data)
 	k.moveTimers()
 }
@@ -227,13 +268,8 @@ func (k *keeper) forget() {
 
 func (k *keeper) moveTimers() {
 	k.moveLookups()
-	if was, is := k.old.expiryTimer(), k.next.expiryTimer(); was != is {
-		if was != event.NoTime {
-			k.expiry.Delete(was, k.id, k.piece)
-		}
-		if is != event.NoTime {
-			k.expiry.Set(is, k.id, k.piece, nil)
-		}
+	if was := k.old.expiryTimer(); was != event.NoTime && was != k.next.expiryTimer() {
+		k.expiry.Delete(was, k.id, k.piece)
 	}
 	if k.old.gate != noGate {
 		k.deadlines[k.old.gate].Delete(k.old.deadline, k.id, k.piece)
@@ -257,12 +293,12 @@ func (k *keeper) moveLookups() {
 		var was, is []byte
 		oldSlot, was, old = cutLookup(old)
 		slot, is, next = cutLookup(next)
-		k.tag = append(binary.AppendUvarint(k.tag[:0], place), k.piece...)
+		tag := k.lookupTag(place, k.piece)
 		if was != nil && oldSlot != slot {
-			k.index.Cancel(oldSlot, k.id, k.tag)
+			k.index.Cancel(oldSlot, k.id, tag)
 		}
 		if is != nil && !bytes.Equal(was, is) {
-			k.index.Set(slot, k.id, k.tag, is)
+			k.index.Set(slot, k.id, tag, is)
 		}
 	}
 }

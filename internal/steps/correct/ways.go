@@ -16,14 +16,15 @@ type way struct {
 	id        uint32 // a hash of what it is, so that it outlasts edits of the pipeline
 	table     *catalog.TableUse
 	index     int
+	match     table.Match
 	versioned bool
 	digest    func(table.View) *digest // nil but for the whole
 }
 
 // A slot is where the index has a lookup. Its upper bits are the way's, and its
-// lower ones the key's. Lookups that only share a slot cost a look, and no more.
+// lower ones the key's hash or rank. Lookups that only share a slot cost a look, and no more.
 const (
-	keyBits  = 42
+	keyBits  = table.RankBits
 	wayBits  = 20
 	lastSlot = event.Time(1)<<(wayBits+keyBits) - 1
 )
@@ -33,6 +34,9 @@ func (w *way) firstSlot() event.Time { return event.Time(w.id>>(32-wayBits)) << 
 func (w *way) slots() slots { return slots{w.firstSlot(), w.firstSlot() + 1<<keyBits - 1} }
 
 func (w *way) slotOf(key []byte) event.Time {
+	if w.match != table.Exact {
+		return w.firstSlot() | event.Time(table.Rank(w.match, key))
+	}
 	return w.firstSlot() | event.Time(xxh3.Hash(key)>>(64-keyBits))
 }
 
@@ -55,7 +59,7 @@ func newWays(tables catalog.Catalog) ways {
 		own := &all.byTable[i]
 		for number, index := range use.Indexes {
 			w := all.add(use, fmt.Sprintf("%q %d", index.Columns, index.Match))
-			w.index = number
+			w.index, w.match = number, index.Match
 			w.versioned = use.Spec.Versioned || use.Spec.Time != "" || use.Spec.Until != ""
 			own.byIndex = append(own.byIndex, w)
 		}

@@ -25,3 +25,9 @@ type Patience struct {
 	// EventClock says that Wait is measured on the watermark.
 	EventClock bool
 }
+
+// Warmer is a Step that is about to be applied to events one at a time, and can fetch their rows together.
+type Warmer interface {
+	// Warm changes no event.
+	Warm(tables *catalog.Tables, events []*event.Event)
+}
