@@ -16,6 +16,7 @@ func newExplain(program Program) *cobra.Command {
 		text        string
 		asJSON      bool
 		memoryLimit string
+		stateDir    string
 	)
 	command := &cobra.Command{
 		Use:   "explain FILE --event JSON",
@@ -32,6 +33,7 @@ is read, and no output and no state is changed.`,
 			if err != nil {
 				return err
 			}
+			options.StateDir = stateDir
 			question.Event = []byte(text)
 			if text == "-" {
 				question.Event, err = io.ReadAll(io.LimitReader(command.InOrStdin(), stream.MaxRecordBytes))
@@ -47,6 +49,7 @@ is read, and no output and no state is changed.`,
 	flags.StringVar(&text, "event", "", "the event as a `JSON` object, or - to read it from standard input")
 	flags.StringVar(&question.Input, "input", "", "the `NAME` of the input that it comes from, if there are several")
 	flags.StringVar(&question.Key, "key", "", "its message `KEY`, if the input is a topic")
+	flags.StringVar(&stateDir, "state", "", "the `DIR` that the run was given, to show why an input with correct has revised the event")
 	flags.BoolVar(&asJSON, "json", false, "answer in JSON")
 	registerMemoryLimit(command, &memoryLimit)
 	must(command.MarkFlagRequired("event"))

@@ -27,7 +27,7 @@ const (
 	growth = 4
 
 	// These are in the units of operator.Context.Allowance.
-	idleAllowance   = 32 << 10
+	idleAllowance   = 8 << 10
 	minAllowance    = 4 << 10
 	recordAllowance = 4
 )

@@ -3,6 +3,7 @@
 package monitor
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -83,9 +84,12 @@ func (m *Monitor) Ready() bool {
 func (m *Monitor) ready() bool { return m.run.tables != nil && m.run.current.Load() != m.run.earlier }
 
 // Explain follows an event through the steps, against the running tables. It
-// touches no state, output or figure.
-func (m *Monitor) Explain(q Question) (*Explanation, error) {
+// changes no state, output or figure.
+func (m *Monitor) Explain(ctx context.Context, q Question) (*Explanation, error) {
 	explanation, err := m.explain(q)
+	if err == nil && explanation.KeptID() != nil {
+		explanation.NoteKept(m.describe(ctx, 0, explanation.KeptID()))
+	}
 	if _, wrong := errors.AsType[*explain.QuestionError](err); wrong {
 		return nil, kindError{err, ErrBadRequest}
 	}

@@ -104,10 +104,9 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 	if err != nil {
 		return nil, err
 	}
-	stateless := errorOf(ErrBadRequest, "step %s keeps no state by key", name)
 	keyed, ok := m.plan.Chain.Links[number].Step.(operator.Keyed)
 	if !ok {
-		return nil, stateless
+		return nil, errStateless(name)
 	}
 	parts := len(keyed.Partitioning())
 	if len(key) != parts {
@@ -116,11 +115,20 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 	if !m.Ready() {
 		return nil, ErrLoading
 	}
-	stored := keyOf(key, 0)
+	return m.describe(ctx, number, keyOf(key, 0))
+}
+
+func errStateless(step string) error {
+	return errorOf(ErrBadRequest, "step %s keeps no state by key", step)
+}
+
+// describe is State for a link's number and a key as it is stored.
+func (m *Monitor) describe(ctx context.Context, number int, stored []byte) (state json.RawMessage, err error) {
 	handle, err := m.ownerOf(stored, func(s *board.Handle) bool { return s.First <= number && number < s.End })
 	if err != nil {
 		return nil, err
 	}
+	var ok bool
 	err = handle.Ask(ctx, func(t *task.Task) {
 		var describer operator.Describer
 		describer, ok = t.Describer(number - handle.First)
@@ -129,7 +137,7 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 		}
 	})
 	if err == nil && !ok {
-		err = stateless
+		err = errStateless(m.plan.Chain.Links[number].Name)
 	}
 	return state, err
 }

@@ -128,6 +128,6 @@ func (a api) explain(r *http.Request) (*monitor.Explanation, int, error) {
 		return nil, 0, err
 	}
 	query := r.URL.Query()
-	explanation, err := a.Explain(monitor.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
+	explanation, err := a.Explain(r.Context(), monitor.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
 	return explanation, http.StatusOK, err
 }

@@ -182,6 +182,24 @@ func (a *Archive) Get(ctx context.Context, w io.Writer, name string, parts []str
 	})
 }
 
+// Describe returns a key's state as its step shows it, or nil if it has none.
+func (a *Archive) Describe(ctx context.Context, id string, key []byte) (view []byte, err error) {
+	err = a.use(func() error {
+		contents, err := a.read(ctx, false)
+		if err != nil {
+			return err
+		}
+		for _, store := range contents.Stores {
+			view, err = a.viewOf(id, key, store)
+			if view != nil || err != nil {
+				break
+			}
+		}
+		return err
+	})
+	return view, err
+}
+
 // viewOf returns nil if the step is no operator.Describer.
 func (a *Archive) viewOf(id string, key []byte, store *state.Store) ([]byte, error) {
 	stateful := savepoint.StatefulSteps(a.plan.Chain.Links)[id]

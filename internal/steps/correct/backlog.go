@@ -17,7 +17,7 @@ const (
 	// turnLookups is how many lookups one scan goes through before the next has its turn.
 	turnLookups = 256
 	// What the parts of the work count for, in operator.Context.Allowance.
-	scanCost     = 4
+	scanCost     = 16
 	revisionCost = 8
 )
 
@@ -263,10 +263,11 @@ func (k *keeper) check(stored []byte) (why cause, stale bool, err error) {
 
 // firstStale checks the lookups of the record that has been loaded.
 func (k *keeper) firstStale() (why cause, stale bool, err error) {
-	for rest := k.old.lookups; len(rest) > 0 && !stale && err == nil; {
-		var stored []byte
-		_, stored, rest = cutLookup(rest)
+	for stored := range eachLookup(k.old.lookups) {
 		why, stale, err = k.check(stored)
+		if stale || err != nil {
+			break
+		}
 	}
 	return why, stale, err
 }

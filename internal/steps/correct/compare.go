@@ -36,6 +36,14 @@ func newOutput(settings *config.Output, env *operator.Env) output {
 	}
 }
 
+// isNamedBy reports whether a reader could tell from a delete which row it is about.
+func (o *output) isNamedBy(e *event.Event, hasFields bool) bool {
+	if o.keyed {
+		return !slices.ContainsFunc(o.fields, func(field *event.Path) bool { return event.IsNull(e.Get(field)) })
+	}
+	return hasFields || o.passesKeys
+}
+
 // outputNamed returns -1 for one that an edit has removed.
 func (s *Step) outputNamed(name []byte) int {
 	return slices.IndexFunc(s.outputs, func(o output) bool { return bytes.Equal(o.name, name) })

@@ -46,7 +46,7 @@ type Step struct {
 	messageKeys           [2]*event.Path // as it is, and as a table would take it
 	evaluators            sync.Pool
 
-	kept, revised, deletions, rechecked, expired, superseded, uncorrectable *atomic.Int64
+	kept, waited, revised, deletions, rechecked, expired, superseded, uncorrectable *atomic.Int64
 }
 
 // input is one that has correct.
@@ -75,6 +75,7 @@ func New(name string, env *operator.Env) *Step {
 	env.AskForDeletions()
 
 	s.kept = s.Counter("kept")
+	s.waited = s.Counter("waited")
 	s.revised = s.Counter("revised")
 	s.deletions = s.Counter("deleted")
 	s.rechecked = s.Counter("unchanged")
@@ -149,18 +150,27 @@ func (s *Step) Apply(tables *catalog.Tables, events []*event.Event) {
 		step.Warm(tables, events)
 	}
 	for _, e := range events {
-		in := s.inputNamed(e.Input)
-		if in == nil {
-			continue
+		var parts int
+		v.id, parts = s.Identify(v.id[:0], e)
+		if parts > 0 {
+			v.hold(e)
 		}
-		var ok bool
-		v.id, ok = e.AppendKey(v.id[:0], in.id, 0)
-		if !ok {
-			e.Fail(fmt.Errorf("the event has no %s, which is its id for correct", strings.Join(in.fields, " and ")))
-			continue
-		}
-		v.hold(e)
 	}
+}
+
+// Identify appends an event's id, and says how many parts that has: none if the event is
+// not to be kept. One that should have an id, and has none, fails.
+func (s *Step) Identify(dst []byte, e *event.Event) (id []byte, parts int) {
+	in := s.inputNamed(e.Input)
+	if in == nil {
+		return dst, 0
+	}
+	id, ok := e.AppendKey(dst, in.id, 0)
+	if !ok {
+		e.Fail(fmt.Errorf("the event lacks %s, which is its id", strings.Join(in.fields, " or ")))
+		return dst, 0
+	}
+	return id, len(in.id)
 }
 
 func (s *Step) isDelete(e *event.Event) bool { return string(e.Get(s.op)) == `"d"` }

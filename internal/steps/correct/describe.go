@@ -27,7 +27,7 @@ const (
 	stillMissing // for another reason
 )
 
-var changeNames = [...]string{rowChanged: "changed", rowArrived: "arrived", rowGone: "gone", stillMissing: "still missing"}
+var changeNames = [...]string{rowChanged: "changed", rowArrived: "arrived", rowGone: "went", stillMissing: "is missing for another reason"}
 
 func changeBetween(was, is answer) change {
 	switch {
@@ -69,7 +69,7 @@ type Revised struct {
 	Table string `json:"table,omitempty"`
 	// Key is nil if the table counts as a whole, as one of rules does.
 	Key *string `json:"key,omitempty"`
-	// Row is "changed", "arrived", "gone" or "still missing".
+	// Row says what became of the row: "changed", "arrived", "went", or "is missing for another reason".
 	Row string `json:"row"`
 	// Changes are those of the event's first result.
 	Changes []delta.Change `json:"changes,omitempty"`

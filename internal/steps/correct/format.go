@@ -15,7 +15,7 @@ import (
 // The piece then points to that.
 //
 //	pointer version, expiry(8)
-//	record  version, revision, expiry(8), gate plus one, deadline(8) if there is a gate,
+//	record  version, revision, expiry(8), gate plus one, since(8) and deadline(8) if there is a gate,
 //	        source, lookups, cause, and then the results
 //	result  fate, revision, place, how many bytes it shares with the source, the rest of it
 //	lookup  slot(8), and as a field: answer(8), way(4), form, time(8) and max age if the form has them, key
@@ -29,7 +29,7 @@ const (
 	// in the record starts the tag, and the rest of it is the payload.
 	indexQueue  = 'i'
 	expiryQueue = 'e'
-	// firstGateQueue and those after it have the deadlines at each gate.
+	// firstGateQueue and those after it have the deadlines at each gate, with the wall time(8) at which the wait began.
 	firstGateQueue = 0x80
 )
 
@@ -45,8 +45,8 @@ type record struct {
 	cause    []byte     // of the last revision
 
 	// While the event waits at a gate, results and revision are those of the event that it replaces.
-	gate     int
-	deadline event.Time
+	gate            int
+	since, deadline event.Time // the first is on the wall clock
 }
 
 // result is one event that has come of the source, and stands.
@@ -70,7 +70,7 @@ func (r *record) appendTo(dst []byte) []byte {
 	dst = wire.AppendFixed(dst, r.expires)
 	dst = binary.AppendUvarint(dst, uint64(r.gate+1))
 	if r.gate != noGate {
-		dst = wire.AppendFixed(dst, r.deadline)
+		dst = wire.AppendFixed(wire.AppendFixed(dst, r.since), r.deadline)
 	}
 	dst = wire.AppendField(wire.AppendField(wire.AppendField(dst, r.source), r.lookups), r.cause)
 	for i := range r.results {
@@ -125,6 +125,7 @@ func (r *record) readHead(stored []byte) (results []byte) {
 	gate, stored = wire.CutUvarint(stored)
 	r.gate = int(min(gate, maxGates)) - 1
 	if r.gate != noGate {
+		r.since, stored = cutTime(stored)
 		r.deadline, stored = cutTime(stored)
 	}
 	r.source, stored = wire.CutField(stored)

@@ -143,12 +143,3 @@ func (k *keeper) hurry() {
 		}
 	}
 }
-
-// Parked implements operator.Buffer.
-func (k *keeper) Parked() int64 { return k.parked }
-
-// Full implements operator.Buffer. An event that waits takes no more room than one that is kept.
-func (*keeper) Full() bool { return false }
-
-// Watermark implements operator.Buffer. Later steps count an event that comes late, as they do a revision.
-func (*keeper) Watermark() event.Time { return event.MaxTime }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
+	"example.com/garnish/internal/base/wire"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task/operator"
@@ -135,7 +136,8 @@ func (k *keeper) take(e *event.Event) error {
 		k.next.expires = e.Time.Add(in.keepFor)
 	}
 	if k.next.gate != noGate {
-		k.wait(k.deadlineAt(k.next.gate, e.Time))
+		k.waited.Add(1)
+		k.wait(k.ctx.Now, k.deadlineAt(k.next.gate, e.Time))
 		return nil
 	}
 	err := k.replace(e, true)
@@ -143,18 +145,11 @@ func (k *keeper) take(e *event.Event) error {
 	return err
 }
 
-// takeDelete takes back all that came of an id. If that is no longer known, as after
-// an event has expired, the delete itself goes through the section to say what is gone.
+// takeDelete takes back all that came of an id.
 func (k *keeper) takeDelete(e *event.Event) error {
 	if !k.found {
-		k.data = e.AppendStored(k.data[:0])
-		if err := k.evaluate(k.data, maxGates); err != nil {
+		if err := k.guessResults(e); err != nil {
 			return err
-		}
-		for _, made := range k.next.results {
-			if made.fate == written {
-				k.old.results = append(k.old.results, made)
-			}
 		}
 	}
 	k.next.results = k.next.results[:0]
@@ -163,9 +158,32 @@ func (k *keeper) takeDelete(e *event.Event) error {
 	return err
 }
 
+// guessResults is for the delete of an event that has expired, or came before the input had
+// correct. The delete itself goes through the section, and stands for a result wherever it says which.
+func (k *keeper) guessResults(e *event.Event) error {
+	k.data = e.AppendStored(k.data[:0])
+	if err := k.evaluate(k.data, maxGates); err != nil {
+		return err
+	}
+	hasFields := len(e.JSON()) > len("{}")
+	for _, made := range k.next.results {
+		if made.fate != written {
+			continue
+		}
+		guess := k.scratch.Add()
+		if err := k.restorer.Restore(guess, made.event); err != nil {
+			return err
+		}
+		if k.outputs[k.outputNamed(made.place)].isNamedBy(guess, hasFields) {
+			k.old.results = append(k.old.results, made)
+		}
+	}
+	return nil
+}
+
 // wait saves next as an event that waits. What came of the one before it stands until it passes.
-func (k *keeper) wait(deadline event.Time) {
-	k.next.deadline = deadline
+func (k *keeper) wait(since, deadline event.Time) {
+	k.next.since, k.next.deadline = since, deadline
 	k.next.revision = k.old.revision
 	k.next.results = append(k.next.results[:0], k.old.results...)
 	k.save()
@@ -276,7 +294,7 @@ func (k *keeper) moveTimers() {
 		k.countParked(-1)
 	}
 	if k.next.gate != noGate {
-		k.deadlines[k.next.gate].Set(k.next.deadline, k.id, k.piece, nil)
+		k.deadlines[k.next.gate].Set(k.next.deadline, k.id, k.piece, wire.AppendFixed(k.data[:0], k.next.since))
 		k.countParked(1)
 	}
 }

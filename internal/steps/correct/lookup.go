@@ -2,6 +2,7 @@ package correct
 
 import (
 	"encoding/binary"
+	"iter"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -109,6 +110,19 @@ func cutLookup(lookups []byte) (slot event.Time, stored, rest []byte) {
 	slot, rest = cutTime(lookups)
 	stored, rest = wire.CutField(rest)
 	return slot, stored, rest
+}
+
+// eachLookup yields those of a record, as they are stored.
+func eachLookup(lookups []byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for len(lookups) > 0 {
+			var stored []byte
+			_, stored, lookups = cutLookup(lookups)
+			if !yield(stored) {
+				return
+			}
+		}
+	}
 }
 
 // trail is the lookups of one event, as its record has them.

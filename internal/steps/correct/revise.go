@@ -40,10 +40,10 @@ func (k *keeper) reconsider(firstGate int, why cause, out *event.Batch) error {
 	}
 	switch {
 	case k.next.gate != noGate && k.next.gate == k.old.gate:
-		k.wait(k.old.deadline)
+		k.wait(k.old.since, k.old.deadline)
 		return nil
 	case k.next.gate != noGate:
-		k.wait(k.deadlineAt(k.next.gate, event.StoredTime(k.old.source)))
+		k.wait(k.ctx.Now, k.deadlineAt(k.next.gate, event.StoredTime(k.old.source)))
 		return nil
 	case k.old.gate == noGate && k.needsForgottenVersion():
 		k.uncorrectable.Add(1)
@@ -64,9 +64,7 @@ func (k *keeper) reconsider(firstGate int, why cause, out *event.Batch) error {
 
 // needsForgottenVersion reports whether next has missed, where old did not, only because history has expired.
 func (k *keeper) needsForgottenVersion() bool {
-	for rest := k.next.lookups; len(rest) > 0; {
-		var stored []byte
-		_, stored, rest = cutLookup(rest)
+	for stored := range eachLookup(k.next.lookups) {
 		if l, _ := readLookup(stored); l.answer == forgotten && !bytes.Contains(k.old.lookups, stored) {
 			return true
 		}

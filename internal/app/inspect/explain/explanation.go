@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/delta"
 	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/steps/correct"
 )
 
 // Explanation is one event's way through the steps. Its JSON form is public.
@@ -20,6 +21,8 @@ type Explanation struct {
 	Results []Result `json:"results"`
 	// Unfollowed is how many events came of it beyond those that are shown.
 	Unfollowed int `json:"unfollowed,omitempty"`
+
+	keptID []byte
 }
 
 // Step is what one step did to one event.
@@ -46,6 +49,8 @@ type Step struct {
 	// if nothing else arrives.
 	Kept  bool     `json:"kept,omitempty"`
 	Notes []string `json:"notes,omitempty"`
+	// Stored is what the step that keeps events for corrections has for the event's id.
+	Stored *correct.Kept `json:"stored,omitempty"`
 }
 
 // Result is where an event ended.

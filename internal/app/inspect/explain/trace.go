@@ -13,6 +13,7 @@ import (
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/format/record"
+	"example.com/garnish/internal/steps/correct"
 	"example.com/garnish/internal/table/catalog"
 	"example.com/garnish/internal/table/near"
 	"example.com/garnish/internal/task"
@@ -157,11 +158,12 @@ func (t *tracer) apply(index int, e *event.Event) ([]*event.Event, error) {
 			return []*event.Event{e}, nil
 		}
 	}
+	if keeper, ok := link.Step.(*correct.Step); ok { // the steps that it would take the event through are shown one by one
+		t.noteID(keeper, e)
+		return []*event.Event{e}, nil
+	}
 	if err := t.inspect(index, e); err != nil {
 		return nil, err
-	}
-	if config.IsKeeper(&t.pipeline.Steps[index]) { // the steps that it would take the event through are shown one by one
-		return []*event.Event{e}, nil
 	}
 	before := ruleSet(link.Step)
 	link.Step.Apply(t.Tables, []*event.Event{e})
