@@ -17,7 +17,7 @@ func order(id, user string) string {
 
 func TestCorrectionsReachADatabaseThroughReloadsAndKills(t *testing.T) {
 	s := newSite(t)
-	s.pipeline(followed+", "+correctedEvents, "file: users.jsonl, key: id, refresh: 20ms, max_shrink: 100%", "on_miss: drop")
+	s.pipeline(followed+", "+correctedEvents, "file: users.jsonl, key: id, max_shrink: 100%", "on_miss: drop")
 	s.edit("{file: out.jsonl}", `{sql: {url: "sqlite:db", table: orders}, key: id}`)
 	db, err := sql.Open("sqlite", s.path("db")+"?_pragma=busy_timeout(60000)")
 	s.check(err)

@@ -128,6 +128,7 @@ func (p *parser) record(verb string, n *yaml.Node) sandbox.Record {
 // takeMessage moves the fields that describe a topic's message out of its value.
 func takeMessage(record *sandbox.Record) error {
 	rest := []byte{'{'}
+	isTombstone := false
 	for name, value := range event.Members(record.JSON) {
 		switch string(event.Text(name)) {
 		case "_key":
@@ -142,6 +143,8 @@ func takeMessage(record *sandbox.Record) error {
 				return fmt.Errorf("_timestamp: %w", err)
 			}
 			record.Message.Timestamp = event.TimeOf(at)
+		case "_tombstone":
+			isTombstone = string(value) == "true"
 		case "_topic":
 			record.Topic = string(event.Text(value))
 		case "_partition":
@@ -155,5 +158,8 @@ func takeMessage(record *sandbox.Record) error {
 		}
 	}
 	record.JSON = slices.Concat(rest, []byte("}"))
+	if isTombstone {
+		record.JSON = nil
+	}
 	return nil
 }

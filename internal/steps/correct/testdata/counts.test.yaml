@@ -12,7 +12,8 @@ cases:
           totals: [{region: north, n: 1}]
       - rows: {shops: [{shop: a, region: south, owner: cy}]}
         expect:
-          counted: [{id: 1, n: 1, again: {owner: cy}, _revision: 1}]
+          # Past an exchange, a retraction is written out even though its revision follows.
+          counted: [{id: 1, _deleted: true}, {id: 1, n: 1, again: {owner: cy}, _revision: 1}]
           totals: [{region: north, _deleted: true}, {region: south, n: 1}]
       - delete: {shops: [a]}
         expect:
