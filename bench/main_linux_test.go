@@ -21,7 +21,7 @@ func TestKeyedWorkloadsRun(t *testing.T) {
 		t.Fatal(err)
 	}
 	commits := regexp.MustCompile(`\| [1-9]\d* \| [^|]+ \|\n`)
-	for _, name := range []string{"w3", "windows", "w7-dedupe", "w7-sessions", "w7-sliding", "growth"} {
+	for _, name := range []string{"w3", "windows", "w7-dedupe", "w7-sessions", "w7-sliding", "w11", "growth"} {
 		t.Run(name, func(t *testing.T) {
 			chosen := workload.All[name]
 			setup := workload.Setup{Data: chosen.Data.Scaled(scale), DataDir: filepath.Join(t.TempDir(), "data"), Engines: engines, MemoryScale: 1}

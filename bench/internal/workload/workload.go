@@ -48,7 +48,7 @@ var All = map[string]Workload{
 	"w7-dedupe": w7Dedupe, "w7-sessions": w7Sessions, "w7-sliding": w7Sliding, "windows": windows,
 	"w8-4": w8(4), "w8-64": w8(64), "w8-live-4": w8Live(4), "w8-live-64": w8Live(64),
 	"w9-parquet": w9Parquet, "w9-postgres": w9Postgres(false), "w9-postgres-update": w9Postgres(true),
-	"w10-rules": w10Rules, "w10-sequence": w10Sequence,
+	"w10-rules": w10Rules, "w10-sequence": w10Sequence, "w11": w11,
 	"partitions": partitions, "growth": growth, "ask": ask, "nexmark": nexmarkSuite,
 }
 
