@@ -36,6 +36,8 @@ type (
 	Types = pipeline.Types
 	// OnDemand makes a table ask its source per key.
 	OnDemand = pipeline.OnDemand
+	// Snapshot tells apart the snapshots that are published to a table's topic.
+	Snapshot = pipeline.Snapshot
 	// Step is one link of the chain.
 	Step = pipeline.Step
 	// Assignment gives a field the value of an expression.

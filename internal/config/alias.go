@@ -15,6 +15,7 @@ type (
 	With         = pipeline.With
 	Table        = pipeline.Table
 	OnDemand     = pipeline.OnDemand
+	Snapshot     = pipeline.Snapshot
 	Kafka        = pipeline.Kafka
 	S3           = pipeline.S3
 	Kinesis      = pipeline.Kinesis

@@ -23,7 +23,7 @@ func (c *checker) table(t *Table) {
 	if formatOf(&t.Source) == "mmdb" {
 		t.Format = "mmdb"
 		c.refuse(at, t, "does not apply to a MaxMind database, whose rows are found by network",
-			"key", "primary_key", "changelog", "time", "until", "zone", "where", "set", "encoding", "retain", "versioned", "delay", "delete_when", "sharded", "normalize")
+			"key", "primary_key", "changelog", "time", "until", "zone", "where", "set", "encoding", "retain", "versioned", "delay", "delete_when", "expire", "sharded", "normalize")
 	} else if len(t.Key) == 0 && !c.hasDefaultKey(at, t) {
 		c.reportf(at+".key", "table %q needs key: the field or fields that identify a row", t.Name)
 	}
@@ -58,6 +58,21 @@ func (c *checker) table(t *Table) {
 	}
 	if !c.versioned(t) {
 		c.refuse(at, t, "needs a table with versions; set time, or versioned: true", "retain", "delay")
+	}
+	c.rowLifetimes(at, t)
+}
+
+// rowLifetimes checks the settings that take rows away without a delete.
+func (c *checker) rowLifetimes(at string, t *Table) {
+	switch {
+	case t.Changelog != "" || Replicates(&t.Source):
+		c.refuse(at, t, "does not apply to a changelog, whose rows last until the database deletes them", "snapshot", "expire")
+	case t.OnDemand != nil:
+		c.refuse(at, t, "does not apply to an on_demand table; set on_demand.ttl", "snapshot", "expire")
+	case t.Topic == "" && !c.isFaulty(at+".topic"):
+		c.refuse(at, t, "applies only to a topic; a file, a query or a URL is reloaded whole without it", "snapshot")
+	case t.Snapshot != nil && t.Start != "" && t.Start != "earliest":
+		c.reportf(at+".start", "start does not apply with snapshot, since it could fall in the middle of one")
 	}
 }
 

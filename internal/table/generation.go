@@ -49,6 +49,7 @@ type generation struct {
 	unsorted  bool       // some record since then is
 	plausible event.Time // later times do not move the horizon
 	schedule  schedule
+	expiry    expiry
 	summary   Summary // of the writer at work
 	sizeHint  int64   // how many bytes of rows are expected in all, or 0
 	bodyBytes int64   // how many have come

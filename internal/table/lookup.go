@@ -161,7 +161,7 @@ func (r *reader) lookupOne(q *Query) {
 		}
 	}
 	if version.is(isDeleted) {
-		q.miss(Deleted)
+		q.miss(r.schema.absence(&version))
 		return
 	}
 	q.Row = r.body(&version)

@@ -27,11 +27,15 @@ func (s *schedule) add(at event.Time) {
 }
 
 func (s *schedule) sort() {
-	if s.sorted < len(s.times) {
-		slices.Sort(s.times)
-		s.times = slices.Compact(s.times)
-		s.sorted = len(s.times)
+	if s.sorted == len(s.times) {
+		return
 	}
+	// New times are mostly the latest, so those before the least of them stay as they are.
+	from, _ := slices.BinarySearch(s.times[:s.sorted], slices.Min(s.times[s.sorted:]))
+	rest := s.times[from:]
+	slices.Sort(rest)
+	s.times = s.times[:from+len(slices.Compact(rest))]
+	s.sorted = len(s.times)
 }
 
 // next forgets the times up to present, and returns the first of the rest or MaxTime.
@@ -87,12 +91,21 @@ func (v *view) instant(q *Query) event.Time {
 // isOverdueAt reports whether a version that the view holds back is in force at a time.
 func (v *view) isOverdueAt(at event.Time) bool { return v.due != event.MaxTime && v.due <= at }
 
-// Due returns when a version next starts or ends, or MaxTime.
-func (t *Table) Due() event.Time { return t.state.Load().view.due }
+// Due returns when a version next starts or ends, or a row may expire, or MaxTime.
+func (t *Table) Due() event.Time {
+	last := t.state.Load()
+	if !last.loaded {
+		return last.view.due
+	}
+	return min(last.view.due, event.Time(t.expires.Load()))
+}
 
-// Tick puts in force the versions that the clock has reached, and reports
-// whether there were any. It belongs to the goroutine that changes the table.
+// Tick puts in force the versions that the clock has reached, or deletes the rows that have
+// expired, and reports whether there were any. It belongs to the goroutine that changes the table.
 func (t *Table) Tick() (bool, error) {
+	if t.schema.expire > 0 {
+		return t.commitExpired()
+	}
 	last := t.state.Load()
 	if !last.view.isOverdueAt(t.schema.present()) {
 		return false, nil

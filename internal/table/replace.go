@@ -81,7 +81,7 @@ func (w *Writer) commitReplacement(checkpoint []byte) (Summary, error) {
 		return summary, c.failure()
 	case guarded && float64(c.removed)/float64(rows) > w.replace.MaxShrink:
 		return summary, &ShrinkError{Rows: rows, Removed: c.removed, MaxShrink: w.replace.MaxShrink}
-	case !c.differs && !w.replace.Always:
+	case !c.differs && !w.replace.Always && t.schema.expire == 0:
 		t.publish(t.current, last.view, checkpoint, true)
 		return summary, nil
 	}

@@ -18,6 +18,10 @@ type schema struct {
 	retain    time.Duration
 	clock     func() event.Time // nil if every version is in force once it is written
 
+	expire   time.Duration // see expire.go
+	wall     func() event.Time
+	onExpire func(w *Writer, key []byte)
+
 	indexes   []index
 	secondary []*index // those that need entries of their own
 	byColumns bool     // some index reads the rows' JSON
@@ -34,6 +38,8 @@ func newSchema(c *Config) (*schema, error) {
 	s := &schema{name: c.Name, keyParts: max(len(c.Key), 1), versioned: c.Versioned, indexes: make([]index, len(c.Indexes))}
 	if c.Versioned {
 		s.retain, s.clock = c.Retain, c.Clock
+	} else {
+		s.expire, s.wall, s.onExpire = c.Expire, c.Clock, c.OnExpire
 	}
 	for i, spec := range c.Indexes {
 		columns := spec.Columns

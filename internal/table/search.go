@@ -171,10 +171,10 @@ func (s *search) try(entry, key []byte) bool {
 			*s.all = append(*s.all, match{key, row, version.time})
 		}
 		return true
-	case q.Miss == Hit || q.Miss == Expired || q.Miss == Deleted:
+	case q.Miss == Hit || q.Miss == Expired:
 	case version.exists():
-		if s.hasEntry(entry, key, s.lastBody(version)) {
-			q.Miss = Deleted
+		if reason := s.schema.absence(&version); reason != q.Miss && s.hasEntry(entry, key, s.lastBody(version)) {
+			q.Miss = reason
 		}
 	case q.Miss == UnknownKey:
 		if first := s.earliest(head); s.hasEntry(entry, key, s.body(&first)) {

@@ -95,7 +95,7 @@ func (b *sieveBuilder) add(item rangeItem) bool {
 		switch {
 		case !b.hasEntry(entry, item.key, b.lastBody(version)):
 		case !version.live():
-			b.note(item, Deleted, version.time, to)
+			b.note(item, b.schema.absence(&version), version.time, to)
 		case version.endedBy(to):
 			b.note(item, Expired, max(version.time, version.until), to)
 			b.note(item, Hit, version.time, version.until-1)

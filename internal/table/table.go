@@ -28,6 +28,12 @@ type Config struct {
 	// Clock is the wall clock, if versions may be dated ahead of it.
 	Clock func() event.Time
 
+	// Expire, if not 0, is how long a row lasts by Clock in a table without versions. Each
+	// row needs an Origin that has the time of its writing, in Unix milliseconds.
+	Expire time.Duration
+	// OnExpire, if not nil, is called for each such row by the writer that deletes it.
+	OnExpire func(w *Writer, key []byte)
+
 	Budget *Budget // nil for no limit
 
 	// Dir is the table's own folder. Without Keep it is scratch space, made only
@@ -69,6 +75,7 @@ type Table struct {
 
 	state   atomic.Pointer[state]
 	failure atomic.Pointer[error]
+	expires atomic.Int64 // an event.Time; see nextExpiry
 
 	current *generation // nil once closed
 	writer  *Writer
@@ -205,6 +212,7 @@ func (t *Table) Close() error {
 
 // publish makes v, a view of g, what readers get.
 func (t *Table) publish(g *generation, v *view, checkpoint []byte, loaded bool) {
+	t.expires.Store(int64(g.nextExpiry()))
 	last := t.state.Load()
 	if last != nil && last.view == v && last.loaded == loaded && bytes.Equal(last.checkpoint, checkpoint) {
 		return

@@ -125,6 +125,9 @@ func (w *Writer) Put(rows []Row) error {
 				row.Time = event.MinTime
 			}
 			g.put(&row, hashes[i])
+			if g.schema.expire > 0 && !row.Deleted {
+				g.expiry.add(row.Key, g.schema.deadlineOf(row.Origin))
+			}
 		}
 	}
 	return w.failure()
@@ -195,6 +198,7 @@ func (w *Writer) Truncate(at event.Time, origin Origin) error {
 // writer. The table keeps a copy of checkpoint.
 func (w *Writer) Commit(checkpoint []byte) (Summary, error) {
 	defer w.Abort()
+	w.expire()
 	if err := w.failure(); err != nil {
 		return Summary{}, err
 	}

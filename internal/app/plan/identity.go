@@ -31,13 +31,18 @@ func (p *Plan) Definition(t *config.Table) string {
 		Until                                     string              `json:",omitempty"`
 		PrimaryKey                                []string            `json:",omitempty"`
 		Connector                                 string              `json:",omitempty"`
+		SnapshotBy, SnapshotEndsWhen              string              `json:",omitempty"`
+		Expire                                    time.Duration       `json:",omitempty"`
 	}{
 		File: id.File, URL: id.URL, Query: id.Query, Rows: id.Rows, Topic: id.Topic, TopicPattern: id.TopicPattern, Start: id.Start,
 		Format: t.Format, Changelog: t.Changelog, Time: t.Time, Zone: definingZone(t), TimeFormat: t.TimeFormat, Where: t.Where,
 		DeleteWhen: t.DeleteWhen, Delimiter: t.Delimiter, Encoding: t.Encoding, Decimal: t.Decimal, Follow: t.Follow,
 		Sheet: t.Sheet, HeaderLine: t.HeaderLine, Set: t.Set, Types: t.Types, Nulls: t.Nulls, Multiline: t.Multiline,
 		Columns: t.Columns, Quoting: t.Quoting, Totals: t.Totals, Merged: t.Merged, Repeats: t.Repeats, KeyFormat: t.KeyFormat,
-		Until: t.Until, PrimaryKey: t.PrimaryKey, Connector: id.Connector,
+		Until: t.Until, PrimaryKey: t.PrimaryKey, Connector: id.Connector, Expire: t.Expire,
+	}
+	if t.Snapshot != nil {
+		parts.SnapshotBy, parts.SnapshotEndsWhen = t.Snapshot.By, t.Snapshot.EndsWhen
 	}
 	text, _ := json.Marshal(parts) // plain data always encodes
 	sum := sha256.Sum256(text)

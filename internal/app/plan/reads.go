@@ -41,6 +41,10 @@ func nameColumns(p *config.Pipeline) {
 			r.read(t.Until)
 		}
 		r.evaluate(t.DeleteWhen)
+		if t.Snapshot != nil {
+			r.read(t.Snapshot.By)
+			r.evaluate(t.Snapshot.EndsWhen)
+		}
 		for j := range p.Steps {
 			r.table(t.Name, p.Steps[j:])
 		}

@@ -155,7 +155,7 @@ func (j *Join) whyMissed(search *near.Search, q table.Query) string {
 	case table.Deleted:
 		return "the row has been deleted"
 	case table.Expired:
-		return "the last version that began by then had reached its until"
+		return whyExpired(j.table.Spec)
 	case table.TooOld:
 		return "the version in force is older than max_age"
 	case table.HistoryExpired:
@@ -171,6 +171,17 @@ func (j *Join) whyMissed(search *near.Search, q table.Query) string {
 		}
 		return ""
 	}
+}
+
+func whyExpired(t *config.Table) string {
+	const ended = "the last version that began by then had reached its until"
+	switch {
+	case t.Expire == 0:
+		return ended
+	case t.Until != "":
+		return ended + ", or was older than expire"
+	}
+	return fmt.Sprintf("the row was not written again within expire, which is %v", t.Expire)
 }
 
 // otherFields finds the event's fields that would serve as the key.

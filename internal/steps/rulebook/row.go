@@ -34,6 +34,10 @@ func isRemark(column string) bool {
 func passiveColumns(t *config.Table) []string {
 	columns := slices.Concat([]string{"id", t.Time, t.Until}, t.Key, t.PrimaryKey)
 	expressions := []string{t.Where, t.DeleteWhen}
+	if t.Snapshot != nil {
+		columns = append(columns, t.Snapshot.By)
+		expressions = append(expressions, t.Snapshot.EndsWhen)
+	}
 	for _, a := range t.Set {
 		expressions = append(expressions, a.Expression)
 	}

@@ -87,6 +87,15 @@ func now() event.Time { return event.TimeOf(time.Now()) }
 // table lacks.
 func (f *Feed) CurrentAsOf() event.Time { return event.Time(f.currentAsOf.Load()) }
 
+// lastLoad returns the time from which max_stale counts.
+func (f *Feed) lastLoad() event.Time {
+	probed := event.Time(f.lastGood.Load())
+	if topic, ok := f.loader.(*republished); ok {
+		return min(probed, event.Time(topic.servedAt.Load()))
+	}
+	return probed
+}
+
 // Shape covers the table's first rows, up to a limit.
 func (f *Feed) Shape(limit int64) (*shape.Shape, error) { return f.loader.shape(limit) }
 

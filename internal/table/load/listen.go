@@ -28,7 +28,7 @@ func (f *Feed) pause(ctx context.Context, took time.Duration, failing bool, chan
 		return f.rest(ctx, took, failing), nil
 	}
 	quiet, end := context.WithCancel(ctx)
-	listened := make(chan error)
+	listened, due := make(chan error), f.due()
 	go func() {
 		var err error
 		for err == nil && quiet.Err() == nil {
@@ -36,6 +36,9 @@ func (f *Feed) pause(ctx context.Context, took time.Duration, failing bool, chan
 			err = l.listen(ctx, quiet)
 			if f.loader.view() != before {
 				changed()
+			}
+			if err == nil && f.due() < due {
+				err = errProbeNow // the rest may be too long for that
 			}
 		}
 		if !errors.Is(err, errNoNews) {

@@ -16,7 +16,11 @@ import (
 	"example.com/garnish/internal/table"
 )
 
-const syncPeriod = time.Second
+const (
+	syncPeriod = time.Second
+	// moment is how long brokers are given to take the batches that a producer sent side by side.
+	moment = 100 * time.Millisecond
+)
 
 // Rejecter takes the bad records of log tables to the on_error output.
 type Rejecter interface {
@@ -33,6 +37,7 @@ type logTable struct {
 	rejecter Rejecter
 	reader   source.Reader
 	aliases  aliases
+	stage    *stage // nil unless the rows are set aside, for a topic of snapshots
 	// outdated says why the rows must be read afresh, or is nil.
 	outdated error
 	ready    bool
@@ -42,6 +47,9 @@ type logTable struct {
 
 // NewLog returns the feed of a table that follows a log. rejecter may be nil.
 func NewLog(cfg Config, rejecter Rejecter) (*Feed, error) {
+	if cfg.Use.Spec.Snapshot != nil {
+		return newRepublished(cfg, rejecter)
+	}
 	s, err := openStored(cfg)
 	if err != nil {
 		return nil, err
@@ -260,9 +268,12 @@ func (l *logTable) write(job *rowJob, writer *table.Writer, next *checkpoint) er
 	l.skipped.Add(int64(len(job.keyless)))
 	writer.SetLagging(job.chunk.Partitions > 1 && job.chunk.Ahead > 0 || !next.Ledger.isSettled())
 	var err error
-	if l.ledger != nil {
+	switch {
+	case l.ledger != nil:
 		err = l.writeChanges(job, writer, next)
-	} else {
+	case l.stage != nil:
+		l.stage.write(job, writer, &next.Editions, l.ready)
+	default:
 		err = l.writeRows(job, writer)
 	}
 	if err != nil {
@@ -306,7 +317,6 @@ func (l *logTable) writeChanges(job *rowJob, writer *table.Writer, next *checkpo
 // releaseWaiting applies what waits for every partition to have been read.
 // Brokers take a producer's batches side by side, so it first gives the others a moment.
 func (l *logTable) releaseWaiting(ctx context.Context) error {
-	const moment = 100 * time.Millisecond
 	read := l.saved.Ledger.Changes
 	if !wait.For(ctx, moment) {
 		return ctx.Err()

@@ -82,17 +82,21 @@ func (*memoryReader) Close() error { return nil }
 // memoryRig is a kept table on a memoryTopic.
 type memoryRig struct {
 	*memoryTopic
-	t      *testing.T
-	spec   config.Table
-	dir    string
-	budget int64
-	feed   *Feed
+	t       *testing.T
+	spec    config.Table
+	dir     string
+	budget  int64
+	wall    func() event.Time
+	cadence Cadence
+	indexes []table.Index // beside the key's
+	feed    *Feed
 }
 
 func newMemoryRig(t *testing.T, seed uint64, partitions int, settings config.Table) *memoryRig {
 	settings.Name, settings.Topic = "t", "t"
 	topic := &memoryTopic{random: rand.New(rand.NewPCG(seed, 1)), partitions: make([][]source.Record, partitions), clock: time.Hour}
 	r := &memoryRig{memoryTopic: topic, t: t, spec: settings, dir: t.TempDir(), budget: 1 << 30}
+	r.wall = func() event.Time { return event.MaxTime - 1 }
 	t.Cleanup(r.stop)
 	return r
 }
@@ -118,9 +122,9 @@ func (r *memoryRig) catchUp() {
 		log := slog.New(slog.DiscardHandler)
 		var err error
 		r.feed, err = NewLog(Config{
-			Use:    &catalog.TableUse{Spec: &r.spec, Indexes: []table.Index{{}}},
-			Source: r.memoryTopic, Workers: 1, ChunkBytes: 1 << 10, Log: log, Warner: report.NewWarner(log),
-			Storage: table.Config{Dir: r.dir, Keep: true, Budget: table.NewBudget(r.budget), Clock: func() event.Time { return event.MaxTime - 1 }},
+			Use:    &catalog.TableUse{Spec: &r.spec, Indexes: append([]table.Index{{}}, r.indexes...)},
+			Source: r.memoryTopic, Workers: 1, ChunkBytes: 1 << 10, Cadence: r.cadence, Log: log, Warner: report.NewWarner(log),
+			Storage: table.Config{Dir: r.dir, Keep: true, Budget: table.NewBudget(r.budget), Clock: r.wall},
 		}, nil)
 		r.must(err)
 	}

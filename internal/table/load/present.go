@@ -6,9 +6,9 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-// dated is a loader whose versions may be dated ahead of the clock.
+// dated is a loader that the clock can change, as by versions that are dated ahead of it.
 type dated interface {
-	// tick puts in force the versions that the clock has reached.
+	// tick makes the changes that the clock has reached.
 	tick() error
 	// due returns when there will next be one, or MaxTime.
 	due() event.Time
@@ -31,12 +31,16 @@ func (f *Feed) tick() error {
 	return nil
 }
 
-// restUntilDue shortens a rest so that it ends when a version falls due.
-func (f *Feed) restUntilDue(rest time.Duration) time.Duration {
+func (f *Feed) due() event.Time {
 	if table, ok := f.loader.(dated); ok {
-		return min(rest, time.Until(table.due().Std()))
+		return table.due()
 	}
-	return rest
+	return event.MaxTime
+}
+
+// restUntilDue shortens a rest so that it ends when something falls due.
+func (f *Feed) restUntilDue(rest time.Duration) time.Duration {
+	return min(rest, time.Until(f.due().Std()))
 }
 
 // Tick is for tables that are not followed, and whose clock has moved. It puts

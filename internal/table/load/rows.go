@@ -32,7 +32,9 @@ type rowReader struct {
 	timed     bool        // rows bring their own times
 	timePath  *event.Path // nil unless time names a field
 	until     *event.Path
-	changelog *changelog // nil unless the records are changes
+	changelog *changelog     // nil unless the records are changes
+	editions  *editionReader // nil unless they are snapshots
+	lifetime  lifetime
 }
 
 // rowJob is one chunk on its way into a table.
@@ -44,6 +46,7 @@ type rowJob struct {
 	rows       []table.Row
 	links      []link   // in order; only a topic's rows have them
 	changes    []change // a changelog has these, and no rows
+	runs       []run    // in order; only a topic of snapshots has them
 	keyless    []*event.Event
 	bad        []intake.Rejection
 	binaryLead int64 // see checkpoint
@@ -88,7 +91,10 @@ func newRowReader(use *catalog.TableUse, t *table.Table) (r *rowReader, err erro
 	if settings.Changelog != "" {
 		r.changelog = newChangelog(settings, r)
 	}
-	return r, nil
+	if settings.Snapshot != nil {
+		r.editions, err = newEditionReader(settings, r)
+	}
+	return r, err
 }
 
 // readAll reads to the end on the turn's workers, and hands finish the jobs in order.
@@ -144,6 +150,7 @@ func (r *rowReader) convert(job *rowJob) {
 	job.rows = job.rows[:0]
 	job.links = job.links[:0]
 	job.changes = job.changes[:0]
+	job.runs = job.runs[:0]
 	job.keyless = job.keyless[:0]
 	job.bad = job.bad[:0]
 	job.fillers = 0
@@ -156,9 +163,12 @@ func (r *rowReader) convert(job *rowJob) {
 		keyless := len(job.keyless)
 		e.Record = i
 		e.Place = event.Place{Origin: job.chunk.Start.Origin, Line: record.Line}
-		if r.changelog != nil {
+		switch {
+		case r.changelog != nil:
 			r.convertChange(job, e, record)
-		} else {
+		case r.editions != nil:
+			r.convertEditionRow(job, e, record)
+		default:
 			r.convertRow(job, e, record)
 		}
 		if e.Fate == event.Failed {
@@ -207,9 +217,13 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, record *source.Recor
 	if isTombstone(e, record) {
 		r.convertTombstone(job, e)
 	}
-	if e.Fate != event.Active || !r.intake.Keeps(e, nil) {
-		return
+	if e.Fate == event.Active && r.intake.Keeps(e, nil) {
+		r.addRow(job, e, record)
 	}
+}
+
+// addRow gives the job the row of a record that where has kept.
+func (r *rowReader) addRow(job *rowJob, e *event.Event, record *source.Record) {
 	r.intake.Shape(e, nil)
 	if e.Fate != event.Active {
 		return
@@ -223,7 +237,8 @@ func (r *rowReader) convertRow(job *rowJob, e *event.Event, record *source.Recor
 	if !r.complete(&row, e, record) {
 		return
 	}
-	if e.Message != nil && len(r.key) > 0 {
+	r.lifetime.limit(&row, e.Message, job.chunk.Partition)
+	if e.Message != nil && len(r.key) > 0 && r.editions == nil {
 		if key := r.messageKey(e.Message, r.normalize, e.Arena()); key != nil {
 			job.link(key, false)
 		}

@@ -158,7 +158,7 @@ func (f *Feed) catchUp(ctx context.Context, at event.Time) error {
 // Stale returns the name of a table that is past its max_stale, or "".
 func (s Set) Stale() string {
 	for _, f := range s.held() {
-		if limit := f.use.Spec.MaxStale; limit > 0 && event.Time(f.lastGood.Load()).Add(limit) < now() {
+		if limit := f.use.Spec.MaxStale; limit > 0 && f.lastLoad().Add(limit) < now() {
 			return f.use.Spec.Name
 		}
 	}

@@ -126,7 +126,7 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 
 // awaitTurn lets a first load go ahead, since Set.Load has given it its turn, and a small
 // source too, so that a change of rules waits for no large table.
-func (s *snapshot) awaitTurn(ctx context.Context, sizeBytes int64) (turn, error) {
+func (s *stored) awaitTurn(ctx context.Context, sizeBytes int64) (turn, error) {
 	const smallBytes = 256 << 10
 	switch {
 	case !s.saved.Loaded:

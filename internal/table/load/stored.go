@@ -36,6 +36,14 @@ type Config struct {
 	Warner     *report.Warner
 }
 
+// clock returns the wall time, which a test may set.
+func (c Config) clock() event.Time {
+	if c.Storage.Clock == nil {
+		return now()
+	}
+	return c.Storage.Clock()
+}
+
 // stored is what snapshots and logs have in common.
 type stored struct {
 	Config
@@ -68,6 +76,9 @@ type checkpoint struct {
 
 	Ledger    ledgerState `json:"ledger,omitzero"`
 	Unadopted bool        `json:"unadopted,omitempty"` // the rows are from format 1, and not yet in the ledger
+
+	Editions editions      `json:"editions,omitzero"` // of the stage of a topic of snapshots
+	Edition  servedEdition `json:"edition,omitzero"`  // of its table
 }
 
 func (c checkpoint) encode() []byte {
@@ -83,23 +94,17 @@ func openStored(cfg Config) (*stored, error) {
 	storage.Indexes = cfg.Use.Indexes
 	storage.Versioned = hasOwnTimes(settings) || settings.Versioned
 	storage.Retain = settings.Retain
-	if !hasOwnTimes(settings) {
+	storage.Expire, storage.OnExpire = settings.Expire, new(aliases).forget
+	storage.Clock = cfg.clock
+	if !hasOwnTimes(settings) && settings.Expire == 0 {
 		storage.Clock = nil // a version that is dated by its arrival is in force at once
-	} else if storage.Clock == nil {
-		storage.Clock = now
 	}
 	t, err := table.Open(storage)
 	if err != nil {
 		return nil, err
 	}
-	s := &stored{Config: cfg, table: t, saved: checkpoint{Format: checkpointFormat}, compilation: newCompilation(cfg, t)}
-	if data := t.Checkpoint(); data != nil {
-		s.saved.Format = 0
-		err = json.Unmarshal(data, &s.saved)
-		if err != nil {
-			err = fmt.Errorf("the stored position of table %s is damaged: %w", settings.Name, err)
-		}
-	}
+	s := &stored{Config: cfg, table: t, compilation: newCompilation(cfg, t)}
+	err = s.readCheckpoint()
 	if err == nil {
 		s.rows, err = newRowReader(cfg.Use, t)
 	}
@@ -107,8 +112,21 @@ func openStored(cfg Config) (*stored, error) {
 		_ = t.Close() // the first error says more
 		return nil, err
 	}
+	s.rows.lifetime = lifetime{expire: settings.Expire, versioned: storage.Versioned, timed: hasOwnTimes(settings), clock: cfg.clock}
 	s.ledger = newLedger(s.rows, cfg.Owns)
 	return s, nil
+}
+
+func (s *stored) readCheckpoint() error {
+	data := s.table.Checkpoint()
+	if data == nil {
+		s.saved.Format = checkpointFormat
+		return nil
+	}
+	if err := json.Unmarshal(data, &s.saved); err != nil {
+		return fmt.Errorf("the stored position of table %s is damaged: %w", s.Use.Spec.Name, err)
+	}
+	return nil
 }
 
 func (s *stored) startSequence(from source.Position) {
