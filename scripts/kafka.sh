@@ -35,6 +35,7 @@ port() { echo $((base + 10 * ($1 - 1) + $2)); }
 download() {
 	maven_download "$libs" "org.apache.kafka:kafka_2.13:$version" "org.apache.kafka:kafka-tools:$version" \
 		org.slf4j:slf4j-simple:1.7.36
+	maven_download "$libs-streams" "org.apache.kafka:kafka-streams:$version"
 }
 
 make_certificates() (
@@ -153,7 +154,8 @@ create() {
 		list+="${list:+,}127.0.0.1:$(port "$id" 0)"
 	done
 	{
-		printf 'export %s=%q\n' GARNISH_TEST_KAFKA "$list" GARNISH_TEST_KAFKA_CLASSPATH "$libs/*"
+		printf 'export %s=%q\n' GARNISH_TEST_KAFKA "$list" GARNISH_TEST_KAFKA_CLASSPATH "$libs/*" \
+			GARNISH_TEST_STREAMS_CLASSPATH "$libs-streams/*"
 		[ ! -d "$home/tls" ] || printf 'export %s=%q\n' GARNISH_TEST_KAFKA_CERTS "$home/tls" \
 			GARNISH_TEST_KAFKA_TLS "127.0.0.1:$(port 1 2)" GARNISH_TEST_KAFKA_MTLS "127.0.0.1:$(port 1 3)" \
 			GARNISH_TEST_KAFKA_SASL "127.0.0.1:$(port 1 4)" GARNISH_TEST_KAFKA_PASSWORD "$password"
