@@ -23,9 +23,20 @@ metadata:
   name: garnish
 spec:
   clusterIP: None
+  publishNotReadyAddresses: true # so that one which cannot work can still be asked why
   selector: {app: garnish}
   ports:
     - {name: http, port: 8080}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: garnish
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {app: garnish}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -33,7 +44,8 @@ metadata:
   name: garnish
 spec:
   serviceName: garnish
-  replicas: 2
+  replicas: 2 # each is the standby of the other, and so holds all of the state
+  minReadySeconds: 30 # in a rolling update, for the standbys to catch up before the next pod stops
   podManagementPolicy: Parallel
   selector:
     matchLabels: {app: garnish}
@@ -41,6 +53,14 @@ spec:
     metadata:
       labels: {app: garnish}
     spec:
+      affinity:
+        podAntiAffinity: # a standby on the same node would die with its task
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {app: garnish}
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 60 # for the last commit
       securityContext: {runAsNonRoot: true, runAsUser: 65532, runAsGroup: 65532, fsGroup: 65532}

@@ -10,7 +10,8 @@ type Kafka struct {
 	SASL           *SASL         `setting:"sasl" doc:"Logs in to the brokers."`
 	Registry       *Registry     `setting:"registry" doc:"The Schema Registry, for Avro, Protobuf and framed JSON."`
 	Compression    string        `setting:"compression" default:"snappy" enum:"none gzip snappy lz4 zstd" doc:"How written records are compressed. For JSON, snappy is as small as lz4 and takes less CPU time; zstd is smaller and slower."`
-	SessionTimeout time.Duration `setting:"session_timeout" default:"45s" doc:"How long an instance may be silent before its tasks go to others."`
+	SessionTimeout time.Duration `setting:"session_timeout" default:"10s" doc:"How long an instance may be silent before its tasks go to others."`
+	Standbys       *int          `setting:"standbys" doc:"How many other instances keep a warm copy of each task, to take it over at once. It may be 0. Default: 1."`
 	Tasks          int           `setting:"tasks" doc:"The number of tasks in each stage after the first. The first has one for each partition, up to this many or 8, whichever is more. Both are fixed at the first start. Default: as many as the first stage."`
 	Replication    int           `setting:"replication" doc:"The replication factor of internal topics. Default: the cluster's."`
 

@@ -39,6 +39,11 @@ func formOf(s setting) form {
 		})
 	case reflect.TypeFor[int]():
 		return scalarForm("whole number", orVariable(&schema{Type: "integer", Minimum: 1}), parseCount)
+	case reflect.TypeFor[*int]():
+		return scalarForm("whole number", orVariable(&schema{Type: "integer"}), func(text string) (*int, error) {
+			n, err := parseCount(text)
+			return &n, err
+		})
 	case reflect.TypeFor[int64]():
 		return scalarForm("size", anyOf(&schema{Type: "string"}, &schema{Type: "integer", Minimum: 1}), ParseSize)
 	case reflect.TypeFor[time.Duration]():

@@ -143,6 +143,9 @@ func (c *checker) runner() {
 			p.Runner = "kafka"
 		}
 	}
+	if p.Runner == "local" && p.Kafka != nil && p.Kafka.Standbys != nil && *p.Kafka.Standbys > 0 {
+		c.reportf("kafka.standbys", "standbys are other instances, and the local runner has only one; remove it")
+	}
 	if p.Runner != "kafka" || len(c.problems) > 0 {
 		return
 	}
@@ -159,6 +162,14 @@ func (c *checker) runner() {
 			c.reportf(child("tables", t.Name)+".time", "each instance would have its own history of this table, from when it started; take the time from a column, or set runner: local")
 		}
 	}
+}
+
+// Standbys returns how many warm copies each task is to have.
+func Standbys(k *Kafka) int {
+	if k.Standbys == nil {
+		return 1
+	}
+	return *k.Standbys
 }
 
 // kafkaSecrets returns the credentials in k, which may be nil.

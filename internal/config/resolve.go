@@ -137,6 +137,10 @@ func (c *checker) value(path string, s setting, field reflect.Value) {
 		if inRange := *v >= 0 && *v <= 1; !inRange {
 			c.reportf(path, "%s must be from 0%% to 100%%", s.name)
 		}
+	case *int:
+		if v != nil && *v < 0 {
+			c.reportf(path, "%s cannot be negative", s.name)
+		}
 	case AsOf:
 		if v > Before {
 			c.reportf(path, "as_of must be Latest, AtOrBefore or Before")

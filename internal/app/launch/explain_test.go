@@ -45,7 +45,7 @@ steps: [{join: {table: users, key: user, wait: 1h}}, {dedupe: {key: user, within
 	}
 	run := e.Monitor()
 	question := explain.Question{Event: []byte(`{"user":"ada"}`)}
-	if _, err := run.Explain(question); !errors.Is(err, monitor.ErrLoading) {
+	if _, err := run.Explain(t.Context(), question); !errors.Is(err, monitor.ErrLoading) {
 		t.Errorf("before the run, the error is %v", err)
 	}
 	var summary *report.Summary
@@ -56,9 +56,9 @@ steps: [{join: {table: users, key: user, wait: 1h}}, {dedupe: {key: user, within
 		return err
 	})
 	_, _ = io.WriteString(input, `{"user":"ada"}`+"\n")
-	testkit.Eventually(t, "readiness", run.Ready)
+	testkit.Eventually(t, "readiness", run.Loaded)
 	for _, event := range []string{`{"user":"ada"}`, `{"user":"Ada"}`} {
-		x, err := run.Explain(explain.Question{Event: []byte(event)})
+		x, err := run.Explain(t.Context(), explain.Question{Event: []byte(event)})
 		if err != nil || !slices.Equal(x.Steps[3].Rules, []string{"all"}) {
 			t.Errorf("the explanation is %+v, and the error %v", x, err)
 		}

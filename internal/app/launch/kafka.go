@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
+	"path/filepath"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -132,14 +134,15 @@ func (j *Job) openKafkaRunner(lookups context.Context, s *storage.Storage, loade
 		from = j.restore.Order
 	}
 	runner, err = kafka.New(kafka.Config{
-		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Standby: j.plan.Standby(), Histories: histories, Inputs: inputs,
+		Cluster: cluster, Chain: j.plan.Chain, Cuts: j.plan.Cuts(), Topology: j.plan.Topology(), Sleepers: j.plan.Standby(), Histories: histories, Inputs: inputs,
 		RecordLimits: outputs.MaxRecordBytes, Sinks: outputs.Sinks(), Destinations: outputs.Destinations(),
 		DB: s.DB, Instance: s.Store, From: from,
 		Orders: kafka.Orders{Reset: j.options.Reset, ReplayFrom: j.options.ReplayFrom}, CheckReset: j.edit.CheckResetNames,
 		OpenTask: func(ctx context.Context, task kafka.Opening) (load.Set, error) {
 			return j.openKafkaTask(ctx, task, loadShard, runner.Rejecter(lookups))
 		},
-		UntilEnd: j.options.UntilEnd, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
+		KeepShards: loader.keepShards,
+		UntilEnd:   j.options.UntilEnd, Workers: j.options.Workers, ChunkBytes: j.options.ChunkBytes,
 		BufferBytes: j.options.MemoryLimit / producerShare, Log: j.plan.Log, Board: j.board, Advertise: j.options.Advertise,
 		CommitInterval: j.plan.Pipeline.CommitInterval, MaxCommitInterval: config.MaxCommitInterval(j.plan.Pipeline),
 	})
@@ -147,6 +150,24 @@ func (j *Job) openKafkaRunner(lookups context.Context, s *storage.Storage, loade
 		j.closers.Push(runner.Close)
 	}
 	return runner, err
+}
+
+func shardName(task kafka.Opening) string { return fmt.Sprintf("%s-of-%d", task.Name, task.Tasks) }
+
+// keepShards deletes the rows of all shards but those of some tasks.
+func (l *tableLoader) keepShards(tasks []kafka.Opening) error {
+	kept := map[string]bool{}
+	for _, task := range tasks {
+		kept[shardFolder(shardName(task))] = true
+	}
+	tables := storage.TablesDir(l.storage.Dir)
+	shards, err := fs.Glob(os.DirFS(tables), "*/"+shardFolder("")+"*")
+	for _, shard := range shards {
+		if !kept[path.Base(shard)] {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(tables, shard)))
+		}
+	}
+	return err
 }
 
 // openKafkaTask is what a task needs done before its first event: it loads its
@@ -161,7 +182,7 @@ func (j *Job) openKafkaTask(ctx context.Context, task kafka.Opening, loadShard s
 		if !use.Spec.Sharded || shards[use.Number] != nil {
 			continue
 		}
-		shard, err := loadShard(ctx, use.Number, fmt.Sprintf("%s-of-%d", task.Name, task.Tasks), task.Owns, rejecter)
+		shard, err := loadShard(ctx, use.Number, shardName(task), task.Owns, rejecter)
 		if err != nil {
 			return nil, errors.Join(err, shards.Close())
 		}

@@ -82,6 +82,8 @@ func (l *tableLoader) openWhole(use *catalog.TableUse, rejecter load.Rejecter) (
 // load.Set. It is safe for concurrent use.
 type shardLoader func(ctx context.Context, table int, name string, owns func(key []byte) bool, rejecter load.Rejecter) (*load.Feed, error)
 
+func shardFolder(name string) string { return "shard-" + storage.FolderName(name) }
+
 func (l *tableLoader) newShardLoader() (_ shardLoader, err error) {
 	uses := l.job.plan.Chain.Env.Tables
 	configs := make([]load.Config, len(uses))
@@ -98,7 +100,7 @@ func (l *tableLoader) newShardLoader() (_ shardLoader, err error) {
 		cfg := configs[table]
 		cfg.Source = l.opener.ForShard(cfg.Use.Spec, cfg.Source)
 		cfg.Owns = owns
-		cfg.Storage.Dir = filepath.Join(cfg.Storage.Dir, "shard-"+storage.FolderName(name))
+		cfg.Storage.Dir = filepath.Join(cfg.Storage.Dir, shardFolder(name))
 		f, err := l.newFeed(cfg, rejecter)
 		if err != nil {
 			return nil, err

@@ -73,9 +73,9 @@ func (m *Monitor) RedactError(err error) error { return m.plan.RedactError(err) 
 // Log returns the run's logger.
 func (m *Monitor) Log() *slog.Logger { return m.plan.Log }
 
-// Ready reports whether the tables are loaded, on the local runner the histories
+// Loaded reports whether the tables are loaded, on the local runner the histories
 // too, and the run has not ended.
-func (m *Monitor) Ready() bool {
+func (m *Monitor) Loaded() bool {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
 	return m.ready() && !m.run.awaitsHistory.Load()

@@ -41,7 +41,7 @@ func (m *Monitor) Parked(ctx context.Context, name string, from Cursor, limit in
 		}
 		name = m.plan.Chain.Links[number].Name
 	}
-	if !m.Ready() {
+	if !m.Loaded() {
 		return nil, nil, ErrLoading
 	}
 	handles := m.board.Handles()

@@ -23,6 +23,7 @@ type Recorder struct {
 	current atomic.Pointer[attempt] // nil until the tables have loaded once
 	// awaitsHistory says that the local runner's task has yet to load its histories.
 	awaitsHistory atomic.Bool
+	ping          ping
 
 	// open is held by whoever reads the fields below, and keeps the run from
 	// closing them meanwhile.

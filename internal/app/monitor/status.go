@@ -32,9 +32,11 @@ func (m *Monitor) Status(ctx context.Context) report.Status {
 		status.Tables = append(status.Tables, m.healthOf(number))
 	}
 	status.Slots = m.slots(ctx)
+	status.Obstacles = m.obstacles(ctx)
 	if !status.Ready {
 		return status
 	}
+	status.Group = m.group(ctx)
 	progress := m.run.Progress()
 	status.Summary = m.run.Summary()
 	status.ReadBytes = progress.Read

@@ -112,7 +112,7 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 	if len(key) != parts {
 		return nil, errorOf(ErrBadRequest, "the key of step %s has %d part(s), and %d came; give key once for each", name, parts, len(key))
 	}
-	if !m.Ready() {
+	if !m.Loaded() {
 		return nil, ErrLoading
 	}
 	return m.describe(ctx, number, keyOf(key, 0))

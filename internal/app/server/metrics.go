@@ -40,7 +40,7 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	status := c.run.Status(context.Background())
 	s := scrape{out: out, redact: c.run.Redact, now: status.Time}
-	s.with("pipeline", status.Pipeline).with("runner", status.Runner).gauge("ready", "1 once the tables are loaded.", flag(status.Ready))
+	s.with("pipeline", status.Pipeline).with("runner", status.Runner).gauge("ready", "1 while the instance can work.", flag(len(status.Obstacles) == 0))
 	for _, health := range status.Tables {
 		s.with("table", health.Name).table(health)
 	}
@@ -58,6 +58,9 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	s.summary(status.Summary)
 	s.tasks(status.Tasks)
 	s.commits(status.Commits)
+	if status.Group != nil {
+		s.group(status.Group)
+	}
 }
 
 func (s scrape) table(t report.TableHealth) {

@@ -124,15 +124,15 @@ func routes(run *monitor.Monitor, token, password string) http.Handler {
 	private.Handle("POST /api/", api)
 
 	public := http.NewServeMux()
-	public.Handle("GET /healthz", probe(func() bool { return true }))
-	public.Handle("GET /readyz", probe(run.Ready))
+	public.Handle("GET /healthz", probe(func(context.Context) bool { return true }))
+	public.Handle("GET /readyz", probe(func(ctx context.Context) bool { return len(run.Obstacles(ctx)) == 0 }))
 	public.Handle("/", guard{token: token, next: private})
 	return withSafeHeaders(public)
 }
 
-func probe(well func() bool) http.HandlerFunc {
-	return func(w http.ResponseWriter, _ *http.Request) {
-		if well() {
+func probe(well func(context.Context) bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if well(r.Context()) {
 			fmt.Fprintln(w, "ok")
 		} else {
 			http.Error(w, "not ready", http.StatusServiceUnavailable)

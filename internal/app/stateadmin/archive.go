@@ -124,7 +124,7 @@ func (a *Archive) openKafkaArchive(ctx context.Context) (*kafka.Archive, error) 
 	if err := a.wakeStaged(ctx, cfg); err != nil {
 		return nil, err
 	}
-	cfg.Cuts = a.plan.Cuts()
+	cfg.Cuts, cfg.Topology = a.plan.Cuts(), a.plan.Topology()
 	return kafka.OpenArchive(cfg)
 }
 

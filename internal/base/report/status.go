@@ -20,6 +20,10 @@ type Status struct {
 	Summary *Summary `json:"summary"`
 	Tasks   []Task   `json:"tasks"`
 	Commits Commits  `json:"commits"`
+	// Obstacles are the reasons why the instance cannot work.
+	Obstacles []string `json:"obstacles"`
+	// Group is nil on the local runner, and until the run is ready.
+	Group *Group `json:"group,omitempty"`
 	// ReadBytes of TotalBytes have been read, where the inputs are plain files.
 	ReadBytes  int64 `json:"read_bytes"`
 	TotalBytes int64 `json:"total_bytes"`

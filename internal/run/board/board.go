@@ -19,6 +19,7 @@ type Board struct {
 	mu      sync.Mutex
 	handles []*Handle
 	commits report.Commits
+	awaited map[string]time.Time // since when each task has wanted to commit
 }
 
 // Join puts a task on the board, which it must leave before its store or its tables close.

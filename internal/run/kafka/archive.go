@@ -87,15 +87,6 @@ func (a *Archive) requireStopped(ctx context.Context) error {
 	return nil
 }
 
-// ends returns where the partitions of a topic end.
-func (a *Archive) ends(ctx context.Context, name string) ([]int64, error) {
-	topic, err := a.runner.Cluster.Describe(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	return a.runner.Cluster.HighWatermarks(ctx, topic)
-}
-
 // copyChangelog returns a store of its own.
 func (a *Archive) copyChangelog(ctx context.Context, topic string, partition int32, end int64) (*state.Store, error) {
 	r := a.runner
@@ -116,7 +107,7 @@ func (a *Archive) Stages(ctx context.Context) ([]string, error) {
 
 func (a *Archive) readPlan(ctx context.Context) (found bool, err error) {
 	r := a.runner
-	ends, err := a.ends(ctx, r.ledgerTopic())
+	ends, err := r.ends(ctx, r.ledgerTopic())
 	if errors.Is(err, connect.ErrNoTopic) {
 		return false, nil
 	} else if err != nil {
@@ -134,7 +125,7 @@ func (a *Archive) readPlan(ctx context.Context) (found bool, err error) {
 
 func (a *Archive) copyStage(ctx context.Context, s *stage) error {
 	topic := changelogTopic(s.prefix)
-	ends, err := a.ends(ctx, topic)
+	ends, err := a.runner.ends(ctx, topic)
 	if err != nil {
 		return err
 	}

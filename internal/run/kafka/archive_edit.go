@@ -28,6 +28,7 @@ func (a *Archive) Edit(ctx context.Context, progress *savepoint.Progress, change
 	// With the last run's orders, none of them is new now, or at the next start.
 	r.Orders, r.imported = r.plan.Orders, progress
 	r.CheckReset = func([]string) error { return nil }
+	defer r.ledger.close()
 	if err := r.settlePlan(ctx); err != nil {
 		return false, err
 	}

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -34,8 +35,17 @@ tables:
   rows: {topic: "@rows", key: k, sharded: true}
 steps:
   - join: {table: gates, key: k, into: gate, wait: 1h}
-  - join: {table: rows, key: k, into: row, wait: 1h}
+` + countingPasses + `  - join: {table: rows, key: k, into: row, wait: 1h}
+  - set: {revision: 0}
 `
+
+// countingPasses tells how often an event has been through it.
+const countingPasses = "  - set: {passes: (passes ?? 0) + 1}\n"
+
+// movedAcross puts that step into the last stage.
+func movedAcross(pipeline string) string {
+	return strings.Replace(pipeline, countingPasses, "", 1) + countingPasses
+}
 
 // ownCluster starts three brokers on ports of their own, and returns a way to run the script on them.
 func ownCluster(t *testing.T) (*testkit.Kafka, func(...string) string) {
@@ -107,6 +117,7 @@ func TestChaos(t *testing.T) {
 	loader.Go(func() { events = load(loading, r, client) })
 	defer endLoad()
 
+	pipeline := chaosPipeline
 	faults := []struct {
 		name  string
 		cause func(victim int)
@@ -123,6 +134,20 @@ func TestChaos(t *testing.T) {
 			fleet[i] = r.start(states[i])
 		}},
 		{"leave and join", func(i int) { fleet[i].stop(); time.Sleep(time.Second); fleet[i] = r.start(states[i]) }},
+		{"failover", func(i int) { fleet[i].kill(); time.Sleep(5 * time.Second); fleet[i] = r.start(states[i]) }},
+		{"rolling edit", func(int) {
+			pipeline = strings.Replace(pipeline, "revision: ", "revision: 1 + ", 1)
+			r.pipeline(pipeline)
+			for i := range fleet {
+				fleet[i].stop()
+				fleet[i] = r.start(states[i]).says("the tables are loaded")
+			}
+		}},
+		{"refused edit", func(int) {
+			r.pipeline(movedAcross(pipeline))
+			r.start("edited").exits(2).says("moves step set")
+			r.pipeline(pipeline)
+		}},
 		{"broker restart", func(i int) { script("restart-broker", fmt.Sprint(i+1)) }},
 	}
 	random, caused, began := rand.New(rand.NewPCG(*chaosSeed, 0)), map[string]int{}, time.Now()
@@ -145,7 +170,7 @@ func TestChaos(t *testing.T) {
 	awaitCount(r, events)
 	drained := time.Since(calm)
 	for _, in := range fleet {
-		in.stop()
+		in.says("is warm").stop()
 	}
 	r.start("last", "--until-end").exits(0) // whatever could still be written twice now is
 	checkExactlyOnce(r, events)
@@ -170,11 +195,12 @@ func checkExactlyOnce(r *rig, events int) {
 	for _, record := range r.Committed(r.name("out"), events) {
 		var event struct {
 			output
-			Gate struct{ V string }
+			Gate   struct{ V string }
+			Passes int
 		}
 		r.Must(json.Unmarshal(record.Value, &event))
-		if want := "of " + event.K; seen[event.ID] || event.Row == nil || event.Row.V != want || event.Gate.V != want {
-			r.t.Fatalf("repeated (%t) or wrongly joined: %s", seen[event.ID], record.Value)
+		if want := "of " + event.K; seen[event.ID] || event.Row == nil || event.Row.V != want || event.Gate.V != want || event.Passes != 1 {
+			r.t.Fatalf("repeated (%t) or wrongly made: %s", seen[event.ID], record.Value)
 		}
 		seen[event.ID] = true
 	}

@@ -10,6 +10,7 @@ import (
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/state"
+	"example.com/garnish/internal/task"
 )
 
 const (
@@ -26,7 +27,8 @@ type checkpoint struct {
 	Inputs  map[string]savedInput `json:"inputs"`
 	Resets  map[string]int        `json:"resets,omitempty"` // those of the plan that it has carried out
 	Senders exchange.Senders      `json:"senders,omitempty"`
-	Tables  map[string]event.Time `json:"tables,omitempty"` // how new its snapshots were
+	Tables  map[string]event.Time `json:"tables,omitempty"`  // how new its snapshots were
+	Parking []string              `json:"parking,omitempty"` // the IDs of the steps that have parked events
 }
 
 type savedInput struct {
@@ -118,6 +120,17 @@ func (in *input) resume(saved savedInput, limit taskLimit) savedInput {
 		return savedInput{Seek: saved.Seek} // this is a new topic with an old name
 	}
 	return saved
+}
+
+func (s *session) noteParking() {
+	links := s.id.stage.Links
+	s.saved.Parking = s.saved.Parking[:0]
+	for name, buffer := range s.driver.Task().Buffers() {
+		at := slices.IndexFunc(links, func(link task.Link) bool { return link.Name == name })
+		if at >= 0 && buffer.Parked() > 0 {
+			s.saved.Parking = append(s.saved.Parking, links[at].ID)
+		}
+	}
 }
 
 func (s *session) saveCheckpoint() error {

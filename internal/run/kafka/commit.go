@@ -66,7 +66,8 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 	defer c.Board.NoteCommit(time.Now())
 	offsets := c.notePositions(checkpoint.Positions)
 	c.saved.Senders = checkpoint.Senders
-	c.noteSnapshots(c.saved.Tables)
+	c.noteParking()
+	c.noteSnapshots(c.gate.Tables, c.saved.Tables)
 	if err := c.saveCheckpoint(); err != nil {
 		return err
 	}
@@ -84,15 +85,20 @@ func (c committer) Commit(ctx context.Context, checkpoint driver.Checkpoint) err
 // partition had best end together.
 func (s *session) commitPeriodically(ctx context.Context) error {
 	var pause time.Duration
+	name := s.id.String()
 	for wait.For(ctx, pause+s.untilCommit(time.Now().Add(pause))) {
 		began := time.Now()
 		pause = 0
-		if !s.pace.Due(began, s.CommitInterval) || s.hasOnlyMarks() {
+		if !s.pace.Due(began, s.CommitInterval) {
 			continue
 		}
-		if err := s.commit(); err != nil {
-			return err
+		s.Board.AwaitCommit(name)
+		if !s.hasOnlyMarks() {
+			if err := s.commit(); err != nil {
+				return err
+			}
 		}
+		s.Board.EndWait(name)
 		if time.Since(began) > s.CommitInterval/2 {
 			pause = s.CommitInterval / 2 // or slow brokers would leave no time for work
 		}

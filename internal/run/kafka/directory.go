@@ -2,7 +2,7 @@ package kafka
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -14,43 +14,15 @@ import (
 	"example.com/garnish/internal/run/board"
 )
 
-// Instances never talk to each other. Each puts its address in its member metadata,
-// and one that is asked about another's key has the brokers describe the group.
+// Instances never talk to each other. One that is asked about another's key, or about
+// the whole group, has the brokers describe the group, with each member's card.
 
 const (
-	cardVersion = 1
 	// directoryAge is for how long a description of the group is gone by.
 	directoryAge    = 500 * time.Millisecond
 	describeTimeout = time.Second
 	stableGroup     = "Stable"
 )
-
-// card is what a member says of itself, as JSON in the user data of its metadata.
-type card struct {
-	Version int    `json:"version"`
-	Address string `json:"address,omitempty"`
-}
-
-// JoinGroupMetadata implements kgo.GroupBalancer. The user data that it replaces is not used in balancing.
-func (b *balancer) JoinGroupMetadata(topics []string, owned partitions, generation int32) []byte {
-	plain := b.GroupBalancer.JoinGroupMetadata(topics, owned, generation)
-	var metadata kmsg.ConsumerMemberMetadata
-	if metadata.ReadFrom(plain) != nil {
-		return plain
-	}
-	metadata.UserData, _ = json.Marshal(card{Version: cardVersion, Address: b.address}) // a number and a string always encode
-	return metadata.AppendTo(nil)
-}
-
-// addressOf returns "" for a member that has none, or whose card this build cannot read.
-func addressOf(member *kmsg.DescribeGroupsResponseGroupMember) string {
-	var metadata kmsg.ConsumerMemberMetadata
-	var says card
-	if metadata.ReadFrom(member.ProtocolMetadata) != nil || json.Unmarshal(metadata.UserData, &says) != nil || says.Version > cardVersion {
-		return ""
-	}
-	return says.Address
-}
 
 // directory is the last description of the group, and the right to ask for the next.
 type directory struct {
@@ -58,13 +30,22 @@ type directory struct {
 	updating chan struct{}
 }
 
-// description never changes.
+// description never changes once it is in the directory.
 type description struct {
 	askedAt time.Time
+	members []member
 	// others has the addresses of the tasks that other instances had when the group was last stable.
 	others map[taskID]string
 	stable bool
 	err    error
+}
+
+// member has only its ID unless the group is stable.
+type member struct {
+	id       string
+	card     card
+	assigned partitions
+	duties   duties
 }
 
 // Locate implements board.Directory.
@@ -78,7 +59,10 @@ func (r *Runner) Locate(ctx context.Context, link int, key []byte, certain bool)
 	if elsewhere && (d.stable || !certain) {
 		return board.Place{Elsewhere: true, Address: address}, nil
 	}
-	return board.Place{}, d.err
+	if d.err != nil {
+		return board.Place{}, errors.New(d.err.Error()) // its deadline is not the asker's
+	}
+	return board.Place{}, nil
 }
 
 // describedSince returns a description that is recent or, if it must be certain, newer than this call.
@@ -102,53 +86,75 @@ func (r *Runner) describedSince(ctx context.Context, certain bool) (*description
 	if last != nil && last.askedAt.After(since) {
 		return last, nil
 	}
-	d := r.describe(context.WithoutCancel(ctx))
-	if !d.stable && last != nil {
-		d.others = last.others // a rebalance leaves most tasks where they are
+	d := r.describe(context.WithoutCancel(ctx), describeTimeout)
+	if d.stable {
+		d.others = r.addressesOf(d.members)
+	} else if last != nil {
+		d.inherit(last)
 	}
 	r.directory.latest.Store(d)
 	return d, nil
 }
 
-func (r *Runner) describe(ctx context.Context) *description {
-	d := &description{askedAt: time.Now(), others: map[taskID]string{}}
-	ctx, cancel := context.WithTimeout(ctx, describeTimeout)
+// inherit fills in what the brokers have not said. A rebalance leaves most tasks where they are.
+func (d *description) inherit(last *description) {
+	d.others = last.others
+	if d.err != nil {
+		d.members = last.members
+		return
+	}
+	for i, present := range d.members {
+		if was := slices.IndexFunc(last.members, func(m member) bool { return m.id == present.id }); was >= 0 {
+			d.members[i] = last.members[was]
+		}
+	}
+}
+
+func (r *Runner) describe(ctx context.Context, timeout time.Duration) *description {
+	d := &description{askedAt: time.Now()}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	request := kmsg.NewPtrDescribeGroupsRequest()
 	request.Groups = []string{r.group}
 	response, err := request.RequestWith(ctx, r.Cluster.Client)
 	if err != nil {
-		d.err = fmt.Errorf("describing group %s: %s", r.group, err.Error()) // its deadline is not the asker's
+		d.err = fmt.Errorf("describing group %s: %w", r.group, err)
 		return d
 	}
 	for _, group := range response.Groups {
-		if err := kerr.ErrorForCode(group.ErrorCode); err != nil {
-			d.err = fmt.Errorf("describing group %s: %w", r.group, err)
+		if group.ErrorCode != 0 && group.ErrorCode != kerr.GroupIDNotFound.Code {
+			d.err = fmt.Errorf("describing group %s: %w", r.group, kerr.ErrorForCode(group.ErrorCode))
 		}
 		d.stable = group.State == stableGroup
 		for i := range group.Members {
-			r.noteTasksOf(&group.Members[i], d)
+			d.members = append(d.members, memberOf(&group.Members[i]))
 		}
 	}
 	return d
 }
 
-func (r *Runner) noteTasksOf(member *kmsg.DescribeGroupsResponseGroupMember, d *description) {
-	var assignment kmsg.ConsumerMemberAssignment
-	if member.MemberID == r.memberID() || assignment.ReadFrom(member.MemberAssignment) != nil {
-		return
+func memberOf(described *kmsg.DescribeGroupsResponseGroupMember) member {
+	m := member{id: described.MemberID}
+	var metadata kmsg.ConsumerMemberMetadata
+	if metadata.ReadFrom(described.ProtocolMetadata) == nil {
+		m.card = decodeUserData[card](metadata.UserData)
 	}
-	address := addressOf(member)
-	if address != "" && address == r.Advertise {
-		return // it is this instance before a restart, whose session has yet to time out
+	m.assigned, m.duties = parseAssignment(described.MemberAssignment)
+	return m
+}
+
+func (r *Runner) addressesOf(members []member) map[taskID]string {
+	addresses := map[taskID]string{}
+	for _, m := range members {
+		// One with this address is this instance before a restart, whose session has yet to time out.
+		if m.id == r.memberID() || m.card.Address != "" && m.card.Address == r.Advertise {
+			continue
+		}
+		for _, id := range r.tasksOf(m.assigned) {
+			addresses[id] = m.card.Address
+		}
 	}
-	assigned := partitions{}
-	for _, topic := range assignment.Topics {
-		assigned[topic.Topic] = topic.Partitions
-	}
-	for _, id := range r.tasksOf(assigned) {
-		d.others[id] = address
-	}
+	return addresses
 }
 
 // memberID is "" until the instance has joined the group.

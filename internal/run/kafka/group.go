@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/kafka/journal"
 )
 
@@ -40,12 +42,18 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 		topics = append(topics, r.assignedTopics(s)...)
 	}
 	session := r.Cluster.Config.SessionTimeout
+	b := &balancer{
+		GroupBalancer: kgo.CooperativeStickyBalancer(), inputs: r.assignedTopics(r.stages[0]), limit: r.plan.TaskLimit, card: r.card,
+	}
+	if !r.UntilEnd {
+		b.standbys = config.Standbys(r.Cluster.Config)
+	}
 	r.member, err = r.Cluster.NewClient(
 		kgo.ConsumerGroup(r.group), kgo.ConsumeTopics(topics...), kgo.DisableAutoCommit(),
-		kgo.Balancers(&balancer{GroupBalancer: kgo.CooperativeStickyBalancer(), inputs: r.assignedTopics(r.stages[0]), limit: r.plan.TaskLimit, address: r.Advertise}),
+		kgo.Balancers(b),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(min(session/4, 500*time.Millisecond)),
 		kgo.MetadataMinAge(time.Second), kgo.MetadataMaxAge(discoveryPeriod),
-		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, added partitions) { r.assign(added) }),
+		kgo.OnPartitionsAssigned(func(_ context.Context, _ *kgo.Client, added partitions) { r.assign(added, *b.duties.Load()) }),
 		kgo.OnPartitionsRevoked(func(_ context.Context, _ *kgo.Client, taken partitions) { r.release(taken, false) }),
 		kgo.OnPartitionsLost(func(_ context.Context, _ *kgo.Client, taken partitions) { r.release(taken, true) }),
 		kgo.AdjustFetchOffsetsFn(func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
@@ -56,7 +64,10 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 		return err
 	}
 	close(r.joined)
+	var tender sync.WaitGroup
+	tender.Go(func() { r.watch(ctx, r.tendCopies) })
 	r.fail(r.pollGroup(ctx))
+	tender.Wait()
 
 	r.mu.Lock()
 	workers := slices.Collect(maps.Values(r.workers))
@@ -68,6 +79,9 @@ func (r *Runner) takePart(ctx context.Context) (err error) {
 	defer cancel()
 	_ = r.member.LeaveGroupContext(leaving) // or else the session times out
 	r.member.Close()
+	r.placing.Lock()
+	defer r.placing.Unlock()
+	r.keepStandbys(nil)
 	return nil
 }
 
@@ -118,10 +132,30 @@ func (r *Runner) tasksOf(set partitions) (ids []taskID) {
 	return ids
 }
 
-// assign starts tasks. One that is running has gained a partition, so it starts again.
-func (r *Runner) assign(added partitions) {
+func (r *Runner) ownTaskIDs() []taskID {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Keys(r.workers))
+}
+
+// assign ends each rebalance.
+func (r *Runner) assign(added partitions, given duties) {
 	<-r.joined
+	r.placing.Lock()
+	defer r.placing.Unlock()
 	r.rememberSelf()
+	if err := r.confirmTopology(r.stop, r.memberID()); err != nil && r.stop.Err() == nil {
+		r.fail(err)
+	}
+	r.startTasks(added)
+	if r.stop.Err() == nil {
+		r.keepStandbys(given.Standbys)
+	}
+	r.scheduleSweep(given.Version > 0) // the leader may be of an earlier build
+}
+
+// startTasks starts one that is running again, since it has gained a partition.
+func (r *Runner) startTasks(added partitions) {
 	ids := r.tasksOf(added)
 	r.halt(ids, false)
 	r.mu.Lock()
@@ -146,6 +180,12 @@ func (r *Runner) assign(added partitions) {
 // release returns once the tasks have stopped. Unless they are lost to another
 // instance already, they commit first.
 func (r *Runner) release(taken partitions, lost bool) {
+	r.placing.Lock()
+	defer r.placing.Unlock()
+	r.scheduleSweep(false)
+	r.mu.Lock()
+	r.assigned = r.assigned && !lost
+	r.mu.Unlock()
 	ids := r.tasksOf(taken)
 	if r.stop.Err() != nil || len(ids) == 0 {
 		return

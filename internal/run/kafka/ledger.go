@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"example.com/garnish/connector"
 	"example.com/garnish/internal/base/wait"
@@ -14,6 +15,8 @@ import (
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
 )
+
+const longestLedgerPause = 5 * time.Second
 
 // ledger is a journal for what belongs to no one task: the plan, and which of the
 // tables' bad records have been reported. Any instance may take it at any time.
@@ -56,7 +59,8 @@ func (l *ledger) report(ctx context.Context, change func(*state.Store) (reports 
 func (l *ledger) commit(ctx context.Context, work func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for {
+	// Instances that start together fence each other, so the more they do, the further they spread out.
+	for spread := 2 * reopenPause; ; spread = min(2*spread, longestLedgerPause) {
 		err := l.try(ctx, work)
 		if err != nil {
 			l.release()
@@ -64,7 +68,7 @@ func (l *ledger) commit(ctx context.Context, work func() error) error {
 		if !errors.Is(err, journal.ErrReopen) {
 			return err
 		}
-		if !wait.For(ctx, rand.N(4*reopenPause)) {
+		if !wait.For(ctx, rand.N(spread)) {
 			return ctx.Err()
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"example.com/garnish/internal/run/driver"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/kafka/journal"
+	"example.com/garnish/internal/run/kafka/topology"
 	"example.com/garnish/internal/state"
 )
 
@@ -55,6 +56,8 @@ type plan struct {
 	ByChangelog bool `json:"by_changelog,omitempty"`
 	// TaskLimit is fixed at the first start.
 	TaskLimit taskLimit `json:"task_limit,omitempty"`
+	// Topologies has the one that was started last at its end. See edits.go.
+	Topologies []topology.Topology `json:"topologies,omitempty"`
 }
 
 // settlePlan brings the plan into line with the pipeline and the orders. An order
@@ -65,16 +68,18 @@ func (r *Runner) settlePlan(ctx context.Context) error {
 		return err
 	}
 	var retired []string
-	defer r.ledger.close()
 	if err := r.ledger.update(ctx, func(store *state.Store) (err error) {
 		r.plan = plan{Stages: map[string]int32{}, Seeks: seeks{}, Resets: map[string]int{}}
 		if err := loadMeta(store, planName, &r.plan); err != nil {
 			return err
 		}
-		if err := r.checkStandby(); err != nil {
+		if err := r.checkSleepers(); err != nil {
 			return err
 		}
 		fresh := store.Meta(planName) == nil
+		if err := r.planTopology(ctx, fresh); err != nil {
+			return err
+		}
 		if err := r.planTaskLimit(ctx, fresh); err != nil {
 			return err
 		}

@@ -66,7 +66,11 @@ func (r *rig) send(topic string, partition int32, values ...string) {
 func (r *rig) pipeline(text string) { r.pipelineAt(r.Brokers, text) }
 
 func (r *rig) pipelineAt(brokers []string, text string) {
-	head := fmt.Sprintf("name: %s\nkafka: {brokers: %q, session_timeout: 3s}\n", r.prefix, strings.Join(brokers, ","))
+	r.pipelineWith(brokers, "session_timeout: 3s", text)
+}
+
+func (r *rig) pipelineWith(brokers []string, settings, text string) {
+	head := fmt.Sprintf("name: %s\nkafka: {brokers: %q, %s}\n", r.prefix, strings.Join(brokers, ","), settings)
 	r.Must(os.WriteFile(filepath.Join(r.dir, "pipeline.yaml"), []byte(head+strings.ReplaceAll(text, "@", r.prefix+".")), 0o666))
 }
 

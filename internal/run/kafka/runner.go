@@ -9,6 +9,8 @@
 //	assigned -> fence, restore -> probe tables -> read, step, commit -> revoked
 //	                  ^                                    |
 //	                  +------ fenced, or outcome unknown --+
+//
+// Other instances keep standbys of a task, so that little is left to restore when it moves.
 package kafka
 
 import (
@@ -26,6 +28,7 @@ import (
 	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/run/exchange"
 	"example.com/garnish/internal/run/history"
+	"example.com/garnish/internal/run/kafka/topology"
 	"example.com/garnish/internal/run/realtime"
 	"example.com/garnish/internal/run/savepoint"
 	"example.com/garnish/internal/state"
@@ -41,10 +44,12 @@ type Config struct {
 	Cluster *connect.Cluster
 	Chain   *task.Chain
 	Cuts    []exchange.Cut
-	Inputs  []Input
-	// Standby has the IDs of steps that have no stage here, and keep one that they have been
+	// Topology describes the stages that the cuts make.
+	Topology topology.Topology
+	Inputs   []Input
+	// Sleepers has the IDs of steps that have no stage here, and keep one that they have been
 	// given. Prepare then returns an *operator.StageError.
-	Standby []string
+	Sleepers []string
 	// Histories has what keyed steps start from.
 	Histories *history.Loader
 	// RecordLimits has the largest record that each output's topic takes.
@@ -60,10 +65,10 @@ type Config struct {
 	From     *savepoint.Order // or nil
 	// CheckReset judges the names in Orders, given the steps that may have state.
 	CheckReset func(steps []string) error
-	// OpenTask is called each time that a task has been fenced and restored,
-	// before its first event. It returns the task's shards, loaded, in the
-	// places of their tables.
+	// OpenTask returns the shards of a task, or of its standby, loaded, in the places of their tables.
 	OpenTask func(context.Context, Opening) (load.Set, error)
+	// KeepShards deletes what is stored of the shards of all other tasks.
+	KeepShards func([]Opening) error
 
 	UntilEnd       bool
 	Workers        int
@@ -104,6 +109,8 @@ type Opening struct {
 type Runner struct {
 	Config
 	group     string
+	name      string // of the instance
+	version   string // of its topology
 	client    []kgo.Opt
 	ledger    *ledger
 	plan      plan
@@ -114,6 +121,7 @@ type Runner struct {
 	alignment alignment
 	traffic   traffic
 	directory directory
+	standbys  standbys
 
 	firstTopics   inputTopics // as at the start
 	awaitedTopics bool        // all of those were made after the start
@@ -130,16 +138,23 @@ type Runner struct {
 	member *kgo.Client
 	joined chan struct{} // closed once member is set
 
+	// placing is held while the assignment changes, and guards the fields below it.
+	placing     sync.Mutex
+	confirmedAs string    // the member that has confirmed the topology
+	sweepAt     time.Time // zero unless a sweep is to come
+
 	mu       sync.Mutex
 	workers  map[taskID]*worker
-	assigned bool             // the group has answered at least once
+	assigned bool             // the group has answered, and has not lost touch since
 	widths   map[string]int32 // the partitions that the group has shown each topic to have
 }
 
 // New returns a runner that has yet to be prepared. It contacts no broker.
 func New(cfg Config) (r *Runner, err error) {
 	r = &Runner{Config: cfg, group: cfg.Cluster.Config.Group, workers: map[taskID]*worker{}, widths: map[string]int32{}, prepared: make(chan struct{}), joined: make(chan struct{})}
+	r.name, r.version = instanceName(), cfg.Topology.Version()
 	r.stages = cutStages(&r.Config)
+	r.standbys.running = map[taskID]*standby{}
 	r.directory.updating = make(chan struct{}, 1)
 	r.sinks = map[int]connector.Sink{}
 	for output, sink := range cfg.Sinks {
@@ -182,6 +197,9 @@ func (r *Runner) prepare(ctx context.Context) error {
 		}
 	}
 	r.evictFormerSelf(ctx)
+	if len(r.stages) == 1 {
+		defer r.ledger.close() // with more, confirmTopology is about to use it
+	}
 	return r.settlePlan(ctx)
 }
 

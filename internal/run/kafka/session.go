@@ -22,8 +22,11 @@ import (
 // session is a task from one fencing to the next.
 type session struct {
 	*Runner
-	id       taskID
-	parallel int
+	id      taskID
+	replica *replica
+	// recovering says that the last session could not commit. Only a commit shows that this one can.
+	recovering bool
+	parallel   int
 	// When stop ends the session reads no more, and commits. When alive ends it
 	// gives up even that.
 	stop, alive context.Context //nolint:containedctx // They are the session's lifetime.
@@ -49,10 +52,10 @@ type session struct {
 }
 
 func (s *session) open() (err error) {
-	s.store, err = s.DB.Task(s.id.store())
-	if err != nil {
+	if err := s.replica.openStore(); err != nil {
 		return err
 	}
+	s.store = s.replica.store
 	inputs, senders, err := s.inputsOf(s.stop, s.id)
 	if err != nil {
 		return err
@@ -68,10 +71,11 @@ func (s *session) open() (err error) {
 		return err
 	}
 	s.saved.Senders.Expect(senders)
-	s.shards, err = s.OpenTask(s.stop, s.opening())
-	if err != nil {
+	loadedEarlier := withShards(s.tables, s.replica.shards)
+	if err := s.replica.openShards(s.stop); err != nil {
 		return err
 	}
+	s.shards = s.replica.shards
 	partitions, err := s.openReader(inputs)
 	if err != nil {
 		return err
@@ -79,7 +83,7 @@ func (s *session) open() (err error) {
 	if err := s.startDriver(partitions); err != nil {
 		return err
 	}
-	return s.overtake(s.stop, s.saved.Tables)
+	return s.overtake(s.stop, loadedEarlier, s.saved.Tables)
 }
 
 func (s *session) journalConfig(input string) journal.Config {
@@ -93,16 +97,10 @@ func (s *session) journalConfig(input string) journal.Config {
 		input = cfg.Changelog.Name // an input topic may be gone
 	}
 	cfg.Group = &journal.Group{Name: s.group, Topic: input, Partition: s.id.number, Member: s.member.GroupMetadata}
-	return cfg
-}
-
-func (s *session) opening() Opening {
-	stage := s.id.stage
-	opening := Opening{Name: s.id.name(), First: stage.First, End: stage.End, Tasks: int(stage.Tasks)}
-	if stage.Index > 0 {
-		opening.Owns = func(key []byte) bool { return stage.OwnerOf(key) == s.id.number }
+	if !s.recovering {
+		cfg.Claimed = func() { s.Board.EndWait(s.id.String()) }
 	}
-	return opening
+	return cfg
 }
 
 func (s *session) startDriver(partitions []task.Partition) error {
@@ -135,14 +133,13 @@ func (s *session) startDriver(partitions []task.Partition) error {
 
 func (s *session) run() error {
 	s.Log.Info(fmt.Sprintf("%s is running", s.id), "restored", s.journal.Restored(), "parked", s.gate.Parked())
-	opening := s.opening()
+	opening := s.id.opening()
 	s.handle = s.Board.Join(board.TaskInfo{Name: s.id.String(), First: opening.First, End: opening.End, Owns: opening.Owns, Shards: s.shards})
 	defer s.handle.Leave()
 	s.mu.Share(s.handle, s.store, s.driver.SoundTask)
 	defer s.mu.Unshare()
 	running, finished := context.WithCancel(s.alive)
 	group, running := errgroup.WithContext(running)
-	group.Go(func() error { return follow(running, s.shards) })
 	group.Go(func() error { return s.commitPeriodically(running) })
 	group.Go(func() error {
 		defer finished()
@@ -183,6 +180,7 @@ func (s *session) process(running context.Context) error {
 	return loop.Run(running, s.stop, s.alive)
 }
 
+// close leaves the replica open.
 func (s *session) close() (err error) {
 	if s.reader != nil {
 		err = s.reader.close()
@@ -193,8 +191,5 @@ func (s *session) close() (err error) {
 	if s.journal != nil {
 		s.journal.Close()
 	}
-	if s.store != nil {
-		s.store.Close()
-	}
-	return errors.Join(err, s.shards.Close())
+	return err
 }

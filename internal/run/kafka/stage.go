@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"fmt"
-	"slices"
 	"sync/atomic"
 
 	"example.com/garnish/internal/config"
@@ -49,6 +48,24 @@ const (
 
 func (id taskID) store() int { return (id.stage.Index+1)*storesPerStage + int(id.number) }
 
+// taskWithStore finds none for the instance's own stores, or for those of a stage that is gone.
+func (r *Runner) taskWithStore(store int) (id taskID, found bool) {
+	index := store/storesPerStage - 1
+	if index < 0 || index >= len(r.stages) {
+		return taskID{}, false
+	}
+	return taskID{stage: r.stages[index], number: int32(store % storesPerStage)}, true
+}
+
+func (id taskID) opening() Opening {
+	s := id.stage
+	opening := Opening{Name: id.name(), First: s.First, End: s.End, Tasks: int(s.Tasks)}
+	if s.Index > 0 {
+		opening.Owns = func(key []byte) bool { return s.OwnerOf(key) == id.number }
+	}
+	return opening
+}
+
 func changelogTopic(prefix string) string   { return prefix + "-changelog" }
 func repartitionTopic(prefix string) string { return prefix + "-repartition" }
 
@@ -57,11 +74,7 @@ func cutStages(cfg *Config) []*stage {
 	split := exchange.Split(cfg.Chain, cfg.Cuts)
 	stages := []*stage{{Stage: split[0], prefix: journal.TopicSafe(group)}}
 	for _, later := range split[1:] {
-		id := later.Links[0].ID
-		for slices.ContainsFunc(stages, func(other *stage) bool { return other.id == id }) {
-			id += "+" // steps without state may share an ID
-		}
-		stages = append(stages, newLaterStage(group, id, later))
+		stages = append(stages, newLaterStage(group, cfg.Topology.Stages[later.Index].ID, later))
 	}
 	return stages
 }

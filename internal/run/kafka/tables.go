@@ -36,20 +36,20 @@ func follow(ctx context.Context, tables load.Set) error {
 
 func isLog(t *config.Table) bool { return t.Topic != "" || t.Follow }
 
-// noteSnapshots records how new each global table is that is loaded as a whole.
-func (r *Runner) noteSnapshots(seen map[string]event.Time) {
-	for i, f := range r.tables {
+// noteSnapshots records how new each table is that is loaded as a whole.
+func (r *Runner) noteSnapshots(tables load.Set, seen map[string]event.Time) {
+	for i, f := range tables {
 		if t := r.Chain.Env.Tables[i].Spec; f != nil && !isLog(t) && t.OnDemand == nil {
 			seen[t.Name] = max(seen[t.Name], f.CurrentAsOf())
 		}
 	}
 }
 
-// overtake returns once the global tables hold all that a task's last owner can
+// overtake returns once the tables hold all that a task's last owner can
 // have seen. That owner has been fenced, so for a log one more probe is enough.
-func (r *Runner) overtake(ctx context.Context, seen map[string]event.Time) error {
+func (r *Runner) overtake(ctx context.Context, tables load.Set, seen map[string]event.Time) error {
 	var logs, snapshots load.Set
-	for i, f := range r.tables {
+	for i, f := range tables {
 		switch t := r.Chain.Env.Tables[i].Spec; {
 		case f == nil || t.OnDemand != nil:
 		case isLog(t):

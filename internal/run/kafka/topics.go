@@ -3,11 +3,13 @@ package kafka
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/base/wait"
@@ -33,6 +35,24 @@ const (
 // ask waits out outages.
 func (r *Runner) ask(ctx context.Context, try func() error) error {
 	return wait.Retry(ctx, r.Log, "Kafka", try)
+}
+
+// ends returns where the partitions of a topic end.
+func (r *Runner) ends(ctx context.Context, name string) ([]int64, error) {
+	topic, err := r.Cluster.Describe(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return r.Cluster.HighWatermarks(ctx, topic)
+}
+
+// committedOffsets returns none for a group that has never had a member.
+func (r *Runner) committedOffsets(ctx context.Context) (kadm.OffsetResponses, error) {
+	committed, err := r.Cluster.Admin.FetchOffsets(ctx, r.group)
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("group %s: %w", r.group, connect.Classify(err))
+	}
+	return committed, nil
 }
 
 func (r *Runner) internalTopic(name string, partitions int32) journal.Topic {

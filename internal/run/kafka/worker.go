@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,6 +26,7 @@ type worker struct {
 
 func (r *Runner) startWorker(id taskID, parallel int) *worker {
 	w := &worker{done: make(chan struct{})}
+	promoted := r.promote(id)
 	var stop, alive context.Context
 	alive, w.abandon = context.WithCancel(context.WithoutCancel(r.stop))
 	stop, w.stop = context.WithCancel(r.stop)
@@ -32,7 +34,10 @@ func (r *Runner) startWorker(id taskID, parallel int) *worker {
 	go func() {
 		defer close(w.done)
 		defer w.stop()
-		switch err := r.work(stop, alive, id, parallel, &w.finished); {
+		defer r.Board.EndWait(id.String())
+		held := promoted()
+		err := r.work(stop, alive, held, parallel, &w.finished)
+		switch err = cmp.Or(held.close(), err); {
 		case err == nil:
 		case errors.Is(err, wait.ErrGaveUp):
 			r.noteGivingUp(id, err)
@@ -57,28 +62,26 @@ func canReopen(err error) bool {
 	return errors.Is(err, journal.ErrReopen) || errors.Is(err, journal.ErrRejoin)
 }
 
-func (r *Runner) work(stop, alive context.Context, id taskID, parallel int, finished *atomic.Bool) error {
+func (r *Runner) work(stop, alive context.Context, held *replica, parallel int, finished *atomic.Bool) error {
+	id, recovering := held.id, false
 	for {
+		r.Board.AwaitCommit(id.String())
 		if r.isMember(stop) {
-			s := &session{Runner: r, id: id, parallel: parallel, stop: stop, alive: alive}
-			err := s.open()
-			if err == nil {
-				err = s.loadHistories()
-			}
-			if err == nil {
-				err = s.run()
-			}
-			if err == nil && stop.Err() == nil {
-				finished.Store(true)
-				err = s.linger()
-			}
+			s := &session{Runner: r, id: id, replica: held, recovering: recovering, parallel: parallel, stop: stop, alive: alive}
+			err := s.live(finished)
 			if closeErr := s.close(); closeErr != nil {
 				return closeErr
 			}
 			if !canReopen(err) || stop.Err() != nil {
 				return err
 			}
-			if !errors.Is(err, journal.ErrRejoin) {
+			if s.journal != nil { // the store may have changes that were never committed
+				if err := held.close(); err != nil {
+					return err
+				}
+			}
+			recovering = !errors.Is(err, journal.ErrRejoin)
+			if recovering {
 				r.Log.Warn(fmt.Sprintf("%s starts again from its last commit", id), "cause", err)
 			}
 		}
@@ -88,10 +91,26 @@ func (r *Runner) work(stop, alive context.Context, id taskID, parallel int, fini
 	}
 }
 
+// live takes a session from its opening to its last commit.
+func (s *session) live(finished *atomic.Bool) error {
+	if err := s.open(); err != nil {
+		return err
+	}
+	if err := s.loadHistories(); err != nil {
+		return err
+	}
+	if err := s.run(); err != nil || s.stop.Err() != nil {
+		return err
+	}
+	finished.Store(true)
+	s.Board.EndWait(s.id.String())
+	return s.linger()
+}
+
 // loadHistories gives the task its own keys of the histories that it lacks.
 func (s *session) loadHistories() error {
 	if s.id.stage.Index == 0 {
 		return nil
 	}
-	return s.Histories.Load(s.stop, s.driver.Task(), s.gate.Tables, s.opening().Owns, s.commit)
+	return s.Histories.Load(s.stop, s.driver.Task(), s.gate.Tables, s.id.opening().Owns, s.commit)
 }

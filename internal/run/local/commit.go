@@ -186,8 +186,14 @@ func (r *Runner) commitIfDue(now time.Time) error {
 	if !r.pace.Due(now, r.CommitInterval) {
 		return nil
 	}
+	const name = "the pipeline"
+	r.Board.AwaitCommit(name)
 	r.settleFiles()
-	return r.Commit()
+	if err := r.Commit(); err != nil {
+		return err
+	}
+	r.Board.EndWait(name)
+	return nil
 }
 
 // settleFiles takes no lock, so that the events go on meanwhile.

@@ -55,6 +55,7 @@ type layout struct {
 	partitions   int
 	taskLimit    int // of the first stage
 	tasks        int
+	standbys     int
 	fetchRecords int
 	commitBytes  int64
 	stateBytes   int64
@@ -88,9 +89,16 @@ type output struct {
 }
 
 type instance struct {
-	number int
-	disk   *vfs.MemFS
-	db     *state.DB
+	number  int
+	disk    *vfs.MemFS
+	db      *state.DB
+	version *version
+}
+
+// version is the pipeline as an instance has it. All have the same stages.
+type version struct {
+	plan   *plan.Plan
+	stages []*exchange.Stage
 }
 
 func (i *instance) String() string { return fmt.Sprint("instance ", i.number) }
@@ -108,6 +116,7 @@ func newCluster(t *testing.T, random *rand.Rand, pipeline string) *cluster {
 		partitions:   1 + random.IntN(4),
 		taskLimit:    1 + random.IntN(4),
 		tasks:        1 + random.IntN(3),
+		standbys:     random.IntN(3),
 		fetchRecords: 8 << random.IntN(5),
 		bufferBytes:  256 << random.IntN(10),
 		bundleBytes:  64 << random.IntN(7),
@@ -115,9 +124,11 @@ func newCluster(t *testing.T, random *rand.Rand, pipeline string) *cluster {
 		stateBytes:   32 << 10 << random.IntN(6),
 	}
 	c.note("%+v", c.layout)
-	c.compile(pipeline)
+	first := c.newVersion(pipeline)
+	c.plan = first.plan
+	c.openOutputs()
 	c.openTables()
-	c.makeTasks()
+	c.makeTasks(first)
 	t.Cleanup(c.close)
 	return c
 }
@@ -129,18 +140,33 @@ func (c *cluster) must(err error) {
 	}
 }
 
-func (c *cluster) compile(pipeline string) {
+func (c *cluster) newVersion(pipeline string) *version {
 	parsed, err := config.Parse([]byte("kafka: {brokers: [broker:9092], group: simulation}\n"+pipeline), "simulation.yaml")
 	c.must(err)
-	c.plan, err = plan.CompileLocal(parsed, plan.Options{Steps: []step.Definition{totalsInGo}, Log: slog.New(slog.DiscardHandler)})
+	p, err := plan.CompileLocal(parsed, plan.Options{Steps: []step.Definition{totalsInGo}, Log: slog.New(slog.DiscardHandler)})
 	c.must(err)
+	p.Chain.Encoders = slices.Repeat([]task.Encoder{jsonLines{}}, len(p.Pipeline.Outputs))
+	cuts, firstTasks := p.Cuts(), min(c.partitions, c.taskLimit)
+	if c.local {
+		cuts, firstTasks = nil, 1
+	}
+	stages := exchange.Split(p.Chain, cuts)
+	for _, stage := range stages {
+		stage.Topic = fmt.Sprint("stage ", stage.Index)
+		stage.Tasks = int32(c.tasks)
+		stage.BundleBytes = c.bundleBytes
+	}
+	stages[0].Tasks = int32(firstTasks)
+	return &version{plan: p, stages: stages}
+}
+
+func (c *cluster) openOutputs() {
 	for _, settings := range c.plan.Pipeline.Outputs {
 		to := output{name: settings.Name, log: new(partition)}
 		if strings.HasSuffix(to.name, "_sink") {
 			to.db = new(database)
 		}
 		c.outputs = append(c.outputs, to)
-		c.plan.Chain.Encoders = append(c.plan.Chain.Encoders, jsonLines{})
 	}
 }
 
@@ -167,21 +193,15 @@ func (c *cluster) putRow(table int, row []byte) {
 	c.must(c.tables.Load(c.t.Context(), wait.Forever, 1))
 }
 
-func (c *cluster) makeTasks() {
-	cuts, instances, firstTasks := c.plan.Cuts(), 2+c.random.IntN(2), min(c.partitions, c.taskLimit)
+func (c *cluster) makeTasks(v *version) {
+	instances := 2 + c.random.IntN(2)
 	if c.local {
-		cuts, instances, firstTasks = nil, 1, 1
+		instances = 1
 	}
 	for number := range instances {
-		c.instances = append(c.instances, &instance{number: number, disk: vfs.NewCrashableMem()})
+		c.instances = append(c.instances, &instance{number: number, disk: vfs.NewCrashableMem(), version: v})
 	}
-	for _, stage := range exchange.Split(c.plan.Chain, cuts) {
-		stage.Topic = fmt.Sprint("stage ", stage.Index)
-		stage.Tasks = int32(c.tasks)
-		stage.BundleBytes = c.bundleBytes
-		if stage.Previous == nil {
-			stage.Tasks = int32(firstTasks)
-		}
+	for _, stage := range v.stages {
 		var tasks []*taskState
 		for number := range stage.Tasks {
 			t := &taskState{id: stage.Index*100 + int(number), stage: stage, number: number, owner: pick(c.random, c.instances)}
@@ -197,7 +217,7 @@ func (c *cluster) makeTasks() {
 		for number := range c.partitions {
 			logs = append(logs, new(partition))
 			in.Name = fmt.Sprint(in.Intake.Name, " ", number)
-			reader := c.stages[0][number%firstTasks]
+			reader := c.stages[0][number%len(c.stages[0])]
 			reader.inputs = append(reader.inputs, input{in, logs[number]})
 		}
 		c.inputs = append(c.inputs, logs)
@@ -233,13 +253,15 @@ func (c *cluster) results(name string) []string {
 // step starts the tasks that their owners are not running, and has one session work.
 func (c *cluster) step() {
 	for _, t := range slices.Concat(c.stages...) {
-		running := slices.ContainsFunc(c.sessions, func(s *session) bool { return s.task == t && s.instance == t.owner })
-		if !running {
+		if s := c.sessionOf(t, t.owner); s == nil {
 			c.boot(t.owner)
 			c.sessions = append(c.sessions, &session{cluster: c, task: t, instance: t.owner})
+		} else if s.following {
+			c.note("%s takes over", s)
+			s.following = false
 		}
 	}
-	s := pick(c.random, c.sessions)
+	s := pick(c.random, slices.DeleteFunc(slices.Clone(c.sessions), func(s *session) bool { return s.following }))
 	if s.inCall || c.now < s.pausedUntil {
 		return
 	}

@@ -21,8 +21,7 @@ func newChangelog(s *session) journal { return &changelog{session: s} }
 
 func (c *changelog) restore() error {
 	c.producer = c.task.coordinator.fence()
-	next, _ := strconv.ParseInt(string(c.store.Meta("mirror")), 10, 64)
-	for _, e := range c.task.changelog.stable(next) {
+	for _, e := range c.task.changelog.stable(c.mirrored()) {
 		if e.visible() {
 			c.store.Restore(e.key, e.value)
 		}
@@ -30,9 +29,15 @@ func (c *changelog) restore() error {
 	return c.mirror(c.task.changelog.end())
 }
 
-func (c *changelog) mirror(next int64) error {
-	c.store.SetMeta("mirror", strconv.AppendInt(nil, next, 10))
-	return c.store.Commit(c.random.IntN(2) == 0)
+// mirrored returns how much of the changelog the store has.
+func (s *session) mirrored() int64 {
+	next, _ := strconv.ParseInt(string(s.store.Meta("mirror")), 10, 64)
+	return next
+}
+
+func (s *session) mirror(next int64) error {
+	s.store.SetMeta("mirror", strconv.AppendInt(nil, next, 10))
+	return s.store.Commit(s.random.IntN(2) == 0)
 }
 
 func (c *changelog) write(to *partition, value []byte) error { return c.producer.send(to, nil, value) }

@@ -37,6 +37,7 @@ type session struct {
 	jobs     []*driver.Job // filled, and not yet advanced to their end
 	spare    []*driver.Job
 
+	following   bool // it is a standby
 	inCall      bool // its driver is in the middle of a call, so nobody else may use it
 	dead        bool // its instance has crashed
 	pausedUntil event.Time
@@ -44,9 +45,15 @@ type session struct {
 
 func (s *session) String() string { return s.task.String() + " on " + s.instance.String() }
 
-func (s *session) open() (err error) {
-	s.store, err = s.instance.db.Task(s.task.id)
-	if err != nil {
+func (s *session) openStore() (err error) {
+	if s.store == nil {
+		s.store, err = s.instance.db.Task(s.task.id)
+	}
+	return err
+}
+
+func (s *session) open() error {
+	if err := s.openStore(); err != nil {
 		return err
 	}
 	s.journal = s.newJournal(s)
@@ -73,8 +80,8 @@ func (s *session) open() (err error) {
 		})
 	}
 	s.driver = driver.New(driver.Config{
-		Chain:          s.plan.Chain,
-		Stage:          s.task.stage,
+		Chain:          s.instance.version.plan.Chain,
+		Stage:          s.instance.version.stages[s.task.stage.Index],
 		Number:         s.task.number,
 		Store:          s.store,
 		Input:          s,
@@ -93,9 +100,15 @@ func (s *session) open() (err error) {
 }
 
 func (s *session) openInputs(positions []source.Position) (partitions []task.Partition) {
-	s.merge = merge.New(s.plan.Chain.Env.Layout, chunkBytes)
+	own := s.instance.version.plan
+	s.merge = merge.New(own.Chain.Env.Layout, chunkBytes)
 	for i, in := range s.task.inputs {
 		in.Position = positions[i]
+		for _, twin := range own.Inputs {
+			if twin.Intake.Name == in.Intake.Name {
+				in.Intake = twin.Intake
+			}
+		}
 		partitions = append(partitions, in.Partition)
 		r := &reader{cluster: s.cluster, input: in, next: in.Position.Offset, caughtUp: event.NoTime}
 		s.readers = append(s.readers, r)

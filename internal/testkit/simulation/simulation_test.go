@@ -103,6 +103,7 @@ func (c *cluster) run(steps int, by time.Duration) {
 		c.now = c.now.Add(by / time.Duration(steps))
 		c.strike()
 		c.step()
+		c.tend()
 		c.closeAbandoned()
 	}
 }

@@ -48,7 +48,9 @@ type Config struct {
 	// All the rest are placed by their keys, as Java's producer would.
 	Placed []string
 	// Group is nil unless a consumer group has assigned the task.
-	Group          *Group
+	Group *Group
+	// Claimed, unless it is nil, is called once Open has committed its marker, and only the restore is left.
+	Claimed        func()
 	CommitInterval time.Duration
 	Log            *slog.Logger
 }
@@ -136,6 +138,9 @@ func (j *Journal) takeOver(ctx context.Context) error {
 	}
 	if err := j.end(ctx); err != nil {
 		return err
+	}
+	if j.cfg.Claimed != nil {
+		j.cfg.Claimed()
 	}
 	j.budget = newBudget(time.Since(marking))
 	j.store.KeepCommitsNear(commitBytes) // a restore writes only to the disk

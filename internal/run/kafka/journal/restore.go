@@ -86,11 +86,11 @@ func sameTopic(was, is string) bool {
 }
 
 // staleness says why the copy cannot be brought up to date, or returns "".
-func (m *mirror) staleness(changelog Changelog, marker int64) string {
+func (m *mirror) staleness(changelog Changelog, end int64) string {
 	switch {
 	case !sameTopic(m.TopicID, changelog.ID):
 		return "the topic has been made anew"
-	case m.Next > marker:
+	case m.Next > end:
 		return "the topic has lost its end"
 	case time.Since(m.AsOf) > changelog.DeleteRetention:
 		return "the copy is older than the topic's delete.retention.ms"
@@ -103,10 +103,15 @@ func (j *Journal) restore(ctx context.Context, changelog Changelog, marker int64
 	if err := j.mirror.load(j.store); err != nil {
 		return err
 	}
-	staleness := j.mirror.staleness(changelog, marker)
+	return j.renewing(changelog, marker, began, func(from kgo.Offset) error { return j.replay(ctx, from, marker, began) })
+}
+
+// renewing calls read with where the copy goes on. One that cannot is first wiped.
+func (j *Journal) renewing(changelog Changelog, end int64, began time.Time, read func(from kgo.Offset) error) error {
+	staleness := j.mirror.staleness(changelog, end)
 	if staleness == "" {
 		j.mirror.TopicID = changelog.ID
-		err := j.replay(ctx, kgo.NewOffset().At(j.mirror.Next), marker, began)
+		err := read(kgo.NewOffset().At(j.mirror.Next))
 		if !errors.Is(err, kerr.OffsetOutOfRange) {
 			return err
 		}
@@ -119,7 +124,7 @@ func (j *Journal) restore(ctx context.Context, changelog Changelog, marker int64
 		return err
 	}
 	j.mirror = mirror{Version: formatVersion, TopicID: changelog.ID, AsOf: began}
-	return j.replay(ctx, kgo.NewOffset().AtStart(), marker, began)
+	return read(kgo.NewOffset().AtStart())
 }
 
 func (j *Journal) place() string {
@@ -127,11 +132,11 @@ func (j *Journal) place() string {
 }
 
 func (j *Journal) newReader(from kgo.Offset, more ...kgo.Opt) (*kgo.Client, error) {
-	return kgo.NewClient(slices.Concat(j.cfg.Client, more, []kgo.Opt{
+	return kgo.NewClient(slices.Concat(j.cfg.Client, []kgo.Opt{
 		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{j.cfg.Changelog.Name: {j.cfg.Partition: from}}),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.ConsumeResetOffset(kgo.NoResetOffset()),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(100 * time.Millisecond),
-	})...)
+	}, more)...)
 }
 
 func (j *Journal) poll(ctx context.Context, reader *kgo.Client) (kgo.Fetches, error) {
