@@ -113,9 +113,14 @@ func (c *scan) searchRow() {
 
 func (c *scan) searchAll() {
 	r := c.region
-	r.awaitFlush()
+	if r.kind != kindTimer { // only timers are kept in order
+		r.awaitFlush()
+	}
 	r.scanned = true
 	c.offerEntry(r.table, r.table.Seek(c.at.key))
+	if r.flush != nil {
+		c.offerEntry(r.flush.table, r.flush.table.Seek(c.at.key))
+	}
 	for _, l := range slices.Backward(r.layers) {
 		c.offerStored(l)
 	}

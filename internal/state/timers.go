@@ -140,6 +140,12 @@ func (t *Timers) From(from Timer) iter.Seq[Timer] {
 	}
 }
 
+// Presort keeps From quick to start in a queue that is filled in no order. Call it every so often.
+func (t *Timers) Presort() {
+	const minTimers = 1 << 16
+	t.region.table.Presort(minTimers)
+}
+
 // Pop removes and returns the first timer, if its time is at most until. Its
 // slices are valid until the queue's next Pop or Peek.
 func (t *Timers) Pop(until event.Time) (Timer, bool) {

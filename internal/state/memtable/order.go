@@ -26,7 +26,10 @@ type order struct {
 	spare     []ID
 }
 
-type run struct{ from, to int }
+type run struct {
+	from, to int
+	sealed   bool // later runs are not merged into it
+}
 
 func (r run) length() int { return r.to - r.from }
 
@@ -95,6 +98,19 @@ func (t *Table) Seek(from []byte) (first ID) {
 	return first
 }
 
+// Presort sorts the new entries if there are so many, which bounds what the next Seek has to do.
+// That leaves a run for each time, so it suits a table that is flushed before long.
+func (t *Table) Presort(minEntries int) {
+	o := t.ordered()
+	if len(o.ids)-o.unsorted < minEntries {
+		return
+	}
+	o.sort()
+	if last := len(o.runs) - 1; last >= 0 {
+		o.runs[last].sealed = true
+	}
+}
+
 func (o *order) compare(a, b ID) int { return bytes.Compare(o.table.keyOf(a), o.table.keyOf(b)) }
 
 func (o *order) add(id ID, key []byte) {
@@ -156,7 +172,7 @@ func (o *order) sweep() {
 	for i, r := range o.runs {
 		from := len(kept)
 		keep(o.ids[r.from:r.to])
-		o.runs[i] = run{from, len(kept)}
+		o.runs[i] = run{from: from, to: len(kept), sealed: r.sealed}
 	}
 	o.runs = slices.DeleteFunc(o.runs, func(r run) bool { return r.length() == 0 })
 	unsorted := len(kept)
@@ -173,7 +189,7 @@ func (o *order) sort() {
 	from := o.unsorted
 	for piece := range slices.Chunk(slices.DeleteFunc(o.ids[from:], o.drop), o.table.sortLimit()) {
 		o.table.sort(piece)
-		o.addRun(run{from, from + len(piece)})
+		o.addRun(run{from: from, to: from + len(piece)})
 		from += len(piece)
 	}
 	o.unsorted = 0
@@ -198,7 +214,7 @@ func (o *order) joinLastRuns() bool {
 	switch {
 	case o.compare(o.ids[older.to-1], o.ids[newer.from]) <= 0:
 		copy(o.ids[older.to:], o.ids[newer.from:newer.to])
-	case older.length() <= 2*newer.length():
+	case !older.sealed && older.length() <= 2*newer.length():
 		o.spare = append(o.spare[:0], o.ids[older.from:older.to]...)
 		o.merge(o.ids[:older.from], o.spare, o.ids[newer.from:newer.to])
 	default:

@@ -31,8 +31,6 @@ type backlog struct {
 	suspects []suspect // what the last turn found, and has yet to be looked into
 	texts    event.Arena
 	spent    int // of this job's allowance
-	// grown says that events have come in this job, and unsorted that they have in earlier ones since the last lull.
-	grown, unsorted bool
 
 	room askRoom
 	// Neighbours in the index mostly ask the same.
@@ -75,18 +73,20 @@ func (k *keeper) noticeChanges() {
 		return
 	}
 	b.lastQuestion = b.lastQuestion[:0]
-	switch {
-	case k.index.Next() == event.MaxTime:
-	case b.seen == nil:
-		b.add(slots{0, lastSlot})
-	default:
-		for number, view := range views {
-			if view != b.seen[number] {
-				k.noticeChangesOf(&k.ways.byTable[number], view, b.seen[number])
-			}
+	if all := (slots{0, lastSlot}); b.seen == nil && k.hasLookups(all) {
+		b.add(all)
+	}
+	for number, seen := range b.seen {
+		if views[number] != seen {
+			k.noticeChangesOf(&k.ways.byTable[number], views[number], seen)
 		}
 	}
 	b.seen = append(b.seen[:0], views...)
+}
+
+func (k *keeper) hasLookups(in slots) bool {
+	at, ok := k.index.NextFrom(in.first)
+	return ok && at <= in.last
 }
 
 func (k *keeper) noticeChangesOf(ways *tableWays, view, since table.View) {
@@ -94,7 +94,7 @@ func (k *keeper) noticeChangesOf(ways *tableWays, view, since table.View) {
 		k.backlog.add(w.slots())
 	}
 	for _, w := range ways.byIndex {
-		if at, ok := k.index.NextFrom(w.firstSlot()); !ok || at > w.slots().last {
+		if !k.hasLookups(w.slots()) {
 			continue
 		}
 		if !k.backlog.addKeys(w, view, since) && !k.backlog.addSpans(w, view, since) {
@@ -166,7 +166,7 @@ func (k *keeper) catchUp(out *event.Batch) (worked bool, err error) {
 	}
 	if !b.busy() || b.spent >= k.ctx.Allowance {
 		b.spent = 0
-		k.sortInLull()
+		k.index.Presort()
 		return false, nil
 	}
 	if len(b.suspects) == 0 {
@@ -179,15 +179,6 @@ func (k *keeper) catchUp(out *event.Batch) (worked bool, err error) {
 		return true, err
 	}
 	return true, k.reconsider(k.old.firstGate(), s.cause, out)
-}
-
-// sortInLull has the store sort what is new in the index while no events come, so that the next change need not wait for that.
-func (k *keeper) sortInLull() {
-	b := &k.backlog
-	if b.unsorted && !b.grown {
-		k.index.NextFrom(0)
-	}
-	b.unsorted, b.grown = b.grown, false
 }
 
 // takeTurn goes on with the first scan, which then ends or goes to the back.

@@ -19,12 +19,12 @@ import (
 
 // rig runs one task job by job, with less memory than its events take.
 type rig struct {
-	t       *testing.T
-	plan    *plan.Plan
-	store   *state.Store
-	task    *task.Task
-	table   *table.Table
-	job     *task.Job
+	t     *testing.T
+	plan  *plan.Plan
+	store *state.Store
+	task  *task.Task
+	table *table.Table
+	job   *task.Job
 }
 
 type jsonLines struct{}

@@ -102,7 +102,6 @@ func (k *keeper) lookupTag(place uint64, piece []byte) []byte {
 // Process implements operator.Instance.
 func (k *keeper) Process(e *event.Event) {
 	k.warm(e)
-	k.backlog.grown = true
 	e.Fate = event.Dropped
 	if err := k.take(e); err != nil {
 		e.Fail(&event.FatalError{Err: err})
