@@ -23,6 +23,7 @@ type twoTables struct {
 	topics
 	random                      *rand.Rand
 	customerTopic, regionTopic  string
+	theirs                      string // the output of Kafka Streams
 	customers, regionOf, region map[string]string
 }
 
@@ -40,17 +41,11 @@ func put(table map[string]string, key, value string) *kgo.Record {
 	return record
 }
 
+// change writes to each table, and lets Kafka Streams catch up in between. It can be left with
+// a result that should be gone if a customer changes while an earlier change is under way.
 func (w *twoTables) change(round int) {
 	var customers, regions []*kgo.Record
 	someRegion := func() string { return fmt.Sprint("r", w.random.IntN(12)) }
-	for range 60 {
-		key, value := fmt.Sprint("c", w.random.IntN(80)), ""
-		if w.random.IntN(5) > 0 {
-			w.regionOf[key] = someRegion()
-			value = fmt.Sprintf(`{"round":%d,"region":%q}`, round, w.regionOf[key])
-		}
-		customers = append(customers, put(w.customers, key, value))
-	}
 	for range 8 {
 		value := ""
 		if w.random.IntN(4) > 0 {
@@ -58,8 +53,18 @@ func (w *twoTables) change(round int) {
 		}
 		regions = append(regions, put(w.region, someRegion(), value))
 	}
-	w.Produce(w.customerTopic, customers...)
 	w.Produce(w.regionTopic, regions...)
+	w.await("Kafka Streams", w.theirs)
+	for _, id := range w.random.Perm(80)[:50] {
+		key, value := fmt.Sprint("c", id), ""
+		if w.random.IntN(5) > 0 {
+			w.regionOf[key] = someRegion()
+			value = fmt.Sprintf(`{"round":%d,"region":%q}`, round, w.regionOf[key])
+		}
+		customers = append(customers, put(w.customers, key, value))
+	}
+	w.Produce(w.customerTopic, customers...)
+	w.await("Kafka Streams", w.theirs)
 }
 
 // joined is SQL's inner join of the tables as they are now.
@@ -93,10 +98,10 @@ func (w *twoTables) await(engine, topic string) {
 	}
 }
 
-func (w *twoTables) startKafkaStreams(output string) {
+func (w *twoTables) startKafkaStreams() {
 	classpath := testkit.Service(w.t, "GARNISH_TEST_STREAMS_CLASSPATH")
 	java := exec.CommandContext(w.t.Context(), "java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-cp", classpath,
-		"testdata/ForeignKeyJoin.java", w.Brokers[0], w.t.TempDir(), w.customerTopic, w.regionTopic, output)
+		"testdata/ForeignKeyJoin.java", w.Brokers[0], w.t.TempDir(), w.customerTopic, w.regionTopic, w.theirs)
 	java.Stderr = os.Stderr
 	_, err := java.StdinPipe() // it ends with this process at the latest
 	w.Must(err)
@@ -109,10 +114,11 @@ func TestAJoinOfTwoTablesEndsAsKafkaStreamsForeignKeyJoin(t *testing.T) {
 	w := &twoTables{
 		topics: k, random: rand.New(rand.NewPCG(1, 2)),
 		customerTopic: k.Topic("customers", joinPartitions), regionTopic: k.Topic("regions", joinPartitions),
+		theirs:    k.Topic("theirs", joinPartitions),
 		customers: map[string]string{}, regionOf: map[string]string{}, region: map[string]string{},
 	}
-	ours, theirs := k.Topic("ours", joinPartitions), k.Topic("theirs", joinPartitions)
-	w.startKafkaStreams(theirs)
+	ours := k.Topic("ours", joinPartitions)
+	w.startKafkaStreams()
 	pipeline := fmt.Sprintf(`name: %s
 inputs: {customers: {topic: %s, changelog: upsert, correct: true}}
 tables: {regions: {topic: %s}}
@@ -128,7 +134,6 @@ outputs: {out: {topic: %[1]s}}`, ours, w.customerTopic, w.regionTopic)
 				w.change(restart*rounds + round)
 			}
 			w.await("Garnish", ours)
-			w.await("Kafka Streams", theirs)
 		}()
 	}
 	if rows := len(w.joined()); rows == 0 || rows == len(w.customers) {
