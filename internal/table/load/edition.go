@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
@@ -84,6 +85,7 @@ type run struct {
 type editionReader struct {
 	by       *event.Path
 	endsWhen *expr.Program // may be nil
+	unnamed  atomic.Bool   // some row has lacked by
 }
 
 func newEditionReader(settings *config.Table, rows *rowReader) (r *editionReader, err error) {
@@ -134,6 +136,7 @@ func (r *rowReader) convertEditionRow(job *rowJob, e *event.Event, record *sourc
 		return
 	}
 	if !m.named {
+		r.editions.unnamed.Store(true)
 		e.Fail(fmt.Errorf("snapshot.by: the row has no text or number in %s, so it belongs to no snapshot", r.editions.by))
 		return
 	}

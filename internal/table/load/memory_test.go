@@ -118,6 +118,11 @@ func (r *memoryRig) stop() {
 // catchUp starts the table if it is stopped, and has it read all that has been sent.
 func (r *memoryRig) catchUp() {
 	r.t.Helper()
+	r.must(r.probe())
+}
+
+func (r *memoryRig) probe() error {
+	r.t.Helper()
 	if r.feed == nil {
 		log := slog.New(slog.DiscardHandler)
 		var err error
@@ -128,7 +133,7 @@ func (r *memoryRig) catchUp() {
 		}, nil)
 		r.must(err)
 	}
-	r.must(r.feed.probe(r.t.Context()))
+	return r.feed.probe(r.t.Context())
 }
 
 // ask returns the row of a key at a time, or nil and why.

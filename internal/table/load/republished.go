@@ -11,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/base/wait"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/table"
 )
@@ -95,6 +96,9 @@ func (r *republished) refresh(ctx context.Context) error {
 	for announced := false; ; announced = true {
 		if err := r.advance(ctx); err != nil {
 			return err
+		}
+		if starting && r.log.saved.Editions.Count == 0 && r.rows.editions.unnamed.Load() {
+			return &config.SettingError{Setting: "snapshot.by", Err: fmt.Errorf("no row of topic %s has text or a number in %s", r.Use.Spec.Topic, r.rows.editions.by)}
 		}
 		lacksFirst := !r.saved.Loaded && event.Time(r.dueAt.Load()) != event.MaxTime
 		if !starting || !lacksFirst || !r.isFollowed() {

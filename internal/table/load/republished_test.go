@@ -143,6 +143,15 @@ func TestAStartWaitsForTheFirstSnapshotButNotForAnEmptyTopic(t *testing.T) {
 	})
 }
 
+func TestASnapshotFieldThatNoRowHasFailsTheStart(t *testing.T) {
+	p := newPublisher(t, 1, 1, config.Table{})
+	p.spec.Snapshot.By = "rnu"
+	p.rows("a", 0, 3)
+	if err := p.probe(); err == nil || !strings.Contains(err.Error(), "no row of topic t has text or a number in rnu") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestLateRowsJoinOnlyTheSnapshotThatIsServed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newPublisher(t, 1, 3, config.Table{})
