@@ -30,6 +30,12 @@ func TestInstalledFromAnArchive(t *testing.T) {
 	if got := outputOf(t, top, binary, "--version"); !strings.HasPrefix(got, "garnish version v1.2.3 ") {
 		t.Errorf("--version printed %q", got)
 	}
+	notices := textOf(t, top, "NOTICES.txt")
+	for line := range strings.Lines(outputOf(t, top, "go", "version", "-m", binary)) {
+		if fields := strings.Fields(line); fields[0] == "dep" && !strings.Contains(notices, "= "+fields[1]+" ") {
+			t.Errorf("the notices lack %s", fields[1])
+		}
+	}
 	tryInstalled(t, top, binary)
 }
 

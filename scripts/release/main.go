@@ -146,8 +146,12 @@ func (r *release) archive(target string) (name string, content []byte, err error
 	if err != nil {
 		return "", nil, err
 	}
+	credits, err := notices(system, processor)
+	if err != nil {
+		return "", nil, err
+	}
 	top := strings.Join([]string{"garnish", r.version, system, processor}, "_")
-	content, err = pack(top, r.made, append([]entry{binary}, r.files...))
+	content, err = pack(top, r.made, append([]entry{binary, {name: "NOTICES.txt", content: credits}}, r.files...))
 	return top + extension, content, err
 }
 
@@ -158,12 +162,18 @@ func (r *release) compile(system, processor string) ([]byte, error) {
 	}
 	defer os.RemoveAll(scratch)
 	binary := filepath.Join(scratch, "garnish")
-	command := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-trimpath=", r.trimPaths),
+	command := goFor(system, processor, "build", "-buildvcs=false", fmt.Sprint("-trimpath=", r.trimPaths),
 		"-ldflags=-s -w -X example.com/garnish/cli.release="+r.version, "-o", binary, "./cmd/garnish")
-	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor, "GOAMD64=v1", "GOARM64=v8.0")
-	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
 		return nil, fmt.Errorf("go build: %w", err)
 	}
 	return os.ReadFile(binary)
+}
+
+// goFor returns a command of the Go tool for a target.
+func goFor(system, processor string, args ...string) *exec.Cmd {
+	command := exec.Command("go", args...)
+	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+processor, "GOAMD64=v1", "GOARM64=v8.0")
+	command.Stderr = os.Stderr
+	return command
 }
