@@ -32,10 +32,15 @@ type schema struct {
 func Schema() []byte {
 	types := objectTypes(reflect.TypeFor[Pipeline](), nil)
 	root := objectSchema(types[0])
-	root.Dialect = "https://json-schema.org/draft/2020-12/schema"
 	root.Description = "A Garnish pipeline."
+	return encodeSchema(root, types[1:])
+}
+
+// encodeSchema makes a document of a schema and of the structs that it refers to.
+func encodeSchema(root *schema, referred []reflect.Type) []byte {
+	root.Dialect = "https://json-schema.org/draft/2020-12/schema"
 	root.Definitions = map[string]*schema{}
-	for _, t := range types[1:] {
+	for _, t := range referred {
 		root.Definitions[t.Name()] = objectSchema(t)
 	}
 	data, err := json.MarshalIndent(root, "", "  ")
