@@ -6,12 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/garnish/internal/testkit"
+	"example.com/garnish/internal/testkit/pgtest"
 )
 
 func TestAJoinOfTwoTablesStaysCurrentThroughASavepointAndAKill(t *testing.T) {
@@ -100,4 +102,30 @@ outputs:
 	if !isCurrent() {
 		t.Error("the run has ended before its corrections")
 	}
+}
+
+func TestAJoinOfReplicatedTablesEqualsTheDatabasesOwn(t *testing.T) {
+	s := newSite(t)
+	db := pgtest.New(t, `create table regions (id int primary key, name text);
+		create table customers (id int primary key, region int);
+		create table located (id int primary key, region int, name text);
+		insert into regions select n, 'r' || n from generate_series(0, 3) n;
+		insert into customers select n, n % 5 from generate_series(0, 19) n`)
+	s.write("pipeline.yaml", fmt.Sprintf(`inputs: {customers: {sql: {url: %q, table: customers}, follow: true, correct: {id: id}}}
+tables: {regions: {sql: {url: %[1]q, table: regions}, follow: true}}
+steps: [join: {table: regions, key: region, into: ., fields: [name], on_miss: drop}]
+outputs: {located: {sql: {url: %[1]q, table: located}, key: id}}
+`, db.URL))
+	isCurrent := func() bool {
+		want := db.Column("select c.id || name from customers c join regions r on r.id = region order by 1")
+		return slices.Equal(db.Column("select id || name from located order by 1"), want)
+	}
+	s.start().Await("the first join", isCurrent)
+	db.Exec(`update regions set name = 'renamed' where id = 1; delete from regions where id = 2; insert into regions values (4, 'new');
+		delete from customers where id = 0; update customers set region = 2 where id = 1; update customers set id = 100 where id = 3`)
+	s.Await("the corrections", isCurrent)
+	s.Kill()
+	db.Exec("update regions set id = 2 where id = 3; delete from customers where id = 6")
+	s.start().Await("the corrections of what changed meanwhile", isCurrent)
+	s.Stop()
 }
