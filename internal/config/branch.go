@@ -45,7 +45,7 @@ func HasBranches(p *Pipeline) bool {
 // Feeds reports whether events may pass from one branch to another that is the same or later.
 func Feeds(p *Pipeline, earlier, later string) bool {
 	sendsOn := func(s Step) bool {
-		return BranchOf(&s) == earlier && !IsExit(&s) && (s.Rules != nil || s.Process != nil || namedOutput(&s) != "")
+		return BranchOf(&s) == earlier && !IsExit(&s) && (s.Rules != nil || s.Process != nil || OutputOf(&s) != "")
 	}
 	return earlier == "" || earlier == later || slices.ContainsFunc(p.Steps, sendsOn)
 }
@@ -56,8 +56,8 @@ func StepsLeadingTo(p *Pipeline, index int) []Step {
 	return slices.DeleteFunc(slices.Clone(p.Steps[:index]), isAside)
 }
 
-// namedOutput returns the output that a step's settings send events to, or "".
-func namedOutput(s *Step) string {
+// OutputOf returns the output that a step's settings send events to, or "".
+func OutputOf(s *Step) string {
 	name := s.Route + s.Copy
 	switch {
 	case s.Join != nil:
@@ -119,13 +119,13 @@ func (c *checker) branches() {
 func (c *checker) branchOrder() {
 	for i := range c.p.Steps {
 		step := &c.p.Steps[i]
-		to := c.outputIndex(namedOutput(step))
+		to := c.outputIndex(OutputOf(step))
 		switch from := c.outputIndex(BranchOf(step)); {
 		case to < 0 || to > from || len(c.p.Outputs[to].Steps) == 0:
 		case to == from:
 			c.reportf(StepPath(c.p, i), "the steps of output %q cannot send events to that output; those that are left at their end go there", BranchOf(step))
 		default:
-			c.reportf(StepPath(c.p, i), "output %q has steps, so it must be listed after output %q, whose steps send events to it", namedOutput(step), BranchOf(step))
+			c.reportf(StepPath(c.p, i), "output %q has steps, so it must be listed after output %q, whose steps send events to it", OutputOf(step), BranchOf(step))
 		}
 	}
 }
@@ -145,7 +145,7 @@ func (c *checker) branchTimes() {
 		if Retimes(*step) && (branched || BranchOf(step) != "") {
 			c.reportf(StepPath(c.p, i)+".set._time", "all branches go by one time, so _time must be set before any event is sent to an output that has steps")
 		}
-		to := c.outputIndex(namedOutput(step))
+		to := c.outputIndex(OutputOf(step))
 		branched = branched || to >= 0 && len(c.p.Outputs[to].Steps) > 0
 	}
 }

@@ -30,6 +30,7 @@ func (t *Task) Advance(j *Job, now event.Time) (more bool, err error) {
 		err = t.advanceStateful(j, now)
 	}
 	t.account(j)
+	t.readGauges(j)
 	if errors.Is(err, errPause) {
 		return true, nil
 	}

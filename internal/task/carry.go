@@ -35,6 +35,10 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 		if !t.meets(link, e) {
 			continue
 		}
+		gauge := j.gauges[link]
+		if gauge != nil {
+			gauge.begin(eventCall, arrivals(e))
+		}
 		if watch := t.Links[link].Watch; e.Fate == event.Active && watch.Active() {
 			watch.See(e)
 		}
@@ -49,6 +53,9 @@ func (t *Task) carry(j *Job, e *event.Event, link int) {
 			e.Fate = event.Active
 			t.unit.usedState = true
 			t.byLink[link].instance.Process(e)
+		}
+		if gauge != nil {
+			gauge.end(eventCall, e, end)
 		}
 		if e.Next() != end {
 			t.carryAll(j, e, end, link)

@@ -57,7 +57,14 @@ func (t *Task) drain(j *Job, index int) error {
 		}
 		t.unit.usedState = true
 		s.emitted.Reset()
+		gauge := j.gauges[s.link]
+		if gauge != nil {
+			gauge.begin(dueCall, 0)
+		}
 		worked, err := s.instance.Advance(s.emitted)
+		if gauge != nil {
+			gauge.end(dueCall, s.emitted.First(), nil)
+		}
 		if err != nil {
 			j.err = fmt.Errorf("%s: %w", t.Links[s.link].Name, err)
 			return t.abandonUnit(j)

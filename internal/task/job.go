@@ -36,6 +36,7 @@ type Job struct {
 	origins    []origin // by record
 	run        int      // of the last record that was made an event
 	selected   []*event.Event
+	gauges     []*gauge     // by link
 	next       *event.Event // the first event that has not left the task
 	read       int          // how many records have been made events
 	done       int          // how many records have been seen through
@@ -93,6 +94,7 @@ func (t *Task) NewJob(chunkBytes int) *Job {
 		Outputs:  make([]Output, len(t.Encoders)),
 		pace:     t.newPace(chunkBytes),
 		batch:    event.NewBatch(t.Env.Layout),
+		gauges:   t.newGauges(),
 		saved:    make([]outputMark, len(t.Encoders)),
 	}
 }

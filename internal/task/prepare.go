@@ -94,6 +94,10 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 			j.selected = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.meets(i, e) })
 			listed = -1
 		}
+		gauge := j.gauges[i]
+		if gauge != nil {
+			gauge.begin(batchCall, len(j.selected))
+		}
 		if watch := t.Links[i].Watch; watch.Active() {
 			for _, e := range j.selected {
 				watch.See(e)
@@ -106,6 +110,9 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 		t.Links[i].Step.Apply(j.Tables, j.selected)
 		if t.keepsOrderAt(i) {
 			t.holdAllSkipped(i, first)
+		}
+		if gauge != nil {
+			t.endBatch(gauge, i, first)
 		}
 		t.enterAll(first)
 	}

@@ -48,6 +48,7 @@ func (t *Task) eventError(e *event.Event) error {
 // reject turns a failed event into its record in the on_error output.
 func (t *Task) reject(j *Job, e *event.Event) error {
 	rejection := intake.Rejection{Source: e.Input, Place: e.Place, Step: t.stepName(e), Err: e.Err, Raw: j.rawOf(e)}
+	t.NoteBad(rejection.Step, e.Place, e.Err)
 	if err := e.Load(rejection.JSON(t.Redact)); err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package task is the core: it runs the chain of steps over batches of events,
-// keeps time, and builds what a runner commits. It starts no goroutine, reads no
+// keeps time, and builds what a runner commits. It starts no goroutine, goes by no
 // clock and writes to no output, so every runner and every test drives it alike.
 //
 // A job goes through a task in two parts. Prepare takes each event as far as it
@@ -15,6 +15,7 @@ import (
 	"slices"
 	"time"
 
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -64,6 +65,8 @@ type Link struct {
 	History *intake.Intake
 	// Joined says that the step's stage was added to a pipeline that had read events.
 	Joined bool
+	// Meter is nil unless the run is being watched.
+	Meter *report.Meter
 	// Watch sees the events that reach the link. It may be nil.
 	Watch *shape.Watch
 	// Unmasked are the headers that this step or a later one overwrites. The report

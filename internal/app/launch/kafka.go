@@ -52,6 +52,7 @@ func (j *Job) runInstance(ctx context.Context) error {
 	if err := s.Open(j.plan, j.shares.State, &j.closers); err != nil {
 		return err
 	}
+	j.recorder.ShowFolder(j.keptDir)
 	loader := j.newTableLoader(s)
 	outputs, err := j.newOpener().Outputs(ctx, j.plan.Chain.Records)
 	if err != nil {

@@ -133,11 +133,13 @@ func (j *Job) Run(ctx context.Context) (*report.Summary, error) {
 		run = j.runOnKafka
 	}
 	stopWarning := j.keepWarningOfUnseen()
+	endWatch := j.Monitor().Keep()
 	err = run(ctx)
 	stopWarning()
 	if ctx.Err() != nil && wait.IsStop(err) {
 		err = nil
 	}
+	endWatch(err)
 	summary := j.summarize(ctx.Err() != nil)
 	return summary, j.plan.RedactError(errors.Join(err, j.close()))
 }

@@ -48,6 +48,7 @@ func (j *Job) runOnce(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	j.recorder.ShowFolder(j.keptDir)
 	runner, err := j.openLocalRunner(ctx, s)
 	if err != nil {
 		return err

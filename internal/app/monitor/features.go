@@ -38,7 +38,7 @@ func (a *Asker) Features(ctx context.Context, name string, key []string, at time
 		return f, errorOf(ErrBadRequest, "at must lie between the years 1678 and 2261")
 	}
 	f.AsOf = asOf.Std()
-	stored := keyOf(key, 0)
+	stored := event.KeyOfTexts(key, 0)
 	read := func(host explain.Host) error {
 		var latest event.Time
 		f.Features, latest = host.Instance(link-host.First).(operator.FeatureReader).ReadFeatures(stored, asOf)

@@ -11,6 +11,7 @@ import (
 
 	"example.com/garnish/internal/app/inspect/explain"
 	"example.com/garnish/internal/app/plan"
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/table/load"
@@ -85,35 +86,51 @@ func (m *Monitor) ready() bool { return m.run.tables != nil && m.run.current.Loa
 
 // Explain follows an event through the steps, against the running tables. It
 // changes no state, output or figure.
-func (m *Monitor) Explain(ctx context.Context, q Question) (*Explanation, error) {
-	explanation, err := m.explain(q)
+func (m *Monitor) Explain(ctx context.Context, q Question) (explanation *Explanation, err error) {
+	err = m.withTwin(func(twin *plan.Plan) (err error) {
+		explanation, err = q.Answer(twin, m.run.tables, explain.RunEffort)
+		return err
+	})
 	if err == nil && explanation.KeptID() != nil {
 		explanation.NoteKept(m.describe(ctx, 0, explanation.KeptID()))
-	}
-	if _, wrong := errors.AsType[*explain.QuestionError](err); wrong {
-		return nil, kindError{err, ErrBadRequest}
 	}
 	return explanation, err
 }
 
-func (m *Monitor) explain(q Question) (*Explanation, error) {
+// ExplainKey says whether a join would find a key now and, if not, why. Way 0 is
+// the join's own key, and its alternates follow.
+func (m *Monitor) ExplainKey(name string, way int, key []string) (lookup report.Lookup, err error) {
+	number, err := m.linkNumber(name)
+	if err != nil {
+		return lookup, err
+	}
+	err = m.withTwin(func(twin *plan.Plan) (err error) {
+		lookup, err = explain.Key(twin, m.run.tables, number, way, key)
+		return err
+	})
+	return lookup, err
+}
+
+// withTwin holds the tables open while a fresh twin of the plan uses them.
+func (m *Monitor) withTwin(use func(*plan.Plan) error) error {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
 	if !m.ready() {
-		return nil, ErrLoading
-	}
-	if _, err := q.Check(m.plan.Pipeline); err != nil {
-		return nil, err
+		return ErrLoading
 	}
 	sharded := slices.Index(m.run.tables, nil)
 	if sharded >= 0 {
-		return nil, errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", m.plan.Pipeline.Tables[sharded].Name)
+		return errorOf(ErrRefused, "table %s is sharded, so no instance holds it whole; use garnish explain, which loads it", m.plan.Pipeline.Tables[sharded].Name)
 	}
 	twin, err := m.plan.Twin()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return q.Answer(twin, m.run.tables, explain.RunEffort)
+	err = use(twin)
+	if _, wrong := errors.AsType[*explain.QuestionError](err); wrong {
+		return kindError{err, ErrBadRequest}
+	}
+	return err
 }
 
 func (m *Monitor) tableNumber(name string) (int, error) {

@@ -24,6 +24,8 @@ type Recorder struct {
 	// awaitsHistory says that the local runner's task has yet to load its histories.
 	awaitsHistory atomic.Bool
 	ping          ping
+	watch         watch
+	census        census
 
 	// open is held by whoever reads the fields below, and keeps the run from
 	// closing them meanwhile.
@@ -58,7 +60,9 @@ type Runner interface {
 }
 
 // NewRecorder returns the recorder of a run that has yet to start, and whose runner is to post its tasks on a board.
-func NewRecorder(p *plan.Plan, tasks *board.Board) *Recorder { return &Recorder{plan: p, board: tasks} }
+func NewRecorder(p *plan.Plan, tasks *board.Board) *Recorder {
+	return &Recorder{plan: p, board: tasks, watch: watch{ended: make(chan struct{})}}
+}
 
 // ShowTables is called as the tables begin to load.
 func (r *Recorder) ShowTables(tables load.Set) {
@@ -91,6 +95,7 @@ func (r *Recorder) Withdraw() {
 		r.withdraw()
 	}
 	r.open.RUnlock()
+	r.withdrawFolder()
 
 	r.open.Lock()
 	defer r.open.Unlock()

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"example.com/garnish/internal/app/connectors"
-	"example.com/garnish/internal/app/plan"
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
@@ -24,6 +23,12 @@ const lagPatience = time.Second
 func (m *Monitor) Status(ctx context.Context) report.Status {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
+	status := m.figures(ctx)
+	m.judge(&status)
+	return status
+}
+
+func (m *Monitor) figures(ctx context.Context) report.Status {
 	status := report.Status{
 		Pipeline: m.plan.Pipeline.Name, Runner: m.plan.Pipeline.Runner, Live: m.plan.Live, Ready: m.ready(), Outline: m.outline(),
 		Tables: []report.TableHealth{}, Tasks: []report.Task{}, Commits: m.board.Commits(), Time: time.Now().UTC(),
@@ -58,7 +63,34 @@ func (m *Monitor) Status(ctx context.Context) report.Status {
 		}
 		status.Tasks = append(status.Tasks, figures)
 	}
+	status.Behind = m.behind(&status)
 	return status
+}
+
+func (m *Monitor) behind(status *report.Status) (behind report.Behind) {
+	add := func(sum **int64, part int64) { *sum = new(*cmp.Or(*sum, new(int64)) + part) }
+	if files, ok := m.run.current.Load().runner.(fileReader); ok {
+		if unread, known := files.Unread(); known {
+			add(&behind.Bytes, unread)
+		}
+	}
+	for _, slot := range status.Slots {
+		add(&behind.Bytes, slot.LagBytes)
+	}
+	for _, task := range status.Tasks {
+		for _, lag := range task.Lags {
+			add(&behind.Records, lag.Records)
+		}
+		if !task.Watermark.IsZero() {
+			behind.Seconds = new(max(*cmp.Or(behind.Seconds, new(float64)), status.Time.Sub(task.Watermark).Seconds()))
+		}
+	}
+	return behind
+}
+
+// fileReader is a Runner whose inputs may be files.
+type fileReader interface {
+	Unread() (bytes int64, known bool)
 }
 
 // healthOf sums a table's shards, and takes the worst of their standings.
@@ -144,18 +176,4 @@ func (m *Monitor) endsOf(ctx context.Context, name string) []int64 {
 		return nil
 	}
 	return ends
-}
-
-func (m *Monitor) outline() report.Outline {
-	outline := report.Outline{Steps: []report.Part{}}
-	for _, in := range m.plan.Pipeline.Inputs {
-		outline.Inputs = append(outline.Inputs, report.Part{Name: in.Name, Kind: connectors.TraitsOf(&in.Source).Kind})
-	}
-	for i, s := range m.plan.Pipeline.Steps {
-		outline.Steps = append(outline.Steps, report.Part{Name: m.plan.Chain.Links[i].Name, Kind: config.Kind(s), Table: plan.TableOf(&s)})
-	}
-	for _, o := range m.plan.Pipeline.Outputs {
-		outline.Outputs = append(outline.Outputs, report.Part{Name: o.Name, Kind: connectors.TraitsOfOutput(&o).Kind})
-	}
-	return outline
 }

@@ -23,19 +23,6 @@ type Row struct {
 	Miss  string          `json:"miss,omitempty"`
 }
 
-// keyOf spells a key, given the text of each part, as tables and state do.
-func keyOf(parts []string, normalize event.Normalize) (key []byte) {
-	appendPart := event.AppendKeyPart
-	if len(parts) == 1 {
-		appendPart = event.AppendKey
-	}
-	for _, part := range parts {
-		value, _ := json.Marshal(part) // text always encodes
-		key, _ = appendPart(key, value, normalize)
-	}
-	return key
-}
-
 // Row looks a key up, in the version that is in force at a time, or in the
 // latest if that is zero.
 func (m *Monitor) Row(ctx context.Context, name string, key []string, at time.Time) (row Row, err error) {
@@ -48,7 +35,7 @@ func (m *Monitor) Row(ctx context.Context, name string, key []string, at time.Ti
 	if len(key) != parts {
 		return row, errorOf(ErrBadRequest, "the key of table %s has %d part(s), and %d came; give key once for each", name, parts, len(key))
 	}
-	query := table.Query{Key: keyOf(key, use.Normalize), At: event.MaxTime}
+	query := table.Query{Key: event.KeyOfTexts(key, use.Normalize), At: event.MaxTime}
 	if !at.IsZero() {
 		query.At = event.TimeOf(at)
 	}
@@ -115,7 +102,7 @@ func (m *Monitor) State(ctx context.Context, name string, key []string) (state j
 	if !m.Loaded() {
 		return nil, ErrLoading
 	}
-	return m.describe(ctx, number, keyOf(key, 0))
+	return m.describe(ctx, number, event.KeyOfTexts(key, 0))
 }
 
 func errStateless(step string) error {

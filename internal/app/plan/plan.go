@@ -9,6 +9,7 @@ import (
 	"example.com/garnish/internal/app/connectors"
 	"example.com/garnish/internal/app/plan/names"
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/base/wait"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/task"
@@ -43,6 +44,8 @@ type Plan struct {
 	Names  *names.Checker
 	// Log keeps the pipeline's secrets out of what it is given.
 	Log *slog.Logger
+	// Outages lists what those who have Log are waiting for.
+	Outages *wait.Outages
 
 	options Options
 	standby []int // the links that Wake can give a stage
@@ -54,7 +57,8 @@ func Compile(pipeline *config.Pipeline, options Options) (*Plan, error) {
 	own := *pipeline
 	nameColumns(&own)
 	p := &Plan{Pipeline: &own, Live: config.Live(pipeline), options: options, redact: config.Redactor(pipeline)}
-	p.Log = slog.New(report.Redacting(cmp.Or(options.Log, slog.Default()).Handler(), p.redact))
+	p.Outages = new(wait.Outages)
+	p.Log = slog.New(p.Outages.Listening(report.Redacting(cmp.Or(options.Log, slog.Default()).Handler(), p.redact)))
 	p.joinShards()
 	if err := p.compile(); err != nil {
 		return nil, err

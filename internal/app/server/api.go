@@ -11,15 +11,21 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"time"
 
+	"example.com/garnish/internal/app/chronicle"
 	"example.com/garnish/internal/app/monitor"
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/config"
 )
 
 const (
 	defaultPage    = 100
 	maxPage        = 1000
 	maxRulesListed = 50
+	defaultRange   = "15m"
+	// endPatience is short, since a browser has only a few connections for all its tabs.
+	endPatience = 2 * time.Second
 )
 
 type api struct{ *monitor.Monitor }
@@ -37,6 +43,11 @@ func apiHandler(run *monitor.Monitor, token string) http.Handler {
 		})
 	}
 	route(http.MethodGet, "/api/status", bounded(answering(a.Redact, a.status)))
+	route(http.MethodGet, "/api/history", bounded(answering(a.Redact, a.history)))
+	route(http.MethodGet, "/api/end", answering(a.Redact, a.end))
+	route(http.MethodGet, "/api/waiting", bounded(answering(a.Redact, a.waiting)))
+	route(http.MethodGet, "/api/steps/{step}/waiting", bounded(answering(a.Redact, a.explainWaiting)))
+	route(http.MethodGet, "/api/steps/{step}/lookup", bounded(answering(a.Redact, a.lookup)))
 	route(http.MethodGet, "/api/tables/{table}/row", bounded(answering(a.Redact, a.row)))
 	route(http.MethodPost, "/api/tables/{table}/reload", bounded(answering(a.Redact, a.reload)))
 	route(http.MethodGet, "/api/steps/{step}/state", bounded(answering(a.Redact, a.state)))
@@ -45,22 +56,67 @@ func apiHandler(run *monitor.Monitor, token string) http.Handler {
 	route(http.MethodGet, "/api/steps/{step}/features", queued(maxAsking, answering(a.Redact, ask.features)))
 	route(http.MethodPost, "/api/enrich", timed(queued(maxEnriching, answering(a.Redact, ask.enrich))))
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, http.StatusNotFound, "under /api/ are status, tables/NAME/row, tables/NAME/reload, steps/NAME/state, steps/NAME/features, parked, explain and enrich")
+		refuse(w, http.StatusNotFound, "under /api/ are status, history, end, tables/NAME/row, tables/NAME/reload, "+
+			"steps/NAME/state, steps/NAME/features, steps/NAME/lookup, steps/NAME/waiting, waiting, parked, explain and enrich")
 	})
 	return http.MaxBytesHandler(mux, maxBodyBytes)
 }
 
-// status lists only the rules that have fired or failed most.
+// status lists only the rules that have failed or fired most.
 func (a api) status(r *http.Request) (report.Status, int, error) {
 	status := a.Status(r.Context())
 	if status.Summary != nil {
 		for i := range status.Summary.RuleSets {
 			rules := &status.Summary.RuleSets[i].Rules
-			slices.SortStableFunc(*rules, func(x, y report.Rule) int { return cmp.Compare(y.Hits+y.Errors, x.Hits+x.Errors) })
+			slices.SortStableFunc(*rules, func(x, y report.Rule) int {
+				return cmp.Or(cmp.Compare(y.Errors, x.Errors), cmp.Compare(y.Hits, x.Hits))
+			})
 			*rules = (*rules)[:min(len(*rules), maxRulesListed)]
 		}
 	}
 	return status, http.StatusOK, nil
+}
+
+func (a api) history(r *http.Request) (chronicle.Range, int, error) {
+	length, err := config.ParseDuration(cmp.Or(r.FormValue("range"), defaultRange))
+	if err != nil || length <= 0 || length > chronicle.Day {
+		return chronicle.Range{}, 0, requestError("range must be a duration such as 15m, and at most 24h")
+	}
+	return a.History(r.Context(), length), http.StatusOK, nil
+}
+
+type endReply struct {
+	Ended *report.Reason `json:"ended"`
+}
+
+// end is how a page hears why the run has ended, since the server closes with it.
+func (a api) end(r *http.Request) (endReply, int, error) {
+	ctx, cancel := context.WithTimeout(r.Context(), endPatience)
+	defer cancel()
+	return endReply{a.AwaitEnd(ctx)}, http.StatusOK, nil
+}
+
+type waitingReply struct {
+	Steps []monitor.WaitingKeys `json:"steps"`
+}
+
+func (a api) waiting(r *http.Request) (waitingReply, int, error) {
+	steps, err := a.Waiting(r.Context())
+	return waitingReply{steps}, http.StatusOK, err
+}
+
+func (a api) explainWaiting(r *http.Request) (*monitor.Explanation, int, error) {
+	explanation, err := a.ExplainWaiting(r.Context(), r.PathValue("step"), r.FormValue("key"))
+	return explanation, http.StatusOK, err
+}
+
+func (a api) lookup(r *http.Request) (report.Lookup, int, error) {
+	way, err := strconv.Atoi(cmp.Or(r.FormValue("way"), "0"))
+	if err != nil {
+		return report.Lookup{}, 0, requestError("way must be 0 for the join's key, or the number of one of its alternates")
+	}
+	lookup, err := a.ExplainKey(r.PathValue("step"), way, r.URL.Query()["key"])
+	return lookup, http.StatusOK, err
 }
 
 func (a api) row(r *http.Request) (row monitor.Row, status int, err error) {

@@ -92,13 +92,7 @@ func startPayments(t *testing.T, score http.HandlerFunc) *rig {
 
 func echo(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) }
 
-func (r *rig) append(line string) {
-	file, err := os.OpenFile(filepath.Join(r.dir, "orders.jsonl"), os.O_APPEND|os.O_WRONLY, 0)
-	r.must(err)
-	defer file.Close()
-	_, err = fmt.Fprintln(file, line)
-	r.must(err)
-}
+func (r *rig) append(line string) { r.send(1, line) }
 
 // pay returns once the payments are through.
 func (r *rig) pay(all ...payment) {

@@ -44,6 +44,11 @@ func (g guard) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case isFromAnotherPage(r):
 		refuse(w, http.StatusForbidden, "requests from other web pages are not answered")
 	case g.token != "" && !equalSecrets(tokenOf(r), g.token):
+		if r.Header.Get("X-Requested-With") != "" { // a page that is open says so itself, where a browser would ask at every refresh
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			refuse(w, http.StatusUnauthorized, "the token is wrong")
+			return
+		}
 		askForToken(w)
 	default:
 		g.next.ServeHTTP(w, r)

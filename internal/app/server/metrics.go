@@ -41,6 +41,7 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	status := c.run.Status(context.Background())
 	s := scrape{out: out, redact: c.run.Redact, now: status.Time}
 	s.with("pipeline", status.Pipeline).with("runner", status.Runner).gauge("ready", "1 while the instance can work.", flag(len(status.Obstacles) == 0))
+	s.health(status.Health)
 	for _, health := range status.Tables {
 		s.with("table", health.Name).table(health)
 	}
@@ -52,8 +53,11 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if status.Summary == nil {
 		return
 	}
-	if status.TotalBytes > 0 {
-		s.gauge("input_remaining_bytes", "Bytes of the input files that have yet to be read.", float64(status.TotalBytes-status.ReadBytes))
+	if unread := status.Behind.Bytes; unread != nil {
+		s.gauge("input_remaining_bytes", "Bytes of files and of databases' logs that have yet to be read.", float64(*unread))
+	}
+	for _, step := range status.Outline.Steps {
+		s.with("step", step.Name).flow(step.Flow)
 	}
 	s.summary(status.Summary)
 	s.tasks(status.Tasks)
@@ -61,6 +65,23 @@ func (c collector) Collect(out chan<- prometheus.Metric) {
 	if status.Group != nil {
 		s.group(status.Group)
 	}
+}
+
+func (s scrape) health(health report.Health) {
+	for _, verdict := range report.Verdicts {
+		s.with("verdict", string(verdict)).gauge("health", "1 for the verdict that holds, as on the dashboard.", flag(verdict == health.Verdict))
+	}
+	for _, reason := range health.Reasons {
+		s.with("verdict", string(reason.Verdict)).with("kind", reason.Kind).with("subject", reason.Subject).
+			gauge("health_reason_seconds", "How long a reason for the verdict has held.", s.since(reason.Since))
+	}
+}
+
+func (s scrape) flow(flow report.Flow) {
+	s.counter("step_in_total", "Events that reached the step.", flow.In)
+	s.counter("step_out_total", "Events that the step passed on.", flow.Out)
+	description := s.describe("step_seconds_total", "An estimate of the time spent in the step, over all workers.")
+	s.out <- prometheus.MustNewConstMetric(description, prometheus.CounterValue, flow.Seconds, s.values...)
 }
 
 func (s scrape) table(t report.TableHealth) {

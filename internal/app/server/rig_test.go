@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -43,10 +44,16 @@ type rig struct {
 	token string
 	url   string
 	stop  func()
+	// close ends the server too, and returns the run's error, which otherwise fails the test.
+	close func() error
 }
 
 func newRig(t *testing.T) *rig {
 	t.Parallel()
+	return anotherRig(t)
+}
+
+func anotherRig(t *testing.T) *rig {
 	r := &rig{t: t, dir: t.TempDir()}
 	r.write("orders.jsonl", "")
 	r.write("users.jsonl", `{"id":"ann","name":"Ann"}`+"\n"+`{"id":42,"name":"Max"}`)
@@ -69,33 +76,53 @@ func (r *rig) write(name, text string) {
 
 // order appends events, each given as its buyer, whose number is new.
 func (r *rig) order(seller string, buyers ...string) {
-	file, err := os.OpenFile(filepath.Join(r.dir, "orders.jsonl"), os.O_APPEND|os.O_WRONLY, 0)
-	r.must(err)
-	defer file.Close()
+	var lines strings.Builder
 	for _, buyer := range buyers {
-		r.must(json.NewEncoder(file).Encode(map[string]string{"order": "for " + buyer, "buyer": buyer, "seller": seller, "ts": "2024-03-01"}))
+		r.must(json.NewEncoder(&lines).Encode(map[string]string{"order": "for " + buyer, "buyer": buyer, "seller": seller, "ts": "2024-03-01"}))
 	}
+	r.appendTo("orders.jsonl", lines.String())
 }
 
-// launch does not wait for the tables.
+func (r *rig) appendTo(name, text string) {
+	file, err := os.OpenFile(filepath.Join(r.dir, name), os.O_APPEND|os.O_WRONLY, 0)
+	r.must(err)
+	defer file.Close()
+	_, err = file.WriteString(text)
+	r.must(err)
+}
+
+// send appends so many of one event to the orders.
+func (r *rig) send(times int, event string) {
+	r.appendTo("orders.jsonl", strings.Repeat(event+"\n", times))
+}
+
+// launch does not wait for the tables. A second launch serves where the first did.
 func (r *rig) launch(pipeline string) *rig {
 	p, err := config.Parse([]byte(pipeline), filepath.Join(r.dir, "pipeline.yaml"))
 	r.must(err)
 	e, err := launch.New(p, launch.Options{Options: plan.Options{Log: slog.New(slog.DiscardHandler)}, Stdout: io.Discard, MemoryLimit: 128 << 20})
 	r.must(err)
-	endpoint, err := server.NewEndpoint(":0", r.token)
+	endpoint, err := server.NewEndpoint(cmp.Or(strings.Trim(strings.TrimPrefix(r.url, "http:"), "/"), ":0"), r.token)
 	r.must(err)
 	server, err := server.Serve(endpoint, e.Monitor())
 	r.must(err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var run sync.WaitGroup
-	run.Go(func() {
-		if _, err := e.Run(ctx); err != nil {
+	var failure error
+	run.Go(func() { _, failure = e.Run(ctx) })
+	stop := func() { cancel(); run.Wait() }
+	end := func() (err error) {
+		stop()
+		server.Close()
+		err, failure = failure, nil
+		return err
+	}
+	r.url, r.stop, r.close = server.URL, stop, end
+	r.t.Cleanup(func() {
+		if err := end(); err != nil {
 			r.t.Error(err)
 		}
 	})
-	r.url, r.stop = server.URL, func() { cancel(); run.Wait() }
-	r.t.Cleanup(func() { r.stop(); server.Close() })
 	return r
 }
 
@@ -120,6 +147,7 @@ func (r *rig) call(line, body string, headers ...string) response {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
+	request.Close = true // the server may be another by the next call
 	reply, err := http.DefaultClient.Do(request)
 	r.must(err)
 	defer reply.Body.Close()

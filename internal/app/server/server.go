@@ -68,7 +68,7 @@ type Server struct {
 	served chan struct{}
 }
 
-// Serve answers requests about a run until Close.
+// Serve answers requests about a run, which must not have begun, until Close.
 func Serve(endpoint Endpoint, run *monitor.Monitor) (*Server, error) {
 	listener, err := net.ListenTCP("tcp", endpoint.address)
 	if err != nil {
@@ -83,6 +83,7 @@ func Serve(endpoint Endpoint, run *monitor.Monitor) (*Server, error) {
 		password = rand.Text()
 		run.Log().Warn("no token is set, so the dashboard and the API ask for this password, with any user name: " + password)
 	}
+	run.Watch()
 	unused := newSpares()
 	s := &Server{URL: "http://" + bound.String() + "/", served: make(chan struct{}), server: &http.Server{
 		Handler: routes(run, endpoint.token, password), ConnContext: withOwnerCheck,

@@ -37,6 +37,9 @@ func NewCounters(step string) *Counters {
 	return &Counters{step: step, counts: map[string]*atomic.Int64{}}
 }
 
+// StepName returns what messages call the step.
+func (c *Counters) StepName() string { return c.step }
+
 // Counter adds a count, while the step is being built. Its name is in snake
 // case, and reads well after a number.
 func (c *Counters) Counter(name string) *atomic.Int64 {

@@ -30,8 +30,10 @@ type RuleSet struct {
 
 // Rule is the figures of one rule, over all its versions.
 type Rule struct {
-	ID   string `json:"id"`
-	Hits int64  `json:"hits"`
+	ID string `json:"id"`
+	// Remembers describes the aggregates of a rule that has any.
+	Remembers string `json:"remembers,omitempty"`
+	Hits      int64  `json:"hits"`
 	// Errors counts the events on which the rule failed, and so did not fire.
 	Errors    int64  `json:"errors"`
 	LastError string `json:"last_error,omitempty"`

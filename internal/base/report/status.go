@@ -12,7 +12,9 @@ type Status struct {
 	Live     bool      `json:"live"`
 	Ready    bool      `json:"ready"`
 	Time     time.Time `json:"time"`
+	Health   Health    `json:"health"`
 	Outline  Outline   `json:"outline"`
+	Behind   Behind    `json:"behind"`
 
 	Tables []TableHealth `json:"tables"`
 	Slots  []Slot        `json:"slots,omitempty"`
@@ -29,7 +31,15 @@ type Status struct {
 	TotalBytes int64 `json:"total_bytes"`
 }
 
-// Outline is a pipeline's parts, with none of their settings.
+// Behind is how far this instance is behind its inputs, in each way that is known just now.
+type Behind struct {
+	Records *int64 `json:"records,omitempty"` // of topics
+	Bytes   *int64 `json:"bytes,omitempty"`   // of files and of databases' logs
+	// Seconds is from the least watermark to the clock.
+	Seconds *float64 `json:"seconds,omitempty"`
+}
+
+// Outline is a pipeline's parts.
 type Outline struct {
 	Inputs  []Part `json:"inputs"`
 	Steps   []Part `json:"steps"`
@@ -42,6 +52,18 @@ type Part struct {
 	// Kind is the setting that says what it is, such as topic or join.
 	Kind  string `json:"kind"`
 	Table string `json:"table,omitempty"` // that a step reads
+	// Does says what a step does, or where an input reads or an output writes.
+	Does string `json:"does,omitempty"`
+	// Branch is the output that has the step.
+	Branch string `json:"branch,omitempty"`
+	// Sends is the output that the part's settings send some events to.
+	Sends string `json:"sends,omitempty"`
+	// Role is "default" for the output at the end of the chain, and "on_error" for that of bad events.
+	Role string `json:"role,omitempty"`
+	// Corrected says that the step which keeps events for corrections runs this one, and has its flow.
+	Corrected bool `json:"corrected,omitempty"`
+	// Flow is that of a step.
+	Flow Flow `json:"flow,omitzero"`
 }
 
 // TableHealth is a table's figures, and how it stands with its source.

@@ -44,9 +44,20 @@ func (p Policy) Do(ctx context.Context, log *slog.Logger, what string, try func(
 // that. If ctx ends first it returns ctx's error. The log hears what is being
 // waited for, and why, at once and then twice a minute at most.
 func Retry(ctx context.Context, log *slog.Logger, what string, try func() error) error {
-	var began, logged time.Time
+	return Follow(ctx, log, what, func(func()) error { return try() })
+}
+
+// Follow is Retry for a try that does not return while all is well. That calls
+// answered, from any goroutine, whenever it has seen that the outage is over.
+func Follow(ctx context.Context, log *slog.Logger, what string, try func(answered func()) error) error {
+	var (
+		began, logged time.Time
+		waiting       *waiter
+		answered      = func() {}
+	)
+	defer func() { answered() }()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		err := try()
+		err := try(answered)
 		outage, down := errors.AsType[*connector.OutageError](err)
 		if !down {
 			if err == nil && !began.IsZero() {
@@ -59,7 +70,10 @@ func Retry(ctx context.Context, log *slog.Logger, what string, try func() error)
 		}
 		if began.IsZero() {
 			began = time.Now()
+			waiting = newWaiter(log, what)
+			answered = waiting.leave
 		}
+		waiting.failed(err)
 		if logged.IsZero() || time.Since(logged) >= reminderInterval {
 			logged = time.Now()
 			log.Warn("waiting for "+what, "cause", err)
@@ -69,5 +83,6 @@ func Retry(ctx context.Context, log *slog.Logger, what string, try func() error)
 		if !For(ctx, max(jittered, min(outage.RetryAfter, longestRetryAfter))) {
 			return ctx.Err()
 		}
+		waiting.tries()
 	}
 }

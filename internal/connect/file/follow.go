@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"example.com/garnish/internal/base/wait"
@@ -34,6 +35,13 @@ type follower struct {
 	warnings []source.Warning // for the next chunk
 	listed   fs.FileInfo      // the glob's folder, if it was at rest when last listed
 	marker   marker
+	growing  atomic.Pointer[[]measured]
+}
+
+// measured is a file that may have grown since a probe found its size.
+type measured struct {
+	file *os.File
+	size int64
 }
 
 func (s *Source) openFollower(ctx context.Context, from source.Position) (source.Reader, error) {
@@ -122,6 +130,7 @@ func (f *follower) probe() error {
 	}
 	f.retire()
 	f.measure()
+	f.noteGrowing()
 	return nil
 }
 
@@ -242,6 +251,29 @@ func (f *follower) measure() {
 	}
 	f.read.Store(read)
 	f.total.Store(total)
+}
+
+// noteGrowing takes the last files of a glob, which by their names are the newest.
+func (f *follower) noteGrowing() {
+	const maxGrowing = 64
+	var files []measured
+	for _, t := range f.tails[max(0, len(f.tails)-maxGrowing):] {
+		if !t.window.final {
+			files = append(files, measured{t.window.file, t.window.end})
+		}
+	}
+	f.growing.Store(&files)
+}
+
+// Progress looks at the files, since a reader that is behind does not probe until it has caught up.
+func (f *follower) Progress() (read, total int64) {
+	read, total = f.progress.Progress()
+	for _, m := range *f.growing.Load() {
+		if info, err := m.file.Stat(); err == nil {
+			total += max(0, info.Size()-m.size)
+		}
+	}
+	return read, total
 }
 
 func (f *follower) Read(ctx context.Context, c *source.Chunk) error {

@@ -76,7 +76,7 @@ func (f *fetcher) start() (err error) {
 	f.cancel = cancel
 	go func() {
 		defer close(f.done)
-		f.inbox.fail(wait.Retry(ctx, f.cluster.log, "topic "+f.topic.Name, func() error { return f.follow(ctx) }))
+		f.inbox.fail(wait.Follow(ctx, f.cluster.log, "topic "+f.topic.Name, func(answered func()) error { return f.follow(ctx, answered) }))
 	}()
 	return nil
 }
@@ -89,10 +89,10 @@ func (f *fetcher) stop() {
 
 // follow fetches until a fault is final, or has outlasted a change of leader. A
 // timeout has: it takes so long that it would pass for a spell of healthy fetches.
-func (f *fetcher) follow(ctx context.Context) error {
+func (f *fetcher) follow(ctx context.Context, answered func()) error {
 	for failures := 1; ; failures++ {
 		began := time.Now()
-		err := f.fetchFromLeaders(ctx)
+		err := f.fetchFromLeaders(ctx, answered)
 		if time.Since(began) > fetchWait {
 			failures = 0
 		}
@@ -105,7 +105,7 @@ func (f *fetcher) follow(ctx context.Context) error {
 	}
 }
 
-func (f *fetcher) fetchFromLeaders(ctx context.Context) error {
+func (f *fetcher) fetchFromLeaders(ctx context.Context, answered func()) error {
 	now, err := f.cluster.describeAgain(ctx, f.topic, f.patient)
 	if err != nil {
 		return err
@@ -127,6 +127,7 @@ func (f *fetcher) fetchFromLeaders(ctx context.Context) error {
 				if err := f.fetch(ctx, leader, indexes, now.epochs, turn); err != nil {
 					return err
 				}
+				answered()
 			}
 		})
 	}

@@ -238,3 +238,15 @@ func appendZeros(dst []byte, count int) []byte {
 	}
 	return dst
 }
+
+// KeyOfTexts spells a key, given the text of each part, as tables and state do.
+func KeyOfTexts(parts []string, n Normalize) (key []byte) {
+	appendPart := AppendKeyPart
+	if len(parts) == 1 {
+		appendPart = AppendKey
+	}
+	for _, part := range parts {
+		key, _ = appendPart(key, AppendString(nil, part), n)
+	}
+	return key
+}

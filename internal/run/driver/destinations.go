@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/format/intake"
 	"example.com/garnish/internal/run/spool"
 	"example.com/garnish/internal/task"
@@ -97,6 +98,7 @@ func (d *Driver) reportRefusals(ctx context.Context, from destination, refusals 
 	chain := d.cfg.Chain
 	reports := task.Output{Events: int64(len(refusals))}
 	for _, refusal := range refusals {
+		chain.NoteBad("output "+from.name, event.Place{}, errors.New(refusal.Reason))
 		reports.Data, err = chain.AppendRejection(reports.Data, chain.Encoders[chain.ErrorOutput], intake.Rejection{
 			Source: from.name,
 			Step:   "write",

@@ -69,6 +69,7 @@ type Config struct {
 type Runner struct {
 	Config
 	inputs        []*input
+	sized         []*input // those that Open found to be files
 	subscriptions []*subscription
 	grown         atomic.Bool // an input has partitions that are not open
 	skips         []*skip
@@ -192,6 +193,9 @@ func (r *Runner) openInput(ctx context.Context, settings Input) error {
 	in.committed = r.saved.Inputs[in.key()]
 	r.watchLister(in)
 	r.inputs = append(r.inputs, in)
+	if in.sized.Load() != nil && !in.Unrepeatable {
+		r.sized = append(r.sized, in)
+	}
 	return nil
 }
 
@@ -222,6 +226,15 @@ func (r *Runner) Progress() (read, total int64) {
 		read, total = read+done, total+size
 	}
 	return read, total
+}
+
+// Unread returns the bytes that the inputs which are files have yet to deliver. It may be called at any time.
+func (r *Runner) Unread() (bytes int64, known bool) {
+	for _, in := range r.sized {
+		read, total := (*in.sized.Load()).Progress()
+		bytes += max(0, total-read)
+	}
+	return bytes, len(r.sized) > 0
 }
 
 // Close lets go of the inputs and outputs.

@@ -50,7 +50,7 @@ func (k *keeper) showParked(timer state.Timer, place uint64, batch *event.Batch)
 	batch.Reset()
 	var r record
 	_ = k.read(&r, timer.Key, timer.Tag, k.ctx.Space.Get(timer.Key, timer.Tag), &batch.Arena)
-	shown := operator.Parked{Place: place, Since: r.since, JSON: textOf(r.source, batch)}
+	shown := operator.Parked{Place: place, Since: r.since, JSON: textOf(r.source, batch), Stored: r.source}
 	for stored := range eachLookup(r.lookups) {
 		l, _ := readLookup(stored)
 		if w := k.ways.byID[l.way]; w != nil && !l.answer.isHit() {

@@ -60,13 +60,41 @@ func (j *Join) Explain(tables []near.Table, e *event.Event) (lookups []report.Lo
 	return lookups, nil
 }
 
-func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (report.Lookup, error) {
+// ExplainKey looks up one of the join's keys, given the text of its parts, in the table's latest
+// rows. It changes nothing, and reports false if the join has no such key.
+func (j *Join) ExplainKey(tables []near.Table, way int, parts []string) (lookup report.Lookup, ok bool, err error) {
+	if way < 0 || way >= len(j.probes) || j.probes[way].words != nil || len(parts) != len(j.probes[way].fields) {
+		return lookup, false, nil
+	}
+	p := j.probes[way]
+	lookup = j.newLookup(p)
+	for _, part := range parts {
+		lookup.Key = append(lookup.Key, event.AppendString(nil, part))
+	}
+	query := table.Query{Key: event.KeyOfTexts(parts, j.table.Normalize), At: event.MaxTime}
+	search := j.search(tables, p)
+	err = j.explainQuery(&lookup, search, query)
+	if lookup.Reason == table.UnknownKey.String() {
+		lookup.Near = search.Keys(query.Key)
+	}
+	return lookup, true, err
+}
+
+func (j *Join) newLookup(p probe) report.Lookup {
 	lookup := report.Lookup{Table: j.table.Spec.Name, Columns: p.columns}
 	if p.columns == nil {
 		lookup.Columns = j.table.Spec.Key
 	}
 	for _, field := range p.fields {
-		lookup.Fields, lookup.Key = append(lookup.Fields, field.String()), append(lookup.Key, bytes.Clone(orNull(e.Get(field))))
+		lookup.Fields = append(lookup.Fields, field.String())
+	}
+	return lookup
+}
+
+func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (report.Lookup, error) {
+	lookup := j.newLookup(p)
+	for _, field := range p.fields {
+		lookup.Key = append(lookup.Key, bytes.Clone(orNull(e.Get(field))))
 	}
 	at, timed := j.versionTime(e)
 	key, keyed := e.AppendKey(nil, p.fields, j.table.Normalize)
@@ -92,9 +120,18 @@ func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (repor
 	if err := j.table.RespellAt(search.View, p.index, query, e, p.fields); err != nil {
 		return lookup, err
 	}
-	q, err := j.askOne(search, query[0])
+	err := j.explainQuery(&lookup, search, query[0])
+	if lookup.Reason == table.UnknownKey.String() {
+		lookup.Near = append(search.Keys(key), j.otherFields(search, e)...)
+	}
+	return lookup, err
+}
+
+// explainQuery fills in a lookup's answer.
+func (j *Join) explainQuery(lookup *report.Lookup, search *near.Search, query table.Query) error {
+	q, err := j.askOne(search, query)
 	if err != nil {
-		return lookup, err
+		return err
 	}
 	if q.Row != nil && !j.many && q.Since != event.MinTime {
 		lookup.Version = string(q.Since.AppendRFC3339(nil))
@@ -107,10 +144,7 @@ func (j *Join) explainProbe(search *near.Search, p probe, e *event.Event) (repor
 		lookup.Reason = q.Miss.String()
 		lookup.Detail = j.whyMissed(search, q)
 	}
-	if q.Miss == table.UnknownKey {
-		lookup.Near = append(search.Keys(key), j.otherFields(search, e)...)
-	}
-	return lookup, nil
+	return nil
 }
 
 // askOne gives whole rows, whatever fields the join takes of them.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -67,6 +68,7 @@ var matches = map[string]table.Match{"exact": table.Exact, "cidr": table.CIDR, "
 // if events can wait in it.
 func New(name string, cfg *config.Join, env *operator.Env) operator.Step {
 	j := &Join{name: name, table: env.Table(cfg.Table), asOf: cfg.AsOf, maxAge: cfg.MaxAge, many: cfg.Many}
+	j.tally.recent = env.Notables.Sampler(report.Missed, name)
 	j.live = config.Live(env.Pipeline)
 	if cfg.Wait != nil {
 		j.keepOrder = cfg.Wait.KeepOrder

@@ -40,10 +40,15 @@ func (w *waiter) ParkedFrom(from uint64) iter.Seq[operator.Parked] {
 // show leaves a damaged queue for Advance to report.
 func (w *waiter) show(queue *waitqueue.Queue, firstPlace, from uint64, yield func(operator.Parked) bool) (more bool) {
 	batch := event.NewBatch(w.layout)
+	var stored []byte
 	for p := range queue.PositionsFrom(waitqueue.Position(from - firstPlace)) {
 		batch.Reset()
 		e, err := w.fetch(queue, p, batch)
-		if err != nil || !yield(operator.Parked{Place: firstPlace + uint64(p), Since: queue.Read(p).Parked.Wall, Keys: w.keysOf(e), JSON: e.JSON()}) {
+		if err != nil {
+			return false
+		}
+		stored = e.AppendStored(stored[:0])
+		if !yield(operator.Parked{Place: firstPlace + uint64(p), Since: queue.Read(p).Parked.Wall, Keys: w.keysOf(e), JSON: e.JSON(), Stored: stored}) {
 			return false
 		}
 	}

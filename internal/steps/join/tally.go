@@ -19,6 +19,7 @@ type tally struct {
 	directHits atomic.Int64
 	waited     atomic.Int64
 	missing    report.Frequent
+	recent     *report.Sampler
 	unknown    near.Sample // of the first probe's keys
 	ofTexts    bool        // keys are whole texts, which are not worth listing
 }
@@ -38,6 +39,9 @@ func (t *tally) add(answers []answer) {
 		if a.reason == table.UnknownKey && a.way == 0 && !t.ofTexts {
 			t.unknown.Add(a.key)
 		}
+		if a.row == nil && !t.ofTexts {
+			t.sample(a)
+		}
 		switch {
 		case a.row != nil, a.reason == table.NoKey, t.ofTexts:
 		case a.keyParts == 1:
@@ -46,6 +50,18 @@ func (t *tally) add(answers []answer) {
 			t.missing.Add([]byte(event.KeyString(a.key, a.keyParts)))
 		}
 	}
+}
+
+func (t *tally) sample(miss *answer) {
+	count := t.recent.Draw()
+	if count == 0 {
+		return
+	}
+	notable := report.Notable{Key: event.KeyString(miss.key, miss.keyParts), Reason: miss.reason.String(), Way: miss.way, Count: count}
+	for part := range event.KeyParts(miss.key, miss.keyParts) {
+		notable.Parts = append(notable.Parts, string(part))
+	}
+	t.recent.Add(notable)
 }
 
 // Report implements operator.Reporter.

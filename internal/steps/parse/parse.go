@@ -36,6 +36,7 @@ type Parse struct {
 	miss     operator.MissPolicy
 	live     bool
 	warner   *report.Warner
+	recent   *report.Sampler
 	scratch  sync.Pool
 }
 
@@ -59,7 +60,7 @@ type match struct {
 func New(name string, cfg *config.Patterns, env *operator.Env) (operator.Step, error) {
 	p := &Parse{
 		name: name, settings: cfg, field: env.Layout.Path(cfg.Field), live: config.Live(env.Pipeline), warner: env.Warner,
-		miss: env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table),
+		miss: env.NewMissPolicy(cfg.OnMiss, cfg.Into, cfg.Table), recent: env.Notables.Sampler(report.Unmatched, name),
 	}
 	if cfg.Into != operator.MergeInto {
 		p.into = env.Layout.Path(cfg.Into)
@@ -170,6 +171,10 @@ func (p *Parse) appendGroup(object []byte, e *event.Event, m match, g *group, fa
 }
 
 func (p *Parse) missed(e *event.Event) error {
+	if count := p.recent.Draw(); count > 0 {
+		text := string(event.Text(e.Get(p.field)))
+		p.recent.Add(report.Notable{Key: report.Gist(text), Reason: table.NoPattern.String(), Example: text, Count: count})
+	}
 	if p.into != nil {
 		if err := e.Set(p.into, event.Null); err != nil {
 			return err

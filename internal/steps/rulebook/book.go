@@ -34,6 +34,8 @@ type Kind[R, I any] struct {
 	Compile func(row *Row) (compiled R, bytes int64)
 	// Try may refuse an enabled rule that is new, by what the step has seen lately. It may be nil.
 	Try func(compiled *R) error
+	// Remembers describes what a rule keeps of earlier events, if anything. It may be nil.
+	Remembers func(compiled *R) string
 	// Index is given the enabled rules, in order.
 	Index func(rules []*Rule[R]) I
 	Terms string // see table.Compiler

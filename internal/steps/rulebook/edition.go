@@ -138,6 +138,9 @@ func (b *Book[R, I]) Report(summary *report.Summary) {
 		if !reported[each.counts] {
 			figures := report.Rule{ID: each.ID, Hits: b.hitsOf(each.counts)}
 			figures.Errors, figures.LastError = each.counts.errors.read()
+			if b.kind.Remembers != nil {
+				figures.Remembers = b.kind.Remembers(&each.Compiled)
+			}
 			set.Rules = append(set.Rules, figures)
 			reported[each.counts] = true
 		}

@@ -55,7 +55,7 @@ type compiler struct {
 }
 
 func (c *compiler) kind() rulebook.Kind[rule, index] {
-	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Try: c.try, Index: c.index, Terms: c.terms()}
+	return rulebook.Kind[rule, index]{Noun: "rule", Compile: c.compile, Try: c.try, Remembers: remembers, Index: c.index, Terms: c.terms()}
 }
 
 func (c *compiler) terms() string {

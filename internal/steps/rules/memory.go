@@ -27,6 +27,14 @@ type memory struct {
 	key   []string // sorted, so that rules share a key however they list it
 	set   aggregate.Set
 	names []*event.Path // of the aggregates, where conditions read them
+	about string
+}
+
+func remembers(r *rule) string {
+	if r.memory == nil {
+		return ""
+	}
+	return r.memory.about
 }
 
 // memory returns nil for a plain rule. Without compute, a column called key may be the table's own.
@@ -65,6 +73,7 @@ func (c *compiler) memory(row *rulebook.Row) *memory {
 		row.Failf("compute", "%w", err)
 		return nil
 	}
+	m.about = config.DescribeComputes(computes, m.key)
 	row.Means("key", fmt.Sprintf("%q", m.key))
 	for _, compute := range computes {
 		row.Means("compute."+compute.Name, features.AggregateName(compute))

@@ -157,6 +157,9 @@ func (m *emitter) emit(text []byte, r *result, change event.Change) {
 	} else {
 		e.Place.Line = m.step.results.Add(1)
 	}
+	if change != event.Retraction && r.status != early && r.finals > 1 {
+		m.step.revised.Add(1)
+	}
 	// Load is faster with room after the text.
 	if err := e.Load(append(e.Arena().Alloc(len(m.text) + loadSlack)[:0], m.text...)); err != nil {
 		e.Fail(&event.FatalError{Err: err})

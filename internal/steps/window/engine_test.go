@@ -222,7 +222,7 @@ func TestKeysComeOutAsTheyWentIn(t *testing.T) {
 `)
 	got, summary := f.mustRun("inputs: {in: {file: in.jsonl, time: ts}}\nsteps: [window: {key: [a.b, a.c, e.f], tumble: 1d, "+count+"}]", garnish.Options{})
 	sameLines(t, linesOf(got), []string{`{"a":{"b":42,"c":"007"},"e.f":true,"window_start":"2024-01-01T00:00:00Z","window_end":"2024-01-02T00:00:00Z","n":2}`})
-	if counts := fmt.Sprint(summary.Steps[0].Counts); counts != "map[late:1 no_key:1 not_final:0 results:1]" {
+	if counts := fmt.Sprint(summary.Steps[0].Counts); counts != "map[late:1 no_key:1 not_final:0 results:1 revised:0]" {
 		t.Errorf("the counts are %s", counts)
 	}
 }

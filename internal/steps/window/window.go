@@ -48,7 +48,7 @@ type Window struct {
 	reviser     *operator.Reviser
 	latePolicy  *operator.LatePolicy
 
-	noKey, notFinal, results *atomic.Int64
+	noKey, notFinal, results, revised *atomic.Int64
 }
 
 // New compiles the step that messages call name.
@@ -67,6 +67,7 @@ func New(name string, settings *config.Window, env *operator.Env) (operator.Step
 	w.latePolicy = env.NewLatePolicy(w.Counters)
 	w.noKey = w.Counter(report.NoKey)
 	w.notFinal, w.results = w.Counter("not_final"), w.Counter("results")
+	w.revised = w.Counter("revised")
 	if settings.Late != "" {
 		w.lateOutput = env.Output(settings.Late)
 	}

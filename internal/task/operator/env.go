@@ -21,6 +21,7 @@ type Env struct {
 	Layout   *event.Layout
 	Tables   catalog.Catalog
 	Warner   *report.Warner
+	Notables *report.Notables
 	// Branch is the output whose own step is being built, or "".
 	Branch string
 	// NamedOutputs gathers the outputs that Go steps send events to.
@@ -61,7 +62,7 @@ type Finite struct {
 // NewEnv returns the environment of a resolved pipeline.
 func NewEnv(p *config.Pipeline, warner *report.Warner) *Env {
 	layout := &event.Layout{Zones: config.StepZones(p), Records: config.HasRecords(p), Functions: config.Functions(p)}
-	env := &Env{Pipeline: p, Layout: layout, Tables: catalog.New(p), Warner: warner}
+	env := &Env{Pipeline: p, Layout: layout, Tables: catalog.New(p), Warner: warner, Notables: new(report.Notables)}
 	env.Services = Services{Context: context.Background(), Retry: wait.Never}
 	for i := range p.Inputs {
 		env.lateLimits = append(env.lateLimits, config.LateLimit(p, &p.Inputs[i]))

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"time"
 
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
@@ -15,11 +16,12 @@ import (
 type LatePolicy struct {
 	env    *Env
 	events *report.LateEvents
+	recent *report.Sampler
 }
 
 // NewLatePolicy is called while a step is being built.
 func (env *Env) NewLatePolicy(counters *report.Counters) *LatePolicy {
-	return &LatePolicy{env: env, events: counters.LateEvents(env.Warner)}
+	return &LatePolicy{env: env, events: counters.LateEvents(env.Warner), recent: env.Notables.Sampler(report.LateEvent, counters.StepName())}
 }
 
 // Counted is for an event that counts all the same.
@@ -73,7 +75,12 @@ func (l *LatePolicy) note(outcome report.Outcome, e *event.Event, watermark even
 	if watermark != event.MaxTime {
 		newest = max(newest, watermark)
 	}
-	l.events.Add(outcome, newest.Std().Sub(e.Time.Std()))
+	behind := newest.Std().Sub(e.Time.Std())
+	l.events.Add(outcome, behind)
+	if count := l.recent.Draw(); count > 0 {
+		example := fmt.Sprintf("%s is %v late", e.Place, behind.Round(time.Millisecond))
+		l.recent.Add(report.Notable{Key: e.Input, Reason: string(outcome), Example: example, Count: count})
+	}
 }
 
 // Reshape follows the events that are refused. It comes before the step changes their shape.

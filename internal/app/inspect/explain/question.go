@@ -51,12 +51,20 @@ func (q Question) Answer(p *plan.Plan, tables load.Set, effort Effort) (*Explana
 	if err != nil {
 		return nil, err
 	}
+	explanation, err := Trace(configOf(p, tables, effort, now), p.Inputs[input].Intake, record)
+	return redacted(p, explanation, err)
+}
+
+func configOf(p *plan.Plan, tables load.Set, effort Effort, now event.Time) Config {
 	cfg := Config{Chain: p.Chain, Tables: p.Chain.Env.NewTables(), Near: nearTables(p, tables, effort), Now: now}
 	tables.Pin(cfg.Tables)
 	for i := range cfg.Tables.CurrentAsOf {
 		cfg.Tables.CurrentAsOf[i] = cfg.Now
 	}
-	explanation, err := Trace(cfg, p.Inputs[input].Intake, record)
+	return cfg
+}
+
+func redacted(p *plan.Plan, explanation *Explanation, err error) (*Explanation, error) {
 	if err != nil {
 		return nil, p.RedactError(err)
 	}

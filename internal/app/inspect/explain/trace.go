@@ -57,7 +57,12 @@ func Trace(cfg Config, input *intake.Intake, record source.Record) (*Explanation
 	t.step = &Step{Step: readStep, Kind: "input"}
 	input.Read(e, &record, t.Tables.Lookup)
 	events := t.conclude(withMessage(record.JSON, record.Message), event.NoTime, []*event.Event{e})
-	for link := range t.Chain.Links {
+	return t.follow(events, 0)
+}
+
+// follow takes events from a link to their ends.
+func (t *tracer) follow(events []*event.Event, from int) (*Explanation, error) {
+	for link := from; link < len(t.Chain.Links); link++ {
 		var next []*event.Event
 		for branch, e := range events {
 			if e.Branch != t.Chain.Links[link].Branch {

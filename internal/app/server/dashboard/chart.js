@@ -1,11 +1,10 @@
 import { find } from "./dom.js";
+import { clock } from "./format.js";
 
-const height = 140;
-const mostPoints = 300;
+const height = 130;
 const leastSeconds = 30;
 const colours = 6;
 const font = "11px system-ui, sans-serif";
-const clock = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
 
 const darkTheme = matchMedia("(prefers-color-scheme: dark)");
 
@@ -33,16 +32,14 @@ const faint = (hex) => `${hex}1f`;
  * @property {boolean} filled whether the first line has an area under it
  */
 
-/** The last minutes of some figures. It starts afresh when they are other figures. */
+/** @typedef {[name: string, valueAt: (point: Figures) => number | null]} Line */
+
+/** Some figures over a range of time. */
 export class Chart {
   #box;
   /** @type {uPlot | undefined} */
   #plot;
   #names = "";
-  /** @type {number[]} */
-  #times = [];
-  /** @type {(number | null)[][]} */
-  #lines = [];
 
   /** @param {string} id */
   constructor(id) {
@@ -52,21 +49,41 @@ export class Chart {
   }
 
   /**
-   * @param {string} time
-   * @param {[name: string, value: number | null][]} figures
+   * @param {Chronicle} history
+   * @param {Line[]} lines
    * @param {Scale} scale
    */
-  add(time, figures, scale) {
-    const names = figures.map(([name]) => name);
-    if (!this.#plot || this.#names !== JSON.stringify(names)) {
-      this.#plot?.destroy();
-      [this.#names, this.#times, this.#lines] = [JSON.stringify(names), [], names.map(() => [])];
-      this.#plot = new uPlot(options(names, scale, this.#box.clientWidth), [[], ...this.#lines], this.#box);
+  draw(history, lines, scale) {
+    const names = lines.map(([name]) => name);
+    const slots = slotsOf(history);
+    /** @type {uPlot.AlignedData} */
+    const data = [slots.map(({ time }) => time), ...lines.map(([, valueAt]) => slots.map(({ point }) => (point ? valueAt(point) : null)))];
+    if (this.#plot && this.#names === JSON.stringify(names)) {
+      this.#plot.setData(data);
+      return;
     }
-    this.#times = [...this.#times.slice(-mostPoints), Date.parse(time) / 1000];
-    this.#lines = figures.map(([, value], i) => [...(this.#lines[i] ?? []).slice(-mostPoints), value]);
-    this.#plot.setData([this.#times, ...this.#lines]);
+    this.#plot?.destroy();
+    this.#names = JSON.stringify(names);
+    this.#plot = new uPlot(options(names, scale, this.#box.clientWidth), data, this.#box);
   }
+}
+
+/**
+ * Gives each stretch in which nothing was running an empty slot, so that no line is drawn across it.
+ * @type {(history: Chronicle) => {time: number, point?: Figures}[]}
+ */
+function slotsOf({ points, step }) {
+  const slots = points.map((point) => ({ time: Date.parse(point.time) / 1000, point }));
+  return slots.flatMap((slot, i) => ((slots[i + 1]?.time ?? 0) > slot.time + 2 * step ? [slot, { time: slot.time + step }] : [slot]));
+}
+
+/**
+ * Returns the places of the values that have no neighbour to make a line with.
+ * @type {(plot: uPlot, series: number) => number[]}
+ */
+function loners(plot, series) {
+  const values = Array.from(plot.data[series] ?? []);
+  return values.flatMap((value, i) => (value !== null && (values[i - 1] ?? null) === null && (values[i + 1] ?? null) === null ? [i] : []));
 }
 
 /** @type {(names: string[], scale: Scale, width: number) => uPlot.Options} */
@@ -84,11 +101,11 @@ function options(names, { format, range, filled }, width) {
       y: { range: (_, least, greatest) => range(least ?? 0, greatest ?? 0) },
     },
     axes: [
-      { ...axis, size: 24, gap: 6, space: 90, grid: { show: false }, values: (_, times) => times.map((t) => clock.format(t * 1000)) },
+      { ...axis, size: 24, gap: 6, space: 90, grid: { show: false }, values: (_, times) => times.map((t) => clock(t * 1000)) },
       { ...axis, size: 52, space: 28, grid: { stroke: () => colour("--line"), width: 1 }, values: (_, values) => values.map(format) },
     ],
     series: [{}, ...names.map((label, i) => /** @type {uPlot.Series} */ ({
-      label, width: 1.75, points: { show: false }, stroke: () => tint(i), paths: uPlot.paths.spline?.(),
+      label, width: 1.75, stroke: () => tint(i), points: { show: false, size: 6, fill: () => tint(i), filter: loners },
       fill: filled && i === 0 ? () => faint(tint(i)) : undefined,
       value: (_, value) => (value === null ? "" : format(value)),
     }))],

@@ -52,16 +52,41 @@ export function fill(id, ...children) {
 }
 
 /**
- * @param {Node} parent
- * @param {Node[]} wanted
+ * Names an element, so that it is known again at the next refresh, wherever it then belongs.
+ * @template {HTMLElement} T
+ * @param {string} name
+ * @param {T} element
+ * @returns {T}
  */
+export function keyed(name, element) {
+  element.dataset.key = name;
+  return element;
+}
+
+/**
+ * Gives a cell the label that it shows where the screen is too narrow for the heads of columns.
+ * @type {(label: string, cell: HTMLElement) => HTMLElement}
+ */
+export function labelled(label, cell) {
+  cell.dataset.label = label;
+  return cell;
+}
+
+/** @type {(node: Node) => string | undefined} */
+const keyOf = (node) => (node instanceof HTMLElement ? node.dataset.key : undefined);
+
+/** @type {(parent: Node, wanted: Node[]) => void} */
 function patch(parent, wanted) {
   const present = [...parent.childNodes];
-  present.slice(wanted.length).forEach((node) => node.remove());
-  wanted.forEach((fresh, i) => {
+  const hasFocus = present.some((node) => keyOf(node) !== undefined && node.contains(document.activeElement));
+  const ordered = hasFocus ? inPresentOrder(present, wanted) : wanted;
+  present.slice(ordered.length).forEach((node) => node.remove());
+  ordered.forEach((fresh, i) => {
     const old = present[i];
     if (!old) {
       parent.appendChild(fresh);
+    } else if (old === fresh) {
+      if (old instanceof HTMLElement) old.classList.add("gone");
     } else if (old instanceof HTMLElement && fresh instanceof HTMLElement && old.tagName === fresh.tagName) {
       copyAttributes(fresh, old);
       patch(old, [...fresh.childNodes]);
@@ -69,6 +94,17 @@ function patch(parent, wanted) {
       old.replaceWith(fresh);
     }
   });
+}
+
+/**
+ * Nothing moves under the keyboard's focus: while that is among them, rows keep their places even
+ * if they have gone, and a few new ones come at the end.
+ * @type {(present: Node[], wanted: Node[]) => Node[]}
+ */
+function inPresentOrder(present, wanted) {
+  const kept = present.map((old) => wanted.find((fresh) => keyOf(fresh) === keyOf(old)) ?? old);
+  const added = wanted.filter((fresh) => keyOf(fresh) !== undefined && !kept.includes(fresh));
+  return [...kept, ...added].slice(0, Math.max(kept.length, 2 * wanted.length));
 }
 
 /**

@@ -1,6 +1,6 @@
 import * as api from "./api.js";
 import { fill, find, make, onButton } from "./dom.js";
-import { counted } from "./format.js";
+import { clock, counted } from "./format.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -8,18 +8,26 @@ const form = find("question", HTMLFormElement);
 const eventBox = find("event", HTMLTextAreaElement);
 const inputBox = find("input", HTMLSelectElement);
 
-form.addEventListener("submit", async (submission) => {
+form.addEventListener("submit", (submission) => {
   submission.preventDefault();
-  const answer = await api.explain(inputBox.value, eventBox.value).then(draw, (error) => make("p", "notice bad", api.messageOf(error)));
-  fill("explanation", answer);
+  void show(api.explain(inputBox.value, eventBox.value).then(draw));
 });
 
-// The buttons under Waiting each hold a parked event.
-onButton("waiting", (event) => {
-  eventBox.value = event;
-  form.scrollIntoView({ block: "start" });
-  form.requestSubmit();
+onButton("waiting", (value) => {
+  const { step, key } = /** @type {{step: string, key: string}} */ (JSON.parse(value));
+  void show(api.explainWaiting(step, key).then((story) => draw(story, story.event)));
 });
+
+onButton("missing", (value) => {
+  const miss = /** @type {Notable} */ (JSON.parse(value));
+  void show(api.lookup(miss.step, miss.way ?? 0, miss.parts ?? []).then((lookup) => drawMiss(miss, lookup)));
+});
+
+/** @param {Promise<HTMLElement>} answer */
+async function show(answer) {
+  fill("explanation", await answer.catch((error) => make("p", "notice bad", api.messageOf(error))));
+  find("explanation", HTMLElement).focus();
+}
 
 /** @param {Part[]} inputs */
 export function offerInputs(inputs) {
@@ -33,10 +41,21 @@ const code = (value) => make("code", "", JSON.stringify(value));
 /** @type {(...parts: Child[]) => HTMLElement} */
 const remark = (...parts) => make("p", "quiet", ...parts);
 
-/** @type {(explanation: Explanation) => HTMLElement} */
-function draw({ input, steps, results, unfollowed }) {
+/** @type {(miss: Notable, lookup: Lookup) => HTMLElement} */
+function drawMiss({ step, reason, last }, lookup) {
+  return make("ol", "trace", make("li", lookup.reason ? "missed" : "",
+    make("h3", "", step),
+    remark(`The key last missed at ${clock(last)}, with the reason ${reason}. In the latest rows of table ${lookup.table}:`),
+    ...drawLookup(lookup),
+    lookup.reason === "unknown_key" && !lookup.near && remark("No key in the table is near it.")));
+}
+
+/** @type {(explanation: Explanation, parked?: object) => HTMLElement} */
+function draw({ input, steps, results, unfollowed }, parked) {
+  const drawn = steps.map((step) => drawStep(step, input));
+  if (parked) drawn[0]?.append(make("pre", "", JSON.stringify(parked)));
   return make("ol", "trace",
-    ...steps.map((step) => drawStep(step, input)),
+    ...drawn,
     ...(results ?? []).map(drawResult),
     Boolean(unfollowed) && make("li", "skipped", `${counted(unfollowed ?? 0, "more event")} not shown`));
 }

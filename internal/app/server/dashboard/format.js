@@ -1,5 +1,16 @@
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const timeOfDay = new Intl.DateTimeFormat("en", { timeStyle: "medium", hourCycle: "h23" });
+const weekday = new Intl.DateTimeFormat("en", { weekday: "short" });
+
+/**
+ * Gives the day too, unless that is today.
+ * @type {(time: string | number) => string}
+ */
+export function clock(time) {
+  const date = new Date(time);
+  return (date.toDateString() === new Date().toDateString() ? "" : `${weekday.format(date)} `) + timeOfDay.format(date);
+}
 
 /** @type {(value: number) => string} */
 export const count = (value) => whole.format(value);
@@ -33,6 +44,9 @@ export function bytes(size) {
 
 /** @type {(seconds: number) => string} */
 export function duration(seconds) {
+  if (seconds === 0) return "0 s";
+  if (seconds < 1e-6) return `${Math.round(seconds * 1e9)} ns`;
+  if (seconds < 1e-3) return `${Number((seconds * 1e6).toPrecision(2))} µs`;
   if (seconds < 1) return `${Math.round(seconds * 1000)} ms`;
   if (seconds < 10) return `${seconds.toFixed(1)} s`;
   if (seconds < 120) return `${Math.round(seconds)} s`;

@@ -1,59 +1,84 @@
 import * as api from "./api.js";
-import { fill, find } from "./dom.js";
+import { find } from "./dom.js";
 import { offerInputs } from "./explain.js";
-import { counted, duration } from "./format.js";
-import { drawMissing, drawRules, drawWaiting } from "./panels.js";
+import { drawGroup } from "./group.js";
+import { drawEnd, drawHealth, drawSilence } from "./health.js";
+import { drawBad, drawMissing, drawRules, drawWaiting } from "./lists.js";
 import { drawPipeline } from "./pipeline.js";
-import { Rates } from "./rates.js";
 import { drawTables } from "./tables.js";
+import { drawTimeline } from "./timeline.js";
 import { drawTrends } from "./trends.js";
 
 /** The browser may share its cores with the pipeline, and a refresh costs it tens of milliseconds. */
 const refreshMs = 2000;
-const parkedSample = 250;
 
-const rates = new Rates();
+const range = find("range", HTMLSelectElement);
 
-/** @type {(tone: "good" | "warn" | "bad", text: string) => void} */
-function showState(tone, text) {
-  fill("state", text);
-  find("state", HTMLElement).className = `pill ${tone}`;
-  document.body.classList.toggle("offline", tone === "bad");
-}
+/**
+ * Why the run that was last shown has ended, if it has said so.
+ * @type {Reason | null}
+ */
+let ended = null;
 
-/** @param {Status} status */
-function drawHeader({ pipeline, runner, ready, summary, tasks, commits }) {
-  document.title = `${pipeline} · Garnish`;
-  fill("name", pipeline);
-  if (!ready) showState("warn", "loading tables");
-  else if (tasks.some((task) => task.paused)) showState("warn", "input paused");
-  else if (tasks.length === 0) showState("warn", "no tasks here");
-  else showState("good", "running");
-  fill("facts", [
-    `${runner} runner`,
-    summary && `${counted(summary.events, "event")} in ${duration(summary.seconds)}`,
-    summary?.errors && counted(summary.errors, "error"),
-    commits.count > 0 && `commits take ${duration(commits.seconds / commits.count)}`,
-  ].filter(Boolean).join("  ·  "));
-}
+/** Cuts the pause between two refreshes short. */
+let wake = () => {};
 
-/** @param {Status} status */
-async function draw(status) {
-  rates.add(status);
-  drawHeader(status);
-  drawPipeline(status, rates);
-  drawTrends(status, rates);
-  drawMissing(status);
-  drawRules(status);
+range.addEventListener("change", () => wake());
+document.addEventListener("visibilitychange", () => wake()); // timers are slowed in a hidden tab
+
+/** @type {() => Promise<void>} */
+const pause = () => new Promise((resolve) => {
+  wake = resolve;
+  setTimeout(resolve, refreshMs);
+});
+
+async function refresh() {
+  const within = `in the ${range.selectedOptions[0]?.text.toLowerCase()}`;
+  const history = await api.history(range.value);
+  const status = await api.status();
+  if (status.health.verdict === "ended") return;
+  ended = null;
+  drawHealth(status);
+  drawTrends(status, history);
+  drawPipeline(status, history);
+  drawGroup(status);
+  drawMissing(history, within);
+  drawRules(status, history);
+  drawBad(history, within);
+  drawTimeline(history, within);
   drawTables(status);
   offerInputs(status.outline.inputs);
-  // A task that is stuck cannot list its events, but its counts are still worth showing.
-  const page = status.summary?.parked ? await api.parked(parkedSample).catch(() => undefined) : undefined;
-  drawWaiting(status, page?.events ?? []);
+  void refreshWaiting(status);
 }
 
+let askingForKeys = false;
+
+/**
+ * A task that is stuck cannot list its keys, and must not hold up the rest of the page.
+ * @param {Status} status
+ */
+async function refreshWaiting(status) {
+  if (askingForKeys) return;
+  askingForKeys = true;
+  const reply = await api.waiting().catch(() => undefined);
+  askingForKeys = false;
+  drawWaiting(status, reply?.steps ?? []);
+}
+
+/** The server closes with the run, so only a request that is waiting then can hear why. */
+async function listenForEnd() {
+  for (;;) {
+    const reply = await api.end().catch(() => undefined);
+    if (reply?.ended) drawEnd((ended = reply.ended));
+    if (reply?.ended !== null) await new Promise((resolve) => setTimeout(resolve, refreshMs));
+  }
+}
+
+void listenForEnd();
 for (;;) {
-  const pause = new Promise((resolve) => setTimeout(resolve, refreshMs));
-  await api.status().then(draw, () => showState("bad", "not reachable"));
-  await pause;
+  const paused = pause();
+  await refresh().catch((error) => {
+    if (!ended || error instanceof api.Refusal) drawSilence(error);
+  });
+  await paused;
 }

@@ -1,5 +1,5 @@
 import * as api from "./api.js";
-import { button, fill, make, onButton } from "./dom.js";
+import { button, fill, labelled, make, onButton } from "./dom.js";
 import { bytes, count, counted, duration, secondsBetween } from "./format.js";
 
 const newsMs = 4000;
@@ -42,13 +42,13 @@ function redraw() {
 export function drawTables(status) {
   shown = status;
   fill("tables", ...status.tables.map((table) => make("tr", "",
-    make("td", "", make("b", "", table.name), make("span", "quiet minor", table.kind.replace("_", " "))),
-    make("td", "", ...stateOf(table, status)),
-    make("td", "number", count(table.rows)),
-    make("td", "number minor", bytes(table.bytes), table.on_disk && " on disk"),
-    make("td", "number minor", count(table.version)),
-    make("td", table.refused > 0 ? "number minor bad" : "number minor", count(table.refused)),
-    make("td", "", status.live && status.ready && table.kind !== "on_demand" && button("Reload", table.name)))));
+    make("td", "", make("b", "", table.name), make("small", "", table.kind.replace("_", " "))),
+    make("td", "state", ...stateOf(table, status)),
+    labelled("rows", make("td", "number", table.kind !== "on_demand" && count(table.rows))),
+    labelled("size", make("td", "number", table.kind !== "on_demand" && bytes(table.bytes), table.on_disk && " on disk")),
+    labelled("version", make("td", "number", count(table.version))),
+    labelled("refused", make("td", "number", count(table.refused))),
+    make("td", "number", status.live && status.ready && table.kind !== "on_demand" && button("Reload", table.name)))));
 }
 
 /** @type {(table: TableHealth, status: Status) => HTMLElement[]} */
@@ -61,6 +61,9 @@ function stateOf(table, status) {
     return [make("span", "pill warn", "loading"), bar, detail(table.fault ?? `${counted(table.read_records, "record")} read`)];
   }
   const age = table.current_as_of ? `${duration(secondsBetween(status.time, table.current_as_of))} ago` : "an earlier run";
-  if (table.fault) return [make("span", "pill bad", "stale"), detail(`as of ${age}: ${table.fault}`)];
+  if (table.kind === "on_demand") {
+    return table.fault ? [make("span", "pill bad", "down"), detail(table.fault)] : [make("span", "pill good", "on demand")];
+  }
+  if (table.fault) return [make("span", "pill warn", "stale"), detail(`as of ${age}: ${table.fault}`)];
   return [make("span", "pill good", status.live ? "current" : "loaded"), detail(`as of ${age}`)];
 }

@@ -6,19 +6,100 @@ interface Status {
   live: boolean;
   ready: boolean;
   time: string;
+  health: { verdict: Verdict; reasons: Reason[] };
+  behind: Behind;
+  group?: Group;
   outline: { inputs: Part[]; steps: Part[]; outputs: Part[] };
   tables: TableHealth[];
   summary: Summary | null;
   tasks: Task[];
   commits: { count: number; seconds: number };
-  read_bytes: number;
-  total_bytes: number;
+}
+
+type Verdict = "healthy" | "starting" | "degraded" | "failing" | "ended";
+
+/** The classes that colour a text. */
+type Tone = "good" | "warn" | "bad" | "quiet";
+
+interface Reason {
+  verdict: Verdict;
+  kind: string;
+  subject: string;
+  cause: string;
+  since: string;
+}
+
+interface Behind {
+  records?: number;
+  bytes?: number;
+  seconds?: number;
 }
 
 interface Part {
   name: string;
   kind: string;
   table?: string;
+  does?: string;
+  branch?: string;
+  sends?: string;
+  role?: "default" | "on_error";
+  corrected?: boolean;
+}
+
+interface Group {
+  rebalancing: boolean;
+  fault?: string;
+  members: Member[];
+  tasks: GroupTask[];
+  unowned: number;
+  moving: number;
+  lag: number | null;
+}
+
+interface Member {
+  name: string;
+  address?: string;
+  self: boolean;
+  version?: string;
+  tasks: number;
+  standbys: number;
+}
+
+interface GroupTask {
+  name: string;
+  owner: string;
+  moving_to?: string;
+  standbys: { member: string; warm: boolean; lag: number | null }[] | null;
+  lag: number | null;
+}
+
+interface Chronicle {
+  to: string;
+  step: number;
+  points: Figures[];
+  total: Figures;
+  now: Figures;
+  timeline: { time: string; first: string; count: number; kind: string; subject?: string; text: string }[];
+}
+
+interface Figures {
+  time: string;
+  seconds: number;
+  sums: Record<string, number>;
+  peaks: Record<string, number>;
+  notables?: Notable[];
+}
+
+interface Notable {
+  kind: "missed" | "unmatched" | "bad" | "late" | "rule_fired" | "rule_failed";
+  step: string;
+  key: string;
+  reason?: string;
+  example?: string;
+  parts?: string[];
+  way?: number;
+  count: number;
+  last: string;
 }
 
 interface TableHealth {
@@ -38,54 +119,31 @@ interface TableHealth {
 }
 
 interface Task {
-  watermark?: string;
-  paused: boolean;
-  waiting: { step: string; events: number; since?: string }[];
-  lags: { records: number }[];
+  waiting: { step: string; events: number }[];
 }
 
 interface Summary {
   events: number;
-  errors: number;
-  parked: number;
   seconds: number;
-  joins: Join[];
-  steps?: { step: string; counts: Record<string, number> }[];
   rule_sets?: RuleSet[];
-  outputs: { name: string; events: number }[];
-}
-
-interface Join {
-  step: string;
-  hits: number;
-  misses: number;
-  hit_rate: number;
-  misses_by_reason: Record<string, number>;
-  missing_keys: { key: string; count: number }[] | null;
 }
 
 interface RuleSet {
   step: string;
   table: string;
   version: string;
-  matched: number;
-  refused: number;
-  last_refusal?: string;
-  rules: { id: string; hits: number; errors: number; last_error?: string }[] | null;
+  rules: { id: string; remembers?: string }[] | null;
 }
 
-interface ParkedPage {
-  events: Parked[];
-}
-
-interface Parked {
+interface WaitingKeys {
   step: string;
-  keys: string[];
-  since: string;
-  event: object | null;
+  events: number;
+  counted: number;
+  keys: { key: string; events: number; since?: string }[];
 }
 
 interface Explanation {
+  event: object;
   input: string;
   steps: ExplainedStep[];
   results: ExplainedResult[] | null;
