@@ -9,9 +9,6 @@ import (
 	"example.com/garnish/internal/base/report"
 )
 
-// outageGrace keeps one failed request, as at a change of leader, from being an outage.
-const outageGrace = time.Second
-
 // The kinds of a health's reasons.
 const (
 	outageKind    = "outage"
@@ -19,30 +16,34 @@ const (
 	staleKind     = "stale"
 	pausedKind    = "paused"
 	ruleKind      = "rule_failing"
+	callKind      = "call_failing"
 	badEventsKind = "bad_events"
+	stalledKind   = "stalled"
+	unownedKind   = "unowned"
 	endedKind     = "ended"
 )
+
+// graces keep a change of leader, or a rebalance, from being a reason.
+var graces = map[string]time.Duration{outageKind: time.Second, unownedKind: 5 * time.Second}
 
 // brokers is what those who retry call the cluster.
 const brokers = "Kafka"
 
 // judge fills in a status's health, and the faults of the tables that are being waited for.
-func (m *Monitor) judge(status *report.Status) {
+func (m *Monitor) judge(status *report.Status, obstacles []report.Reason) {
 	if end, ended := m.run.watch.ending(); ended {
 		status.Health = report.Judge([]report.Reason{end})
 		return
 	}
-	reasons := m.outages(status.Time)
+	reasons := m.outages()
 	reasons = append(reasons, tableReasons(status.Tables, reasons)...)
-	reasons = append(reasons, m.progressReasons(status)...)
+	reasons = slices.Concat(reasons, obstacles, m.pauseReasons(status), groupReasons(status.Group))
 	status.Health = report.Judge(m.run.watch.complete(reasons, status.Time))
 }
 
-func (m *Monitor) outages(now time.Time) (reasons []report.Reason) {
+func (m *Monitor) outages() (reasons []report.Reason) {
 	for _, outage := range m.plan.Outages.List() {
-		if now.Sub(outage.Since) >= outageGrace {
-			reasons = append(reasons, report.Reason{Verdict: report.Failing, Kind: outageKind, Subject: outage.What, Cause: outage.Cause, Since: outage.Since})
-		}
+		reasons = append(reasons, report.Reason{Verdict: report.Failing, Kind: outageKind, Subject: outage.What, Cause: strings.TrimPrefix(outage.Cause, outage.What+": "), Since: outage.Since})
 	}
 	return reasons
 }
@@ -69,13 +70,7 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
-func (m *Monitor) progressReasons(status *report.Status) (reasons []report.Reason) {
-	switch {
-	case !status.Ready:
-		return []report.Reason{{Verdict: report.Starting, Kind: loadingKind, Subject: "tables", Cause: "no event is read until they are loaded"}}
-	case m.run.awaitsHistory.Load():
-		return []report.Reason{{Verdict: report.Starting, Kind: loadingKind, Subject: "histories", Cause: "no event is read until they are loaded"}}
-	}
+func (m *Monitor) pauseReasons(status *report.Status) []report.Reason {
 	var paused []string
 	for _, task := range status.Tasks {
 		if task.Paused {
@@ -92,6 +87,14 @@ func (m *Monitor) progressReasons(status *report.Status) (reasons []report.Reaso
 	return []report.Reason{{Verdict: report.Failing, Kind: pausedKind, Subject: "input", Cause: cause}}
 }
 
+func groupReasons(group *report.Group) []report.Reason {
+	if group == nil || group.Unowned == 0 || group.Fault != "" {
+		return nil
+	}
+	cause := fmt.Sprintf("no instance runs %d of its %d tasks", group.Unowned, len(group.Tasks))
+	return []report.Reason{{Verdict: report.Failing, Kind: unownedKind, Subject: "the group", Cause: cause}}
+}
+
 // failureReasons are for what has failed on at least half of the events in some recent figures.
 func failureReasons(recent map[string]float64, notables []report.Notable) (reasons []report.Reason) {
 	told := map[string]bool{}
@@ -101,6 +104,9 @@ func failureReasons(recent map[string]float64, notables []report.Notable) (reaso
 		case n.Kind == report.RuleFailed && isMost(float64(n.Count), recent[figure(inFigure, n.Step)]):
 			reason.Kind = ruleKind
 			reason.Cause = fmt.Sprintf("rule %q fails on most events: %s", n.Key, n.Example)
+		case n.Kind == report.Unanswered && isMost(float64(n.Count), recent[figure(inFigure, n.Step)]):
+			reason.Kind = callKind
+			reason.Cause = "most events go on without a reply: " + n.Example
 		case n.Kind == report.BadEvent && isMost(recent[errorsFigure], recent[eventsFigure]):
 			reason.Kind = badEventsKind
 			reason.Cause = "most events are bad, such as " + n.Example

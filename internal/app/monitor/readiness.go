@@ -2,8 +2,10 @@ package monitor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,23 +22,38 @@ const pingAge = 500 * time.Millisecond
 func (m *Monitor) Obstacles(ctx context.Context) []string {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
-	return m.obstacles(ctx)
+	return causesOf(m.obstacles(ctx))
 }
 
-func (m *Monitor) obstacles(ctx context.Context) []string {
+func (m *Monitor) obstacles(ctx context.Context) (obstacles []report.Reason) {
+	starting := func(subject, cause string) []report.Reason {
+		return []report.Reason{{Verdict: report.Starting, Kind: loadingKind, Subject: subject, Cause: cause}}
+	}
 	switch {
 	case m.run.tables == nil:
-		return []string{"the pipeline is not running"}
+		return starting("the run", "the pipeline is not running")
 	case !m.ready():
-		return []string{ErrLoading.Error()}
+		return starting("tables", ErrLoading.Error())
 	case m.run.awaitsHistory.Load():
-		return []string{"the histories are still loading"}
+		return starting("histories", "the histories are still loading")
 	}
-	obstacles := []string{}
-	if err := m.brokerObstacle(ctx); err != nil {
-		obstacles = append(obstacles, err.Error())
+	if err := m.brokerObstacle(ctx); errors.Is(err, board.ErrJoining) {
+		obstacles = starting("the group", err.Error())
+	} else if err != nil {
+		obstacles = []report.Reason{{Verdict: report.Failing, Kind: outageKind, Subject: brokers, Cause: err.Error()}}
 	}
-	return append(obstacles, m.board.Stalls()...)
+	if stalls := m.board.Stalls(); stalls != nil {
+		obstacles = append(obstacles, report.Reason{Verdict: report.Failing, Kind: stalledKind, Subject: "commits", Cause: strings.Join(stalls, "; ")})
+	}
+	return obstacles
+}
+
+func causesOf(reasons []report.Reason) []string {
+	causes := []string{}
+	for _, reason := range reasons {
+		causes = append(causes, reason.Cause)
+	}
+	return causes
 }
 
 func (m *Monitor) brokerObstacle(ctx context.Context) error {

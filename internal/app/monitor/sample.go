@@ -125,6 +125,29 @@ func (note noter) changes(before, after *report.Status) {
 	for i := range min(len(before.Tables), len(after.Tables)) {
 		note.table(&before.Tables[i], &after.Tables[i], after)
 	}
+	note.moves(before.Group, after.Group, after.Time)
+}
+
+func (note noter) moves(before, after *report.Group, now time.Time) {
+	if before == nil || after == nil {
+		return
+	}
+	for _, member := range after.Members {
+		if !slices.ContainsFunc(before.Members, func(m report.Member) bool { return m.Name == member.Name }) {
+			note(now, chronicle.Move, member.Name, "joined the group")
+		}
+	}
+	for _, member := range before.Members {
+		if !slices.ContainsFunc(after.Members, func(m report.Member) bool { return m.Name == member.Name }) {
+			note(now, chronicle.Move, member.Name, "left the group")
+		}
+	}
+	for _, task := range after.Tasks {
+		stays := func(t report.GroupTask) bool { return t.Name == task.Name && t.Owner == task.Owner }
+		if task.Owner != "" && !slices.ContainsFunc(before.Tasks, stays) {
+			note(now, chronicle.Move, task.Name, "moved to "+task.Owner)
+		}
+	}
 }
 
 func isNews(r report.Reason) bool { return r.Kind != loadingKind && r.Kind != endedKind }

@@ -23,8 +23,10 @@ const lagPatience = time.Second
 func (m *Monitor) Status(ctx context.Context) report.Status {
 	m.run.open.RLock()
 	defer m.run.open.RUnlock()
+	obstacles := m.obstacles(ctx)
 	status := m.figures(ctx)
-	m.judge(&status)
+	status.Obstacles = causesOf(obstacles)
+	m.judge(&status, obstacles)
 	return status
 }
 
@@ -37,7 +39,6 @@ func (m *Monitor) figures(ctx context.Context) report.Status {
 		status.Tables = append(status.Tables, m.healthOf(number))
 	}
 	status.Slots = m.slots(ctx)
-	status.Obstacles = m.obstacles(ctx)
 	if !status.Ready {
 		return status
 	}

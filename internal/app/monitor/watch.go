@@ -17,9 +17,8 @@ const (
 	// freshEnough is the age up to which a sample serves those who ask for the history.
 	freshEnough = 200 * time.Millisecond
 	// failureSpan is how far back bad events and failing rules count against the health.
-	failureSpan  = 30 * time.Second
-	pingPatience = 5 * time.Second
-	savePeriod   = 10 * time.Second
+	failureSpan = 30 * time.Second
+	savePeriod  = 10 * time.Second
 	// restFactor keeps work whose cost depends on the data to half a percent of one core.
 	restFactor = 200
 )
@@ -39,7 +38,6 @@ type watch struct {
 	dir       string // the folder, while this run holds it
 
 	mu       sync.Mutex
-	brokers  []report.Reason // one, if they do not answer
 	failures []report.Reason
 	standing []report.Reason // of the last status
 }
@@ -53,11 +51,11 @@ func (w *watch) ending() (end report.Reason, ended bool) {
 	}
 }
 
-// complete adds the reasons that watching has found, and dates those that have no date.
-func (w *watch) complete(reasons []report.Reason, now time.Time) []report.Reason {
+// complete adds the reasons that watching has found, dates them all, and leaves out those within their grace.
+func (w *watch) complete(found []report.Reason, now time.Time) (reasons []report.Reason) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, reason := range slices.Concat(w.brokers, w.failures) {
+	for _, reason := range slices.Concat(found, w.failures) {
 		if !slices.ContainsFunc(reasons, reason.Same) {
 			reasons = append(reasons, reason)
 		}
@@ -70,7 +68,7 @@ func (w *watch) complete(reasons []report.Reason, now time.Time) []report.Reason
 		}
 	}
 	w.standing = slices.Clone(reasons)
-	return reasons
+	return slices.DeleteFunc(reasons, func(r report.Reason) bool { return now.Sub(r.Since) < graces[r.Kind] && graces[r.Kind] > 0 })
 }
 
 // Watch has the run time its steps and keep its history. It must be called before the run begins.
@@ -94,12 +92,11 @@ func (m *Monitor) Keep() (end func(error)) {
 	w.sampling.Unlock()
 
 	ctx, cancel := context.WithCancel(context.Background())
-	var keepers sync.WaitGroup
-	keepers.Go(func() { m.keepSampling(ctx) })
-	keepers.Go(func() { m.keepPinging(ctx) })
+	var keeper sync.WaitGroup
+	keeper.Go(func() { m.keepSampling(ctx) })
 	return func(err error) {
 		cancel()
-		keepers.Wait()
+		keeper.Wait()
 		m.finish(ctx, err)
 	}
 }
@@ -118,43 +115,15 @@ func (m *Monitor) keepSampling(ctx context.Context) {
 	}
 }
 
-// keepPinging notices brokers that are down, for which Kafka's client may wait without a word.
-func (m *Monitor) keepPinging(ctx context.Context) {
-	w := &m.run.watch
-	failures := 0
-	for wait.For(ctx, samplePeriod) {
-		err := m.ping(ctx)
-		failures++
-		if err == nil || ctx.Err() != nil {
-			failures = 0
-		}
-		w.mu.Lock()
-		w.brokers = nil
-		if failures > 1 {
-			w.brokers = []report.Reason{{Verdict: report.Failing, Kind: outageKind, Subject: brokers, Cause: err.Error()}}
-		}
-		w.mu.Unlock()
-	}
-}
-
-func (m *Monitor) ping(ctx context.Context) error {
-	m.run.open.RLock()
-	cluster := m.run.cluster
-	m.run.open.RUnlock()
-	if cluster == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(ctx, pingPatience)
-	defer cancel()
-	return cluster.Ping(ctx)
-}
-
 // sample adds to the chronicle what has happened since the last sample.
 func (m *Monitor) sample(ctx context.Context) {
 	w := &m.run.watch
 	status := m.Status(ctx)
 	if status.Summary == nil {
 		status.Summary = w.last.Summary // the steps' counters outlast a runner
+	}
+	if status.Group == nil || status.Group.Fault != "" {
+		status.Group = w.last.Group // moves are told from the last that was known
 	}
 	figures := figuresBetween(&w.last, &status)
 	for _, n := range m.plan.Chain.Env.Notables.Drain() {

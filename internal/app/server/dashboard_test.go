@@ -243,8 +243,11 @@ func TestPageShowsTheLagOfAFollowedFile(t *testing.T) {
 	users.status.Store(http.StatusServiceUnavailable)
 	page := r.start(users.pipeline("")).browse()
 	page.shows("lag-now", "0 B")
-	r.send(40_000, `{"buyer":"ann","note":"`+strings.Repeat("x", 1000)+`"}`)
-	page.shows("lag-now", "MiB", "left to read")
+	kibibyte := `{"buyer":"ann","note":"` + strings.Repeat("x", 998) + `"}`
+	r.send(4, kibibyte) // which are read, and then stuck
+	page.shows("lag-now", "4 KiB")
+	r.send(12<<10, kibibyte)
+	page.shows("lag-now", "12 MiB", "left to read")
 	users.status.Store(http.StatusOK)
 	page.shows("lag-now", "0 B")
 }

@@ -136,3 +136,17 @@ func TestHistoryOutlastsARunUnlessItIsNewer(t *testing.T) {
 		t.Errorf("the file has %s (%v)", text, err)
 	}
 }
+
+func TestHealthFollowsACallThatDoesNotRetry(t *testing.T) {
+	r := newRig(t)
+	model := newUserService(t)
+	model.status.Store(http.StatusServiceUnavailable)
+	r.start(fmt.Sprintf(`
+inputs: {orders: {file: orders.jsonl, follow: true}}
+steps: [{call: {url: %q, into: score, on_fail: keep}}]
+outputs: {out: {file: out.jsonl}}
+`, model.url))
+	r.send(5, "{}")
+	r.comesToHave("GET api/history", `"kind":"unanswered"`)
+	r.awaitVerdict(report.Degraded)
+}

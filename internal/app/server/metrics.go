@@ -39,7 +39,10 @@ func (collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c collector) Collect(out chan<- prometheus.Metric) {
 	status := c.run.Status(context.Background())
-	s := scrape{out: out, redact: c.run.Redact, now: status.Time}
+	scrape{out: out, redact: c.run.Redact, now: status.Time}.status(&status)
+}
+
+func (s scrape) status(status *report.Status) {
 	s.with("pipeline", status.Pipeline).with("runner", status.Runner).gauge("ready", "1 while the instance can work.", flag(len(status.Obstacles) == 0))
 	s.health(status.Health)
 	for _, health := range status.Tables {

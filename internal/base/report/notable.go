@@ -13,8 +13,9 @@ import (
 
 // The kinds of Notable.
 const (
-	Missed     = "missed"    // a key that a join did not find
-	Unmatched  = "unmatched" // a text that no pattern matched
+	Missed     = "missed"     // a key that a join did not find
+	Unmatched  = "unmatched"  // a text that no pattern matched
+	Unanswered = "unanswered" // an event that a call let go on without its reply
 	BadEvent   = "bad"
 	LateEvent  = "late"
 	RuleFired  = "rule_fired"

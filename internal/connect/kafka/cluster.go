@@ -241,11 +241,3 @@ func (c *Cluster) settings(ctx context.Context, topic string) (topicSettings, er
 	}
 	return settings, nil
 }
-
-// Ping returns an error unless some broker answers.
-func (c *Cluster) Ping(ctx context.Context) error {
-	if err := c.Client.Ping(ctx); err != nil {
-		return fmt.Errorf("no broker at %s answers: %w", c.address(), Classify(err))
-	}
-	return nil
-}

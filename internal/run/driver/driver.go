@@ -94,8 +94,10 @@ type Driver struct {
 // Job is one batch on its way through a driver.
 type Job struct {
 	*task.Job
-	receipt exchange.Receipt
-	applied int // how many of its updates the task has passed
+	// ReadBytes is for the runner, which may note there how large the job was when it was read.
+	ReadBytes int64
+	receipt   exchange.Receipt
+	applied   int // how many of its updates the task has passed
 }
 
 // New returns a driver with no task yet. It can already write to sinks, and commit.

@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"example.com/garnish/internal/base/report"
+	"example.com/garnish/internal/run/board"
 	"example.com/garnish/internal/run/kafka/assign"
 )
 
@@ -26,7 +27,7 @@ func (r *Runner) Obstacle(ctx context.Context) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.assigned {
-		return fmt.Errorf("this instance has yet to join group %s", r.group)
+		return fmt.Errorf("%w group %s", board.ErrJoining, r.group)
 	}
 	return nil
 }

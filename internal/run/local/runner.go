@@ -69,7 +69,8 @@ type Config struct {
 type Runner struct {
 	Config
 	inputs        []*input
-	sized         []*input // those that Open found to be files
+	sized         []*input     // those that Open found to be files
+	unfinished    atomic.Int64 // bytes that have been read, and are not through the task
 	subscriptions []*subscription
 	grown         atomic.Bool // an input has partitions that are not open
 	skips         []*skip
@@ -228,13 +229,13 @@ func (r *Runner) Progress() (read, total int64) {
 	return read, total
 }
 
-// Unread returns the bytes that the inputs which are files have yet to deliver. It may be called at any time.
+// Unread returns the bytes of files that have yet to go through the task. It may be called at any time.
 func (r *Runner) Unread() (bytes int64, known bool) {
 	for _, in := range r.sized {
 		read, total := (*in.sized.Load()).Progress()
 		bytes += max(0, total-read)
 	}
-	return bytes, len(r.sized) > 0
+	return bytes + r.unfinished.Load(), len(r.sized) > 0
 }
 
 // Close lets go of the inputs and outputs.

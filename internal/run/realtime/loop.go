@@ -5,6 +5,7 @@ package realtime
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"example.com/garnish/internal/base/flow"
@@ -29,6 +30,8 @@ type Loop struct {
 	Advanced func()
 	// Deliver, if not nil, follows each job without the lock, while the next advances.
 	Deliver func() error
+	// Unfinished, if not nil, counts the bytes of the jobs that have been read and are not through.
+	Unfinished *atomic.Int64
 }
 
 // Run returns when the input has ended or something has failed. The input's context
@@ -64,12 +67,21 @@ func (l Loop) fill(ctx context.Context, job *driver.Job) error {
 	err := l.Driver.Fill(ctx, job)
 	if err == nil {
 		l.Gate.Admit(job.Job)
+		job.ReadBytes = int64(len(job.Chunk.Data))
+		l.count(job.ReadBytes)
 	}
 	return err
 }
 
+func (l Loop) count(bytes int64) {
+	if l.Unfinished != nil {
+		l.Unfinished.Add(bytes)
+	}
+}
+
 func (l Loop) finish(stop, writing context.Context, job *driver.Job) error {
 	defer l.Gate.Finished()
+	defer l.count(-job.ReadBytes)
 	for {
 		more, err := l.advance(writing, job)
 		if err != nil {

@@ -9,6 +9,7 @@ import (
 	"context"
 	"fmt"
 
+	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/expr"
@@ -41,6 +42,7 @@ type Step struct {
 	body     *expr.Program // nil for the whole event
 	into     *event.Path
 	retries  bool
+	failures *report.Sampler
 	miss     operator.MissPolicy // of no use if it retries
 	slots    chan struct{}       // one for each request in flight, in all tasks
 }
@@ -54,6 +56,7 @@ func New(name string, settings *config.Call, service Service, env *operator.Env)
 		env:      env,
 		into:     env.Layout.Path(settings.Into),
 		retries:  settings.OnFail == "retry",
+		failures: env.Notables.Sampler(report.Unanswered, name),
 		slots:    make(chan struct{}, settings.Concurrency),
 	}
 	if !s.retries {
@@ -126,6 +129,9 @@ func (s *Step) place(e *event.Event, a answer) error {
 	if a.err != nil {
 		s.env.Warner.Warnf("call "+s.name+" "+a.reason, "%s: %s: %v; such events have the reason %s", e.Place, s.name, a.err, a.reason)
 		a.value = event.Null
+		if count := s.failures.Draw(); count > 0 {
+			s.failures.Add(report.Notable{Reason: a.reason, Example: a.err.Error(), Count: count})
+		}
 	}
 	if err := e.Set(s.into, a.value); err != nil {
 		return err

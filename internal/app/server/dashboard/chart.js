@@ -93,7 +93,7 @@ function options(names, { format, range, filled }, width) {
   /** @type {(i: number) => string} */
   const tint = (i) => colour(`--series-${i % colours}`);
   return {
-    width, height, padding: [8, 24, 0, 0],
+    width, height, padding: [8, 34, 0, 0],
     cursor: { y: false, drag: { x: false }, sync: { key: "time" } },
     legend: { markers: { width: 0, fill: (_, i) => `var(--series-${(i - 1) % colours})` } },
     scales: {

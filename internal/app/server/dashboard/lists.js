@@ -78,7 +78,9 @@ export function drawMissing(history, within) {
     })));
   const parses = [...notablesOf(history, "unmatched")].map(([step, texts]) =>
     list(step, "no pattern matched", ["Texts such as", "Last", "Misses"], texts.map((text) => barOf(history, text, make("code", "", key(text.example ?? ""))))));
-  fillLists("missing", [...joins, ...parses], `Nothing has missed ${within}.`);
+  const calls = [...notablesOf(history, "unanswered")].map(([step, failures]) =>
+    list(step, "no reply", ["Cause", "Reason", "Last", "Misses"], failures.map((failure) => barOf(history, failure, make("span", "", failure.example), failure.reason))));
+  fillLists("missing", [...joins, ...parses, ...calls], `Nothing has missed ${within}.`);
 }
 
 /** @type {(history: Chronicle, within: string) => void} */

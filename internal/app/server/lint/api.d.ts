@@ -91,7 +91,7 @@ interface Figures {
 }
 
 interface Notable {
-  kind: "missed" | "unmatched" | "bad" | "late" | "rule_fired" | "rule_failed";
+  kind: "missed" | "unmatched" | "unanswered" | "bad" | "late" | "rule_fired" | "rule_failed";
   step: string;
   key: string;
   reason?: string;
