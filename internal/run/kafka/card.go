@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -85,10 +86,17 @@ func parseAssignment(data []byte) (partitions, duties) {
 	return assigned, decodeUserData[duties](assignment.UserData)
 }
 
+// instances counts those of this process, since a Go program may run several.
+var instances atomic.Int64
+
 // instanceName is what people know an instance by.
 func instanceName() string {
 	host, _ := os.Hostname() // the process still tells it from its neighbours
-	return fmt.Sprintf("%s/%d", host, os.Getpid())
+	name := fmt.Sprintf("%s/%d", host, os.Getpid())
+	if number := instances.Add(1); number > 1 {
+		return fmt.Sprintf("%s/%d", name, number)
+	}
+	return name
 }
 
 // card is called as the instance joins, at each rebalance.
