@@ -11,7 +11,7 @@ import (
 // Result is where an event would end.
 type Result = explain.Result
 
-// Enrich returns what would come of an event. With an ElsewhereError comes an *explain.Unfinished.
+// Enrich returns what would come of an event. With an ElsewhereError comes an *explain.UnfinishedError.
 func (a *Asker) Enrich(ctx context.Context, q Question) ([]Result, error) {
 	return a.enrich(ctx, func(ctx context.Context, e explain.Enricher) ([]Result, error) { return e.Enrich(ctx, q) })
 }

@@ -51,7 +51,7 @@ func (a asking) enrich(r *http.Request) (reply enrichReply, status int, err erro
 	} else {
 		reply.Results, err = a.asker(query).Enrich(r.Context(), monitor.Question{Input: query.Get("input"), Key: query.Get("key"), Event: body})
 	}
-	if unfinished, ok := errors.AsType[*explain.Unfinished](err); ok {
+	if unfinished, ok := errors.AsType[*explain.UnfinishedError](err); ok {
 		return reply, 0, a.handOver(unfinished, r, query)
 	}
 	return reply, http.StatusOK, err

@@ -23,24 +23,24 @@ type redirectError struct {
 
 // handOver has the client carry what has been worked out here to the next instance. If
 // that is too much for an address, it can be left out while no state has gone into it.
-func (a asking) handOver(unfinished *explain.Unfinished, r *http.Request, query url.Values) error {
+func (a asking) handOver(unfinished *explain.UnfinishedError, r *http.Request, query url.Values) error {
 	sealed := a.sealer.seal(unfinished.Progress)
 	switch {
 	case len(sealed) <= maxSealedBytes:
 		query.Set(resumeParameter, sealed)
 	case unfinished.Visited || query.Has(resumeParameter):
-		return tooLargeToCarry{unfinished}
+		return tooLargeError{unfinished}
 	}
 	return redirecting(unfinished, r, query)
 }
 
-type tooLargeToCarry struct{ cause error }
+type tooLargeError struct{ cause error }
 
-func (e tooLargeToCarry) Error() string {
+func (e tooLargeError) Error() string {
 	return "the event needs keys on several instances, and is too large to be redirected between them; send fewer fields (" + e.cause.Error() + ")"
 }
 
-func (e tooLargeToCarry) Unwrap() error { return e.cause }
+func (e tooLargeError) Unwrap() error { return e.cause }
 
 // redirecting returns any other error than that of a key at a known address as it is.
 func redirecting(err error, r *http.Request, query url.Values) error {

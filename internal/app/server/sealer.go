@@ -32,7 +32,7 @@ func newSealer(token string) sealer {
 
 func (s sealer) seal(progress explain.Progress) string {
 	text, _ := json.Marshal(progress) // its events are valid JSON
-	return base64.RawURLEncoding.EncodeToString(s.cipher.Seal(nil, nil, s2.Encode(nil, text), nil))
+	return base64.RawURLEncoding.EncodeToString(s.cipher.Seal(nil, nil, s2.EncodeSnappy(nil, text), nil))
 }
 
 func (s sealer) open(sealed string) (progress explain.Progress, err error) {

@@ -125,7 +125,7 @@ func (r *Runner) process(running context.Context) error {
 		Resumable:  r.resumes(),
 		Advanced:   r.observe,
 		Deliver:    r.deliver,
-		Unfinished: &r.unfinished,
+		UnfinishedError: &r.unfinished,
 	}
 	err := loop.Run(running, r.stop, r.writing)
 	_ = r.behind.Wait()             // a file that has failed fails again

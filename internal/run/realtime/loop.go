@@ -30,8 +30,8 @@ type Loop struct {
 	Advanced func()
 	// Deliver, if not nil, follows each job without the lock, while the next advances.
 	Deliver func() error
-	// Unfinished, if not nil, counts the bytes of the jobs that have been read and are not through.
-	Unfinished *atomic.Int64
+	// UnfinishedError, if not nil, counts the bytes of the jobs that have been read and are not through.
+	UnfinishedError *atomic.Int64
 }
 
 // Run returns when the input has ended or something has failed. The input's context
@@ -74,8 +74,8 @@ func (l Loop) fill(ctx context.Context, job *driver.Job) error {
 }
 
 func (l Loop) count(bytes int64) {
-	if l.Unfinished != nil {
-		l.Unfinished.Add(bytes)
+	if l.UnfinishedError != nil {
+		l.UnfinishedError.Add(bytes)
 	}
 }
 

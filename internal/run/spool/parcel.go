@@ -47,7 +47,7 @@ func (p *parcel) cut() ([]byte, error) {
 	if len(p.staged) == 0 {
 		return nil, nil
 	}
-	p.scratch = s2.Encode(p.scratch[:cap(p.scratch)], p.staged)
+	p.scratch = s2.Encode(p.scratch[:cap(p.scratch)], p.staged) //nolint:staticcheck // stored batches are in this format
 	p.staged = p.staged[:0]
 	return p.scratch, p.add(p.scratch)
 }

@@ -67,7 +67,8 @@ func (q *queue) noteChange() {
 }
 
 func (q *queue) push(head entry, e *event.Event) {
-	value := append(q.scratch[:0], entryVersion, 0)
+	value := q.scratch[:0]
+	value = append(value, entryVersion, 0)
 	if head.follows {
 		value[1] = 1
 	}

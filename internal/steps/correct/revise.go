@@ -26,7 +26,8 @@ func (k *keeper) evaluate(source []byte, firstGate int) error {
 	if err := v.evaluate(e, firstGate); err != nil {
 		return err
 	}
-	results := append(k.next.results[:0], v.draft.results...)
+	results := k.next.results[:0]
+	results = append(results, v.draft.results...)
 	k.next = v.draft
 	k.next.results = results
 	k.next.expires = k.old.expires

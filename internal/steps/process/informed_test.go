@@ -26,14 +26,14 @@ var informed = step.Define("informed", func(s *step.Setup, _ struct{}) error {
 				heard++
 			}
 		}
-		var listed string
+		var listed strings.Builder
 		for row := range names.All(c) {
-			listed += row.Name
+			listed.WriteString(row.Name)
 		}
 		sum, _ := past.Get(c)
 		ids, _ := waiting.Get(c, at)
 		for _, id := range ids {
-			c.Emit(map[string]any{"id": id, "past": sum, "names": listed, "heard": heard})
+			c.Emit(map[string]any{"id": id, "past": sum, "names": listed.String(), "heard": heard})
 		}
 		waiting.Delete(c, at)
 		return nil

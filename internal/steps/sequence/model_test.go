@@ -132,7 +132,7 @@ func (m model) matches(arrived []sample) (results []string) {
 		if taken == nil {
 			continue
 		}
-		result := fmt.Sprintf(`{"k":%d`, reach[0].key)
+		result := fmt.Appendf(nil, `{"k":%d`, reach[0].key)
 		last := 0
 		for i, indexes := range taken {
 			var texts []string
@@ -141,9 +141,9 @@ func (m model) matches(arrived []sample) (results []string) {
 				last = at
 			}
 			if m.items[i].list {
-				result += fmt.Sprintf(`,"i%d":[%s]`, i, strings.Join(texts, ","))
+				result = fmt.Appendf(result, `,"i%d":[%s]`, i, strings.Join(texts, ","))
 			} else if !m.items[i].not {
-				result += fmt.Sprintf(`,"i%d":%s`, i, texts[0])
+				result = fmt.Appendf(result, `,"i%d":%s`, i, texts[0])
 			}
 		}
 		results = append(results, result+"}")

@@ -59,7 +59,8 @@ func (in *instance) restore(stored []byte) *event.Event {
 // assemble returns the match of a finished attempt. Its text is valid until the next.
 func (in *instance) assemble() match {
 	in.bind()
-	text := append(in.result[:0], "{}"...)
+	text := in.result[:0]
+	text = append(text, "{}"...)
 	first := in.restore(in.get(0, in.cursor))
 	for i, path := range in.step.keyPaths {
 		with, err := path.AppendWith(first.Arena().Tail(), text, first.Get(in.step.Paths[i]))
@@ -76,7 +77,8 @@ func (in *instance) assemble() match {
 			text = event.AppendMember(text, it.quoted, in.bound.values[i])
 		}
 	}
-	in.result = append(text, '}')
+	text = append(text, '}')
+	in.result = text
 	m := match{last: in.attempt.latest().place, input: in.bound.input, text: in.result}
 	m.at = m.last.at
 	if in.waits {

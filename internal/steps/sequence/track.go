@@ -31,12 +31,12 @@ func (t *track) open(key []byte, of *term) bool {
 	t.key = append(t.key[:0], key...)
 	t.term = of
 	stored := t.space.Get(t.key, t.tag[:])
-	t.err = t.head.read(stored, len(t.items))
+	t.err = t.read(stored, len(t.items))
 	return stored != nil
 }
 
 func (t *track) save() {
-	t.value = t.head.append(t.value[:0])
+	t.value = t.append(t.value[:0])
 	t.space.Set(t.key, t.tag[:], t.value)
 }
 

@@ -17,7 +17,7 @@ type Enricher struct {
 	Visit func(link int, key []byte, use func(Host) error) error
 }
 
-// Enrich returns what would come of an event. Its error may be an *Unfinished.
+// Enrich returns what would come of an event. Its error may be an *UnfinishedError.
 func (r Enricher) Enrich(ctx context.Context, q Question) ([]Result, error) {
 	w := r.newWalk()
 	input, record, err := q.record(r.Twin.Pipeline, w.now)

@@ -27,16 +27,16 @@ type Pending struct {
 	Passed bool   `json:"passed"` // it is through the link
 }
 
-// Unfinished is the error of a walk that another instance must go on with.
-type Unfinished struct {
+// UnfinishedError is the error of a walk that another instance must go on with.
+type UnfinishedError struct {
 	Cause    error
 	Progress Progress
 	// Visited says that the walk has been to a task of this instance.
 	Visited bool
 }
 
-func (u *Unfinished) Error() string { return u.Cause.Error() }
-func (u *Unfinished) Unwrap() error { return u.Cause }
+func (u *UnfinishedError) Error() string { return u.Cause.Error() }
+func (u *UnfinishedError) Unwrap() error { return u.Cause }
 
 // Resume goes on where another instance has stopped.
 func (r Enricher) Resume(ctx context.Context, from Progress) ([]Result, error) {

@@ -67,7 +67,7 @@ func (w *walk) goOn(ctx context.Context, from int) ([]Result, error) {
 		w.conclude(link)
 		switch {
 		case errors.Is(err, ErrElsewhere):
-			return nil, &Unfinished{Cause: err, Progress: w.progress(link), Visited: w.visited}
+			return nil, &UnfinishedError{Cause: err, Progress: w.progress(link), Visited: w.visited}
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", name, err)
 		case len(w.events)+len(w.results) > maxEnriched:
