@@ -120,7 +120,7 @@ func (r route) pace(ctx context.Context, topic string, plan schedule) error {
 		for now := time.Now(); end < plan.end && !plan.due(end).After(now); {
 			end++
 		}
-		if err := r.Broker.Produce(ctx, topic, r.Data.EventMessages(next, end)); err != nil {
+		if err := r.Broker.Produce(ctx, topic, r.eventMessages(next, end)); err != nil {
 			return err
 		}
 		next = end

@@ -13,6 +13,7 @@ import (
 
 	"example.com/garnish/bench/internal/broker"
 	"example.com/garnish/bench/internal/contest"
+	"example.com/garnish/bench/internal/dataset"
 	"example.com/garnish/bench/internal/engine"
 	"example.com/garnish/bench/internal/process"
 )
@@ -30,6 +31,8 @@ type route struct {
 	partitions int
 	pipeline   func(topicJob) string
 	peers      []topicPeer
+	// messages, if set, makes the events in place of the data set.
+	messages func(first, end int) dataset.Messages
 	// seal, if set, follows the events so far with whatever makes every engine let them out.
 	seal func(ctx context.Context, topic string, events int) error
 	// await returns once the output has all that a filled input gives.
@@ -66,9 +69,16 @@ func (s Setup) topic(name string) string { return fmt.Sprintf("%s-%s", s.Data.Fo
 
 func publishNothing(context.Context, Setup) error { return nil }
 
+func (r route) eventMessages(first, end int) dataset.Messages {
+	if r.messages != nil {
+		return r.messages(first, end)
+	}
+	return r.Data.EventMessages(first, end)
+}
+
 // fill writes the first events to a topic.
 func (r route) fill(ctx context.Context, topic string, events int) error {
-	if err := r.Broker.Produce(ctx, topic, r.Data.EventMessages(0, events)); err != nil || r.seal == nil {
+	if err := r.Broker.Produce(ctx, topic, r.eventMessages(0, events)); err != nil || r.seal == nil {
 		return err
 	}
 	return r.seal(ctx, topic, events)

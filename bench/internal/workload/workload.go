@@ -49,7 +49,7 @@ var All = map[string]Workload{
 	"w8-4": w8(4), "w8-64": w8(64), "w8-live-4": w8Live(4), "w8-live-64": w8Live(64),
 	"w9-parquet": w9Parquet, "w9-postgres": w9Postgres(false), "w9-postgres-update": w9Postgres(true),
 	"w10-rules": w10Rules, "w10-sequence": w10Sequence, "w11": w11,
-	"partitions": partitions, "growth": growth, "ask": ask, "nexmark": nexmarkSuite,
+	"failover": failover, "partitions": partitions, "growth": growth, "ask": ask, "nexmark": nexmarkSuite,
 }
 
 // Setup is what the contestants of one form share.
