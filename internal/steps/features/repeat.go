@@ -8,6 +8,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"example.com/garnish/internal/base/wire"
+	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
 )
 
@@ -76,14 +77,22 @@ func (in *instance) tagOfHistory(row *event.Event, id []byte) []byte {
 	return in.tagBytes
 }
 
+// overlapAdvice is "" for the step that a Pool serves, which has no id to set.
+func (s *Step) overlapAdvice() string {
+	if _, isFeatures := s.owner.(*config.Features); !isFeatures {
+		return ""
+	}
+	return "; set id to tell such events apart for certain"
+}
+
 func (in *instance) noteRepeat(e *event.Event, r repeat) {
 	switch r {
 	case noRepeat:
 	case ofEvent:
 		in.replays.Add(1)
 	case ofRowByValues:
-		in.env.Warner.Warnf("overlap "+in.name, "%s: this event has the key, time and values of a row in the history of %s, and counts once; set id to tell such events apart for certain",
-			e.Place, in.name)
+		in.env.Warner.Warnf("overlap "+in.name, "%s: this event has the key, time and values of a row in the history of %s, and counts once%s",
+			e.Place, in.name, in.overlapAdvice())
 		fallthrough
 	case ofRowByID:
 		in.repeats.Add(1)

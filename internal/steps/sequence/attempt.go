@@ -184,7 +184,7 @@ func (in *instance) meets(item int, where place) bool {
 	if it.reads == nil {
 		return true
 	}
-	in.bind()
+	in.bind(in.timed)
 	e := in.restore(in.get(item, where))
 	e.Time = where.at
 	var err error

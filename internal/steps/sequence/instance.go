@@ -21,13 +21,14 @@ type instance struct {
 	terms     terms
 	track
 
-	out      *event.Batch
-	work     int // what the present call of Advance has done
-	scratch  *event.Batch
-	restorer event.Restorer
-	bound    bindings
-	stored   []byte
-	result   []byte
+	out       *event.Batch
+	work      int // what the present call of Advance has done
+	scratch   *event.Batch
+	restorer  event.Restorer
+	bound     bindings
+	stored    []byte
+	result    []byte
+	timedText []byte
 }
 
 // Open implements operator.Stateful.

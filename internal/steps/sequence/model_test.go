@@ -146,7 +146,7 @@ func (m model) matches(arrived []sample) (results []string) {
 				result = fmt.Appendf(result, `,"i%d":%s`, i, texts[0])
 			}
 		}
-		results = append(results, result+"}")
+		results = append(results, string(result)+"}")
 		start += last
 	}
 	slices.Sort(results)

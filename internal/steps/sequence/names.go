@@ -77,11 +77,36 @@ func (p *pattern) lacks(before *scope.Scope) (lacks []scope.Lack) {
 		at.Evaluate(it.setting, it.when)
 		for _, lack := range at.Lacks {
 			isRead := func(earlier int) bool { return p.Match[earlier].Name == lack.Path[0] }
-			lack.Inner = lack.Table == "" && slices.ContainsFunc(it.reads, isRead)
+			isNamed := func(other config.SequenceItem) bool { return other.Name == lack.Path[0] }
+			switch {
+			case lack.Table != "":
+			case slices.ContainsFunc(it.reads, isRead):
+				lack = withinItem(lack, p.items[slices.IndexFunc(p.Match, isNamed)].isList)
+			case slices.ContainsFunc(p.Match[i:], isNamed):
+				lack.Advice = "a condition can read only the items before its own"
+			}
 			lacks = append(lacks, lack)
 		}
 	}
 	return lacks
+}
+
+// withinItem takes a name that an earlier item lacks. If that may be merely rare, it becomes the
+// name in the item's events, since those are what the step's Watch sees.
+func withinItem(lack scope.Lack, isList bool) scope.Lack {
+	outer := 1
+	if isList {
+		outer++ // the index
+	}
+	if lack.Wrong() || lack.Depth < outer {
+		lack.Inner = true
+		return lack
+	}
+	inEvents := *lack.Lack
+	inEvents.Path = lack.Path[outer:]
+	inEvents.Depth -= outer
+	lack.Lack = &inEvents
+	return lack
 }
 
 // names checks what the patterns read that come while the pipeline runs.

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/zeebo/xxh3"
@@ -50,6 +51,7 @@ type pattern struct {
 	last   int  // the last item that takes events
 	strict bool // an item has next, so every event needs its place
 	waits  bool // it ends with a not that holds until within is over
+	timed  bool // a condition may read the _time of an earlier item
 }
 
 type item struct {
@@ -89,7 +91,11 @@ func compile(d definition, layout *event.Layout) (pattern, error) {
 		if err := it.compile(written.When+written.Not, d.Match[:i], layout); err != nil {
 			return p, &config.SettingError{Setting: it.setting, Err: err}
 		}
+		if err := p.checkLists(&it); err != nil {
+			return p, &config.SettingError{Setting: it.setting, Err: err}
+		}
 		p.items = append(p.items, it)
+		p.timed = p.timed || it.reads != nil && strings.Contains(written.When+written.Not, timeField)
 		p.strict = p.strict || it.next
 		if it.max > 0 {
 			p.last = i
@@ -142,6 +148,35 @@ func (it *item) compile(condition string, earlier []config.SequenceItem, layout 
 	}
 	it.guard, err = expr.CompileWithout(condition, layout, unknown)
 	return err
+}
+
+// checkLists refuses a condition that takes an earlier item's list for one event, or its
+// one event for a list. It would read null, and so hold for all events or for none.
+func (p *pattern) checkLists(it *item) error {
+	for _, earlier := range it.reads {
+		name := p.Match[earlier].Name
+		isList := p.items[earlier].isList
+		written := p.Match[len(p.items)]
+		for _, r := range it.when.References() {
+			if r.Table != "" || len(r.Path) == 1 || r.Path[0] != name {
+				continue
+			}
+			part := r.Path[1]
+			switch {
+			case isList && !isElement(part):
+				return fmt.Errorf("%s is a list of events, since it has times, min or max; write %[1]s[0].%[2]s for the first, or %[1]s[-1].%[2]s for the last", name, part)
+			// In quotes, digits are the name of a field.
+			case !isList && (part == expr.EachElement || isElement(part) && strings.Contains(written.When+written.Not, name+"["+part+"]")):
+				return fmt.Errorf("%s is one event and no list, since it has no times, min or max; write %[1]s.FIELD", name)
+			}
+		}
+	}
+	return nil
+}
+
+// isElement reports whether a part of a path can stand for an element of a list.
+func isElement(part string) bool {
+	return part == expr.EachElement || strings.Trim(part, "0123456789") == ""
 }
 
 // lanesOf returns the lanes that an event belongs in. One whose guard fails is not among them.

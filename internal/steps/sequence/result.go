@@ -7,7 +7,12 @@ import (
 	"example.com/garnish/internal/data/event"
 )
 
-var isTrue = []byte("true")
+const timeField = "_time"
+
+var (
+	isTrue   = []byte("true")
+	timePath = event.ParsePath(timeField)
+)
 
 // bindings are the JSON values of an attempt's items, as far as they have been needed.
 type bindings struct {
@@ -24,25 +29,37 @@ func (b *bindings) reset(items int) {
 	b.count = 0
 }
 
-// bind brings the bindings up to date.
-func (in *instance) bind() {
+// bind brings the bindings up to date. If they are timed, each event in them has its _time as a field.
+func (in *instance) bind(timed bool) {
 	b := &in.bound
 	for _, t := range in.attempt.taken[b.count:] {
 		e := in.restore(in.get(t.item, t.place))
+		text := e.JSON()
+		if timed {
+			text = in.withTime(text, t.at)
+		}
 		value := b.values[t.item]
 		switch {
 		case !in.items[t.item].isList:
-			value = e.AppendJSON(value)
+			value = append(value, text...)
 		case len(value) == 0:
-			value = append(e.AppendJSON(append(value, '[')), ']')
+			value = append(append(append(value, '['), text...), ']')
 		default:
 			value[len(value)-1] = ','
-			value = append(e.AppendJSON(value), ']')
+			value = append(append(value, text...), ']')
 		}
 		b.values[t.item] = value
 		b.input = e.Input
 	}
 	b.count = len(in.attempt.taken)
+}
+
+// withTime returns a text that is valid until the next call.
+func (in *instance) withTime(object []byte, at event.Time) []byte {
+	var err error
+	in.timedText, err = timePath.AppendWith(in.timedText[:0], object, append(at.AppendRFC3339([]byte{'"'}), '"'))
+	in.fail(err)
+	return in.timedText
 }
 
 // restore returns an event that is valid until the next call.
@@ -58,7 +75,10 @@ func (in *instance) restore(stored []byte) *event.Event {
 
 // assemble returns the match of a finished attempt. Its text is valid until the next.
 func (in *instance) assemble() match {
-	in.bind()
+	if in.timed {
+		in.bound.reset(len(in.items)) // a match has its events as they came
+	}
+	in.bind(false)
 	text := in.result[:0]
 	text = append(text, "{}"...)
 	first := in.restore(in.get(0, in.cursor))

@@ -8,10 +8,16 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v4"
+
 	"example.com/garnish/internal/config"
 	"example.com/garnish/internal/data/event"
+	yamlformat "example.com/garnish/internal/format/yaml"
 	"example.com/garnish/internal/steps/rulebook"
 )
+
+// maxYAMLBytes bounds a cell that the YAML parser, which builds all of it in memory, is given.
+const maxYAMLBytes = 64 << 10
 
 var itemSettings = []string{"name", "when", "not", "times", "min", "max", "next"}
 
@@ -87,9 +93,13 @@ func readItems(value []byte, fail func(column, problem string)) (items []config.
 	if value == nil {
 		return nil
 	}
-	value = bytes.TrimSpace(event.Text(value))
-	if event.Validate(value) != nil || value[0] != '[' {
-		fail("match", `a list of items is needed, or that list as JSON text, such as [{"name": "big", "when": "amount > 500"}]`)
+	value, err := asJSON(bytes.TrimSpace(event.Text(value)))
+	if err != nil {
+		fail("match", "invalid YAML: "+err.Error())
+		return nil
+	}
+	if !bytes.HasPrefix(value, []byte("[")) {
+		fail("match", "a list of items is needed, such as [{name: big, when: amount > 500}]")
 		return nil
 	}
 	for element := range event.Elements(value) {
@@ -103,6 +113,21 @@ func readItems(value []byte, fail func(column, problem string)) (items []config.
 		items = append(items, it)
 	}
 	return items
+}
+
+// asJSON takes JSON or YAML, and returns nil for a text with no value.
+func asJSON(text []byte) ([]byte, error) {
+	if event.Validate(text) == nil {
+		return text, nil
+	}
+	if len(text) > maxYAMLBytes {
+		return nil, fmt.Errorf("it is longer than %d bytes; write it as JSON", maxYAMLBytes)
+	}
+	var document yaml.Node
+	if err := yaml.Unmarshal(text, &document); err != nil || len(document.Content) == 0 {
+		return nil, err
+	}
+	return yamlformat.Values(text)(document.Content[0])
 }
 
 func readSetting(it *config.SequenceItem, name string, value []byte) (err error) {

@@ -59,6 +59,8 @@ func (t *tracer) process(index int, e, end *event.Event) (emitted []*event.Event
 	case settings.Hold != nil:
 		t.step.Notes = append(t.step.Notes, fmt.Sprintf("held while table %s has a row for this key", settings.Hold.Table))
 	case settings.Call != nil:
+	case settings.Sequence != nil && len(emitted) == 0:
+		t.step.Notes = append(t.step.Notes, "this event makes no match by itself; in a run it may be part of one with other events of its key")
 	case settings.Join == nil:
 		t.step.Notes = append(t.step.Notes, "shown as for the first event of its key: no stored state or history is read")
 	case t.step.Kept && settings.Join.Wait != nil:
