@@ -95,7 +95,7 @@ func readItems(value []byte, fail func(column, problem string)) (items []config.
 	}
 	value, err := asJSON(bytes.TrimSpace(event.Text(value)))
 	if err != nil {
-		fail("match", "invalid YAML: "+err.Error())
+		fail("match", "invalid YAML: "+strings.TrimPrefix(err.Error(), "yaml: "))
 		return nil
 	}
 	if !bytes.HasPrefix(value, []byte("[")) {
@@ -124,8 +124,11 @@ func asJSON(text []byte) ([]byte, error) {
 		return nil, fmt.Errorf("it is longer than %d bytes; write it as JSON", maxYAMLBytes)
 	}
 	var document yaml.Node
-	if err := yaml.Unmarshal(text, &document); err != nil || len(document.Content) == 0 {
-		return nil, err
+	if err := yaml.Unmarshal(text, &document); err != nil {
+		return nil, fmt.Errorf("%w; a condition with brackets, braces or commas needs quotes around it", err)
+	}
+	if len(document.Content) == 0 {
+		return nil, nil
 	}
 	return yamlformat.Values(text)(document.Content[0])
 }
