@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -112,8 +113,13 @@ func rulesBetween(before, after *report.Summary, now time.Time) (notables []repo
 type noter func(at time.Time, kind, subject, text string)
 
 func (note noter) changes(before, after *report.Status) {
+	refused := map[string]bool{} // such a table's refusal says why it is stale
+	for i := range min(len(before.Tables), len(after.Tables)) {
+		note.table(&before.Tables[i], &after.Tables[i], after.Time)
+		refused["table "+after.Tables[i].Name] = after.Tables[i].Refused > before.Tables[i].Refused
+	}
 	for _, reason := range after.Health.Reasons {
-		if isNews(reason) && !slices.ContainsFunc(before.Health.Reasons, reason.Same) {
+		if isNews(reason) && !refused[reason.Subject] && !slices.ContainsFunc(before.Health.Reasons, reason.Same) {
 			note(reason.Since, reason.Kind, reason.Subject, reason.Cause)
 		}
 	}
@@ -121,9 +127,6 @@ func (note noter) changes(before, after *report.Status) {
 		if isNews(reason) && !slices.ContainsFunc(after.Health.Reasons, reason.Same) && after.Health.Verdict != report.Ended {
 			note(after.Time, chronicle.Recovered, reason.Subject, "is well again")
 		}
-	}
-	for i := range min(len(before.Tables), len(after.Tables)) {
-		note.table(&before.Tables[i], &after.Tables[i], after)
 	}
 	note.moves(before.Group, after.Group, after.Time)
 }
@@ -152,15 +155,12 @@ func (note noter) moves(before, after *report.Group, now time.Time) {
 
 func isNews(r report.Reason) bool { return r.Kind != loadingKind && r.Kind != endedKind }
 
-func (note noter) table(before, after *report.TableHealth, status *report.Status) {
+func (note noter) table(before, after *report.TableHealth, now time.Time) {
 	subject := "table " + after.Name
 	if after.Reloads > before.Reloads {
-		note(status.Time, chronicle.Reload, subject, fmt.Sprintf("reloaded, with %s row(s)", report.Number(after.Rows)))
+		note(now, chronicle.Reload, subject, fmt.Sprintf("reloaded, with %s row(s)", report.Number(after.Rows)))
 	}
-	// A refusal that stands is among the reasons.
-	if after.Refused > before.Refused && after.Fault == "" {
-		note(status.Time, chronicle.Refusal, subject, "an update was refused")
-	} else if after.Refused > before.Refused && before.Fault != "" {
-		note(status.Time, chronicle.Refusal, subject, after.Fault)
+	if after.Refused > before.Refused {
+		note(now, chronicle.Refusal, subject, cmp.Or(after.Fault, "an update was refused"))
 	}
 }

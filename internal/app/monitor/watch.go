@@ -122,8 +122,8 @@ func (m *Monitor) sample(ctx context.Context) {
 	if status.Summary == nil {
 		status.Summary = w.last.Summary // the steps' counters outlast a runner
 	}
-	if status.Group == nil || status.Group.Fault != "" {
-		status.Group = w.last.Group // moves are told from the last that was known
+	if group := status.Group; group == nil || group.Rebalancing || group.Fault != "" {
+		status.Group = w.last.Group // moves are told between settled groups
 	}
 	figures := figuresBetween(&w.last, &status)
 	for _, n := range m.plan.Chain.Env.Notables.Drain() {

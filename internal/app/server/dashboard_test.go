@@ -200,7 +200,7 @@ func TestPagePutsFailingRulesFirstAndClearsARefusal(t *testing.T) {
 	page.shows("rules", "count over 5m by buyer")
 	page.lacks("rules", "typo")
 	page.lacks("reasons", "typo")
-	page.shows("timeline", "typo", "reloaded")
+	page.shows("timeline", "refusal", "typo", "reloaded")
 }
 
 func TestPageCountsAllThatWaits(t *testing.T) {

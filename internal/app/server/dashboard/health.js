@@ -35,7 +35,7 @@ export function drawHealth({ pipeline, runner, time, health, summary, commits })
 
 /** @type {(state: string, title: string, cause: string, time: string) => void} */
 function freeze(state, title, cause, time) {
-  document.title = `${state} · Garnish`;
+  document.title = [find("name", HTMLElement).textContent, state, "Garnish"].filter(Boolean).join(" · ");
   showState("bad", state, true);
   fill("facts", shownAt && `Figures are as of ${clock(shownAt)}`);
   fill("reasons", notice("bad", title, cause, time));
