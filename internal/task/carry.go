@@ -13,6 +13,9 @@ func (t *Task) finishRecord(j *Job) {
 	for j.next != nil && j.next.Record == record {
 		e := j.next
 		j.next = e.Next()
+		if e.Fate == event.Active {
+			t.countReached(j, len(t.Links), 1)
+		}
 		if e.Fate == event.Held {
 			t.keepChanges()
 			t.carry(j, e, e.Step)

@@ -30,6 +30,8 @@ func (t *Task) newGauges() []*gauge {
 	for i, link := range t.Links {
 		if link.Meter != nil {
 			gauges[i] = new(gauge)
+			gauges[i].watches[batchCall].Always = link.Meter.Remote
+			gauges[i].watches[dueCall].Always = link.Meter.Remote
 		}
 	}
 	return gauges
@@ -43,13 +45,19 @@ func (g *gauge) begin(kind callKind, arrivals int) {
 // endBatch follows a link's Apply to the events from first on.
 func (t *Task) endBatch(g *gauge, link int, first *event.Event) {
 	g.watches[batchCall].Stop()
-	passed := int64(0)
-	for e := first; e != nil; e = e.Next() {
-		if e.Fate == event.Active && (!t.Branches || t.meets(link, e)) {
-			passed++
+	for e := first; t.Branches && e != nil; e = e.Next() {
+		if e.Fate == event.Active && t.meets(link, e) {
+			g.flow.Out++
 		}
 	}
-	g.flow.Out += passed
+}
+
+// countReached takes the events that a batch has brought to a link, or to the end of the chain.
+// Without branches those are what the link before has passed on, which spares endBatch a walk.
+func (t *Task) countReached(j *Job, link, events int) {
+	if link > 0 && j.gauges[link-1] != nil && !t.Branches {
+		j.gauges[link-1].flow.Out += int64(events)
+	}
 }
 
 // end follows a call that has left the events from e up to end.

@@ -94,6 +94,7 @@ func (t *Task) applyAll(j *Job, first *event.Event) {
 			j.selected = slices.DeleteFunc(j.selected, func(e *event.Event) bool { return !t.meets(i, e) })
 			listed = -1
 		}
+		t.countReached(j, i, len(j.selected))
 		gauge := j.gauges[i]
 		if gauge != nil {
 			gauge.begin(batchCall, len(j.selected))
@@ -186,5 +187,6 @@ func (t *Task) encodeOrdinary(j *Job, room int) (found bool) {
 		j.done, e, data = e.Record+1, next, longer
 	}
 	j.next, out.Data, out.Events = e, data, out.Events+count
+	t.countReached(j, len(t.Links), int(count))
 	return count > 0
 }

@@ -75,7 +75,9 @@ func (w *watch) complete(found []report.Reason, now time.Time) (reasons []report
 func (m *Monitor) Watch() {
 	m.run.watch.on = true
 	for i := range m.plan.Chain.Links {
-		m.plan.Chain.Links[i].Meter = new(report.Meter)
+		step := &m.plan.Pipeline.Steps[i]
+		onDemand := step.Join != nil && m.plan.Chain.Env.Table(step.Join.Table).Spec.OnDemand != nil
+		m.plan.Chain.Links[i].Meter = &report.Meter{Remote: onDemand || step.Call != nil}
 	}
 	m.plan.Chain.Env.Notables.Drain()
 }
@@ -170,7 +172,9 @@ func (m *Monitor) finish(ctx context.Context, err error) {
 		w.end.Cause = "it failed: " + m.Redact(err.Error())
 	}
 	close(w.ended)
-	m.sample(ctx)
+	if w.dir != "" {
+		m.sample(ctx)
+	}
 	m.note(w.end.Since, kind, "", "the run ended; "+w.end.Cause)
 	m.run.save(time.Time{})
 }

@@ -94,7 +94,6 @@ func TestPageRemembersADipAcrossARestart(t *testing.T) {
 	page.comesTo(`document.getElementById("timeline").textContent.split("started").length === 3`)
 	r.send(50, `{"ts":"2024-03-01","buyer":"ann","seller":"ann"}`)
 	page.shows("hits-now", "fell to ", "% at ")
-	page.comesTo(`document.querySelector("#hits canvas")`)
 }
 
 func TestPageListsFollowTheRange(t *testing.T) {

@@ -107,7 +107,12 @@ outputs:
 	r.expect("GET api/steps/odd/lookup?key=a", "", 400, "no such key")
 	r.expect("GET api/history?range=2d", "", 400, "at most 24h")
 	r.write("users.jsonl", `{"id":"bob"}`+"\n"+`{"id":"ann"}`)
-	const want = "filter 15 12 0, dedupe 12 4 0, explode 4 8 0, buyer 8 8 4, copy 8 8 0, odd 8 4 0, "
+	r.awaitFlows("filter 15 12 0, dedupe 12 4 0, explode 4 8 0, buyer 8 8 4, copy 8 8 0, odd 8 4 0, ")
+}
+
+// awaitFlows takes each step's name, and its events in, out and released.
+func (r *rig) awaitFlows(want string) {
+	r.t.Helper()
 	r.await("the flows "+want, func(s report.Status) bool {
 		var got strings.Builder
 		for _, step := range s.Outline.Steps {
@@ -115,6 +120,33 @@ outputs:
 		}
 		return got.String() == want
 	})
+}
+
+func TestFlowsAddUpWithoutBranches(t *testing.T) {
+	r := newRig(t).start(`
+inputs: {orders: {file: orders.jsonl, follow: true}}
+steps: [{filter: n > 0}, {when: n == 2, explode: parts}, {name: small, filter: n < 3}]
+outputs: {out: {file: out.jsonl}}
+`)
+	for n := range 4 {
+		r.send(100, fmt.Sprintf(`{"n":%d,"parts":[1,2]}`, n))
+	}
+	r.awaitFlows("filter 400 300 0, explode 300 400 0, small 400 300 0, ")
+}
+
+func TestCorrectedEventsShowWhatTheyWaitFor(t *testing.T) {
+	r := newRig(t).start(`
+inputs: {orders: {file: orders.jsonl, follow: true, time: ts, correct: {id: order, for: 1d}}}
+tables: {users: {file: users.jsonl, key: id}}
+steps: [{name: buyer, join: {table: users, key: buyer, wait: 1h}}]
+outputs: {out: {file: out.jsonl}}
+`)
+	r.order("ann", "ann", "bob")
+	r.awaitParked(1)
+	r.expect("GET api/waiting", "", 200, `"keys":[{"key":"bob","events":1,`)
+	r.expect("GET api/steps/correct/waiting?key=bob", "", 200, `"reason":"unknown_key"`)
+	r.write("users.jsonl", `{"id":"ann","name":"Anne"}`)
+	r.comesToHave("GET api/history", `"count.revised correct":1`)
 }
 
 func TestHistoryOutlastsARunUnlessItIsNewer(t *testing.T) {

@@ -18,6 +18,9 @@ type Flow struct {
 
 // Meter gathers a step's Flow over all workers and tasks.
 type Meter struct {
+	// Remote says that the step asks a service, so that a rare call may take most of its time.
+	Remote bool
+
 	mu      sync.Mutex
 	flow    Flow
 	slowest time.Duration

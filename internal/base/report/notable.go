@@ -1,10 +1,9 @@
 package report
 
 import (
-	"maps"
+	"math/bits"
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,8 +22,9 @@ const (
 )
 
 const (
-	// exactNotables is how many a Sampler takes between two drains before it halves its share.
-	exactNotables = 1024
+	// Between two drains a Sampler takes steadyDraws at its first share, and then halves that after every halvingDraws.
+	steadyDraws  = 1024
+	halvingDraws = 128
 	// closedShift makes a share too small ever to be drawn.
 	closedShift  = 62
 	maxTextBytes = 256
@@ -71,7 +71,7 @@ func (n *Notables) Sampler(kind, step string) *Sampler {
 	if n.samplers[id] == nil {
 		s := &Sampler{kind: kind, step: step, found: map[NotableID]Notable{}}
 		if !n.drained {
-			s.taken.Store(closedShift * exactNotables)
+			s.shift.Store(closedShift)
 		}
 		n.samplers[id] = s
 	}
@@ -84,19 +84,16 @@ func (n *Notables) Drain() (all []Notable) {
 	defer n.mu.Unlock()
 	n.drained = true
 	for _, s := range n.samplers {
-		s.mu.Lock()
-		all = slices.AppendSeq(all, maps.Values(s.found))
-		s.found = map[NotableID]Notable{}
-		s.taken.Store(0)
-		s.mu.Unlock()
+		all = s.drain(all)
 	}
 	return all
 }
 
-// Sampler takes an ever smaller share of a flood, so its memory and its work grow with the
-// logarithm of that. It is safe for concurrent use.
+// Sampler takes all of a trickle, and of a flood a share so small that its memory and its
+// work hardly grow. It is safe for concurrent use.
 type Sampler struct {
 	kind, step string
+	shift      atomic.Int64 // the share is one in 2^shift
 	taken      atomic.Int64
 
 	mu    sync.Mutex
@@ -106,12 +103,29 @@ type Sampler struct {
 // Draw is called for each occurrence. It returns how many this one stands for, or 0
 // if it is passed over. Only one that is drawn is described, and given to Add.
 func (s *Sampler) Draw() (count int64) {
-	shift := s.taken.Load() / exactNotables
+	shift := s.shift.Load()
 	if shift >= closedShift || rand.Int64()&(1<<shift-1) != 0 {
 		return 0
 	}
-	s.taken.Add(1)
+	if taken := s.taken.Add(1); taken >= steadyDraws && taken%halvingDraws == 0 {
+		s.shift.Add(1)
+	}
 	return 1 << shift
+}
+
+// drain starts again at the share that would have taken fewer than steadyDraws.
+func (s *Sampler) drain(all []Notable) []Notable {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var total uint64
+	for _, n := range s.found {
+		all = append(all, n)
+		total += uint64(n.Count)
+	}
+	clear(s.found)
+	s.taken.Store(0)
+	s.shift.Store(int64(bits.Len64(total / (steadyDraws + 1))))
+	return all
 }
 
 // Add fills in the kind, the step and the time, and shortens long texts.

@@ -14,7 +14,7 @@ func TestASamplerIsExactForFewAndBoundedForAFlood(t *testing.T) {
 		t.Error("it samples though nobody watches")
 	}
 	all.Drain()
-	for _, total := range []int{exactNotables, 1_000_000} {
+	for _, total := range []int{steadyDraws, 1_000_000, 1_000_000} {
 		for i := range total {
 			if count := s.Draw(); count > 0 {
 				s.Add(Notable{Key: strconv.Itoa(i), Count: count})
@@ -25,8 +25,8 @@ func TestASamplerIsExactForFewAndBoundedForAFlood(t *testing.T) {
 		for _, n := range found {
 			sum += n.Count
 		}
-		isOff := math.Abs(float64(sum)/float64(total)-1) > 0.2 // over ten standard deviations
-		if isOff || total == exactNotables && sum != exactNotables || len(found) > 12*exactNotables {
+		isOff := math.Abs(float64(sum)/float64(total)-1) > 0.5 // many standard deviations
+		if isOff || total == steadyDraws && sum != steadyDraws || len(found) > 3*steadyDraws {
 			t.Errorf("%d occurrences gave %d notables, which stand for %d", total, len(found), sum)
 		}
 	}

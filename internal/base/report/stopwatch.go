@@ -5,14 +5,14 @@ import "time"
 const (
 	// samplePeriod is a prime, so that samples do not keep step with a pattern in the events.
 	samplePeriod = 127
-	// worthTiming is the work for which two readings of the clock cost about 1%.
-	worthTiming = 5 * time.Microsecond
+	// worthTiming is the work for which two readings of the clock cost about half a percent.
+	worthTiming = 10 * time.Microsecond
 	maxCredit   = 4096
 	// firstCalls are timed after each Take, so that a trickle of events is timed exactly.
-	firstCalls = 16
+	firstCalls = 4
 	// maxGuess bounds what is assumed of a call that was not timed. Calls that are
 	// usually slower earn the credit to be timed, so one that is slower is an exception.
-	maxGuess = 10 * worthTiming
+	maxGuess = 5 * worthTiming
 )
 
 var epoch = time.Now()
@@ -20,6 +20,9 @@ var epoch = time.Now()
 // Stopwatch estimates the time spent in many calls. It times one in a while, and every one
 // for as long as they are slow enough to make that cheap. It is not safe for concurrent use.
 type Stopwatch struct {
+	// Always has every call timed.
+	Always bool
+
 	untimed int // calls since the last that was timed
 	credit  int // calls that will be timed in a row, beyond the first ones
 	timed   int // calls since the last Take
@@ -31,7 +34,7 @@ type Stopwatch struct {
 
 // Start comes before each call.
 func (s *Stopwatch) Start() {
-	if s.credit == 0 && s.timed >= firstCalls && s.untimed < samplePeriod-1 {
+	if !s.Always && s.credit == 0 && s.timed >= firstCalls && s.untimed < samplePeriod-1 {
 		s.untimed++
 		return
 	}
