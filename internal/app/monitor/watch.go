@@ -33,9 +33,10 @@ type watch struct {
 	sampling  sync.Mutex
 	chronicle chronicle.Chronicle
 	last      report.Status
-	loaded    bool   // from a state folder
-	unwritten bool   // what that folder has must stay as it is
-	dir       string // the folder, while this run holds it
+	sampled   time.Time // when that was complete, which is seconds later if the brokers are silent
+	loaded    bool      // from a state folder
+	unwritten bool      // what that folder has must stay as it is
+	dir       string    // the folder, while this run holds it
 
 	mu       sync.Mutex
 	failures []report.Reason
@@ -139,6 +140,7 @@ func (m *Monitor) sample(ctx context.Context) {
 	w.chronicle.Add(figures, status.Time)
 	noter(m.note).changes(&w.last, &status)
 	w.last = status
+	w.sampled = time.Now()
 
 	recent := w.chronicle.Last(failureSpan, status.Time, isCharted).Total
 	w.mu.Lock()
@@ -195,7 +197,7 @@ func (m *Monitor) History(ctx context.Context, length time.Duration) chronicle.R
 	w.sampling.Lock()
 	defer w.sampling.Unlock()
 	_, ended := w.ending()
-	if !ended && !w.last.Time.IsZero() && time.Since(w.last.Time) > freshEnough {
+	if !ended && !w.last.Time.IsZero() && time.Since(w.sampled) > freshEnough {
 		m.sample(context.WithoutCancel(ctx))
 	}
 	return w.chronicle.Last(length, time.Now(), isCharted)

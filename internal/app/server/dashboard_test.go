@@ -324,6 +324,7 @@ outputs: {out: {topic: %[3]s}}
 	page := first.start(pipeline(proxy.Brokers)).browse()
 	page.shows("group", "1 instance and 2 tasks")
 	brokers.Produce(orders, testkit.Record(0, "", `{"buyer":"ann"}`), testkit.Record(1, "", `{"buyer":"bob"}`))
+	first.comesToHave("GET api/history", `"written out":1`) // so it knows where the tasks were
 	second.start(pipeline(brokers.Brokers))
 	page.shows("group", "2 instances", "this one", "(warm)")
 	page.showsIn("#group .figure b", "0")

@@ -118,13 +118,13 @@ func (r *Runner) start(stop context.Context) error {
 
 func (r *Runner) process(running context.Context) error {
 	loop := realtime.Loop{
-		Driver:     r.driver,
-		Lock:       &r.mu,
-		Gate:       &r.gate,
-		Workers:    r.Workers,
-		Resumable:  r.resumes(),
-		Advanced:   r.observe,
-		Deliver:    r.deliver,
+		Driver:          r.driver,
+		Lock:            &r.mu,
+		Gate:            &r.gate,
+		Workers:         r.Workers,
+		Resumable:       r.resumes(),
+		Advanced:        r.observe,
+		Deliver:         r.deliver,
 		UnfinishedError: &r.unfinished,
 	}
 	err := loop.Run(running, r.stop, r.writing)

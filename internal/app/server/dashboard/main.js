@@ -36,7 +36,7 @@ async function refresh() {
   const within = `in the ${range.selectedOptions[0]?.text.toLowerCase()}`;
   const history = await api.history(range.value);
   const status = await api.status();
-  if (status.health.verdict === "ended") return;
+  if (status.health.verdict === "ended" || (ended && Date.parse(status.time) <= Date.parse(ended.since))) return;
   ended = null;
   drawHealth(status);
   drawTrends(status, history);
