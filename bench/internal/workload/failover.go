@@ -138,7 +138,8 @@ func (r route) awaitStandbys(ctx context.Context, t *contest.Turn, job topicJob,
 		return err
 	}
 	for !isAtRest(ctx, address) {
-		if pause(ctx, failoverPoll); ctx.Err() != nil {
+		pause(ctx, failoverPoll)
+		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}

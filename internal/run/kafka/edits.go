@@ -81,7 +81,7 @@ func (r *Runner) awaitSpent(ctx context.Context, version string, conflict *topol
 			break
 		}
 		if !isPatient() {
-			return r.refuseEdit(ctx, "this edit %s, so it cannot be rolled out while group %s has instances of the pipeline as it was; stop them all first%s",
+			return r.refuseEdit(ctx, "%s, so it cannot be rolled out while group %s has instances of the pipeline as it was; stop them all first%s",
 				conflict.Reason, r.group, drainAdvice(conflict))
 		}
 	}
@@ -94,7 +94,7 @@ func (r *Runner) awaitSpent(ctx context.Context, version string, conflict *topol
 			return err
 		}
 		if !read {
-			return r.refuseEdit(ctx, "this edit %s, and events that the pipeline sent before it are still in topic %s; stop all instances%s",
+			return r.refuseEdit(ctx, "%s, and events that the pipeline sent before it are still in topic %s; stop all instances%s",
 				conflict.Reason, s.Topic, drainAdvice(conflict))
 		}
 	}
@@ -116,7 +116,7 @@ func (r *Runner) checkParked(ctx context.Context, conflict *topology.Conflict) e
 		}
 		for _, id := range passed {
 			if slices.Contains(parking, id) {
-				return r.refuseEdit(ctx, "this edit %s, and step %s has parked events, which would pass that step twice or not at all; "+
+				return r.refuseEdit(ctx, "%s, and step %s has parked events, which would pass that step twice or not at all; "+
 					"run the pipeline as it was until they have left, or discard them with --reset %[2]s", conflict.Reason, id)
 			}
 		}

@@ -40,7 +40,8 @@ func (r *Runner) Overview(ctx context.Context) *report.Group {
 		d = &description{err: err}
 	}
 	var lags map[taskID]int64
-	if err = d.err; err == nil {
+	err = d.err
+	if err == nil {
 		lags, err = r.lags(ctx)
 	}
 	if err != nil {

@@ -37,7 +37,8 @@ func (r *Runner) startWorker(id taskID, parallel int) *worker {
 		defer r.Board.EndWait(id.String())
 		held := promoted()
 		err := r.work(stop, alive, held, parallel, &w.finished)
-		switch err = cmp.Or(held.close(), err); {
+		err = cmp.Or(held.close(), err)
+		switch {
 		case err == nil:
 		case errors.Is(err, wait.ErrGaveUp):
 			r.noteGivingUp(id, err)

@@ -57,7 +57,7 @@ func (t Topology) Version() string {
 
 // Conflict is why no instance may still run the earlier of two topologies.
 type Conflict struct {
-	// Reason completes "this edit ...".
+	// Reason is the first clause of a refusal.
 	Reason string
 	// Stages are those that must also have read all that the earlier sent them.
 	Stages []string
@@ -71,7 +71,7 @@ func Compare(earlier, next Topology) *Conflict {
 		if len(earlier.Stages) == 1 && len(next.Stages) == 1 {
 			return nil
 		}
-		return &Conflict{Reason: "comes with an upgrade of Garnish, which changes the records between stages"}
+		return &Conflict{Reason: "this version of Garnish changes the records between stages"}
 	}
 	var conflict Conflict
 	for i, stage := range next.Stages[1:] {
@@ -80,7 +80,7 @@ func Compare(earlier, next Topology) *Conflict {
 			continue
 		}
 		if reason := crossing(earlier.Stages, was, next.Stages, i+1); reason != "" {
-			conflict.Reason = reason
+			conflict.Reason = "this edit " + reason
 			conflict.Stages = append(conflict.Stages, stage.ID)
 		}
 	}
@@ -88,9 +88,9 @@ func Compare(earlier, next Topology) *Conflict {
 	case conflict.Reason != "":
 		conflict.Passed = passed(stepsOf(earlier.Stages), stepsOf(next.Stages))
 	case earlier.Inputs != next.Inputs:
-		conflict.Reason = "changes the input topics"
+		conflict.Reason = "this edit changes the input topics"
 	case !extends(earlier.Stages, next.Stages):
-		conflict.Reason = "removes a stage, or adds one before another"
+		conflict.Reason = "this edit removes a stage, or adds one before another"
 	default:
 		return nil
 	}
