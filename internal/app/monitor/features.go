@@ -39,14 +39,15 @@ func (a *Asker) Features(ctx context.Context, name string, key []string, at time
 	}
 	f.AsOf = asOf.Std()
 	stored := event.KeyOfTexts(key, 0)
-	read := func(host explain.Host) error {
-		var latest event.Time
-		f.Features, latest = host.Instance(link-host.First).(operator.FeatureReader).ReadFeatures(stored, asOf)
-		if latest != event.NoTime {
-			f.Latest = latest.Std()
-		}
-		return nil
+	latest := event.NoTime
+	err = a.whileShown(ctx, func(ctx context.Context) error {
+		return a.visit(ctx, link, stored, func(host explain.Host) error {
+			f.Features, latest = host.Instance(link-host.First).(operator.FeatureReader).ReadFeatures(stored, asOf)
+			return nil
+		})
+	})
+	if latest != event.NoTime {
+		f.Latest = latest.Std()
 	}
-	err = a.whileShown(ctx, func(ctx context.Context) error { return a.visit(ctx, link, stored, read) })
 	return f, err
 }

@@ -21,7 +21,7 @@ func (a asking) asker(query url.Values) *monitor.Asker {
 }
 
 func (a asking) features(r *http.Request) (features monitor.Features, status int, err error) {
-	query, err := queryOf(r)
+	query, err := queryOf(r, "key", "at")
 	if err != nil {
 		return features, 0, err
 	}
@@ -38,7 +38,7 @@ type enrichReply struct {
 }
 
 func (a asking) enrich(r *http.Request) (reply enrichReply, status int, err error) {
-	query, err := queryOf(r)
+	query, err := queryOf(r, "input", "key")
 	if err != nil {
 		return reply, 0, err
 	}

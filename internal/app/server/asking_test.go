@@ -231,6 +231,7 @@ func TestWrongQuestionsAreExplained(t *testing.T) {
 	r.expect("GET api/steps/once/features?key=42", "", http.StatusBadRequest, "not a features step")
 	r.expect("GET api/steps/ever/features?key=42&at=noon", "", http.StatusBadRequest, "at must be a time")
 	r.expect("GET api/steps/ever/features?key=42&at=9999-01-01T00:00:00Z", "", http.StatusBadRequest, "between the years")
+	r.expect("GET api/steps/ever/features?key=42&time=3", "", http.StatusBadRequest, "there are key and at")
 	r.expect("GET api/steps/ever/features?key=100%", "", http.StatusBadRequest, "URL-encoded")
 	r.expect("GET api/enrich", "", http.StatusMethodNotAllowed, "POST")
 	r.expect("POST api/enrich", "[]", http.StatusBadRequest, "not a JSON object")

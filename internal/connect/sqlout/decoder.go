@@ -140,7 +140,7 @@ func (d *decoder) addKey(object []byte) error {
 func checkKey(field string, json []byte) error {
 	switch {
 	case json == nil:
-		return fmt.Errorf("the event has no field %q, which is in key; a truncate, whose _op is \"t\", has none and cannot be written", field)
+		return fmt.Errorf("the event has no field %q, which is in key", field)
 	case event.IsNull(json), json[0] == '{', json[0] == '[':
 		return fmt.Errorf("the field %q is in key, and is %s", field, event.KindOf(json))
 	}
