@@ -110,7 +110,7 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	}
 	if e.Fate == event.Routed {
 		if len(t.replaced) > 0 {
-			t.dropNotice(j, e.Output)
+			t.dropNotice(j, e)
 		}
 		if err := t.write(j, e.Output, e); err != nil {
 			e.Step = writingStep
@@ -131,6 +131,7 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 	if undo {
 		t.store.Rollback()
 	}
+	t.deleteBoundRow(j, e)
 	j.errors++
 	j.err = t.reject(j, e)
 }

@@ -13,10 +13,19 @@ import (
 // notice is where an output has such a deletion.
 type notice struct {
 	output     int
+	row        uint64
 	start, end int
 }
 
-var isTrue = []byte("true")
+// BoundField is a hidden field of a retraction and of its revision, if only a failure can keep
+// that from the same row of the same output. It names the output. The two may go to different tasks,
+// where a notice could be written after the revision, and delete it. So such a retraction leaves none.
+const BoundField = "_bound"
+
+var (
+	isTrue    = []byte("true")
+	boundPath = event.ParsePath(BoundField)
+)
 
 // retract deals with a retraction that leaves the task. It reports whether that is all.
 func (t *Task) retract(j *Job, e *event.Event) (done bool) {
@@ -28,19 +37,44 @@ func (t *Task) retract(j *Job, e *event.Event) (done bool) {
 		return true
 	case t.Relays && e.Output == t.DefaultOutput:
 		return false
-	case t.Env.Deleted == nil:
+	case t.Env.Deleted == nil, t.boundOutput(e) >= 0:
 		return true
 	}
-	e.Change = event.Provisional
 	start := len(j.Outputs[e.Output].Data)
-	err := e.Set(t.Env.Deleted, isTrue)
-	if err == nil {
-		err = t.write(j, e.Output, e)
-	}
-	if err == nil { // an output that takes no deletions still gets the revision
-		t.notices = append(t.notices, notice{e.Output, start, len(j.Outputs[e.Output].Data)})
+	if t.writeNotice(j, e) == nil { // an output that takes no deletions still gets the revision
+		t.notices = append(t.notices, notice{e.Output, t.rowOf(e), start, len(j.Outputs[e.Output].Data)})
 	}
 	return true
+}
+
+func (t *Task) writeNotice(j *Job, e *event.Event) error {
+	e.Change = event.Provisional
+	if err := e.Set(t.Env.Deleted, isTrue); err != nil {
+		return err
+	}
+	return t.write(j, e.Output, e)
+}
+
+// boundOutput returns the output that BoundField names, or -1.
+func (t *Task) boundOutput(e *event.Event) int {
+	name := boundPath.In(e.Hidden)
+	if name == nil || t.Env.Deleted == nil {
+		return -1
+	}
+	return t.Env.Output(string(event.Text(name)))
+}
+
+// deleteBoundRow writes, for a revision that has failed, the notice that its retraction left out.
+func (t *Task) deleteBoundRow(j *Job, failed *event.Event) {
+	output := t.boundOutput(failed)
+	if output < 0 {
+		return
+	}
+	e := event.NewBatch(t.Env.Layout).Add()
+	if j.restorer.Restore(e, failed.AppendStored(nil)) == nil {
+		e.Route(output)
+		_ = t.writeNotice(j, e) // the failure is reported in any case
+	}
 }
 
 // carryReplacement is carry for the event that follows some retractions, whose notices start at first.
@@ -53,7 +87,9 @@ func (t *Task) carryReplacement(j *Job, e *event.Event, link, first int) {
 }
 
 // dropNotice takes out the deletion of the one result that an event is about to replace.
-func (t *Task) dropNotice(j *Job, output int) {
+// One under another key is not replaced.
+func (t *Task) dropNotice(j *Job, e *event.Event) {
+	output := e.Output
 	var only *notice
 	for i := range t.replaced {
 		if t.replaced[i].output != output {
@@ -64,9 +100,16 @@ func (t *Task) dropNotice(j *Job, output int) {
 		}
 		only = &t.replaced[i]
 	}
-	if out := &j.Outputs[output]; only != nil && only.end == len(out.Data) {
+	if out := &j.Outputs[output]; only != nil && only.end == len(out.Data) && only.row == t.rowOf(e) {
 		out.Data = out.Data[:only.start]
 		out.Events--
 		only.end = -1
 	}
+}
+
+func (t *Task) rowOf(e *event.Event) uint64 {
+	if t.RowOf == nil {
+		return 0
+	}
+	return t.RowOf(e)
 }

@@ -47,6 +47,8 @@ type Chain struct {
 	Unmasked []*event.Path
 	// Redact removes the pipeline's secrets from the errors that reports quote. It may be nil.
 	Redact func(string) string
+	// RowOf hashes what tells an output's rows apart, such as its key. It is nil unless an input has correct.
+	RowOf func(e *event.Event) uint64
 }
 
 // Link is a step in its place in the chain.

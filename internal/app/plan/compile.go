@@ -45,6 +45,7 @@ func (p *Plan) compileInputs() (problems config.Problems) {
 		if err != nil {
 			problems = append(problems, config.Problemf(p.Pipeline, "inputs."+input.Name, "%v", err))
 		}
+		reader.Corrected = input.Correct != nil
 		p.Inputs = append(p.Inputs, task.Partition{
 			Intake:   reader,
 			Lateness: config.Lateness(p.Pipeline, input),

@@ -10,7 +10,8 @@ import (
 // coverCorrections shows the step that keeps events the links that it takes them through.
 func (p *Plan) coverCorrections() {
 	if config.Corrects(p.Pipeline) {
-		p.Chain.Links[0].Step.(*correct.Step).Cover(p.Chain)
+		keeps := func(s *config.Step, field string) bool { return kindOf(s).keeps(s, field) }
+		p.Chain.Links[0].Step.(*correct.Step).Cover(p.Chain, keeps)
 	}
 }
 

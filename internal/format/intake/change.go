@@ -8,6 +8,7 @@ import (
 	"example.com/garnish/internal/base/report"
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/data/eventtime"
+	"example.com/garnish/internal/data/expr"
 	"example.com/garnish/internal/data/source"
 	"example.com/garnish/internal/format/debezium"
 )
@@ -21,6 +22,9 @@ var (
 
 	changeTimePath = event.ParsePath("_source.ts_ms")
 	millis, _      = eventtime.NewParser("unix_ms", nil) // a known format
+
+	// positionPaths are where connectors put a change's place in the database's log.
+	positionPaths = []*event.Path{event.ParsePath("_source.lsn"), event.ParsePath("_source.pos")}
 )
 
 // ChangeTime returns when the database made the change that an event is, if its envelope says.
@@ -31,6 +35,17 @@ func ChangeTime(e *event.Event) (at event.Time, ok bool) {
 	}
 	at, err := millis.Parse(value)
 	return at, err == nil
+}
+
+// LogPosition returns where a change is in the database's log, or 0 if its envelope does not say.
+func LogPosition(e *event.Event) (position int64) {
+	for _, path := range positionPaths {
+		if value := path.In(e.Hidden); event.IsNumber(value) {
+			position, _ = strconv.ParseInt(string(value), 10, 64) // without it, other things decide
+			break
+		}
+	}
+	return position
 }
 
 // upsertOf returns the change that a record of an upsert topic makes. A delete
@@ -44,6 +59,25 @@ func upsertOf(record *source.Record, arena *event.Arena) debezium.Change {
 		change.Row = key
 	}
 	return change
+}
+
+// finishCorrected is finish for a change to an input with correct, which mirrors a table.
+// A truncate goes on though it has no row, and a row that does not meet where goes on as
+// the retraction of what is kept for it. Neither has a time.
+func (in *Intake) finishCorrected(e *event.Event, record *source.Record, change debezium.Change, lookup expr.Lookup) {
+	if change.Truncate {
+		if in.picks && !in.Keeps(e, lookup) && e.Fate == event.Active {
+			e.Fate = event.Dropped
+		}
+		e.Time = event.NoTime
+		return
+	}
+	in.finish(e, record, change, lookup)
+	if e.Fate != event.Dropped || in.picks {
+		return
+	}
+	e.Fate, e.Change, e.Time = event.Active, event.Retraction, event.NoTime
+	_ = in.set.Assign(e, lookup) // it may make the id, but need not suit a row that where leaves out
 }
 
 // stampDelete times a delete that lacks its row's time by when it was made. A

@@ -23,6 +23,8 @@ type Intake struct {
 	Name string
 	// Watch sees the records, for as long as some name that is read of them has not occurred.
 	Watch *shape.Watch
+	// Corrected says that the input has correct, so Take passes on the changes that end a result.
+	Corrected bool
 
 	conditions []condition
 
@@ -34,6 +36,7 @@ type Intake struct {
 	upserts     bool              // a record is its key's new value, and a tombstone its delete
 	daysInDoubt bool              // the time is a column of a change, which may be a date
 	where       *expr.Program
+	picks       bool // see FiltersEnvelopes
 	set         *Assignments
 	time        *event.Path
 	times       [len(datedFormats)]*eventtime.Parser // by what a record says of its dates
@@ -59,6 +62,7 @@ func New(name string, src *config.Source, layout *event.Layout) (in *Intake, err
 		if err != nil {
 			return nil, err
 		}
+		in.picks = slices.ContainsFunc(in.where.Fields(), isHiddenButKey)
 	}
 	in.set, err = NewAssignments(src.Set, layout, zones)
 	if err != nil {
@@ -98,11 +102,16 @@ func (in *Intake) Take(e *event.Event, record *source.Record, lookup expr.Lookup
 		in.load(e, record.JSON)
 		return
 	}
-	truncate := in.read(e, record, lookup)
+	change := in.Open(e, record)
+	if in.Corrected && in.source.Changelog != "" && e.Fate == event.Active {
+		in.finishCorrected(e, record, change, lookup)
+	} else {
+		in.finish(e, record, change, lookup)
+	}
 	if e.Fate != event.Dropped {
 		return
 	}
-	if truncate {
+	if change.Truncate {
 		in.truncates.Add(1)
 	} else if record.Tombstone && record.Message != nil && in.source.Changelog == "" {
 		in.tombstones.Add(1)
@@ -111,13 +120,13 @@ func (in *Intake) Take(e *event.Event, record *source.Record, lookup expr.Lookup
 
 // Read makes e the record's event: active, dropped or failed.
 func (in *Intake) Read(e *event.Event, record *source.Record, lookup expr.Lookup) {
-	in.read(e, record, lookup)
+	in.finish(e, record, in.Open(e, record), lookup)
 }
 
-func (in *Intake) read(e *event.Event, record *source.Record, lookup expr.Lookup) (truncate bool) {
-	change := in.Open(e, record)
+// finish is all of Read that comes after Open.
+func (in *Intake) finish(e *event.Event, record *source.Record, change debezium.Change, lookup expr.Lookup) {
 	if in.bare {
-		return false
+		return
 	}
 	if change.Truncate && in.time != nil && !isOfEnvelope(in.source.Time) {
 		e.Fate = event.Dropped // it has no row, and so no time
@@ -137,7 +146,6 @@ func (in *Intake) read(e *event.Event, record *source.Record, lookup expr.Lookup
 	if e.Fate != event.Active && e.Message != nil {
 		e.Time = event.NoTime // its timestamp may not be the time that the input goes by
 	}
-	return change.Truncate
 }
 
 // Open is the first part of Read. It loads the record, or the row in its envelope.
@@ -277,13 +285,6 @@ func (in *Intake) TimeIn(value []byte, record *source.Record) (event.Time, error
 
 // FiltersEnvelopes reports whether where looks at a change's envelope, and so
 // picks messages and not rows.
-func (in *Intake) FiltersEnvelopes() bool {
-	if in.where != nil {
-		for _, field := range in.where.Fields() {
-			if event.IsHiddenName(field) && field != event.KeyName {
-				return true
-			}
-		}
-	}
-	return false
-}
+func (in *Intake) FiltersEnvelopes() bool { return in.picks }
+
+func isHiddenButKey(field string) bool { return event.IsHiddenName(field) && field != event.KeyName }

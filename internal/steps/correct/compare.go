@@ -18,6 +18,7 @@ import (
 // output is what tells the rows of an output apart.
 type output struct {
 	name       []byte
+	fieldNames []string
 	fields     []*event.Path
 	keyed      bool // a row holds one result, and a deletion empties it
 	passesKeys bool // it is a topic whose records keep their message keys
@@ -28,13 +29,28 @@ func newOutput(settings *config.Output, env *operator.Env) output {
 	if settings.Redis != nil {
 		key = config.ParseTemplate(settings.Redis.Key).Names
 	}
+	names := slices.Concat(key, config.PartitionFields(settings))
 	return output{
 		name:       []byte(settings.Name),
-		fields:     env.Paths(slices.Concat(key, config.PartitionFields(settings))),
+		fieldNames: names,
+		fields:     env.Paths(names),
 		keyed:      len(key) > 0,
 		passesKeys: settings.Topic != "" && len(key) == 0,
 	}
 }
+
+func (o *output) appendRow(dst []byte, e *event.Event) []byte {
+	if o.passesKeys && e.Message != nil {
+		return wire.AppendField(dst, e.Message.Key)
+	}
+	for _, field := range o.fields {
+		dst = wire.AppendField(dst, e.Get(field))
+	}
+	return dst
+}
+
+// rowOf is task.Chain.RowOf.
+func (s *Step) rowOf(e *event.Event) uint64 { return xxh3.Hash(s.outputs[e.Output].appendRow(nil, e)) }
 
 // isNamedBy reports whether a reader could tell from a delete which row it is about.
 func (o *output) isNamedBy(e *event.Event, hasFields bool) bool {
@@ -177,12 +193,9 @@ func (k *keeper) appendCompared(dst []compared, results []result) ([]compared, e
 
 func (k *keeper) appendRow(dst []byte, to *output, e *event.Event) (text []byte, keyed bool) {
 	if to.passesKeys && e.Message != nil {
-		return wire.AppendField(dst, e.Message.Key), k.hasIDForKey(e)
+		return to.appendRow(dst, e), k.hasIDForKey(e)
 	}
-	for _, field := range to.fields {
-		dst = wire.AppendField(dst, e.Get(field))
-	}
-	return dst, to.keyed
+	return to.appendRow(dst, e), to.keyed
 }
 
 func appendContent(dst []byte, e *event.Event, f fate) []byte {

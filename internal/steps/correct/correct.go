@@ -39,10 +39,12 @@ type Step struct {
 	gates    []gate
 	outputs  []output
 	onward   []string // the branches that have links beyond the section
+	bounds   []bound
 	warmers  []operator.Warmer
 	explodes bool
 
 	revision, deleted, op *event.Path
+	topic, partition      *event.Path    // nil unless an input mirrors a database
 	messageKeys           [2]*event.Path // as it is, and as a table would take it
 	evaluators            sync.Pool
 
@@ -56,6 +58,8 @@ type input struct {
 	fields  []string
 	id      []*event.Path
 	keepFor time.Duration // 0 until it is deleted
+	// mirrors says that its events are a database's changes, and so may be truncates.
+	mirrors bool
 }
 
 // New builds the step, before any other of its chain. name is what messages call it.
@@ -63,13 +67,19 @@ func New(name string, env *operator.Env) *Step {
 	s := &Step{Counters: report.NewCounters(name), env: env, live: config.Live(env.Pipeline)}
 	for _, in := range env.Pipeline.Inputs {
 		if c := in.Correct; c != nil {
-			s.inputs = append(s.inputs, input{name: in.Name, piece: []byte(in.Name), fields: c.ID, id: env.Paths(c.ID), keepFor: c.For})
+			s.inputs = append(s.inputs, input{
+				name: in.Name, piece: []byte(in.Name), fields: c.ID, id: env.Paths(c.ID), keepFor: c.For,
+				mirrors: in.Changelog == config.Debezium,
+			})
 		}
 	}
 	s.revision = env.Layout.Path(config.Revision)
 	s.deleted = env.Layout.Path(config.Deleted)
 	s.op = env.Layout.Path(opField)
 	s.messageKeys = [...]*event.Path{env.Layout.Path(event.KeyName), env.Layout.RowKey(event.KeyName)}
+	if s.Broadcasts() {
+		s.topic, s.partition = env.Layout.Path("_topic"), env.Layout.Path("_partition")
+	}
 	s.evaluators.New = func() any { return s.newEvaluator() }
 	env.NewReviser()
 	env.AskForDeletions()
@@ -86,8 +96,10 @@ func New(name string, env *operator.Env) *Step {
 }
 
 // Cover is called once the chain's other steps have been built, and its outputs are settled.
-func (s *Step) Cover(chain *task.Chain) {
+// keeps reports that a step is certain to leave a field as it is.
+func (s *Step) Cover(chain *task.Chain, keeps func(step *config.Step, field string) bool) {
 	s.chain = chain
+	chain.RowOf = s.rowOf
 	s.ways = newWays(s.env.Tables)
 	s.gates = gatesOf(chain.Links)
 	for i := range s.env.Pipeline.Outputs {
@@ -100,6 +112,8 @@ func (s *Step) Cover(chain *task.Chain) {
 			s.warmers = append(s.warmers, warmer)
 		}
 	}
+	s.onward = slices.Compact(s.onward)
+	s.bounds = s.findBounds(keeps)
 	s.explodes = slices.ContainsFunc(s.env.Pipeline.Steps, func(step config.Step) bool { return step.Explode != "" })
 }
 
@@ -150,6 +164,10 @@ func (s *Step) Apply(tables *catalog.Tables, events []*event.Event) {
 		step.Warm(tables, events)
 	}
 	for _, e := range events {
+		if s.IsBroadcast(e) {
+			e.Fate, e.Note = event.Held, nil
+			continue
+		}
 		var parts int
 		v.id, parts = s.Identify(v.id[:0], e)
 		if parts > 0 {
@@ -173,4 +191,7 @@ func (s *Step) Identify(dst []byte, e *event.Event) (id []byte, parts int) {
 	return id, len(in.id)
 }
 
-func (s *Step) isDelete(e *event.Event) bool { return string(e.Get(s.op)) == `"d"` }
+// isDelete also holds for a row that does not meet its input's where, which comes as a retraction.
+func (s *Step) isDelete(e *event.Event) bool {
+	return e.Change == event.Retraction || string(e.Get(s.op)) == `"d"`
+}

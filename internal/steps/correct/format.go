@@ -12,13 +12,14 @@ import (
 // All state has an event's id for its key, so it follows that to another task. A record is
 // under the piece that is its input's name, and timers have that name in their tags. A record that
 // expires is instead the payload of its timer, so that it is written and let go in sequence.
-// The piece then points to that.
+// The piece then points to that. Only truncates are local state; see truncate.go.
 //
 //	pointer version, expiry(8)
 //	record  version, revision, expiry(8), gate plus one, since(8) and deadline(8) if there is a gate,
 //	        source, lookups, cause, and then the results
 //	result  fate, revision, place, how many bytes it shares with the source, the rest of it
 //	lookup  slot(8), and as a field: answer(8), way(4), form, time(8) and max age if the form has them, key
+//	truncate version, and the event as stored
 //	cause   the wall time(8), how the answer changed, the way(4), the key, and the first result before that
 //
 // Numbers with no size are varints, and the other parts are fields of package wire.

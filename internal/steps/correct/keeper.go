@@ -26,6 +26,7 @@ type keeper struct {
 	hurriedAt event.Time
 	newest    event.Time // of this run's events
 	backlog   backlog
+	sweep     sweep
 
 	// These are about the id that is being worked on.
 	id, piece []byte
@@ -48,6 +49,7 @@ func (s *Step) Open(ctx *operator.Context) (operator.Instance, error) {
 		evaluator: s.newEvaluator(), scratch: event.NewBatch(s.env.Layout),
 	}
 	k.openDeadlines()
+	k.openSweep()
 	return k, ctx.Store.Err()
 }
 
@@ -77,7 +79,7 @@ func (k *keeper) read(r *record, id, piece, stored []byte, arena *event.Arena) e
 // warm announces the state that an event a little after this one will need.
 func (k *keeper) warm(e *event.Event) {
 	ahead := e.Ahead(state.WarmAhead)
-	if ahead == nil || ahead.Fate != event.Held || ahead.Step != 0 {
+	if ahead == nil || ahead.Fate != event.Held || ahead.Step != 0 || len(ahead.Note) == 0 {
 		return
 	}
 	id, draft, _ := event.CutSized(ahead.Note)
@@ -109,6 +111,12 @@ func (k *keeper) Process(e *event.Event) {
 }
 
 func (k *keeper) take(e *event.Event) error {
+	if len(e.Note) == 0 {
+		return k.takeTruncate(e)
+	}
+	if gone, err := k.dropIfTruncated(e); gone || err != nil {
+		return err
+	}
 	in := k.inputNamed(e.Input)
 	id, draft, _ := event.CutSized(e.Note)
 	if err := k.load(id, in.piece); err != nil {
@@ -146,13 +154,21 @@ func (k *keeper) take(e *event.Event) error {
 
 // takeDelete takes back all that came of an id.
 func (k *keeper) takeDelete(e *event.Event) error {
+	if !k.found && e.Change == event.Retraction {
+		return nil
+	}
 	if !k.found {
 		if err := k.guessResults(e); err != nil {
 			return err
 		}
 	}
+	return k.withdraw(e)
+}
+
+// withdraw takes back, behind head, the results of the record that has been loaded, and forgets it.
+func (k *keeper) withdraw(head *event.Event) error {
 	k.next.results = k.next.results[:0]
-	err := k.replace(e, true)
+	err := k.replace(head, true)
 	k.forget()
 	return err
 }
@@ -190,6 +206,9 @@ func (k *keeper) wait(since, deadline event.Time) {
 
 // Advance implements operator.Instance.
 func (k *keeper) Advance(out *event.Batch) (worked bool, err error) {
+	if k.sweep.due {
+		return true, k.sweepOn(out)
+	}
 	k.noticeChanges()
 	if timer, ok := k.overdue(); ok {
 		return true, k.openGate(timer, out)

@@ -105,35 +105,45 @@ func (k *keeper) revise(head *event.Event, why cause) error {
 	return k.emit(head, k.next.revision)
 }
 
-// emit puts deletions first, since a result may take the key of one. Retractions come
-// just before the results that go on, so that the task takes those for their replacements.
+// emit puts deletions first, since a result may take the key of one. A branch's retractions come
+// just before its new results, so that the task takes those for their replacements.
 func (k *keeper) emit(head *event.Event, revision uint64) error {
 	m := emitter{keeper: k, head: head, last: head}
+	m.bound, m.err = k.boundBranches()
 	for i := range k.old.results {
 		if gone := &k.old.results[i]; k.reviser.old[i].leaves && gone.fate == written {
 			m.delete(gone)
 		}
 	}
-	for i := range k.old.results {
-		if gone := &k.old.results[i]; k.reviser.old[i].leaves && gone.fate == onward {
-			m.send(gone, gone.revision).Change = event.Retraction
-		}
-	}
-	for _, f := range [...]fate{onward, written, failed} {
-		for i := range k.next.results {
-			if made := &k.next.results[i]; k.reviser.next[i].leaves && made.fate == f {
-				made.revision = revision
-				m.send(made, revision)
+	for _, branch := range k.onward {
+		goesOn := func(r *result) bool { return r.fate == onward && string(r.place) == branch }
+		for i := range k.old.results {
+			if gone := &k.old.results[i]; k.reviser.old[i].leaves && goesOn(gone) {
+				m.send(gone, gone.revision).Change = event.Retraction
 			}
 		}
+		m.sendNext(revision, goesOn)
 	}
+	m.sendNext(revision, func(r *result) bool { return r.fate == written })
+	m.sendNext(revision, func(r *result) bool { return r.fate == failed })
 	return m.err
+}
+
+// sendNext sends those of next's results that leave, and are picked.
+func (m *emitter) sendNext(revision uint64, picks func(*result) bool) {
+	for i := range m.next.results {
+		if made := &m.next.results[i]; m.reviser.next[i].leaves && picks(made) {
+			made.revision = revision
+			m.send(made, revision)
+		}
+	}
 }
 
 // emitter adds events to a batch, one behind the other.
 type emitter struct {
 	*keeper
 	head, last *event.Event
+	bound      []bound // those in which the new result takes the old one's row
 	err        error
 }
 
@@ -150,6 +160,7 @@ func (m *emitter) send(made *result, revision uint64) *event.Event {
 	case onward:
 		e.Fate = event.Active
 		e.Branch = string(made.place)
+		m.markBound(e)
 	case written:
 		e.Route(m.outputNamed(made.place))
 		e.Branch = m.env.Pipeline.Outputs[e.Output].Name // it has been through that output's steps
@@ -182,19 +193,20 @@ func (m *emitter) delete(gone *result) {
 	}
 	m.deletions.Add(1)
 	m.set(e, m.deleted, isTrue)
-	e.Hidden = asDelete(e.Hidden, e.Arena())
+	setHidden(e, opField, `"d"`)
 	if !m.outputs[e.Output].passesKeys || !m.hasIDForKey(e) {
 		e.Change = event.Provisional // which no topic takes for the tombstone of a key that it only passes on
 	}
 }
 
-// asDelete returns hidden fields whose _op is that of a delete.
-func asDelete(hidden []byte, arena *event.Arena) []byte {
-	object := append(arena.Tail(), `{"`+opField+`":"d"`...)
-	for name, value := range event.Members(hidden) {
-		if !event.NameIs(name, opField) {
-			object = event.AppendMember(object, name, value)
+// setHidden gives a hidden field, whose name needs no escapes, a value in JSON.
+func setHidden(e *event.Event, field, value string) {
+	object := append(append(e.Arena().Tail(), `{"`...), field...)
+	object = append(append(object, `":`...), value...)
+	for name, other := range event.Members(e.Hidden) {
+		if !event.NameIs(name, field) {
+			object = event.AppendMember(object, name, other)
 		}
 	}
-	return arena.Keep(append(object, '}'))
+	e.Hidden = e.Arena().Keep(append(object, '}'))
 }

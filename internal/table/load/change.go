@@ -3,7 +3,6 @@ package load
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/garnish/internal/config"
@@ -71,8 +70,6 @@ const (
 var (
 	opPath     = event.ParsePath("_op")
 	beforePath = event.ParsePath("_before")
-	// positionPaths are where connectors put a change's place in the database's log.
-	positionPaths = []*event.Path{event.ParsePath("_source.lsn"), event.ParsePath("_source.pos")}
 )
 
 // changelog is what a table's settings say about its changes.
@@ -201,12 +198,7 @@ func (r *rowReader) readSource(c *change, e *event.Event) {
 	if r.changelog.replicated {
 		c.changedAt = committedAt(e)
 	}
-	for _, path := range positionPaths {
-		if value := path.In(e.Hidden); event.IsNumber(value) {
-			c.order.Position, _ = strconv.ParseInt(string(value), 10, 64) // without it, other things decide
-			return
-		}
-	}
+	c.order.Position = intake.LogPosition(e)
 }
 
 // evaluate applies the table's settings to the row in e. It reports false if the

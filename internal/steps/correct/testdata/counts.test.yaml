@@ -12,8 +12,7 @@ cases:
           totals: [{region: north, n: 1}]
       - rows: {shops: [{shop: a, region: south, owner: cy}]}
         expect:
-          # Past an exchange, a retraction is written out even though its revision follows.
-          counted: [{id: 1, _deleted: true}, {id: 1, n: 1, again: {owner: cy}, _revision: 1}]
+          counted: [{id: 1, n: 1, again: {owner: cy}, _revision: 1}]
           totals: [{region: north, _deleted: true}, {region: south, n: 1}]
       - delete: {shops: [a]}
         expect:
