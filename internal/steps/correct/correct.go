@@ -68,7 +68,7 @@ func New(name string, env *operator.Env) *Step {
 	for _, in := range env.Pipeline.Inputs {
 		if c := in.Correct; c != nil {
 			s.inputs = append(s.inputs, input{
-				name: in.Name, piece: []byte(in.Name), fields: c.ID, id: env.Paths(c.ID), keepFor: c.For,
+				name: in.Name, piece: []byte(in.Name), fields: c.ID, id: idPaths(c.ID, env), keepFor: c.For,
 				mirrors: in.Changelog == config.Debezium,
 			})
 		}
@@ -93,6 +93,14 @@ func New(name string, env *operator.Env) *Step {
 	s.superseded = s.Counter("superseded")
 	s.uncorrectable = s.Counter("uncorrectable")
 	return s
+}
+
+// idPaths takes a message key that is a struct, as Debezium's are, for its fields.
+func idPaths(fields []string, env *operator.Env) []*event.Path {
+	if len(fields) == 1 && fields[0] == event.KeyName {
+		return []*event.Path{env.Layout.RowKey(event.KeyName)}
+	}
+	return env.Paths(fields)
 }
 
 // Cover is called once the chain's other steps have been built, and its outputs are settled.

@@ -43,6 +43,18 @@ cases:
       - events: [{_key: a, _tombstone: true}]
         expect: []
 
+  - name: a message key may be an object, of one field or of several
+    partial: true
+    tasks: 3
+    any_order: true
+    steps:
+      - events: [{_key: {id: a}, id: a, region: 1}, {_key: {shop: 1, id: b}, id: b, region: 2}]
+        expect: {joined: *both, rows: *both, cache: *both}
+      - delete: {regions: [1]}
+        expect: {joined: [{_key: {id: a}, _tombstone: true}], rows: *gone, cache: *gone}
+      - events: [{_key: {shop: 1, id: b}, _tombstone: true}]
+        expect: {joined: [{_key: {shop: 1, id: b}, _tombstone: true}], rows: *gone, cache: *gone}
+
   - name: an event without a message key is bad
     events: [{id: a, region: 1}]
     fails: lacks _key, which is its id
