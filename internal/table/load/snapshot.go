@@ -21,6 +21,8 @@ type snapshot struct {
 	refusedStamp string
 }
 
+const smallSourceBytes = 256 << 10
+
 // shrinkError refuses a reload that looks more like an accident than an update.
 type shrinkError struct{ error }
 
@@ -34,14 +36,17 @@ func NewSnapshot(cfg Config) (*Feed, error) {
 		s.saved.Stamp = "" // the kept rows do not suit this pipeline, so only the source can tell
 	}
 	f := newFeed(cfg.Use, &snapshot{stored: s}, cfg.Cadence, cfg.Log)
-	if pipe, ok := cfg.Source.(source.Pipe); ok {
-		f.isPipe = pipe.IsPipe()
-	}
+	f.isPipe = s.isPipe()
 	return f, nil
 }
 
+func (s *stored) isPipe() bool {
+	pipe, ok := s.Source.(source.Pipe)
+	return ok && pipe.IsPipe()
+}
+
 func (s *snapshot) refresh(ctx context.Context) error {
-	reader, stamp, err := s.open(ctx)
+	reader, stamp, turn, err := s.openInTurn(ctx)
 	if errors.Is(err, source.ErrUnchanged) {
 		return s.refusal
 	}
@@ -49,14 +54,53 @@ func (s *snapshot) refresh(ctx context.Context) error {
 		return err
 	}
 	defer reader.Close()
+	defer turn.end()
 	s.refusal, s.refusedStamp = nil, ""
-	err = s.replace(ctx, reader, stamp)
+	err = s.replace(ctx, reader, stamp, turn)
 	if _, outage := errors.AsType[*connector.OutageError](err); err != nil && !outage && ctx.Err() == nil && !errors.Is(err, source.ErrUnsettled) {
 		s.refusal, s.refusedStamp = err, stamp
 		s.refused.Add(1)
 		s.compilation.refused(err)
 	}
 	return err
+}
+
+// openInTurn opens the source, and waits for a turn to read it. An open file holds a large
+// buffer, and costs little to open again, so it is closed while it waits.
+func (s *snapshot) openInTurn(ctx context.Context) (reader source.Reader, stamp string, t turn, err error) {
+	reader, stamp, err = s.open(ctx)
+	if err != nil {
+		return nil, "", t, err
+	}
+	sizeBytes := sizeOf(reader)
+	if !s.saved.Loaded || s.Use.Spec.File == "" || s.isPipe() || sizeBytes <= smallSourceBytes {
+		t, err = s.awaitTurn(ctx, sizeBytes)
+		if err != nil {
+			reader.Close()
+		}
+		return reader, stamp, t, err
+	}
+	reader.Close()
+	t, err = s.awaitTurn(ctx, sizeBytes)
+	if err != nil {
+		return nil, "", t, err
+	}
+	err = t.read(func() (err error) {
+		reader, stamp, err = s.open(ctx)
+		return err
+	})
+	if err != nil {
+		t.end()
+	}
+	return reader, stamp, t, err
+}
+
+// sizeOf returns 0 where the size is not known, as for a query.
+func sizeOf(reader source.Reader) (sizeBytes int64) {
+	if sized, ok := reader.(source.Sized); ok {
+		_, sizeBytes = sized.Progress()
+	}
+	return sizeBytes
 }
 
 func (s *snapshot) open(ctx context.Context) (reader source.Reader, stamp string, err error) {
@@ -71,14 +115,11 @@ func (s *snapshot) open(ctx context.Context) (reader source.Reader, stamp string
 	return stamped.Reopen(ctx, s.saved.Stamp)
 }
 
-func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp string) error {
+func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp string, turn turn) error {
 	settings := s.Use.Spec
-	options := table.ReplaceOptions{MaxShrink: *settings.MaxShrink}
+	options := table.ReplaceOptions{MaxShrink: *settings.MaxShrink, SizeHint: sizeOf(reader)}
 	if settings.Versioned && !hasOwnTimes(settings) {
 		options.Stamp = now()
-	}
-	if sized, ok := reader.(source.Sized); ok {
-		_, options.SizeHint = sized.Progress()
 	}
 	if !s.compilation.current() {
 		options.MaxShrink = 1 // there are no good rows to fall back on
@@ -88,11 +129,6 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 		vetted, err = s.compilation.compile(rows)
 		return err
 	}
-	turn, err := s.awaitTurn(ctx, options.SizeHint)
-	if err != nil {
-		return err
-	}
-	defer turn.end()
 	writer := s.table.Replace(options)
 	keys, records, err := s.fill(ctx, reader, turn, writer)
 	if err == nil && records == 0 && options.SizeHint == 0 {
@@ -127,11 +163,10 @@ func (s *snapshot) replace(ctx context.Context, reader source.Reader, stamp stri
 // awaitTurn lets a first load go ahead, since Set.Load has given it its turn, and a small
 // source too, so that a change of rules waits for no large table.
 func (s *stored) awaitTurn(ctx context.Context, sizeBytes int64) (turn, error) {
-	const smallBytes = 256 << 10
 	switch {
 	case !s.saved.Loaded:
 		return withoutTurn(s.Workers), nil
-	case sizeBytes > 0 && sizeBytes <= smallBytes:
+	case sizeBytes > 0 && sizeBytes <= smallSourceBytes:
 		return s.Turns.try(s.Workers), nil
 	}
 	return s.Turns.await(ctx, s.Workers)
