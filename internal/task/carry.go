@@ -117,6 +117,9 @@ func (t *Task) leave(j *Job, e *event.Event, undo bool) {
 			e.Fail(err)
 		}
 	}
+	if t.isFilteredOut(e) {
+		t.deleteBoundRow(j, e)
+	}
 	if e.Fate != event.Failed {
 		return
 	}

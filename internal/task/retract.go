@@ -17,7 +17,7 @@ type notice struct {
 	start, end int
 }
 
-// BoundField is a hidden field of a retraction and of its revision, if only a failure can keep
+// BoundField is a hidden field of a retraction and of its revision, if only a failure or a filter can keep
 // that from the same row of the same output. It names the output. The two may go to different tasks,
 // where a notice could be written after the revision, and delete it. So such a retraction leaves none.
 const BoundField = "_bound"
@@ -64,16 +64,21 @@ func (t *Task) boundOutput(e *event.Event) int {
 	return t.Env.Output(string(event.Text(name)))
 }
 
-// deleteBoundRow writes, for a revision that has failed, the notice that its retraction left out.
-func (t *Task) deleteBoundRow(j *Job, failed *event.Event) {
-	output := t.boundOutput(failed)
+// isFilteredOut is only right for an event with hidden fields, which any that is bound has.
+func (t *Task) isFilteredOut(e *event.Event) bool {
+	return e.Fate == event.Dropped && len(e.Hidden) > 0 && e.Step >= 0 && e.Step < len(t.Links) && t.Links[e.Step].Filters
+}
+
+// deleteBoundRow writes, for a revision that has failed or been filtered out, the notice that its retraction left out.
+func (t *Task) deleteBoundRow(j *Job, revision *event.Event) {
+	output := t.boundOutput(revision)
 	if output < 0 {
 		return
 	}
 	e := event.NewBatch(t.Env.Layout).Add()
-	if j.restorer.Restore(e, failed.AppendStored(nil)) == nil {
+	if j.restorer.Restore(e, revision.AppendStored(nil)) == nil {
 		e.Route(output)
-		_ = t.writeNotice(j, e) // the failure is reported in any case
+		_ = t.writeNotice(j, e) // as for a retraction, the output may take no deletions
 	}
 }
 

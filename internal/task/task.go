@@ -61,6 +61,8 @@ type Link struct {
 	Branch string
 	// Corrected says that the chain's first step takes the events that it keeps through this link itself.
 	Corrected bool
+	// Filters says that the step is a filter which the revisions of corrected events may reach; see BoundField.
+	Filters bool
 	// Retimes says that the step sets _time, and so what the watermark goes by.
 	Retimes bool
 	// History reads the rows that the step starts from. It is nil if there are none.

@@ -8,14 +8,18 @@ import (
 	"example.com/garnish/internal/data/event"
 	"example.com/garnish/internal/state"
 	"example.com/garnish/internal/task"
+	"example.com/garnish/internal/task/operator"
 )
 
-// bound is a branch in which a result that leaves the section is certain to reach one
+// bound is a branch in which a result that leaves the section can reach only one
 // output, and there the row that it names already. See task.BoundField.
 type bound struct {
 	branch string
 	output *output
 	mark   string // the output's name, in JSON
+	// filtered says that a result may not get there. A bound revision that does not deletes its row, though
+	// that may never have been written. So it is bound only if it may go to another task than its retraction.
+	filtered bool
 }
 
 func (s *Step) findBounds(keeps func(*config.Step, string) bool) (bounds []bound) {
@@ -29,14 +33,16 @@ func (s *Step) findBounds(keeps func(*config.Step, string) bool) (bounds []bound
 		if to.passesKeys {
 			fields = []string{event.KeyName}
 		}
+		filters := func(step config.Step) bool { return step.Filter != "" }
 		diverts := func(step config.Step) bool {
 			changes := func(field string) bool { return !keeps(&step, field) }
 			passesAll := step.Features != nil || step.Set != nil || step.Remove != nil || config.IsExit(&step)
-			return !passesAll || slices.ContainsFunc(fields, changes)
+			isFit := passesAll || to.keyed && filters(step)
+			return !isFit || slices.ContainsFunc(fields, changes)
 		}
-		if !slices.ContainsFunc(s.stepsBeyond(branch), diverts) {
+		if steps := s.stepsBeyond(branch); !slices.ContainsFunc(steps, diverts) {
 			mark, _ := json.Marshal(string(to.name)) // any text can be
-			bounds = append(bounds, bound{branch: branch, output: to, mark: string(mark)})
+			bounds = append(bounds, bound{branch: branch, output: to, mark: string(mark), filtered: slices.ContainsFunc(steps, filters)})
 		}
 	}
 	return bounds
@@ -71,19 +77,32 @@ func (k *keeper) boundBranches() (bounds []bound, err error) {
 		if old == nil || next == nil {
 			continue
 		}
-		var rows [2]string
+		var rows, keys [2]string
 		for i, made := range [...]*result{old, next} {
 			e := k.scratch.Add()
 			if err := k.restorer.Restore(e, made.event); err != nil {
 				return nil, err
 			}
 			rows[i] = string(b.output.appendRow(nil, e))
+			keys[i] = k.keysIn(b.branch, e)
 		}
-		if rows[0] == rows[1] {
+		if rows[0] == rows[1] && (!b.filtered || keys[0] != keys[1]) {
 			bounds = append(bounds, b)
 		}
 	}
 	return bounds, nil
+}
+
+// keysIn returns what decides the tasks that an event goes to in a branch.
+func (s *Step) keysIn(branch string, e *event.Event) string {
+	var keys []byte
+	for _, link := range s.chain.Links[1:] {
+		if keyed, ok := link.Step.(operator.Keyed); ok && link.Branch == branch && !link.Corrected {
+			key, _ := keyed.AppendKey(nil, e)
+			keys = event.AppendSized(keys, key)
+		}
+	}
+	return string(keys)
 }
 
 // onlyIn returns the result that goes on in a branch, or nil unless there is just one.

@@ -113,8 +113,10 @@ func (s *Step) Cover(chain *task.Chain, keeps func(step *config.Step, field stri
 	for i := range s.env.Pipeline.Outputs {
 		s.outputs = append(s.outputs, newOutput(&s.env.Pipeline.Outputs[i], s.env))
 	}
-	for _, link := range chain.Links[1:] {
+	for i := 1; i < len(chain.Links); i++ {
+		link := &chain.Links[i]
 		if !link.Corrected {
+			link.Filters = s.env.Pipeline.Steps[i].Filter != ""
 			s.onward = append(s.onward, link.Branch)
 		} else if warmer, ok := link.Step.(operator.Warmer); ok {
 			s.warmers = append(s.warmers, warmer)
