@@ -50,7 +50,8 @@ func topologyStep(name string, s config.Step) topology.Step {
 		}
 	}
 	s.Name = "" // a step that is given a name is still the same
-	return topology.Step{Name: name, Identity: topology.Digest(identity), Settings: topology.Digest(s)}
+	waits := s.Hold != nil || s.Join != nil && s.Join.Wait != nil
+	return topology.Step{Name: name, Waits: waits, Identity: topology.Digest(identity), Settings: topology.Digest(s)}
 }
 
 func (p *Plan) routingOf(cut exchange.Cut) string {

@@ -8,11 +8,15 @@ import (
 	"example.com/garnish/internal/run/kafka/topology"
 )
 
-// topologyOf takes steps with semicolons between them. K and L start stages.
+// topologyOf takes steps with semicolons between them. K and L start stages, and W waits.
 func topologyOf(t *testing.T, steps string) topology.Topology {
 	t.Helper()
-	steps = strings.NewReplacer("K", "{name: k, dedupe: {key: k}}", "L", "{name: l, dedupe: {key: l}}", ";", "\n  - ").Replace(steps)
-	const head = "kafka: {brokers: 'localhost:9092'}\ninputs: {in: {topic: in}}\noutputs: {out: {topic: out}}\nsteps:\n  - "
+	steps = strings.NewReplacer(
+		"K", "{name: k, dedupe: {key: k}}", "L", "{name: l, dedupe: {key: l}}",
+		"W", "{name: w, join: {table: rows, key: k, into: row, wait: 1h}}", ";", "\n  - ",
+	).Replace(steps)
+	const head = "kafka: {brokers: 'localhost:9092'}\ninputs: {in: {topic: in}}\noutputs: {out: {topic: out}}\n" +
+		"tables: {rows: {topic: rows, key: k}}\nsteps:\n  - "
 	p, err := config.Parse([]byte(head+steps), "p.yaml")
 	if err != nil {
 		t.Fatal(err)
@@ -40,6 +44,10 @@ func TestWhichEditsMayRoll(t *testing.T) {
 		{"set: {a: 1};K;set: {a: 2}", "set: {a: 2};K;set: {a: 1}", "moves step set"},
 		{"set: {a: 1};K", "set: {z: 1};K;set: {a: 2}", "moves step set"},
 		{"set: {a: 1};K", "K;set: {a: 1, b: 2}", "removes step set on one side"},
+		{"set: {a: 1};W", "set: {a: 2};W;set: {b: 1}", ""},
+		{"set: {a: 1};filter: x;W", "filter: x;set: {a: 1};W", ""},
+		{"K;set: {a: 1};W", "K;W;set: {a: 1}", "moves step set across the wait of step w"},
+		{"W;set: {a: 1}", "set: {a: 1};W", "moves step set across the wait of step w"},
 		{"K;L", "L;K", "moves step"},
 		{"K", "{name: k, dedupe: {key: other}}", "changes which task of step k"},
 		{"K", "{name: k, when: x, dedupe: {key: k}}", "changes which task of step k"},

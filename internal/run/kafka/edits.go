@@ -216,8 +216,8 @@ func offsetIn(committed kadm.OffsetResponses, topic string, partition int32) int
 // confirmTopology comes after each joining of the group, and before any task. An edit that was
 // accepted while this instance loaded its tables, or was frozen, did not know of it.
 func (r *Runner) confirmTopology(ctx context.Context, memberID string) error {
-	if len(r.stages) == 1 || memberID == r.confirmedAs {
-		return nil // with one stage it shares no events
+	if !r.Topology.HandsOver() || memberID == r.confirmedAs {
+		return nil
 	}
 	defer r.ledger.close()
 	err := r.ledger.update(ctx, func(store *state.Store) error {

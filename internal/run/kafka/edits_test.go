@@ -86,7 +86,14 @@ func TestAnInstanceThatSleptThroughAnEditStops(t *testing.T) {
 }
 
 func TestAStepDoesNotMovePastParkedEvents(t *testing.T) {
-	r, parking := newRig(t), strings.Replace(twoStages, "into: row", "into: row, wait: 1h", 1)
+	parking := strings.Replace(twoStages, "into: row", "into: row, wait: 1h", 1)
+	t.Run("to another stage", func(t *testing.T) { movePastParkedEvents(t, parking) })
+	t.Run("within a stage", func(t *testing.T) { movePastParkedEvents(t, strings.Replace(parking, ", sharded: true", "", 1)) })
+}
+
+func movePastParkedEvents(t *testing.T, parking string) {
+	t.Helper()
+	r := newRig(t)
 	r.topics(1, "in", "rows", "out")
 	r.pipeline(parking)
 	r.send("in", 0, `{"id":1,"k":"a"}`)

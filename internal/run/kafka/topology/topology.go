@@ -3,6 +3,7 @@
 // An event that one version sends and the other receives goes through the first's steps up to
 // the topic, and the second's from there. That is as good as either version if each step is
 // still on its side of the topic, and the event has come to the task that has its key.
+// The same goes for a step at which events wait: one version may park them, and the other release them.
 package topology
 
 import (
@@ -35,6 +36,8 @@ type Step struct {
 	Name string `json:"name"`
 	// State is the ID of a step that has state, and so may park events.
 	State string `json:"state,omitempty"`
+	// Waits says that it is a join that waits, or a hold.
+	Waits bool `json:"waits,omitempty"`
 	// Identity outlasts an edit of the step's details, and Settings does not. Neither need be unique.
 	Identity string `json:"identity"`
 	Settings string `json:"settings"`
@@ -53,6 +56,11 @@ func (t Topology) Version() string {
 		return ""
 	}
 	return Digest(t)
+}
+
+// HandsOver reports whether another version may take events up halfway through the steps.
+func (t Topology) HandsOver() bool {
+	return len(t.Stages) > 1 || slices.ContainsFunc(stepsOf(t.Stages), func(s Step) bool { return s.Waits })
 }
 
 // Conflict is why no instance may still run the earlier of two topologies.
@@ -84,9 +92,12 @@ func Compare(earlier, next Topology) *Conflict {
 			conflict.Stages = append(conflict.Stages, stage.ID)
 		}
 	}
+	var pastWait string
+	conflict.Passed, pastWait = passed(stepsOf(earlier.Stages), stepsOf(next.Stages))
 	switch {
 	case conflict.Reason != "":
-		conflict.Passed = passed(stepsOf(earlier.Stages), stepsOf(next.Stages))
+	case pastWait != "":
+		conflict.Reason = "this edit " + pastWait
 	case earlier.Inputs != next.Inputs:
 		conflict.Reason = "this edit changes the input topics"
 	case !extends(earlier.Stages, next.Stages):
@@ -114,7 +125,8 @@ func crossing(earlier []Stage, was int, next []Stage, is int) string {
 	return move(before, after, "the repartition topic of step "+first)
 }
 
-func passed(earlier, next []Step) (ids []string) {
+// passed returns the steps with state that a step may have moved past, and describes such a move past one that waits.
+func passed(earlier, next []Step) (ids []string, pastWait string) {
 	for was, step := range earlier {
 		is := slices.IndexFunc(next, func(other Step) bool { return other.State == step.State })
 		if step.State == "" || is < 0 {
@@ -122,11 +134,16 @@ func passed(earlier, next []Step) (ids []string) {
 		}
 		before := change{removed: earlier[:was], added: slices.Clone(next[:is])}
 		after := change{removed: earlier[was+1:], added: slices.Clone(next[is+1:])}
-		if move(before, after, step.Name) != "" {
-			ids = append(ids, step.State)
+		reason := move(before, after, "the wait of step "+step.Name)
+		if reason == "" {
+			continue
+		}
+		ids = append(ids, step.State)
+		if step.Waits {
+			pastWait = reason
 		}
 	}
-	return ids
+	return ids, pastWait
 }
 
 // move describes a step that may have gone from one side of a place to the other, or returns "".
