@@ -84,15 +84,15 @@ func TestFiveTopicsThatArePublishedWhole(t *testing.T) {
 			k.mustRun(pipeline)
 			got := k.latest("out")
 			for id := range keys {
-				want := fmt.Sprintf(`{"id":%d`, id)
+				want := fmt.Appendf(nil, `{"id":%d`, id)
 				for i := range tables {
 					row := fmt.Sprintf(`{"run":%d}`, run+1)
 					if vanishes(i, run+1, id) {
 						row = "null"
 					}
-					want += fmt.Sprintf(`,"t%d":%s`, i, row)
+					want = fmt.Appendf(want, `,"t%d":%s`, i, row)
 				}
-				if got := got[fmt.Sprint(id)]; got != want+"}" {
+				if got := got[fmt.Sprint(id)]; got != string(want)+"}" {
 					t.Fatalf("after run %d: got %s, want %s}", run+1, got, want)
 				}
 			}

@@ -86,9 +86,10 @@ func looksUp(expression string) bool {
 
 func assignsLookup(a Assignment) bool { return looksUp(a.Expression) }
 
-func readsTable(s *Step) bool {
+// ReadsTable reports whether what a step does to an event depends on a table.
+func ReadsTable(s Step) bool {
 	return s.Join != nil || s.Rules != nil || s.Parse != nil && s.Parse.Table != "" ||
-		looksUp(s.Filter) || slices.ContainsFunc(s.Set, assignsLookup)
+		looksUp(s.Filter) || looksUp(s.When) || slices.ContainsFunc(s.Set, assignsLookup)
 }
 
 // corrections comes once the steps are in their places.
@@ -124,7 +125,7 @@ func (c *checker) correctedStep(index int, input string) {
 		c.reportf(at, "input %q has correct, and %s cannot take back an event that is revised; move it to a pipeline that reads this one's output", input, Kind(*step))
 	case Retimes(*step):
 		c.reportf(at+".set._time", "input %q has correct, so its events need their times before the first step; set time on the input", input)
-	case !corrected && (readsTable(step) || looksUp(step.When)):
+	case !corrected && ReadsTable(*step):
 		c.reportf(at, "input %q has correct, and what this step takes from a table cannot be corrected in or after a step with state; look it up before that step", input)
 	case corrected && step.Join != nil:
 		c.correctedJoin(at+".join", step.Join, input)

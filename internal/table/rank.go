@@ -18,9 +18,10 @@ const (
 // Rank returns that of a query's key. A key that fits several domains is ranked in the first.
 func Rank(match Match, key []byte) uint64 {
 	domain := numbers
-	if match == CIDR {
+	switch match {
+	case CIDR:
 		domain = addresses
-	} else if match == Prefix {
+	case Prefix:
 		domain = texts
 	}
 	for !fitsDomain(key, domain) {

@@ -33,7 +33,9 @@ func (p *Plan) compile() error {
 	}
 	p.noteWithheld()
 	p.placeSleepers()
-	p.coverCorrections()
+	if err := p.coverCorrections(); err != nil {
+		return err
+	}
 	p.Chain.DefaultOutput = slices.IndexFunc(p.Pipeline.Outputs, func(o config.Output) bool { return o.Default })
 	return nil
 }

@@ -8,11 +8,19 @@ import (
 )
 
 // coverCorrections shows the step that keeps events the links that it takes them through.
-func (p *Plan) coverCorrections() {
-	if config.Corrects(p.Pipeline) {
-		keeps := func(s *config.Step, field string) bool { return kindOf(s).keeps(s, field) }
-		p.Chain.Links[0].Step.(*correct.Step).Cover(p.Chain, keeps)
+func (p *Plan) coverCorrections() error {
+	if !config.Corrects(p.Pipeline) {
+		return nil
 	}
+	keeps := func(s *config.Step, field string) bool { return kindOf(s).keeps(s, field) }
+	keeper := p.Chain.Links[0].Step.(*correct.Step)
+	keeper.Cover(p.Chain, keeps)
+	if race, found := keeper.FirstRace(keeps); found && p.OnKafka() {
+		return config.Problems{config.Problemf(p.Pipeline, config.StepPath(p.Pipeline, race.Step),
+			"a correction can change %s, which is in this step's key, and on Kafka the old result's deletion could then overtake the new result; "+
+				"use a key that no table changes, follow the step with a window, or set runner: local", race.Field)}
+	}
+	return nil
 }
 
 // joinShards has each instance hold whole the sharded tables that corrected events are joined

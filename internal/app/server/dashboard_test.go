@@ -183,11 +183,11 @@ func TestPageShowsASlowStepAmongMany(t *testing.T) {
 
 func TestPagePutsFailingRulesFirstAndClearsARefusal(t *testing.T) {
 	r := newRig(t)
-	rules := `{"id":"z-broken","when":"buyer * 2 > 1"}` + "\n"
+	rules := []byte(`{"id":"z-broken","when":"buyer * 2 > 1"}` + "\n")
 	for i := range 8 {
-		rules += fmt.Sprintf(`{"id":"fine-%d","when":"true"}`+"\n", i)
+		rules = fmt.Appendf(rules, `{"id":"fine-%d","when":"true"}`+"\n", i)
 	}
-	r.write("rules.jsonl", rules)
+	r.write("rules.jsonl", string(rules))
 	page := r.start(strings.Replace(shop, "{name: once, dedupe: {key: order}}", "set: {n: '1'}", 1)).browse()
 	r.send(6, `{"ts":"2024-03-01","buyer":"ann","seller":"ann"}`)
 	page.showsIn("#rules tbody tr", "z-broken", "failed", "orders.jsonl:")
