@@ -36,10 +36,10 @@ import org.apache.flink.util.OutputTag;
  * Gives each transaction the ids of the rules that fire, each of which has its own key and window.
  * Arguments: OUTPUT_DIR EVENTS RULES CARD_PATH rocksdb|heap STATE_DIR.
  *
- * <p>Rules are broadcast. One reader sends four numbers to each distinct key, not to each rule, and the event's
- * bytes straight to the task that gathers its verdicts, which are bits. That task keeps what is under way on
- * the heap, whatever the backend. Events leave in no order, must come in order of time, and keys that fall
- * silent are never cleared.
+ * <p>Rules are broadcast. One reader sends four numbers to each distinct key, not to each rule, and the
+ * event's bytes straight to the task that gathers its verdicts, which are bits. That task keeps what is under
+ * way on the heap, whatever the backend. Events leave in no order, must come in order of time, and keys that
+ * fall silent are never cleared.
  */
 public final class BroadcastRules {
     private static final byte[] NO_BYTES = new byte[0];
@@ -48,8 +48,10 @@ public final class BroadcastRules {
 
     /** A part is an event's id, its share of the parts that are due, two words of verdicts, and any bytes. */
     private static final TypeInformation<Tuple5<Long, Integer, Long, Long, byte[]>> PART = Types.TUPLE(
-            Types.LONG, Types.INT, Types.LONG, Types.LONG, PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
-    private static final OutputTag<Tuple5<Long, Integer, Long, Long, byte[]>> EVENTS = new OutputTag<>("events", PART);
+            Types.LONG, Types.INT, Types.LONG, Types.LONG,
+            PrimitiveArrayTypeInfo.BYTE_PRIMITIVE_ARRAY_TYPE_INFO);
+    private static final OutputTag<Tuple5<Long, Integer, Long, Long, byte[]>> EVENTS =
+            new OutputTag<>("events", PART);
 
     private BroadcastRules() {
     }
@@ -87,7 +89,8 @@ public final class BroadcastRules {
     }
 
     /** Emits (key, id, time, cents). A key's lowest bits say which fields it has. */
-    private static final class Scatter extends BroadcastProcessFunction<Long, String, Tuple4<Long, Long, Long, Long>> {
+    private static final class Scatter
+            extends BroadcastProcessFunction<Long, String, Tuple4<Long, Long, Long, Long>> {
         private static final long serialVersionUID = 1;
 
         private final Blocks events;
@@ -122,7 +125,8 @@ public final class BroadcastRules {
             }
             Tuple4<Long, Long, Long, Long> copy = new Tuple4<>();
             scanner.scan(events, block, record -> {
-                copy.setFields(0L, record.numbers[0], Values.millis(record.texts[4]), Values.cents(record.texts[5]));
+                copy.setFields(0L, record.numbers[0],
+                        Values.millis(record.texts[4]), Values.cents(record.texts[5]));
                 for (int key : book.keys) {
                     copy.f0 = keyOf(key, record);
                     out.collect(copy);
@@ -139,7 +143,8 @@ public final class BroadcastRules {
         }
     }
 
-    private static final class Judge extends KeyedBroadcastProcessFunction<Long, Tuple4<Long, Long, Long, Long>, String,
+    private static final class Judge
+            extends KeyedBroadcastProcessFunction<Long, Tuple4<Long, Long, Long, Long>, String,
             Tuple5<Long, Integer, Long, Long, byte[]>> {
         private static final long serialVersionUID = 1;
 
@@ -203,7 +208,8 @@ public final class BroadcastRules {
         @Override
         public void initializeState(FunctionInitializationContext context) throws Exception {
             underWay = new HashMap<>();
-            saved = context.getOperatorStateStore().getListState(new ListStateDescriptor<>("under way", PART));
+            saved = context.getOperatorStateStore()
+                    .getListState(new ListStateDescriptor<>("under way", PART));
             saved.get().forEach(event -> underWay.put(event.f0, event));
             line = new Line();
             ids = new StringBuilder();
@@ -240,7 +246,8 @@ public final class BroadcastRules {
         private void appendIds(long verdicts, int firstNumber) {
             for (long rest = verdicts; rest != 0; rest &= rest - 1) {
                 int number = firstNumber + Long.numberOfTrailingZeros(rest);
-                ids.append(ids.length() > 1 ? ",\"r" : "\"r").append(number / 10).append(number % 10).append('"');
+                ids.append(ids.length() > 1 ? ",\"r" : "\"r");
+                ids.append(number / 10).append(number % 10).append('"');
             }
         }
     }

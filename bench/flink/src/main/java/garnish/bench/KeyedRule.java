@@ -12,6 +12,7 @@ record KeyedRule(int number, int key, Function function, long window, long limit
     static final int CURRENCY = 4;
     static final int KEYS = 8;
 
+    /** The aggregate of the amounts. */
     enum Function { COUNT, SUM, MEAN, MAX }
 
     /** Reads r07,KEY,FUNCTION,MILLISECONDS,LIMIT. */

@@ -22,7 +22,8 @@ final class RuleBook {
         keys = all.values().stream().mapToInt(KeyedRule::key).distinct().toArray();
         for (int key : keys) {
             rules[key] = all.values().stream().filter(rule -> rule.key() == key).toArray(KeyedRule[]::new);
-            windows[key] = Arrays.stream(rules[key]).mapToLong(KeyedRule::window).distinct().sorted().toArray();
+            windows[key] = Arrays.stream(rules[key])
+                    .mapToLong(KeyedRule::window).distinct().sorted().toArray();
             windowOf[key] = Arrays.stream(rules[key])
                     .mapToInt(rule -> Arrays.binarySearch(windows[key], rule.window())).toArray();
         }

@@ -21,8 +21,8 @@ public final class Sql {
     }
 
     public static void main(String[] args) throws Exception {
-        TableEnvironment tables = TableEnvironment.create(
-                EnvironmentSettings.newInstance().inStreamingMode().withConfiguration(tuned(new File(args[1]))).build());
+        TableEnvironment tables = TableEnvironment.create(EnvironmentSettings.newInstance()
+                .inStreamingMode().withConfiguration(tuned(new File(args[1]))).build());
         for (String statement : args[3].split(";")) {
             if (!statement.isBlank()) {
                 tables.executeSql(statement);
@@ -30,16 +30,19 @@ public final class Sql {
         }
         Table results = tables.sqlQuery(args[4]);
         results.executeInsert(TableDescriptor.forConnector("filesystem")
-                .schema(Schema.newBuilder().fromRowDataType(results.getResolvedSchema().toSinkRowDataType()).build())
+                .schema(Schema.newBuilder()
+                        .fromRowDataType(results.getResolvedSchema().toSinkRowDataType()).build())
                 .partitionedBy(Arrays.copyOfRange(args, FIXED_ARGUMENTS, args.length))
                 .option("path", args[0])
-                .format(FormatDescriptor.forFormat(args[2]).option("timestamp-format.standard", "ISO-8601").build())
+                .format(FormatDescriptor.forFormat(args[2])
+                        .option("timestamp-format.standard", "ISO-8601").build())
                 .build()).await();
     }
 
     private static Configuration tuned(File state) {
         Configuration settings = new Configuration();
-        settings.setString("parallelism.default", Integer.toString(Runtime.getRuntime().availableProcessors()));
+        settings.setString("parallelism.default",
+                Integer.toString(Runtime.getRuntime().availableProcessors()));
         settings.setString("pipeline.object-reuse", "true");
         settings.setString("restart-strategy.type", "none");
         settings.setString("execution.checkpointing.interval", "1min");

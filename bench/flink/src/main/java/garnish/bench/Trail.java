@@ -36,7 +36,7 @@ final class Trail {
         this.pages = pages;
     }
 
-    /** Adds a transaction to a head, which may be null, and returns the new head. The longest window is last. */
+    /** Returns a head, which may be null, with a transaction added. The longest window is last. */
     long[] add(long[] stored, long[] windows, long time, long cents) throws Exception {
         long[] old = stored != null ? stored : new long[] {0, 0, 1, 0, 0, 0, time, 0};
         int oldQueueAt = HEADER + CURSOR * (int) old[WINDOWS];
